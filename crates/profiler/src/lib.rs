@@ -1,0 +1,1 @@
+//! The per-pass memory profiler of regionscope.

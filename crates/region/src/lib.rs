@@ -1,0 +1,1 @@
+//! The region allocator and collections of regionscope.

@@ -1,0 +1,1 @@
+//! Memory reports of regionscope: merge, diff, text and JSON.

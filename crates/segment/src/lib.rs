@@ -1,0 +1,1 @@
+//! Segment providers for the regionscope allocator.

@@ -1,0 +1,1 @@
+//! Counters, gauges, distributions and timers for regionscope reports.
