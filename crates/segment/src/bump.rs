@@ -1,0 +1,68 @@
+use alloc::{collections::BTreeMap, vec::Vec};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use bumpalo::Bump;
+
+use crate::pool::class::rounded;
+use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, UsageCounter, asan};
+
+/// Cuts segments from a [`bumpalo::Bump`], and reuses those that are released.
+///
+/// Nothing goes back to the system until the provider and its last region are gone; then
+/// everything does, even a forgotten child's segments. That suits one provider per compilation.
+#[derive(Debug, Default)]
+pub struct BumpProvider {
+    state: Mutex<State>,
+    /// Counts what has been cut from the `Bump`.
+    counter: UsageCounter,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    bump: Bump,
+    /// Released segments, by the rounded size that they were cut to.
+    spare: BTreeMap<SegmentSize, Vec<Segment>>,
+    lent: u64,
+}
+
+impl BumpProvider {
+    /// A provider that holds nothing yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+// SAFETY: the `Bump` is never reset, and its chunks stay in place until it is dropped. A cut is in
+// `spare` only while it is not lent out.
+unsafe impl SegmentProvider for BumpProvider {
+    fn acquire(&self, size: SegmentSize) -> Result<Segment, Refusal> {
+        let (mut state, cut) = (self.state(), rounded(size));
+        let start = match state.spare.get_mut(&cut).and_then(Vec::pop) {
+            Some(spare) => spare.start(),
+            None => {
+                let start = state.bump.try_alloc_layout(cut.layout());
+                start.inspect(|_| self.counter.add(cut)).map_err(|_| Refusal::OutOfMemory)?
+            }
+        };
+        state.lent += size.bytes() as u64;
+        asan::unpoison(start, size.bytes());
+        // SAFETY: `start` begins an unused cut, which is at least `size` bytes long.
+        Ok(unsafe { Segment::new(start, size) })
+    }
+
+    unsafe fn release(&self, segment: Segment) {
+        let (mut state, size) = (self.state(), segment.size());
+        asan::poison(segment.start(), size.bytes());
+        state.lent -= size.bytes() as u64;
+        state.spare.entry(rounded(size)).or_default().push(segment);
+    }
+
+    fn usage(&self) -> ProviderUsage {
+        let state = self.state();
+        self.counter.usage().with_unreturned(state.lent)
+    }
+}

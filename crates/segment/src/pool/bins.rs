@@ -1,0 +1,74 @@
+//! Unused segments by size class, linked through their own first bytes.
+
+use core::cell::Cell;
+use core::ptr::NonNull;
+
+use super::class::{CLASSES, size_of_class};
+use crate::asan;
+
+/// What a cached segment holds at its start: the next segment of its class.
+type Link = Option<NonNull<u8>>;
+
+pub(super) struct Bins {
+    heads: [Cell<Link>; CLASSES],
+    counts: [Cell<u32>; CLASSES],
+    bytes: Cell<usize>,
+}
+
+// SAFETY: the bins are the only owner of the segments in them, which are plain bytes.
+unsafe impl Send for Bins {}
+
+impl Bins {
+    pub(super) const fn new() -> Self {
+        Self {
+            heads: [const { Cell::new(None) }; CLASSES],
+            counts: [const { Cell::new(0) }; CLASSES],
+            bytes: Cell::new(0),
+        }
+    }
+
+    #[inline]
+    pub(super) fn bytes(&self) -> usize {
+        self.bytes.get()
+    }
+
+    /// # Safety
+    ///
+    /// `start` must begin an unused segment of the class's size, from the pool's source.
+    #[inline]
+    pub(super) unsafe fn push(&self, class: usize, start: NonNull<u8>) {
+        let bytes = size_of_class(class).bytes();
+        // SAFETY: the segment is ours now, and is aligned and large enough for a link.
+        unsafe {
+            start.cast::<Link>().write(self.heads[class].replace(Some(start)));
+            asan::poison(start.add(size_of::<Link>()), bytes - size_of::<Link>());
+        }
+        self.counts[class].update(|count| count + 1);
+        self.bytes.update(|sum| sum + bytes);
+    }
+
+    #[inline]
+    pub(super) fn pop(&self, class: usize) -> Option<NonNull<u8>> {
+        let (start, bytes) = (self.heads[class].get()?, size_of_class(class).bytes());
+        // SAFETY: `push` wrote the link, and nothing else has had the segment since.
+        self.heads[class].set(unsafe { start.cast::<Link>().read() });
+        self.counts[class].update(|count| count - 1);
+        self.bytes.update(|sum| sum - bytes);
+        asan::unpoison(start, bytes);
+        Some(start)
+    }
+
+    /// Moves segments to `other` until at most `keep` bytes are left. They come from whichever
+    /// class holds most, so that one job's sizes cannot crowd out the next job's.
+    pub(super) fn spill(&self, other: &Self, keep: usize) {
+        let held =
+            |&class: &usize| self.counts[class].get() as usize * size_of_class(class).bytes();
+        while self.bytes() > keep
+            && let Some(class) = (0..CLASSES).max_by_key(held)
+            && let Some(start) = self.pop(class)
+        {
+            // SAFETY: the segment was just taken from this class.
+            unsafe { other.push(class, start) };
+        }
+    }
+}

@@ -1,0 +1,79 @@
+use alloc::{boxed::Box, sync::Arc};
+use core::fmt;
+
+use crate::{ProviderUsage, Segment, SegmentSize};
+
+/// A source of segments, for `Region::new_in`.
+///
+/// To share one provider between regions, pass an `Arc` of it or a `&'static` reference.
+///
+/// # Safety
+///
+/// - `acquire` must return a segment of exactly the size asked for. It must stay valid until it is
+///   released or the provider is dropped, even if the provider is moved.
+/// - `release` must not unwind.
+/// - No method may use a region that this provider supplies.
+pub unsafe trait SegmentProvider: Send + Sync + 'static {
+    /// Lends a segment of `size` bytes, or says why not.
+    fn acquire(&self, size: SegmentSize) -> Result<Segment, Refusal>;
+
+    /// Takes a segment back.
+    ///
+    /// # Safety
+    ///
+    /// `segment` must have come from this provider, and its bytes must not be used again.
+    unsafe fn release(&self, segment: Segment);
+
+    /// What the provider holds and has lent out.
+    fn usage(&self) -> ProviderUsage;
+}
+
+macro_rules! forward_provider {
+    ($($pointer:ty),*) => {$(
+        // SAFETY: the pointer keeps one provider alive, and every call goes to it.
+        unsafe impl<P: SegmentProvider + ?Sized> SegmentProvider for $pointer {
+            fn acquire(&self, size: SegmentSize) -> Result<Segment, Refusal> {
+                P::acquire(self, size)
+            }
+
+            unsafe fn release(&self, segment: Segment) {
+                // SAFETY: the caller's promise is passed on.
+                unsafe { P::release(self, segment) }
+            }
+
+            fn usage(&self) -> ProviderUsage {
+                P::usage(self)
+            }
+        }
+    )*};
+}
+
+forward_provider!(&'static P, Arc<P>, Box<P>);
+
+/// Why a provider gave no segment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// The system has no memory of that size.
+    OutOfMemory,
+    /// The segment would have taken the provider past its budget.
+    OverBudget {
+        /// The bytes already lent out.
+        held: usize,
+        /// The budget.
+        allowed: usize,
+    },
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::OutOfMemory => f.write_str("out of memory"),
+            Self::OverBudget { held, allowed } => {
+                write!(f, "over the provider's budget ({held} bytes held, {allowed} allowed)")
+            }
+        }
+    }
+}
+
+impl core::error::Error for Refusal {}

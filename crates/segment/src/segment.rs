@@ -1,0 +1,75 @@
+use core::alloc::Layout;
+use core::ptr::NonNull;
+
+/// The size of a segment: a non-zero multiple of [`Segment::ALIGN`], at most `isize::MAX`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SegmentSize(usize);
+
+impl SegmentSize {
+    /// The smallest size that holds `bytes`, or `None` if no segment can be that large.
+    #[inline]
+    pub const fn at_least(bytes: usize) -> Option<Self> {
+        match bytes {
+            0 => Some(Self(Segment::ALIGN)),
+            _ if bytes > isize::MAX as usize - (Segment::ALIGN - 1) => None,
+            _ => Some(Self(bytes.next_multiple_of(Segment::ALIGN))),
+        }
+    }
+
+    /// The size in bytes.
+    #[inline]
+    pub const fn bytes(self) -> usize {
+        self.0
+    }
+
+    /// The layout to ask an allocator for.
+    #[inline]
+    pub const fn layout(self) -> Layout {
+        // SAFETY: `ALIGN` is a power of two, and the size is a multiple of it within `isize::MAX`.
+        unsafe { Layout::from_size_align_unchecked(self.0, Segment::ALIGN) }
+    }
+}
+
+/// A run of bytes that a [`SegmentProvider`](crate::SegmentProvider) has lent out.
+///
+/// A segment has one owner. Dropping it, where it should have been released, leaks it.
+#[derive(Debug)]
+#[must_use = "a segment leaks unless it is released to its provider"]
+pub struct Segment {
+    start: NonNull<u8>,
+    size: SegmentSize,
+}
+
+// SAFETY: a segment is the only owner of plain bytes, and `&Segment` gives no access to them.
+unsafe impl Send for Segment {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Segment {}
+
+impl Segment {
+    /// The alignment of every segment's start and size.
+    pub const ALIGN: usize = 4096;
+
+    /// Takes ownership of `size` bytes at `start`.
+    ///
+    /// # Safety
+    ///
+    /// `start` must be aligned to [`Segment::ALIGN`] and valid for reads and writes of `size`
+    /// bytes, which nothing else may use until the segment is released or its provider dropped.
+    #[inline]
+    pub unsafe fn new(start: NonNull<u8>, size: SegmentSize) -> Self {
+        debug_assert!(start.addr().get().is_multiple_of(Self::ALIGN), "misaligned segment");
+        Self { start, size }
+    }
+
+    /// The first byte.
+    #[inline]
+    pub fn start(&self) -> NonNull<u8> {
+        self.start
+    }
+
+    /// The size that was asked for.
+    #[inline]
+    pub fn size(&self) -> SegmentSize {
+        self.size
+    }
+}
