@@ -1,1 +1,34 @@
 //! Memory reports of regionscope: merge, diff, text and JSON.
+//!
+//! A [`Report`] is plain data: a tree of [`Row`]s, the [`Peak`], types and a timeline. A [`View`]
+//! chooses what its text shows. Programs get all of this through the `regionscope` crate.
+
+#![forbid(unsafe_code)]
+
+mod census;
+mod distribution;
+mod glob;
+mod keys;
+mod mark;
+mod name;
+mod peak;
+#[doc(hidden)]
+pub mod record;
+mod report;
+mod row;
+mod select;
+mod size;
+mod text;
+mod timeline;
+mod view;
+
+pub use census::TypeUsage;
+pub use distribution::Distribution;
+pub use keys::{RegionKey, RowKind, TypeKey};
+pub use mark::Mark;
+pub use peak::{Peak, Waste};
+pub use report::Report;
+pub use row::Row;
+pub use size::Threshold;
+pub use timeline::{Span, Track};
+pub use view::{ParseError, Section, Sort, View};

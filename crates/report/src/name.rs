@@ -1,0 +1,48 @@
+//! Users' names as text.
+
+use std::fmt::{self, Write};
+
+/// The label of every table's last row.
+pub(crate) const TOTAL: &str = "total";
+
+/// What goes between the labels of a nested row's path.
+pub(crate) const NESTED: &str = " > ";
+
+/// Displays a name on one line, so that no two names read alike.
+///
+/// Most names appear as they are. One that has invisible characters, or could be taken for
+/// indentation, a path, a special row or the total, appears as a quoted string with escapes.
+#[derive(Clone, Copy, Debug)]
+pub struct Escaped<'a>(pub &'a str);
+
+impl fmt::Display for Escaped<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.0;
+        let plain = name != TOTAL
+            && !name.starts_with(['"', '<'])
+            && name.split(' ').all(|word| !matches!(word, "" | ">"))
+            && name.chars().all(is_visible);
+        if plain {
+            return f.pad(name);
+        }
+        let mut quoted = String::from('"');
+        for c in name.chars() {
+            match c {
+                '"' | '\\' => write!(quoted, "\\{c}")?,
+                _ if is_visible(c) => quoted.push(c),
+                _ => quoted.extend(c.escape_default()),
+            }
+        }
+        quoted.push('"');
+        f.pad(&quoted)
+    }
+}
+
+/// False for controls, odd spaces, direction overrides and the like; true for combining accents.
+fn is_visible(c: char) -> bool {
+    if c.is_ascii() {
+        return !c.is_ascii_control();
+    }
+    // `str::escape_debug` knows what is printable, and spares an accent that follows a letter.
+    String::from_iter(['a', c]).escape_debug().nth(1) == Some(c)
+}
