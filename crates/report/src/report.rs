@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::iter;
 
 use crate::row::{merge_maxima, merge_rows};
-use crate::{Peak, Row, RowKind, Track, TypeKey, record};
+use crate::{Peak, Row, RowKind, Statistics, Track, TypeKey, record};
 
 /// What one or more profiles recorded, as plain data.
 ///
@@ -16,6 +16,7 @@ pub struct Report {
     pub(crate) peak: Option<Peak>,
     pub(crate) most_live: BTreeMap<TypeKey, u64>,
     pub(crate) tracks: Vec<Track>,
+    pub(crate) statistics: Statistics,
 }
 
 impl Report {
@@ -49,6 +50,20 @@ impl Report {
         &self.tracks
     }
 
+    /// The attached statistics. Empty unless [`attach`](Self::attach) was called on this report or
+    /// on one merged into it.
+    pub fn statistics(&self) -> &Statistics {
+        &self.statistics
+    }
+
+    /// Attaches a snapshot of the process's statistics, to print, save and merge with the passes.
+    ///
+    /// Merge the workers' reports first: a snapshot in each would be counted once for each. It
+    /// replaces any statistics that the report had, since a later snapshot includes an earlier one.
+    pub fn attach(&mut self, statistics: Statistics) {
+        self.statistics = statistics;
+    }
+
     /// Adds the figures of `other`. The result is the same in whatever order reports are merged.
     ///
     /// Peaks take the higher of the two, and everything else adds up. Sums stop at `u64::MAX`.
@@ -59,6 +74,7 @@ impl Report {
         merge_maxima(&mut self.most_live, &other.most_live);
         self.tracks.extend_from_slice(&other.tracks);
         self.tracks.sort_by(|a, b| a.0.cmp(&b.0));
+        self.statistics.merge(&other.statistics);
     }
 }
 
@@ -71,6 +87,7 @@ impl From<record::Report> for Report {
             peak: record.peak.map(Peak),
             most_live: record.most_live,
             tracks: record.tracks.into_iter().map(Track).collect(),
+            statistics: Statistics::default(),
         }
     }
 }

@@ -7,7 +7,7 @@ use std::fmt;
 use std::time::Duration;
 
 use crate::size::Kb;
-use crate::{Report, View};
+use crate::{Report, Section, View};
 
 impl Report {
     /// The report as text, with the sections, filters and order of `view`.
@@ -29,7 +29,14 @@ struct Text<'a> {
 
 impl fmt::Display for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        passes::tree(f, "pass (kB)", &self.report.select(self.view), &self.report.total())
+        passes::tree(f, "pass (kB)", &self.report.select(self.view), &self.report.total())?;
+        let View { sections, extra, .. } = self.view;
+        let shown = sections.as_ref().is_none_or(|chosen| chosen.contains(&Section::Statistics))
+            || extra.contains(&Section::Statistics);
+        if shown && !self.report.statistics.is_empty() {
+            write!(f, "\n{}", self.report.statistics)?;
+        }
+        Ok(())
     }
 }
 

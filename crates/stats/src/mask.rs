@@ -1,0 +1,103 @@
+//! The run-time switch: which statistics are on.
+#![forbid(unsafe_code)]
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+use std::sync::{Mutex, PoisonError};
+use std::{env, iter};
+
+use regionscope_report::record::Escaped;
+
+use crate::ENABLED;
+use crate::registry::{Declared, declared};
+
+const VARIABLE: &str = "REGIONSCOPE_STATS";
+
+/// Switches on the statistics that `mask` picks, and all others off.
+///
+/// A mask is a list of names with commas between. A name picks the statistic of that name and all
+/// those under it, by whole parts: `opt` picks `opt/folds` but not `options`. `all` picks
+/// everything, and the empty mask nothing. A name that picks nothing gets a warning on standard
+/// error, and the rest of the mask still applies.
+///
+/// A statistic that is switched off keeps its figures. Compiled out, this does nothing.
+///
+/// ```
+/// # use regionscope_stats as stats;
+/// stats::declare! {
+///     static FOLDS: stats::Counter = ("opt/folds", "Constants folded");
+///     static PARSED: stats::Counter = ("options", "Options parsed");
+/// }
+/// stats::set_mask("opt");
+/// let snapshot = stats::snapshot();
+/// assert!(snapshot.get("opt/folds").is_some() && snapshot.get("options").is_none());
+/// ```
+pub fn set_mask(mask: &str) {
+    /// Keeps two masks that are set at once from mixing.
+    static SETTING: Mutex<()> = Mutex::new(());
+
+    if !ENABLED {
+        return;
+    }
+    let words = mask.split(',').map(str::trim_ascii).filter(|word| !word.is_empty());
+    let words: BTreeSet<&str> = words.collect();
+    for word in &words {
+        if *word != "all" && !declared().any(|statistic| picks(word, statistic)) {
+            // Statistics must not bring a program down, as `eprintln!` would on a closed pipe.
+            let _ = writeln!(io::stderr(), "{}", unknown(word));
+        }
+    }
+    let _setting = SETTING.lock().unwrap_or_else(PoisonError::into_inner);
+    for statistic in declared() {
+        statistic.header().switch(words.iter().any(|word| picks(word, statistic)));
+    }
+}
+
+/// Calls [`set_mask`] with the environment variable `REGIONSCOPE_STATS`, if it is set.
+pub fn set_mask_from_env() {
+    if ENABLED && let Some(mask) = env::var_os(VARIABLE) {
+        set_mask(&mask.to_string_lossy());
+    }
+}
+
+fn picks(word: &str, statistic: &dyn Declared) -> bool {
+    let name = statistic.header().name;
+    let group = word.strip_suffix('/').unwrap_or(word);
+    word == "all"
+        || group == name
+        || under(name, group).is_some()
+        || under(group, name).is_some_and(|member| statistic.members().contains(&member))
+}
+
+/// The rest of `name`, if it is inside `group`.
+fn under<'a>(name: &'a str, group: &str) -> Option<&'a str> {
+    name.strip_prefix(group)?.strip_prefix('/')
+}
+
+/// The warning for a word that picks nothing. It lists what the nearest real group holds.
+fn unknown(word: &str) -> String {
+    let mut in_groups = word.rmatch_indices('/').map(|(slash, _)| choices(&word[..=slash]));
+    let known = match in_groups.find(|choices| !choices.is_empty()) {
+        Some(nearest) => Vec::from_iter(nearest),
+        None => iter::once("all".to_owned()).chain(choices("")).collect(),
+    };
+    format!(
+        "regionscope: warning: no statistic or group is named `{}`; try {}",
+        Escaped(word),
+        known.join(", ")
+    )
+}
+
+/// The statistics and groups that are one part longer than `prefix`.
+fn choices(prefix: &str) -> BTreeSet<String> {
+    let names = declared().flat_map(|statistic| {
+        let name = statistic.header().name;
+        let members = statistic.members().iter().map(move |member| format!("{name}/{member}"));
+        members.chain([name.to_owned()])
+    });
+    let shorten = |name: String| {
+        let part = name.strip_prefix(prefix)?.split('/').next()?;
+        Some(Escaped(&format!("{prefix}{part}")).to_string())
+    };
+    names.filter_map(shorten).collect()
+}

@@ -1,0 +1,50 @@
+//! CPU clocks and resident memory. A figure that the platform does not give is `None`.
+
+use std::time::Duration;
+
+#[cfg_attr(
+    any(target_os = "linux", target_os = "android", target_vendor = "apple"),
+    path = "unix.rs"
+)]
+#[cfg_attr(windows, path = "windows.rs")]
+#[cfg_attr(
+    not(any(target_os = "linux", target_os = "android", target_vendor = "apple", windows)),
+    path = "other.rs"
+)]
+mod platform;
+
+pub(crate) use platform::{process_cpu_time, resident, thread_cpu_time};
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct CpuTime {
+    pub(crate) user: Duration,
+    pub(crate) system: Duration,
+}
+
+/// Bytes of the process that are in physical memory.
+pub(crate) struct Resident {
+    pub(crate) current: u64,
+    pub(crate) peak: u64,
+}
+
+#[cfg(test)]
+#[cfg(any(target_os = "linux", target_vendor = "apple", windows))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_thread_is_not_charged_for_the_work_of_another() {
+        let total = |time: Option<CpuTime>| time.map(|time| time.user + time.system).unwrap();
+        let work = Duration::from_millis(100);
+        let worker = std::thread::spawn(move || while total(thread_cpu_time()) < work {});
+        worker.join().unwrap();
+        assert!(total(thread_cpu_time()) < work && work <= total(process_cpu_time()));
+    }
+
+    #[test]
+    fn resident_memory_is_in_bytes() {
+        let touched = std::hint::black_box(vec![1u8; 32 << 20]);
+        let Resident { current, peak } = resident().unwrap();
+        assert!(touched.len() as u64 <= current && current <= peak && peak < 16 << 30);
+    }
+}

@@ -1,0 +1,247 @@
+//! Timers, and the stack of those that are running on each thread.
+#![forbid(unsafe_code)]
+
+use std::cell::RefCell;
+use std::marker::PhantomData;
+use std::ptr;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use crate::header::Header;
+use crate::os::{self, CpuTime};
+use crate::registry::Declared;
+use crate::{Statistic, StatisticValue};
+
+/// Counts calls, and their wall, user and system time.
+///
+/// Each thread is timed by itself, and the threads are added up. Time includes that of nested
+/// timers; *self* time is wall time without them. A timer that is started again inside itself
+/// counts every call, but the time once. Starting and stopping each make a system call.
+///
+/// ```
+/// # use regionscope_stats::{self as stats, StatisticValue};
+/// stats::declare!(static PARSE: stats::Timer = ("time/parse", "Parsing"));
+///
+/// stats::set_mask("time");
+/// for _file in 0..3 {
+///     let _timing = PARSE.start();
+/// }
+/// let snapshot = stats::snapshot();
+/// assert!(matches!(snapshot.get("time/parse"), Some(StatisticValue::Timer { calls: 3, .. })));
+/// ```
+#[derive(Debug)]
+pub struct Timer {
+    header: Header,
+    calls: AtomicU64,
+    wall: Nanos,
+    self_wall: Nanos,
+    user: Nanos,
+    system: Nanos,
+}
+
+impl Timer {
+    #[doc(hidden)]
+    pub const fn __new(name: &'static str, description: &'static str) -> Self {
+        Self {
+            header: Header::new(name, description),
+            calls: AtomicU64::new(0),
+            wall: Nanos::new(),
+            self_wall: Nanos::new(),
+            user: Nanos::new(),
+            system: Nanos::new(),
+        }
+    }
+
+    /// Times this thread until the guard is dropped, which is when the call is recorded.
+    ///
+    /// Give the guard a name: `let _ = ..` drops it at once.
+    #[inline]
+    pub fn start(&'static self) -> Timing {
+        let timer = self.header.is_on().then(|| {
+            with_stack(|stack| stack.push(self, Reading::now()));
+            self
+        });
+        Timing { timer, same_thread: PhantomData }
+    }
+
+    fn stop(&'static self) {
+        self.calls.fetch_add(1, Relaxed);
+        with_stack(|stack| stack.pop(self, Reading::now()));
+    }
+
+    fn value(&self, has_cpu_time: bool) -> StatisticValue {
+        let cpu = has_cpu_time.then(|| (self.user.get(), self.system.get()));
+        StatisticValue::timer(self.calls.load(Relaxed), self.wall.get(), self.self_wall.get(), cpu)
+    }
+}
+
+impl Declared for Timer {
+    #[inline]
+    fn header(&self) -> &Header {
+        &self.header
+    }
+
+    fn read(&self) -> Vec<Statistic> {
+        vec![self.header.with(self.value(os::thread_cpu_time().is_some()))]
+    }
+}
+
+/// A running call of a [`Timer`]. Guards may be dropped in any order, but on their own thread.
+///
+/// ```compile_fail,E0277
+/// # use regionscope_stats as stats;
+/// stats::declare!(static PARSE: stats::Timer = ("time/parse", "Parsing"));
+/// let timing = PARSE.start();
+/// std::thread::spawn(move || drop(timing));
+/// ```
+#[derive(Debug)]
+#[must_use = "the timer stops when this is dropped"]
+pub struct Timing {
+    /// `None` if the timer was off at the start.
+    timer: Option<&'static Timer>,
+    same_thread: PhantomData<*const ()>,
+}
+
+impl Drop for Timing {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(timer) = self.timer {
+            timer.stop();
+        }
+    }
+}
+
+#[derive(Debug)]
+struct Nanos(AtomicU64);
+
+impl Nanos {
+    const fn new() -> Self {
+        Self(AtomicU64::new(0))
+    }
+
+    fn add(&self, time: Duration) {
+        self.0.fetch_add(time.as_nanos() as u64, Relaxed);
+    }
+
+    fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+}
+
+/// This thread's clocks at one moment.
+#[derive(Clone, Copy)]
+struct Reading {
+    wall: Instant,
+    cpu: CpuTime,
+}
+
+impl Reading {
+    fn now() -> Self {
+        Self { wall: Instant::now(), cpu: os::thread_cpu_time().unwrap_or_default() }
+    }
+}
+
+/// The calls that are open on one thread, outermost first.
+struct Stack {
+    calls: Vec<Call>,
+    /// When a call last began or ended.
+    changed: Option<Instant>,
+}
+
+struct Call {
+    timer: &'static Timer,
+    /// `None` inside another call of the same timer, which covers this one's time.
+    start: Option<Reading>,
+    self_wall: Duration,
+}
+
+/// Does nothing late in a thread's exit, once the stack is gone: such a call is counted, not timed.
+#[inline(never)]
+fn with_stack(change: impl FnOnce(&mut Stack)) {
+    thread_local!(static STACK: RefCell<Stack> = const { RefCell::new(Stack::new()) });
+    let _ = STACK.try_with(|stack| change(&mut stack.borrow_mut()));
+}
+
+impl Stack {
+    const fn new() -> Self {
+        Self { calls: Vec::new(), changed: None }
+    }
+
+    fn push(&mut self, timer: &'static Timer, now: Reading) {
+        self.charge_innermost(now.wall);
+        let start = self.find(timer).is_none().then_some(now);
+        self.calls.push(Call { timer, start, self_wall: Duration::ZERO });
+    }
+
+    /// Ends the newest call of `timer`. Its guards are all alike, so whichever is dropped last ends
+    /// the call that holds the start.
+    fn pop(&mut self, timer: &'static Timer, now: Reading) {
+        self.charge_innermost(now.wall);
+        let Some(index) = self.find(timer) else { return };
+        let call = self.calls.remove(index);
+        timer.self_wall.add(call.self_wall);
+        if let Some(start) = call.start {
+            timer.wall.add(now.wall - start.wall);
+            timer.user.add(now.cpu.user.saturating_sub(start.cpu.user));
+            timer.system.add(now.cpu.system.saturating_sub(start.cpu.system));
+        }
+    }
+
+    fn find(&self, timer: &Timer) -> Option<usize> {
+        self.calls.iter().rposition(|call| ptr::eq(call.timer, timer))
+    }
+
+    fn charge_innermost(&mut self, now: Instant) {
+        if let (Some(since), Some(call)) = (self.changed.replace(now), self.calls.last_mut()) {
+            call.self_wall += now - since;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Plays starts (`A`) and stops (`a`) of two timers, one every 10 ns, of which 6 are user time
+    /// and 3 system time. Checks each timer's wall and self time, in ticks.
+    #[track_caller]
+    fn check(events: &str, expected: [(u64, u64); 2]) {
+        let timers = ["a", "b"].map(|name| &*Box::leak(Box::new(Timer::__new(name, ""))));
+        let (mut stack, origin) = (Stack::new(), Instant::now());
+        for (tick, event) in (0..).zip(events.chars()) {
+            let [wall, user, system] = [10, 6, 3].map(|nanos| Duration::from_nanos(nanos * tick));
+            let now = Reading { wall: origin + wall, cpu: CpuTime { user, system } };
+            match event {
+                'A' => stack.push(timers[0], now),
+                'B' => stack.push(timers[1], now),
+                'a' => stack.pop(timers[0], now),
+                _ => stack.pop(timers[1], now),
+            }
+        }
+        let expected = expected.map(|(wall, own)| {
+            StatisticValue::timer(0, 10 * wall, 10 * own, Some((6 * wall, 3 * wall)))
+        });
+        assert_eq!(timers.map(|timer| timer.value(true)), expected);
+    }
+
+    #[test]
+    fn time_between_calls_is_not_counted() {
+        check("AaBbAa", [(2, 2), (1, 1)]);
+    }
+
+    #[test]
+    fn a_nested_timer_is_in_wall_time_but_not_self_time() {
+        check("ABbBba", [(5, 3), (2, 2)]);
+    }
+
+    #[test]
+    fn recursion_counts_time_once() {
+        check("AAAaaa", [(5, 5), (0, 0)]);
+        check("ABAaba", [(5, 3), (3, 2)]);
+    }
+
+    #[test]
+    fn guards_may_be_dropped_out_of_order() {
+        check("ABab", [(2, 1), (2, 2)]);
+    }
+}
