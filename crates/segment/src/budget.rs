@@ -1,12 +1,27 @@
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use scopeguard::ScopeGuard;
+
 use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, UsageCounter};
 
 /// Bounds the segment bytes of many regions together, on any number of threads.
 ///
 /// Segments that the inner provider caches do not count. The budget is waived for a thread that
 /// is unwinding, so that its destructors can finish.
+///
+/// ```
+/// # use regionscope_segment::{BudgetProvider, Refusal, SegmentProvider, SegmentSize, SystemProvider};
+/// let provider = BudgetProvider::new(SystemProvider::new(), 100 * 1024);
+/// let size = SegmentSize::at_least(64 * 1024).unwrap();
+///
+/// let segment = provider.acquire(size)?;
+/// let refusal = provider.acquire(size).unwrap_err();
+/// assert_eq!(refusal, Refusal::OverBudget { held: 64 * 1024, allowed: 100 * 1024 });
+/// // SAFETY: the segment came from this provider, and nothing uses it.
+/// unsafe { provider.release(segment) };
+/// # Ok::<(), Refusal>(())
+/// ```
 #[derive(Debug)]
 pub struct BudgetProvider<P> {
     inner: P,
@@ -32,12 +47,11 @@ unsafe impl<P: SegmentProvider> SegmentProvider for BudgetProvider<P> {
         self.claimed
             .fetch_update(Acquire, Relaxed, claim)
             .map_err(|held| Refusal::OverBudget { held, allowed: self.allowed })?;
-        let segment = self.inner.acquire(size);
-        match segment {
-            Ok(_) => self.counter.add(size),
-            Err(_) => _ = self.claimed.fetch_sub(size.bytes(), Relaxed),
-        }
-        segment
+        let undo = scopeguard::guard((), |()| _ = self.claimed.fetch_sub(size.bytes(), Relaxed));
+        let segment = self.inner.acquire(size)?;
+        ScopeGuard::into_inner(undo);
+        self.counter.add(size);
+        Ok(segment)
     }
 
     unsafe fn release(&self, segment: Segment) {

@@ -1,4 +1,5 @@
 use alloc::{collections::BTreeMap, vec::Vec};
+use core::ptr::NonNull;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bumpalo::Bump;
@@ -10,6 +11,21 @@ use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, Usage
 ///
 /// Nothing goes back to the system until the provider and its last region are gone; then
 /// everything does, even a forgotten child's segments. That suits one provider per compilation.
+///
+/// Its figures count the cuts, which are up to a quarter larger than asked for so that they can be
+/// reused, and not the part of the `Bump` that is still uncut.
+///
+/// ```
+/// # use regionscope_segment::{BumpProvider, Refusal, SegmentProvider, SegmentSize};
+/// let provider = BumpProvider::new();
+/// for _job in 0..10 {
+///     let segment = provider.acquire(SegmentSize::at_least(4096).unwrap())?;
+///     // SAFETY: the segment came from this provider, and nothing uses it.
+///     unsafe { provider.release(segment) };
+/// }
+/// assert_eq!(provider.usage().total(), 4096); // one cut served them all
+/// # Ok::<(), Refusal>(())
+/// ```
 #[derive(Debug, Default)]
 pub struct BumpProvider {
     state: Mutex<State>,
@@ -23,6 +39,14 @@ struct State {
     /// Released segments, by the rounded size that they were cut to.
     spare: BTreeMap<SegmentSize, Vec<Segment>>,
     lent: u64,
+}
+
+impl Drop for State {
+    fn drop(&mut self) {
+        for chunk in self.bump.iter_allocated_chunks() {
+            asan::unpoison(NonNull::from(chunk).cast(), chunk.len());
+        }
+    }
 }
 
 impl BumpProvider {

@@ -5,6 +5,20 @@ use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, Usage
 ///
 /// It catches raw pointers that outlive a reset or a region. Released memory goes back to the
 /// system, but its addresses are never reused, even after the provider is dropped.
+///
+/// ```
+/// # use regionscope_segment::{GuardedProvider, Refusal, SegmentProvider, SegmentSize};
+/// let provider = GuardedProvider::new();
+/// let segment = provider.acquire(SegmentSize::at_least(4096).unwrap())?;
+/// let stale = segment.start();
+/// // SAFETY: the segment came from this provider, and nothing uses it.
+/// unsafe { provider.release(segment) };
+///
+/// // Reading `stale` now would end the process with SIGSEGV, whatever is allocated later.
+/// let segment = provider.acquire(SegmentSize::at_least(4096).unwrap())?;
+/// assert_ne!(segment.start(), stale);
+/// # Ok::<(), Refusal>(())
+/// ```
 #[derive(Debug, Default)]
 pub struct GuardedProvider {
     counter: UsageCounter,

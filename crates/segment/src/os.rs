@@ -2,7 +2,7 @@
 
 use core::ptr::NonNull;
 
-use crate::{Segment, SegmentSize};
+use crate::{Segment, SegmentSize, asan};
 
 /// Gets a segment from the system.
 pub(crate) fn allocate(size: SegmentSize) -> Option<Segment> {
@@ -22,6 +22,7 @@ pub(crate) fn allocate(size: SegmentSize) -> Option<Segment> {
 ///
 /// `segment` must have come from [`allocate`], and must not be used again.
 pub(crate) unsafe fn free(segment: Segment) {
+    asan::unpoison(segment.start(), segment.size().bytes());
     #[cfg(all(feature = "std", unix))]
     if unix::is_mapped(segment.size()) {
         // SAFETY: `allocate` mapped a segment of this size.

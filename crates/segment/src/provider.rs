@@ -7,6 +7,42 @@ use crate::{ProviderUsage, Segment, SegmentSize};
 ///
 /// To share one provider between regions, pass an `Arc` of it or a `&'static` reference.
 ///
+/// ```
+/// # use regionscope_segment::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, UsageCounter};
+/// use std::{alloc, ptr::NonNull};
+///
+/// /// Takes zeroed segments from the global allocator.
+/// #[derive(Default)]
+/// struct Zeroed(UsageCounter);
+///
+/// // SAFETY: each segment is a heap block of its own, freed only by `release`.
+/// unsafe impl SegmentProvider for Zeroed {
+///     fn acquire(&self, size: SegmentSize) -> Result<Segment, Refusal> {
+///         // SAFETY: a segment's size is never zero.
+///         let start = unsafe { alloc::alloc_zeroed(size.layout()) };
+///         let start = NonNull::new(start).ok_or(Refusal::OutOfMemory)?;
+///         self.0.add(size);
+///         // SAFETY: the block is new, and has a segment's layout.
+///         Ok(unsafe { Segment::new(start, size) })
+///     }
+///
+///     unsafe fn release(&self, segment: Segment) {
+///         self.0.sub(segment.size());
+///         // SAFETY: `acquire` allocated it with this layout.
+///         unsafe { alloc::dealloc(segment.start().as_ptr(), segment.size().layout()) }
+///     }
+///
+///     fn usage(&self) -> ProviderUsage {
+///         self.0.usage()
+///     }
+/// }
+/// # let provider = Zeroed::default();
+/// # let segment = provider.acquire(SegmentSize::at_least(1).unwrap())?;
+/// # unsafe { provider.release(segment) };
+/// # assert_eq!((provider.usage().current(), provider.usage().total()), (0, 4096));
+/// # Ok::<(), Refusal>(())
+/// ```
+///
 /// # Safety
 ///
 /// - `acquire` must return a segment of exactly the size asked for. It must stay valid until it is

@@ -3,6 +3,18 @@ use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, Usage
 /// Takes every segment from the system and gives it straight back.
 ///
 /// On Unix, segments of 64 KiB and more are mapped. All others come from the global allocator.
+///
+/// ```
+/// # use regionscope_segment::{Refusal, SegmentProvider, SegmentSize, SystemProvider};
+/// let provider = SystemProvider::new();
+/// let segment = provider.acquire(SegmentSize::at_least(5000).unwrap())?;
+/// assert_eq!(provider.usage().current(), 8192);
+///
+/// // SAFETY: the segment came from this provider, and nothing uses it.
+/// unsafe { provider.release(segment) };
+/// assert_eq!((provider.usage().current(), provider.usage().peak()), (0, 8192));
+/// # Ok::<(), Refusal>(())
+/// ```
 #[derive(Debug, Default)]
 pub struct SystemProvider {
     counter: UsageCounter,

@@ -78,11 +78,9 @@ impl UsageCounter {
     /// The figures so far, with all that is held counted as lent out.
     pub fn usage(&self) -> ProviderUsage {
         let current = self.current.load(Relaxed) as u64;
-        ProviderUsage {
-            current,
-            peak: current.max(self.peak.load(Relaxed) as u64),
-            total: self.total.load(Relaxed) as _,
-            unreturned: current,
-        }
+        // Another thread may be halfway through `add`: the figures stay in order regardless.
+        let peak = current.max(self.peak.load(Relaxed) as u64);
+        let total = peak.max(self.total.load(Relaxed) as _);
+        ProviderUsage { current, peak, total, unreturned: current }
     }
 }

@@ -38,6 +38,9 @@ impl Bins {
     #[inline]
     pub(super) unsafe fn push(&self, class: usize, start: NonNull<u8>) {
         let bytes = size_of_class(class).bytes();
+        // A region may have poisoned the link's place. It stays unpoisoned, or LeakSanitizer would
+        // not follow it.
+        asan::unpoison(start, size_of::<Link>());
         // SAFETY: the segment is ours now, and is aligned and large enough for a link.
         unsafe {
             start.cast::<Link>().write(self.heads[class].replace(Some(start)));

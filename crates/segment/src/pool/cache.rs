@@ -16,7 +16,7 @@ use crate::{Segment, SegmentProvider, SystemProvider};
 const CAP: usize = 64 << 20;
 /// The most that one thread may reserve.
 const THREAD_QUOTA: usize = 16 << 20;
-/// The most that all threads may reserve. Idle threads can never take the rest from busy ones.
+/// What all threads reserve from. The rest of the cap always serves the shared cache.
 const ALL_QUOTAS: usize = 48 << 20;
 
 pub(super) static SOURCE: SystemProvider = SystemProvider::new();
@@ -116,12 +116,15 @@ impl Local {
         self.bins.bytes() > self.quota.get()
     }
 
-    /// Raises the quota if there is room, and passes on whatever is still over it.
+    /// Fits the quota to the cache if there is room, and passes on whatever is still over it.
+    ///
+    /// A thread takes at most half of what the others have left. An idle thread's quota cannot be
+    /// taken back, so this keeps some for latecomers, and busy threads settle at equal shares.
     #[cold]
     pub(super) fn settle(&self) {
         let mut shared = Shared::lock();
         let room = self.quota.get() + (ALL_QUOTAS - shared.quotas);
-        self.set_quota(&mut shared, self.bins.bytes().min(THREAD_QUOTA).min(room));
+        self.set_quota(&mut shared, self.bins.bytes().min(THREAD_QUOTA).min(room / 2));
         Shared::enforce_cap(shared);
     }
 
@@ -138,5 +141,53 @@ impl Drop for Local {
         self.set_quota(&mut shared, 0);
         shared.lent.add(self.lent.get());
         shared.threads.retain(|lent| !Arc::ptr_eq(lent, &self.lent));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{Barrier, mpsc};
+    use std::{thread, time::Duration};
+
+    use super::*;
+    use crate::{PoolProvider, SegmentSize};
+
+    fn job(count: usize, bytes: usize) {
+        let acquire = |_| PoolProvider.acquire(SegmentSize::at_least(bytes).unwrap()).unwrap();
+        for segment in Vec::from_iter((0..count).map(acquire)) {
+            // SAFETY: the segment came from the pool, and nothing uses it.
+            unsafe { PoolProvider.release(segment) };
+        }
+    }
+
+    #[test]
+    fn a_warm_job_takes_no_lock_even_beside_idle_threads_with_full_caches() {
+        let (step, end) = (Barrier::new(2), Barrier::new(5));
+        let (done, wait) = mpsc::channel();
+        let finished = thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(|| {
+                    job(20, 1 << 20);
+                    step.wait();
+                    end.wait();
+                });
+                step.wait();
+            }
+            scope.spawn(|| {
+                job(8, 64 << 10);
+                step.wait();
+                step.wait();
+                job(8, 64 << 10);
+                done.send(()).unwrap();
+            });
+            step.wait();
+            let lock = Shared::lock();
+            step.wait();
+            let finished = wait.recv_timeout(Duration::from_secs(20));
+            drop(lock);
+            end.wait();
+            finished
+        });
+        assert_eq!(finished, Ok(()));
     }
 }

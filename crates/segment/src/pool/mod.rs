@@ -11,9 +11,24 @@ use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize};
 /// The default provider: the process's one pool of segments, with a cache for each thread.
 ///
 /// A region whose segments are in its thread's cache takes no lock, system call or page fault.
-/// The pool keeps at most 64 MiB for reuse, of which one thread caches at most 16 MiB; the rest
-/// goes back to the system, as does any segment over 32 MiB. When a thread exits, its cache
-/// passes to the other threads.
+/// The pool keeps at most 64 MiB for reuse; the rest goes back to the system, as does any segment
+/// over 32 MiB. One thread caches at most 16 MiB of that, and less beside many others. When a
+/// thread exits, its cache passes to the other threads.
+///
+/// ```
+/// # use regionscope_segment::{PoolProvider, Refusal, SegmentProvider, SegmentSize};
+/// let provider = PoolProvider;
+/// for _job in 0..10 {
+///     let segment = provider.acquire(SegmentSize::at_least(4096).unwrap())?;
+///     // SAFETY: the segment came from this provider, and nothing uses it.
+///     unsafe { provider.release(segment) };
+/// }
+/// assert_eq!((provider.usage().current(), provider.usage().unreturned()), (4096, 0));
+///
+/// provider.trim();
+/// assert_eq!(provider.usage().current(), 0);
+/// # Ok::<(), Refusal>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct PoolProvider;
 

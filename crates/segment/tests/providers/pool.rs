@@ -1,0 +1,223 @@
+//! The pool belongs to the process, so each test has a process of its own.
+
+use std::cell::RefCell;
+use std::sync::Barrier;
+use std::thread;
+
+use regionscope_segment::{PoolProvider, SegmentProvider, default_provider};
+
+use crate::contract::stress;
+use crate::support::process::alone;
+use crate::support::{KB, Loan, MB, figures, size};
+
+const CAP_KB: usize = 64 * KB;
+
+fn job(count: usize, bytes: usize) -> Vec<Loan<'static>> {
+    (0..count).map(|_| Loan::new(&PoolProvider, bytes)).collect()
+}
+
+fn pool() -> [usize; 4] {
+    figures(&PoolProvider)
+}
+
+fn on_a_new_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    thread::spawn(work).join().unwrap()
+}
+
+#[test]
+fn a_warm_job_takes_nothing_from_the_system() {
+    alone(|| {
+        (0..100).for_each(|_| drop((job(3, 4 * KB), job(2, 256 * KB))));
+        assert_eq!(pool(), [524, 524, 524, 0]);
+    });
+}
+
+/// AddressSanitizer's stack frames fault in pages of their own all the time.
+#[cfg(all(target_os = "linux", not(asan)))]
+#[test]
+fn a_warm_segment_is_not_faulted_in_again() {
+    let faults = || {
+        let status = std::fs::read_to_string("/proc/thread-self/stat").unwrap();
+        status.rsplit(')').next().unwrap().split(' ').nth(8).unwrap().parse::<u64>().unwrap()
+    };
+    let faults_in = |jobs| {
+        let before = faults();
+        (0..jobs).for_each(|_| drop([(); 8].map(|()| Loan::new(&PoolProvider, 128 * KB))));
+        faults() - before
+    };
+    alone(|| {
+        // Reading the count causes a few faults of its own.
+        let (cold, warm) = (faults_in(1), faults_in(20));
+        assert!(warm < cold / 2, "{cold} faults in one cold job, {warm} in twenty warm ones");
+    });
+}
+
+#[test]
+fn sizes_are_held_by_class_but_lent_as_asked() {
+    alone(|| {
+        let first = Loan::new(default_provider(), 68 * KB);
+        assert_eq!(pool(), [80, 80, 80, 68]);
+        let start = first.start();
+        drop(first);
+        assert_eq!(Loan::new(&PoolProvider, 80 * KB).start(), start);
+    });
+}
+
+#[test]
+fn after_a_huge_job_the_pool_keeps_its_cap_and_small_jobs_run_warm() {
+    alone(|| {
+        drop(job(200, MB));
+        assert_eq!(pool(), [CAP_KB, 200 * KB, 200 * KB, 0]);
+        for _ in 0..100 {
+            drop(job(10, 16 * KB));
+            assert!(pool()[0] <= CAP_KB);
+        }
+        assert_eq!(pool()[2], 200 * KB + 160);
+    });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn what_the_pool_gives_up_leaves_the_process() {
+    let resident_kb = || {
+        let status = std::fs::read_to_string("/proc/self/status").unwrap();
+        let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
+        line.trim_end_matches("kB").trim().parse::<usize>().unwrap()
+    };
+    alone(|| {
+        let loans = job(50, 4 * MB);
+        let full = resident_kb();
+        drop(loans);
+        let capped = resident_kb();
+        PoolProvider.trim();
+        let trimmed = resident_kb();
+        // 136 MB and then 64 MB go, less what a sanitizer adds meanwhile.
+        assert!(
+            capped + 100 * KB < full && trimmed + 48 * KB < capped,
+            "{full} {capped} {trimmed}"
+        );
+    });
+}
+
+#[test]
+fn only_segments_up_to_32_mb_are_cached() {
+    alone(|| {
+        drop(job(1, 32 * MB + 1));
+        assert_eq!(pool()[0], 0);
+        drop(job(1, 32 * MB));
+        assert_eq!(pool()[0], 32 * KB);
+    });
+}
+
+#[test]
+fn the_cap_covers_the_caches_of_all_running_threads() {
+    alone(|| {
+        let barrier = Barrier::new(13);
+        let work = || {
+            let loans = job(40, 512 * KB);
+            barrier.wait();
+            drop(loans);
+            barrier.wait();
+            barrier.wait();
+        };
+        let while_idle = thread::scope(|scope| {
+            (0..12).for_each(|_| drop(scope.spawn(work)));
+            barrier.wait();
+            barrier.wait();
+            let figures = pool();
+            barrier.wait();
+            figures
+        });
+        assert!((CAP_KB / 2..=CAP_KB).contains(&while_idle[0]), "{while_idle:?}");
+        assert_eq!(while_idle[1..], [240 * KB, 240 * KB, 0]);
+    });
+}
+
+#[test]
+fn trim_frees_what_is_cached_and_leaves_what_is_lent() {
+    alone(|| {
+        let _held = job(1, 8 * KB);
+        drop(job(30, MB));
+        PoolProvider.trim();
+        assert_eq!(pool(), [8, 30 * KB + 8, 30 * KB + 8, 8]);
+        (0..2).for_each(|_| drop(job(1, MB)));
+        assert_eq!(pool()[2], 31 * KB + 8);
+    });
+}
+
+#[test]
+fn threads_that_exit_leave_their_segments_and_their_quota_to_others() {
+    alone(|| {
+        (0..20).for_each(|_| on_a_new_thread(|| drop(job(10, MB))));
+        assert_eq!(pool(), [10 * KB, 10 * KB, 10 * KB, 0]);
+        drop(job(100, MB));
+        assert_eq!(pool()[0], CAP_KB);
+        PoolProvider.trim();
+        assert_eq!(pool()[0], 0);
+    });
+}
+
+#[test]
+fn segments_can_be_released_on_another_thread() {
+    alone(|| {
+        let mut loans = on_a_new_thread(|| job(3, 64 * KB));
+        assert_eq!(pool(), [192; 4]);
+        let kept = loans.pop();
+        on_a_new_thread(|| drop(loans));
+        assert_eq!(pool(), [192, 192, 192, 64]);
+        drop(kept);
+        drop(job(3, 64 * KB));
+        assert_eq!(pool(), [192, 192, 192, 0]);
+    });
+}
+
+#[test]
+fn a_segment_that_is_never_released_is_reported_after_its_thread_is_gone() {
+    alone(|| {
+        on_a_new_thread(|| drop((PoolProvider.acquire(size(64 * KB)), job(1, 8 * KB))));
+        assert_eq!(pool(), [72, 72, 72, 64]);
+    });
+}
+
+#[test]
+fn the_pool_works_in_destructors_before_and_after_the_threads_cache_is_gone() {
+    struct UsesThePool(Vec<Loan<'static>>);
+    impl Drop for UsesThePool {
+        fn drop(&mut self) {
+            drop(job(80, MB));
+            self.0.clear();
+            assert!(pool()[0] <= CAP_KB + pool()[3]);
+            PoolProvider.trim();
+            drop(job(1, 4 * KB));
+        }
+    }
+    thread_local! {
+        static OLDER: RefCell<UsesThePool> = const { RefCell::new(UsesThePool(Vec::new())) };
+        static NEWER: RefCell<UsesThePool> = const { RefCell::new(UsesThePool(Vec::new())) };
+    }
+    alone(|| {
+        on_a_new_thread(|| {
+            OLDER.with_borrow_mut(|older| older.0 = job(2, 8 * KB));
+            NEWER.with_borrow_mut(|newer| newer.0 = job(2, 8 * KB));
+        });
+        assert_eq!([pool()[0], pool()[3]], [4, 0]);
+        // Here the destructor is the thread's first use of the pool.
+        on_a_new_thread(|| OLDER.with(|_| ()));
+        assert_eq!([pool()[0], pool()[3]], [4, 0]);
+        PoolProvider.trim();
+        assert_eq!(pool()[0], 0);
+    });
+}
+
+#[test]
+fn many_threads_that_also_trim_and_exit_lose_nothing() {
+    alone(|| {
+        stress(&PoolProvider, || {
+            PoolProvider.trim();
+            drop(on_a_new_thread(|| job(2, 32 * KB).pop()));
+        });
+        assert!(pool()[0] <= CAP_KB);
+        PoolProvider.trim();
+        assert_eq!(pool()[0], 0);
+    });
+}
