@@ -8,6 +8,8 @@
 mod census;
 mod distribution;
 mod glob;
+#[cfg(feature = "json")]
+mod json;
 mod keys;
 mod mark;
 mod name;
@@ -25,6 +27,8 @@ mod view;
 
 pub use census::TypeUsage;
 pub use distribution::Distribution;
+#[cfg(feature = "json")]
+pub use json::JsonError;
 pub use keys::{RegionKey, RowKind, TypeKey};
 pub use mark::Mark;
 pub use peak::{Peak, Waste};
@@ -34,3 +38,11 @@ pub use size::Threshold;
 pub use statistics::{Statistic, StatisticValue, Statistics};
 pub use timeline::{Span, Track};
 pub use view::{ParseError, Section, Sort, View};
+
+/// What the `regionscope` command shares with this crate. Not part of the public API.
+#[doc(hidden)]
+pub mod support {
+    #[cfg(feature = "json")]
+    pub use crate::json::{MAX_JSON_BYTES, replace_file};
+    pub use crate::name::{Escaped, prose, quoted};
+}

@@ -1,6 +1,6 @@
 //! Users' names as text.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
 /// The label of every table's last row.
 pub(crate) const TOTAL: &str = "total";
@@ -22,20 +22,22 @@ impl fmt::Display for Escaped<'_> {
             && !name.starts_with(['"', '<'])
             && name.split(' ').all(|word| !matches!(word, "" | ">"))
             && name.chars().all(is_visible);
-        if plain {
-            return f.pad(name);
-        }
-        let mut quoted = String::from('"');
-        for c in name.chars() {
-            match c {
-                '"' | '\\' => write!(quoted, "\\{c}")?,
-                _ if is_visible(c) => quoted.push(c),
-                _ => quoted.extend(c.escape_default()),
-            }
-        }
-        quoted.push('"');
-        f.pad(&quoted)
+        if plain { f.pad(name) } else { f.pad(&quoted(name)) }
     }
+}
+
+/// A name in quotes, with escapes for quotes, backslashes and invisible characters.
+pub fn quoted(name: &str) -> String {
+    format!("\"{}\"", prose(&name.replace('\\', "\\\\").replace('"', "\\\"")))
+}
+
+/// Free text on one line, with escapes for whatever could drive a terminal.
+pub fn prose(text: &str) -> String {
+    let mut line = String::new();
+    for c in text.chars() {
+        if is_visible(c) { line.push(c) } else { line.extend(c.escape_default()) }
+    }
+    line
 }
 
 /// False for controls, odd spaces, direction overrides and the like; true for combining accents.

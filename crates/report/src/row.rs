@@ -119,13 +119,18 @@ impl Row {
                 _ => joined.push(row.into_owned()),
             }
         }
-        joined.sort_by_key(|row| (row.kind(), row.own.order));
+        joined.sort_by_key(Row::rank);
         joined
     }
 
     /// What tells a row from its siblings.
     pub(crate) fn key(&self) -> (RowKind, &str) {
         (self.kind(), self.name())
+    }
+
+    /// Where a row goes among its siblings. Ties go by name.
+    pub(crate) fn rank(&self) -> (RowKind, u32) {
+        (self.kind(), self.own.order)
     }
 
     fn merge(&mut self, other: &Row) {

@@ -1,0 +1,146 @@
+use std::fs;
+use std::path::PathBuf;
+
+use fastrand::Rng;
+use regionscope_report::record::Pass;
+use regionscope_report::{Report, RowKind, Section, View};
+
+use crate::samples::{compilation, pass, random, report};
+
+/// Never edit this file: every release must open it as it is.
+const VERSION_1: &str = include_str!("version-1.json");
+
+#[track_caller]
+fn check_refusal(json: &str, cause: &str) {
+    let message = Report::from_json(json).unwrap_err().to_string();
+    assert!(message.contains(cause), "{message:?} does not say {cause:?}");
+    assert!(!message.contains(char::is_control), "{message:?}");
+}
+
+#[test]
+fn a_version_1_file_opens() {
+    assert_eq!(Report::from_json(VERSION_1), Ok(compilation()));
+}
+
+#[test]
+fn a_round_trip_changes_nothing() {
+    let mut rng = Rng::with_seed(3);
+    let huge = report([pass("a", u64::MAX, []), pass("b", u64::MAX, [])]);
+    for report in (0..200).map(|_| random(&mut rng)).chain([compilation(), huge, Report::default()])
+    {
+        let json = report.to_json();
+        assert!(json.is_ascii());
+        assert_eq!(Report::from_json(&json), Ok(report));
+    }
+}
+
+#[test]
+fn unknown_fields_and_an_editors_traces_are_ignored() {
+    let extended = VERSION_1.replace("\"version\"", "\"host\":{\"cores\":[2]},\"version\"");
+    let extended = extended.replace("\"calls\"", "\"colour\":null,\"calls\"");
+    let edited = format!("\u{feff}{}", extended.replace('\n', "\r\n"));
+    assert_eq!(Report::from_json(&edited), Ok(compilation()));
+}
+
+#[test]
+fn a_newer_version_is_named_whatever_it_holds() {
+    let json = r#"{"passes": 7, "format": "regionscope-report", "version": 2}"#;
+    check_refusal(json, "has format version 2, and this reads 1; use a newer regionscope");
+}
+
+#[test]
+fn foreign_text_is_refused() {
+    check_refusal(" \n", "not a regionscope report: it is empty");
+    check_refusal(r#"{"name": "left-pad"}"#, "not a regionscope report: missing field `format`");
+    check_refusal(r#"{"format": "other", "version": 1}"#, "not a regionscope report");
+    check_refusal("pass (kB)  calls", "not valid JSON: expected value at line 1 column 1");
+    check_refusal(&format!("{{\"a\":{}", "[".repeat(1_000_000)), "truncated");
+}
+
+#[test]
+fn every_truncation_is_called_one() {
+    (1..VERSION_1.trim_end().len()).for_each(|end| check_refusal(&VERSION_1[..end], "truncated"));
+}
+
+#[test]
+fn contradictions_are_named() {
+    for (from, to, cause) in [
+        ("\"allocated\":102400", "\"allocated\":5", "compile has allocated 5, but self and nested"),
+        ("\"segment_bytes\":98304", "\"segment_bytes\":5", "add up to 98304"),
+        ("\"depth\":1", "\"depth\":2", "parse is at depth 2 but has no parent"),
+        ("opt/fold\"", "parse\"", "parse is listed twice"),
+        ("\"name\":\"\"", "\"name\":\"a\"", "<outside> has a name"),
+        ("\"outside\"", "\"re\\u001bmainder\"", "damaged report: unknown variant"),
+        ("\"calls\":2", "\"calls\":-2", "invalid value: integer `-2`, expected u64 at line 6"),
+        ("\"calls\":2", "\"calls\":2,\"calls\":3", "duplicate field `calls`"),
+        ("\"allocated\":60416", "\"allocated\":60417", "more bytes in its types"),
+        ("\"padding\"", "{\"named\":\"Node\"}", "parse lists a type twice"),
+        ("\"unit\":\"gr\\u00f6\\u00dfe\"", "\"unit\":\"main\"", "parse lists a unit twice"),
+        ("\"count\":2", "\"count\":3", "buckets do not add up"),
+        ("\"live\":94208", "\"live\":1", "holders do not add up"),
+        ("\"left_behind\":4096", "\"left_behind\":99999", "waste does not fit"),
+        ("\"unit\":3", "\"unit\":4", "a name that its track does not have"),
+        ("\"start_nanos\":0", "\"start_nanos\":2000000", "not in order of entry"),
+    ] {
+        check_refusal(&VERSION_1.replacen(from, to, 1), cause);
+    }
+}
+
+#[test]
+fn the_deepest_tree_opens_and_a_deeper_one_is_refused() {
+    let overflow = Pass { kind: RowKind::Overflow, ..pass("", 1, []) };
+    let nest = |levels| report([(0..levels).fold(overflow.clone(), |row, _| pass("a", 1, [row]))]);
+    assert_eq!(Report::from_json(&nest(100).to_json()), Ok(nest(100)));
+    check_refusal(&nest(101).to_json(), "deeper than the limit of 100");
+}
+
+#[test]
+fn no_figure_in_a_file_can_cause_a_panic() {
+    let view = View::new().sections(Section::ALL.iter().copied());
+    let numbers = VERSION_1.match_indices([':', ',', '[']).filter_map(|(at, _)| {
+        let rest = VERSION_1[at + 1..].trim_start_matches(|c: char| c.is_ascii_digit());
+        (at + 1 + rest.len() < VERSION_1.len()).then(|| (&VERSION_1[..=at], rest))
+    });
+    let mut opened = 0;
+    for (before, after) in numbers {
+        for figure in [0, u64::MAX.into(), i64::MAX.into(), i128::from(i64::MIN)] {
+            let Ok(mut report) = Report::from_json(&format!("{before}{figure}{after}")) else {
+                continue;
+            };
+            report.merge(&report.clone());
+            assert!(report.display(&view).to_string().contains("compile"));
+            opened += 1;
+        }
+    }
+    assert!(opened > 100, "only {opened} were opened");
+}
+
+fn folder(name: &str) -> PathBuf {
+    let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(name);
+    let _ = fs::remove_dir_all(&folder);
+    fs::create_dir_all(&folder).unwrap();
+    folder
+}
+
+#[test]
+fn saving_swaps_the_file_and_leaves_nothing_else() {
+    let folder = folder("save");
+    let (path, old) = (folder.join("report.json"), folder.join("old"));
+    fs::write(&path, "old").unwrap();
+    fs::hard_link(&path, &old).unwrap();
+    compilation().save(&path).unwrap();
+    assert_eq!(fs::read_to_string(&path).unwrap(), compilation().to_json());
+    assert_eq!(fs::read_to_string(&old).unwrap(), "old", "written in place");
+    assert!(compilation().save(folder.join("missing/report.json")).is_err());
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
+}
+
+#[cfg(unix)]
+#[test]
+fn saving_through_a_link_keeps_the_link() {
+    let folder = folder("save-link");
+    fs::write(folder.join("real"), "old").unwrap();
+    std::os::unix::fs::symlink("real", folder.join("link")).unwrap();
+    compilation().save(folder.join("link")).unwrap();
+    assert_eq!(fs::read_to_string(folder.join("real")).unwrap(), compilation().to_json());
+}

@@ -1,0 +1,63 @@
+use fastrand::Rng;
+use regionscope_report::record::Pass;
+use regionscope_report::{Report, StatisticValue};
+
+use crate::samples::{KB, compilation, pass, random, report, spread};
+
+fn merged<'a>(reports: impl IntoIterator<Item = &'a Report>) -> Report {
+    let mut all = Report::default();
+    reports.into_iter().for_each(|report| all.merge(report));
+    all
+}
+
+#[test]
+fn order_and_grouping_do_not_matter() {
+    let mut rng = Rng::with_seed(1);
+    for _ in 0..100 {
+        let mut reports: Vec<_> = (0..5).map(|_| random(&mut rng)).collect();
+        let expected = merged(&reports);
+        rng.shuffle(&mut reports);
+        let (left, right) = reports.split_at(rng.usize(..5));
+        assert_eq!(merged([&merged(right), &merged(left)]), expected);
+        let allocated = reports.iter().map(|report| report.total().allocated());
+        assert_eq!(expected.total().allocated(), allocated.sum::<u64>());
+    }
+}
+
+#[test]
+fn figures_add_up_and_peaks_take_the_higher() {
+    let twice = merged([&compilation(), &compilation()]);
+    let parse = twice.pass(&["compile", "parse"]).unwrap();
+    assert_eq!((parse.calls(), parse.allocated()), (4, 120 * KB));
+    assert_eq!((parse.retained(), parse.segment_bytes()), (120 * 1024, 128 * KB));
+    assert_eq!((parse.peak(), parse.time().unwrap().as_millis()), (40 * KB, 4));
+    assert_eq!(parse.worst_units(), [("main", 40 * KB), ("größe", 20 * KB)]);
+    assert_eq!(twice.peak().unwrap().live(), 92 * KB);
+    let node = twice.types()[0];
+    assert_eq!((node.count(), node.allocated(), node.most_live()), (4096, 128 * KB, Some(64 * KB)));
+    assert_eq!(twice.tracks().len(), 2);
+    assert_eq!(twice.statistics().get("opt/folds"), Some(&StatisticValue::Counter(14)));
+}
+
+#[test]
+fn distributions_merge_to_that_of_all_the_calls() {
+    let mut rng = Rng::with_seed(2);
+    let mut calls: Vec<_> = (0..1000).map(|_| rng.u64(..1 << 40) >> rng.u32(..40)).collect();
+    let worker =
+        |calls: &[u64]| report([Pass { per_call: spread(calls.to_vec()), ..pass("a", 0, []) }]);
+    let all = merged(&calls.chunks(37).map(worker).collect::<Vec<_>>());
+    assert_eq!(all.rows()[0].per_call(), &spread(calls.clone()));
+    calls.sort();
+    for percent in [1, 50, 90, 99, 100] {
+        let exact = calls[10 * percent - 1];
+        let found = all.rows()[0].per_call().percentile(percent as f64);
+        assert!((exact..=exact + exact / 100).contains(&found), "p{percent}: {found} for {exact}");
+    }
+}
+
+#[test]
+fn sums_stop_at_the_largest_figure() {
+    let huge = report([Pass { calls: u64::MAX, ..pass("a", u64::MAX, []) }]);
+    let total = merged([&huge, &huge]).total();
+    assert_eq!((total.calls(), total.allocated()), (u64::MAX, u64::MAX));
+}
