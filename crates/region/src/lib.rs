@@ -1,1 +1,34 @@
-//! The region allocator and collections of regionscope.
+//! The region allocator and its collections. Use it through the `regionscope` crate.
+//!
+//! Without the default `std` feature this crate needs only `alloc`. Regions then take their
+//! segments from the global allocator by default, and there is no `catch_limit`.
+
+#![no_std]
+#![expect(
+    clippy::mut_from_ref,
+    reason = "each allocation is a new block, borrowed from its region"
+)]
+
+extern crate alloc;
+#[cfg(feature = "std")]
+extern crate std;
+
+mod allocator;
+pub mod boxed;
+mod child;
+pub mod collections;
+mod error;
+mod family;
+mod forward;
+#[doc(hidden)]
+pub mod ledger;
+mod limit;
+mod methods;
+mod raw;
+mod region;
+
+pub use allocator::Named;
+pub use child::ChildRegion;
+pub use error::{AllocErr, AllocOrInitError};
+pub use region::Region;
+pub use {allocator_api2, hashbrown};

@@ -1,0 +1,76 @@
+//! Regions that borrow a parent.
+
+use alloc::borrow::ToOwned;
+use core::fmt;
+use core::ops::Deref;
+
+use crate::Region;
+use crate::family::Node;
+
+/// A region that borrows its parent and is freed when dropped. It derefs to [`Region`].
+///
+/// It shares its parent's provider, counts towards its ancestors' limits, and is seen by any
+/// profiler scope on its family. It has its own cursor, so the parent stays usable, and children
+/// may be dropped in any order.
+pub struct ChildRegion<'parent> {
+    /// Used by no other child until this one is dropped. There is no `DerefMut`, since a swap
+    /// would move the region out of its family.
+    node: &'parent Node,
+}
+
+impl Region {
+    /// Makes a child, for data that dies before this region's does. Reports show it by `name`.
+    ///
+    /// ```
+    /// # use regionscope_region::Region;
+    /// let ir = Region::new();
+    /// let answer = {
+    ///     let scratch = ir.child("liveness");
+    ///     let bits = scratch.alloc_slice_fill_copy(4096, 1u64);
+    ///     ir.alloc(bits.iter().sum::<u64>())
+    /// };
+    /// assert_eq!((*answer, ir.bytes_allocated()), (4096, 8));
+    /// ```
+    #[inline]
+    pub fn child(&self, name: &str) -> ChildRegion<'_> {
+        let node = self.adopt();
+        name.clone_into(&mut node.name.borrow_mut());
+        if let Some(ledger) = self.ledger() {
+            ledger.borrow_mut().open(node.region.ties.slot, name);
+        }
+        ChildRegion { node }
+    }
+}
+
+impl ChildRegion<'_> {
+    /// Frees everything in this child, as [`Region::reset`] does.
+    #[inline]
+    pub fn reset(&mut self) {
+        // SAFETY: allocations and grandchildren borrow `self` through `deref`, so none is usable.
+        unsafe { self.node.region.clear() }
+    }
+}
+
+impl Deref for ChildRegion<'_> {
+    type Target = Region;
+
+    #[inline(always)]
+    fn deref(&self) -> &Region {
+        &self.node.region
+    }
+}
+
+impl Drop for ChildRegion<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        let node = self.node;
+        scopeguard::defer!(node.retire());
+        self.reset();
+    }
+}
+
+impl fmt::Debug for ChildRegion<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("ChildRegion").field(&*self.node.name.borrow()).field(&**self).finish()
+    }
+}

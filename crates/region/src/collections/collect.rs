@@ -1,0 +1,72 @@
+//! Collecting an iterator into a region.
+
+#![forbid(unsafe_code)]
+
+use core::hash::Hash;
+
+use super::{HashMap, HashSet, String, Vec};
+use crate::Region;
+use crate::boxed::Box;
+
+/// A collection that can be built from an iterator, given somewhere to put it.
+pub trait FromIteratorIn<A> {
+    /// Where it goes: a `&Region`, for every collection here.
+    type Alloc;
+
+    /// Builds the collection.
+    fn from_iter_in<I: IntoIterator<Item = A>>(items: I, alloc: Self::Alloc) -> Self;
+}
+
+/// Gives every iterator `collect_in`.
+pub trait CollectIn: Iterator + Sized {
+    /// Like [`Iterator::collect`], into a region.
+    #[inline]
+    fn collect_in<C: FromIteratorIn<Self::Item>>(self, alloc: C::Alloc) -> C {
+        C::from_iter_in(self, alloc)
+    }
+}
+
+impl<I: Iterator> CollectIn for I {}
+
+macro_rules! collectable {
+    ($([$($generics:tt)*] $item:ty => $collection:ty),*) => {$(
+        impl<'r, $($generics)*> FromIteratorIn<$item> for $collection {
+            type Alloc = &'r Region;
+
+            #[inline]
+            fn from_iter_in<I: IntoIterator<Item = $item>>(items: I, region: &'r Region) -> Self {
+                <$collection>::from_iter_in(items, region)
+            }
+        }
+    )*};
+}
+
+collectable! {
+    [T] T => Vec<'r, T>,
+    [T] T => Box<'r, [T]>,
+    [] char => String<'r>,
+    [K: Eq + Hash, V] (K, V) => HashMap<'r, K, V>,
+    [K: Eq + Hash] K => HashSet<'r, K>
+}
+
+/// Stops at the first error.
+impl<T, E, C: FromIteratorIn<T>> FromIteratorIn<Result<T, E>> for Result<C, E> {
+    type Alloc = C::Alloc;
+
+    fn from_iter_in<I: IntoIterator<Item = Result<T, E>>>(items: I, alloc: C::Alloc) -> Self {
+        let mut failure = None;
+        let good =
+            items.into_iter().map_while(|item| item.map_err(|error| failure = Some(error)).ok());
+        let collection = C::from_iter_in(good.fuse(), alloc);
+        failure.map_or(Ok(collection), Err)
+    }
+}
+
+/// Stops at the first `None`.
+impl<T, C: FromIteratorIn<T>> FromIteratorIn<Option<T>> for Option<C> {
+    type Alloc = C::Alloc;
+
+    fn from_iter_in<I: IntoIterator<Item = Option<T>>>(items: I, alloc: C::Alloc) -> Self {
+        Result::from_iter_in(items.into_iter().map(|item| item.ok_or(())), alloc).ok()
+    }
+}

@@ -1,0 +1,385 @@
+//! A growable string in a region.
+
+use alloc::borrow::Cow;
+use alloc::string::String as HeapString;
+use core::char::DecodeUtf16Error;
+use core::fmt;
+use core::ops::{Add, AddAssign, Deref, DerefMut, Range, RangeBounds};
+use core::str::{self, Utf8Error};
+
+use allocator_api2::vec::Vec as Inner;
+
+use super::{Vec, append_copies};
+use crate::Region;
+use crate::allocator::Buffer;
+use crate::forward::behave_like;
+
+/// Formats a [`String`] in a region.
+///
+/// ```
+/// # use regionscope_region::{Region, format};
+/// let (region, block) = (Region::new(), 7);
+/// assert_eq!(format!(in &region, "bb{block}"), "bb7");
+/// ```
+#[macro_export]
+macro_rules! format {
+    (in $region:expr, $($format:tt)+) => {{
+        let mut text = $crate::collections::String::new_in($region);
+        ::core::fmt::Write::write_fmt(&mut text, ::core::format_args!($($format)+))
+            .expect("a formatting trait returned an error");
+        text
+    }};
+}
+
+/// A growable string in a region. Its methods are those of the standard `String`, and panic as
+/// those do when an index is out of range or inside a character.
+#[derive(Clone)]
+pub struct String<'r>(
+    /// Always UTF-8.
+    Inner<u8, Buffer<'r, Self>>,
+);
+
+impl<'r> String<'r> {
+    /// An empty string, which allocates nothing yet.
+    #[inline]
+    pub fn new_in(region: &'r Region) -> Self {
+        Self(Inner::new_in(Buffer::new(region)))
+    }
+
+    /// An empty string with room for `capacity` bytes.
+    #[inline]
+    pub fn with_capacity_in(capacity: usize, region: &'r Region) -> Self {
+        Self(Inner::with_capacity_in(capacity, Buffer::new(region)))
+    }
+
+    /// A copy of `text`.
+    #[inline]
+    pub fn from_str_in(text: &str, region: &'r Region) -> Self {
+        Self::with_capacity_in(text.len(), region) + text
+    }
+
+    /// A string of an iterator's characters.
+    pub fn from_iter_in<I: IntoIterator<Item = char>>(chars: I, region: &'r Region) -> Self {
+        let mut text = Self::new_in(region);
+        text.extend(chars);
+        text
+    }
+
+    /// Takes over `bytes` if they are UTF-8.
+    pub fn from_utf8(bytes: Vec<'r, u8>) -> Result<Self, FromUtf8Error<'r>> {
+        match str::from_utf8(&bytes) {
+            Ok(_) => Ok(Self(bytes.into_buffer())),
+            Err(error) => Err(FromUtf8Error { bytes, error }),
+        }
+    }
+
+    /// Takes over `bytes`.
+    ///
+    /// # Safety
+    ///
+    /// They must be UTF-8.
+    #[inline]
+    pub unsafe fn from_utf8_unchecked(bytes: Vec<'r, u8>) -> Self {
+        Self(bytes.into_buffer())
+    }
+
+    /// A copy of `bytes`, with U+FFFD for whatever is not UTF-8.
+    pub fn from_utf8_lossy_in(bytes: &[u8], region: &'r Region) -> Self {
+        Self::from_str_in(&HeapString::from_utf8_lossy(bytes), region)
+    }
+
+    /// Decodes UTF-16.
+    pub fn from_utf16_in(units: &[u16], region: &'r Region) -> Result<Self, DecodeUtf16Error> {
+        super::CollectIn::collect_in(char::decode_utf16(units.iter().copied()), region)
+    }
+
+    /// The region that holds the buffer. The name is bumpalo's.
+    #[inline]
+    pub fn bump(&self) -> &'r Region {
+        self.0.allocator().region
+    }
+
+    /// Gives up the buffer.
+    #[inline]
+    pub fn into_bytes(self) -> Vec<'r, u8> {
+        Vec::from_buffer(self.0)
+    }
+
+    /// Freezes the string into a `str` that lasts as long as the region. Spare capacity is
+    /// released if it can be.
+    #[inline]
+    pub fn into_bump_str(mut self) -> &'r str {
+        self.shrink_to_fit();
+        // SAFETY: the bytes are UTF-8.
+        unsafe { str::from_utf8_unchecked(self.0.leak()) }
+    }
+
+    /// The text.
+    #[inline]
+    pub fn as_str(&self) -> &str {
+        // SAFETY: the bytes are UTF-8.
+        unsafe { str::from_utf8_unchecked(&self.0) }
+    }
+
+    /// The text, to change in place.
+    #[inline]
+    pub fn as_mut_str(&mut self) -> &mut str {
+        // SAFETY: the bytes are UTF-8, and `str` keeps them so.
+        unsafe { str::from_utf8_unchecked_mut(&mut self.0) }
+    }
+
+    /// The buffer.
+    ///
+    /// # Safety
+    ///
+    /// It must hold UTF-8 when the borrow ends.
+    #[inline]
+    pub unsafe fn as_mut_vec(&mut self) -> &mut Inner<u8, Buffer<'r, Self>> {
+        &mut self.0
+    }
+
+    /// The bytes that the string can hold without growing.
+    #[inline]
+    pub fn capacity(&self) -> usize {
+        self.0.capacity()
+    }
+
+    /// Makes room for at least `more` bytes.
+    #[inline]
+    pub fn reserve(&mut self, more: usize) {
+        self.0.reserve(more);
+    }
+
+    /// Makes room for `more` bytes, and no spare.
+    #[inline]
+    pub fn reserve_exact(&mut self, more: usize) {
+        self.0.reserve_exact(more);
+    }
+
+    /// Gives up spare capacity.
+    #[inline]
+    pub fn shrink_to_fit(&mut self) {
+        self.0.shrink_to_fit();
+    }
+
+    /// Appends text.
+    #[inline]
+    pub fn push_str(&mut self, text: &str) {
+        append_copies(&mut self.0, text.as_bytes());
+    }
+
+    /// Appends a character.
+    #[inline]
+    pub fn push(&mut self, character: char) {
+        if character.is_ascii() {
+            self.0.push(character as u8);
+        } else {
+            self.push_str(character.encode_utf8(&mut [0; 4]));
+        }
+    }
+
+    /// Removes the last character.
+    #[inline]
+    pub fn pop(&mut self) -> Option<char> {
+        let (at, character) = self.char_indices().next_back()?;
+        self.0.truncate(at);
+        Some(character)
+    }
+
+    /// Keeps at most the first `len` bytes.
+    #[inline]
+    pub fn truncate(&mut self, len: usize) {
+        if len < self.len() {
+            let tail = self.checked(len..);
+            self.0.truncate(tail.start);
+        }
+    }
+
+    /// Removes all the text, and keeps the capacity.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    /// Inserts text at byte `at`.
+    pub fn insert_str(&mut self, at: usize, text: &str) {
+        self.replace_range(at..at, text);
+    }
+
+    /// Inserts a character at byte `at`.
+    pub fn insert(&mut self, at: usize, character: char) {
+        self.insert_str(at, character.encode_utf8(&mut [0; 4]));
+    }
+
+    /// Removes the character at byte `at`.
+    pub fn remove(&mut self, at: usize) -> char {
+        let character = self[at..].chars().next().expect("no character at the end of a string");
+        self.replace_range(at..at + character.len_utf8(), "");
+        character
+    }
+
+    /// Replaces a range of bytes with `text`.
+    pub fn replace_range(&mut self, range: impl RangeBounds<usize>, text: &str) {
+        let range = self.checked(range);
+        // Growing can unwind, so it comes first: a half-done splice would not be UTF-8.
+        self.0.reserve(text.len().saturating_sub(range.len()));
+        self.0.splice(range, text.bytes());
+    }
+
+    /// Removes a range of bytes, all at once, and yields its characters.
+    pub fn drain(&mut self, range: impl RangeBounds<usize>) -> alloc::vec::IntoIter<char> {
+        let range = self.checked(range);
+        let removed: alloc::vec::Vec<char> = self[range.clone()].chars().collect();
+        self.replace_range(range, "");
+        removed.into_iter()
+    }
+
+    /// Moves the text from byte `at` onwards into a new string in the same region.
+    #[must_use = "use `truncate` if the tail is not needed"]
+    pub fn split_off(&mut self, at: usize) -> Self {
+        let tail = Self::from_str_in(&self[at..], self.bump());
+        self.0.truncate(at);
+        tail
+    }
+
+    /// Keeps the characters that `keep` accepts.
+    pub fn retain(&mut self, mut keep: impl FnMut(char) -> bool) {
+        let kept: HeapString = self.chars().filter(|&character| keep(character)).collect();
+        self.replace_range(.., &kept);
+    }
+
+    /// `range` as offsets that are known to lie between characters. It is asked for its bounds
+    /// only once, since it might not answer the same twice.
+    fn checked(&self, range: impl RangeBounds<usize>) -> Range<usize> {
+        let part = &self[(range.start_bound().cloned(), range.end_bound().cloned())];
+        let start = part.as_ptr().addr() - self.as_ptr().addr();
+        start..start + part.len()
+    }
+}
+
+impl Deref for String<'_> {
+    type Target = str;
+
+    #[inline]
+    fn deref(&self) -> &str {
+        self.as_str()
+    }
+}
+
+impl DerefMut for String<'_> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut str {
+        self.as_mut_str()
+    }
+}
+
+behave_like!(impl[] String<'_> => str, by str);
+
+impl AsRef<[u8]> for String<'_> {
+    #[inline]
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl fmt::Display for String<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self)
+    }
+}
+
+impl fmt::Write for String<'_> {
+    #[inline]
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.push_str(text);
+        Ok(())
+    }
+}
+
+impl Add<&str> for String<'_> {
+    type Output = Self;
+
+    #[inline]
+    fn add(mut self, text: &str) -> Self {
+        self.push_str(text);
+        self
+    }
+}
+
+impl AddAssign<&str> for String<'_> {
+    #[inline]
+    fn add_assign(&mut self, text: &str) {
+        self.push_str(text);
+    }
+}
+
+macro_rules! extend_with {
+    ($($item:ty => |$text:ident, $piece:ident| $push:expr),*) => {$(
+        impl<'a> Extend<$item> for String<'_> {
+            fn extend<I: IntoIterator<Item = $item>>(&mut self, pieces: I) {
+                let $text = self;
+                pieces.into_iter().for_each(|$piece| $push);
+            }
+        }
+    )*};
+}
+
+extend_with! {
+    char => |text, piece| text.push(piece),
+    &'a char => |text, piece| text.push(*piece),
+    &'a str => |text, piece| text.push_str(piece),
+    String<'a> => |text, piece| text.push_str(&piece),
+    HeapString => |text, piece| text.push_str(&piece),
+    Cow<'a, str> => |text, piece| text.push_str(&piece)
+}
+
+macro_rules! equal {
+    ($($left:ty => $right:ty),*) => {$(
+        impl PartialEq<$right> for $left {
+            #[inline]
+            fn eq(&self, other: &$right) -> bool {
+                self[..] == other[..]
+            }
+        }
+    )*};
+}
+
+equal! {
+    String<'_> => String<'_>,
+    String<'_> => str, str => String<'_>,
+    String<'_> => &str, &str => String<'_>,
+    String<'_> => HeapString, HeapString => String<'_>,
+    String<'_> => Cow<'_, str>, Cow<'_, str> => String<'_>
+}
+
+/// The bytes given to [`String::from_utf8`] were not UTF-8.
+#[derive(Debug)]
+pub struct FromUtf8Error<'r> {
+    bytes: Vec<'r, u8>,
+    error: Utf8Error,
+}
+
+impl<'r> FromUtf8Error<'r> {
+    /// The bytes.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Gives the bytes back.
+    pub fn into_bytes(self) -> Vec<'r, u8> {
+        self.bytes
+    }
+
+    /// Where they went wrong.
+    pub fn utf8_error(&self) -> Utf8Error {
+        self.error
+    }
+}
+
+impl fmt::Display for FromUtf8Error<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.error.fmt(f)
+    }
+}
+
+impl core::error::Error for FromUtf8Error<'_> {}

@@ -1,0 +1,143 @@
+//! Refusals, and the ways in which a request can report one.
+
+#![forbid(unsafe_code)]
+
+use core::convert::Infallible;
+use core::error::Error;
+use core::fmt;
+
+use allocator_api2::alloc::AllocError;
+use regionscope_segment::Refusal;
+
+use crate::Region;
+
+/// A region refused a request. It says what was asked, held and allowed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct AllocErr {
+    pub(crate) requested: usize,
+    pub(crate) held: usize,
+    pub(crate) cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cause {
+    TooLarge,
+    OutOfMemory,
+    Limit(usize),
+    Budget(usize),
+}
+
+impl AllocErr {
+    /// The bytes asked for, or `usize::MAX` if they were more than that.
+    pub fn requested(&self) -> usize {
+        self.requested
+    }
+
+    /// The segment bytes already held under the limit or budget that refused. For any other
+    /// refusal, those of the region and its descendants.
+    pub fn held(&self) -> usize {
+        self.held
+    }
+
+    /// The limit or budget that refused, or `None` if memory ran out or the size was impossible.
+    pub fn allowed(&self) -> Option<usize> {
+        match self.cause {
+            Cause::Limit(allowed) | Cause::Budget(allowed) => Some(allowed),
+            Cause::TooLarge | Cause::OutOfMemory => None,
+        }
+    }
+
+    #[cold]
+    pub(crate) fn too_large(region: &Region, requested: usize) -> Self {
+        Self { requested, held: region.ties.held.get(), cause: Cause::TooLarge }
+    }
+
+    #[cold]
+    pub(crate) fn from_provider(region: &Region, requested: usize, refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::OverBudget { held, allowed } => {
+                Self { requested, held, cause: Cause::Budget(allowed) }
+            }
+            _ => Self { requested, held: region.ties.held.get(), cause: Cause::OutOfMemory },
+        }
+    }
+}
+
+impl fmt::Display for AllocErr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { requested, held, cause } = self;
+        write!(f, "cannot allocate {requested} bytes with {held} held: ")?;
+        match cause {
+            Cause::TooLarge => f.write_str("no block can be that large"),
+            Cause::OutOfMemory => f.write_str("out of memory"),
+            Cause::Limit(allowed) => write!(f, "the region's limit is {allowed} bytes"),
+            Cause::Budget(allowed) => write!(f, "the provider's budget is {allowed} bytes"),
+        }
+    }
+}
+
+impl Error for AllocErr {}
+
+/// Why [`Region::try_alloc_try_with`] failed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum AllocOrInitError<E> {
+    /// The region refused, and the initialiser was not called.
+    Alloc(AllocErr),
+    /// The initialiser failed.
+    Init(E),
+}
+
+impl<E> From<AllocErr> for AllocOrInitError<E> {
+    fn from(error: AllocErr) -> Self {
+        Self::Alloc(error)
+    }
+}
+
+impl<E: fmt::Display> fmt::Display for AllocOrInitError<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Alloc(error) => error.fmt(f),
+            Self::Init(error) => write!(f, "the initialiser failed: {error}"),
+        }
+    }
+}
+
+impl<E: Error> Error for AllocOrInitError<E> {}
+
+/// What a request turns a refusal into. Each operation is written once, generic over this.
+pub(crate) trait Failure {
+    fn refuse(region: &Region, error: AllocErr) -> Self;
+}
+
+/// The `try_` methods return it.
+impl Failure for AllocErr {
+    #[inline]
+    fn refuse(_: &Region, error: AllocErr) -> Self {
+        error
+    }
+}
+
+/// The other methods unwind to `catch_limit`, or else panic.
+impl Failure for Infallible {
+    #[cold]
+    fn refuse(region: &Region, error: AllocErr) -> Self {
+        region.unwind_if_caught(error);
+        panic!("{error}")
+    }
+}
+
+/// Collections unwind to `catch_limit`, or else do as they do when the heap runs out.
+impl Failure for AllocError {
+    #[cold]
+    fn refuse(region: &Region, error: AllocErr) -> Self {
+        region.unwind_if_caught(error);
+        AllocError
+    }
+}
+
+/// Picks the panicking form of an operation.
+#[inline(always)]
+pub(crate) fn sure<T>(result: Result<T, Infallible>) -> T {
+    let Ok(value) = result;
+    value
+}

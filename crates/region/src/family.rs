@@ -1,0 +1,197 @@
+//! What a root and its descendants share, and the pointers between them.
+//!
+//! A root can move, and a child can be forgotten, so one rule governs these pointers: they are
+//! followed only *from a usable region*. A usable child borrows all its ancestors, which are
+//! therefore alive and where they were when it was made.
+
+use alloc::{boxed::Box, string::String, vec::Vec};
+use core::cell::{Cell, OnceCell, RefCell};
+use core::iter;
+use core::mem::ManuallyDrop;
+use core::ptr::NonNull;
+
+use regionscope_segment::SegmentProvider;
+
+use crate::Region;
+use crate::ledger::Ledger;
+
+/// A root's place in its family. Children have the slots after it.
+pub(crate) const ROOT: usize = 0;
+
+/// A region's place among its relatives.
+pub(crate) struct Ties {
+    /// Owned by the root, which makes it when it first needs one.
+    family: Cell<Option<NonNull<Family>>>,
+    parent: Cell<Option<NonNull<Region>>>,
+    pub(crate) slot: usize,
+    /// The segment bytes of this region and its descendants.
+    pub(crate) held: Cell<usize>,
+    /// The limit on `held`.
+    pub(crate) allowed: Cell<Option<usize>>,
+}
+
+impl Ties {
+    #[inline]
+    pub(crate) const fn root() -> Self {
+        Self::new(None, ROOT)
+    }
+
+    #[inline]
+    const fn new(family: Option<NonNull<Family>>, slot: usize) -> Self {
+        let (parent, held, allowed) = (Cell::new(None), Cell::new(0), Cell::new(None));
+        Self { family: Cell::new(family), parent, slot, held, allowed }
+    }
+
+    /// The family, if there is one yet.
+    #[inline]
+    pub(crate) fn family(&self) -> Option<&Family> {
+        // SAFETY: the family lives until its root is dropped, and so outlives every member.
+        self.family.get().map(|family| unsafe { family.as_ref() })
+    }
+
+    /// Gives a lone root its family.
+    #[cold]
+    pub(crate) fn found(&self, family: Family) -> &Family {
+        assert!(self.family.get().is_none());
+        self.family.set(Some(NonNull::from(Box::leak(Box::new(family)))));
+        self.family().expect("just set")
+    }
+
+    /// Frees the family.
+    ///
+    /// # Safety
+    ///
+    /// These must be the ties of a root that holds no segment and is never used again.
+    #[inline]
+    pub(crate) unsafe fn dissolve(&self) {
+        if let Some(family) = self.family.take() {
+            // SAFETY: `found` leaked this box, and no member is usable any more.
+            drop(unsafe { Box::from_raw(family.as_ptr()) });
+        }
+    }
+}
+
+pub(crate) struct Family {
+    /// `None` for the default provider, which is called directly.
+    pub(crate) provider: Option<Box<dyn SegmentProvider>>,
+    /// Where the root was when it last made a child.
+    root: Cell<Option<NonNull<Region>>>,
+    /// Every child's state, in use or spare, by slot. They are freed only with the family.
+    nodes: RefCell<Vec<NonNull<Node>>>,
+    /// The first of the nodes that no child is using.
+    spare: Cell<Option<NonNull<Node>>>,
+    /// Whether a `catch_limit` is running.
+    #[cfg(feature = "std")]
+    pub(crate) catching: Cell<bool>,
+    /// Made when a profile first looks, so that regions nobody watches keep no books.
+    pub(crate) ledger: OnceCell<RefCell<Ledger>>,
+}
+
+/// The state of a child, at an address that stays valid if the child is moved or forgotten.
+pub(crate) struct Node {
+    pub(crate) region: ManuallyDrop<Region>,
+    pub(crate) name: RefCell<String>,
+    next_spare: Cell<Option<NonNull<Node>>>,
+}
+
+impl Family {
+    pub(crate) fn new(provider: Option<Box<dyn SegmentProvider>>) -> Self {
+        Self {
+            provider,
+            root: Cell::new(None),
+            nodes: RefCell::default(),
+            spare: Cell::new(None),
+            #[cfg(feature = "std")]
+            catching: Cell::new(false),
+            ledger: OnceCell::new(),
+        }
+    }
+
+    /// How many slots there are, the root's included.
+    pub(crate) fn slots(&self) -> usize {
+        self.nodes.borrow().len() + 1
+    }
+
+    /// The child in `slot`. It may be spare or forgotten, so its lineage must not be walked.
+    #[inline]
+    pub(crate) fn node(&self, slot: usize) -> &Node {
+        // SAFETY: nodes live as long as the family.
+        unsafe { self.nodes.borrow()[slot - 1].as_ref() }
+    }
+
+    #[cold]
+    fn new_node(&self) -> NonNull<Node> {
+        let ties = Ties::new(Some(NonNull::from(self)), self.slots());
+        let region = ManuallyDrop::new(Region::with_ties(ties));
+        let node = Node { region, name: RefCell::default(), next_spare: Cell::new(None) };
+        let node = NonNull::from(Box::leak(Box::new(node)));
+        self.nodes.borrow_mut().push(node);
+        node
+    }
+}
+
+impl Drop for Family {
+    /// A forgotten child's segments and values leak.
+    fn drop(&mut self) {
+        for node in self.nodes.get_mut().drain(..) {
+            // SAFETY: `new_node` leaked this box, and no child is usable any more.
+            drop(unsafe { Box::from_raw(node.as_ptr()) });
+        }
+    }
+}
+
+impl Node {
+    /// Leaves this node, whose region is empty, to the family's next child.
+    #[inline]
+    pub(crate) fn retire(&self) {
+        if let Some(family) = self.region.ties.family() {
+            self.next_spare.set(family.spare.replace(Some(NonNull::from(self))));
+        }
+    }
+}
+
+impl Region {
+    /// The family, which is made now if this is a lone root.
+    #[inline]
+    pub(crate) fn family(&self) -> &Family {
+        self.ties.family().unwrap_or_else(|| self.ties.found(Family::new(None)))
+    }
+
+    /// An empty node for a new child of this region.
+    #[inline]
+    pub(crate) fn adopt(&self) -> &Node {
+        let (family, this) = (self.family(), Some(NonNull::from(self)));
+        if self.ties.slot == ROOT {
+            family.root.set(this);
+        }
+        let node = family.spare.get().unwrap_or_else(|| family.new_node());
+        // SAFETY: nodes live as long as the family.
+        let node = unsafe { node.as_ref() };
+        family.spare.set(node.next_spare.get());
+        let ties = &node.region.ties;
+        ties.parent.set(this);
+        ties.held.set(0);
+        ties.allowed.set(None);
+        node
+    }
+
+    /// The ties of this usable region and of its ancestors, nearest first.
+    #[inline]
+    pub(crate) fn lineage(&self) -> impl Iterator<Item = &Ties> {
+        iter::successors(Some(&self.ties), |ties| {
+            // SAFETY: a usable child borrows its parent, and so on up.
+            ties.parent.get().map(|parent| unsafe { &parent.as_ref().ties })
+        })
+    }
+
+    /// The root of this usable region's family.
+    #[inline]
+    pub(crate) fn root(&self) -> &Region {
+        match self.ties.family().and_then(|family| family.root.get()) {
+            // SAFETY: the root noted its address when it made this child's eldest ancestor, and
+            // has been borrowed ever since.
+            Some(root) if self.ties.slot != ROOT => unsafe { root.as_ref() },
+            _ => self,
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! The traits that owning types pass on to what they hold.
+
+/// Makes `$owner` compare, hash, print and borrow as the `$target` that it derefs to, as far
+/// as its `$element` can.
+macro_rules! behave_like {
+    (impl[$($generics:tt)*] $owner:ty => $target:ty, by $element:ty) => {
+        impl<$($generics)*> AsRef<$target> for $owner {
+            #[inline]
+            fn as_ref(&self) -> &$target {
+                self
+            }
+        }
+
+        impl<$($generics)*> AsMut<$target> for $owner {
+            #[inline]
+            fn as_mut(&mut self) -> &mut $target {
+                self
+            }
+        }
+
+        impl<$($generics)*> core::borrow::Borrow<$target> for $owner {
+            #[inline]
+            fn borrow(&self) -> &$target {
+                self
+            }
+        }
+
+        impl<$($generics)*> core::borrow::BorrowMut<$target> for $owner {
+            #[inline]
+            fn borrow_mut(&mut self) -> &mut $target {
+                self
+            }
+        }
+
+        impl<$($generics)*> Eq for $owner where $element: Eq {}
+
+        #[allow(clippy::non_canonical_partial_ord_impl, reason = "the target may lack `Ord`")]
+        impl<$($generics)*> PartialOrd for $owner where $element: PartialOrd {
+            #[inline]
+            fn partial_cmp(&self, other: &Self) -> Option<core::cmp::Ordering> {
+                <$target>::partial_cmp(self, other)
+            }
+        }
+
+        impl<$($generics)*> Ord for $owner where $element: Ord {
+            #[inline]
+            fn cmp(&self, other: &Self) -> core::cmp::Ordering {
+                <$target>::cmp(self, other)
+            }
+        }
+
+        impl<$($generics)*> core::hash::Hash for $owner where $element: core::hash::Hash {
+            #[inline]
+            fn hash<H: core::hash::Hasher>(&self, state: &mut H) {
+                <$target>::hash(self, state);
+            }
+        }
+
+        impl<$($generics)*> core::fmt::Debug for $owner where $element: core::fmt::Debug {
+            fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                <$target as core::fmt::Debug>::fmt(self, f)
+            }
+        }
+    };
+}
+
+/// Makes the newtype `$owner` deref to and iterate as the collection `$inner` in its one field.
+macro_rules! wrap_collection {
+    (impl[$($generics:tt)*] $owner:ty => $inner:ty) => {
+        impl<$($generics)*> core::ops::Deref for $owner {
+            type Target = $inner;
+
+            #[inline(always)]
+            fn deref(&self) -> &$inner {
+                &self.0
+            }
+        }
+
+        impl<$($generics)*> core::ops::DerefMut for $owner {
+            #[inline(always)]
+            fn deref_mut(&mut self) -> &mut $inner {
+                &mut self.0
+            }
+        }
+
+        $crate::forward::iterate_as!(impl[$($generics)*] $owner => $inner, |this| this.0);
+        $crate::forward::iterate_as!(impl['a, $($generics)*] &'a $owner => &'a $inner, |this| &this.0);
+    };
+}
+
+macro_rules! iterate_as {
+    (impl[$($generics:tt)*] $owner:ty => $inner:ty, |$this:ident| $items:expr) => {
+        impl<$($generics)*> IntoIterator for $owner {
+            type Item = <$inner as IntoIterator>::Item;
+            type IntoIter = <$inner as IntoIterator>::IntoIter;
+
+            #[inline]
+            fn into_iter(self) -> Self::IntoIter {
+                let $this = self;
+                IntoIterator::into_iter($items)
+            }
+        }
+    };
+}
+
+pub(crate) use {behave_like, iterate_as, wrap_collection};

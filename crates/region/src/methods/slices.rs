@@ -1,0 +1,227 @@
+//! Slices and strings whose length is known beforehand.
+
+use core::alloc::Layout;
+use core::ptr::NonNull;
+use core::str;
+
+use scopeguard::ScopeGuard;
+
+use crate::Region;
+use crate::error::{AllocErr, Failure, sure};
+use crate::raw::{Label, label_of};
+
+/// # Slices and strings
+///
+/// Initialisers and iterators may allocate in the region meanwhile. If one fails or panics, the
+/// elements made so far are dropped, and the room is taken back unless something came after it.
+impl Region {
+    /// Copies a slice into the region.
+    #[inline(always)]
+    pub fn alloc_slice_copy<T: Copy>(&self, source: &[T]) -> &mut [T] {
+        sure(self.copy(source, label_of::<[T]>()))
+    }
+
+    /// Like [`alloc_slice_copy`](Self::alloc_slice_copy), but returns a refusal.
+    #[inline(always)]
+    pub fn try_alloc_slice_copy<T: Copy>(&self, source: &[T]) -> Result<&mut [T], AllocErr> {
+        self.copy(source, label_of::<[T]>())
+    }
+
+    #[inline(always)]
+    pub(crate) fn copy<T: Copy, X: Failure>(
+        &self,
+        source: &[T],
+        label: Label,
+    ) -> Result<&mut [T], X> {
+        let start = self.reserve(Layout::for_value(source), label)?.cast::<T>();
+        // SAFETY: the block is new, has the layout of `source`, and lasts as long as this borrow.
+        unsafe {
+            start.as_ptr().copy_from_nonoverlapping(source.as_ptr(), source.len());
+            Ok(NonNull::slice_from_raw_parts(start, source.len()).as_mut())
+        }
+    }
+
+    /// Copies a string into the region.
+    #[inline(always)]
+    pub fn alloc_str(&self, source: &str) -> &mut str {
+        sure(self.text(source))
+    }
+
+    /// Like [`alloc_str`](Self::alloc_str), but returns a refusal.
+    #[inline(always)]
+    pub fn try_alloc_str(&self, source: &str) -> Result<&mut str, AllocErr> {
+        self.text(source)
+    }
+
+    #[inline(always)]
+    fn text<X: Failure>(&self, source: &str) -> Result<&mut str, X> {
+        let bytes = self.copy(source.as_bytes(), label_of::<str>())?;
+        // SAFETY: the bytes are those of a `str`.
+        Ok(unsafe { str::from_utf8_unchecked_mut(bytes) })
+    }
+
+    /// Clones a slice into the region.
+    #[inline(always)]
+    pub fn alloc_slice_clone<T: Clone>(&self, source: &[T]) -> &mut [T] {
+        self.alloc_slice_fill_with(source.len(), |index| source[index].clone())
+    }
+
+    /// Like [`alloc_slice_clone`](Self::alloc_slice_clone), but returns a refusal.
+    #[inline(always)]
+    pub fn try_alloc_slice_clone<T: Clone>(&self, source: &[T]) -> Result<&mut [T], AllocErr> {
+        self.try_alloc_slice_fill_with(source.len(), |index| source[index].clone())
+    }
+
+    /// Makes a slice of `len` copies of `value`.
+    #[inline(always)]
+    pub fn alloc_slice_fill_copy<T: Copy>(&self, len: usize, value: T) -> &mut [T] {
+        self.alloc_slice_fill_with(len, |_| value)
+    }
+
+    /// Like [`alloc_slice_fill_copy`](Self::alloc_slice_fill_copy), but returns a refusal.
+    #[inline(always)]
+    pub fn try_alloc_slice_fill_copy<T: Copy>(
+        &self,
+        len: usize,
+        value: T,
+    ) -> Result<&mut [T], AllocErr> {
+        self.try_alloc_slice_fill_with(len, |_| value)
+    }
+
+    /// Makes a slice of `len` clones of `value`.
+    #[inline(always)]
+    pub fn alloc_slice_fill_clone<T: Clone>(&self, len: usize, value: &T) -> &mut [T] {
+        self.alloc_slice_fill_with(len, |_| value.clone())
+    }
+
+    /// Like [`alloc_slice_fill_clone`](Self::alloc_slice_fill_clone), but returns a refusal.
+    #[inline(always)]
+    pub fn try_alloc_slice_fill_clone<T: Clone>(
+        &self,
+        len: usize,
+        value: &T,
+    ) -> Result<&mut [T], AllocErr> {
+        self.try_alloc_slice_fill_with(len, |_| value.clone())
+    }
+
+    /// Makes a slice of `len` default values.
+    #[inline(always)]
+    pub fn alloc_slice_fill_default<T: Default>(&self, len: usize) -> &mut [T] {
+        self.alloc_slice_fill_with(len, |_| T::default())
+    }
+
+    /// Like [`alloc_slice_fill_default`](Self::alloc_slice_fill_default), but returns a refusal.
+    #[inline(always)]
+    pub fn try_alloc_slice_fill_default<T: Default>(
+        &self,
+        len: usize,
+    ) -> Result<&mut [T], AllocErr> {
+        self.try_alloc_slice_fill_with(len, |_| T::default())
+    }
+
+    /// Makes a slice of as many items as the iterator claims to have. For any other iterator, see
+    /// [`alloc_slice_from_iter`](Self::alloc_slice_from_iter).
+    ///
+    /// # Panics
+    ///
+    /// If the iterator has fewer items than it claimed.
+    #[inline(always)]
+    pub fn alloc_slice_fill_iter<T, I>(&self, items: I) -> &mut [T]
+    where
+        I: IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
+    {
+        let (len, next) = promised(items);
+        self.alloc_slice_fill_with(len, next)
+    }
+
+    /// Like [`alloc_slice_fill_iter`](Self::alloc_slice_fill_iter), but returns a refusal.
+    #[inline(always)]
+    pub fn try_alloc_slice_fill_iter<T, I>(&self, items: I) -> Result<&mut [T], AllocErr>
+    where
+        I: IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
+    {
+        let (len, next) = promised(items);
+        self.try_alloc_slice_fill_with(len, next)
+    }
+
+    /// Like [`alloc_slice_fill_iter`](Self::alloc_slice_fill_iter), but stops at the first error.
+    #[inline(always)]
+    pub fn alloc_slice_try_fill_iter<T, I, E>(&self, items: I) -> Result<&mut [T], E>
+    where
+        I: IntoIterator<Item = Result<T, E>, IntoIter: ExactSizeIterator>,
+    {
+        let (len, next) = promised(items);
+        self.alloc_slice_try_fill_with(len, next)
+    }
+
+    /// Makes a slice of `len` elements by calling `make` with each index in turn.
+    #[inline(always)]
+    pub fn alloc_slice_fill_with<T, F: FnMut(usize) -> T>(
+        &self,
+        len: usize,
+        mut make: F,
+    ) -> &mut [T] {
+        sure(sure(self.fill(len, |index| Ok(make(index)))))
+    }
+
+    /// Like [`alloc_slice_fill_with`](Self::alloc_slice_fill_with), but returns a refusal.
+    #[inline(always)]
+    pub fn try_alloc_slice_fill_with<T, F: FnMut(usize) -> T>(
+        &self,
+        len: usize,
+        mut make: F,
+    ) -> Result<&mut [T], AllocErr> {
+        self.fill(len, |index| Ok(make(index))).map(sure)
+    }
+
+    /// Like [`alloc_slice_fill_with`](Self::alloc_slice_fill_with), but stops at the first error.
+    #[inline(always)]
+    pub fn alloc_slice_try_fill_with<T, F: FnMut(usize) -> Result<T, E>, E>(
+        &self,
+        len: usize,
+        make: F,
+    ) -> Result<&mut [T], E> {
+        sure(self.fill(len, make))
+    }
+
+    #[inline(always)]
+    fn fill<T, E, X: Failure>(
+        &self,
+        len: usize,
+        mut make: impl FnMut(usize) -> Result<T, E>,
+    ) -> Result<Result<&mut [T], E>, X> {
+        let Ok(layout) = Layout::array::<T>(len) else {
+            return Err(X::refuse(
+                self,
+                AllocErr::too_large(self, len.saturating_mul(size_of::<T>())),
+            ));
+        };
+        let start = self.reserve(layout, label_of::<[T]>())?.cast::<T>();
+        // SAFETY: this runs only if `make` fails, when nothing else has seen the block, and its
+        // first `filled` elements are initialised.
+        let mut filled = scopeguard::guard(0, |filled| unsafe {
+            NonNull::slice_from_raw_parts(start, filled).drop_in_place();
+            self.truncate(start.cast(), layout.size(), 0, label_of::<[T]>());
+        });
+        for index in 0..len {
+            match make(index) {
+                // SAFETY: the block has room for `len` elements.
+                Ok(element) => unsafe { start.add(index).write(element) },
+                Err(error) => return Ok(Err(error)),
+            }
+            *filled = index + 1;
+        }
+        ScopeGuard::into_inner(filled);
+        // SAFETY: the block is new and now full, and lasts as long as this borrow.
+        Ok(Ok(unsafe { NonNull::slice_from_raw_parts(start, len).as_mut() }))
+    }
+}
+
+/// The length that an iterator claims, and an initialiser that holds it to that claim.
+#[inline(always)]
+fn promised<T>(
+    items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
+) -> (usize, impl FnMut(usize) -> T) {
+    let mut items = items.into_iter();
+    (items.len(), move |_| items.next().expect("the iterator has fewer items than it claimed"))
+}

@@ -1,0 +1,131 @@
+//! Single values and raw layouts.
+
+use core::alloc::Layout;
+use core::convert::Infallible;
+use core::mem;
+use core::ptr::NonNull;
+
+use scopeguard::ScopeGuard;
+
+use crate::Region;
+use crate::error::{AllocErr, AllocOrInitError, Failure, sure};
+use crate::raw::{WithDestructor, label_of};
+
+/// # Values
+///
+/// When memory runs out or a limit is reached, a `try_` method returns an [`AllocErr`]. Any other
+/// method unwinds to [`catch_limit`](Self::catch_limit) if one is running, and otherwise panics.
+impl Region {
+    /// Moves `value` into the region. Its destructor will not run.
+    #[inline(always)]
+    pub fn alloc<T>(&self, value: T) -> &mut T {
+        sure(self.value(value))
+    }
+
+    /// Like [`alloc`](Self::alloc), but returns a refusal.
+    #[inline(always)]
+    pub fn try_alloc<T>(&self, value: T) -> Result<&mut T, AllocErr> {
+        self.value(value)
+    }
+
+    #[inline(always)]
+    fn value<T, X: Failure>(&self, value: T) -> Result<&mut T, X> {
+        // SAFETY: the block is new and initialised, and lasts as long as this borrow.
+        Ok(unsafe { self.put(value, label_of::<T>())?.as_mut() })
+    }
+
+    /// Takes room for a value, then makes it, so that the optimiser can build a large one in place.
+    #[inline(always)]
+    pub fn alloc_with<F: FnOnce() -> T, T>(&self, make: F) -> &mut T {
+        sure(sure(self.value_with(|| Ok(make()))))
+    }
+
+    /// Like [`alloc_with`](Self::alloc_with), but returns a refusal.
+    #[inline(always)]
+    pub fn try_alloc_with<F: FnOnce() -> T, T>(&self, make: F) -> Result<&mut T, AllocErr> {
+        self.value_with(|| Ok::<T, Infallible>(make())).map(sure)
+    }
+
+    /// Like [`alloc_with`](Self::alloc_with), for an initialiser that can fail. The room is then
+    /// taken back, unless the initialiser left something after it.
+    #[inline(always)]
+    pub fn alloc_try_with<F: FnOnce() -> Result<T, E>, T, E>(&self, make: F) -> Result<&mut T, E> {
+        sure(self.value_with(make))
+    }
+
+    /// Like [`alloc_try_with`](Self::alloc_try_with), but returns a refusal.
+    #[inline(always)]
+    pub fn try_alloc_try_with<F: FnOnce() -> Result<T, E>, T, E>(
+        &self,
+        make: F,
+    ) -> Result<&mut T, AllocOrInitError<E>> {
+        self.value_with::<T, E, AllocErr>(make)?.map_err(AllocOrInitError::Init)
+    }
+
+    #[inline(always)]
+    fn value_with<T, E, X: Failure>(
+        &self,
+        make: impl FnOnce() -> Result<T, E>,
+    ) -> Result<Result<&mut T, E>, X> {
+        let block = self.reserve(Layout::new::<T>(), label_of::<T>())?;
+        // SAFETY: this runs only if `make` fails, when nothing else has seen the block.
+        let block = scopeguard::guard(block, |block| unsafe {
+            self.truncate(block, size_of::<T>(), 0, label_of::<T>());
+        });
+        Ok(make().map(|value| {
+            let mut slot = ScopeGuard::into_inner(block).cast();
+            // SAFETY: the block is new, has the layout of `T`, and lasts as long as this borrow.
+            unsafe {
+                slot.write(value);
+                slot.as_mut()
+            }
+        }))
+    }
+
+    /// Moves `value` into the region, and drops it when the region is reset or dropped.
+    ///
+    /// Values are dropped newest first. Each takes two more words. The bounds keep a destructor
+    /// from reaching a neighbour that is already gone, or running on the wrong thread.
+    ///
+    /// ```
+    /// # use regionscope_region::Region;
+    /// # use std::sync::Arc;
+    /// let source = Arc::new(String::from("fn main() {}"));
+    /// let mut region = Region::new();
+    /// region.alloc_with_drop(Arc::clone(&source));
+    /// region.reset();
+    /// assert_eq!(Arc::strong_count(&source), 1);
+    /// ```
+    #[inline]
+    pub fn alloc_with_drop<T: Send + 'static>(&self, value: T) -> &mut T {
+        sure(self.value_to_drop(value))
+    }
+
+    /// Like [`alloc_with_drop`](Self::alloc_with_drop), but returns a refusal.
+    #[inline]
+    pub fn try_alloc_with_drop<T: Send + 'static>(&self, value: T) -> Result<&mut T, AllocErr> {
+        self.value_to_drop(value)
+    }
+
+    #[inline]
+    fn value_to_drop<T: Send + 'static, X: Failure>(&self, value: T) -> Result<&mut T, X> {
+        if !mem::needs_drop::<T>() {
+            return self.value(value);
+        }
+        let entry = self.put(WithDestructor::new(value), label_of::<T>())?;
+        // SAFETY: the block is new, and `clear` runs the destructors before it frees any.
+        Ok(unsafe { self.destructors.push(entry) })
+    }
+
+    /// Takes an uninitialised block, which is valid until the region is reset or dropped.
+    #[inline(always)]
+    pub fn alloc_layout(&self, layout: Layout) -> NonNull<u8> {
+        sure(self.reserve(layout, None))
+    }
+
+    /// Like [`alloc_layout`](Self::alloc_layout), but returns a refusal.
+    #[inline(always)]
+    pub fn try_alloc_layout(&self, layout: Layout) -> Result<NonNull<u8>, AllocErr> {
+        self.reserve(layout, None)
+    }
+}

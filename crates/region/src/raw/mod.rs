@@ -1,0 +1,35 @@
+//! Untyped blocks: cutting them from segments, resizing them and giving segments back.
+//!
+//! A block is either *chained*, cut from the segment that was current at the time, or *oversize*,
+//! alone in a segment of its own. It takes its size rounded up to a [`WORD`]. A block of size zero
+//! takes nothing, and its address means nothing.
+
+mod destructors;
+mod growth;
+mod oversize;
+mod reserve;
+mod resize;
+mod segments;
+
+pub(crate) use destructors::{Destructors, WithDestructor};
+pub(crate) use segments::Segments;
+
+/// The alignment of the cursor. Requests aligned to no more than this need no address arithmetic.
+pub(crate) const WORD: usize = 8;
+
+/// The bytes at the start of each chained segment, which hold the segment before it.
+pub(crate) const HEADER: usize = 16;
+
+/// What the census calls a block: a type's name or a user's label.
+pub(crate) type Label = Option<&'static str>;
+
+#[inline(always)]
+pub(crate) fn label_of<T: ?Sized>() -> Label {
+    Some(core::any::type_name::<T>())
+}
+
+/// The bytes that a block takes. `size` comes from a `Layout`, so this cannot overflow.
+#[inline(always)]
+const fn rounded(size: usize) -> usize {
+    (size + (WORD - 1)) & !(WORD - 1)
+}

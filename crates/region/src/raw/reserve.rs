@@ -1,0 +1,112 @@
+//! The fast path and the slow path.
+
+use core::alloc::Layout;
+use core::ptr::{self, NonNull};
+
+use regionscope_segment::{Segment, asan};
+
+use super::{HEADER, Label, WORD, rounded};
+use crate::Region;
+use crate::error::{AllocErr, Failure};
+use crate::ledger::Growth;
+
+/// A free block, and where the cursor must go to make it taken.
+#[derive(Clone, Copy)]
+struct Place {
+    start: NonNull<u8>,
+    cursor: NonNull<u8>,
+}
+
+impl Region {
+    /// Takes an uninitialised block.
+    #[inline(always)]
+    pub(crate) fn reserve<X: Failure>(
+        &self,
+        layout: Layout,
+        label: Label,
+    ) -> Result<NonNull<u8>, X> {
+        let place = self.place(layout, label)?;
+        self.cursor.set(place.cursor);
+        Ok(place.start)
+    }
+
+    /// Takes a block and moves `value` into it.
+    #[inline(always)]
+    pub(crate) fn put<T, X: Failure>(&self, value: T, label: Label) -> Result<NonNull<T>, X> {
+        let place = self.place(Layout::new::<T>(), label)?;
+        // SAFETY: the block is free and has the layout of `T`.
+        unsafe { place.start.cast().write(value) };
+        // The optimiser cannot tell that the write above misses the cursor. Storing the cursor
+        // last lets it keep the cursor in a register from one allocation to the next.
+        self.cursor.set(place.cursor);
+        Ok(place.start.cast())
+    }
+
+    #[inline(always)]
+    fn place<X: Failure>(&self, layout: Layout, label: Label) -> Result<Place, X> {
+        match self.fit(layout, self.limit.get()) {
+            Some(place) => Ok(place),
+            None => {
+                let start = self.reserve_slowly(layout, label)?;
+                Ok(Place { start, cursor: self.cursor.get() })
+            }
+        }
+    }
+
+    /// Finds room in the current segment, if there is enough below `limit`, which is `end` or 0.
+    #[inline(always)]
+    fn fit(&self, layout: Layout, limit: usize) -> Option<Place> {
+        let cursor = self.cursor.get();
+        let padding = match layout.align() {
+            ..=WORD => 0,
+            // Padding for these would be wasted, or would depend on where the segment lies.
+            align if layout.size() == 0 || align > Segment::ALIGN => return None,
+            align => cursor.addr().get().wrapping_neg() & (align - 1),
+        };
+        let (start, size) = (cursor.addr().get() + padding, rounded(layout.size()));
+        // SAFETY: the cursor dangles at a low address, or is in a segment. That segment's end is
+        // an address, and a multiple of `ALIGN`, so padding cannot pass it. Knowing this, the
+        // optimiser drops the overflow check for small, constant sizes.
+        unsafe { core::hint::assert_unchecked(start <= Segment::ALIGN.wrapping_neg()) };
+        if start.checked_add(size)? > limit {
+            return None;
+        }
+        // SAFETY: `limit` is not 0, so it is the current segment's end, and both lie before that.
+        let (start, cursor) = unsafe { (cursor.add(padding), cursor.add(padding + size)) };
+        asan::unpoison(start, layout.size());
+        Some(Place { start, cursor })
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn reserve_slowly<X: Failure>(&self, layout: Layout, label: Label) -> Result<NonNull<u8>, X> {
+        if layout.size() == 0 {
+            let aligned = ptr::without_provenance_mut(layout.align());
+            return Ok(NonNull::new(aligned).expect("an alignment is never zero"));
+        }
+        let before = self.bytes_allocated();
+        let start = self.reserve_anywhere(layout).map_err(|error| X::refuse(self, error))?;
+        let taken = self.bytes_allocated() - before;
+        self.announce(Growth { label, blocks: 1, size: layout.size(), taken });
+        Ok(start)
+    }
+
+    #[inline(always)]
+    fn reserve_anywhere(&self, layout: Layout) -> Result<NonNull<u8>, AllocErr> {
+        loop {
+            if let Some(place) = self.fit(layout, self.end.get()) {
+                self.cursor.set(place.cursor);
+                return Ok(place.start);
+            }
+            // A `Layout` keeps its size and alignment together well within `usize`.
+            let needed = HEADER.max(layout.align()) + rounded(layout.size());
+            let growth = &self.segments.growth;
+            if layout.align() > Segment::ALIGN || growth.is_oversize(needed, self.free_bytes()) {
+                let start = self.reserve_oversize(layout)?;
+                growth.advance(needed);
+                return Ok(start);
+            }
+            self.start_segment(needed - HEADER, layout.size())?;
+        }
+    }
+}

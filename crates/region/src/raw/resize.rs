@@ -1,0 +1,150 @@
+//! Growing, shrinking and freeing blocks.
+//!
+//! Each function here requires that `start` is a block of this region whose size is the old one
+//! given, and that the caller uses none of the bytes that it gives up.
+
+use core::alloc::Layout;
+use core::ptr::NonNull;
+
+use regionscope_segment::{Segment, asan};
+
+use super::{Label, rounded};
+use crate::Region;
+use crate::error::Failure;
+use crate::ledger::{Growth, Release};
+
+/// Whether a block can stay where it is under a new layout. Being aligned by luck counts only up
+/// to a segment's alignment, where the luck is the same on every run.
+#[inline(always)]
+fn can_stay(start: NonNull<u8>, old: Layout, new: Layout) -> bool {
+    new.align() <= old.align()
+        || (new.align() <= Segment::ALIGN && start.addr().get().is_multiple_of(new.align()))
+}
+
+impl Region {
+    /// Whether a block ends at the cursor. One in another segment never does: the byte before the
+    /// cursor is always in the current segment, if only in its header.
+    #[inline(always)]
+    fn is_last(&self, start: NonNull<u8>, size: usize) -> bool {
+        size > 0 && start.addr().get() + rounded(size) == self.cursor.get().addr().get()
+    }
+
+    /// Gives up all but the first `new` bytes of a block. They are released if the block is the
+    /// last one or oversize, and otherwise left behind.
+    ///
+    /// # Safety
+    ///
+    /// See the module's requirements. `new` must be at most `old`.
+    #[inline]
+    pub(crate) unsafe fn truncate(&self, start: NonNull<u8>, old: usize, new: usize, label: Label) {
+        if old == new {
+            return;
+        }
+        let (spare, release) = (rounded(old) - rounded(new), Release::Part(label, old - new));
+        // SAFETY: `new` is within the block.
+        asan::poison(unsafe { start.add(new) }, rounded(old) - new);
+        if self.is_last(start, old) {
+            // SAFETY: the spare bytes lie just before the cursor, in the current segment.
+            self.release(release, || self.cursor.update(|cursor| unsafe { cursor.sub(spare) }));
+        } else if self.segments.oversize.contains(start) {
+            // SAFETY: the caller gives up these bytes.
+            self.release(release, || unsafe { self.truncate_oversize(start, old, new) });
+        } else {
+            self.left_behind.update(|bytes| bytes + spare);
+            if self.limit.get() == 0 {
+                self.announce(Growth::default());
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// See the module's requirements. `new` must be no larger than `old`.
+    #[inline]
+    pub(crate) unsafe fn shrink<X: Failure>(
+        &self,
+        start: NonNull<u8>,
+        old: Layout,
+        new: Layout,
+        label: Label,
+    ) -> Result<NonNull<u8>, X> {
+        // SAFETY: the caller's promises are passed on.
+        unsafe {
+            if old.size() == 0 || !can_stay(start, old, new) {
+                return self.relocate(start, old, new, label);
+            }
+            self.truncate(start, old.size(), new.size(), label);
+        }
+        Ok(start)
+    }
+
+    /// # Safety
+    ///
+    /// See the module's requirements. `new` must be no smaller than `old`.
+    #[inline]
+    pub(crate) unsafe fn grow<X: Failure>(
+        &self,
+        start: NonNull<u8>,
+        old: Layout,
+        new: Layout,
+        label: Label,
+    ) -> Result<NonNull<u8>, X> {
+        if can_stay(start, old, new)
+            && let Some(start) = self.extend(start, old.size(), new.size(), label)
+        {
+            asan::unpoison(start, new.size());
+            return Ok(start);
+        }
+        // SAFETY: the caller's promises are passed on.
+        unsafe { self.relocate(start, old, new, label) }
+    }
+
+    /// Grows a block where it is, if the bytes after it are free. The result has the segment's
+    /// provenance, since `start` may have only that of the old bytes.
+    #[inline]
+    fn extend(
+        &self,
+        start: NonNull<u8>,
+        old: usize,
+        new: usize,
+        label: Label,
+    ) -> Option<NonNull<u8>> {
+        let taken = rounded(new) - rounded(old);
+        let start = if self.is_last(start, old) && taken <= self.free_bytes() {
+            // SAFETY: that many bytes after the cursor are in the current segment.
+            self.cursor.update(|cursor| unsafe { cursor.add(taken) });
+            self.cursor.get().with_addr(start.addr())
+        } else if old > 0 && self.segments.oversize.contains(start) {
+            let (start, _) =
+                self.segments.oversize.look_up(start).filter(|&(_, most)| new <= most)?;
+            self.origin.update(|origin| origin.wrapping_sub(taken));
+            start
+        } else {
+            return None;
+        };
+        if self.limit.get() == 0 {
+            self.announce(Growth { label, blocks: 0, size: new - old, taken });
+        }
+        Some(start)
+    }
+
+    /// # Safety
+    ///
+    /// See the module's requirements.
+    #[inline]
+    unsafe fn relocate<X: Failure>(
+        &self,
+        start: NonNull<u8>,
+        old: Layout,
+        new: Layout,
+        label: Label,
+    ) -> Result<NonNull<u8>, X> {
+        let moved = self.reserve(new, label)?;
+        // SAFETY: both blocks are live, so they are apart, and each holds the bytes copied.
+        unsafe {
+            start.copy_to_nonoverlapping(moved, old.size().min(new.size()));
+            self.truncate(start, old.size(), 0, label);
+        }
+        Ok(moved)
+    }
+}

@@ -1,0 +1,160 @@
+//! Taking segments from the provider, chaining them, and giving them back.
+
+use core::cell::Cell;
+
+use regionscope_segment::{Refusal, Segment, SegmentProvider, SegmentSize, asan, default_provider};
+
+use super::HEADER;
+use super::growth::Growth;
+use super::oversize::Oversize;
+use crate::Region;
+use crate::error::AllocErr;
+
+/// What the header of a chained segment holds: the segment that was current before it.
+type Link = Option<Segment>;
+
+const _: () = assert!(size_of::<Link>() <= HEADER);
+
+/// The segments that one region holds.
+pub(crate) struct Segments {
+    /// The newest chained segment, which the cursor is in.
+    current: Cell<Link>,
+    chained: Cell<usize>,
+    bytes: Cell<usize>,
+    pub(super) growth: Growth,
+    pub(super) oversize: Oversize,
+}
+
+impl Segments {
+    #[inline]
+    pub(crate) const fn new() -> Self {
+        let (current, chained, bytes) = (Cell::new(None), Cell::new(0), Cell::new(0));
+        Self { current, chained, bytes, growth: Growth::new(), oversize: Oversize::new() }
+    }
+
+    /// How many are chained.
+    #[inline]
+    pub(crate) fn chained(&self) -> usize {
+        self.chained.get()
+    }
+
+    /// The size of them all, oversize ones included.
+    #[inline]
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes.get()
+    }
+}
+
+impl Region {
+    /// Moves the cursor to a new segment with at least `capacity` free bytes.
+    #[inline]
+    pub(crate) fn start_segment(&self, capacity: usize, requested: usize) -> Result<(), AllocErr> {
+        let (segments, needed) = (&self.segments, capacity.saturating_add(HEADER));
+        let segment = self.acquire(needed, segments.growth.next_size(), requested)?;
+        let (start, size) = (segment.start(), segment.size().bytes());
+        asan::unpoison(start, HEADER);
+        // SAFETY: the segment is new, aligned, and larger than a header, which a link fits in.
+        let cursor = unsafe {
+            start.cast::<Link>().write(segments.current.replace(Some(segment)));
+            start.add(HEADER)
+        };
+        self.origin.set(cursor.addr().get().wrapping_sub(self.bytes_allocated()));
+        self.cursor.set(cursor);
+        self.limit.set(0);
+        self.end.set(start.addr().get() + size);
+        segments.chained.update(|chained| chained + 1);
+        segments.growth.advance(needed);
+        Ok(())
+    }
+
+    /// Takes a segment of at least `needed` bytes: `wanted`, if limits and the provider allow.
+    #[inline]
+    pub(super) fn acquire(
+        &self,
+        needed: usize,
+        wanted: usize,
+        requested: usize,
+    ) -> Result<Segment, AllocErr> {
+        let outcome = self.negotiate(needed, wanted, requested);
+        if let Some(ledger) = self.ledger() {
+            ledger.borrow_mut().note_request(outcome.as_ref().map(Segment::size));
+        }
+        let segment = outcome?;
+        let size = segment.size().bytes();
+        asan::poison(segment.start(), size);
+        self.segments.bytes.update(|bytes| bytes + size);
+        self.lineage().for_each(|ties| ties.held.update(|held| held + size));
+        Ok(segment)
+    }
+
+    #[inline(always)]
+    fn negotiate(
+        &self,
+        needed: usize,
+        wanted: usize,
+        requested: usize,
+    ) -> Result<Segment, AllocErr> {
+        let least =
+            SegmentSize::at_least(needed).ok_or_else(|| AllocErr::too_large(self, requested))?;
+        let mut wanted = wanted.min(self.room(least.bytes(), requested)?);
+        loop {
+            let size = SegmentSize::at_least(wanted - wanted % Segment::ALIGN)
+                .map_or(least, |size| size.max(least));
+            match self.ask_provider(size) {
+                Ok(segment) => return Ok(segment),
+                Err(_) if size > least => wanted /= 2,
+                Err(refusal) => return Err(AllocErr::from_provider(self, requested, refusal)),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn ask_provider(&self, size: SegmentSize) -> Result<Segment, Refusal> {
+        match self.provider() {
+            Some(provider) => provider.acquire(size),
+            None => default_provider().acquire(size),
+        }
+    }
+
+    #[inline(always)]
+    fn provider(&self) -> Option<&dyn SegmentProvider> {
+        self.ties.family()?.provider.as_deref()
+    }
+
+    /// # Safety
+    ///
+    /// `segment` must be one of this region's, and its bytes must not be used again.
+    #[inline]
+    pub(super) unsafe fn return_segment(&self, segment: Segment) {
+        let size = segment.size().bytes();
+        asan::unpoison(segment.start(), size);
+        self.segments.bytes.update(|bytes| bytes - size);
+        self.lineage().for_each(|ties| ties.held.update(|held| held - size));
+        // SAFETY: a region's provider never changes, so the segment came from this one.
+        unsafe {
+            match self.provider() {
+                Some(provider) => provider.release(segment),
+                None => default_provider().release(segment),
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// No block of this region may be used again, and its cursor must be out of its segments.
+    #[inline]
+    pub(crate) unsafe fn return_segments(&self) {
+        let mut next = self.segments.current.take();
+        while let Some(segment) = next {
+            // SAFETY: `start_segment` wrote the link, and the caller is done with the rest.
+            unsafe {
+                next = segment.start().cast::<Link>().read();
+                self.return_segment(segment);
+            }
+        }
+        // SAFETY: the caller is done with every block.
+        unsafe { self.return_oversize() };
+        self.segments.chained.set(0);
+        self.segments.growth.restart();
+    }
+}

@@ -1,0 +1,206 @@
+//! A region's state, figures and life cycle.
+
+use alloc::boxed::Box;
+use core::cell::Cell;
+use core::fmt;
+use core::ptr::{self, NonNull};
+
+use regionscope_segment::SegmentProvider;
+
+use crate::error::{AllocErr, Failure, sure};
+use crate::family::{Family, Ties};
+use crate::ledger::{Release, Space};
+use crate::raw::{Destructors, HEADER, Segments, WORD};
+
+/// An arena: allocating moves a cursor, and everything is freed at once.
+///
+/// Values live until the region is [`reset`](Self::reset) or dropped. Their destructors do not run,
+/// unless they were placed by [`alloc_with_drop`](Self::alloc_with_drop) or belong to a
+/// [`Box`](crate::boxed::Box) or a [collection](crate::collections).
+///
+/// A region may move to another thread, but two threads cannot share one.
+///
+/// ```
+/// # use regionscope_region::Region;
+/// enum Node<'r> {
+///     Const(i64),
+///     Add(&'r Node<'r>, &'r Node<'r>),
+/// }
+///
+/// let region = Region::new();
+/// let one = &*region.alloc(Node::Const(1));
+/// let two = region.alloc(Node::Add(one, one));
+/// assert_eq!(region.bytes_allocated(), 2 * size_of_val(two));
+/// ```
+#[repr(C)]
+pub struct Region {
+    /// The first free byte of the current segment, with provenance for all of that segment.
+    /// It is a multiple of [`WORD`], and dangles while there is no current segment.
+    pub(crate) cursor: Cell<NonNull<u8>>,
+    /// How far the fast path may move the cursor: `end`, or 0 to send requests to the slow path.
+    pub(crate) limit: Cell<usize>,
+    /// The address just past the current segment, or 0 if there is none.
+    pub(crate) end: Cell<usize>,
+    /// The cursor's address less the bytes allocated, wrapping. It spares the fast path a counter.
+    pub(crate) origin: Cell<usize>,
+    /// Allocated bytes that were freed but could not be taken back.
+    pub(crate) left_behind: Cell<usize>,
+    pub(crate) segments: Segments,
+    pub(crate) destructors: Destructors,
+    pub(crate) ties: Ties,
+}
+
+// SAFETY: a root owns its segments and its family. Usable children and allocated values borrow it,
+// so they are gone before it moves. Pending destructors are of `Send` values, and providers are
+// `Send`. A child's `Region` is only ever seen through `&Region`, which is not `Send`.
+unsafe impl Send for Region {}
+
+/// Where the cursor points while there is no current segment.
+const NOWHERE: NonNull<u8> = NonNull::new(ptr::without_provenance_mut(WORD)).unwrap();
+
+impl Region {
+    /// An empty region on the default provider. It takes no segment until it is used.
+    #[inline]
+    pub const fn new() -> Self {
+        Self::with_ties(Ties::root())
+    }
+
+    /// An empty region that takes its segments from `provider`, as its children will.
+    pub fn new_in(provider: impl SegmentProvider) -> Self {
+        let region = Self::new();
+        region.ties.found(Family::new(Some(Box::new(provider))));
+        region
+    }
+
+    /// Like [`new`](Self::new), which cannot fail. It is here for code written against bumpalo.
+    #[inline]
+    pub const fn try_new() -> Result<Self, AllocErr> {
+        Ok(Self::new())
+    }
+
+    /// A region whose first segment has room for `capacity` bytes.
+    ///
+    /// # Panics
+    ///
+    /// If that segment is refused.
+    pub fn with_capacity(capacity: usize) -> Self {
+        sure(Self::sized(capacity))
+    }
+
+    /// Like [`with_capacity`](Self::with_capacity), but returns a refusal.
+    pub fn try_with_capacity(capacity: usize) -> Result<Self, AllocErr> {
+        Self::sized(capacity)
+    }
+
+    fn sized<X: Failure>(capacity: usize) -> Result<Self, X> {
+        let region = Self::new();
+        if capacity > 0 {
+            region.start_segment(capacity, capacity).map_err(|error| X::refuse(&region, error))?;
+        }
+        Ok(region)
+    }
+
+    #[inline]
+    pub(crate) const fn with_ties(ties: Ties) -> Self {
+        Self {
+            cursor: Cell::new(NOWHERE),
+            limit: Cell::new(0),
+            end: Cell::new(0),
+            origin: Cell::new(WORD),
+            left_behind: Cell::new(0),
+            segments: Segments::new(),
+            destructors: Destructors::new(),
+            ties,
+        }
+    }
+
+    /// The bytes that this region has handed out and not released. Children are not included.
+    ///
+    /// Sizes are rounded up to a multiple of 8, and alignment padding counts. Segment headers and
+    /// the abandoned tails of segments do not.
+    #[inline]
+    pub fn bytes_allocated(&self) -> usize {
+        self.cursor.get().addr().get().wrapping_sub(self.origin.get())
+    }
+
+    /// The bytes that this region holds from its provider. Children are not included.
+    #[inline]
+    pub fn segment_bytes(&self) -> usize {
+        self.segments.bytes()
+    }
+
+    /// The room left in the current segment.
+    #[inline]
+    pub(crate) fn free_bytes(&self) -> usize {
+        self.end.get().saturating_sub(self.cursor.get().addr().get())
+    }
+
+    #[inline]
+    pub(crate) fn space(&self) -> Space {
+        Space {
+            segments: self.segment_bytes(),
+            allocated: self.bytes_allocated(),
+            free: self.free_bytes(),
+            headers: self.segments.chained() * HEADER,
+            left_behind: self.left_behind.get(),
+        }
+    }
+
+    /// Frees everything: runs pending destructors, newest first, and returns every segment.
+    ///
+    /// The region then grows as a new one would. It keeps its provider and its limit.
+    #[inline]
+    pub fn reset(&mut self) {
+        // SAFETY: every allocation and child borrows `self`, so none is usable.
+        unsafe { self.clear() }
+    }
+
+    /// # Safety
+    ///
+    /// Nothing allocated in this region may be used again, and nothing may use the region itself
+    /// during the call.
+    #[inline]
+    pub(crate) unsafe fn clear(&self) {
+        scopeguard::defer! {
+            self.release(Release::Everything, || {
+                self.cursor.set(NOWHERE);
+                self.limit.set(0);
+                self.end.set(0);
+                self.origin.set(WORD);
+                self.left_behind.set(0);
+                // SAFETY: the caller is done with every block, and the cursor is out of them.
+                unsafe { self.return_segments() };
+            });
+        }
+        // SAFETY: the caller is done with every value.
+        unsafe { self.destructors.run() };
+    }
+}
+
+impl Default for Region {
+    #[inline]
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// Only roots are dropped: a child's `Region` is cleared and kept for reuse.
+impl Drop for Region {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: this is the root's last use, after its segments have gone back to the provider.
+        scopeguard::defer!(unsafe { self.ties.dissolve() });
+        // SAFETY: every allocation and child borrows `self`, so none is usable.
+        unsafe { self.clear() }
+    }
+}
+
+impl fmt::Debug for Region {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Region")
+            .field("bytes_allocated", &self.bytes_allocated())
+            .field("segment_bytes", &self.segment_bytes())
+            .field("allocation_limit", &self.allocation_limit())
+            .finish()
+    }
+}
