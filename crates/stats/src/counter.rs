@@ -16,6 +16,7 @@ use crate::{Statistic, StatisticValue};
 /// # use regionscope_stats::{self as stats, StatisticValue};
 /// stats::declare!(static FOLDS: stats::Counter = ("opt/folds", "Constants folded"));
 ///
+/// # if !cfg!(feature = "stats") { return; }
 /// stats::set_mask("opt");
 /// FOLDS.hit();
 /// FOLDS.add(4);
@@ -80,6 +81,7 @@ pub trait Key {
 /// stats::key!(Class { Load, Store, Call });
 /// stats::declare!(static OPS: stats::EnumCounter<Class> = ("ops", "Instructions by class"));
 ///
+/// # if !cfg!(feature = "stats") { return; }
 /// stats::set_mask("ops");
 /// OPS.hit(Class::Load);
 /// OPS.add(Class::Call, 3);

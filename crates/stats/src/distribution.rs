@@ -19,6 +19,7 @@ use crate::{Statistic, StatisticValue};
 /// # use regionscope_stats::{self as stats, StatisticValue};
 /// stats::declare!(static BLOCKS: stats::Distribution = ("cfg/block", "Instructions in a block"));
 ///
+/// # if !cfg!(feature = "stats") { return; }
 /// stats::set_mask("cfg");
 /// for size in [1, 2, 2, 3, 40] {
 ///     BLOCKS.record(size);

@@ -16,6 +16,7 @@ use crate::{Statistic, StatisticValue};
 /// # use regionscope_stats::{self as stats, StatisticValue};
 /// stats::declare!(static CODE: stats::Gauge = ("jit/code", "Bytes in the code cache"));
 ///
+/// # if !cfg!(feature = "stats") { return; }
 /// stats::set_mask("jit");
 /// CODE.add(400);
 /// CODE.add_visits(2, 500); // two functions at once

@@ -51,7 +51,8 @@ macro_rules! if_on {
 }
 
 /// Makes an enum the [`Key`](crate::Key) of an [`EnumCounter`](crate::EnumCounter), given all its
-/// variants. They may have fields, and any discriminants.
+/// variants. They may have fields, and any discriminants. As for any trait, the enum must be one of
+/// the calling crate's own.
 ///
 /// ```
 /// # use regionscope_stats as stats;

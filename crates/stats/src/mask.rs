@@ -28,6 +28,7 @@ const VARIABLE: &str = "REGIONSCOPE_STATS";
 ///     static FOLDS: stats::Counter = ("opt/folds", "Constants folded");
 ///     static PARSED: stats::Counter = ("options", "Options parsed");
 /// }
+/// # if !cfg!(feature = "stats") { return; }
 /// stats::set_mask("opt");
 /// let snapshot = stats::snapshot();
 /// assert!(snapshot.get("opt/folds").is_some() && snapshot.get("options").is_none());

@@ -21,6 +21,7 @@ use crate::{Statistic, StatisticValue};
 ///     format!("{} of {} buckets in use", 48, 64)
 /// }
 ///
+/// # if !cfg!(feature = "stats") { return; }
 /// stats::set_mask("symbols");
 /// assert!(stats::snapshot().to_string().contains("48 of 64 buckets in use"));
 /// ```

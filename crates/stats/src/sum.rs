@@ -19,6 +19,7 @@ use crate::{Statistic, StatisticValue};
 ///     static KEPT: stats::Counter = ("calls/kept", "Left as calls");
 /// }
 ///
+/// # if !cfg!(feature = "stats") { return; }
 /// stats::set_mask("calls");
 /// INLINED.add(3);
 /// KEPT.hit();

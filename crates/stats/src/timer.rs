@@ -22,6 +22,7 @@ use crate::{Statistic, StatisticValue};
 /// # use regionscope_stats::{self as stats, StatisticValue};
 /// stats::declare!(static PARSE: stats::Timer = ("time/parse", "Parsing"));
 ///
+/// # if !cfg!(feature = "stats") { return; }
 /// stats::set_mask("time");
 /// for _file in 0..3 {
 ///     let _timing = PARSE.start();
@@ -142,14 +143,14 @@ impl Reading {
 }
 
 /// The calls that are open on one thread, outermost first.
-struct Stack {
-    calls: Vec<Call>,
+struct Stack<'t> {
+    calls: Vec<Call<'t>>,
     /// When a call last began or ended.
     changed: Option<Instant>,
 }
 
-struct Call {
-    timer: &'static Timer,
+struct Call<'t> {
+    timer: &'t Timer,
     /// `None` inside another call of the same timer, which covers this one's time.
     start: Option<Reading>,
     self_wall: Duration,
@@ -157,17 +158,17 @@ struct Call {
 
 /// Does nothing late in a thread's exit, once the stack is gone: such a call is counted, not timed.
 #[inline(never)]
-fn with_stack(change: impl FnOnce(&mut Stack)) {
-    thread_local!(static STACK: RefCell<Stack> = const { RefCell::new(Stack::new()) });
+fn with_stack(change: impl FnOnce(&mut Stack<'static>)) {
+    thread_local!(static STACK: RefCell<Stack<'static>> = const { RefCell::new(Stack::new()) });
     let _ = STACK.try_with(|stack| change(&mut stack.borrow_mut()));
 }
 
-impl Stack {
+impl<'t> Stack<'t> {
     const fn new() -> Self {
         Self { calls: Vec::new(), changed: None }
     }
 
-    fn push(&mut self, timer: &'static Timer, now: Reading) {
+    fn push(&mut self, timer: &'t Timer, now: Reading) {
         self.charge_innermost(now.wall);
         let start = self.find(timer).is_none().then_some(now);
         self.calls.push(Call { timer, start, self_wall: Duration::ZERO });
@@ -175,7 +176,7 @@ impl Stack {
 
     /// Ends the newest call of `timer`. Its guards are all alike, so whichever is dropped last ends
     /// the call that holds the start.
-    fn pop(&mut self, timer: &'static Timer, now: Reading) {
+    fn pop(&mut self, timer: &Timer, now: Reading) {
         self.charge_innermost(now.wall);
         let Some(index) = self.find(timer) else { return };
         let call = self.calls.remove(index);
@@ -206,16 +207,16 @@ mod tests {
     /// and 3 system time. Checks each timer's wall and self time, in ticks.
     #[track_caller]
     fn check(events: &str, expected: [(u64, u64); 2]) {
-        let timers = ["a", "b"].map(|name| &*Box::leak(Box::new(Timer::__new(name, ""))));
+        let timers = ["a", "b"].map(|name| Timer::__new(name, ""));
         let (mut stack, origin) = (Stack::new(), Instant::now());
         for (tick, event) in (0..).zip(events.chars()) {
             let [wall, user, system] = [10, 6, 3].map(|nanos| Duration::from_nanos(nanos * tick));
             let now = Reading { wall: origin + wall, cpu: CpuTime { user, system } };
             match event {
-                'A' => stack.push(timers[0], now),
-                'B' => stack.push(timers[1], now),
-                'a' => stack.pop(timers[0], now),
-                _ => stack.pop(timers[1], now),
+                'A' => stack.push(&timers[0], now),
+                'B' => stack.push(&timers[1], now),
+                'a' => stack.pop(&timers[0], now),
+                _ => stack.pop(&timers[1], now),
             }
         }
         let expected = expected.map(|(wall, own)| {

@@ -2,9 +2,10 @@
 #![cfg(feature = "stats")]
 
 use std::process::Command;
+use std::sync::OnceLock;
 use std::{env, thread};
 
-use regionscope_segment::{PoolProvider, SegmentProvider, SegmentSize};
+use regionscope_segment::{PoolProvider, Segment, SegmentProvider, SegmentSize};
 use regionscope_stats::{self as stats, Counter, EnumCounter, PrintAtExit, StatisticValue, Sum};
 
 enum Class {
@@ -134,7 +135,9 @@ fn the_guard_warns_of_segments_never_returned_but_not_of_cached_ones() {
     let errors = run(Some("all"), || {
         let _stats = PrintAtExit::from_env();
         let acquire = |bytes| PoolProvider.acquire(SegmentSize::at_least(bytes).unwrap()).unwrap();
-        let (_leaked, returned) = (acquire(4096), acquire(8192));
+        static KEPT: OnceLock<Segment> = OnceLock::new();
+        KEPT.set(acquire(4096)).unwrap();
+        let returned = acquire(8192);
         // SAFETY: the segment came from this provider, and nothing uses it.
         unsafe { PoolProvider.release(returned) };
     });
