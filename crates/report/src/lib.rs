@@ -6,11 +6,14 @@
 #![forbid(unsafe_code)]
 
 mod census;
+mod diff;
 mod distribution;
+mod flat;
 mod glob;
 #[cfg(feature = "json")]
 mod json;
 mod keys;
+mod levels;
 mod mark;
 mod name;
 mod peak;
@@ -26,6 +29,7 @@ mod timeline;
 mod view;
 
 pub use census::TypeUsage;
+pub use diff::{Change, Diff};
 pub use distribution::Distribution;
 #[cfg(feature = "json")]
 pub use json::JsonError;
@@ -44,5 +48,7 @@ pub use view::{ParseError, Section, Sort, View};
 pub mod support {
     #[cfg(feature = "json")]
     pub use crate::json::{MAX_JSON_BYTES, replace_file};
-    pub use crate::name::{Escaped, prose, quoted};
+    pub use crate::levels::Level;
+    pub use crate::name::{Escaped, NESTED, prose, quoted};
+    pub use crate::report::paths;
 }

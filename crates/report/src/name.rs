@@ -2,11 +2,18 @@
 
 use std::fmt;
 
+use crate::RowKind;
+
 /// The label of every table's last row.
 pub(crate) const TOTAL: &str = "total";
 
 /// What goes between the labels of a nested row's path.
-pub(crate) const NESTED: &str = " > ";
+pub const NESTED: &str = " > ";
+
+/// A row's path from the top down, as text.
+pub(crate) fn path_label<'a>(path: impl Iterator<Item = (RowKind, &'a str)>) -> String {
+    path.map(|(kind, name)| kind.label(name)).collect::<Vec<_>>().join(NESTED)
+}
 
 /// Displays a name on one line, so that no two names read alike.
 ///

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::name::NESTED;
+use crate::name::path_label;
 use crate::size::sum;
 use crate::{RegionKey, RowKind, record};
 
@@ -44,7 +44,7 @@ impl Peak {
         if self.0.path.is_empty() {
             return RowKind::Outside.label("");
         }
-        self.path().map(|(kind, name)| kind.label(name)).collect::<Vec<_>>().join(NESTED)
+        path_label(self.path())
     }
 }
 

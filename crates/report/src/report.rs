@@ -104,3 +104,13 @@ pub(crate) fn walk(rows: &[Row]) -> impl Iterator<Item = (usize, &Row)> {
         }
     })
 }
+
+/// Every row with the labels of its path, each parent just before its children.
+pub fn paths<'a>(rows: &'a [Row], separator: &'a str) -> impl Iterator<Item = (String, &'a Row)> {
+    let mut labels = Vec::new();
+    walk(rows).map(move |(depth, row)| {
+        labels.truncate(depth);
+        labels.push(row.label());
+        (labels.join(separator), row)
+    })
+}

@@ -159,6 +159,10 @@ pub(crate) fn merge_maxima<K: Ord + Clone>(into: &mut BTreeMap<K, u64>, from: &B
 }
 
 impl record::Pass {
+    pub(crate) fn remainder() -> Self {
+        Self { kind: RowKind::Remainder, ..Self::default() }
+    }
+
     /// Adds the calls of `other`. Each step is commutative and associative, even on overflow.
     fn absorb(&mut self, other: &Self) {
         self.order = self.order.min(other.order);

@@ -30,16 +30,11 @@ impl Report {
     ///
     /// What it leaves out goes into [`RowKind::Remainder`] rows, so the figures still add up.
     pub fn select(&self, view: &View) -> Vec<Row> {
-        view.select(&self.rows)
+        view.select_among(&self.rows, false, sum(self.rows.iter().map(Row::allocated)))
     }
 }
 
 impl View {
-    pub(crate) fn select(&self, rows: &[Row]) -> Vec<Row> {
-        let whole = sum(rows.iter().map(Row::allocated));
-        self.select_among(rows, self.filters.is_empty(), whole)
-    }
-
     /// `matched` says that a row around these has passed the filters for them.
     fn select_among(&self, rows: &[Row], matched: bool, whole: u64) -> Vec<Row> {
         let (mut kept, mut folded) = (Vec::new(), Vec::new());
@@ -48,7 +43,7 @@ impl View {
                 folded.push(row);
                 continue;
             }
-            let matched = matched || (row.kind() == RowKind::Pass && self.matches(row.name()));
+            let matched = matched || self.matches(row);
             let children = self.select_among(&row.children, matched, whole);
             if matched || children.iter().any(|child| child.kind() != RowKind::Remainder) {
                 kept.push(Row { own: row.own.clone(), children, ..*row });
@@ -61,8 +56,10 @@ impl View {
         kept
     }
 
-    pub(crate) fn matches(&self, name: &str) -> bool {
-        self.filters.is_empty() || self.filters.iter().any(|glob| glob::matches(glob, name))
+    pub(crate) fn matches(&self, row: &Row) -> bool {
+        let mut globs = self.filters.iter();
+        self.filters.is_empty()
+            || (row.kind() == RowKind::Pass && globs.any(|glob| glob::matches(glob, row.name())))
     }
 
     pub(crate) fn cuts(&self, bytes: u64, whole: u64) -> bool {
@@ -72,7 +69,7 @@ impl View {
 
 /// One childless row for `rows` and everything in them.
 fn remainder(rows: &[&Row]) -> Row {
-    let mut own = record::Pass { kind: RowKind::Remainder, ..record::Pass::default() };
+    let mut own = record::Pass::remainder();
     for row in rows {
         own.absorb_levels(&row.own);
         own.absorb_self(&row.own);
@@ -82,7 +79,7 @@ fn remainder(rows: &[&Row]) -> Row {
 }
 
 impl Sort {
-    fn apply(self, rows: &mut [Row]) {
+    pub(crate) fn apply(self, rows: &mut [Row]) {
         let figure: fn(&Row) -> i128 = match self {
             Self::Order => return,
             Self::Name => |_| 0,

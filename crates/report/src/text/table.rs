@@ -19,6 +19,7 @@ pub(crate) struct Table {
 
 enum Line {
     Rule,
+    Note(String),
     Row { depth: usize, name: String, figures: Vec<String> },
 }
 
@@ -46,6 +47,17 @@ impl Table {
         self.row(0, TOTAL, figures);
     }
 
+    /// Adds a line of text outside the columns.
+    pub(crate) fn note(&mut self, text: String) {
+        self.lines.push(Line::Note(text));
+    }
+
+    /// Whether the figures leave the names a fair part of the page, or all that they need.
+    pub(crate) fn fits(&self) -> bool {
+        let (names, figures) = self.widths();
+        names.min(2 * NARROWEST_NAME) + figures.iter().sum::<usize>() <= PAGE
+    }
+
     /// The width of the names, and that of each column of figures with its gap.
     fn widths(&self) -> (usize, Vec<usize>) {
         let (mut names, mut columns) = (0, Vec::new());
@@ -57,30 +69,41 @@ impl Table {
                 *column = (GAP + figure.width()).max(*column);
             }
         }
-        let room = PAGE.saturating_sub(columns.iter().sum()).max(NARROWEST_NAME);
-        (names.min(room), columns)
+        (names, columns)
     }
 }
 
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (names, columns) = self.widths();
+        let figures: usize = columns.iter().sum();
+        let names = names.min(PAGE.saturating_sub(figures).max(NARROWEST_NAME));
         let mut text = String::new();
         for line in &self.lines {
-            let Line::Row { depth, name, figures } = line else {
-                writeln!(f, "{}", "-".repeat(names + columns.iter().sum::<usize>()))?;
-                continue;
+            let (depth, name, figures) = match line {
+                Line::Row { depth, name, figures } => (*depth, name, figures),
+                Line::Rule => {
+                    writeln!(f, "{}", "-".repeat(names + figures))?;
+                    continue;
+                }
+                Line::Note(note) => {
+                    let rest = wrap(f, "", note, PAGE - 1)?;
+                    writeln!(f, "{rest}")?;
+                    continue;
+                }
             };
-            let indent = indent(*depth, name.width(), names);
-            // The figures go beside the last piece of a name; earlier pieces may fill the page.
-            let mut rest = name.as_str();
-            while indent.len() + rest.width() > names {
-                let (piece, after) = split_at_width(rest, PAGE - indent.len() - 1);
-                writeln!(f, "{indent}{piece}{}", if after.is_empty() { "" } else { "\\" })?;
-                rest = after;
+            let indent = indent(depth, name.width(), names);
+            let rest = wrap(f, &indent, name, names - indent.len())?;
+            if rest.is_empty() && !name.is_empty() && figures.iter().all(String::is_empty) {
+                continue;
             }
             text.clear();
-            write!(text, "{indent}{rest}{:1$}", "", names - indent.len() - rest.width())?;
+            write!(
+                text,
+                "{indent}{rest}{:1$}",
+                "",
+                (names - indent.len()).saturating_sub(rest.width())
+            )?;
             for (figure, column) in figures.iter().zip(&columns) {
                 write!(text, "{:1$}{figure}", "", column - figure.width())?;
             }
@@ -88,6 +111,21 @@ impl fmt::Display for Table {
         }
         Ok(())
     }
+}
+
+/// Writes lines of `text`, which may fill the page, until the rest fits in `room`, and returns that.
+fn wrap<'a>(
+    f: &mut fmt::Formatter<'_>,
+    indent: &str,
+    mut text: &'a str,
+    room: usize,
+) -> Result<&'a str, fmt::Error> {
+    while !split_at_width(text, room).1.is_empty() {
+        let (piece, rest) = split_at_width(text, PAGE - indent.len() - 1);
+        writeln!(f, "{indent}{piece}{}", if rest.is_empty() { "" } else { "\\" })?;
+        text = rest;
+    }
+    Ok(text)
 }
 
 /// Two spaces a level, or the level in figures once spaces would crowd the name out.
@@ -99,7 +137,7 @@ fn indent(depth: usize, name: usize, room: usize) -> String {
 }
 
 /// Splits `text` after as many characters as fit in `width` columns.
-pub(crate) fn split_at_width(text: &str, width: usize) -> (&str, &str) {
+fn split_at_width(text: &str, width: usize) -> (&str, &str) {
     let mut used = 0;
     let over = text.char_indices().find(|&(_, c)| {
         // A variation selector can widen the character before it.

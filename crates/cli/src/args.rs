@@ -1,0 +1,89 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser};
+use regionscope_report::{ParseError, Section, Sort, Threshold, View};
+
+use crate::export::{Format, Table};
+
+/// Reads the memory reports that regionscope saves.
+///
+/// A file named `-` is standard input or output. The exit status is 0 on success, 1 when
+/// `diff --fail-above` finds growth, and 2 on any error.
+#[derive(Debug, Parser)]
+#[command(name = "regionscope", version)]
+pub(crate) enum Command {
+    /// Print a report as tables
+    Show {
+        /// A saved report, or `-` for standard input
+        file: PathBuf,
+        #[command(flatten)]
+        view: ViewArgs,
+    },
+    /// List the passes that grew, shrank, appeared and went, largest first
+    Diff {
+        /// The baseline
+        old: PathBuf,
+        /// The report to compare with it
+        new: PathBuf,
+        /// Exit with 1 if a pass's allocated or peak bytes grew by more, such as 5% or 64kB.
+        /// Given twice, growth must exceed both
+        #[arg(long, value_name = "SIZE")]
+        fail_above: Vec<Threshold>,
+        /// Print Markdown, for a comment on a pull request
+        #[arg(long)]
+        markdown: bool,
+    },
+    /// Join reports from many processes into one
+    Merge {
+        /// Saved reports
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// Where to write the result. It may be one of the inputs
+        #[arg(short, long, value_name = "OUT", default_value = "-")]
+        output: PathBuf,
+    },
+    /// Convert a report for a browser, a spreadsheet or another tool
+    Export {
+        /// A saved report, or `-` for standard input
+        file: PathBuf,
+        /// What to write
+        #[arg(short, long)]
+        format: Format,
+        /// Write only this table of the CSV
+        #[arg(long)]
+        table: Option<Table>,
+        /// Where to write the result
+        #[arg(short, long, value_name = "OUT", default_value = "-")]
+        output: PathBuf,
+    },
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ViewArgs {
+    /// The sections to print [default: passes, and any timeline and statistics]
+    #[arg(short, long, value_name = "SECTION,...", value_delimiter = ',')]
+    #[arg(value_parser = Vec::from_iter(Section::words()))]
+    view: Vec<String>,
+    /// Keep the passes whose name matches, such as 'opt/*'. May be repeated
+    #[arg(long, value_name = "GLOB")]
+    filter: Vec<String>,
+    /// Sort by order, name, calls, allocated, self, retained, peak, segments or time
+    #[arg(long, value_name = "COLUMN", default_value = "order")]
+    sort: Sort,
+    /// Fold passes and types below a share or a size, such as 1% or 64kB, into a remainder
+    #[arg(long, value_name = "SIZE")]
+    cutoff: Option<Threshold>,
+}
+
+impl ViewArgs {
+    pub(crate) fn parse(self) -> Result<View, ParseError> {
+        let mut view = if self.view.is_empty() { View::new() } else { View::new().sections([]) };
+        for section in &self.view {
+            view.set_option(section)?;
+        }
+        let view = self.filter.into_iter().fold(view, View::filter);
+        Ok(self.cutoff.into_iter().fold(view, View::cutoff).sort(self.sort))
+    }
+}

@@ -1,0 +1,42 @@
+//! Reports in other tools' formats.
+
+mod csv;
+mod folded;
+mod trace;
+
+use std::path::Path;
+
+use anyhow::Result;
+use clap::ValueEnum;
+use regionscope_report::Report;
+
+pub(crate) use self::csv::Table;
+use crate::page;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Format {
+    /// One page that works offline
+    Html,
+    /// Passes, types, units, statistics and distributions, for spreadsheets and scripts
+    Csv,
+    /// Stacks with their self bytes, for flame-graph tools
+    Folded,
+    /// The timeline as Chrome trace events, for Perfetto
+    Trace,
+}
+
+impl Format {
+    pub(crate) fn export(
+        self,
+        report: &Report,
+        file: &Path,
+        table: Option<Table>,
+    ) -> Result<Vec<u8>> {
+        Ok(match self {
+            Self::Html => page::html(report, file).into(),
+            Self::Csv => csv::csv(report, table)?,
+            Self::Folded => folded::folded(report).into(),
+            Self::Trace => trace::trace(report)?.into(),
+        })
+    }
+}

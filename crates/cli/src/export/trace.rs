@@ -1,0 +1,44 @@
+//! The timeline as Chrome trace events. Each track is a process, since counters belong to one.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use regionscope_report::{Report, Track};
+use serde_json::{Value, json};
+
+pub(super) fn trace(report: &Report) -> Result<String> {
+    let first = report.tracks().first();
+    let first = first.context("has no timeline: record with REGIONSCOPE=timeline")?;
+    let tracks = report.tracks().iter().zip(1..).flat_map(|(track, pid)| {
+        events(track, pid, track.start().duration_since(first.start()).unwrap_or_default())
+    });
+    let lines: Vec<_> = tracks.map(|event| event.to_string()).collect();
+    Ok(format!("{{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{}\n]}}\n", lines.join(",\n")))
+}
+
+fn events(track: &Track, pid: u64, offset: Duration) -> impl Iterator<Item = Value> {
+    let name = match track.dropped() {
+        0 => format!("track {pid}"),
+        dropped => format!("track {pid} (full: {dropped} later scopes left out)"),
+    };
+    let title = json!({"ph": "M", "pid": pid, "name": "process_name", "args": {"name": name}});
+    let scopes = track.spans().map(move |span| {
+        let mut args = json!({"allocated": span.allocated(), "most_live": span.most_live()});
+        if let Some(unit) = span.unit() {
+            args["unit"] = unit.into();
+        }
+        let (ts, dur) = (micros(offset + span.start()), micros(span.time()));
+        json!({"ph": "X", "pid": pid, "tid": pid, "name": span.name(), "ts": ts, "dur": dur, "args": args})
+    });
+    let mut levels = track.levels();
+    levels.dedup_by_key(|level| level.live);
+    let counter = levels.into_iter().map(move |level| {
+        let (ts, args) = (micros(offset + level.time), json!({"bytes": level.live}));
+        json!({"ph": "C", "pid": pid, "name": "live", "ts": ts, "args": args})
+    });
+    [title].into_iter().chain(scopes).chain(counter)
+}
+
+fn micros(time: Duration) -> f64 {
+    time.as_nanos() as f64 / 1e3
+}

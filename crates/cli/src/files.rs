@@ -1,0 +1,73 @@
+//! Reading reports and writing results. A path of `-` is a standard stream.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use regionscope_report::Report;
+use regionscope_report::support::{MAX_JSON_BYTES, replace_file};
+
+fn is_stream(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// What messages call an input.
+pub(crate) fn name(path: &Path) -> String {
+    if is_stream(path) { "standard input".into() } else { path.display().to_string() }
+}
+
+/// Whether both paths lead to one file.
+pub(crate) fn same(a: &Path, b: &Path) -> bool {
+    let file =
+        |path: &Path| fs::canonicalize(path).ok().filter(|to| !is_stream(path) && to.is_file());
+    file(a).is_some_and(|a| Some(a) == file(b))
+}
+
+pub(crate) fn check_inputs<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+    let streams = paths.into_iter().filter(|path| is_stream(path)).count();
+    ensure!(streams <= 1, "standard input can be read only once");
+    Ok(())
+}
+
+pub(crate) fn read(path: &Path) -> Result<Report> {
+    parse(path).with_context(|| name(path))
+}
+
+fn parse(path: &Path) -> Result<Report> {
+    const LIMIT: u64 = MAX_JSON_BYTES as u64;
+    let too_large = format!("larger than the limit of {} MB", LIMIT >> 20);
+    let source: Box<dyn Read> = if is_stream(path) {
+        Box::new(io::stdin())
+    } else {
+        let file = File::open(path)?;
+        ensure!(file.metadata()?.len() <= LIMIT, too_large);
+        Box::new(file)
+    };
+    let mut bytes = Vec::new();
+    ensure!(source.take(LIMIT + 1).read_to_end(&mut bytes)? as u64 <= LIMIT, too_large);
+    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(!malformed, "not valid {} text: truncated, or not a report", encoding.name());
+    Ok(Report::from_json(&text)?)
+}
+
+/// Writes data, replacing a file atomically.
+pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    if is_stream(path) {
+        return send(io::stdout().lock(), bytes);
+    }
+    replace_file(path, bytes).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Prints text, without its colours unless it goes to a terminal.
+pub(crate) fn print(text: &str) -> Result<()> {
+    send(anstream::stdout().lock(), text.as_bytes())
+}
+
+fn send(mut stream: impl Write, bytes: &[u8]) -> Result<()> {
+    match stream.write_all(bytes).and_then(|()| stream.flush()) {
+        // The reader has all that it wants.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result.context("cannot write standard output"),
+    }
+}

@@ -1,0 +1,81 @@
+//! The `regionscope` command: show, diff, merge and export saved reports.
+
+#![forbid(unsafe_code)]
+
+mod args;
+mod colour;
+mod diff;
+mod export;
+mod files;
+mod page;
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use regionscope_report::Report;
+use regionscope_report::support::{MAX_JSON_BYTES, prose};
+
+use args::Command;
+
+fn main() -> ExitCode {
+    run(Command::parse()).unwrap_or_else(|error| {
+        say(&format!("{error:#}"));
+        ExitCode::from(2)
+    })
+}
+
+fn run(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Show { file, view } => {
+            let view = view.parse()?;
+            files::print(&colour::tables(&files::read(&file)?.display(&view).to_string()))?;
+        }
+        Command::Diff { old, new, fail_above, markdown } => {
+            files::check_inputs([&old, &new])?;
+            let (old, new) = (files::read(&old)?, files::read(&new)?);
+            let diff = old.diff(&new);
+            let gate = diff::Gate::new(&diff, &fail_above);
+            if markdown {
+                files::print(&diff::markdown(&diff, &gate))?;
+            } else {
+                files::print(&colour::changes(&diff.to_string()))?;
+            }
+            if gate.fails() {
+                gate.complaints().iter().for_each(|line| say(line));
+                return Ok(ExitCode::FAILURE);
+            }
+        }
+        Command::Merge { files, output } => merge(&files, &output)?,
+        Command::Export { file, format, table, output } => {
+            ensure!(table.is_none() || format == export::Format::Csv, "--table needs --format csv");
+            ensure!(
+                !files::same(&file, &output),
+                "{}: would overwrite the report",
+                files::name(&file)
+            );
+            let report = files::read(&file)?;
+            let bytes = format.export(&report, &file, table).with_context(|| files::name(&file))?;
+            files::write(&output, &bytes)?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn merge(inputs: &[PathBuf], output: &Path) -> Result<()> {
+    files::check_inputs(inputs)?;
+    let mut merged = Report::default();
+    for input in inputs {
+        merged.merge(&files::read(input)?);
+    }
+    let (json, limit) = (merged.to_json(), MAX_JSON_BYTES >> 20);
+    ensure!(json.len() <= MAX_JSON_BYTES, "the merged report would pass the limit of {limit} MB");
+    files::write(output, json.as_bytes())
+}
+
+/// One line on standard error, which may be closed.
+fn say(message: &str) {
+    let _ = writeln!(io::stderr(), "regionscope: {}", prose(message));
+}
