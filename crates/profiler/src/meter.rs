@@ -1,0 +1,107 @@
+//! What a scope can watch.
+
+use std::ptr;
+
+use bumpalo::Bump;
+use regionscope_region::{ChildRegion, Region};
+
+/// An arena that a scope can watch.
+///
+/// A [`Region`] or [`ChildRegion`] stands for its whole family, and is measured exactly.
+///
+/// Any other arena is *foreign*: a bumpalo [`Bump`], or a closure that returns the bytes in use, or
+/// those and the bytes reserved. It shows only its level at entry and exit, so its allocated and
+/// peak bytes are lower bounds, and reports mark them so.
+///
+/// ```
+/// # use regionscope_profiler::Profile;
+/// # use std::cell::RefCell;
+/// let (profile, code) = (Profile::new(), RefCell::new(Vec::<u8>::new()));
+/// let meter = || (code.borrow().len(), code.borrow().capacity());
+/// profile.scope(&meter, "emit", || code.borrow_mut().extend([0x90; 100]));
+/// assert_eq!(profile.report().pass(&["emit"]).unwrap().allocated(), 100);
+/// ```
+pub trait Meter {
+    /// The arena's state now. A type that owns a region returns that region's reading.
+    fn reading(&self) -> Reading<'_>;
+}
+
+/// What a [`Meter`] shows. A foreign arena's converts from its bytes in use, or from a pair of
+/// those and its bytes reserved.
+#[derive(Clone, Copy, Debug)]
+pub struct Reading<'a>(pub(crate) Arena<'a>);
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Arena<'a> {
+    Family(&'a Region),
+    Foreign(Level),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Level {
+    /// Where the arena is, if that is known. Two at different addresses are different arenas.
+    pub(crate) address: Option<usize>,
+    pub(crate) used: u64,
+    pub(crate) reserved: u64,
+}
+
+impl From<usize> for Reading<'_> {
+    fn from(used: usize) -> Self {
+        Self::from((used, 0))
+    }
+}
+
+impl From<(usize, usize)> for Reading<'_> {
+    fn from((used, reserved): (usize, usize)) -> Self {
+        Self(Arena::Foreign(Level { address: None, used: used as u64, reserved: reserved as u64 }))
+    }
+}
+
+impl Meter for Region {
+    #[inline]
+    fn reading(&self) -> Reading<'_> {
+        Reading(Arena::Family(self))
+    }
+}
+
+impl Meter for ChildRegion<'_> {
+    #[inline]
+    fn reading(&self) -> Reading<'_> {
+        Region::reading(self)
+    }
+}
+
+impl<const MIN_ALIGN: usize> Meter for Bump<MIN_ALIGN> {
+    /// `Bump::allocated_bytes` is the chunks' capacity, so their used lengths are summed here.
+    #[expect(unsafe_code, reason = "the safe iterator needs `&mut Bump`")]
+    fn reading(&self) -> Reading<'_> {
+        // SAFETY: nothing allocates in the arena during the sum, and no chunk's bytes are read.
+        let used = unsafe { self.iter_allocated_chunks_raw() }.map(|(_, len)| len as u64).sum();
+        let (address, reserved) = (Some(ptr::from_ref(self).addr()), self.allocated_bytes() as u64);
+        Reading(Arena::Foreign(Level { address, used, reserved }))
+    }
+}
+
+impl<F: Fn() -> R, R: Into<Reading<'static>>> Meter for F {
+    fn reading(&self) -> Reading<'_> {
+        self().into()
+    }
+}
+
+/// A blanket implementation for references would overlap with the one for closures.
+macro_rules! by_reference {
+    ($([$($generics:tt)*] $arena:ty),*) => {$(
+        by_reference!(@one [$($generics)*] &$arena);
+        by_reference!(@one [$($generics)*] &mut $arena);
+    )*};
+    (@one [$($generics:tt)*] $reference:ty) => {
+        impl<$($generics)*> Meter for $reference {
+            #[inline]
+            fn reading(&self) -> Reading<'_> {
+                (**self).reading()
+            }
+        }
+    };
+}
+
+by_reference!([] Region, [] ChildRegion<'_>, [const MIN_ALIGN: usize] Bump<MIN_ALIGN>);

@@ -1,0 +1,74 @@
+//! Bytes by type, gathered from every family that the profile watches.
+
+use std::collections::BTreeMap;
+
+use regionscope_region::ledger::{Interval, Kind, Names};
+use regionscope_report::record::{RegionKey, Tally, TypeKey};
+
+/// The most names of regions that one profile tells apart.
+const MAX_NAMES: usize = 256;
+
+/// A row's self bytes, by the profile's own holder and by kind.
+pub(super) type Types = BTreeMap<(usize, Kind), Tally>;
+
+#[derive(Clone, Default)]
+pub(super) struct Census {
+    names: Vec<String>,
+    most_live: BTreeMap<Kind, u64>,
+}
+
+/// What a holder stands for, given the names that it indexes.
+pub(super) fn region_key(names: &[String], holder: usize) -> RegionKey {
+    match holder {
+        Interval::ROOT => RegionKey::Root,
+        Interval::OTHER => RegionKey::Other,
+        named => RegionKey::Named(names[named - Interval::NAMED].clone()),
+    }
+}
+
+fn type_key(kind: Kind) -> TypeKey {
+    match kind {
+        Kind::Named(name) => TypeKey::Named(name.into()),
+        Kind::Padding => TypeKey::Padding,
+        Kind::Other => TypeKey::Other,
+    }
+}
+
+impl Census {
+    #[cold]
+    pub(super) fn charge(&mut self, interval: &Interval<'_>, types: &mut Types) {
+        for (&(holder, kind), change) in interval.types.into_iter().flatten() {
+            let tally = types.entry((self.adopt(interval.names, holder), kind)).or_default();
+            tally.count += change.count;
+            tally.allocated += change.allocated;
+            tally.released += change.released;
+            let most_live = self.most_live.entry(kind).or_default();
+            *most_live = change.most_live.max(*most_live);
+        }
+    }
+
+    /// Turns one family's holder into the profile's.
+    fn adopt(&mut self, names: &Names, holder: usize) -> usize {
+        let Some(name) = holder.checked_sub(Interval::NAMED).map(|index| &names[index]) else {
+            return holder;
+        };
+        match self.names.iter().position(|known| known == name) {
+            Some(index) => Interval::NAMED + index,
+            None if self.names.len() == MAX_NAMES => Interval::OTHER,
+            None => {
+                self.names.push(name.clone());
+                Interval::NAMED + self.names.len() - 1
+            }
+        }
+    }
+
+    pub(super) fn snapshot(&self, types: &Types) -> BTreeMap<(RegionKey, TypeKey), Tally> {
+        let named =
+            |(&(holder, kind), &tally)| ((region_key(&self.names, holder), type_key(kind)), tally);
+        types.iter().map(named).collect()
+    }
+
+    pub(super) fn most_live(&self) -> BTreeMap<TypeKey, u64> {
+        self.most_live.iter().map(|(&kind, &bytes)| (type_key(kind), bytes)).collect()
+    }
+}
