@@ -2,14 +2,17 @@
 
 use core::any::Any;
 use core::fmt;
+use core::hash::Hasher;
 use core::iter::FusedIterator;
 use core::marker::PhantomData;
 use core::mem::ManuallyDrop;
 use core::ops::{Deref, DerefMut};
+use core::pin::Pin;
 use core::ptr::NonNull;
+use core::task::{Context, Poll};
 
 use crate::Region;
-use crate::forward::behave_like;
+use crate::forward::{behave_like, hash_as};
 
 /// A pointer that drops its value. The value's bytes stay in the region until that is freed.
 ///
@@ -130,6 +133,7 @@ impl<T: ?Sized> DerefMut for Box<'_, T> {
 }
 
 behave_like!(impl[T: ?Sized] Box<'_, T> => T, by T);
+hash_as!(impl[T: ?Sized + Hasher] Box<'_, T>, |this| **this);
 
 impl<T: ?Sized + PartialEq> PartialEq<Box<'_, T>> for Box<'_, T> {
     #[inline]
@@ -207,3 +211,11 @@ impl<I: DoubleEndedIterator + ?Sized> DoubleEndedIterator for Box<'_, I> {
 impl<I: ExactSizeIterator + ?Sized> ExactSizeIterator for Box<'_, I> {}
 
 impl<I: FusedIterator + ?Sized> FusedIterator for Box<'_, I> {}
+
+impl<F: Future + Unpin + ?Sized> Future for Box<'_, F> {
+    type Output = F::Output;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
+        F::poll(Pin::new(&mut self), context)
+    }
+}

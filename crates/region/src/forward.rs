@@ -1,4 +1,4 @@
-//! The traits that owning types pass on to what they hold.
+//! The methods and traits that owning types pass on to what they hold.
 
 /// Makes `$owner` compare, hash, print and borrow as the `$target` that it derefs to, as far
 /// as its `$element` can.
@@ -103,4 +103,64 @@ macro_rules! iterate_as {
     };
 }
 
-pub(crate) use {behave_like, iterate_as, wrap_collection};
+/// Makes `$owner` index as the `$target` that it derefs to.
+macro_rules! index_as {
+    (impl[$($generics:tt)*] $owner:ty => $target:ty) => {
+        impl<$($generics)* I: core::slice::SliceIndex<$target>> core::ops::Index<I> for $owner {
+            type Output = I::Output;
+
+            #[inline(always)]
+            fn index(&self, index: I) -> &I::Output {
+                &(**self)[index]
+            }
+        }
+
+        impl<$($generics)* I: core::slice::SliceIndex<$target>> core::ops::IndexMut<I> for $owner {
+            #[inline(always)]
+            fn index_mut(&mut self, index: I) -> &mut I::Output {
+                &mut (**self)[index]
+            }
+        }
+    };
+}
+
+/// Makes `$owner` a hasher that gives the same hashes as the one inside it.
+macro_rules! hash_as {
+    (impl[$($generics:tt)*] $owner:ty, |$this:ident| $inner:expr) => {
+        impl<$($generics)*> core::hash::Hasher for $owner {
+            $crate::forward::hash_as!(
+                |$this| $inner, write(&[u8]), write_u8(u8), write_u16(u16), write_u32(u32),
+                write_u64(u64), write_u128(u128), write_usize(usize)
+            );
+
+            #[inline(always)]
+            fn finish(&self) -> u64 {
+                let $this = self;
+                $inner.finish()
+            }
+        }
+    };
+    (|$this:ident| $inner:expr, $($write:ident($value:ty)),*) => {$(
+        #[inline(always)]
+        fn $write(&mut self, value: $value) {
+            let $this = self;
+            $inner.$write(value);
+        }
+    )*};
+}
+
+/// Defines public methods of a newtype that call those of the same name on its one field.
+macro_rules! delegate {
+    ($(
+        $(#[$doc:meta])*
+        fn $name:ident $([$($generics:tt)*])? ($this:ty $(, $argument:ident: $type:ty)*) $(-> $output:ty)?;
+    )*) => {$(
+        $(#[$doc])*
+        #[inline(always)]
+        pub fn $name $(<$($generics)*>)? (self: $this $(, $argument: $type)*) $(-> $output)? {
+            self.0.$name($($argument),*)
+        }
+    )*};
+}
+
+pub(crate) use {behave_like, delegate, hash_as, index_as, iterate_as, wrap_collection};

@@ -4,11 +4,11 @@
 
 use core::any::type_name;
 use core::fmt;
-use core::hash::{BuildHasher, Hash, Hasher};
+use core::hash::{BuildHasher, Hash};
 
 use foldhash::fast::{FixedState, FoldHasher};
 
-use crate::forward::{iterate_as, wrap_collection};
+use crate::forward::{delegate, hash_as, iterate_as, wrap_collection};
 use crate::{Named, Region};
 
 /// The hasher of region maps and sets. It is fast, and its seed is fixed so that figures and
@@ -31,31 +31,7 @@ impl BuildHasher for FixedHasher {
     }
 }
 
-macro_rules! pass_on {
-    ($($write:ident($value:ty)),*) => {$(
-        #[inline(always)]
-        fn $write(&mut self, value: $value) {
-            self.0.$write(value);
-        }
-    )*};
-}
-
-impl Hasher for Hashing {
-    pass_on!(
-        write(&[u8]),
-        write_u8(u8),
-        write_u16(u16),
-        write_u32(u32),
-        write_u64(u64),
-        write_u128(u128),
-        write_usize(usize)
-    );
-
-    #[inline(always)]
-    fn finish(&self) -> u64 {
-        self.0.finish()
-    }
-}
+hash_as!(impl[] Hashing, |this| this.0);
 
 /// A hash map in a region, with the [`FixedHasher`].
 ///
@@ -129,6 +105,25 @@ macro_rules! table {
                 => hashbrown::$table<K $(, $value)?, FixedHasher, Named<'r>>
         );
     };
+}
+
+// Reached through `DerefMut`, these would reject `map.insert(key, map.len())`.
+impl<K: Eq + Hash, V> HashMap<'_, K, V> {
+    delegate! {
+        /// Sets the value of `key`, and returns the one that it had.
+        fn insert(&mut Self, key: K, value: V) -> Option<V>;
+        /// Makes room for at least `more` entries.
+        fn reserve(&mut Self, more: usize);
+    }
+}
+
+impl<K: Eq + Hash> HashSet<'_, K> {
+    delegate! {
+        /// Adds `key`, and says whether it is new.
+        fn insert(&mut Self, key: K) -> bool;
+        /// Makes room for at least `more` keys.
+        fn reserve(&mut Self, more: usize);
+    }
 }
 
 table!(HashMap<K, V>, (K, V));

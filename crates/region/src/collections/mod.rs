@@ -16,11 +16,13 @@
 //! ```
 
 mod collect;
+mod error;
 mod hash;
 pub mod string;
 pub mod vec;
 
 pub use collect::{CollectIn, FromIteratorIn};
+pub use error::CollectionAllocErr;
 pub use hash::{FixedHasher, HashMap, HashSet};
 pub use string::String;
 pub use vec::Vec;

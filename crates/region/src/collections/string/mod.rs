@@ -1,18 +1,21 @@
 //! A growable string in a region.
 
-use alloc::borrow::Cow;
+mod drain;
+mod errors;
+mod traits;
+
 use alloc::string::String as HeapString;
-use core::char::DecodeUtf16Error;
-use core::fmt;
-use core::ops::{Add, AddAssign, Deref, DerefMut, Range, RangeBounds};
-use core::str::{self, Utf8Error};
+use core::ops::{Range, RangeBounds};
+use core::str;
 
 use allocator_api2::vec::Vec as Inner;
 
-use super::{Vec, append_copies};
+pub use self::drain::Drain;
+pub use self::errors::{FromUtf8Error, FromUtf16Error};
+use super::{CollectIn, Vec, append_copies};
 use crate::Region;
 use crate::allocator::Buffer;
-use crate::forward::behave_like;
+use crate::forward::delegate;
 
 /// Formats a [`String`] in a region.
 ///
@@ -89,8 +92,25 @@ impl<'r> String<'r> {
     }
 
     /// Decodes UTF-16.
-    pub fn from_utf16_in(units: &[u16], region: &'r Region) -> Result<Self, DecodeUtf16Error> {
-        super::CollectIn::collect_in(char::decode_utf16(units.iter().copied()), region)
+    pub fn from_utf16_in(units: &[u16], region: &'r Region) -> Result<Self, FromUtf16Error> {
+        let chars = char::decode_utf16(units.iter().copied());
+        chars.map(|character| character.map_err(FromUtf16Error)).collect_in(region)
+    }
+
+    /// Takes over a buffer.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Vec::from_raw_parts_in`], and the first `len` bytes must be UTF-8.
+    #[inline]
+    pub unsafe fn from_raw_parts_in(
+        start: *mut u8,
+        len: usize,
+        capacity: usize,
+        region: &'r Region,
+    ) -> Self {
+        // SAFETY: the caller's promises are passed on.
+        unsafe { Self::from_utf8_unchecked(Vec::from_raw_parts_in(start, len, capacity, region)) }
     }
 
     /// The region that holds the buffer. The name is bumpalo's.
@@ -138,28 +158,27 @@ impl<'r> String<'r> {
         &mut self.0
     }
 
-    /// The bytes that the string can hold without growing.
+    /// The text, as bytes.
     #[inline]
-    pub fn capacity(&self) -> usize {
-        self.0.capacity()
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
     }
 
-    /// Makes room for at least `more` bytes.
-    #[inline]
-    pub fn reserve(&mut self, more: usize) {
-        self.0.reserve(more);
-    }
-
-    /// Makes room for `more` bytes, and no spare.
-    #[inline]
-    pub fn reserve_exact(&mut self, more: usize) {
-        self.0.reserve_exact(more);
-    }
-
-    /// Gives up spare capacity.
-    #[inline]
-    pub fn shrink_to_fit(&mut self) {
-        self.0.shrink_to_fit();
+    delegate! {
+        /// The length in bytes.
+        fn len(&Self) -> usize;
+        /// Whether there is no text.
+        fn is_empty(&Self) -> bool;
+        /// The bytes that the string can hold without growing.
+        fn capacity(&Self) -> usize;
+        /// Makes room for at least `more` bytes.
+        fn reserve(&mut Self, more: usize);
+        /// Makes room for `more` bytes, and no spare.
+        fn reserve_exact(&mut Self, more: usize);
+        /// Gives up spare capacity.
+        fn shrink_to_fit(&mut Self);
+        /// Removes all the text, and keeps the capacity.
+        fn clear(&mut Self);
     }
 
     /// Appends text.
@@ -195,12 +214,6 @@ impl<'r> String<'r> {
         }
     }
 
-    /// Removes all the text, and keeps the capacity.
-    #[inline]
-    pub fn clear(&mut self) {
-        self.0.clear();
-    }
-
     /// Inserts text at byte `at`.
     pub fn insert_str(&mut self, at: usize, text: &str) {
         self.replace_range(at..at, text);
@@ -226,14 +239,6 @@ impl<'r> String<'r> {
         self.0.splice(range, text.bytes());
     }
 
-    /// Removes a range of bytes, all at once, and yields its characters.
-    pub fn drain(&mut self, range: impl RangeBounds<usize>) -> alloc::vec::IntoIter<char> {
-        let range = self.checked(range);
-        let removed: alloc::vec::Vec<char> = self[range.clone()].chars().collect();
-        self.replace_range(range, "");
-        removed.into_iter()
-    }
-
     /// Moves the text from byte `at` onwards into a new string in the same region.
     #[must_use = "use `truncate` if the tail is not needed"]
     pub fn split_off(&mut self, at: usize) -> Self {
@@ -256,130 +261,3 @@ impl<'r> String<'r> {
         start..start + part.len()
     }
 }
-
-impl Deref for String<'_> {
-    type Target = str;
-
-    #[inline]
-    fn deref(&self) -> &str {
-        self.as_str()
-    }
-}
-
-impl DerefMut for String<'_> {
-    #[inline]
-    fn deref_mut(&mut self) -> &mut str {
-        self.as_mut_str()
-    }
-}
-
-behave_like!(impl[] String<'_> => str, by str);
-
-impl AsRef<[u8]> for String<'_> {
-    #[inline]
-    fn as_ref(&self) -> &[u8] {
-        &self.0
-    }
-}
-
-impl fmt::Display for String<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self)
-    }
-}
-
-impl fmt::Write for String<'_> {
-    #[inline]
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.push_str(text);
-        Ok(())
-    }
-}
-
-impl Add<&str> for String<'_> {
-    type Output = Self;
-
-    #[inline]
-    fn add(mut self, text: &str) -> Self {
-        self.push_str(text);
-        self
-    }
-}
-
-impl AddAssign<&str> for String<'_> {
-    #[inline]
-    fn add_assign(&mut self, text: &str) {
-        self.push_str(text);
-    }
-}
-
-macro_rules! extend_with {
-    ($($item:ty => |$text:ident, $piece:ident| $push:expr),*) => {$(
-        impl<'a> Extend<$item> for String<'_> {
-            fn extend<I: IntoIterator<Item = $item>>(&mut self, pieces: I) {
-                let $text = self;
-                pieces.into_iter().for_each(|$piece| $push);
-            }
-        }
-    )*};
-}
-
-extend_with! {
-    char => |text, piece| text.push(piece),
-    &'a char => |text, piece| text.push(*piece),
-    &'a str => |text, piece| text.push_str(piece),
-    String<'a> => |text, piece| text.push_str(&piece),
-    HeapString => |text, piece| text.push_str(&piece),
-    Cow<'a, str> => |text, piece| text.push_str(&piece)
-}
-
-macro_rules! equal {
-    ($($left:ty => $right:ty),*) => {$(
-        impl PartialEq<$right> for $left {
-            #[inline]
-            fn eq(&self, other: &$right) -> bool {
-                self[..] == other[..]
-            }
-        }
-    )*};
-}
-
-equal! {
-    String<'_> => String<'_>,
-    String<'_> => str, str => String<'_>,
-    String<'_> => &str, &str => String<'_>,
-    String<'_> => HeapString, HeapString => String<'_>,
-    String<'_> => Cow<'_, str>, Cow<'_, str> => String<'_>
-}
-
-/// The bytes given to [`String::from_utf8`] were not UTF-8.
-#[derive(Debug)]
-pub struct FromUtf8Error<'r> {
-    bytes: Vec<'r, u8>,
-    error: Utf8Error,
-}
-
-impl<'r> FromUtf8Error<'r> {
-    /// The bytes.
-    pub fn as_bytes(&self) -> &[u8] {
-        &self.bytes
-    }
-
-    /// Gives the bytes back.
-    pub fn into_bytes(self) -> Vec<'r, u8> {
-        self.bytes
-    }
-
-    /// Where they went wrong.
-    pub fn utf8_error(&self) -> Utf8Error {
-        self.error
-    }
-}
-
-impl fmt::Display for FromUtf8Error<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.error.fmt(f)
-    }
-}
-
-impl core::error::Error for FromUtf8Error<'_> {}

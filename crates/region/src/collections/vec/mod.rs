@@ -1,5 +1,8 @@
 //! A growable array in a region.
 
+mod delegated;
+mod traits;
+
 use core::mem::ManuallyDrop;
 
 use allocator_api2::alloc::Allocator;
@@ -8,7 +11,6 @@ use allocator_api2::vec::Vec as Inner;
 use crate::Region;
 use crate::allocator::Buffer;
 use crate::boxed::Box;
-use crate::forward::{behave_like, iterate_as, wrap_collection};
 
 /// Makes a [`Vec`] in a region: `vec![in region]`, `vec![in region; a, b]` or `vec![in region; a; n]`.
 ///
@@ -36,9 +38,11 @@ pub type IntoIter<'r, T> = allocator_api2::vec::IntoIter<T, Buffer<'r, Vec<'r, T
 /// The iterator returned by a [`Vec`]'s `drain`.
 pub type Drain<'a, 'r, T> = allocator_api2::vec::Drain<'a, T, Buffer<'r, Vec<'r, T>>>;
 
-/// A growable array in a region.
-///
-/// It derefs to allocator-api2's vector, which has the methods of the standard one.
+/// The iterator returned by a [`Vec`]'s `splice`.
+pub type Splice<'a, 'r, I> =
+    allocator_api2::vec::Splice<'a, I, Buffer<'r, Vec<'r, <I as Iterator>::Item>>>;
+
+/// A growable array in a region. Its methods are those of the standard `Vec`, and panic as those do.
 pub struct Vec<'r, T>(Inner<T, Buffer<'r, Self>>);
 
 impl<'r, T> Vec<'r, T> {
@@ -226,57 +230,5 @@ impl<T> Extend<T> for Vec<'_, T> {
             }
         }
         items.for_each(|item| self.0.push(item));
-    }
-}
-
-impl<'a, T: Copy + 'a> Extend<&'a T> for Vec<'_, T> {
-    #[inline]
-    fn extend<I: IntoIterator<Item = &'a T>>(&mut self, items: I) {
-        self.extend(items.into_iter().copied());
-    }
-}
-
-impl<T: Clone> Clone for Vec<'_, T> {
-    #[inline]
-    fn clone(&self) -> Self {
-        Self::from_iter_in(self.iter().cloned(), self.bump())
-    }
-}
-
-impl<'r, T> From<Vec<'r, T>> for Box<'r, [T]> {
-    #[inline]
-    fn from(vec: Vec<'r, T>) -> Self {
-        vec.into_boxed_slice()
-    }
-}
-
-wrap_collection!(impl['r, T] Vec<'r, T> => Inner<T, Buffer<'r, Vec<'r, T>>>);
-iterate_as!(impl['a, T] &'a mut Vec<'_, T> => &'a mut [T], |this| &mut this.0[..]);
-behave_like!(impl[T] Vec<'_, T> => [T], by T);
-
-macro_rules! equal_to {
-    ($([$($generics:tt)*] $other:ty),*) => {$(
-        impl<T: PartialEq<U>, U, $($generics)*> PartialEq<$other> for Vec<'_, T> {
-            #[inline]
-            fn eq(&self, other: &$other) -> bool {
-                self[..] == other[..]
-            }
-        }
-    )*};
-}
-
-equal_to!([] Vec<'_, U>, [] [U], [] &[U], [] &mut [U], [const N: usize] [U; N], [const N: usize] &[U; N], [const N: usize] &mut [U; N]);
-
-#[cfg(feature = "std")]
-impl std::io::Write for Vec<'_, u8> {
-    #[inline]
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        self.extend_from_slice_copy(bytes);
-        Ok(bytes.len())
-    }
-
-    #[inline]
-    fn flush(&mut self) -> std::io::Result<()> {
-        Ok(())
     }
 }
