@@ -11,7 +11,7 @@ pub struct Level<'a> {
     pub time: Duration,
     /// In bytes.
     pub live: u64,
-    /// The scope that saw it.
+    /// The scope that was running or, between top-level scopes, the latest.
     pub span: Span<'a>,
 }
 
@@ -93,6 +93,9 @@ impl<'a> Curve<'a> {
             }
             self.push(end(span), span.live_at_exit(), span);
             self.note(span.most_live());
+            if let Some(&(around, _)) = self.open.last() {
+                self.push(end(span), span.live_at_exit(), around);
+            }
         }
     }
 }

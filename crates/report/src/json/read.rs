@@ -23,8 +23,9 @@ pub(super) fn report(json: &str) -> Result<Report, String> {
     if json.trim_start().is_empty() {
         return Err(format!("{FOREIGN}: it is empty"));
     }
+    let verdict = if json.contains(FORMAT) { "damaged report" } else { FOREIGN };
     // The header comes first and alone, since the rest of a newer version may be anything.
-    let schema::Header { format, version } = parse(json, FOREIGN)?;
+    let schema::Header { format, version } = parse(json, verdict)?;
     if format != FORMAT {
         return Err(format!("{FOREIGN}: its format is not \"{FORMAT}\""));
     }
@@ -32,7 +33,7 @@ pub(super) fn report(json: &str) -> Result<Report, String> {
         let advice = if version > VERSION { "; use a newer regionscope" } else { "" };
         return Err(format!("has format version {version}, and this reads {VERSION}{advice}"));
     }
-    let body: schema::Body = parse(json, "damaged report")?;
+    let body: schema::Body = parse(json, verdict)?;
     if body.passes.iter().any(|row| row.depth >= MAX_DEPTH + usize::from(row.kind != RowKind::Pass))
     {
         return Err(format!("passes nest deeper than the limit of {MAX_DEPTH}"));

@@ -67,6 +67,7 @@ fn contradictions_are_named() {
     for (from, to, cause) in [
         ("\"allocated\":102400", "\"allocated\":5", "compile has allocated 5, but self and nested"),
         ("\"segment_bytes\":98304", "\"segment_bytes\":5", "add up to 98304"),
+        ("\"version\":1", "\"version\":1.0", "damaged report: invalid type: floating point"),
         ("\"depth\":1", "\"depth\":2", "parse is at depth 2 but has no parent"),
         ("opt/fold\"", "parse\"", "parse is listed twice"),
         ("\"name\":\"\"", "\"name\":\"a\"", "<outside> has a name"),

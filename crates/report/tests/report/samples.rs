@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use regionscope_report::record::{self, Pass, Recorder, Space, Tally};
 use regionscope_report::{Distribution, Mark, RegionKey, Report, RowKind, TypeKey};
-use regionscope_report::{Statistic, StatisticValue};
+use regionscope_report::{Statistic, StatisticValue, View};
 
 pub(crate) const KB: u64 = 1024;
 
@@ -224,4 +224,17 @@ fn random_passes(rng: &mut Rng, levels: u32) -> Vec<Pass> {
         }
     });
     passes.collect()
+}
+
+/// A view with options as `REGIONSCOPE` spells them, and no sections but those.
+pub(crate) fn view(options: &str) -> View {
+    let mut view = View::new().sections([]);
+    options.split(',').for_each(|option| assert_eq!(view.set_option(option), Ok(true)));
+    view
+}
+
+/// Compares the text of `shown` with `expected`, whose first line break is only for looks.
+#[track_caller]
+pub(crate) fn check_text(shown: impl std::fmt::Display, expected: &str) {
+    assert!(shown.to_string() == expected[1..], "got\n{shown}\nbut expected{expected}");
 }

@@ -1,0 +1,136 @@
+#!/usr/bin/env python3
+"""Reads each export back with a real consumer, and compares it with the saved report.
+
+Usage: consumers.py [REPORT...]. It always checks the version-1 fixture, an empty report and one of
+awkward names as well. It needs inferno-flamegraph and Chromium ($CHROMIUM, or `chromium`).
+"""
+
+import csv
+import io
+import json
+import os
+import re
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+from urllib.parse import unquote
+from xml.etree import ElementTree
+
+from support import CRATE, build, row, run, save
+
+AWKWARD = [
+    "", " ", "round 2", "round 3", "round 2.5", "2", "# a", "a;b", "a", "a_[k]", "a\nb", "a\\nb", "a,\"b\"", "=1+1",
+    "'=1+1", "@a", "-a", "\t=a", "007", "total", "<outside>", "</script><script>document.body.remove()</script>",
+    "<!--<script>", "<img src=x onerror=document.body.remove()>", "&amp;", "__proto__", "最適化", "\u2028", "\x1b[2J",
+]
+
+
+def awkward(path: Path) -> Path:
+    """Each name as a pass at two depths, a unit, a type, a region, a span and a statistic."""
+    passes = []
+    for size, name in enumerate(AWKWARD, 100):
+        tally = {"region": {"named": name}, "type": {"named": name}, "count": 1, "allocated": size, "released": 0}
+        calls = {"count": 1, "sum": size, "min": size, "max": size, "buckets": [[size, 1]]}
+        details = {"types": [tally], "per_call": calls, "worst_units": [{"unit": name, "bytes": size}]}
+        passes += [row(0, name, size, size), row(1, name, size) | details]
+    levels = {"allocated": 8, "live_at_entry": 0, "live_at_exit": 0, "most_live": 8}
+    spans = [{"name": n, "unit": n, "start_nanos": 999 * n, "nanos": 999, **levels} for n in range(len(AWKWARD))]
+    tracks = [{"start_micros": start, "names": AWKWARD, "spans": spans, "dropped": 0} for start in (0, 5)]
+    values = lambda name: ({"counter": 1}, {"section": {name: 1}})
+    statistics = [{"name": name, "description": name, "value": value} for name in AWKWARD for value in values(name)]
+    return save(path, passes, tracks=tracks, statistics=statistics)
+
+
+def same(what: str, found: object, expected: object) -> None:
+    if found != expected:
+        raise SystemExit(f"{what}: found {found!r}, expected {expected!r}")
+
+
+def check_csv(text: str, saved: dict, total: int) -> None:
+    lines = list(csv.DictReader(io.StringIO(text, newline="")))
+    table = lambda name: [line for line in lines if line["table"] == name]
+    column = lambda name, key: sum(int(line[key]) for line in table(name))
+    name = lambda line: line["name"].removeprefix("'")
+    same("csv: self bytes", column("passes", "self_allocated"), total)
+    same("csv: bytes by type", column("types", "allocated"), total)
+    same("csv: names", sorted(map(name, table("passes"))), sorted(each["name"] for each in saved["passes"]))
+    same("csv: distinct paths", len({line["path"] for line in table("passes")}), len(saved["passes"]))
+    statistics = saved.get("statistics", [])
+    same("csv: statistics", set(map(name, table("statistics"))), {each["name"] for each in statistics})
+    spreads = [each.get("per_call") for each in saved["passes"]]
+    spreads += [each["value"].get("distribution") for each in statistics if each["value"] != "sum"]
+    same("csv: values", column("distributions", "count"), sum(spread["count"] for spread in spreads if spread))
+    cells = (cell for line in lines for cell in line.values())
+    same("csv: formulas", [cell for cell in cells if re.match(r"\s*([=+@]|-(?!\d+$))", cell)], [])
+
+
+def check_folded(text: str, saved: dict, total: int) -> None:
+    svg = ElementTree.fromstring(run("inferno-flamegraph", "--minwidth", "0", stdin=text))
+    # It draws a frame in two pieces when a sibling's name sorts between them, so add pieces up.
+    found, expected = Counter(), Counter({"all": total})
+    for frame in svg.iterfind(".//{*}g[{*}rect]"):
+        name, rect = frame.findtext("{*}title").rsplit(" (", 1)[0], frame.find("{*}rect")
+        found[rect.get("y"), name] += int(rect.get("{http://github.com/jonhoo/inferno}w"))
+    for each in saved["passes"]:
+        expected[each["depth"], each.get("kind"), each["name"]] += each["allocated"]
+    same("inferno: frames", sorted(found.values()), sorted(filter(None, expected.values())))
+
+
+def check_trace(text: str, saved: dict) -> None:
+    events = json.loads(text)["traceEvents"]
+    scopes = [(e["name"], round(e["dur"] * 1000), e["args"]["allocated"]) for e in events if e["ph"] == "X"]
+    spans = [(track["names"][span["name"]], span) for track in saved["tracks"] for span in track["spans"]]
+    same("trace: scopes", scopes, [(name, span["nanos"], span["allocated"]) for name, span in spans])
+    counter = [event["args"]["bytes"] for event in events if event["ph"] == "C"]
+    same("trace: most live", max(counter, default=0), max((span["most_live"] for _, span in spans), default=0))
+
+
+def check_page(html: str, saved: dict, total: int, folder: Path) -> None:
+    page = folder / "page.html"
+    page.write_text(html + f"<script>{(CRATE / 'check/probe.js').read_text()}</script>", encoding="utf-8")
+    flags = ["--headless", "--no-sandbox", "--disable-background-networking", f"--user-data-dir={folder / 'browser'}"]
+    dom = run(os.environ.get("CHROMIUM", "chromium"), *flags, "--dump-dom", page.as_uri())
+    probed = re.search(r'data-probe="([^"]*)"', dom)
+    if not probed:
+        raise SystemExit("page: its script failed")
+    seen, passes = json.loads(unquote(probed[1])), saved["passes"]
+    same("page: headline and total", seen["totals"], [total, total])
+    same("page: self bytes", sum(seen["self"]), total)
+    same("page: distinct rows", len(seen["self"]), len(passes))
+    tops = sorted((each["allocated"] for each in passes if each["depth"] == 0), reverse=True)
+    same("page: sorted", seen["sorted"], tops)
+    same("page: reversed", seen["reversed"], tops[::-1])
+    same("page: rows for a filter that matches nothing", seen["filtered"], 0)
+    same("page: flame graph", seen["flame"], [total] if total else [])
+    same("page: width of a frame after a click", seen["zoomed"], "100%" if total else None)
+    same("page: bytes by type", seen["types"], total if any(each.get("types") for each in passes) else 0)
+    drawn = [span["most_live"] for track in saved.get("tracks", []) for span in track["spans"]]
+    same("page: most live", seen["mostLive"], max(drawn, default=0))
+    same("page: statistics", seen["statistics"], bool(saved.get("statistics")))
+    same("page: elements that load or run something", seen["active"], ["SCRIPT"] * 3)
+    same("page: the theme changes", seen["themed"], True)
+    plain = [each["name"] for each in passes if each["name"].isprintable() and '"' not in each["name"]]
+    same("page: names not shown", [name for name in plain if name not in seen["text"]], [])
+
+
+def main() -> None:
+    command = build()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        folder = Path(scratch)
+        own = [CRATE / "../report/tests/report/version-1.json", save(folder / "empty.json", [])]
+        for path in [*own, awkward(folder / "awkward.json"), *map(Path, sys.argv[1:])]:
+            saved = json.loads(path.read_bytes())
+            total = sum(each["self_allocated"] for each in saved["passes"])
+            export = lambda form: run(command, "export", path, "--format", form)
+            check_csv(export("csv"), saved, total)
+            if total:
+                check_folded(export("folded"), saved, total)
+            if saved.get("tracks"):
+                check_trace(export("trace"), saved)
+            check_page(export("html"), saved, total, folder)
+            print(f"{path.name}: every export agrees on {total} bytes in {len(saved['passes'])} rows")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,214 @@
+//! The command, run as users run it. `check/consumers.py` reads its exports back.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use regionscope_report::record::{self, Pass};
+use regionscope_report::{Report, Section, Sort, Threshold, View};
+
+fn report(passes: &[(&str, u64)]) -> Report {
+    let pass = |&(name, bytes): &(&str, u64)| Pass {
+        name: name.into(),
+        calls: 1,
+        self_allocated: bytes,
+        ..Pass::default()
+    };
+    record::Report { passes: passes.iter().map(pass).collect(), ..record::Report::default() }.into()
+}
+
+fn old() -> Report {
+    report(&[("größe", 1000), ("opt/dce", 200_000), ("opt/fold", 300_000)])
+}
+
+/// A folder with `old.json` and `new.json`, where one pass has grown by 10%.
+struct Folder(PathBuf);
+
+/// The exit status, standard output and standard error.
+type Outcome = (i32, String, String);
+
+impl Folder {
+    fn new(name: &str) -> Self {
+        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("command").join(name);
+        let _ = fs::remove_dir_all(&path);
+        fs::create_dir_all(&path).unwrap();
+        old().save(path.join("old.json")).unwrap();
+        let new = report(&[("größe", 1000), ("opt/dce", 220_000), ("opt/fold", 299_000)]);
+        new.save(path.join("new.json")).unwrap();
+        Self(path)
+    }
+
+    fn command(&self, args: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_regionscope"));
+        command.args(args.split(' ')).current_dir(&self.0).env_remove("CLICOLOR_FORCE");
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    fn pipe(&self, args: &str, input: impl AsRef<[u8]>) -> Outcome {
+        let mut child = self.command(args).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input.as_ref()).unwrap();
+        let output = child.wait_with_output().unwrap();
+        let [out, err] =
+            [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
+        (output.status.code().unwrap(), out, err)
+    }
+
+    fn run(&self, args: &str) -> Outcome {
+        self.pipe(args, "")
+    }
+
+    #[track_caller]
+    fn check_error(&self, args: &str, cause: &str) {
+        let (status, out, err) = self.run(args);
+        assert_eq!((status, out.as_str()), (2, ""), "{err}");
+        assert!(err.contains(cause), "{err:?} does not say {cause:?}");
+    }
+}
+
+fn success(out: impl ToString) -> Outcome {
+    (0, out.to_string(), String::new())
+}
+
+#[test]
+fn show_prints_what_the_library_does() {
+    let folder = Folder::new("show");
+    assert_eq!(folder.run("show old.json"), success(old()));
+    let view = View::new().sections([Section::Flat, Section::Omr]).filter("opt/*");
+    let view = view.sort(Sort::Allocated).cutoff(Threshold::Percent(50.0));
+    let shown =
+        folder.run("show old.json -v omr,flat --filter opt/* --sort allocated --cutoff 50%");
+    assert_eq!(shown, success(old().display(&view)));
+}
+
+#[test]
+fn a_report_reads_the_same_after_an_editor_or_powershell() {
+    let folder = Folder::new("encodings");
+    let text = format!("\u{feff}{}", old().to_json().replace('\n', "\r\n").replace("\\u00f6", "ö"));
+    let utf16 = |order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect::<Vec<_>>();
+    for bytes in [text.clone().into(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
+        assert_eq!(folder.pipe("show -", bytes), success(old()));
+    }
+}
+
+#[test]
+fn a_bad_file_is_named_with_its_cause() {
+    let folder = Folder::new("bad");
+    let json = old().to_json();
+    for (bytes, cause) in [
+        (&json.as_bytes()[..99], "truncated"),
+        (b"{\"name\":\"gr\xf6\"}", "not valid UTF-8 text"),
+        (b"\xff\xfe{\0\"", "not valid UTF-16LE text"),
+        (b"{}", "not a regionscope report"),
+        (json.replacen(":200000", ":1", 1).as_bytes(), "the report contradicts itself"),
+    ] {
+        fs::write(folder.0.join("bad.json"), bytes).unwrap();
+        folder.check_error("diff old.json bad.json", &format!("regionscope: bad.json: {cause}"));
+    }
+    File::create(folder.0.join("bad.json")).unwrap().set_len((512 << 20) + 1).unwrap();
+    folder.check_error("show bad.json", "bad.json: larger than the limit of 512 MB");
+    fs::remove_file(folder.0.join("bad.json")).unwrap();
+    folder.check_error("show bad.json", "bad.json: ");
+}
+
+#[test]
+fn bad_arguments_say_what_would_do() {
+    let folder = Folder::new("arguments");
+    folder.check_error("show old.json -v typse", "types-by-pass");
+    folder.check_error("show old.json --sort size", "use one of order, name");
+    folder.check_error("diff old.json new.json --fail-above lots", "like 5% or a size like 64kB");
+    folder.check_error("diff - -", "standard input can be read only once");
+    folder.check_error("export old.json -f html --table types", "--table needs --format csv");
+    folder.check_error("export old.json -f trace", "old.json: has no timeline");
+    folder.check_error("export old.json -f csv -o ./old.json", "would overwrite the report");
+    folder.check_error("export old.json -f csv -o no/such.csv", "cannot write no/such.csv");
+}
+
+#[test]
+fn the_gate_exits_1_only_past_every_limit() {
+    let folder = Folder::new("gate");
+    let status = |limits| folder.run(&format!("diff old.json new.json{limits}")).0;
+    assert_eq!(status(""), 0);
+    assert_eq!(status(" --fail-above 10%"), 0);
+    assert_eq!(status(" --fail-above 19kB"), 1);
+    assert_eq!(status(" --fail-above 5% --fail-above 64kB"), 0);
+    assert_eq!(folder.run("diff new.json old.json --fail-above 5%").0, 0);
+    let (status, _, err) = folder.run("diff old.json new.json --fail-above 5%");
+    assert_eq!(status, 1);
+    assert_eq!(err, "regionscope: 1 pass grew by more than 5%:\nregionscope:   opt/dce\n");
+}
+
+#[test]
+fn markdown_puts_failures_first_and_keeps_names_as_text() {
+    let new = report(&[("größe", 1000), ("opt/dce", 200_000), ("opt/fold", 0), ("`a|@b`", 8)]);
+    let args = "diff old.json - --markdown --fail-above 5%";
+    let (status, out, _) = Folder::new("markdown").pipe(args, new.to_json());
+    let expected = r"### Region memory by pass
+
+**1 pass grew by more than 5%.**
+
+| pass (bytes) | allocated | change | % | peak | change | % |  |
+|:--|--:|--:|--:|--:|--:|--:|:--|
+| `` `a\|@b` `` | 8 | +8 |  | 0 |  |  | **appeared, over the limit** |
+| `opt/fold` | 0 | -300000 | -100.0% | 0 |  |  | shrank |
+| **total** | 201008 | -299992 | -59.9% | 0 |  |  |  |
+";
+    assert_eq!((status, out.as_str()), (1, expected));
+}
+
+#[test]
+fn merge_may_add_to_an_input_and_leaves_it_alone_on_error() {
+    let folder = Folder::new("merge");
+    let saved = || Report::from_json(&fs::read_to_string(folder.0.join("old.json")).unwrap());
+    folder.check_error("merge old.json new.json missing.json -o old.json", "missing.json: ");
+    assert_eq!(saved(), Ok(old()));
+    assert_eq!(folder.pipe("merge old.json - new.json -o old.json", old().to_json()), success(""));
+    assert_eq!(saved().unwrap().pass(&["opt/dce"]).unwrap().allocated(), 620_000);
+}
+
+#[test]
+fn names_stay_text_in_exports() {
+    let folder = Folder::new("names");
+    let names = ["# a", "'=1", "007", "=1", "a,\"b\"", "a;b", "round 2", "x_[k]", "z</script><!--"];
+    let json = report(&names.map(|name| (name, 8))).to_json();
+    let folded = r##""# a" 8
+'=1 8
+007 8
+=1 8
+a,"b" 8
+"a\u{3b}b" 8
+"round 2" 8
+"x_[k]" 8
+z</script><!-- 8
+"##;
+    assert_eq!(folder.pipe("export - -f folded", &json), success(folded));
+    let csv = folder.pipe("export - -f csv --table passes", &json).1;
+    let rows = csv::Reader::from_reader(csv.as_bytes()).into_records();
+    let cells: Vec<_> = rows.take(5).map(|row| row.unwrap()[2].to_owned()).collect();
+    assert_eq!(cells, ["'# a", "''=1", "'007", "'=1", "a,\"b\""]);
+    let html = folder.pipe("export - -f html", &json).1;
+    assert_eq!((html.matches("</script").count(), html.matches("<!--").count()), (2, 0));
+}
+
+#[test]
+fn a_closed_pipe_is_quiet_and_keeps_the_gates_status() {
+    let folder = Folder::new("pipe");
+    let run = |args| {
+        let closed = io::pipe().unwrap().1;
+        folder.command(args).stdout(closed).output().unwrap()
+    };
+    for args in ["show old.json", "merge old.json", "export old.json -f html"] {
+        let output = run(args);
+        assert_eq!((output.status.code(), output.stderr.len()), (Some(0), 0), "{args}");
+    }
+    assert_eq!(run("diff old.json new.json --fail-above 5%").status.code(), Some(1));
+}
+
+#[test]
+fn growth_is_red_where_colour_is_wanted() {
+    let mut command = Folder::new("colour").command("diff old.json new.json");
+    let output = command.env_remove("NO_COLOR").env("CLICOLOR_FORCE", "1").output().unwrap();
+    let text = String::from_utf8(output.stdout).unwrap();
+    assert!(text.contains("\x1b[31mopt/dce") && text.contains("\x1b[32mopt/fold"), "{text}");
+}
