@@ -1,0 +1,60 @@
+//! The profile's own memory. A global allocator counts it, so this test has a process to itself.
+
+#![cfg(feature = "profile")]
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+use regionscope_profiler::{Profile, ProfileOptions};
+use regionscope_region::Region;
+
+struct Counting;
+
+thread_local! {
+    static HEAP: Cell<isize> = const { Cell::new(0) };
+}
+
+// SAFETY: every call goes to the system allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        HEAP.set(HEAP.get() + layout.size().cast_signed());
+        // SAFETY: the caller's promise is passed on.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {
+        HEAP.set(HEAP.get() - layout.size().cast_signed());
+        // SAFETY: the caller's promise is passed on.
+        unsafe { System.dealloc(start, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+#[test]
+fn memory_stays_level_over_ten_million_scopes() {
+    let profile = Profile::with_options(ProfileOptions::new().with_census(true));
+    let lasting = Region::new();
+    let compile = |function: usize| {
+        let region = Region::new();
+        profile.set_unit(format_args!("f{function:08}"));
+        let open = profile.enter(&region, "compile");
+        for pass in 0..998 {
+            profile.scope(&region, ["fold", "dce"][pass % 2], || {
+                if pass < 2 {
+                    region.child("scratch").alloc_slice_fill_copy(function % 100, 0u64);
+                }
+            });
+        }
+        profile.exit(open, &region);
+        profile.scope(&lasting, "install", || ());
+        // A short-lived profile must leave nothing in the ledger of a lasting region.
+        Profile::new().scope(&lasting, "passing", || ());
+    };
+    (0..1000).for_each(compile);
+    let warm = HEAP.get();
+    (1000..10_000).for_each(compile);
+    assert_eq!(HEAP.get(), warm);
+    assert_eq!(profile.report().walk().map(|(_, row)| row.calls()).sum::<u64>(), 10_000_000);
+}
