@@ -1,0 +1,139 @@
+//! The optimiser's command line.
+
+use std::borrow::Cow;
+use std::io::{self, ErrorKind, Write};
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use atomic_write_file::AtomicWriteFile;
+use clap::{Parser, ValueEnum};
+use regionscope::{BumpProvider, ProfileOptions, Profiles, SystemProvider, stats};
+use wasm_opt::{ALGORITHMS, Options};
+
+/// Optimises a WebAssembly module, and prints the region memory that each pass took.
+#[derive(Parser)]
+#[command(name = "wasm_opt")]
+struct Args {
+    /// A .wasm or .wat file [default: an embedded module of algorithms]
+    input: Option<PathBuf>,
+    /// Write the optimised module here
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Where regions get their segments
+    #[arg(long, value_enum, default_value = "pool")]
+    provider: Provider,
+    /// How many threads to use
+    #[arg(short, long, value_name = "N", default_value = "1")]
+    jobs: NonZero<usize>,
+    /// What to record and show, such as `types,units,sort=peak`, or `off` [default: $REGIONSCOPE]
+    #[arg(long, value_name = "OPTIONS")]
+    profile: Option<ProfileOptions>,
+    /// Save the report here, as JSON
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+    /// Print statistics at exit: all, or those named [default: $REGIONSCOPE_STATS]
+    #[arg(long, value_name = "NAMES", num_args = 0..=1, require_equals = true, default_missing_value = "all")]
+    stats: Option<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Provider {
+    Pool,
+    System,
+    Bump,
+    #[cfg(unix)]
+    Guarded,
+}
+
+fn main() -> ExitCode {
+    let args = Args::parse();
+    let _stats = stats::PrintAtExit::from_env();
+    match run(args).and_then(print) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("wasm_opt: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Does the work, and returns the text to print.
+fn run(args: Args) -> Result<String> {
+    if let Some(mask) = &args.stats {
+        stats::set_mask(mask);
+    }
+    let profile_options = match args.profile {
+        Some(options) => options,
+        None => ProfileOptions::from_env()?.unwrap_or_default(),
+    };
+    let profiles = Profiles::new(profile_options.clone());
+    let options = Options {
+        jobs: args.jobs.get(),
+        provider: match args.provider {
+            Provider::Pool => None,
+            Provider::System => Some(Arc::new(SystemProvider::new())),
+            Provider::Bump => Some(Arc::new(BumpProvider::new())),
+            #[cfg(unix)]
+            Provider::Guarded => Some(Arc::new(regionscope::GuardedProvider::new())),
+        },
+    };
+
+    let optimise = |bytes: &[u8]| wasm_opt::optimise(&assemble(bytes)?, &options, &profiles);
+    let optimised = match &args.input {
+        Some(path) => {
+            let bytes = std::fs::read(path).with_context(|| format!("cannot read {path:?}"))?;
+            optimise(&bytes).with_context(|| format!("cannot optimise {path:?}"))?
+        }
+        None => optimise(ALGORITHMS.as_bytes())?,
+    };
+    if let Some(path) = &args.output {
+        replace(path, &optimised.wasm).with_context(|| format!("cannot write {path:?}"))?;
+    }
+
+    let mut report = profiles.report();
+    let text = format!("{optimised}\n\n{}", report.display(profile_options.view()));
+    if let Some(path) = &args.report {
+        report.attach(stats::snapshot());
+        report.save(path).with_context(|| format!("cannot write {path:?}"))?;
+    }
+    Ok(text)
+}
+
+/// Turns the text format into the binary one, which it leaves as it is.
+fn assemble(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
+    if bytes.starts_with(b"\0asm") {
+        return Ok(bytes.into());
+    }
+    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
+    ensure!(!malformed, "not WebAssembly: neither a binary module nor {} text", encoding.name());
+    wat::parse_str(text).map(Cow::Owned).map_err(|error| {
+        // The first two lines have the cause and the place; the rest quote the source.
+        let message = error.to_string();
+        let words: Vec<_> = message.lines().take(2).map(str::trim).collect();
+        anyhow!(
+            "not WebAssembly, binary or text: {}",
+            words.join(" ").replace("--> <anon>:", "at ")
+        )
+    })
+}
+
+/// Writes the whole file or, on failure, leaves the old one.
+fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let mut file = AtomicWriteFile::open(path)?;
+    file.write_all(contents)?;
+    file.commit()
+}
+
+fn print(text: String) -> Result<()> {
+    match writeln!(io::stdout(), "{}", text.trim_end()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+#[path = "tests/command.rs"]
+mod tests;
