@@ -10,7 +10,7 @@ use crate::boxed::Box;
 
 /// A collection that can be built from an iterator, given somewhere to put it.
 pub trait FromIteratorIn<A> {
-    /// Where it goes: a `&Region`, for every collection here.
+    /// Where it goes: [`collect_in`](CollectIn::collect_in) needs this to be `&Region`.
     type Alloc;
 
     /// Builds the collection.
@@ -19,10 +19,13 @@ pub trait FromIteratorIn<A> {
 
 /// Gives every iterator `collect_in`.
 pub trait CollectIn: Iterator + Sized {
-    /// Like [`Iterator::collect`], into a region.
+    /// Like [`Iterator::collect`], into a region or a child.
     #[inline]
-    fn collect_in<C: FromIteratorIn<Self::Item>>(self, alloc: C::Alloc) -> C {
-        C::from_iter_in(self, alloc)
+    fn collect_in<'r, C>(self, region: &'r Region) -> C
+    where
+        C: FromIteratorIn<Self::Item, Alloc = &'r Region>,
+    {
+        C::from_iter_in(self, region)
     }
 }
 

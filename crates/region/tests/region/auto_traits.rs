@@ -1,0 +1,77 @@
+//! `Send`, `Sync` and variance of every public type. These checks run when the file compiles.
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+use std::rc::Rc;
+use std::sync::MutexGuard;
+
+use regionscope_region::boxed::Box;
+use regionscope_region::collections::{
+    Buffer, CollectionAllocErr, FixedHasher, HashMap, HashSet, String, Vec, string, vec,
+};
+use regionscope_region::{AllocErr, AllocOrInitError, ChildRegion, Named, Region};
+
+/// Its inherent constants exist only where their bound holds, and then hide those of [`Otherwise`].
+struct Is<T: ?Sized>(PhantomData<T>);
+
+impl<T: ?Sized + Send> Is<T> {
+    const SEND: bool = true;
+}
+
+impl<T: ?Sized + Sync> Is<T> {
+    const SYNC: bool = true;
+}
+
+trait Otherwise {
+    const SEND: bool = false;
+    const SYNC: bool = false;
+}
+
+impl<T: ?Sized> Otherwise for Is<T> {}
+
+macro_rules! check {
+    (send: $send:literal, sync: $sync:literal; $($type:ty),*) => {$(
+        const _: () = assert!(<Is<$type>>::SEND == $send && <Is<$type>>::SYNC == $sync, stringify!($type));
+    )*};
+}
+
+type OnlySync = MutexGuard<'static, u8>;
+type Iter<C> = <C as IntoIterator>::IntoIter;
+
+check!(send: true, sync: true;
+    AllocErr, AllocOrInitError<u8>, CollectionAllocErr, FixedHasher, string::FromUtf16Error,
+    Box<'_, u8>, Box<'_, str>
+);
+check!(send: true, sync: false; Region, Box<'_, Cell<u8>>, AllocOrInitError<Cell<u8>>);
+check!(send: false, sync: true; Box<'_, OnlySync>, AllocOrInitError<OnlySync>);
+check!(send: false, sync: false;
+    &Region, ChildRegion<'_>, Named<'_>, Buffer<'_, u8>, Box<'_, Rc<u8>>,
+    Vec<'_, u8>, vec::IntoIter<'_, u8>, vec::Drain<'_, '_, u8>, vec::Splice<'_, '_, Iter<[u8; 1]>>,
+    String<'_>, string::Drain<'_, '_>, string::FromUtf8Error<'_>,
+    HashMap<'_, u8, u8>, Iter<HashMap<'_, u8, u8>>, HashSet<'_, u8>, Iter<HashSet<'_, u8>>
+);
+
+/// Each type may stand for itself with shorter lifetimes. The types that must not are in
+/// `programs/lifetimes.rs`.
+macro_rules! covariant {
+    ($l:lifetime: $($type:ty),*) => {$(
+        const _: () = {
+            type _Of<$l> = $type;
+            fn _shorten<'short, 'long: 'short>(long: _Of<'long>) -> _Of<'short> {
+                long
+            }
+        };
+    )*};
+}
+
+covariant!('l:
+    ChildRegion<'l>, Named<'l>, Buffer<'l, &'l u8>, AllocOrInitError<&'l u8>, Box<'l, &'l u8>,
+    Vec<'l, &'l u8>, vec::IntoIter<'l, &'l u8>, vec::Drain<'l, 'l, &'l u8>,
+    String<'l>, string::Drain<'l, 'static>, string::FromUtf8Error<'l>,
+    HashMap<'l, &'l u8, &'l u8>, HashSet<'l, &'l u8>
+);
+
+// IR is full of these, so their sizes are a promise too.
+const _: () = assert!(size_of::<Option<Box<'_, u8>>>() == size_of::<usize>());
+const _: () = assert!(size_of::<Option<Vec<'_, u8>>>() == 4 * size_of::<usize>());
+const _: () = assert!(size_of::<Option<String<'_>>>() == 4 * size_of::<usize>());

@@ -1,0 +1,65 @@
+//! The programs in `tests/programs`, which need a build of their own.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+const PACKAGE: &str = env!("CARGO_MANIFEST_DIR");
+
+/// Builds and runs a program under `panic = "abort"`. It must fail. Returns its standard error.
+fn failure_of(program: &str) -> String {
+    let scratch = Path::new(env!("CARGO_TARGET_TMPDIR")).join("region-programs");
+    let (project, source) =
+        (scratch.join(program), format!("{PACKAGE}/tests/programs/{program}.rs"));
+    let manifest = format!(
+        "package = {{ name = {program:?}, edition = '2024' }}
+        bin = [{{ name = {program:?}, path = {source:?} }}]
+        dependencies.regionscope-region.path = {PACKAGE:?}
+        profile.dev = {{ panic = 'abort', debug = false }}
+        [workspace]"
+    );
+    fs::create_dir_all(&project).unwrap();
+    fs::write(project.join("Cargo.toml"), manifest).unwrap();
+    fs::copy(format!("{PACKAGE}/../../Cargo.lock"), project.join("Cargo.lock")).unwrap();
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["run", "--quiet", "--offline", "--color=never", "--message-format=short"]);
+    cargo.arg("--target-dir").arg(scratch.join("target"));
+    let output = cargo.current_dir(project).env_remove("RUSTFLAGS").output().unwrap();
+    assert!(!output.status.success(), "{program} did not fail");
+    String::from_utf8_lossy(&output.stderr).into_owned()
+}
+
+/// Checks that just the lines marked `//~ TEXT` have errors, and that these contain that text.
+fn check_rejected(program: &str) {
+    let source = fs::read_to_string(format!("{PACKAGE}/tests/programs/{program}.rs")).unwrap();
+    let output = failure_of(program);
+    let errors = Vec::from_iter(output.lines().filter(|line| line.contains(": error")));
+    let mut unexpected = BTreeSet::from_iter(&errors);
+    for (number, line) in (1..).zip(source.lines()) {
+        if let Some((_, text)) = line.split_once("//~ ") {
+            let place = format!("{program}.rs:{number}:");
+            let found = unexpected.len();
+            unexpected.retain(|error| !(error.contains(&place) && error.contains(text)));
+            assert!(unexpected.len() < found, "no `{text}` at {place}\n{output}");
+        }
+    }
+    assert!(!errors.is_empty() && unexpected.is_empty(), "{unexpected:#?}\n{output}");
+}
+
+#[test]
+fn nothing_outlives_its_region_a_reset_or_its_neighbours() {
+    check_rejected("lifetimes");
+}
+
+#[test]
+fn nothing_crosses_threads_or_is_pinned_unsoundly() {
+    check_rejected("bounds");
+}
+
+#[test]
+fn under_panic_abort_a_refusal_says_why() {
+    let errors = failure_of("aborts");
+    let why = "cannot allocate 100000 bytes with 0 held: the region's limit is 8192 bytes";
+    assert!(errors.contains(why), "{errors}");
+}

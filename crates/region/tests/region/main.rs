@@ -1,0 +1,21 @@
+//! Regions, through their public API.
+
+#![cfg(feature = "std")]
+#![allow(unexpected_cfgs, reason = "`just sanitize` passes `--cfg asan`")]
+
+mod auto_traits;
+mod children;
+mod collections;
+mod compiled;
+mod destructors;
+mod faults;
+mod initialisers;
+mod limits;
+mod machine;
+mod ported;
+mod properties;
+mod resizing;
+mod sizes;
+mod spy;
+mod support;
+mod threads;
