@@ -1,0 +1,5 @@
+//! Takes one sample on the system allocator.
+
+fn main() -> anyhow::Result<()> {
+    benches::main()
+}

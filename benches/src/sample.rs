@@ -1,0 +1,116 @@
+//! One sample: one workload on one arena, in a process of its own.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use clap::Parser;
+
+use crate::catalogue;
+
+/// How long a batch of iterations must last, and how many batches make a sample.
+const BATCH: Duration = Duration::from_millis(2);
+const BATCHES: usize = 11;
+
+/// Takes one sample. Prints nanoseconds per step, then the bytes by which resident memory rose.
+#[derive(Parser)]
+struct Args {
+    workload: String,
+    arena: String,
+    /// Run exactly this many iterations, with no warm-up, as callgrind needs
+    iterations: Option<u64>,
+}
+
+/// The program behind `on-system` and `on-mimalloc`.
+pub fn main() -> Result<()> {
+    let Args { workload, arena, iterations } = Args::parse();
+    let workloads = catalogue();
+    let workload = find(&workloads, |workload| workload.name, &workload)?;
+    let (_, run) = find(&workload.arenas, |&(name, _)| name, &arena)?;
+    println!("{}", run(Clock { iterations }));
+    Ok(())
+}
+
+fn find<'a, T>(items: &'a [T], name: fn(&T) -> &str, wanted: &str) -> Result<&'a T> {
+    items.iter().find(|item| name(item) == wanted).with_context(|| {
+        format!("{wanted:?} is not one of {:?}", items.iter().map(name).collect::<Vec<_>>())
+    })
+}
+
+/// What one process measured.
+#[derive(Clone, Copy)]
+pub struct Sample {
+    /// Nanoseconds per step. Each workload says what its step is.
+    pub nanos: f64,
+    /// The most by which resident memory rose once the inputs were ready. `NaN` except on Linux.
+    pub resident: f64,
+}
+
+impl fmt::Display for Sample {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.nanos, self.resident)
+    }
+}
+
+impl FromStr for Sample {
+    type Err = anyhow::Error;
+
+    fn from_str(line: &str) -> Result<Self> {
+        let (nanos, resident) = line.trim().split_once(' ').context("expected two figures")?;
+        Ok(Self { nanos: nanos.parse()?, resident: resident.parse()? })
+    }
+}
+
+/// Times an iteration of `steps` steps. It is called through `dyn`, so that nothing is hoisted out
+/// of it and the loop around it is the same code for every arena.
+#[derive(Clone, Copy)]
+pub struct Clock {
+    iterations: Option<u64>,
+}
+
+impl Clock {
+    /// The median of several batches, after a warm-up that finds their length.
+    pub fn warm(self, steps: usize, iteration: &mut dyn FnMut()) -> Sample {
+        if self.iterations.is_some() {
+            return self.once(steps, iteration);
+        }
+        measure(steps, || {
+            iteration();
+            let mut count = 1;
+            while time(count, iteration).min(time(count, iteration)) < BATCH {
+                count *= 2;
+            }
+            let mut batches: [_; BATCHES] = std::array::from_fn(|_| time(count, iteration));
+            batches.sort();
+            (batches[BATCHES / 2], count)
+        })
+    }
+
+    /// A single iteration, with no warm-up.
+    pub fn once(self, steps: usize, iteration: &mut dyn FnMut()) -> Sample {
+        let count = self.iterations.unwrap_or(1);
+        measure(steps, || (time(count, iteration), count))
+    }
+}
+
+fn measure(steps: usize, run: impl FnOnce() -> (Duration, u64)) -> Sample {
+    let before = status("VmRSS:");
+    let (elapsed, iterations) = run();
+    let nanos = elapsed.as_nanos() as f64 / (iterations as f64 * steps as f64);
+    Sample { nanos, resident: status("VmHWM:") - before }
+}
+
+#[inline(never)]
+fn time(count: u64, iteration: &mut dyn FnMut()) -> Duration {
+    let (iteration, start) = (std::hint::black_box(iteration), Instant::now());
+    (0..count).for_each(|_| iteration());
+    start.elapsed()
+}
+
+/// One of the kernel's memory figures for this process, in bytes.
+fn status(field: &str) -> f64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mut words = status.split_whitespace().skip_while(|&word| word != field);
+    words.nth(1).and_then(|kb| kb.parse().ok()).unwrap_or(f64::NAN) * 1024.0
+}

@@ -1,0 +1,8 @@
+//! The timed loops. Each is a function of its own, never inlined, and so easy to find by name.
+
+pub mod collections;
+pub mod nodes;
+pub mod scopes;
+pub mod scratch;
+pub mod statistics;
+pub mod tree;
