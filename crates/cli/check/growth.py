@@ -1,12 +1,10 @@
 #!/usr/bin/env python3
-"""Prints the CPU time of `show` and `diff` on 100,000 rows as a ratio to that on 10,000."""
+"""Prints the instructions that `show` and `diff` run on 10,000 rows and on 100,000. Needs valgrind."""
 
-import os
-import subprocess
 import tempfile
 from pathlib import Path
 
-from support import build, row, save
+from support import build, row, run, save
 
 
 def chains(rows: int, depth: int, size: int) -> list[dict]:
@@ -15,16 +13,11 @@ def chains(rows: int, depth: int, size: int) -> list[dict]:
     return [row(n % depth, f"opt/{n % 97}/p{n}", own(n), own(n) * (depth - 1 - n % depth)) for n in range(rows)]
 
 
-def seconds(*command: object) -> float:
-    """The least CPU time of five runs."""
-    def once() -> float:
-        child = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
-        _, child.returncode, usage = os.wait4(child.pid, 0)
-        if child.returncode:
-            raise SystemExit(f"{command} failed")
-        return usage.ru_utime + usage.ru_stime
-
-    return min(once() for _ in range(5))
+def millions(folder: str, *command: object) -> float:
+    """The instructions that a command runs. Unlike its time, they repeat on a busy machine."""
+    counts = Path(folder, "counts")
+    run("valgrind", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={counts}", *command)
+    return int(counts.read_text().rsplit("summary:", 1)[1]) / 1e6
 
 
 def main() -> None:
@@ -35,8 +28,8 @@ def main() -> None:
             pair = lambda rows: [save(Path(folder, f"{rows}-{size}"), chains(rows, depth, size)) for size in (8, 99)]
             pairs = [pair(10_000), pair(100_000)]
             for words, inputs in (("show", 1), ("show -v all", 1), ("diff", 2)):
-                small, large = (seconds(command, *words.split(), *files[:inputs]) for files in pairs)
-                print(f"{f'{words}, depth {depth}':24}{small:12.3f} s{large:12.3f} s{large / small:8.1f}")
+                small, large = (millions(folder, command, *words.split(), *files[:inputs]) for files in pairs)
+                print(f"{f'{words}, depth {depth}':24}{small:12.0f} M{large:12.0f} M{large / small:8.1f}")
 
 
 if __name__ == "__main__":

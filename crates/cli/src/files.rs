@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
+use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result, ensure};
 use regionscope_report::Report;
 use regionscope_report::support::{MAX_JSON_BYTES, replace_file};
@@ -59,9 +60,12 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     replace_file(path, bytes).with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Prints text, without its colours unless it goes to a terminal.
-pub(crate) fn print(text: &str) -> Result<()> {
-    send(anstream::stdout().lock(), text.as_bytes())
+/// Prints text, painted only if it goes to a terminal that wants colour.
+pub(crate) fn print(text: &str, paint: fn(&str) -> String) -> Result<()> {
+    match AutoStream::choice(&io::stdout()) {
+        ColorChoice::Never => send(io::stdout().lock(), text.as_bytes()),
+        _ => send(anstream::stdout().lock(), paint(text).as_bytes()),
+    }
 }
 
 fn send(mut stream: impl Write, bytes: &[u8]) -> Result<()> {

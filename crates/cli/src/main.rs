@@ -31,7 +31,7 @@ fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Show { file, view } => {
             let view = view.parse()?;
-            files::print(&colour::tables(&files::read(&file)?.display(&view).to_string()))?;
+            files::print(&files::read(&file)?.display(&view).to_string(), colour::tables)?;
         }
         Command::Diff { old, new, fail_above, markdown } => {
             files::check_inputs([&old, &new])?;
@@ -39,9 +39,9 @@ fn run(command: Command) -> Result<ExitCode> {
             let diff = old.diff(&new);
             let gate = diff::Gate::new(&diff, &fail_above);
             if markdown {
-                files::print(&diff::markdown(&diff, &gate))?;
+                files::print(&diff::markdown(&diff, &gate), str::to_owned)?;
             } else {
-                files::print(&colour::changes(&diff.to_string()))?;
+                files::print(&diff.to_string(), colour::changes)?;
             }
             if gate.fails() {
                 gate.complaints().iter().for_each(|line| say(line));
