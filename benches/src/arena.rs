@@ -33,7 +33,8 @@ pub trait Nodes: Default {
 /// An arena for values of any type.
 ///
 /// Vectors and maps are never dropped, as in an IR, since oxc's cannot be. The provided ones serve
-/// an arena that has none of its own.
+/// an arena that has none of its own. Every wrapper is always inlined, so that a loop compiles as if
+/// it called the arena itself.
 pub trait Arena: Default {
     fn value<T: Copy>(&self, value: T) -> &T;
     fn slice<T: Copy>(&self, items: &[T]) -> &[T];
@@ -45,6 +46,7 @@ pub trait Arena: Default {
     #[inline(always)]
     fn vector(&self) -> impl FnMut(u64) {
         let mut vector = ManuallyDrop::new(allocator_api2::vec::Vec::new_in(self.allocator()));
+        #[inline(always)]
         move |item| vector.push(item)
     }
 
@@ -53,6 +55,7 @@ pub trait Arena: Default {
     fn map(&self) -> impl FnMut(u64, u64) -> Option<u64> {
         let map = hashbrown::HashMap::with_hasher_in(FixedHasher::default(), self.allocator());
         let mut map = ManuallyDrop::new(map);
+        #[inline(always)]
         move |key, value| map.insert(key, value)
     }
 

@@ -6,7 +6,8 @@ use crate::arena::Node;
 use crate::peers::{Blink, BumpScope};
 use crate::sample::{Clock, Sample};
 use crate::scale::{Down, Heap, UpAligning, UpWord};
-use crate::workloads::{collections, nodes, scopes, scratch, statistics, tree};
+use crate::trace::TRACE;
+use crate::workloads::{collections, nodes, optimiser, replay, scopes, scratch, statistics, tree};
 
 const KB: usize = 1 << 10;
 const MB: usize = 1 << 20;
@@ -22,8 +23,10 @@ pub struct Workload {
     pub arenas: Vec<Entry>,
     /// The comparisons to print.
     pub rows: Vec<Row>,
-    /// Whether a sample takes seconds, so that fewer are taken.
-    pub slow: bool,
+    /// How many samples of each arena to take by default.
+    pub rounds: u16,
+    /// The file of the corpus that it reads.
+    pub input: Option<&'static str>,
 }
 
 /// One comparison: the subject's figure over another.
@@ -58,8 +61,8 @@ pub enum Target {
     AtLeast(f64),
 }
 
-use Against::{Allocated, Time};
-use Target::{AtLeast, AtMost};
+use Against::{Allocated, Memory, Time};
+use Target::{AtLeast, AtMost, Below};
 
 const NO_SLOWER: Target = AtMost(1.03);
 const PEERS: Against =
@@ -94,7 +97,7 @@ macro_rules! with_scale {
 }
 
 fn workload(name: &'static str, arenas: Vec<Entry>, rows: &[Row]) -> Workload {
-    Workload { name, arenas, rows: rows.to_vec(), slow: false }
+    Workload { name, arenas, rows: rows.to_vec(), rounds: 9, input: None }
 }
 
 fn row(subject: &'static str, against: Against, target: Target) -> Row {
@@ -103,7 +106,7 @@ fn row(subject: &'static str, against: Against, target: Target) -> Row {
 
 /// Every workload, in the table's order.
 pub fn catalogue() -> Vec<Workload> {
-    [allocating(), parts(), recording()].into_iter().flatten().collect()
+    [allocating(), parts(), recording(), real()].into_iter().flatten().collect()
 }
 
 /// `Region` beside its peers.
@@ -132,7 +135,7 @@ fn allocating() -> Vec<Workload> {
         workload("life-400kB", with_scale!(life, 400 * KB), &pooled),
         workload("life-13MB", with_scale!(life, 13 * MB), &pooled),
         workload("cold-200MB", arenas!(nodes::cold<{ 200 * MB }>), &[fastest, resident(200 * MB)]),
-        Workload { slow: true, ..cold_2gb },
+        Workload { rounds: 3, ..cold_2gb },
         workload(
             "vectors",
             arenas!(collections::vectors<1>, "heap" => collections::heap_vectors::<1>),
@@ -222,5 +225,25 @@ fn recording() -> Vec<Workload> {
             ],
             &[row("hit", atomic, AtMost(1.2)), row("hit-off", atomic, Target::None)],
         ),
+    ]
+}
+
+/// `wasm_opt` on real modules.
+fn real() -> Vec<Workload> {
+    macro_rules! profiled {
+        ($name:literal, $module:literal) => {{
+            let arenas: Vec<Entry> = vec![
+                ("profile-on", |clock| optimiser::optimise(clock, $module, "on")),
+                ("profile-off", |clock| optimiser::optimise(clock, $module, "off")),
+            ];
+            let cost = row("profile-on", Time(&["profile-off"]), AtMost(1.02));
+            Workload { input: Some($module), ..workload($name, arenas, &[cost]) }
+        }};
+    }
+    let rows = [row("region", PEERS, Below(1.0)), row("region", Memory(&["bumpalo"]), AtMost(1.0))];
+    vec![
+        Workload { rounds: 31, ..profiled!("opt-sqlite", "sqlite.wasm") },
+        Workload { rounds: 5, ..profiled!("opt-esbuild", "esbuild.wasm") },
+        Workload { input: Some(TRACE), ..workload("replay", arenas!(replay::replay), &rows) },
     ]
 }

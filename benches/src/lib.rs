@@ -8,6 +8,7 @@ mod catalogue;
 mod peers;
 mod sample;
 mod scale;
+pub mod trace;
 mod workloads;
 
 pub use catalogue::{Against, Row, Target, Workload, catalogue};

@@ -56,6 +56,7 @@ macro_rules! vector {
         fn vector(&self) -> impl FnMut(u64) {
             let $arena = self;
             let mut vector = ManuallyDrop::new($new);
+            #[inline(always)]
             move |item| vector.push(item)
         }
     };
@@ -67,6 +68,7 @@ arena!(Region, {
     #[inline(always)]
     fn map(&self) -> impl FnMut(u64, u64) -> Option<u64> {
         let mut map = ManuallyDrop::new(regionscope::collections::HashMap::new_in(self));
+        #[inline(always)]
         move |key, value| map.insert(key, value)
     }
 
@@ -97,6 +99,7 @@ arena!(oxc_allocator::Allocator, {
     #[inline(always)]
     fn map(&self) -> impl FnMut(u64, u64) -> Option<u64> {
         let mut map = oxc_allocator::HashMap::with_hasher_in(FixedHasher::default(), self);
+        #[inline(always)]
         move |key, value| map.insert(key, value)
     }
 });

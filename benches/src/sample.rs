@@ -70,35 +70,32 @@ pub struct Clock {
 }
 
 impl Clock {
-    /// The median of several batches, after a warm-up that finds their length.
+    /// The median of several batches, after a warm-up that finds their length. Memory is that of
+    /// the first iteration, so that it does not depend on how many there were.
     pub fn warm(self, steps: usize, iteration: &mut dyn FnMut()) -> Sample {
+        let first = self.once(steps, iteration);
         if self.iterations.is_some() {
-            return self.once(steps, iteration);
+            return first;
         }
-        measure(steps, || {
-            iteration();
-            let mut count = 1;
-            while time(count, iteration).min(time(count, iteration)) < BATCH {
-                count *= 2;
-            }
-            let mut batches: [_; BATCHES] = std::array::from_fn(|_| time(count, iteration));
-            batches.sort();
-            (batches[BATCHES / 2], count)
-        })
+        let mut count = 1;
+        while time(count, iteration).min(time(count, iteration)) < BATCH {
+            count *= 2;
+        }
+        let mut batches: [_; BATCHES] = std::array::from_fn(|_| time(count, iteration));
+        batches.sort();
+        Sample { nanos: per_step(batches[BATCHES / 2], count, steps), ..first }
     }
 
     /// A single iteration, with no warm-up.
     pub fn once(self, steps: usize, iteration: &mut dyn FnMut()) -> Sample {
-        let count = self.iterations.unwrap_or(1);
-        measure(steps, || (time(count, iteration), count))
+        let (count, before) = (self.iterations.unwrap_or(1), status("VmRSS:"));
+        let nanos = per_step(time(count, iteration), count, steps);
+        Sample { nanos, resident: status("VmHWM:") - before }
     }
 }
 
-fn measure(steps: usize, run: impl FnOnce() -> (Duration, u64)) -> Sample {
-    let before = status("VmRSS:");
-    let (elapsed, iterations) = run();
-    let nanos = elapsed.as_nanos() as f64 / (iterations as f64 * steps as f64);
-    Sample { nanos, resident: status("VmHWM:") - before }
+fn per_step(elapsed: Duration, iterations: u64, steps: usize) -> f64 {
+    elapsed.as_nanos() as f64 / (iterations as f64 * steps as f64)
 }
 
 #[inline(never)]

@@ -5,6 +5,7 @@ mod rows;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use benches::trace::{RECORDED, TRACE, corpus};
 use benches::{Sample, Workload, catalogue};
 use clap::{Parser, ValueEnum};
 
@@ -20,7 +21,7 @@ struct Args {
     /// Use only this global allocator
     #[arg(short, long)]
     global: Option<Global>,
-    /// Samples of each arena [default: 9, or 3 of a slow workload]
+    /// Samples of each arena [default: 9, for most workloads]
     #[arg(short, long, value_parser = clap::value_parser!(u16).range(1..))]
     samples: Option<u16>,
     /// List the workloads and their arenas
@@ -69,8 +70,12 @@ fn main() -> Result<()> {
         println!("{}", rows::HEADER);
         let globals = args.global.map_or(Global::value_variants().to_vec(), |global| vec![global]);
         for workload in &workloads {
+            if let Some(missing) = prepare(workload)? {
+                rows::print_skipped(workload, missing);
+                continue;
+            }
             for &global in &globals {
-                let rounds = args.samples.unwrap_or(if workload.slow { 3 } else { 9 });
+                let rounds = args.samples.unwrap_or(workload.rounds);
                 let series = sample(workload, global, &args.arenas, rounds.into())?;
                 rows::print(workload, global, &series);
             }
@@ -94,6 +99,21 @@ fn select(args: &Args) -> Result<Vec<Workload>> {
         ensure!(known, "no chosen workload runs on {arena:?}: see --list");
     }
     Ok(workloads)
+}
+
+/// Makes a workload's input ready, or names the module of the corpus that is missing.
+fn prepare(workload: &Workload) -> Result<Option<&'static str>> {
+    let Some(input) = workload.input else { return Ok(None) };
+    let module = if input == TRACE { RECORDED } else { input };
+    if !corpus(module).exists() {
+        return Ok(Some(module));
+    }
+    if input == TRACE {
+        // Recorded every time, so that it is always of today's optimiser.
+        let record = ["run", "--quiet", "--profile=bench", "--example=record"];
+        run(Command::new(env!("CARGO")).args(record))?;
+    }
+    Ok(None)
 }
 
 /// Samples each arena once a round. Each round starts one arena further on.

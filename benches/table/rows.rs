@@ -38,6 +38,11 @@ pub fn print(workload: &Workload, global: Global, series: &[Series]) {
     }
 }
 
+pub fn print_skipped(workload: &Workload, missing: &str) {
+    let note = format!("no {missing}: run `sh examples/corpus/fetch.sh`");
+    println!("| {} | | | | | | | skipped | {note} |", workload.name);
+}
+
 fn cells(workload: &Workload, row: &Row, target: Target, all: &[Series]) -> Option<[String; 7]> {
     let is_time = matches!(row.against, Against::Time(_));
     let figure = |sample: &Sample| if is_time { sample.nanos } else { sample.resident };

@@ -24,7 +24,9 @@ fn grow_vectors<const N: usize, P: FnMut(u64)>(lengths: &[usize], vector: impl F
     for &length in lengths {
         let mut vectors: [P; N] = std::array::from_fn(|_| vector());
         for item in 0..length as u64 {
-            vectors.iter_mut().for_each(|push| push(item));
+            for push in &mut vectors {
+                push(item);
+            }
         }
         black_box(vectors);
     }
@@ -44,6 +46,7 @@ pub fn heap_vectors<const N: usize>(clock: Clock) -> Sample {
     clock.warm(N * lengths.iter().sum::<usize>(), &mut || {
         grow_vectors::<N, _>(&lengths, || {
             let mut vector = Vec::new();
+            #[inline(always)]
             move |item| vector.push(item)
         });
     })
@@ -68,6 +71,9 @@ pub fn map<A: Arena>(clock: Clock) -> Sample {
 pub fn heap_map(clock: Clock) -> Sample {
     clock.warm(KEYS, &mut || {
         let mut map = hashbrown::HashMap::with_hasher(FixedHasher::default());
-        fill_map(move |key, value| map.insert(key, value));
+        fill_map(
+            #[inline(always)]
+            move |key, value| map.insert(key, value),
+        );
     })
 }

@@ -2,6 +2,8 @@
 
 pub mod collections;
 pub mod nodes;
+pub mod optimiser;
+pub mod replay;
 pub mod scopes;
 pub mod scratch;
 pub mod statistics;
