@@ -64,3 +64,21 @@ pub use regionscope_segment::{
 };
 #[doc(inline)]
 pub use regionscope_stats as stats;
+
+/// Makes the Rust snippets in the manual into tests.
+#[cfg(all(doctest, feature = "json"))]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident: $path:literal),*) => {$(
+            #[doc = include_str!(concat!("../../../", $path))]
+            mod $name {}
+        )*};
+    }
+
+    pages!(
+        readme: "README.md",
+        profiling: "docs/profiling.md",
+        regions: "docs/regions.md",
+        statistics: "docs/statistics.md"
+    );
+}

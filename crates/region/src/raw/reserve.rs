@@ -17,6 +17,11 @@ struct Place {
     cursor: NonNull<u8>,
 }
 
+/// Tells the optimiser to lay the branch that calls this out of line.
+#[cold]
+#[inline(always)]
+fn unlikely() {}
+
 impl Region {
     /// Takes an uninitialised block.
     #[inline(always)]
@@ -68,7 +73,8 @@ impl Region {
         // an address, and a multiple of `ALIGN`, so padding cannot pass it. Knowing this, the
         // optimiser drops the overflow check for small, constant sizes.
         unsafe { core::hint::assert_unchecked(start <= Segment::ALIGN.wrapping_neg()) };
-        if start.checked_add(size)? > limit {
+        if start.checked_add(size).is_none_or(|end| end > limit) {
+            unlikely();
             return None;
         }
         // SAFETY: `limit` is not 0, so it is the current segment's end, and both lie before that.

@@ -1,0 +1,33 @@
+//! One pass, bare and with every kind of scope, for `compiled-out` to compare.
+
+use regionscope::stats::{self, Counter};
+use regionscope::{Profile, Region, RegionProfiler};
+
+stats::declare! {
+    static NODES: Counter = ("nodes", "Nodes made");
+}
+
+type Pass = fn(&Region, u64) -> u64;
+
+// Each function has its own section, so that the compiler cannot merge the two.
+
+#[unsafe(no_mangle)]
+#[unsafe(link_section = ".text.plain")]
+pub fn plain(region: &Region, _: &Profile, level: u64, pass: Pass) -> u64 {
+    let first = pass(region, level);
+    let second = pass(region, first);
+    pass(region, second) + 1
+}
+
+#[unsafe(no_mangle)]
+#[unsafe(link_section = ".text.profiled")]
+pub fn profiled(region: &Region, profile: &Profile, level: u64, pass: Pass) -> u64 {
+    profile.set_unit(format_args!("f{level}"));
+    let _pass = RegionProfiler::new(region, profile, format_args!("opt/{level}"));
+    let first = profile.scope(region, "first", || pass(region, level));
+    let open = profile.enter(region, "second");
+    let second = pass(region, first);
+    profile.exit(open, region);
+    NODES.hit();
+    pass(region, second) + 1
+}

@@ -1,0 +1,112 @@
+set shell := ["bash", "-euo", "pipefail", "-c"]
+
+host := `rustc --print host-tuple`
+# Toolchains from conda-forge, for checks that need more than a default Rust install has.
+pinned := justfile_directory() / "target/tools/pinned"
+oldest := justfile_directory() / "target/tools/oldest"
+with_pinned := "PATH=" + quote(pinned / "bin") + ":$PATH CARGO_TARGET_DIR=target/pinned"
+baseline := "examples/wasm_opt/baseline.json"
+# The crates that touch raw memory or share state between threads.
+sanitized := "-p regionscope-segment -p regionscope-region -p regionscope-profiler -p regionscope-stats"
+
+_default:
+    @just --list --unsorted
+
+# Run before a commit
+[group("gate")]
+ready: test lint baseline-check compiled-out
+
+[group("gate")]
+test:
+    cargo test
+
+# rustfmt, clippy and rustdoc, with warnings denied
+[group("gate")]
+lint:
+    cargo fmt --all --check
+    cargo fmt --manifest-path crates/region/fuzz/Cargo.toml --check
+    cargo clippy --workspace --all-targets --all-features -- -D warnings
+    RUSTDOCFLAGS="-D warnings" cargo doc --no-deps --lib --all-features
+
+# Fail if a pass of wasm_opt needs more memory than the committed baseline
+[group("gate")]
+baseline-check:
+    cargo run -q --example wasm_opt -- --profile on --report target/wasm_opt.json >/dev/null
+    cargo run -q --bin regionscope -- diff {{ baseline }} target/wasm_opt.json --fail-above 5%
+
+# Check that scopes and statistics leave no instructions without their features
+[group("gate")]
+compiled-out:
+    .ci/compiled-out
+    cargo test -q -p regionscope-stats --no-default-features
+
+# Fail if the public API differs from docs/api.txt
+[group("thorough")]
+api-check: _api
+    diff -u docs/api.txt target/api.txt
+
+# Compile for no_std, for Windows, and with the oldest supported Rust
+[group("thorough")]
+portable: _pinned _oldest
+    cargo clippy -p regionscope-segment -p regionscope-region --no-default-features -- -D warnings
+    {{ with_pinned }} RUSTC_BOOTSTRAP=1 cargo check -Zbuild-std=alloc --target thumbv7em-none-eabi -p regionscope-region --no-default-features
+    {{ with_pinned }} cargo clippy --all-targets --all-features --target x86_64-pc-windows-msvc -- -D warnings
+    PATH={{ quote(oldest / "bin") }}:$PATH CARGO_TARGET_DIR=target/oldest cargo check -p regionscope -p regionscope-cli --all-features
+
+# Run the suites under AddressSanitizer and ThreadSanitizer
+[group("thorough")]
+sanitize: _pinned
+    RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=address cargo test -q --target-dir target/asan --target {{ host }} --lib --tests {{ sanitized }}
+    # Unless the standard library is instrumented too, its own channels look like races.
+    {{ with_pinned }} RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=thread cargo test -q -Zbuild-std --target {{ host }} --lib --tests {{ sanitized }}
+
+# Read each export back with inferno, Chromium and Python
+[group("thorough")]
+consumers:
+    python3 crates/cli/check/consumers.py
+
+# Build a new crate from the packages and from git, and install the command
+[group("thorough")]
+install-check:
+    .ci/install-check
+
+# Fuzz sequences of operations (needs cargo-fuzz)
+[group("thorough")]
+fuzz seconds="600":
+    cd crates/region && RUSTC_BOOTSTRAP=1 cargo fuzz run operations -- -max_total_time={{ seconds }}
+
+# Fetch SQLite, Lua and esbuild from npm into target/corpus
+[group("measure")]
+corpus:
+    bash examples/corpus/fetch.sh
+
+# Optimise the corpus, and compare its answers under node
+[group("measure")]
+corpus-check: corpus
+    node examples/corpus/check.mjs
+
+# Print the table in docs/performance.md
+[group("measure")]
+bench *filters: corpus
+    benches/run {{ filters }}
+
+# Accept wasm_opt's present figures as the baseline
+[group("update")]
+baseline:
+    cargo run -q --example wasm_opt -- --profile on --report {{ baseline }}
+
+# Accept the present public API
+[group("update")]
+api: _api
+    cp target/api.txt docs/api.txt
+
+_api: _pinned
+    rm -rf target/pinned/doc
+    {{ with_pinned }} cargo doc -q --no-deps -p regionscope --all-features
+    .ci/api target/pinned/doc/regionscope >target/api.txt
+
+_pinned:
+    @test -d {{ quote(pinned) }} || micromamba create -y -q -p {{ quote(pinned) }} -c conda-forge rust=1.95 rust-src=1.95 rust-std-x86_64-pc-windows-msvc=1.95
+
+_oldest:
+    @test -d {{ quote(oldest) }} || micromamba create -y -q -p {{ quote(oldest) }} -c conda-forge rust=1.88
