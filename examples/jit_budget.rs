@@ -2,9 +2,10 @@
 //! abandoned and retried at a cheaper level.
 
 use regionscope::collections::{HashMap, Vec};
+use regionscope::report::Mark;
 use regionscope::{Profile, Region, RegionProfiler};
 
-const BUDGET: usize = 256 * 1024;
+const BUDGET: usize = 320 * 1024;
 
 /// An instruction. Its operands are the positions of earlier ones.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -24,7 +25,8 @@ fn number_values<'r>(code: &[Inst], region: &'r Region) -> &'r [Inst] {
     let scratch = region.child("value numbers");
     let mut seen = HashMap::new_in(&scratch);
     let mut moved_to = Vec::with_capacity_in(code.len(), &scratch);
-    let mut output = Vec::new_in(region);
+    let mut output = Vec::with_capacity_in(code.len(), region);
+    // The vectors have all the room they need, so only the map grows from here on.
     for &inst in code {
         let inst = match inst {
             Inst::Add(a, b) => Inst::Add(moved_to[a as usize], moved_to[b as usize]),
@@ -72,5 +74,8 @@ fn main() {
     let profile = Profile::new();
     assert_eq!(compile_within_budget(&method(100), &profile), Some((Level::Hot, 101)));
     assert_eq!(compile_within_budget(&method(4000), &profile), Some((Level::Cold, 8001)));
-    println!("\n{}", profile.report());
+    let report = profile.report();
+    println!("\n{report}");
+    let culprit = report.pass(&["Hot", "number values"]).unwrap();
+    assert!(culprit.marks().any(|mark| mark == Mark::HitLimit));
 }

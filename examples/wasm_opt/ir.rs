@@ -11,7 +11,25 @@ pub(crate) struct Function<'r> {
     pub params: usize,
     pub locals: &'r [ValType],
     pub code: &'r mut [Inst<'r>],
+    /// The bytes that it was decoded from.
+    pub body: &'r [u8],
 }
+
+/// Where an instruction is in [`Function::body`]. A slice would be twice the size.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Encoding {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Encoding {
+    pub(crate) fn bytes(self, body: &[u8]) -> &[u8] {
+        &body[self.start as usize..self.end as usize]
+    }
+}
+
+// Instructions are most of the optimiser's memory.
+const _: () = assert!(size_of::<Inst>() <= 16);
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Inst<'r> {
@@ -31,13 +49,14 @@ pub(crate) enum Inst<'r> {
     End,
     Br(u32),
     BrIf(u32),
-    /// The targets, with the default last.
-    BrTable(&'r [u32]),
-    /// Leaves the function: a return, tail call, throw or trap, as its encoding.
-    Exit(&'r [u8]),
-    /// Anything else, as its encoding. If `pure`, it has no effect and cannot trap.
+    /// The targets, with the default last. The second reference keeps the variant one word wide.
+    BrTable(&'r &'r [u32]),
+    Unreachable,
+    /// Leaves the function: a return, tail call or throw.
+    Exit(Encoding),
+    /// Anything else. If `pure`, it has no effect and cannot trap.
     Other {
-        bytes: &'r [u8],
+        encoding: Encoding,
         pops: u16,
         pushes: u16,
         pure: bool,
@@ -45,8 +64,6 @@ pub(crate) enum Inst<'r> {
 }
 
 impl Inst<'_> {
-    pub(crate) const UNREACHABLE: Self = Inst::Exit(&[0x00]);
-
     /// How many values this pops and pushes, or `None` if it is a control instruction.
     pub(crate) fn arity(self) -> Option<(u16, u16)> {
         match self {

@@ -56,7 +56,9 @@ pub(super) fn build<'r>(function: &Function, region: &'r Region) -> &'r [Block<'
     let scratch = region.child("labels");
     let mut labels = Vec::new_in(&scratch);
     labels.push(Label::default());
-    let mut blocks = Vec::new_in(region);
+    // Edges are allocated after this vector, so it could not grow in place.
+    let ends_block = |inst: &&Inst| inst.arity().is_none() && !matches!(inst, Inst::Block(_));
+    let mut blocks = Vec::with_capacity_in(function.code.iter().filter(ends_block).count(), region);
     blocks.push(Block { code: 0..function.code.len(), predecessors: None });
 
     for (at, inst) in function.code.iter().enumerate() {
@@ -104,7 +106,7 @@ pub(super) fn build<'r>(function: &Function, region: &'r Region) -> &'r [Block<'
                 depths.iter().copied().for_each(branch);
                 None
             }
-            Inst::Exit(_) => None,
+            Inst::Unreachable | Inst::Exit(_) => None,
             _ => continue,
         };
         blocks[current].code.end = at + 1;

@@ -7,7 +7,7 @@ use wasmparser::{Operator, Result};
 
 use crate::Source;
 use crate::integer::Integer;
-use crate::ir::{Function, Inst};
+use crate::ir::{Encoding, Function, Inst};
 use crate::statistics::{Class, DECODING, INSTRUCTIONS};
 
 /// Returns `None` for a valid function that the IR cannot express.
@@ -30,18 +30,22 @@ pub(super) fn run<'r>(source: &Source<'r>, region: &'r Region) -> Result<Option<
         supported &= ty.is_defaultable();
     }
 
-    let mut code = Vec::new_in(region);
+    // Frozen while it is still the last block, it gives its spare capacity back.
+    let locals = locals.into_bump_slice();
+
+    // Reading the body twice saves the buffers that a growing vector would outgrow.
     let mut reader = body.get_operators_reader()?;
+    let mut code = Vec::with_capacity_in(reader.clone().into_iter().count(), region);
     while !reader.eof() {
         let (operator, offset) = reader.read_with_offset()?;
         let arity = operator.operator_arity(&validator);
         validator.op(offset, &operator)?;
         let [start, end] =
-            [offset, reader.original_position()].map(|at| (at - body.range().start) as usize);
-        let bytes = &body.as_bytes()[start..end];
-        let inst = translate(&operator, bytes, arity, region);
+            [offset, reader.original_position()].map(|at| (at - body.range().start) as u32);
+        let opcode = body.as_bytes()[start as usize];
+        let inst = translate(&operator, opcode, Encoding { start, end }, arity, region);
         stats::if_on!(
-            INSTRUCTIONS.hit(inst.map_or(Class::Control, |inst| Class::of(inst, bytes[0])))
+            INSTRUCTIONS.hit(inst.map_or(Class::Control, |inst| Class::of(inst, opcode)))
         );
         match inst {
             Some(inst) => code.push(inst),
@@ -52,19 +56,21 @@ pub(super) fn run<'r>(source: &Source<'r>, region: &'r Region) -> Result<Option<
 
     Ok(supported.then(|| Function {
         params: params as usize,
-        locals: locals.into_bump_slice(),
+        locals,
+        body: body.as_bytes(),
         code: code.into_bump_slice_mut(),
     }))
 }
 
 fn translate<'r>(
     operator: &Operator,
-    bytes: &'r [u8],
+    opcode: u8,
+    encoding: Encoding,
     arity: Option<(u32, u32)>,
     region: &'r Region,
 ) -> Option<Inst<'r>> {
     use Operator as O;
-    if let Some(integer) = Integer::from_opcode(bytes[0]) {
+    if let Some(integer) = Integer::from_opcode(opcode) {
         return Some(Inst::Integer(integer));
     }
     Some(match *operator {
@@ -88,15 +94,15 @@ fn translate<'r>(
             for (depth, target) in depths.iter_mut().zip(targets.targets()) {
                 *depth = target.ok()?;
             }
-            Inst::BrTable(depths)
+            Inst::BrTable(region.alloc(&*depths))
         }
-        O::Unreachable
-        | O::Return
+        O::Unreachable => Inst::Unreachable,
+        O::Return
         | O::ReturnCall { .. }
         | O::ReturnCallIndirect { .. }
         | O::ReturnCallRef { .. }
         | O::Throw { .. }
-        | O::ThrowRef => Inst::Exit(bytes),
+        | O::ThrowRef => Inst::Exit(encoding),
         // These have edges that the control-flow graph does not model.
         O::Try { .. }
         | O::TryTable { .. }
@@ -107,7 +113,7 @@ fn translate<'r>(
         _ => {
             let (pops, pushes) = arity?;
             let (pops, pushes) = (pops.try_into().ok()?, pushes.try_into().ok()?);
-            Inst::Other { bytes, pops, pushes, pure: is_pure(bytes[0]) }
+            Inst::Other { encoding, pops, pushes, pure: is_pure(opcode) }
         }
     })
 }

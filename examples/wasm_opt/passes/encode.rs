@@ -37,7 +37,10 @@ pub(super) fn run(function: &Function) -> Result<Vec<u8>> {
                 sink.br_table(depths[..default].iter().copied(), depths[default]);
             }
             Inst::Integer(integer) => body.push(integer.opcode),
-            Inst::Exit(bytes) | Inst::Other { bytes, .. } => body.extend_from_slice(bytes),
+            Inst::Unreachable => _ = sink.unreachable(),
+            Inst::Exit(encoding) | Inst::Other { encoding, .. } => {
+                body.extend_from_slice(encoding.bytes(function.body))
+            }
         }
     }
     Ok(body)

@@ -15,7 +15,7 @@ pub(super) fn run(function: &mut Function, blocks: &[Block]) {
         // Validation takes what follows an `end` to be reachable, and would miss the values that
         // the erased code pushed.
         if erased_to > start && code[start - 1] == Inst::End {
-            code[start] = Inst::UNREACHABLE;
+            code[start] = Inst::Unreachable;
         }
     }
 }
