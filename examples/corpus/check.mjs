@@ -1,5 +1,5 @@
 // Optimises the modules that fetch.sh left in target/corpus, and checks that each is valid, is
-// smaller, and answers as the original does.
+// smaller, answers as the original does, and gives the same output and report on four threads.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { cpSync, readFileSync } from "node:fs";
@@ -61,14 +61,23 @@ const workloads = {
   },
 };
 
+// Returns what wasm_opt printed, and the module that it wrote.
+function optimise(from, to, jobs) {
+  const cargo = ["run", "--quiet", "--release", "--example", "wasm_opt", "--"];
+  const options = [from, "-o", to, `--jobs=${jobs}`, "--profile=units,types,peak,waste"];
+  return [execFileSync("cargo", [...cargo, ...options], { cwd: root, encoding: "utf8" }), readFileSync(to)];
+}
+
 for (const [name, run] of Object.entries(workloads)) {
   const [original, optimised] = [".wasm", ".opt.wasm"].map((end) => join(corpus, name + end));
-  const command = ["run", "--quiet", "--release", "--example", "wasm_opt", "--", original, "-o", optimised];
-  const printed = execFileSync("cargo", command, { cwd: root, encoding: "utf8" });
+  const [printed, output] = optimise(original, optimised, 1);
+  const [printedByFour, outputOfFour] = optimise(original, optimised, 4);
+  assert.equal(printedByFour, printed);
+  assert(outputOfFour.equals(output), `${name} comes out differently on four threads`);
   const summary = /(\d+) optimised, (\d+) passed through\ncode: (\d+) -> (\d+) bytes/;
   const [done, skipped, before, after] = printed.match(summary).slice(1).map(Number);
 
-  assert(WebAssembly.validate(readFileSync(optimised)), `${name} is not valid`);
+  assert(WebAssembly.validate(output), `${name} is not valid`);
   assert(done >= 0.95 * (done + skipped), `${skipped} functions of ${name} passed through`);
   assert(after < before, `the code of ${name} did not shrink`);
   const expected = await run(original);

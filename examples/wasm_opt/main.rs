@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 use std::io::{self, ErrorKind, Write};
 use std::num::NonZero;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use atomic_write_file::AtomicWriteFile;
 use clap::{Parser, ValueEnum};
+use regionscope::report::support::replace_file;
 use regionscope::{BumpProvider, ProfileOptions, Profiles, SystemProvider, stats};
 use wasm_opt::{ALGORITHMS, Options};
 
@@ -90,7 +90,7 @@ fn run(args: Args) -> Result<String> {
         None => optimise(ALGORITHMS.as_bytes())?,
     };
     if let Some(path) = &args.output {
-        replace(path, &optimised.wasm).with_context(|| format!("cannot write {path:?}"))?;
+        replace_file(path, &optimised.wasm).with_context(|| format!("cannot write {path:?}"))?;
     }
 
     let mut report = profiles.report();
@@ -118,13 +118,6 @@ fn assemble(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
             words.join(" ").replace("--> <anon>:", "at ")
         )
     })
-}
-
-/// Writes the whole file or, on failure, leaves the old one.
-fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
-    let mut file = AtomicWriteFile::open(path)?;
-    file.write_all(contents)?;
-    file.commit()
 }
 
 fn print(text: String) -> Result<()> {

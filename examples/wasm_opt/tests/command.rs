@@ -43,6 +43,18 @@ fn a_file_can_be_optimised_in_place() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_pipe_is_written_to_and_not_replaced() {
+    let (_folder, path) = temporary("pipe");
+    assert!(std::process::Command::new("mkfifo").arg(&path).status().unwrap().success());
+    let pipe = path.clone();
+    let reader = std::thread::spawn(|| fs::read(pipe).unwrap());
+    command(&["-o", &path]).unwrap();
+    assert!(!fs::metadata(&path).unwrap().is_file());
+    assert!(reader.join().unwrap().starts_with(b"\0asm"));
+}
+
+#[test]
 fn text_reads_the_same_however_it_was_saved() {
     let (_folder, path) = temporary("module.wat");
     let clean = "(module ;; naïve\n  (func (export \"größe\")))\n";
