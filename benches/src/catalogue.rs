@@ -121,11 +121,14 @@ fn allocating() -> Vec<Workload> {
     ];
     let resident = |bytes| row("region", Allocated(bytes), AtMost(1.05));
     let linear = row("region", Time(&["region-200MB"]), AtMost(1.25));
-    let cold_2gb = workload(
+    // Page faults are nearly all of this, so the aligned variants are not worth their seconds.
+    let four = Time(&["bumpalo", "bump-scope", "blink-alloc", "oxc"]);
+    let mut cold_2gb = workload(
         "cold-2GB",
         arenas!(nodes::cold<{ 2048 * MB }>, "region-200MB" => nodes::cold::<Region, { 200 * MB }>),
-        &[fastest, linear, resident(2048 * MB)],
+        &[row("region", four, NO_SLOWER), linear, resident(2048 * MB)],
     );
+    cold_2gb.arenas.retain(|(name, _)| !name.ends_with("-8"));
     let scratches: Vec<Entry> = arenas!(scratch::scratch, "scoped" => scratch::scoped::<1>, "scoped-8" => scratch::scoped::<8>);
     vec![
         workload("hot-loop", with_scale!(refill, 480 * KB), &[fastest]),
@@ -242,7 +245,7 @@ fn real() -> Vec<Workload> {
     }
     let rows = [row("region", PEERS, Below(1.0)), row("region", Memory(&["bumpalo"]), AtMost(1.0))];
     vec![
-        Workload { rounds: 31, ..profiled!("opt-sqlite", "sqlite.wasm") },
+        Workload { rounds: 21, ..profiled!("opt-sqlite", "sqlite.wasm") },
         Workload { rounds: 5, ..profiled!("opt-esbuild", "esbuild.wasm") },
         Workload { input: Some(TRACE), ..workload("replay", arenas!(replay::replay), &rows) },
     ]

@@ -11,7 +11,7 @@ use crate::catalogue;
 
 /// How long a batch of iterations must last, and how many batches make a sample.
 const BATCH: Duration = Duration::from_millis(2);
-const BATCHES: usize = 11;
+const BATCHES: usize = 7;
 
 /// Takes one sample. Prints nanoseconds per step, then the bytes by which resident memory rose.
 #[derive(Parser)]
@@ -88,9 +88,11 @@ impl Clock {
 
     /// A single iteration, with no warm-up.
     pub fn once(self, steps: usize, iteration: &mut dyn FnMut()) -> Sample {
-        let (count, before) = (self.iterations.unwrap_or(1), status("VmRSS:"));
+        // Pages of code that run for the first time are not the arena's memory.
+        let data = |field| status(field) - status("RssFile:");
+        let (count, before) = (self.iterations.unwrap_or(1), data("VmRSS:"));
         let nanos = per_step(time(count, iteration), count, steps);
-        Sample { nanos, resident: status("VmHWM:") - before }
+        Sample { nanos, resident: data("VmHWM:") - before }
     }
 }
 

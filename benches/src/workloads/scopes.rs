@@ -1,5 +1,6 @@
 //! Profiler scopes. A step is one scope. Four passes take turns inside an outer scope, which also
-//! lets puffin hand over its events once a frame.
+//! lets puffin hand over its events once a frame. The profile is hidden from the optimiser at each
+//! scope, or the test of whether it is on would leave the loop.
 
 use std::hint::black_box;
 
@@ -46,7 +47,7 @@ fn literal_scopes(region: &Region, profile: &Profile, pass: impl Fn()) {
     let _compile = RegionProfiler::new(region, profile, "compile");
     macro_rules! scope {
         ($name:literal) => {{
-            let _pass = RegionProfiler::new(region, profile, $name);
+            let _pass = RegionProfiler::new(region, black_box(profile), $name);
             pass();
         }};
     }
@@ -59,7 +60,8 @@ fn formatted_scopes(region: &Region, profile: &Profile, level: &str) {
     macro_rules! scope {
         ($name:literal) => {{
             let name = black_box($name);
-            let _pass = RegionProfiler::new(region, profile, format_args!("opt/{level}/{name}"));
+            let _pass =
+                RegionProfiler::new(region, black_box(profile), format_args!("opt/{level}/{name}"));
             black_box(());
         }};
     }
@@ -74,19 +76,19 @@ pub fn literal<const ENABLED: bool, const CHILDREN: usize>(clock: Clock) -> Samp
     for child in &children {
         child.alloc(0u64);
     }
-    clock.warm(STEPS, &mut || literal_scopes(&region, black_box(&profile), || black_box(())))
+    clock.warm(STEPS, &mut || literal_scopes(&region, &profile, || black_box(())))
 }
 
 pub fn formatted(clock: Clock) -> Sample {
     let (region, profile) = (Region::new(), Profile::new());
-    clock.warm(STEPS, &mut || formatted_scopes(&region, black_box(&profile), black_box("warm")))
+    clock.warm(STEPS, &mut || formatted_scopes(&region, &profile, black_box("warm")))
 }
 
 /// Scopes that each have an allocation to record.
 pub fn allocating(clock: Clock) -> Sample {
     let (mut region, profile) = (Region::new(), Profile::new());
     clock.warm(STEPS, &mut || {
-        literal_scopes(&region, black_box(&profile), || _ = black_box(region.alloc(0u64)));
+        literal_scopes(&region, &profile, || _ = black_box(region.alloc(0u64)));
         region.reset();
     })
 }
