@@ -26,6 +26,7 @@ mod size;
 mod statistics;
 mod text;
 mod timeline;
+mod type_names;
 mod view;
 
 pub use census::TypeUsage;
@@ -51,4 +52,5 @@ pub mod support {
     pub use crate::levels::Level;
     pub use crate::name::{Escaped, NESTED, prose, quoted};
     pub use crate::report::paths;
+    pub use crate::type_names::TypeNames;
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use regionscope_report::support::{Escaped, prose};
+use regionscope_report::support::{Escaped, TypeNames, prose};
 use regionscope_report::{Distribution, Mark, Peak, Report, Row, StatisticValue, Track, TypeUsage};
 use serde_json::{Value, json};
 
@@ -20,18 +20,18 @@ const MOST_UNITS: usize = 3;
 
 pub(crate) fn html(report: &Report, file: &Path) -> String {
     let title = file.file_stem().filter(|&stem| stem != "-").unwrap_or("report".as_ref());
-    let regions = report.types_by_region();
-    let regions = regions.iter().map(|(region, of)| json!([region.to_string(), types(of)]));
+    let (regions, names) = (report.types_by_region(), TypeNames::new(report));
+    let regions = regions.iter().map(|(region, of)| json!([region.to_string(), types(of, &names)]));
     let mut tracks: Vec<_> = report.tracks().iter().zip(1..).collect();
     tracks.sort_by_cached_key(|(track, _)| std::cmp::Reverse(track.most_live()));
-    let census = report.has_census();
+    let census = report.has_census().then_some(&names);
     let data = json!({
         "title": prose(&title.to_string_lossy()),
-        "total": row(0, &report.total(), false),
+        "total": row(0, &report.total(), None),
         "rows": Value::from_iter(report.walk().map(|(depth, at)| row(depth, at, census))),
         "legend": Value::from_iter(report.total().marks().map(|m| json!([m.letter(), m.to_string()]))),
         "peak": report.peak().map(peak),
-        "types": census.then(|| types(&report.types())),
+        "types": census.map(|names| types(&report.types(), names)),
         "regions": Value::from_iter(regions),
         "trackCount": tracks.len(),
         "tracks": Value::from_iter(tracks.into_iter().take(MOST_TRACKS).map(track)),
@@ -47,7 +47,7 @@ pub(crate) fn html(report: &Report, file: &Path) -> String {
     )
 }
 
-fn row(depth: usize, row: &Row, census: bool) -> Value {
+fn row(depth: usize, row: &Row, census: Option<&TypeNames<'_>>) -> Value {
     let units = row.worst_units().into_iter().take(MOST_UNITS);
     let spread = row.per_call();
     json!({
@@ -63,13 +63,14 @@ fn row(depth: usize, row: &Row, census: bool) -> Value {
         "marks": String::from_iter(row.marks().map(Mark::letter)),
         "perCall": (spread.count() > 0).then(|| [50.0, 90.0, 99.0, 100.0].map(|p| spread.percentile(p))),
         "units": Value::from_iter(units.map(|(unit, bytes)| json!([Escaped(unit).to_string(), bytes]))),
-        "types": census.then(|| types(&row.types())),
+        "types": census.map(|names| types(&row.types(), names)),
     })
 }
 
-fn types(types: &[TypeUsage<'_>]) -> Value {
+fn types(types: &[TypeUsage<'_>], names: &TypeNames<'_>) -> Value {
     let usage = |of: &TypeUsage<'_>| {
-        json!([of.key().to_string(), of.count(), of.allocated(), of.released(), of.most_live()])
+        let (name, full) = (names.label(of.key()), of.key().to_string());
+        json!([name, of.count(), of.allocated(), of.released(), of.most_live(), full])
     };
     types.iter().map(usage).collect()
 }

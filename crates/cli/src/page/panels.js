@@ -50,10 +50,11 @@ function typesPanel() {
       overall && bytesCell(mostLive),
     ];
     const colour = (name) => (name.startsWith("<") ? "var(--grey)" : palette(0));
-    const line = (type) => h("tr", {}, td(type[0]), td(bar([[type[2], colour(type[0])]], longest)), figures(type));
+    const line = (type) => h("tr", {},
+      h("td", { "data-tip": type[5] }, type[0]), td(bar([[type[2], colour(type[0])]], longest)), figures(type));
     const head = headings(["type", "", "share", "count", "allocated", "released", ...(overall ? ["most live"] : [])]);
     const foot = h("tr", {}, td("total"), td(""), figures(["", sum(column(1)), whole, sum(column(3)), total.peak]));
-    box.replaceChildren(table(head, types, line, foot, { shown: 15 }));
+    box.replaceChildren(table(head, types, line, foot, { shown: 20 }));
   }
 
   draw(report.types);

@@ -7,10 +7,11 @@ use super::table::Table;
 use crate::name::NESTED;
 use crate::record::Tally;
 use crate::report::paths;
+use crate::type_names::TypeNames;
 use crate::{Report, RowKind, TypeKey, TypeUsage, View};
 
 pub(super) fn overall(report: &Report, view: &View) -> String {
-    let types = report.types();
+    let (types, names) = (report.types(), TypeNames::new(report));
     let total = add_up(&types);
     let cells = |tally: Tally, most_live: Option<u64>| {
         let most_live = most_live.map(|bytes| bytes.to_string());
@@ -18,14 +19,14 @@ pub(super) fn overall(report: &Report, view: &View) -> String {
     };
     let mut table = Table::new("type (bytes)", TALLY_HEADINGS.into_iter().chain(["most live"]));
     for line in cut(&types, |usage| view.cuts(usage.allocated(), total.allocated)) {
-        table.row(0, line.label(), cells(line.tally, line.most_live));
+        table.row(0, line.label(&names), cells(line.tally, line.most_live));
     }
     table.total(cells(total, report.peak().map(|peak| peak.live())));
     table.to_string()
 }
 
 pub(super) fn by_pass(report: &Report, view: &View) -> String {
-    let total = add_up(&report.types());
+    let (total, names) = (add_up(&report.types()), TypeNames::new(report));
     let mut table = Table::new("type by pass (self bytes)", TALLY_HEADINGS);
     for (path, row) in paths(&report.select(view), NESTED) {
         let types = row.types();
@@ -33,7 +34,7 @@ pub(super) fn by_pass(report: &Report, view: &View) -> String {
             table.row(0, path, tally_cells(add_up(&types), total.allocated));
         }
         for line in cut(&types, |usage| view.cuts(usage.allocated(), total.allocated)) {
-            table.row(1, line.label(), tally_cells(line.tally, total.allocated));
+            table.row(1, line.label(&names), tally_cells(line.tally, total.allocated));
         }
     }
     table.total(tally_cells(total, total.allocated));
@@ -43,7 +44,7 @@ pub(super) fn by_pass(report: &Report, view: &View) -> String {
 /// The regions side by side if they fit the page, and otherwise one after another.
 pub(super) fn by_region(report: &Report, view: &View) -> String {
     const MOST_ABREAST: usize = 4;
-    let all = report.types();
+    let (all, names) = (report.types(), TypeNames::new(report));
     let whole = add_up(&all).allocated;
     let small = all.iter().filter(|usage| view.cuts(usage.allocated(), whole));
     let small: BTreeSet<_> = small.map(TypeUsage::key).collect();
@@ -57,16 +58,16 @@ pub(super) fn by_region(report: &Report, view: &View) -> String {
         })
         .collect();
     if columns.len() <= MOST_ABREAST {
-        let names = columns.iter().flat_map(|column| ["", &column.name, ""]);
-        let mut table = Table::new("", names);
+        let regions = columns.iter().flat_map(|column| ["", &column.name, ""]);
+        let mut table = Table::new("", regions);
         table.row(0, "type by region", COLUMN_HEADINGS.repeat(columns.len()));
-        let table = fill(table, &columns);
+        let table = fill(table, &columns, &names);
         if table.fits() {
             return table.to_string();
         }
     }
     let tables = columns.chunks(1).map(|column| {
-        fill(Table::new(&format!("type in {}", column[0].name), COLUMN_HEADINGS), column)
+        fill(Table::new(&format!("type in {}", column[0].name), COLUMN_HEADINGS), column, &names)
             .to_string()
     });
     tables.collect::<Vec<_>>().join("\n")
@@ -82,7 +83,7 @@ struct Column<'a> {
 }
 
 /// Adds a row for each type of the last column, and the totals.
-fn fill(mut table: Table, columns: &[Column<'_>]) -> Table {
+fn fill(mut table: Table, columns: &[Column<'_>], names: &TypeNames<'_>) -> Table {
     let cells = |tally: Tally, column: &Column<'_>| {
         let Tally { count, allocated, .. } = tally;
         [count.to_string(), allocated.to_string(), share(allocated, column.total.allocated)]
@@ -95,7 +96,7 @@ fn fill(mut table: Table, columns: &[Column<'_>]) -> Table {
         let figures = columns.iter().zip(&tallies).flat_map(|(column, tallies)| {
             tallies.get(&line.key).map(|&tally| cells(tally, column)).unwrap_or_default()
         });
-        table.row(0, line.label(), figures);
+        table.row(0, line.label(names), figures);
     }
     table.total(columns.iter().flat_map(|column| cells(column.total, column)));
     table
@@ -109,8 +110,8 @@ struct Line<'a> {
 }
 
 impl Line<'_> {
-    fn label(&self) -> String {
-        self.key.map_or_else(|| RowKind::Remainder.label(""), TypeKey::to_string)
+    fn label(&self, names: &TypeNames<'_>) -> String {
+        self.key.map_or_else(|| RowKind::Remainder.label(""), |key| names.label(key))
     }
 }
 

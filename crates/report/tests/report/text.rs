@@ -157,6 +157,24 @@ total               4    400  100.0%      6    600  100.0%     10   1000  100.0%
 }
 
 #[test]
+fn types_lose_their_modules_unless_they_would_read_alike() {
+    let names = [
+        ("alloc::vec::Vec<'_, (u8, ir::Node<'_, '_>)>", "Vec<(u8, Node)>"),
+        ("&[core::option::Option<&dyn ir::Pass>]", "&[Option<&dyn Pass>]"),
+        ("Symbol::buckets", "Symbol::buckets"),
+        ("ast::Expr", "ast::Expr"),
+        ("hir::Expr", "hir::Expr"),
+        ("ir::Edge", "ir::Edge"),
+        ("Edge", "Edge"),
+        ("ir::total", "\"total\""),
+    ];
+    let tallies = names.iter().zip((1..9).rev()).map(|(name, bytes)| ("ro", name.0, 1, bytes));
+    let text = archive(&Vec::from_iter(tallies)).display(&view("types-overall")).to_string();
+    let shown = text.lines().skip(1).take(names.len()).filter_map(|line| line.split("  ").next());
+    assert_eq!(Vec::from_iter(shown), names.map(|name| name.1));
+}
+
+#[test]
 fn many_regions_get_a_table_each() {
     let report = archive(&["a", "b", "c", "d"].map(|region| (region, "T", 1, 8)));
     let text = report.display(&view("types-by-region")).to_string();
