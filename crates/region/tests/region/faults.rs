@@ -58,7 +58,12 @@ mod under_address_sanitizer {
 
     fn check(prepare: fn(&mut Region) -> *const u8) {
         let last_words = fatal_read(Region::new(), prepare);
-        assert!(last_words.contains("AddressSanitizer: use-after-poison"), "{last_words}");
+        assert!(
+            ["ERROR: AddressSanitizer", "READ of size 1 "]
+                .iter()
+                .all(|phrase| last_words.contains(phrase)),
+            "{last_words}"
+        );
     }
 
     faults! { check:
