@@ -12,7 +12,7 @@ function cards() {
     card("Peak live", size(total.peak), peak ? `in ${peak.unit ?? peak.path}` : "above entry", total.peak),
     card("Segments taken", size(total.segments), "returned since or not", total.segments),
     total.ms != null && card("Wall time", duration(total.ms), "inside scopes"),
-    largest?.self > 0 && card("Largest pass", percent(largest.self, total.allocated), largest.name));
+    largest?.self > 0 && card("Largest pass", percent(largest.self, total.allocated), `${largest.name}, by self bytes`));
 }
 
 /** Named parts of a whole, as one bar and its legend. */
