@@ -9,9 +9,9 @@ use clap::Parser;
 
 use crate::catalogue;
 
-/// How long a batch of iterations must last, and how many batches make a sample.
-const BATCH: Duration = Duration::from_millis(2);
-const BATCHES: usize = 7;
+/// How long a batch of iterations must last, and how long batches are run for one sample.
+const BATCH: Duration = Duration::from_micros(200);
+const SAMPLE: Duration = Duration::from_millis(40);
 
 /// Takes one sample. Prints nanoseconds per step, then the bytes by which resident memory rose.
 #[derive(Parser)]
@@ -70,8 +70,8 @@ pub struct Clock {
 }
 
 impl Clock {
-    /// The median of several batches, after a warm-up that finds their length. Memory is that of
-    /// the first iteration, so that it does not depend on how many there were.
+    /// The fastest of many short batches, since a shared machine only ever adds time. Memory is
+    /// that of the first iteration, so that it does not depend on how many there were.
     pub fn warm(self, steps: usize, iteration: &mut dyn FnMut()) -> Sample {
         let first = self.once(steps, iteration);
         if self.iterations.is_some() {
@@ -81,9 +81,11 @@ impl Clock {
         while time(count, iteration).min(time(count, iteration)) < BATCH {
             count *= 2;
         }
-        let mut batches: [_; BATCHES] = std::array::from_fn(|_| time(count, iteration));
-        batches.sort();
-        Sample { nanos: per_step(batches[BATCHES / 2], count, steps), ..first }
+        let (start, mut fastest) = (Instant::now(), time(count, iteration));
+        while start.elapsed() < SAMPLE {
+            fastest = fastest.min(time(count, iteration));
+        }
+        Sample { nanos: per_step(fastest, count, steps), ..first }
     }
 
     /// A single iteration, with no warm-up.

@@ -4,10 +4,11 @@ use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::sync::Arc;
 
-use log::Level;
+use regionscope_region::Region;
 use regionscope_report::Report;
 use regionscope_report::record::{Escaped, Kb};
 
+use crate::meter::{Arena, Level};
 use crate::open::Mailbox;
 use crate::recorder::{Closed, Recorder, Ticket};
 use crate::{
@@ -159,19 +160,40 @@ impl Profile {
 }
 
 impl Session {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn open(&self, meter: &(impl Meter + ?Sized), name: impl Name) -> Ticket {
-        name.read(&self.name, |name| self.open_named(meter.reading(), name))
+        name.read(&self.name, |name| match meter.reading().0 {
+            Arena::Family(region) => self.open_family(region, name),
+            Arena::Foreign(level) => self.recorder.borrow_mut().open_foreign(level, name),
+        })
     }
 
-    fn open_named(&self, reading: Reading<'_>, name: &str) -> Ticket {
-        self.recorder.borrow_mut().open(reading.0, name)
+    fn open_family(&self, region: &Region, name: &str) -> Ticket {
+        self.recorder.borrow_mut().open(region, name)
     }
 
+    #[inline(always)]
     pub(crate) fn close(&self, ticket: Ticket, reading: Reading<'_>) {
-        let closed = self.recorder.borrow_mut().close(ticket, reading.0);
+        match reading.0 {
+            Arena::Family(region) => self.close_family(ticket, region),
+            Arena::Foreign(level) => self.close_foreign(ticket, level),
+        }
+    }
+
+    fn close_family(&self, ticket: Ticket, region: &Region) {
+        let closed = self.recorder.borrow_mut().close(ticket, region);
+        self.announce(closed);
+    }
+
+    fn close_foreign(&self, ticket: Ticket, level: Level) {
+        let closed = self.recorder.borrow_mut().close_foreign(ticket, level);
+        self.announce(closed);
+    }
+
+    #[inline(always)]
+    fn announce(&self, closed: Option<Closed>) {
         if let Some(closed) = closed
-            && log::log_enabled!(target: LOG_TARGET, Level::Debug)
+            && log::log_enabled!(target: LOG_TARGET, log::Level::Debug)
         {
             self.log(&closed);
         }

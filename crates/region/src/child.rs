@@ -1,6 +1,5 @@
 //! Regions that borrow a parent.
 
-use alloc::borrow::ToOwned;
 use core::fmt;
 use core::ops::Deref;
 
@@ -31,13 +30,12 @@ impl Region {
     /// };
     /// assert_eq!((*answer, ir.bytes_allocated()), (4096, 8));
     /// ```
-    #[inline]
+    #[inline(always)]
     pub fn child(&self, name: &str) -> ChildRegion<'_> {
         let node = self.adopt();
-        name.clone_into(&mut node.name.borrow_mut());
-        if let Some(ledger) = self.ledger() {
-            ledger.borrow_mut().open(node.region.ties.slot, name);
-        }
+        let mut own_name = node.name.borrow_mut();
+        own_name.clear();
+        own_name.push_str(name);
         ChildRegion { node }
     }
 }

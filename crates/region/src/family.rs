@@ -28,6 +28,8 @@ pub(crate) struct Ties {
     pub(crate) held: Cell<usize>,
     /// The limit on `held`.
     pub(crate) allowed: Cell<Option<usize>>,
+    /// Whether this is a child that no ledger is polling.
+    pub(crate) is_parked: Cell<bool>,
 }
 
 impl Ties {
@@ -39,7 +41,14 @@ impl Ties {
     #[inline]
     const fn new(family: Option<NonNull<Family>>, slot: usize) -> Self {
         let (parent, held, allowed) = (Cell::new(None), Cell::new(0), Cell::new(None));
-        Self { family: Cell::new(family), parent, slot, held, allowed }
+        Self {
+            family: Cell::new(family),
+            parent,
+            slot,
+            held,
+            allowed,
+            is_parked: Cell::new(slot != ROOT),
+        }
     }
 
     /// The family, if there is one yet.
@@ -74,6 +83,8 @@ impl Ties {
 pub(crate) struct Family {
     /// `None` for the default provider, which is called directly.
     pub(crate) provider: Option<Box<dyn SegmentProvider>>,
+    /// Whether it has a provider of its own, or any member has ever had a limit.
+    pub(crate) is_constrained: Cell<bool>,
     /// Where the root was when it last made a child.
     root: Cell<Option<NonNull<Region>>>,
     /// Every child's state, in use or spare, by slot. They are freed only with the family.
@@ -97,6 +108,7 @@ pub(crate) struct Node {
 impl Family {
     pub(crate) fn new(provider: Option<Box<dyn SegmentProvider>>) -> Self {
         Self {
+            is_constrained: Cell::new(provider.is_some()),
             provider,
             root: Cell::new(None),
             nodes: RefCell::default(),
@@ -107,8 +119,13 @@ impl Family {
         }
     }
 
+    /// Every child, with those that are spare or forgotten.
+    pub(crate) fn children(&self) -> impl Iterator<Item = &Region> {
+        (1..self.slots()).map(|slot| &*self.node(slot).region)
+    }
+
     /// How many slots there are, the root's included.
-    pub(crate) fn slots(&self) -> usize {
+    fn slots(&self) -> usize {
         self.nodes.borrow().len() + 1
     }
 
@@ -158,7 +175,7 @@ impl Region {
     }
 
     /// An empty node for a new child of this region.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn adopt(&self) -> &Node {
         let (family, this) = (self.family(), Some(NonNull::from(self)));
         if self.ties.slot == ROOT {

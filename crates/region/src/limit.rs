@@ -38,6 +38,7 @@ impl Region {
     /// assert_eq!((error.requested(), error.held(), error.allowed()), (100_000, 0, Some(65_536)));
     /// ```
     pub fn set_allocation_limit(&self, limit: Option<usize>) {
+        self.family().is_constrained.update(|was| was || limit.is_some());
         self.ties.allowed.set(limit);
     }
 

@@ -9,7 +9,7 @@ use regionscope_segment::SegmentProvider;
 
 use crate::error::{AllocErr, Failure, sure};
 use crate::family::{Family, Ties};
-use crate::ledger::{Release, Space};
+use crate::ledger::Space;
 use crate::raw::{Destructors, HEADER, Segments, WORD};
 
 /// An arena: allocating moves a cursor, and everything is freed at once.
@@ -161,19 +161,35 @@ impl Region {
     /// during the call.
     #[inline]
     pub(crate) unsafe fn clear(&self) {
-        scopeguard::defer! {
-            self.release(Release::Everything, || {
-                self.cursor.set(NOWHERE);
-                self.limit.set(0);
-                self.end.set(0);
-                self.origin.set(WORD);
-                self.left_behind.set(0);
-                // SAFETY: the caller is done with every block, and the cursor is out of them.
-                unsafe { self.return_segments() };
-            });
+        // SAFETY: the caller's promise is passed on.
+        unsafe {
+            if self.destructors.is_empty() { self.vacate() } else { self.finish_and_vacate() }
         }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`clear`](Self::clear).
+    #[cold]
+    unsafe fn finish_and_vacate(&self) {
+        // SAFETY: the caller is done with every block, and by then so are the destructors.
+        scopeguard::defer!(unsafe { self.vacate() });
         // SAFETY: the caller is done with every value.
         unsafe { self.destructors.run() };
+    }
+
+    /// # Safety
+    ///
+    /// As for [`clear`](Self::clear). No destructor may be pending.
+    unsafe fn vacate(&self) {
+        self.note_release(None, self.bytes_allocated(), self.bytes_allocated());
+        self.cursor.set(NOWHERE);
+        self.limit.set(0);
+        self.end.set(0);
+        self.origin.set(WORD);
+        self.left_behind.set(0);
+        // SAFETY: the caller is done with every block, and the cursor is out of them.
+        unsafe { self.return_segments() };
     }
 }
 

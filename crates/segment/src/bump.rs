@@ -4,7 +4,6 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bumpalo::Bump;
 
-use crate::pool::class::rounded;
 use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, UsageCounter, asan};
 
 /// Cuts segments from a [`bumpalo::Bump`], and reuses those that are released.
@@ -89,4 +88,10 @@ unsafe impl SegmentProvider for BumpProvider {
         let state = self.state();
         self.counter.usage().with_unreturned(state.lent)
     }
+}
+
+/// Rounds `size` up by at most a quarter, so that segments of nearly one size serve for each other.
+fn rounded(size: SegmentSize) -> SegmentSize {
+    let step = 1 << ((size.bytes() - 1).ilog2() - 2);
+    SegmentSize::at_least(size.bytes().next_multiple_of(step)).unwrap_or(size)
 }

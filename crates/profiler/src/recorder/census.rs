@@ -17,6 +17,10 @@ pub(super) struct Census {
     most_live: BTreeMap<Kind, u64>,
 }
 
+pub(super) fn listed(names: &Names) -> &[String] {
+    names.as_deref().map_or(&[], Vec::as_slice)
+}
+
 /// What a holder stands for, given the names that it indexes.
 pub(super) fn region_key(names: &[String], holder: usize) -> RegionKey {
     match holder {
@@ -38,7 +42,8 @@ impl Census {
     #[cold]
     pub(super) fn charge(&mut self, interval: &Interval<'_>, types: &mut Types) {
         for (&(holder, kind), change) in interval.types.into_iter().flatten() {
-            let tally = types.entry((self.adopt(interval.names, holder), kind)).or_default();
+            let tally =
+                types.entry((self.adopt(listed(interval.names), holder), kind)).or_default();
             tally.count += change.count;
             tally.allocated += change.allocated;
             tally.released += change.released;
@@ -48,7 +53,7 @@ impl Census {
     }
 
     /// Turns one family's holder into the profile's.
-    fn adopt(&mut self, names: &Names, holder: usize) -> usize {
+    fn adopt(&mut self, names: &[String], holder: usize) -> usize {
         let Some(name) = holder.checked_sub(Interval::NAMED).map(|index| &names[index]) else {
             return holder;
         };

@@ -5,29 +5,26 @@
 
 use regionscope_report::record::Mark;
 
-use super::Books;
 use super::frame::{Bytes, Source};
 use super::tree::OUTSIDE;
+use super::{Books, Ticket};
 use crate::meter::Level;
 
 /// How many arenas' levels are remembered between scopes.
 const REMEMBERED: usize = 8;
 
-/// What an open scope knows of its foreign arena.
+/// What an open scope knows of its foreign arena, beside its frame.
 #[derive(Clone, Copy)]
 pub(super) struct Foreign {
+    ticket: Ticket,
     entry: Level,
     /// The bytes of nested scopes that may have watched the same arena.
     claimed: Bytes,
 }
 
-impl Foreign {
-    pub(super) fn is(&self, other: &Self) -> bool {
-        self.entry.address.is_some() && self.entry.address == other.entry.address
-    }
-
-    pub(super) fn may_be(&self, other: &Self) -> bool {
-        self.entry.address.zip(other.entry.address).is_none_or(|(one, other)| one == other)
+impl From<Level> for Source {
+    fn from(level: Level) -> Self {
+        level.address.map_or(Self::Unknown, Self::Addressed)
     }
 }
 
@@ -75,10 +72,11 @@ impl Bytes {
 }
 
 impl Books {
-    /// Charges what the arena did between scopes, where that can be known.
-    pub(super) fn enter_foreign(&mut self, level: Level) -> Source {
-        let foreign = Foreign { entry: level, claimed: Bytes::default() };
-        let watched = self.stack.iter().any(|frame| matches!(frame.source, Source::Foreign(_)));
+    /// Opens a scope, and charges what its arena did between scopes, where that can be known.
+    pub(super) fn enter_foreign(&mut self, ticket: Ticket, name: &str, level: Level) {
+        let stack = &self.stack;
+        self.foreign.retain(|open| stack.iter().any(|frame| frame.ticket == open.ticket));
+        let watched = !self.foreign.is_empty();
         if let Some(before) =
             self.last_seen.take(level).filter(|before| !watched && before.used != level.used)
         {
@@ -86,16 +84,19 @@ impl Books {
             outside.own += rise(before, level);
             outside.note_levels(before.used, level.used, before.used.max(level.used));
             outside.marks.insert(Mark::LowerBound);
-            self.peak.offer_foreign(level.used, OUTSIDE, None);
+            self.peak.offer(level.used, OUTSIDE, None);
         }
-        Source::Foreign(foreign)
+        self.foreign.push(Foreign { ticket, entry: level, claimed: Bytes::default() });
+        self.push(ticket, name, level.into(), level.used);
     }
 
     /// Charges the innermost scope, which is foreign, for its arena's rise.
     pub(super) fn exit_foreign(&mut self, level: Level) {
         self.last_seen.put(level);
-        let Some((frame, outer)) = self.stack.split_last_mut() else { return };
-        let Source::Foreign(foreign) = frame.source else { return };
+        let Some(frame) = self.stack.last_mut() else { return };
+        let Some(&foreign) = self.foreign.iter().rfind(|open| open.ticket == frame.ticket) else {
+            return frame.marks.insert(Mark::WrongRegion);
+        };
         // If the arena has moved, any nested scope may have watched it.
         let claimed =
             if level.address == foreign.entry.address { foreign.claimed } else { frame.bytes };
@@ -104,11 +105,9 @@ impl Books {
         frame.reach(level.used, level.used);
         frame.marks.insert(Mark::LowerBound);
         self.tree[frame.row].own += own;
-        self.peak.offer_foreign(level.used, frame.row, self.unit.since(frame.unit_changes));
-        for frame in outer {
-            if let Source::Foreign(around) = &mut frame.source
-                && around.may_be(&foreign)
-            {
+        self.peak.offer(level.used, frame.row, self.unit.since(frame.unit_changes));
+        for around in &mut self.foreign {
+            if frame.source.may_be(around.entry.into()) {
                 around.claimed += own;
             }
         }

@@ -1,12 +1,10 @@
 //! One open scope.
 
 use std::ops::AddAssign;
-use std::time::Instant;
 
 use regionscope_report::record::{Mark, Marks};
 
 use super::Ticket;
-use super::foreign::Foreign;
 use super::tree::RowId;
 
 #[derive(Clone, Copy, Default)]
@@ -24,10 +22,32 @@ impl AddAssign for Bytes {
     }
 }
 
-#[derive(Clone, Copy)]
+/// What a scope watches.
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Source {
+    /// By its id.
     Family(usize),
-    Foreign(Foreign),
+    /// By its address at entry.
+    Addressed(usize),
+    /// A foreign arena that may be any other.
+    Unknown,
+}
+
+impl Source {
+    pub(super) fn is_foreign(self) -> bool {
+        !matches!(self, Self::Family(_))
+    }
+
+    /// Whether both are known to be one arena.
+    #[inline]
+    pub(super) fn is(self, other: Self) -> bool {
+        self == other && self != Self::Unknown
+    }
+
+    pub(super) fn may_be(self, other: Self) -> bool {
+        let both_foreign = self.is_foreign() && other.is_foreign();
+        self == other || (both_foreign && (self == Self::Unknown || other == Self::Unknown))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -47,24 +67,15 @@ pub(super) struct Frame {
     pub(super) most_live: u64,
     /// How often the unit had changed at entry.
     pub(super) unit_changes: u64,
-    pub(super) started: Option<Instant>,
-    pub(super) span: Option<u32>,
 }
 
 impl Frame {
+    /// Whether there is more to record than a call. Many calls of a pass find nothing to do.
     #[inline]
-    pub(super) fn watches(&self, family: usize) -> bool {
-        matches!(self.source, Source::Family(own) if own == family)
-    }
-
-    /// Whether both are known to watch one arena.
-    #[inline]
-    pub(super) fn shares_arena(&self, other: &Self) -> bool {
-        match (&self.source, &other.source) {
-            (Source::Family(one), Source::Family(other)) => one == other,
-            (Source::Foreign(one), Source::Foreign(other)) => one.is(other),
-            _ => false,
-        }
+    pub(super) fn is_eventful(&self) -> bool {
+        self.bytes.allocated | self.bytes.segments != 0
+            || self.live != self.live_at_entry
+            || self.marks != Marks::default()
     }
 
     #[inline]
@@ -78,17 +89,27 @@ impl Frame {
     pub(super) fn pass_outwards(&self, outer: &mut [Self]) {
         let Some(parent) = outer.last_mut() else { return };
         parent.bytes += self.bytes;
+        if self.marks == Marks::default() && parent.source.is(self.source) {
+            parent.reach(self.live, self.most_live);
+        } else {
+            self.pass_across(outer);
+        }
+    }
+
+    /// The same for marks, and for levels that belong to some scope other than the parent.
+    #[cold]
+    fn pass_across(&self, outer: &mut [Self]) {
+        let Some(parent) = outer.last_mut() else { return };
         for mark in [Mark::LowerBound, Mark::OtherFamily] {
             if self.marks.contains(mark) {
                 parent.marks.insert(mark);
             }
         }
         let did_something = self.bytes.allocated > 0 || self.live != self.live_at_entry;
-        let both_foreign = matches!((&self.source, &parent.source), (Source::Foreign(one), Source::Foreign(other)) if one.may_be(other));
-        if did_something && !both_foreign && !parent.shares_arena(self) {
+        if did_something && !parent.source.may_be(self.source) {
             parent.marks.insert(Mark::OtherFamily);
         }
-        if let Some(same) = outer.iter_mut().rfind(|frame| frame.shares_arena(self)) {
+        if let Some(same) = outer.iter_mut().rfind(|frame| frame.source.is(self.source)) {
             same.reach(self.live, self.most_live);
         }
     }

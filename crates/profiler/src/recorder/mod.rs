@@ -5,32 +5,31 @@
 //! the outside row. So every byte is charged once, and the tree adds up.
 
 mod census;
+mod clock;
 mod foreign;
 mod frame;
 mod peak;
 mod snapshot;
-mod timeline;
 mod tree;
 mod unit;
 
 use std::num::NonZeroU64;
 use std::sync::Arc;
 use std::thread;
-use std::time::Instant;
 
 use regionscope_region::Region;
 use regionscope_region::ledger::{Interval, Watcher};
 use regionscope_report::record::{Mark, Marks, RowKind};
 
 use self::census::Census;
-use self::foreign::LastSeen;
+use self::clock::Clock;
+use self::foreign::{Foreign, LastSeen};
 use self::frame::{Bytes, Frame, Source};
 use self::peak::Record;
-use self::timeline::Timeline;
 use self::tree::{OUTSIDE, RowId, TOP, Tree};
 use self::unit::Unit;
 use crate::ProfileOptions;
-use crate::meter::Arena;
+use crate::meter::Level;
 use crate::open::Mailbox;
 
 /// Identifies one scope of one profile.
@@ -61,15 +60,17 @@ struct Books {
     overflow_name: String,
     unit: Unit,
     peak: Record,
+    /// For the frames on foreign arenas, and perhaps some that have since closed.
+    foreign: Vec<Foreign>,
     last_seen: LastSeen,
     census: Census,
-    timeline: Option<Timeline>,
-    time: bool,
+    clock: Option<Box<Clock>>,
 }
 
 impl Recorder {
     pub(crate) fn new(options: &ProfileOptions, mailbox: Arc<Mailbox>) -> Self {
-        let (watcher, books) = (Watcher::new(options.census), Books::new(options));
+        let (mut watcher, books) = (Watcher::new(options.census), Books::new(options));
+        watcher.floor = books.peak.floor();
         Self { watcher, mailbox, next_ticket: NonZeroU64::MIN, books }
     }
 
@@ -85,53 +86,74 @@ impl Recorder {
         }
     }
 
-    #[inline]
-    pub(crate) fn open(&mut self, arena: Arena<'_>, name: &str) -> Ticket {
-        let ticket = Ticket(self.next_ticket);
-        self.next_ticket = self.next_ticket.saturating_add(1);
-        let (source, live) = match arena {
-            Arena::Family(region) => {
-                let (family, live) = self.read(region);
-                self.close_dropped();
-                (Source::Family(family), live)
-            }
-            Arena::Foreign(level) => {
-                self.close_dropped();
-                (self.books.enter_foreign(level), level.used)
-            }
-        };
+    #[inline(always)]
+    pub(crate) fn open(&mut self, region: &Region, name: &str) -> Ticket {
+        let (source, live) = self.read(region);
+        let ticket = self.begin();
         self.books.push(ticket, name, source, live);
         ticket
     }
 
-    /// Closes a scope and any still open inside it. One with no frame only brings a reading.
-    #[inline]
-    pub(crate) fn close(&mut self, ticket: Ticket, arena: Arena<'_>) -> Option<Closed> {
-        let family = match arena {
-            Arena::Family(region) => Some(self.read(region).0),
-            Arena::Foreign(_) => None,
-        };
+    pub(crate) fn open_foreign(&mut self, level: Level, name: &str) -> Ticket {
+        let ticket = self.begin();
+        self.books.enter_foreign(ticket, name, level);
+        ticket
+    }
+
+    #[inline(always)]
+    fn begin(&mut self) -> Ticket {
         self.close_dropped();
-        let books = &mut self.books;
-        let frame = books.uncover(ticket)?;
+        let ticket = Ticket(self.next_ticket);
+        self.next_ticket = self.next_ticket.saturating_add(1);
+        ticket
+    }
+
+    /// Closes a scope and any still open inside it. One with no frame only brings a reading.
+    #[inline(always)]
+    pub(crate) fn close(&mut self, ticket: Ticket, region: &Region) -> Option<Closed> {
+        let (source, _) = self.read(region);
+        let frame = self.end(ticket)?;
+        if frame.source != source {
+            frame.marks.insert(Mark::WrongRegion);
+        }
+        self.books.pop()
+    }
+
+    pub(crate) fn close_foreign(&mut self, ticket: Ticket, level: Level) -> Option<Closed> {
+        self.end(ticket)?;
+        self.books.exit_foreign(level);
+        self.books.pop()
+    }
+
+    #[inline(always)]
+    fn end(&mut self, ticket: Ticket) -> Option<&mut Frame> {
+        self.close_dropped();
+        if self.books.stack.last()?.ticket != ticket {
+            self.books.uncover(ticket)?;
+        }
+        let frame = self.books.stack.last_mut()?;
         if thread::panicking() && !frame.began_unwinding {
             frame.marks.insert(Mark::Unwound);
         }
-        match (&frame.source, arena) {
-            (&Source::Family(own), _) if family == Some(own) => {}
-            (Source::Foreign(_), Arena::Foreign(level)) => books.exit_foreign(level),
-            _ => frame.marks.insert(Mark::WrongRegion),
-        }
-        books.pop()
+        Some(frame)
     }
 
-    /// Charges the interval that ends now, and returns the family's id and live bytes.
+    /// Charges the interval that ends now, and returns the family and its live bytes.
     #[inline(always)]
-    fn read(&mut self, region: &Region) -> (usize, u64) {
-        region.read_ledger(&self.watcher, |interval| {
+    fn read(&mut self, region: &Region) -> (Source, u64) {
+        let (family, live) =
+            region.glance_at_ledger(&self.watcher).unwrap_or_else(|| self.read_changes(region));
+        (Source::Family(family), live)
+    }
+
+    #[inline(never)]
+    fn read_changes(&mut self, region: &Region) -> (usize, u64) {
+        let seen = region.read_ledger(&self.watcher, |interval| {
             self.books.charge(interval);
             (interval.family, interval.live)
-        })
+        });
+        self.watcher.floor = self.books.peak.floor();
+        seen
     }
 
     #[inline(always)]
@@ -152,24 +174,16 @@ impl Books {
             peak: Record::default(),
             last_seen: LastSeen::default(),
             census: Census::default(),
-            timeline: (options.spans > 0).then(|| Timeline::new(options.spans)),
-            time: options.time,
+            clock: Clock::new(options),
+            foreign: Vec::new(),
         }
     }
 
     #[inline(always)]
     fn charge(&mut self, interval: &Interval<'_>) {
-        // With nothing allocated or released, there is nothing to charge and no new peak.
-        let idle = interval.allocated == 0 && interval.live == interval.live_before;
-        if !idle || interval.hit_limit || interval.segment_bytes > 0 {
-            self.charge_change(interval);
-        }
-    }
-
-    fn charge_change(&mut self, interval: &Interval<'_>) {
         let bytes = Bytes { allocated: interval.allocated, segments: interval.segment_bytes };
-        let most_live = interval.peak.space.allocated as u64;
-        let own = self.stack.iter().rposition(|frame| frame.watches(interval.family));
+        let (source, most_live) = (Source::Family(interval.family), interval.most_live);
+        let own = self.stack.iter().rposition(|frame| frame.source == source);
         if let Some(index) = own {
             self.stack[index].reach(interval.live, most_live);
         }
@@ -193,7 +207,9 @@ impl Books {
         if interval.hit_limit {
             self.tree[row].marks.insert(Mark::HitLimit);
         }
-        self.peak.offer_family(interval, row, unit);
+        if self.peak.offer(most_live, row, unit) {
+            self.peak.describe(interval);
+        }
         if interval.types.is_some() {
             self.census.charge(interval, &mut self.tree[row].types);
         }
@@ -203,11 +219,11 @@ impl Books {
     fn push(&mut self, ticket: Ticket, name: &str, source: Source, live: u64) {
         let parent = match self.stack.last_mut() {
             Some(top) if top.overflowed => {
-                if matches!(source, Source::Foreign(_)) {
+                if source.is_foreign() {
                     top.marks.insert(Mark::LowerBound);
                 }
                 self.tree[top.row].calls += 1;
-                self.timeline.iter_mut().for_each(Timeline::skip);
+                self.clock.iter_mut().for_each(|clock| clock.skip());
                 return;
             }
             Some(top) => top.row,
@@ -218,7 +234,9 @@ impl Books {
         if overflowed {
             name.clone_into(&mut self.overflow_name);
         }
-        let started = (self.time || self.timeline.is_some()).then(Instant::now);
+        if let Some(clock) = &mut self.clock {
+            clock.start(name);
+        }
         self.stack.push(Frame {
             ticket,
             row,
@@ -231,19 +249,17 @@ impl Books {
             live,
             most_live: live,
             unit_changes: self.unit.changes(),
-            started,
-            span: self.timeline.as_mut().and_then(|timeline| timeline.begin(name)),
         });
     }
 
     /// Makes a scope the innermost, by cutting short any that are still open inside it.
-    #[inline(always)]
-    fn uncover(&mut self, ticket: Ticket) -> Option<&mut Frame> {
+    #[cold]
+    fn uncover(&mut self, ticket: Ticket) -> Option<()> {
         let index = self.stack.iter().rposition(|frame| frame.ticket == ticket)?;
         while self.stack.len() > index + 1 {
             self.cut_short(Mark::OutOfOrder);
         }
-        self.stack.last_mut()
+        Some(())
     }
 
     #[cold]
@@ -271,21 +287,20 @@ impl Books {
         let (frame, outer) = self.stack.split_last_mut()?;
         let row = &mut self.tree[frame.row];
         let unit = self.unit.since(frame.unit_changes);
-        row.marks = row.marks.union(frame.marks);
-        row.note_levels(frame.live_at_entry, frame.live, frame.most_live);
+        let is_eventful = frame.is_eventful();
+        if is_eventful {
+            row.marks = row.marks.union(frame.marks);
+            row.note_levels(frame.live_at_entry, frame.live, frame.most_live);
+        }
         if !frame.marks.contains(Mark::Open) {
             row.note_call(frame.bytes.allocated, unit);
         }
-        if let Some(started) = frame.started {
-            let elapsed = started.elapsed();
-            if self.time {
-                *row.nanos.get_or_insert(0) += elapsed.as_nanos() as u64;
-            }
-            if let Some(timeline) = &mut self.timeline {
-                timeline.end(frame, started, elapsed, unit);
-            }
+        if let Some(clock) = &mut self.clock {
+            clock.stop(frame, row, unit);
         }
-        frame.pass_outwards(outer);
+        if is_eventful {
+            frame.pass_outwards(outer);
+        }
         let closed = Closed { row: frame.row, bytes: frame.bytes };
         self.stack.pop();
         Some(closed)

@@ -1,13 +1,12 @@
 //! The highest moment so far.
 
 use std::collections::BTreeMap;
-use std::iter;
-use std::sync::Arc;
+use std::{iter, ptr};
 
 use regionscope_region::ledger::{Interval, Moment, Names};
 use regionscope_report::record::{Peak, RegionKey, Space};
 
-use super::census::region_key;
+use super::census::{listed, region_key};
 use super::tree::{RowId, TOP, Tree};
 
 /// While a program only grows, every scope sets a record, so setting one allocates nothing.
@@ -17,38 +16,44 @@ pub(super) struct Record {
     row: RowId,
     unit: Option<String>,
     moment: Moment,
-    /// `None` for a foreign arena, which has no `moment` either.
-    names: Option<Names>,
+    names: Names,
+    /// Whether `moment` and `names` are of this record. A foreign arena gives neither.
+    is_described: bool,
 }
 
 impl Record {
+    /// The fewest live bytes that would set a record.
     #[inline]
-    pub(super) fn offer_family(&mut self, interval: &Interval<'_>, row: RowId, unit: Option<&str>) {
-        if self.beat(interval.peak.space.allocated as u64, row, unit) {
-            self.moment.copy_from(interval.peak);
-            if !self.names.as_ref().is_some_and(|names| Arc::ptr_eq(names, interval.names)) {
-                self.names = Some(Arc::clone(interval.names));
-            }
-        }
-    }
-
-    pub(super) fn offer_foreign(&mut self, live: u64, row: RowId, unit: Option<&str>) {
-        if self.beat(live, row, unit) {
-            self.names = None;
-        }
+    pub(super) fn floor(&self) -> usize {
+        usize::try_from(self.live).unwrap_or(usize::MAX).saturating_add(1)
     }
 
     #[inline]
-    fn beat(&mut self, live: u64, row: RowId, unit: Option<&str>) -> bool {
-        if live <= self.live {
-            return false;
+    pub(super) fn offer(&mut self, live: u64, row: RowId, unit: Option<&str>) -> bool {
+        let is_record = live > self.live;
+        if is_record {
+            self.set(live, row, unit);
         }
-        (self.live, self.row) = (live, row);
+        is_record
+    }
+
+    fn set(&mut self, live: u64, row: RowId, unit: Option<&str>) {
+        (self.live, self.row, self.is_described) = (live, row, false);
         match unit {
             Some(unit) => unit.clone_into(self.unit.get_or_insert_default()),
             None => self.unit = None,
         }
-        true
+    }
+
+    /// Adds who held the record that `interval` has just set.
+    pub(super) fn describe(&mut self, interval: &Interval<'_>) {
+        if let Some(moment) = interval.peak {
+            self.moment.copy_from(moment);
+            self.is_described = true;
+            if !ptr::eq(listed(&self.names), listed(interval.names)) {
+                self.names.clone_from(interval.names);
+            }
+        }
     }
 
     pub(super) fn snapshot(&self, tree: &Tree) -> Option<Peak> {
@@ -57,7 +62,7 @@ impl Record {
         let mut path: Vec<_> =
             rows.map(|row| (tree[row].kind, tree[row].name.to_string())).collect();
         path.reverse();
-        let (holders, space) = match &self.names {
+        let (holders, space) = match self.is_described.then(|| listed(&self.names)) {
             Some(names) => {
                 let held = self.moment.holders.iter().enumerate().filter(|&(_, &live)| live > 0);
                 let holders = held.map(|(holder, &live)| (region_key(names, holder), live as u64));

@@ -5,7 +5,6 @@ use std::mem;
 use regionscope_report::Report;
 use regionscope_report::record::{self, Mark, Marks, Pass, RowKind};
 
-use super::timeline::Timeline;
 use super::tree::{OUTSIDE, Row, TOP};
 use super::{Books, Recorder};
 use crate::ProfileOptions;
@@ -26,13 +25,14 @@ impl Recorder {
     /// Forgets what has been reported. Open scopes begin again from where they were last seen.
     pub(crate) fn restart(&mut self, options: &ProfileOptions) {
         let old = mem::replace(&mut self.books, Books::new(options));
+        self.watcher.floor = self.books.peak.floor();
         let books = &mut self.books;
-        (books.unit, books.last_seen) = (old.unit, old.last_seen);
+        (books.unit, books.last_seen, books.foreign) = (old.unit, old.last_seen, old.foreign);
         for frame in &old.stack {
             let row = &old.tree[frame.row];
             let name = if frame.overflowed { &old.overflow_name } else { &*row.name };
             let innermost =
-                old.stack.iter().rfind(|inner| inner.shares_arena(frame)).unwrap_or(frame);
+                old.stack.iter().rfind(|inner| inner.source.is(frame.source)).unwrap_or(frame);
             let depth = books.stack.len();
             books.push(frame.ticket, name, frame.source, innermost.live);
             if let Some(new) = books.stack.get_mut(depth) {
@@ -65,7 +65,7 @@ impl Books {
             passes: top,
             peak: self.peak.snapshot(&self.tree),
             most_live: self.census.most_live(),
-            tracks: self.timeline.iter().filter_map(Timeline::snapshot).collect(),
+            tracks: self.clock.iter().filter_map(|clock| clock.track()).collect(),
         })
     }
 

@@ -10,9 +10,10 @@
 mod books;
 mod census;
 mod hooks;
+mod roll;
 mod watcher;
 
 pub(crate) use books::Ledger;
 pub use census::{Kind, Tally};
-pub(crate) use hooks::{Growth, Release};
+pub(crate) use hooks::Change;
 pub use watcher::{Interval, Moment, Names, Space, Watcher};

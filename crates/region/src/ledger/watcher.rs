@@ -11,12 +11,14 @@ use super::census::Tallies;
 pub struct Watcher {
     token: Arc<()>,
     census: bool,
+    /// The fewest live bytes at which the watcher wants a [`Moment`] described.
+    pub floor: usize,
 }
 
 impl Watcher {
     /// With `census`, the families that it reads count their bytes by type from then on.
     pub fn new(census: bool) -> Self {
-        Self { token: Arc::new(()), census }
+        Self { token: Arc::new(()), census, floor: 0 }
     }
 }
 
@@ -31,15 +33,29 @@ pub struct Interval<'a> {
     pub segment_bytes: u64,
     pub live_before: u64,
     pub live: u64,
+    pub most_live: u64,
     pub hit_limit: bool,
-    /// The first moment of most live bytes.
-    pub peak: &'a Moment,
+    /// The first moment of `most_live`, if that reached the watcher's floor as the ledger knew it.
+    pub peak: Option<&'a Moment>,
+    /// What the holders in `peak` and `types` index.
     pub names: &'a Names,
     /// By holder and kind. `None` without the census.
     pub types: Option<&'a Tallies>,
 }
 
-/// The state of a family at one moment.
+impl Interval<'_> {
+    /// The holder that is the root. A *holder* is an index for all the regions of one name.
+    pub const ROOT: usize = 0;
+    /// The holder for names past the cap.
+    pub const OTHER: usize = 1;
+    /// The holder of the first of the [`Names`].
+    pub const NAMED: usize = 2;
+}
+
+/// The names of a family's children. `None` stands for no names, and costs no allocation.
+pub type Names = Option<Arc<Vec<String>>>;
+
+/// The state of some regions at one moment.
 #[derive(Clone, Debug, Default)]
 pub struct Moment {
     pub space: Space,
@@ -53,6 +69,17 @@ impl Moment {
     pub fn copy_from(&mut self, other: &Self) {
         self.space = other.space;
         self.holders.clone_from(&other.holders);
+    }
+
+    pub(super) fn add(&mut self, holder: usize, space: Space) {
+        self.holders.resize(self.holders.len().max(holder + 1), 0);
+        self.holders[holder] += space.allocated;
+        self.space.combine(space, |sum, term| sum + term);
+    }
+
+    pub(super) fn subtract(&mut self, holder: usize, space: Space) {
+        self.holders[holder] -= space.allocated;
+        self.space.combine(space, |sum, term| sum - term);
     }
 }
 
@@ -68,34 +95,20 @@ pub struct Space {
 }
 
 impl Space {
-    /// Changes a sum, in which one term was `old` and is now `new`.
-    #[inline]
-    pub(super) fn replace_term(&mut self, old: Self, new: Self) {
-        self.segments = self.segments - old.segments + new.segments;
-        self.allocated = self.allocated - old.allocated + new.allocated;
-        self.free = self.free - old.free + new.free;
-        self.headers = self.headers - old.headers + new.headers;
-        self.left_behind = self.left_behind - old.left_behind + new.left_behind;
+    fn combine(&mut self, other: Self, each: impl Fn(usize, usize) -> usize) {
+        self.segments = each(self.segments, other.segments);
+        self.allocated = each(self.allocated, other.allocated);
+        self.free = each(self.free, other.free);
+        self.headers = each(self.headers, other.headers);
+        self.left_behind = each(self.left_behind, other.left_behind);
     }
 }
 
-/// The names of a family's children. A *holder* is an index for all the regions of one name.
-pub type Names = Arc<Vec<String>>;
-
-impl Interval<'_> {
-    /// The holder that is the root.
-    pub const ROOT: usize = 0;
-    /// The holder for names past the cap.
-    pub const OTHER: usize = 1;
-    /// The holder of the first of the [`Names`].
-    pub const NAMED: usize = 2;
-}
-
-/// Running totals, which only rise, and the live bytes when they were read.
-#[derive(Clone, Copy, Default)]
+/// A family's running totals.
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Totals {
-    pub(super) live: u64,
     pub(super) released: u64,
+    /// Segment bytes.
     pub(super) acquired: u64,
     pub(super) refusals: u64,
 }
@@ -103,23 +116,39 @@ pub(super) struct Totals {
 /// A ledger's page for one watcher.
 pub(super) struct Page {
     token: Weak<()>,
+    /// The address of `token`, which no other can have while this one is held.
+    address: usize,
     /// As of the last reading.
-    pub(super) seen: Totals,
-    /// The highest moment just before a release since then, or one of no live bytes.
+    pub(super) totals: Totals,
+    pub(super) live: usize,
+    /// Since the last reading.
+    pub(super) most_live: usize,
+    /// The watcher's floor, or just above `peak`.
+    pub(super) floor: usize,
+    /// Whether `peak` is from since the last reading.
+    pub(super) has_peak: bool,
     pub(super) peak: Moment,
     pub(super) types: Option<Tallies>,
 }
 
 impl Page {
-    pub(super) fn new(watcher: &Watcher, seen: Totals) -> Self {
-        let (token, types) =
-            (Arc::downgrade(&watcher.token), watcher.census.then(Tallies::default));
-        Self { token, seen, peak: Moment::default(), types }
+    pub(super) fn new(watcher: &Watcher, totals: Totals) -> Self {
+        Self {
+            token: Arc::downgrade(&watcher.token),
+            address: Arc::as_ptr(&watcher.token).addr(),
+            totals,
+            live: 0,
+            most_live: 0,
+            floor: watcher.floor,
+            has_peak: false,
+            peak: Moment::default(),
+            types: watcher.census.then(Tallies::default),
+        }
     }
 
     #[inline]
     pub(super) fn is_for(&self, watcher: &Watcher) -> bool {
-        self.token.as_ptr() == Arc::as_ptr(&watcher.token)
+        self.address == Arc::as_ptr(&watcher.token).addr()
     }
 
     pub(super) fn is_wanted(&self) -> bool {

@@ -52,26 +52,21 @@ impl Destructors {
         }
     }
 
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.get().is_none()
+    }
+
     /// Drops every value. If one destructor panics, the rest still run.
     ///
     /// # Safety
     ///
     /// None of the values may be used again.
-    #[inline]
     pub(crate) unsafe fn run(&self) {
-        if self.0.get().is_some() {
-            // SAFETY: the caller's promise is passed on.
-            unsafe { self.run_each() }
-        }
-    }
-
-    /// # Safety
-    ///
-    /// As for [`run`](Self::run).
-    unsafe fn run_each(&self) {
-        // SAFETY: the caller's promise is passed on. The list is empty by now unless a destructor
-        // has panicked.
-        scopeguard::defer!(unsafe { self.run() });
+        scopeguard::defer!(if !self.is_empty() {
+            // SAFETY: the caller's promise is passed on. A destructor has panicked.
+            unsafe { self.run() }
+        });
         while let Some(link) = self.0.get() {
             // SAFETY: entries are valid until now, and each leaves the list before it is dropped.
             unsafe {

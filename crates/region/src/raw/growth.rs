@@ -6,7 +6,7 @@
 
 use core::cell::Cell;
 
-use regionscope_segment::Segment;
+use regionscope_segment::{Segment, SegmentSize};
 
 /// How often the size of chained segments doubles: from 4 kB to 2 MB, one huge page.
 const DOUBLINGS: usize = 9;
@@ -14,8 +14,8 @@ const DOUBLINGS: usize = 9;
 /// A request this large never becomes a reason to abandon the current segment.
 const HUGE: usize = 64 << 10;
 
-/// A tail this small is always given up.
-const SMALL_TAIL: usize = 2 << 10;
+/// A tail this small is always given up, and a block this small is always chained.
+pub(super) const SMALL: usize = 2 << 10;
 
 pub(super) struct Growth {
     doublings: Cell<usize>,
@@ -29,16 +29,17 @@ impl Growth {
 
     /// The size of the next chained segment.
     #[inline]
-    pub(super) fn next_size(&self) -> usize {
-        Segment::ALIGN << self.doublings.get()
+    pub(super) fn next_size(&self) -> SegmentSize {
+        let bytes = Segment::ALIGN << self.doublings.get().min(DOUBLINGS);
+        SegmentSize::at_least(bytes).expect("at most 2 MB")
     }
 
     /// Whether a block that needs `needed` bytes of a new chained segment should have a segment of
     /// its own instead, given the `free` bytes that the current one would lose.
     #[inline]
     pub(super) fn is_oversize(&self, needed: usize, free: usize) -> bool {
-        let next = self.next_size();
-        needed > next.min(HUGE) || free > (next / 16).max(SMALL_TAIL)
+        let next = self.next_size().bytes();
+        needed > next.min(HUGE) || free > (next / 16).max(SMALL)
     }
 
     /// Notes a segment taken for `needed` bytes. Middling oversize blocks count too, so that a

@@ -28,6 +28,11 @@ pub(crate) fn label_of<T: ?Sized>() -> Label {
     Some(core::any::type_name::<T>())
 }
 
+/// Tells the optimiser to lay the branch that calls this out of line.
+#[cold]
+#[inline(always)]
+pub(crate) fn unlikely() {}
+
 /// The bytes that a block takes. `size` comes from a `Layout`, so this cannot overflow.
 #[inline(always)]
 const fn rounded(size: usize) -> usize {

@@ -10,7 +10,7 @@ use core::ptr::NonNull;
 
 use regionscope_segment::{Segment, asan};
 
-use super::rounded;
+use super::{Label, rounded};
 use crate::Region;
 use crate::error::AllocErr;
 
@@ -79,17 +79,23 @@ impl Region {
     /// # Safety
     ///
     /// The released bytes must not be used again.
-    pub(super) unsafe fn truncate_oversize(&self, start: NonNull<u8>, old: usize, new: usize) {
-        let mut released = rounded(old) - rounded(new);
-        if new == 0
-            && let Some(block) =
-                self.segments.oversize.with(|blocks| blocks.remove(&start.addr().get()))
-        {
-            released += block.padding;
+    #[cold]
+    pub(super) unsafe fn truncate_oversize(
+        &self,
+        start: NonNull<u8>,
+        old: usize,
+        new: usize,
+        label: Label,
+    ) {
+        let remove = || self.segments.oversize.with(|blocks| blocks.remove(&start.addr().get()));
+        let freed = (new == 0).then(remove).flatten();
+        let bytes = rounded(old) - rounded(new) + freed.as_ref().map_or(0, |block| block.padding);
+        self.note_release(label, old - new, bytes);
+        self.origin.update(|origin| origin.wrapping_add(bytes));
+        if let Some(block) = freed {
             // SAFETY: the segment held only this block.
             unsafe { self.return_segment(block.segment) };
         }
-        self.origin.update(|origin| origin.wrapping_add(released));
     }
 
     /// # Safety

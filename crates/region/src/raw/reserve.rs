@@ -5,10 +5,11 @@ use core::ptr::{self, NonNull};
 
 use regionscope_segment::{Segment, asan};
 
-use super::{HEADER, Label, WORD, rounded};
+use super::growth::SMALL;
+use super::{HEADER, Label, WORD, rounded, unlikely};
 use crate::Region;
 use crate::error::{AllocErr, Failure};
-use crate::ledger::Growth;
+use crate::ledger::Change;
 
 /// A free block, and where the cursor must go to make it taken.
 #[derive(Clone, Copy)]
@@ -16,11 +17,6 @@ struct Place {
     start: NonNull<u8>,
     cursor: NonNull<u8>,
 }
-
-/// Tells the optimiser to lay the branch that calls this out of line.
-#[cold]
-#[inline(always)]
-fn unlikely() {}
 
 impl Region {
     /// Takes an uninitialised block.
@@ -83,17 +79,40 @@ impl Region {
         Some(Place { start, cursor })
     }
 
+    /// Serves the commonest miss by a short route: a small block that needs the next segment.
     #[cold]
     #[inline(never)]
     fn reserve_slowly<X: Failure>(&self, layout: Layout, label: Label) -> Result<NonNull<u8>, X> {
+        let (size, bytes) = (layout.size(), rounded(layout.size()));
+        if layout.align() > WORD
+            || bytes > SMALL
+            || bytes <= self.free_bytes()
+            || !self.start_next_segment()
+        {
+            return self.reserve_generally(layout, label);
+        }
+        let start = self.cursor.get();
+        // SAFETY: the segment is new, and the smallest has room for a small block.
+        self.cursor.set(unsafe { start.add(bytes) });
+        asan::unpoison(start, size);
+        self.note_growth(Change { label, blocks: 1, size, bytes });
+        Ok(start)
+    }
+
+    #[inline(never)]
+    fn reserve_generally<X: Failure>(
+        &self,
+        layout: Layout,
+        label: Label,
+    ) -> Result<NonNull<u8>, X> {
         if layout.size() == 0 {
             let aligned = ptr::without_provenance_mut(layout.align());
             return Ok(NonNull::new(aligned).expect("an alignment is never zero"));
         }
         let before = self.bytes_allocated();
         let start = self.reserve_anywhere(layout).map_err(|error| X::refuse(self, error))?;
-        let taken = self.bytes_allocated() - before;
-        self.announce(Growth { label, blocks: 1, size: layout.size(), taken });
+        let bytes = self.bytes_allocated() - before;
+        self.note_growth(Change { label, blocks: 1, size: layout.size(), bytes });
         Ok(start)
     }
 
@@ -107,7 +126,11 @@ impl Region {
             // A `Layout` keeps its size and alignment together well within `usize`.
             let needed = HEADER.max(layout.align()) + rounded(layout.size());
             let growth = &self.segments.growth;
-            if layout.align() > Segment::ALIGN || growth.is_oversize(needed, self.free_bytes()) {
+            // Near a limit, the room for a header may be all that is lacking.
+            if layout.align() > Segment::ALIGN
+                || growth.is_oversize(needed, self.free_bytes())
+                || self.room(needed.next_multiple_of(Segment::ALIGN), 0).is_err()
+            {
                 let start = self.reserve_oversize(layout)?;
                 growth.advance(needed);
                 return Ok(start);

@@ -11,7 +11,7 @@ use regionscope_segment::{Segment, asan};
 use super::{Label, rounded};
 use crate::Region;
 use crate::error::Failure;
-use crate::ledger::{Growth, Release};
+use crate::ledger::Change;
 
 /// Whether a block can stay where it is under a new layout. Being aligned by luck counts only up
 /// to a segment's alignment, where the luck is the same on every run.
@@ -29,6 +29,12 @@ impl Region {
         size > 0 && start.addr().get() + rounded(size) == self.cursor.get().addr().get()
     }
 
+    /// Tells the ledger of a change that took no new block, while the fast path is closed.
+    #[cold]
+    fn note_quiet_growth(&self, label: Label, size: usize, bytes: usize) {
+        self.note_growth(Change { label, blocks: 0, size, bytes });
+    }
+
     /// Gives up all but the first `new` bytes of a block. They are released if the block is the
     /// last one or oversize, and otherwise left behind.
     ///
@@ -40,19 +46,20 @@ impl Region {
         if old == new {
             return;
         }
-        let (spare, release) = (rounded(old) - rounded(new), Release::Part(label, old - new));
+        let spare = rounded(old) - rounded(new);
         // SAFETY: `new` is within the block.
         asan::poison(unsafe { start.add(new) }, rounded(old) - new);
         if self.is_last(start, old) {
+            self.note_release(label, old - new, spare);
             // SAFETY: the spare bytes lie just before the cursor, in the current segment.
-            self.release(release, || self.cursor.update(|cursor| unsafe { cursor.sub(spare) }));
+            self.cursor.update(|cursor| unsafe { cursor.sub(spare) });
         } else if self.segments.oversize.contains(start) {
             // SAFETY: the caller gives up these bytes.
-            self.release(release, || unsafe { self.truncate_oversize(start, old, new) });
+            unsafe { self.truncate_oversize(start, old, new, label) };
         } else {
             self.left_behind.update(|bytes| bytes + spare);
             if self.limit.get() == 0 {
-                self.announce(Growth::default());
+                self.note_quiet_growth(None, 0, 0);
             }
         }
     }
@@ -101,7 +108,7 @@ impl Region {
 
     /// Grows a block where it is, if the bytes after it are free. The result has the segment's
     /// provenance, since `start` may have only that of the old bytes.
-    #[inline]
+    #[inline(always)]
     fn extend(
         &self,
         start: NonNull<u8>,
@@ -123,7 +130,7 @@ impl Region {
             return None;
         };
         if self.limit.get() == 0 {
-            self.announce(Growth { label, blocks: 0, size: new - old, taken });
+            self.note_quiet_growth(label, new - old, taken);
         }
         Some(start)
     }
@@ -131,7 +138,7 @@ impl Region {
     /// # Safety
     ///
     /// See the module's requirements.
-    #[inline]
+    #[inline(always)]
     unsafe fn relocate<X: Failure>(
         &self,
         start: NonNull<u8>,

@@ -47,10 +47,30 @@ impl Segments {
 
 impl Region {
     /// Moves the cursor to a new segment with at least `capacity` free bytes.
-    #[inline]
     pub(crate) fn start_segment(&self, capacity: usize, requested: usize) -> Result<(), AllocErr> {
-        let (segments, needed) = (&self.segments, capacity.saturating_add(HEADER));
-        let segment = self.acquire(needed, segments.growth.next_size(), requested)?;
+        let needed = capacity.saturating_add(HEADER);
+        self.chain(self.acquire(needed, self.segments.growth.next_size().bytes(), requested)?);
+        self.segments.growth.advance(needed);
+        Ok(())
+    }
+
+    /// Moves the cursor to a new segment of the next size, if that needs no negotiation: the
+    /// provider is the default, and there are no limits.
+    #[inline(always)]
+    pub(super) fn start_next_segment(&self) -> bool {
+        if self.ties.family().is_some_and(|family| family.is_constrained.get()) {
+            return false;
+        }
+        let growth = &self.segments.growth;
+        let Ok(segment) = default_provider().acquire(growth.next_size()) else { return false };
+        self.chain(self.hold(segment));
+        growth.advance(0);
+        true
+    }
+
+    #[inline(always)]
+    fn chain(&self, segment: Segment) {
+        let segments = &self.segments;
         let (start, size) = (segment.start(), segment.size().bytes());
         asan::unpoison(start, HEADER);
         // SAFETY: the segment is new, aligned, and larger than a header, which a link fits in.
@@ -63,12 +83,10 @@ impl Region {
         self.limit.set(0);
         self.end.set(start.addr().get() + size);
         segments.chained.update(|chained| chained + 1);
-        segments.growth.advance(needed);
-        Ok(())
     }
 
     /// Takes a segment of at least `needed` bytes: `wanted`, if limits and the provider allow.
-    #[inline]
+    #[inline(never)]
     pub(super) fn acquire(
         &self,
         needed: usize,
@@ -76,15 +94,18 @@ impl Region {
         requested: usize,
     ) -> Result<Segment, AllocErr> {
         let outcome = self.negotiate(needed, wanted, requested);
-        if let Some(ledger) = self.ledger() {
-            ledger.borrow_mut().note_request(outcome.as_ref().map(Segment::size));
-        }
-        let segment = outcome?;
+        Ok(self.hold(outcome.inspect_err(|error| self.note_refusal(error))?))
+    }
+
+    /// Counts a new segment as this region's.
+    #[inline(always)]
+    fn hold(&self, segment: Segment) -> Segment {
         let size = segment.size().bytes();
         asan::poison(segment.start(), size);
         self.segments.bytes.update(|bytes| bytes + size);
         self.lineage().for_each(|ties| ties.held.update(|held| held + size));
-        Ok(segment)
+        self.note_segment(size);
+        segment
     }
 
     #[inline(always)]
@@ -124,7 +145,7 @@ impl Region {
     /// # Safety
     ///
     /// `segment` must be one of this region's, and its bytes must not be used again.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn return_segment(&self, segment: Segment) {
         let size = segment.size().bytes();
         asan::unpoison(segment.start(), size);

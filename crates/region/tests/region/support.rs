@@ -46,7 +46,7 @@ pub(crate) fn figures(region: &Region) -> (usize, usize) {
 
 /// How the segments of a region's family are used now.
 pub(crate) fn space(region: &Region) -> Space {
-    region.read_ledger(&Watcher::new(false), |interval| interval.peak.space)
+    region.read_ledger(&Watcher::new(false), |interval| interval.peak.unwrap().space)
 }
 
 /// Allocates until the current segment of a lone region has `free` bytes left.

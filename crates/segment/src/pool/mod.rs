@@ -1,6 +1,6 @@
 mod bins;
 mod cache;
-pub(crate) mod class;
+mod class;
 
 use core::ptr::NonNull;
 

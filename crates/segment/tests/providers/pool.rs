@@ -56,7 +56,7 @@ fn a_warm_segment_is_not_faulted_in_again() {
 fn sizes_are_held_by_class_but_lent_as_asked() {
     alone(|| {
         let first = Loan::new(default_provider(), 68 * KB);
-        assert_eq!(pool(), [80, 80, 80, 68]);
+        assert_eq!(pool(), [128, 128, 128, 68]);
         let start = first.start();
         drop(first);
         assert_eq!(Loan::new(&PoolProvider, 80 * KB).start(), start);

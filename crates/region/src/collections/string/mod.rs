@@ -191,7 +191,7 @@ impl<'r> String<'r> {
     #[inline]
     pub fn push(&mut self, character: char) {
         if character.is_ascii() {
-            self.0.push(character as u8);
+            super::vec::push(&mut self.0, character as u8);
         } else {
             self.push_str(character.encode_utf8(&mut [0; 4]));
         }

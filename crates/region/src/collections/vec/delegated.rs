@@ -36,8 +36,6 @@ impl<'r, T> Vec<'r, T> {
         fn shrink_to_fit(&mut Self);
         /// Gives up spare capacity beyond `capacity`.
         fn shrink_to(&mut Self, capacity: usize);
-        /// Appends an element.
-        fn push(&mut Self, element: T);
         /// Removes the last element.
         fn pop(&mut Self) -> Option<T>;
         /// Inserts an element at `index`, and moves the later ones up.

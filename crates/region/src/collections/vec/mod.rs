@@ -4,6 +4,7 @@ mod delegated;
 mod traits;
 
 use core::mem::ManuallyDrop;
+use core::ptr;
 
 use allocator_api2::alloc::Allocator;
 use allocator_api2::vec::Vec as Inner;
@@ -11,6 +12,7 @@ use allocator_api2::vec::Vec as Inner;
 use crate::Region;
 use crate::allocator::Buffer;
 use crate::boxed::Box;
+use crate::raw::unlikely;
 
 /// Makes a [`Vec`] in a region: `vec![in region]`, `vec![in region; a, b]` or `vec![in region; a; n]`.
 ///
@@ -122,6 +124,12 @@ impl<'r, T> Vec<'r, T> {
         Self(self.0.split_off(at))
     }
 
+    /// Appends an element.
+    #[inline(always)]
+    pub fn push(&mut self, element: T) {
+        push(&mut self.0, element);
+    }
+
     /// Removes the last element if `predicate` accepts it.
     #[inline]
     pub fn pop_if(&mut self, predicate: impl FnOnce(&mut T) -> bool) -> Option<T> {
@@ -198,6 +206,34 @@ fn rename<'r, T, Old, New>(buffer: Inner<T, Buffer<'r, Old>>) -> Inner<T, Buffer
     let allocator = Buffer::new(old.allocator().region);
     // SAFETY: the old vector is not dropped, and both allocators are the same region.
     unsafe { Inner::from_raw_parts_in(old.as_mut_ptr(), old.len(), old.capacity(), allocator) }
+}
+
+/// Appends with the growth out of line, where allocator-api2 would put it in the caller's loop.
+#[inline(always)]
+pub(super) fn push<T, C>(vec: &mut Inner<T, Buffer<'_, C>>, element: T) {
+    /// Takes and gives the buffer by value, so that the caller's vector can stay in registers.
+    #[cold]
+    #[inline(never)]
+    fn grown<T, C>(mut full: ManuallyDrop<Inner<T, Buffer<'_, C>>>) -> (*mut T, usize) {
+        full.reserve(1);
+        (full.as_mut_ptr(), full.capacity())
+    }
+
+    let len = vec.len();
+    // SAFETY: the copy of the vector is never dropped. If it grows, its buffer replaces the old one
+    // at once; if it unwinds, the old one stands. Either way there is then room at `len`.
+    unsafe {
+        if len == vec.capacity() {
+            unlikely();
+            let (start, capacity) = grown(ManuallyDrop::new(ptr::read(vec)));
+            ptr::write(
+                vec,
+                Inner::from_raw_parts_in(start, len, capacity, vec.allocator().clone()),
+            );
+        }
+        vec.as_mut_ptr().add(len).write(element);
+        vec.set_len(len + 1);
+    }
 }
 
 /// Appends with one `memcpy`, where allocator-api2 would push each element.

@@ -60,14 +60,14 @@ impl Books {
         matches!(self.watch, Watch::EveryStep | Watch::WithCensus).then(|| {
             self.poll(member);
             // Nothing has happened since that poll, so the peak is the present.
-            member.read_ledger(&self.watcher, |interval| interval.peak.space)
+            member.read_ledger(&self.watcher, |interval| interval.peak.unwrap().space)
         })
     }
 
     fn poll(&mut self, member: &Region) {
         let sum = &mut self.since_reading;
         member.read_ledger(&self.watcher, |interval| {
-            let peak = interval.peak;
+            let peak = interval.peak.unwrap();
             assert_eq!(peak.holders.iter().sum::<usize>(), peak.space.allocated);
             assert!(peak.space.allocated as u64 >= interval.live.max(interval.live_before));
             sum.allocated += interval.allocated;

@@ -1,4 +1,4 @@
-//! The bounded list of scopes in time.
+//! Wall time, and the bounded list of scopes in time.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant, SystemTime};
@@ -7,9 +7,56 @@ use foldhash::fast::FixedState;
 use regionscope_report::record::{Span, Track};
 
 use super::frame::Frame;
+use super::tree::Row;
+use crate::ProfileOptions;
+
+/// Present only if the options ask for time or a timeline.
+#[derive(Clone)]
+pub(super) struct Clock {
+    /// For each frame, when it began and its place in the timeline.
+    open: Vec<(Instant, Option<u32>)>,
+    times_rows: bool,
+    timeline: Option<Timeline>,
+}
+
+impl Clock {
+    pub(super) fn new(options: &ProfileOptions) -> Option<Box<Self>> {
+        let timeline = (options.spans > 0).then(|| Timeline::new(options.spans));
+        let clock = Self { open: Vec::new(), times_rows: options.time, timeline };
+        (clock.times_rows || clock.timeline.is_some()).then(|| Box::new(clock))
+    }
+
+    /// Counts a scope that has no frame.
+    pub(super) fn skip(&mut self) {
+        self.timeline.iter_mut().for_each(Timeline::skip);
+    }
+
+    #[cold]
+    pub(super) fn start(&mut self, name: &str) {
+        let span = self.timeline.as_mut().and_then(|timeline| timeline.begin(name));
+        self.open.push((Instant::now(), span));
+    }
+
+    #[cold]
+    pub(super) fn stop(&mut self, frame: &Frame, row: &mut Row, unit: Option<&str>) {
+        let Some((started, span)) = self.open.pop() else { return };
+        let elapsed = started.elapsed();
+        if self.times_rows {
+            *row.nanos.get_or_insert(0) += elapsed.as_nanos() as u64;
+        }
+        if let Some((timeline, index)) = self.timeline.as_mut().zip(span) {
+            timeline.end(index, frame, started, elapsed, unit);
+        }
+    }
+
+    pub(super) fn track(&self) -> Option<Track> {
+        let track = &self.timeline.as_ref()?.track;
+        (!track.spans.is_empty()).then(|| track.clone())
+    }
+}
 
 #[derive(Clone)]
-pub(super) struct Timeline {
+struct Timeline {
     track: Track,
     start: Instant,
     capacity: usize,
@@ -17,7 +64,7 @@ pub(super) struct Timeline {
 }
 
 impl Timeline {
-    pub(super) fn new(capacity: usize) -> Self {
+    fn new(capacity: usize) -> Self {
         let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         Self {
             track: Track { start_micros: since_1970.as_micros() as u64, ..Track::default() },
@@ -29,12 +76,12 @@ impl Timeline {
     }
 
     /// Counts a scope that gets no span.
-    pub(super) fn skip(&mut self) {
+    fn skip(&mut self) {
         self.track.dropped += 1;
     }
 
     /// Keeps a place for a scope that is opening, if there is room.
-    pub(super) fn begin(&mut self, name: &str) -> Option<u32> {
+    fn begin(&mut self, name: &str) -> Option<u32> {
         let index = self.track.spans.len();
         if index == self.capacity {
             self.skip();
@@ -45,14 +92,14 @@ impl Timeline {
         Some(index as u32)
     }
 
-    pub(super) fn end(
+    fn end(
         &mut self,
+        index: u32,
         frame: &Frame,
         started: Instant,
         elapsed: Duration,
         unit: Option<&str>,
     ) {
-        let Some(index) = frame.span else { return };
         let unit = unit.map(|unit| self.intern(unit));
         let span = &mut self.track.spans[index as usize];
         *span = Span {
@@ -74,9 +121,5 @@ impl Timeline {
             self.name_indices.insert(name.into(), index);
             index
         })
-    }
-
-    pub(super) fn snapshot(&self) -> Option<Track> {
-        (!self.track.spans.is_empty()).then(|| self.track.clone())
     }
 }
