@@ -56,7 +56,7 @@ portable: _pinned _oldest
 # Run the suites under AddressSanitizer and ThreadSanitizer
 [group("thorough")]
 sanitize: _pinned
-    RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=address cargo test -q --target-dir target/asan --target {{ host }} --lib --tests {{ sanitized }}
+    RUSTC_BOOTSTRAP=1 RUSTFLAGS="-Zsanitizer=address --cfg asan" cargo test -q --target-dir target/asan --target {{ host }} --lib --tests {{ sanitized }}
     # Unless the standard library is instrumented too, its own channels look like races.
     {{ with_pinned }} RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=thread cargo test -q -Zbuild-std --target {{ host }} --lib --tests {{ sanitized }}
 
@@ -73,7 +73,7 @@ install-check:
 # Fuzz sequences of operations (needs cargo-fuzz)
 [group("thorough")]
 fuzz seconds="600":
-    cd crates/region && RUSTC_BOOTSTRAP=1 cargo fuzz run operations -- -max_total_time={{ seconds }}
+    cd crates/region && RUSTC_BOOTSTRAP=1 cargo fuzz run operations -- -max_total_time={{ seconds }} -max_len=1024 -len_control=0
 
 # Fetch SQLite, Lua and esbuild from npm into target/corpus
 [group("measure")]

@@ -97,7 +97,7 @@ macro_rules! with_scale {
 }
 
 fn workload(name: &'static str, arenas: Vec<Entry>, rows: &[Row]) -> Workload {
-    Workload { name, arenas, rows: rows.to_vec(), rounds: 9, input: None }
+    Workload { name, arenas, rows: rows.to_vec(), rounds: 31, input: None }
 }
 
 fn row(subject: &'static str, against: Against, target: Target) -> Row {

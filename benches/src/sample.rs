@@ -11,7 +11,7 @@ use crate::catalogue;
 
 /// How long a batch of iterations must last, and how long batches are run for one sample.
 const BATCH: Duration = Duration::from_micros(200);
-const SAMPLE: Duration = Duration::from_millis(40);
+const SAMPLE: Duration = Duration::from_millis(10);
 
 /// Takes one sample. Prints nanoseconds per step, then the bytes by which resident memory rose.
 #[derive(Parser)]

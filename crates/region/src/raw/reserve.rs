@@ -18,6 +18,19 @@ struct Place {
     cursor: NonNull<u8>,
 }
 
+/// How far past the cursor to start loading memory, so that it is cached when values reach it.
+const PREFETCH_AHEAD: usize = 512;
+
+#[inline(always)]
+fn prefetch(_address: *const u8) {
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse", not(miri)))]
+    // SAFETY: the instruction is available, and is a hint that never faults at any address.
+    unsafe {
+        use core::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(_address.cast());
+    }
+}
+
 impl Region {
     /// Takes an uninitialised block.
     #[inline(always)]
@@ -40,6 +53,7 @@ impl Region {
         // The optimiser cannot tell that the write above misses the cursor. Storing the cursor
         // last lets it keep the cursor in a register from one allocation to the next.
         self.cursor.set(place.cursor);
+        prefetch(place.cursor.as_ptr().wrapping_add(PREFETCH_AHEAD));
         Ok(place.start.cast())
     }
 
