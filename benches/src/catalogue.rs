@@ -137,7 +137,14 @@ fn allocating() -> Vec<Workload> {
         workload("life-1.5kB", with_scale!(life, 1536), &[fastest]),
         workload("life-400kB", with_scale!(life, 400 * KB), &pooled),
         workload("life-13MB", with_scale!(life, 13 * MB), &pooled),
-        workload("cold-200MB", arenas!(nodes::cold<{ 200 * MB }>), &[fastest, resident(200 * MB)]),
+        Workload {
+            rounds: 11,
+            ..workload(
+                "cold-200MB",
+                arenas!(nodes::cold<{ 200 * MB }>),
+                &[fastest, resident(200 * MB)],
+            )
+        },
         Workload { rounds: 3, ..cold_2gb },
         workload(
             "vectors",

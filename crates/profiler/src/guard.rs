@@ -28,6 +28,15 @@ use crate::{Meter, Name, Profile};
 /// let row = report.pass(&["liveness"]).unwrap();
 /// assert_eq!((row.allocated(), row.peak(), row.retained()), (32_768, 32_768, 0));
 /// ```
+///
+/// The guard cannot outlive its region, or see it reset:
+///
+/// ```compile_fail,E0502
+/// # use regionscope_profiler::{Profile, RegionProfiler};
+/// let (profile, mut ir) = (Profile::new(), regionscope_region::Region::new());
+/// let _pass = RegionProfiler::new(&ir, &profile, "restart");
+/// ir.reset();
+/// ```
 #[must_use = "the scope ends when the guard is dropped"]
 pub struct RegionProfiler<'a, M: Meter + ?Sized = Region> {
     meter: &'a M,

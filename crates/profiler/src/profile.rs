@@ -24,6 +24,11 @@ const LOG_TARGET: &str = "regionscope";
 /// [`Profiles`](crate::Profiles) does.
 ///
 /// It displays as its report, in the view of its options; a disabled one displays as nothing.
+///
+/// ```compile_fail,E0277
+/// let profile = regionscope_profiler::Profile::new();
+/// std::thread::scope(|threads| _ = threads.spawn(|| profile.report())); // not `Sync`
+/// ```
 pub struct Profile(Option<Box<Session>>);
 
 /// An enabled profile. Names, meters and loggers are users' code, which may use the profile itself,

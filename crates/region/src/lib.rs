@@ -10,6 +10,8 @@
 )]
 
 extern crate alloc;
+#[doc(hidden)]
+pub extern crate alloc as __alloc;
 #[cfg(feature = "std")]
 extern crate std;
 

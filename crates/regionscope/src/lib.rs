@@ -77,8 +77,11 @@ mod manual {
 
     pages!(
         readme: "README.md",
+        porting: "docs/porting.md",
         profiling: "docs/profiling.md",
         regions: "docs/regions.md",
-        statistics: "docs/statistics.md"
+        report_format: "docs/report-format.md",
+        statistics: "docs/statistics.md",
+        views: "docs/views.md"
     );
 }

@@ -68,7 +68,7 @@ impl fmt::Display for Process {
         }
         let usage = PoolProvider.usage();
         let (current, peak) = (Kb(usage.current()), Kb(usage.peak()));
-        writeln!(f, "default provider  {current} kB now, {peak} kB at peak")?;
+        writeln!(f, "default provider  {current} kB now with its cache, {peak} kB at peak")?;
         match usage.unreturned() {
             0 => Ok(()),
             bytes => writeln!(

@@ -127,7 +127,7 @@ fn the_guard_prints_statistics_and_the_process() {
     let date = lines[5].strip_prefix("date").unwrap().trim();
     humantime::parse_rfc3339(date).unwrap();
     assert!(lines[6].starts_with("process CPU time") && lines[7].starts_with("resident memory"));
-    assert_eq!(lines[8..], ["default provider  0.0 kB now, 0.0 kB at peak"]);
+    assert_eq!(lines[8..], ["default provider  0.0 kB now with its cache, 0.0 kB at peak"]);
 }
 
 #[test]
@@ -141,6 +141,9 @@ fn the_guard_warns_of_segments_never_returned_but_not_of_cached_ones() {
         // SAFETY: the segment came from this provider, and nothing uses it.
         unsafe { PoolProvider.release(returned) };
     });
-    assert!(errors.contains("default provider  12.0 kB now, 12.0 kB at peak"), "{errors}");
+    assert!(
+        errors.contains("default provider  12.0 kB now with its cache, 12.0 kB at peak"),
+        "{errors}"
+    );
     assert!(errors.contains("warning: 4.0 kB of segments were never returned"), "{errors}");
 }

@@ -172,7 +172,7 @@ fn random_pass_trees_match_a_plain_tally_with_or_without_the_census() {
         if options == "types" {
             let live: u64 =
                 report.types().iter().map(|usage| usage.allocated() - usage.released()).sum();
-            assert_eq!(live, tally.live.iter().sum(), "seed {seed}");
+            assert_eq!(live, tally.live.iter().sum::<u64>(), "seed {seed}");
         }
     }
 }

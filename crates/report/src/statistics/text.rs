@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::{Statistic, StatisticValue, Statistics};
 use crate::Distribution;
-use crate::name::Escaped;
+use crate::name::{Escaped, prose};
 use crate::size::sum;
 use crate::text::share;
 use crate::text::table::Table;
@@ -35,15 +35,6 @@ fn label(name: &str, statistic: &Statistic) -> String {
         "" => Escaped(name).to_string(),
         description => format!("{}: {}", Escaped(name), prose(description)),
     }
-}
-
-/// One line of free text, which keeps its spaces but cannot drive the terminal.
-fn prose(line: &str) -> String {
-    let escape = |c: char| match c {
-        ' ' | '"' | '<' | '>' => c.to_string(),
-        _ => Escaped(c.encode_utf8(&mut [0; 4])).to_string().trim_matches('"').to_owned(),
-    };
-    line.chars().map(escape).collect()
 }
 
 /// The values by powers of two, whose edges are also edges of the distribution's own buckets.

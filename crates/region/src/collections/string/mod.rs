@@ -19,10 +19,12 @@ use crate::forward::delegate;
 
 /// Formats a [`String`] in a region.
 ///
+/// Without `in` it is the standard macro, which importing this one hides.
+///
 /// ```
 /// # use regionscope_region::{Region, format};
 /// let (region, block) = (Region::new(), 7);
-/// assert_eq!(format!(in &region, "bb{block}"), "bb7");
+/// assert_eq!(format!(in &region, "bb{block}"), format!("bb{block}"));
 /// ```
 #[macro_export]
 macro_rules! format {
@@ -32,6 +34,9 @@ macro_rules! format {
             .expect("a formatting trait returned an error");
         text
     }};
+    ($($standard:tt)*) => {
+        $crate::__alloc::format!($($standard)*)
+    };
 }
 
 /// A growable string in a region. Its methods are those of the standard `String`, and panic as

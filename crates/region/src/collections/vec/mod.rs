@@ -16,10 +16,13 @@ use crate::raw::unlikely;
 
 /// Makes a [`Vec`] in a region: `vec![in region]`, `vec![in region; a, b]` or `vec![in region; a; n]`.
 ///
+/// Without `in` it is the standard macro, which importing this one hides.
+///
 /// ```
 /// # use regionscope_region::{Region, vec};
 /// let region = Region::new();
 /// assert_eq!(vec![in &region; 7; 3], vec![in &region; 7, 7, 7]);
+/// assert_eq!(vec![7; 3], std::vec![7, 7, 7]);
 /// ```
 #[macro_export]
 macro_rules! vec {
@@ -31,6 +34,9 @@ macro_rules! vec {
     };
     (in $region:expr; $($element:expr),+ $(,)?) => {
         $crate::collections::Vec::from_iter_in([$($element),+], $region)
+    };
+    ($($standard:tt)*) => {
+        $crate::__alloc::vec![$($standard)*]
     };
 }
 
