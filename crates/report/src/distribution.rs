@@ -7,15 +7,13 @@ use hdrhistogram::Histogram;
 /// Count, sum, minimum and maximum are exact (count and sum stop at `u64::MAX`). Percentiles are
 /// exact below 256 and at most 1% too high above. Every figure of an empty distribution is zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "json", serde(try_from = "Unchecked"))]
 pub struct Distribution {
-    count: u64,
-    sum: u64,
-    min: u64,
-    max: u64,
+    pub(crate) count: u64,
+    pub(crate) sum: u64,
+    pub(crate) min: u64,
+    pub(crate) max: u64,
     /// The highest value and the count of each bucket that is not empty, in rising order.
-    buckets: Vec<(u64, u64)>,
+    pub(crate) buckets: Vec<(u64, u64)>,
 }
 
 impl Distribution {
@@ -84,41 +82,6 @@ impl Distribution {
             }
             same
         });
-    }
-}
-
-/// A saved distribution, not yet known to agree with itself.
-#[cfg(feature = "json")]
-#[derive(serde::Deserialize)]
-struct Unchecked {
-    count: u64,
-    sum: u64,
-    min: u64,
-    max: u64,
-    buckets: Vec<(u64, u64)>,
-}
-
-#[cfg(feature = "json")]
-impl TryFrom<Unchecked> for Distribution {
-    type Error = &'static str;
-
-    fn try_from(saved: Unchecked) -> Result<Self, Self::Error> {
-        let Unchecked { count, sum, min, max, buckets } = saved;
-        if crate::size::sum(buckets.iter().map(|bucket| bucket.1)) != count {
-            return Err("a distribution's buckets do not add up to its count");
-        }
-        if !buckets.is_sorted_by(|a, b| a.0 < b.0) || buckets.iter().any(|bucket| bucket.1 == 0) {
-            return Err("a distribution's buckets are out of order or empty");
-        }
-        let holds = |top: u64, value: u64| top.checked_sub(value).is_some_and(|d| d <= value / 100);
-        let ends_agree = match (buckets.first(), buckets.last()) {
-            (Some(first), Some(last)) => min <= max && holds(first.0, min) && holds(last.0, max),
-            _ => max == 0 && min == 0,
-        };
-        if !ends_agree || !(min.saturating_mul(count)..=max.saturating_mul(count)).contains(&sum) {
-            return Err("a distribution's sum, min and max do not fit its buckets");
-        }
-        Ok(Self { count, sum, min, max, buckets })
     }
 }
 

@@ -6,8 +6,6 @@ use crate::name::Escaped;
 
 /// What a [`Row`](crate::Row) stands for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "json", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum RowKind {
     /// The scopes of one name under one parent.
@@ -18,7 +16,6 @@ pub enum RowKind {
     /// Bytes allocated or released while no scope watched.
     Outside,
     /// Rows that a [`View`](crate::View) filtered out or cut off.
-    #[cfg_attr(feature = "json", serde(skip_deserializing))]
     Remainder,
 }
 
@@ -36,8 +33,6 @@ impl RowKind {
 
 /// The regions that a figure belongs to.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "json", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum RegionKey {
     /// Root regions, which have no name.
@@ -60,8 +55,6 @@ impl fmt::Display for RegionKey {
 
 /// The type that a figure belongs to.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "json", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum TypeKey {
     /// A type's name in full, as [`std::any::type_name`] gives it, or a user's label.

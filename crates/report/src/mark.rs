@@ -4,8 +4,6 @@ use std::fmt;
 
 /// Something that a reader of a row's figures should know. It displays as a short explanation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "json", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum Mark {
     /// A foreign arena: allocated and peak are lower bounds.

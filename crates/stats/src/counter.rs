@@ -20,7 +20,8 @@ use crate::{Statistic, StatisticValue};
 /// stats::set_mask("opt");
 /// FOLDS.hit();
 /// FOLDS.add(4);
-/// assert_eq!(stats::snapshot().get("opt/folds"), Some(&StatisticValue::Counter(5)));
+/// let snapshot = stats::snapshot();
+/// assert!(matches!(snapshot.get("opt/folds"), Some(StatisticValue::Counter { hits: 5, .. })));
 /// ```
 #[derive(Debug)]
 pub struct Counter {
@@ -56,7 +57,7 @@ impl Declared for Counter {
     }
 
     fn read(&self) -> Vec<Statistic> {
-        vec![self.header.with(StatisticValue::Counter(self.hits.load(Relaxed)))]
+        vec![self.header.with(StatisticValue::counter(self.hits.load(Relaxed)))]
     }
 }
 
@@ -85,7 +86,8 @@ pub trait Key {
 /// stats::set_mask("ops");
 /// OPS.hit(Class::Load);
 /// OPS.add(Class::Call, 3);
-/// assert_eq!(stats::snapshot().get("ops/Call"), Some(&StatisticValue::Counter(3)));
+/// let snapshot = stats::snapshot();
+/// assert!(matches!(snapshot.get("ops/Call"), Some(StatisticValue::Counter { hits: 3, .. })));
 /// ```
 pub struct EnumCounter<K: Key> {
     header: Header,
@@ -129,7 +131,7 @@ impl<K: Key> Declared for EnumCounter<K> {
     fn read(&self) -> Vec<Statistic> {
         let variants = iter::zip(K::NAMES, self.hits.as_ref()).map(|(variant, hits)| {
             let name = format!("{}/{variant}", self.header.name);
-            Statistic::new(&name, "", StatisticValue::Counter(hits.load(Relaxed)))
+            Statistic::new(&name, "", StatisticValue::counter(hits.load(Relaxed)))
         });
         iter::once(self.header.with(StatisticValue::Sum)).chain(variants).collect()
     }

@@ -50,6 +50,6 @@ impl Declared for Section {
     fn read(&self) -> Vec<Statistic> {
         let text = panic::catch_unwind(self.callback);
         let text = text.unwrap_or_else(|_| "(the callback panicked)".to_owned());
-        vec![self.header.with(StatisticValue::Section([(text, 1)].into()))]
+        vec![self.header.with(StatisticValue::section([(text, 1)].into()))]
     }
 }

@@ -39,7 +39,7 @@ fn a_counter_adds_up_its_hits() {
     HITS.hit();
     HITS.add(40);
     if_on!(HITS.hit());
-    assert_eq!(read("on/counter"), StatisticValue::Counter(42));
+    assert_eq!(read("on/counter"), StatisticValue::counter(42));
 }
 
 #[test]
@@ -122,7 +122,7 @@ fn a_section_holds_its_callbacks_text_or_says_that_it_panicked() {
         static BAD: Section = ("on/bad", "Bad", || std::panic::resume_unwind(Box::new(())));
     }
     switch_on();
-    let text = |text: &str| StatisticValue::Section([(text.to_owned(), 1)].into());
+    let text = |text: &str| StatisticValue::section([(text.to_owned(), 1)].into());
     assert_eq!(read("on/good"), text("42 buckets"));
     assert_eq!(read("on/bad"), text("(the callback panicked)"));
 }

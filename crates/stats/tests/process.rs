@@ -93,7 +93,7 @@ fn while_off_nothing_is_counted_evaluated_or_forgotten() {
         FOLDS.add(100);
         stats::if_on!(crate::FOLDS.add("not evaluated".parse().unwrap()));
         stats::set_mask("opt");
-        assert_eq!(stats::snapshot().get("opt/folds"), Some(&StatisticValue::Counter(2)));
+        assert_eq!(stats::snapshot().get("opt/folds"), Some(&StatisticValue::counter(2)));
     });
 }
 

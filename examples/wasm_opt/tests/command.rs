@@ -93,5 +93,5 @@ fn a_saved_report_holds_passes_and_statistics() {
     let report = Report::from_json(&fs::read_to_string(&path).unwrap()).unwrap();
     assert_eq!(report.pass(&["decode"]).unwrap().calls(), 14);
     let folds = report.statistics().get("folds/branches");
-    assert!(matches!(folds, Some(StatisticValue::Counter(2..))), "{folds:?}");
+    assert!(matches!(folds, Some(StatisticValue::Counter { hits: 2.., .. })), "{folds:?}");
 }

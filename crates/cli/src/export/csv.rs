@@ -91,7 +91,7 @@ fn lines(report: &Report, table: Table) -> Box<dyn Iterator<Item = Cells> + '_> 
                 ("description", text(statistic.description())),
             ];
             cells.extend(value.figures().iter().map(|(name, figure)| (*name, figure.to_string())));
-            let StatisticValue::Section(texts) = value else { return vec![cells] };
+            let StatisticValue::Section { texts, .. } = value else { return vec![cells] };
             let line = |(body, times): (&String, &u64)| {
                 [&cells[..], &[("text", text(body)), ("count", times.to_string())]].concat()
             };

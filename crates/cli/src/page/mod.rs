@@ -115,7 +115,7 @@ fn statistics(report: &Report) -> Value {
     let details = statistics.iter().filter_map(|statistic| {
         let name = Escaped(statistic.name()).to_string();
         match statistic.value() {
-            StatisticValue::Section(texts) => {
+            StatisticValue::Section { texts, .. } => {
                 Some(json!({"name": name, "texts": Vec::from_iter(texts)}))
             }
             StatisticValue::Distribution(values) if values.count() > 0 => {

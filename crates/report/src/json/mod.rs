@@ -2,7 +2,9 @@
 
 mod file;
 mod read;
+mod remote;
 mod schema;
+mod statistic;
 mod write;
 
 use std::{fmt, io, path::Path};

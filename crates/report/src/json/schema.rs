@@ -5,8 +5,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::{remote, statistic};
 use crate::record::{Space, Track};
-use crate::{Distribution, Mark, RegionKey, RowKind, Statistics, TypeKey};
+use crate::{RegionKey, RowKind, Statistics, TypeKey};
 
 /// What every version of the format has.
 #[derive(Deserialize)]
@@ -24,7 +25,7 @@ pub(super) struct Body {
     pub(super) most_live: Vec<TypeBytes>,
     #[serde(default)]
     pub(super) tracks: Vec<Track>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "statistic::read_list")]
     pub(super) statistics: Statistics,
 }
 
@@ -33,7 +34,7 @@ pub(super) struct Body {
 pub(super) struct Row {
     pub(super) depth: usize,
     pub(super) name: String,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default", with = "remote::RowKind")]
     pub(super) kind: RowKind,
     pub(super) order: u32,
     pub(super) calls: u64,
@@ -48,12 +49,16 @@ pub(super) struct Row {
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) marks: Vec<Mark>,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub(super) per_call: Distribution,
+    pub(super) per_call: remote::Distribution,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) worst_units: Vec<UnitBytes>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) types: Vec<Tally>,
 }
+
+#[derive(PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(super) struct Mark(#[serde(with = "remote::Mark")] pub(super) crate::Mark);
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -61,7 +66,9 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Tally {
+    #[serde(with = "remote::RegionKey")]
     pub(super) region: RegionKey,
+    #[serde(with = "remote::TypeKey")]
     pub(super) r#type: TypeKey,
     pub(super) count: u64,
     pub(super) allocated: u64,
@@ -80,7 +87,7 @@ pub(super) struct Peak {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Step {
     pub(super) name: String,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default", with = "remote::RowKind")]
     pub(super) kind: RowKind,
 }
 
@@ -92,12 +99,14 @@ pub(super) struct UnitBytes {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct RegionBytes {
+    #[serde(with = "remote::RegionKey")]
     pub(super) region: RegionKey,
     pub(super) bytes: u64,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct TypeBytes {
+    #[serde(with = "remote::TypeKey")]
     pub(super) r#type: TypeKey,
     pub(super) bytes: u64,
 }

@@ -5,7 +5,7 @@ use std::io;
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 
-use super::{FORMAT, VERSION, schema};
+use super::{FORMAT, VERSION, remote, schema, statistic};
 use crate::{Report, Row, record};
 
 pub(super) fn report(report: &Report) -> String {
@@ -17,7 +17,7 @@ pub(super) fn report(report: &Report) -> String {
     let most_live = most_live.map(|(key, &bytes)| schema::TypeBytes { r#type: key.clone(), bytes });
     list(&mut out, "most_live", most_live);
     list(&mut out, "tracks", report.tracks.iter().map(|track| &track.0));
-    list(&mut out, "statistics", report.statistics.iter());
+    list(&mut out, "statistics", report.statistics.iter().map(statistic::write));
     out.extend(b"\n}\n");
     String::from_utf8(out).expect("the JSON is ASCII")
 }
@@ -74,8 +74,8 @@ fn row((depth, row): (usize, &Row)) -> schema::Row {
         segment_bytes: row.segment_bytes,
         self_segment_bytes: own.self_segment_bytes,
         nanos: own.nanos,
-        marks: own.marks.iter().collect(),
-        per_call: own.per_call,
+        marks: own.marks.iter().map(schema::Mark).collect(),
+        per_call: remote::Distribution(own.per_call),
         worst_units: own.worst_units.into_iter().map(unit).collect(),
         types: own.types.into_iter().map(tally).collect(),
     }

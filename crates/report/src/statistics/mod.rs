@@ -9,10 +9,11 @@ mod value;
 use std::cmp::Ordering;
 
 pub use value::StatisticValue;
+#[cfg(feature = "json")]
+pub(crate) use value::nanos;
 
 /// The statistics of one or more processes at one moment. It displays as a table for each kind.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "json", derive(serde::Serialize), serde(transparent))]
 pub struct Statistics {
     /// In the order of [`Statistic::compare`], with no two equal by it.
     entries: Vec<Statistic>,
@@ -20,10 +21,8 @@ pub struct Statistics {
 
 /// One entry of [`Statistics`].
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
 pub struct Statistic {
     name: String,
-    #[cfg_attr(feature = "json", serde(default, skip_serializing_if = "String::is_empty"))]
     description: String,
     value: StatisticValue,
 }
@@ -52,6 +51,23 @@ impl Statistics {
     pub fn merge(&mut self, other: &Self) {
         *self = self.entries.drain(..).chain(other.iter().cloned()).collect();
     }
+
+    /// Refuses a list that no program could have saved.
+    #[cfg(feature = "json")]
+    pub(crate) fn checked(mut entries: Vec<Statistic>) -> Result<Self, String> {
+        entries.sort_by(Statistic::compare);
+        let repeated = entries.windows(2).find(|pair| pair[0].compare(&pair[1]).is_eq());
+        let fault = repeated
+            .map(|pair| (&pair[0], "is listed twice"))
+            .or_else(|| entries.iter().find_map(|entry| Some((entry, entry.value.fault()?))));
+        match fault {
+            None => Ok(Self { entries }),
+            Some((entry, fault)) => {
+                let (kind, name) = (entry.value.kind(), crate::name::Escaped(&entry.name));
+                Err(format!("the {kind} {name} {fault}"))
+            }
+        }
+    }
 }
 
 /// Statistics of the same name and kind become one.
@@ -72,26 +88,6 @@ impl FromIterator<Statistic> for Statistics {
             same
         });
         Self { entries }
-    }
-}
-
-/// Refuses a list that no program could have saved.
-#[cfg(feature = "json")]
-impl<'de> serde::Deserialize<'de> for Statistics {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut entries = Vec::<Statistic>::deserialize(deserializer)?;
-        entries.sort_by(Statistic::compare);
-        let repeated = entries.windows(2).find(|pair| pair[0].compare(&pair[1]).is_eq());
-        let fault = repeated
-            .map(|pair| (&pair[0], "is listed twice"))
-            .or_else(|| entries.iter().find_map(|entry| Some((entry, entry.value.fault()?))));
-        match fault {
-            None => Ok(Self { entries }),
-            Some((entry, fault)) => {
-                let (kind, name) = (entry.value.kind(), crate::name::Escaped(&entry.name));
-                Err(serde::de::Error::custom(format_args!("the {kind} {name} {fault}")))
-            }
-        }
     }
 }
 

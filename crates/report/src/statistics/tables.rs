@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::value::nanos;
 use super::{Statistic, StatisticValue, Statistics};
 use crate::text::millis;
 
@@ -49,7 +50,7 @@ impl Statistics {
             let mut cells = cells(&statistic.value);
             cells.resize(headings.len(), String::new());
             if statistic.value == StatisticValue::Sum {
-                let time = || nanos(amount.try_into().unwrap_or(u64::MAX));
+                let time = || millis(Duration::from_nanos(amount.try_into().unwrap_or(u64::MAX)));
                 cells[summed] = if kind == "timer" { time() } else { amount.to_string() };
             }
             let parent = node.parent.map(|parent| &nodes[parent]);
@@ -105,11 +106,11 @@ fn holds(sum: &Statistic, member: &Statistic) -> bool {
 
 fn amount(value: &StatisticValue) -> Option<i128> {
     match value {
-        StatisticValue::Counter(hits) => Some((*hits).into()),
+        StatisticValue::Counter { hits } => Some((*hits).into()),
         StatisticValue::Gauge { current, .. } => Some((*current).into()),
         StatisticValue::Distribution(values) => Some(values.sum().into()),
-        StatisticValue::Timer { self_nanos, .. } => Some((*self_nanos).into()),
-        StatisticValue::Section(_) | StatisticValue::Sum => None,
+        StatisticValue::Timer { self_wall, .. } => Some(nanos(*self_wall).into()),
+        StatisticValue::Section { .. } | StatisticValue::Sum => None,
     }
 }
 
@@ -124,16 +125,11 @@ fn cells(value: &StatisticValue) -> Vec<String> {
         StatisticValue::Distribution(ref values) => {
             cells.insert(2, format!("{:.1}", values.mean()))
         }
-        StatisticValue::Timer { wall_nanos, self_nanos, cpu_nanos, .. } => {
-            let cpu = cpu_nanos.into_iter().flat_map(<[u64; 2]>::from);
+        StatisticValue::Timer { wall, self_wall, user, system, .. } => {
             cells.truncate(1);
-            cells.extend([wall_nanos, self_nanos].into_iter().chain(cpu).map(nanos));
+            cells.extend([wall, self_wall].into_iter().chain(user).chain(system).map(millis));
         }
         _ => {}
     }
     cells
-}
-
-fn nanos(nanos: u64) -> String {
-    millis(Duration::from_nanos(nanos))
 }

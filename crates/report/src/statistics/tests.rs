@@ -1,4 +1,4 @@
-use super::StatisticValue::{self, Counter, Section, Sum};
+use super::StatisticValue::{self, Sum};
 use super::{Statistic, Statistics};
 use crate::record::Recorder;
 use crate::{Report, View};
@@ -14,7 +14,7 @@ fn spread(values: impl IntoIterator<Item = u64>) -> StatisticValue {
 }
 
 fn section(text: &str, times: u64) -> StatisticValue {
-    Section([(text.to_owned(), times)].into())
+    StatisticValue::section([(text.to_owned(), times)].into())
 }
 
 #[track_caller]
@@ -26,12 +26,12 @@ fn check_text(statistics: &Statistics, expected: &[&str]) {
 fn sums_nest_and_give_each_member_its_share() {
     let counters = statistics([
         ("opt", Sum),
-        ("opt/dead", Counter(10)),
+        ("opt/dead", StatisticValue::counter(10)),
         ("opt/fold", Sum),
-        ("opt/fold/int/add", Counter(24)),
-        ("opt/fold/mul", Counter(6)),
+        ("opt/fold/int/add", StatisticValue::counter(24)),
+        ("opt/fold/mul", StatisticValue::counter(6)),
         ("opt/nothing", Sum),
-        ("opt-level", Counter(2)),
+        ("opt-level", StatisticValue::counter(2)),
     ]);
     check_text(
         &counters,
@@ -103,7 +103,7 @@ fn users_text_cannot_drive_the_terminal() {
 fn merging_adds_figures_and_widens_ranges() {
     let process = |n: u64, range| {
         statistics([
-            ("c", Counter(n)),
+            ("c", StatisticValue::counter(n)),
             ("d", spread([n])),
             ("g", StatisticValue::gauge(n, -4, Some(range))),
             ("s", section("same", 1)),
@@ -113,24 +113,24 @@ fn merging_adds_figures_and_widens_ranges() {
     let mut merged = process(1, (-9, 3));
     merged.merge(&process(2, (-4, 7)));
     let expected = statistics([
-        ("c", Counter(3)),
+        ("c", StatisticValue::counter(3)),
         ("d", spread([1, 2])),
         ("g", StatisticValue::gauge(3, -8, Some((-9, 7)))),
         ("s", section("same", 2)),
         ("t", StatisticValue::timer(3, 30, 15, Some((3, 2)))),
     ]);
     assert_eq!(merged, expected);
-    assert_eq!((merged.get("c"), merged.get("cc")), (Some(&Counter(3)), None));
+    assert_eq!((merged.get("c"), merged.get("cc")), (Some(&StatisticValue::counter(3)), None));
 }
 
 #[test]
 fn an_attached_snapshot_replaces_the_last_and_merges_and_prints_with_the_passes() {
     let mut report = Report::default();
-    report.attach(statistics([("folds", Counter(1))]));
-    report.attach(statistics([("folds", Counter(3))]));
+    report.attach(statistics([("folds", StatisticValue::counter(1))]));
+    report.attach(statistics([("folds", StatisticValue::counter(3))]));
     report.merge(&Report::default());
     report.merge(&report.clone());
-    assert_eq!(report.statistics().get("folds"), Some(&Counter(6)));
+    assert_eq!(report.statistics().get("folds"), Some(&StatisticValue::counter(6)));
     assert!(report.to_string().ends_with("\n\ncounter  hits\nfolds       6\n"), "{report}");
     let passes = View::new().sections([crate::Section::Passes]);
     assert!(!report.display(&passes).to_string().contains("folds"));
@@ -141,7 +141,7 @@ fn random(rng: &mut fastrand::Rng) -> Statistics {
     let entry = |_| {
         let [a, b, c] = [(); 3].map(|()| rng.u64(..) >> (rng.u32(0..4) * 20));
         let value = match rng.u8(0..6) {
-            0 => Counter(a),
+            0 => StatisticValue::counter(a),
             1 => StatisticValue::gauge(a, b as i64, Some(((b as i64).min(0), (c as i64).max(0)))),
             2 => spread([a, b, c]),
             3 => StatisticValue::timer(a, b, c, (a % 8 != 0).then_some((b, c))),
@@ -173,9 +173,9 @@ fn snapshots_merge_alike_in_any_order_and_grouping() {
 fn a_round_trip_changes_nothing() {
     let mut rng = fastrand::Rng::with_seed(6);
     for _ in 0..100 {
-        let saved = random(&mut rng);
-        let json = serde_json::to_string(&saved).unwrap();
-        assert_eq!(serde_json::from_str::<Statistics>(&json).unwrap(), saved);
+        let mut saved = Report::default();
+        saved.attach(random(&mut rng));
+        assert_eq!(Report::from_json(&saved.to_json()).unwrap(), saved);
     }
 }
 
@@ -190,8 +190,9 @@ fn a_file_that_contradicts_itself_is_refused_with_the_cause() {
         (r#"{"section":{}}"#, "has no text"),
         (r#"{"section":{"text":0}}"#, "never given"),
     ] {
-        let json = format!(r#"[{{"name":"x","value":{value}}}]"#);
-        let error = serde_json::from_str::<Statistics>(&json).unwrap_err().to_string();
+        let head = r#""format":"regionscope-report","version":1,"passes":[]"#;
+        let json = format!(r#"{{{head},"statistics":[{{"name":"x","value":{value}}}]}}"#);
+        let error = Report::from_json(&json).unwrap_err().to_string();
         assert!(error.contains(cause), "{json}: {error}");
     }
 }

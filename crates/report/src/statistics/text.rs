@@ -23,7 +23,7 @@ impl fmt::Display for Statistics {
             StatisticValue::Distribution(values) if values.count() > 0 => {
                 Some(buckets(&statistic.name, values).to_string())
             }
-            StatisticValue::Section(texts) => Some(section(statistic, texts)),
+            StatisticValue::Section { texts } => Some(section(statistic, texts)),
             _ => None,
         });
         f.write_str(&tables.chain(details).collect::<Vec<_>>().join("\n"))

@@ -1,19 +1,23 @@
 //! The figures of each kind of statistic, and how they merge.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use crate::Distribution;
 
 /// The kind and figures of a [`Statistic`](crate::Statistic).
 ///
-/// In a merge, figures add up unless they say otherwise. Unsigned sums stop at `u64::MAX`.
+/// In a merge, figures add up unless they say otherwise. Unsigned sums stop at `u64::MAX`, and
+/// times at that many nanoseconds.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "json", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum StatisticValue {
-    /// The hits of a counter.
-    Counter(u64),
+    /// A count of events.
+    #[non_exhaustive]
+    Counter {
+        /// The number of hits.
+        hits: u64,
+    },
     /// A level that goes up and down.
     #[non_exhaustive]
     Gauge {
@@ -27,25 +31,41 @@ pub enum StatisticValue {
     },
     /// The spread of recorded values.
     Distribution(Distribution),
-    /// Times in nanoseconds, summed over threads.
+    /// Times, summed over threads.
     #[non_exhaustive]
     Timer {
         /// The calls that have ended.
         calls: u64,
         /// Wall time, nested timers included.
-        wall_nanos: u64,
+        wall: Duration,
         /// Wall time without nested timers.
-        self_nanos: u64,
-        /// User and system time, nested timers included, or `None` if a platform gave neither.
-        cpu_nanos: Option<(u64, u64)>,
+        self_wall: Duration,
+        /// CPU time in user mode, nested timers included, or `None` if a platform gave none.
+        user: Option<Duration>,
+        /// CPU time in the kernel, nested timers included, or `None` if a platform gave none.
+        system: Option<Duration>,
     },
-    /// Each text that a callback gave, with the number of merged snapshots that held it.
-    Section(BTreeMap<String, u64>),
+    /// Free text from a callback.
+    #[non_exhaustive]
+    Section {
+        /// Each text that the callback gave, with the number of merged snapshots that held it.
+        texts: BTreeMap<String, u64>,
+    },
     /// A group that shows the total of the statistics under its name.
     Sum,
 }
 
 impl StatisticValue {
+    #[doc(hidden)]
+    pub fn counter(hits: u64) -> Self {
+        Self::Counter { hits }
+    }
+
+    #[doc(hidden)]
+    pub fn section(texts: BTreeMap<String, u64>) -> Self {
+        Self::Section { texts }
+    }
+
     #[doc(hidden)]
     pub fn gauge(visits: u64, current: i64, range: Option<(i64, i64)>) -> Self {
         Self::Gauge { visits, current, range }
@@ -59,18 +79,21 @@ impl StatisticValue {
         cpu_nanos: Option<(u64, u64)>,
     ) -> Self {
         // While a recursive call is open, the calls inside it have self time but no wall time yet.
-        Self::Timer { calls, wall_nanos, self_nanos: self_nanos.min(wall_nanos), cpu_nanos }
+        let [wall, self_wall] = [wall_nanos, self_nanos.min(wall_nanos)].map(Duration::from_nanos);
+        let (user, system) = cpu_nanos.unzip();
+        let [user, system] = [user, system].map(|cpu| cpu.map(Duration::from_nanos));
+        Self::Timer { calls, wall, self_wall, user, system }
     }
 
     /// The kind in one word, as in saved files.
     #[doc(hidden)]
     pub fn kind(&self) -> &'static str {
         match self {
-            Self::Counter(_) => "counter",
+            Self::Counter { .. } => "counter",
             Self::Gauge { .. } => "gauge",
             Self::Distribution(_) => "distribution",
             Self::Timer { .. } => "timer",
-            Self::Section(_) => "section",
+            Self::Section { .. } => "section",
             Self::Sum => "sum",
         }
     }
@@ -79,7 +102,7 @@ impl StatisticValue {
     #[doc(hidden)]
     pub fn figures(&self) -> Vec<(&'static str, i128)> {
         match *self {
-            Self::Counter(hits) => vec![("hits", hits.into())],
+            Self::Counter { hits } => vec![("hits", hits.into())],
             Self::Gauge { visits, current, range } => {
                 let range = range.map(|(min, max)| [("min", min.into()), ("max", max.into())]);
                 let always = [("visits", visits.into()), ("current", current.into())];
@@ -94,22 +117,27 @@ impl StatisticValue {
                 ("p99", values.percentile(99.0).into()),
                 ("max", values.max().into()),
             ],
-            Self::Timer { calls, wall_nanos, self_nanos, cpu_nanos } => {
-                let cpu = cpu_nanos.map(|cpu| [("user_nanos", cpu.0), ("system_nanos", cpu.1)]);
-                let always =
-                    [("calls", calls), ("wall_nanos", wall_nanos), ("self_nanos", self_nanos)];
-                let all = always.into_iter().chain(cpu.into_iter().flatten());
-                all.map(|(name, figure)| (name, figure.into())).collect()
+            Self::Timer { calls, wall, self_wall, user, system } => {
+                let times = [
+                    ("wall_nanos", Some(wall)),
+                    ("self_nanos", Some(self_wall)),
+                    ("user_nanos", user),
+                    ("system_nanos", system),
+                ];
+                let times =
+                    times.into_iter().filter_map(|(name, time)| Some((name, nanos(time?).into())));
+                [("calls", calls.into())].into_iter().chain(times).collect()
             }
-            Self::Section(_) | Self::Sum => Vec::new(),
+            Self::Section { .. } | Self::Sum => Vec::new(),
         }
     }
 
     /// Adds a value of the same kind.
     pub(super) fn merge(&mut self, other: &Self) {
         let add = |total: &mut u64, more: &u64| *total = total.saturating_add(*more);
+        let sum = |a: Duration, b: Duration| Duration::from_nanos(nanos(a.saturating_add(b)));
         match (self, other) {
-            (Self::Counter(hits), Self::Counter(more)) => add(hits, more),
+            (Self::Counter { hits }, Self::Counter { hits: more }) => add(hits, more),
             (
                 Self::Gauge { visits, current, range },
                 Self::Gauge { visits: more_visits, current: more, range: other_range },
@@ -122,21 +150,22 @@ impl StatisticValue {
             }
             (Self::Distribution(values), Self::Distribution(more)) => values.merge(more),
             (
-                Self::Timer { calls, wall_nanos, self_nanos, cpu_nanos },
+                Self::Timer { calls, wall, self_wall, user, system },
                 Self::Timer {
                     calls: more_calls,
-                    wall_nanos: wall,
-                    self_nanos: own,
-                    cpu_nanos: cpu,
+                    wall: more_wall,
+                    self_wall: more_self,
+                    user: more_user,
+                    system: more_system,
                 },
             ) => {
                 add(calls, more_calls);
-                add(wall_nanos, wall);
-                add(self_nanos, own);
-                let both = cpu_nanos.zip(*cpu);
-                *cpu_nanos = both.map(|(a, b)| (a.0.saturating_add(b.0), a.1.saturating_add(b.1)));
+                *wall = sum(*wall, *more_wall);
+                *self_wall = sum(*self_wall, *more_self);
+                *user = user.zip(*more_user).map(|(a, b)| sum(a, b));
+                *system = system.zip(*more_system).map(|(a, b)| sum(a, b));
             }
-            (Self::Section(texts), Self::Section(more)) => {
+            (Self::Section { texts }, Self::Section { texts: more }) => {
                 for (text, times) in more {
                     add(texts.entry(text.clone()).or_default(), times);
                 }
@@ -155,13 +184,18 @@ impl StatisticValue {
             Self::Gauge { visits, current, range: None } if (*visits, *current) != (0, 0) => {
                 Some("has changed, but has no range")
             }
-            Self::Timer { wall_nanos, self_nanos, .. } if self_nanos > wall_nanos => {
+            Self::Timer { wall, self_wall, .. } if self_wall > wall => {
                 Some("has more self time than wall time")
             }
-            Self::Section(texts) if texts.values().min().is_none_or(|&times| times == 0) => {
+            Self::Section { texts } if texts.values().min().is_none_or(|&times| times == 0) => {
                 Some("has no text, or one that was never given")
             }
             _ => None,
         }
     }
+}
+
+/// A time in nanoseconds, up to the most that a saved report holds.
+pub(crate) fn nanos(time: Duration) -> u64 {
+    time.as_nanos().try_into().unwrap_or(u64::MAX)
 }

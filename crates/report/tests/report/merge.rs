@@ -36,7 +36,7 @@ fn figures_add_up_and_peaks_take_the_higher() {
     let node = twice.types()[0];
     assert_eq!((node.count(), node.allocated(), node.most_live()), (4096, 128 * KB, Some(64 * KB)));
     assert_eq!(twice.tracks().len(), 2);
-    assert_eq!(twice.statistics().get("opt/folds"), Some(&StatisticValue::Counter(14)));
+    assert_eq!(twice.statistics().get("opt/folds"), Some(&StatisticValue::counter(14)));
 }
 
 #[test]

@@ -155,11 +155,11 @@ pub(crate) fn compilation() -> Report {
     });
     let statistics = [
         ("opt", StatisticValue::Sum),
-        ("opt/folds", StatisticValue::Counter(7)),
+        ("opt/folds", StatisticValue::counter(7)),
         ("code", StatisticValue::gauge(2, 90, Some((40, 90)))),
         ("blocks", StatisticValue::Distribution(spread([1, 2, 2, 9]))),
         ("link", StatisticValue::timer(1, 3_000_000, 3_000_000, Some((2_000_000, 0)))),
-        ("notes", StatisticValue::Section([("cache: cold\n".into(), 1)].into())),
+        ("notes", StatisticValue::section([("cache: cold\n".into(), 1)].into())),
     ];
     report.attach(
         statistics.map(|(name, value)| Statistic::new(name, "", value)).into_iter().collect(),
@@ -189,7 +189,7 @@ pub(crate) fn random(rng: &mut Rng) -> Report {
         most_live: [(named(&name(rng)), rng.u64(..live))].into(),
         tracks: vec![record::Track { start_micros, names, spans: vec![span], dropped: 0 }],
     });
-    let hits = Statistic::new(&name(rng), "", StatisticValue::Counter(rng.u64(..9)));
+    let hits = Statistic::new(&name(rng), "", StatisticValue::counter(rng.u64(..9)));
     report.attach([hits].into_iter().collect());
     report
 }
