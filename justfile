@@ -49,15 +49,15 @@ api-check: _api
 [group("thorough")]
 portable: _pinned _oldest
     cargo clippy -p regionscope-segment -p regionscope-region --no-default-features -- -D warnings
-    {{ with_pinned }} RUSTC_BOOTSTRAP=1 cargo check -Zbuild-std=alloc --target thumbv7em-none-eabi -p regionscope-region --no-default-features
+    {{ with_pinned }} RUSTC_BOOTSTRAP=1 cargo check -Zbuild-std=core,alloc --target thumbv7em-none-eabi -p regionscope-region --no-default-features
     {{ with_pinned }} cargo clippy --all-targets --all-features --target x86_64-pc-windows-msvc -- -D warnings
     PATH={{ quote(oldest / "bin") }}:$PATH CARGO_TARGET_DIR=target/oldest cargo check -p regionscope -p regionscope-cli --all-features
 
+# ThreadSanitizer needs the standard library rebuilt, or its own channels look like races.
 # Run the suites under AddressSanitizer and ThreadSanitizer
 [group("thorough")]
 sanitize: _pinned
     RUSTC_BOOTSTRAP=1 RUSTFLAGS="-Zsanitizer=address --cfg asan" cargo test -q --target-dir target/asan --target {{ host }} --lib --tests {{ sanitized }}
-    # Unless the standard library is instrumented too, its own channels look like races.
     {{ with_pinned }} RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=thread cargo test -q -Zbuild-std --target {{ host }} --lib --tests {{ sanitized }}
 
 # Read each export back with inferno, Chromium and Python

@@ -69,7 +69,7 @@ fn run(args: Args) -> Result<String> {
         Some(options) => options,
         None => ProfileOptions::from_env()?.unwrap_or_default(),
     };
-    let profiles = Profiles::new(profile_options.clone());
+    let profiles = Profiles::with_options(profile_options.clone());
     let options = Options {
         jobs: args.jobs.get(),
         provider: match args.provider {

@@ -12,7 +12,7 @@ use crate::trace::corpus;
 pub fn optimise(clock: Clock, module: &str, profile: &str) -> Sample {
     let wasm = std::fs::read(corpus(module)).expect("examples/corpus/fetch.sh fetches the module");
     clock.once(1, &mut || {
-        let profiles = Profiles::new(profile.parse().expect("a valid option"));
+        let profiles = Profiles::with_options(profile.parse().expect("a valid option"));
         let optimised = wasm_opt::optimise(&wasm, &Options::default(), &profiles);
         black_box((optimised.expect("the module is valid"), profiles.report()));
     })

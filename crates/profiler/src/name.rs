@@ -13,12 +13,13 @@ impl<T: Text + ?Sized> Name for T {}
 /// Seals [`Name`]: it cannot be named outside this crate.
 pub trait Text {
     /// Calls `reader` with the text. `buffer` may be used to build it.
-    fn read<R>(&self, buffer: &Cell<String>, reader: impl FnOnce(&str) -> R) -> R;
+    #[doc(hidden)]
+    fn __read<R>(&self, buffer: &Cell<String>, reader: impl FnOnce(&str) -> R) -> R;
 }
 
 impl Text for fmt::Arguments<'_> {
     #[inline]
-    fn read<R>(&self, buffer: &Cell<String>, reader: impl FnOnce(&str) -> R) -> R {
+    fn __read<R>(&self, buffer: &Cell<String>, reader: impl FnOnce(&str) -> R) -> R {
         if let Some(literal) = self.as_str() {
             return reader(literal);
         }
@@ -35,8 +36,8 @@ impl Text for fmt::Arguments<'_> {
 
 impl<T: Text + ?Sized> Text for &T {
     #[inline]
-    fn read<R>(&self, buffer: &Cell<String>, reader: impl FnOnce(&str) -> R) -> R {
-        T::read(self, buffer, reader)
+    fn __read<R>(&self, buffer: &Cell<String>, reader: impl FnOnce(&str) -> R) -> R {
+        T::__read(self, buffer, reader)
     }
 }
 
@@ -44,11 +45,18 @@ macro_rules! strings {
     ($($string:ty),*) => {$(
         impl Text for $string {
             #[inline]
-            fn read<R>(&self, _: &Cell<String>, reader: impl FnOnce(&str) -> R) -> R {
+            fn __read<R>(&self, _: &Cell<String>, reader: impl FnOnce(&str) -> R) -> R {
                 reader(self)
             }
         }
     )*};
 }
 
-strings!(str, String, Cow<'_, str>);
+strings!(
+    str,
+    &mut str,
+    String,
+    Box<str>,
+    Cow<'_, str>,
+    regionscope_region::collections::String<'_>
+);

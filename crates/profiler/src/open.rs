@@ -2,7 +2,7 @@
 
 use std::mem;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 use regionscope_report::Mark;
@@ -13,8 +13,8 @@ use crate::recorder::Ticket;
 /// A scope opened by [`Profile::enter`](crate::Profile::enter), to be given to
 /// [`Profile::exit`](crate::Profile::exit).
 ///
-/// If it is dropped instead, as by `?` or a panic, the profile closes the scope when it is next
-/// used, and marks its row.
+/// If it is dropped instead, as by `?` or a panic, the profile closes the scope at the next scope
+/// boundary, and marks its row.
 #[derive(Debug)]
 #[must_use = "give this to `Profile::exit`"]
 pub struct OpenScope(pub(crate) Option<(Ticket, Arc<Mailbox>)>);
@@ -39,7 +39,7 @@ impl Mailbox {
     #[cold]
     fn post(&self, ticket: Ticket) {
         let mark = if thread::panicking() { Mark::Unwound } else { Mark::NeverClosed };
-        self.dropped.lock().unwrap_or_else(PoisonError::into_inner).push((ticket, mark));
+        self.dropped().push((ticket, mark));
         self.has_mail.store(true, Relaxed);
     }
 
@@ -48,8 +48,16 @@ impl Mailbox {
         self.has_mail.load(Relaxed)
     }
 
+    pub(crate) fn peek(&self) -> Vec<(Ticket, Mark)> {
+        self.dropped().clone()
+    }
+
+    fn dropped(&self) -> MutexGuard<'_, Vec<(Ticket, Mark)>> {
+        self.dropped.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub(crate) fn collect(&self) -> Vec<(Ticket, Mark)> {
         self.has_mail.store(false, Relaxed);
-        mem::take(&mut self.dropped.lock().unwrap_or_else(PoisonError::into_inner))
+        mem::take(&mut self.dropped())
     }
 }

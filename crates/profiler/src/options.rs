@@ -59,6 +59,11 @@ impl ProfileOptions {
         Self::default()
     }
 
+    /// Options under which nothing is recorded.
+    pub(crate) fn off() -> Self {
+        Self { enabled: false, ..Self::new() }
+    }
+
     /// The options in the variable `REGIONSCOPE`, or `None` if it is unset or blank.
     pub fn from_env() -> Result<Option<Self>, OptionsError> {
         let list = env::var_os(VARIABLE).unwrap_or_default();

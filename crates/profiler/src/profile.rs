@@ -117,7 +117,8 @@ impl Profile {
     }
 
     /// Closes a scope from [`enter`](Self::enter). `meter` must be the same arena, or a region of
-    /// the same family; if it is not, the row is marked.
+    /// the same family. A wrong region is marked on the row, but a wrong foreign arena cannot be
+    /// told from one that has moved, and gives wrong figures.
     #[inline(always)]
     pub fn exit(&self, open: OpenScope, meter: &(impl Meter + ?Sized)) {
         if let Some(session) = self.session() {
@@ -133,7 +134,7 @@ impl Profile {
     #[inline(always)]
     pub fn set_unit(&self, name: impl Name) {
         if let Some(session) = self.session() {
-            name.read(&session.name, |name| session.recorder.borrow_mut().set_unit(Some(name)));
+            name.__read(&session.name, |name| session.recorder.borrow_mut().set_unit(Some(name)));
         }
     }
 
@@ -150,8 +151,7 @@ impl Profile {
     /// A profile learns of a family only when a scope on it opens or closes. So a scope that is still
     /// open shows what it had by the last such moment, and is marked.
     pub fn report(&self) -> Report {
-        self.session()
-            .map_or_else(Report::default, |session| session.recorder.borrow_mut().report())
+        self.session().map_or_else(Report::default, |session| session.recorder.borrow().report())
     }
 
     /// Like [`report`](Self::report), and starts afresh. Open scopes go on into the next report.
@@ -167,7 +167,7 @@ impl Profile {
 impl Session {
     #[inline(always)]
     pub(crate) fn open(&self, meter: &(impl Meter + ?Sized), name: impl Name) -> Ticket {
-        name.read(&self.name, |name| match meter.reading().0 {
+        name.__read(&self.name, |name| match meter.reading().0 {
             Arena::Family(region) => self.open_family(region, name),
             Arena::Foreign(level) => self.recorder.borrow_mut().open_foreign(level, name),
         })

@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use regionscope_report::Report;
 
-use crate::{Profile, ProfileOptions};
+use crate::{OptionsError, Profile, ProfileOptions};
 
 /// Lends profiles to the workers of a thread pool, and merges what they record.
 ///
@@ -16,7 +16,7 @@ use crate::{Profile, ProfileOptions};
 /// ```
 /// # use regionscope_profiler::Profiles;
 /// # use regionscope_region::Region;
-/// let profiles = Profiles::default();
+/// let profiles = Profiles::new();
 /// std::thread::scope(|threads| {
 ///     for _ in 0..4 {
 ///         threads.spawn(|| {
@@ -41,8 +41,18 @@ pub struct Worker<'a> {
 }
 
 impl Profiles {
+    /// Lends profiles with the default options.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Lends profiles like [`Profile::from_env`]'s, which are disabled if the variable is unset.
+    pub fn from_env() -> Result<Self, OptionsError> {
+        Ok(Self::with_options(ProfileOptions::from_env()?.unwrap_or_else(ProfileOptions::off)))
+    }
+
     /// Lends profiles with these options.
-    pub fn new(options: ProfileOptions) -> Self {
+    pub fn with_options(options: ProfileOptions) -> Self {
         Self { options, idle: Mutex::default() }
     }
 

@@ -51,7 +51,7 @@ fn the_optimised_algorithms_give_the_known_answers() {
 fn threads_and_providers_change_neither_the_output_nor_the_report() {
     let wasm = assemble(ALGORITHMS);
     let run = |jobs, provider| {
-        let profiles = Profiles::new("types".parse().unwrap());
+        let profiles = Profiles::with_options("types".parse().unwrap());
         let optimised = wasm_opt::optimise(&wasm, &Options { jobs, provider }, &profiles);
         // Reports themselves can differ: a merged one keeps the worst units of every worker.
         let view = View::new().sections(Section::ALL.iter().copied());

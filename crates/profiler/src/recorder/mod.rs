@@ -75,7 +75,10 @@ impl Recorder {
     }
 
     pub(crate) fn set_unit(&mut self, name: Option<&str>) {
-        self.close_dropped();
+        // A dropped scope stays open until a reading brings its bytes. It is not of the new unit.
+        if self.mailbox.has_mail() {
+            self.books.unit.set(None);
+        }
         self.books.unit.set(name);
     }
 
@@ -207,7 +210,8 @@ impl Books {
         if interval.hit_limit {
             self.tree[row].marks.insert(Mark::HitLimit);
         }
-        if self.peak.offer(most_live, row, unit) {
+        // A level that is only carried over from an earlier report is no peak of this one.
+        if bytes.allocated > 0 && self.peak.offer(most_live, row, unit) {
             self.peak.describe(interval);
         }
         if interval.types.is_some() {

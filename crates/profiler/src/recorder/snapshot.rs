@@ -10,12 +10,12 @@ use super::{Books, Recorder};
 use crate::ProfileOptions;
 
 impl Recorder {
-    pub(crate) fn report(&mut self) -> Report {
-        self.close_dropped();
+    pub(crate) fn report(&self) -> Report {
         if self.books.stack.is_empty() {
             return self.books.report();
         }
         let mut books = self.books.clone();
+        books.close_dropped(self.mailbox.peek());
         while !books.stack.is_empty() {
             books.cut_short(Mark::Open);
         }
@@ -24,6 +24,7 @@ impl Recorder {
 
     /// Forgets what has been reported. Open scopes begin again from where they were last seen.
     pub(crate) fn restart(&mut self, options: &ProfileOptions) {
+        self.close_dropped();
         let old = mem::replace(&mut self.books, Books::new(options));
         self.watcher.floor = self.books.peak.floor();
         let books = &mut self.books;

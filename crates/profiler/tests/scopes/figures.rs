@@ -247,3 +247,40 @@ fn taken_reports_merge_into_the_whole() {
     assert_eq!(figures(&first, &["jit", "compile"]), (2, 888, 880, 888, 800));
     assert!(profile.report().rows().is_empty());
 }
+
+#[test]
+fn each_taken_report_describes_its_own_peak() {
+    let (profile, region) = (Profile::new(), Region::new());
+    fill(&region, 8);
+    for bytes in [8000, 800, 80] {
+        (0..2)
+            .for_each(|_| profile.scope(&region, "pass", || fill(&region.child("scratch"), bytes)));
+        let report = profile.take_report();
+        let scratch = RegionKey::Named("scratch".into());
+        assert_eq!(
+            report.peak().unwrap().holders(),
+            [(&scratch, bytes as u64), (&RegionKey::Root, 8)]
+        );
+    }
+    profile.scope(&region, "idle", || ());
+    assert_eq!(profile.report().peak(), None);
+}
+
+#[test]
+fn an_abandoned_scope_keeps_its_bytes_past_a_new_unit_and_a_report() {
+    let (profile, region) = (Profile::new(), Region::new());
+    region.set_allocation_limit(Some(8192));
+    let overrun = || {
+        let _open = profile.enter(&region, "opt");
+        fill(&region, 800);
+        fill(&region, 9000);
+    };
+    region.catch_limit(overrun).unwrap_err();
+    profile.set_unit("next");
+    assert_eq!(marks(&profile.report(), &["opt"]), [Mark::Unwound]);
+    profile.scope(&region, "retry", || ());
+    let report = profile.report();
+    assert_eq!(figures(&report, &["opt"]), (1, 800, 800, 800, 800));
+    assert_eq!(marks(&report, &["opt"]), [Mark::HitLimit, Mark::Unwound]);
+    assert_eq!(report.pass(&["opt"]).unwrap().worst_units(), []);
+}

@@ -22,7 +22,8 @@ fn compile(profile: &Profile, function: usize) {
 #[test]
 fn workers_report_what_one_thread_would() {
     let options = ProfileOptions::new().with_census(true);
-    let (alone, profiles) = (Profile::with_options(options.clone()), Profiles::new(options));
+    let (alone, profiles) =
+        (Profile::with_options(options.clone()), Profiles::with_options(options));
     (0..400).for_each(|function| compile(&alone, function));
     thread::scope(|threads| {
         for first in 0..4 {

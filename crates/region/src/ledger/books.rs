@@ -80,8 +80,9 @@ impl Ledger {
         family: &Family,
         watcher: &Watcher,
     ) -> Option<(usize, u64)> {
-        let page =
-            self.pages.first().filter(|page| page.is_for(watcher) && page.totals == self.totals)?;
+        let page = self.pages.first().filter(|page| {
+            page.is_for(watcher) && page.totals == self.totals && page.floor <= watcher.floor
+        })?;
         (page.live == self.roll.live(member, family)).then_some((self.id, page.live as u64))
     }
 

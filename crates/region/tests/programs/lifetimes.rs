@@ -111,10 +111,4 @@ fn a_string_drain_is_covariant<'a>(drain: string::Drain<'a, 'static>) -> string:
     drain //~ lifetime may not live long enough
 }
 
-fn a_splice_is_covariant<'a>(splice: Splice<'a, &'static u8>) -> Splice<'a, &'a u8> {
-    splice //~ lifetime may not live long enough
-}
-
-type Splice<'a, T> = regionscope_region::collections::vec::Splice<'a, 'a, std::vec::IntoIter<T>>;
-
 fn main() {}

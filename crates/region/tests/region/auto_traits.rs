@@ -46,7 +46,7 @@ check!(send: true, sync: false; Region, Box<'_, Cell<u8>>, AllocOrInitError<Cell
 check!(send: false, sync: true; Box<'_, OnlySync>, AllocOrInitError<OnlySync>);
 check!(send: false, sync: false;
     &Region, ChildRegion<'_>, Named<'_>, Buffer<'_, u8>, Box<'_, Rc<u8>>,
-    Vec<'_, u8>, vec::IntoIter<'_, u8>, vec::Drain<'_, '_, u8>, vec::Splice<'_, '_, Iter<[u8; 1]>>,
+    Vec<'_, u8>, vec::IntoIter<'_, u8>, vec::Drain<'_, '_, u8>,
     String<'_>, string::Drain<'_, '_>, string::FromUtf8Error<'_>,
     HashMap<'_, u8, u8>, Iter<HashMap<'_, u8, u8>>, HashSet<'_, u8>, Iter<HashSet<'_, u8>>
 );

@@ -185,3 +185,42 @@ fn a_range_that_changes_its_answer_cannot_split_a_character() {
     assert_eq!(text.drain(Fickle(false.into())).next(), Some('ü'));
     assert_eq!(text, "é");
 }
+
+#[test]
+fn zero_sized_elements_are_yielded_and_dropped_once_from_either_end() {
+    static DROPS: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
+    #[repr(align(64))]
+    struct Empty;
+    impl Drop for Empty {
+        fn drop(&mut self) {
+            DROPS.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+        }
+    }
+    let region = Region::new();
+    let mut vec = RegionVec::from_iter_in([Empty, Empty, Empty], &region);
+    assert_eq!(vec.splice(1..2, [Empty, Empty].into_iter().filter(|_| true)).rev().count(), 1);
+    let mut items = vec.into_iter();
+    drop((items.next(), items.next_back()));
+    assert_eq!((items.len(), items.as_slice().as_ptr().addr() % 64), (2, 0));
+    drop(items);
+    assert_eq!(DROPS.load(std::sync::atomic::Ordering::Relaxed), 5);
+}
+
+#[test]
+fn a_range_that_changes_its_answer_is_asked_only_once() {
+    struct Fickle(std::cell::Cell<bool>);
+    impl std::ops::RangeBounds<usize> for Fickle {
+        fn start_bound(&self) -> Bound<&usize> {
+            Bound::Unbounded
+        }
+        fn end_bound(&self) -> Bound<&usize> {
+            if self.0.replace(true) { Bound::Excluded(&1000) } else { Bound::Unbounded }
+        }
+    }
+    let (region, fickle) = (Region::new(), || Fickle(false.into()));
+    let mut vec = RegionVec::from_iter_in([1], &region);
+    vec.extend_from_within(fickle());
+    assert_eq!(vec.splice(fickle(), [2]).collect::<Vec<_>>(), [1, 1]);
+    assert_eq!(vec.drain(fickle()).collect::<Vec<_>>(), [2]);
+    assert!(panics(|| vec.insert(usize::MAX, 3)));
+}

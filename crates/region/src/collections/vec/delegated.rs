@@ -4,9 +4,10 @@
 //! from being a slice.
 
 use core::mem::MaybeUninit;
-use core::ops::RangeBounds;
+use core::ops::Bound::Unbounded;
+use core::ops::{Range, RangeBounds};
 
-use super::{Drain, Splice, Vec};
+use super::{Drain, Vec};
 use crate::collections::CollectionAllocErr;
 use crate::forward::delegate;
 
@@ -38,8 +39,6 @@ impl<'r, T> Vec<'r, T> {
         fn shrink_to(&mut Self, capacity: usize);
         /// Removes the last element.
         fn pop(&mut Self) -> Option<T>;
-        /// Inserts an element at `index`, and moves the later ones up.
-        fn insert(&mut Self, index: usize, element: T);
         /// Removes the element at `index`, and moves the later ones down.
         fn remove(&mut Self, index: usize) -> T;
         /// Removes the element at `index`, and puts the last one in its place.
@@ -58,11 +57,41 @@ impl<'r, T> Vec<'r, T> {
         fn dedup_by[F: FnMut(&mut T, &mut T) -> bool](&mut Self, same: F);
         /// Keeps the first of each run of elements with equal keys.
         fn dedup_by_key[F: FnMut(&mut T) -> K, K: PartialEq](&mut Self, key: F);
-        /// Removes a range, and yields its elements.
-        fn drain[R: RangeBounds<usize>](&mut Self, range: R) -> Drain<'_, 'r, T>;
-        /// Replaces a range with `items`, and yields the elements that it had.
-        fn splice[R: RangeBounds<usize>, I: IntoIterator<Item = T>](&mut Self, range: R, items: I)
-            -> Splice<'_, 'r, I::IntoIter>;
+    }
+
+    /// Inserts an element at `index`, and moves the later ones up.
+    #[inline]
+    pub fn insert(&mut self, index: usize, element: T) {
+        // allocator-api2 offsets a pointer by the index before it checks it.
+        assert!(index <= self.len(), "insertion index {index} is past the length {}", self.len());
+        self.0.insert(index, element);
+    }
+
+    /// Removes a range, and yields its elements.
+    #[inline]
+    pub fn drain<R: RangeBounds<usize>>(&mut self, range: R) -> Drain<'_, 'r, T> {
+        Drain(self.0.drain(self.checked(range)))
+    }
+
+    /// Replaces a range with `items`, which it takes at once, and yields the elements that it had.
+    pub fn splice<R: RangeBounds<usize>, I: IntoIterator<Item = T>>(
+        &mut self,
+        range: R,
+        items: I,
+    ) -> Drain<'_, 'r, T> {
+        let (range, len) = (self.checked(range), self.len());
+        self.extend(items);
+        self[range.end..].rotate_left(len - range.end);
+        self.drain(range)
+    }
+
+    /// `range` as indices that are in bounds. allocator-api2 would ask for its bounds twice, and
+    /// trust that it answers the same.
+    #[inline]
+    fn checked(&self, range: impl RangeBounds<usize>) -> Range<usize> {
+        let (start, end) = (range.start_bound().cloned(), range.end_bound().cloned());
+        let end = self[(Unbounded, end)].len();
+        end - self[..end][(start, Unbounded)].len()..end
     }
 
     /// Like [`reserve`](Self::reserve), but returns a refusal, unless that unwinds to
@@ -102,8 +131,12 @@ impl<T: Clone> Vec<'_, T> {
     delegate! {
         /// Truncates to `len`, or grows to it with clones of `value`.
         fn resize(&mut Self, len: usize, value: T);
-        /// Appends clones of a range of the vector's own elements.
-        fn extend_from_within[R: RangeBounds<usize>](&mut Self, range: R);
+    }
+
+    /// Appends clones of a range of the vector's own elements.
+    #[inline]
+    pub fn extend_from_within<R: RangeBounds<usize>>(&mut self, range: R) {
+        self.0.extend_from_within(self.checked(range));
     }
 }
 

@@ -1,6 +1,7 @@
 //! A growable array in a region.
 
 mod delegated;
+mod iter;
 mod traits;
 
 use core::mem::ManuallyDrop;
@@ -9,6 +10,7 @@ use core::ptr;
 use allocator_api2::alloc::Allocator;
 use allocator_api2::vec::Vec as Inner;
 
+pub use self::iter::{Drain, IntoIter, Splice};
 use crate::Region;
 use crate::allocator::Buffer;
 use crate::boxed::Box;
@@ -39,16 +41,6 @@ macro_rules! vec {
         $crate::__alloc::vec![$($standard)*]
     };
 }
-
-/// The iterator that moves elements out of a [`Vec`].
-pub type IntoIter<'r, T> = allocator_api2::vec::IntoIter<T, Buffer<'r, Vec<'r, T>>>;
-
-/// The iterator returned by a [`Vec`]'s `drain`.
-pub type Drain<'a, 'r, T> = allocator_api2::vec::Drain<'a, T, Buffer<'r, Vec<'r, T>>>;
-
-/// The iterator returned by a [`Vec`]'s `splice`.
-pub type Splice<'a, 'r, I> =
-    allocator_api2::vec::Splice<'a, I, Buffer<'r, Vec<'r, <I as Iterator>::Item>>>;
 
 /// A growable array in a region. Its methods are those of the standard `Vec`, and panic as those do.
 pub struct Vec<'r, T>(Inner<T, Buffer<'r, Self>>);

@@ -4,7 +4,7 @@
 
 use core::ops::{Deref, DerefMut};
 
-use super::{IntoIter, Vec};
+use super::Vec;
 use crate::boxed::Box;
 use crate::forward::{behave_like, index_as, iterate_as};
 
@@ -42,16 +42,6 @@ impl<T> DerefMut for Vec<'_, T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [T] {
         &mut self.0
-    }
-}
-
-impl<'r, T> IntoIterator for Vec<'r, T> {
-    type Item = T;
-    type IntoIter = IntoIter<'r, T>;
-
-    #[inline]
-    fn into_iter(self) -> IntoIter<'r, T> {
-        self.0.into_iter()
     }
 }
 

@@ -68,7 +68,7 @@ fn iterators() {
     let mut v = Vec::from_iter_in(0..8, &bump);
     let drain: Drain<'_, '_, i32> = v.drain(..2);
     assert!(drain.len() == 2 && drain.rev().eq([1, 0]));
-    let splice: Splice<'_, '_, _> = v.splice(1..2, [30, 31]);
+    let splice: Splice<'_, '_, std::array::IntoIter<_, 2>> = v.splice(1..2, [30, 31]);
     assert!(splice.eq([3]));
     assert!(v.drain_filter(|n| *n % 2 == 1).eq([31, 5, 7]));
     for n in &mut v {
