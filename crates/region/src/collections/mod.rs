@@ -18,12 +18,14 @@
 mod collect;
 mod error;
 mod hash;
+mod range;
 pub mod string;
 pub mod vec;
 
 pub use collect::{CollectIn, FromIteratorIn};
 pub use error::CollectionAllocErr;
 pub use hash::{FixedHasher, HashMap, HashSet};
+use range::in_bounds;
 pub use string::String;
 pub use vec::Vec;
 pub(crate) use vec::append_copies;

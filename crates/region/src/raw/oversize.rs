@@ -40,15 +40,15 @@ impl Oversize {
         result
     }
 
-    /// Whether `start`, the address of a block that is not empty, is that of an oversize one.
+    /// If `start`, the address of a block that is not empty, is that of an oversize one: the same
+    /// with its segment's provenance, and the most that the block can grow to.
     #[inline]
-    pub(super) fn contains(&self, start: NonNull<u8>) -> bool {
-        start.addr().get().is_multiple_of(Segment::ALIGN) && self.look_up(start).is_some()
+    pub(super) fn find(&self, start: NonNull<u8>) -> Option<(NonNull<u8>, usize)> {
+        start.addr().get().is_multiple_of(Segment::ALIGN).then(|| self.look_up(start))?
     }
 
-    /// The start of an oversize block with its segment's provenance, and the most it can grow to.
     #[cold]
-    pub(super) fn look_up(&self, start: NonNull<u8>) -> Option<(NonNull<u8>, usize)> {
+    fn look_up(&self, start: NonNull<u8>) -> Option<(NonNull<u8>, usize)> {
         let blocks = self.0.take()?;
         let found = blocks.0.get(&start.addr().get()).map(|Block { segment, padding }| {
             (segment.start().with_addr(start.addr()), segment.size().bytes() - padding)

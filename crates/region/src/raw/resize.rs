@@ -53,7 +53,7 @@ impl Region {
             self.note_release(label, old - new, spare);
             // SAFETY: the spare bytes lie just before the cursor, in the current segment.
             self.cursor.update(|cursor| unsafe { cursor.sub(spare) });
-        } else if self.segments.oversize.contains(start) {
+        } else if self.segments.oversize.find(start).is_some() {
             // SAFETY: the caller gives up these bytes.
             unsafe { self.truncate_oversize(start, old, new, label) };
         } else {
@@ -121,9 +121,10 @@ impl Region {
             // SAFETY: that many bytes after the cursor are in the current segment.
             self.cursor.update(|cursor| unsafe { cursor.add(taken) });
             self.cursor.get().with_addr(start.addr())
-        } else if old > 0 && self.segments.oversize.contains(start) {
-            let (start, _) =
-                self.segments.oversize.look_up(start).filter(|&(_, most)| new <= most)?;
+        } else if old > 0
+            && let Some((start, most)) = self.segments.oversize.find(start)
+            && new <= most
+        {
             self.origin.update(|origin| origin.wrapping_sub(taken));
             start
         } else {

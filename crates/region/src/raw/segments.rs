@@ -167,7 +167,7 @@ impl Region {
     pub(crate) unsafe fn return_segments(&self) {
         let mut next = self.segments.current.take();
         while let Some(segment) = next {
-            // SAFETY: `start_segment` wrote the link, and the caller is done with the rest.
+            // SAFETY: `chain` wrote the link, and the caller is done with the rest.
             unsafe {
                 next = segment.start().cast::<Link>().read();
                 self.return_segment(segment);

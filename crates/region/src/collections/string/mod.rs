@@ -258,11 +258,9 @@ impl<'r> String<'r> {
         self.replace_range(.., &kept);
     }
 
-    /// `range` as offsets that are known to lie between characters. It is asked for its bounds
-    /// only once, since it might not answer the same twice.
+    /// `range` as offsets that are known to lie between characters.
     fn checked(&self, range: impl RangeBounds<usize>) -> Range<usize> {
-        let part = &self[(range.start_bound().cloned(), range.end_bound().cloned())];
-        let start = part.as_ptr().addr() - self.as_ptr().addr();
-        start..start + part.len()
+        let range = super::in_bounds(&self.0, range);
+        range.start..range.start + self[range].len()
     }
 }

@@ -4,11 +4,10 @@
 //! from being a slice.
 
 use core::mem::MaybeUninit;
-use core::ops::Bound::Unbounded;
-use core::ops::{Range, RangeBounds};
+use core::ops::RangeBounds;
 
 use super::{Drain, Vec};
-use crate::collections::CollectionAllocErr;
+use crate::collections::{CollectionAllocErr, in_bounds};
 use crate::forward::delegate;
 
 impl<'r, T> Vec<'r, T> {
@@ -70,7 +69,7 @@ impl<'r, T> Vec<'r, T> {
     /// Removes a range, and yields its elements.
     #[inline]
     pub fn drain<R: RangeBounds<usize>>(&mut self, range: R) -> Drain<'_, 'r, T> {
-        Drain(self.0.drain(self.checked(range)))
+        Drain(self.0.drain(in_bounds(self, range)))
     }
 
     /// Replaces a range with `items`, which it takes at once, and yields the elements that it had.
@@ -79,19 +78,10 @@ impl<'r, T> Vec<'r, T> {
         range: R,
         items: I,
     ) -> Drain<'_, 'r, T> {
-        let (range, len) = (self.checked(range), self.len());
+        let (range, len) = (in_bounds(self, range), self.len());
         self.extend(items);
         self[range.end..].rotate_left(len - range.end);
         self.drain(range)
-    }
-
-    /// `range` as indices that are in bounds. allocator-api2 would ask for its bounds twice, and
-    /// trust that it answers the same.
-    #[inline]
-    fn checked(&self, range: impl RangeBounds<usize>) -> Range<usize> {
-        let (start, end) = (range.start_bound().cloned(), range.end_bound().cloned());
-        let end = self[(Unbounded, end)].len();
-        end - self[..end][(start, Unbounded)].len()..end
     }
 
     /// Like [`reserve`](Self::reserve), but returns a refusal, unless that unwinds to
@@ -136,7 +126,7 @@ impl<T: Clone> Vec<'_, T> {
     /// Appends clones of a range of the vector's own elements.
     #[inline]
     pub fn extend_from_within<R: RangeBounds<usize>>(&mut self, range: R) {
-        self.0.extend_from_within(self.checked(range));
+        self.0.extend_from_within(in_bounds(self, range));
     }
 }
 
