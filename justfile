@@ -7,7 +7,7 @@ oldest := justfile_directory() / "target/tools/oldest"
 with_pinned := "PATH=" + quote(pinned / "bin") + ":$PATH CARGO_TARGET_DIR=target/pinned"
 baseline := "examples/wasm_opt/baseline.json"
 # The crates that touch raw memory or share state between threads.
-sanitized := "-p regionscope-segment -p regionscope-region -p regionscope-profiler -p regionscope-stats"
+sanitized := "-p regionscope-memory -p regionscope-segment -p regionscope-region -p regionscope-profiler -p regionscope-stats"
 
 _default:
     @just --list --unsorted

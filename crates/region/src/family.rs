@@ -10,7 +10,7 @@ use core::iter;
 use core::mem::ManuallyDrop;
 use core::ptr::NonNull;
 
-use regionscope_segment::SegmentProvider;
+use regionscope_memory::SegmentProvider;
 
 use crate::Region;
 use crate::ledger::Ledger;

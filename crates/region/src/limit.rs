@@ -5,7 +5,7 @@
 #[cfg(feature = "std")]
 use std::{boxed::Box, panic, ptr};
 
-use regionscope_segment::is_unwinding;
+use regionscope_memory::is_unwinding;
 
 use crate::Region;
 use crate::error::{AllocErr, Cause};

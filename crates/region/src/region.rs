@@ -5,7 +5,7 @@ use core::cell::Cell;
 use core::fmt;
 use core::ptr::{self, NonNull};
 
-use regionscope_segment::SegmentProvider;
+use regionscope_memory::SegmentProvider;
 
 use crate::error::{AllocErr, Failure, sure};
 use crate::family::{Family, Ties};

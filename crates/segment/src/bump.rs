@@ -3,8 +3,9 @@ use core::ptr::NonNull;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bumpalo::Bump;
+use regionscope_memory::asan;
 
-use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, UsageCounter, asan};
+use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, UsageCounter};
 
 /// Cuts segments from a [`bumpalo::Bump`], and reuses those that are released.
 ///

@@ -10,49 +10,16 @@ extern crate alloc;
 #[cfg(feature = "std")]
 extern crate std;
 
-#[doc(hidden)]
-pub mod asan;
-mod budget;
 #[cfg(feature = "std")]
 mod bump;
-#[cfg(all(feature = "std", unix))]
-mod guarded;
-mod os;
-#[cfg(feature = "std")]
-mod pool;
-mod provider;
-mod segment;
-mod system;
-mod usage;
 
-pub use budget::BudgetProvider;
 #[cfg(feature = "std")]
 pub use bump::BumpProvider;
 #[cfg(all(feature = "std", unix))]
-pub use guarded::GuardedProvider;
+pub use regionscope_memory::GuardedProvider;
 #[cfg(feature = "std")]
-pub use pool::PoolProvider;
-pub use provider::{Refusal, SegmentProvider};
-pub use segment::{Segment, SegmentSize};
-pub use system::SystemProvider;
-pub use usage::{ProviderUsage, UsageCounter};
-
-/// The provider behind `Region::new`.
-#[doc(hidden)]
-#[inline]
-pub fn default_provider() -> &'static impl SegmentProvider {
-    #[cfg(feature = "std")]
-    static DEFAULT: PoolProvider = PoolProvider;
-    #[cfg(not(feature = "std"))]
-    static DEFAULT: SystemProvider = SystemProvider::new();
-    &DEFAULT
-}
-
-/// Whether this thread is unwinding. Limits are waived then, so that destructors can finish.
-#[doc(hidden)]
-pub fn is_unwinding() -> bool {
-    #[cfg(feature = "std")]
-    return std::thread::panicking();
-    #[cfg(not(feature = "std"))]
-    false
-}
+pub use regionscope_memory::PoolProvider;
+pub use regionscope_memory::{
+    BudgetProvider, ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, SystemProvider,
+    UsageCounter,
+};

@@ -8,7 +8,7 @@ use core::alloc::Layout;
 use core::cell::Cell;
 use core::ptr::NonNull;
 
-use regionscope_segment::{Segment, asan};
+use regionscope_memory::{Segment, asan};
 
 use super::{Label, rounded};
 use crate::Region;

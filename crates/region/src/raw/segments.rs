@@ -2,7 +2,7 @@
 
 use core::cell::Cell;
 
-use regionscope_segment::{Refusal, Segment, SegmentProvider, SegmentSize, asan, default_provider};
+use regionscope_memory::{Refusal, Segment, SegmentProvider, SegmentSize, asan, default_provider};
 
 use super::HEADER;
 use super::growth::Growth;

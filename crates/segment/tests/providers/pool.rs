@@ -4,7 +4,8 @@ use std::cell::RefCell;
 use std::sync::Barrier;
 use std::thread;
 
-use regionscope_segment::{PoolProvider, SegmentProvider, default_provider};
+use regionscope_memory::default_provider;
+use regionscope_segment::{PoolProvider, SegmentProvider};
 
 use crate::contract::stress;
 use crate::support::process::alone;

@@ -16,7 +16,7 @@ use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize};
 /// thread exits, its cache passes to the other threads.
 ///
 /// ```
-/// # use regionscope_segment::{PoolProvider, Refusal, SegmentProvider, SegmentSize};
+/// # use regionscope_memory::{PoolProvider, Refusal, SegmentProvider, SegmentSize};
 /// let provider = PoolProvider;
 /// for _job in 0..10 {
 ///     let segment = provider.acquire(SegmentSize::at_least(4096).unwrap())?;

@@ -7,7 +7,7 @@ use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, Usage
 /// system, but its addresses are never reused, even after the provider is dropped.
 ///
 /// ```
-/// # use regionscope_segment::{GuardedProvider, Refusal, SegmentProvider, SegmentSize};
+/// # use regionscope_memory::{GuardedProvider, Refusal, SegmentProvider, SegmentSize};
 /// let provider = GuardedProvider::new();
 /// let segment = provider.acquire(SegmentSize::at_least(4096).unwrap())?;
 /// let stale = segment.start();

@@ -5,7 +5,7 @@ use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, Usage
 /// On Unix, segments of 64 KiB and more are mapped. All others come from the global allocator.
 ///
 /// ```
-/// # use regionscope_segment::{Refusal, SegmentProvider, SegmentSize, SystemProvider};
+/// # use regionscope_memory::{Refusal, SegmentProvider, SegmentSize, SystemProvider};
 /// let provider = SystemProvider::new();
 /// let segment = provider.acquire(SegmentSize::at_least(5000).unwrap())?;
 /// assert_eq!(provider.usage().current(), 8192);

@@ -1,0 +1,57 @@
+//! Where regions get their memory. Use it through the `regionscope` crate.
+//!
+//! A [`Segment`] is a 4096-aligned run of bytes, and a [`SegmentProvider`] lends segments to
+//! regions. Without the default `std` feature this crate needs only `alloc`, and has
+//! [`SystemProvider`] and [`BudgetProvider`].
+//!
+//! This crate must not depend on bumpalo, because the package that stands in for bumpalo depends on
+//! it. `regionscope-segment` re-exports it, and adds the one provider that needs bumpalo.
+
+#![no_std]
+
+extern crate alloc;
+#[cfg(feature = "std")]
+extern crate std;
+
+#[doc(hidden)]
+pub mod asan;
+mod budget;
+#[cfg(all(feature = "std", unix))]
+mod guarded;
+mod os;
+#[cfg(feature = "std")]
+mod pool;
+mod provider;
+mod segment;
+mod system;
+mod usage;
+
+pub use budget::BudgetProvider;
+#[cfg(all(feature = "std", unix))]
+pub use guarded::GuardedProvider;
+#[cfg(feature = "std")]
+pub use pool::PoolProvider;
+pub use provider::{Refusal, SegmentProvider};
+pub use segment::{Segment, SegmentSize};
+pub use system::SystemProvider;
+pub use usage::{ProviderUsage, UsageCounter};
+
+/// The provider behind `Region::new`.
+#[doc(hidden)]
+#[inline]
+pub fn default_provider() -> &'static impl SegmentProvider {
+    #[cfg(feature = "std")]
+    static DEFAULT: PoolProvider = PoolProvider;
+    #[cfg(not(feature = "std"))]
+    static DEFAULT: SystemProvider = SystemProvider::new();
+    &DEFAULT
+}
+
+/// Whether this thread is unwinding. Limits are waived then, so that destructors can finish.
+#[doc(hidden)]
+pub fn is_unwinding() -> bool {
+    #[cfg(feature = "std")]
+    return std::thread::panicking();
+    #[cfg(not(feature = "std"))]
+    false
+}
