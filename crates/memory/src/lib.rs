@@ -21,6 +21,9 @@ mod guarded;
 mod os;
 #[cfg(feature = "std")]
 mod pool;
+#[cfg(feature = "std")]
+#[doc(hidden)]
+pub mod process;
 mod provider;
 mod segment;
 mod system;

@@ -5,8 +5,9 @@ use std::fmt;
 use std::io::{self, Write};
 use std::time::SystemTime;
 
+use regionscope_memory::process::{self, Resident};
+use regionscope_memory::{PoolProvider, SegmentProvider};
 use regionscope_report::record::Kb;
-use regionscope_segment::{PoolProvider, SegmentProvider};
 
 use crate::{ENABLED, os, set_mask_from_env, snapshot};
 
@@ -63,7 +64,7 @@ impl fmt::Display for Process {
             let (user, system) = (cpu.user.as_secs_f64(), cpu.system.as_secs_f64());
             writeln!(f, "process CPU time  {user:.3} s user, {system:.3} s system")?;
         }
-        if let Some(os::Resident { current, peak }) = os::resident() {
+        if let Some(Resident { current, peak }) = process::resident() {
             writeln!(f, "resident memory   {} kB now, {} kB at peak", Kb(current), Kb(peak))?;
         }
         let usage = PoolProvider.usage();

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::sync::OnceLock;
 use std::{env, thread};
 
-use regionscope_segment::{PoolProvider, Segment, SegmentProvider, SegmentSize};
+use regionscope_memory::{PoolProvider, Segment, SegmentProvider, SegmentSize};
 use regionscope_stats::{self as stats, Counter, EnumCounter, PrintAtExit, StatisticValue, Sum};
 
 enum Class {

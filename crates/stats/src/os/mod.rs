@@ -1,4 +1,4 @@
-//! CPU clocks and resident memory. A figure that the platform does not give is `None`.
+//! CPU clocks. A figure that the platform does not give is `None`.
 
 use std::time::Duration;
 
@@ -13,18 +13,12 @@ use std::time::Duration;
 )]
 mod platform;
 
-pub(crate) use platform::{process_cpu_time, resident, thread_cpu_time};
+pub(crate) use platform::{process_cpu_time, thread_cpu_time};
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct CpuTime {
     pub(crate) user: Duration,
     pub(crate) system: Duration,
-}
-
-/// Bytes of the process that are in physical memory.
-pub(crate) struct Resident {
-    pub(crate) current: u64,
-    pub(crate) peak: u64,
 }
 
 #[cfg(test)]
@@ -39,12 +33,5 @@ mod tests {
         let worker = std::thread::spawn(move || while total(thread_cpu_time()) < work {});
         worker.join().unwrap();
         assert!(total(thread_cpu_time()) < work && work <= total(process_cpu_time()));
-    }
-
-    #[test]
-    fn resident_memory_is_in_bytes() {
-        let touched = std::hint::black_box(vec![1u8; 32 << 20]);
-        let Resident { current, peak } = resident().unwrap();
-        assert!(touched.len() as u64 <= current && current <= peak && peak < 16 << 30);
     }
 }

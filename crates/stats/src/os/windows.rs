@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use windows_sys::Win32::Foundation::FILETIME;
-use windows_sys::Win32::System::ProcessStatus::{K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS};
 use windows_sys::Win32::System::Threading::{
     GetCurrentProcess, GetCurrentThread, GetProcessTimes, GetThreadTimes,
 };
 
-use super::{CpuTime, Resident};
+use super::CpuTime;
 
 pub(crate) fn process_cpu_time() -> Option<CpuTime> {
     // SAFETY: the handle is always valid, and the call writes one `FILETIME` to each reference.
@@ -28,14 +27,4 @@ fn cpu_time(get_times: impl FnOnce(&mut [FILETIME; 4]) -> i32) -> Option<CpuTime
         Duration::from_nanos(ticks) * 100
     });
     succeeded.then_some(CpuTime { user, system })
-}
-
-pub(crate) fn resident() -> Option<Resident> {
-    let mut counters = PROCESS_MEMORY_COUNTERS::default();
-    let size = size_of_val(&counters) as u32;
-    // SAFETY: the handle is always valid, and `size` is that of `counters`.
-    let succeeded =
-        unsafe { K32GetProcessMemoryInfo(GetCurrentProcess(), &mut counters, size) } != 0;
-    let (current, peak) = (counters.WorkingSetSize as u64, counters.PeakWorkingSetSize as u64);
-    succeeded.then_some(Resident { current, peak })
 }

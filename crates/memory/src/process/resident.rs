@@ -1,0 +1,76 @@
+//! How much of the process is in physical memory.
+
+/// Bytes of the process that are in physical memory.
+#[derive(Clone, Copy, Debug)]
+pub struct Resident {
+    /// The bytes now.
+    pub current: u64,
+    /// The most that there have been.
+    pub peak: u64,
+}
+
+/// Reads the process's resident memory, on Linux, Android, Apple's systems and Windows.
+pub fn resident() -> Option<Resident> {
+    read()
+}
+
+/// Not from `getrusage`, whose peak may be that of the process that started this one.
+#[cfg(any(target_os = "linux", target_os = "android"))]
+fn read() -> Option<Resident> {
+    // The file begins with the program's name, which need not be UTF-8.
+    let status = std::fs::read("/proc/self/status").ok()?;
+    let status = alloc::string::String::from_utf8_lossy(&status);
+    let bytes = |field: &str| {
+        let value = status.lines().find_map(|line| line.strip_prefix(field))?;
+        Some(value.strip_suffix("kB")?.trim().parse::<u64>().ok()? * 1024)
+    };
+    Some(Resident { current: bytes("VmRSS:")?, peak: bytes("VmHWM:")? })
+}
+
+#[cfg(target_vendor = "apple")]
+fn read() -> Option<Resident> {
+    let mut info = core::mem::MaybeUninit::<libc::mach_task_basic_info>::zeroed();
+    let (flavor, mut words) = (libc::MACH_TASK_BASIC_INFO, libc::MACH_TASK_BASIC_INFO_COUNT);
+    // SAFETY: the task is this one, `words` is the size of `info`, and that is all integers.
+    let info = unsafe {
+        #[allow(deprecated, reason = "libc points to another crate for the same call")]
+        let task = libc::mach_task_self();
+        let status = libc::task_info(task, flavor, info.as_mut_ptr().cast(), &mut words);
+        (status == libc::KERN_SUCCESS).then(|| info.assume_init())?
+    };
+    Some(Resident { current: info.resident_size, peak: info.resident_size_max })
+}
+
+#[cfg(windows)]
+fn read() -> Option<Resident> {
+    use windows_sys::Win32::System::ProcessStatus::{
+        K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS,
+    };
+    use windows_sys::Win32::System::Threading::GetCurrentProcess;
+
+    let mut counters = PROCESS_MEMORY_COUNTERS::default();
+    let size = size_of_val(&counters) as u32;
+    // SAFETY: the handle is always valid, and `size` is that of `counters`.
+    let succeeded =
+        unsafe { K32GetProcessMemoryInfo(GetCurrentProcess(), &mut counters, size) } != 0;
+    let (current, peak) = (counters.WorkingSetSize as u64, counters.PeakWorkingSetSize as u64);
+    succeeded.then_some(Resident { current, peak })
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "android", target_vendor = "apple", windows)))]
+fn read() -> Option<Resident> {
+    None
+}
+
+#[cfg(test)]
+#[cfg(any(target_os = "linux", target_vendor = "apple", windows))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn resident_memory_is_in_bytes() {
+        let touched = core::hint::black_box(alloc::vec![1u8; 32 << 20]);
+        let Resident { current, peak } = resident().unwrap();
+        assert!(touched.len() as u64 <= current && current <= peak && peak < 16 << 30);
+    }
+}
