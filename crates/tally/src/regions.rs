@@ -1,0 +1,72 @@
+//! What regions tell the tally.
+//!
+//! A root can move, so nothing can poll every region of a thread. Instead, while a process profile
+//! runs, regions keep their fast path closed and report each request here.
+
+#![forbid(unsafe_code)]
+#![cfg_attr(not(feature = "std"), expect(unused_variables, reason = "there is no tally"))]
+
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+#[cfg(feature = "std")]
+use crate::thread::{counting_tally, current_tally};
+
+static ARE_COUNTED: AtomicBool = AtomicBool::new(false);
+
+/// Whether regions must report their requests.
+#[inline(always)]
+pub fn are_counted() -> bool {
+    cfg!(feature = "std") && ARE_COUNTED.load(Relaxed)
+}
+
+/// Starts or stops the counting. A region notices when it next leaves its fast path.
+pub fn set_counted(counted: bool) {
+    ARE_COUNTED.store(counted, Relaxed);
+}
+
+/// Counts a request, and returns true, unless regionscope's own code made it.
+#[inline(always)]
+#[must_use = "bytes that were not counted must not be released"]
+pub fn count_allocation(bytes: usize) -> bool {
+    #[cfg(feature = "std")]
+    if let Some(tally) = counting_tally() {
+        tally.count_allocation(&tally.regions.allocated, bytes);
+        return true;
+    }
+    false
+}
+
+/// Counts the release of bytes that [`count_allocation`] counted, on any thread.
+#[inline]
+pub fn count_release(bytes: usize) {
+    #[cfg(feature = "std")]
+    if let Some(tally) = current_tally() {
+        tally.count_free(&tally.regions, bytes);
+    }
+}
+
+/// Shows the sampler a request that is not counted here.
+#[inline]
+pub fn sample(bytes: usize) {
+    #[cfg(feature = "std")]
+    if let Some(tally) = counting_tally() {
+        tally.count_allocation(&tally.only_sampled, bytes);
+    }
+}
+
+/// Counts a segment that a region took.
+#[inline]
+pub fn count_segment(bytes: usize) {
+    #[cfg(feature = "std")]
+    if let Some(tally) = counting_tally() {
+        tally.segment_bytes.add(bytes as i64);
+    }
+}
+
+/// Counts a request that a limit or a budget refused.
+pub fn count_limit_refusal() {
+    #[cfg(feature = "std")]
+    if let Some(tally) = counting_tally() {
+        tally.limit_refusals.add(1);
+    }
+}

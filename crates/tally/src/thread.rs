@@ -1,0 +1,103 @@
+//! Which tally the calling thread has.
+
+#![forbid(unsafe_code)]
+
+use core::cell::Cell;
+use core::iter;
+use core::sync::atomic::AtomicBool;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::OnceLock;
+use std::vec::Vec;
+
+use crate::{Tally, exit, uncounted};
+
+pub(crate) struct Thread {
+    tally: Cell<Option<&'static Tally>>,
+    /// Whether regionscope's own code is running, whose allocations are not counted.
+    pub(crate) is_paused: Cell<bool>,
+}
+
+std::thread_local! {
+    /// It has a constant initialiser and no destructor, so an allocator can use it at any time.
+    pub(crate) static THREAD: Thread =
+        const { Thread { tally: Cell::new(None), is_paused: Cell::new(false) } };
+}
+
+/// The start of the list of all tallies, which only grows.
+static FIRST: OnceLock<&'static Tally> = OnceLock::new();
+
+static IS_HEAP_COUNTED: AtomicBool = AtomicBool::new(false);
+
+/// Whether `Heap` is the global allocator. It is known once anything has been allocated inside
+/// [`uncounted`], as happens when a profile is made.
+pub fn is_heap_counted() -> bool {
+    IS_HEAP_COUNTED.load(Relaxed)
+}
+
+/// The tallies of all threads, running or not.
+pub fn all_tallies() -> impl Iterator<Item = &'static Tally> {
+    iter::successors(FIRST.get().copied(), |tally| tally.next.get().copied())
+}
+
+/// The calling thread's tally, or `None` if it has none yet and there is no memory for one.
+#[inline(always)]
+pub fn current_tally() -> Option<&'static Tally> {
+    THREAD.with(|thread| thread.tally.get()).or_else(attach)
+}
+
+/// The tally that should count a request now, if any should.
+#[inline(always)]
+pub(crate) fn counting_tally() -> Option<&'static Tally> {
+    if THREAD.with(|thread| thread.is_paused.get()) { None } else { current_tally() }
+}
+
+/// Calls `count` with the tally that should count a request to the heap, if any should.
+#[inline(always)]
+pub(crate) fn count_heap(count: impl FnOnce(&'static Tally)) {
+    match counting_tally() {
+        Some(tally) => count(tally),
+        None => note_heap_is_counted(),
+    }
+}
+
+#[cold]
+fn note_heap_is_counted() {
+    if !is_heap_counted() {
+        IS_HEAP_COUNTED.store(true, Relaxed);
+    }
+}
+
+#[cold]
+fn attach() -> Option<&'static Tally> {
+    uncounted(|| {
+        let mut unowned = all_tallies().filter(|tally| !tally.is_owned.load(Relaxed));
+        let tally = unowned.find(|tally| !tally.is_owned.swap(true, Acquire)).or_else(new_tally)?;
+        THREAD.with(|thread| thread.tally.set(Some(tally)));
+        exit::call_detach_at_thread_exit();
+        Some(tally)
+    })
+}
+
+fn new_tally() -> Option<&'static Tally> {
+    let mut room = Vec::new();
+    room.try_reserve_exact(1).ok()?;
+    room.push(Tally::default());
+    let tally = &room.leak()[0];
+    tally.is_owned.store(true, Relaxed);
+    let mut link = &FIRST;
+    while link.set(tally).is_err() {
+        link = &link.get()?.next;
+    }
+    Some(tally)
+}
+
+/// Leaves the calling thread's tally to a later thread. If this one allocates again, as a late
+/// destructor may, it takes a tally again.
+#[cfg_attr(not(any(unix, windows)), expect(dead_code, reason = "no exit is reported here"))]
+pub(crate) fn detach() {
+    if let Some(tally) = THREAD.with(|thread| thread.tally.take()) {
+        tally.share_level();
+        tally.generation.add(1);
+        tally.is_owned.store(false, Release);
+    }
+}
