@@ -25,6 +25,7 @@ test:
 lint:
     cargo fmt --all --check
     cargo fmt --manifest-path crates/region/fuzz/Cargo.toml --check
+    rustfmt --edition 2024 --check benches/mago/main.rs
     cargo clippy --workspace --all-targets --all-features -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --no-deps --lib --all-features
 
@@ -85,7 +86,13 @@ corpus:
 corpus-check: corpus
     node examples/corpus/check.mjs
 
-# Print the table in docs/performance.md
+# Fetch PHP files from Debian, and build Mago on bumpalo and on the patch
+[group("measure")]
+mago:
+    benches/mago/fetch.sh
+    benches/mago/build.sh
+
+# Print the figures of docs/performance.md
 [group("measure")]
 bench *filters: corpus
     benches/run {{ filters }}

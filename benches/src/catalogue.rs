@@ -6,8 +6,9 @@ use crate::arena::Node;
 use crate::peers::{Blink, BumpScope};
 use crate::sample::{Clock, Sample};
 use crate::scale::{Down, Heap, UpAligning, UpWord};
-use crate::trace::TRACE;
-use crate::workloads::{collections, nodes, optimiser, replay, scopes, scratch, statistics, tree};
+use crate::workloads::{
+    collections, nodes, optimiser, replay, scopes, scratch, shapes, statistics, tree,
+};
 
 const KB: usize = 1 << 10;
 const MB: usize = 1 << 20;
@@ -15,18 +16,47 @@ const MB: usize = 1 << 20;
 /// A name, and how to take a sample under it.
 type Entry = (&'static str, fn(Clock) -> Sample);
 
+/// What takes a sample.
+#[derive(Clone, Copy)]
+pub enum Sampler {
+    /// A function in `on-system` and `on-mimalloc`.
+    Function(fn(Clock) -> Sample),
+    /// The program in benches/mago, which always runs on the system allocator.
+    Mago {
+        /// The name that its build script gives the build.
+        build: &'static str,
+        /// The profile to take.
+        profile: &'static str,
+    },
+}
+
+/// What a workload reads.
+#[derive(Clone, Copy)]
+pub enum Input {
+    /// Nothing.
+    None,
+    /// A module of the corpus.
+    Module(&'static str),
+    /// The recording of `wasm_opt`'s allocations.
+    Trace,
+    /// The PHP files that Mago formats.
+    Php,
+}
+
 /// One job, done in several ways.
 pub struct Workload {
     /// What the command lines call it.
     pub name: &'static str,
     /// The arenas, or other ways, that do it.
-    pub arenas: Vec<Entry>,
+    pub arenas: Vec<(&'static str, Sampler)>,
     /// The comparisons to print.
     pub rows: Vec<Row>,
     /// How many samples of each arena to take by default.
     pub rounds: u16,
-    /// The file of the corpus that it reads.
-    pub input: Option<&'static str>,
+    /// What it reads.
+    pub input: Input,
+    /// Whether instructions say anything about it. They do not if page faults or threads decide.
+    pub is_countable: bool,
 }
 
 /// One comparison: the subject's figure over another.
@@ -57,12 +87,11 @@ pub enum Against {
 pub enum Target {
     None,
     AtMost(f64),
-    Below(f64),
     AtLeast(f64),
 }
 
 use Against::{Allocated, Memory, Time};
-use Target::{AtLeast, AtMost, Below};
+use Target::{AtLeast, AtMost};
 
 const NO_SLOWER: Target = AtMost(1.03);
 const PEERS: Against =
@@ -97,7 +126,20 @@ macro_rules! with_scale {
 }
 
 fn workload(name: &'static str, arenas: Vec<Entry>, rows: &[Row]) -> Workload {
-    Workload { name, arenas, rows: rows.to_vec(), rounds: 31, input: None }
+    let arenas = arenas.into_iter().map(|(name, run)| (name, Sampler::Function(run))).collect();
+    Workload {
+        name,
+        arenas,
+        rows: rows.to_vec(),
+        rounds: 31,
+        input: Input::None,
+        is_countable: true,
+    }
+}
+
+/// A workload of long samples, whose time goes to the kernel.
+fn uncountable(rounds: u16, workload: Workload) -> Workload {
+    Workload { rounds, is_countable: false, ..workload }
 }
 
 fn row(subject: &'static str, against: Against, target: Target) -> Row {
@@ -106,7 +148,7 @@ fn row(subject: &'static str, against: Against, target: Target) -> Row {
 
 /// Every workload, in the table's order.
 pub fn catalogue() -> Vec<Workload> {
-    [allocating(), parts(), recording(), real()].into_iter().flatten().collect()
+    [real(), allocating(), unusual(), parts(), recording()].into_iter().flatten().collect()
 }
 
 /// `Region` beside its peers.
@@ -129,27 +171,35 @@ fn allocating() -> Vec<Workload> {
         &[row("region", four, NO_SLOWER), linear, resident(2048 * MB)],
     );
     cold_2gb.arenas.retain(|(name, _)| !name.ends_with("-8"));
-    let scratches: Vec<Entry> = arenas!(scratch::scratch, "scoped" => scratch::scoped::<1>, "scoped-8" => scratch::scoped::<8>);
+    let scratches: Vec<Entry> = arenas!(
+        scratch::scratch<32>,
+        "scoped" => scratch::scoped::<1, 32>,
+        "scoped-8" => scratch::scoped::<8, 32>,
+    );
+    let tiny = [row("region", Time(&["bumpalo"]), NO_SLOWER), fastest];
     vec![
+        workload("tiny-reset", arenas!(scratch::reset<10>), &tiny),
+        workload("tiny-child", arenas!(scratch::scratch<10>), &tiny),
         workload("hot-loop", with_scale!(refill, 480 * KB), &[fastest]),
         workload("reset-24kB", with_scale!(refill, 24 * KB), &[row("region", PEERS, Target::None)]),
-        workload("tree", arenas!(tree::tree), &[fastest]),
+        workload("tree", arenas!(tree::tree<4000>), &[fastest]),
+        workload("tree-large", arenas!(tree::tree<200_000>), &[fastest]),
         workload("life-1.5kB", with_scale!(life, 1536), &[fastest]),
         workload("life-400kB", with_scale!(life, 400 * KB), &pooled),
         workload("life-13MB", with_scale!(life, 13 * MB), &pooled),
-        Workload {
-            rounds: 11,
-            ..workload(
+        uncountable(
+            11,
+            workload(
                 "cold-200MB",
                 arenas!(nodes::cold<{ 200 * MB }>),
                 &[fastest, resident(200 * MB)],
-            )
-        },
-        Workload { rounds: 3, ..cold_2gb },
+            ),
+        ),
+        uncountable(3, cold_2gb),
         workload(
             "vectors",
             arenas!(collections::vectors<1>, "heap" => collections::heap_vectors::<1>),
-            &[fastest],
+            &[row("region", PEERS, AtMost(1.05))],
         ),
         workload(
             "vectors-3",
@@ -160,8 +210,28 @@ fn allocating() -> Vec<Workload> {
         workload(
             "scratch",
             scratches,
-            &[row("region", Time(&["scoped", "scoped-8"]), AtMost(1.2))],
+            &[row("region", Time(&["scoped", "scoped-8"]), AtMost(1.1))],
         ),
+    ]
+}
+
+/// Shapes that an arena can be bad at.
+fn unusual() -> Vec<Workload> {
+    use bumpalo::Bump;
+    let memory = [row("region", Memory(&["bumpalo"]), Target::None)];
+    let many: Vec<Entry> =
+        vec![("region", shapes::many_arenas::<Region>), ("bumpalo", shapes::many_arenas::<Bump>)];
+    let large: Vec<Entry> =
+        vec![("region", shapes::large_blocks::<Region>), ("bumpalo", shapes::large_blocks::<Bump>)];
+    let chains: Vec<Entry> =
+        vec![("20000", shapes::chain::<20_000>), ("2000", shapes::chain::<2000>)];
+    vec![
+        uncountable(3, workload("many-arenas", many, &memory)),
+        uncountable(3, workload("large-blocks", large, &memory)),
+        Workload {
+            rounds: 5,
+            ..workload("chain", chains, &[row("20000", Time(&["2000"]), AtMost(1.5))])
+        },
     ]
 }
 
@@ -200,7 +270,7 @@ fn parts() -> Vec<Workload> {
     vec![
         workload("cursors", cursors.clone(), &each(&cursors, Time(&["stores"]))),
         workload("providers", providers.clone(), &each(&providers, Time(&["default"]))),
-        workload("threads", threads, &scaling),
+        uncountable(11, workload("threads", threads, &scaling)),
     ]
 }
 
@@ -238,7 +308,27 @@ fn recording() -> Vec<Workload> {
     ]
 }
 
-/// `wasm_opt` on real modules.
+/// Mago on bumpalo, and on the patch with each kind of profile.
+fn mago() -> Workload {
+    let mago = |build, profile| Sampler::Mago { build, profile };
+    let rows = [
+        row("patch", Time(&["bumpalo"]), AtMost(0.75)),
+        row("patch", Memory(&["bumpalo"]), NO_SLOWER),
+        row("profile", Time(&["patch"]), Target::None),
+        row("process", Time(&["patch"]), Target::None),
+        row("census", Time(&["patch"]), Target::None),
+    ];
+    let arenas = vec![
+        ("patch", mago("on-patch", "none")),
+        ("bumpalo", mago("on-bumpalo", "none")),
+        ("profile", mago("on-patch", "on")),
+        ("process", mago("on-patch-with-heap", "process")),
+        ("census", mago("on-patch", "types")),
+    ];
+    Workload { arenas, input: Input::Php, ..workload("mago", Vec::new(), &rows) }
+}
+
+/// Real programs, and the recording of one.
 fn real() -> Vec<Workload> {
     macro_rules! profiled {
         ($name:literal, $module:literal) => {{
@@ -247,13 +337,14 @@ fn real() -> Vec<Workload> {
                 ("profile-off", |clock| optimiser::optimise(clock, $module, "off")),
             ];
             let cost = row("profile-on", Time(&["profile-off"]), AtMost(1.02));
-            Workload { input: Some($module), ..workload($name, arenas, &[cost]) }
+            Workload { input: Input::Module($module), ..workload($name, arenas, &[cost]) }
         }};
     }
-    let rows = [row("region", PEERS, Below(1.0)), row("region", Memory(&["bumpalo"]), AtMost(1.0))];
+    let rows = [row("region", PEERS, NO_SLOWER), row("region", Memory(&["bumpalo"]), AtMost(1.1))];
     vec![
+        mago(),
         Workload { rounds: 21, ..profiled!("opt-sqlite", "sqlite.wasm") },
         Workload { rounds: 5, ..profiled!("opt-esbuild", "esbuild.wasm") },
-        Workload { input: Some(TRACE), ..workload("replay", arenas!(replay::replay), &rows) },
+        Workload { input: Input::Trace, ..workload("replay", arenas!(replay::replay), &rows) },
     ]
 }

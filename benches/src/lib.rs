@@ -11,5 +11,5 @@ mod scale;
 pub mod trace;
 mod workloads;
 
-pub use catalogue::{Against, Row, Target, Workload, catalogue};
+pub use catalogue::{Against, Input, Row, Sampler, Target, Workload, catalogue};
 pub use sample::{Sample, main};

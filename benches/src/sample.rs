@@ -4,31 +4,32 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::Parser;
 
-use crate::catalogue;
+use crate::{Sampler, catalogue};
 
 /// How long a batch of iterations must last, and how long batches are run for one sample.
 const BATCH: Duration = Duration::from_micros(200);
 const SAMPLE: Duration = Duration::from_millis(10);
 
-/// Takes one sample. Prints nanoseconds per step, then the bytes by which resident memory rose.
+/// Takes one sample. Prints nanoseconds per step, the bytes by which resident memory rose, and the
+/// number of steps. With COUNTING set, it warms up and runs one iteration in `measured`, for callgrind.
 #[derive(Parser)]
 struct Args {
     workload: String,
     arena: String,
-    /// Run exactly this many iterations, with no warm-up, as callgrind needs
-    iterations: Option<u64>,
 }
 
 /// The program behind `on-system` and `on-mimalloc`.
 pub fn main() -> Result<()> {
-    let Args { workload, arena, iterations } = Args::parse();
+    let Args { workload, arena } = Args::parse();
     let workloads = catalogue();
     let workload = find(&workloads, |workload| workload.name, &workload)?;
-    let (_, run) = find(&workload.arenas, |&(name, _)| name, &arena)?;
-    println!("{}", run(Clock { iterations }));
+    let (_, Sampler::Function(run)) = find(&workload.arenas, |&(name, _)| name, &arena)? else {
+        bail!("{} is a program of its own: see benches/mago", workload.name);
+    };
+    println!("{}", run(Clock { is_counting: std::env::var_os("COUNTING").is_some() }));
     Ok(())
 }
 
@@ -45,11 +46,15 @@ pub struct Sample {
     pub nanos: f64,
     /// The most by which resident memory rose once the inputs were ready. `NaN` except on Linux.
     pub resident: f64,
+    /// The steps in one iteration.
+    pub steps: usize,
+    /// A hash of the workload's output, which must not depend on the arena. 0 if it has none.
+    pub digest: u64,
 }
 
 impl fmt::Display for Sample {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.nanos, self.resident)
+        write!(f, "{} {} {} {:x}", self.nanos, self.resident, self.steps, self.digest)
     }
 }
 
@@ -57,8 +62,16 @@ impl FromStr for Sample {
     type Err = anyhow::Error;
 
     fn from_str(line: &str) -> Result<Self> {
-        let (nanos, resident) = line.trim().split_once(' ').context("expected two figures")?;
-        Ok(Self { nanos: nanos.parse()?, resident: resident.parse()? })
+        let [nanos, resident, steps, digest] = Vec::from_iter(line.split_whitespace())[..] else {
+            bail!("expected four figures in {line:?}");
+        };
+        let digest = u64::from_str_radix(digest, 16)?;
+        Ok(Self {
+            nanos: nanos.parse()?,
+            resident: resident.parse()?,
+            steps: steps.parse()?,
+            digest,
+        })
     }
 }
 
@@ -66,17 +79,19 @@ impl FromStr for Sample {
 /// of it and the loop around it is the same code for every arena.
 #[derive(Clone, Copy)]
 pub struct Clock {
-    iterations: Option<u64>,
+    is_counting: bool,
 }
 
 impl Clock {
     /// The fastest of many short batches, since a shared machine only ever adds time. Memory is
     /// that of the first iteration, so that it does not depend on how many there were.
     pub fn warm(self, steps: usize, iteration: &mut dyn FnMut()) -> Sample {
-        let first = self.once(steps, iteration);
-        if self.iterations.is_some() {
-            return first;
+        if self.is_counting {
+            // An arena that keeps only its largest chunk needs a few rounds to stop growing.
+            time(3, iteration);
+            return self.once(steps, iteration);
         }
+        let first = self.once(steps, iteration);
         let mut count = 1;
         while time(count, iteration).min(time(count, iteration)) < BATCH {
             count *= 2;
@@ -92,14 +107,21 @@ impl Clock {
     pub fn once(self, steps: usize, iteration: &mut dyn FnMut()) -> Sample {
         // Pages of code that run for the first time are not the arena's memory.
         let data = |field| status(field) - status("RssFile:");
-        let (count, before) = (self.iterations.unwrap_or(1), data("VmRSS:"));
-        let nanos = per_step(time(count, iteration), count, steps);
-        Sample { nanos, resident: data("VmHWM:") - before }
+        let before = data("VmRSS:");
+        let nanos = per_step(measured(iteration), 1, steps);
+        Sample { nanos, resident: data("VmHWM:") - before, steps, digest: 0 }
     }
 }
 
 fn per_step(elapsed: Duration, iterations: u64, steps: usize) -> f64 {
     elapsed.as_nanos() as f64 / (iterations as f64 * steps as f64)
+}
+
+/// One iteration. Instructions are counted in the function of this name.
+#[unsafe(no_mangle)]
+#[inline(never)]
+fn measured(iteration: &mut dyn FnMut()) -> Duration {
+    std::hint::black_box(time(1, iteration))
 }
 
 #[inline(never)]

@@ -66,5 +66,10 @@ impl Event {
 
 /// Where `examples/corpus/fetch.sh` puts a module. Its recording goes beside it.
 pub fn corpus(file: &str) -> PathBuf {
-    [env!("CARGO_MANIFEST_DIR"), "..", "target", "corpus", file].iter().collect()
+    target("corpus").join(file)
+}
+
+/// A path in the workspace's `target` folder.
+pub fn target(path: &str) -> PathBuf {
+    [env!("CARGO_MANIFEST_DIR"), "..", "target", path].iter().collect()
 }

@@ -1,12 +1,10 @@
 //! Takes samples, each in a process of its own, and prints one Markdown table of ratios.
 
+mod programs;
 mod rows;
 
-use std::process::{Command, Stdio};
-
-use anyhow::{Context, Result, ensure};
-use benches::trace::{RECORDED, TRACE, corpus};
-use benches::{Sample, Workload, catalogue};
+use anyhow::{Result, ensure};
+use benches::{Input, Sample, Sampler, Workload, catalogue};
 use clap::{Parser, ValueEnum};
 
 /// Times regionscope beside other arenas.
@@ -21,9 +19,12 @@ struct Args {
     /// Use only this global allocator
     #[arg(short, long)]
     global: Option<Global>,
-    /// Samples of each arena [default: 9, for most workloads]
+    /// Samples of each arena [default: 31, for most workloads]
     #[arg(short, long, value_parser = clap::value_parser!(u16).range(1..))]
     samples: Option<u16>,
+    /// Count instructions with valgrind, instead of timing
+    #[arg(short, long)]
+    count: bool,
     /// List the workloads and their arenas
     #[arg(long)]
     list: bool,
@@ -33,7 +34,7 @@ struct Args {
 }
 
 /// A global allocator, in the order of `Row::targets`.
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Global {
     System,
     Mimalloc,
@@ -67,18 +68,36 @@ fn main() -> Result<()> {
         if !cfg!(aligned) {
             println!("Code is not aligned: run cargo in benches/, with RUSTFLAGS unset.\n");
         }
-        println!("{}", rows::HEADER);
-        let globals = args.global.map_or(Global::value_variants().to_vec(), |global| vec![global]);
-        for workload in &workloads {
-            if let Some(missing) = prepare(workload)? {
-                rows::print_skipped(workload, missing);
-                continue;
+        println!("{}", if args.count { rows::COUNTS_HEADER } else { rows::HEADER });
+        for workload in workloads.iter().filter(|workload| workload.is_countable || !args.count) {
+            match programs::prepare(workload)? {
+                Some(missing) => eprintln!("skipped {}: {missing}", workload.name),
+                None => measure(workload, &args)?,
             }
-            for &global in &globals {
-                let rounds = args.samples.unwrap_or(workload.rounds);
-                let series = sample(workload, global, &args.arenas, rounds.into())?;
-                rows::print(workload, global, &series);
-            }
+        }
+    }
+    Ok(())
+}
+
+/// Prints a workload's rows, on each global allocator that was asked for.
+fn measure(workload: &Workload, args: &Args) -> Result<()> {
+    let mut arenas = workload.arenas.clone();
+    arenas.retain(|(arena, _)| args.arenas.is_empty() || args.arenas.iter().any(|a| a == arena));
+    for &global in Global::value_variants() {
+        let is_built = global == Global::System || !matches!(workload.input, Input::Php);
+        if !is_built || args.global.is_some_and(|chosen| chosen != global) {
+            continue;
+        }
+        if args.count {
+            let count = |&entry: &(&'static str, Sampler)| {
+                let command = programs::command(workload, entry, global);
+                Ok((entry.0, programs::count_instructions(&command)?))
+            };
+            let counts = arenas.iter().map(count).collect::<Result<Vec<_>>>()?;
+            rows::print_counts(workload, global, &counts);
+        } else {
+            let rounds = args.samples.unwrap_or(workload.rounds);
+            rows::print(workload, global, &sample(workload, global, &arenas, rounds.into())?);
         }
     }
     Ok(())
@@ -101,46 +120,25 @@ fn select(args: &Args) -> Result<Vec<Workload>> {
     Ok(workloads)
 }
 
-/// Makes a workload's input ready, or names the module of the corpus that is missing.
-fn prepare(workload: &Workload) -> Result<Option<&'static str>> {
-    let Some(input) = workload.input else { return Ok(None) };
-    let module = if input == TRACE { RECORDED } else { input };
-    if !corpus(module).exists() {
-        return Ok(Some(module));
-    }
-    if input == TRACE {
-        // Recorded every time, so that it is always of today's optimiser.
-        let record = ["run", "--quiet", "--profile=bench", "--example=record"];
-        run(Command::new(env!("CARGO")).args(record))?;
-    }
-    Ok(None)
-}
-
 /// Samples each arena once a round. Each round starts one arena further on.
 fn sample(
     workload: &Workload,
     global: Global,
-    only: &[String],
+    arenas: &[(&'static str, Sampler)],
     rounds: usize,
 ) -> Result<Vec<Series>> {
-    let arenas = workload.arenas.iter().map(|&(arena, _)| arena);
-    let chosen = arenas.filter(|arena| only.is_empty() || only.iter().any(|name| name == arena));
-    let mut all: Vec<_> = chosen.map(|arena| Series { arena, samples: Vec::new() }).collect();
-    let count = all.len();
+    let mut all =
+        Vec::from_iter(arenas.iter().map(|&(arena, _)| Series { arena, samples: vec![] }));
+    let mut digest = None;
     for round in 0..rounds {
-        for turn in 0..count {
-            let series = &mut all[(round + turn) % count];
-            let line = run(Command::new(global.program()).args([workload.name, series.arena]))?;
-            series.samples.push(line.parse()?);
+        for turn in 0..arenas.len() {
+            let index = (round + turn) % arenas.len();
+            let line = programs::run(&mut programs::command(workload, arenas[index], global))?;
+            let sample: Sample = line.parse()?;
+            let agrees = *digest.get_or_insert(sample.digest) == sample.digest;
+            ensure!(agrees, "{} gave other output on {}", workload.name, all[index].arena);
+            all[index].samples.push(sample);
         }
     }
     Ok(all)
-}
-
-/// Runs a command, and returns what it printed.
-fn run(command: &mut Command) -> Result<String> {
-    let output = command.stderr(Stdio::inherit()).output();
-    let output = output.with_context(|| format!("cannot run {command:?}"))?;
-    ensure!(output.status.success(), "{command:?} failed: {}", output.status);
-    Ok(String::from_utf8(output.stdout)?)
 }

@@ -8,6 +8,10 @@ pub const HEADER: &str = "\
 | workload | allocator | of | over | ratio | quartiles | target | met | the same ratio for others |
 |---|---|---|---|--:|--:|--:|---|---|";
 
+pub const COUNTS_HEADER: &str = "\
+| workload | allocator | arena | instructions a step | the first arena's over these |
+|---|---|---|--:|--:|";
+
 /// The quartiles of some figures.
 #[derive(Clone, Copy)]
 struct Spread {
@@ -38,9 +42,12 @@ pub fn print(workload: &Workload, global: Global, series: &[Series]) {
     }
 }
 
-pub fn print_skipped(workload: &Workload, missing: &str) {
-    let note = format!("no {missing}: run `sh examples/corpus/fetch.sh`");
-    println!("| {} | | | | | | | skipped | {note} |", workload.name);
+/// Prints each arena's instructions for one step, and the first arena's as a share of them.
+pub fn print_counts(workload: &Workload, global: Global, counts: &[(&str, f64)]) {
+    for (arena, count) in counts {
+        let (name, global, ratio) = (workload.name, global.name(), counts[0].1 / count);
+        println!("| {name} | {global} | {arena} | {} | {ratio:.3} |", short(*count));
+    }
 }
 
 fn cells(workload: &Workload, row: &Row, target: Target, all: &[Series]) -> Option<[String; 7]> {
@@ -91,7 +98,6 @@ fn judge(target: Target, ratio: f64) -> (String, Option<bool>) {
     let (text, met) = match target {
         Target::None => return (String::new(), None),
         Target::AtMost(bound) => (format!("≤ {bound}"), ratio <= bound),
-        Target::Below(bound) => (format!("< {bound}"), ratio < bound),
         Target::AtLeast(bound) => (format!("≥ {bound}"), ratio >= bound),
     };
     (text, (!ratio.is_nan()).then_some(met))

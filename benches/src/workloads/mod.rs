@@ -6,5 +6,6 @@ pub mod optimiser;
 pub mod replay;
 pub mod scopes;
 pub mod scratch;
+pub mod shapes;
 pub mod statistics;
 pub mod tree;

@@ -6,7 +6,6 @@ use std::slice::Iter;
 use crate::arena::Arena;
 use crate::sample::{Clock, Sample};
 
-const NODES: usize = 4000;
 const MOST_ARGUMENTS: usize = 6;
 const LETTERS: &str = "abcdefghijklmnopqrstuvwxyz";
 
@@ -55,7 +54,7 @@ fn build_tree<'a>(arena: &'a impl Arena, tokens: &mut Iter<'_, Token>) -> &'a Ex
     arena.value(expr)
 }
 
-pub fn tree<A: Arena>(clock: Clock) -> Sample {
+pub fn tree<A: Arena, const NODES: usize>(clock: Clock) -> Sample {
     let (mut random, mut tokens) = (fastrand::Rng::with_seed(1), Vec::new());
     while tokens.len() < NODES {
         draw(&mut random, 4, &mut tokens);
