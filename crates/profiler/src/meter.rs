@@ -1,13 +1,15 @@
 //! What a scope can watch.
 
-use std::ptr;
+use std::rc::Rc;
+use std::{iter, ptr};
 
 use bumpalo::Bump;
 use regionscope_region::{ChildRegion, Region};
 
 /// An arena that a scope can watch.
 ///
-/// A [`Region`] or [`ChildRegion`] stands for its whole family, and is measured exactly.
+/// A [`Region`] or [`ChildRegion`] stands for its whole family, and is measured exactly. So is a
+/// [`Bump`] in a build that patches bumpalo, since it is then a region.
 ///
 /// Any other arena is *foreign*: a bumpalo [`Bump`], or a closure that returns the bytes in use, or
 /// those and the bytes reserved. It shows only its level at entry and exit, so its allocated and
@@ -72,13 +74,53 @@ impl Meter for ChildRegion<'_> {
 }
 
 impl<const MIN_ALIGN: usize> Meter for Bump<MIN_ALIGN> {
-    /// `Bump::allocated_bytes` is the chunks' capacity, so their used lengths are summed here.
-    #[expect(unsafe_code, reason = "the safe iterator needs `&mut Bump`")]
+    #[inline]
     fn reading(&self) -> Reading<'_> {
+        // The patch's `Bump` has an inherent method of this name, which is chosen over the trait's.
+        BumpContents::into_reading(self.__regionscope_contents())
+    }
+}
+
+/// Stands in for the methods that only one of bumpalo and the patch has.
+#[allow(dead_code, reason = "either `Bump` has one of these as its own")]
+trait EitherBump {
+    fn __regionscope_contents(&self) -> Level;
+
+    fn iter_allocated_chunks_raw(&self) -> iter::Empty<(*mut u8, usize)> {
+        unreachable!("the patch is read through its region")
+    }
+}
+
+impl<const MIN_ALIGN: usize> EitherBump for Bump<MIN_ALIGN> {
+    /// `Bump::allocated_bytes` is the chunks' capacity, so their used lengths are summed here.
+    #[allow(unsafe_code, unused_unsafe, reason = "bumpalo's safe iterator needs `&mut Bump`")]
+    fn __regionscope_contents(&self) -> Level {
         // SAFETY: nothing allocates in the arena during the sum, and no chunk's bytes are read.
         let used = unsafe { self.iter_allocated_chunks_raw() }.map(|(_, len)| len as u64).sum();
         let (address, reserved) = (Some(ptr::from_ref(self).addr()), self.allocated_bytes() as u64);
-        Reading(Arena::Foreign(Level { address, used, reserved }))
+        Level { address, used, reserved }
+    }
+}
+
+/// What a `Bump` holds. A region of another copy of this library is neither of these.
+#[diagnostic::on_unimplemented(
+    message = "the `bumpalo` patch and `regionscope` come from different sources",
+    note = "give both the same `git` or `path`, or they cannot see each other's regions"
+)]
+trait BumpContents<'a> {
+    fn into_reading(self) -> Reading<'a>;
+}
+
+impl<'a> BumpContents<'a> for Level {
+    fn into_reading(self) -> Reading<'a> {
+        Reading(Arena::Foreign(self))
+    }
+}
+
+impl<'a> BumpContents<'a> for &'a Region {
+    #[inline]
+    fn into_reading(self) -> Reading<'a> {
+        Reading(Arena::Family(self))
     }
 }
 
@@ -105,3 +147,5 @@ macro_rules! by_reference {
 }
 
 by_reference!([] Region, [] ChildRegion<'_>, [const MIN_ALIGN: usize] Bump<MIN_ALIGN>);
+by_reference!(@one [] Rc<Region>);
+by_reference!(@one [] Box<Region>);

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::cell::Cell;
 use std::fmt::{self, Write};
+use std::rc::Rc;
+use std::sync::Arc;
 
 /// The name of a pass or a unit: a string, or `format_args!`, which only an enabled profile
 /// formats. Any text will do. Reports roll names up on `/`.
@@ -57,6 +59,8 @@ strings!(
     &mut str,
     String,
     Box<str>,
+    Rc<str>,
+    Arc<str>,
     Cow<'_, str>,
     regionscope_region::collections::String<'_>
 );

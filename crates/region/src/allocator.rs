@@ -75,6 +75,10 @@ impl<C> fmt::Debug for Buffer<'_, C> {
     }
 }
 
+/// An allocator that returns every refusal as an error, and never unwinds.
+#[derive(Debug)]
+pub struct Fallible<'r>(pub &'r Region);
+
 /// An allocator that keeps its refusal for its owner to report.
 pub(crate) struct Recording<'r> {
     pub(crate) region: &'r Region,
@@ -149,3 +153,4 @@ allocator!(impl[] for &ChildRegion<'_>, |this| this, None, pass_on);
 allocator!(impl[] for Named<'_>, |this| this.region, Some(this.label), pass_on);
 allocator!(impl[C] for Buffer<'_, C>, |this| this.region, label_of::<C>(), pass_on);
 allocator!(impl[] for Recording<'_>, |this| this.region, this.label, |error| this.record(error));
+allocator!(impl[] for Fallible<'_>, |this| this.0, None, |_: AllocErr| AllocError);

@@ -30,6 +30,8 @@ pub(crate) struct Ties {
     pub(crate) allowed: Cell<Option<usize>>,
     /// Whether this is a child that no ledger is polling.
     pub(crate) is_parked: Cell<bool>,
+    /// Whether a refused collection panics instead of aborting, as those of a `Bump` do.
+    pub(crate) panics_when_refused: Cell<bool>,
 }
 
 impl Ties {
@@ -48,6 +50,7 @@ impl Ties {
             held,
             allowed,
             is_parked: Cell::new(slot != ROOT),
+            panics_when_refused: Cell::new(false),
         }
     }
 

@@ -2,7 +2,9 @@
 
 /// Makes `$owner` compare, hash, print and borrow as the `$target` that it derefs to, as far
 /// as its `$element` can.
-macro_rules! behave_like {
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __behave_like {
     (impl[$($generics:tt)*] $owner:ty => $target:ty, by $element:ty) => {
         impl<$($generics)*> AsRef<$target> for $owner {
             #[inline]
@@ -88,7 +90,9 @@ macro_rules! wrap_collection {
     };
 }
 
-macro_rules! iterate_as {
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __iterate_as {
     (impl[$($generics:tt)*] $owner:ty => $inner:ty, |$this:ident| $items:expr) => {
         impl<$($generics)*> IntoIterator for $owner {
             type Item = <$inner as IntoIterator>::Item;
@@ -104,7 +108,9 @@ macro_rules! iterate_as {
 }
 
 /// Makes `$owner` index as the `$target` that it derefs to.
-macro_rules! index_as {
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __index_as {
     (impl[$($generics:tt)*] $owner:ty => $target:ty) => {
         impl<$($generics)* I: core::slice::SliceIndex<$target>> core::ops::Index<I> for $owner {
             type Output = I::Output;
@@ -125,7 +131,9 @@ macro_rules! index_as {
 }
 
 /// Makes `$owner` a hasher that gives the same hashes as the one inside it.
-macro_rules! hash_as {
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __hash_as {
     (impl[$($generics:tt)*] $owner:ty, |$this:ident| $inner:expr) => {
         impl<$($generics)*> core::hash::Hasher for $owner {
             $crate::forward::hash_as!(
@@ -150,7 +158,9 @@ macro_rules! hash_as {
 }
 
 /// Defines public methods of a newtype that call those of the same name on its one field.
-macro_rules! delegate {
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __delegate {
     ($(
         $(#[$doc:meta])*
         fn $name:ident $([$($generics:tt)*])? ($this:ty $(, $argument:ident: $type:ty)*) $(-> $output:ty)?;
@@ -163,4 +173,9 @@ macro_rules! delegate {
     )*};
 }
 
-pub(crate) use {behave_like, delegate, hash_as, index_as, iterate_as, wrap_collection};
+pub(crate) use wrap_collection;
+// The `bumpalo` patch wraps these types in turn.
+pub use {
+    __behave_like as behave_like, __delegate as delegate, __hash_as as hash_as,
+    __index_as as index_as, __iterate_as as iterate_as,
+};

@@ -21,11 +21,14 @@ mod child;
 pub mod collections;
 mod error;
 mod family;
-mod forward;
+#[doc(hidden)]
+pub mod forward;
 #[doc(hidden)]
 pub mod ledger;
 mod limit;
 mod methods;
+#[doc(hidden)]
+pub mod patch;
 mod raw;
 mod region;
 

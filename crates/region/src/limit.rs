@@ -74,8 +74,10 @@ impl Region {
         })
     }
 
-    /// Unwinds to `catch_limit` if one is running for this family, and otherwise returns.
+    /// Unwinds to `catch_limit` if one is running for this family, and panics if this is the region
+    /// of a `Bump`. Otherwise it returns.
     pub(crate) fn unwind_if_caught(&self, _error: AllocErr) {
+        assert!(!self.ties.panics_when_refused.get(), "out of memory: {_error}");
         #[cfg(feature = "std")]
         if let Some(family) = self.ties.family().filter(|family| family.catching.get()) {
             if cfg!(panic = "abort") {

@@ -1,5 +1,4 @@
 use alloc::{collections::BTreeMap, vec::Vec};
-use core::ptr::NonNull;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bumpalo::Bump;
@@ -43,8 +42,8 @@ struct State {
 
 impl Drop for State {
     fn drop(&mut self) {
-        for chunk in self.bump.iter_allocated_chunks() {
-            asan::unpoison(NonNull::from(chunk).cast(), chunk.len());
+        for (cut, segments) in &self.spare {
+            segments.iter().for_each(|segment| asan::unpoison(segment.start(), cut.bytes()));
         }
     }
 }

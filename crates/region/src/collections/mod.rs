@@ -18,7 +18,7 @@
 mod collect;
 mod error;
 mod hash;
-mod range;
+pub(crate) mod range;
 pub mod string;
 pub mod vec;
 

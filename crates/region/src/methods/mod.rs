@@ -1,5 +1,5 @@
 //! The `alloc` methods. Each panicking form and its `try_` form wrap one body.
 
 mod growing;
-mod slices;
+pub(crate) mod slices;
 mod values;

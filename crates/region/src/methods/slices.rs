@@ -219,7 +219,7 @@ impl Region {
 
 /// The length that an iterator claims, and an initialiser that holds it to that claim.
 #[inline(always)]
-fn promised<T>(
+pub fn promised<T>(
     items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
 ) -> (usize, impl FnMut(usize) -> T) {
     let mut items = items.into_iter();

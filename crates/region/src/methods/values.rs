@@ -1,7 +1,6 @@
 //! Single values and raw layouts.
 
 use core::alloc::Layout;
-use core::convert::Infallible;
 use core::mem;
 use core::ptr::NonNull;
 
@@ -37,13 +36,30 @@ impl Region {
     /// Takes room for a value, then makes it, so that the optimiser can build a large one in place.
     #[inline(always)]
     pub fn alloc_with<F: FnOnce() -> T, T>(&self, make: F) -> &mut T {
-        sure(sure(self.value_with(|| Ok(make()))))
+        sure(self.value_in_place(make))
     }
 
     /// Like [`alloc_with`](Self::alloc_with), but returns a refusal.
     #[inline(always)]
     pub fn try_alloc_with<F: FnOnce() -> T, T>(&self, make: F) -> Result<&mut T, AllocErr> {
-        self.value_with(|| Ok::<T, Infallible>(make())).map(sure)
+        self.value_in_place(make)
+    }
+
+    /// The value must not pass through a `Result`, or the optimiser keeps a copy on the stack.
+    #[inline(always)]
+    fn value_in_place<T, X: Failure>(&self, make: impl FnOnce() -> T) -> Result<&mut T, X> {
+        let block = self.reserve(Layout::new::<T>(), label_of::<T>())?;
+        let mut slot = block.cast::<T>();
+        // SAFETY: this runs only if `make` panics, when nothing else has seen the block.
+        let block = scopeguard::guard(block, |block| unsafe {
+            self.truncate(block, size_of::<T>(), 0, label_of::<T>());
+        });
+        // SAFETY: the block is new, has the layout of `T`, and lasts as long as this borrow.
+        unsafe {
+            slot.as_ptr().write(make());
+            ScopeGuard::into_inner(block);
+            Ok(slot.as_mut())
+        }
     }
 
     /// Like [`alloc_with`](Self::alloc_with), for an initialiser that can fail. The room is then

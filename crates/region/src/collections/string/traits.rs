@@ -2,73 +2,92 @@
 
 #![forbid(unsafe_code)]
 
-use alloc::borrow::Cow;
-use alloc::string::String as HeapString;
-use core::fmt;
-use core::ops::{Add, AddAssign, Deref, DerefMut};
+/// Implements them for the `String` in scope, which is this crate's or the `bumpalo` patch's.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __string_traits {
+    () => {
+        use core::fmt;
+        use core::ops::{Add, AddAssign, Deref, DerefMut};
 
-use super::String;
-use crate::forward::{behave_like, index_as};
+        use $crate::__alloc::borrow::Cow;
+        use $crate::__alloc::string::String as HeapString;
 
-impl Deref for String<'_> {
-    type Target = str;
+        impl Deref for String<'_> {
+            type Target = str;
 
-    #[inline]
-    fn deref(&self) -> &str {
-        self.as_str()
-    }
-}
+            #[inline]
+            fn deref(&self) -> &str {
+                self.as_str()
+            }
+        }
 
-impl DerefMut for String<'_> {
-    #[inline]
-    fn deref_mut(&mut self) -> &mut str {
-        self.as_mut_str()
-    }
-}
+        impl DerefMut for String<'_> {
+            #[inline]
+            fn deref_mut(&mut self) -> &mut str {
+                self.as_mut_str()
+            }
+        }
 
-index_as!(impl[] String<'_> => str);
-behave_like!(impl[] String<'_> => str, by str);
+        $crate::forward::index_as!(impl[] String<'_> => str);
+        $crate::forward::behave_like!(impl[] String<'_> => str, by str);
 
-impl AsRef<[u8]> for String<'_> {
-    #[inline]
-    fn as_ref(&self) -> &[u8] {
-        &self.0
-    }
-}
+        impl AsRef<[u8]> for String<'_> {
+            #[inline]
+            fn as_ref(&self) -> &[u8] {
+                &self.0
+            }
+        }
 
-impl fmt::Display for String<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self)
-    }
-}
+        impl fmt::Display for String<'_> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(self)
+            }
+        }
 
-impl fmt::Write for String<'_> {
-    #[inline]
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.push_str(text);
-        Ok(())
-    }
-}
+        impl fmt::Write for String<'_> {
+            #[inline]
+            fn write_str(&mut self, text: &str) -> fmt::Result {
+                self.push_str(text);
+                Ok(())
+            }
+        }
 
-impl Add<&str> for String<'_> {
-    type Output = Self;
+        impl Add<&str> for String<'_> {
+            type Output = Self;
 
-    #[inline]
-    fn add(mut self, text: &str) -> Self {
-        self.push_str(text);
-        self
-    }
-}
+            #[inline]
+            fn add(mut self, text: &str) -> Self {
+                self.push_str(text);
+                self
+            }
+        }
 
-impl AddAssign<&str> for String<'_> {
-    #[inline]
-    fn add_assign(&mut self, text: &str) {
-        self.push_str(text);
-    }
-}
+        impl AddAssign<&str> for String<'_> {
+            #[inline]
+            fn add_assign(&mut self, text: &str) {
+                self.push_str(text);
+            }
+        }
 
-macro_rules! extend_with {
-    ($($item:ty => |$text:ident, $piece:ident| $push:expr),*) => {$(
+        $crate::__string_traits! {
+            extend: char => |text, piece| text.push(piece),
+            &'a char => |text, piece| text.push(*piece),
+            &'a str => |text, piece| text.push_str(piece),
+            String<'a> => |text, piece| text.push_str(&piece),
+            HeapString => |text, piece| text.push_str(&piece),
+            Cow<'a, str> => |text, piece| text.push_str(&piece)
+        }
+
+        $crate::__string_traits! {
+            equal: String<'_> => String<'_>,
+            String<'_> => str, str => String<'_>,
+            String<'_> => &str, &str => String<'_>,
+            String<'_> => HeapString, HeapString => String<'_>,
+            String<'_> => Cow<'_, str>, Cow<'_, str> => String<'_>
+        }
+    };
+    (extend: $($item:ty => |$text:ident, $piece:ident| $push:expr),*) => {$(
         impl<'a> Extend<$item> for String<'_> {
             fn extend<I: IntoIterator<Item = $item>>(&mut self, pieces: I) {
                 let $text = self;
@@ -76,19 +95,7 @@ macro_rules! extend_with {
             }
         }
     )*};
-}
-
-extend_with! {
-    char => |text, piece| text.push(piece),
-    &'a char => |text, piece| text.push(*piece),
-    &'a str => |text, piece| text.push_str(piece),
-    String<'a> => |text, piece| text.push_str(&piece),
-    HeapString => |text, piece| text.push_str(&piece),
-    Cow<'a, str> => |text, piece| text.push_str(&piece)
-}
-
-macro_rules! equal {
-    ($($left:ty => $right:ty),*) => {$(
+    (equal: $($left:ty => $right:ty),*) => {$(
         impl PartialEq<$right> for $left {
             #[inline]
             fn eq(&self, other: &$right) -> bool {
@@ -98,10 +105,6 @@ macro_rules! equal {
     )*};
 }
 
-equal! {
-    String<'_> => String<'_>,
-    String<'_> => str, str => String<'_>,
-    String<'_> => &str, &str => String<'_>,
-    String<'_> => HeapString, HeapString => String<'_>,
-    String<'_> => Cow<'_, str>, Cow<'_, str> => String<'_>
-}
+use super::String;
+
+crate::__string_traits!();

@@ -1,0 +1,28 @@
+//! **This is not bumpalo.** It offers the API of bumpalo 3.20 on regionscope's regions, so that
+//! `[patch.crates-io]` can move a whole dependency tree onto them. It is never published, and
+//! bumpalo's authors have no part in it: report its faults to regionscope.
+//!
+//! Every type wraps the regionscope type that does the same job. `docs/porting.md` in regionscope's
+//! repository has the line to add, and lists all that differs from bumpalo.
+
+#![no_std]
+
+#[doc(hidden)]
+pub extern crate alloc as core_alloc;
+#[cfg(feature = "std")]
+extern crate std;
+
+#[cfg(feature = "allocator-api2")]
+mod allocator;
+#[cfg(feature = "boxed")]
+pub mod boxed;
+mod bump;
+#[cfg(feature = "collections")]
+pub mod collections;
+mod error;
+mod methods;
+#[cfg(all(feature = "serde", any(feature = "boxed", feature = "collections")))]
+mod serialize;
+
+pub use bump::Bump;
+pub use error::{AllocErr, AllocOrInitError};
