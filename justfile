@@ -41,10 +41,11 @@ compiled-out:
     .ci/compiled-out
     cargo test -q -p regionscope-stats --no-default-features
 
-# Fail if the public API differs from docs/api.txt
+# Fail if the public API breaks the last release's (needs cargo-semver-checks)
 [group("thorough")]
-api-check: _api
-    diff -u docs/api.txt target/api.txt
+api-check:
+    cargo test -q -p regionscope --features json --test released
+    .ci/api-check
 
 # Compile for no_std, for Windows, and with the oldest supported Rust
 [group("thorough")]
@@ -101,16 +102,6 @@ bench *filters: corpus
 [group("update")]
 baseline:
     cargo run -q --example wasm_opt -- --profile on --report {{ baseline }}
-
-# Accept the present public API
-[group("update")]
-api: _api
-    cp target/api.txt docs/api.txt
-
-_api: _pinned
-    rm -rf target/pinned/doc
-    {{ with_pinned }} cargo doc -q --no-deps -p regionscope --all-features
-    .ci/api target/pinned/doc/regionscope >target/api.txt
 
 _pinned:
     @test -d {{ quote(pinned) }} || micromamba create -y -q -p {{ quote(pinned) }} -c conda-forge rust=1.95 rust-src=1.95 rust-std-x86_64-pc-windows-msvc=1.95
