@@ -8,7 +8,7 @@ use core::ptr::NonNull;
 
 use allocator_api2::alloc::{AllocError, Allocator};
 
-use crate::error::{AllocErr, sure};
+use crate::error::{AllocErr, infallible};
 use crate::raw::{Label, label_of};
 use crate::{ChildRegion, Region};
 
@@ -39,13 +39,13 @@ impl<'r> Named<'r> {
     /// [`Region::alloc_layout`], under this label.
     #[inline]
     pub fn alloc_layout(self, layout: Layout) -> NonNull<u8> {
-        sure(self.region.reserve(layout, Some(self.label)))
+        infallible(self.region.reserve(layout, Some(self.label)))
     }
 
     /// [`Region::alloc_slice_copy`], under this label.
     #[inline]
     pub fn alloc_slice_copy<T: Copy>(self, source: &[T]) -> &'r mut [T] {
-        sure(self.region.copy(source, Some(self.label)))
+        infallible(self.region.copy(source, Some(self.label)))
     }
 }
 

@@ -32,10 +32,10 @@ impl Region {
     /// ```
     #[inline(always)]
     pub fn child(&self, name: &str) -> ChildRegion<'_> {
-        let node = self.adopt();
+        let node = self.new_child_node();
         let mut own_name = node.name.borrow_mut();
         own_name.clear();
-        own_name.push_str(name);
+        regionscope_tally::uncounted(|| own_name.push_str(name));
         ChildRegion { node }
     }
 }
@@ -62,7 +62,7 @@ impl Drop for ChildRegion<'_> {
     #[inline]
     fn drop(&mut self) {
         let node = self.node;
-        scopeguard::defer!(node.retire());
+        scopeguard::defer!(node.make_spare());
         self.reset();
     }
 }

@@ -49,7 +49,7 @@ impl AllocErr {
 
     #[cold]
     pub(crate) fn too_large(region: &Region, requested: usize) -> Self {
-        Self { requested, held: region.ties.held.get(), cause: Cause::TooLarge }
+        Self { requested, held: region.membership.held.get(), cause: Cause::TooLarge }
     }
 
     #[cold]
@@ -58,7 +58,7 @@ impl AllocErr {
             Refusal::OverBudget { held, allowed } => {
                 Self { requested, held, cause: Cause::Budget(allowed) }
             }
-            _ => Self { requested, held: region.ties.held.get(), cause: Cause::OutOfMemory },
+            _ => Self { requested, held: region.membership.held.get(), cause: Cause::OutOfMemory },
         }
     }
 }
@@ -137,7 +137,7 @@ impl Failure for AllocError {
 
 /// Picks the panicking form of an operation.
 #[inline(always)]
-pub(crate) fn sure<T>(result: Result<T, Infallible>) -> T {
+pub(crate) fn infallible<T>(result: Result<T, Infallible>) -> T {
     let Ok(value) = result;
     value
 }

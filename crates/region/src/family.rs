@@ -11,6 +11,7 @@ use core::mem::ManuallyDrop;
 use core::ptr::NonNull;
 
 use regionscope_memory::SegmentProvider;
+use regionscope_tally::uncounted;
 
 use crate::Region;
 use crate::ledger::Ledger;
@@ -19,7 +20,7 @@ use crate::ledger::Ledger;
 pub(crate) const ROOT: usize = 0;
 
 /// A region's place among its relatives.
-pub(crate) struct Ties {
+pub(crate) struct Membership {
     /// Owned by the root, which makes it when it first needs one.
     family: Cell<Option<NonNull<Family>>>,
     parent: Cell<Option<NonNull<Region>>>,
@@ -34,7 +35,7 @@ pub(crate) struct Ties {
     pub(crate) panics_when_refused: Cell<bool>,
 }
 
-impl Ties {
+impl Membership {
     #[inline]
     pub(crate) const fn root() -> Self {
         Self::new(None, ROOT)
@@ -63,9 +64,9 @@ impl Ties {
 
     /// Gives a lone root its family.
     #[cold]
-    pub(crate) fn found(&self, family: Family) -> &Family {
+    pub(crate) fn set_family(&self, family: Family) -> &Family {
         assert!(self.family.get().is_none());
-        self.family.set(Some(NonNull::from(Box::leak(Box::new(family)))));
+        self.family.set(Some(NonNull::from(Box::leak(uncounted(|| Box::new(family))))));
         self.family().expect("just set")
     }
 
@@ -73,12 +74,13 @@ impl Ties {
     ///
     /// # Safety
     ///
-    /// These must be the ties of a root that holds no segment and is never used again.
+    /// This must be the membership of a root that holds no segment and is never used again.
     #[inline]
-    pub(crate) unsafe fn dissolve(&self) {
+    pub(crate) unsafe fn free_family(&self) {
         if let Some(family) = self.family.take() {
-            // SAFETY: `found` leaked this box, and no member is usable any more.
-            drop(unsafe { Box::from_raw(family.as_ptr()) });
+            // SAFETY: `set_family` leaked this box, and no member is usable any more.
+            let family = unsafe { Box::from_raw(family.as_ptr()) };
+            uncounted(|| drop(family));
         }
     }
 }
@@ -97,7 +99,7 @@ pub(crate) struct Family {
     /// Whether a `catch_limit` is running.
     #[cfg(feature = "std")]
     pub(crate) catching: Cell<bool>,
-    /// Made when a profile first looks, so that regions nobody watches keep no books.
+    /// It is made when a profile first looks, so a family that nobody watches records nothing.
     pub(crate) ledger: OnceCell<RefCell<Ledger>>,
 }
 
@@ -141,12 +143,14 @@ impl Family {
 
     #[cold]
     fn new_node(&self) -> NonNull<Node> {
-        let ties = Ties::new(Some(NonNull::from(self)), self.slots());
-        let region = ManuallyDrop::new(Region::with_ties(ties));
+        let membership = Membership::new(Some(NonNull::from(self)), self.slots());
+        let region = ManuallyDrop::new(Region::with_membership(membership));
         let node = Node { region, name: RefCell::default(), next_spare: Cell::new(None) };
-        let node = NonNull::from(Box::leak(Box::new(node)));
-        self.nodes.borrow_mut().push(node);
-        node
+        uncounted(|| {
+            let node = NonNull::from(Box::leak(Box::new(node)));
+            self.nodes.borrow_mut().push(node);
+            node
+        })
     }
 }
 
@@ -163,8 +167,8 @@ impl Drop for Family {
 impl Node {
     /// Leaves this node, whose region is empty, to the family's next child.
     #[inline]
-    pub(crate) fn retire(&self) {
-        if let Some(family) = self.region.ties.family() {
+    pub(crate) fn make_spare(&self) {
+        if let Some(family) = self.region.membership.family() {
             self.next_spare.set(family.spare.replace(Some(NonNull::from(self))));
         }
     }
@@ -174,43 +178,43 @@ impl Region {
     /// The family, which is made now if this is a lone root.
     #[inline]
     pub(crate) fn family(&self) -> &Family {
-        self.ties.family().unwrap_or_else(|| self.ties.found(Family::new(None)))
+        self.membership.family().unwrap_or_else(|| self.membership.set_family(Family::new(None)))
     }
 
     /// An empty node for a new child of this region.
     #[inline(always)]
-    pub(crate) fn adopt(&self) -> &Node {
+    pub(crate) fn new_child_node(&self) -> &Node {
         let (family, this) = (self.family(), Some(NonNull::from(self)));
-        if self.ties.slot == ROOT {
+        if self.membership.slot == ROOT {
             family.root.set(this);
         }
         let node = family.spare.get().unwrap_or_else(|| family.new_node());
         // SAFETY: nodes live as long as the family.
         let node = unsafe { node.as_ref() };
         family.spare.set(node.next_spare.get());
-        let ties = &node.region.ties;
-        ties.parent.set(this);
-        ties.held.set(0);
-        ties.allowed.set(None);
+        let membership = &node.region.membership;
+        membership.parent.set(this);
+        membership.held.set(0);
+        membership.allowed.set(None);
         node
     }
 
-    /// The ties of this usable region and of its ancestors, nearest first.
+    /// The membership of this usable region and of each ancestor, nearest first.
     #[inline]
-    pub(crate) fn lineage(&self) -> impl Iterator<Item = &Ties> {
-        iter::successors(Some(&self.ties), |ties| {
+    pub(crate) fn lineage(&self) -> impl Iterator<Item = &Membership> {
+        iter::successors(Some(&self.membership), |membership| {
             // SAFETY: a usable child borrows its parent, and so on up.
-            ties.parent.get().map(|parent| unsafe { &parent.as_ref().ties })
+            membership.parent.get().map(|parent| unsafe { &parent.as_ref().membership })
         })
     }
 
     /// The root of this usable region's family.
     #[inline]
-    pub(crate) fn root(&self) -> &Region {
-        match self.ties.family().and_then(|family| family.root.get()) {
+    pub(crate) fn family_root(&self) -> &Region {
+        match self.membership.family().and_then(|family| family.root.get()) {
             // SAFETY: the root noted its address when it made this child's eldest ancestor, and
             // has been borrowed ever since.
-            Some(root) if self.ties.slot != ROOT => unsafe { root.as_ref() },
+            Some(root) if self.membership.slot != ROOT => unsafe { root.as_ref() },
             _ => self,
         }
     }

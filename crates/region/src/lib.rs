@@ -15,6 +15,7 @@ pub extern crate alloc as __alloc;
 #[cfg(feature = "std")]
 extern crate std;
 
+mod accounting;
 mod allocator;
 pub mod boxed;
 mod child;

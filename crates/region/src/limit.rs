@@ -21,7 +21,7 @@ struct Refused {
 impl Region {
     /// The limit set by [`set_allocation_limit`](Self::set_allocation_limit).
     pub fn allocation_limit(&self) -> Option<usize> {
-        self.ties.allowed.get()
+        self.membership.allowed.get()
     }
 
     /// Bounds the segment bytes that this region and its descendants hold together.
@@ -39,7 +39,7 @@ impl Region {
     /// ```
     pub fn set_allocation_limit(&self, limit: Option<usize>) {
         self.family().is_constrained.update(|was| was || limit.is_some());
-        self.ties.allowed.set(limit);
+        self.membership.allowed.set(limit);
     }
 
     /// Runs `work`, and abandons it if any region of this family refuses a request.
@@ -77,9 +77,9 @@ impl Region {
     /// Unwinds to `catch_limit` if one is running for this family, and panics if this is the region
     /// of a `Bump`. Otherwise it returns.
     pub(crate) fn unwind_if_caught(&self, _error: AllocErr) {
-        assert!(!self.ties.panics_when_refused.get(), "out of memory: {_error}");
+        assert!(!self.membership.panics_when_refused.get(), "out of memory: {_error}");
         #[cfg(feature = "std")]
-        if let Some(family) = self.ties.family().filter(|family| family.catching.get()) {
+        if let Some(family) = self.membership.family().filter(|family| family.catching.get()) {
             if cfg!(panic = "abort") {
                 panic!("{_error}");
             }
@@ -92,9 +92,9 @@ impl Region {
     #[inline]
     pub(crate) fn room(&self, needed: usize, requested: usize) -> Result<usize, AllocErr> {
         let mut room = usize::MAX;
-        for ties in self.lineage() {
-            if let Some(allowed) = ties.allowed.get().filter(|_| !is_unwinding()) {
-                let held = ties.held.get();
+        for membership in self.lineage() {
+            if let Some(allowed) = membership.allowed.get().filter(|_| !is_unwinding()) {
+                let held = membership.held.get();
                 room = room.min(allowed.saturating_sub(held));
                 if room < needed {
                     return Err(AllocErr { requested, held, cause: Cause::Limit(allowed) });

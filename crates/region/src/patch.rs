@@ -24,14 +24,14 @@ const _: () = assert!(HEADER.is_multiple_of(MAX_MIN_ALIGN));
 /// Makes a refused collection of this region panic, where it would have aborted.
 #[inline]
 pub fn panic_when_refused(region: Region) -> Region {
-    region.ties.panics_when_refused.set(true);
+    region.membership.panics_when_refused.set(true);
     region
 }
 
 /// Runs a collection's `try_reserve`, so that it gets its error in place of that panic.
 #[inline]
 pub fn without_panic<R>(region: &Region, try_reserve: impl FnOnce() -> R) -> R {
-    let panics = &region.ties.panics_when_refused;
+    let panics = &region.membership.panics_when_refused;
     let _restore = scopeguard::guard(panics.replace(false), |was| panics.set(was));
     try_reserve()
 }
@@ -44,7 +44,7 @@ pub fn free_bytes(region: &Region) -> usize {
 
 /// The bytes of the region's segments, minus their headers and what a small limit withholds.
 pub fn capacity(region: &Region) -> usize {
-    region.segment_bytes() - region.space().headers - withheld(region)
+    region.segment_bytes() - region.segments.chained() * HEADER - withheld(region)
 }
 
 /// Makes the next block start at a multiple of [`MAX_MIN_ALIGN`], unless it is empty.
@@ -119,11 +119,11 @@ pub fn reset(region: &mut Region) {
 
 /// Starts a segment with room for `bytes`. If memory has run out, the next request reports that.
 fn take_despite_limit(region: &Region, bytes: usize) {
-    let limit = region.ties.allowed.take();
+    let limit = region.membership.allowed.take();
     if region.start_segment(bytes, bytes).is_ok() && region.segment_bytes() == Segment::ALIGN {
         offer(region, bytes);
     }
-    region.ties.allowed.set(limit);
+    region.membership.allowed.set(limit);
 }
 
 /// The bytes at the end of the current segment that [`offer`] has put out of reach.
@@ -137,5 +137,5 @@ fn offer(region: &Region, bytes: usize) {
     let withheld = PAGE_CAPACITY.saturating_sub(bytes).next_multiple_of(MAX_MIN_ALIGN);
     region.end.set(page_end - withheld);
     // The slow path opens the fast path again, up to the new end.
-    region.limit.set(0);
+    region.close_fast_path();
 }

@@ -6,11 +6,12 @@ use core::fmt;
 use core::ptr::{self, NonNull};
 
 use regionscope_memory::SegmentProvider;
+use regionscope_tally::uncounted;
 
-use crate::error::{AllocErr, Failure, sure};
-use crate::family::{Family, Ties};
-use crate::ledger::Space;
-use crate::raw::{Destructors, HEADER, Segments, WORD};
+use crate::accounting::Tallied;
+use crate::error::{AllocErr, Failure, infallible};
+use crate::family::{Family, Membership};
+use crate::raw::{Destructors, Segments, WORD};
 
 /// An arena: allocating moves a cursor, and everything is freed at once.
 ///
@@ -38,16 +39,18 @@ pub struct Region {
     /// It is a multiple of [`WORD`], and dangles while there is no current segment.
     pub(crate) cursor: Cell<NonNull<u8>>,
     /// How far the fast path may move the cursor: `end`, or 0 to send requests to the slow path.
-    pub(crate) limit: Cell<usize>,
+    pub(crate) fast_end: Cell<usize>,
     /// The address just past the current segment, or 0 if there is none.
     pub(crate) end: Cell<usize>,
-    /// The cursor's address less the bytes allocated, wrapping. It spares the fast path a counter.
+    /// The cursor's address minus the bytes allocated, wrapping. With this, the fast path needs no
+    /// counter of its own.
     pub(crate) origin: Cell<usize>,
     /// Allocated bytes that were freed but could not be taken back.
     pub(crate) left_behind: Cell<usize>,
     pub(crate) segments: Segments,
     pub(crate) destructors: Destructors,
-    pub(crate) ties: Ties,
+    pub(crate) membership: Membership,
+    pub(crate) tallied: Tallied,
 }
 
 // SAFETY: a root owns its segments and its family. Usable children and allocated values borrow it,
@@ -62,13 +65,13 @@ impl Region {
     /// An empty region on the default provider. It takes no segment until it is used.
     #[inline]
     pub const fn new() -> Self {
-        Self::with_ties(Ties::root())
+        Self::with_membership(Membership::root())
     }
 
     /// An empty region that takes its segments from `provider`, as its children will.
     pub fn new_in(provider: impl SegmentProvider) -> Self {
         let region = Self::new();
-        region.ties.found(Family::new(Some(Box::new(provider))));
+        region.membership.set_family(Family::new(Some(uncounted(|| Box::new(provider)))));
         region
     }
 
@@ -84,10 +87,10 @@ impl Region {
     ///
     /// If that segment is refused.
     pub fn with_capacity(capacity: usize) -> Self {
-        sure(Self::sized(capacity))
+        infallible(Self::sized(capacity))
     }
 
-    /// Like [`with_capacity`](Self::with_capacity), but returns a refusal.
+    /// Like [`with_capacity`](Self::with_capacity), but returns an error if the request is refused.
     pub fn try_with_capacity(capacity: usize) -> Result<Self, AllocErr> {
         Self::sized(capacity)
     }
@@ -101,16 +104,17 @@ impl Region {
     }
 
     #[inline]
-    pub(crate) const fn with_ties(ties: Ties) -> Self {
+    pub(crate) const fn with_membership(membership: Membership) -> Self {
         Self {
             cursor: Cell::new(NOWHERE),
-            limit: Cell::new(0),
+            fast_end: Cell::new(0),
             end: Cell::new(0),
             origin: Cell::new(WORD),
             left_behind: Cell::new(0),
             segments: Segments::new(),
             destructors: Destructors::new(),
-            ties,
+            membership,
+            tallied: Tallied::new(),
         }
     }
 
@@ -135,15 +139,20 @@ impl Region {
         self.end.get().saturating_sub(self.cursor.get().addr().get())
     }
 
-    #[inline]
-    pub(crate) fn space(&self) -> Space {
-        Space {
-            segments: self.segment_bytes(),
-            allocated: self.bytes_allocated(),
-            free: self.free_bytes(),
-            headers: self.segments.chained() * HEADER,
-            left_behind: self.left_behind.get(),
-        }
+    /// Sends every request to the slow path, until that opens the fast path again.
+    #[inline(always)]
+    pub(crate) fn close_fast_path(&self) {
+        self.fast_end.set(0);
+    }
+
+    #[inline(always)]
+    pub(crate) fn open_fast_path(&self) {
+        self.fast_end.set(self.end.get());
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_fast_path_closed(&self) -> bool {
+        self.fast_end.get() == 0
     }
 
     /// Frees everything: runs pending destructors, newest first, and returns every segment.
@@ -163,7 +172,11 @@ impl Region {
     pub(crate) unsafe fn clear(&self) {
         // SAFETY: the caller's promise is passed on.
         unsafe {
-            if self.destructors.is_empty() { self.vacate() } else { self.finish_and_vacate() }
+            if self.destructors.is_empty() {
+                self.release_all()
+            } else {
+                self.drop_values_and_release()
+            }
         }
     }
 
@@ -171,9 +184,9 @@ impl Region {
     ///
     /// As for [`clear`](Self::clear).
     #[cold]
-    unsafe fn finish_and_vacate(&self) {
+    unsafe fn drop_values_and_release(&self) {
         // SAFETY: the caller is done with every block, and by then so are the destructors.
-        scopeguard::defer!(unsafe { self.vacate() });
+        scopeguard::defer!(unsafe { self.release_all() });
         // SAFETY: the caller is done with every value.
         unsafe { self.destructors.run() };
     }
@@ -181,10 +194,10 @@ impl Region {
     /// # Safety
     ///
     /// As for [`clear`](Self::clear). No destructor may be pending.
-    unsafe fn vacate(&self) {
+    unsafe fn release_all(&self) {
         self.note_release(None, self.bytes_allocated(), self.bytes_allocated());
         self.cursor.set(NOWHERE);
-        self.limit.set(0);
+        self.close_fast_path();
         self.end.set(0);
         self.origin.set(WORD);
         self.left_behind.set(0);
@@ -205,7 +218,7 @@ impl Drop for Region {
     #[inline]
     fn drop(&mut self) {
         // SAFETY: this is the root's last use, after its segments have gone back to the provider.
-        scopeguard::defer!(unsafe { self.ties.dissolve() });
+        scopeguard::defer!(unsafe { self.membership.free_family() });
         // SAFETY: every allocation and child borrows `self`, so none is usable.
         unsafe { self.clear() }
     }

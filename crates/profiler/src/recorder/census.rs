@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use regionscope_region::ledger::{Interval, Kind, Names};
+use regionscope_region::ledger::{Interval, Kind, Names, holder};
 use regionscope_report::record::{RegionKey, Tally, TypeKey};
 
 /// The most names of regions that one profile tells apart.
@@ -24,9 +24,9 @@ pub(super) fn listed(names: &Names) -> &[String] {
 /// What a holder stands for, given the names that it indexes.
 pub(super) fn region_key(names: &[String], holder: usize) -> RegionKey {
     match holder {
-        Interval::ROOT => RegionKey::Root,
-        Interval::OTHER => RegionKey::Other,
-        named => RegionKey::Named(names[named - Interval::NAMED].clone()),
+        holder::ROOT => RegionKey::Root,
+        holder::OTHER => RegionKey::Other,
+        named => RegionKey::Named(names[named - holder::FIRST_NAMED].clone()),
     }
 }
 
@@ -54,15 +54,15 @@ impl Census {
 
     /// Turns one family's holder into the profile's.
     fn adopt(&mut self, names: &[String], holder: usize) -> usize {
-        let Some(name) = holder.checked_sub(Interval::NAMED).map(|index| &names[index]) else {
+        let Some(name) = holder.checked_sub(holder::FIRST_NAMED).map(|index| &names[index]) else {
             return holder;
         };
         match self.names.iter().position(|known| known == name) {
-            Some(index) => Interval::NAMED + index,
-            None if self.names.len() == MAX_NAMES => Interval::OTHER,
+            Some(index) => holder::FIRST_NAMED + index,
+            None if self.names.len() == MAX_NAMES => holder::OTHER,
             None => {
                 self.names.push(name.clone());
-                Interval::NAMED + self.names.len() - 1
+                holder::FIRST_NAMED + self.names.len() - 1
             }
         }
     }

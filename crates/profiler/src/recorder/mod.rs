@@ -18,7 +18,7 @@ use std::sync::Arc;
 use std::thread;
 
 use regionscope_region::Region;
-use regionscope_region::ledger::{Interval, Watcher};
+use regionscope_region::ledger::{Interval, Query, Watcher};
 use regionscope_report::record::{Mark, Marks, RowKind};
 
 use self::census::Census;
@@ -69,8 +69,7 @@ struct Books {
 
 impl Recorder {
     pub(crate) fn new(options: &ProfileOptions, mailbox: Arc<Mailbox>) -> Self {
-        let (mut watcher, books) = (Watcher::new(options.census), Books::new(options));
-        watcher.floor = books.peak.floor();
+        let (watcher, books) = (Watcher::new(options.census, false), Books::new(options));
         Self { watcher, mailbox, next_ticket: NonZeroU64::MIN, books }
     }
 
@@ -144,19 +143,18 @@ impl Recorder {
     /// Charges the interval that ends now, and returns the family and its live bytes.
     #[inline(always)]
     fn read(&mut self, region: &Region) -> (Source, u64) {
-        let (family, live) =
-            region.glance_at_ledger(&self.watcher).unwrap_or_else(|| self.read_changes(region));
+        let query = Query { describe_from: self.books.peak.floor() as u64, stays_open: true };
+        let unchanged = region.read_ledger_if_unchanged(&self.watcher, query);
+        let (family, live) = unchanged.unwrap_or_else(|| self.read_changes(region, query));
         (Source::Family(family), live)
     }
 
     #[inline(never)]
-    fn read_changes(&mut self, region: &Region) -> (usize, u64) {
-        let seen = region.read_ledger(&self.watcher, |interval| {
+    fn read_changes(&mut self, region: &Region, query: Query) -> (usize, u64) {
+        region.read_ledger(&self.watcher, query, |interval| {
             self.books.charge(interval);
             (interval.family, interval.live)
-        });
-        self.watcher.floor = self.books.peak.floor();
-        seen
+        })
     }
 
     #[inline(always)]
@@ -184,6 +182,11 @@ impl Books {
 
     #[inline(always)]
     fn charge(&mut self, interval: &Interval<'_>) {
+        if let Some(shared) = interval.shared {
+            let outside = &mut self.tree[OUTSIDE];
+            outside.own += Bytes { allocated: shared.allocated, segments: shared.segment_bytes };
+            outside.retained += shared.retained;
+        }
         let bytes = Bytes { allocated: interval.allocated, segments: interval.segment_bytes };
         let (source, most_live) = (Source::Family(interval.family), interval.most_live);
         let own = self.stack.iter().rposition(|frame| frame.source == source);

@@ -26,7 +26,6 @@ impl Recorder {
     pub(crate) fn restart(&mut self, options: &ProfileOptions) {
         self.close_dropped();
         let old = mem::replace(&mut self.books, Books::new(options));
-        self.watcher.floor = self.books.peak.floor();
         let books = &mut self.books;
         (books.unit, books.last_seen, books.foreign) = (old.unit, old.last_seen, old.foreign);
         for frame in &old.stack {

@@ -6,9 +6,6 @@ use alloc::vec::Vec;
 use foldhash::fast::FixedState;
 use hashbrown::HashMap;
 
-use super::watcher::Page;
-use crate::raw::Label;
-
 /// What the census counts bytes under.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
@@ -20,15 +17,15 @@ pub enum Kind {
     Named(&'static str),
 }
 
-impl From<Label> for Kind {
-    fn from(label: Label) -> Self {
+impl From<Option<&'static str>> for Kind {
+    fn from(label: Option<&'static str>) -> Self {
         label.map_or(Self::Other, Self::Named)
     }
 }
 
-/// The figures of one kind in one holder, over an interval.
+/// The figures of one kind in one holder, over an interval or a single change.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Tally {
+pub struct TypeCounts {
     pub count: u64,
     pub allocated: u64,
     pub released: u64,
@@ -36,29 +33,25 @@ pub struct Tally {
     pub most_live: u64,
 }
 
-pub(super) type Tallies = HashMap<(usize, Kind), Tally, FixedState>;
+impl TypeCounts {
+    pub(super) fn add(&mut self, other: Self) {
+        self.count += other.count;
+        self.allocated += other.allocated;
+        self.released += other.released;
+        self.most_live = self.most_live.max(other.most_live);
+    }
+}
+
+/// Counts by holder and kind.
+pub(super) type TypeTable = HashMap<(usize, Kind), TypeCounts, FixedState>;
 
 /// Live bytes by kind. Each region's always sum to its `bytes_allocated`.
+///
+/// Each method passes what it changed to `report`.
 #[derive(Default)]
 pub(super) struct Census {
     family: HashMap<Kind, usize, FixedState>,
     by_slot: Vec<BTreeMap<Kind, usize>>,
-}
-
-/// Where an entry is made: a region's slot and holder, and the pages of the watchers.
-pub(super) struct Entry<'a> {
-    pub(super) slot: usize,
-    pub(super) holder: usize,
-    pub(super) pages: &'a mut [Page],
-}
-
-impl Entry<'_> {
-    fn tallies(&mut self, kind: Kind) -> impl Iterator<Item = &mut Tally> {
-        let key = (self.holder, kind);
-        self.pages
-            .iter_mut()
-            .filter_map(move |page| Some(page.types.as_mut()?.entry(key).or_default()))
-    }
 }
 
 impl Census {
@@ -69,25 +62,32 @@ impl Census {
         &mut self.by_slot[slot]
     }
 
-    pub(super) fn add(&mut self, entry: &mut Entry<'_>, kind: Kind, count: u64, bytes: usize) {
-        if bytes == 0 {
-            return;
-        }
-        *self.region(entry.slot).entry(kind).or_default() += bytes;
-        let live = self.family.entry(kind).or_default();
-        *live += bytes;
-        for tally in entry.tallies(kind) {
-            tally.count += count;
-            tally.allocated += bytes as u64;
-            tally.most_live = tally.most_live.max(*live as u64);
+    pub(super) fn add(
+        &mut self,
+        (slot, kind): (usize, Kind),
+        count: u64,
+        bytes: usize,
+        report: &mut impl FnMut(Kind, TypeCounts),
+    ) {
+        if bytes > 0 {
+            *self.region(slot).entry(kind).or_default() += bytes;
+            let live = self.family.entry(kind).or_default();
+            *live += bytes;
+            let (allocated, most_live) = (bytes as u64, *live as u64);
+            report(kind, TypeCounts { count, allocated, released: 0, most_live });
         }
     }
 
     /// Releases `bytes` of `kind`. A block may be older than the census, or have passed from one
     /// type to another, so what the region lacks of that kind is taken from the others in order.
-    pub(super) fn remove(&mut self, entry: &mut Entry<'_>, mut kind: Kind, mut bytes: usize) {
+    pub(super) fn remove(
+        &mut self,
+        (slot, mut kind): (usize, Kind),
+        mut bytes: usize,
+        report: &mut impl FnMut(Kind, TypeCounts),
+    ) {
         while bytes > 0 {
-            let region = self.region(entry.slot);
+            let region = self.region(slot);
             if let Some(held) = region.remove(&kind) {
                 let taken = held.min(bytes);
                 if taken < held {
@@ -95,10 +95,8 @@ impl Census {
                 }
                 bytes -= taken;
                 let live = self.family.entry(kind).or_default();
-                for tally in entry.tallies(kind) {
-                    tally.released += taken as u64;
-                    tally.most_live = tally.most_live.max(*live as u64);
-                }
+                let (released, most_live) = (taken as u64, *live as u64);
+                report(kind, TypeCounts { count: 0, allocated: 0, released, most_live });
                 *live -= taken;
             } else if let Some((&first, _)) = region.first_key_value() {
                 kind = first;

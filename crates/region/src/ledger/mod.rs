@@ -1,19 +1,27 @@
-//! A family's books, which the profiler reads. Not part of the public API.
+//! What a family records for the profiles that watch it. Not part of the public API.
 //!
 //! The fast path keeps no counter, so the ledger learns of allocation by *polling* cursors. Live
 //! bytes fall only at a release, so polling before each release and at each reading finds every
 //! peak. A child that stays idle is *parked*: it is no longer polled, and its fast path is closed
 //! so that its next request announces itself.
+//!
+//! The ledger sees regions only through [`Member`], and imports nothing from the rest of the crate.
 
 #![forbid(unsafe_code)]
 
-mod books;
 mod census;
-mod hooks;
-mod roll;
+mod intervals;
+mod members;
+mod moment;
+mod process_census;
+mod profile_state;
 mod watcher;
 
-pub(crate) use books::Ledger;
-pub use census::{Kind, Tally};
-pub(crate) use hooks::Change;
-pub use watcher::{Interval, Moment, Names, Space, Watcher};
+pub use census::{Kind, TypeCounts};
+pub(crate) use intervals::{Change, Ledger};
+pub(crate) use members::Member;
+pub use moment::{Moment, Names, Space, holder};
+pub(crate) use process_census::is_process_census_on;
+#[cfg(feature = "std")]
+pub use process_census::{TypeSink, set_process_census};
+pub use watcher::{Interval, Query, Shared, Watcher};

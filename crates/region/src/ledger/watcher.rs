@@ -1,30 +1,52 @@
-//! What the ledger keeps for each profile, and what it tells it.
+//! What a profile asks of a ledger, and what it is told.
 
-use alloc::string::String;
-use alloc::sync::{Arc, Weak};
-use alloc::vec::Vec;
+use alloc::sync::Arc;
+use core::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 
-use super::census::Tallies;
+use super::census::TypeTable;
+use super::moment::{Moment, Names};
 
 /// A profile's identity. A ledger drops what it keeps for a watcher once the watcher is gone.
 #[derive(Debug)]
 pub struct Watcher {
-    token: Arc<()>,
-    census: bool,
-    /// The fewest live bytes at which the watcher wants a [`Moment`] described.
-    pub floor: usize,
+    pub(super) dropped: Arc<DroppedBytes>,
+    pub(super) census: bool,
+    pub(super) sites: bool,
 }
 
 impl Watcher {
-    /// With `census`, the families that it reads count their bytes by type from then on.
-    pub fn new(census: bool) -> Self {
-        Self { token: Arc::new(()), census, floor: 0 }
+    /// With `census`, the families that it reads count their bytes by type from then on. With
+    /// `sites`, they show each request to the thread's sampler.
+    pub fn new(census: bool, sites: bool) -> Self {
+        Self { dropped: Arc::default(), census, sites }
     }
+
+    /// The retained bytes that were freed, since the last call, because their root was dropped:
+    /// those from intervals, and those from [`Shared`] parts.
+    #[inline]
+    pub fn take_dropped_bytes(&self) -> Option<[i64; 2]> {
+        let parts = &self.dropped.0;
+        let is_any = parts.iter().any(|bytes| bytes.load(Relaxed) != 0);
+        is_any.then(|| parts.each_ref().map(|bytes| bytes.swap(0, Relaxed) as i64))
+    }
+}
+
+/// What [`Watcher::take_dropped_bytes`] takes. A root may be dropped on any thread.
+#[derive(Debug, Default)]
+pub(super) struct DroppedBytes(pub(super) [AtomicIsize; 2]);
+
+/// All that a profile tells a ledger, once with each reading.
+#[derive(Clone, Copy, Debug)]
+pub struct Query {
+    /// Describing a [`Moment`] takes time, so only one with at least this many live bytes is wanted.
+    pub describe_from: u64,
+    /// Whether the profile has a scope open on the family from now until its next reading.
+    pub stays_open: bool,
 }
 
 /// What happened in a family since the same watcher last read its ledger.
 ///
-/// The first reading shows what the family holds as if it had just been allocated.
+/// A family's first reading shows what it holds as if that had just been allocated.
 #[derive(Debug)]
 pub struct Interval<'a> {
     /// The family's unique id.
@@ -35,123 +57,21 @@ pub struct Interval<'a> {
     pub live: u64,
     pub most_live: u64,
     pub hit_limit: bool,
-    /// The first moment of `most_live`, if that reached the watcher's floor as the ledger knew it.
+    /// The first moment of `most_live`, if that was high enough for the watcher to want it.
     pub peak: Option<&'a Moment>,
     /// What the holders in `peak` and `types` index.
     pub names: &'a Names,
     /// By holder and kind. `None` without the census.
-    pub types: Option<&'a Tallies>,
+    pub types: Option<&'a TypeTable>,
+    /// What came before the rest of this interval, and is not in its figures.
+    pub shared: Option<&'a Shared>,
 }
 
-impl Interval<'_> {
-    /// The holder that is the root. A *holder* is an index for all the regions of one name.
-    pub const ROOT: usize = 0;
-    /// The holder for names past the cap.
-    pub const OTHER: usize = 1;
-    /// The holder of the first of the [`Names`].
-    pub const NAMED: usize = 2;
-}
-
-/// The names of a family's children. `None` stands for no names, and costs no allocation.
-pub type Names = Option<Arc<Vec<String>>>;
-
-/// The state of some regions at one moment.
-#[derive(Clone, Debug, Default)]
-pub struct Moment {
-    pub space: Space,
-    /// Live bytes by holder.
-    pub holders: Vec<usize>,
-}
-
-impl Moment {
-    /// Copies `other` without allocating, as a rule.
-    #[inline]
-    pub fn copy_from(&mut self, other: &Self) {
-        self.space = other.space;
-        self.holders.clone_from(&other.holders);
-    }
-
-    pub(super) fn add(&mut self, holder: usize, space: Space) {
-        self.holders.resize(self.holders.len().max(holder + 1), 0);
-        self.holders[holder] += space.allocated;
-        self.space.combine(space, |sum, term| sum + term);
-    }
-
-    pub(super) fn subtract(&mut self, holder: usize, space: Space) {
-        self.holders[holder] -= space.allocated;
-        self.space.combine(space, |sum, term| sum - term);
-    }
-}
-
-/// How segment bytes are used. What the other fields leave of `segments` is abandoned tails.
+/// What happened while a watcher had no scope open, and is shown to another watcher as that one's
+/// own. It is kept apart so that merged reports can count each byte once.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Space {
-    pub segments: usize,
-    pub allocated: usize,
-    pub free: usize,
-    pub headers: usize,
-    /// A part of `allocated`.
-    pub left_behind: usize,
-}
-
-impl Space {
-    fn combine(&mut self, other: Self, each: impl Fn(usize, usize) -> usize) {
-        self.segments = each(self.segments, other.segments);
-        self.allocated = each(self.allocated, other.allocated);
-        self.free = each(self.free, other.free);
-        self.headers = each(self.headers, other.headers);
-        self.left_behind = each(self.left_behind, other.left_behind);
-    }
-}
-
-/// A family's running totals.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(super) struct Totals {
-    pub(super) released: u64,
-    /// Segment bytes.
-    pub(super) acquired: u64,
-    pub(super) refusals: u64,
-}
-
-/// A ledger's page for one watcher.
-pub(super) struct Page {
-    token: Weak<()>,
-    /// The address of `token`, which no other can have while this one is held.
-    address: usize,
-    /// As of the last reading.
-    pub(super) totals: Totals,
-    pub(super) live: usize,
-    /// Since the last reading.
-    pub(super) most_live: usize,
-    /// The watcher's floor, or just above `peak`.
-    pub(super) floor: usize,
-    /// Whether `peak` is from since the last reading.
-    pub(super) has_peak: bool,
-    pub(super) peak: Moment,
-    pub(super) types: Option<Tallies>,
-}
-
-impl Page {
-    pub(super) fn new(watcher: &Watcher, totals: Totals) -> Self {
-        Self {
-            token: Arc::downgrade(&watcher.token),
-            address: Arc::as_ptr(&watcher.token).addr(),
-            totals,
-            live: 0,
-            most_live: 0,
-            floor: watcher.floor,
-            has_peak: false,
-            peak: Moment::default(),
-            types: watcher.census.then(Tallies::default),
-        }
-    }
-
-    #[inline]
-    pub(super) fn is_for(&self, watcher: &Watcher) -> bool {
-        self.address == Arc::as_ptr(&watcher.token).addr()
-    }
-
-    pub(super) fn is_wanted(&self) -> bool {
-        self.token.strong_count() > 0
-    }
+pub struct Shared {
+    pub allocated: u64,
+    pub segment_bytes: u64,
+    pub retained: i64,
 }

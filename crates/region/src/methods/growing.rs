@@ -8,7 +8,7 @@ use allocator_api2::vec::Vec;
 use crate::Region;
 use crate::allocator::Recording;
 use crate::collections::append_copies;
-use crate::error::{AllocErr, Failure, sure};
+use crate::error::{AllocErr, Failure, infallible};
 use crate::raw::{Label, label_of};
 
 impl Region {
@@ -22,10 +22,10 @@ impl Region {
     /// ```
     #[inline]
     pub fn alloc_slice_from_iter<T>(&self, items: impl IntoIterator<Item = T>) -> &mut [T] {
-        sure(self.gather(items.into_iter()))
+        infallible(self.gather(items.into_iter()))
     }
 
-    /// Like [`alloc_slice_from_iter`](Self::alloc_slice_from_iter), but returns a refusal.
+    /// Like [`alloc_slice_from_iter`](Self::alloc_slice_from_iter), but returns an error if the request is refused.
     #[inline]
     pub fn try_alloc_slice_from_iter<T>(
         &self,
@@ -58,10 +58,10 @@ impl Region {
     /// If a formatting trait returns an error of its own, as `format!` does.
     #[inline]
     pub fn alloc_fmt(&self, text: fmt::Arguments<'_>) -> &mut str {
-        sure(self.format(text))
+        infallible(self.format(text))
     }
 
-    /// Like [`alloc_fmt`](Self::alloc_fmt), but returns a refusal.
+    /// Like [`alloc_fmt`](Self::alloc_fmt), but returns an error if the request is refused.
     #[inline]
     pub fn try_alloc_fmt(&self, text: fmt::Arguments<'_>) -> Result<&mut str, AllocErr> {
         self.format(text)

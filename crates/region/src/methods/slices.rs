@@ -7,7 +7,7 @@ use core::str;
 use scopeguard::ScopeGuard;
 
 use crate::Region;
-use crate::error::{AllocErr, Failure, sure};
+use crate::error::{AllocErr, Failure, infallible};
 use crate::raw::{Label, label_of};
 
 /// # Slices and strings
@@ -18,10 +18,10 @@ impl Region {
     /// Copies a slice into the region.
     #[inline(always)]
     pub fn alloc_slice_copy<T: Copy>(&self, source: &[T]) -> &mut [T] {
-        sure(self.copy(source, label_of::<[T]>()))
+        infallible(self.copy(source, label_of::<[T]>()))
     }
 
-    /// Like [`alloc_slice_copy`](Self::alloc_slice_copy), but returns a refusal.
+    /// Like [`alloc_slice_copy`](Self::alloc_slice_copy), but returns an error if the request is refused.
     #[inline(always)]
     pub fn try_alloc_slice_copy<T: Copy>(&self, source: &[T]) -> Result<&mut [T], AllocErr> {
         self.copy(source, label_of::<[T]>())
@@ -44,10 +44,10 @@ impl Region {
     /// Copies a string into the region.
     #[inline(always)]
     pub fn alloc_str(&self, source: &str) -> &mut str {
-        sure(self.text(source))
+        infallible(self.text(source))
     }
 
-    /// Like [`alloc_str`](Self::alloc_str), but returns a refusal.
+    /// Like [`alloc_str`](Self::alloc_str), but returns an error if the request is refused.
     #[inline(always)]
     pub fn try_alloc_str(&self, source: &str) -> Result<&mut str, AllocErr> {
         self.text(source)
@@ -66,7 +66,7 @@ impl Region {
         self.alloc_slice_fill_with(source.len(), |index| source[index].clone())
     }
 
-    /// Like [`alloc_slice_clone`](Self::alloc_slice_clone), but returns a refusal.
+    /// Like [`alloc_slice_clone`](Self::alloc_slice_clone), but returns an error if the request is refused.
     #[inline(always)]
     pub fn try_alloc_slice_clone<T: Clone>(&self, source: &[T]) -> Result<&mut [T], AllocErr> {
         self.try_alloc_slice_fill_with(source.len(), |index| source[index].clone())
@@ -78,7 +78,7 @@ impl Region {
         self.alloc_slice_fill_with(len, |_| value)
     }
 
-    /// Like [`alloc_slice_fill_copy`](Self::alloc_slice_fill_copy), but returns a refusal.
+    /// Like [`alloc_slice_fill_copy`](Self::alloc_slice_fill_copy), but returns an error if the request is refused.
     #[inline(always)]
     pub fn try_alloc_slice_fill_copy<T: Copy>(
         &self,
@@ -94,7 +94,7 @@ impl Region {
         self.alloc_slice_fill_with(len, |_| value.clone())
     }
 
-    /// Like [`alloc_slice_fill_clone`](Self::alloc_slice_fill_clone), but returns a refusal.
+    /// Like [`alloc_slice_fill_clone`](Self::alloc_slice_fill_clone), but returns an error if the request is refused.
     #[inline(always)]
     pub fn try_alloc_slice_fill_clone<T: Clone>(
         &self,
@@ -110,7 +110,7 @@ impl Region {
         self.alloc_slice_fill_with(len, |_| T::default())
     }
 
-    /// Like [`alloc_slice_fill_default`](Self::alloc_slice_fill_default), but returns a refusal.
+    /// Like [`alloc_slice_fill_default`](Self::alloc_slice_fill_default), but returns an error if the request is refused.
     #[inline(always)]
     pub fn try_alloc_slice_fill_default<T: Default>(
         &self,
@@ -134,7 +134,7 @@ impl Region {
         self.alloc_slice_fill_with(len, next)
     }
 
-    /// Like [`alloc_slice_fill_iter`](Self::alloc_slice_fill_iter), but returns a refusal.
+    /// Like [`alloc_slice_fill_iter`](Self::alloc_slice_fill_iter), but returns an error if the request is refused.
     #[inline(always)]
     pub fn try_alloc_slice_fill_iter<T, I>(&self, items: I) -> Result<&mut [T], AllocErr>
     where
@@ -161,17 +161,17 @@ impl Region {
         len: usize,
         mut make: F,
     ) -> &mut [T] {
-        sure(sure(self.fill(len, |index| Ok(make(index)))))
+        infallible(infallible(self.fill(len, |index| Ok(make(index)))))
     }
 
-    /// Like [`alloc_slice_fill_with`](Self::alloc_slice_fill_with), but returns a refusal.
+    /// Like [`alloc_slice_fill_with`](Self::alloc_slice_fill_with), but returns an error if the request is refused.
     #[inline(always)]
     pub fn try_alloc_slice_fill_with<T, F: FnMut(usize) -> T>(
         &self,
         len: usize,
         mut make: F,
     ) -> Result<&mut [T], AllocErr> {
-        self.fill(len, |index| Ok(make(index))).map(sure)
+        self.fill(len, |index| Ok(make(index))).map(infallible)
     }
 
     /// Like [`alloc_slice_fill_with`](Self::alloc_slice_fill_with), but stops at the first error.
@@ -181,7 +181,7 @@ impl Region {
         len: usize,
         make: F,
     ) -> Result<&mut [T], E> {
-        sure(self.fill(len, make))
+        infallible(self.fill(len, make))
     }
 
     #[inline(always)]

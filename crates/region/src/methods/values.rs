@@ -7,7 +7,7 @@ use core::ptr::NonNull;
 use scopeguard::ScopeGuard;
 
 use crate::Region;
-use crate::error::{AllocErr, AllocOrInitError, Failure, sure};
+use crate::error::{AllocErr, AllocOrInitError, Failure, infallible};
 use crate::raw::{WithDestructor, label_of};
 
 /// # Values
@@ -18,10 +18,10 @@ impl Region {
     /// Moves `value` into the region. Its destructor will not run.
     #[inline(always)]
     pub fn alloc<T>(&self, value: T) -> &mut T {
-        sure(self.value(value))
+        infallible(self.value(value))
     }
 
-    /// Like [`alloc`](Self::alloc), but returns a refusal.
+    /// Like [`alloc`](Self::alloc), but returns an error if the request is refused.
     #[inline(always)]
     pub fn try_alloc<T>(&self, value: T) -> Result<&mut T, AllocErr> {
         self.value(value)
@@ -36,10 +36,10 @@ impl Region {
     /// Takes room for a value, then makes it, so that the optimiser can build a large one in place.
     #[inline(always)]
     pub fn alloc_with<F: FnOnce() -> T, T>(&self, make: F) -> &mut T {
-        sure(self.value_in_place(make))
+        infallible(self.value_in_place(make))
     }
 
-    /// Like [`alloc_with`](Self::alloc_with), but returns a refusal.
+    /// Like [`alloc_with`](Self::alloc_with), but returns an error if the request is refused.
     #[inline(always)]
     pub fn try_alloc_with<F: FnOnce() -> T, T>(&self, make: F) -> Result<&mut T, AllocErr> {
         self.value_in_place(make)
@@ -66,10 +66,10 @@ impl Region {
     /// taken back, unless the initialiser left something after it.
     #[inline(always)]
     pub fn alloc_try_with<F: FnOnce() -> Result<T, E>, T, E>(&self, make: F) -> Result<&mut T, E> {
-        sure(self.value_with(make))
+        infallible(self.value_with(make))
     }
 
-    /// Like [`alloc_try_with`](Self::alloc_try_with), but returns a refusal.
+    /// Like [`alloc_try_with`](Self::alloc_try_with), but returns an error if the request is refused.
     #[inline(always)]
     pub fn try_alloc_try_with<F: FnOnce() -> Result<T, E>, T, E>(
         &self,
@@ -114,10 +114,10 @@ impl Region {
     /// ```
     #[inline]
     pub fn alloc_with_drop<T: Send + 'static>(&self, value: T) -> &mut T {
-        sure(self.value_to_drop(value))
+        infallible(self.value_to_drop(value))
     }
 
-    /// Like [`alloc_with_drop`](Self::alloc_with_drop), but returns a refusal.
+    /// Like [`alloc_with_drop`](Self::alloc_with_drop), but returns an error if the request is refused.
     #[inline]
     pub fn try_alloc_with_drop<T: Send + 'static>(&self, value: T) -> Result<&mut T, AllocErr> {
         self.value_to_drop(value)
@@ -136,10 +136,10 @@ impl Region {
     /// Takes an uninitialised block, which is valid until the region is reset or dropped.
     #[inline(always)]
     pub fn alloc_layout(&self, layout: Layout) -> NonNull<u8> {
-        sure(self.reserve(layout, None))
+        infallible(self.reserve(layout, None))
     }
 
-    /// Like [`alloc_layout`](Self::alloc_layout), but returns a refusal.
+    /// Like [`alloc_layout`](Self::alloc_layout), but returns an error if the request is refused.
     #[inline(always)]
     pub fn try_alloc_layout(&self, layout: Layout) -> Result<NonNull<u8>, AllocErr> {
         self.reserve(layout, None)

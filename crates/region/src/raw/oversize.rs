@@ -9,6 +9,7 @@ use core::cell::Cell;
 use core::ptr::NonNull;
 
 use regionscope_memory::{Segment, asan};
+use regionscope_tally::uncounted;
 
 use super::{Label, rounded};
 use crate::Region;
@@ -34,10 +35,12 @@ impl Oversize {
     }
 
     fn with<R>(&self, change: impl FnOnce(&mut BTreeMap<usize, Block>) -> R) -> R {
-        let mut blocks = self.0.take().unwrap_or_default();
-        let result = change(&mut blocks.0);
-        self.0.set(Some(blocks));
-        result
+        uncounted(|| {
+            let mut blocks = self.0.take().unwrap_or_default();
+            let result = change(&mut blocks.0);
+            self.0.set(Some(blocks));
+            result
+        })
     }
 
     /// If `start`, the address of a block that is not empty, is that of an oversize one: the same
@@ -112,7 +115,7 @@ impl Region {
         }
         if let Some(blocks) = self.segments.oversize.0.take() {
             // SAFETY: the caller's promise is passed on.
-            unsafe { return_all(self, *blocks) };
+            uncounted(move || unsafe { return_all(self, *blocks) });
         }
     }
 }

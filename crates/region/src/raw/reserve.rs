@@ -8,7 +8,7 @@ use regionscope_memory::{Segment, asan};
 use super::growth::SMALL;
 use super::{HEADER, Label, WORD, rounded, unlikely};
 use crate::Region;
-use crate::error::{AllocErr, Failure};
+use crate::error::Failure;
 use crate::ledger::Change;
 
 /// A free block, and where the cursor must go to make it taken.
@@ -59,7 +59,7 @@ impl Region {
 
     #[inline(always)]
     fn place<X: Failure>(&self, layout: Layout, label: Label) -> Result<Place, X> {
-        match self.fit(layout, self.limit.get()) {
+        match self.fit(layout, self.fast_end.get()) {
             Some(place) => Ok(place),
             None => {
                 let start = self.reserve_slowly(layout, label)?;
@@ -93,63 +93,43 @@ impl Region {
         Some(Place { start, cursor })
     }
 
-    /// Serves the commonest miss by a short route: a small block that needs the next segment.
+    /// The slow path: serves a request that found the current segment full or the fast path closed.
     #[cold]
     #[inline(never)]
     fn reserve_slowly<X: Failure>(&self, layout: Layout, label: Label) -> Result<NonNull<u8>, X> {
-        let (size, bytes) = (layout.size(), rounded(layout.size()));
-        if layout.align() > WORD
-            || bytes > SMALL
-            || bytes <= self.free_bytes()
-            || !self.start_next_segment()
-        {
-            return self.reserve_generally(layout, label);
-        }
-        let start = self.cursor.get();
-        // SAFETY: the segment is new, and the smallest has room for a small block.
-        self.cursor.set(unsafe { start.add(bytes) });
-        asan::unpoison(start, size);
-        self.note_growth(Change { label, blocks: 1, size, bytes });
-        Ok(start)
-    }
-
-    #[inline(never)]
-    fn reserve_generally<X: Failure>(
-        &self,
-        layout: Layout,
-        label: Label,
-    ) -> Result<NonNull<u8>, X> {
         if layout.size() == 0 {
             let aligned = ptr::without_provenance_mut(layout.align());
             return Ok(NonNull::new(aligned).expect("an alignment is never zero"));
         }
         let before = self.bytes_allocated();
-        let start = self.reserve_anywhere(layout).map_err(|error| X::refuse(self, error))?;
+        let start = loop {
+            if let Some(place) = self.fit(layout, self.end.get()) {
+                self.cursor.set(place.cursor);
+                break place.start;
+            }
+            // A `Layout` keeps its size and alignment together well within `usize`.
+            let needed = HEADER.max(layout.align()) + rounded(layout.size());
+            if needed <= SMALL && self.free_bytes() <= SMALL && self.start_next_segment() {
+                continue;
+            }
+            let refuse = |error| X::refuse(self, error);
+            if self.needs_own_segment(layout, needed) {
+                let start = self.reserve_oversize(layout).map_err(refuse)?;
+                self.segments.growth.advance(needed);
+                break start;
+            }
+            self.start_segment(needed - HEADER, layout.size()).map_err(refuse)?;
+        };
         let bytes = self.bytes_allocated() - before;
         self.note_growth(Change { label, blocks: 1, size: layout.size(), bytes });
         Ok(start)
     }
 
-    #[inline(always)]
-    fn reserve_anywhere(&self, layout: Layout) -> Result<NonNull<u8>, AllocErr> {
-        loop {
-            if let Some(place) = self.fit(layout, self.end.get()) {
-                self.cursor.set(place.cursor);
-                return Ok(place.start);
-            }
-            // A `Layout` keeps its size and alignment together well within `usize`.
-            let needed = HEADER.max(layout.align()) + rounded(layout.size());
-            let growth = &self.segments.growth;
+    /// Whether a block that would take `needed` bytes of a new chained segment is oversize instead.
+    fn needs_own_segment(&self, layout: Layout, needed: usize) -> bool {
+        layout.align() > Segment::ALIGN
+            || self.segments.growth.is_oversize(needed, self.free_bytes())
             // Near a limit, the room for a header may be all that is lacking.
-            if layout.align() > Segment::ALIGN
-                || growth.is_oversize(needed, self.free_bytes())
-                || self.room(needed.next_multiple_of(Segment::ALIGN), 0).is_err()
-            {
-                let start = self.reserve_oversize(layout)?;
-                growth.advance(needed);
-                return Ok(start);
-            }
-            self.start_segment(needed - HEADER, layout.size())?;
-        }
+            || self.room(needed.next_multiple_of(Segment::ALIGN), 0).is_err()
     }
 }

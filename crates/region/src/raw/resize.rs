@@ -29,9 +29,9 @@ impl Region {
         size > 0 && start.addr().get() + rounded(size) == self.cursor.get().addr().get()
     }
 
-    /// Tells the ledger of a change that took no new block, while the fast path is closed.
+    /// Reports a change that took no new block, while the fast path is closed.
     #[cold]
-    fn note_quiet_growth(&self, label: Label, size: usize, bytes: usize) {
+    fn note_resize(&self, label: Label, size: usize, bytes: usize) {
         self.note_growth(Change { label, blocks: 0, size, bytes });
     }
 
@@ -58,8 +58,9 @@ impl Region {
             unsafe { self.truncate_oversize(start, old, new, label) };
         } else {
             self.left_behind.update(|bytes| bytes + spare);
-            if self.limit.get() == 0 {
-                self.note_quiet_growth(None, 0, 0);
+            if self.is_fast_path_closed() {
+                // If this child is parked, the ledger must look again at what it has left behind.
+                self.note_resize(None, 0, 0);
             }
         }
     }
@@ -130,8 +131,8 @@ impl Region {
         } else {
             return None;
         };
-        if self.limit.get() == 0 {
-            self.note_quiet_growth(label, new - old, taken);
+        if self.is_fast_path_closed() {
+            self.note_resize(label, new - old, taken);
         }
         Some(start)
     }

@@ -3,6 +3,7 @@
 use core::cell::Cell;
 
 use regionscope_memory::{Refusal, Segment, SegmentProvider, SegmentSize, asan, default_provider};
+use regionscope_tally::uncounted;
 
 use super::HEADER;
 use super::growth::Growth;
@@ -54,11 +55,11 @@ impl Region {
         Ok(())
     }
 
-    /// Moves the cursor to a new segment of the next size, if that needs no negotiation: the
-    /// provider is the default, and there are no limits.
+    /// Moves the cursor to a new segment of the next size, if that is simple: the provider is the
+    /// default, and there are no limits.
     #[inline(always)]
     pub(super) fn start_next_segment(&self) -> bool {
-        if self.ties.family().is_some_and(|family| family.is_constrained.get()) {
+        if self.membership.family().is_some_and(|family| family.is_constrained.get()) {
             return false;
         }
         let growth = &self.segments.growth;
@@ -80,7 +81,7 @@ impl Region {
         };
         self.origin.set(cursor.addr().get().wrapping_sub(self.bytes_allocated()));
         self.cursor.set(cursor);
-        self.limit.set(0);
+        self.close_fast_path();
         self.end.set(start.addr().get() + size);
         segments.chained.update(|chained| chained + 1);
     }
@@ -93,7 +94,7 @@ impl Region {
         wanted: usize,
         requested: usize,
     ) -> Result<Segment, AllocErr> {
-        let outcome = self.negotiate(needed, wanted, requested);
+        let outcome = self.acquire_within_limits(needed, wanted, requested);
         Ok(self.hold(outcome.inspect_err(|error| self.note_refusal(error))?))
     }
 
@@ -103,13 +104,13 @@ impl Region {
         let size = segment.size().bytes();
         asan::poison(segment.start(), size);
         self.segments.bytes.update(|bytes| bytes + size);
-        self.lineage().for_each(|ties| ties.held.update(|held| held + size));
+        self.lineage().for_each(|membership| membership.held.update(|held| held + size));
         self.note_segment(size);
         segment
     }
 
     #[inline(always)]
-    fn negotiate(
+    fn acquire_within_limits(
         &self,
         needed: usize,
         wanted: usize,
@@ -132,14 +133,14 @@ impl Region {
     #[inline(always)]
     fn ask_provider(&self, size: SegmentSize) -> Result<Segment, Refusal> {
         match self.provider() {
-            Some(provider) => provider.acquire(size),
+            Some(provider) => uncounted(|| provider.acquire(size)),
             None => default_provider().acquire(size),
         }
     }
 
     #[inline(always)]
     fn provider(&self) -> Option<&dyn SegmentProvider> {
-        self.ties.family()?.provider.as_deref()
+        self.membership.family()?.provider.as_deref()
     }
 
     /// # Safety
@@ -150,11 +151,11 @@ impl Region {
         let size = segment.size().bytes();
         asan::unpoison(segment.start(), size);
         self.segments.bytes.update(|bytes| bytes - size);
-        self.lineage().for_each(|ties| ties.held.update(|held| held - size));
+        self.lineage().for_each(|membership| membership.held.update(|held| held - size));
         // SAFETY: a region's provider never changes, so the segment came from this one.
         unsafe {
             match self.provider() {
-                Some(provider) => provider.release(segment),
+                Some(provider) => uncounted(|| provider.release(segment)),
                 None => default_provider().release(segment),
             }
         }

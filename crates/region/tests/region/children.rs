@@ -7,7 +7,7 @@ use regionscope_region::Region;
 use regionscope_region::ledger::Watcher;
 use regionscope_segment::{BumpProvider, SegmentProvider};
 
-use crate::support::{KB, figures, space, spied};
+use crate::support::{KB, QUERY, figures, space, spied};
 
 #[test]
 fn a_child_shares_the_provider_and_nothing_else() {
@@ -37,10 +37,10 @@ fn children_of_different_families_may_be_swapped() {
 
 #[test]
 fn a_long_idle_child_is_seen_again_when_it_allocates() {
-    let (root, watcher) = (Region::new(), Watcher::new(false));
+    let (root, watcher) = (Region::new(), Watcher::new(false, false));
     let child = root.child("idle");
     child.alloc(0u64);
-    let read = || root.read_ledger(&watcher, |interval| interval.allocated);
+    let read = || root.read_ledger(&watcher, QUERY, |interval| interval.allocated);
     assert_eq!((0..1000).map(|_| read()).sum::<u64>(), 8);
     child.alloc([0u64; 3]);
     assert_eq!(read(), 24);
@@ -59,11 +59,11 @@ fn forget_descendants(parent: &Region) {
 /// Everything that follows pointers between relatives.
 fn exercise(region: &Region) {
     region.set_allocation_limit(Some(1000 * KB));
-    let (child, watcher) = (region.child("later"), Watcher::new(true));
-    let before = child.read_ledger(&watcher, |interval| interval.live);
+    let (child, watcher) = (region.child("later"), Watcher::new(true, false));
+    let before = child.read_ledger(&watcher, QUERY, |interval| interval.live);
     assert_eq!((figures(&child), *child.child("inner").alloc(5u64)), ((0, 0), 5));
     assert_eq!(
-        child.read_ledger(&watcher, |interval| (interval.allocated, interval.live)),
+        child.read_ledger(&watcher, QUERY, |interval| (interval.allocated, interval.live)),
         (8, before)
     );
 }

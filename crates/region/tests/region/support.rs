@@ -7,7 +7,7 @@ use std::{env, thread};
 
 use fastrand::Rng;
 use regionscope_region::Region;
-use regionscope_region::ledger::{Space, Watcher};
+use regionscope_region::ledger::{Query, Space, Watcher};
 use regionscope_segment::SystemProvider;
 
 use crate::spy::Spy;
@@ -46,7 +46,7 @@ pub(crate) fn figures(region: &Region) -> (usize, usize) {
 
 /// How the segments of a region's family are used now.
 pub(crate) fn space(region: &Region) -> Space {
-    region.read_ledger(&Watcher::new(false), |interval| interval.peak.unwrap().space)
+    region.read_ledger(&Watcher::new(false, false), QUERY, |interval| interval.peak.unwrap().space)
 }
 
 /// Allocates until the current segment of a lone region has `free` bytes left.
@@ -118,3 +118,6 @@ pub(crate) fn alone(test: impl FnOnce()) {
     let (status, errors) = in_subprocess(test);
     assert!(status.success() && errors.contains("ran to the end"), "{errors}");
 }
+
+/// Has a ledger describe every peak, as if a scope were always open.
+pub(crate) const QUERY: Query = Query { describe_from: 0, stays_open: true };

@@ -84,8 +84,8 @@ impl<'r, T> Vec<'r, T> {
         self.drain(range)
     }
 
-    /// Like [`reserve`](Self::reserve), but returns a refusal, unless that unwinds to
-    /// [`catch_limit`](crate::Region::catch_limit).
+    /// Like [`reserve`](Self::reserve), but returns an error if the request is refused, unless
+    /// that unwinds to [`catch_limit`](crate::Region::catch_limit).
     #[inline]
     pub fn try_reserve(&mut self, more: usize) -> Result<(), CollectionAllocErr> {
         self.0.try_reserve(more).map_err(CollectionAllocErr::new)

@@ -1,7 +1,9 @@
 //! Reading the ledger, and checking that it agrees with itself.
 
 use regionscope_region::Region;
-use regionscope_region::ledger::{Interval, Space, Watcher};
+use regionscope_region::ledger::{Interval, Query, Space, Watcher};
+
+const QUERY: Query = Query { describe_from: 0, stays_open: true };
 
 /// How closely a run is watched. None of these may change a figure.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,7 +37,7 @@ pub(super) struct Books {
 
 impl Books {
     pub(super) fn new(watch: Watch, root: &Region) -> Self {
-        let (watcher, since_reading) = (Watcher::new(false), Reading::default());
+        let (watcher, since_reading) = (Watcher::new(false, false), Reading::default());
         let mut books = Self { watch, watcher, census: None, since_reading, readings: vec![] };
         books.toggle_census();
         books.take_reading(root);
@@ -44,7 +46,7 @@ impl Books {
 
     pub(super) fn toggle_census(&mut self) {
         if self.watch == Watch::WithCensus && self.census.take().is_none() {
-            self.census = Some(Watcher::new(true));
+            self.census = Some(Watcher::new(true, false));
         }
     }
 
@@ -60,13 +62,13 @@ impl Books {
         matches!(self.watch, Watch::EveryStep | Watch::WithCensus).then(|| {
             self.poll(member);
             // Nothing has happened since that poll, so the peak is the present.
-            member.read_ledger(&self.watcher, |interval| interval.peak.unwrap().space)
+            member.read_ledger(&self.watcher, QUERY, |interval| interval.peak.unwrap().space)
         })
     }
 
     fn poll(&mut self, member: &Region) {
         let sum = &mut self.since_reading;
-        member.read_ledger(&self.watcher, |interval| {
+        member.read_ledger(&self.watcher, QUERY, |interval| {
             let peak = interval.peak.unwrap();
             assert_eq!(peak.holders.iter().sum::<usize>(), peak.space.allocated);
             assert!(peak.space.allocated as u64 >= interval.live.max(interval.live_before));
@@ -77,7 +79,7 @@ impl Books {
             sum.live = interval.live;
         });
         if let Some(census) = &self.census {
-            member.read_ledger(census, check_census);
+            member.read_ledger(census, QUERY, check_census);
         }
     }
 }

@@ -1,0 +1,265 @@
+//! The ledger itself, which turns a family's changes into an interval for each profile.
+
+use alloc::vec::Vec;
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use super::census::{Census, Kind, TypeCounts};
+use super::members::{Member, Members};
+use super::process_census;
+use super::profile_state::{ProfileState, Start, Totals};
+use super::watcher::{Interval, Query, Watcher};
+
+/// A rise or a fall in one region's allocated bytes.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Change {
+    /// A type's name or a user's label.
+    pub(crate) label: Option<&'static str>,
+    /// How many blocks are new.
+    pub(crate) blocks: u64,
+    /// The bytes that the label covers.
+    pub(crate) size: usize,
+    /// Those and their padding.
+    pub(crate) bytes: usize,
+}
+
+pub(crate) struct Ledger {
+    id: usize,
+    pub(crate) totals: Totals,
+    members: Members,
+    /// This is empty only until the first reading.
+    profiles: Vec<ProfileState>,
+    /// Whether a profile wants every request, for the census or for sites.
+    sees_every_request: bool,
+    census: Option<Census>,
+}
+
+impl Ledger {
+    /// Starts the ledger of a family that may already have children.
+    #[cold]
+    pub(crate) fn new(member: &impl Member) -> Self {
+        static NEXT_ID: AtomicUsize = AtomicUsize::new(0);
+        let mut members = Members::default();
+        member.children().for_each(|child| members.wake(child));
+        Self {
+            id: NEXT_ID.fetch_add(1, Relaxed),
+            totals: Totals::default(),
+            members,
+            profiles: Vec::with_capacity(1),
+            sees_every_request: false,
+            census: None,
+        }
+    }
+
+    /// Notes a request on the slow path, and says whether the fast path may open again.
+    /// `is_tallied` says that the thread's tally has counted it.
+    #[inline(always)]
+    pub(crate) fn note_growth(
+        &mut self,
+        region: &impl Member,
+        change: Change,
+        is_tallied: bool,
+    ) -> bool {
+        self.members.wake(region);
+        if self.sees_every_request || (is_tallied && process_census::is_process_census_on()) {
+            self.count_growth(region, change, is_tallied);
+        }
+        !self.sees_every_request
+    }
+
+    #[cold]
+    fn count_growth(&mut self, region: &impl Member, change: Change, is_tallied: bool) {
+        self.follow_wishes(region, change.bytes);
+        let size = change.size.min(change.bytes);
+        self.change_census(region, is_tallied, |census, slot, mut report| {
+            census.add((slot, change.label.into()), change.blocks, size, &mut report);
+            census.add((slot, Kind::Padding), 0, change.bytes - size, &mut report);
+        });
+    }
+
+    /// Whether a profile wants the family's requests shown to the thread's sampler.
+    #[inline(always)]
+    pub(crate) fn wants_sites(&self) -> bool {
+        self.sees_every_request && self.profiles.iter().any(|profile| profile.wants_sites)
+    }
+
+    /// Samples the peak and counts a release, just before it happens.
+    #[inline]
+    pub(crate) fn note_release(&mut self, region: &impl Member, change: Change, is_tallied: bool) {
+        let live = self.members.live(region);
+        for profile in &mut self.profiles {
+            if profile.note_level(live) {
+                self.members.describe(region, &mut profile.peak);
+            }
+        }
+        // Polling may park this region, so waking it earlier could let its release go unseen.
+        self.members.wake(region);
+        self.totals.released += change.bytes as u64;
+        if self.census.is_some() {
+            self.count_release(region, change, is_tallied);
+        }
+    }
+
+    #[cold]
+    fn count_release(&mut self, region: &impl Member, change: Change, is_tallied: bool) {
+        let size = change.size.min(change.bytes);
+        self.change_census(region, is_tallied, |census, slot, mut report| {
+            census.remove((slot, change.label.into()), size, &mut report);
+            census.remove((slot, Kind::Padding), change.bytes - size, &mut report);
+        });
+    }
+
+    /// Changes the census, if there is one, and reports the change to each profile that has one.
+    fn change_census(
+        &mut self,
+        region: &impl Member,
+        is_tallied: bool,
+        change: impl FnOnce(&mut Census, usize, &mut dyn FnMut(Kind, TypeCounts)),
+    ) {
+        let Some(census) = &mut self.census else { return };
+        let holder = self.members.holder(region);
+        let sink = process_census::sink().filter(|_| is_tallied);
+        change(census, region.slot(), &mut |kind, counts| {
+            for types in self.profiles.iter_mut().filter_map(|profile| profile.types.as_mut()) {
+                types.entry((holder, kind)).or_default().add(counts);
+            }
+            if let Some(sink) = sink {
+                sink(&self.members.names, holder, kind, counts);
+            }
+        });
+    }
+
+    /// Starts or stops the census and the sites, as the profiles that are left want them. The last
+    /// `uncounted` bytes of `member` are a request that the caller is about to count.
+    fn follow_wishes(&mut self, member: &impl Member, uncounted: usize) {
+        for profile in self.profiles.iter_mut().filter(|profile| !profile.is_wanted()) {
+            (profile.types, profile.wants_sites) = (None, false);
+        }
+        let wants_census = process_census::is_process_census_on()
+            || self.profiles.iter().any(|profile| profile.types.is_some());
+        let wants_all = wants_census || self.profiles.iter().any(|profile| profile.wants_sites);
+        let regions = || member.children().chain([member.root()]);
+        if wants_all && !self.sees_every_request {
+            regions().for_each(Member::announce_next_request);
+        }
+        self.sees_every_request = wants_all;
+        if !wants_census {
+            self.census = None;
+        } else if self.census.is_none() {
+            self.census = Some(Census::default());
+            for region in regions() {
+                let is_member = region.slot() == member.slot();
+                let live = region.live() - if is_member { uncounted } else { 0 };
+                if live > 0 {
+                    // The bytes that are already live have no known type.
+                    self.change_census(region, false, |census, slot, mut report| {
+                        census.add((slot, Kind::Other), 0, live, &mut report);
+                    });
+                }
+            }
+        }
+    }
+
+    /// The family's id and live bytes, if [`read`](Self::read) would have nothing else to tell.
+    #[inline(always)]
+    pub(crate) fn read_if_unchanged(
+        &mut self,
+        member: &impl Member,
+        watcher: &Watcher,
+        query: Query,
+    ) -> Option<(usize, u64)> {
+        let [profile] = &mut *self.profiles else { return None };
+        let is_unchanged = profile.is_for(watcher)
+            && profile.start.totals == self.totals
+            && profile.start.live == self.members.live(member);
+        is_unchanged.then(|| {
+            profile.query = query;
+            (self.id, profile.start.live as u64)
+        })
+    }
+
+    /// Shows `reader` what has happened since `watcher` last looked, and starts a new interval.
+    #[inline(always)]
+    pub(crate) fn read<R>(
+        &mut self,
+        member: &impl Member,
+        watcher: &Watcher,
+        query: Query,
+        reader: impl FnOnce(&Interval<'_>) -> R,
+    ) -> R {
+        let now = Start { live: self.members.live(member), totals: self.totals };
+        let index = match &*self.profiles {
+            [only] if only.is_for(watcher) => 0,
+            _ => self.take_turn(member, watcher, query, now),
+        };
+        let profile = &mut self.profiles[index];
+        profile.query = query;
+        if profile.note_level(now.live) {
+            self.members.describe(member, &mut profile.peak);
+        }
+        let then = profile.start;
+        let (allocated, segment_bytes) = now.since(then);
+        let is_described = profile.has_peak && profile.peak.space.allocated == profile.most_live;
+        let result = reader(&Interval {
+            family: self.id,
+            allocated,
+            segment_bytes,
+            live_before: then.live as u64,
+            live: now.live as u64,
+            most_live: profile.most_live as u64,
+            hit_limit: now.totals.limit_refusals > then.totals.limit_refusals,
+            peak: is_described.then_some(&profile.peak),
+            names: &self.members.names,
+            types: profile.types.as_ref(),
+            shared: profile.shared.as_ref(),
+        });
+        if let Some(shared) = profile.shared.take() {
+            profile.shared_live += shared.retained as isize;
+        }
+        profile.live_when_read = now.live;
+        profile.start_interval(now);
+        result
+    }
+
+    /// Finds or makes the state of a watcher that is not the family's only one, and sees to it
+    /// that bytes between scopes are only one watcher's own.
+    #[cold]
+    fn take_turn(
+        &mut self,
+        member: &impl Member,
+        watcher: &Watcher,
+        query: Query,
+        now: Start,
+    ) -> usize {
+        if !self.profiles.iter().any(|profile| profile.is_for(watcher)) {
+            self.add_profile(member, watcher, query, now);
+        }
+        self.profiles.retain(ProfileState::is_wanted);
+        let is_any_open = self.profiles.iter().any(ProfileState::is_open);
+        let mut own = 0;
+        for (index, profile) in self.profiles.iter_mut().enumerate() {
+            if profile.is_for(watcher) {
+                own = index;
+            }
+            if !profile.is_open() && (is_any_open || !profile.is_for(watcher)) {
+                profile.share_until(now);
+            }
+        }
+        own
+    }
+
+    fn add_profile(&mut self, member: &impl Member, watcher: &Watcher, query: Query, now: Start) {
+        // Every profile without an open scope has its start at the family's last reading.
+        let idle = self.profiles.iter().find(|profile| !profile.is_open());
+        let last_reading = idle.map(|profile| profile.start);
+        // The new profile is shown what the family held by then as if it had just been allocated.
+        let mut empty = Start { live: 0, ..last_reading.unwrap_or(now) };
+        let taken_since = now.totals.segment_bytes.wrapping_sub(empty.totals.segment_bytes);
+        let held_then = (member.root().held() as u64).saturating_sub(taken_since);
+        empty.totals.segment_bytes = empty.totals.segment_bytes.wrapping_sub(held_then);
+        self.profiles.push(ProfileState::new(watcher, query, empty));
+        self.follow_wishes(member, 0);
+        if let Some((profile, start)) = self.profiles.last_mut().zip(last_reading) {
+            profile.share_until(start);
+        }
+    }
+}
