@@ -6,6 +6,7 @@ use super::census::{Kind, TypeCounts};
 use super::moment::Names;
 
 /// Is called with a family's names, a holder among them, a kind, and the change in its counts.
+#[cfg_attr(not(feature = "std"), expect(unreachable_pub, reason = "nothing can set one"))]
 pub type TypeSink = fn(&Names, usize, Kind, TypeCounts);
 
 static IS_ON: AtomicBool = AtomicBool::new(false);
