@@ -8,6 +8,8 @@ with_pinned := "PATH=" + quote(pinned / "bin") + ":$PATH CARGO_TARGET_DIR=target
 baseline := "examples/wasm_opt/baseline.json"
 # The crates that touch raw memory or share state between threads.
 sanitized := "-p regionscope-memory -p regionscope-segment -p regionscope-region -p regionscope-profiler -p regionscope-stats"
+# Tests of the kernel's own figures and limits, which a sanitizer or an emulator distorts.
+skip_kernel_tests := "--skip resident:: --skip survival::"
 
 _default:
     @just --list --unsorted
@@ -60,7 +62,7 @@ portable: _pinned _oldest
 [group("thorough")]
 sanitize: _pinned
     RUSTC_BOOTSTRAP=1 RUSTFLAGS="-Zsanitizer=address --cfg asan" cargo test -q --target-dir target/asan --target {{ host }} --lib --tests {{ sanitized }}
-    {{ with_pinned }} RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=thread cargo test -q -Zbuild-std --target {{ host }} --lib --tests {{ sanitized }}
+    {{ with_pinned }} RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=thread cargo test -q -Zbuild-std --target {{ host }} --lib --tests {{ sanitized }} -- {{ skip_kernel_tests }}
 
 # Read each export back with inferno, Chromium and Python
 [group("thorough")]

@@ -36,11 +36,13 @@ impl<P: SegmentProvider> BudgetProvider<P> {
     pub const fn new(inner: P, bytes: usize) -> Self {
         Self { inner, allowed: bytes, claimed: AtomicUsize::new(0), counter: UsageCounter::new() }
     }
-}
 
-// SAFETY: every segment comes from `inner` and goes back to it unchanged.
-unsafe impl<P: SegmentProvider> SegmentProvider for BudgetProvider<P> {
-    fn acquire(&self, size: SegmentSize) -> Result<Segment, Refusal> {
+    /// Spends `size` of the budget on `lend`, unless that fails.
+    fn spend<T>(
+        &self,
+        size: SegmentSize,
+        lend: impl FnOnce() -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
         let allowed = if crate::is_unwinding() { usize::MAX } else { self.allowed };
         let claim = |held: usize| held.checked_add(size.bytes()).filter(|&sum| sum <= allowed);
         // Pairs with `release`, so that the counter never shows more than the budget.
@@ -48,10 +50,29 @@ unsafe impl<P: SegmentProvider> SegmentProvider for BudgetProvider<P> {
             .fetch_update(Acquire, Relaxed, claim)
             .map_err(|held| Refusal::OverBudget { held, allowed: self.allowed })?;
         let undo = scopeguard::guard((), |()| _ = self.claimed.fetch_sub(size.bytes(), Relaxed));
-        let segment = self.inner.acquire(size)?;
+        let lent = lend()?;
         ScopeGuard::into_inner(undo);
         self.counter.add(size);
-        Ok(segment)
+        Ok(lent)
+    }
+}
+
+// SAFETY: every segment comes from `inner` and goes back to it unchanged.
+unsafe impl<P: SegmentProvider> SegmentProvider for BudgetProvider<P> {
+    fn acquire(&self, size: SegmentSize) -> Result<Segment, Refusal> {
+        self.spend(size, || self.inner.acquire(size))
+    }
+
+    fn acquire_to_fill(&self, size: SegmentSize) -> Result<Segment, Refusal> {
+        self.spend(size, || self.inner.acquire_to_fill(size))
+    }
+
+    unsafe fn grow(&self, segment: &mut Segment, size: SegmentSize) -> bool {
+        let Some(more) = size.beyond(segment.size()) else { return false };
+        // SAFETY: the caller promises that the segment came from `acquire`, and so from `inner`.
+        let grow =
+            || unsafe { self.inner.grow(segment, size) }.then_some(()).ok_or(Refusal::OutOfMemory);
+        self.spend(more, grow).is_ok()
     }
 
     unsafe fn release(&self, segment: Segment) {

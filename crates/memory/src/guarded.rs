@@ -1,10 +1,16 @@
-use crate::os::unix;
+use std::io::{self, Write};
+
+use crate::os::pages::Pages;
 use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, UsageCounter};
 
 /// A provider for debugging, on Unix: touching a released segment faults.
 ///
 /// It catches raw pointers that outlive a reset or a region. Released memory goes back to the
 /// system, but its addresses are never reused, even after the provider is dropped.
+///
+/// Each run of live segments between released ones costs two mappings, and Linux allows a process
+/// 65,530 (`vm.max_map_count`). At that limit requests are refused as out of memory. A segment that
+/// cannot be sealed gets a warning on standard error, and stays counted as unreturned.
 ///
 /// ```
 /// # use regionscope_memory::{GuardedProvider, Refusal, SegmentProvider, SegmentSize};
@@ -34,13 +40,25 @@ impl GuardedProvider {
 // SAFETY: each segment is a mapping of its own, sealed only by `release`.
 unsafe impl SegmentProvider for GuardedProvider {
     fn acquire(&self, size: SegmentSize) -> Result<Segment, Refusal> {
-        unix::map(size).inspect(|_| self.counter.add(size)).ok_or(Refusal::OutOfMemory)
+        let pages = Pages::map(size.bytes()).ok_or(Refusal::OutOfMemory)?;
+        pages.advise_huge(false);
+        self.counter.add(size);
+        // SAFETY: the mapping is new, page-aligned and at least `size` bytes long.
+        Ok(unsafe { Segment::new(pages.start, size) })
     }
 
     unsafe fn release(&self, segment: Segment) {
-        self.counter.sub(segment.size());
+        let (start, len) = (segment.start(), segment.size().bytes());
         // SAFETY: the caller promises that `acquire` mapped the segment, and that it is unused.
-        unsafe { unix::seal(segment) }
+        if unsafe { Pages { start, len }.seal() } {
+            return self.counter.sub(segment.size());
+        }
+        // Unlike `eprintln!`, this cannot panic.
+        _ = writeln!(
+            io::stderr(),
+            "regionscope: warning: the {len} bytes at {start:p} could not be sealed, so a use after \
+             their release will go unnoticed; the process may have too many mappings"
+        );
     }
 
     fn usage(&self) -> ProviderUsage {

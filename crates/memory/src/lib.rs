@@ -16,6 +16,8 @@ extern crate std;
 #[doc(hidden)]
 pub mod asan;
 mod budget;
+#[cfg(feature = "std")]
+mod class;
 #[cfg(all(feature = "std", unix))]
 mod guarded;
 mod os;

@@ -62,6 +62,24 @@ pub unsafe trait SegmentProvider: Send + Sync + 'static {
 
     /// What the provider holds and has lent out.
     fn usage(&self) -> ProviderUsage;
+
+    /// Like `acquire`, for a caller that expects to use every byte, so that huge pages waste nothing.
+    #[doc(hidden)]
+    fn acquire_to_fill(&self, size: SegmentSize) -> Result<Segment, Refusal> {
+        self.acquire(size)
+    }
+
+    /// Makes `segment` a larger one of `size` that starts with the same bytes, and says whether it
+    /// did. Only the difference counts as newly lent.
+    ///
+    /// # Safety
+    ///
+    /// `segment` must have come from this provider, with none of its bytes poisoned. It may move, so
+    /// older pointers into it must not be used after a success.
+    #[doc(hidden)]
+    unsafe fn grow(&self, _segment: &mut Segment, _size: SegmentSize) -> bool {
+        false
+    }
 }
 
 macro_rules! forward_provider {
@@ -79,6 +97,15 @@ macro_rules! forward_provider {
 
             fn usage(&self) -> ProviderUsage {
                 P::usage(self)
+            }
+
+            fn acquire_to_fill(&self, size: SegmentSize) -> Result<Segment, Refusal> {
+                P::acquire_to_fill(self, size)
+            }
+
+            unsafe fn grow(&self, segment: &mut Segment, size: SegmentSize) -> bool {
+                // SAFETY: the caller's promise is passed on.
+                unsafe { P::grow(self, segment, size) }
             }
         }
     )*};

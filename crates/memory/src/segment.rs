@@ -22,6 +22,11 @@ impl SegmentSize {
         self.0
     }
 
+    /// How much larger this is than `other`, if it is.
+    pub(crate) fn beyond(self, other: Self) -> Option<Self> {
+        (self > other).then(|| Self(self.0 - other.0))
+    }
+
     /// The layout to ask an allocator for.
     #[inline]
     pub const fn layout(self) -> Layout {

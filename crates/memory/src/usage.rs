@@ -47,6 +47,14 @@ impl ProviderUsage {
     pub fn with_unreturned(self, unreturned: u64) -> Self {
         Self { unreturned, ..self }
     }
+
+    /// Adds bytes that were given up, but that the source has not taken back.
+    #[cfg(all(feature = "std", unix))]
+    pub(crate) fn with_stranded(self, bytes: u64) -> Self {
+        let current = self.current + bytes;
+        let peak = self.peak.max(current);
+        Self { current, peak, total: self.total.max(peak), ..self }
+    }
 }
 
 /// Keeps the figures of a [`ProviderUsage`] for a provider, from any thread.

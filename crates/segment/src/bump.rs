@@ -1,8 +1,9 @@
-use alloc::{collections::BTreeMap, vec::Vec};
+use core::mem;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bumpalo::Bump;
 use regionscope_memory::asan;
+use regionscope_tally::uncounted;
 
 use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, UsageCounter};
 
@@ -32,19 +33,41 @@ pub struct BumpProvider {
     counter: UsageCounter,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct State {
     bump: Bump,
-    /// Released segments, by the rounded size that they were cut to.
-    spare: BTreeMap<SegmentSize, Vec<Segment>>,
+    /// Released segments by [`class`], linked through their own first bytes, so that a release
+    /// never allocates.
+    spare: [Link; CLASSES],
     lent: u64,
+}
+
+type Link = Option<Segment>;
+
+const CLASSES: usize = 4 * (isize::BITS - Segment::ALIGN.ilog2()) as usize;
+
+impl State {
+    /// Takes the newest released segment of a class, with its bytes unpoisoned.
+    fn pop(&mut self, class: usize) -> Option<Segment> {
+        let spare = self.spare[class].take()?;
+        asan::unpoison(spare.start(), spare.size().bytes());
+        // SAFETY: `release` wrote the link, and nothing else has had the segment since.
+        self.spare[class] = unsafe { spare.start().cast::<Link>().read() };
+        Some(spare)
+    }
+}
+
+impl Default for State {
+    fn default() -> Self {
+        Self { bump: Bump::new(), spare: [const { None }; CLASSES], lent: 0 }
+    }
 }
 
 impl Drop for State {
     fn drop(&mut self) {
-        for (cut, segments) in &self.spare {
-            segments.iter().for_each(|segment| asan::unpoison(segment.start(), cut.bytes()));
-        }
+        // The global allocator must get its memory back unpoisoned.
+        (0..CLASSES).for_each(|class| while self.pop(class).is_some() {});
+        uncounted(|| drop(mem::take(&mut self.bump)));
     }
 }
 
@@ -63,11 +86,11 @@ impl BumpProvider {
 // `spare` only while it is not lent out.
 unsafe impl SegmentProvider for BumpProvider {
     fn acquire(&self, size: SegmentSize) -> Result<Segment, Refusal> {
-        let (mut state, cut) = (self.state(), rounded(size));
-        let start = match state.spare.get_mut(&cut).and_then(Vec::pop) {
+        let (mut state, cut) = (self.state(), rounded(size).ok_or(Refusal::OutOfMemory)?);
+        let start = match state.pop(class(cut)) {
             Some(spare) => spare.start(),
             None => {
-                let start = state.bump.try_alloc_layout(cut.layout());
+                let start = uncounted(|| state.bump.try_alloc_layout(cut.layout()));
                 start.inspect(|_| self.counter.add(cut)).map_err(|_| Refusal::OutOfMemory)?
             }
         };
@@ -78,10 +101,14 @@ unsafe impl SegmentProvider for BumpProvider {
     }
 
     unsafe fn release(&self, segment: Segment) {
-        let (mut state, size) = (self.state(), segment.size());
-        asan::poison(segment.start(), size.bytes());
+        let (mut state, start, size) = (self.state(), segment.start(), segment.size());
+        let cut = rounded(size).expect("`acquire` rounded this size");
+        let next = state.spare[class(cut)].replace(segment);
+        asan::unpoison(start, size_of::<Link>());
+        // SAFETY: the segment is ours now, and is aligned and large enough for a link.
+        unsafe { start.cast::<Link>().write(next) };
+        asan::poison(start, size.bytes());
         state.lent -= size.bytes() as u64;
-        state.spare.entry(rounded(size)).or_default().push(segment);
     }
 
     fn usage(&self) -> ProviderUsage {
@@ -91,7 +118,13 @@ unsafe impl SegmentProvider for BumpProvider {
 }
 
 /// Rounds `size` up by at most a quarter, so that segments of nearly one size serve for each other.
-fn rounded(size: SegmentSize) -> SegmentSize {
+fn rounded(size: SegmentSize) -> Option<SegmentSize> {
     let step = 1 << ((size.bytes() - 1).ilog2() - 2);
-    SegmentSize::at_least(size.bytes().next_multiple_of(step)).unwrap_or(size)
+    SegmentSize::at_least(size.bytes().next_multiple_of(step))
+}
+
+/// Numbers the rounded sizes, by their length in bits and the two bits after the highest.
+fn class(cut: SegmentSize) -> usize {
+    let bits = cut.bytes().ilog2();
+    4 * (bits - Segment::ALIGN.ilog2()) as usize + (cut.bytes() >> (bits - 2)) % 4
 }

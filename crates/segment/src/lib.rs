@@ -6,7 +6,6 @@
 
 #![no_std]
 
-extern crate alloc;
 #[cfg(feature = "std")]
 extern crate std;
 

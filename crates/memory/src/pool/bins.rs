@@ -3,8 +3,8 @@
 use core::cell::Cell;
 use core::ptr::NonNull;
 
-use super::class::{CLASSES, size_of_class};
 use crate::asan;
+use crate::class::{CLASSES, class_bytes};
 
 /// What a cached segment holds at its start: the next segment of its class.
 type Link = Option<NonNull<u8>>;
@@ -12,7 +12,6 @@ type Link = Option<NonNull<u8>>;
 pub(super) struct Bins {
     heads: [Cell<Link>; CLASSES],
     counts: [Cell<u32>; CLASSES],
-    bytes: Cell<usize>,
 }
 
 // SAFETY: the bins are the only owner of the segments in them, which are plain bytes.
@@ -23,13 +22,21 @@ impl Bins {
         Self {
             heads: [const { Cell::new(None) }; CLASSES],
             counts: [const { Cell::new(0) }; CLASSES],
-            bytes: Cell::new(0),
         }
     }
 
-    #[inline]
     pub(super) fn bytes(&self) -> usize {
-        self.bytes.get()
+        (0..CLASSES).map(|class| self.bytes_of(class)).sum()
+    }
+
+    fn bytes_of(&self, class: usize) -> usize {
+        self.counts[class].get() as usize * class_bytes(class)
+    }
+
+    /// Empties the bins without following their links. The segments leak.
+    pub(super) fn forget(&self) {
+        self.heads.iter().for_each(|head| head.set(None));
+        self.counts.iter().for_each(|count| count.set(0));
     }
 
     /// # Safety
@@ -37,7 +44,7 @@ impl Bins {
     /// `start` must begin an unused segment of the class's size, from the pool's source.
     #[inline]
     pub(super) unsafe fn push(&self, class: usize, start: NonNull<u8>) {
-        let bytes = size_of_class(class).bytes();
+        let bytes = class_bytes(class);
         // A region may have poisoned the link's place. It stays unpoisoned, or LeakSanitizer would
         // not follow it.
         asan::unpoison(start, size_of::<Link>());
@@ -47,16 +54,14 @@ impl Bins {
             asan::poison(start.add(size_of::<Link>()), bytes - size_of::<Link>());
         }
         self.counts[class].update(|count| count + 1);
-        self.bytes.update(|sum| sum + bytes);
     }
 
     #[inline]
     pub(super) fn pop(&self, class: usize) -> Option<NonNull<u8>> {
-        let (start, bytes) = (self.heads[class].get()?, size_of_class(class).bytes());
+        let (start, bytes) = (self.heads[class].get()?, class_bytes(class));
         // SAFETY: `push` wrote the link, and nothing else has had the segment since.
         self.heads[class].set(unsafe { start.cast::<Link>().read() });
         self.counts[class].update(|count| count - 1);
-        self.bytes.update(|sum| sum - bytes);
         asan::unpoison(start, bytes);
         Some(start)
     }
@@ -64,14 +69,14 @@ impl Bins {
     /// Moves segments to `other` until at most `keep` bytes are left. They come from whichever
     /// class holds most, so that one job's sizes cannot crowd out the next job's.
     pub(super) fn spill(&self, other: &Self, keep: usize) {
-        let held =
-            |&class: &usize| self.counts[class].get() as usize * size_of_class(class).bytes();
-        while self.bytes() > keep
-            && let Some(class) = (0..CLASSES).max_by_key(held)
+        let mut bytes = self.bytes();
+        while bytes > keep
+            && let Some(class) = (0..CLASSES).max_by_key(|&class| self.bytes_of(class))
             && let Some(start) = self.pop(class)
         {
             // SAFETY: the segment was just taken from this class.
             unsafe { other.push(class, start) };
+            bytes -= class_bytes(class);
         }
     }
 }

@@ -1,19 +1,20 @@
 mod bins;
-mod cache;
-mod class;
+mod fence;
+mod local;
+mod shared;
+mod thread_exit;
 
-use core::ptr::NonNull;
-
-use self::cache::{LOCAL, SOURCE, Shared};
-use self::class::{CLASSES, class_of, size_of_class};
-use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize};
+use self::local::Local;
+use self::shared::SOURCE;
+use crate::class::{CLASSES, class_of, rounded};
+use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, asan};
 
 /// The default provider: the process's one pool of segments, with a cache for each thread.
 ///
 /// A region whose segments are in its thread's cache takes no lock, system call or page fault.
-/// The pool keeps at most 64 MiB for reuse; the rest goes back to the system, as does any segment
-/// over 32 MiB. One thread caches at most 16 MiB of that, and less beside many others. When a
-/// thread exits, its cache passes to the other threads.
+/// The pool keeps at most 64 MiB for reuse, or [another limit](Self::set_cache_limit), and the rest
+/// goes back to the system. One thread caches at most a quarter of that, and less beside many
+/// others. When a thread exits, its cache passes to the other threads.
 ///
 /// ```
 /// # use regionscope_memory::{PoolProvider, Refusal, SegmentProvider, SegmentSize};
@@ -33,94 +34,90 @@ use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize};
 pub struct PoolProvider;
 
 impl PoolProvider {
-    /// Gives the system every cached segment, except those in other running threads' caches.
+    /// Gives the system every cached segment, those in other threads' caches included.
     pub fn trim(&self) {
-        _ = LOCAL.try_with(|local| local.set_quota(&mut Shared::lock(), 0));
-        Shared::shrink_to(Shared::lock(), 0);
+        shared::trim();
+    }
+
+    /// Sets the most bytes that the pool keeps for reuse, and gives the system what is over that.
+    ///
+    /// Raise it above the default of 64 MiB if a program fills and frees more, again and again.
+    ///
+    /// ```
+    /// # use regionscope_memory::PoolProvider;
+    /// PoolProvider.set_cache_limit(256 << 20);
+    /// ```
+    pub fn set_cache_limit(&self, bytes: usize) {
+        shared::set_limit(bytes);
+    }
+
+    /// Sets whether new segments may use Linux's huge pages, here and in a
+    /// [`SystemProvider`](crate::SystemProvider). By default they may.
+    ///
+    /// Only a region that already holds 20 MiB asks for them, so the untouched end of its last one
+    /// adds a tenth at most.
+    pub fn set_huge_pages(&self, allowed: bool) {
+        #[cfg(unix)]
+        crate::os::slabs::USE_HUGE_PAGES.store(allowed, core::sync::atomic::Ordering::Relaxed);
+        #[cfg(not(unix))]
+        let _ = allowed;
     }
 }
 
-// SAFETY: a segment is either lent out or in one bin, and is at least as large as asked for, since
-// `acquire` and `release` find the same class from its size.
+#[inline(always)]
+fn acquire(size: SegmentSize, will_be_filled: bool) -> Result<Segment, Refusal> {
+    let start = match Local::pop(size) {
+        Some(start) => start,
+        None => shared::acquire(size, will_be_filled).ok_or(Refusal::OutOfMemory)?,
+    };
+    // SAFETY: `start` begins an unused segment of at least `size` bytes.
+    Ok(unsafe { Segment::new(start, size) })
+}
+
+// SAFETY: a segment is either lent out or in one cache. It is one of `SOURCE` whose size is rounded
+// up to its class, and `acquire` and `release` find the same class from the size that was asked for.
 unsafe impl SegmentProvider for PoolProvider {
     #[inline]
     fn acquire(&self, size: SegmentSize) -> Result<Segment, Refusal> {
-        let class = class_of(size);
-        let start = if class < CLASSES
-            && let Ok(Some(start)) = LOCAL
-                .try_with(|local| local.bins.pop(class).inspect(|_| local.lent.add(size.bytes())))
-        {
-            start
-        } else {
-            acquire_shared(size).ok_or(Refusal::OutOfMemory)?
-        };
-        // SAFETY: `start` begins an unused segment of at least `size` bytes.
-        Ok(unsafe { Segment::new(start, size) })
+        acquire(size, false)
+    }
+
+    fn acquire_to_fill(&self, size: SegmentSize) -> Result<Segment, Refusal> {
+        acquire(size, true)
     }
 
     #[inline]
     unsafe fn release(&self, segment: Segment) {
-        let (start, size) = (segment.start(), segment.size());
-        let class = class_of(size);
-        let cached = class < CLASSES
-            && LOCAL
-                .try_with(|local| {
-                    // SAFETY: the caller is done with a segment that `acquire` made for this class.
-                    unsafe { local.bins.push(class, start) };
-                    local.lent.sub(size.bytes());
-                    if local.is_over_quota() {
-                        local.settle();
-                    }
-                })
-                .is_ok();
-        if !cached {
-            // SAFETY: the caller's promise is passed on.
-            unsafe { release_shared(segment) };
+        // SAFETY: the caller's promise is passed on, and only one of the two keeps the segment.
+        unsafe {
+            if !Local::push(segment.start(), segment.size()) {
+                shared::release(segment);
+            }
         }
+    }
+
+    unsafe fn grow(&self, segment: &mut Segment, size: SegmentSize) -> bool {
+        let Some(more) = size.beyond(segment.size()) else { return false };
+        if rounded(segment.size()) == rounded(size) {
+            asan::unpoison(segment.start(), size.bytes());
+            // SAFETY: the segment has all the bytes of its class.
+            *segment = unsafe { Segment::new(segment.start(), size) };
+        // SAFETY: a large segment is as `SOURCE` lent it, and the caller's promise is passed on.
+        } else if class_of(segment.size()) < CLASSES || !unsafe { SOURCE.grow(segment, size) } {
+            // Up to the largest class, copying to warm pages is faster than faulting in new ones.
+            let Ok(larger) = self.acquire(size) else { return false };
+            // SAFETY: the two segments are apart, and the caller is done with the old one.
+            unsafe {
+                larger.start().copy_from_nonoverlapping(segment.start(), segment.size().bytes());
+                self.release(core::mem::replace(segment, larger));
+            }
+            return true;
+        }
+        shared::count_lent(more);
+        true
     }
 
     fn usage(&self) -> ProviderUsage {
-        let lent = Shared::lock().all_lent();
-        SOURCE.usage().with_unreturned(lent as u64)
-    }
-}
-
-#[cold]
-fn acquire_shared(size: SegmentSize) -> Option<NonNull<u8>> {
-    let class = class_of(size);
-    let fresh = |size: SegmentSize| SOURCE.acquire(size).ok().map(|segment| segment.start());
-    let take = || {
-        if class >= CLASSES {
-            return fresh(size);
-        }
-        let cached = Shared::lock().bins.pop(class);
-        cached.or_else(|| fresh(size_of_class(class)))
-    };
-    // Memory that sits in the cache must not be the reason for a refusal.
-    let start = take().or_else(|| {
-        PoolProvider.trim();
-        take()
-    })?;
-    Shared::lock().lent.add(size.bytes());
-    Some(start)
-}
-
-/// Releases a segment that is too large to cache, or whose thread's cache is already gone.
-///
-/// # Safety
-///
-/// As for [`SegmentProvider::release`].
-#[cold]
-unsafe fn release_shared(segment: Segment) {
-    let (shared, class) = (Shared::lock(), class_of(segment.size()));
-    shared.lent.sub(segment.size().bytes());
-    if class < CLASSES {
-        // SAFETY: the caller is done with a segment that `acquire` made for this class.
-        unsafe { shared.bins.push(class, segment.start()) };
-        Shared::enforce_cap(shared);
-    } else {
-        drop(shared);
-        // SAFETY: a segment of this size came from `SOURCE` as it is.
-        unsafe { SOURCE.release(segment) };
+        shared::usage()
     }
 }

@@ -1,7 +1,9 @@
 //! What the other crates need to know of the process, on every target.
 
+mod lock;
 mod resident;
 
+pub use lock::Lock;
 pub use resident::{Resident, resident};
 
 /// Has `hook` called when `main` returns or [`std::process::exit`] is called, newest hook first.

@@ -16,6 +16,10 @@ type Link = Option<Segment>;
 
 const _: () = assert!(size_of::<Link>() <= HEADER);
 
+/// A region that holds this much asks for huge pages. Touching one byte of a huge page makes 2 MB
+/// resident, and from here on that adds a tenth at most.
+const HUGE_PAGES_FROM: usize = 20 << 20;
+
 /// The segments that one region holds.
 pub(crate) struct Segments {
     /// The newest chained segment, which the cursor is in.
@@ -55,11 +59,13 @@ impl Region {
         Ok(())
     }
 
-    /// Moves the cursor to a new segment of the next size, if that is simple: the provider is the
-    /// default, and there are no limits.
+    /// Moves the cursor to a new segment of the next size, if that is simple: the
+    /// provider is the default, there are no limits, and the region is too small for huge pages.
     #[inline(always)]
     pub(super) fn start_next_segment(&self) -> bool {
-        if self.membership.family().is_some_and(|family| family.is_constrained.get()) {
+        if self.membership.family().is_some_and(|family| family.is_constrained.get())
+            || self.segments.bytes() >= HUGE_PAGES_FROM
+        {
             return false;
         }
         let growth = &self.segments.growth;
@@ -118,11 +124,12 @@ impl Region {
     ) -> Result<Segment, AllocErr> {
         let least =
             SegmentSize::at_least(needed).ok_or_else(|| AllocErr::too_large(self, requested))?;
+        let will_be_filled = needed < wanted && self.segments.bytes() >= HUGE_PAGES_FROM;
         let mut wanted = wanted.min(self.room(least.bytes(), requested)?);
         loop {
             let size = SegmentSize::at_least(wanted - wanted % Segment::ALIGN)
                 .map_or(least, |size| size.max(least));
-            match self.ask_provider(size) {
+            match self.ask_provider(size, will_be_filled) {
                 Ok(segment) => return Ok(segment),
                 Err(_) if size > least => wanted /= 2,
                 Err(refusal) => return Err(AllocErr::from_provider(self, requested, refusal)),
@@ -131,8 +138,11 @@ impl Region {
     }
 
     #[inline(always)]
-    fn ask_provider(&self, size: SegmentSize) -> Result<Segment, Refusal> {
+    fn ask_provider(&self, size: SegmentSize, will_be_filled: bool) -> Result<Segment, Refusal> {
         match self.provider() {
+            provider if will_be_filled => {
+                uncounted(|| provider.unwrap_or(default_provider()).acquire_to_fill(size))
+            }
             Some(provider) => uncounted(|| provider.acquire(size)),
             None => default_provider().acquire(size),
         }

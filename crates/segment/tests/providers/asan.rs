@@ -3,8 +3,9 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ptr::NonNull;
 
+use regionscope_memory::asan;
 use regionscope_segment::{
-    BumpProvider, GuardedProvider, PoolProvider, SegmentProvider, SystemProvider, asan,
+    BumpProvider, GuardedProvider, PoolProvider, SegmentProvider, SystemProvider,
 };
 
 use crate::support::process::{alone, output_of};

@@ -11,4 +11,8 @@ mod custom;
 mod guarded;
 #[cfg(feature = "std")]
 mod pool;
+#[cfg(all(feature = "std", target_os = "linux", not(asan)))]
+mod resident;
 mod support;
+#[cfg(all(feature = "std", target_os = "linux", not(asan)))]
+mod survival;

@@ -5,7 +5,7 @@ use std::sync::Barrier;
 use std::thread;
 
 use regionscope_memory::default_provider;
-use regionscope_segment::{PoolProvider, SegmentProvider};
+use regionscope_segment::{BudgetProvider, PoolProvider, SegmentProvider};
 
 use crate::contract::stress;
 use crate::support::process::alone;
@@ -77,36 +77,92 @@ fn after_a_huge_job_the_pool_keeps_its_cap_and_small_jobs_run_warm() {
     });
 }
 
-#[cfg(target_os = "linux")]
 #[test]
-fn what_the_pool_gives_up_leaves_the_process() {
-    let resident_kb = || {
-        let status = std::fs::read_to_string("/proc/self/status").unwrap();
-        let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
-        line.trim_end_matches("kB").trim().parse::<usize>().unwrap()
-    };
+fn a_large_segment_is_cached_if_it_fits_the_cap_and_is_the_first_to_go() {
     alone(|| {
-        let loans = job(50, 4 * MB);
-        let full = resident_kb();
-        drop(loans);
-        let capped = resident_kb();
-        PoolProvider.trim();
-        let trimmed = resident_kb();
-        // 136 MB and then 64 MB go, less what a sanitizer adds meanwhile.
-        assert!(
-            capped + 100 * KB < full && trimmed + 48 * KB < capped,
-            "{full} {capped} {trimmed}"
-        );
+        drop(job(1, 64 * MB + 1));
+        assert_eq!(pool()[0], 0);
+        (0..2).for_each(|_| drop(job(1, 40 * MB)));
+        assert_eq!(pool(), [40 * KB, 64 * KB + 4, 104 * KB + 4, 0]);
+        drop(job(30, MB));
+        assert_eq!(pool()[0], 30 * KB);
     });
 }
 
 #[test]
-fn only_segments_up_to_32_mb_are_cached() {
+fn the_cap_can_be_raised_and_lowered() {
     alone(|| {
-        drop(job(1, 32 * MB + 1));
+        PoolProvider.set_cache_limit(128 * MB);
+        (0..3).for_each(|_| drop(job(50, 2 * MB)));
+        assert_eq!(pool(), [100 * KB, 100 * KB, 100 * KB, 0]);
+        PoolProvider.set_cache_limit(6 * MB);
+        assert_eq!(pool()[0], 6 * KB);
+        PoolProvider.set_cache_limit(0);
+        drop(job(3, 4 * KB));
         assert_eq!(pool()[0], 0);
-        drop(job(1, 32 * MB));
-        assert_eq!(pool()[0], 32 * KB);
+    });
+}
+
+#[test]
+fn trim_empties_the_caches_of_waiting_threads_and_they_fill_again() {
+    alone(|| {
+        let barrier = Barrier::new(5);
+        let work = || {
+            drop(job(15, MB));
+            barrier.wait();
+            barrier.wait();
+            (0..3).for_each(|_| drop(job(1, 4 * KB)));
+        };
+        let trimmed = thread::scope(|scope| {
+            (0..4).for_each(|_| drop(scope.spawn(work)));
+            barrier.wait();
+            PoolProvider.trim();
+            let figures = pool();
+            barrier.wait();
+            figures
+        });
+        assert_eq!([trimmed[0], trimmed[3]], [0, 0]);
+        assert!(pool()[2] - trimmed[2] <= 4 * 4);
+    });
+}
+
+#[test]
+fn trim_never_takes_a_segment_that_a_running_thread_takes_too() {
+    alone(|| {
+        thread::scope(|scope| {
+            let workers =
+                [(); 2].map(|()| scope.spawn(|| (0..50_000).for_each(|_| drop(job(2, 4 * KB)))));
+            while !workers.iter().all(|worker| worker.is_finished()) {
+                PoolProvider.trim();
+                thread::yield_now();
+            }
+        });
+        PoolProvider.trim();
+        assert_eq!([pool()[0], pool()[3]], [0, 0]);
+    });
+}
+
+#[test]
+fn a_segment_grows_with_its_bytes_and_only_the_difference_counts_against_a_budget() {
+    alone(|| {
+        let budget = BudgetProvider::new(PoolProvider, 90 * MB);
+        let mut segment = budget.acquire(size(8 * KB)).unwrap();
+        // Within a class, between classes, out of the last one, and between large sizes.
+        let sizes = [8 * KB, 12 * KB, 16 * KB, 5 * MB, 6 * MB, 33 * MB, 80 * MB];
+        // SAFETY: the segment is this budget's, and each byte is inside it and written before it is read.
+        unsafe {
+            for (step, pair) in sizes.windows(2).enumerate() {
+                segment.start().add(pair[0] - 1).write(step as u8 + 1);
+                assert!(budget.grow(&mut segment, size(pair[1])));
+                assert_eq!([figures(&budget)[3], pool()[3]], [pair[1] / KB; 2]);
+            }
+            assert!(!budget.grow(&mut segment, size(91 * MB)));
+            let marks = sizes[..6].iter().map(|end| segment.start().add(end - 1).read());
+            assert_eq!(Vec::from_iter(marks), [1, 2, 3, 4, 5, 6]);
+            budget.release(segment);
+        }
+        PoolProvider.trim();
+        assert_eq!([pool()[0], pool()[3], figures(&budget)[0]], [0; 3]);
     });
 }
 

@@ -85,6 +85,14 @@ pub(crate) mod process {
         command.env("IN_CHILD", "1").output().unwrap()
     }
 
+    /// A field of `/proc/self/status`, in bytes.
+    #[cfg(all(target_os = "linux", not(asan)))]
+    pub(crate) fn status(field: &str) -> usize {
+        let status = std::fs::read_to_string("/proc/self/status").unwrap();
+        let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
+        line.trim_matches([':', '\t', ' ', 'k', 'B']).parse::<usize>().unwrap() << 10
+    }
+
     /// Runs a test where no other test has used the pool.
     pub(crate) fn alone(test: impl FnOnce()) {
         let output = output_of(test);

@@ -1,0 +1,117 @@
+//! The memory calls of Unix. Any of them can fail, if only because a process may have no more than
+//! so many mappings, so each says whether it worked.
+
+use core::ffi::c_int;
+use core::ptr::{self, NonNull};
+
+use libc::{MAP_ANON, MAP_FAILED, MAP_FIXED, MAP_PRIVATE, PROT_NONE, PROT_READ, PROT_WRITE};
+
+const PRIVATE: c_int = MAP_PRIVATE | MAP_ANON;
+
+/// The size of the system's pages: 4 kB on x86-64, and up to 64 kB on Arm.
+pub(crate) fn page_size() -> usize {
+    // SAFETY: the call only reads a setting.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
+/// A run of whole pages.
+#[derive(Clone, Copy)]
+pub(crate) struct Pages {
+    pub(crate) start: NonNull<u8>,
+    pub(crate) len: usize,
+}
+
+impl Pages {
+    /// Maps at least `len` bytes, which take no memory until they are touched.
+    pub(crate) fn map(len: usize) -> Option<Self> {
+        let len = len.checked_next_multiple_of(page_size())?;
+        // SAFETY: the kernel picks the address, so no existing memory changes.
+        let start =
+            unsafe { libc::mmap(ptr::null_mut(), len, PROT_READ | PROT_WRITE, PRIVATE, -1, 0) };
+        Self::from_call(start, len)
+    }
+
+    fn from_call(start: *mut libc::c_void, len: usize) -> Option<Self> {
+        Some(Self { start: NonNull::new(start.cast()).filter(|_| start != MAP_FAILED)?, len })
+    }
+
+    /// Asks Linux for huge pages, or forbids them: some systems use them wherever they fit. This
+    /// fails on a kernel that has none, which is harmless.
+    pub(crate) fn advise_huge(self, _is_huge: bool) {
+        #[cfg(target_os = "linux")]
+        {
+            let advice = if _is_huge { libc::MADV_HUGEPAGE } else { libc::MADV_NOHUGEPAGE };
+            // SAFETY: neither advice changes what the pages hold.
+            unsafe { libc::madvise(self.start.as_ptr().cast(), self.len, advice) };
+        }
+    }
+
+    /// Frees the memory, and keeps the addresses usable.
+    ///
+    /// # Safety
+    ///
+    /// The pages must be the caller's, from [`map`](Self::map), and hold nothing that is needed.
+    #[must_use]
+    pub(crate) unsafe fn discard(self) -> bool {
+        // SAFETY: the caller's promise is passed on.
+        unsafe {
+            if cfg!(any(target_os = "linux", target_os = "android")) {
+                libc::madvise(self.start.as_ptr().cast(), self.len, libc::MADV_DONTNEED) == 0
+            } else {
+                // Other systems may take that advice late, or never.
+                self.replace(PROT_READ | PROT_WRITE)
+            }
+        }
+    }
+
+    /// Frees the memory and keeps the addresses, which fault from now on.
+    ///
+    /// # Safety
+    ///
+    /// As for [`discard`](Self::discard), and the pages must not be used again.
+    #[must_use]
+    pub(crate) unsafe fn seal(self) -> bool {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.replace(PROT_NONE) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`discard`](Self::discard).
+    unsafe fn replace(self, access: c_int) -> bool {
+        let start = self.start.as_ptr().cast();
+        // SAFETY: this replaces only pages that the caller is done with.
+        unsafe { libc::mmap(start, self.len, access, PRIVATE | MAP_FIXED, -1, 0) != MAP_FAILED }
+    }
+
+    /// Frees the memory and the addresses.
+    ///
+    /// # Safety
+    ///
+    /// As for [`discard`](Self::discard), and the pages must not be used again if this succeeds.
+    #[must_use]
+    pub(crate) unsafe fn unmap(self) -> bool {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { libc::munmap(self.start.as_ptr().cast(), self.len) == 0 }
+    }
+
+    /// Lengthens the run without copying it, at a new address if need be. Only Linux can.
+    ///
+    /// # Safety
+    ///
+    /// The pages must be the caller's, from [`map`](Self::map), and their old addresses must not be
+    /// used again if this succeeds.
+    pub(crate) unsafe fn remap(self, _len: usize) -> Option<Self> {
+        #[cfg(target_os = "linux")]
+        {
+            let (start, len) = (self.start.as_ptr().cast(), _len.next_multiple_of(page_size()));
+            // SAFETY: the caller's promise is passed on.
+            Self::from_call(
+                unsafe { libc::mremap(start, self.len, len, libc::MREMAP_MAYMOVE) },
+                len,
+            )
+        }
+        #[cfg(not(target_os = "linux"))]
+        None
+    }
+}

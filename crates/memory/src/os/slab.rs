@@ -1,0 +1,135 @@
+//! One mapping, cut into slots of one size.
+
+use alloc::vec::Vec;
+use core::ptr::NonNull;
+
+use super::pages::{Pages, page_size};
+use crate::asan;
+
+pub(super) const HUGE_PAGE: usize = 2 << 20;
+
+/// What makes two slots interchangeable.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Shape {
+    pub(super) bytes: usize,
+    pub(super) has_huge_pages: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Slot {
+    Taken,
+    /// Free, and its memory is back with the system.
+    Free,
+    /// Free, but still in memory: the system refused it, or it shares a page with a taken slot.
+    Resident,
+}
+
+pub(super) struct Slab {
+    pages: Pages,
+    /// Where the first slot starts in `pages`.
+    offset: usize,
+    pub(super) shape: Shape,
+    slots: Vec<Slot>,
+    /// The slots that are not taken. It has room for them all, so freeing one never allocates.
+    free: Vec<u32>,
+    /// How many slots are [`Slot::Resident`].
+    resident: usize,
+}
+
+// SAFETY: a slab is the only owner of its mapping, which is plain bytes.
+unsafe impl Send for Slab {}
+
+impl Slab {
+    pub(super) fn new(shape: Shape, count: usize) -> Option<Self> {
+        let (mut slots, mut free) = (Vec::new(), Vec::new());
+        slots.try_reserve_exact(count).and_then(|()| free.try_reserve_exact(count)).ok()?;
+        slots.resize(count, Slot::Free);
+        free.extend((0..u32::try_from(count).ok()?).rev());
+        let slack = if shape.has_huge_pages { HUGE_PAGE } else { 0 };
+        let pages = Pages::map(shape.bytes.checked_mul(count)?.checked_add(slack)?)?;
+        pages.advise_huge(shape.has_huge_pages);
+        let offset = pages.start.addr().get().wrapping_neg().checked_rem(slack).unwrap_or(0);
+        Some(Self { pages, offset, shape, slots, free, resident: 0 })
+    }
+
+    pub(super) fn slots(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// The bytes of free slots that the system has not had back.
+    pub(super) fn resident_bytes(&self) -> usize {
+        self.resident * self.shape.bytes
+    }
+
+    fn start_of(&self, index: usize) -> NonNull<u8> {
+        self.pages
+            .start
+            .map_addr(|start| start.saturating_add(self.offset + index * self.shape.bytes))
+    }
+
+    /// The index of the slot at `start`, if that is in this slab.
+    pub(super) fn find(&self, start: NonNull<u8>) -> Option<usize> {
+        let offset = start.addr().get().wrapping_sub(self.start_of(0).addr().get());
+        (offset < self.slots() * self.shape.bytes).then(|| offset / self.shape.bytes)
+    }
+
+    pub(super) fn take(&mut self) -> Option<NonNull<u8>> {
+        let index = self.free.pop()? as usize;
+        self.set(index, Slot::Taken);
+        Some(self.start_of(index))
+    }
+
+    fn set(&mut self, index: usize, slot: Slot) {
+        self.resident -= usize::from(self.slots[index] == Slot::Resident);
+        self.resident += usize::from(slot == Slot::Resident);
+        self.slots[index] = slot;
+    }
+
+    /// Frees a slot. If its memory is still there, and it was the last in use of several that share
+    /// a page, the page is discarded.
+    ///
+    /// # Safety
+    ///
+    /// The slot must be taken, and must not be used again.
+    pub(super) unsafe fn put_back(&mut self, index: usize, is_discarded: bool) {
+        self.free.push(index as u32);
+        self.set(index, if is_discarded { Slot::Free } else { Slot::Resident });
+        let sharing = page_size() / self.shape.bytes;
+        if sharing > 1 {
+            let first = index - index % sharing;
+            let neighbours = first..self.slots().min(first + sharing);
+            let page = Pages { start: self.start_of(first), len: page_size() };
+            // SAFETY: the page is this slab's, and no slot in it is in use.
+            if !self.slots[neighbours.clone()].contains(&Slot::Taken) && unsafe { page.discard() } {
+                neighbours.for_each(|index| self.set(index, Slot::Free));
+            }
+        }
+    }
+
+    /// Unmaps the slab if no slot is taken, and says whether that happened.
+    ///
+    /// # Safety
+    ///
+    /// If it did, the slab must be dropped.
+    pub(super) unsafe fn unmap_if_unused(&self) -> bool {
+        self.free.len() == self.slots() && {
+            asan::unpoison(self.pages.start, self.pages.len);
+            // SAFETY: no slot is in use, and the caller will take none.
+            unsafe { self.pages.unmap() }
+        }
+    }
+
+    /// Lengthens the only slot of this slab without copying it, and returns its new start.
+    ///
+    /// # Safety
+    ///
+    /// The slot's old addresses must not be used again if this succeeds.
+    pub(super) unsafe fn lengthen(&mut self, bytes: usize) -> Option<NonNull<u8>> {
+        debug_assert_eq!(self.slots(), 1);
+        asan::unpoison(self.pages.start, self.pages.len);
+        // SAFETY: the pages hold only the caller's slot.
+        self.pages = unsafe { self.pages.remap(self.offset + bytes) }?;
+        self.shape.bytes = bytes;
+        Some(self.start_of(0))
+    }
+}

@@ -1,0 +1,161 @@
+//! One thread's cache: the warm path, which takes no lock and writes nothing shared.
+//!
+//! The owner uses its cache either under the pool's lock, or while it has marked it busy and found
+//! it open. Another thread may use it only under the lock, after it has closed the cache and then
+//! seen that it is not busy. The [`fence`]s keep the two from missing each other.
+
+use alloc::alloc::{Layout, alloc};
+use core::cell::Cell;
+use core::ptr::{self, NonNull};
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicBool, AtomicUsize};
+
+use super::bins::Bins;
+use super::fence;
+use crate::SegmentSize;
+use crate::class::{CLASSES, class_bytes, class_of};
+
+/// A cache is never freed. When its thread exits, it waits for another.
+#[repr(C, align(128))]
+pub(super) struct Local {
+    is_busy: AtomicBool,
+    /// Changed only under the lock. Once another thread has used the cache, only the owner sets it.
+    is_open: AtomicBool,
+    /// Bytes lent out minus bytes taken back. It wraps, as a segment may come back on another thread.
+    lent: AtomicUsize,
+    /// The quota minus the bytes in `bins`.
+    room: Cell<usize>,
+    bins: Bins,
+    /// The most bytes that `bins` may hold. This and the fields below are used only under the lock.
+    pub(super) quota: Cell<usize>,
+    pub(super) has_owner: Cell<bool>,
+    pub(super) older: Option<&'static Self>,
+}
+
+// SAFETY: the rule at the top of this file lets one thread at a time use the cells.
+unsafe impl Sync for Local {}
+
+/// Stands in for a thread that has no cache. It is always closed.
+static NONE: Local = Local::new(None);
+
+std::thread_local! {
+    static CURRENT: Cell<&'static Local> = const { Cell::new(&NONE) };
+}
+
+impl Local {
+    const fn new(older: Option<&'static Self>) -> Self {
+        Self {
+            is_busy: AtomicBool::new(false),
+            is_open: AtomicBool::new(false),
+            lent: AtomicUsize::new(0),
+            room: Cell::new(0),
+            bins: Bins::new(),
+            quota: Cell::new(0),
+            has_owner: Cell::new(false),
+            older,
+        }
+    }
+
+    /// A new cache, unless the heap is full.
+    pub(super) fn leak(older: Option<&'static Self>) -> Option<&'static Self> {
+        // SAFETY: the layout's size is not zero, and the block is written before it is borrowed.
+        unsafe {
+            let block = regionscope_tally::uncounted(|| alloc(Layout::new::<Self>()));
+            let block = NonNull::new(block)?.cast::<Self>();
+            block.write(Self::new(older));
+            Some(block.as_ref())
+        }
+    }
+
+    /// The calling thread's cache.
+    pub(super) fn current() -> Option<&'static Self> {
+        Some(CURRENT.get()).filter(|&local| !ptr::eq(local, &NONE))
+    }
+
+    pub(super) fn set_current(local: Option<&'static Self>) {
+        CURRENT.set(local.unwrap_or(&NONE));
+    }
+
+    /// Runs `change` on the calling thread's cache, if that is open.
+    #[inline(always)]
+    fn if_open<R>(change: impl FnOnce(&Self) -> Option<R>) -> Option<R> {
+        let local = CURRENT.get();
+        local.is_busy.store(true, Relaxed);
+        fence::light();
+        let result = if local.is_open.load(Relaxed) { change(local) } else { None };
+        local.is_busy.store(false, Release);
+        result
+    }
+
+    /// Takes a segment for `size` from the calling thread's cache.
+    #[inline(always)]
+    pub(super) fn pop(size: SegmentSize) -> Option<NonNull<u8>> {
+        let class = Some(class_of(size)).filter(|&class| class < CLASSES)?;
+        Self::if_open(|local| {
+            let start = local.bins.pop(class)?;
+            local.room.update(|room| room + class_bytes(class));
+            local.lent.store(local.lent().wrapping_add(size.bytes()), Relaxed);
+            Some(start)
+        })
+    }
+
+    /// Puts a segment in the calling thread's cache, and says whether there was room.
+    ///
+    /// # Safety
+    ///
+    /// The pool must have lent the segment, and if there was room it must not be used again.
+    #[inline(always)]
+    pub(super) unsafe fn push(start: NonNull<u8>, size: SegmentSize) -> bool {
+        let class = class_of(size);
+        let push = |local: &Self| {
+            local.room.set(local.room.get().checked_sub(class_bytes(class))?);
+            // SAFETY: the caller is done with a segment that the pool made for this class.
+            unsafe { local.bins.push(class, start) };
+            local.lent.store(local.lent().wrapping_sub(size.bytes()), Relaxed);
+            Some(())
+        };
+        class < CLASSES && Self::if_open(push).is_some()
+    }
+
+    #[inline(always)]
+    pub(super) fn lent(&self) -> usize {
+        self.lent.load(Relaxed)
+    }
+
+    pub(super) fn set_open(&self, is_open: bool) {
+        self.is_open.store(is_open, Relaxed);
+    }
+
+    pub(super) fn is_busy(&self) -> bool {
+        self.is_busy.load(Acquire)
+    }
+
+    /// # Safety
+    ///
+    /// The caller must hold the lock, and be the owner or have shut the owner out.
+    pub(super) unsafe fn bins(&self) -> &Bins {
+        &self.bins
+    }
+
+    /// Sets the quota, moves what is over it to `others`, and returns the old quota.
+    ///
+    /// # Safety
+    ///
+    /// As for [`bins`](Self::bins).
+    pub(super) unsafe fn set_quota(&self, quota: usize, others: &Bins) -> usize {
+        self.bins.spill(others, quota);
+        self.room.set(quota - self.bins.bytes());
+        self.quota.replace(quota)
+    }
+
+    /// If the owner was halfway through a change, its lists cannot be trusted, and are dropped.
+    ///
+    /// # Safety
+    ///
+    /// The owner must be gone, as it is in a forked child, and the caller must hold the lock.
+    pub(super) unsafe fn abandon_change(&self) {
+        if self.is_busy.swap(false, Relaxed) {
+            self.bins.forget();
+        }
+    }
+}
