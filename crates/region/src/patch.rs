@@ -87,7 +87,7 @@ pub fn set_limit(region: &Region, limit: Option<usize>) {
     region.set_allocation_limit(limit);
     let limit = limit.unwrap_or(usize::MAX);
     if region.segment_bytes() == 0 && (MAX_MIN_ALIGN..Segment::ALIGN).contains(&limit) {
-        take_despite_limit(region, limit);
+        take_despite_limit(region, limit.min(PAGE_CAPACITY));
     } else if withheld(region) > 0 {
         // Room that is in use is never taken away, as a chunk's would not be.
         let is_used = region.bytes_allocated() > 0;

@@ -4,6 +4,11 @@ use std::io::Write;
 use std::ops::IndexMut;
 
 use super::Bump;
+#[allow(
+    unused_imports,
+    reason = "bumpalo's `vec!` names its crate to handle a trailing comma"
+)]
+use super::library as bumpalo;
 use super::library::collections::vec::{Drain, IntoIter, Splice};
 use super::library::collections::{CollectIn, CollectionAllocErr, FromIteratorIn, Vec};
 use super::library::vec;
