@@ -41,6 +41,7 @@
 //! | `profile` | yes | scopes that record; without it they compile to nothing |
 //! | `stats` | yes | statistics that record; without it they compile to nothing |
 //! | `json` | no | `Report::to_json`, `Report::from_json` and `Report::save` |
+//! | `serde` | no | `Serialize` and `collections::DeserializeIn` for the box and the collections |
 
 #![forbid(unsafe_code)]
 

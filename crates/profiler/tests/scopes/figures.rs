@@ -284,3 +284,14 @@ fn an_abandoned_scope_keeps_its_bytes_past_a_new_unit_and_a_report() {
     assert_eq!(marks(&report, &["opt"]), [Mark::HitLimit, Mark::Unwound]);
     assert_eq!(report.pass(&["opt"]).unwrap().worst_units(), []);
 }
+
+#[test]
+fn a_region_behind_a_pointer_is_measured_exactly() {
+    let (profile, shared) = (Profile::new(), std::rc::Rc::new(Region::new()));
+    let boxed = Box::new(Region::new());
+    profile.scope(&shared, "shared", || fill(&shared.child("scratch"), 800));
+    profile.scope(&boxed, "boxed", || fill(&boxed, 80));
+    let report = profile.report();
+    assert_eq!(figures(&report, &["shared"]), (1, 800, 800, 0, 800));
+    assert_eq!(figures(&report, &["boxed"]), (1, 80, 80, 80, 80));
+}

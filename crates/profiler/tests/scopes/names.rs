@@ -21,10 +21,12 @@ fn every_form_of_one_name_shares_a_row() {
     let owned = String::from("opt/warm");
     profile.scope(&region, "opt/warm", || ());
     profile.scope(&region, &owned, || ());
+    profile.scope(&region, std::rc::Rc::<str>::from(&*owned), || ());
+    profile.scope(&region, std::sync::Arc::<str>::from(&*owned), || ());
     profile.scope(&region, owned, || ());
     profile.scope(&region, format_args!("opt/warm"), || ());
     profile.scope(&region, format_args!("opt/{level}"), || ());
-    assert_eq!(figures(&profile.report(), &["opt/warm"]).0, 5);
+    assert_eq!(figures(&profile.report(), &["opt/warm"]).0, 7);
 }
 
 #[test]

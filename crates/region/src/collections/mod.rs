@@ -19,6 +19,8 @@ mod collect;
 mod error;
 mod hash;
 pub(crate) mod range;
+#[cfg(feature = "serde")]
+mod serde;
 pub mod string;
 pub mod vec;
 
@@ -30,4 +32,6 @@ pub use string::String;
 pub use vec::Vec;
 pub(crate) use vec::append_copies;
 
+#[cfg(feature = "serde")]
+pub use self::serde::{DeserializeIn, Seed};
 pub use crate::allocator::Buffer;

@@ -33,4 +33,8 @@ fn a_box_becomes_a_pin<T>(boxed: Box<'_, T>) -> Pin<Box<'_, T>> {
     boxed.into() //~ E0277
 }
 
+fn a_box_is_unsized_to_another_type(boxed: Box<'_, u8>) -> Box<'_, u64> {
+    regionscope_region::boxed::unsize!(boxed) //~ E0308
+}
+
 fn main() {}

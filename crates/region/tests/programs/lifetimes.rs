@@ -111,4 +111,8 @@ fn a_string_drain_is_covariant<'a>(drain: string::Drain<'a, 'static>) -> string:
     drain //~ lifetime may not live long enough
 }
 
+fn an_unsized_box_outlives_its_region(region: &Region) -> Box<'static, dyn Send> {
+    regionscope_region::boxed::unsize!(Box::new_in(1, region)) //~ lifetime may not live long enough
+}
+
 fn main() {}

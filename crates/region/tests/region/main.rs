@@ -4,6 +4,7 @@
 #![allow(unexpected_cfgs, reason = "`just sanitize` passes `--cfg asan`")]
 
 mod auto_traits;
+mod boxes;
 mod children;
 mod collections;
 mod compiled;
