@@ -6,8 +6,10 @@ pinned := justfile_directory() / "target/tools/pinned"
 oldest := justfile_directory() / "target/tools/oldest"
 with_pinned := "PATH=" + quote(pinned / "bin") + ":$PATH CARGO_TARGET_DIR=target/pinned"
 baseline := "examples/wasm_opt/baseline.json"
+# The workspace uses two packages named bumpalo, so the patch is named by its path.
+patch := quote("path+file://" + justfile_directory() / "crates/bumpalo")
 # The crates that touch raw memory or share state between threads.
-sanitized := "-p regionscope-memory -p regionscope-segment -p regionscope-region -p regionscope-profiler -p regionscope-stats"
+sanitized := "-p regionscope-memory -p regionscope-segment -p regionscope-region -p regionscope-profiler -p regionscope-stats -p " + patch
 # Tests of the kernel's own figures and limits, which a sanitizer or an emulator distorts.
 skip_kernel_tests := "--skip resident:: --skip survival::"
 
@@ -27,7 +29,7 @@ test:
 lint:
     cargo fmt --all --check
     cargo fmt --manifest-path crates/region/fuzz/Cargo.toml --check
-    rustfmt --edition 2024 --check benches/mago/main.rs
+    rustfmt --edition 2024 --check benches/mago/main.rs crates/bumpalo/check/*.rs crates/bumpalo/check/dependants/src/main.rs
     cargo clippy --workspace --all-targets --all-features -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --no-deps --lib --all-features
 
@@ -53,9 +55,9 @@ api-check:
 [group("thorough")]
 portable: _pinned _oldest
     cargo clippy -p regionscope-segment -p regionscope-region --no-default-features -- -D warnings
-    {{ with_pinned }} RUSTC_BOOTSTRAP=1 cargo check -Zbuild-std=core,alloc --target thumbv7em-none-eabi -p regionscope-region --no-default-features
+    {{ with_pinned }} RUSTC_BOOTSTRAP=1 cargo check -Zbuild-std=core,alloc --target thumbv7em-none-eabi -p regionscope-region -p {{ patch }} --no-default-features --features boxed,collections
     {{ with_pinned }} cargo clippy --all-targets --all-features --target x86_64-pc-windows-msvc -- -D warnings
-    PATH={{ quote(oldest / "bin") }}:$PATH CARGO_TARGET_DIR=target/oldest cargo check -p regionscope -p regionscope-cli --all-features
+    PATH={{ quote(oldest / "bin") }}:$PATH CARGO_TARGET_DIR=target/oldest cargo check -p regionscope -p regionscope-cli -p {{ patch }} --all-features
 
 # ThreadSanitizer needs the standard library rebuilt, or its own channels look like races.
 # Run the suites under AddressSanitizer and ThreadSanitizer
@@ -73,6 +75,16 @@ consumers:
 [group("thorough")]
 install-check:
     .ci/install-check
+
+# Build new crates on the bumpalo patch, by path and from git
+[group("thorough")]
+patch-install:
+    crates/bumpalo/check/install
+
+# Run six published crates on bumpalo and on the patch, and compare their results
+[group("thorough")]
+patch-dependants:
+    crates/bumpalo/check/dependants/run
 
 # Fuzz sequences of operations (needs cargo-fuzz)
 [group("thorough")]

@@ -6,13 +6,14 @@
 //! repository has the line to add, and lists all that differs from bumpalo.
 
 #![no_std]
+#![cfg_attr(allocator_api, feature(allocator_api))]
 
 #[doc(hidden)]
 pub extern crate alloc as core_alloc;
 #[cfg(feature = "std")]
 extern crate std;
 
-#[cfg(feature = "allocator-api2")]
+#[cfg(any(feature = "allocator-api2", allocator_api))]
 mod allocator;
 #[cfg(feature = "boxed")]
 pub mod boxed;

@@ -5,7 +5,7 @@
 //! peak. A child that stays idle is *parked*: it is no longer polled, and its fast path is closed
 //! so that its next request announces itself.
 //!
-//! The ledger sees regions only through [`Member`], and imports nothing from the rest of the crate.
+//! The ledger sees regions only through `Member`, and imports nothing from the rest of the crate.
 
 #![forbid(unsafe_code)]
 

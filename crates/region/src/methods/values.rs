@@ -1,7 +1,7 @@
 //! Single values and raw layouts.
 
 use core::alloc::Layout;
-use core::mem;
+use core::mem::{self, MaybeUninit};
 use core::ptr::NonNull;
 
 use scopeguard::ScopeGuard;
@@ -48,6 +48,13 @@ impl Region {
     /// The value must not pass through a `Result`, or the optimiser keeps a copy on the stack.
     #[inline(always)]
     fn value_in_place<T, X: Failure>(&self, make: impl FnOnce() -> T) -> Result<&mut T, X> {
+        /// Amid a caller's other code, the optimiser sometimes fails to remove that copy.
+        #[inline(never)]
+        fn write_apart<T>(slot: &mut MaybeUninit<T>, make: impl FnOnce() -> T) {
+            // SAFETY: the slot is ours alone. `MaybeUninit::write` would add a move of the value.
+            unsafe { slot.as_mut_ptr().write(make()) }
+        }
+
         let block = self.reserve(Layout::new::<T>(), label_of::<T>())?;
         let mut slot = block.cast::<T>();
         // SAFETY: this runs only if `make` panics, when nothing else has seen the block.
@@ -56,7 +63,11 @@ impl Region {
         });
         // SAFETY: the block is new, has the layout of `T`, and lasts as long as this borrow.
         unsafe {
-            slot.as_ptr().write(make());
+            if size_of::<T>() > 4096 {
+                write_apart(slot.cast().as_mut(), make);
+            } else {
+                slot.as_ptr().write(make());
+            }
             ScopeGuard::into_inner(block);
             Ok(slot.as_mut())
         }
