@@ -1,20 +1,20 @@
 //! A growable array in a region.
 
+mod append;
 mod delegated;
 mod iter;
 mod traits;
 
 use core::mem::ManuallyDrop;
-use core::ptr;
 
-use allocator_api2::alloc::Allocator;
 use allocator_api2::vec::Vec as Inner;
 
+pub(crate) use self::append::append_copies;
+pub(super) use self::append::push;
 pub use self::iter::{Drain, IntoIter, Splice};
 use crate::Region;
 use crate::allocator::Buffer;
 use crate::boxed::Box;
-use crate::raw::unlikely;
 
 /// Makes a [`Vec`] in a region: `vec![in region]`, `vec![in region; a, b]` or `vec![in region; a; n]`.
 ///
@@ -164,7 +164,9 @@ impl<'r, T> Vec<'r, T> {
     where
         T: Clone,
     {
-        self.extend(other.iter().cloned());
+        self.0.reserve(other.len());
+        // SAFETY: that room has just been made.
+        unsafe { self.append_clones(other) }
     }
 
     /// Appends the elements of `other` with one copy.
@@ -204,65 +206,4 @@ fn rename<'r, T, Old, New>(buffer: Inner<T, Buffer<'r, Old>>) -> Inner<T, Buffer
     let allocator = Buffer::new(old.allocator().region);
     // SAFETY: the old vector is not dropped, and both allocators are the same region.
     unsafe { Inner::from_raw_parts_in(old.as_mut_ptr(), old.len(), old.capacity(), allocator) }
-}
-
-/// Appends with the growth out of line, where allocator-api2 would put it in the caller's loop.
-#[inline(always)]
-pub(super) fn push<T, C>(vec: &mut Inner<T, Buffer<'_, C>>, element: T) {
-    /// Takes and gives the buffer by value, so that the caller's vector can stay in registers.
-    #[cold]
-    #[inline(never)]
-    fn grown<T, C>(mut full: ManuallyDrop<Inner<T, Buffer<'_, C>>>) -> (*mut T, usize) {
-        full.reserve(1);
-        (full.as_mut_ptr(), full.capacity())
-    }
-
-    let len = vec.len();
-    // SAFETY: the copy of the vector is never dropped. If it grows, its buffer replaces the old one
-    // at once; if it unwinds, the old one stands. Either way there is then room at `len`.
-    unsafe {
-        if len == vec.capacity() {
-            unlikely();
-            let (start, capacity) = grown(ManuallyDrop::new(ptr::read(vec)));
-            ptr::write(
-                vec,
-                Inner::from_raw_parts_in(start, len, capacity, vec.allocator().clone()),
-            );
-        }
-        vec.as_mut_ptr().add(len).write(element);
-        vec.set_len(len + 1);
-    }
-}
-
-/// Appends with one `memcpy`, where allocator-api2 would push each element.
-#[inline]
-pub(crate) fn append_copies<T: Copy>(vec: &mut Inner<T, impl Allocator>, source: &[T]) {
-    vec.reserve(source.len());
-    // SAFETY: there is room for the copies, apart from `source`, and they are then initialised.
-    unsafe {
-        vec.as_mut_ptr().add(vec.len()).copy_from_nonoverlapping(source.as_ptr(), source.len());
-        vec.set_len(vec.len() + source.len());
-    }
-}
-
-impl<T> Extend<T> for Vec<'_, T> {
-    /// Writes the items that the iterator promises without checking the capacity for each.
-    #[inline]
-    fn extend<I: IntoIterator<Item = T>>(&mut self, items: I) {
-        let mut items = items.into_iter();
-        let promised = items.size_hint().0;
-        self.0.reserve(promised);
-        let (start, len) = (self.0.as_mut_ptr(), self.0.len());
-        {
-            // SAFETY: the first `filled` elements are initialised, even if the iterator panics.
-            let mut filled = scopeguard::guard(len, |filled| unsafe { self.0.set_len(filled) });
-            for index in len..len + promised {
-                let Some(item) = items.next() else { return };
-                // SAFETY: room for `promised` more elements was reserved.
-                unsafe { start.add(index).write(item) };
-                *filled = index + 1;
-            }
-        }
-        items.for_each(|item| self.0.push(item));
-    }
 }

@@ -15,13 +15,6 @@ impl<'a, T: Copy + 'a> Extend<&'a T> for Vec<'_, T> {
     }
 }
 
-impl<T: Clone> Clone for Vec<'_, T> {
-    #[inline]
-    fn clone(&self) -> Self {
-        Self::from_iter_in(self.iter().cloned(), self.bump())
-    }
-}
-
 impl<'r, T> From<Vec<'r, T>> for Box<'r, [T]> {
     #[inline]
     fn from(vec: Vec<'r, T>) -> Self {
