@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser};
-use regionscope_report::{ParseError, Section, Sort, Threshold, View};
+use regionscope_report::internal::{section_words, set_view_option};
+use regionscope_report::{ParseError, Sort, Threshold, View};
 
 use crate::export::{Format, Table};
 
@@ -64,12 +65,12 @@ pub(crate) enum Command {
 pub(crate) struct ViewArgs {
     /// The sections to print [default: passes, and any timeline and statistics]
     #[arg(short, long, value_name = "SECTION,...", value_delimiter = ',')]
-    #[arg(value_parser = Vec::from_iter(Section::words()))]
+    #[arg(value_parser = Vec::from_iter(section_words()))]
     view: Vec<String>,
     /// Keep the passes whose name matches, such as 'opt/*'. May be repeated
     #[arg(long, value_name = "GLOB")]
     filter: Vec<String>,
-    /// Sort by order, name, calls, allocated, self, retained, peak, segments or time
+    /// Sort by order, by name, or by a column such as self, peak or time
     #[arg(long, value_name = "COLUMN", default_value = "order")]
     sort: Sort,
     /// Fold passes and types below a share or a size, such as 1% or 64kB, into a remainder
@@ -81,7 +82,7 @@ impl ViewArgs {
     pub(crate) fn parse(self) -> Result<View, ParseError> {
         let mut view = if self.view.is_empty() { View::new() } else { View::new().sections([]) };
         for section in &self.view {
-            view.set_option(section)?;
+            set_view_option(&mut view, section)?;
         }
         let view = self.filter.into_iter().fold(view, View::filter);
         Ok(self.cutoff.into_iter().fold(view, View::cutoff).sort(self.sort))

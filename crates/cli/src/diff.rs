@@ -1,5 +1,6 @@
 //! The gate on growth, and diffs as Markdown.
 
+use regionscope_report::internal::{Line, Role, change_label, changes_table, exceeds_all};
 use regionscope_report::{Change, Diff, Threshold};
 
 /// The changes of a diff, on either side of `--fail-above`.
@@ -11,7 +12,7 @@ pub(crate) struct Gate<'a> {
 
 impl<'a> Gate<'a> {
     pub(crate) fn new(diff: &'a Diff<'a>, limits: &[Threshold]) -> Self {
-        let fails = |change: &&Change<'_>| !limits.is_empty() && change.exceeds_all(limits);
+        let fails = |change: &&Change<'_>| !limits.is_empty() && exceeds_all(change, limits);
         let (failed, passed) = diff.changes().iter().partition(fails);
         let limits = limits.iter().map(Threshold::to_string).collect::<Vec<_>>().join(" and ");
         Self { limits, failed, passed }
@@ -33,7 +34,8 @@ impl<'a> Gate<'a> {
     /// The verdict, and the first few passes behind it.
     pub(crate) fn complaints(&self) -> Vec<String> {
         const SHOWN: usize = 10;
-        let worst = self.failed.iter().take(SHOWN).map(|change| format!("  {}", change.label()));
+        let worst =
+            self.failed.iter().take(SHOWN).map(|change| format!("  {}", change_label(change)));
         let more = (self.failed.len() > SHOWN).then(|| "  ...".into());
         [self.verdict() + ":"].into_iter().chain(worst).chain(more).collect()
     }
@@ -42,21 +44,28 @@ impl<'a> Gate<'a> {
 /// A table short enough for a comment, with the passes that fail the gate first.
 pub(crate) fn markdown(diff: &Diff<'_>, gate: &Gate<'_>) -> String {
     const SHOWN: usize = 50;
-    let line = |name: &str, cells: &[String]| format!("| {name} | {} |\n", cells.join(" | "));
     let mut text = String::from("### Region memory by pass\n\n");
     if !gate.limits.is_empty() {
         text += &format!("**{}.**\n\n", gate.verdict());
     }
-    text += &line("pass (bytes)", &Diff::HEADINGS.map(String::from));
-    text += "|:--|--:|--:|--:|--:|--:|--:|:--|\n";
-    for (index, change) in gate.failed.iter().chain(&gate.passed).take(SHOWN).enumerate() {
-        let mut cells = change.cells();
-        if let Some(verb) = cells.last_mut().filter(|_| index < gate.failed.len()) {
+    let table = changes_table(diff, gate.failed.iter().chain(&gate.passed).take(SHOWN).copied());
+    for (index, line) in table.lines.iter().enumerate() {
+        let Line::Row { role, cells, .. } = line else { continue };
+        let mut figures = Vec::from_iter(cells.figures().map(String::from));
+        let name = match role {
+            Role::Heading => cells.name().into(),
+            Role::Total => format!("**{}**", cells.name()),
+            _ => code(cells.name()),
+        };
+        let fails = matches!(role, Role::Grew | Role::Shrank) && index <= gate.failed.len();
+        if let Some(verb) = figures.last_mut().filter(|_| fails) {
             *verb = format!("**{verb}, over the limit**");
         }
-        text += &line(&code(&change.label()), &cells);
+        text += &format!("| {name} | {} |\n", figures.join(" | "));
+        if *role == Role::Heading {
+            text += &format!("|:--|{}:--|\n", "--:|".repeat(figures.len() - 1));
+        }
     }
-    text += &line("**total**", &diff.total_cells());
     match diff.changes().len() {
         0 => text + "\nNo pass's allocated or peak bytes changed.\n",
         1..=SHOWN => text,

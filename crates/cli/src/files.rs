@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result, ensure};
 use regionscope_report::Report;
-use regionscope_report::support::{MAX_JSON_BYTES, replace_file};
+use regionscope_report::internal::{MAX_JSON_BYTES, Table, Text, replace_file};
 
 fn is_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
@@ -60,11 +60,14 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     replace_file(path, bytes).with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Prints text, painted only if it goes to a terminal that wants colour.
-pub(crate) fn print(text: &str, paint: fn(&str) -> String) -> Result<()> {
-    match AutoStream::choice(&io::stdout()) {
-        ColorChoice::Never => send(io::stdout().lock(), text.as_bytes()),
-        _ => send(anstream::stdout().lock(), paint(text).as_bytes()),
+/// Prints tables, in colour only if they go to a terminal that wants it.
+pub(crate) fn print<I: IntoIterator<Item = Table>>(tables: impl Fn() -> I) -> Result<()> {
+    let colour = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
+    let text = Text { tables, colour }.to_string();
+    if colour {
+        send(anstream::stdout().lock(), text.as_bytes())
+    } else {
+        send(io::stdout().lock(), text.as_bytes())
     }
 }
 

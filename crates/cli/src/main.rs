@@ -3,7 +3,6 @@
 #![forbid(unsafe_code)]
 
 mod args;
-mod colour;
 mod diff;
 mod export;
 mod files;
@@ -16,7 +15,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use regionscope_report::Report;
-use regionscope_report::support::{MAX_JSON_BYTES, prose};
+use regionscope_report::internal::{MAX_JSON_BYTES, diff_tables, prose, report_tables};
 
 use args::Command;
 
@@ -31,7 +30,8 @@ fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Show { file, view } => {
             let view = view.parse()?;
-            files::print(&files::read(&file)?.display(&view).to_string(), colour::tables)?;
+            let report = files::read(&file)?;
+            files::print(|| report_tables(&report, &view))?;
         }
         Command::Diff { old, new, fail_above, markdown } => {
             files::check_inputs([&old, &new])?;
@@ -39,9 +39,9 @@ fn run(command: Command) -> Result<ExitCode> {
             let diff = old.diff(&new);
             let gate = diff::Gate::new(&diff, &fail_above);
             if markdown {
-                files::print(&diff::markdown(&diff, &gate), str::to_owned)?;
+                files::write("-".as_ref(), diff::markdown(&diff, &gate).as_bytes())?;
             } else {
-                files::print(&diff.to_string(), colour::changes)?;
+                files::print(|| diff_tables(&diff))?;
             }
             if gate.fails() {
                 gate.complaints().iter().for_each(|line| say(line));

@@ -5,17 +5,16 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use regionscope_report::record::{self, Pass};
+use regionscope_report::internal::{Figures, Pass, Record};
 use regionscope_report::{Report, Section, Sort, Threshold, View};
 
 fn report(passes: &[(&str, u64)]) -> Report {
     let pass = |&(name, bytes): &(&str, u64)| Pass {
         name: name.into(),
-        calls: 1,
-        self_allocated: bytes,
+        figures: Figures { calls: 1, self_allocated: bytes, ..Figures::default() },
         ..Pass::default()
     };
-    record::Report { passes: passes.iter().map(pass).collect(), ..record::Report::default() }.into()
+    Record { passes: passes.iter().map(pass).collect(), ..Record::default() }.finish()
 }
 
 fn old() -> Report {

@@ -4,6 +4,7 @@ use std::str::FromStr;
 use std::{env, fmt};
 
 use regionscope_report::View;
+use regionscope_report::internal::{set_view_option, view_options};
 
 const VARIABLE: &str = "REGIONSCOPE";
 
@@ -120,9 +121,7 @@ impl ProfileOptions {
             ("time", _) => self.time = true,
             (_, Some(("timeline", spans))) => self.spans = number(spans)?,
             (_, Some(("rows", rows))) => self.max_rows = number(rows)?,
-            _ if self
-                .view
-                .set_option(option)
+            _ if set_view_option(&mut self.view, option)
                 .map_err(|error| OptionsError(error.to_string()))? =>
             {
                 // Showing something switches on what it needs.
@@ -134,7 +133,7 @@ impl ProfileOptions {
             }
             _ => {
                 let own = ["on", "off", "time", "timeline=N", "rows=N"];
-                let valid = own.into_iter().chain(View::options()).collect::<Vec<_>>().join(", ");
+                let valid = own.into_iter().chain(view_options()).collect::<Vec<_>>().join(", ");
                 return Err(OptionsError(format!("unknown option {option:?}; use any of {valid}")));
             }
         }

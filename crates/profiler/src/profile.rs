@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use regionscope_region::Region;
 use regionscope_report::Report;
-use regionscope_report::record::{Escaped, Kb};
+use regionscope_report::internal::{Escaped, Kb};
 
 use crate::meter::{Arena, Level};
 use crate::open::Mailbox;

@@ -5,52 +5,31 @@
 
 #![forbid(unsafe_code)]
 
-mod census;
-mod diff;
-mod distribution;
-mod flat;
-mod glob;
+// Imports run one way: `model`, then `analysis`, `sections` and `render`. `format` needs only `model`.
+mod analysis;
 #[cfg(feature = "json")]
-mod json;
-mod keys;
-mod levels;
-mod mark;
-mod name;
-mod peak;
+mod format;
 #[doc(hidden)]
-pub mod record;
-mod report;
-mod row;
-mod select;
-mod size;
-mod statistics;
-mod text;
-mod timeline;
-mod type_names;
-mod view;
+pub mod internal;
+mod model;
+#[allow(missing_docs)]
+mod render;
+#[allow(missing_docs)]
+mod sections;
 
-pub use census::TypeUsage;
-pub use diff::{Change, Diff};
-pub use distribution::Distribution;
+pub use analysis::columns::Sort;
+pub use analysis::diff::{Change, Diff};
+pub use analysis::threshold::{ParseError, Threshold};
+pub use analysis::view::{Section, View};
 #[cfg(feature = "json")]
-pub use json::JsonError;
-pub use keys::{RegionKey, RowKind, TypeKey};
-pub use mark::Mark;
-pub use peak::{Peak, Waste};
-pub use report::Report;
-pub use row::Row;
-pub use size::Threshold;
-pub use statistics::{Statistic, StatisticValue, Statistics};
-pub use timeline::{Span, Track};
-pub use view::{ParseError, Section, Sort, View};
-
-/// What the `regionscope` command shares with this crate. Not part of the public API.
-#[doc(hidden)]
-pub mod support {
-    #[cfg(feature = "json")]
-    pub use crate::json::{MAX_JSON_BYTES, replace_file};
-    pub use crate::levels::Level;
-    pub use crate::name::{Escaped, NESTED, prose, quoted};
-    pub use crate::report::paths;
-    pub use crate::type_names::TypeNames;
-}
+pub use format::JsonError;
+pub use model::census::TypeUsage;
+pub use model::distribution::Distribution;
+pub use model::keys::{RegionKey, RowKind, TypeKey};
+pub use model::mark::Mark;
+pub use model::peak::{Peak, Waste};
+pub use model::report::Report;
+pub use model::row::Row;
+pub use model::statistic_value::StatisticValue;
+pub use model::statistics::{Statistic, Statistics};
+pub use model::timeline::{Span, Track};

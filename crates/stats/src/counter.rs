@@ -6,6 +6,8 @@ use std::fmt::{self, Debug};
 use std::iter;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use regionscope_report::internal;
+
 use crate::header::Header;
 use crate::registry::Declared;
 use crate::{Statistic, StatisticValue};
@@ -57,7 +59,7 @@ impl Declared for Counter {
     }
 
     fn read(&self) -> Vec<Statistic> {
-        vec![self.header.with(StatisticValue::counter(self.hits.load(Relaxed)))]
+        vec![self.header.with(internal::counter(self.hits.load(Relaxed)))]
     }
 }
 
@@ -131,7 +133,7 @@ impl<K: Key> Declared for EnumCounter<K> {
     fn read(&self) -> Vec<Statistic> {
         let variants = iter::zip(K::NAMES, self.hits.as_ref()).map(|(variant, hits)| {
             let name = format!("{}/{variant}", self.header.name);
-            Statistic::new(&name, "", StatisticValue::counter(hits.load(Relaxed)))
+            internal::statistic(&name, "", internal::counter(hits.load(Relaxed)))
         });
         iter::once(self.header.with(StatisticValue::Sum)).chain(variants).collect()
     }

@@ -4,7 +4,7 @@
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use regionscope_report::record::Recorder;
+use regionscope_report::internal::Recorder;
 
 use crate::header::Header;
 use crate::registry::Declared;

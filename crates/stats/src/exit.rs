@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use regionscope_memory::process::{self, Resident};
 use regionscope_memory::{PoolProvider, SegmentProvider};
-use regionscope_report::record::Kb;
+use regionscope_report::internal::Kb;
 
 use crate::{ENABLED, os, set_mask_from_env, snapshot};
 

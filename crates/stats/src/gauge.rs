@@ -3,9 +3,11 @@
 
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
 
+use regionscope_report::internal;
+
+use crate::Statistic;
 use crate::header::Header;
 use crate::registry::Declared;
-use crate::{Statistic, StatisticValue};
 
 /// A level that starts at zero and goes up and down, such as the bytes in a code cache.
 ///
@@ -13,7 +15,7 @@ use crate::{Statistic, StatisticValue};
 /// at. Its average per visit is the current level over the visits.
 ///
 /// ```
-/// # use regionscope_stats::{self as stats, StatisticValue};
+/// # use regionscope_stats::{self as stats};
 /// stats::declare!(static CODE: stats::Gauge = ("jit/code", "Bytes in the code cache"));
 ///
 /// # if !cfg!(feature = "stats") { return; }
@@ -88,6 +90,6 @@ impl Declared for Gauge {
         // Another thread may be halfway through a visit: the range holds the level regardless.
         let changed = visits != 0 || current != 0 || minimum <= maximum;
         let range = changed.then(|| (minimum.min(current), maximum.max(current)));
-        vec![self.header.with(StatisticValue::gauge(visits, current, range))]
+        vec![self.header.with(internal::gauge(visits, current, range))]
     }
 }

@@ -3,6 +3,8 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use regionscope_report::internal;
+
 use crate::{ENABLED, Statistic, StatisticValue};
 
 /// Has a cache line to itself: were the switch beside a contended count, every hit would fetch that
@@ -35,7 +37,7 @@ impl Header {
     }
 
     pub(crate) fn with(&self, value: StatisticValue) -> Statistic {
-        Statistic::new(self.name, self.description, value)
+        internal::statistic(self.name, self.description, value)
     }
 }
 

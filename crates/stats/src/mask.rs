@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::sync::{Mutex, PoisonError};
 use std::{env, iter};
 
-use regionscope_report::record::Escaped;
+use regionscope_report::internal::Escaped;
 
 use crate::ENABLED;
 use crate::registry::{Declared, declared};

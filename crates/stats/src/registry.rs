@@ -63,5 +63,6 @@ pub(crate) fn declared() -> impl Iterator<Item = &'static dyn Declared> {
 /// threads that record have been joined; until then a snapshot may hold part of an update.
 #[must_use]
 pub fn snapshot() -> Statistics {
-    declared().filter(|statistic| statistic.header().is_on()).flat_map(Declared::read).collect()
+    let on = declared().filter(|statistic| statistic.header().is_on());
+    regionscope_report::internal::statistics(on.flat_map(Declared::read))
 }

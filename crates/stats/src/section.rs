@@ -3,9 +3,11 @@
 
 use std::panic;
 
+use regionscope_report::internal;
+
+use crate::Statistic;
 use crate::header::Header;
 use crate::registry::Declared;
-use crate::{Statistic, StatisticValue};
 
 /// A section of the output that a callback writes, for what fits no other kind.
 ///
@@ -50,6 +52,6 @@ impl Declared for Section {
     fn read(&self) -> Vec<Statistic> {
         let text = panic::catch_unwind(self.callback);
         let text = text.unwrap_or_else(|_| "(the callback panicked)".to_owned());
-        vec![self.header.with(StatisticValue::section([(text, 1)].into()))]
+        vec![self.header.with(internal::section([(text, 1)].into()))]
     }
 }

@@ -7,6 +7,8 @@ use std::ptr;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use regionscope_report::internal;
+
 use crate::header::Header;
 use crate::os::{self, CpuTime};
 use crate::registry::Declared;
@@ -72,7 +74,7 @@ impl Timer {
 
     fn value(&self, has_cpu_time: bool) -> StatisticValue {
         let cpu = has_cpu_time.then(|| (self.user.get(), self.system.get()));
-        StatisticValue::timer(self.calls.load(Relaxed), self.wall.get(), self.self_wall.get(), cpu)
+        internal::timer(self.calls.load(Relaxed), self.wall.get(), self.self_wall.get(), cpu)
     }
 }
 
@@ -219,9 +221,8 @@ mod tests {
                 _ => stack.pop(&timers[1], now),
             }
         }
-        let expected = expected.map(|(wall, own)| {
-            StatisticValue::timer(0, 10 * wall, 10 * own, Some((6 * wall, 3 * wall)))
-        });
+        let expected = expected
+            .map(|(wall, own)| internal::timer(0, 10 * wall, 10 * own, Some((6 * wall, 3 * wall))));
         assert_eq!(timers.map(|timer| timer.value(true)), expected);
     }
 

@@ -6,7 +6,8 @@ use std::sync::OnceLock;
 use std::{env, thread};
 
 use regionscope_memory::{PoolProvider, Segment, SegmentProvider, SegmentSize};
-use regionscope_stats::{self as stats, Counter, EnumCounter, PrintAtExit, StatisticValue, Sum};
+use regionscope_report::internal;
+use regionscope_stats::{self as stats, Counter, EnumCounter, PrintAtExit, Sum};
 
 enum Class {
     Load,
@@ -93,7 +94,7 @@ fn while_off_nothing_is_counted_evaluated_or_forgotten() {
         FOLDS.add(100);
         stats::if_on!(crate::FOLDS.add("not evaluated".parse().unwrap()));
         stats::set_mask("opt");
-        assert_eq!(stats::snapshot().get("opt/folds"), Some(&StatisticValue::counter(2)));
+        assert_eq!(stats::snapshot().get("opt/folds"), Some(&internal::counter(2)));
     });
 }
 

@@ -2,8 +2,10 @@
 
 use anyhow::Result;
 use clap::ValueEnum;
-use regionscope_report::support::{NESTED, paths};
-use regionscope_report::{Distribution, Mark, Report, Row, StatisticValue};
+use regionscope_report::internal::{
+    COLUMNS, NESTED, PERCENTILES, exact_figures, kind, letters, paths, tallies,
+};
+use regionscope_report::{Distribution, Report, Row, StatisticValue};
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub(crate) enum Table {
@@ -15,22 +17,24 @@ pub(crate) enum Table {
 }
 
 impl Table {
-    /// Its name, and its columns with spaces between them.
-    fn layout(self) -> (&'static str, &'static str) {
+    /// Its name and its columns.
+    fn layout(self) -> (&'static str, Vec<&'static str>) {
+        let (figures, spread) =
+            (COLUMNS.iter().map(|column| column.field), PERCENTILES.map(|p| p.0));
+        let words = |words: &'static str| words.split(' ');
         match self {
             Self::Passes => (
                 "passes",
-                "path name depth calls allocated self_allocated retained peak segment_bytes \
-                 wall_nanos p50 p90 p99 max marks",
+                words("path name depth").chain(figures).chain(spread).chain(["marks"]).collect(),
             ),
-            Self::Types => ("types", "path region name count allocated released"),
-            Self::Units => ("units", "path name allocated"),
-            Self::Statistics => (
-                "statistics",
-                "name kind description hits visits current count sum min p50 p90 p99 max calls \
-                 wall_nanos self_nanos user_nanos system_nanos text",
-            ),
-            Self::Distributions => ("distributions", "path name up_to count"),
+            Self::Types => ("types", words("path region name count allocated released").collect()),
+            Self::Units => ("units", words("path name allocated").collect()),
+            Self::Statistics => {
+                let before = words("name kind description hits visits current count sum min");
+                let after = words("calls wall_nanos self_nanos user_nanos system_nanos text");
+                ("statistics", before.chain(spread).chain(after).collect())
+            }
+            Self::Distributions => ("distributions", words("path name up_to count").collect()),
         }
     }
 }
@@ -41,7 +45,7 @@ type Cells = Vec<(&'static str, String)>;
 pub(super) fn csv(report: &Report, only: Option<Table>) -> Result<Vec<u8>> {
     let tables = only.as_ref().map_or(Table::value_variants(), std::slice::from_ref);
     let mut header = vec!["table"];
-    for column in tables.iter().flat_map(|table| table.layout().1.split(' ')) {
+    for column in tables.iter().flat_map(|table| table.layout().1) {
         if !header.contains(&column) {
             header.push(column);
         }
@@ -49,25 +53,26 @@ pub(super) fn csv(report: &Report, only: Option<Table>) -> Result<Vec<u8>> {
     let mut out = csv::Writer::from_writer(Vec::new());
     out.write_record(&header)?;
     for &table in tables {
+        let (name, _) = table.layout();
         for cells in lines(report, table) {
             let cell =
                 |column| cells.iter().find(|cell| cell.0 == column).map_or("", |cell| &cell.1);
             let cells = header[1..].iter().copied().map(cell);
-            out.write_record([table.layout().0].into_iter().chain(cells))?;
+            out.write_record([name].into_iter().chain(cells))?;
         }
     }
     Ok(out.into_inner()?)
 }
 
 fn lines(report: &Report, table: Table) -> Box<dyn Iterator<Item = Cells> + '_> {
-    let rows = paths(report.rows(), NESTED).map(|(path, row)| (("path", text(&path)), row));
+    let rows = paths(report.walk(), NESTED).map(|(path, row)| (("path", text(&path)), row));
     let statistics = report.statistics().iter();
     match table {
         Table::Passes => Box::new(
             rows.zip(report.walk()).map(|((path, row), (depth, _))| pass(path, depth, row)),
         ),
         Table::Types => Box::new(rows.flat_map(|(path, row)| {
-            row.tallies().map(move |(region, key, tally)| {
+            tallies(row).map(move |(region, key, tally)| {
                 vec![
                     path.clone(),
                     ("region", text(&region.to_string())),
@@ -87,10 +92,12 @@ fn lines(report: &Report, table: Table) -> Box<dyn Iterator<Item = Cells> + '_> 
             let value = statistic.value();
             let mut cells = vec![
                 ("name", text(statistic.name())),
-                ("kind", value.kind().into()),
+                ("kind", kind(value).into()),
                 ("description", text(statistic.description())),
             ];
-            cells.extend(value.figures().iter().map(|(name, figure)| (*name, figure.to_string())));
+            cells.extend(
+                exact_figures(value).iter().map(|(name, figure)| (*name, figure.to_string())),
+            );
             let StatisticValue::Section { texts, .. } = value else { return vec![cells] };
             let line = |(body, times): (&String, &u64)| {
                 [&cells[..], &[("text", text(body)), ("count", times.to_string())]].concat()
@@ -114,18 +121,12 @@ fn pass(path: (&'static str, String), depth: usize, row: &Row) -> Cells {
         path,
         ("name", text(row.name())),
         ("depth", depth.to_string()),
-        ("calls", row.calls().to_string()),
-        ("allocated", row.allocated().to_string()),
-        ("self_allocated", row.self_allocated().to_string()),
-        ("retained", row.retained().to_string()),
-        ("peak", row.peak().to_string()),
-        ("segment_bytes", row.segment_bytes().to_string()),
-        ("marks", row.marks().map(Mark::letter).collect()),
+        ("marks", letters(row)),
     ];
-    cells.extend(row.time().map(|time| ("wall_nanos", time.as_nanos().to_string())));
+    cells.extend(COLUMNS.iter().filter_map(|of| Some((of.field, (of.read)(row)?.to_string()))));
     if row.per_call().count() > 0 {
         let percentile = |(name, percent)| (name, row.per_call().percentile(percent).to_string());
-        cells.extend([("p50", 50.0), ("p90", 90.0), ("p99", 99.0), ("max", 100.0)].map(percentile));
+        cells.extend(PERCENTILES.map(percentile));
     }
     cells
 }

@@ -1,6 +1,6 @@
 //! Folded stacks: a line for each row, with its path and its self bytes.
 
-use regionscope_report::support::quoted;
+use regionscope_report::internal::{label, quoted};
 use regionscope_report::{Report, Row};
 
 pub(super) fn folded(report: &Report) -> String {
@@ -26,6 +26,6 @@ fn frame(row: &Row) -> String {
     if ends_in_count || annotated || name.starts_with('#') || name.contains(';') {
         quoted(name).replace(';', "\\u{3b}")
     } else {
-        row.label()
+        label(row)
     }
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use regionscope_report::internal::levels;
 use regionscope_report::{Report, Track};
 use serde_json::{Value, json};
 
@@ -30,7 +31,7 @@ fn events(track: &Track, pid: u64, offset: Duration) -> impl Iterator<Item = Val
         let (ts, dur) = (micros(offset + span.start()), micros(span.time()));
         json!({"ph": "X", "pid": pid, "tid": pid, "name": span.name(), "ts": ts, "dur": dur, "args": args})
     });
-    let mut levels = track.levels();
+    let mut levels = levels(track);
     levels.dedup_by_key(|level| level.live);
     let counter = levels.into_iter().map(move |level| {
         let (ts, args) = (micros(offset + level.time), json!({"bytes": level.live}));

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use regionscope_report::support::{Escaped, TypeNames, prose};
-use regionscope_report::{Distribution, Mark, Peak, Report, Row, StatisticValue, Track, TypeUsage};
+use regionscope_report::internal::{self, COLUMNS, Escaped, PERCENTILES, TypeNames, Unit, prose};
+use regionscope_report::{Distribution, Peak, Report, Row, StatisticValue, Track, TypeUsage};
 use serde_json::{Value, json};
 
 const SCRIPT: &str = concat!(
@@ -23,13 +23,13 @@ pub(crate) fn html(report: &Report, file: &Path) -> String {
     let (regions, names) = (report.types_by_region(), TypeNames::new(report));
     let regions = regions.iter().map(|(region, of)| json!([region.to_string(), types(of, &names)]));
     let mut tracks: Vec<_> = report.tracks().iter().zip(1..).collect();
-    tracks.sort_by_cached_key(|(track, _)| std::cmp::Reverse(track.most_live()));
-    let census = report.has_census().then_some(&names);
+    tracks.sort_by_cached_key(|(track, _)| std::cmp::Reverse(internal::track_most_live(track)));
+    let census = internal::has_census(report).then_some(&names);
     let data = json!({
         "title": prose(&title.to_string_lossy()),
         "total": row(0, &report.total(), None),
         "rows": Value::from_iter(report.walk().map(|(depth, at)| row(depth, at, census))),
-        "legend": Value::from_iter(report.total().marks().map(|m| json!([m.letter(), m.to_string()]))),
+        "legend": Value::from_iter(internal::legend(&report.total()).map(|mark| json!(mark))),
         "peak": report.peak().map(peak),
         "types": census.map(|names| types(&report.types(), names)),
         "regions": Value::from_iter(regions),
@@ -50,21 +50,19 @@ pub(crate) fn html(report: &Report, file: &Path) -> String {
 fn row(depth: usize, row: &Row, census: Option<&TypeNames<'_>>) -> Value {
     let units = row.worst_units().into_iter().take(MOST_UNITS);
     let spread = row.per_call();
-    json!({
+    let mut data = json!({
         "depth": depth,
-        "name": row.label(),
-        "calls": row.calls(),
-        "allocated": row.allocated(),
-        "self": row.self_allocated(),
-        "retained": row.retained(),
-        "peak": row.peak(),
-        "segments": row.segment_bytes(),
-        "ms": row.time().map(|time| time.as_secs_f64() * 1e3),
-        "marks": String::from_iter(row.marks().map(Mark::letter)),
-        "perCall": (spread.count() > 0).then(|| [50.0, 90.0, 99.0, 100.0].map(|p| spread.percentile(p))),
+        "name": internal::label(row),
+        "marks": internal::letters(row),
+        "perCall": (spread.count() > 0).then(|| PERCENTILES.map(|(_, p)| spread.percentile(p))),
         "units": Value::from_iter(units.map(|(unit, bytes)| json!([Escaped(unit).to_string(), bytes]))),
         "types": census.map(|names| types(&row.types(), names)),
-    })
+    });
+    for column in COLUMNS {
+        let scale = if column.unit == Unit::Nanos { 1e6 } else { 1.0 };
+        data[column.heading] = (column.read)(row).map(|figure| figure as f64 / scale).into();
+    }
+    data
 }
 
 fn types(types: &[TypeUsage<'_>], names: &TypeNames<'_>) -> Value {
@@ -87,16 +85,16 @@ fn peak(peak: &Peak) -> Value {
         ])
     });
     let unit = peak.unit().map(|unit| Escaped(unit).to_string());
-    json!({"path": peak.label(), "unit": unit, "holders": Value::from_iter(holders), "waste": waste})
+    json!({"path": internal::peak_label(peak), "unit": unit, "holders": Value::from_iter(holders), "waste": waste})
 }
 
 fn track((track, number): (&Track, usize)) -> Value {
     let label = |name| Escaped(name).to_string();
-    let steps = track.outline(STEPS).into_iter();
+    let steps = internal::outline(track, STEPS).into_iter();
     let steps = steps.map(|at| json!([at.live, label(at.span.name()), at.span.unit().map(label)]));
     json!({
         "number": number,
-        "ms": track.time().as_secs_f64() * 1e3,
+        "ms": internal::track_time(track).as_secs_f64() * 1e3,
         "scopes": track.spans().len(),
         "dropped": track.dropped(),
         "steps": Value::from_iter(steps),
@@ -105,7 +103,7 @@ fn track((track, number): (&Track, usize)) -> Value {
 
 fn statistics(report: &Report) -> Value {
     let statistics = report.statistics();
-    let tables = statistics.tables().map(|table| {
+    let tables = internal::kind_tables(statistics).map(|table| {
         let rows = table.rows.iter().map(|row| {
             let (name, about) = (Escaped(row.name).to_string(), prose(row.statistic.description()));
             json!({"depth": row.depth, "name": name, "about": about, "cells": row.cells})

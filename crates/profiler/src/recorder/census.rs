@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use regionscope_region::ledger::{Interval, Kind, Names, holder};
-use regionscope_report::record::{RegionKey, Tally, TypeKey};
+use regionscope_report::internal::{RegionKey, Tally, TypeKey};
 
 /// The most names of regions that one profile tells apart.
 const MAX_NAMES: usize = 256;

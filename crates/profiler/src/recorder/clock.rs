@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant, SystemTime};
 
 use foldhash::fast::FixedState;
-use regionscope_report::record::{Span, Track};
+use regionscope_report::internal::{SpanRecord, TrackRecord};
 
 use super::frame::Frame;
 use super::tree::Row;
@@ -49,7 +49,7 @@ impl Clock {
         }
     }
 
-    pub(super) fn track(&self) -> Option<Track> {
+    pub(super) fn track(&self) -> Option<TrackRecord> {
         let track = &self.timeline.as_ref()?.track;
         (!track.spans.is_empty()).then(|| track.clone())
     }
@@ -57,7 +57,7 @@ impl Clock {
 
 #[derive(Clone)]
 struct Timeline {
-    track: Track,
+    track: TrackRecord,
     start: Instant,
     capacity: usize,
     name_indices: HashMap<String, u32, FixedState>,
@@ -67,7 +67,10 @@ impl Timeline {
     fn new(capacity: usize) -> Self {
         let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         Self {
-            track: Track { start_micros: since_1970.as_micros() as u64, ..Track::default() },
+            track: TrackRecord {
+                start_micros: since_1970.as_micros() as u64,
+                ..TrackRecord::default()
+            },
             start: Instant::now(),
             // Each span can bring two names, and both kinds of index are 32 bits wide.
             capacity: capacity.min(i32::MAX as usize),
@@ -88,7 +91,7 @@ impl Timeline {
             return None;
         }
         let name = self.intern(name);
-        self.track.spans.push(Span { name, ..Span::default() });
+        self.track.spans.push(SpanRecord { name, ..SpanRecord::default() });
         Some(index as u32)
     }
 
@@ -102,7 +105,7 @@ impl Timeline {
     ) {
         let unit = unit.map(|unit| self.intern(unit));
         let span = &mut self.track.spans[index as usize];
-        *span = Span {
+        *span = SpanRecord {
             name: span.name,
             unit,
             start_nanos: started.duration_since(self.start).as_nanos() as u64,

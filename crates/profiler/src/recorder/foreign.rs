@@ -3,7 +3,7 @@
 //! Such an arena shows only its level, may rewind unseen, and cannot always be told from another.
 //! Every doubt is settled towards fewer bytes, so that the figures stay lower bounds.
 
-use regionscope_report::record::Mark;
+use regionscope_report::internal::Mark;
 
 use super::frame::{Bytes, Source};
 use super::tree::OUTSIDE;

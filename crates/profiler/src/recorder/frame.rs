@@ -2,7 +2,7 @@
 
 use std::ops::AddAssign;
 
-use regionscope_report::record::{Mark, Marks};
+use regionscope_report::internal::{Mark, Marks};
 
 use super::Ticket;
 use super::tree::RowId;

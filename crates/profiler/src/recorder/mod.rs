@@ -19,7 +19,7 @@ use std::thread;
 
 use regionscope_region::Region;
 use regionscope_region::ledger::{Interval, Query, Watcher};
-use regionscope_report::record::{Mark, Marks, RowKind};
+use regionscope_report::internal::{Mark, Marks, RowKind};
 
 use self::census::Census;
 use self::clock::Clock;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::{iter, ptr};
 
 use regionscope_region::ledger::{Interval, Moment, Names};
-use regionscope_report::record::{Peak, RegionKey, Space};
+use regionscope_report::internal::{PeakRecord, RegionKey, Space};
 
 use super::census::{listed, region_key};
 use super::tree::{RowId, TOP, Tree};
@@ -56,7 +56,7 @@ impl Record {
         }
     }
 
-    pub(super) fn snapshot(&self, tree: &Tree) -> Option<Peak> {
+    pub(super) fn snapshot(&self, tree: &Tree) -> Option<PeakRecord> {
         let rows =
             iter::successors(Some(self.row), |&row| Some(tree[row].parent).filter(|&up| up != TOP));
         let mut path: Vec<_> =
@@ -70,7 +70,7 @@ impl Record {
             }
             None => (BTreeMap::from([(RegionKey::Other, self.live)]), None),
         };
-        (self.live > 0).then(|| Peak {
+        (self.live > 0).then(|| PeakRecord {
             live: self.live,
             path,
             unit: self.unit.clone(),

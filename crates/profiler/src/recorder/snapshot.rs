@@ -3,7 +3,7 @@
 use std::mem;
 
 use regionscope_report::Report;
-use regionscope_report::record::{self, Mark, Marks, Pass, RowKind};
+use regionscope_report::internal::{Detail, Figures, Mark, Marks, Pass, Record, RowKind};
 
 use super::tree::{OUTSIDE, Row, TOP};
 use super::{Books, Recorder};
@@ -61,19 +61,23 @@ impl Books {
                 parent => passes[parent].children.push(pass),
             }
         }
-        Report::from(record::Report {
+        Record {
             passes: top,
             peak: self.peak.snapshot(&self.tree),
             most_live: self.census.most_live(),
             tracks: self.clock.iter().filter_map(|clock| clock.track()).collect(),
-        })
+        }
+        .finish()
     }
 
     fn pass(&self, row: &Row, order: u32) -> Pass {
-        Pass {
-            name: row.name.to_string(),
-            kind: row.kind,
-            order,
+        let detail = Detail {
+            per_call: row.per_call.snapshot(),
+            worst_units: row.worst_units.iter().collect(),
+            types: self.census.snapshot(&row.types),
+            ..Detail::default()
+        };
+        let figures = Figures {
             calls: row.calls,
             self_allocated: row.own.allocated,
             self_segment_bytes: row.own.segments,
@@ -81,11 +85,9 @@ impl Books {
             peak: row.peak,
             nanos: row.nanos,
             marks: row.marks,
-            per_call: row.per_call.snapshot(),
-            worst_units: row.worst_units.iter().collect(),
-            types: self.census.snapshot(&row.types),
-            children: Vec::new(),
-        }
+            detail: detail.into(),
+        };
+        Pass { name: row.name.to_string(), kind: row.kind, order, figures, children: Vec::new() }
     }
 }
 

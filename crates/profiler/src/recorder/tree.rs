@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
-use regionscope_report::record::{self, MAX_DEPTH, Marks, RowKind};
+use regionscope_report::internal::{self, MAX_DEPTH, Marks, RowKind};
 
 use super::census::Types;
 use super::frame::Bytes;
@@ -43,7 +43,7 @@ pub(super) struct Row {
     pub(super) retained: i64,
     pub(super) peak: u64,
     pub(super) nanos: Option<u64>,
-    pub(super) per_call: record::Recorder,
+    pub(super) per_call: internal::Recorder,
     pub(super) worst_units: WorstUnits,
     pub(super) types: Types,
 }

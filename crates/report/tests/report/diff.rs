@@ -1,7 +1,6 @@
-use regionscope_report::record::Pass;
 use regionscope_report::{Report, Threshold};
 
-use crate::samples::{check_text, compilation, pass, report};
+use crate::samples::{Pass, check_text, compilation, pass, report};
 
 #[test]
 fn changes_are_listed_largest_first() {

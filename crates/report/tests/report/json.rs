@@ -2,10 +2,9 @@ use std::fs;
 use std::path::PathBuf;
 
 use fastrand::Rng;
-use regionscope_report::record::Pass;
-use regionscope_report::{Report, RowKind, Section, View};
+use regionscope_report::{Mark, Report, RowKind, Section, View};
 
-use crate::samples::{compilation, pass, random, report};
+use crate::samples::{Pass, compilation, pass, random, report};
 
 /// Never edit this file: every release must open it as it is.
 const VERSION_1: &str = include_str!("version-1.json");
@@ -40,6 +39,16 @@ fn unknown_fields_and_an_editors_traces_are_ignored() {
     let extended = extended.replace("\"calls\"", "\"colour\":null,\"calls\"");
     let edited = format!("\u{feff}{}", extended.replace('\n', "\r\n"));
     assert_eq!(Report::from_json(&edited), Ok(compilation()));
+}
+
+#[test]
+fn a_mark_from_a_newer_release_is_shown_and_kept_through_a_merge() {
+    let mut merged = compilation();
+    merged.merge(&Report::from_json(&VERSION_1.replace("hit_limit", "on_fire")).unwrap());
+    let merged = Report::from_json(&merged.to_json()).unwrap();
+    let marks = merged.pass(&["compile", "opt/dce"]).unwrap().marks();
+    assert_eq!(Vec::from_iter(marks), [Mark::HitLimit, Mark::Unknown]);
+    assert!(merged.to_string().contains("\n?: marked by a newer regionscope, as on_fire\n"));
 }
 
 #[test]

@@ -7,4 +7,5 @@ mod merge;
 mod names;
 mod samples;
 mod select;
+mod statistics;
 mod text;

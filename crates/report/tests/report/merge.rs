@@ -1,8 +1,9 @@
 use fastrand::Rng;
-use regionscope_report::record::Pass;
-use regionscope_report::{Report, StatisticValue};
+use regionscope_report::Report;
 
-use crate::samples::{KB, compilation, pass, random, report, spread};
+use regionscope_report::internal;
+
+use crate::samples::{KB, Pass, compilation, pass, random, report, spread};
 
 fn merged<'a>(reports: impl IntoIterator<Item = &'a Report>) -> Report {
     let mut all = Report::default();
@@ -36,7 +37,7 @@ fn figures_add_up_and_peaks_take_the_higher() {
     let node = twice.types()[0];
     assert_eq!((node.count(), node.allocated(), node.most_live()), (4096, 128 * KB, Some(64 * KB)));
     assert_eq!(twice.tracks().len(), 2);
-    assert_eq!(twice.statistics().get("opt/folds"), Some(&StatisticValue::counter(14)));
+    assert_eq!(twice.statistics().get("opt/folds"), Some(&internal::counter(14)));
 }
 
 #[test]

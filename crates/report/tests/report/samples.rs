@@ -1,9 +1,11 @@
 //! Reports to test with.
 
+use std::collections::BTreeMap;
+
 use fastrand::Rng;
-use regionscope_report::record::{self, Pass, Recorder, Space, Tally};
+use regionscope_report::internal::{self, Detail, Figures, Marks, Recorder, Space, Tally};
 use regionscope_report::{Distribution, Mark, RegionKey, Report, RowKind, TypeKey};
-use regionscope_report::{Statistic, StatisticValue, View};
+use regionscope_report::{StatisticValue, View};
 
 pub(crate) const KB: u64 = 1024;
 
@@ -43,6 +45,47 @@ pub(crate) const AWKWARD: &[&str] = &[
     "# a",
 ];
 
+/// A recorded row with its fields on one level, so that a test can set any one in a line.
+#[derive(Clone, Default)]
+pub(crate) struct Pass {
+    pub(crate) name: String,
+    pub(crate) kind: RowKind,
+    pub(crate) order: u32,
+    pub(crate) calls: u64,
+    pub(crate) self_allocated: u64,
+    pub(crate) self_segment_bytes: u64,
+    pub(crate) retained: i64,
+    pub(crate) peak: u64,
+    pub(crate) nanos: Option<u64>,
+    pub(crate) marks: Marks,
+    pub(crate) per_call: Distribution,
+    pub(crate) worst_units: BTreeMap<String, u64>,
+    pub(crate) types: BTreeMap<(RegionKey, TypeKey), Tally>,
+    pub(crate) children: Vec<Pass>,
+}
+
+pub(crate) fn records(passes: Vec<Pass>) -> Vec<internal::Pass> {
+    let record = |pass: Pass| {
+        let Pass { name, kind, order, per_call, worst_units, types, children, .. } = pass;
+        let Pass {
+            calls, self_allocated, self_segment_bytes, retained, peak, nanos, marks, ..
+        } = pass;
+        let detail = Detail { per_call, worst_units, types, ..Detail::default() }.into();
+        let figures = Figures {
+            calls,
+            self_allocated,
+            self_segment_bytes,
+            retained,
+            peak,
+            nanos,
+            marks,
+            detail,
+        };
+        internal::Pass { name, kind, order, figures, children: records(children) }
+    };
+    passes.into_iter().map(record).collect()
+}
+
 /// A pass called once, which keeps all that it allocates.
 pub(crate) fn pass(name: &str, bytes: u64, children: impl IntoIterator<Item = Pass>) -> Pass {
     let children = numbered(children);
@@ -59,7 +102,7 @@ pub(crate) fn pass(name: &str, bytes: u64, children: impl IntoIterator<Item = Pa
 }
 
 pub(crate) fn report(passes: impl IntoIterator<Item = Pass>) -> Report {
-    record::Report { passes: numbered(passes), ..record::Report::default() }.into()
+    internal::Record { passes: records(numbered(passes)), ..internal::Record::default() }.finish()
 }
 
 fn numbered(passes: impl IntoIterator<Item = Pass>) -> Vec<Pass> {
@@ -119,15 +162,15 @@ pub(crate) fn compilation() -> Report {
     };
     let outside = Pass { kind: RowKind::Outside, retained: -75 * KB as i64, ..Pass::default() };
     let (live, tails, free, headers, left_behind) = (92 * KB, KB, 3 * KB - 128, 128, 4 * KB);
-    let peak = record::Peak {
+    let peak = internal::PeakRecord {
         live,
         path: vec![(RowKind::Pass, "compile".into()), (RowKind::Pass, "opt/dce".into())],
         unit: Some("main".into()),
         holders: [(region("ir"), 67 * KB), (region("scratch"), 25 * KB)].into(),
         space: Some(Space { allocated: live, tails, free, headers, left_behind }),
     };
-    let span =
-        |name, start: u64, time: u64, [allocated, entry, most, exit]: [u64; 4]| record::Span {
+    let span = |name, start: u64, time: u64, [allocated, entry, most, exit]: [u64; 4]| {
+        internal::SpanRecord {
             name,
             unit: (name > 0).then_some(3),
             start_nanos: start * 1_000_000,
@@ -136,8 +179,9 @@ pub(crate) fn compilation() -> Report {
             live_at_entry: entry * KB,
             live_at_exit: exit * KB,
             most_live: most * KB,
-        };
-    let track = record::Track {
+        }
+    };
+    let track = internal::TrackRecord {
         start_micros: 1_700_000_000_000_000,
         names: ["compile", "parse", "opt/dce", "main"].map(String::from).into(),
         spans: vec![
@@ -147,30 +191,31 @@ pub(crate) fn compilation() -> Report {
         ],
         dropped: 2,
     };
-    let mut report = Report::from(record::Report {
-        passes: vec![compile, outside],
+    let mut report = internal::Record {
+        passes: records(vec![compile, outside]),
         peak: Some(peak),
         most_live: [(named("Node"), 64 * KB), (named("[u64]"), 25 * KB)].into(),
         tracks: vec![track],
-    });
+    }
+    .finish();
     let statistics = [
         ("opt", StatisticValue::Sum),
-        ("opt/folds", StatisticValue::counter(7)),
-        ("code", StatisticValue::gauge(2, 90, Some((40, 90)))),
+        ("opt/folds", internal::counter(7)),
+        ("code", internal::gauge(2, 90, Some((40, 90)))),
         ("blocks", StatisticValue::Distribution(spread([1, 2, 2, 9]))),
-        ("link", StatisticValue::timer(1, 3_000_000, 3_000_000, Some((2_000_000, 0)))),
-        ("notes", StatisticValue::section([("cache: cold\n".into(), 1)].into())),
+        ("link", internal::timer(1, 3_000_000, 3_000_000, Some((2_000_000, 0)))),
+        ("notes", internal::section([("cache: cold\n".into(), 1)].into())),
     ];
-    report.attach(
-        statistics.map(|(name, value)| Statistic::new(name, "", value)).into_iter().collect(),
-    );
+    report.attach(internal::statistics(
+        statistics.map(|(name, value)| internal::statistic(name, "", value)),
+    ));
     report
 }
 
 /// A report whose rows, units, types and peak often collide with those of the next one.
 pub(crate) fn random(rng: &mut Rng) -> Report {
     let live = rng.u64(1..4) * KB;
-    let peak = record::Peak {
+    let peak = internal::PeakRecord {
         live,
         path: vec![(RowKind::Pass, name(rng))],
         unit: rng.bool().then(|| name(rng)),
@@ -181,16 +226,21 @@ pub(crate) fn random(rng: &mut Rng) -> Report {
             ..Space::default()
         }),
     };
-    let span = record::Span { nanos: rng.u64(..999), most_live: live, ..record::Span::default() };
+    let span = internal::SpanRecord {
+        nanos: rng.u64(..999),
+        most_live: live,
+        ..internal::SpanRecord::default()
+    };
     let (start_micros, names) = (rng.u64(..3), vec![name(rng)]);
-    let mut report = Report::from(record::Report {
-        passes: random_passes(rng, 3),
+    let mut report = internal::Record {
+        passes: records(random_passes(rng, 3)),
         peak: rng.bool().then_some(peak),
         most_live: [(named(&name(rng)), rng.u64(..live))].into(),
-        tracks: vec![record::Track { start_micros, names, spans: vec![span], dropped: 0 }],
-    });
-    let hits = Statistic::new(&name(rng), "", StatisticValue::counter(rng.u64(..9)));
-    report.attach([hits].into_iter().collect());
+        tracks: vec![internal::TrackRecord { start_micros, names, spans: vec![span], dropped: 0 }],
+    }
+    .finish();
+    let hits = internal::statistic(&name(rng), "", internal::counter(rng.u64(..9)));
+    report.attach(internal::statistics([hits]));
     report
 }
 
@@ -229,7 +279,9 @@ fn random_passes(rng: &mut Rng, levels: u32) -> Vec<Pass> {
 /// A view with options as `REGIONSCOPE` spells them, and no sections but those.
 pub(crate) fn view(options: &str) -> View {
     let mut view = View::new().sections([]);
-    options.split(',').for_each(|option| assert_eq!(view.set_option(option), Ok(true)));
+    options
+        .split(',')
+        .for_each(|option| assert_eq!(internal::set_view_option(&mut view, option), Ok(true)));
     view
 }
 

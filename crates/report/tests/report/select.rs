@@ -1,4 +1,5 @@
 use fastrand::Rng;
+use regionscope_report::internal::{label, set_view_option};
 use regionscope_report::{Report, Row, RowKind, Sort, Threshold, View};
 
 use crate::samples::{compilation, pass, random, report, view};
@@ -7,8 +8,8 @@ use crate::samples::{compilation, pass, random, report, view};
 fn outline(report: &Report, options: &str) -> String {
     fn of(rows: &[Row]) -> String {
         let row = |row: &Row| match row.children() {
-            [] => row.label(),
-            children => format!("{}({})", row.label(), of(children)),
+            [] => label(row),
+            children => format!("{}({})", label(row), of(children)),
         };
         rows.iter().map(row).collect::<Vec<_>>().join(" ")
     }
@@ -109,8 +110,8 @@ fn thresholds_parse_as_people_write_them() {
 
 #[test]
 fn a_bad_option_is_told_from_an_unknown_one() {
-    assert_eq!(View::new().set_option("pases"), Ok(false));
-    let error = View::new().set_option("sort=size").unwrap_err();
+    assert_eq!(set_view_option(&mut View::new(), "pases"), Ok(false));
+    let error = set_view_option(&mut View::new(), "sort=size").unwrap_err();
     assert_eq!(Err(error.clone()), "size".parse::<Sort>());
     assert!(error.to_string().starts_with("cannot sort by \"size\"; use one of order, name,"));
 }

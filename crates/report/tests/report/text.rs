@@ -1,7 +1,7 @@
-use regionscope_report::record::{self, Pass, Tally};
+use regionscope_report::internal::{self, Tally};
 use regionscope_report::{RegionKey, Report, TypeKey, View};
 
-use crate::samples::{KB, check_text, compilation, pass, report, view};
+use crate::samples::{KB, Pass, check_text, compilation, pass, report, view};
 
 #[track_caller]
 fn check(options: &str, expected: &str) {
@@ -30,7 +30,7 @@ fn the_default_view_has_a_timeline_and_statistics_only_if_the_report_does() {
     assert_eq!(full.to_string(), full.display(&view("passes,timeline,statistics")).to_string());
     assert_eq!(bare.to_string(), bare.display(&view("passes")).to_string());
     let mut added = View::new();
-    added.set_option("peak").unwrap();
+    internal::set_view_option(&mut added, "peak").unwrap();
     assert_eq!(bare.display(&added).to_string(), format!("{bare}\nno peak was recorded\n"));
 }
 
@@ -212,7 +212,7 @@ total                                  98304  100.0%
 #[test]
 fn the_timeline_draws_each_peak_once_and_admits_what_it_dropped() {
     let report = compilation();
-    let mut levels = report.tracks()[0].levels();
+    let mut levels = internal::levels(&report.tracks()[0]);
     levels.dedup_by_key(|level| level.live);
     let levels = levels.iter().map(|at| (at.time.as_millis(), at.live / KB, at.span.name()));
     let expected = [
@@ -234,8 +234,8 @@ track 1 was full and left out 2 later scopes
 
 #[test]
 fn a_section_without_figures_says_why() {
-    let peak = Some(record::Peak::default());
-    let report = Report::from(record::Report { peak, ..record::Report::default() });
+    let peak = Some(internal::PeakRecord::default());
+    let report = internal::Record { peak, ..internal::Record::default() }.finish();
     let expected = "
 no types were counted: record with REGIONSCOPE=types
 

@@ -1,0 +1,117 @@
+//! The columns of a row. Text, sorting, diffs, CSV and the page all take them from here.
+
+use std::cmp::Reverse;
+use std::str::FromStr;
+use std::time::Duration;
+
+use super::numbers::{millis, signed_kb};
+use super::threshold::ParseError;
+use crate::model::row::Row;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Column {
+    /// What a user sorts by.
+    pub word: &'static str,
+    pub heading: &'static str,
+    /// Its name in CSV.
+    pub field: &'static str,
+    pub unit: Unit,
+    pub sort: Sort,
+    /// Whether it covers nested scopes.
+    pub nested: bool,
+    /// Whether a diff compares it.
+    pub compared: bool,
+    /// `None` if it was not recorded.
+    pub read: fn(&Row) -> Option<i128>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    Count,
+    Bytes,
+    Nanos,
+}
+
+impl Unit {
+    /// A figure as tables show it: sizes in kB, and times in ms.
+    pub(crate) fn show(self, figure: i128) -> String {
+        match self {
+            Self::Count => figure.to_string(),
+            Self::Bytes => signed_kb(figure),
+            Self::Nanos => millis(Duration::from_nanos(figure as u64)),
+        }
+    }
+}
+
+/// A column of bytes that has one name everywhere, and covers nested scopes.
+const fn column(word: &'static str, sort: Sort, read: fn(&Row) -> Option<i128>) -> Column {
+    let (heading, field, unit) = (word, word, Unit::Bytes);
+    Column { word, heading, field, unit, sort, nested: true, compared: false, read }
+}
+
+#[rustfmt::skip]
+pub const COLUMNS: &[Column] = &[
+    Column { unit: Unit::Count, nested: false, ..column("calls", Sort::Calls, |row| Some(row.calls().into())) },
+    Column { compared: true, ..column("allocated", Sort::Allocated, |row| Some(row.allocated().into())) },
+    Column { field: "self_allocated", nested: false, ..column("self", Sort::SelfAllocated, |row| Some(row.self_allocated().into())) },
+    column("retained", Sort::Retained, |row| Some(row.retained().into())),
+    Column { compared: true, ..column("peak", Sort::Peak, |row| Some(row.peak().into())) },
+    Column { field: "segment_bytes", ..column("segments", Sort::SegmentBytes, |row| Some(row.segment_bytes().into())) },
+    Column { heading: "ms", field: "wall_nanos", unit: Unit::Nanos, ..column("time", Sort::Time, |row| row.figures.nanos.map(i128::from)) },
+];
+
+/// The order of a row's children. Figures sort largest first, and ties break by name.
+///
+/// It parses from a column's heading, such as `self` or `peak`, or from `order` or `name`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Sort {
+    /// As first seen.
+    #[default]
+    Order,
+    /// By name.
+    Name,
+    /// By [`Row::calls`].
+    Calls,
+    /// By [`Row::allocated`].
+    Allocated,
+    /// By [`Row::self_allocated`].
+    SelfAllocated,
+    /// By [`Row::retained`].
+    Retained,
+    /// By [`Row::peak`].
+    Peak,
+    /// By [`Row::segment_bytes`].
+    SegmentBytes,
+    /// By [`Row::time`].
+    Time,
+}
+
+impl Sort {
+    /// Sorts siblings, each of which `row` finds in an item.
+    pub(crate) fn apply<T>(self, items: &mut [T], row: fn(&T) -> &Row) {
+        let column = COLUMNS.iter().find(|column| column.sort == self);
+        let figure = |row: &Row| column.and_then(|column| (column.read)(row)).unwrap_or(0);
+        let rank = |row: &Row| (row.kind(), Reverse(figure(row)));
+        if self != Self::Order {
+            items.sort_by(|a, b| (rank(row(a)), row(a).name()).cmp(&(rank(row(b)), row(b).name())));
+        }
+    }
+}
+
+/// Each order with its word.
+pub fn sorts() -> impl Iterator<Item = (&'static str, Sort)> {
+    let figures = COLUMNS.iter().map(|column| (column.word, column.sort));
+    [("order", Sort::Order), ("name", Sort::Name)].into_iter().chain(figures)
+}
+
+impl FromStr for Sort {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        sorts().find(|(word, _)| *word == text).map(|(_, sort)| sort).ok_or_else(|| {
+            let valid = sorts().map(|(word, _)| word).collect::<Vec<_>>().join(", ");
+            ParseError(format!("cannot sort by {text:?}; use one of {valid}"))
+        })
+    }
+}

@@ -1,0 +1,94 @@
+//! Passes by name wherever they ran, rolled up on `/`.
+
+use std::collections::HashMap;
+
+use super::view::View;
+use crate::model::figures::{Figures, sum};
+use crate::{Row, RowKind};
+
+/// A name is cut into at most this many parts.
+const MOST_PARTS: usize = 16;
+
+/// A tree with a row for each name, under a row for each of its prefixes, such as `opt/`.
+///
+/// Calls and self bytes add up over the scopes of a row. The other figures cover nested scopes, so
+/// they count only the outermost scopes of a row: a pass that calls itself counts once.
+pub(crate) fn flatten(rows: &[Row], view: &View) -> Vec<Row> {
+    let mut trie = Trie { nodes: vec![Node::default()], index: HashMap::new() };
+    trie.add(rows, view);
+    trie.take_children(0, view, sum(rows.iter().map(Row::allocated)))
+}
+
+struct Trie<'a> {
+    /// The first is the root.
+    nodes: Vec<Node>,
+    /// A node by its parent, kind and part.
+    index: HashMap<(usize, RowKind, &'a str), usize>,
+}
+
+#[derive(Default)]
+struct Node {
+    row: Row,
+    /// How many of the rows around the current one belong to this node.
+    open: usize,
+    /// Whether one of its names passes the filters.
+    matched: bool,
+    children: Vec<usize>,
+}
+
+impl<'a> Trie<'a> {
+    fn add(&mut self, rows: &'a [Row], view: &View) {
+        for row in rows {
+            let (path, matched) = (self.path(row), view.matches(row));
+            for &index in &path {
+                let node = &mut self.nodes[index];
+                node.row.figures.merge_self(&row.figures);
+                if node.open == 0 {
+                    node.row.figures.merge_levels(&row.figures);
+                    node.row.sums.merge(row.sums);
+                }
+                node.open += 1;
+                node.matched |= matched;
+            }
+            self.add(&row.children, view);
+            path.iter().for_each(|&index| self.nodes[index].open -= 1);
+        }
+    }
+
+    /// The nodes of a row's prefixes and of its name.
+    fn path(&mut self, row: &'a Row) -> Vec<usize> {
+        let (kind, name) = row.key();
+        let prefixes: Vec<_> = name.split_inclusive('/').take(MOST_PARTS - 1).collect();
+        let prefixes = prefixes.into_iter().filter(|part| part.ends_with('/'));
+        let last = &name[prefixes.clone().map(str::len).sum()..];
+        let mut parent = 0;
+        let nodes = prefixes.chain([last]).map(|part| {
+            parent = *self.index.entry((parent, kind, part)).or_insert_with(|| {
+                let row = Row { name: part.into(), kind, ..Row::default() };
+                let index = self.nodes.len();
+                self.nodes[parent].children.push(index);
+                self.nodes.push(Node { row, ..Node::default() });
+                index
+            });
+            parent
+        });
+        nodes.collect()
+    }
+
+    /// A remainder has only calls and self bytes, since its members may nest in each other.
+    fn take_children(&mut self, parent: usize, view: &View, whole: u64) -> Vec<Row> {
+        let (mut kept, mut folded) = (Vec::new(), None);
+        for index in std::mem::take(&mut self.nodes[parent].children) {
+            let row = std::mem::take(&mut self.nodes[index].row);
+            if self.nodes[index].matched && !view.cuts(row.allocated(), whole) {
+                kept.push(Row { children: self.take_children(index, view, whole), ..row });
+            } else {
+                folded.get_or_insert_with(Figures::default).merge_self(&row.figures);
+            }
+        }
+        kept.sort_by_key(Row::kind);
+        view.sort.apply(&mut kept, |row| row);
+        kept.extend(folded.map(|figures| Row::new(RowKind::Remainder, figures)));
+        kept
+    }
+}

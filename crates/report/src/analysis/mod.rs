@@ -1,0 +1,15 @@
+//! What is worked out from reports: selections, roll-ups and differences.
+
+#[allow(missing_docs)]
+pub(crate) mod columns;
+pub(crate) mod diff;
+pub(crate) mod flat;
+mod glob;
+pub(crate) mod levels;
+pub(crate) mod numbers;
+pub(crate) mod select;
+#[allow(missing_docs)]
+pub(crate) mod statistics;
+pub(crate) mod threshold;
+pub(crate) mod type_names;
+pub(crate) mod view;

@@ -1,0 +1,31 @@
+//! Figures as text.
+
+use std::fmt;
+use std::time::Duration;
+
+/// Displays bytes as kB with one decimal and no unit, such as `12.5`.
+#[derive(Clone, Copy, Debug)]
+pub struct Kb(pub u64);
+
+impl fmt::Display for Kb {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let tenths = (u128::from(self.0) * 10 + 512) / 1024;
+        f.pad(&format!("{}.{}", tenths / 10, tenths % 10))
+    }
+}
+
+pub(crate) fn kb(bytes: u64) -> String {
+    Kb(bytes).to_string()
+}
+
+pub(crate) fn signed_kb(bytes: i128) -> String {
+    format!("{}{}", if bytes < 0 { "-" } else { "" }, Kb(bytes.unsigned_abs() as u64))
+}
+
+pub(crate) fn share(part: u64, whole: u64) -> String {
+    format!("{:.1}%", 100.0 * part as f64 / whole.max(1) as f64)
+}
+
+pub(crate) fn millis(time: Duration) -> String {
+    format!("{:.2}", time.as_secs_f64() * 1e3)
+}

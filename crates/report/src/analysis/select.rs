@@ -1,0 +1,80 @@
+//! Filtering, cutting off and sorting rows.
+
+use std::slice;
+
+use super::glob;
+use super::view::View;
+use crate::model::figures::{Figures, sum};
+use crate::model::row::{Row, walk};
+use crate::{Report, RowKind};
+
+impl Report {
+    /// All rows as one: calls, bytes and time add up, and the peak is the overall peak.
+    ///
+    /// It has no name, children, units or types.
+    pub fn total(&self) -> Row {
+        let mut figures = fold(self.rows());
+        let peaks = self.walk().map(|(_, row)| row.peak());
+        figures.peak = peaks.chain(self.peak().map(|peak| peak.live())).max().unwrap_or(0);
+        Row::new(RowKind::Pass, figures)
+    }
+
+    /// The top-level rows as `view` filters, cuts off and sorts them.
+    ///
+    /// What it leaves out goes into [`RowKind::Remainder`] rows, so the figures still add up.
+    pub fn select(&self, view: &View) -> Vec<Row> {
+        view.select_among(&self.rows, false, sum(self.rows.iter().map(Row::allocated)))
+    }
+}
+
+impl View {
+    /// `matched` says that a row around these has passed the filters for them.
+    fn select_among(&self, rows: &[Row], matched: bool, whole: u64) -> Vec<Row> {
+        let (mut kept, mut folded) = (Vec::new(), Vec::new());
+        for row in rows {
+            if self.cuts(row.allocated(), whole) {
+                folded.push(row);
+                continue;
+            }
+            let matched = matched || self.matches(row);
+            let children = self.select_among(&row.children, matched, whole);
+            if matched || children.iter().any(|child| child.kind() != RowKind::Remainder) {
+                let (name, figures) = (row.name.clone(), row.figures.clone());
+                kept.push(Row { name, figures, children, ..*row });
+            } else {
+                folded.push(row);
+            }
+        }
+        self.sort.apply(&mut kept, |row| row);
+        kept.extend((!folded.is_empty()).then(|| remainder(&folded)));
+        kept
+    }
+
+    pub(crate) fn matches(&self, row: &Row) -> bool {
+        let mut globs = self.filters.iter();
+        self.filters.is_empty()
+            || (row.kind() == RowKind::Pass && globs.any(|glob| glob::matches(glob, row.name())))
+    }
+
+    pub(crate) fn cuts(&self, bytes: u64, whole: u64) -> bool {
+        self.cutoff.is_some_and(|cutoff| cutoff.compare(bytes, whole).is_lt())
+    }
+}
+
+fn remainder(rows: &[&Row]) -> Row {
+    let mut figures = fold(rows.iter().copied());
+    let all = rows.iter().flat_map(|&row| walk(slice::from_ref(row)));
+    all.for_each(|(_, row)| figures.merge_parts(&row.figures));
+    Row::new(RowKind::Remainder, figures)
+}
+
+/// The figures of sibling rows and everything in them, as one.
+fn fold<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Figures {
+    let mut figures = Figures::default();
+    for row in rows {
+        figures.merge_levels(&row.figures);
+        figures.merge_self(&row.figures);
+        walk(&row.children).for_each(|(_, nested)| figures.merge_self(&nested.figures));
+    }
+    figures
+}

@@ -1,0 +1,161 @@
+//! The options of every text view.
+
+use std::collections::BTreeSet;
+
+use super::columns::Sort;
+use super::threshold::{ParseError, Threshold};
+
+/// Which parts of a [`Report`](crate::Report) to show, and how.
+///
+/// The default shows the whole pass tree, and the timeline and statistics if the report has them.
+///
+/// ```
+/// use regionscope_report::{Report, Section, Sort, Threshold, View};
+///
+/// let view = View::new()
+///     .sections([Section::Passes, Section::Units])
+///     .filter("opt/*")
+///     .sort(Sort::Peak)
+///     .cutoff(Threshold::Percent(1.0));
+/// # let report = Report::default();
+/// println!("{}", report.display(&view));
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct View {
+    /// `None` until the user chooses.
+    pub(crate) sections: Option<BTreeSet<Section>>,
+    /// Sections shown as well as those.
+    pub(crate) extra: BTreeSet<Section>,
+    pub(crate) filters: Vec<String>,
+    pub(crate) sort: Sort,
+    pub(crate) cutoff: Option<Threshold>,
+}
+
+impl View {
+    /// The default view.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Shows these sections and no others. They print in the order that [`Section`] lists them.
+    #[must_use]
+    pub fn sections(mut self, sections: impl IntoIterator<Item = Section>) -> Self {
+        self.sections = Some(sections.into_iter().collect());
+        self.extra.clear();
+        self
+    }
+
+    /// Keeps the passes whose whole name matches `glob` or an earlier filter, with the rows nested
+    /// in them and the rows around them. The rest fold into remainder rows.
+    ///
+    /// `*` matches any text, `/` included; `?` matches one character; `\` makes the next literal.
+    #[must_use]
+    pub fn filter(mut self, glob: impl Into<String>) -> Self {
+        self.filters.push(glob.into());
+        self
+    }
+
+    /// Orders each row's children.
+    #[must_use]
+    pub fn sort(mut self, sort: Sort) -> Self {
+        self.sort = sort;
+        self
+    }
+
+    /// Folds passes and types that allocated less than a size, or a share of the total, into
+    /// remainder rows.
+    #[must_use]
+    pub fn cutoff(mut self, cutoff: Threshold) -> Self {
+        self.cutoff = Some(cutoff);
+        self
+    }
+}
+
+/// Applies one `word` or `key=value` option. `Ok(false)` means that it is none of
+/// [`view_options`], and an error that its value is bad.
+pub fn set_view_option(view: &mut View, option: &str) -> Result<bool, ParseError> {
+    match option.split_once('=') {
+        Some(("filter", glob)) => view.filters.push(glob.into()),
+        Some(("sort", sort)) => view.sort = sort.parse()?,
+        Some(("cutoff", cutoff)) => view.cutoff = Some(cutoff.parse()?),
+        _ => match SECTIONS.iter().find(|(word, _)| *word == option) {
+            Some((_, sections)) => view.extra.extend(*sections),
+            None => return Ok(false),
+        },
+    }
+    Ok(true)
+}
+
+/// The options that [`set_view_option`] takes, for error messages.
+pub fn view_options() -> impl Iterator<Item = &'static str> {
+    section_words().chain(["filter=GLOB", "sort=COLUMN", "cutoff=SIZE"])
+}
+
+/// The options that add sections to a view.
+pub fn section_words() -> impl Iterator<Item = &'static str> {
+    SECTIONS.iter().map(|section| section.0)
+}
+
+/// One part of a report's text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Section {
+    /// The tree of passes, as their scopes nested.
+    Passes,
+    /// Passes by name wherever they ran, rolled up on `/`.
+    Flat,
+    /// The `kbytesAllocated.details` and `segmentAllocation.details` counters of Eclipse OMR.
+    Omr,
+    /// Each pass's bytes per call, and its worst units.
+    Units,
+    /// Count, allocated, released and most live bytes of each type.
+    Types,
+    /// Each pass's self bytes by type.
+    TypesByPass,
+    /// Count, bytes and share of each type in each named region, and in all of them.
+    TypesByRegion,
+    /// The pass, unit and regions that held the overall peak.
+    Peak,
+    /// How segment bytes were used at the peak.
+    Waste,
+    /// Live bytes over the run.
+    Timeline,
+    /// The attached statistics.
+    Statistics,
+}
+
+const SECTIONS: &[(&str, &[Section])] = {
+    use Section::*;
+    &[
+        ("passes", &[Passes]),
+        ("flat", &[Flat]),
+        ("omr", &[Omr]),
+        ("units", &[Units]),
+        ("types", &[Types, TypesByPass, TypesByRegion]),
+        ("types-overall", &[Types]),
+        ("types-by-pass", &[TypesByPass]),
+        ("types-by-region", &[TypesByRegion]),
+        ("peak", &[Peak]),
+        ("waste", &[Waste]),
+        ("timeline", &[Timeline]),
+        ("statistics", &[Statistics]),
+        ("all", Section::ALL),
+    ]
+};
+
+impl Section {
+    /// Every section.
+    pub const ALL: &[Section] = &[
+        Self::Passes,
+        Self::Flat,
+        Self::Omr,
+        Self::Units,
+        Self::Types,
+        Self::TypesByPass,
+        Self::TypesByRegion,
+        Self::Peak,
+        Self::Waste,
+        Self::Timeline,
+        Self::Statistics,
+    ];
+}

@@ -1,0 +1,66 @@
+//! Saved reports. docs/report-format.md describes the format.
+
+mod file;
+mod read;
+mod remote;
+mod row;
+mod schema;
+mod statistic;
+mod write;
+
+use std::{fmt, io, path::Path};
+
+pub use file::replace_file;
+
+use crate::Report;
+
+const FORMAT: &str = "regionscope-report";
+const VERSION: u64 = 1;
+
+/// The most bytes of JSON that [`Report::from_json`] takes.
+pub const MAX_JSON_BYTES: usize = 512 << 20;
+
+impl Report {
+    /// The whole report as JSON, in ASCII and with one row on each line.
+    pub fn to_json(&self) -> String {
+        write::report(self)
+    }
+
+    /// Reads what [`to_json`](Self::to_json) wrote. Unknown fields are ignored.
+    ///
+    /// ```
+    /// # use regionscope_report::Report;
+    /// # let report = Report::default();
+    /// assert_eq!(Report::from_json(&report.to_json()).unwrap(), report);
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the text is cut short, is not a report, has a newer format version, contradicts itself,
+    /// is longer than 512 MB, or nests passes more than 100 deep.
+    pub fn from_json(json: &str) -> Result<Report, JsonError> {
+        read::report(json).map_err(JsonError)
+    }
+
+    /// Writes [`to_json`](Self::to_json) to a file, atomically: readers see the old file or all of
+    /// the new one, even after a crash.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be written. Any old file is then left as it was.
+    pub fn save(&self, path: impl AsRef<Path>) -> io::Result<()> {
+        replace_file(path.as_ref(), self.to_json().as_bytes())
+    }
+}
+
+/// Why [`Report::from_json`] refused a text. It displays as one line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct JsonError(String);
+
+impl fmt::Display for JsonError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for JsonError {}

@@ -1,0 +1,60 @@
+//! A report to JSON.
+
+use std::io;
+
+use serde::Serialize;
+use serde_json::ser::{Formatter, Serializer};
+
+use super::{FORMAT, VERSION, row, schema, statistic};
+use crate::Report;
+use crate::model::peak::PeakRecord;
+
+pub(super) fn report(report: &Report) -> String {
+    let mut out = format!("{{\n\"format\":\"{FORMAT}\",\n\"version\":{VERSION}").into_bytes();
+    list(&mut out, "passes", report.walk().map(row::write));
+    out.extend(b",\n\"peak\":");
+    value(&mut out, report.peak.as_ref().map(|held| peak(&held.0)));
+    let most_live = report.most_live.iter();
+    let most_live = most_live.map(|(key, &bytes)| schema::TypeBytes { r#type: key.clone(), bytes });
+    list(&mut out, "most_live", most_live);
+    list(&mut out, "tracks", report.tracks.iter().map(|track| &track.0));
+    list(&mut out, "statistics", report.statistics.iter().map(statistic::write));
+    out.extend(b"\n}\n");
+    String::from_utf8(out).expect("the JSON is ASCII")
+}
+
+/// One item on each line, which keeps the diff of a committed report short.
+fn list(out: &mut Vec<u8>, key: &str, items: impl Iterator<Item: Serialize>) {
+    out.extend(format!(",\n\"{key}\":[").bytes());
+    for (index, item) in items.enumerate() {
+        out.extend(if index == 0 { "\n" } else { ",\n" }.bytes());
+        value(out, item);
+    }
+    out.extend(b"\n]");
+}
+
+fn value(out: &mut Vec<u8>, value: impl Serialize) {
+    value.serialize(&mut Serializer::with_formatter(out, Ascii)).expect("every key is a string");
+}
+
+/// Escapes all but ASCII, so that names survive a console or an editor with another code page.
+struct Ascii;
+
+impl Formatter for Ascii {
+    fn write_string_fragment<W>(&mut self, out: &mut W, fragment: &str) -> io::Result<()>
+    where
+        W: ?Sized + io::Write,
+    {
+        fragment.encode_utf16().try_for_each(|unit| match unit {
+            ..0x7f => out.write_all(&[unit as u8]),
+            _ => write!(out, "\\u{unit:04x}"),
+        })
+    }
+}
+
+fn peak(peak: &PeakRecord) -> schema::Peak {
+    let PeakRecord { live, path, unit, holders, space } = peak.clone();
+    let path = path.into_iter().map(|(kind, name)| schema::Step { name, kind }).collect();
+    let holders = holders.into_iter().map(|(region, bytes)| schema::RegionBytes { region, bytes });
+    schema::Peak { live, path, unit, holders: holders.collect(), waste: space }
+}

@@ -1,0 +1,13 @@
+//! What the other regionscope crates share with this one. It is not part of the public API.
+
+pub use crate::analysis::{
+    columns::*, diff::*, levels::*, numbers::*, statistics::*, type_names::*, view::*,
+};
+#[cfg(feature = "json")]
+pub use crate::format::{MAX_JSON_BYTES, replace_file};
+pub use crate::model::{census::*, distribution::*, figures::*, keys::*, mark::*, name::*};
+pub use crate::model::{
+    peak::*, report::*, row::*, statistic_value::*, statistics::*, timeline::*,
+};
+pub use crate::render::Text;
+pub use crate::sections::{diff::*, report_tables, table::*};

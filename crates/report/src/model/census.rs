@@ -1,0 +1,104 @@
+//! Bytes by type.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::figures::{Tally, sum};
+use super::keys::{RegionKey, TypeKey};
+use super::report::Report;
+use super::row::Row;
+
+/// The blocks of one type: in a whole report, in one pass, or in the regions of one name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TypeUsage<'a> {
+    pub(crate) key: &'a TypeKey,
+    pub(crate) tally: Tally,
+    pub(crate) most_live: Option<u64>,
+}
+
+impl<'a> TypeUsage<'a> {
+    /// The type.
+    pub fn key(&self) -> &'a TypeKey {
+        self.key
+    }
+
+    /// Blocks handed out.
+    pub fn count(&self) -> u64 {
+        self.tally.count
+    }
+
+    /// Bytes handed out.
+    pub fn allocated(&self) -> u64 {
+        self.tally.allocated
+    }
+
+    /// Bytes given back.
+    pub fn released(&self) -> u64 {
+        self.tally.released
+    }
+
+    /// Most bytes live at once in one family. Only [`Report::types`] knows it.
+    pub fn most_live(&self) -> Option<u64> {
+        self.most_live
+    }
+}
+
+impl Report {
+    /// Every type, largest first. Their bytes add up to the total allocated.
+    ///
+    /// Bytes that no census saw are under [`TypeKey::Other`].
+    pub fn types(&self) -> Vec<TypeUsage<'_>> {
+        let mut types = by_type(self.walk().flat_map(|(_, row)| tallies(row)));
+        for usage in &mut types {
+            usage.most_live = self.most_live.get(usage.key).copied();
+        }
+        types
+    }
+
+    /// The types in the regions of each name, largest first.
+    pub fn types_by_region(&self) -> Vec<(&RegionKey, Vec<TypeUsage<'_>>)> {
+        let mut regions = BTreeMap::<_, Vec<_>>::new();
+        for entry in self.walk().flat_map(|(_, row)| tallies(row)) {
+            regions.entry(entry.0).or_default().push(entry);
+        }
+        regions.into_iter().map(|(region, entries)| (region, by_type(entries))).collect()
+    }
+}
+
+/// Whether any bytes were counted by type.
+pub fn has_census(report: &Report) -> bool {
+    report.walk().any(|(_, row)| !row.figures.detail.types.is_empty())
+}
+
+/// A tally with the region and type that it counts.
+type Entry<'a> = (&'a RegionKey, &'a TypeKey, Tally);
+
+impl Row {
+    /// The types of this row's self bytes, largest first.
+    ///
+    /// Bytes that no census saw are under [`TypeKey::Other`].
+    pub fn types(&self) -> Vec<TypeUsage<'_>> {
+        by_type(tallies(self))
+    }
+}
+
+/// A row's recorded tallies, and one for whatever self bytes they miss.
+pub fn tallies(row: &Row) -> impl Iterator<Item = Entry<'_>> {
+    let types = &row.figures.detail.types;
+    let allocated = row.self_allocated().saturating_sub(sum(types.values().map(|of| of.allocated)));
+    let missed = (&RegionKey::Other, &TypeKey::Other, Tally { allocated, ..Tally::default() });
+    let recorded = types.iter().map(|((region, key), &tally)| (region, key, tally));
+    recorded.chain((allocated > 0).then_some(missed))
+}
+
+fn by_type<'a>(entries: impl IntoIterator<Item = Entry<'a>>) -> Vec<TypeUsage<'a>> {
+    let mut tallies = BTreeMap::<_, Tally>::new();
+    for (_, key, tally) in entries {
+        tallies.entry(key).or_default().merge(&tally);
+    }
+    let usage = |(key, tally)| TypeUsage { key, tally, most_live: None };
+    let mut types: Vec<_> = tallies.into_iter().map(usage).collect();
+    types
+        .sort_by_key(|usage| (!matches!(usage.key, TypeKey::Named(_)), Reverse(usage.allocated())));
+    types
+}

@@ -1,0 +1,154 @@
+//! Distributions of values, and their recorder.
+
+use hdrhistogram::Histogram;
+
+/// The percentiles that outputs show, by name.
+pub const PERCENTILES: [(&str, f64); 4] =
+    [("p50", 50.0), ("p90", 90.0), ("p99", 99.0), ("max", 100.0)];
+
+/// How a series of values was spread.
+///
+/// Count, sum, minimum and maximum are exact (count and sum stop at `u64::MAX`). Percentiles are
+/// exact below 256 and at most 1% too high above. Every figure of an empty distribution is zero.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Distribution {
+    pub(crate) count: u64,
+    pub(crate) sum: u64,
+    pub(crate) min: u64,
+    pub(crate) max: u64,
+    /// The highest value and the count of each bucket that is not empty, in rising order.
+    pub(crate) buckets: Vec<(u64, u64)>,
+}
+
+impl Distribution {
+    /// The number of values.
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    /// The sum of the values.
+    pub fn sum(&self) -> u64 {
+        self.sum
+    }
+
+    /// The smallest value.
+    pub fn min(&self) -> u64 {
+        self.min
+    }
+
+    /// The largest value.
+    pub fn max(&self) -> u64 {
+        self.max
+    }
+
+    /// The average value.
+    pub fn mean(&self) -> f64 {
+        self.sum as f64 / self.count.max(1) as f64
+    }
+
+    /// The least value that `percent` of the values do not exceed: `50.0` gives the median.
+    pub fn percentile(&self, percent: f64) -> u64 {
+        // In whole millionths of a percent, so that 99.9% of 1,000 values is the 999th.
+        let millionths = (percent.clamp(0.0, 100.0) * 1e6).round() as u128;
+        let rank = (millionths * u128::from(self.count)).div_ceil(100_000_000);
+        if rank <= 1 {
+            return self.min;
+        }
+        let mut seen = 0;
+        let reached = self.buckets().find(|&(_, count)| {
+            seen += u128::from(count);
+            seen >= rank
+        });
+        reached.map_or(self.max, |(value, _)| value)
+    }
+
+    /// The highest value and the count of each bucket that is not empty, in rising order.
+    pub fn buckets(&self) -> impl Iterator<Item = (u64, u64)> {
+        self.buckets.iter().map(|&(value, count)| (value.min(self.max), count))
+    }
+
+    /// Adds the values of `other`.
+    pub(crate) fn merge(&mut self, other: &Self) {
+        if other.count == 0 {
+            return;
+        }
+        self.min = if self.count == 0 { other.min } else { self.min.min(other.min) };
+        self.max = self.max.max(other.max);
+        self.count = self.count.saturating_add(other.count);
+        self.sum = self.sum.saturating_add(other.sum);
+        self.buckets.extend(&other.buckets);
+        self.buckets.sort();
+        self.buckets.dedup_by(|next, kept| {
+            let same = next.0 == kept.0;
+            if same {
+                kept.1 = kept.1.saturating_add(next.1);
+            }
+            same
+        });
+    }
+}
+
+/// Collects a [`Distribution`]. It owns no heap until it has seen two distinct values.
+#[derive(Clone, Debug, Default)]
+pub struct Recorder {
+    /// The latest value, and how many times in a row it came.
+    latest: u64,
+    run: u64,
+    /// Everything before that run.
+    earlier: Option<Box<Earlier>>,
+}
+
+#[derive(Clone, Debug)]
+struct Earlier {
+    histogram: Histogram<u64>,
+    sum: u64,
+    min: u64,
+    max: u64,
+}
+
+fn histogram() -> Histogram<u64> {
+    Histogram::new(2).expect("two digits is a valid precision")
+}
+
+impl Recorder {
+    /// A recorder with no values.
+    pub const fn new() -> Self {
+        Self { latest: 0, run: 0, earlier: None }
+    }
+
+    /// Adds a value.
+    #[inline]
+    pub fn record(&mut self, value: u64) {
+        if value != self.latest && self.run > 0 {
+            self.end_run();
+        }
+        self.latest = value;
+        self.run += 1;
+    }
+
+    fn end_run(&mut self) {
+        let (value, run) = (self.latest, std::mem::take(&mut self.run));
+        let earlier = self.earlier.get_or_insert_with(|| {
+            Box::new(Earlier { histogram: histogram(), sum: 0, min: value, max: value })
+        });
+        earlier.histogram.record_n(value, run).expect("the histogram grows to fit any value");
+        earlier.sum = earlier.sum.saturating_add(value.saturating_mul(run));
+        earlier.min = earlier.min.min(value);
+        earlier.max = earlier.max.max(value);
+    }
+
+    /// The values so far.
+    pub fn snapshot(&self) -> Distribution {
+        let mut all = self.earlier.as_deref().map_or_else(Distribution::default, |earlier| {
+            let Earlier { ref histogram, sum, min, max } = *earlier;
+            let buckets = histogram.iter_recorded();
+            let buckets = buckets.map(|b| (b.value_iterated_to(), b.count_at_value())).collect();
+            Distribution { count: histogram.len(), sum, min, max, buckets }
+        });
+        let (value, count) = (self.latest, self.run);
+        let buckets = vec![(histogram().highest_equivalent(value), count)];
+        let sum = value.saturating_mul(count);
+        all.merge(&Distribution { count, sum, min: value, max: value, buckets });
+        all
+    }
+}

@@ -1,0 +1,138 @@
+//! A row's figures, as the recorder fills them in, and how they merge.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::{Deref, DerefMut};
+use std::sync::LazyLock;
+
+use super::distribution::Distribution;
+use super::keys::{RegionKey, TypeKey};
+use super::mark::Marks;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Figures {
+    pub calls: u64,
+    pub self_allocated: u64,
+    pub self_segment_bytes: u64,
+    pub retained: i64,
+    pub peak: u64,
+    /// Wall time, nested scopes included, if time was on.
+    pub nanos: Option<u64>,
+    pub marks: Marks,
+    pub detail: BoxedDetail,
+}
+
+/// The figures that are collections.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Detail {
+    /// Allocated bytes per call, nested scopes included. It may hold fewer values than `calls` (in
+    /// an overflow row), and its sum need not equal `allocated` (while scopes are open).
+    pub per_call: Distribution,
+    /// The bytes of each unit's largest call.
+    pub worst_units: BTreeMap<String, u64>,
+    /// The row's self bytes by region and type. Views put any that are missing under `Other`.
+    pub types: BTreeMap<(RegionKey, TypeKey), Tally>,
+    /// The saved words of marks that only a newer release knows.
+    pub unknown_marks: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub count: u64,
+    pub allocated: u64,
+    pub released: u64,
+}
+
+impl Figures {
+    /// Adds the calls of `other`. Each step is commutative and associative, even on overflow.
+    pub fn merge(&mut self, other: &Self) {
+        self.merge_self(other);
+        self.merge_levels(other);
+        self.merge_parts(other);
+        if let Some(other) = &other.detail.0 {
+            self.detail.per_call.merge(&other.per_call);
+            merge_maxima(&mut self.detail.worst_units, &other.worst_units);
+        }
+    }
+
+    /// Adds only the sums and marks that leave nested scopes out.
+    pub(crate) fn merge_self(&mut self, other: &Self) {
+        add(&mut self.calls, other.calls);
+        add(&mut self.self_allocated, other.self_allocated);
+        add(&mut self.self_segment_bytes, other.self_segment_bytes);
+        self.marks = self.marks.union(other.marks);
+        for word in &other.detail.unknown_marks {
+            self.detail.unknown_marks.insert(word.clone());
+        }
+    }
+
+    /// Adds only what the self bytes are made of.
+    pub(crate) fn merge_parts(&mut self, other: &Self) {
+        for (key, tally) in &other.detail.types {
+            self.detail.types.entry(key.clone()).or_default().merge(tally);
+        }
+    }
+
+    /// Adds only the figures that were read at entry and exit, and so cover nested scopes.
+    pub(crate) fn merge_levels(&mut self, other: &Self) {
+        self.retained = self.retained.wrapping_add(other.retained);
+        self.peak = self.peak.max(other.peak);
+        self.nanos = self.nanos.into_iter().chain(other.nanos).reduce(u64::saturating_add);
+    }
+}
+
+impl Tally {
+    pub(crate) fn merge(&mut self, other: &Self) {
+        add(&mut self.count, other.count);
+        add(&mut self.allocated, other.allocated);
+        add(&mut self.released, other.released);
+    }
+}
+
+/// A [`Detail`] that takes no memory until it is written to, which keeps bare rows small.
+#[derive(Clone, Debug, Default, Eq)]
+pub struct BoxedDetail(Option<Box<Detail>>);
+
+static NO_DETAIL: LazyLock<Detail> = LazyLock::new(Detail::default);
+
+impl From<Detail> for BoxedDetail {
+    fn from(detail: Detail) -> Self {
+        Self((detail != *NO_DETAIL).then(|| Box::new(detail)))
+    }
+}
+
+impl Deref for BoxedDetail {
+    type Target = Detail;
+
+    fn deref(&self) -> &Detail {
+        self.0.as_deref().unwrap_or(&NO_DETAIL)
+    }
+}
+
+impl DerefMut for BoxedDetail {
+    fn deref_mut(&mut self) -> &mut Detail {
+        self.0.get_or_insert_default()
+    }
+}
+
+impl PartialEq for BoxedDetail {
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
+
+/// Adds to a figure, stopping at `u64::MAX`.
+pub(crate) fn add(total: &mut u64, more: u64) {
+    *total = total.saturating_add(more);
+}
+
+/// Adds figures up, stopping at `u64::MAX`.
+pub(crate) fn sum(figures: impl IntoIterator<Item = u64>) -> u64 {
+    figures.into_iter().fold(0, u64::saturating_add)
+}
+
+pub(crate) fn merge_maxima<K: Ord + Clone>(into: &mut BTreeMap<K, u64>, from: &BTreeMap<K, u64>) {
+    for (key, &value) in from {
+        let most = into.entry(key.clone()).or_default();
+        *most = value.max(*most);
+    }
+}

@@ -1,0 +1,15 @@
+//! Reports as plain data, and how they merge.
+
+pub(crate) mod census;
+pub(crate) mod distribution;
+#[allow(missing_docs)]
+pub(crate) mod figures;
+pub(crate) mod keys;
+pub(crate) mod mark;
+pub(crate) mod name;
+pub(crate) mod peak;
+pub(crate) mod report;
+pub(crate) mod row;
+pub(crate) mod statistic_value;
+pub(crate) mod statistics;
+pub(crate) mod timeline;

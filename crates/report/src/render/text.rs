@@ -1,0 +1,78 @@
+//! Tables as aligned text that fits the page.
+
+use std::fmt::{self, Write};
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use super::colour::Pen;
+use crate::sections::table::{Line, NARROWEST_NAME, PAGE, Role, Table};
+
+pub(super) fn draw(pen: &mut Pen<'_, '_>, table: &Table) -> fmt::Result {
+    let (names, columns) = table.widths();
+    let figures: usize = columns.iter().sum();
+    let names = names.min(PAGE.saturating_sub(figures).max(NARROWEST_NAME));
+    let mut text = String::new();
+    for line in &table.lines {
+        match line {
+            Line::Verbatim(text) => pen.line(Role::Plain, text)?,
+            Line::Note(note) => {
+                let rest = wrap(pen, Role::Plain, "", note, PAGE - 1)?;
+                pen.line(Role::Plain, rest)?;
+            }
+            &Line::Row { depth, role, ref cells } => {
+                if role == Role::Total {
+                    pen.line(Role::Plain, &"-".repeat(names + figures))?;
+                }
+                let indent = indent(depth as usize, cells.name().width(), names);
+                let room = names - indent.len();
+                let rest = wrap(pen, role, &indent, cells.name(), room)?;
+                if rest.is_empty() && !cells.name().is_empty() && cells.figures().all(str::is_empty)
+                {
+                    continue;
+                }
+                text.clear();
+                write!(text, "{indent}{rest}{:1$}", "", room.saturating_sub(rest.width()))?;
+                for (figure, column) in cells.figures().zip(&columns) {
+                    write!(text, "{:1$}{figure}", "", column - figure.width())?;
+                }
+                pen.line(role, text.trim_end())?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Writes lines of `text`, which may fill the page, until the rest fits in `room`, and returns that.
+fn wrap<'a>(
+    pen: &mut Pen<'_, '_>,
+    role: Role,
+    indent: &str,
+    mut text: &'a str,
+    room: usize,
+) -> Result<&'a str, fmt::Error> {
+    while !split_at_width(text, room).1.is_empty() {
+        let (piece, rest) = split_at_width(text, PAGE - indent.len() - 1);
+        pen.line(role, &format!("{indent}{piece}{}", if rest.is_empty() { "" } else { "\\" }))?;
+        text = rest;
+    }
+    Ok(text)
+}
+
+/// Two spaces a level, or the level in figures once spaces would crowd the name out.
+fn indent(depth: usize, name: usize, room: usize) -> String {
+    if 2 * depth + name.min(NARROWEST_NAME / 2) <= room {
+        return "  ".repeat(depth);
+    }
+    format!("{:>1$}", format!("<{depth}> "), room - NARROWEST_NAME / 2)
+}
+
+/// Splits `text` after as many characters as fit in `width` columns.
+fn split_at_width(text: &str, width: usize) -> (&str, &str) {
+    let mut used = 0;
+    let over = text.char_indices().find(|&(_, c)| {
+        // A variation selector can widen the character before it.
+        used += if c == '\u{fe0f}' { 1 } else { c.width().unwrap_or(0) };
+        used > width
+    });
+    text.split_at(over.map_or(text.len(), |(at, _)| at))
+}

@@ -1,0 +1,134 @@
+//! The tables with a row for each type. They are in bytes, so that their columns add up exactly.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::table::{Role, Table};
+use crate::analysis::numbers::share;
+use crate::analysis::type_names::TypeNames;
+use crate::model::figures::Tally;
+use crate::model::name::NESTED;
+use crate::model::row::{paths, walk};
+use crate::{Report, RowKind, TypeKey, TypeUsage, View};
+
+pub(super) fn overall(report: &Report, view: &View) -> Table {
+    let (types, names) = (report.types(), TypeNames::new(report));
+    let total = add_up(&types);
+    let cells = |tally: Tally, most_live: Option<u64>| {
+        let most_live = most_live.map(|bytes| bytes.to_string());
+        tally_cells(tally, total.allocated).into_iter().chain(most_live)
+    };
+    let mut table = Table::new("type (bytes)", TALLY_HEADINGS.into_iter().chain(["most live"]));
+    for line in cut(&types, |usage| view.cuts(usage.allocated(), total.allocated)) {
+        table.row(0, line.label(&names), cells(line.tally, line.most_live));
+    }
+    table.total(cells(total, report.peak().map(|peak| peak.live())));
+    table
+}
+
+pub(super) fn by_pass(report: &Report, view: &View) -> Table {
+    let (total, names) = (add_up(&report.types()), TypeNames::new(report));
+    let mut table = Table::new("type by pass (self bytes)", TALLY_HEADINGS);
+    for (path, row) in paths(walk(&report.select(view)), NESTED) {
+        let types = row.types();
+        if !types.is_empty() {
+            table.row(0, path, tally_cells(add_up(&types), total.allocated));
+        }
+        for line in cut(&types, |usage| view.cuts(usage.allocated(), total.allocated)) {
+            table.row(1, line.label(&names), tally_cells(line.tally, total.allocated));
+        }
+    }
+    table.total(tally_cells(total, total.allocated));
+    table
+}
+
+/// The regions side by side if they fit the page, and otherwise one after another.
+pub(super) fn by_region(report: &Report, view: &View) -> Vec<Table> {
+    const MOST_ABREAST: usize = 4;
+    let (all, names) = (report.types(), TypeNames::new(report));
+    let whole = add_up(&all).allocated;
+    let small = all.iter().filter(|usage| view.cuts(usage.allocated(), whole));
+    let small: BTreeSet<_> = small.map(TypeUsage::key).collect();
+    let regions = report.types_by_region().into_iter();
+    let regions = regions.map(|(region, types)| (region.to_string(), types));
+    let columns: Vec<_> = regions
+        .chain([("<all>".into(), all)])
+        .map(|(name, types)| {
+            let lines = cut(&types, |usage| small.contains(usage.key));
+            Column { name, lines, total: add_up(&types) }
+        })
+        .collect();
+    if columns.len() <= MOST_ABREAST {
+        let regions = columns.iter().flat_map(|column| ["", &column.name, ""]);
+        let mut table = Table::new("", regions);
+        table.push(Role::Heading, 0, "type by region", COLUMN_HEADINGS.repeat(columns.len()));
+        let table = fill(table, &columns, &names);
+        if table.fits() {
+            return vec![table];
+        }
+    }
+    let tables = columns.chunks(1).map(|column| {
+        fill(Table::new(&format!("type in {}", column[0].name), COLUMN_HEADINGS), column, &names)
+    });
+    tables.collect()
+}
+
+const COLUMN_HEADINGS: [&str; 3] = ["count", "bytes", "share"];
+
+/// The types of one region, or of all.
+struct Column<'a> {
+    name: String,
+    lines: Vec<Line<'a>>,
+    total: Tally,
+}
+
+/// Adds a row for each type of the last column, and the totals.
+fn fill(mut table: Table, columns: &[Column<'_>], names: &TypeNames<'_>) -> Table {
+    let cells = |tally: Tally, column: &Column<'_>| {
+        let Tally { count, allocated, .. } = tally;
+        [count.to_string(), allocated.to_string(), share(allocated, column.total.allocated)]
+    };
+    let tallies: Vec<BTreeMap<_, _>> = columns
+        .iter()
+        .map(|column| column.lines.iter().map(|line| (line.key, line.tally)).collect())
+        .collect();
+    for line in columns.last().into_iter().flat_map(|column| &column.lines) {
+        let figures = columns.iter().zip(&tallies).flat_map(|(column, tallies)| {
+            tallies.get(&line.key).map(|&tally| cells(tally, column)).unwrap_or_default()
+        });
+        table.row(0, line.label(names), figures);
+    }
+    table.total(columns.iter().flat_map(|column| cells(column.total, column)));
+    table
+}
+
+/// One type or, with no key, those that were cut off.
+struct Line<'a> {
+    key: Option<&'a TypeKey>,
+    tally: Tally,
+    most_live: Option<u64>,
+}
+
+impl Line<'_> {
+    fn label(&self, names: &TypeNames<'_>) -> String {
+        self.key.map_or_else(|| RowKind::Remainder.label(""), |key| names.label(key))
+    }
+}
+
+fn cut<'a>(types: &[TypeUsage<'a>], is_small: impl Fn(&TypeUsage<'a>) -> bool) -> Vec<Line<'a>> {
+    let (folded, kept): (Vec<_>, Vec<_>) = types.iter().copied().partition(is_small);
+    let line = |TypeUsage { key, tally, most_live }| Line { key: Some(key), tally, most_live };
+    let remainder = Line { key: None, tally: add_up(&folded), most_live: None };
+    kept.into_iter().map(line).chain((!folded.is_empty()).then_some(remainder)).collect()
+}
+
+fn add_up(types: &[TypeUsage<'_>]) -> Tally {
+    let mut total = Tally::default();
+    types.iter().for_each(|usage| total.merge(&usage.tally));
+    total
+}
+
+const TALLY_HEADINGS: [&str; 4] = ["count", "allocated", "share", "released"];
+
+fn tally_cells(Tally { count, allocated, released }: Tally, whole: u64) -> [String; 4] {
+    [count.to_string(), allocated.to_string(), share(allocated, whole), released.to_string()]
+}
