@@ -8,6 +8,7 @@ use core::hash::{Hash, Hasher};
 use core::iter::FusedIterator;
 use core::marker::PhantomData;
 use core::ops::{Deref, DerefMut};
+use core::panic::{RefUnwindSafe, UnwindSafe};
 use core::pin::Pin;
 use core::task::{Context, Poll};
 
@@ -114,6 +115,8 @@ refer! {
     Borrow<T> => borrow();
     BorrowMut<T> => borrow_mut(mut);
 }
+
+impl<T: ?Sized + RefUnwindSafe> UnwindSafe for Box<'_, T> {}
 
 hash_as!(impl[T: ?Sized + Hasher] Box<'_, T>, |this| **this);
 

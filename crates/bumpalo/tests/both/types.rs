@@ -104,3 +104,10 @@ fn errors_and_iterators_print() {
     assert_eq!(std::format!("{:?}", v.clone().into_iter()), "IntoIter([1, 2])");
     assert!(std::format!("{:?} {bump:?}", v.drain(1..)).starts_with("Drain("));
 }
+
+#[test]
+fn a_box_or_an_owning_iterator_may_enter_catch_unwind() {
+    let (bump, mut one) = (Bump::new(), 1);
+    let (boxed, items) = (Box::new_in(&mut one, &bump), vec![in &bump; 2, 3].into_iter());
+    assert_eq!(std::panic::catch_unwind(move || **boxed + items.sum::<u8>()).unwrap(), 6);
+}

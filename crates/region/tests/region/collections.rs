@@ -11,7 +11,7 @@ use regionscope_region::collections::{
     CollectIn, HashMap, HashSet, String as RegionString, Vec as RegionVec,
 };
 
-use crate::support::{Drops, for_seeds, panics, space};
+use crate::support::{Drops, Token, for_seeds, panics, space};
 
 /// Does the same to both collections. They must give the same result, or both panic.
 macro_rules! both {
@@ -223,4 +223,17 @@ fn a_range_that_changes_its_answer_is_asked_only_once() {
     assert_eq!(vec.splice(fickle(), [2]).collect::<Vec<_>>(), [1, 1]);
     assert_eq!(vec.drain(fickle()).collect::<Vec<_>>(), [2]);
     assert!(panics(|| vec.insert(usize::MAX, 3)));
+}
+
+#[test]
+fn a_clone_that_panics_keeps_each_element_made_so_far_once() {
+    let (region, drops) = (Region::new(), Drops::default());
+    let source = RegionVec::from_iter_in([1, Token::BAD_CLONE].map(|n| drops.token(n)), &region);
+    assert!(panics(|| source.clone()));
+    assert_eq!(drops.take(), [101]);
+
+    let mut longer = RegionVec::from_iter_in([drops.token(2)], &region);
+    assert!(panics(|| longer.extend_from_slice(&source)));
+    drop(longer);
+    assert_eq!(drops.take(), [2, 101]);
 }

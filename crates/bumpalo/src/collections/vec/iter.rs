@@ -5,6 +5,7 @@ use core::fmt;
 use core::iter::FusedIterator;
 use core::mem::ManuallyDrop;
 use core::ops::RangeBounds;
+use core::panic::{RefUnwindSafe, UnwindSafe};
 use core::ptr;
 
 use regionscope_region::collections::vec as inner;
@@ -36,6 +37,10 @@ impl<T> IntoIter<'_, T> {
         fn as_mut_slice(&mut Self) -> &mut [T];
     }
 }
+
+impl<T: RefUnwindSafe> UnwindSafe for IntoIter<'_, T> {}
+
+impl<T: RefUnwindSafe> RefUnwindSafe for IntoIter<'_, T> {}
 
 impl<T> Drop for IntoIter<'_, T> {
     #[inline]
