@@ -66,9 +66,14 @@ sanitize: _pinned
     RUSTC_BOOTSTRAP=1 RUSTFLAGS="-Zsanitizer=address --cfg asan" cargo test -q --target-dir target/asan --target {{ host }} --lib --tests {{ sanitized }}
     {{ with_pinned }} RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=thread cargo test -q -Zbuild-std --target {{ host }} --lib --tests {{ sanitized }} -- {{ skip_kernel_tests }}
 
+# Drive the HTML page in Chromium, as a reader would
+[group("thorough")]
+page-check: _browser
+    npm --prefix crates/cli/check/page test
+
 # Read each export back with inferno, Chromium and Python
 [group("thorough")]
-consumers:
+consumers: _browser
     python3 crates/cli/check/consumers.py
 
 # Build a new crate from the packages and from git, and install the command
@@ -116,6 +121,9 @@ bench *filters: corpus
 [group("update")]
 baseline:
     cargo run -q --example wasm_opt -- --profile on --report {{ baseline }}
+
+_browser:
+    @npm --prefix crates/cli/check/page ci --silent
 
 _pinned:
     @test -d {{ quote(pinned) }} || micromamba create -y -q -p {{ quote(pinned) }} -c conda-forge rust=1.95 rust-src=1.95 rust-std-x86_64-pc-windows-msvc=1.95

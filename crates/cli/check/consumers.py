@@ -2,19 +2,17 @@
 """Reads each export back with a real consumer, and compares it with the saved report.
 
 Usage: consumers.py [REPORT...]. It always checks the version-1 fixture, an empty report and one of
-awkward names as well. It needs inferno-flamegraph and Chromium ($CHROMIUM, or `chromium`).
+awkward names as well. It needs inferno-flamegraph, and what page/browser.js needs: run `just consumers`.
 """
 
 import csv
 import io
 import json
-import os
 import re
 import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
-from urllib.parse import unquote
 from xml.etree import ElementTree
 
 from support import CRATE, build, row, run, save
@@ -88,30 +86,19 @@ def check_trace(text: str, saved: dict) -> None:
 
 def check_page(html: str, saved: dict, total: int, folder: Path) -> None:
     page = folder / "page.html"
-    page.write_text(html + f"<script>{(CRATE / 'check/probe.js').read_text()}</script>", encoding="utf-8")
-    flags = ["--headless", "--no-sandbox", "--disable-background-networking", f"--user-data-dir={folder / 'browser'}"]
-    dom = run(os.environ.get("CHROMIUM", "chromium"), *flags, "--dump-dom", page.as_uri())
-    probed = re.search(r'data-probe="([^"]*)"', dom)
-    if not probed:
-        raise SystemExit("page: its script failed")
-    seen, passes = json.loads(unquote(probed[1])), saved["passes"]
-    same("page: headline and total", seen["totals"], [total, total])
+    page.write_text(html, encoding="utf-8")
+    seen, passes = json.loads(run("node", CRATE / "check/page/probe.js", page)), saved["passes"]
+    same("page: headline", seen["headline"], total)
     same("page: self bytes", sum(seen["self"]), total)
-    same("page: distinct rows", len(seen["self"]), len(passes))
-    tops = sorted((each["allocated"] for each in passes if each["depth"] == 0), reverse=True)
-    same("page: sorted", seen["sorted"], tops)
-    same("page: reversed", seen["reversed"], tops[::-1])
-    same("page: rows for a filter that matches nothing", seen["filtered"], 0)
+    same("page: rows", len(seen["self"]), len(passes))
     same("page: flame graph", seen["flame"], [total] if total else [])
-    same("page: width of a frame after a click", seen["zoomed"], "100%" if total else None)
-    same("page: bytes by type", seen["types"], total if any(each.get("types") for each in passes) else 0)
+    same("page: bytes by type", sum(seen["types"]), total if any(each.get("types") for each in passes) else 0)
     drawn = [span["most_live"] for track in saved.get("tracks", []) for span in track["spans"]]
     same("page: most live", seen["mostLive"], max(drawn, default=0))
     same("page: statistics", seen["statistics"], bool(saved.get("statistics")))
-    same("page: elements that load or run something", seen["active"], ["SCRIPT"] * 3)
-    same("page: the theme changes", seen["themed"], True)
+    same("page: elements that load or run something", seen["active"], ["SCRIPT"] * 2)
     plain = [each["name"] for each in passes if each["name"].isprintable() and '"' not in each["name"]]
-    same("page: names not shown", [name for name in plain if name not in seen["text"]], [])
+    same("page: names not shown", [name for name in plain if name not in "\n".join(seen["names"])], [])
 
 
 def main() -> None:

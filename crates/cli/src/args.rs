@@ -55,6 +55,9 @@ pub(crate) enum Command {
         /// Write only this table of the CSV
         #[arg(long)]
         table: Option<Table>,
+        /// Show on the HTML page what changed since this report
+        #[arg(long, value_name = "OLD")]
+        baseline: Option<PathBuf>,
         /// Where to write the result
         #[arg(short, long, value_name = "OUT", default_value = "-")]
         output: PathBuf,

@@ -12,7 +12,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Parser;
 use regionscope_report::Report;
 use regionscope_report::internal::{MAX_JSON_BYTES, diff_tables, prose, report_tables};
@@ -49,15 +49,23 @@ fn run(command: Command) -> Result<ExitCode> {
             }
         }
         Command::Merge { files, output } => merge(&files, &output)?,
-        Command::Export { file, format, table, output } => {
+        Command::Export { file, format, table, baseline, output } => {
             ensure!(table.is_none() || format == export::Format::Csv, "--table needs --format csv");
             ensure!(
-                !files::same(&file, &output),
-                "{}: would overwrite the report",
-                files::name(&file)
+                baseline.is_none() || format == export::Format::Html,
+                "--baseline needs --format html"
             );
+            let inputs = || [&file].into_iter().chain(&baseline);
+            files::check_inputs(inputs())?;
+            if let Some(input) = inputs().find(|input| files::same(input, &output)) {
+                bail!("{}: would overwrite the report", files::name(input));
+            }
             let report = files::read(&file)?;
-            let bytes = format.export(&report, &file, table).with_context(|| files::name(&file))?;
+            let old = baseline.as_deref().map(files::read).transpose()?;
+            let baseline = old.as_ref().zip(baseline.as_deref());
+            let bytes = format
+                .export(&report, &file, table, baseline)
+                .with_context(|| files::name(&file))?;
             files::write(&output, &bytes)?;
         }
     }

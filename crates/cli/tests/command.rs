@@ -119,6 +119,13 @@ fn bad_arguments_say_what_would_do() {
     folder.check_error("diff old.json new.json --fail-above lots", "like 5% or a size like 64kB");
     folder.check_error("diff - -", "standard input can be read only once");
     folder.check_error("export old.json -f html --table types", "--table needs --format csv");
+    folder.check_error("export new.json -f csv --baseline old.json", "needs --format html");
+    folder.check_error("export new.json -f html --baseline none.json", "none.json");
+    folder.check_error("export - -f html --baseline -", "standard input can be read only once");
+    folder.check_error(
+        "export new.json -f html --baseline old.json -o old.json",
+        "old.json: would overwrite",
+    );
     folder.check_error("export old.json -f trace", "old.json: has no timeline");
     folder.check_error("export old.json -f csv -o ./old.json", "would overwrite the report");
     folder.check_error("export old.json -f csv -o no/such.csv", "cannot write no/such.csv");

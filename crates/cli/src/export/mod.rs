@@ -31,9 +31,10 @@ impl Format {
         report: &Report,
         file: &Path,
         table: Option<Table>,
+        baseline: Option<(&Report, &Path)>,
     ) -> Result<Vec<u8>> {
         Ok(match self {
-            Self::Html => page::html(report, file).into(),
+            Self::Html => page::html(report, file, baseline).into(),
             Self::Csv => csv::csv(report, table)?,
             Self::Folded => folded::folded(report).into(),
             Self::Trace => trace::trace(report)?.into(),

@@ -1,0 +1,53 @@
+// The frame of a chart: its axes, and a cursor that a mouse, a finger or the keys move from point to point.
+
+/** Places an element at `x` from the left and `y` from the bottom, both from 0 to 1. */
+const placed = (x, y) => `left:${100 * x}%;bottom:${100 * y}%`;
+
+/**
+ * Points are `{x, y, text}` in order of x, and ticks are `[position, text]`. The text of the point at the cursor
+ * stands under the chart, where it covers nothing. The cursor starts at the point with the index `first`.
+ */
+function chart({ label, height, points, first, xTicks, yTicks }, ...marks) {
+  const cursor = h("i", { class: "cursor" });
+  const readout = h("p", { class: "readout" });
+  let current;
+
+  function moveTo(index) {
+    current = Math.max(0, Math.min(points.length - 1, index));
+    const { x, y, text } = points[current];
+    cursor.style.cssText = placed(x, y);
+    readout.textContent = text;
+    plot.setAttribute("aria-valuenow", current);
+    plot.setAttribute("aria-valuetext", text);
+  }
+
+  function follow({ clientX }) {
+    const { left, width } = plot.getBoundingClientRect();
+    const distances = points.map(({ x }) => Math.abs(left + x * width - clientX));
+    moveTo(distances.indexOf(Math.min(...distances)));
+  }
+
+  function keydown(event) {
+    const [all, tenth] = [points.length, Math.ceil(points.length / 10)];
+    const steps = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1, PageDown: -tenth, PageUp: tenth };
+    const step = { ...steps, Home: -all, End: all, Escape: first - current }[event.key];
+    if (step == null || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    moveTo(current + step);
+  }
+
+  const slider = { role: "slider", tabindex: 0, "aria-label": label, "aria-valuemin": 0, "aria-valuemax": points.length - 1 };
+  const listeners = { keydown, pointerdown: follow, pointermove: follow };
+  const plot = h("div", { class: "plot", style: `height:${height}px`, "data-focus": label, ...slider, ...listeners },
+    yTicks.map(([y, text]) => h("div", { class: "y-tick", style: placed(0, y) }, h("span", {}, text))),
+    xTicks.map(([x, text]) => h("span", { class: "x-tick", style: `left:${100 * x}%;translate:${-100 * x}%` }, text)),
+    marks, cursor);
+  moveTo(first);
+  return h("div", {}, plot, readout);
+}
+
+/** Shapes that stretch over the whole plot, on a grid of `width` by 100 with its origin at the top left. */
+const shapes = (width, ...children) => h("svg", { viewBox: `0 0 ${width} 100`, preserveAspectRatio: "none" }, children);
+
+/** Text above a point, which never sticks out at the sides. */
+const pointLabel = (x, y, text) => h("b", { class: "point-label", style: `${placed(x, y)};translate:${-100 * x}%` }, text);

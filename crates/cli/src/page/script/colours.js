@@ -1,0 +1,36 @@
+// Each colour has one meaning on the whole page. Only the largest passes get one, since no more can be told apart.
+
+const PASS_COLOURS = 6;
+const OTHER_PASSES = "var(--other-passes)";
+/** For bars that stand for anything but a pass. */
+const NEUTRAL = "var(--neutral)";
+
+const passColours = new Map();
+for (const { name, passName, selfBytes } of bySelfBytes) {
+  if (passName == null || !selfBytes || passColours.has(name) || passColours.size === PASS_COLOURS) continue;
+  passColours.set(name, `var(--pass-${passColours.size})`);
+}
+
+const colourOf = (name) => passColours.get(name) ?? OTHER_PASSES;
+const swatch = (colour) => h("i", { class: "swatch", style: `background:${colour}` });
+
+/** A list of `[mark, meaning]`. */
+const legend = (entries) => h("ul", { class: "legend" }, entries.map((entry) => h("li", {}, entry)));
+
+function passLegend(names) {
+  const coloured = [...passColours].filter(([name]) => names.includes(name));
+  const others = names.some((name) => !passColours.has(name)) ? [["others", OTHER_PASSES]] : [];
+  return legend([...coloured, ...others].map(([name, colour]) => [swatch(colour), name]));
+}
+
+/** Stronger as the change nears a doubling or a halving. */
+function changeColour(before, after) {
+  if (before === after) return "var(--unchanged)";
+  const strength = Math.min(1, Math.abs(Math.log2(after / before)));
+  return `color-mix(in oklab, var(--${after > before ? "grew" : "shrank"}) ${45 + 55 * strength}%, var(--unchanged))`;
+}
+
+function changeLegend() {
+  const steps = [[2, "doubled or new"], [1.1, "grew 10%"], [1, "unchanged"], [0.9, "shrank 10%"], [0.5, "halved"]];
+  return legend(steps.map(([after, meaning]) => [swatch(changeColour(1, after)), meaning]));
+}

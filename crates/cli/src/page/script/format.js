@@ -1,0 +1,21 @@
+// Figures as text.
+
+const decimals = (n) => new Intl.NumberFormat("en", { minimumFractionDigits: n, maximumFractionDigits: n }).format;
+const [count, oneDecimal, twoDecimals] = [0, 1, 2].map(decimals);
+const plural = (n, one, many = `${one}s`) => `${count(n)} ${n === 1 ? one : many}`;
+const duration = (ms) => (ms >= 1000 ? `${twoDecimals(ms / 1000)} s` : `${+ms.toPrecision(3)} ms`);
+const signed = (figure, format) => `${figure > 0 ? "+" : ""}${format(figure)}`;
+
+/** One decimal, but a figure that is not zero never reads as zero. */
+const tenths = (figure) => (figure && Math.abs(figure) < 0.05 ? (figure > 0 ? "<0.1" : ">-0.1") : oneDecimal(figure));
+const percent = (part, whole) => `${tenths((100 * part) / (whole || 1))}%`;
+
+function roundedSize(bytes) {
+  const power = Math.min(4, Math.floor(Math.log2(Math.max(1, Math.abs(bytes))) / 10));
+  return power ? `${oneDecimal(bytes / 1024 ** power)} ${"kMGT"[power - 1]}B` : `${count(bytes)} B`;
+}
+
+const size = (bytes) => (chosen("exact") ? `${count(bytes)} B` : roundedSize(bytes));
+const kilobytes = (bytes) => (chosen("exact") ? count(bytes) : tenths(bytes / 1024));
+const sizeBothWays = (bytes) => (bytes < 1024 ? plural(bytes, "byte") : `${roundedSize(bytes)} (${count(bytes)} bytes)`);
+const tickSize = (bytes) => roundedSize(bytes).replace(".0 ", " ");

@@ -1,0 +1,33 @@
+// The program's own counters, gauges, timers and distributions.
+
+function statisticsPanel() {
+  const { tables, details } = report.statistics;
+  if (!tables.length && !details.length) {
+    return missingPanel("statistics", "Statistics", "Set `REGIONSCOPE_STATS`, and pass a snapshot to `Report::attach`.");
+  }
+
+  function kindTable({ kind, headings, rows: items }) {
+    const nameCell = ({ depth, name, about }) =>
+      h("div", { class: "name", style: `--depth:${depth}` }, h("span", {}, name, " ", h("small", {}, about)));
+    const figures = headings.map((heading, index) => ({ heading, cell: ({ cells }) => cells[index] }));
+    return table({ id: `statistics of ${kind}`, columns: [{ heading: kind, cell: nameCell }, ...figures], items });
+  }
+
+  function histogram(name, buckets) {
+    const range = (bits) => (bits < 2 ? `${bits}` : `${count(2 ** (bits - 1))} to ${count(2n ** BigInt(bits) - 1n)}`);
+    let upToHere = 0;
+    const items = buckets.map(([bits, values]) => ({ bits, values, upToHere: (upToHere += values) }));
+    const columns = [
+      { heading: "value", cell: ({ bits }) => range(bits) },
+      barColumn(({ values }) => values, items),
+      countColumn("count", ({ values }) => values),
+      { ...shareColumn((bucket) => bucket.upToHere, upToHere), heading: "so far" },
+    ];
+    return table({ id: `histogram of ${name}`, columns, items });
+  }
+
+  const text = ([body, times]) => h("pre", {}, times > 1 && h("small", {}, `${times} times\n`), body);
+  const tile = ({ name, buckets, texts }) => h("div", {}, h("h3", {}, name), buckets ? histogram(name, buckets) : texts.map(text));
+  const tiles = details.length > 0 && h("div", { class: "tiles" }, details.map(tile));
+  return panel({ id: "statistics", title: "Statistics" }, h("div", { class: "stack" }, tables.map(kindTable), tiles));
+}

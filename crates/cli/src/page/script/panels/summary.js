@@ -1,0 +1,24 @@
+// The top of the page: where to look, and the headline figures.
+
+function summaryPanel() {
+  const notices = report.notices.map((text) => h("li", { class: "warn" }, text));
+  const sentences = report.summary.map((text) => h("li", {}, text));
+  if (!sentences.length && !notices.length) return null;
+  return panel({ id: "summary", title: "Where to look" }, h("ul", {}, sentences, notices));
+}
+
+function headlineFigures() {
+  const card = (label, value, about) => h("div", { class: "card" }, h("p", {}, label), h("b", {}, value), h("p", {}, about));
+  const { processPeak, familyPeak, heapBytes, ms } = report.headline;
+  const view = redrawn([], () => {
+    const parts = report.hasHeap && `heap ${size(heapBytes)}, regions ${size(total.bytes - heapBytes)}`;
+    return [
+      card("Allocated", bytesFigure(total.bytes), parts || "in regions, freed since or not"),
+      processPeak != null && card("Peak of the process", bytesFigure(processPeak), "all threads together"),
+      card("Peak of one family", bytesFigure(familyPeak), "a root region and its children"),
+      ms != null && card("Time in scopes", duration(ms), "added up over all threads"),
+    ];
+  });
+  view.id = "headline";
+  return view;
+}

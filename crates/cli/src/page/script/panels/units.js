@@ -1,0 +1,17 @@
+// Bytes for each call of a pass, and the units behind its largest calls.
+
+function unitsPanel() {
+  const items = largestFirst(rows.filter((row) => row.perCall?.at(-1)), (row) => row.perCall.at(-1));
+  if (!items.length) return null;
+  const named = items.some((row) => row.units.length);
+  const unit = ([name, bytes]) => h("span", {}, name, " ", h("small", {}, bytesFigure(bytes)));
+  const columns = [
+    { heading: "pass", cell: (row) => passLink(row, row.path) },
+    ...report.percentiles.map((heading, index) => bytesColumn(heading, (row) => row.perCall[index])),
+    named && { heading: "worst units", kind: "text", cell: (row) => h("div", { class: "units" }, row.units.map(unit)) },
+  ];
+  const about = "Bytes allocated in one call, and the units behind the largest calls.";
+  return panel({ id: "units", title: "Worst units", about },
+    redrawn([], () => table({ id: "units", columns, items, shown: 10 })),
+    !named && note(withCode("No unit was named. Call `regionscope::unit` or `Profile::set_unit`.")));
+}

@@ -1,0 +1,29 @@
+// The report that the command laid out, with its rows joined into a tree under the total.
+
+const report = JSON.parse(document.getElementById("data").textContent);
+const { total, rows } = report;
+
+Object.assign(total, { name: "total", path: "", depth: -1, children: [] });
+const byPath = new Map();
+const ancestors = [total];
+for (const row of rows) {
+  const parent = ancestors[row.depth];
+  Object.assign(row, { parent, children: [], path: row.depth ? `${parent.path} > ${row.name}` : row.name });
+  parent.children.push(row);
+  ancestors[row.depth + 1] = row;
+  byPath.set(row.path, row);
+}
+
+const sum = (figures) => figures.reduce((a, b) => a + b, 0);
+const highest = (figures) => figures.reduce((a, b) => Math.max(a, b), 0);
+const largestFirst = (items, figure) => items.toSorted((a, b) => figure(b) - figure(a));
+
+/** A row and every row nested in it. */
+const withNested = (row) => [row, ...row.children.flatMap(withNested)];
+
+/** The row with this path, or else the total. */
+const rowAt = (path) => byPath.get(path) ?? total;
+
+// A row's `bytes` and `selfBytes` are those of the heap and of regions together.
+const bySelfBytes = largestFirst(rows, (row) => row.selfBytes);
+const allMemory = report.hasHeap ? "heap and region bytes" : "region bytes";
