@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { COMMAND, FOLDER, ROOT } from "./paths.js";
 
-const run = (program, ...words) => execFileSync(program, words, { cwd: FOLDER, stdio: ["ignore", "ignore", "pipe"] });
+const run = (program, ...words) => execFileSync(program, words, { cwd: FOLDER, encoding: "utf8", stdio: "pipe" });
 
 function record(name, ...options) {
   run(`${ROOT}target/debug/examples/wasm_opt`, "--report", `${name}.json`, ...options);
