@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Parser, ValueEnum};
-use regionscope::report::support::replace_file;
+use regionscope::report::internal::replace_file;
 use regionscope::{BumpProvider, ProfileOptions, Profiles, SystemProvider, stats};
 use wasm_opt::{ALGORITHMS, Options};
 
