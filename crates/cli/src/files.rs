@@ -1,13 +1,13 @@
 //! Reading reports and writing results. A path of `-` is a standard stream.
 
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result, ensure};
 use regionscope_report::Report;
-use regionscope_report::internal::{MAX_JSON_BYTES, Table, Text, replace_file};
+use regionscope_report::internal::{Table, Text, read_report, replace_file};
 
 fn is_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
@@ -32,24 +32,8 @@ pub(crate) fn check_inputs<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> 
 }
 
 pub(crate) fn read(path: &Path) -> Result<Report> {
-    parse(path).with_context(|| name(path))
-}
-
-fn parse(path: &Path) -> Result<Report> {
-    const LIMIT: u64 = MAX_JSON_BYTES as u64;
-    let too_large = format!("larger than the limit of {} MB", LIMIT >> 20);
-    let source: Box<dyn Read> = if is_stream(path) {
-        Box::new(io::stdin())
-    } else {
-        let file = File::open(path)?;
-        ensure!(file.metadata()?.len() <= LIMIT, too_large);
-        Box::new(file)
-    };
-    let mut bytes = Vec::new();
-    ensure!(source.take(LIMIT + 1).read_to_end(&mut bytes)? as u64 <= LIMIT, too_large);
-    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    ensure!(!malformed, "not valid {} text: truncated, or not a report", encoding.name());
-    Ok(Report::from_json(&text)?)
+    let report = if is_stream(path) { read_report(io::stdin().lock()) } else { Report::load(path) };
+    report.with_context(|| name(path))
 }
 
 /// Writes data, replacing a file atomically.

@@ -15,7 +15,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail, ensure};
 use clap::Parser;
 use regionscope_report::Report;
-use regionscope_report::internal::{MAX_JSON_BYTES, diff_tables, prose, report_tables};
+use regionscope_report::internal::{diff_tables, prose, report_tables};
 
 use args::Command;
 
@@ -78,9 +78,7 @@ fn merge(inputs: &[PathBuf], output: &Path) -> Result<()> {
     for input in inputs {
         merged.merge(&files::read(input)?);
     }
-    let (json, limit) = (merged.to_json(), MAX_JSON_BYTES >> 20);
-    ensure!(json.len() <= MAX_JSON_BYTES, "the merged report would pass the limit of {limit} MB");
-    files::write(output, json.as_bytes())
+    files::write(output, merged.to_json().as_bytes())
 }
 
 /// One line on standard error, which may be closed.

@@ -4,8 +4,9 @@ pub use crate::analysis::{
     columns::*, diff::*, levels::*, numbers::*, statistics::*, type_names::*, view::*,
 };
 #[cfg(feature = "json")]
-pub use crate::format::{MAX_JSON_BYTES, replace_file};
+pub use crate::format::{read_report, replace_file};
 pub use crate::model::{census::*, distribution::*, figures::*, keys::*, mark::*, name::*};
+pub use crate::model::{growth::*, run::*, sites::*, tree::*};
 pub use crate::model::{
     peak::*, report::*, row::*, statistic_value::*, statistics::*, timeline::*,
 };

@@ -114,6 +114,7 @@ impl Timeline {
             live_at_entry: frame.live_at_entry,
             live_at_exit: frame.live,
             most_live: frame.most_live,
+            heap: None,
         };
     }
 

@@ -66,6 +66,7 @@ impl Books {
             peak: self.peak.snapshot(&self.tree),
             most_live: self.census.most_live(),
             tracks: self.clock.iter().filter_map(|clock| clock.track()).collect(),
+            ..Record::default()
         }
         .finish()
     }
@@ -86,6 +87,7 @@ impl Books {
             nanos: row.nanos,
             marks: row.marks,
             detail: detail.into(),
+            ..Figures::default()
         };
         Pass { name: row.name.to_string(), kind: row.kind, order, figures, children: Vec::new() }
     }

@@ -16,7 +16,7 @@ const MOST_PARTS: usize = 16;
 pub(crate) fn flatten(rows: &[Row], view: &View) -> Vec<Row> {
     let mut trie = Trie { nodes: vec![Node::default()], index: HashMap::new() };
     trie.add(rows, view);
-    trie.take_children(0, view, sum(rows.iter().map(Row::allocated)))
+    trie.take_children(0, view, sum(rows.iter().map(Row::all_allocated)))
 }
 
 struct Trie<'a> {
@@ -42,7 +42,7 @@ impl<'a> Trie<'a> {
             let (path, matched) = (self.path(row), view.matches(row));
             for &index in &path {
                 let node = &mut self.nodes[index];
-                node.row.figures.merge_self(&row.figures);
+                row.add_self_to(&mut node.row.figures);
                 if node.open == 0 {
                     node.row.figures.merge_levels(&row.figures);
                     node.row.sums.merge(row.sums);
@@ -80,7 +80,7 @@ impl<'a> Trie<'a> {
         let (mut kept, mut folded) = (Vec::new(), None);
         for index in std::mem::take(&mut self.nodes[parent].children) {
             let row = std::mem::take(&mut self.nodes[index].row);
-            if self.nodes[index].matched && !view.cuts(row.allocated(), whole) {
+            if self.nodes[index].matched && !view.cuts(row.all_allocated(), whole) {
                 kept.push(Row { children: self.take_children(index, view, whole), ..row });
             } else {
                 folded.get_or_insert_with(Figures::default).merge_self(&row.figures);

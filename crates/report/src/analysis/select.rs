@@ -1,21 +1,29 @@
 //! Filtering, cutting off and sorting rows.
 
-use std::slice;
+use std::{mem, slice};
 
 use super::glob;
 use super::view::View;
 use crate::model::figures::{Figures, sum};
-use crate::model::row::{Row, walk};
+use crate::model::row::Row;
+use crate::model::tree::walk;
 use crate::{Report, RowKind};
 
 impl Report {
-    /// All rows as one: calls, bytes and time add up, and the peak is the overall peak.
+    /// All rows as one: calls, bytes and time add up, and the peak is the highest that one family
+    /// reached, or one thread for the heap. [`process_peak`](Self::process_peak) is that of all.
     ///
-    /// It has no name, children, units or types.
+    /// It has no name, children, units, types or sites.
     pub fn total(&self) -> Row {
         let mut figures = fold(self.rows());
         let peaks = self.walk().map(|(_, row)| row.peak());
         figures.peak = peaks.chain(self.peak().map(|peak| peak.live())).max().unwrap_or(0);
+        figures.retained =
+            figures.retained.wrapping_add(mem::take(&mut figures.retained_elsewhere));
+        if let Some(heap) = &mut figures.heap {
+            let peaks = self.walk().filter_map(|(_, row)| Some(row.heap()?.peak()));
+            heap.peak = peaks.fold(self.recorded.run.heap_peak, u64::max);
+        }
         Row::new(RowKind::Pass, figures)
     }
 
@@ -23,7 +31,7 @@ impl Report {
     ///
     /// What it leaves out goes into [`RowKind::Remainder`] rows, so the figures still add up.
     pub fn select(&self, view: &View) -> Vec<Row> {
-        view.select_among(&self.rows, false, sum(self.rows.iter().map(Row::allocated)))
+        view.select_among(self.rows(), false, sum(self.rows().iter().map(Row::all_allocated)))
     }
 }
 
@@ -32,7 +40,7 @@ impl View {
     fn select_among(&self, rows: &[Row], matched: bool, whole: u64) -> Vec<Row> {
         let (mut kept, mut folded) = (Vec::new(), Vec::new());
         for row in rows {
-            if self.cuts(row.allocated(), whole) {
+            if self.cuts(row.all_allocated(), whole) {
                 folded.push(row);
                 continue;
             }
@@ -73,8 +81,8 @@ fn fold<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Figures {
     let mut figures = Figures::default();
     for row in rows {
         figures.merge_levels(&row.figures);
-        figures.merge_self(&row.figures);
-        walk(&row.children).for_each(|(_, nested)| figures.merge_self(&nested.figures));
+        row.add_self_to(&mut figures);
+        walk(&row.children).for_each(|(_, nested)| nested.add_self_to(&mut figures));
     }
     figures
 }

@@ -1,24 +1,24 @@
 //! Saved reports. docs/report-format.md describes the format.
 
+mod decode;
 mod file;
 mod read;
 mod remote;
 mod row;
 mod schema;
 mod statistic;
+mod tree;
 mod write;
 
-use std::{fmt, io, path::Path};
+use std::{fmt, fs::File, io, path::Path};
 
+pub use decode::read_report;
 pub use file::replace_file;
 
 use crate::Report;
 
 const FORMAT: &str = "regionscope-report";
-const VERSION: u64 = 1;
-
-/// The most bytes of JSON that [`Report::from_json`] takes.
-pub const MAX_JSON_BYTES: usize = 512 << 20;
+const VERSION: u64 = 2;
 
 impl Report {
     /// The whole report as JSON, in ASCII and with one row on each line.
@@ -37,7 +37,7 @@ impl Report {
     /// # Errors
     ///
     /// If the text is cut short, is not a report, has a newer format version, contradicts itself,
-    /// is longer than 512 MB, or nests passes more than 100 deep.
+    /// or nests passes more than 100 deep.
     pub fn from_json(json: &str) -> Result<Report, JsonError> {
         read::report(json).map_err(JsonError)
     }
@@ -50,6 +50,16 @@ impl Report {
     /// If the file cannot be written. Any old file is then left as it was.
     pub fn save(&self, path: impl AsRef<Path>) -> io::Result<()> {
         replace_file(path.as_ref(), self.to_json().as_bytes())
+    }
+
+    /// Reads a file that [`save`](Self::save) wrote, in this release or an earlier one.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be read, or [`from_json`](Self::from_json) refuses its text. The error is
+    /// then of the kind `InvalidData`, and holds the [`JsonError`].
+    pub fn load(path: impl AsRef<Path>) -> io::Result<Report> {
+        read_report(File::open(path)?)
     }
 }
 

@@ -1,27 +1,44 @@
 //! JSON to a report, refusing what no program could have saved.
 
-use std::iter::Peekable;
-use std::vec;
+use std::mem;
+use std::sync::Arc;
 
+use regionscope_tally::Uncounted;
 use serde::de::DeserializeOwned;
 use serde_json::error::Category;
 
-use super::row::{self, SavedRow};
 use super::schema::{self, unique};
-use super::{FORMAT, MAX_JSON_BYTES, VERSION};
+use super::{FORMAT, VERSION};
 use crate::model::figures::sum;
+use crate::model::merged::Merged;
 use crate::model::name::prose;
 use crate::model::peak::PeakRecord;
-use crate::model::row::{MAX_DEPTH, label};
+use crate::model::report::Recorded;
+use crate::model::run::{Process, Run};
 use crate::model::timeline::TrackRecord;
-use crate::{Peak, Report, Row, RowKind, Track};
+use crate::{Peak, Report, RowKind, Statistics, Track};
 
 const FOREIGN: &str = "not a regionscope report";
 
 pub(super) fn report(json: &str) -> Result<Report, String> {
-    if json.len() > MAX_JSON_BYTES {
-        return Err(format!("larger than the limit of {} MB", MAX_JSON_BYTES >> 20));
-    }
+    // Only the recorded part stays uncounted, so the rest is copied out.
+    let mut rest = Uncounted::<(Statistics, Option<String>)>::default();
+    let recorded = Uncounted::new(|| {
+        rest.change(|(statistics, fault)| {
+            let checked = body(json).and_then(|mut body| {
+                *statistics = mem::take(&mut body.statistics);
+                check(body)
+            });
+            checked.map_err(|cause| *fault = Some(cause)).unwrap_or_default()
+        })
+    });
+    let (statistics, fault) = (*rest).clone();
+    fault.map_or(Ok(Report { recorded, statistics }), Err)
+}
+
+/// Version 2 only adds to version 1, so one schema reads both. What version 1 lacks takes its
+/// default, and its mark of an open scope stays a plain mark, which no merge cancels.
+fn body(json: &str) -> Result<schema::Body, String> {
     let json = json.trim_start_matches('\u{feff}');
     if json.trim_start().is_empty() {
         return Err(format!("{FOREIGN}: it is empty"));
@@ -32,16 +49,15 @@ pub(super) fn report(json: &str) -> Result<Report, String> {
     if format != FORMAT {
         return Err(format!("{FOREIGN}: its format is not \"{FORMAT}\""));
     }
-    if version != VERSION {
+    if !(1..=VERSION).contains(&version) {
         let advice = if version > VERSION { "; use a newer regionscope" } else { "" };
-        return Err(format!("has format version {version}, and this reads {VERSION}{advice}"));
+        return Err(format!("has format version {version}, and this reads 1 to {VERSION}{advice}"));
     }
-    let body: schema::Body = parse(json, verdict)?;
-    if body.passes.iter().any(|row| row.depth >= MAX_DEPTH + usize::from(row.kind != RowKind::Pass))
-    {
-        return Err(format!("passes nest deeper than the limit of {MAX_DEPTH}"));
-    }
-    check(body).map_err(|fault| format!("the report contradicts itself: {fault}"))
+    parse(json, verdict)
+}
+
+pub(super) fn contradiction(fault: &str) -> String {
+    format!("the report contradicts itself: {fault}")
 }
 
 fn parse<T: DeserializeOwned>(json: &str, verdict: &str) -> Result<T, String> {
@@ -61,39 +77,25 @@ fn parse<T: DeserializeOwned>(json: &str, verdict: &str) -> Result<T, String> {
     })
 }
 
-fn check(body: schema::Body) -> Result<Report, String> {
-    let schema::Body { passes, peak, most_live, mut tracks, statistics } = body;
-    let most_live = most_live.into_iter().map(|saved| (saved.r#type, saved.bytes));
+fn check(body: schema::Body) -> Result<Recorded, String> {
+    let schema::Body { mut tracks, targets, heap_peak, notices, shared, site_interval, .. } = body;
+    let rows = body.passes.finish(&Vec::from_iter(body.frames.into_iter().map(Arc::new)))?;
+    let peak = body.peak.map(check_peak).transpose().map_err(contradiction)?;
+    let most_live = unique(body.most_live.into_iter().map(|saved| (saved.r#type, saved.bytes)));
+    let most_live = most_live.ok_or_else(|| contradiction("most_live lists a type twice"))?;
     tracks.sort();
-    Ok(Report {
-        rows: siblings(&mut passes.into_iter().peekable(), 0)?,
-        peak: peak.map(check_peak).transpose()?,
-        most_live: unique(most_live).ok_or("most_live lists a type twice")?,
-        tracks: tracks.into_iter().map(check_track).collect::<Result<_, _>>()?,
-        statistics,
-    })
+    let tracks =
+        tracks.into_iter().map(check_track).collect::<Result<_, _>>().map_err(contradiction)?;
+    let process = body.process.map(|saved| {
+        let schema::Process { live, peak, path, unit, resident, peak_resident } = saved;
+        Process { live, peak, path: steps(path), unit, resident, peak_resident }
+    });
+    let run = Run { peak, most_live, heap_peak, process, notices, site_interval, targets };
+    Ok(Recorded { rows: Merged::new(rows), tracks: Merged::new(tracks), run, shared })
 }
 
-/// Takes the rows at `depth`, with those nested in them, up to the next shallower one.
-fn siblings(
-    saved: &mut Peekable<vec::IntoIter<SavedRow>>,
-    depth: usize,
-) -> Result<Vec<Row>, String> {
-    let mut rows = Vec::new();
-    while let Some(next) = saved.next_if(|next| next.depth >= depth) {
-        let label = next.kind.label(&next.name);
-        if next.depth > depth {
-            return Err(format!("the row {label} is at depth {} but has no parent", next.depth));
-        }
-        let row = row::read(next, siblings(saved, depth + 1)?);
-        rows.push(row.map_err(|fault| format!("the row {label} {fault}"))?);
-    }
-    rows.sort_by(|a, b| a.key().cmp(&b.key()));
-    if let Some(pair) = rows.windows(2).find(|pair| pair[0].key() == pair[1].key()) {
-        return Err(format!("the row {} is listed twice under one parent", label(&pair[0])));
-    }
-    rows.sort_by(|a, b| a.rank().cmp(&b.rank()));
-    Ok(rows)
+fn steps(path: Vec<schema::Step>) -> Vec<(RowKind, String)> {
+    path.into_iter().map(|step| (step.kind, step.name)).collect()
 }
 
 fn check_peak(saved: schema::Peak) -> Result<Peak, &'static str> {
@@ -106,8 +108,7 @@ fn check_peak(saved: schema::Peak) -> Result<Peak, &'static str> {
     }
     let holders = unique(holders.into_iter().map(|holder| (holder.region, holder.bytes)));
     let holders = holders.ok_or("the peak lists a region twice")?;
-    let path = path.into_iter().map(|step| (step.kind, step.name)).collect();
-    Ok(Peak(PeakRecord { live, path, unit, holders, space }))
+    Ok(Peak(PeakRecord { live, path: steps(path), unit, holders, space }))
 }
 
 fn check_track(track: TrackRecord) -> Result<Track, &'static str> {

@@ -48,7 +48,11 @@ pub(super) struct Distribution(
 );
 
 fn checked<'de, D: Deserializer<'de>>(json: D) -> Result<crate::Distribution, D::Error> {
-    let saved = Unchecked::deserialize(json)?;
+    let mut saved = Unchecked::deserialize(json)?;
+    // Version 1 could save the last bucket with an edge that is one too low.
+    if saved.buckets.iter().any(|bucket| bucket.0 == u64::MAX - 1) {
+        saved.join_buckets();
+    }
     check(&saved).map_err(Error::custom)?;
     Ok(saved)
 }

@@ -3,12 +3,14 @@
 //! Rows are a flat list with depths, so that the JSON nests no deeper than any reader allows. Maps
 //! are lists, so that a repeated key is noticed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{remote, row::SavedRow, statistic};
+use super::{remote, statistic, tree::Rows};
 use crate::model::peak::Space;
+use crate::model::run::{Notices, Shared, Target};
+use crate::model::sites::Frame;
 use crate::model::timeline::TrackRecord;
 use crate::{RegionKey, RowKind, Statistics, TypeKey};
 
@@ -22,7 +24,7 @@ pub(super) struct Header {
 
 #[derive(Deserialize)]
 pub(super) struct Body {
-    pub(super) passes: Vec<SavedRow>,
+    pub(super) passes: Rows,
     pub(super) peak: Option<Peak>,
     #[serde(default)]
     pub(super) most_live: Vec<TypeBytes>,
@@ -30,6 +32,29 @@ pub(super) struct Body {
     pub(super) tracks: Vec<TrackRecord>,
     #[serde(default, deserialize_with = "statistic::read_list")]
     pub(super) statistics: Statistics,
+    // Version 1 has none of the rest.
+    #[serde(default)]
+    pub(super) targets: BTreeSet<Target>,
+    #[serde(default)]
+    pub(super) heap_peak: u64,
+    #[serde(default)]
+    pub(super) notices: Notices,
+    #[serde(default)]
+    pub(super) shared: Shared,
+    #[serde(default)]
+    pub(super) frames: Vec<Frame>,
+    pub(super) process: Option<Process>,
+    pub(super) site_interval: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Process {
+    pub(super) live: u64,
+    pub(super) peak: u64,
+    pub(super) path: Vec<Step>,
+    pub(super) unit: Option<String>,
+    pub(super) resident: Option<u64>,
+    pub(super) peak_resident: Option<u64>,
 }
 
 pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -50,7 +50,7 @@ impl Report {
     pub fn types(&self) -> Vec<TypeUsage<'_>> {
         let mut types = by_type(self.walk().flat_map(|(_, row)| tallies(row)));
         for usage in &mut types {
-            usage.most_live = self.most_live.get(usage.key).copied();
+            usage.most_live = self.recorded.run.most_live.get(usage.key).copied();
         }
         types
     }

@@ -77,6 +77,12 @@ impl Distribution {
         self.count = self.count.saturating_add(other.count);
         self.sum = self.sum.saturating_add(other.sum);
         self.buckets.extend(&other.buckets);
+        self.join_buckets();
+    }
+
+    pub(crate) fn join_buckets(&mut self) {
+        // The histogram ends its last bucket at `u64::MAX - 1`, though `u64::MAX` is in it.
+        self.buckets.iter_mut().filter(|b| b.0 == u64::MAX - 1).for_each(|b| b.0 = u64::MAX);
         self.buckets.sort();
         self.buckets.dedup_by(|next, kept| {
             let same = next.0 == kept.0;

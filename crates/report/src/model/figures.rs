@@ -5,8 +5,10 @@ use std::ops::{Deref, DerefMut};
 use std::sync::LazyLock;
 
 use super::distribution::Distribution;
+use super::growth::Growth;
 use super::keys::{RegionKey, TypeKey};
 use super::mark::Marks;
+use super::sites::Sites;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Figures {
@@ -14,11 +16,27 @@ pub struct Figures {
     pub self_allocated: u64,
     pub self_segment_bytes: u64,
     pub retained: i64,
+    /// What it retained in a family that no scope around it watches. The total adds this to what
+    /// the top-level rows retained.
+    pub retained_elsewhere: i64,
     pub peak: u64,
     /// Wall time, nested scopes included, if time was on.
     pub nanos: Option<u64>,
     pub marks: Marks,
+    /// `None` unless the heap was counted.
+    pub heap: Option<Box<HeapFigures>>,
     pub detail: BoxedDetail,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct HeapFigures {
+    pub self_allocated: u64,
+    /// Requests to the allocator, without nested scopes.
+    pub self_calls: u64,
+    pub retained: i64,
+    pub peak: u64,
+    pub per_call: Distribution,
+    pub worst_units: BTreeMap<String, u64>,
 }
 
 /// The figures that are collections.
@@ -33,6 +51,11 @@ pub struct Detail {
     pub types: BTreeMap<(RegionKey, TypeKey), Tally>,
     /// The saved words of marks that only a newer release knows.
     pub unknown_marks: BTreeSet<String>,
+    /// By ticket: 1 for each report that found the scope open, and minus that count in the report
+    /// in which it closed. So the entries of a closed scope cancel in a merge.
+    pub open_scopes: BTreeMap<u64, i64>,
+    pub sites: Sites,
+    pub growth: Growth,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -51,6 +74,15 @@ impl Figures {
         if let Some(other) = &other.detail.0 {
             self.detail.per_call.merge(&other.per_call);
             merge_maxima(&mut self.detail.worst_units, &other.worst_units);
+            self.detail.growth.merge(&other.growth);
+            for (&ticket, &more) in &other.open_scopes {
+                let count = self.detail.open_scopes.remove(&ticket).unwrap_or(0).wrapping_add(more);
+                self.detail.open_scopes.extend((count != 0).then_some((ticket, count)));
+            }
+        }
+        if let Some((heap, other)) = self.heap_beside(other) {
+            heap.per_call.merge(&other.per_call);
+            merge_maxima(&mut heap.worst_units, &other.worst_units);
         }
     }
 
@@ -59,6 +91,11 @@ impl Figures {
         add(&mut self.calls, other.calls);
         add(&mut self.self_allocated, other.self_allocated);
         add(&mut self.self_segment_bytes, other.self_segment_bytes);
+        self.retained_elsewhere = self.retained_elsewhere.wrapping_add(other.retained_elsewhere);
+        if let Some((heap, other)) = self.heap_beside(other) {
+            add(&mut heap.self_allocated, other.self_allocated);
+            add(&mut heap.self_calls, other.self_calls);
+        }
         self.marks = self.marks.union(other.marks);
         for word in &other.detail.unknown_marks {
             self.detail.unknown_marks.insert(word.clone());
@@ -70,6 +107,11 @@ impl Figures {
         for (key, tally) in &other.detail.types {
             self.detail.types.entry(key.clone()).or_default().merge(tally);
         }
+        other
+            .detail
+            .sites
+            .iter()
+            .for_each(|(stack, bytes)| self.detail.sites.add(stack.into(), bytes));
     }
 
     /// Adds only the figures that were read at entry and exit, and so cover nested scopes.
@@ -77,6 +119,15 @@ impl Figures {
         self.retained = self.retained.wrapping_add(other.retained);
         self.peak = self.peak.max(other.peak);
         self.nanos = self.nanos.into_iter().chain(other.nanos).reduce(u64::saturating_add);
+        if let Some((heap, other)) = self.heap_beside(other) {
+            heap.retained = heap.retained.wrapping_add(other.retained);
+            heap.peak = heap.peak.max(other.peak);
+        }
+    }
+
+    /// The heap figures of both, if `other` has any to add.
+    fn heap_beside<'a>(&mut self, other: &'a Self) -> Option<(&mut HeapFigures, &'a HeapFigures)> {
+        other.heap.as_deref().map(|other| (&mut **self.heap.get_or_insert_default(), other))
     }
 }
 

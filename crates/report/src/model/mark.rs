@@ -24,9 +24,14 @@ pub enum Mark {
     Open,
     /// A saved report has a mark that only a newer release knows.
     Unknown,
+    /// Closed on another thread than it began on, so its heap figures are partial.
+    OtherThread,
+    /// Its bytes grow clearly faster than the size of its units. See [`Row::growth`](crate::Row::growth).
+    Superlinear,
 }
 
 /// Every mark in order of declaration: its letter in tables, its saved word and its explanation.
+/// A mark that follows from other figures has no word.
 #[rustfmt::skip]
 pub(crate) const MARKS: &[(Mark, char, &str, &str)] = &[
     (Mark::LowerBound, 'B', "lower_bound", "a foreign arena: allocated and peak are lower bounds"),
@@ -38,6 +43,8 @@ pub(crate) const MARKS: &[(Mark, char, &str, &str)] = &[
     (Mark::NeverClosed, 'N', "never_closed", "never closed"),
     (Mark::Open, 'O', "open", "still open when the report was taken"),
     (Mark::Unknown, '?', "", "marked by a newer regionscope"),
+    (Mark::OtherThread, 'T', "other_thread", "closed on another thread than it began on: heap figures are partial"),
+    (Mark::Superlinear, 'G', "", "grows faster than its input"),
 ];
 
 impl Mark {

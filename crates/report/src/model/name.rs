@@ -10,9 +10,10 @@ pub(crate) const TOTAL: &str = "total";
 /// What goes between the labels of a nested row's path.
 pub const NESTED: &str = " > ";
 
-/// A row's path from the top down, as text.
+/// A row's path from the top down, as text. With no row on it, it is the outside row's.
 pub(crate) fn path_label<'a>(path: impl Iterator<Item = (RowKind, &'a str)>) -> String {
-    path.map(|(kind, name)| kind.label(name)).collect::<Vec<_>>().join(NESTED)
+    let labels: Vec<_> = path.map(|(kind, name)| kind.label(name)).collect();
+    if labels.is_empty() { RowKind::Outside.label("") } else { labels.join(NESTED) }
 }
 
 /// Displays a name on one line, so that no two names read alike.

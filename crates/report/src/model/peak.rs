@@ -68,7 +68,7 @@ impl Peak {
 
 /// The row that was running at a peak, as text views show it.
 pub fn peak_label(peak: &Peak) -> String {
-    if peak.0.path.is_empty() { RowKind::Outside.label("") } else { path_label(peak.path()) }
+    path_label(peak.path())
 }
 
 /// Where a family's segment bytes had gone at the [`Peak`].

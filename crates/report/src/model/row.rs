@@ -1,14 +1,16 @@
 //! One row of the pass tree.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::time::Duration;
-use std::{iter, mem};
 
 use super::distribution::Distribution;
 use super::figures::{Figures, add};
+use super::heap::HeapUsage;
 use super::keys::RowKind;
 use super::mark::{Mark, Marks};
 use super::name::Escaped;
+use super::sites::Site;
 
 /// The most levels of [`RowKind::Pass`] rows in a report. One overflow row may lie under them.
 pub const MAX_DEPTH: usize = 100;
@@ -27,6 +29,8 @@ pub struct Pass {
 }
 
 /// The figures of one pass under one parent, over all its calls. Sizes are in bytes.
+///
+/// Its own methods give region bytes, and [`heap`](Self::heap) gives the same for the heap.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Row {
     pub(crate) name: String,
@@ -40,14 +44,18 @@ pub struct Row {
 /// A row's self figures plus those of the rows nested in it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Sums {
-    allocated: u64,
-    segment_bytes: u64,
+    pub(crate) allocated: u64,
+    pub(crate) segment_bytes: u64,
+    pub(crate) heap_allocated: u64,
+    pub(crate) heap_calls: u64,
 }
 
 impl Sums {
     pub(crate) fn merge(&mut self, other: Self) {
         add(&mut self.allocated, other.allocated);
         add(&mut self.segment_bytes, other.segment_bytes);
+        add(&mut self.heap_allocated, other.heap_allocated);
+        add(&mut self.heap_calls, other.heap_calls);
     }
 }
 
@@ -109,10 +117,42 @@ impl Row {
 
     /// The units behind the largest calls, each with the bytes of its largest, worst first.
     pub fn worst_units(&self) -> Vec<(&str, u64)> {
-        let units = self.figures.detail.worst_units.iter();
-        let mut units: Vec<_> = units.map(|(unit, &bytes)| (unit.as_str(), bytes)).collect();
-        units.sort_by_key(|&(_, bytes)| Reverse(bytes));
-        units
+        worst_first(&self.figures.detail.worst_units)
+    }
+
+    /// The figures of the heap, if the program had `Heap` as its global allocator.
+    pub fn heap(&self) -> Option<HeapUsage> {
+        self.figures.heap.as_deref().map(|own| HeapUsage {
+            allocated: self.sums.heap_allocated,
+            self_allocated: own.self_allocated,
+            retained: own.retained,
+            peak: own.peak,
+            calls: self.sums.heap_calls,
+        })
+    }
+
+    /// [`per_call`](Self::per_call) for the heap.
+    pub fn heap_per_call(&self) -> Option<&Distribution> {
+        self.figures.heap.as_ref().map(|heap| &heap.per_call)
+    }
+
+    /// [`worst_units`](Self::worst_units) for the heap.
+    pub fn heap_worst_units(&self) -> Vec<(&str, u64)> {
+        self.figures.heap.as_ref().map_or_else(Vec::new, |heap| worst_first(&heap.worst_units))
+    }
+
+    /// The source lines that asked for this row's self bytes, on the heap and in regions, largest
+    /// first. It is empty unless the profile had the option `sites`.
+    pub fn sites(&self) -> &[Site] {
+        self.figures.detail.sites.lines()
+    }
+
+    /// The exponent k, where a unit of size n takes about n^k bytes, heap and regions together.
+    ///
+    /// It is fitted to the largest five power-of-two classes of size. With fewer than three, or
+    /// with sizes less than three times apart, it is `None`.
+    pub fn growth(&self) -> Option<f64> {
+        self.figures.detail.growth.fit().map(|fit| fit.exponent)
     }
 
     /// The rows nested in this one.
@@ -123,9 +163,28 @@ impl Row {
     /// The recorded marks, and those that follow from other figures.
     pub(crate) fn all_marks(&self) -> Marks {
         let Figures { marks, detail, .. } = &self.figures;
-        marks.union(
-            (!detail.unknown_marks.is_empty()).then_some(Mark::Unknown).into_iter().collect(),
-        )
+        let derived = [
+            (!detail.unknown_marks.is_empty()).then_some(Mark::Unknown),
+            detail.open_scopes.values().any(|&count| count > 0).then_some(Mark::Open),
+            detail.growth.fit().filter(|fit| fit.is_steep).map(|_| Mark::Superlinear),
+        ];
+        marks.union(derived.into_iter().flatten().collect())
+    }
+
+    /// Adds the self figures to a row that stands for several, with every mark that this one shows.
+    pub(crate) fn add_self_to(&self, figures: &mut Figures) {
+        figures.merge_self(&self.figures);
+        figures.marks = figures.marks.union(self.all_marks());
+    }
+
+    /// The heap and region bytes allocated, nested scopes included.
+    pub(crate) fn all_allocated(&self) -> u64 {
+        self.sums.allocated.saturating_add(self.sums.heap_allocated)
+    }
+
+    /// The same without nested scopes.
+    pub(crate) fn all_self_allocated(&self) -> u64 {
+        self.self_allocated().saturating_add(self.heap().map_or(0, |heap| heap.self_allocated))
     }
 
     /// A row with no name and no children.
@@ -147,65 +206,38 @@ impl Row {
 
     /// Works out the sums, once the children have theirs.
     pub(crate) fn add_up(&mut self) {
-        let own = &self.figures;
-        self.sums = Sums { allocated: own.self_allocated, segment_bytes: own.self_segment_bytes };
+        if self.children.iter().any(|child| child.figures.heap.is_some()) {
+            self.figures.heap.get_or_insert_default();
+        }
+        let (own, heap) = (&self.figures, self.figures.heap.as_ref());
+        self.sums = Sums {
+            allocated: own.self_allocated,
+            segment_bytes: own.self_segment_bytes,
+            heap_allocated: heap.map_or(0, |heap| heap.self_allocated),
+            heap_calls: heap.map_or(0, |heap| heap.self_calls),
+        };
         self.children.iter().for_each(|child| self.sums.merge(child.sums));
     }
 }
 
+fn worst_first(units: &BTreeMap<String, u64>) -> Vec<(&str, u64)> {
+    let mut units: Vec<_> = units.iter().map(|(unit, &bytes)| (unit.as_str(), bytes)).collect();
+    units.sort_by_key(|&(_, bytes)| Reverse(bytes));
+    units
+}
+
+/// Everything that was recorded for a row.
+pub fn figures_of(row: &Row) -> &Figures {
+    &row.figures
+}
+
 impl Pass {
-    /// The row, still to be [joined](join) with its siblings.
+    /// The row, still to be joined with its siblings.
     pub(crate) fn into_row(self) -> Row {
         let Self { name, kind, order, figures, children } = self;
         let children = children.into_iter().map(Self::into_row).collect();
         Row { name, kind, order, figures, sums: Sums::default(), children }
     }
-}
-
-/// At every depth, merges siblings of the same kind and name, adds them up and puts them in order.
-pub(crate) fn join(rows: &mut Vec<Row>) {
-    rows.sort_by(|a, b| a.key().cmp(&b.key()));
-    rows.dedup_by(|next, kept| {
-        let same = next.key() == kept.key();
-        if same {
-            kept.order = kept.order.min(next.order);
-            kept.figures.merge(&next.figures);
-            kept.children.extend(mem::take(&mut next.children));
-        }
-        same
-    });
-    for row in rows.iter_mut() {
-        join(&mut row.children);
-        row.add_up();
-    }
-    rows.sort_unstable_by(|a, b| a.rank().cmp(&b.rank()));
-}
-
-/// Every row with its depth, each parent just before its children.
-pub(crate) fn walk(rows: &[Row]) -> impl Iterator<Item = (usize, &Row)> {
-    let mut levels = vec![rows.iter()];
-    iter::from_fn(move || {
-        loop {
-            if let Some(row) = levels.last_mut()?.next() {
-                levels.push(row.children.iter());
-                return Some((levels.len() - 2, row));
-            }
-            levels.pop();
-        }
-    })
-}
-
-/// Turns the depths of a walk into paths: the labels from the top down, joined by `separator`.
-pub fn paths<'a>(
-    walk: impl Iterator<Item = (usize, &'a Row)>,
-    separator: &str,
-) -> impl Iterator<Item = (String, &'a Row)> {
-    let mut labels = Vec::new();
-    walk.map(move |(depth, row)| {
-        labels.truncate(depth);
-        labels.push(label(row));
-        (labels.join(separator), row)
-    })
 }
 
 /// A row's name as text views show it.

@@ -2,13 +2,14 @@
 
 use std::cmp::Ordering;
 
+use super::merged::{Item, Merged};
 use super::statistic_value::{StatisticValue, kind};
 
 /// The statistics of one or more processes at one moment. It displays as a table for each kind.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Statistics {
     /// In the order of [`Statistic::compare`], with no two equal by it.
-    entries: Vec<Statistic>,
+    entries: Merged<Statistic>,
 }
 
 /// One entry of [`Statistics`].
@@ -41,7 +42,7 @@ impl Statistics {
     /// Adds the figures of `other`, which should come from another process. The result is the same
     /// in whatever order snapshots are merged.
     pub fn merge(&mut self, other: &Self) {
-        *self = statistics(self.entries.drain(..).chain(other.iter().cloned()));
+        self.entries.append(other.entries.to_vec());
     }
 
     /// Refuses a list that no program could have saved.
@@ -53,7 +54,7 @@ impl Statistics {
             .map(|pair| (&pair[0], "is listed twice"))
             .or_else(|| entries.iter().find_map(|entry| Some((entry, entry.value.fault()?))));
         match fault {
-            None => Ok(Self { entries }),
+            None => Ok(Self { entries: Merged::new(entries) }),
             Some((entry, fault)) => {
                 let (kind, name) = (kind(&entry.value), super::name::Escaped(&entry.name));
                 Err(format!("the {kind} {name} {fault}"))
@@ -65,19 +66,30 @@ impl Statistics {
 /// Statistics of the same name and kind become one.
 pub fn statistics(entries: impl IntoIterator<Item = Statistic>) -> Statistics {
     let mut entries = Vec::from_iter(entries);
-    entries.sort_by(Statistic::compare);
-    entries.dedup_by(|next, kept| {
-        let same = kept.compare(next).is_eq();
-        if same {
-            kept.value.merge(&next.value);
-            // Any rule would do that ignores order and prefers some text to none.
-            if next.description > kept.description {
-                kept.description = std::mem::take(&mut next.description);
+    Statistic::tidy(&mut entries);
+    Statistics { entries: Merged::new(entries) }
+}
+
+impl Item for Statistic {
+    /// Statistics are the user's memory, so work on them is counted.
+    fn on_read<R>(work: impl FnOnce() -> R) -> R {
+        work()
+    }
+
+    fn tidy(entries: &mut Vec<Self>) {
+        entries.sort_by(Statistic::compare);
+        entries.dedup_by(|next, kept| {
+            let same = kept.compare(next).is_eq();
+            if same {
+                kept.value.merge(&next.value);
+                // Any rule would do that ignores order and prefers some text to none.
+                if next.description > kept.description {
+                    kept.description = std::mem::take(&mut next.description);
+                }
             }
-        }
-        same
-    });
-    Statistics { entries }
+            same
+        });
+    }
 }
 
 /// One entry.

@@ -2,6 +2,8 @@
 
 use std::time::{Duration, SystemTime};
 
+use super::merged::Item;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
 #[allow(missing_docs)]
@@ -30,11 +32,30 @@ pub struct SpanRecord {
     pub live_at_entry: u64,
     pub live_at_exit: u64,
     pub most_live: u64,
+    /// The same for the heap of its thread, if that was counted.
+    #[cfg_attr(feature = "json", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub heap: Option<SpanBytes>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
+#[allow(missing_docs)]
+pub struct SpanBytes {
+    pub allocated: u64,
+    pub live_at_entry: u64,
+    pub live_at_exit: u64,
+    pub most_live: u64,
 }
 
 /// The timeline of one profile.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Track(pub(crate) TrackRecord);
+
+impl Item for Track {
+    fn tidy(tracks: &mut Vec<Self>) {
+        tracks.sort_by(|a, b| a.0.cmp(&b.0));
+    }
+}
 
 impl Track {
     /// When the track began.
@@ -45,7 +66,7 @@ impl Track {
 
     /// The scopes, in order of entry.
     pub fn spans(&self) -> impl ExactSizeIterator<Item = Span<'_>> {
-        self.0.spans.iter().map(|span| Span { span, names: &self.0.names })
+        self.0.spans.iter().map(|span| Span { span, names: &self.0.names, of_heap: false })
     }
 
     /// The number of scopes that came after the timeline was full.
@@ -59,6 +80,7 @@ impl Track {
 pub struct Span<'a> {
     span: &'a SpanRecord,
     names: &'a [String],
+    of_heap: bool,
 }
 
 impl<'a> Span<'a> {
@@ -84,21 +106,37 @@ impl<'a> Span<'a> {
 
     /// Bytes handed out during the scope, nested scopes included.
     pub fn allocated(&self) -> u64 {
-        self.span.allocated
+        self.bytes().allocated
     }
 
     /// Live bytes at entry.
     pub fn live_at_entry(&self) -> u64 {
-        self.span.live_at_entry
+        self.bytes().live_at_entry
     }
 
     /// Live bytes at exit.
     pub fn live_at_exit(&self) -> u64 {
-        self.span.live_at_exit
+        self.bytes().live_at_exit
     }
 
     /// Most live bytes at any moment of the scope.
     pub fn most_live(&self) -> u64 {
-        self.span.most_live
+        self.bytes().most_live
+    }
+
+    /// The same scope with the bytes of its thread's heap in place of those of regions, if the heap
+    /// was counted.
+    pub fn heap(&self) -> Option<Self> {
+        self.span.heap.map(|_| Self { of_heap: true, ..*self })
+    }
+
+    fn bytes(&self) -> SpanBytes {
+        let SpanRecord { allocated, live_at_entry, live_at_exit, most_live, heap, .. } = *self.span;
+        heap.filter(|_| self.of_heap).unwrap_or(SpanBytes {
+            allocated,
+            live_at_entry,
+            live_at_exit,
+            most_live,
+        })
     }
 }

@@ -3,7 +3,8 @@
 use super::table::Table;
 use crate::analysis::columns::{COLUMNS, Column, Unit};
 use crate::analysis::numbers::{kb, share};
-use crate::model::row::{label, legend, letters, paths, walk};
+use crate::model::row::{label, legend, letters};
+use crate::model::tree::{paths, walk};
 use crate::{Row, RowKind};
 
 pub(super) fn tree(rows: &[Row], total: &Row) -> Table {
@@ -29,8 +30,10 @@ fn table(title: &str, rows: &[Row], total: &Row, flat: bool) -> Table {
                 .map(|figure| column.unit.show(figure))
                 .unwrap_or_default()
         };
-        let part =
-            share(if flat { row.self_allocated() } else { row.allocated() }, total.allocated());
+        let part = share(
+            if flat { row.all_self_allocated() } else { row.all_allocated() },
+            total.all_allocated(),
+        );
         Vec::from_iter(sizes.iter().map(cell).chain([part]).chain(times.iter().map(cell)))
     };
     let (heading, share) =

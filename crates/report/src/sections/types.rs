@@ -7,7 +7,7 @@ use crate::analysis::numbers::share;
 use crate::analysis::type_names::TypeNames;
 use crate::model::figures::Tally;
 use crate::model::name::NESTED;
-use crate::model::row::{paths, walk};
+use crate::model::tree::{paths, walk};
 use crate::{Report, RowKind, TypeKey, TypeUsage, View};
 
 pub(super) fn overall(report: &Report, view: &View) -> Table {

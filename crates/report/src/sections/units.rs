@@ -4,7 +4,8 @@ use super::table::Table;
 use crate::Row;
 use crate::model::distribution::PERCENTILES;
 use crate::model::name::{Escaped, NESTED};
-use crate::model::row::{label, paths, walk};
+use crate::model::row::label;
+use crate::model::tree::{paths, walk};
 
 /// How many units each pass shows.
 const WORST: usize = 3;

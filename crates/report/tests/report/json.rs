@@ -53,8 +53,8 @@ fn a_mark_from_a_newer_release_is_shown_and_kept_through_a_merge() {
 
 #[test]
 fn a_newer_version_is_named_whatever_it_holds() {
-    let json = r#"{"passes": 7, "format": "regionscope-report", "version": 2}"#;
-    check_refusal(json, "has format version 2, and this reads 1; use a newer regionscope");
+    let json = r#"{"passes": 7, "format": "regionscope-report", "version": 3}"#;
+    check_refusal(json, "has format version 3, and this reads 1 to 2; use a newer regionscope");
 }
 
 #[test]

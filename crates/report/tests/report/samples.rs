@@ -80,6 +80,7 @@ pub(crate) fn records(passes: Vec<Pass>) -> Vec<internal::Pass> {
             nanos,
             marks,
             detail,
+            ..Figures::default()
         };
         internal::Pass { name, kind, order, figures, children: records(children) }
     };
@@ -179,6 +180,7 @@ pub(crate) fn compilation() -> Report {
             live_at_entry: entry * KB,
             live_at_exit: exit * KB,
             most_live: most * KB,
+            heap: None,
         }
     };
     let track = internal::TrackRecord {
@@ -196,8 +198,9 @@ pub(crate) fn compilation() -> Report {
         peak: Some(peak),
         most_live: [(named("Node"), 64 * KB), (named("[u64]"), 25 * KB)].into(),
         tracks: vec![track],
+        ..internal::Record::default()
     }
-    .finish();
+    .finish_for(|| None);
     let statistics = [
         ("opt", StatisticValue::Sum),
         ("opt/folds", internal::counter(7)),
@@ -237,6 +240,7 @@ pub(crate) fn random(rng: &mut Rng) -> Report {
         peak: rng.bool().then_some(peak),
         most_live: [(named(&name(rng)), rng.u64(..live))].into(),
         tracks: vec![internal::TrackRecord { start_micros, names, spans: vec![span], dropped: 0 }],
+        ..internal::Record::default()
     }
     .finish();
     let hits = internal::statistic(&name(rng), "", internal::counter(rng.u64(..9)));
