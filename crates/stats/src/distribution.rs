@@ -2,9 +2,10 @@
 #![forbid(unsafe_code)]
 
 use std::fmt;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use regionscope_memory::process::Lock;
 use regionscope_report::internal::Recorder;
+use regionscope_tally::uncounted;
 
 use crate::header::Header;
 use crate::registry::Declared;
@@ -30,13 +31,13 @@ use crate::{Statistic, StatisticValue};
 /// ```
 pub struct Distribution {
     header: Header,
-    recorder: Mutex<Recorder>,
+    recorder: Lock<Recorder>,
 }
 
 impl Distribution {
     #[doc(hidden)]
     pub const fn __new(name: &'static str, description: &'static str) -> Self {
-        Self { header: Header::new(name, description), recorder: Mutex::new(Recorder::new()) }
+        Self { header: Header::new(name, description), recorder: Lock::new(Recorder::new()) }
     }
 
     /// Adds one value.
@@ -48,11 +49,7 @@ impl Distribution {
     }
 
     fn insert(&self, value: u64) {
-        self.recorder().record(value);
-    }
-
-    fn recorder(&self) -> MutexGuard<'_, Recorder> {
-        self.recorder.lock().unwrap_or_else(PoisonError::into_inner)
+        uncounted(|| self.recorder.lock_registered().record(value));
     }
 }
 
@@ -68,7 +65,14 @@ impl Declared for Distribution {
         &self.header
     }
 
+    fn prepare(&'static self) {
+        self.recorder.register();
+    }
+
     fn read(&self) -> Vec<Statistic> {
-        vec![self.header.with(StatisticValue::Distribution(self.recorder().snapshot()))]
+        vec![
+            self.header
+                .with(StatisticValue::Distribution(self.recorder.lock_registered().snapshot())),
+        ]
     }
 }

@@ -3,11 +3,13 @@
 
 use std::fmt;
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use std::time::SystemTime;
 
 use regionscope_memory::process::{self, Resident};
 use regionscope_memory::{PoolProvider, SegmentProvider};
 use regionscope_report::internal::Kb;
+use regionscope_tally::uncounted;
 
 use crate::{ENABLED, os, set_mask_from_env, snapshot};
 
@@ -16,8 +18,8 @@ use crate::{ENABLED, os, set_mask_from_env, snapshot};
 /// After it come the date, the process's CPU time and resident memory, the default provider's bytes,
 /// and a warning if any of that provider's segments were never returned.
 ///
-/// Make it first in `main`, so that it is dropped after every region. It prints when a panic unwinds
-/// too, but not on [`std::process::exit`], which runs no destructors.
+/// Make it first in `main`, so that it is dropped after every region. It also prints when a panic
+/// unwinds, and on [`std::process::exit`] (except on Windows), but only once.
 ///
 /// ```
 /// # use regionscope_stats as stats;
@@ -33,35 +35,67 @@ impl PrintAtExit {
     /// the default; one set after it overrides the environment.
     pub fn from_env() -> Self {
         set_mask_from_env();
+        if ENABLED {
+            WAITING.fetch_add(1, Relaxed);
+            if OWNER.swap(process_id(), Relaxed) == 0 {
+                process::at_exit(print_if_waiting);
+            }
+        }
         Self
     }
+}
+
+/// How many guards have yet to print.
+static WAITING: AtomicUsize = AtomicUsize::new(0);
+/// The process that made the last guard. A forked child that exits must not print its parent's.
+static OWNER: AtomicU32 = AtomicU32::new(0);
+
+fn process_id() -> u32 {
+    if cfg!(unix) { std::process::id() } else { 1 }
 }
 
 impl Drop for PrintAtExit {
     #[inline]
     fn drop(&mut self) {
-        if ENABLED {
-            print();
+        if ENABLED && WAITING.fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1)).is_ok() {
+            print(Process { ran_destructors: true });
         }
     }
 }
 
-fn print() {
-    let statistics = snapshot();
-    if !statistics.is_empty() {
-        // One write keeps the text together. If it fails, there is nowhere left to say so.
-        let _ = io::stderr().write_all(format!("{statistics}\n{Process}").as_bytes());
+extern "C" fn print_if_waiting() {
+    if OWNER.load(Relaxed) == process_id() && WAITING.swap(0, Relaxed) > 0 {
+        print(Process { ran_destructors: false });
     }
 }
 
+fn print(process: Process) {
+    uncounted(|| {
+        let statistics = snapshot();
+        if !statistics.is_empty() {
+            // One write keeps the text together. If it fails, there is nowhere left to say so.
+            let _ = io::stderr().write_all(format!("{statistics}\n{process}").as_bytes());
+        }
+    });
+}
+
 /// Displays the figures of this process at this moment.
-struct Process;
+struct Process {
+    /// If not, regions are expected to be alive still.
+    ran_destructors: bool,
+}
 
 impl fmt::Display for Process {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "date              {}", humantime::format_rfc3339_seconds(SystemTime::now()))?;
+        if os::HAS_CLOCK {
+            writeln!(
+                f,
+                "date              {}",
+                humantime::format_rfc3339_seconds(SystemTime::now())
+            )?;
+        }
         if let Some(cpu) = os::process_cpu_time() {
-            let (user, system) = (cpu.user.as_secs_f64(), cpu.system.as_secs_f64());
+            let (user, system) = ((cpu.total - cpu.system).as_secs_f64(), cpu.system.as_secs_f64());
             writeln!(f, "process CPU time  {user:.3} s user, {system:.3} s system")?;
         }
         if let Some(Resident { current, peak }) = process::resident() {
@@ -70,13 +104,13 @@ impl fmt::Display for Process {
         let usage = PoolProvider.usage();
         let (current, peak) = (Kb(usage.current()), Kb(usage.peak()));
         writeln!(f, "default provider  {current} kB now with its cache, {peak} kB at peak")?;
-        match usage.unreturned() {
-            0 => Ok(()),
-            bytes => writeln!(
+        if self.ran_destructors && usage.unreturned() > 0 {
+            writeln!(
                 f,
                 "warning: {} kB of segments were never returned: a region was leaked or is still alive",
-                Kb(bytes)
-            ),
+                Kb(usage.unreturned())
+            )?;
         }
+        Ok(())
     }
 }

@@ -37,7 +37,12 @@ impl Header {
     }
 
     pub(crate) fn with(&self, value: StatisticValue) -> Statistic {
-        internal::statistic(self.name, self.description, value)
+        self.with_note("", value)
+    }
+
+    /// This statistic's row, with `note` after its description.
+    pub(crate) fn with_note(&self, note: &str, value: StatisticValue) -> Statistic {
+        internal::statistic(self.name, &[self.description, note].concat(), value)
     }
 }
 

@@ -3,10 +3,11 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
-use std::sync::{Mutex, PoisonError};
 use std::{env, iter};
 
+use regionscope_memory::process::Lock;
 use regionscope_report::internal::Escaped;
+use regionscope_tally::uncounted;
 
 use crate::ENABLED;
 use crate::registry::{Declared, declared};
@@ -34,12 +35,15 @@ const VARIABLE: &str = "REGIONSCOPE_STATS";
 /// assert!(snapshot.get("opt/folds").is_some() && snapshot.get("options").is_none());
 /// ```
 pub fn set_mask(mask: &str) {
-    /// Keeps two masks that are set at once from mixing.
-    static SETTING: Mutex<()> = Mutex::new(());
-
-    if !ENABLED {
-        return;
+    if ENABLED {
+        uncounted(|| apply(mask));
     }
+}
+
+fn apply(mask: &str) {
+    /// Keeps two masks that are set at once from mixing.
+    static SETTING: Lock<()> = Lock::new(());
+
     let words = mask.split(',').map(str::trim_ascii).filter(|word| !word.is_empty());
     let words: BTreeSet<&str> = words.collect();
     for word in &words {
@@ -48,9 +52,13 @@ pub fn set_mask(mask: &str) {
             let _ = writeln!(io::stderr(), "{}", unknown(word));
         }
     }
-    let _setting = SETTING.lock().unwrap_or_else(PoisonError::into_inner);
+    let _setting = SETTING.lock();
     for statistic in declared() {
-        statistic.header().switch(words.iter().any(|word| picks(word, statistic)));
+        let is_picked = words.iter().any(|word| picks(word, statistic));
+        if is_picked {
+            statistic.prepare();
+        }
+        statistic.header().switch(is_picked);
     }
 }
 

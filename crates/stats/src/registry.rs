@@ -1,10 +1,10 @@
 //! The list of every declared statistic. It is put together before `main`, not on first use, so a
 //! statistic that is never hit is known all the same.
-#![forbid(unsafe_code)]
 
 use std::fmt::Debug;
-use std::iter;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr};
+use std::{iter, ptr};
 
 use crate::header::Header;
 use crate::{ENABLED, Statistic, Statistics};
@@ -17,43 +17,53 @@ pub trait Declared: Debug + Sync {
     /// Its rows in a snapshot.
     fn read(&self) -> Vec<Statistic>;
 
+    /// Called each time before it is switched on.
+    fn prepare(&'static self) {}
+
     /// The names of the rows that it has under its own.
     fn members(&self) -> &'static [&'static str] {
         &[]
     }
 }
 
+/// The start of the list. It takes no lock, so a forked child can always read it.
+static NEWEST: AtomicPtr<Registration> = AtomicPtr::new(ptr::null_mut());
+
 /// One entry of the list, which only grows.
 #[derive(Debug)]
 pub struct Registration {
     statistic: &'static dyn Declared,
+    is_submitted: AtomicBool,
     /// The entry that was newest when this one was submitted.
-    older: OnceLock<Option<&'static Self>>,
+    older: AtomicPtr<Self>,
 }
 
 impl Registration {
     /// An entry that is not on the list yet.
     pub const fn new(statistic: &'static dyn Declared) -> Self {
-        Self { statistic, older: OnceLock::new() }
+        Self {
+            statistic,
+            is_submitted: AtomicBool::new(false),
+            older: AtomicPtr::new(ptr::null_mut()),
+        }
     }
 
     /// Adds the entry, unless it is there: a WebAssembly host may run initialisers more than once.
     pub fn submit(&'static self) {
-        let mut newest = newest();
-        if self.older.set(*newest).is_ok() {
-            *newest = Some(self);
+        if !self.is_submitted.swap(true, Relaxed) {
+            _ = NEWEST.fetch_update(Release, Relaxed, |newest| {
+                self.older.store(newest, Relaxed);
+                Some(ptr::from_ref(self).cast_mut())
+            });
         }
     }
 }
 
-fn newest() -> MutexGuard<'static, Option<&'static Registration>> {
-    static NEWEST: Mutex<Option<&Registration>> = Mutex::new(None);
-    NEWEST.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 pub(crate) fn declared() -> impl Iterator<Item = &'static dyn Declared> {
-    let first = if ENABLED { *newest() } else { None };
-    iter::successors(first, |entry| *entry.older.get()?).map(|entry| entry.statistic)
+    // SAFETY: a link is null, or `submit` made it from a `&'static Registration`.
+    let follow = |link: &AtomicPtr<Registration>| unsafe { link.load(Acquire).as_ref() };
+    let first = if ENABLED { follow(&NEWEST) } else { None };
+    iter::successors(first, move |entry| follow(&entry.older)).map(|entry| entry.statistic)
 }
 
 /// Reads every statistic that the mask picks, used or not.

@@ -3,14 +3,15 @@
 
 use std::cell::RefCell;
 use std::marker::PhantomData;
-use std::ptr;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
+use std::{mem, ptr};
 
 use regionscope_report::internal;
+use regionscope_tally::uncounted;
 
 use crate::header::Header;
-use crate::os::{self, CpuTime};
+use crate::os::{self, CpuTime, HAS_CLOCK};
 use crate::registry::Declared;
 use crate::{Statistic, StatisticValue};
 
@@ -18,7 +19,8 @@ use crate::{Statistic, StatisticValue};
 ///
 /// Each thread is timed by itself, and the threads are added up. Time includes that of nested
 /// timers; *self* time is wall time without them. A timer that is started again inside itself
-/// counts every call, but the time once. Starting and stopping each make a system call.
+/// counts every call, but the time once. Starting and stopping each make a system call. On
+/// `wasm32-unknown-unknown`, which has no clock, a timer only counts calls, and its row says so.
 ///
 /// ```
 /// # use regionscope_stats::{self as stats, StatisticValue};
@@ -38,7 +40,7 @@ pub struct Timer {
     calls: AtomicU64,
     wall: Nanos,
     self_wall: Nanos,
-    user: Nanos,
+    cpu: Nanos,
     system: Nanos,
 }
 
@@ -50,7 +52,7 @@ impl Timer {
             calls: AtomicU64::new(0),
             wall: Nanos::new(),
             self_wall: Nanos::new(),
-            user: Nanos::new(),
+            cpu: Nanos::new(),
             system: Nanos::new(),
         }
     }
@@ -73,7 +75,9 @@ impl Timer {
     }
 
     fn value(&self, has_cpu_time: bool) -> StatisticValue {
-        let cpu = has_cpu_time.then(|| (self.user.get(), self.system.get()));
+        // A whole tick of system time may land in one short call. That evens out over many.
+        let (total, system) = (self.cpu.get(), self.system.get());
+        let cpu = has_cpu_time.then(|| (total.saturating_sub(system), system.min(total)));
         internal::timer(self.calls.load(Relaxed), self.wall.get(), self.self_wall.get(), cpu)
     }
 }
@@ -85,7 +89,8 @@ impl Declared for Timer {
     }
 
     fn read(&self) -> Vec<Statistic> {
-        vec![self.header.with(self.value(os::thread_cpu_time().is_some()))]
+        let note = if HAS_CLOCK { "" } else { " (not timed: this target has no clock)" };
+        vec![self.header.with_note(note, self.value(os::thread_cpu_time().is_some()))]
     }
 }
 
@@ -158,11 +163,20 @@ struct Call<'t> {
     self_wall: Duration,
 }
 
-/// Does nothing late in a thread's exit, once the stack is gone: such a call is counted, not timed.
+/// Does nothing without a clock, or late in a thread's exit, once the stack is gone. Such a call is
+/// counted, not timed.
 #[inline(never)]
 fn with_stack(change: impl FnOnce(&mut Stack<'static>)) {
     thread_local!(static STACK: RefCell<Stack<'static>> = const { RefCell::new(Stack::new()) });
-    let _ = STACK.try_with(|stack| change(&mut stack.borrow_mut()));
+    if HAS_CLOCK {
+        _ = uncounted(|| STACK.try_with(|stack| change(&mut stack.borrow_mut())));
+    }
+}
+
+impl Drop for Stack<'_> {
+    fn drop(&mut self) {
+        uncounted(|| drop(mem::take(&mut self.calls)));
+    }
 }
 
 impl<'t> Stack<'t> {
@@ -185,7 +199,7 @@ impl<'t> Stack<'t> {
         timer.self_wall.add(call.self_wall);
         if let Some(start) = call.start {
             timer.wall.add(now.wall - start.wall);
-            timer.user.add(now.cpu.user.saturating_sub(start.cpu.user));
+            timer.cpu.add(now.cpu.total.saturating_sub(start.cpu.total));
             timer.system.add(now.cpu.system.saturating_sub(start.cpu.system));
         }
     }
@@ -213,7 +227,8 @@ mod tests {
         let (mut stack, origin) = (Stack::new(), Instant::now());
         for (tick, event) in (0..).zip(events.chars()) {
             let [wall, user, system] = [10, 6, 3].map(|nanos| Duration::from_nanos(nanos * tick));
-            let now = Reading { wall: origin + wall, cpu: CpuTime { user, system } };
+            let now =
+                Reading { wall: origin + wall, cpu: CpuTime { total: user + system, system } };
             match event {
                 'A' => stack.push(&timers[0], now),
                 'B' => stack.push(&timers[1], now),
@@ -223,7 +238,33 @@ mod tests {
         }
         let expected = expected
             .map(|(wall, own)| internal::timer(0, 10 * wall, 10 * own, Some((6 * wall, 3 * wall))));
-        assert_eq!(timers.map(|timer| timer.value(true)), expected);
+        assert_eq!(timers.each_ref().map(|timer| timer.value(true)), expected);
+    }
+
+    #[test]
+    #[cfg(any(target_os = "linux", target_vendor = "apple"))]
+    fn timers_that_take_turns_within_a_tick_get_their_own_cpu_time() {
+        static TIMERS: [Timer; 2] = [Timer::__new("a", ""), Timer::__new("b", "")];
+        let cpu = || os::thread_cpu_time().unwrap().total;
+        let began = cpu();
+        for (timer, micros) in [(&TIMERS[0], 50), (&TIMERS[1], 150)].repeat(10) {
+            with_stack(|stack| stack.push(timer, Reading::now()));
+            let until = cpu() + Duration::from_micros(micros);
+            while cpu() < until {}
+            timer.stop();
+        }
+        let [short, long] = TIMERS.each_ref().map(|timer| match timer.value(true) {
+            StatisticValue::Timer { user: Some(user), system: Some(system), .. } => user + system,
+            other => panic!("{other:?}"),
+        });
+        assert!(short.as_micros() >= 500 && long.as_micros() >= 1500, "{short:?} {long:?}");
+        assert!(short + long <= cpu() - began);
+        // A clock that moves by ticks would pass those checks too, with twenty long waits.
+        let steps = (0..100).map(|_| {
+            let start = cpu();
+            std::iter::repeat_with(cpu).find(|&now| now > start).unwrap() - start
+        });
+        assert!(steps.min().unwrap() < Duration::from_micros(100));
     }
 
     #[test]

@@ -148,3 +148,24 @@ fn the_guard_warns_of_segments_never_returned_but_not_of_cached_ones() {
     );
     assert!(errors.contains("warning: 4.0 kB of segments were never returned"), "{errors}");
 }
+
+#[test]
+fn the_guard_prints_once_when_dropped() {
+    assert_eq!(run(Some("opt"), compiler).matches("Constants folded").count(), 1);
+}
+
+#[cfg(unix)]
+#[test]
+fn the_guard_prints_once_on_exit_without_calling_live_regions_leaks() {
+    let errors = run(Some("opt"), || {
+        let _guards = [PrintAtExit::from_env(), PrintAtExit::from_env()];
+        let _live = PoolProvider.acquire(SegmentSize::at_least(1 << 20).unwrap());
+        FOLDS.add(3);
+        thread::spawn(|| std::process::exit(0)).join().unwrap();
+    });
+    assert_eq!(errors.matches("Constants folded     3").count(), 1, "{errors}");
+    assert!(
+        errors.contains("default provider  1024.0 kB") && !errors.contains("warning"),
+        "{errors}"
+    );
+}

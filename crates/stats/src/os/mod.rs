@@ -15,9 +15,14 @@ mod platform;
 
 pub(crate) use platform::{process_cpu_time, thread_cpu_time};
 
+/// Whether `Instant::now` and `SystemTime::now` work. In a browser they panic.
+pub(crate) const HAS_CLOCK: bool = !cfg!(all(target_family = "wasm", target_os = "unknown"));
+
 #[derive(Clone, Copy, Default)]
 pub(crate) struct CpuTime {
-    pub(crate) user: Duration,
+    /// User and system time together.
+    pub(crate) total: Duration,
+    /// The system's part, which may be far coarser.
     pub(crate) system: Duration,
 }
 
@@ -28,7 +33,7 @@ mod tests {
 
     #[test]
     fn a_thread_is_not_charged_for_the_work_of_another() {
-        let total = |time: Option<CpuTime>| time.map(|time| time.user + time.system).unwrap();
+        let total = |time: Option<CpuTime>| time.map(|time| time.total).unwrap();
         let work = Duration::from_millis(100);
         let worker = std::thread::spawn(move || while total(thread_cpu_time()) < work {});
         worker.join().unwrap();

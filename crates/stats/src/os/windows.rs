@@ -26,5 +26,5 @@ fn cpu_time(get_times: impl FnOnce(&mut [FILETIME; 4]) -> i32) -> Option<CpuTime
         let ticks = u64::from(time.dwHighDateTime) << 32 | u64::from(time.dwLowDateTime);
         Duration::from_nanos(ticks) * 100
     });
-    succeeded.then_some(CpuTime { user, system })
+    succeeded.then_some(CpuTime { total: user + system, system })
 }
