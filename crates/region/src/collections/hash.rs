@@ -5,17 +5,42 @@
 use core::any::type_name;
 use core::fmt;
 use core::hash::{BuildHasher, Hash};
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use foldhash::fast::{FixedState, FoldHasher};
+use hashbrown::hash_map::Entry;
 
 use crate::forward::{delegate, hash_as, iterate_as, wrap_collection};
 use crate::{Named, Region};
 
-/// The hasher of region maps and sets. It is fast, and its seed is fixed so that figures and
-/// iteration order repeat from run to run. **It is not for keys that an attacker chooses**: for
-/// those, use hashbrown's `with_hasher_in` with a keyed hasher and a `&Region`.
-#[derive(Clone, Debug, Default)]
-pub struct FixedHasher(FixedState);
+/// The hasher of region maps and sets. It is fast, and has no random seed, so figures and iteration
+/// order repeat from run to run. **It is not for keys that an attacker chooses**: for those, use
+/// hashbrown's `with_hasher_in` with a keyed hasher and a `&Region`.
+///
+/// An empty table takes its seed from the key that `insert`, `entry` or `extend` first gives it. If
+/// two tables had one seed, the keys of one would come out sorted by their places in the other, and
+/// pile up there while it is the smaller.
+#[derive(Debug, Default)]
+pub struct FixedHasher {
+    /// An atomic only because hashbrown gives no mutable access to a table's hasher.
+    seed: AtomicUsize,
+}
+
+impl FixedHasher {
+    /// For the hasher of an empty table only: it would lose any keys that it had.
+    #[cold]
+    #[inline]
+    fn take_seed_from(&self, key: &impl Hash) {
+        self.seed.store(Self::default().hash_one(key) as usize, Relaxed);
+    }
+}
+
+impl Clone for FixedHasher {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { seed: self.seed.load(Relaxed).into() }
+    }
+}
 
 /// The state of one hash by a [`FixedHasher`].
 #[derive(Clone)]
@@ -27,7 +52,7 @@ impl BuildHasher for FixedHasher {
 
     #[inline(always)]
     fn build_hasher(&self) -> Hashing {
-        Hashing(self.0.build_hasher())
+        Hashing(FixedState::with_seed(self.seed.load(Relaxed) as u64).build_hasher())
     }
 }
 
@@ -46,7 +71,7 @@ pub struct HashMap<'r, K, V>(hashbrown::HashMap<K, V, FixedHasher, Named<'r>>);
 pub struct HashSet<'r, K>(hashbrown::HashSet<K, FixedHasher, Named<'r>>);
 
 macro_rules! table {
-    ($table:ident<K $(, $value:ident)?>, $item:ty) => {
+    ($table:ident<K $(, $value:ident)?>, $item:ty, |$pattern:pat_param| $key:ident) => {
         impl<'r, K $(, $value)?> $table<'r, K $(, $value)?> {
             /// An empty table, which allocates nothing yet.
             #[inline]
@@ -77,11 +102,25 @@ macro_rules! table {
                 table.extend(items);
                 table
             }
+
+            #[inline(always)]
+            fn seed_if_empty(&mut self, key: &K)
+            where
+                K: Hash,
+            {
+                if self.0.is_empty() {
+                    self.0.hasher().take_seed_from(key);
+                }
+            }
         }
 
         impl<K: Eq + Hash $(, $value)?> Extend<$item> for $table<'_, K $(, $value)?> {
             #[inline]
             fn extend<I: IntoIterator<Item = $item>>(&mut self, items: I) {
+                let mut items = items.into_iter().peekable();
+                if let Some($pattern) = items.peek() {
+                    self.seed_if_empty($key);
+                }
                 self.0.extend(items);
             }
         }
@@ -107,27 +146,44 @@ macro_rules! table {
     };
 }
 
-// Reached through `DerefMut`, these would reject `map.insert(key, map.len())`.
-impl<K: Eq + Hash, V> HashMap<'_, K, V> {
+// Reached through `DerefMut`, these would set no seed, and would reject `map.reserve(map.len())`.
+impl<'r, K: Eq + Hash, V> HashMap<'r, K, V> {
+    /// Sets the value of `key`, and returns the one that it had.
+    #[inline(always)]
+    pub fn insert(&mut self, key: K, value: V) -> Option<V> {
+        self.seed_if_empty(&key);
+        self.0.insert(key, value)
+    }
+
+    /// The place of `key`, to read, fill or change.
+    #[inline(always)]
+    pub fn entry(&mut self, key: K) -> Entry<'_, K, V, FixedHasher, Named<'r>> {
+        self.seed_if_empty(&key);
+        self.0.entry(key)
+    }
+
     delegate! {
-        /// Sets the value of `key`, and returns the one that it had.
-        fn insert(&mut Self, key: K, value: V) -> Option<V>;
         /// Makes room for at least `more` entries.
         fn reserve(&mut Self, more: usize);
     }
 }
 
 impl<K: Eq + Hash> HashSet<'_, K> {
+    /// Adds `key`, and says whether it is new.
+    #[inline(always)]
+    pub fn insert(&mut self, key: K) -> bool {
+        self.seed_if_empty(&key);
+        self.0.insert(key)
+    }
+
     delegate! {
-        /// Adds `key`, and says whether it is new.
-        fn insert(&mut Self, key: K) -> bool;
         /// Makes room for at least `more` keys.
         fn reserve(&mut Self, more: usize);
     }
 }
 
-table!(HashMap<K, V>, (K, V));
-table!(HashSet<K>, K);
+table!(HashMap<K, V>, (K, V), |(key, _)| key);
+table!(HashSet<K>, K, |key| key);
 iterate_as!(
     impl['a, 'r, K, V] &'a mut HashMap<'r, K, V>
         => &'a mut hashbrown::HashMap<K, V, FixedHasher, Named<'r>>, |this| &mut this.0

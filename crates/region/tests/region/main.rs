@@ -10,6 +10,7 @@ mod collections;
 mod compiled;
 mod destructors;
 mod faults;
+mod hashing;
 mod initialisers;
 mod limits;
 mod machine;
