@@ -218,3 +218,23 @@ fn growth_is_red_where_colour_is_wanted() {
     let text = String::from_utf8(output.stdout).unwrap();
     assert!(text.contains("\x1b[31mopt/dce") && text.contains("\x1b[32mopt/fold"), "{text}");
 }
+
+#[cfg(unix)]
+#[test]
+fn output_to_a_redirected_descriptor_keeps_the_rest_of_a_scripts_output() {
+    let folder = Folder::new("descriptors");
+    let (_, merged, _) = folder.run("merge old.json new.json");
+    for (path, number, redirect) in
+        [("/dev/stdout", 1, ">"), ("/dev/stderr", 2, ">"), ("/dev/fd/3", 3, ">>")]
+    {
+        let script = format!(
+            "{{ echo before >&{number}; \"$0\" merge old.json new.json -o {path}; echo after >&{number}; }} \
+             {number}{redirect} log{number}"
+        );
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_regionscope")]).current_dir(&folder.0);
+        assert!(shell.status().unwrap().success());
+        let log = fs::read_to_string(folder.0.join(format!("log{number}"))).unwrap();
+        assert_eq!(log, format!("before\n{merged}after\n"), "{path}");
+    }
+}

@@ -154,3 +154,29 @@ fn saving_through_a_link_keeps_the_link() {
     compilation().save(folder.join("link")).unwrap();
     assert_eq!(fs::read_to_string(folder.join("real")).unwrap(), compilation().to_json());
 }
+
+#[cfg(unix)]
+#[test]
+fn saving_follows_links_to_a_file_that_does_not_exist_yet_but_not_round_a_loop() {
+    let folder = folder("save-dangling");
+    fs::create_dir(folder.join("sub")).unwrap();
+    for (link, target) in [("link", "sub/next"), ("sub/next", "../real"), ("loop", "loop")] {
+        std::os::unix::fs::symlink(target, folder.join(link)).unwrap();
+    }
+    compilation().save(folder.join("link")).unwrap();
+    assert_eq!(fs::read_to_string(folder.join("real")).unwrap(), compilation().to_json());
+    assert!(compilation().save(folder.join("loop")).is_err());
+    assert!(folder.join("link").is_symlink() && folder.join("loop").is_symlink());
+}
+
+#[cfg(unix)]
+#[test]
+fn saving_keeps_a_files_permissions() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let path = folder("save-private").join("report.json");
+    fs::write(&path, "old").unwrap();
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o600)).unwrap();
+    compilation().save(&path).unwrap();
+    assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
+}
