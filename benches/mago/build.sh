@@ -4,16 +4,22 @@ set -eu
 cd "$(dirname "$0")/../.."
 patch='patch.crates-io.bumpalo.path="crates/bumpalo"'
 
+# build FEATURES [OPTION...]
 build() {
-    cargo build --release --manifest-path benches/mago/Cargo.toml --target-dir target/mago "$@"
+    features=$1
+    shift
+    set -- --manifest-path benches/mago/Cargo.toml "$@"
+    # Cargo ignores a patch while the lock file names the published bumpalo.
+    cargo update --quiet "$@" bumpalo
+    cargo build --release --target-dir target/mago --features "$features" "$@"
     cp target/mago/release/mago-bench "target/mago/$name"
 }
 
 for name in ${*:-on-bumpalo on-patch on-patch-with-heap}; do
     case $name in
-    on-bumpalo) build ;;
-    on-patch) build --config "$patch" ;;
-    on-patch-with-heap) build --config "$patch" --features heap ;;
+    on-bumpalo) build "" ;;
+    on-patch) build "" --config "$patch" ;;
+    on-patch-with-heap) build heap --config "$patch" ;;
     *) echo "$name is not on-bumpalo, on-patch or on-patch-with-heap" >&2 && exit 2 ;;
     esac
 done
