@@ -3,14 +3,12 @@
 
 #![forbid(unsafe_code)]
 
-use alloc::string::String;
-use core::cell::{Cell, Ref, RefCell};
+use core::cell::{Cell, RefCell};
 
-use regionscope_tally::{regions as tally, uncounted};
+use regionscope_tally::regions as tally;
 
-use crate::family::ROOT;
 use crate::ledger::{
-    Change, Interval, Ledger, Member, Query, Space, Watcher, is_process_census_on,
+    Change, ChildState, Interval, Ledger, Member, Query, Space, Watcher, is_process_census_on,
 };
 use crate::raw::{HEADER, Label};
 use crate::{AllocErr, Region};
@@ -33,10 +31,15 @@ impl Tallied {
         self.from.get() != usize::MAX
     }
 
-    /// Counts a rise of `bytes`, up to `live`, and says whether the tally took it.
+    /// Follows the region from now on, if it does not already. `live` bytes are allocated.
     #[inline(always)]
-    fn grow(&self, live: usize, bytes: usize) -> bool {
-        self.from.update(|from| from.min(live - bytes));
+    fn follow(&self, live: usize) {
+        self.from.update(|from| from.min(live));
+    }
+
+    /// Counts a rise of `bytes`, and says whether the tally took it.
+    #[inline(always)]
+    fn grow(&self, bytes: usize) -> bool {
         let is_counted = tally::count_allocation(bytes);
         if !is_counted {
             self.from.update(|from| from + bytes);
@@ -64,31 +67,59 @@ impl Region {
         self.membership.family()?.ledger.get()
     }
 
-    /// The family's ledger, which is made now if there is none.
+    /// The family's ledger, which is made now if there is none, unless the heap refuses.
     #[inline(always)]
-    fn open_ledger(&self) -> &RefCell<Ledger> {
-        self.family().ledger.get_or_init(|| uncounted(|| RefCell::new(Ledger::new(self))))
+    fn open_ledger(&self) -> Option<&RefCell<Ledger>> {
+        self.ledger().or_else(|| self.start_ledger())
+    }
+
+    #[cold]
+    fn start_ledger(&self) -> Option<&RefCell<Ledger>> {
+        let family = self.try_family::<AllocErr>().ok()?;
+        self.settle_family();
+        family
+            .children()
+            .chain([self.family_root()])
+            .for_each(|region| region.is_watched.set(true));
+        Some(family.ledger.get_or_init(|| RefCell::new(Ledger::new(self))))
     }
 
     /// Ends a visit to the slow path: reports `change`, which has just happened, and opens the fast
     /// path again unless a profile wants to see every request.
     #[inline(always)]
     pub(crate) fn note_growth(&self, change: Change) {
+        let Change { label, blocks, size, bytes } = change;
+        if self.ledger().is_some() || self.tallied.is_following() != tally::are_counted() {
+            self.report_growth(label, blocks, size, bytes);
+        } else if !self.tallied.is_following() {
+            self.open_fast_path();
+        } else if is_process_census_on() {
+            self.report_growth(label, blocks, size, bytes);
+        } else {
+            self.tallied.grow(bytes);
+        }
+    }
+
+    /// Takes the parts of a [`Change`] one by one, so that they are passed in registers.
+    #[inline(never)]
+    fn report_growth(&self, label: Label, blocks: u64, size: usize, bytes: usize) {
         let (is_counting, mut is_tallied) = (tally::are_counted(), false);
         if is_counting {
-            is_tallied = self.tallied.grow(self.bytes_allocated(), change.bytes);
+            self.tallied.follow(self.bytes_allocated() - bytes);
+            is_tallied = self.tallied.grow(bytes);
             if is_process_census_on() {
                 self.open_ledger();
             }
         } else if self.tallied.is_following() {
-            self.tallied.stop(self.bytes_allocated() - change.bytes);
+            self.tallied.stop(self.bytes_allocated() - bytes);
         }
+        self.is_watched.set(is_counting || self.ledger().is_some());
         let may_open = self.ledger().is_none_or(|ledger| {
             let mut ledger = ledger.borrow_mut();
             if ledger.wants_sites() && !is_tallied {
-                tally::sample(change.bytes);
+                tally::sample(bytes);
             }
-            uncounted(|| ledger.note_growth(self, change, is_tallied))
+            ledger.note_growth(self, Change { label, blocks, size, bytes }, is_tallied)
         });
         if may_open && !is_counting { self.open_fast_path() } else { self.close_fast_path() }
     }
@@ -96,12 +127,24 @@ impl Region {
     /// Must come just before every fall in a region's allocated bytes.
     #[inline(always)]
     pub(crate) fn note_release(&self, label: Label, size: usize, bytes: usize) {
-        if self.tallied.is_following() || self.ledger().is_some() {
+        if self.is_watched.get() {
             self.report_release(label, size, bytes);
         }
     }
 
-    #[inline(never)]
+    /// Does what [`note_release`](Self::note_release) would and returns true, in the commonest case:
+    /// one profile is watching a root that has no active children.
+    #[inline(always)]
+    pub(crate) fn note_release_if_simple(&self, bytes: usize) -> bool {
+        match (self.ledger(), self.tallied.is_following()) {
+            (Some(ledger), false) if self.membership.node().is_none() => ledger
+                .try_borrow_mut()
+                .is_ok_and(|mut ledger| ledger.note_simple_release(self.bytes_allocated(), bytes)),
+            _ => false,
+        }
+    }
+
+    #[inline(always)]
     fn report_release(&self, label: Label, size: usize, bytes: usize) {
         let is_tallied = self.tallied.is_following();
         if is_tallied {
@@ -109,7 +152,7 @@ impl Region {
         }
         if let Some(ledger) = self.ledger() {
             let change = Change { label, blocks: 0, size, bytes };
-            uncounted(|| ledger.borrow_mut().note_release(self, change, is_tallied));
+            ledger.borrow_mut().note_release(self, change, is_tallied);
         }
     }
 
@@ -157,7 +200,10 @@ impl Region {
         query: Query,
         reader: impl FnOnce(&Interval<'_>) -> R,
     ) -> R {
-        self.open_ledger().borrow_mut().read(self, watcher, query, reader)
+        match self.open_ledger() {
+            Some(ledger) => ledger.borrow_mut().read(self, watcher, query, reader),
+            None => reader(&Interval::UNKNOWN),
+        }
     }
 }
 
@@ -167,8 +213,13 @@ impl Member for Region {
         self.membership.slot
     }
 
-    fn name(&self) -> Option<Ref<'_, String>> {
-        (self.slot() != ROOT).then(|| self.family().node(self.slot()).name.borrow())
+    #[inline(always)]
+    fn child_state(&self) -> Option<&ChildState> {
+        self.membership.node().map(|node| &node.in_ledger)
+    }
+
+    fn with_name<R>(&self, read: impl FnOnce(&str) -> R) -> Option<R> {
+        self.membership.node().map(|node| node.name.with(read))
     }
 
     #[inline(always)]
@@ -188,12 +239,7 @@ impl Member for Region {
     }
 
     fn held(&self) -> usize {
-        self.membership.held.get()
-    }
-
-    #[inline(always)]
-    fn is_parked(&self) -> &Cell<bool> {
-        &self.membership.is_parked
+        self.held()
     }
 
     fn announce_next_request(&self) {
@@ -206,8 +252,9 @@ impl Member for Region {
     }
 
     #[inline(always)]
-    fn child_in(&self, slot: usize) -> &Self {
-        &self.family().node(slot).region
+    fn child_in(&self, slot: usize) -> (&Self, &ChildState) {
+        let node = self.family().node(slot);
+        (&node.region, &node.in_ledger)
     }
 
     fn children(&self) -> impl Iterator<Item = &Self> {

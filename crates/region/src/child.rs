@@ -1,10 +1,14 @@
 //! Regions that borrow a parent.
 
+use alloc::string::String;
 use core::fmt;
 use core::ops::Deref;
 
+use regionscope_tally::regions as tally;
+
 use crate::Region;
 use crate::family::Node;
+use crate::raw::unlikely;
 
 /// A region that borrows its parent and is freed when dropped. It derefs to [`Region`].
 ///
@@ -32,10 +36,11 @@ impl Region {
     /// ```
     #[inline(always)]
     pub fn child(&self, name: &str) -> ChildRegion<'_> {
-        let node = self.new_child_node();
-        let mut own_name = node.name.borrow_mut();
-        own_name.clear();
-        regionscope_tally::uncounted(|| own_name.push_str(name));
+        let node = self.open_child(name);
+        if tally::are_counted() {
+            unlikely();
+            node.region.settle_kept_segment();
+        }
         ChildRegion { node }
     }
 }
@@ -59,16 +64,16 @@ impl Deref for ChildRegion<'_> {
 }
 
 impl Drop for ChildRegion<'_> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        let node = self.node;
-        scopeguard::defer!(node.make_spare());
-        self.reset();
+        // SAFETY: allocations and grandchildren borrow `self` through `deref`, so none is usable.
+        unsafe { self.node.close() }
     }
 }
 
 impl fmt::Debug for ChildRegion<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("ChildRegion").field(&*self.node.name.borrow()).field(&**self).finish()
+        let name = self.node.name.with(|name: &str| String::from(name));
+        f.debug_tuple("ChildRegion").field(&name).field(&**self).finish()
     }
 }

@@ -49,7 +49,12 @@ impl AllocErr {
 
     #[cold]
     pub(crate) fn too_large(region: &Region, requested: usize) -> Self {
-        Self { requested, held: region.membership.held.get(), cause: Cause::TooLarge }
+        Self { requested, held: region.held(), cause: Cause::TooLarge }
+    }
+
+    #[cold]
+    pub(crate) fn out_of_memory(region: &Region, requested: usize) -> Self {
+        Self { requested, held: region.held(), cause: Cause::OutOfMemory }
     }
 
     #[cold]
@@ -58,7 +63,7 @@ impl AllocErr {
             Refusal::OverBudget { held, allowed } => {
                 Self { requested, held, cause: Cause::Budget(allowed) }
             }
-            _ => Self { requested, held: region.membership.held.get(), cause: Cause::OutOfMemory },
+            _ => Self::out_of_memory(region, requested),
         }
     }
 }

@@ -2,13 +2,56 @@
 
 #![forbid(unsafe_code)]
 
+use core::cell::Cell;
 #[cfg(feature = "std")]
-use std::{boxed::Box, panic, ptr};
+use std::{boxed::Box, panic, ptr, vec::Vec};
 
 use regionscope_memory::is_unwinding;
+#[cfg(feature = "std")]
+use regionscope_tally::uncounted;
 
 use crate::Region;
 use crate::error::{AllocErr, Cause};
+use crate::family::{Family, Node};
+
+/// A bound on the segment bytes of one region and its descendants.
+#[derive(Default)]
+pub(crate) struct Limit {
+    pub(crate) allowed: Cell<Option<usize>>,
+    /// The bytes under the limit. They are counted only from when one is first set.
+    held: Cell<Option<usize>>,
+}
+
+impl Limit {
+    #[inline]
+    pub(crate) fn held(&self) -> Option<usize> {
+        self.held.get()
+    }
+
+    #[inline]
+    pub(crate) fn remove(&self) {
+        self.allowed.set(None);
+        self.held.set(None);
+    }
+}
+
+/// What a family needs to unwind to `catch_limit`.
+#[cfg(feature = "std")]
+#[derive(Default)]
+pub(crate) struct Catcher {
+    is_running: Cell<bool>,
+    /// Unwinding itself takes a little heap, so this is freed for it when memory has run out.
+    set_aside: Cell<Vec<u8>>,
+}
+
+#[cfg(feature = "std")]
+impl Catcher {
+    fn set_memory_aside(&self) {
+        let mut memory = self.set_aside.take();
+        _ = uncounted(|| memory.try_reserve_exact(2048));
+        self.set_aside.set(memory);
+    }
+}
 
 /// The payload that carries a refusal to `catch_limit`.
 #[cfg(feature = "std")]
@@ -21,7 +64,7 @@ struct Refused {
 impl Region {
     /// The limit set by [`set_allocation_limit`](Self::set_allocation_limit).
     pub fn allocation_limit(&self) -> Option<usize> {
-        self.membership.allowed.get()
+        self.limit_in(self.membership.family()?).allowed.get()
     }
 
     /// Bounds the segment bytes that this region and its descendants hold together.
@@ -38,8 +81,52 @@ impl Region {
     /// assert_eq!((error.requested(), error.held(), error.allowed()), (100_000, 0, Some(65_536)));
     /// ```
     pub fn set_allocation_limit(&self, limit: Option<usize>) {
-        self.family().is_constrained.update(|was| was || limit.is_some());
-        self.membership.allowed.set(limit);
+        if limit.is_none() && self.allocation_limit().is_none() {
+            return;
+        }
+        let family = self.family();
+        if !family.is_constrained.get() {
+            self.settle_family();
+            family.is_constrained.set(true);
+        }
+        let own = self.limit_in(family);
+        if own.held().is_none() {
+            own.held.set(Some(self.held()));
+            self.membership.node().inspect(|node| node.extend_limit_to_descendants());
+        }
+        own.allowed.set(limit);
+    }
+
+    /// This region's limit. `family` must be its own.
+    #[inline]
+    pub(crate) fn limit_in<'a>(&'a self, family: &'a Family) -> &'a Limit {
+        self.membership.node().map_or(&family.root_limit, |node| &node.limit)
+    }
+
+    /// The limits that count this region's segments, nearest first.
+    fn limits(&self) -> impl Iterator<Item = &Limit> {
+        let nodes = self.membership.node().into_iter().flat_map(Node::lineage_with_limits);
+        nodes.map(|node| &node.limit).chain(self.membership.family().map(|f| &f.root_limit))
+    }
+
+    /// Whether the family has a provider of its own, or any member has ever had a limit.
+    #[inline(always)]
+    pub(crate) fn is_constrained(&self) -> bool {
+        self.membership.family().is_some_and(|family| family.is_constrained.get())
+    }
+
+    /// Counts a change in this region's segment bytes against its limits.
+    #[inline(always)]
+    pub(crate) fn count_against_limits(&self, change: isize) {
+        #[inline(never)]
+        fn count(region: &Region, change: isize) {
+            for limit in region.limits() {
+                limit.held.update(|held| held.map(|held| held.wrapping_add_signed(change)));
+            }
+        }
+        if self.is_constrained() {
+            count(self, change);
+        }
     }
 
     /// Runs `work`, and abandons it if any region of this family refuses a request.
@@ -62,10 +149,10 @@ impl Region {
     /// ```
     #[cfg(feature = "std")]
     pub fn catch_limit<T>(&self, work: impl FnOnce() -> T) -> Result<T, AllocErr> {
-        let family = self.family();
-        let _restore = scopeguard::guard(family.catching.replace(true), |was| {
-            family.catching.set(was);
-        });
+        let family = self.try_family()?;
+        family.catcher.set_memory_aside();
+        let is_running = &family.catcher.is_running;
+        let _restore = scopeguard::guard(is_running.replace(true), |was| is_running.set(was));
         panic::catch_unwind(panic::AssertUnwindSafe(work)).map_err(|payload| {
             match payload.downcast_ref::<Refused>() {
                 Some(refused) if refused.family == ptr::from_ref(family).addr() => refused.error,
@@ -79,9 +166,14 @@ impl Region {
     pub(crate) fn unwind_if_caught(&self, _error: AllocErr) {
         assert!(!self.membership.panics_when_refused.get(), "out of memory: {_error}");
         #[cfg(feature = "std")]
-        if let Some(family) = self.membership.family().filter(|family| family.catching.get()) {
+        if let Some(family) =
+            self.membership.family().filter(|family| family.catcher.is_running.get())
+        {
             if cfg!(panic = "abort") {
                 panic!("{_error}");
+            }
+            if _error.cause == Cause::OutOfMemory {
+                uncounted(|| drop(family.catcher.set_aside.take()));
             }
             let family = ptr::from_ref(family).addr();
             panic::resume_unwind(Box::new(Refused { family, error: _error }));
@@ -92,9 +184,13 @@ impl Region {
     #[inline]
     pub(crate) fn room(&self, needed: usize, requested: usize) -> Result<usize, AllocErr> {
         let mut room = usize::MAX;
-        for membership in self.lineage() {
-            if let Some(allowed) = membership.allowed.get().filter(|_| !is_unwinding()) {
-                let held = membership.held.get();
+        if !self.is_constrained() {
+            return Ok(room);
+        }
+        for limit in self.limits() {
+            if let Some((allowed, held)) = limit.allowed.get().zip(limit.held())
+                && !is_unwinding()
+            {
                 room = room.min(allowed.saturating_sub(held));
                 if room < needed {
                     return Err(AllocErr { requested, held, cause: Cause::Limit(allowed) });

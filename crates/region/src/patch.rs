@@ -39,12 +39,12 @@ pub fn without_panic<R>(region: &Region, try_reserve: impl FnOnce() -> R) -> R {
 /// The room left in the current segment.
 #[inline]
 pub fn free_bytes(region: &Region) -> usize {
-    region.free_bytes()
+    if region.has_unused_kept_segment() { 0 } else { region.free_bytes() }
 }
 
 /// The bytes of the region's segments, minus their headers and what a small limit withholds.
 pub fn capacity(region: &Region) -> usize {
-    region.segment_bytes() - region.segments.chained() * HEADER - withheld(region)
+    region.segment_bytes().saturating_sub(region.segments.chained() * HEADER) - withheld(region)
 }
 
 /// Makes the next block start at a multiple of [`MAX_MIN_ALIGN`], unless it is empty.
@@ -119,11 +119,12 @@ pub fn reset(region: &mut Region) {
 
 /// Starts a segment with room for `bytes`. If memory has run out, the next request reports that.
 fn take_despite_limit(region: &Region, bytes: usize) {
-    let limit = region.membership.allowed.take();
+    let allowed = &region.limit_in(region.family()).allowed;
+    let limit = allowed.take();
     if region.start_segment(bytes, bytes).is_ok() && region.segment_bytes() == Segment::ALIGN {
         offer(region, bytes);
     }
-    region.membership.allowed.set(limit);
+    allowed.set(limit);
 }
 
 /// The bytes at the end of the current segment that [`offer`] has put out of reach.

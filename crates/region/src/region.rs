@@ -3,15 +3,15 @@
 use alloc::boxed::Box;
 use core::cell::Cell;
 use core::fmt;
-use core::ptr::{self, NonNull};
+use core::ptr::NonNull;
 
 use regionscope_memory::SegmentProvider;
-use regionscope_tally::uncounted;
+use regionscope_tally::{regions as tally, uncounted};
 
 use crate::accounting::Tallied;
 use crate::error::{AllocErr, Failure, infallible};
-use crate::family::{Family, Membership};
-use crate::raw::{Destructors, Segments, WORD};
+use crate::family::Membership;
+use crate::raw::{Destructors, Kept, NOWHERE, Segments, WORD};
 
 /// An arena: allocating moves a cursor, and everything is freed at once.
 ///
@@ -47,8 +47,11 @@ pub struct Region {
     pub(crate) origin: Cell<usize>,
     /// Allocated bytes that were freed but could not be taken back.
     pub(crate) left_behind: Cell<usize>,
-    pub(crate) segments: Segments,
     pub(crate) destructors: Destructors,
+    pub(crate) kept: Kept,
+    /// Whether the ledger or the tally must hear of each release.
+    pub(crate) is_watched: Cell<bool>,
+    pub(crate) segments: Segments,
     pub(crate) membership: Membership,
     pub(crate) tallied: Tallied,
 }
@@ -57,9 +60,6 @@ pub struct Region {
 // so they are gone before it moves. Pending destructors are of `Send` values, and providers are
 // `Send`. A child's `Region` is only ever seen through `&Region`, which is not `Send`.
 unsafe impl Send for Region {}
-
-/// Where the cursor points while there is no current segment.
-const NOWHERE: NonNull<u8> = NonNull::new(ptr::without_provenance_mut(WORD)).unwrap();
 
 impl Region {
     /// An empty region on the default provider. It takes no segment until it is used.
@@ -71,7 +71,8 @@ impl Region {
     /// An empty region that takes its segments from `provider`, as its children will.
     pub fn new_in(provider: impl SegmentProvider) -> Self {
         let region = Self::new();
-        region.membership.set_family(Family::new(Some(uncounted(|| Box::new(provider)))));
+        let family = region.membership.start_family(Some(uncounted(|| Box::new(provider))));
+        assert!(family.is_some(), "out of memory");
         region
     }
 
@@ -111,8 +112,10 @@ impl Region {
             end: Cell::new(0),
             origin: Cell::new(WORD),
             left_behind: Cell::new(0),
-            segments: Segments::new(),
             destructors: Destructors::new(),
+            kept: Kept::new(),
+            is_watched: Cell::new(false),
+            segments: Segments::new(),
             membership,
             tallied: Tallied::new(),
         }
@@ -130,7 +133,7 @@ impl Region {
     /// The bytes that this region holds from its provider. Children are not included.
     #[inline]
     pub fn segment_bytes(&self) -> usize {
-        self.segments.bytes()
+        if self.has_unused_kept_segment() { 0 } else { self.segments.bytes() }
     }
 
     /// The room left in the current segment.
@@ -155,9 +158,10 @@ impl Region {
         self.fast_end.get() == 0
     }
 
-    /// Frees everything: runs pending destructors, newest first, and returns every segment.
+    /// Frees everything: runs pending destructors, newest first, and gives up every segment.
     ///
-    /// The region then grows as a new one would. It keeps its provider and its limit.
+    /// The region then grows as a new one would. It keeps its provider and its limit. On the default
+    /// provider it may keep 4 kB at hand, which its figures count only once it is used again.
     #[inline]
     pub fn reset(&mut self) {
         // SAFETY: every allocation and child borrows `self`, so none is usable.
@@ -172,10 +176,10 @@ impl Region {
     pub(crate) unsafe fn clear(&self) {
         // SAFETY: the caller's promise is passed on.
         unsafe {
-            if self.destructors.is_empty() {
-                self.release_all()
+            if self.can_rewind() && !tally::are_counted() {
+                self.rewind();
             } else {
-                self.drop_values_and_release()
+                self.clear_slowly(true);
             }
         }
     }
@@ -183,26 +187,17 @@ impl Region {
     /// # Safety
     ///
     /// As for [`clear`](Self::clear).
-    #[cold]
-    unsafe fn drop_values_and_release(&self) {
-        // SAFETY: the caller is done with every block, and by then so are the destructors.
-        scopeguard::defer!(unsafe { self.release_all() });
-        // SAFETY: the caller is done with every value.
-        unsafe { self.destructors.run() };
-    }
-
-    /// # Safety
-    ///
-    /// As for [`clear`](Self::clear). No destructor may be pending.
-    unsafe fn release_all(&self) {
-        self.note_release(None, self.bytes_allocated(), self.bytes_allocated());
-        self.cursor.set(NOWHERE);
-        self.close_fast_path();
-        self.end.set(0);
-        self.origin.set(WORD);
-        self.left_behind.set(0);
-        // SAFETY: the caller is done with every block, and the cursor is out of them.
-        unsafe { self.return_segments() };
+    #[inline(never)]
+    unsafe fn clear_slowly(&self, will_be_reused: bool) {
+        scopeguard::defer!({
+            self.note_release(None, self.bytes_allocated(), self.bytes_allocated());
+            // SAFETY: the caller is done with every block, and by now so are the destructors.
+            unsafe { self.return_segments(will_be_reused) };
+        });
+        if !self.destructors.is_empty() {
+            // SAFETY: the caller is done with every value.
+            unsafe { self.destructors.run() };
+        }
     }
 }
 
@@ -220,7 +215,7 @@ impl Drop for Region {
         // SAFETY: this is the root's last use, after its segments have gone back to the provider.
         scopeguard::defer!(unsafe { self.membership.free_family() });
         // SAFETY: every allocation and child borrows `self`, so none is usable.
-        unsafe { self.clear() }
+        unsafe { self.clear_slowly(false) }
     }
 }
 

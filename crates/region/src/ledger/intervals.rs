@@ -3,9 +3,12 @@
 use alloc::vec::Vec;
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::census::{Census, Kind, TypeCounts};
+use regionscope_tally::uncounted;
+
+use super::census::{self, Census, Kind, Owner};
+use super::heap;
 use super::members::{Member, Members};
-use super::process_census;
+use super::process_census::{self, TypeSink};
 use super::profile_state::{ProfileState, Start, Totals};
 use super::watcher::{Interval, Query, Watcher};
 
@@ -30,6 +33,8 @@ pub(crate) struct Ledger {
     profiles: Vec<ProfileState>,
     /// Whether a profile wants every request, for the census or for sites.
     sees_every_request: bool,
+    /// Whether the process's census was on when `follow_wishes` last looked.
+    serves_process_census: bool,
     census: Option<Census>,
 }
 
@@ -44,8 +49,9 @@ impl Ledger {
             id: NEXT_ID.fetch_add(1, Relaxed),
             totals: Totals::default(),
             members,
-            profiles: Vec::with_capacity(1),
+            profiles: Vec::new(),
             sees_every_request: false,
+            serves_process_census: false,
             census: None,
         }
     }
@@ -66,13 +72,17 @@ impl Ledger {
         !self.sees_every_request
     }
 
-    #[cold]
+    #[inline(always)]
     fn count_growth(&mut self, region: &impl Member, change: Change, is_tallied: bool) {
-        self.follow_wishes(region, change.bytes);
+        if self.serves_process_census != process_census::is_process_census_on()
+            || !self.profiles.iter().all(ProfileState::is_wanted)
+        {
+            self.follow_wishes(region, change.bytes);
+        }
         let size = change.size.min(change.bytes);
-        self.change_census(region, is_tallied, |census, slot, mut report| {
-            census.add((slot, change.label.into()), change.blocks, size, &mut report);
-            census.add((slot, Kind::Padding), 0, change.bytes - size, &mut report);
+        self.change_census(region, is_tallied, |census, owner| {
+            census.add(owner, change.label.into(), change.blocks, size);
+            census.add(owner, Kind::Padding, 0, change.bytes - size);
         });
     }
 
@@ -82,13 +92,31 @@ impl Ledger {
         self.sees_every_request && self.profiles.iter().any(|profile| profile.wants_sites)
     }
 
+    /// Notes a release from the root and returns true, if that needs no polling and no description.
+    #[inline(always)]
+    pub(crate) fn note_simple_release(&mut self, root_live: usize, bytes: usize) -> bool {
+        let ([profile], None, Some(live)) =
+            (&mut *self.profiles, &self.census, self.members.live_without_polling(root_live))
+        else {
+            return false;
+        };
+        if live >= profile.most_live {
+            if live as u64 >= profile.query.describe_from {
+                return false;
+            }
+            profile.most_live = live;
+        }
+        self.totals.released += bytes as u64;
+        true
+    }
+
     /// Samples the peak and counts a release, just before it happens.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn note_release(&mut self, region: &impl Member, change: Change, is_tallied: bool) {
         let live = self.members.live(region);
         for profile in &mut self.profiles {
             if profile.note_level(live) {
-                self.members.describe(region, &mut profile.peak);
+                profile.has_peak = self.members.describe(region, &mut profile.peak);
             }
         }
         // Polling may park this region, so waking it earlier could let its release go unseen.
@@ -99,42 +127,63 @@ impl Ledger {
         }
     }
 
-    #[cold]
+    #[inline(never)]
     fn count_release(&mut self, region: &impl Member, change: Change, is_tallied: bool) {
         let size = change.size.min(change.bytes);
-        self.change_census(region, is_tallied, |census, slot, mut report| {
-            census.remove((slot, change.label.into()), size, &mut report);
-            census.remove((slot, Kind::Padding), change.bytes - size, &mut report);
+        self.change_census(region, is_tallied, |census, owner| {
+            if change.bytes == region.live() {
+                census.remove_all(owner);
+            } else {
+                census.remove(owner, change.label.into(), size);
+                census.remove(owner, Kind::Padding, change.bytes - size);
+            }
         });
     }
 
-    /// Changes the census, if there is one, and reports the change to each profile that has one.
+    /// Changes the census, if there is one. The process's profile is sent a tallied change at once.
+    #[inline(always)]
     fn change_census(
         &mut self,
         region: &impl Member,
         is_tallied: bool,
-        change: impl FnOnce(&mut Census, usize, &mut dyn FnMut(Kind, TypeCounts)),
+        change: impl FnOnce(&mut Census, Owner),
     ) {
+        let sink = if is_tallied { process_census::sink() } else { None };
+        if sink.is_some() {
+            self.report_census(None);
+        }
         let Some(census) = &mut self.census else { return };
-        let holder = self.members.holder(region);
-        let sink = process_census::sink().filter(|_| is_tallied);
-        change(census, region.slot(), &mut |kind, counts| {
+        change(census, Owner { slot: region.slot(), holder: self.members.holder(region) });
+        if sink.is_some() {
+            self.report_census(sink);
+        }
+    }
+
+    /// Hands the census's changes to each profile that has a census, and to `sink`.
+    #[inline(never)]
+    fn report_census(&mut self, sink: Option<TypeSink>) {
+        let Some(census) = &mut self.census else { return };
+        self.members.ran_out_of_memory |= census.ran_out_of_memory;
+        census.take_changes(|(holder, kind), counts| {
             for types in self.profiles.iter_mut().filter_map(|profile| profile.types.as_mut()) {
-                types.entry((holder, kind)).or_default().add(counts);
+                let is_added = census::add_to(types, (holder, kind), counts).is_some();
+                self.members.ran_out_of_memory |= !is_added;
             }
             if let Some(sink) = sink {
-                sink(&self.members.names, holder, kind, counts);
+                uncounted(|| sink(&self.members.names, holder, kind, counts));
             }
         });
     }
 
     /// Starts or stops the census and the sites, as the profiles that are left want them. The last
-    /// `uncounted` bytes of `member` are a request that the caller is about to count.
-    fn follow_wishes(&mut self, member: &impl Member, uncounted: usize) {
+    /// `pending` bytes of `member` are a request that the caller is about to count.
+    #[cold]
+    fn follow_wishes(&mut self, member: &impl Member, pending: usize) {
         for profile in self.profiles.iter_mut().filter(|profile| !profile.is_wanted()) {
-            (profile.types, profile.wants_sites) = (None, false);
+            uncounted(|| (profile.types, profile.wants_sites) = (None, false));
         }
-        let wants_census = process_census::is_process_census_on()
+        self.serves_process_census = process_census::is_process_census_on();
+        let wants_census = self.serves_process_census
             || self.profiles.iter().any(|profile| profile.types.is_some());
         let wants_all = wants_census || self.profiles.iter().any(|profile| profile.wants_sites);
         let regions = || member.children().chain([member.root()]);
@@ -143,19 +192,20 @@ impl Ledger {
         }
         self.sees_every_request = wants_all;
         if !wants_census {
-            self.census = None;
+            uncounted(|| self.census = None);
         } else if self.census.is_none() {
             self.census = Some(Census::default());
             for region in regions() {
                 let is_member = region.slot() == member.slot();
-                let live = region.live() - if is_member { uncounted } else { 0 };
+                let live = region.live() - if is_member { pending } else { 0 };
                 if live > 0 {
                     // The bytes that are already live have no known type.
-                    self.change_census(region, false, |census, slot, mut report| {
-                        census.add((slot, Kind::Other), 0, live, &mut report);
+                    self.change_census(region, false, |census, owner| {
+                        census.add(owner, Kind::Other, 0, live);
                     });
                 }
             }
+            self.report_census(None);
         }
     }
 
@@ -187,14 +237,20 @@ impl Ledger {
         reader: impl FnOnce(&Interval<'_>) -> R,
     ) -> R {
         let now = Start { live: self.members.live(member), totals: self.totals };
+        if self.census.is_some() {
+            self.report_census(None);
+        }
         let index = match &*self.profiles {
-            [only] if only.is_for(watcher) => 0,
+            [only] if only.is_for(watcher) => Some(0),
             _ => self.take_turn(member, watcher, query, now),
+        };
+        let Some(index) = index else {
+            return reader(&Interval { family: self.id, ..Interval::UNKNOWN });
         };
         let profile = &mut self.profiles[index];
         profile.query = query;
         if profile.note_level(now.live) {
-            self.members.describe(member, &mut profile.peak);
+            profile.has_peak = self.members.describe(member, &mut profile.peak);
         }
         let then = profile.start;
         let (allocated, segment_bytes) = now.since(then);
@@ -211,6 +267,7 @@ impl Ledger {
             names: &self.members.names,
             types: profile.types.as_ref(),
             shared: profile.shared.as_ref(),
+            ran_out_of_memory: self.members.ran_out_of_memory,
         });
         if let Some(shared) = profile.shared.take() {
             profile.shared_live += shared.retained as isize;
@@ -221,7 +278,7 @@ impl Ledger {
     }
 
     /// Finds or makes the state of a watcher that is not the family's only one, and sees to it
-    /// that bytes between scopes are only one watcher's own.
+    /// that bytes between scopes are only one watcher's own. Returns `None` if the heap refuses.
     #[cold]
     fn take_turn(
         &mut self,
@@ -229,11 +286,16 @@ impl Ledger {
         watcher: &Watcher,
         query: Query,
         now: Start,
-    ) -> usize {
+    ) -> Option<usize> {
         if !self.profiles.iter().any(|profile| profile.is_for(watcher)) {
+            let len = self.profiles.len();
+            heap::make_room(&mut self.profiles, len + 1)?;
             self.add_profile(member, watcher, query, now);
         }
-        self.profiles.retain(ProfileState::is_wanted);
+        if !self.profiles.iter().all(ProfileState::is_wanted) {
+            self.follow_wishes(member, 0);
+            self.profiles.retain(ProfileState::is_wanted);
+        }
         let is_any_open = self.profiles.iter().any(ProfileState::is_open);
         let mut own = 0;
         for (index, profile) in self.profiles.iter_mut().enumerate() {
@@ -244,7 +306,7 @@ impl Ledger {
                 profile.share_until(now);
             }
         }
-        own
+        Some(own)
     }
 
     fn add_profile(&mut self, member: &impl Member, watcher: &Watcher, query: Query, now: Start) {

@@ -1,11 +1,12 @@
 //! The family's members: which children are polled, what the parked ones hold, and their names.
 
-use alloc::{string::String, sync::Arc, vec::Vec};
-use core::cell::{Cell, Ref};
+use alloc::string::String;
+use core::cell::Cell;
+use core::iter;
 
-use foldhash::fast::FixedState;
-use hashbrown::HashMap;
+use regionscope_tally::uncounted;
 
+use super::heap::{self, Map};
 use super::moment::{Moment, Names, Space, holder};
 
 /// The most names of children that one family tells apart.
@@ -23,120 +24,179 @@ pub(crate) trait Member {
     /// This region's place in its family, which never changes.
     fn slot(&self) -> usize;
     /// `None` for the root.
-    fn name(&self) -> Option<Ref<'_, String>>;
+    fn child_state(&self) -> Option<&ChildState>;
+    /// `None` for the root.
+    fn with_name<R>(&self, read: impl FnOnce(&str) -> R) -> Option<R>;
     fn live(&self) -> usize;
     fn space(&self) -> Space;
     /// The segment bytes of this region and its descendants.
     fn held(&self) -> usize;
-    /// Whether this is a child that the ledger is not polling.
-    fn is_parked(&self) -> &Cell<bool>;
     /// Makes the region tell the ledger of its next request.
     fn announce_next_request(&self);
     fn root(&self) -> &Self;
-    fn child_in(&self, slot: usize) -> &Self;
+    fn child_in(&self, slot: usize) -> (&Self, &ChildState);
     fn children(&self) -> impl Iterator<Item = &Self>;
+}
+
+/// What the ledger knows of one child. The child holds it, so that polling needs no memory.
+#[derive(Default)]
+pub(crate) struct ChildState {
+    is_polled: Cell<bool>,
+    /// The slot of the next polled child.
+    next_polled: Cell<Option<usize>>,
+    live_when_polled: Cell<usize>,
+    patience: Cell<u32>,
+    /// The holder and space that a parked child has added to `Members::parked`.
+    parked: Cell<Option<(usize, Space)>>,
+    holder: Cell<Option<usize>>,
+}
+
+impl ChildState {
+    /// Must be called before the slot passes to another child.
+    #[inline]
+    pub(crate) fn forget_name(&self) {
+        self.holder.set(None);
+    }
 }
 
 #[derive(Default)]
 pub(super) struct Members {
-    /// The children that are not parked. The root is always polled, and is not here.
-    polled: Vec<Polled>,
-    /// The holder and space of each parked child that has segments, by slot.
-    parked: Vec<Option<(usize, Space)>>,
-    parked_sum: Moment,
+    /// The slot of the first of the children that are not parked. The root is always polled.
+    first_polled: Option<usize>,
+    polled_count: usize,
+    /// The sum of the parked children.
+    parked: Moment,
     pub(super) names: Names,
-    holders: HashMap<String, usize, FixedState>,
+    holders: Map<String, usize>,
+    pub(super) ran_out_of_memory: bool,
 }
 
-struct Polled {
-    slot: usize,
-    live: usize,
-    patience: u32,
+/// The polled children, from the one in slot `first`.
+#[inline(always)]
+fn polled<M: Member>(member: &M, first: Option<usize>) -> impl Iterator<Item = &M> {
+    let mut next = first;
+    iter::from_fn(move || {
+        let (child, state) = member.child_in(next?);
+        next = state.next_polled.get();
+        Some(child)
+    })
 }
 
 impl Members {
     /// Polls `region` from now on.
     #[inline(always)]
     pub(super) fn wake(&mut self, region: &impl Member) {
-        if region.is_parked().get() {
-            self.unpark(region);
+        if let Some(state) = region.child_state().filter(|state| !state.is_polled.get()) {
+            self.unpark(region.slot(), state);
         }
     }
 
-    fn unpark(&mut self, child: &impl Member) {
-        let slot = child.slot();
-        child.is_parked().set(false);
-        self.polled.push(Polled { slot, live: 0, patience: PATIENCE });
-        if let Some((holder, space)) = self.parked.get_mut(slot).and_then(Option::take) {
-            self.parked_sum.subtract(holder, space);
+    fn unpark(&mut self, slot: usize, state: &ChildState) {
+        state.is_polled.set(true);
+        state.live_when_polled.set(0);
+        state.patience.set(PATIENCE);
+        self.poll(slot, state);
+        if let Some((holder, space)) = state.parked.take() {
+            self.parked.subtract(holder, space);
         }
+    }
+
+    fn poll(&mut self, slot: usize, state: &ChildState) {
+        state.next_polled.set(self.first_polled.replace(slot));
+        self.polled_count += 1;
     }
 
     /// The family's live bytes. `member` is any usable region of it.
     #[inline(always)]
     pub(super) fn live(&mut self, member: &impl Member) -> usize {
-        let mut live = member.root().live();
-        if !self.polled.is_empty() {
-            if self.polled.len() > FEW {
-                self.park_idle(member);
-            }
-            for polled in &self.polled {
-                live += member.child_in(polled.slot).live();
-            }
+        let of_children = if self.polled_count > 0 { self.poll_children(member) } else { 0 };
+        member.root().live() + of_children + self.parked.space.allocated
+    }
+
+    /// The family's live bytes, if every child is parked.
+    #[inline(always)]
+    pub(super) fn live_without_polling(&self, root_live: usize) -> Option<usize> {
+        (self.polled_count == 0).then_some(root_live + self.parked.space.allocated)
+    }
+
+    #[inline(never)]
+    fn poll_children(&mut self, member: &impl Member) -> usize {
+        if self.polled_count > FEW {
+            self.park_idle(member);
         }
-        live + self.parked_sum.space.allocated
+        polled(member, self.first_polled).map(Member::live).sum()
     }
 
     #[cold]
     fn park_idle(&mut self, member: &impl Member) {
-        for index in (0..self.polled.len()).rev() {
-            let polled = &mut self.polled[index];
-            let child = member.child_in(polled.slot);
-            let changed = polled.live != child.live();
-            polled.live = child.live();
-            polled.patience = if changed { PATIENCE } else { polled.patience - 1 };
-            if polled.patience == 0 {
-                self.polled.swap_remove(index);
-                self.park(child);
+        self.polled_count = 0;
+        for child in polled(member, self.first_polled.take()) {
+            let state = child.child_state().expect("only children are in the list");
+            let has_changed = state.live_when_polled.replace(child.live()) != child.live();
+            state
+                .patience
+                .update(|left| if has_changed { PATIENCE } else { left.saturating_sub(1) });
+            if state.patience.get() > 0 || self.park(child, state).is_none() {
+                self.poll(child.slot(), state);
             }
         }
     }
 
-    fn park(&mut self, child: &impl Member) {
-        child.is_parked().set(true);
-        child.announce_next_request();
-        let (slot, space) = (child.slot(), child.space());
+    /// Returns `None` if the heap refuses.
+    fn park(&mut self, child: &impl Member, state: &ChildState) -> Option<()> {
+        let space = child.space();
         if space.segments > 0 {
             let holder = self.holder(child);
-            self.parked.resize(self.parked.len().max(slot + 1), None);
-            self.parked[slot] = Some((holder, space));
-            self.parked_sum.add(holder, space);
+            self.parked.add(holder, space)?;
+            state.parked.set(Some((holder, space)));
         }
+        state.is_polled.set(false);
+        child.announce_next_request();
+        Some(())
     }
 
-    /// Describes the whole family as it is now.
-    pub(super) fn describe(&mut self, member: &impl Member, moment: &mut Moment) {
-        moment.copy_from(&self.parked_sum);
-        moment.add(holder::ROOT, member.root().space());
-        for index in 0..self.polled.len() {
-            let child = member.child_in(self.polled[index].slot);
-            if child.space().segments > 0 {
-                moment.add(self.holder(child), child.space());
+    /// Describes the whole family as it is now, and says whether there was memory for that.
+    #[inline(never)]
+    pub(super) fn describe(&mut self, member: &impl Member, moment: &mut Moment) -> bool {
+        let mut describe = || {
+            heap::make_room(&mut moment.holders, self.parked.holders.len())?;
+            moment.copy_from(&self.parked);
+            moment.add(holder::ROOT, member.root().space())?;
+            for child in polled(member, self.first_polled) {
+                if child.space().segments > 0 {
+                    moment.add(self.holder(child), child.space())?;
+                }
             }
-        }
+            Some(())
+        };
+        let is_described = describe().is_some();
+        self.ran_out_of_memory |= !is_described;
+        is_described
     }
 
+    #[inline(always)]
     pub(super) fn holder(&mut self, region: &impl Member) -> usize {
-        let Some(name) = region.name() else { return holder::ROOT };
-        match self.holders.get(&*name) {
-            Some(&holder) => holder,
-            None if self.holders.len() == MAX_NAMES => holder::OTHER,
-            None => {
-                let holder = holder::FIRST_NAMED + self.holders.len();
-                self.holders.insert(name.clone(), holder);
-                Arc::make_mut(self.names.get_or_insert_default()).push(name.clone());
-                holder
-            }
+        let Some(state) = region.child_state() else { return holder::ROOT };
+        state.holder.get().unwrap_or_else(|| {
+            let holder = region.with_name(|name| self.holder_named(name)).flatten();
+            self.ran_out_of_memory |= holder.is_none();
+            state.holder.set(holder);
+            holder.unwrap_or(holder::OTHER)
+        })
+    }
+
+    /// Returns `None` if the heap refuses.
+    fn holder_named(&mut self, name: &str) -> Option<usize> {
+        match self.holders.get(name) {
+            Some(&holder) => Some(holder),
+            None if self.holders.len() == MAX_NAMES => Some(holder::OTHER),
+            None => uncounted(|| {
+                let (holder, key) = (holder::FIRST_NAMED + self.holders.len(), heap::copy(name)?);
+                heap::make_room_in_map(&mut self.holders)?;
+                heap::push_shared(&mut self.names, name)?;
+                self.holders.insert(key, holder);
+                Some(holder)
+            }),
         }
     }
 }

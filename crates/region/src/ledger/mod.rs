@@ -5,11 +5,15 @@
 //! peak. A child that stays idle is *parked*: it is no longer polled, and its fast path is closed
 //! so that its next request announces itself.
 //!
+//! It runs inside `try_` methods, so when the heap refuses it drops detail: types, names, and who
+//! held the peak. Totals need no memory, and stay exact.
+//!
 //! The ledger sees regions only through `Member`, and imports nothing from the rest of the crate.
 
 #![forbid(unsafe_code)]
 
 mod census;
+mod heap;
 mod intervals;
 mod members;
 mod moment;
@@ -19,7 +23,7 @@ mod watcher;
 
 pub use census::{Kind, TypeCounts};
 pub(crate) use intervals::{Change, Ledger};
-pub(crate) use members::Member;
+pub(crate) use members::{ChildState, Member};
 pub use moment::{Moment, Names, Space, holder};
 pub(crate) use process_census::is_process_census_on;
 #[cfg(feature = "std")]

@@ -2,6 +2,8 @@
 
 use alloc::{string::String, sync::Arc, vec::Vec};
 
+use super::heap;
+
 /// A *holder* is an index that stands for all the regions of one name.
 pub mod holder {
     /// The root.
@@ -31,10 +33,16 @@ impl Moment {
         self.holders.clone_from(&other.holders);
     }
 
-    pub(super) fn add(&mut self, holder: usize, space: Space) {
-        self.holders.resize(self.holders.len().max(holder + 1), 0);
+    /// Returns `None`, and adds nothing, if the heap refuses.
+    #[inline]
+    pub(super) fn add(&mut self, holder: usize, space: Space) -> Option<()> {
+        if holder >= self.holders.len() {
+            heap::make_room(&mut self.holders, holder + 1)?;
+            self.holders.resize(holder + 1, 0);
+        }
         self.holders[holder] += space.allocated;
         self.space.combine(space, |sum, term| sum + term);
+        Some(())
     }
 
     pub(super) fn subtract(&mut self, holder: usize, space: Space) {

@@ -65,6 +65,26 @@ pub struct Interval<'a> {
     pub types: Option<&'a TypeTable>,
     /// What came before the rest of this interval, and is not in its figures.
     pub shared: Option<&'a Shared>,
+    /// Whether the ledger has ever dropped detail because the heap refused.
+    pub ran_out_of_memory: bool,
+}
+
+impl Interval<'_> {
+    /// What a watcher is shown while there is no memory to start watching a family.
+    pub(crate) const UNKNOWN: Self = Self {
+        family: usize::MAX,
+        allocated: 0,
+        segment_bytes: 0,
+        live_before: 0,
+        live: 0,
+        most_live: 0,
+        hit_limit: false,
+        peak: None,
+        names: &None,
+        types: None,
+        shared: None,
+        ran_out_of_memory: true,
+    };
 }
 
 /// What happened while a watcher had no scope open, and is shown to another watcher as that one's

@@ -20,6 +20,10 @@ impl Region {
     /// let words = region.alloc_slice_from_iter("let x = 1".split(' ').map(|w| &*region.alloc_str(w)));
     /// assert_eq!(words, ["let", "x", "=", "1"]);
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// If memory runs out or a limit is reached, as [`alloc`](Self::alloc) does.
     #[inline]
     pub fn alloc_slice_from_iter<T>(&self, items: impl IntoIterator<Item = T>) -> &mut [T] {
         infallible(self.gather(items.into_iter()))
@@ -55,7 +59,8 @@ impl Region {
     ///
     /// # Panics
     ///
-    /// If a formatting trait returns an error of its own, as `format!` does.
+    /// If a formatting trait returns an error of its own, as `format!` does, and as
+    /// [`alloc`](Self::alloc) does.
     #[inline]
     pub fn alloc_fmt(&self, text: fmt::Arguments<'_>) -> &mut str {
         infallible(self.format(text))

@@ -16,6 +16,18 @@ use crate::raw::{Label, label_of};
 /// elements made so far are dropped, and the room is taken back unless something came after it.
 impl Region {
     /// Copies a slice into the region.
+    ///
+    /// ```
+    /// # use regionscope_region::Region;
+    /// let region = Region::new();
+    /// let operands = region.alloc_slice_copy(&[3, 1, 2]);
+    /// operands.sort();
+    /// assert_eq!(operands, [1, 2, 3]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If memory runs out or a limit is reached, as [`alloc`](Self::alloc) does.
     #[inline(always)]
     pub fn alloc_slice_copy<T: Copy>(&self, source: &[T]) -> &mut [T] {
         infallible(self.copy(source, label_of::<[T]>()))
@@ -42,6 +54,17 @@ impl Region {
     }
 
     /// Copies a string into the region.
+    ///
+    /// ```
+    /// # use regionscope_region::Region;
+    /// let region = Region::new();
+    /// let name = region.alloc_str(&String::from("main"));
+    /// assert_eq!(name, "main");
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If memory runs out or a limit is reached, as [`alloc`](Self::alloc) does.
     #[inline(always)]
     pub fn alloc_str(&self, source: &str) -> &mut str {
         infallible(self.text(source))
@@ -61,6 +84,8 @@ impl Region {
     }
 
     /// Clones a slice into the region.
+    ///
+    /// It panics as [`alloc_slice_fill_with`](Self::alloc_slice_fill_with) does, which has an example.
     #[inline(always)]
     pub fn alloc_slice_clone<T: Clone>(&self, source: &[T]) -> &mut [T] {
         self.alloc_slice_fill_with(source.len(), |index| source[index].clone())
@@ -73,6 +98,8 @@ impl Region {
     }
 
     /// Makes a slice of `len` copies of `value`.
+    ///
+    /// It panics as [`alloc_slice_fill_with`](Self::alloc_slice_fill_with) does, which has an example.
     #[inline(always)]
     pub fn alloc_slice_fill_copy<T: Copy>(&self, len: usize, value: T) -> &mut [T] {
         self.alloc_slice_fill_with(len, |_| value)
@@ -89,6 +116,8 @@ impl Region {
     }
 
     /// Makes a slice of `len` clones of `value`.
+    ///
+    /// It panics as [`alloc_slice_fill_with`](Self::alloc_slice_fill_with) does, which has an example.
     #[inline(always)]
     pub fn alloc_slice_fill_clone<T: Clone>(&self, len: usize, value: &T) -> &mut [T] {
         self.alloc_slice_fill_with(len, |_| value.clone())
@@ -105,6 +134,8 @@ impl Region {
     }
 
     /// Makes a slice of `len` default values.
+    ///
+    /// It panics as [`alloc_slice_fill_with`](Self::alloc_slice_fill_with) does, which has an example.
     #[inline(always)]
     pub fn alloc_slice_fill_default<T: Default>(&self, len: usize) -> &mut [T] {
         self.alloc_slice_fill_with(len, |_| T::default())
@@ -122,9 +153,16 @@ impl Region {
     /// Makes a slice of as many items as the iterator claims to have. For any other iterator, see
     /// [`alloc_slice_from_iter`](Self::alloc_slice_from_iter).
     ///
+    /// ```
+    /// # use regionscope_region::Region;
+    /// let region = Region::new();
+    /// let lengths = region.alloc_slice_fill_iter(["if", "else"].map(str::len));
+    /// assert_eq!(lengths, [2, 4]);
+    /// ```
+    ///
     /// # Panics
     ///
-    /// If the iterator has fewer items than it claimed.
+    /// If the iterator has fewer items than it claimed, and as [`alloc`](Self::alloc) does.
     #[inline(always)]
     pub fn alloc_slice_fill_iter<T, I>(&self, items: I) -> &mut [T]
     where
@@ -155,6 +193,18 @@ impl Region {
     }
 
     /// Makes a slice of `len` elements by calling `make` with each index in turn.
+    ///
+    /// ```
+    /// # use regionscope_region::Region;
+    /// let region = Region::new();
+    /// let offsets = region.alloc_slice_fill_with(4, |index| index * 8);
+    /// assert_eq!(offsets, [0, 8, 16, 24]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the slice would be over `isize::MAX` bytes, memory runs out or a limit is reached, as
+    /// [`alloc`](Self::alloc) does.
     #[inline(always)]
     pub fn alloc_slice_fill_with<T, F: FnMut(usize) -> T>(
         &self,

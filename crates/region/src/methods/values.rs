@@ -16,12 +16,33 @@ use crate::raw::{WithDestructor, label_of};
 /// method unwinds to [`catch_limit`](Self::catch_limit) if one is running, and otherwise panics.
 impl Region {
     /// Moves `value` into the region. Its destructor will not run.
+    ///
+    /// ```
+    /// # use regionscope_region::Region;
+    /// let region = Region::new();
+    /// let depth = region.alloc(1);
+    /// *depth += 1;
+    /// assert_eq!(*depth, 2);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If memory runs out or a limit is reached. Inside [`catch_limit`](Self::catch_limit), it unwinds
+    /// to there instead. [`try_alloc`](Self::try_alloc) returns the error.
     #[inline(always)]
     pub fn alloc<T>(&self, value: T) -> &mut T {
         infallible(self.value(value))
     }
 
     /// Like [`alloc`](Self::alloc), but returns an error if the request is refused.
+    ///
+    /// ```
+    /// # use regionscope_region::Region;
+    /// let region = Region::new();
+    /// region.set_allocation_limit(Some(4096));
+    /// assert_eq!(region.try_alloc(7), Ok(&mut 7));
+    /// assert_eq!(region.try_alloc([0u8; 5000]).unwrap_err().allowed(), Some(4096));
+    /// ```
     #[inline(always)]
     pub fn try_alloc<T>(&self, value: T) -> Result<&mut T, AllocErr> {
         self.value(value)
@@ -34,6 +55,17 @@ impl Region {
     }
 
     /// Takes room for a value, then makes it, so that the optimiser can build a large one in place.
+    ///
+    /// ```
+    /// # use regionscope_region::Region;
+    /// let region = Region::new();
+    /// let table = region.alloc_with(|| [0u32; 1024]);
+    /// assert_eq!(table.len(), 1024);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If memory runs out or a limit is reached, as [`alloc`](Self::alloc) does.
     #[inline(always)]
     pub fn alloc_with<F: FnOnce() -> T, T>(&self, make: F) -> &mut T {
         infallible(self.value_in_place(make))
@@ -75,6 +107,18 @@ impl Region {
 
     /// Like [`alloc_with`](Self::alloc_with), for an initialiser that can fail. The room is then
     /// taken back, unless the initialiser left something after it.
+    ///
+    /// ```
+    /// # use regionscope_region::Region;
+    /// let region = Region::new();
+    /// assert!(region.alloc_try_with(|| "x".parse::<u64>()).is_err());
+    /// assert_eq!(region.bytes_allocated(), 0);
+    /// assert_eq!(region.alloc_try_with(|| "7".parse::<u64>()), Ok(&mut 7));
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If memory runs out or a limit is reached, as [`alloc`](Self::alloc) does.
     #[inline(always)]
     pub fn alloc_try_with<F: FnOnce() -> Result<T, E>, T, E>(&self, make: F) -> Result<&mut T, E> {
         infallible(self.value_with(make))
@@ -123,6 +167,10 @@ impl Region {
     /// region.reset();
     /// assert_eq!(Arc::strong_count(&source), 1);
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// If memory runs out or a limit is reached, as [`alloc`](Self::alloc) does.
     #[inline]
     pub fn alloc_with_drop<T: Send + 'static>(&self, value: T) -> &mut T {
         infallible(self.value_to_drop(value))
@@ -145,6 +193,18 @@ impl Region {
     }
 
     /// Takes an uninitialised block, which is valid until the region is reset or dropped.
+    ///
+    /// ```
+    /// # use regionscope_region::Region;
+    /// # use std::alloc::Layout;
+    /// let region = Region::new();
+    /// let line = region.alloc_layout(Layout::from_size_align(64, 64).unwrap());
+    /// assert_eq!(line.addr().get() % 64, 0);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If memory runs out or a limit is reached, as [`alloc`](Self::alloc) does.
     #[inline(always)]
     pub fn alloc_layout(&self, layout: Layout) -> NonNull<u8> {
         infallible(self.reserve(layout, None))

@@ -6,13 +6,15 @@
 
 mod destructors;
 mod growth;
+mod kept;
 mod oversize;
 mod reserve;
 mod resize;
 mod segments;
 
 pub(crate) use destructors::{Destructors, WithDestructor};
-pub(crate) use segments::Segments;
+pub(crate) use kept::Kept;
+pub(crate) use segments::{NOWHERE, Segments};
 
 /// The alignment of the cursor. Requests aligned to no more than this need no address arithmetic.
 pub(crate) const WORD: usize = 8;

@@ -3,12 +3,14 @@
 //! Such a segment has no header, so a block of whole pages takes exactly those pages. It goes back
 //! to the provider as soon as its block is freed, so a large vector leaves nothing behind.
 
-use alloc::{boxed::Box, collections::BTreeMap};
 use core::alloc::Layout;
 use core::cell::Cell;
 use core::ptr::NonNull;
 
-use regionscope_memory::{Segment, asan};
+use allocator_api2::boxed::Box;
+use foldhash::fast::FixedState;
+use hashbrown::HashMap;
+use regionscope_memory::{Segment, SegmentSize, asan};
 use regionscope_tally::uncounted;
 
 use super::{Label, rounded};
@@ -19,8 +21,10 @@ use crate::error::AllocErr;
 pub(super) struct Oversize(Cell<Option<Box<Blocks>>>);
 
 /// Blocks by their address, which is always a multiple of [`Segment::ALIGN`].
-#[derive(Default)]
-struct Blocks(BTreeMap<usize, Block>);
+type Blocks = HashMap<usize, Block, FixedState>;
+
+/// A table with room for no more blocks than this is kept over a reset.
+const SMALL_TABLE: usize = 16;
 
 struct Block {
     segment: Segment,
@@ -34,30 +38,46 @@ impl Oversize {
         Self(Cell::new(None))
     }
 
-    fn with<R>(&self, change: impl FnOnce(&mut BTreeMap<usize, Block>) -> R) -> R {
+    /// `None` if there is no table. `change` must not allocate.
+    fn with<R>(&self, change: impl FnOnce(&mut Blocks) -> R) -> Option<R> {
+        let mut blocks = scopeguard::guard(self.0.take()?, |blocks| self.0.set(Some(blocks)));
+        Some(change(&mut blocks))
+    }
+
+    /// Makes room for one more block, unless the heap refuses.
+    fn make_room(&self) -> Option<()> {
         uncounted(|| {
-            let mut blocks = self.0.take().unwrap_or_default();
-            let result = change(&mut blocks.0);
+            let mut blocks = self.0.take().or_else(|| Box::try_new(Blocks::default()).ok())?;
+            let outcome = blocks.try_reserve(1);
             self.0.set(Some(blocks));
-            result
+            outcome.ok()
         })
+    }
+
+    pub(super) fn free_if_empty(&self) {
+        if self.with(|blocks| blocks.is_empty()) == Some(true) {
+            uncounted(|| drop(self.0.take()));
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn may_hold(start: NonNull<u8>) -> bool {
+        start.addr().get().is_multiple_of(Segment::ALIGN)
     }
 
     /// If `start`, the address of a block that is not empty, is that of an oversize one: the same
     /// with its segment's provenance, and the most that the block can grow to.
     #[inline]
     pub(super) fn find(&self, start: NonNull<u8>) -> Option<(NonNull<u8>, usize)> {
-        start.addr().get().is_multiple_of(Segment::ALIGN).then(|| self.look_up(start))?
+        Self::may_hold(start).then(|| self.look_up(start))?
     }
 
     #[cold]
     fn look_up(&self, start: NonNull<u8>) -> Option<(NonNull<u8>, usize)> {
-        let blocks = self.0.take()?;
-        let found = blocks.0.get(&start.addr().get()).map(|Block { segment, padding }| {
-            (segment.start().with_addr(start.addr()), segment.size().bytes() - padding)
-        });
-        self.0.set(Some(blocks));
-        found
+        self.with(|blocks| {
+            let Block { segment, padding } = blocks.get(&start.addr().get())?;
+            Some((segment.start().with_addr(start.addr()), segment.size().bytes() - padding))
+        })?
     }
 }
 
@@ -66,6 +86,10 @@ impl Region {
     pub(super) fn reserve_oversize(&self, layout: Layout) -> Result<NonNull<u8>, AllocErr> {
         let padding = layout.align().saturating_sub(Segment::ALIGN);
         let taken = padding + rounded(layout.size());
+        self.segments
+            .oversize
+            .make_room()
+            .ok_or_else(|| AllocErr::out_of_memory(self, layout.size()))?;
         let segment = self.acquire(taken, 0, layout.size())?;
         let offset = segment.start().addr().get().wrapping_neg() & (layout.align() - 1);
         // SAFETY: the segment is aligned to `ALIGN`, so `offset` is at most `padding`.
@@ -75,6 +99,31 @@ impl Region {
         self.segments.oversize.with(|blocks| blocks.insert(start.addr().get(), block));
         self.origin.update(|origin| origin.wrapping_sub(taken));
         Ok(start)
+    }
+
+    /// Grows the segment of an oversize block to hold `size` bytes, if a limit has no room for a
+    /// second copy. Only some providers can, so doing this at other times would make the figures
+    /// depend on the provider.
+    ///
+    /// # Safety
+    ///
+    /// After a success, the block must be used only through the result.
+    #[cold]
+    pub(super) unsafe fn enlarge_oversize(
+        &self,
+        start: NonNull<u8>,
+        size: usize,
+    ) -> Option<NonNull<u8>> {
+        let size =
+            SegmentSize::at_least(size).filter(|size| self.room(size.bytes(), 0).is_err())?;
+        let oversize = &self.segments.oversize;
+        oversize.make_room()?;
+        let mut block = oversize.with(|blocks| blocks.remove(&start.addr().get()))??;
+        // SAFETY: the caller's promise is passed on. Without padding, the block starts its segment.
+        let has_grown = block.padding == 0 && unsafe { self.enlarge(&mut block.segment, size) };
+        let start = if has_grown { block.segment.start() } else { start };
+        oversize.with(|blocks| blocks.insert(start.addr().get(), block));
+        has_grown.then_some(start)
     }
 
     /// Releases all but the first `new` of an oversize block's `old` bytes.
@@ -90,7 +139,7 @@ impl Region {
         new: usize,
         label: Label,
     ) {
-        let remove = || self.segments.oversize.with(|blocks| blocks.remove(&start.addr().get()));
+        let remove = || self.segments.oversize.with(|blocks| blocks.remove(&start.addr().get()))?;
         let freed = (new == 0).then(remove).flatten();
         let bytes = rounded(old) - rounded(new) + freed.as_ref().map_or(0, |block| block.padding);
         self.note_release(label, old - new, bytes);
@@ -105,17 +154,22 @@ impl Region {
     ///
     /// No oversize block of this region may be used again.
     #[inline]
-    pub(super) unsafe fn return_oversize(&self) {
+    pub(super) unsafe fn return_oversize(&self, will_be_reused: bool) {
         #[cold]
-        unsafe fn return_all(region: &Region, blocks: Blocks) {
-            for block in blocks.0.into_values() {
+        unsafe fn return_all(region: &Region, mut blocks: Box<Blocks>, will_be_reused: bool) {
+            for (_, block) in blocks.drain() {
                 // SAFETY: the caller is done with every block.
                 unsafe { region.return_segment(block.segment) };
+            }
+            if will_be_reused && blocks.capacity() <= SMALL_TABLE {
+                region.segments.oversize.0.set(Some(blocks));
+            } else {
+                uncounted(|| drop(blocks));
             }
         }
         if let Some(blocks) = self.segments.oversize.0.take() {
             // SAFETY: the caller's promise is passed on.
-            uncounted(move || unsafe { return_all(self, *blocks) });
+            unsafe { return_all(self, blocks, will_be_reused) };
         }
     }
 }

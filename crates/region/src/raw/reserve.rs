@@ -94,13 +94,30 @@ impl Region {
     }
 
     /// The slow path: serves a request that found the current segment full or the fast path closed.
+    ///
+    /// A profile that must see every request sends them all here, so one that fits takes a short way.
     #[cold]
     #[inline(never)]
     fn reserve_slowly<X: Failure>(&self, layout: Layout, label: Label) -> Result<NonNull<u8>, X> {
+        let (size, bytes) = (layout.size(), rounded(layout.size()));
+        if layout.align() > WORD || size == 0 || bytes > self.free_bytes() {
+            return self.reserve_anywhere(layout, label);
+        }
+        let start = self.cursor.get();
+        // SAFETY: that many bytes after the cursor are in the current segment.
+        self.cursor.set(unsafe { start.add(bytes) });
+        asan::unpoison(start, size);
+        self.note_growth(Change { label, blocks: 1, size, bytes });
+        Ok(start)
+    }
+
+    #[inline(never)]
+    fn reserve_anywhere<X: Failure>(&self, layout: Layout, label: Label) -> Result<NonNull<u8>, X> {
         if layout.size() == 0 {
             let aligned = ptr::without_provenance_mut(layout.align());
             return Ok(NonNull::new(aligned).expect("an alignment is never zero"));
         }
+        self.settle_kept_segment();
         let before = self.bytes_allocated();
         let start = loop {
             if let Some(place) = self.fit(layout, self.end.get()) {

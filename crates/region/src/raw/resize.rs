@@ -8,6 +8,7 @@ use core::ptr::NonNull;
 
 use regionscope_memory::{Segment, asan};
 
+use super::oversize::Oversize;
 use super::{Label, rounded};
 use crate::Region;
 use crate::error::Failure;
@@ -49,19 +50,67 @@ impl Region {
         let spare = rounded(old) - rounded(new);
         // SAFETY: `new` is within the block.
         asan::poison(unsafe { start.add(new) }, rounded(old) - new);
-        if self.is_last(start, old) {
-            self.note_release(label, old - new, spare);
-            // SAFETY: the spare bytes lie just before the cursor, in the current segment.
-            self.cursor.update(|cursor| unsafe { cursor.sub(spare) });
-        } else if self.segments.oversize.find(start).is_some() {
-            // SAFETY: the caller gives up these bytes.
-            unsafe { self.truncate_oversize(start, old, new, label) };
-        } else {
-            self.left_behind.update(|bytes| bytes + spare);
-            if self.is_fast_path_closed() {
-                // If this child is parked, the ledger must look again at what it has left behind.
-                self.note_resize(None, 0, 0);
+        // Each rare case ends in a call, so that the common ones need no registers saved.
+        // SAFETY: the caller gives up the spare bytes, and each call is given the case it asks for.
+        unsafe {
+            if !self.is_last(start, old) {
+                if Oversize::may_hold(start) || self.is_fast_path_closed() {
+                    return self.truncate_slowly(start, old, new, label);
+                }
+                self.left_behind.update(|bytes| bytes + spare);
+            } else if self.is_watched.get() {
+                self.report_and_take_back(label, old - new, spare);
+            } else {
+                self.take_back(spare);
             }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// That many bytes before the cursor must be the end of the last block, and not be used again.
+    #[inline(always)]
+    unsafe fn take_back(&self, bytes: usize) {
+        // SAFETY: the last block is in the current segment.
+        self.cursor.update(|cursor| unsafe { cursor.sub(bytes) });
+        self.kept.has_freed.set(true);
+    }
+
+    /// # Safety
+    ///
+    /// As for [`take_back`](Self::take_back).
+    #[inline(never)]
+    unsafe fn report_and_take_back(&self, label: Label, size: usize, bytes: usize) {
+        #[inline(never)]
+        unsafe fn in_full(region: &Region, label: Label, size: usize, bytes: usize) {
+            region.note_release(label, size, bytes);
+            // SAFETY: the caller's promise is passed on.
+            unsafe { region.take_back(bytes) }
+        }
+        // SAFETY: the caller's promise is passed on.
+        unsafe {
+            if self.note_release_if_simple(bytes) {
+                self.take_back(bytes);
+            } else {
+                in_full(self, label, size, bytes);
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`truncate`](Self::truncate). The block must not be the last one.
+    #[cold]
+    #[inline(never)]
+    unsafe fn truncate_slowly(&self, start: NonNull<u8>, old: usize, new: usize, label: Label) {
+        if self.segments.oversize.find(start).is_some() {
+            // SAFETY: the caller gives up these bytes.
+            return unsafe { self.truncate_oversize(start, old, new, label) };
+        }
+        self.left_behind.update(|bytes| bytes + rounded(old) - rounded(new));
+        if self.is_fast_path_closed() && self.membership.node().is_some() {
+            // If this child is parked, the ledger must look again at what it has left behind.
+            self.note_resize(None, 0, 0);
         }
     }
 
@@ -98,7 +147,8 @@ impl Region {
         label: Label,
     ) -> Result<NonNull<u8>, X> {
         if can_stay(start, old, new)
-            && let Some(start) = self.extend(start, old.size(), new.size(), label)
+            // SAFETY: the caller's promises are passed on.
+            && let Some(start) = unsafe { self.extend(start, old.size(), new.size(), label) }
         {
             asan::unpoison(start, new.size());
             return Ok(start);
@@ -109,8 +159,12 @@ impl Region {
 
     /// Grows a block where it is, if the bytes after it are free. The result has the segment's
     /// provenance, since `start` may have only that of the old bytes.
+    ///
+    /// # Safety
+    ///
+    /// See the module's requirements. After a success, only the result may be used.
     #[inline(always)]
-    fn extend(
+    unsafe fn extend(
         &self,
         start: NonNull<u8>,
         old: usize,
@@ -124,8 +178,13 @@ impl Region {
             self.cursor.get().with_addr(start.addr())
         } else if old > 0
             && let Some((start, most)) = self.segments.oversize.find(start)
-            && new <= most
         {
+            let start = if new <= most {
+                start
+            } else {
+                // SAFETY: the caller gives up the old address if the block grows.
+                unsafe { self.enlarge_oversize(start, new) }?
+            };
             self.origin.update(|origin| origin.wrapping_sub(taken));
             start
         } else {

@@ -1,15 +1,19 @@
 //! Taking segments from the provider, chaining them, and giving them back.
 
 use core::cell::Cell;
+use core::ptr::{self, NonNull};
 
 use regionscope_memory::{Refusal, Segment, SegmentProvider, SegmentSize, asan, default_provider};
 use regionscope_tally::uncounted;
 
-use super::HEADER;
 use super::growth::Growth;
 use super::oversize::Oversize;
+use super::{HEADER, WORD};
 use crate::Region;
 use crate::error::AllocErr;
+
+/// Where the cursor points while there is no current segment.
+pub(crate) const NOWHERE: NonNull<u8> = NonNull::new(ptr::without_provenance_mut(WORD)).unwrap();
 
 /// What the header of a chained segment holds: the segment that was current before it.
 type Link = Option<Segment>;
@@ -63,9 +67,7 @@ impl Region {
     /// provider is the default, there are no limits, and the region is too small for huge pages.
     #[inline(always)]
     pub(super) fn start_next_segment(&self) -> bool {
-        if self.membership.family().is_some_and(|family| family.is_constrained.get())
-            || self.segments.bytes() >= HUGE_PAGES_FROM
-        {
+        if self.is_constrained() || self.segments.bytes() >= HUGE_PAGES_FROM {
             return false;
         }
         let growth = &self.segments.growth;
@@ -104,14 +106,36 @@ impl Region {
         Ok(self.hold(outcome.inspect_err(|error| self.note_refusal(error))?))
     }
 
+    #[inline(always)]
+    fn count_segment_bytes(&self, taken: usize) {
+        self.segments.bytes.update(|bytes| bytes + taken);
+        self.count_against_limits(taken.cast_signed());
+        self.note_segment(taken);
+    }
+
+    /// Makes one of this region's segments larger, if the limits and the provider allow.
+    ///
+    /// # Safety
+    ///
+    /// The segment may move, so older pointers into it must not be used after a success.
+    pub(super) unsafe fn enlarge(&self, segment: &mut Segment, size: SegmentSize) -> bool {
+        let more = size.bytes() - segment.size().bytes();
+        let provider = self.provider().unwrap_or(default_provider());
+        asan::unpoison(segment.start(), segment.size().bytes());
+        // SAFETY: a region's provider never changes, and the caller's promise is passed on.
+        let has_grown =
+            self.room(more, 0).is_ok() && uncounted(|| unsafe { provider.grow(segment, size) });
+        if has_grown {
+            self.count_segment_bytes(more);
+        }
+        has_grown
+    }
+
     /// Counts a new segment as this region's.
     #[inline(always)]
     fn hold(&self, segment: Segment) -> Segment {
-        let size = segment.size().bytes();
-        asan::poison(segment.start(), size);
-        self.segments.bytes.update(|bytes| bytes + size);
-        self.lineage().for_each(|membership| membership.held.update(|held| held + size));
-        self.note_segment(size);
+        asan::poison(segment.start(), segment.size().bytes());
+        self.count_segment_bytes(segment.size().bytes());
         segment
     }
 
@@ -161,7 +185,7 @@ impl Region {
         let size = segment.size().bytes();
         asan::unpoison(segment.start(), size);
         self.segments.bytes.update(|bytes| bytes - size);
-        self.lineage().for_each(|membership| membership.held.update(|held| held - size));
+        self.count_against_limits(-size.cast_signed());
         // SAFETY: a region's provider never changes, so the segment came from this one.
         unsafe {
             match self.provider() {
@@ -171,22 +195,37 @@ impl Region {
         }
     }
 
+    /// Empties the region. If it `will_be_reused`, it may keep its first segment.
+    ///
     /// # Safety
     ///
-    /// No block of this region may be used again, and its cursor must be out of its segments.
-    #[inline]
-    pub(crate) unsafe fn return_segments(&self) {
-        let mut next = self.segments.current.take();
-        while let Some(segment) = next {
-            // SAFETY: `chain` wrote the link, and the caller is done with the rest.
-            unsafe {
-                next = segment.start().cast::<Link>().read();
-                self.return_segment(segment);
-            }
-        }
-        // SAFETY: the caller is done with every block.
-        unsafe { self.return_oversize() };
+    /// No block of this region may be used again.
+    #[inline(always)]
+    pub(crate) unsafe fn return_segments(&self, will_be_reused: bool) {
+        self.forget_segment_is_kept();
+        self.cursor.set(NOWHERE);
+        self.close_fast_path();
+        self.end.set(0);
+        self.origin.set(WORD);
+        self.left_behind.set(0);
         self.segments.chained.set(0);
         self.segments.growth.restart();
+        // SAFETY: the caller is done with every block.
+        unsafe { self.return_oversize(will_be_reused) };
+        let mut next = self.segments.current.take();
+        while let Some(segment) = next {
+            // SAFETY: `chain` wrote the link.
+            next = unsafe { segment.start().cast::<Link>().read() };
+            let is_first_size = segment.size() == self.segments.growth.next_size();
+            if will_be_reused && next.is_none() && is_first_size && self.may_keep_segment() {
+                asan::poison(segment.start(), segment.size().bytes());
+                self.chain(segment);
+                self.segments.growth.advance(0);
+                self.mark_segment_kept();
+            } else {
+                // SAFETY: the caller is done with its blocks, and the cursor is out of it.
+                unsafe { self.return_segment(segment) };
+            }
+        }
     }
 }

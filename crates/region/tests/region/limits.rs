@@ -215,3 +215,51 @@ fn a_block_that_fits_a_limit_only_without_a_header_is_served() {
     assert!(region.try_alloc([0u8; 4096]).is_ok());
     assert_eq!(Some(region.segment_bytes()), region.allocation_limit());
 }
+
+#[test]
+fn a_limit_set_later_covers_the_descendants_that_exist() {
+    let root = Region::new();
+    let (top, outsider) = (root.child("top"), root.child("outsider"));
+    let (left, right) = (top.child("left"), top.child("right"));
+    let (deep, deeper) = (left.child("deep"), right.child("deep"));
+    right.set_allocation_limit(Some(MB));
+    for region in [&outsider, &left, &deep] {
+        region.alloc(0u8);
+    }
+    top.set_allocation_limit(Some(12 * KB));
+    deeper.alloc(0u8);
+    assert_eq!(right.try_alloc(0u8).unwrap_err().held(), 12 * KB);
+    drop(deep);
+    assert!(right.try_alloc(0u8).is_ok() && outsider.try_alloc([0u8; 20 * KB]).is_ok());
+}
+
+#[test]
+fn a_forgotten_grandchild_counts_against_a_later_limit_but_not_against_a_later_child() {
+    let root = Region::new_in(regionscope_segment::BumpProvider::new());
+    let top = root.child("top");
+    let middle = top.child("middle");
+    let forgotten = middle.child("forgotten");
+    forgotten.alloc(0u8);
+    std::mem::forget(forgotten);
+    drop(middle);
+    top.set_allocation_limit(Some(8 * KB));
+    let later = top.child("later");
+    later.set_allocation_limit(Some(4 * KB));
+    later.alloc(0u8);
+    assert_eq!(top.try_alloc(0u8).unwrap_err().held(), 8 * KB);
+}
+
+#[test]
+fn a_large_vector_grows_where_a_limit_has_no_room_for_two_buffers() {
+    let region = Region::new();
+    region.set_allocation_limit(Some(8 * MB));
+    let mut bytes = regionscope_region::collections::Vec::with_capacity_in(5 * MB, &region);
+    bytes.extend_from_slice_copy(&vec![7u8; 5 * MB]);
+    bytes.try_reserve_exact(MB).unwrap();
+    assert!(bytes[..] == vec![7u8; 5 * MB]);
+    bytes.extend_from_slice_copy(&vec![8u8; MB]);
+    assert_eq!((region.bytes_allocated(), region.segment_bytes()), (6 * MB, 6 * MB));
+    assert!(bytes.try_reserve_exact(3 * MB).is_err());
+    drop(bytes);
+    assert_eq!((region.bytes_allocated(), region.segment_bytes()), (0, 0));
+}

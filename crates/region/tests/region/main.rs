@@ -12,6 +12,7 @@ mod destructors;
 mod faults;
 mod hashing;
 mod initialisers;
+mod kept;
 mod limits;
 mod machine;
 mod ported;

@@ -1,0 +1,225 @@
+//! What a root and its descendants share, and the pointers between them.
+//!
+//! The state of each child is a [`Node`] on the heap, which lives as long as the family, so pointers
+//! between nodes are always valid. The root can move, so the pointer to it is followed only *from a
+//! usable child*, which borrows the root and so keeps it where it was when the child was made.
+
+mod name;
+mod node;
+mod spare;
+
+use alloc::{boxed::Box, vec::Vec};
+use core::cell::{Cell, OnceCell, RefCell};
+use core::mem::ManuallyDrop;
+use core::ptr::NonNull;
+
+use allocator_api2::boxed::Box as FallibleBox;
+use regionscope_memory::SegmentProvider;
+use regionscope_tally::uncounted;
+
+pub(crate) use self::node::Node;
+use self::spare::SpareNodes;
+use crate::Region;
+use crate::error::{AllocErr, Failure, infallible};
+use crate::ledger::Ledger;
+use crate::limit::Limit;
+
+/// A root's place in its family. Children have the slots after it.
+pub(crate) const ROOT: usize = 0;
+
+/// A region's place among its relatives.
+pub(crate) struct Membership {
+    /// Owned by the root, which makes it when it first needs one.
+    family: Cell<Option<NonNull<Family>>>,
+    /// The node that holds this region, or `None` for a root.
+    node: Cell<Option<NonNull<Node>>>,
+    pub(crate) slot: usize,
+    /// Whether a refused collection panics instead of aborting, as those of a `Bump` do.
+    pub(crate) panics_when_refused: Cell<bool>,
+}
+
+impl Membership {
+    #[inline]
+    pub(crate) const fn root() -> Self {
+        Self::new(None, ROOT)
+    }
+
+    #[inline]
+    const fn new(family: Option<NonNull<Family>>, slot: usize) -> Self {
+        let (family, node) = (Cell::new(family), Cell::new(None));
+        Self { family, node, slot, panics_when_refused: Cell::new(false) }
+    }
+
+    /// The family, if there is one yet.
+    #[inline]
+    pub(crate) fn family(&self) -> Option<&Family> {
+        // SAFETY: the family lives until its root is dropped, and so outlives every member.
+        self.family.get().map(|family| unsafe { family.as_ref() })
+    }
+
+    /// `None` for a root.
+    #[inline]
+    pub(crate) fn node(&self) -> Option<&Node> {
+        // SAFETY: this membership is a part of that node.
+        self.node.get().map(|node| unsafe { node.as_ref() })
+    }
+
+    /// Gives a lone root its family, unless the heap refuses.
+    #[cold]
+    pub(crate) fn start_family(
+        &self,
+        provider: Option<Box<dyn SegmentProvider>>,
+    ) -> Option<&Family> {
+        assert!(self.family.get().is_none());
+        self.family.set(Some(try_leak(Family::new(provider))?));
+        self.family()
+    }
+
+    /// Frees the family. A forgotten child's segments and values leak.
+    ///
+    /// # Safety
+    ///
+    /// This must be the membership of a root that holds no segment and is never used again.
+    #[inline]
+    pub(crate) unsafe fn free_family(&self) {
+        #[inline(never)]
+        unsafe fn free_all(family: NonNull<Family>) {
+            // SAFETY: the family and its nodes came from `try_leak`, and no member is usable now.
+            unsafe {
+                family.as_ref().children().for_each(Region::stop_keeping);
+                uncounted(|| {
+                    for node in family.as_ref().nodes.take() {
+                        drop(FallibleBox::from_raw(node.as_ptr()));
+                    }
+                    drop(FallibleBox::from_raw(family.as_ptr()));
+                });
+            }
+        }
+        if let Some(family) = self.family.take() {
+            // SAFETY: the caller's promise is passed on.
+            unsafe { free_all(family) };
+        }
+    }
+}
+
+/// Moves `value` to the heap, unless the heap refuses.
+fn try_leak<T>(value: T) -> Option<NonNull<T>> {
+    uncounted(move || NonNull::new(FallibleBox::into_raw(FallibleBox::try_new(value).ok()?)))
+}
+
+pub(crate) struct Family {
+    /// `None` for the default provider, which is called directly.
+    pub(crate) provider: Option<Box<dyn SegmentProvider>>,
+    /// Whether it has a provider of its own, or any member has ever had a limit.
+    pub(crate) is_constrained: Cell<bool>,
+    pub(crate) root_limit: Limit,
+    /// Where the root was when it last made a child.
+    root: Cell<Option<NonNull<Region>>>,
+    /// Every child's state, in use or spare, by slot. They are freed only with the family.
+    nodes: RefCell<Vec<NonNull<Node>>>,
+    spare: SpareNodes,
+    #[cfg(feature = "std")]
+    pub(crate) catcher: crate::limit::Catcher,
+    /// It is made when a profile first looks, so a family that nobody watches records nothing.
+    pub(crate) ledger: OnceCell<RefCell<Ledger>>,
+}
+
+impl Family {
+    fn new(provider: Option<Box<dyn SegmentProvider>>) -> Self {
+        Self {
+            is_constrained: Cell::new(provider.is_some()),
+            provider,
+            root_limit: Limit::default(),
+            root: Cell::new(None),
+            nodes: RefCell::default(),
+            spare: SpareNodes::default(),
+            #[cfg(feature = "std")]
+            catcher: Default::default(),
+            ledger: OnceCell::new(),
+        }
+    }
+
+    /// Every child, with those that are spare or forgotten.
+    pub(crate) fn children(&self) -> impl Iterator<Item = &Region> {
+        (1..self.slots()).map(|slot| &*self.node(slot).region)
+    }
+
+    /// How many slots there are, the root's included.
+    fn slots(&self) -> usize {
+        self.nodes.borrow().len() + 1
+    }
+
+    /// The child in `slot`. It may be spare or forgotten, so it must not be asked for the root.
+    #[inline]
+    pub(crate) fn node(&self, slot: usize) -> &Node {
+        // SAFETY: nodes live as long as the family.
+        unsafe { self.nodes.borrow()[slot - 1].as_ref() }
+    }
+
+    fn new_node(&self) -> Option<&Node> {
+        let slot = self.slots();
+        uncounted(|| self.nodes.borrow_mut().try_reserve(1)).ok()?;
+        let membership = Membership::new(Some(NonNull::from(self)), slot);
+        let node = try_leak(Node::new(ManuallyDrop::new(Region::with_membership(membership))))?;
+        self.nodes.borrow_mut().push(node);
+        self.node(slot).region.membership.node.set(Some(node));
+        Some(self.node(slot))
+    }
+}
+
+impl Region {
+    /// The family, which is made now if this is a lone root.
+    #[inline]
+    pub(crate) fn try_family<X: Failure>(&self) -> Result<&Family, X> {
+        let family = self.membership.family().or_else(|| self.membership.start_family(None));
+        family.ok_or_else(|| X::refuse(self, AllocErr::out_of_memory(self, size_of::<Family>())))
+    }
+
+    #[inline]
+    pub(crate) fn family(&self) -> &Family {
+        infallible(self.try_family())
+    }
+
+    /// An empty node for a new child of this region.
+    #[inline(always)]
+    pub(crate) fn open_child(&self, name: &str) -> &Node {
+        let family = self.family();
+        let node = family.spare.take_recent().unwrap_or_else(|| infallible(self.take_other_node()));
+        match self.membership.node() {
+            None => family.root.set(Some(NonNull::from(self))),
+            Some(parent) => node.link_under(parent),
+        }
+        node.name.set(name);
+        node
+    }
+
+    #[cold]
+    fn take_other_node<X: Failure>(&self) -> Result<&Node, X> {
+        let family = self.family();
+        let node = family.spare.take_older().or_else(|| family.new_node());
+        node.ok_or_else(|| X::refuse(self, AllocErr::out_of_memory(self, size_of::<Node>())))
+    }
+
+    /// The root of this usable region's family.
+    #[inline]
+    pub(crate) fn family_root(&self) -> &Region {
+        match self.membership.node().and(self.membership.family()).and_then(|f| f.root.get()) {
+            // SAFETY: the root noted its address when it made this child's eldest ancestor, and
+            // has been borrowed ever since.
+            Some(root) => unsafe { root.as_ref() },
+            None => self,
+        }
+    }
+
+    /// The segment bytes of this region and its descendants.
+    pub(crate) fn held(&self) -> usize {
+        let Some(family) = self.membership.family() else { return self.segment_bytes() };
+        self.limit_in(family).held().unwrap_or_else(|| {
+            let of_descendants: usize = match self.membership.node() {
+                None => family.children().map(Region::segment_bytes).sum(),
+                Some(node) => node.descendants().map(|node| node.region.segment_bytes()).sum(),
+            };
+            self.segment_bytes() + of_descendants
+        })
+    }
+}

@@ -1,0 +1,156 @@
+//! The state of one child, and its place in the tree of children.
+//!
+//! The tree lets a limit find the descendants that it covers. The root covers every node anyway, so
+//! its own children, which are the commonest, are not linked to it.
+
+use core::cell::Cell;
+use core::mem::ManuallyDrop;
+use core::ptr::NonNull;
+use core::{iter, ptr};
+
+use super::name::Name;
+use crate::Region;
+use crate::ledger::ChildState;
+use crate::limit::Limit;
+
+/// The state of a child, at an address that stays valid if the child is moved or forgotten.
+#[repr(C)]
+pub(crate) struct Node {
+    pub(crate) region: ManuallyDrop<Region>,
+    pub(crate) name: Name,
+    /// Empty if the parent is the root.
+    parent: Link,
+    first_child: Link,
+    previous_sibling: Link,
+    /// While the node is spare, this is the next spare one.
+    pub(super) next_sibling: Link,
+    pub(crate) limit: Limit,
+    /// The nearest ancestor, other than the root, whose limit counts its segments. Going by these,
+    /// taking a segment costs nothing for the ancestors that have no limit.
+    limited_ancestor: Link,
+    pub(crate) in_ledger: ChildState,
+}
+
+/// A pointer from a family, or from one of its nodes, to a node of the same family.
+#[derive(Default)]
+pub(super) struct Link(Cell<Option<NonNull<Node>>>);
+
+impl Link {
+    #[inline(always)]
+    pub(super) fn get(&self) -> Option<&Node> {
+        // SAFETY: nodes are freed only with their family, and this link is a part of that.
+        self.0.get().map(|node| unsafe { node.as_ref() })
+    }
+
+    #[inline(always)]
+    pub(super) fn set(&self, node: Option<&Node>) {
+        self.0.set(node.map(NonNull::from));
+    }
+}
+
+impl Node {
+    pub(super) fn new(region: ManuallyDrop<Region>) -> Self {
+        Self {
+            region,
+            name: Name::default(),
+            parent: Link::default(),
+            first_child: Link::default(),
+            previous_sibling: Link::default(),
+            next_sibling: Link::default(),
+            limit: Limit::default(),
+            limited_ancestor: Link::default(),
+            in_ledger: ChildState::default(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn link_under(&self, parent: &Node) {
+        let next = parent.first_child.get();
+        next.inspect(|next| next.previous_sibling.set(Some(self)));
+        self.next_sibling.set(next);
+        self.parent.set(Some(parent));
+        parent.first_child.set(Some(self));
+        self.limited_ancestor.set(parent.lineage_with_limits().next());
+    }
+
+    fn unlink(&self) {
+        let Some(parent) = self.parent.get() else { return };
+        let (previous, next) = (self.previous_sibling.get(), self.next_sibling.get());
+        previous.map_or(&parent.first_child, |previous| &previous.next_sibling).set(next);
+        next.inspect(|next| next.previous_sibling.set(previous));
+        for link in [&self.parent, &self.previous_sibling, &self.limited_ancestor] {
+            link.set(None);
+        }
+    }
+
+    /// Every descendant, with those that were forgotten.
+    pub(super) fn descendants(&self) -> impl Iterator<Item = &Node> {
+        iter::successors(self.first_child.get(), move |&node| {
+            node.first_child.get().or_else(|| {
+                let upwards = iter::successors(Some(node), |node| node.parent.get());
+                upwards.take_while(|&node| !ptr::eq(node, self)).find_map(|n| n.next_sibling.get())
+            })
+        })
+    }
+
+    /// Those of this node and its ancestors whose limits count its segments, nearest first.
+    #[inline]
+    pub(crate) fn lineage_with_limits(&self) -> impl Iterator<Item = &Node> {
+        let first = self.limit.held().map_or(self.limited_ancestor.get(), |_| Some(self));
+        iter::successors(first, |node| node.limited_ancestor.get())
+    }
+
+    /// Points the descendants that exist already to this node's new limit.
+    pub(crate) fn extend_limit_to_descendants(&self) {
+        let above = self.limited_ancestor.0.get();
+        let without_nearer =
+            self.descendants().filter(|node| node.limited_ancestor.0.get() == above);
+        without_nearer.for_each(|node| node.limited_ancestor.set(Some(self)));
+    }
+
+    /// Frees the child's contents, and leaves this node to the family's next child.
+    ///
+    /// # Safety
+    ///
+    /// The child and its descendants, and all that was allocated in them, must not be used again.
+    #[inline(always)]
+    pub(crate) unsafe fn close(&self) {
+        let is_linked = self.parent.get().is_some() | self.first_child.get().is_some();
+        // SAFETY: the caller's promise is passed on.
+        unsafe {
+            if !is_linked && self.region.can_rewind() {
+                self.region.rewind();
+                self.make_spare();
+            } else {
+                self.close_slowly();
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`close`](Self::close).
+    #[inline(never)]
+    unsafe fn close_slowly(&self) {
+        scopeguard::defer!({
+            self.in_ledger.forget_name();
+            if self.first_child.get().is_none() {
+                self.unlink();
+                self.limit.remove();
+                self.make_spare();
+            } else {
+                // A descendant was forgotten. It counts against the ancestors through this node.
+                self.region.stop_keeping();
+            }
+        });
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.region.clear() };
+    }
+
+    #[inline(always)]
+    fn make_spare(&self) {
+        if let Some(family) = self.region.membership.family() {
+            family.spare.add(self);
+        }
+    }
+}

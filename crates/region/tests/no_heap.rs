@@ -1,0 +1,109 @@
+//! The global allocator refuses, and nothing aborts. This needs an allocator, and so a program, of
+//! its own.
+
+#![cfg(feature = "std")]
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::ptr;
+
+use regionscope_region::Region;
+use regionscope_region::ledger::{Query, Watcher};
+
+thread_local! {
+    /// How many more requests this thread may make.
+    static GRANTS: Cell<usize> = const { Cell::new(usize::MAX) };
+}
+
+/// Like a full heap, it refuses a thread that has no grants left until that frees something.
+struct Scarce;
+
+// SAFETY: every block comes from `System` and goes back to it.
+unsafe impl GlobalAlloc for Scarce {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        let Some(left) = GRANTS.get().checked_sub(1) else { return ptr::null_mut() };
+        GRANTS.set(left);
+        // SAFETY: the caller's promises are passed on.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        GRANTS.set(GRANTS.get().saturating_add(1 + layout.size() / 256));
+        // SAFETY: the caller's promises are passed on.
+        unsafe { System.dealloc(block, layout) }
+    }
+}
+
+#[global_allocator]
+static HEAP: Scarce = Scarce;
+
+fn with_grants<R>(grants: usize, work: impl FnOnce() -> R) -> R {
+    GRANTS.set(grants);
+    let result = work();
+    GRANTS.set(usize::MAX);
+    result
+}
+
+/// The bytes allocated, whether the census has them all, and whether the ledger says it ran out.
+fn read(region: &Region, watcher: &Watcher) -> (u64, bool, bool) {
+    region.read_ledger(watcher, Query { describe_from: 0, stays_open: true }, |interval| {
+        let counts = interval.types.into_iter().flat_map(|types| types.values());
+        let is_whole = counts.map(|counts| counts.allocated).sum::<u64>() == interval.allocated;
+        (interval.allocated, is_whole, interval.ran_out_of_memory)
+    })
+}
+
+#[test]
+fn an_oversize_block_is_refused_if_it_cannot_be_listed() {
+    let region = Region::new();
+    let error = with_grants(0, || region.try_alloc_slice_fill_copy(100_000, 0u8).err());
+    assert_eq!(error.map(|error| error.allowed()), Some(None));
+    assert_eq!((region.bytes_allocated(), region.segment_bytes()), (0, 0));
+    assert!(region.try_alloc_slice_fill_copy(100_000, 0u8).is_ok());
+}
+
+#[test]
+fn a_ledger_drops_detail_and_says_so_but_keeps_its_totals() {
+    let outcomes = Vec::from_iter((0..100).map(|grants| {
+        let (root, watcher) = (Region::new(), Watcher::new(true, false));
+        let children = Vec::from_iter((0..30).map(|n| root.child(&format!("child {n}"))));
+        read(&root, &watcher);
+        let (granted, (allocated, is_whole, ran_out)) = with_grants(grants, || {
+            let mut granted = 0;
+            for child in &children {
+                granted += child.try_alloc(0u8).map_or(0, |_| 8);
+                granted += child.try_alloc_slice_fill_copy(8000, 0u8).map_or(0, |_| 8000);
+                assert!(child.try_alloc_try_with(|| Err::<u64, _>(())).is_err());
+            }
+            (granted, read(&root, &watcher))
+        });
+        assert_eq!(allocated, granted + 30 * 8);
+        assert!(is_whole || ran_out, "with {grants} grants");
+        ran_out
+    }));
+    assert!(outcomes.contains(&true));
+}
+
+#[test]
+fn a_first_reading_without_memory_is_empty_and_the_next_catches_up() {
+    let (region, watcher) = (Region::new(), Watcher::new(false, false));
+    region.alloc(0u64);
+    for grants in [0, 1] {
+        assert_eq!(with_grants(grants, || read(&region, &watcher)), (0, true, true));
+    }
+    assert_eq!(read(&region, &watcher).0, 8);
+}
+
+#[test]
+fn catch_limit_recovers_from_a_full_heap_again_and_again() {
+    let region = Region::new();
+    assert!(with_grants(0, || region.catch_limit(|| ())).is_err());
+    for _ in 0..3 {
+        let outcome = region.catch_limit(|| {
+            GRANTS.set(0);
+            drop(region.child("refused"));
+        });
+        GRANTS.set(usize::MAX);
+        assert_eq!(outcome.unwrap_err().allowed(), None);
+    }
+}

@@ -1,0 +1,109 @@
+//! A segment that is kept over a reset, or for the next child, changes no figure and no limit.
+
+use std::mem;
+
+use fastrand::Rng;
+use regionscope_region::collections::Vec as RegionVec;
+use regionscope_region::ledger::{Query, Watcher};
+use regionscope_region::{AllocErr, Region};
+use regionscope_segment::{PoolProvider, SegmentProvider};
+
+use crate::support::{Drops, KB, alone, figures, for_seeds, spied};
+
+const QUERY: Query = Query { describe_from: 0, stays_open: true };
+
+/// Uses a region and its descendants, mostly lightly, and notes every figure on the way.
+fn play(region: &Region, rng: &mut Rng, depth: u32, watcher: &Watcher, notes: &mut Vec<String>) {
+    for _ in 0..rng.u8(..5) {
+        let size = [0, 8, 100, 100, 2000, 4080, 4081, 70 * KB][rng.usize(..8)];
+        let mut error = None;
+        match rng.u8(..100) {
+            0 => region.set_allocation_limit(Some(rng.usize(..3) * 4 * KB)),
+            1 => region.read_ledger(watcher, QUERY, |interval| {
+                notes.push(format!("{} {:?}", interval.segment_bytes, interval.peak))
+            }),
+            2 => error = region.try_alloc_slice_fill_copy(usize::MAX, 0u8).err(),
+            3..20 => _ = RegionVec::<u8>::new_in(region).try_reserve_exact(size),
+            20..60 if depth > 0 => {
+                let mut child = region.child("child");
+                play(&child, rng, depth - 1, watcher, notes);
+                if rng.bool() {
+                    child.reset();
+                    play(&child, rng, depth - 1, watcher, notes);
+                }
+            }
+            _ => error = region.try_alloc_slice_fill_copy(size, 1u8).err(),
+        }
+        notes.push(format!("{:?} {error:?}", figures(region)));
+    }
+}
+
+#[test]
+fn figures_are_those_of_a_region_that_keeps_nothing() {
+    for_seeds(500, |rng| {
+        let [kept, returned] = [Region::new(), spied().0].map(|mut root| {
+            let (mut rng, mut notes) = (rng.clone(), Vec::new());
+            let watcher = Watcher::new(false, false);
+            for _ in 0..8 {
+                play(&root, &mut rng, 3, &watcher, &mut notes);
+                root.reset();
+            }
+            notes
+        });
+        assert_eq!(kept, returned);
+    });
+}
+
+#[test]
+fn a_limit_set_later_covers_kept_segments() {
+    let root = Region::new();
+    root.child("earlier").alloc(0u8);
+    let child = root.child("used");
+    child.alloc(0u8);
+    root.child("earlier").alloc(0u8);
+    root.set_allocation_limit(Some(4 * KB));
+    let error: AllocErr = root.child("refused").try_alloc(0u8).unwrap_err();
+    assert_eq!(error.held(), 4 * KB);
+}
+
+#[test]
+fn values_in_a_kept_segment_are_dropped() {
+    let (mut root, drops) = (Region::new(), Drops::default());
+    for round in 0..3 {
+        root.child("scratch").alloc_with_drop(drops.token(round));
+        root.alloc_with_drop(drops.token(round + 10));
+        root.reset();
+        assert_eq!(drops.take(), [round, round + 10]);
+    }
+}
+
+#[test]
+fn a_family_keeps_a_few_pages_and_returns_them_with_its_root() {
+    alone(|| {
+        let mut root = Region::new();
+        let children = Vec::from_iter((0..1000).map(|_| root.child("many")));
+        children.iter().for_each(|child| _ = child.alloc_slice_fill_copy(100, 0u8));
+        drop(children);
+        (0..1000).for_each(|_| _ = root.alloc([0u8; 1000]));
+        root.reset();
+        assert_eq!(PoolProvider.usage().unreturned(), 9 * 4096);
+        mem::forget(root.child("forgotten before it was used"));
+        drop(root);
+        assert_eq!(PoolProvider.usage().unreturned(), 0);
+    });
+}
+
+#[cfg(asan)]
+#[test]
+fn the_sanitizer_sees_a_use_of_a_kept_segment_after_a_reset() {
+    let (status, errors) = crate::support::in_subprocess(|| {
+        let mut region = Region::new();
+        region.alloc(0u64);
+        region.reset();
+        let stale = &raw const *region.alloc(1u64);
+        region.reset();
+        // SAFETY: it is not safe, and the sanitizer must say so.
+        _ = unsafe { stale.read_volatile() };
+    });
+    assert!(!status.success() && errors.contains("use-after-poison"), "{errors}");
+}
