@@ -103,11 +103,7 @@ pub fn reset(region: &mut Region) {
     fn reset_and_keep_capacity(region: &mut Region) {
         let before = capacity(region);
         region.reset();
-        match before.saturating_sub(capacity(region)) {
-            0 if before < PAGE_CAPACITY => offer(region, before),
-            0 => {}
-            lost => take_despite_limit(region, lost),
-        }
+        take_despite_limit(region, before);
     }
 
     if region.allocation_limit().is_some_and(|limit| limit < region.segment_bytes()) {
