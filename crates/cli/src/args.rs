@@ -11,7 +11,7 @@ use crate::export::{Format, Table};
 /// Reads the memory reports that regionscope saves.
 ///
 /// A file named `-` is standard input or output. The exit status is 0 on success, 1 when
-/// `diff --fail-above` finds growth, and 2 on any error.
+/// a limit of `diff` is passed, and 2 on any error.
 #[derive(Debug, Parser)]
 #[command(name = "regionscope", version)]
 pub(crate) enum Command {
@@ -28,10 +28,8 @@ pub(crate) enum Command {
         old: PathBuf,
         /// The report to compare with it
         new: PathBuf,
-        /// Exit with 1 if a pass's allocated or peak bytes grew by more, such as 5% or 64kB.
-        /// Given twice, growth must exceed both
-        #[arg(long, value_name = "SIZE")]
-        fail_above: Vec<Threshold>,
+        #[command(flatten)]
+        limits: Limits,
         /// Print Markdown, for a comment on a pull request
         #[arg(long)]
         markdown: bool,
@@ -55,6 +53,9 @@ pub(crate) enum Command {
         /// Write only this table of the CSV
         #[arg(long)]
         table: Option<Table>,
+        /// Let folded stacks go on from each pass into its sampled call stacks
+        #[arg(long)]
+        sites: bool,
         /// Show on the HTML page what changed since this report
         #[arg(long, value_name = "OLD")]
         baseline: Option<PathBuf>,
@@ -65,10 +66,26 @@ pub(crate) enum Command {
 }
 
 #[derive(Debug, Args)]
+pub(crate) struct Limits {
+    /// Exit with 1 if the allocated or peak bytes of a pass or the total grew by more, such as 5%
+    /// or 64kB. Given twice, growth must exceed both
+    #[arg(long, value_name = "SIZE")]
+    pub(crate) fail_above: Vec<Threshold>,
+    /// Exit with 1 if a pass's growth exponent rose by more, such as 0.3
+    #[arg(long, value_name = "RISE", value_parser = rise)]
+    pub(crate) fail_exponent_above: Option<f64>,
+}
+
+fn rise(text: &str) -> Result<f64, &'static str> {
+    let rise = text.parse().ok().filter(|rise: &f64| rise.is_finite() && *rise >= 0.0);
+    rise.ok_or("use a number that is not negative, such as 0.3")
+}
+
+#[derive(Debug, Args)]
 pub(crate) struct ViewArgs {
     /// The sections to print [default: passes, and any timeline and statistics]
     #[arg(short, long, value_name = "SECTION,...", value_delimiter = ',')]
-    #[arg(value_parser = Vec::from_iter(section_words()))]
+    #[arg(value_parser = Vec::from_iter(section_words()), ignore_case = true)]
     view: Vec<String>,
     /// Keep the passes whose name matches, such as 'opt/*'. May be repeated
     #[arg(long, value_name = "GLOB")]
@@ -76,7 +93,7 @@ pub(crate) struct ViewArgs {
     /// Sort by order, by name, or by a column such as self, peak or time
     #[arg(long, value_name = "COLUMN", default_value = "order")]
     sort: Sort,
-    /// Fold passes and types below a share or a size, such as 1% or 64kB, into a remainder
+    /// Fold passes, types and lines below a share or a size, such as 1% or 64kB, into a remainder
     #[arg(long, value_name = "SIZE")]
     cutoff: Option<Threshold>,
 }

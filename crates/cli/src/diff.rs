@@ -1,81 +1,95 @@
-//! The gate on growth, and diffs as Markdown.
+//! The `diff` command, and its gate on growth.
 
-use regionscope_report::internal::{Line, Role, change_label, changes_table, exceeds_all};
-use regionscope_report::{Change, Diff, Threshold};
+use anyhow::{Result, bail};
+use regionscope_report::internal::{
+    change_label, diff_tables, exceeds_all, exponent_changes, exponent_rise, missing,
+};
+use regionscope_report::{Change, Diff, Report};
 
-/// The changes of a diff, on either side of `--fail-above`.
-pub(crate) struct Gate<'a> {
-    limits: String,
-    failed: Vec<&'a Change<'a>>,
-    passed: Vec<&'a Change<'a>>,
+use crate::args::Limits;
+use crate::{files, markdown, say};
+
+/// Prints what changed, and returns whether the gate passes.
+pub(crate) fn run(old: &Report, new: &Report, limits: &Limits, as_markdown: bool) -> Result<bool> {
+    /// The most rows of a table in a comment.
+    const COMMENT_ROWS: usize = 50;
+    let is_gated = !limits.fail_above.is_empty() || limits.fail_exponent_above.is_some();
+    if let Some(cause) = missing(old, new).filter(|_| is_gated) {
+        bail!(cause);
+    }
+    let has_exponents = |report: &Report| report.walk().any(|(_, row)| row.growth().is_some());
+    if limits.fail_exponent_above.is_some() && !has_exponents(new) {
+        bail!("The new report has no growth exponents. Do its units have sizes?");
+    }
+    let diff = old.diff(new);
+    let fails = |change: &Change<'_>| {
+        !limits.fail_above.is_empty() && exceeds_all(change, &limits.fail_above)
+    };
+    let verdicts = Vec::from_iter(
+        [on_bytes(&diff, limits, fails), on_exponents(&diff, limits)].into_iter().flatten(),
+    );
+    if as_markdown {
+        let headlines = verdicts.iter().map(|verdict| verdict.sentence.as_str());
+        let text =
+            markdown::comment(new, headlines, &diff_tables(&diff, fails, Some(COMMENT_ROWS)));
+        files::write("-".as_ref(), text.as_bytes())?;
+    } else {
+        files::print(|| diff_tables(&diff, fails, None))?;
+    }
+    verdicts.iter().for_each(Verdict::complain);
+    Ok(verdicts.iter().all(|verdict| verdict.culprits.is_empty()))
 }
 
-impl<'a> Gate<'a> {
-    pub(crate) fn new(diff: &'a Diff<'a>, limits: &[Threshold]) -> Self {
-        let fails = |change: &&Change<'_>| !limits.is_empty() && exceeds_all(change, limits);
-        let (failed, passed) = diff.changes().iter().partition(fails);
-        let limits = limits.iter().map(Threshold::to_string).collect::<Vec<_>>().join(" and ");
-        Self { limits, failed, passed }
-    }
+/// What one limit found.
+struct Verdict {
+    sentence: String,
+    culprits: Vec<String>,
+}
 
-    pub(crate) fn fails(&self) -> bool {
-        !self.failed.is_empty()
-    }
-
-    fn verdict(&self) -> String {
-        let passes = match self.failed.len() {
-            0 => "No pass".into(),
-            1 => "1 pass".into(),
-            count => format!("{count} passes"),
-        };
-        format!("{passes} grew by more than {}", self.limits)
-    }
-
-    /// The verdict, and the first few passes behind it.
-    pub(crate) fn complaints(&self) -> Vec<String> {
+impl Verdict {
+    /// Names the first few culprits on standard error.
+    fn complain(&self) {
         const SHOWN: usize = 10;
-        let worst =
-            self.failed.iter().take(SHOWN).map(|change| format!("  {}", change_label(change)));
-        let more = (self.failed.len() > SHOWN).then(|| "  ...".into());
-        [self.verdict() + ":"].into_iter().chain(worst).chain(more).collect()
+        if !self.culprits.is_empty() {
+            say(&format!("{}:", self.sentence));
+        }
+        let more = (self.culprits.len() > SHOWN).then_some("...");
+        let shown = self.culprits.iter().map(String::as_str).take(SHOWN).chain(more);
+        shown.for_each(|culprit| say(&format!("  {culprit}")));
     }
 }
 
-/// A table short enough for a comment, with the passes that fail the gate first.
-pub(crate) fn markdown(diff: &Diff<'_>, gate: &Gate<'_>) -> String {
-    const SHOWN: usize = 50;
-    let mut text = String::from("### Region memory by pass\n\n");
-    if !gate.limits.is_empty() {
-        text += &format!("**{}.**\n\n", gate.verdict());
-    }
-    let table = changes_table(diff, gate.failed.iter().chain(&gate.passed).take(SHOWN).copied());
-    for (index, line) in table.lines.iter().enumerate() {
-        let Line::Row { role, cells, .. } = line else { continue };
-        let mut figures = Vec::from_iter(cells.figures().map(String::from));
-        let name = match role {
-            Role::Heading => cells.name().into(),
-            Role::Total => format!("**{}**", cells.name()),
-            _ => code(cells.name()),
-        };
-        let fails = matches!(role, Role::Grew | Role::Shrank) && index <= gate.failed.len();
-        if let Some(verb) = figures.last_mut().filter(|_| fails) {
-            *verb = format!("**{verb}, over the limit**");
-        }
-        text += &format!("| {name} | {} |\n", figures.join(" | "));
-        if *role == Role::Heading {
-            text += &format!("|:--|{}:--|\n", "--:|".repeat(figures.len() - 1));
-        }
-    }
-    match diff.changes().len() {
-        0 => text + "\nNo pass's allocated or peak bytes changed.\n",
-        1..=SHOWN => text,
-        count => text + &format!("\nThe first {SHOWN} of {count} changes are shown.\n"),
-    }
+fn on_bytes(
+    diff: &Diff<'_>,
+    limits: &Limits,
+    fails: impl Fn(&Change<'_>) -> bool,
+) -> Option<Verdict> {
+    let limit =
+        limits.fail_above.iter().map(|limit| limit.to_string()).reduce(|a, b| a + " and " + &b)?;
+    let failed = Vec::from_iter(diff.changes().iter().filter(|change| fails(change)));
+    let rows = failed.iter().filter(|change| change.path().next().is_some()).count();
+    let who = match (rows, failed.len() > rows) {
+        (0, true) => "The total or its peak".into(),
+        (_, true) => passes(rows) + " and the total",
+        (_, false) => passes(rows),
+    };
+    let culprits = failed.into_iter().map(change_label).collect();
+    Some(Verdict { sentence: format!("{who} grew by more than {limit}"), culprits })
 }
 
-/// A code span in a table's cell, where markup, mentions and links stay text.
-fn code(text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let (fence, gap) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
-    format!("{fence}{gap}{}{gap}{fence}", text.replace('|', "\\|"))
+fn on_exponents(diff: &Diff<'_>, limits: &Limits) -> Option<Verdict> {
+    let limit = limits.fail_exponent_above?;
+    let failed = exponent_changes(diff).iter().filter(|change| exponent_rise(change) > Some(limit));
+    let culprits = Vec::from_iter(failed.map(change_label));
+    let sentence =
+        format!("{} had a growth exponent that rose by more than {limit}", passes(culprits.len()));
+    Some(Verdict { sentence, culprits })
+}
+
+fn passes(count: usize) -> String {
+    match count {
+        0 => "No pass".into(),
+        1 => "1 pass".into(),
+        _ => format!("{count} passes"),
+    }
 }

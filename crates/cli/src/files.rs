@@ -1,7 +1,7 @@
 //! Reading reports and writing results. A path of `-` is a standard stream.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anstream::{AutoStream, ColorChoice};
@@ -39,7 +39,7 @@ pub(crate) fn read(path: &Path) -> Result<Report> {
 /// Writes data, replacing a file atomically.
 pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     if is_stream(path) {
-        return send(io::stdout().lock(), bytes);
+        return sent(io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()));
     }
     replace_file(path, bytes).with_context(|| format!("cannot write {}", path.display()))
 }
@@ -47,16 +47,16 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 /// Prints tables, in colour only if they go to a terminal that wants it.
 pub(crate) fn print<I: IntoIterator<Item = Table>>(tables: impl Fn() -> I) -> Result<()> {
     let colour = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
-    let text = Text { tables, colour }.to_string();
-    if colour {
-        send(anstream::stdout().lock(), text.as_bytes())
-    } else {
-        send(io::stdout().lock(), text.as_bytes())
-    }
+    let text = Text { tables, colour };
+    let print = |stream: &mut dyn Write| {
+        let mut stream = BufWriter::new(stream);
+        sent(write!(stream, "{text}").and_then(|()| stream.flush()))
+    };
+    if colour { print(&mut anstream::stdout().lock()) } else { print(&mut io::stdout().lock()) }
 }
 
-fn send(mut stream: impl Write, bytes: &[u8]) -> Result<()> {
-    match stream.write_all(bytes).and_then(|()| stream.flush()) {
+fn sent(result: io::Result<()>) -> Result<()> {
+    match result {
         // The reader has all that it wants.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write standard output"),

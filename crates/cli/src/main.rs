@@ -6,6 +6,7 @@ mod args;
 mod diff;
 mod export;
 mod files;
+mod markdown;
 mod page;
 
 use std::io::{self, Write};
@@ -15,7 +16,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail, ensure};
 use clap::Parser;
 use regionscope_report::Report;
-use regionscope_report::internal::{diff_tables, prose, report_tables};
+use regionscope_report::internal::{notices, prose, report_tables};
 
 use args::Command;
 
@@ -33,28 +34,21 @@ fn run(command: Command) -> Result<ExitCode> {
             let report = files::read(&file)?;
             files::print(|| report_tables(&report, &view))?;
         }
-        Command::Diff { old, new, fail_above, markdown } => {
+        Command::Diff { old, new, limits, markdown } => {
             files::check_inputs([&old, &new])?;
             let (old, new) = (files::read(&old)?, files::read(&new)?);
-            let diff = old.diff(&new);
-            let gate = diff::Gate::new(&diff, &fail_above);
-            if markdown {
-                files::write("-".as_ref(), diff::markdown(&diff, &gate).as_bytes())?;
-            } else {
-                files::print(|| diff_tables(&diff))?;
-            }
-            if gate.fails() {
-                gate.complaints().iter().for_each(|line| say(line));
+            if !diff::run(&old, &new, &limits, markdown)? {
                 return Ok(ExitCode::FAILURE);
             }
         }
         Command::Merge { files, output } => merge(&files, &output)?,
-        Command::Export { file, format, table, baseline, output } => {
+        Command::Export { file, format, table, sites, baseline, output } => {
             ensure!(table.is_none() || format == export::Format::Csv, "--table needs --format csv");
             ensure!(
                 baseline.is_none() || format == export::Format::Html,
                 "--baseline needs --format html"
             );
+            ensure!(!sites || format == export::Format::Folded, "--sites needs --format folded");
             let inputs = || [&file].into_iter().chain(&baseline);
             files::check_inputs(inputs())?;
             if let Some(input) = inputs().find(|input| files::same(input, &output)) {
@@ -64,8 +58,9 @@ fn run(command: Command) -> Result<ExitCode> {
             let old = baseline.as_deref().map(files::read).transpose()?;
             let baseline = old.as_ref().zip(baseline.as_deref());
             let bytes = format
-                .export(&report, &file, table, baseline)
+                .export(&report, &file, table, sites, baseline)
                 .with_context(|| files::name(&file))?;
+            warn(&report);
             files::write(&output, &bytes)?;
         }
     }
@@ -78,7 +73,13 @@ fn merge(inputs: &[PathBuf], output: &Path) -> Result<()> {
     for input in inputs {
         merged.merge(&files::read(input)?);
     }
+    warn(&merged);
     files::write(output, merged.to_json().as_bytes())
+}
+
+/// Gives a report's notices on standard error, for outputs that no person reads.
+fn warn(report: &Report) {
+    notices(report).iter().for_each(|notice| say(&format!("warning: {notice}")));
 }
 
 /// One line on standard error, which may be closed.

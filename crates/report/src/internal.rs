@@ -3,6 +3,7 @@
 pub use crate::analysis::{
     columns::*, diff::*, levels::*, numbers::*, statistics::*, type_names::*, view::*,
 };
+pub use crate::analysis::{line_diff::*, memory::*, notices::*, summary::*};
 #[cfg(feature = "json")]
 pub use crate::format::{read_report, replace_file};
 pub use crate::model::{census::*, distribution::*, figures::*, keys::*, mark::*, name::*};

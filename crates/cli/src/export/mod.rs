@@ -17,7 +17,7 @@ use crate::page;
 pub(crate) enum Format {
     /// One page that works offline
     Html,
-    /// Passes, types, units, statistics and distributions, for spreadsheets and scripts
+    /// Passes, lines, types, units, statistics and more, for spreadsheets and scripts
     Csv,
     /// Stacks with their self bytes, for flame-graph tools
     Folded,
@@ -31,12 +31,13 @@ impl Format {
         report: &Report,
         file: &Path,
         table: Option<Table>,
+        sites: bool,
         baseline: Option<(&Report, &Path)>,
     ) -> Result<Vec<u8>> {
         Ok(match self {
             Self::Html => page::html(report, file, baseline).into(),
             Self::Csv => csv::csv(report, table)?,
-            Self::Folded => folded::folded(report).into(),
+            Self::Folded => folded::folded(report, sites)?.into(),
             Self::Trace => trace::trace(report)?.into(),
         })
     }

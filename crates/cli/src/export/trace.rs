@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use regionscope_report::internal::levels;
+use regionscope_report::internal::{heap_track, levels};
 use regionscope_report::{Report, Track};
 use serde_json::{Value, json};
 
@@ -28,16 +28,28 @@ fn events(track: &Track, pid: u64, offset: Duration) -> impl Iterator<Item = Val
         if let Some(unit) = span.unit() {
             args["unit"] = unit.into();
         }
+        if let Some(heap) = span.heap() {
+            args["heap_allocated"] = heap.allocated().into();
+            args["heap_most_live"] = heap.most_live().into();
+        }
         let (ts, dur) = (micros(offset + span.start()), micros(span.time()));
         json!({"ph": "X", "pid": pid, "tid": pid, "name": span.name(), "ts": ts, "dur": dur, "args": args})
     });
+    let heap = heap_track(track).map(|heap| curve(&heap));
+    let curves = [("live", curve(track)), ("heap live", heap.unwrap_or_default())];
+    let counters = curves.into_iter().flat_map(move |(name, curve)| {
+        curve.into_iter().map(move |(time, live)| {
+            json!({"ph": "C", "pid": pid, "name": name, "ts": micros(offset + time), "args": {"bytes": live}})
+        })
+    });
+    [title].into_iter().chain(scopes).chain(counters)
+}
+
+/// Each moment at which live bytes change, with their new level.
+fn curve(track: &Track) -> Vec<(Duration, u64)> {
     let mut levels = levels(track);
     levels.dedup_by_key(|level| level.live);
-    let counter = levels.into_iter().map(move |level| {
-        let (ts, args) = (micros(offset + level.time), json!({"bytes": level.live}));
-        json!({"ph": "C", "pid": pid, "name": "live", "ts": ts, "args": args})
-    });
-    [title].into_iter().chain(scopes).chain(counter)
+    levels.iter().map(|level| (level.time, level.live)).collect()
 }
 
 fn micros(time: Duration) -> f64 {

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::str::FromStr;
 use std::time::Duration;
 
+use super::memory::Memory;
 use super::numbers::{millis, signed_kb};
 use super::threshold::ParseError;
 use crate::model::row::Row;
@@ -16,7 +17,11 @@ pub struct Column {
     /// Its name in CSV.
     pub field: &'static str,
     pub unit: Unit,
+    /// `None` for a figure of the scope itself, such as its time.
+    pub memory: Option<Memory>,
     pub sort: Sort,
+    /// The region column that a heap column is added to for sorting.
+    pub sorts_with: Option<Sort>,
     /// Whether it covers nested scopes.
     pub nested: bool,
     /// Whether a diff compares it.
@@ -43,26 +48,91 @@ impl Unit {
     }
 }
 
-/// A column of bytes that has one name everywhere, and covers nested scopes.
+/// A column of region bytes that has one name everywhere, and covers nested scopes.
 const fn column(word: &'static str, sort: Sort, read: fn(&Row) -> Option<i128>) -> Column {
     let (heading, field, unit) = (word, word, Unit::Bytes);
-    Column { word, heading, field, unit, sort, nested: true, compared: false, read }
+    let (memory, sorts_with) = (Some(Memory::Regions), None);
+    Column {
+        word,
+        heading,
+        field,
+        unit,
+        memory,
+        sort,
+        sorts_with,
+        nested: true,
+        compared: false,
+        read,
+    }
 }
+
+/// The heap's column for what `regions` shows of regions.
+const fn heap(
+    regions: Column,
+    [word, field]: [&'static str; 2],
+    sort: Sort,
+    read: fn(&Row) -> Option<i128>,
+) -> Column {
+    Column {
+        word,
+        field,
+        memory: Some(Memory::Heap),
+        sort,
+        sorts_with: Some(regions.sort),
+        read,
+        ..regions
+    }
+}
+
+const ALLOCATED: Column = Column {
+    compared: true,
+    ..column("allocated", Sort::Allocated, |row| Some(row.allocated().into()))
+};
+const SELF: Column = Column {
+    field: "self_allocated",
+    nested: false,
+    ..column("self", Sort::SelfAllocated, |row| Some(row.self_allocated().into()))
+};
+const RETAINED: Column = column("retained", Sort::Retained, |row| Some(row.retained().into()));
+const PEAK: Column =
+    Column { compared: true, ..column("peak", Sort::Peak, |row| Some(row.peak().into())) };
 
 #[rustfmt::skip]
 pub const COLUMNS: &[Column] = &[
-    Column { unit: Unit::Count, nested: false, ..column("calls", Sort::Calls, |row| Some(row.calls().into())) },
-    Column { compared: true, ..column("allocated", Sort::Allocated, |row| Some(row.allocated().into())) },
-    Column { field: "self_allocated", nested: false, ..column("self", Sort::SelfAllocated, |row| Some(row.self_allocated().into())) },
-    column("retained", Sort::Retained, |row| Some(row.retained().into())),
-    Column { compared: true, ..column("peak", Sort::Peak, |row| Some(row.peak().into())) },
-    Column { field: "segment_bytes", ..column("segments", Sort::SegmentBytes, |row| Some(row.segment_bytes().into())) },
-    Column { heading: "ms", field: "wall_nanos", unit: Unit::Nanos, ..column("time", Sort::Time, |row| row.figures.nanos.map(i128::from)) },
+    Column {
+        unit: Unit::Count, memory: None, nested: false,
+        ..column("calls", Sort::Calls, |row| Some(row.calls().into()))
+    },
+    ALLOCATED,
+    SELF,
+    RETAINED,
+    PEAK,
+    Column {
+        field: "segment_bytes",
+        ..column("segments", Sort::SegmentBytes, |row| Some(row.segment_bytes().into()))
+    },
+    heap(ALLOCATED, ["heap-allocated", "heap_allocated"], Sort::HeapAllocated,
+        |row| Some(row.heap()?.allocated().into())),
+    heap(SELF, ["heap-self", "heap_self_allocated"], Sort::HeapSelfAllocated,
+        |row| Some(row.heap()?.self_allocated().into())),
+    heap(RETAINED, ["heap-retained", "heap_retained"], Sort::HeapRetained,
+        |row| Some(row.heap()?.retained().into())),
+    heap(PEAK, ["heap-peak", "heap_peak"], Sort::HeapPeak, |row| Some(row.heap()?.peak().into())),
+    Column {
+        heading: "requests", field: "heap_calls", unit: Unit::Count, memory: Some(Memory::Heap),
+        ..column("heap-calls", Sort::HeapCalls, |row| Some(row.heap()?.calls().into()))
+    },
+    Column {
+        heading: "ms", field: "wall_nanos", unit: Unit::Nanos, memory: None,
+        ..column("time", Sort::Time, |row| row.figures.nanos.map(i128::from))
+    },
 ];
 
 /// The order of a row's children. Figures sort largest first, and ties break by name.
 ///
 /// It parses from a column's heading, such as `self` or `peak`, or from `order` or `name`.
+/// Where the heap has the same figure as regions, the two are added up. The orders that start with
+/// `Heap`, such as `heap-peak`, take the heap alone.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Sort {
@@ -85,13 +155,23 @@ pub enum Sort {
     SegmentBytes,
     /// By [`Row::time`].
     Time,
+    /// By [`HeapUsage::allocated`](crate::HeapUsage::allocated).
+    HeapAllocated,
+    /// By [`HeapUsage::self_allocated`](crate::HeapUsage::self_allocated).
+    HeapSelfAllocated,
+    /// By [`HeapUsage::retained`](crate::HeapUsage::retained).
+    HeapRetained,
+    /// By [`HeapUsage::peak`](crate::HeapUsage::peak).
+    HeapPeak,
+    /// By [`HeapUsage::calls`](crate::HeapUsage::calls).
+    HeapCalls,
 }
 
 impl Sort {
     /// Sorts siblings, each of which `row` finds in an item.
     pub(crate) fn apply<T>(self, items: &mut [T], row: fn(&T) -> &Row) {
-        let column = COLUMNS.iter().find(|column| column.sort == self);
-        let figure = |row: &Row| column.and_then(|column| (column.read)(row)).unwrap_or(0);
+        let columns = COLUMNS.iter().filter(|of| of.sort == self || of.sorts_with == Some(self));
+        let figure = |row: &Row| columns.clone().filter_map(|of| (of.read)(row)).sum::<i128>();
         let rank = |row: &Row| (row.kind(), Reverse(figure(row)));
         if self != Self::Order {
             items.sort_by(|a, b| (rank(row(a)), row(a).name()).cmp(&(rank(row(b)), row(b).name())));
@@ -109,9 +189,11 @@ impl FromStr for Sort {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        sorts().find(|(word, _)| *word == text).map(|(_, sort)| sort).ok_or_else(|| {
-            let valid = sorts().map(|(word, _)| word).collect::<Vec<_>>().join(", ");
-            ParseError(format!("cannot sort by {text:?}; use one of {valid}"))
-        })
+        sorts().find(|(word, _)| word.eq_ignore_ascii_case(text)).map(|(_, sort)| sort).ok_or_else(
+            || {
+                let valid = sorts().map(|(word, _)| word).collect::<Vec<_>>().join(", ");
+                ParseError(format!("cannot sort by {text:?}; use one of {valid}"))
+            },
+        )
     }
 }

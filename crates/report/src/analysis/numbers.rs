@@ -29,3 +29,18 @@ pub(crate) fn share(part: u64, whole: u64) -> String {
 pub(crate) fn millis(time: Duration) -> String {
     format!("{:.2}", time.as_secs_f64() * 1e3)
 }
+
+/// A size with its unit, for a sentence.
+pub(crate) fn size(bytes: u64) -> String {
+    match bytes.max(1).ilog(1024) {
+        0 => format!("{bytes} bytes"),
+        1 => format!("{} kB", Kb(bytes)),
+        2 => format!("{} MB", Kb(bytes >> 10)),
+        _ => format!("{} GB", Kb(bytes >> 20)),
+    }
+}
+
+/// An exponent to two places, with no negative zero.
+pub fn exponent(exponent: f64) -> String {
+    format!("{:.2}", (exponent * 100.0).round() / 100.0 + 0.0)
+}

@@ -4,7 +4,7 @@ use std::{mem, slice};
 
 use super::glob;
 use super::view::View;
-use crate::model::figures::{Figures, sum};
+use crate::model::figures::Figures;
 use crate::model::row::Row;
 use crate::model::tree::walk;
 use crate::{Report, RowKind};
@@ -15,6 +15,14 @@ impl Report {
     ///
     /// It has no name, children, units, types or sites.
     pub fn total(&self) -> Row {
+        self.total_row().clone()
+    }
+
+    pub(crate) fn total_row(&self) -> &Row {
+        self.recorded.total.get(|| self.add_up())
+    }
+
+    fn add_up(&self) -> Row {
         let mut figures = fold(self.rows());
         let peaks = self.walk().map(|(_, row)| row.peak());
         figures.peak = peaks.chain(self.peak().map(|peak| peak.live())).max().unwrap_or(0);
@@ -31,14 +39,59 @@ impl Report {
     ///
     /// What it leaves out goes into [`RowKind::Remainder`] rows, so the figures still add up.
     pub fn select(&self, view: &View) -> Vec<Row> {
-        view.select_among(self.rows(), false, sum(self.rows().iter().map(Row::all_allocated)))
+        self.selection(view).into_iter().map(Selected::into_row).collect()
+    }
+
+    pub(crate) fn selection(&self, view: &View) -> Vec<Selected<'_>> {
+        view.select_among(self.rows(), false, self.total_row().all_allocated())
+    }
+}
+
+/// A row in a view. Those that are kept are borrowed, since a report may have a million.
+pub(crate) enum Selected<'a> {
+    Kept(&'a Row, Vec<Selected<'a>>),
+    Remainder(Box<Row>),
+}
+
+impl Selected<'_> {
+    fn row(&self) -> &Row {
+        match self {
+            Self::Kept(row, _) => row,
+            Self::Remainder(row) => row,
+        }
+    }
+
+    fn into_row(self) -> Row {
+        match self {
+            Self::Kept(row, children) => {
+                let children = children.into_iter().map(Self::into_row).collect();
+                Row { name: row.name.clone(), figures: row.figures.clone(), children, ..*row }
+            }
+            Self::Remainder(row) => *row,
+        }
+    }
+
+    /// Every selected row with its depth, each parent just before its children.
+    pub(crate) fn walk(siblings: &[Self]) -> Vec<(usize, &Row)> {
+        let (mut rows, mut levels) = (Vec::new(), vec![siblings.iter()]);
+        while let Some(level) = levels.last_mut() {
+            let Some(next) = level.next() else {
+                levels.pop();
+                continue;
+            };
+            rows.push((levels.len() - 1, next.row()));
+            if let Self::Kept(_, children) = next {
+                levels.push(children.iter());
+            }
+        }
+        rows
     }
 }
 
 impl View {
     /// `matched` says that a row around these has passed the filters for them.
-    fn select_among(&self, rows: &[Row], matched: bool, whole: u64) -> Vec<Row> {
-        let (mut kept, mut folded) = (Vec::new(), Vec::new());
+    fn select_among<'a>(&self, rows: &'a [Row], matched: bool, whole: u64) -> Vec<Selected<'a>> {
+        let (mut kept, mut folded) = (Vec::with_capacity(rows.len()), Vec::new());
         for row in rows {
             if self.cuts(row.all_allocated(), whole) {
                 folded.push(row);
@@ -46,15 +99,14 @@ impl View {
             }
             let matched = matched || self.matches(row);
             let children = self.select_among(&row.children, matched, whole);
-            if matched || children.iter().any(|child| child.kind() != RowKind::Remainder) {
-                let (name, figures) = (row.name.clone(), row.figures.clone());
-                kept.push(Row { name, figures, children, ..*row });
+            if matched || children.iter().any(|child| matches!(child, Selected::Kept(..))) {
+                kept.push(Selected::Kept(row, children));
             } else {
                 folded.push(row);
             }
         }
-        self.sort.apply(&mut kept, |row| row);
-        kept.extend((!folded.is_empty()).then(|| remainder(&folded)));
+        self.sort.apply(&mut kept, Selected::row);
+        kept.extend((!folded.is_empty()).then(|| Selected::Remainder(remainder(&folded).into())));
         kept
     }
 

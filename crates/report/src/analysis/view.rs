@@ -37,7 +37,7 @@ impl View {
         Self::default()
     }
 
-    /// Shows these sections and no others. They print in the order that [`Section`] lists them.
+    /// Shows these sections and no others. They print in the order of [`Section::ALL`].
     #[must_use]
     pub fn sections(mut self, sections: impl IntoIterator<Item = Section>) -> Self {
         self.sections = Some(sections.into_iter().collect());
@@ -62,8 +62,8 @@ impl View {
         self
     }
 
-    /// Folds passes and types that allocated less than a size, or a share of the total, into
-    /// remainder rows.
+    /// Folds passes, types and lines that allocated less than a size, or a share of the total, into
+    /// remainder rows. Heap and region bytes count together.
     #[must_use]
     pub fn cutoff(mut self, cutoff: Threshold) -> Self {
         self.cutoff = Some(cutoff);
@@ -71,14 +71,15 @@ impl View {
     }
 }
 
-/// Applies one `word` or `key=value` option. `Ok(false)` means that it is none of
-/// [`view_options`], and an error that its value is bad.
+/// Applies one `word` or `key=value` option, in any letter case. `Ok(false)` means that it is none
+/// of [`view_options`], and an error that its value is bad.
 pub fn set_view_option(view: &mut View, option: &str) -> Result<bool, ParseError> {
-    match option.split_once('=') {
+    let pair = option.split_once('=').map(|(key, value)| (key.to_ascii_lowercase(), value));
+    match pair.as_ref().map(|(key, value)| (key.as_str(), *value)) {
         Some(("filter", glob)) => view.filters.push(glob.into()),
         Some(("sort", sort)) => view.sort = sort.parse()?,
         Some(("cutoff", cutoff)) => view.cutoff = Some(cutoff.parse()?),
-        _ => match SECTIONS.iter().find(|(word, _)| *word == option) {
+        _ => match SECTIONS.iter().find(|(word, _)| word.eq_ignore_ascii_case(option)) {
             Some((_, sections)) => view.extra.extend(*sections),
             None => return Ok(false),
         },
@@ -122,15 +123,28 @@ pub enum Section {
     Timeline,
     /// The attached statistics.
     Statistics,
+    /// A few sentences that say where to look, and how to record what is missing.
+    Summary,
+    /// The source lines that asked for most bytes, with their callers.
+    Sites,
+    /// The same for each pass's self bytes.
+    SitesByPass,
+    /// How each pass's bytes grow with the size of its units.
+    Growth,
 }
 
 const SECTIONS: &[(&str, &[Section])] = {
     use Section::*;
     &[
+        ("summary", &[Summary]),
         ("passes", &[Passes]),
         ("flat", &[Flat]),
         ("omr", &[Omr]),
         ("units", &[Units]),
+        ("growth", &[Growth]),
+        ("sites", &[Sites, SitesByPass]),
+        ("sites-overall", &[Sites]),
+        ("sites-by-pass", &[SitesByPass]),
         ("types", &[Types, TypesByPass, TypesByRegion]),
         ("types-overall", &[Types]),
         ("types-by-pass", &[TypesByPass]),
@@ -146,10 +160,14 @@ const SECTIONS: &[(&str, &[Section])] = {
 impl Section {
     /// Every section.
     pub const ALL: &[Section] = &[
+        Self::Summary,
         Self::Passes,
         Self::Flat,
         Self::Omr,
         Self::Units,
+        Self::Growth,
+        Self::Sites,
+        Self::SitesByPass,
         Self::Types,
         Self::TypesByPass,
         Self::TypesByRegion,

@@ -9,6 +9,7 @@ use serde_json::error::Category;
 
 use super::schema::{self, unique};
 use super::{FORMAT, VERSION};
+use crate::model::cached::Cached;
 use crate::model::figures::sum;
 use crate::model::merged::Merged;
 use crate::model::name::prose;
@@ -91,7 +92,13 @@ fn check(body: schema::Body) -> Result<Recorded, String> {
         Process { live, peak, path: steps(path), unit, resident, peak_resident }
     });
     let run = Run { peak, most_live, heap_peak, process, notices, site_interval, targets };
-    Ok(Recorded { rows: Merged::new(rows), tracks: Merged::new(tracks), run, shared })
+    Ok(Recorded {
+        rows: Merged::new(rows),
+        tracks: Merged::new(tracks),
+        run,
+        shared,
+        total: Cached::default(),
+    })
 }
 
 fn steps(path: Vec<schema::Step>) -> Vec<(RowKind, String)> {

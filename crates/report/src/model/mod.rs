@@ -1,5 +1,6 @@
 //! Reports as plain data, and how they merge.
 
+pub(crate) mod cached;
 pub(crate) mod census;
 pub(crate) mod distribution;
 #[allow(missing_docs)]

@@ -5,6 +5,7 @@ use std::mem;
 
 use regionscope_tally::Uncounted;
 
+use super::cached::Cached;
 use super::figures::sum;
 use super::keys::{RowKind, TypeKey};
 use super::merged::{Item, Merged};
@@ -32,6 +33,7 @@ pub(crate) struct Recorded {
     pub(crate) tracks: Merged<Track>,
     pub(crate) run: Run,
     pub(crate) shared: Shared,
+    pub(crate) total: Cached<Row>,
 }
 
 impl Report {
@@ -131,6 +133,7 @@ impl Recorded {
         self.rows.append(rows);
         self.tracks.append(other.tracks.to_vec());
         self.run.merge(&other.run);
+        self.total = Cached::default();
     }
 }
 
@@ -200,7 +203,13 @@ impl Record {
             Track::tidy(&mut tracks);
             let (peak, targets) = (peak.map(Peak), BTreeSet::from_iter(target()));
             let run = Run { peak, most_live, heap_peak, process, notices, site_interval, targets };
-            Recorded { rows: Merged::new(rows), tracks: Merged::new(tracks), run, shared }
+            Recorded {
+                rows: Merged::new(rows),
+                tracks: Merged::new(tracks),
+                run,
+                shared,
+                total: Cached::default(),
+            }
         });
         Report { recorded, statistics: Statistics::default() }
     }

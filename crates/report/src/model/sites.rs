@@ -3,10 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use regionscope_tally::Uncounted;
-
+use super::cached::Cached;
 use super::figures::{add, sum};
 use super::keys::RowKind;
 use super::name::prose;
@@ -39,11 +38,11 @@ impl Frame {
 }
 
 /// A row's self bytes by call stack.
-#[derive(Clone, Debug, Default, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Sites {
     pub(crate) stacks: BTreeMap<Stack, u64>,
     /// The same by line, worked out when first asked for.
-    lines: OnceLock<Uncounted<Vec<Site>>>,
+    lines: Cached<Vec<Site>>,
 }
 
 impl Sites {
@@ -51,7 +50,7 @@ impl Sites {
     pub fn add(&mut self, mut stack: Stack, bytes: u64) {
         stack.truncate(MAX_FRAMES);
         add(self.stacks.entry(stack).or_default(), bytes);
-        self.lines.take();
+        self.lines = Cached::default();
     }
 
     /// Each stack with its bytes.
@@ -63,13 +62,7 @@ impl Sites {
         if self.stacks.is_empty() {
             return &[];
         }
-        self.lines.get_or_init(|| Uncounted::new(|| by_line(self.iter())))
-    }
-}
-
-impl PartialEq for Sites {
-    fn eq(&self, other: &Self) -> bool {
-        self.stacks == other.stacks
+        self.lines.get(|| by_line(self.iter()))
     }
 }
 
@@ -110,6 +103,11 @@ impl Site {
     /// own callers.
     pub fn callers(&self) -> &[Site] {
         &self.callers
+    }
+
+    /// `None` for the remainder.
+    pub(crate) fn place(&self) -> Option<Place<'_>> {
+        self.frame.as_deref().map(Frame::place)
     }
 }
 

@@ -140,3 +140,15 @@ impl<'a> Span<'a> {
         })
     }
 }
+
+/// The same track with the heap's bytes in place of those of regions, if the heap was counted.
+pub fn heap_track(track: &Track) -> Option<Track> {
+    let TrackRecord { start_micros, ref names, ref spans, dropped } = track.0;
+    let of_heap = |span: &SpanRecord| {
+        let SpanBytes { allocated, live_at_entry, live_at_exit, most_live } = span.heap?;
+        Some(SpanRecord { allocated, live_at_entry, live_at_exit, most_live, ..*span })
+    };
+    let spans =
+        Some(Vec::from_iter(spans.iter().filter_map(of_heap))).filter(|spans| !spans.is_empty())?;
+    Some(Track(TrackRecord { start_micros, names: names.clone(), spans, dropped }))
+}

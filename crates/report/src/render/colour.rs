@@ -14,7 +14,7 @@ impl Pen<'_, '_> {
     pub(super) fn line(&mut self, role: Role, text: &str) -> fmt::Result {
         let code = match role {
             Role::Heading | Role::Total => Some(1),
-            Role::Grew => Some(31),
+            Role::Grew | Role::Failed => Some(31),
             Role::Shrank => Some(32),
             Role::Plain => None,
         };

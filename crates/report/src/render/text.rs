@@ -15,6 +15,7 @@ pub(super) fn draw(pen: &mut Pen<'_, '_>, table: &Table) -> fmt::Result {
     for line in &table.lines {
         match line {
             Line::Verbatim(text) => pen.line(Role::Plain, text)?,
+            Line::Sentence(sentence) => wrap_words(pen, sentence)?,
             Line::Note(note) => {
                 let rest = wrap(pen, Role::Plain, "", note, PAGE - 1)?;
                 pen.line(Role::Plain, rest)?;
@@ -38,6 +39,20 @@ pub(super) fn draw(pen: &mut Pen<'_, '_>, table: &Table) -> fmt::Result {
                 pen.line(role, text.trim_end())?;
             }
         }
+    }
+    Ok(())
+}
+
+/// Writes prose, with the lines after the first indented.
+fn wrap_words(pen: &mut Pen<'_, '_>, mut text: &str) -> fmt::Result {
+    let mut indent = "";
+    while !text.is_empty() {
+        let (fitting, over) = split_at_width(text, PAGE - indent.len() - 1);
+        let space = fitting.rfind(' ').filter(|_| !over.is_empty());
+        let (piece, rest) = space.map_or((fitting, over), |at| (&text[..at], &text[at + 1..]));
+        let cut = if space.is_none() && !over.is_empty() { "\\" } else { "" };
+        pen.line(Role::Plain, &format!("{indent}{piece}{cut}"))?;
+        (text, indent) = (rest, "  ");
     }
     Ok(())
 }

@@ -4,6 +4,7 @@ use super::table::Table;
 use crate::analysis::numbers::{kb, share};
 use crate::model::name::Escaped;
 use crate::model::peak::{Peak, peak_label};
+use crate::model::run::Process;
 
 pub(super) fn holders(peak: &Peak) -> Table {
     let cells = |bytes: u64| [bytes.to_string(), share(bytes, peak.live())];
@@ -14,6 +15,24 @@ pub(super) fn holders(peak: &Peak) -> Table {
     table.total(cells(peak.live()));
     table.note(format!("the peak of {} kB came in {}", kb(peak.live()), peak_label(peak)));
     if let Some(unit) = peak.unit() {
+        table.note(format!("the unit was {}", Escaped(unit)));
+    }
+    table.with(["This is one family's peak, not the whole process's."])
+}
+
+pub(super) fn process(process: &Process) -> Table {
+    let mut table = Table::new("the process (kB)", ["at the end", "at most"]);
+    table.row(0, "live on the heap and in regions", [process.live, process.peak].map(kb));
+    let resident = [process.resident, process.peak_resident];
+    if resident.iter().any(Option::is_some) {
+        table.row(0, "resident", resident.map(|bytes| bytes.map(kb).unwrap_or_default()));
+    }
+    table.note(format!(
+        "the process's peak of {} kB came in {}",
+        kb(process.peak),
+        process.label()
+    ));
+    if let Some(unit) = &process.unit {
         table.note(format!("the unit was {}", Escaped(unit)));
     }
     table

@@ -25,6 +25,8 @@ pub enum Line {
     },
     /// A line outside the columns.
     Note(String),
+    /// Prose, which wraps between words.
+    Sentence(String),
     /// A line of a user's free text, which is never wrapped.
     Verbatim(String),
 }
@@ -36,6 +38,8 @@ pub enum Role {
     Plain,
     Grew,
     Shrank,
+    /// It grew past the limit of a gate.
+    Failed,
     Total,
 }
 
@@ -97,6 +101,12 @@ impl Table {
 
     pub(crate) fn note(&mut self, text: String) {
         self.lines.push(Line::Note(text));
+    }
+
+    /// Adds prose under the rows.
+    pub(crate) fn with(mut self, sentences: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.lines.extend(sentences.into_iter().map(|text| Line::Sentence(text.into())));
+        self
     }
 
     /// Whether the figures leave the names a fair part of the page, or all that they need.

@@ -7,8 +7,8 @@ use crate::analysis::numbers::share;
 use crate::analysis::type_names::TypeNames;
 use crate::model::figures::Tally;
 use crate::model::name::NESTED;
-use crate::model::tree::{paths, walk};
-use crate::{Report, RowKind, TypeKey, TypeUsage, View};
+use crate::model::tree::paths;
+use crate::{Report, Row, RowKind, TypeKey, TypeUsage, View};
 
 pub(super) fn overall(report: &Report, view: &View) -> Table {
     let (types, names) = (report.types(), TypeNames::new(report));
@@ -25,10 +25,10 @@ pub(super) fn overall(report: &Report, view: &View) -> Table {
     table
 }
 
-pub(super) fn by_pass(report: &Report, view: &View) -> Table {
+pub(super) fn by_pass(report: &Report, view: &View, rows: &[(usize, &Row)]) -> Table {
     let (total, names) = (add_up(&report.types()), TypeNames::new(report));
     let mut table = Table::new("type by pass (self bytes)", TALLY_HEADINGS);
-    for (path, row) in paths(walk(&report.select(view)), NESTED) {
+    for (path, row) in paths(rows.iter().copied(), NESTED) {
         let types = row.types();
         if !types.is_empty() {
             table.row(0, path, tally_cells(add_up(&types), total.allocated));

@@ -196,6 +196,7 @@ scratch           25600   27.2%
 total             94208  100.0%
 the peak of 92.0 kB came in compile > opt/dce
 the unit was main
+This is one family's peak, not the whole process's.
 
 segments at the peak                   bytes   share
 allocated                              94208   95.8%

@@ -1,0 +1,63 @@
+//! Tables as Markdown, for a comment on a pull request.
+
+use regionscope_report::Report;
+use regionscope_report::internal::{Cells, Line, Role, Table};
+
+pub(crate) fn comment<'a>(
+    report: &Report,
+    verdicts: impl Iterator<Item = &'a str>,
+    tables: &[Table],
+) -> String {
+    let subject = if report.total().heap().is_some() { "Memory" } else { "Region memory" };
+    let mut blocks = vec![format!("### {subject} by pass\n")];
+    blocks.extend(verdicts.map(|verdict| format!("**{verdict}.**\n")));
+    for table in tables {
+        let (mut rows, mut notes) = (String::new(), Vec::new());
+        for line in &table.lines {
+            match line {
+                Line::Row { role, cells, .. } => rows += &row(*role, cells),
+                Line::Note(text) | Line::Sentence(text) | Line::Verbatim(text) => {
+                    notes.push(sentence(text))
+                }
+            }
+        }
+        blocks.extend((!rows.is_empty()).then_some(rows).into_iter().chain(notes));
+    }
+    blocks.join("\n")
+}
+
+/// The last cell of a row is a word, and the others after its name are figures.
+fn row(role: Role, cells: &Cells) -> String {
+    let name = match role {
+        Role::Heading => cells.name().into(),
+        Role::Total => format!("**{}**", cells.name()),
+        _ => code(cells.name()),
+    };
+    let mut figures = Vec::from_iter(cells.figures().map(String::from));
+    if let Some(verb) = figures.last_mut().filter(|_| role == Role::Failed) {
+        *verb = format!("**{verb}, over the limit**");
+    }
+    let rule =
+        (role == Role::Heading).then(|| format!("|:--|{}:--|\n", "--:|".repeat(figures.len() - 1)));
+    format!("| {name} | {} |\n{}", figures.join(" | "), rule.unwrap_or_default())
+}
+
+/// A note as a whole sentence. It may name a target, which is text from a file.
+fn sentence(note: &str) -> String {
+    let mut text = String::new();
+    for c in note.chars() {
+        if "\\*_[]<>&#@|~".contains(c) {
+            text.push('\\');
+        }
+        text.push(if text.is_empty() { c.to_ascii_uppercase() } else { c });
+    }
+    let stop = if text.ends_with(['.', '?']) { "" } else { "." };
+    format!("{text}{stop}\n")
+}
+
+/// A code span in a table's cell, where markup, mentions and links stay text.
+fn code(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let (fence, gap) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
+    format!("{fence}{gap}{}{gap}{fence}", text.replace('|', "\\|"))
+}

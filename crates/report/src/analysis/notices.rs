@@ -1,0 +1,97 @@
+//! What every output must tell its reader, as sentences.
+
+use super::numbers::size;
+use crate::Report;
+use crate::model::name::Escaped;
+use crate::model::report::run;
+
+/// How a report is incomplete, or mixes what cannot be compared.
+pub fn notices(report: &Report) -> Vec<String> {
+    let notices = run(report).notices;
+    let workers = match notices.workers_out {
+        0 => None,
+        1 => Some("1 worker was still out, so its unfinished work is missing.".into()),
+        count => {
+            Some(format!("{count} workers were still out, so their unfinished work is missing."))
+        }
+    };
+    let memory =
+        notices.out_of_memory.then(|| "Memory ran out, so the profile dropped some detail.".into());
+    let clock = notices.no_clock.then(|| "The target has no clock, so there are no times.".into());
+    let mixed = mixed_targets(&[report]).map(|targets| format!("It mixes {targets}."));
+    [workers, memory, clock, mixed].into_iter().flatten().collect()
+}
+
+/// Why comparing two reports may mislead.
+pub fn diff_warnings(old: &Report, new: &Report) -> Vec<String> {
+    let own = |side: &str, report| {
+        Vec::from_iter(notices(report).iter().map(|notice| format!("{side}: {notice}")))
+    };
+    let mut warnings = [own("The baseline", old), own("The new report", new)].concat();
+    warnings.extend(
+        mixed_targets(&[old, new]).map(|targets| format!("The reports come from {targets}.")),
+    );
+    warnings.extend(missing(old, new).filter(|_| !old.rows().is_empty()).map(String::from));
+    if !old.rows().is_empty()
+        && old.total_row().heap().is_none()
+        && new.total_row().heap().is_some()
+    {
+        warnings.push("The baseline has no heap figures, so the heap is not compared.".into());
+    }
+    warnings
+}
+
+/// What a new report lacks that a gate needs, with the likely cause.
+pub fn missing(old: &Report, new: &Report) -> Option<&'static str> {
+    if new.rows().is_empty() {
+        Some(
+            "The new report has no rows. Was profiling off? Check REGIONSCOPE and the feature `profile`.",
+        )
+    } else if old.total_row().heap().is_some() && new.total_row().heap().is_none() {
+        Some("The new report has no heap figures. Is `Heap` still the global allocator?")
+    } else if old.process_peak().is_some() && new.process_peak().is_none() {
+        Some("The new report has no peak for the process. Did a `ProcessProfile` record it?")
+    } else {
+        None
+    }
+}
+
+fn mixed_targets(reports: &[&Report]) -> Option<String> {
+    let mut targets = Vec::from_iter(reports.iter().flat_map(|report| &run(report).targets));
+    targets.sort();
+    targets.dedup();
+    (targets.first()?.pointer_width != targets.last()?.pointer_width).then(|| {
+        let names = Vec::from_iter(targets.iter().map(|target| target.to_string())).join(", ");
+        format!("targets with different pointer widths ({names}), whose sizes are not comparable")
+    })
+}
+
+/// Whose peak the total shows, if a reader could take it for that of the whole program.
+pub fn peak_note(report: &Report) -> Option<String> {
+    let (total, run) = (report.total_row(), run(report));
+    let whose = match (run.process.is_some(), total.heap().is_some()) {
+        (true, _) => "one thread's",
+        (false, true) => "one thread's for the heap and one family's for regions",
+        (false, false) if run.notices.several_families => "one family's",
+        (false, false) => return None,
+    };
+    Some(format!("The total's peak is {whose}, not the whole process's."))
+}
+
+/// The process's peak with the pass that was running, and what it held at the end.
+pub fn process_note(report: &Report) -> Option<String> {
+    let process = run(report).process.as_ref()?;
+    let beside = |resident: Option<u64>| {
+        resident.map(|bytes| format!(" ({} resident)", size(bytes))).unwrap_or_default()
+    };
+    let peak = size(process.peak) + &beside(process.peak_resident);
+    let live = size(process.live) + &beside(process.resident);
+    let (pass, unit) = (process.label(), in_unit(process.unit.as_deref()));
+    Some(format!(
+        "The process peaked at {peak} in {pass}{unit}. It held {live} when the report was taken."
+    ))
+}
+
+pub(super) fn in_unit(unit: Option<&str>) -> String {
+    unit.map(|unit| format!(", on the unit {}", Escaped(unit))).unwrap_or_default()
+}
