@@ -1,10 +1,11 @@
 //! Names of passes and units.
 
 use std::borrow::Cow;
-use std::cell::Cell;
 use std::fmt::{self, Write};
 use std::rc::Rc;
 use std::sync::Arc;
+
+use regionscope_tally::Uncounted;
 
 /// The name of a pass or a unit: a string, or `format_args!`, which only an enabled profile
 /// formats. Any text will do. Reports roll names up on `/`.
@@ -14,32 +15,66 @@ impl<T: Text + ?Sized> Name for T {}
 
 /// Seals [`Name`]: it cannot be named outside this crate.
 pub trait Text {
-    /// Calls `reader` with the text. `buffer` may be used to build it.
+    /// Calls `reader` with the text.
     #[doc(hidden)]
-    fn __read<R>(&self, buffer: &Cell<String>, reader: impl FnOnce(&str) -> R) -> R;
+    fn __read<R>(&self, reader: impl FnOnce(&str) -> R) -> R;
 }
 
 impl Text for fmt::Arguments<'_> {
     #[inline]
-    fn __read<R>(&self, buffer: &Cell<String>, reader: impl FnOnce(&str) -> R) -> R {
+    fn __read<R>(&self, reader: impl FnOnce(&str) -> R) -> R {
         if let Some(literal) = self.as_str() {
             return reader(literal);
         }
-        // The buffer is taken, not borrowed, since a `Display` may itself open a scope.
-        let mut text = buffer.take();
-        text.clear();
+        let mut text = Formatted { short: [0; SHORT], len: 0, long: None };
         // A `Display` that fails names its scope with what it had written.
         _ = text.write_fmt(*self);
-        let result = reader(&text);
-        buffer.set(text);
-        result
+        reader(text.long.as_deref().map_or_else(|| text.short(), String::as_str))
     }
+}
+
+/// The most bytes of a name that are formatted without using the heap.
+const SHORT: usize = 96;
+
+/// A name being formatted. Each has a buffer of its own, since a `Display` may itself open a scope.
+struct Formatted {
+    short: [u8; SHORT],
+    len: usize,
+    long: Option<Uncounted<String>>,
+}
+
+impl Formatted {
+    #[inline]
+    fn short(&self) -> &str {
+        str::from_utf8(&self.short[..self.len]).expect("only whole strings are written")
+    }
+}
+
+impl Write for Formatted {
+    fn write_str(&mut self, piece: &str) -> fmt::Result {
+        if self.long.is_none() {
+            if let Some(room) = self.short.get_mut(self.len..self.len + piece.len()) {
+                room.copy_from_slice(piece.as_bytes());
+                self.len += piece.len();
+                return Ok(());
+            }
+            let mut long = Uncounted::default();
+            append(&mut long, self.short())?;
+            self.long = Some(long);
+        }
+        append(self.long.get_or_insert_default(), piece)
+    }
+}
+
+fn append(text: &mut Uncounted<String>, piece: &str) -> fmt::Result {
+    text.change(|text| text.try_reserve(piece.len()).map(|()| text.push_str(piece)))
+        .or(Err(fmt::Error))
 }
 
 impl<T: Text + ?Sized> Text for &T {
     #[inline]
-    fn __read<R>(&self, buffer: &Cell<String>, reader: impl FnOnce(&str) -> R) -> R {
-        T::__read(self, buffer, reader)
+    fn __read<R>(&self, reader: impl FnOnce(&str) -> R) -> R {
+        T::__read(self, reader)
     }
 }
 
@@ -47,7 +82,7 @@ macro_rules! strings {
     ($($string:ty),*) => {$(
         impl Text for $string {
             #[inline]
-            fn __read<R>(&self, _: &Cell<String>, reader: impl FnOnce(&str) -> R) -> R {
+            fn __read<R>(&self, reader: impl FnOnce(&str) -> R) -> R {
                 reader(self)
             }
         }

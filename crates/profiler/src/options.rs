@@ -1,28 +1,35 @@
 //! What a profile records, from code or from the environment.
 
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::{env, fmt};
 
-use regionscope_report::View;
 use regionscope_report::internal::{set_view_option, view_options};
+use regionscope_report::{Threshold, View};
 
 const VARIABLE: &str = "REGIONSCOPE";
 
 /// The spans that `timeline` keeps when it is given no number.
 const DEFAULT_SPANS: usize = 100_000;
 
-/// What a [`Profile`](crate::Profile) records beyond bytes per pass, and how it prints.
+/// The mean bytes between samples when `sites` is given no number.
+const DEFAULT_SITE_INTERVAL: u64 = 64 << 10;
+
+/// What a profile records beyond bytes per pass, and how it prints.
 ///
-/// Options also parse from a comma-separated list, as in the variable `REGIONSCOPE`:
+/// Options also parse from a comma-separated list, in any letter case, as in the variable
+/// `REGIONSCOPE`:
 ///
 /// | option | effect |
 /// |---|---|
-/// | `on` or `1`; `off` or `0` | the defaults; no profiling |
+/// | `on`, `1`, `true`, `yes`; `off`, `0`, `false`, `no` | the defaults; no profiling |
+/// | `sites`, `sites=SIZE` | `with_sites`, at 64 kB or `SIZE`, and shows them |
+/// | `save=FILE` | `with_save` |
 /// | `time` | [`with_time`](Self::with_time) |
 /// | `timeline`, `timeline=N` | [`with_timeline`](Self::with_timeline), of 100,000 spans or `N` |
 /// | `types`, `types-overall`, `types-by-pass`, `types-by-region` | [`with_census`](Self::with_census), and shows those tables |
-/// | `units`, `peak`, `waste`, `flat`, `omr` | shows that section too |
-/// | `all` | records and shows everything |
+/// | `summary`, `growth`, `units`, `peak`, `waste`, `flat`, `omr` | shows that section too |
+/// | `all` | all of these but `sites` and `save` |
 /// | `rows=N` | [`with_max_rows`](Self::with_max_rows) |
 /// | `filter=GLOB`, `sort=COLUMN`, `cutoff=SIZE` | as the methods of [`View`] |
 ///
@@ -38,6 +45,9 @@ pub struct ProfileOptions {
     pub(crate) spans: usize,
     pub(crate) census: bool,
     pub(crate) max_rows: usize,
+    /// The mean bytes between samples.
+    pub(crate) sites: Option<u64>,
+    pub(crate) save: Option<PathBuf>,
     view: View,
 }
 
@@ -49,6 +59,8 @@ impl Default for ProfileOptions {
             spans: 0,
             census: false,
             max_rows: 10_000,
+            sites: None,
+            save: None,
             view: View::new(),
         }
     }
@@ -71,6 +83,32 @@ impl ProfileOptions {
         let list = list.to_string_lossy();
         let options = (!list.trim().is_empty()).then(|| list.parse());
         options.transpose().map_err(|error| OptionsError(format!("{VARIABLE}: {error}")))
+    }
+
+    /// The options in the variable, for a profile that has no end at which to save its report.
+    pub(crate) fn for_plain_profile() -> Result<Self, OptionsError> {
+        match Self::from_env()? {
+            Some(Self { save: Some(_), .. }) if !crate::process::is_running() => Err(OptionsError(
+                format!("{VARIABLE}: `save` needs a ProcessProfile, and this program runs none"),
+            )),
+            options => Ok(options.unwrap_or_else(Self::off)),
+        }
+    }
+
+    /// Records which source lines ask for memory, by taking a stack about once in `interval` bytes.
+    /// An interval of 1 takes every request, which is exact and slow, and 0 takes none.
+    #[cfg(feature = "sites")]
+    #[must_use]
+    pub fn with_sites(self, interval: u64) -> Self {
+        Self { sites: (interval > 0).then_some(interval), ..self }
+    }
+
+    /// Has a [`ProcessProfile`](crate::ProcessProfile) save its report to `path` when it ends. In
+    /// the path, `{pid}` stands for the id of the process.
+    #[cfg(feature = "json")]
+    #[must_use]
+    pub fn with_save(self, path: impl Into<PathBuf>) -> Self {
+        Self { save: Some(path.into()), ..self }
     }
 
     /// Records wall time too. Reading the clock costs more than the rest of a scope.
@@ -111,31 +149,55 @@ impl ProfileOptions {
     }
 
     fn set(&mut self, option: &str) -> Result<(), OptionsError> {
-        let number = |text: &str| {
-            text.parse()
-                .map_err(|_| OptionsError(format!("{option:?} needs a whole number after `=`")))
-        };
-        match (option, option.split_once('=')) {
-            ("" | "on" | "1", _) => {}
-            ("off" | "0", _) => self.enabled = false,
-            ("time", _) => self.time = true,
-            (_, Some(("timeline", spans))) => self.spans = number(spans)?,
-            (_, Some(("rows", rows))) => self.max_rows = number(rows)?,
-            _ if set_view_option(&mut self.view, option)
-                .map_err(|error| OptionsError(error.to_string()))? =>
-            {
-                // Showing something switches on what it needs.
-                self.census |= option == "all" || option.starts_with("types");
-                self.time |= matches!(option, "all" | "sort=time");
-                if matches!(option, "all" | "timeline") && self.spans == 0 {
-                    self.spans = DEFAULT_SPANS;
-                }
+        let (word, value) = option
+            .split_once('=')
+            .map_or((option, None), |(word, value)| (word.trim(), Some(value.trim())));
+        let word = word.to_ascii_lowercase();
+        let refuse = |need: &str| OptionsError(format!("{option:?} needs {need}"));
+        let number = |text: &str| text.parse().map_err(|_| refuse("a whole number after `=`"));
+        match (word.as_str(), value) {
+            ("" | "on" | "1" | "true" | "yes" | "y" | "enable" | "enabled", None) => {}
+            ("off" | "0" | "false" | "no" | "n" | "disable" | "disabled" | "none", None) => {
+                self.enabled = false;
             }
-            _ => {
-                let own = ["on", "off", "time", "timeline=N", "rows=N"];
-                let valid = own.into_iter().chain(view_options()).collect::<Vec<_>>().join(", ");
-                return Err(OptionsError(format!("unknown option {option:?}; use any of {valid}")));
+            ("time", None) => self.time = true,
+            ("timeline", Some(spans)) => self.spans = number(spans)?,
+            ("rows", Some(rows)) => self.max_rows = number(rows)?,
+            ("sites", _) if !cfg!(feature = "sites") => {
+                return Err(refuse("a build with regionscope's feature `sites`"));
             }
+            ("sites", size) => {
+                self.sites = match size.map(str::parse) {
+                    None => self.sites.or(Some(DEFAULT_SITE_INTERVAL)),
+                    Some(Ok(Threshold::Bytes(bytes @ 1..))) => Some(bytes),
+                    _ => return Err(refuse("a size after `=`, such as 1 or 16kB")),
+                };
+                _ = set_view_option(&mut self.view, "sites");
+            }
+            ("save", _) if !cfg!(feature = "json") => {
+                return Err(refuse("a build with regionscope's feature `json`"));
+            }
+            ("save", None | Some("")) => return Err(refuse("a file after `=`")),
+            ("save", Some(path)) => self.save = Some(path.into()),
+            _ => self.show(&word, value, option)?,
+        }
+        Ok(())
+    }
+
+    /// Takes an option of the view. Showing something switches on what it needs.
+    fn show(&mut self, word: &str, value: Option<&str>, option: &str) -> Result<(), OptionsError> {
+        let tidy = value.map_or(word.into(), |value| format!("{word}={value}"));
+        if !set_view_option(&mut self.view, &tidy)
+            .map_err(|error| OptionsError(error.to_string()))?
+        {
+            let own = ["on", "off", "sites=SIZE", "save=FILE", "time", "timeline=N", "rows=N"];
+            let valid = own.into_iter().chain(view_options()).collect::<Vec<_>>().join(", ");
+            return Err(OptionsError(format!("unknown option {option:?}; use any of {valid}")));
+        }
+        self.census |= word == "all" || word.starts_with("types");
+        self.time |= word == "all" || tidy.eq_ignore_ascii_case("sort=time");
+        if matches!(word, "all" | "timeline") && self.spans == 0 {
+            self.spans = DEFAULT_SPANS;
         }
         Ok(())
     }

@@ -1,23 +1,17 @@
-//! The profile: the recorder's public face, and the only place where users' code is called.
+//! The profile that is a plain value.
 
-use std::cell::{Cell, RefCell};
 use std::fmt;
-use std::sync::Arc;
 
-use regionscope_region::Region;
 use regionscope_report::Report;
-use regionscope_report::internal::{Escaped, Kb};
+use regionscope_tally::uncounted;
 
-use crate::meter::{Arena, Level};
-use crate::open::Mailbox;
-use crate::recorder::{Closed, Recorder, Ticket};
-use crate::{
-    ENABLED, Meter, Name, OpenScope, OptionsError, ProfileOptions, Reading, RegionProfiler,
-};
+use crate::session::Session;
+use crate::{ENABLED, Meter, Name, OpenScope, OptionsError, ProfileOptions, RegionProfiler};
 
-const LOG_TARGET: &str = "regionscope";
-
-/// Records scopes, and makes [`Report`]s of them.
+/// Records the scopes that it is given, and makes [`Report`]s of them.
+///
+/// Start with a [`ProcessProfile`](crate::ProcessProfile), which sees everything. Use this one to
+/// measure particular regions at no cost per allocation, as a test or a JIT in production would.
 ///
 /// A profile is a plain value with no global state. It may move to another thread, but two threads
 /// cannot share one: give each thread or task its own, and merge the reports, as
@@ -29,22 +23,12 @@ const LOG_TARGET: &str = "regionscope";
 /// let profile = regionscope_profiler::Profile::new();
 /// std::thread::scope(|threads| _ = threads.spawn(|| profile.report())); // not `Sync`
 /// ```
-pub struct Profile(Option<Box<Session>>);
-
-/// An enabled profile. Names, meters and loggers are users' code, which may use the profile itself,
-/// so none is called while the recorder is borrowed.
-pub(crate) struct Session {
-    recorder: RefCell<Recorder>,
-    name: Cell<String>,
-    /// Handles for [`OpenScope`]s, reused so that a scope changes no reference count.
-    spare_handles: RefCell<Vec<Arc<Mailbox>>>,
-    mailbox: Arc<Mailbox>,
-    options: ProfileOptions,
-}
+pub struct Profile(pub(crate) Option<Box<Session>>);
 
 impl Profile {
     /// A profile with the default [`ProfileOptions`].
     #[inline]
+    #[track_caller]
     pub fn new() -> Self {
         if ENABLED { Self::with_options(ProfileOptions::new()) } else { Self::disabled() }
     }
@@ -56,19 +40,22 @@ impl Profile {
     }
 
     /// A profile with these options.
+    #[track_caller]
     pub fn with_options(options: ProfileOptions) -> Self {
+        crate::sites::note_workspace(&options);
         Self((ENABLED && options.enabled).then(|| {
-            let mailbox = Arc::default();
-            let recorder = RefCell::new(Recorder::new(&options, Arc::clone(&mailbox)));
-            let (name, spare_handles) = Default::default();
-            Box::new(Session { recorder, name, spare_handles, mailbox, options })
+            // The caller's options are freed before the counting starts.
+            let copy = uncounted(|| options.clone());
+            drop(options);
+            uncounted(|| Box::new(Session::new(copy)))
         }))
     }
 
     /// A profile with the [`ProfileOptions`] in the variable `REGIONSCOPE`, such as `on` or
     /// `types,peak,time`. It is disabled if the variable is unset.
+    #[track_caller]
     pub fn from_env() -> Result<Self, OptionsError> {
-        Ok(ProfileOptions::from_env()?.map_or_else(Self::disabled, Self::with_options))
+        Ok(Self::with_options(ProfileOptions::for_plain_profile()?))
     }
 
     /// Whether scopes are recorded. Never true without the `profile` feature.
@@ -134,7 +121,16 @@ impl Profile {
     #[inline(always)]
     pub fn set_unit(&self, name: impl Name) {
         if let Some(session) = self.session() {
-            name.__read(&session.name, |name| session.recorder.borrow_mut().set_unit(Some(name)));
+            name.__read(|name| session.set_unit(Some((name, None))));
+        }
+    }
+
+    /// Like [`set_unit`](Self::set_unit), for a unit of `size` instructions, tokens or the like.
+    /// Reports then show how fast each pass grows with its input.
+    #[inline(always)]
+    pub fn set_unit_with_size(&self, name: impl Name, size: u64) {
+        if let Some(session) = self.session() {
+            name.__read(|name| session.set_unit(Some((name, Some(size)))));
         }
     }
 
@@ -142,7 +138,7 @@ impl Profile {
     #[inline(always)]
     pub fn clear_unit(&self) {
         if let Some(session) = self.session() {
-            session.recorder.borrow_mut().set_unit(None);
+            session.set_unit(None);
         }
     }
 
@@ -151,78 +147,20 @@ impl Profile {
     /// A profile learns of a family only when a scope on it opens or closes. So a scope that is still
     /// open shows what it had by the last such moment, and is marked.
     pub fn report(&self) -> Report {
-        self.session().map_or_else(Report::default, |session| session.recorder.borrow().report())
+        self.session().map_or_else(Report::default, |session| session.report(false))
     }
 
     /// Like [`report`](Self::report), and starts afresh. Open scopes go on into the next report.
     pub fn take_report(&self) -> Report {
-        let report = self.report();
-        if let Some(session) = self.session() {
-            session.recorder.borrow_mut().restart(&session.options);
-        }
-        report
+        self.session().map_or_else(Report::default, |session| session.report(true))
     }
 }
 
-impl Session {
-    #[inline(always)]
-    pub(crate) fn open(&self, meter: &(impl Meter + ?Sized), name: impl Name) -> Ticket {
-        name.__read(&self.name, |name| match meter.reading().0 {
-            Arena::Family(region) => self.open_family(region, name),
-            Arena::Foreign(level) => self.recorder.borrow_mut().open_foreign(level, name),
-        })
-    }
-
-    fn open_family(&self, region: &Region, name: &str) -> Ticket {
-        self.recorder.borrow_mut().open(region, name)
-    }
-
-    #[inline(always)]
-    pub(crate) fn close(&self, ticket: Ticket, reading: Reading<'_>) {
-        match reading.0 {
-            Arena::Family(region) => self.close_family(ticket, region),
-            Arena::Foreign(level) => self.close_foreign(ticket, level),
-        }
-    }
-
-    fn close_family(&self, ticket: Ticket, region: &Region) {
-        let closed = self.recorder.borrow_mut().close(ticket, region);
-        self.announce(closed);
-    }
-
-    fn close_foreign(&self, ticket: Ticket, level: Level) {
-        let closed = self.recorder.borrow_mut().close_foreign(ticket, level);
-        self.announce(closed);
-    }
-
-    #[inline(always)]
-    fn announce(&self, closed: Option<Closed>) {
-        if let Some(closed) = closed
-            && log::log_enabled!(target: LOG_TARGET, log::Level::Debug)
-        {
-            self.log(&closed);
-        }
-    }
-
-    #[cold]
-    fn log(&self, closed: &Closed) {
-        let name = self.recorder.borrow().name_of(closed).to_owned();
-        let (name, region, segments) =
-            (Escaped(&name), Kb(closed.bytes.allocated), Kb(closed.bytes.segments));
-        log::debug!(target: LOG_TARGET, "{name}: region +{region} kB, segments +{segments} kB");
-    }
-
-    fn handle(&self) -> Arc<Mailbox> {
-        self.spare_handles.borrow_mut().pop().unwrap_or_else(|| Arc::clone(&self.mailbox))
-    }
-
-    /// A scope of another profile is dropped here, which tells that profile.
-    fn exit(&self, mut open: OpenScope, reading: Reading<'_>) {
-        if let Some((ticket, handle)) =
-            open.0.take_if(|(_, handle)| Arc::ptr_eq(handle, &self.mailbox))
-        {
-            self.spare_handles.borrow_mut().push(handle);
-            self.close(ticket, reading);
+impl Drop for Profile {
+    #[inline]
+    fn drop(&mut self) {
+        if ENABLED && let Some(session) = self.0.take() {
+            uncounted(|| drop(session));
         }
     }
 }

@@ -46,9 +46,11 @@
 #![forbid(unsafe_code)]
 
 pub use bumpalo;
+#[cfg(feature = "tracing")]
+pub use regionscope_profiler::PassLayer;
 pub use regionscope_profiler::{
-    Meter, Name, OpenScope, OptionsError, Profile, ProfileOptions, Profiles, Reading,
-    RegionProfiler, Worker,
+    Meter, Name, OpenScope, OptionsError, PassGuard, ProcessProfile, Profile, ProfileOptions,
+    Profiles, Reading, RegionProfiler, StartError, UnitGuard, Worker, pass, unit,
 };
 pub use regionscope_region::{
     AllocErr, AllocOrInitError, ChildRegion, Named, Region, allocator_api2, boxed, collections,
@@ -65,6 +67,7 @@ pub use regionscope_segment::{
 };
 #[doc(inline)]
 pub use regionscope_stats as stats;
+pub use regionscope_tally::Heap;
 
 /// Makes the Rust snippets in the manual into tests.
 #[cfg(all(doctest, feature = "json"))]

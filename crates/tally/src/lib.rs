@@ -29,6 +29,6 @@ pub use uncounted::{Uncounted, uncounted};
 pub use {
     heap::Heap,
     reader::{Change, HeapChange, HeapReader, ThreadChange, ThreadReader},
-    tally::{Sampler, Tally, set_sampler},
+    tally::{Attachment, Sampler, Tally, set_sampler},
     thread::{all_tallies, current_tally, is_heap_counted},
 };

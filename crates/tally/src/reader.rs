@@ -83,7 +83,7 @@ impl Tally {
 ///
 /// What happens between its scopes it sees only if no other such reader does, so that merged
 /// reports count each byte once.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct HeapReader {
     /// The tally that it last read, and that tally's generation then.
     tally: Option<(&'static Tally, i64)>,
@@ -94,7 +94,15 @@ pub struct HeapReader {
 }
 
 impl HeapReader {
-    /// What has changed, or `None` if the last reading was on another thread or there was none.
+    /// A reader that starts now, on the calling thread.
+    pub fn start() -> Self {
+        let tally = current_tally();
+        let counts = tally.map(Tally::heap_counts).unwrap_or_default();
+        let tally = tally.map(|tally| (tally, tally.generation()));
+        Self { tally, counts, is_open: false, place: None }
+    }
+
+    /// What has changed, or `None` if the last reading was on another thread.
     /// `stays_open` says whether a scope is open from now until the next reading.
     #[inline]
     pub fn read(&mut self, stays_open: bool) -> Option<HeapChange> {
@@ -126,9 +134,8 @@ impl HeapReader {
         self.is_open && self.place.is_none()
     }
 
-    /// Says whether a scope is open, where that has changed without a reading.
     #[inline]
-    pub fn set_open(&mut self, is_open: bool) {
+    fn set_open(&mut self, is_open: bool) {
         let Some((tally, _)) = self.tally.filter(|_| is_open != self.is_open) else { return };
         self.is_open = is_open;
         // These are atomic updates because a reader may be closed from another thread.

@@ -28,6 +28,15 @@ pub fn set_sampler(sampler: Sampler) {
     _ = SAMPLER.set(sampler);
 }
 
+/// The places where the profiler can keep something of its own with a tally.
+#[derive(Clone, Copy, Debug)]
+pub enum Attachment {
+    /// For the process's profile.
+    Lane,
+    /// For whatever samples the thread.
+    Samplers,
+}
+
 /// The bytes of one kind of memory.
 #[derive(Debug, Default)]
 pub(crate) struct Bytes {
@@ -88,7 +97,7 @@ pub struct Tally {
     pub(crate) heap_peaks: [Counter; u32::BITS as usize],
     pub(crate) is_owned: AtomicBool,
     pub(crate) next: OnceLock<&'static Tally>,
-    attachment: OnceLock<Box<dyn Any + Send + Sync>>,
+    attachments: [OnceLock<Box<dyn Any + Send + Sync>>; 2],
 }
 
 impl Tally {
@@ -139,8 +148,9 @@ impl Tally {
         self.heap.live().wrapping_add(self.regions.live())
     }
 
+    /// Brings the process's level up to date. Only the tally's own thread may call this.
     #[cold]
-    pub(crate) fn share_level(&self) {
+    pub fn share_level(&self) {
         let (peak, level) = (self.take_process_peak(), self.level());
         self.process_peak.set(peak);
         PROCESS_LEVEL.fetch_add(level.wrapping_sub(self.shared_level.replace(level)), Relaxed);
@@ -173,10 +183,12 @@ impl Tally {
         self.generation.get()
     }
 
-    /// What the profiler keeps for this thread. Every caller must name the same type.
+    /// What the profiler keeps for this thread: the first call fixes its type for that `place`.
+    /// This is `None` if another copy of the profiler came first.
     #[inline]
-    pub fn attachment<T: Default + Send + Sync + 'static>(&self) -> &T {
-        let attachment = self.attachment.get_or_init(|| crate::uncounted(Box::<T>::default));
-        attachment.downcast_ref().expect("two versions of the profiler share one tally")
+    pub fn attachment<T: Default + Send + Sync + 'static>(&self, place: Attachment) -> Option<&T> {
+        self.attachments[place as usize]
+            .get_or_init(|| crate::uncounted(Box::<T>::default))
+            .downcast_ref()
     }
 }

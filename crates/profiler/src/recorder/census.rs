@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use regionscope_region::ledger::{Interval, Kind, Names, holder};
+use regionscope_region::ledger::{Kind, Names, TypeCounts, holder};
 use regionscope_report::internal::{RegionKey, Tally, TypeKey};
+
+use super::room::Room;
+use super::tree::Row;
 
 /// The most names of regions that one profile tells apart.
 const MAX_NAMES: usize = 256;
@@ -39,31 +42,41 @@ fn type_key(kind: Kind) -> TypeKey {
 }
 
 impl Census {
+    /// Adds to `row` a change in one kind of one holder, which indexes `names`.
     #[cold]
-    pub(super) fn charge(&mut self, interval: &Interval<'_>, types: &mut Types) {
-        for (&(holder, kind), change) in interval.types.into_iter().flatten() {
-            let tally =
-                types.entry((self.adopt(listed(interval.names), holder), kind)).or_default();
-            tally.count += change.count;
-            tally.allocated += change.allocated;
-            tally.released += change.released;
-            let most_live = self.most_live.entry(kind).or_default();
-            *most_live = change.most_live.max(*most_live);
-        }
+    pub(super) fn charge(
+        &mut self,
+        row: &mut Row,
+        names: &Names,
+        (holder, kind): (usize, Kind),
+        change: TypeCounts,
+        room: &mut Room,
+    ) -> Option<()> {
+        let key = (self.adopt(listed(names), holder, room), kind);
+        let tally = match row.types.get_mut(&key) {
+            Some(tally) => tally,
+            None => room.for_bytes(0).map(|()| row.types.entry(key).or_default())?,
+        };
+        tally.count += change.count;
+        tally.allocated += change.allocated;
+        tally.released += change.released;
+        let most_live = self.most_live.entry(kind).or_default();
+        *most_live = change.most_live.max(*most_live);
+        Some(())
     }
 
     /// Turns one family's holder into the profile's.
-    fn adopt(&mut self, names: &[String], holder: usize) -> usize {
+    fn adopt(&mut self, names: &[String], holder: usize, room: &mut Room) -> usize {
         let Some(name) = holder.checked_sub(holder::FIRST_NAMED).map(|index| &names[index]) else {
             return holder;
         };
         match self.names.iter().position(|known| known == name) {
             Some(index) => holder::FIRST_NAMED + index,
-            None if self.names.len() == MAX_NAMES => holder::OTHER,
-            None => {
+            None if self.names.len() < MAX_NAMES && room.for_bytes(name.len()).is_some() => {
                 self.names.push(name.clone());
                 holder::FIRST_NAMED + self.names.len() - 1
             }
+            None => holder::OTHER,
         }
     }
 

@@ -3,6 +3,7 @@
 use std::ops::AddAssign;
 
 use regionscope_report::internal::{Mark, Marks};
+use regionscope_tally::Change;
 
 use super::Ticket;
 use super::tree::RowId;
@@ -22,12 +23,49 @@ impl AddAssign for Bytes {
     }
 }
 
+/// How live bytes moved over a stretch of time, measured from their level at its start.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Levels {
+    pub(super) retained: i64,
+    pub(super) peak: u64,
+}
+
+impl Levels {
+    #[inline]
+    pub(super) fn between(start: u64, end: u64, most: u64) -> Self {
+        Self { retained: end.wrapping_sub(start).cast_signed(), peak: most.saturating_sub(start) }
+    }
+
+    /// Adds the stretch that came straight after this one.
+    #[inline]
+    pub(super) fn extend(&mut self, next: Self) {
+        self.peak = self.peak.max(next.peak.saturating_add_signed(self.retained));
+        self.retained = self.retained.saturating_add(next.retained);
+    }
+
+    /// Adds this stretch, as one more call, to a row's figures.
+    #[inline]
+    pub(super) fn add_to(self, retained: &mut i64, peak: &mut u64) {
+        *retained = retained.saturating_add(self.retained);
+        *peak = self.peak.max(*peak);
+    }
+}
+
+impl From<Change> for Levels {
+    #[inline]
+    fn from(change: Change) -> Self {
+        Self { retained: change.retained, peak: change.peak }
+    }
+}
+
 /// What a scope watches.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Source {
-    /// By its id.
+pub(crate) enum Source {
+    /// A family, by its id.
     Family(usize),
-    /// By its address at entry.
+    /// Every region that the thread uses.
+    Thread,
+    /// A foreign arena, by its address at entry.
     Addressed(usize),
     /// A foreign arena that may be any other.
     Unknown,
@@ -35,7 +73,7 @@ pub(super) enum Source {
 
 impl Source {
     pub(super) fn is_foreign(self) -> bool {
-        !matches!(self, Self::Family(_))
+        matches!(self, Self::Addressed(_) | Self::Unknown)
     }
 
     /// Whether both are known to be one arena.
@@ -50,47 +88,64 @@ impl Source {
     }
 }
 
+/// Its figures are those so far, with the nested scopes that have closed.
 #[derive(Clone, Copy)]
 pub(super) struct Frame {
     pub(super) ticket: Ticket,
     pub(super) row: RowId,
+    pub(super) source: Source,
+    /// How often the unit had changed at entry.
+    pub(super) unit_changes: u64,
     pub(super) overflowed: bool,
     /// A scope that a destructor opens during a panic is not cut short by it.
     pub(super) began_unwinding: bool,
+    /// Whether a scope around this one watches the same arena.
+    pub(super) is_covered: bool,
+    /// Whether any field below has been written. Many calls of a pass find nothing to do, and are
+    /// then cheap to close.
+    pub(super) is_eventful: bool,
     pub(super) marks: Marks,
-    pub(super) source: Source,
-    /// So far, with the nested scopes that have closed.
     pub(super) bytes: Bytes,
-    pub(super) live_at_entry: u64,
-    /// As last seen while no nested scope watched the same arena.
-    pub(super) live: u64,
-    pub(super) most_live: u64,
-    /// How often the unit had changed at entry.
-    pub(super) unit_changes: u64,
+    /// Of `source` alone.
+    pub(super) levels: Levels,
+    pub(super) heap_allocated: u64,
+    pub(super) heap_levels: Levels,
 }
 
 impl Frame {
-    /// Whether there is more to record than a call. Many calls of a pass find nothing to do.
     #[inline]
-    pub(super) fn is_eventful(&self) -> bool {
-        self.bytes.allocated | self.bytes.segments != 0
-            || self.live != self.live_at_entry
-            || self.marks != Marks::default()
+    pub(super) fn mark(&mut self, mark: Mark) {
+        self.marks.insert(mark);
+        self.is_eventful = true;
     }
 
     #[inline]
-    pub(super) fn reach(&mut self, live: u64, most_live: u64) {
-        self.live = live;
-        self.most_live = self.most_live.max(most_live);
+    pub(super) fn add_bytes(&mut self, bytes: Bytes) {
+        self.bytes += bytes;
+        self.is_eventful = true;
+    }
+
+    #[inline]
+    pub(super) fn add_levels(&mut self, levels: Levels) {
+        self.levels.extend(levels);
+        self.is_eventful = true;
+    }
+
+    #[inline]
+    pub(super) fn add_heap(&mut self, allocated: u64, levels: Levels) {
+        self.heap_allocated += allocated;
+        self.heap_levels.extend(levels);
+        self.is_eventful = true;
     }
 
     /// Gives the figures of this closing scope to the scopes around it.
     #[inline(always)]
     pub(super) fn pass_outwards(&self, outer: &mut [Self]) {
         let Some(parent) = outer.last_mut() else { return };
-        parent.bytes += self.bytes;
+        parent.add_bytes(self.bytes);
+        parent.add_heap(self.heap_allocated, self.heap_levels);
         if self.marks == Marks::default() && parent.source.is(self.source) {
-            parent.reach(self.live, self.most_live);
+            parent.add_levels(self.levels);
         } else {
             self.pass_across(outer);
         }
@@ -100,17 +155,17 @@ impl Frame {
     #[cold]
     fn pass_across(&self, outer: &mut [Self]) {
         let Some(parent) = outer.last_mut() else { return };
-        for mark in [Mark::LowerBound, Mark::OtherFamily] {
+        for mark in [Mark::LowerBound, Mark::OtherFamily, Mark::OtherThread] {
             if self.marks.contains(mark) {
-                parent.marks.insert(mark);
+                parent.mark(mark);
             }
         }
-        let did_something = self.bytes.allocated > 0 || self.live != self.live_at_entry;
+        let did_something = self.bytes.allocated > 0 || self.levels.retained != 0;
         if did_something && !parent.source.may_be(self.source) {
-            parent.marks.insert(Mark::OtherFamily);
+            parent.mark(Mark::OtherFamily);
         }
         if let Some(same) = outer.iter_mut().rfind(|frame| frame.source.is(self.source)) {
-            same.reach(self.live, self.most_live);
+            same.add_levels(self.levels);
         }
     }
 }

@@ -1,262 +1,239 @@
 //! Turns readings into rows. It calls no user's code, and never panics on a misused scope.
 //!
-//! Each opening and closing of a scope reads its family's ledger, which gives the *interval* since
-//! the last reading. The interval is charged to the innermost open scope on that family, or else to
-//! the outside row. So every byte is charged once, and the tree adds up.
+//! Each opening and closing of a scope brings a reading, which gives the *interval* since the last.
+//! The interval is charged to the innermost open scope that watches that memory, or else to the
+//! outside row. So every byte is charged once, and the tree adds up.
+//!
+//! Its callers keep its own memory uncounted. When the heap has no room for a new row or other
+//! detail, it does without, and the report says so.
 
+mod calls;
 mod census;
+mod charge;
 mod clock;
 mod foreign;
 mod frame;
 mod peak;
+mod room;
 mod snapshot;
 mod tree;
 mod unit;
 
 use std::num::NonZeroU64;
-use std::sync::Arc;
 use std::thread;
 
-use regionscope_region::Region;
-use regionscope_region::ledger::{Interval, Query, Watcher};
 use regionscope_report::internal::{Mark, Marks, RowKind};
 
 use self::census::Census;
 use self::clock::Clock;
 use self::foreign::{Foreign, LastSeen};
-use self::frame::{Bytes, Frame, Source};
-use self::peak::Record;
-use self::tree::{OUTSIDE, RowId, TOP, Tree};
-use self::unit::Unit;
+pub(crate) use self::frame::Source;
+use self::frame::{Bytes, Frame, Levels};
+use self::peak::{FamilyPeak, Highest};
+use self::room::Room;
+use self::snapshot::Resumed;
+use self::tree::{RowId, TOP, Tree};
+pub(crate) use self::unit::Unit;
+use self::unit::Units;
 use crate::ProfileOptions;
-use crate::meter::Level;
-use crate::open::Mailbox;
+use crate::sites::Samples;
 
-/// Identifies one scope of one profile.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Identifies one scope of one recorder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Ticket(NonZeroU64);
 
 /// What the log line of a scope needs.
+#[derive(Clone, Copy)]
 pub(crate) struct Closed {
     row: RowId,
     pub(crate) bytes: Bytes,
-}
-
-pub(crate) struct Recorder {
-    watcher: Watcher,
-    mailbox: Arc<Mailbox>,
-    next_ticket: NonZeroU64,
-    books: Books,
+    pub(crate) heap_allocated: u64,
 }
 
 /// All that a report is made from.
 #[derive(Clone)]
-struct Books {
+pub(crate) struct Recorder {
     tree: Tree,
     /// The open scopes, outermost first. Only the last can be in an overflow row: scopes inside
     /// that one have no frame, which bounds the stack.
     stack: Vec<Frame>,
+    next_ticket: NonZeroU64,
     /// The name of the scope that last went to an overflow row.
     overflow_name: String,
-    unit: Unit,
-    peak: Record,
+    units: Units,
+    peak: FamilyPeak,
+    /// The most that the whole process held while this thread looked.
+    process_peak: Highest,
+    /// The heap and the regions of the thread, since this recorder started.
+    heap: Levels,
+    thread_regions: Levels,
+    /// The family that first allocated, and whether another has since.
+    first_family: Option<usize>,
+    saw_several_families: bool,
+    /// The part of the outside row that another profile has counted too.
+    shared: regionscope_report::internal::Shared,
     /// For the frames on foreign arenas, and perhaps some that have since closed.
     foreign: Vec<Foreign>,
     last_seen: LastSeen,
+    /// For the frames that were open in an earlier report.
+    resumed: Vec<Resumed>,
     census: Census,
+    samples: Samples<RowId>,
     clock: Option<Box<Clock>>,
+    room: Room,
 }
 
 impl Recorder {
-    pub(crate) fn new(options: &ProfileOptions, mailbox: Arc<Mailbox>) -> Self {
-        let (watcher, books) = (Watcher::new(options.census, false), Books::new(options));
-        Self { watcher, mailbox, next_ticket: NonZeroU64::MIN, books }
+    pub(crate) fn new(options: &ProfileOptions) -> Self {
+        Self {
+            // This allocates, after which it is known whether `Heap` is installed.
+            stack: Vec::with_capacity(4),
+            tree: Tree::new(options.max_rows, regionscope_tally::is_heap_counted()),
+            next_ticket: NonZeroU64::MIN,
+            overflow_name: String::new(),
+            units: Units::default(),
+            peak: FamilyPeak::default(),
+            process_peak: Highest::default(),
+            heap: Levels::default(),
+            thread_regions: Levels::default(),
+            first_family: None,
+            saw_several_families: false,
+            shared: Default::default(),
+            foreign: Vec::new(),
+            last_seen: LastSeen::default(),
+            resumed: Vec::new(),
+            census: Census::default(),
+            samples: Samples::default(),
+            clock: Clock::new(options),
+            room: Room::default(),
+        }
     }
 
-    pub(crate) fn set_unit(&mut self, name: Option<&str>) {
-        // A dropped scope stays open until a reading brings its bytes. It is not of the new unit.
-        if self.mailbox.has_mail() {
-            self.books.unit.set(None);
-        }
-        self.books.unit.set(name);
+    #[inline]
+    pub(crate) fn counts_heap(&self) -> bool {
+        self.tree.counts_heap()
+    }
+
+    #[inline]
+    pub(crate) fn is_idle(&self) -> bool {
+        self.stack.is_empty()
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_innermost(&self, ticket: Ticket) -> bool {
+        self.stack.last().is_some_and(|top| top.ticket == ticket)
+    }
+
+    pub(crate) fn is_in_overflow(&self) -> bool {
+        self.stack.last().is_some_and(|top| top.overflowed)
+    }
+
+    /// Whether any scope, and any on the same arena, stays open when the innermost closes.
+    #[inline(always)]
+    pub(crate) fn what_stays_open(&self) -> (bool, bool) {
+        (self.stack.len() > 1, self.stack.last().is_some_and(|top| top.is_covered))
     }
 
     pub(crate) fn name_of(&self, closed: &Closed) -> &str {
-        match &self.books.tree[closed.row] {
+        match &self.tree[closed.row] {
             row if row.kind == RowKind::Pass => &row.name,
-            _ => &self.books.overflow_name,
+            _ => &self.overflow_name,
         }
     }
 
+    /// Opens a scope on an arena that holds `live` bytes.
     #[inline(always)]
-    pub(crate) fn open(&mut self, region: &Region, name: &str) -> Ticket {
-        let (source, live) = self.read(region);
-        let ticket = self.begin();
-        self.books.push(ticket, name, source, live);
-        ticket
-    }
-
-    pub(crate) fn open_foreign(&mut self, level: Level, name: &str) -> Ticket {
-        let ticket = self.begin();
-        self.books.enter_foreign(ticket, name, level);
-        ticket
-    }
-
-    #[inline(always)]
-    fn begin(&mut self) -> Ticket {
-        self.close_dropped();
+    pub(crate) fn open(&mut self, name: &str, source: Source, live: u64) -> Ticket {
         let ticket = Ticket(self.next_ticket);
         self.next_ticket = self.next_ticket.saturating_add(1);
+        self.push(ticket, name, source, live);
         ticket
     }
 
-    /// Closes a scope and any still open inside it. One with no frame only brings a reading.
+    /// Opens a scope that watches the whole thread.
+    pub(crate) fn open_on_thread(&mut self, name: &str) -> Ticket {
+        self.open(name, Source::Thread, self.thread_regions.retained.max(0).cast_unsigned())
+    }
+
+    /// Closes a scope and any still open inside it. It returns `None` if the scope has no frame.
     #[inline(always)]
-    pub(crate) fn close(&mut self, ticket: Ticket, region: &Region) -> Option<Closed> {
-        let (source, _) = self.read(region);
-        let frame = self.end(ticket)?;
+    pub(crate) fn close(&mut self, ticket: Ticket, source: Source) -> Option<Closed> {
+        let frame = self.uncover_for_exit(ticket)?;
         if frame.source != source {
-            frame.marks.insert(Mark::WrongRegion);
+            frame.mark(Mark::WrongRegion);
         }
-        self.books.pop()
-    }
-
-    pub(crate) fn close_foreign(&mut self, ticket: Ticket, level: Level) -> Option<Closed> {
-        self.end(ticket)?;
-        self.books.exit_foreign(level);
-        self.books.pop()
+        self.pop()
     }
 
     #[inline(always)]
-    fn end(&mut self, ticket: Ticket) -> Option<&mut Frame> {
-        self.close_dropped();
-        if self.books.stack.last()?.ticket != ticket {
-            self.books.uncover(ticket)?;
+    fn uncover_for_exit(&mut self, ticket: Ticket) -> Option<&mut Frame> {
+        if self.stack.last()?.ticket != ticket {
+            self.uncover(ticket)?;
         }
-        let frame = self.books.stack.last_mut()?;
+        let frame = self.stack.last_mut()?;
         if thread::panicking() && !frame.began_unwinding {
-            frame.marks.insert(Mark::Unwound);
+            frame.mark(Mark::Unwound);
         }
         Some(frame)
     }
 
-    /// Charges the interval that ends now, and returns the family and its live bytes.
     #[inline(always)]
-    fn read(&mut self, region: &Region) -> (Source, u64) {
-        let query = Query { describe_from: self.books.peak.floor() as u64, stays_open: true };
-        let unchanged = region.read_ledger_if_unchanged(&self.watcher, query);
-        let (family, live) = unchanged.unwrap_or_else(|| self.read_changes(region, query));
-        (Source::Family(family), live)
-    }
-
-    #[inline(never)]
-    fn read_changes(&mut self, region: &Region, query: Query) -> (usize, u64) {
-        region.read_ledger(&self.watcher, query, |interval| {
-            self.books.charge(interval);
-            (interval.family, interval.live)
-        })
-    }
-
-    #[inline(always)]
-    fn close_dropped(&mut self) {
-        if self.mailbox.has_mail() {
-            self.books.close_dropped(self.mailbox.collect());
-        }
-    }
-}
-
-impl Books {
-    fn new(options: &ProfileOptions) -> Self {
-        Self {
-            tree: Tree::new(options.max_rows),
-            stack: Vec::new(),
-            overflow_name: String::new(),
-            unit: Unit::default(),
-            peak: Record::default(),
-            last_seen: LastSeen::default(),
-            census: Census::default(),
-            clock: Clock::new(options),
-            foreign: Vec::new(),
-        }
-    }
-
-    #[inline(always)]
-    fn charge(&mut self, interval: &Interval<'_>) {
-        if let Some(shared) = interval.shared {
-            let outside = &mut self.tree[OUTSIDE];
-            outside.own += Bytes { allocated: shared.allocated, segments: shared.segment_bytes };
-            outside.retained += shared.retained;
-        }
-        let bytes = Bytes { allocated: interval.allocated, segments: interval.segment_bytes };
-        let (source, most_live) = (Source::Family(interval.family), interval.most_live);
-        let own = self.stack.iter().rposition(|frame| frame.source == source);
-        if let Some(index) = own {
-            self.stack[index].reach(interval.live, most_live);
-        }
-        // Scopes inside an overflow scope have no frames, so it stands in for them all.
-        let overflow = self.stack.last().filter(|top| top.overflowed).map(|_| self.stack.len() - 1);
-        let (row, unit) = match overflow.or(own) {
-            Some(index) => {
-                let frame = &mut self.stack[index];
-                frame.bytes += bytes;
-                if own != Some(index) {
-                    frame.marks.insert(Mark::OtherFamily);
-                }
-                (frame.row, self.unit.since(frame.unit_changes))
-            }
-            None => {
-                self.tree[OUTSIDE].note_levels(interval.live_before, interval.live, most_live);
-                (OUTSIDE, None)
-            }
+    fn push(&mut self, ticket: Ticket, name: &str, source: Source, live: u64) -> Option<()> {
+        let (parent, is_covered) = match self.stack.last() {
+            Some(top) if top.overflowed => return self.count_in_overflow(source),
+            Some(top) => (top.row, top.source == source || self.is_watched(source)),
+            None => (TOP, false),
         };
-        self.tree[row].own += bytes;
-        if interval.hit_limit {
-            self.tree[row].marks.insert(Mark::HitLimit);
-        }
-        // A level that is only carried over from an earlier report is no peak of this one.
-        if bytes.allocated > 0 && self.peak.offer(most_live, row, unit) {
-            self.peak.describe(interval);
-        }
-        if interval.types.is_some() {
-            self.census.charge(interval, &mut self.tree[row].types);
-        }
-    }
-
-    #[inline(always)]
-    fn push(&mut self, ticket: Ticket, name: &str, source: Source, live: u64) {
-        let parent = match self.stack.last_mut() {
-            Some(top) if top.overflowed => {
-                if source.is_foreign() {
-                    top.marks.insert(Mark::LowerBound);
-                }
-                self.tree[top.row].calls += 1;
-                self.clock.iter_mut().for_each(|clock| clock.skip());
-                return;
-            }
-            Some(top) => top.row,
-            None => TOP,
+        let row = match self.tree.expected_child(parent, name) {
+            Some(row) => row,
+            None => self.find_row(parent, name)?,
         };
-        let row = self.tree.child(parent, name, self.stack.len());
-        let overflowed = self.tree[row].kind == RowKind::Overflow;
-        if overflowed {
-            name.clone_into(&mut self.overflow_name);
-        }
+        self.room.for_one_more(&mut self.stack)?;
         if let Some(clock) = &mut self.clock {
-            clock.start(name);
+            clock.start(name, [live, self.heap.retained.max(0).cast_unsigned()], &mut self.room)?;
         }
         self.stack.push(Frame {
             ticket,
             row,
-            overflowed,
-            began_unwinding: thread::panicking(),
-            marks: Marks::default(),
             source,
+            unit_changes: self.units.changes(),
+            overflowed: self.tree[row].kind == RowKind::Overflow,
+            began_unwinding: thread::panicking(),
+            is_covered,
+            is_eventful: false,
+            marks: Marks::default(),
             bytes: Bytes::default(),
-            live_at_entry: live,
-            live,
-            most_live: live,
-            unit_changes: self.unit.changes(),
+            levels: Levels::default(),
+            heap_allocated: 0,
+            heap_levels: Levels::default(),
         });
+        Some(())
+    }
+
+    #[inline(never)]
+    pub(crate) fn is_watched(&self, source: Source) -> bool {
+        self.stack.iter().any(|frame| frame.source.may_be(source))
+    }
+
+    #[inline(never)]
+    fn find_row(&mut self, parent: RowId, name: &str) -> Option<RowId> {
+        let row = self.tree.child(parent, name, self.stack.len(), &mut self.room)?;
+        if self.tree[row].kind == RowKind::Overflow {
+            self.room.copy(name, &mut self.overflow_name);
+        }
+        Some(row)
+    }
+
+    /// Counts a scope inside one that overflowed. It gets no frame.
+    #[cold]
+    fn count_in_overflow(&mut self, source: Source) -> Option<()> {
+        let top = self.stack.last_mut()?;
+        if source.is_foreign() {
+            top.mark(Mark::LowerBound);
+        }
+        self.tree[top.row].figures.calls += 1;
+        self.clock.iter_mut().for_each(|clock| clock.skip());
+        None
     }
 
     /// Makes a scope the innermost, by cutting short any that are still open inside it.
@@ -272,44 +249,73 @@ impl Books {
     #[cold]
     fn cut_short(&mut self, mark: Mark) {
         if let Some(top) = self.stack.last_mut() {
-            top.marks.insert(mark);
+            top.mark(mark);
         }
         self.pop();
     }
 
-    /// Closes scopes whose `OpenScope` was dropped, innermost first.
+    /// Closes a scope that will get no exit, with `mark` to say why.
     #[cold]
-    fn close_dropped(&mut self, mut dropped: Vec<(Ticket, Mark)>) {
-        dropped.sort_unstable_by_key(|(ticket, _)| ticket.0);
-        for (ticket, mark) in dropped.into_iter().rev() {
-            if self.uncover(ticket).is_some() {
-                self.cut_short(mark);
-            }
+    pub(crate) fn abandon(&mut self, ticket: Ticket, mark: Mark) {
+        if self.uncover(ticket).is_some() {
+            self.cut_short(mark);
         }
+    }
+
+    /// Closes every scope and ends every unit, with `mark` to say why.
+    #[cold]
+    pub(crate) fn abandon_all(&mut self, mark: Mark) {
+        while !self.stack.is_empty() {
+            self.cut_short(mark);
+        }
+        self.end_all_units();
     }
 
     /// Closes the innermost scope with the figures that it has.
     #[inline(always)]
     fn pop(&mut self) -> Option<Closed> {
-        let (frame, outer) = self.stack.split_last_mut()?;
-        let row = &mut self.tree[frame.row];
-        let unit = self.unit.since(frame.unit_changes);
-        let is_eventful = frame.is_eventful();
-        if is_eventful {
-            row.marks = row.marks.union(frame.marks);
-            row.note_levels(frame.live_at_entry, frame.live, frame.most_live);
+        let frame = self.stack.last()?;
+        let closed =
+            Closed { row: frame.row, bytes: frame.bytes, heap_allocated: frame.heap_allocated };
+        if frame.is_eventful || self.clock.is_some() {
+            self.record_top_frame();
+        } else {
+            self.tree[closed.row].note_call([0, 0], None, &mut self.room);
         }
-        if !frame.marks.contains(Mark::Open) {
-            row.note_call(frame.bytes.allocated, unit);
-        }
-        if let Some(clock) = &mut self.clock {
-            clock.stop(frame, row, unit);
-        }
-        if is_eventful {
-            frame.pass_outwards(outer);
-        }
-        let closed = Closed { row: frame.row, bytes: frame.bytes };
         self.stack.pop();
         Some(closed)
+    }
+
+    #[inline(never)]
+    fn record_top_frame(&mut self) {
+        let earlier = self.take_resumed();
+        let Some((frame, outer)) = self.stack.split_last_mut() else { return };
+        let row = &mut self.tree[frame.row];
+        let figures = &mut row.figures;
+        frame.levels.add_to(&mut figures.retained, &mut figures.peak);
+        if let Some(heap) = &mut figures.heap {
+            frame.heap_levels.add_to(&mut heap.retained, &mut heap.peak);
+        }
+        if !frame.is_covered && !outer.is_empty() {
+            figures.retained_elsewhere =
+                figures.retained_elsewhere.saturating_add(frame.levels.retained);
+        }
+        figures.marks = figures.marks.union(frame.marks);
+        let unit = self.units.since(frame.unit_changes);
+        let allocated = [frame.bytes.allocated, frame.heap_allocated];
+        if let Some(clock) = &mut self.clock {
+            clock.stop(frame, figures, unit, &mut self.room);
+        }
+        if frame.marks.contains(Mark::Open) {
+            *figures.detail.open_scopes.entry(frame.ticket.0.get()).or_default() += 1;
+        } else {
+            let whole = [0, 1].map(|kind| allocated[kind].saturating_add(earlier[kind]));
+            row.note_call(whole, unit, &mut self.room);
+            if unit.is_some() {
+                let bytes = whole[0].saturating_add(whole[1]);
+                self.units.add_bytes(frame.row, &mut row.place_in_unit, bytes, &mut self.room);
+            }
+        }
+        frame.pass_outwards(outer);
     }
 }

@@ -1,53 +1,56 @@
 //! The highest moment so far.
 
 use std::collections::BTreeMap;
-use std::{iter, ptr};
+use std::ptr;
 
 use regionscope_region::ledger::{Interval, Moment, Names};
 use regionscope_report::internal::{PeakRecord, RegionKey, Space};
 
 use super::census::{listed, region_key};
-use super::tree::{RowId, TOP, Tree};
+use super::room::Room;
+use super::tree::{RowId, Tree};
 
-/// While a program only grows, every scope sets a record, so setting one allocates nothing.
+/// The most live bytes, and what was running then.
+///
+/// While a program only grows, every scope sets a new one, so doing that reuses its buffers.
 #[derive(Clone, Default)]
-pub(super) struct Record {
-    live: u64,
-    row: RowId,
-    unit: Option<String>,
+pub(super) struct Highest {
+    pub(super) live: u64,
+    pub(super) row: RowId,
+    pub(super) unit: Option<String>,
+}
+
+impl Highest {
+    pub(super) fn set(&mut self, live: u64, row: RowId, unit: Option<&str>, room: &mut Room) {
+        (self.live, self.row) = (live, row);
+        if unit.and_then(|unit| room.copy(unit, self.unit.get_or_insert_default())).is_none() {
+            self.unit = None;
+        }
+    }
+}
+
+/// The highest moment of any family, and who held it.
+#[derive(Clone, Default)]
+pub(super) struct FamilyPeak {
+    pub(super) highest: Highest,
     moment: Moment,
     names: Names,
-    /// Whether `moment` and `names` are of this record. A foreign arena gives neither.
+    /// Whether `moment` and `names` are of this peak. Only a ledger gives them.
     is_described: bool,
 }
 
-impl Record {
-    /// The fewest live bytes that would set a record.
-    #[inline]
-    pub(super) fn floor(&self) -> usize {
-        usize::try_from(self.live).unwrap_or(usize::MAX).saturating_add(1)
+impl FamilyPeak {
+    pub(super) fn set(&mut self, live: u64, row: RowId, unit: Option<&str>, room: &mut Room) {
+        self.highest.set(live, row, unit, room);
+        self.is_described = false;
     }
 
-    #[inline]
-    pub(super) fn offer(&mut self, live: u64, row: RowId, unit: Option<&str>) -> bool {
-        let is_record = live > self.live;
-        if is_record {
-            self.set(live, row, unit);
-        }
-        is_record
-    }
-
-    fn set(&mut self, live: u64, row: RowId, unit: Option<&str>) {
-        (self.live, self.row, self.is_described) = (live, row, false);
-        match unit {
-            Some(unit) => unit.clone_into(self.unit.get_or_insert_default()),
-            None => self.unit = None,
-        }
-    }
-
-    /// Adds who held the record that `interval` has just set.
-    pub(super) fn describe(&mut self, interval: &Interval<'_>) {
-        if let Some(moment) = interval.peak {
+    /// Adds who held the peak that `interval` has just set.
+    pub(super) fn describe(&mut self, interval: &Interval<'_>, room: &mut Room) {
+        if let Some(moment) = interval.peak
+            && (moment.holders.len() <= self.moment.holders.capacity()
+                || room.for_bytes(0).is_some())
+        {
             self.moment.copy_from(moment);
             self.is_described = true;
             if !ptr::eq(listed(&self.names), listed(interval.names)) {
@@ -57,23 +60,19 @@ impl Record {
     }
 
     pub(super) fn snapshot(&self, tree: &Tree) -> Option<PeakRecord> {
-        let rows =
-            iter::successors(Some(self.row), |&row| Some(tree[row].parent).filter(|&up| up != TOP));
-        let mut path: Vec<_> =
-            rows.map(|row| (tree[row].kind, tree[row].name.to_string())).collect();
-        path.reverse();
+        let Highest { live, row, ref unit } = self.highest;
         let (holders, space) = match self.is_described.then(|| listed(&self.names)) {
             Some(names) => {
                 let held = self.moment.holders.iter().enumerate().filter(|&(_, &live)| live > 0);
                 let holders = held.map(|(holder, &live)| (region_key(names, holder), live as u64));
                 (holders.collect(), Some(self.space()))
             }
-            None => (BTreeMap::from([(RegionKey::Other, self.live)]), None),
+            None => (BTreeMap::from([(RegionKey::Other, live)]), None),
         };
-        (self.live > 0).then(|| PeakRecord {
-            live: self.live,
-            path,
-            unit: self.unit.clone(),
+        (live > 0).then(|| PeakRecord {
+            live,
+            path: tree.path(row),
+            unit: unit.clone(),
             holders,
             space,
         })

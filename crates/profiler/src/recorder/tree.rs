@@ -1,15 +1,17 @@
 //! The rows, and finding one by its parent and name.
 
 use std::hash::BuildHasher;
+use std::iter;
 use std::ops::{Index, IndexMut};
 
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
-use regionscope_report::internal::{self, MAX_DEPTH, Marks, RowKind};
+use regionscope_report::internal::{Figures, MAX_DEPTH, RowKind};
 
+use super::calls::Calls;
 use super::census::Types;
 use super::frame::Bytes;
-use super::unit::WorstUnits;
+use super::room::Room;
 
 /// An index into the tree. A row's parent comes before it.
 pub(super) type RowId = usize;
@@ -24,7 +26,7 @@ pub(super) struct Tree {
     rows: Vec<Row>,
     by_key: HashTable<RowId>,
     /// How many more passes may have rows. Each row can have one overflow row beyond that.
-    room: usize,
+    rows_left: usize,
     /// The row that was entered last.
     latest: RowId,
 }
@@ -34,38 +36,42 @@ pub(super) struct Row {
     pub(super) parent: RowId,
     pub(super) kind: RowKind,
     pub(super) name: Box<str>,
-    /// The row that was entered after this one last time. Compilers repeat themselves.
+    /// The row that was entered after this one last time. Compilers repeat themselves, so it is
+    /// tried first.
     successor: RowId,
-    pub(super) marks: Marks,
-    pub(super) calls: u64,
-    /// Without nested scopes.
-    pub(super) own: Bytes,
-    pub(super) retained: i64,
-    pub(super) peak: u64,
-    pub(super) nanos: Option<u64>,
-    pub(super) per_call: internal::Recorder,
-    pub(super) worst_units: WorstUnits,
+    pub(super) figures: Figures,
+    /// Of region bytes, and of heap bytes.
+    pub(super) calls: [Calls; 2],
     pub(super) types: Types,
+    /// Where this row was last put in a unit's list of bytes.
+    pub(super) place_in_unit: usize,
 }
 
 impl Row {
+    fn new((parent, kind, name): Key<'_>, counts_heap: bool) -> Self {
+        let figures = Figures { heap: counts_heap.then(Box::default), ..Figures::default() };
+        Self { parent, kind, name: name.into(), figures, ..Self::default() }
+    }
+
     #[inline]
     fn key(&self) -> Key<'_> {
         (self.parent, self.kind, &self.name)
     }
 
     #[inline]
-    pub(super) fn note_levels(&mut self, at_entry: u64, at_exit: u64, most: u64) {
-        self.retained = self.retained.saturating_add(at_exit.wrapping_sub(at_entry).cast_signed());
-        self.peak = self.peak.max(most.saturating_sub(at_entry));
+    pub(super) fn add_self_bytes(&mut self, bytes: Bytes) {
+        let figures = &mut self.figures;
+        figures.self_allocated = figures.self_allocated.saturating_add(bytes.allocated);
+        figures.self_segment_bytes = figures.self_segment_bytes.saturating_add(bytes.segments);
     }
 
-    #[inline]
-    pub(super) fn note_call(&mut self, allocated: u64, unit: Option<&str>) {
-        self.calls += 1;
-        self.per_call.record(allocated);
-        if let Some(unit) = unit {
-            self.worst_units.offer(unit, allocated);
+    /// Counts a call that allocated these region bytes and these heap bytes.
+    #[inline(always)]
+    pub(super) fn note_call(&mut self, bytes: [u64; 2], unit: Option<&str>, room: &mut Room) {
+        self.figures.calls += 1;
+        self.calls[0].note(bytes[0], unit, room);
+        if self.figures.heap.is_some() {
+            self.calls[1].note(bytes[1], unit, room);
         }
     }
 }
@@ -77,42 +83,57 @@ fn hash((parent, _, name): Key<'_>) -> u64 {
 }
 
 impl Tree {
-    pub(super) fn new(max_rows: usize) -> Self {
-        let outside = Row { kind: RowKind::Outside, ..Row::default() };
-        Self { rows: vec![outside], by_key: HashTable::new(), room: max_rows, latest: OUTSIDE }
+    pub(super) fn new(max_rows: usize, counts_heap: bool) -> Self {
+        let rows = vec![Row::new((TOP, RowKind::Outside, ""), counts_heap)];
+        Self { rows, by_key: HashTable::new(), rows_left: max_rows, latest: OUTSIDE }
     }
 
     pub(super) fn rows(&self) -> &[Row] {
         &self.rows
     }
 
-    /// The row for a scope called `name` inside `depth` others, or the parent's overflow row.
-    #[inline(always)]
-    pub(super) fn child(&mut self, parent: RowId, name: &str, depth: usize) -> RowId {
-        let mut row = self[self.latest].successor;
-        if self[row].key() != (parent, RowKind::Pass, name) {
-            row = self.look_up(parent, name, depth);
-            let latest = self.latest;
-            self[latest].successor = row;
-        }
-        self.latest = row;
-        row
+    #[inline]
+    pub(super) fn counts_heap(&self) -> bool {
+        self[OUTSIDE].figures.heap.is_some()
     }
 
-    fn look_up(&mut self, parent: RowId, name: &str, depth: usize) -> RowId {
-        let key = (parent, RowKind::Pass, name);
-        self.find(key).unwrap_or_else(|| {
-            if self.room == 0 || depth >= MAX_DEPTH {
-                return self.overflow(parent);
-            }
-            self.room -= 1;
-            self.add(key)
+    /// The kind and name of `row` and of those around it, from the top down.
+    pub(super) fn path(&self, row: RowId) -> Vec<(RowKind, String)> {
+        let rows =
+            iter::successors(Some(row), |&row| Some(self[row].parent).filter(|&up| up != TOP));
+        let mut path: Vec<_> =
+            rows.map(|row| (self[row].kind, self[row].name.to_string())).collect();
+        path.reverse();
+        path
+    }
+
+    /// The row for a scope called `name`, if it is the one that came next last time.
+    #[inline(always)]
+    pub(super) fn expected_child(&mut self, parent: RowId, name: &str) -> Option<RowId> {
+        let row = self[self.latest].successor;
+        (self[row].key() == (parent, RowKind::Pass, name)).then(|| {
+            self.latest = row;
+            row
         })
     }
 
-    pub(super) fn overflow(&mut self, parent: RowId) -> RowId {
-        let key = (parent, RowKind::Overflow, "");
-        self.find(key).unwrap_or_else(|| self.add(key))
+    /// The row for a scope called `name` inside `depth` others, or the parent's overflow row.
+    pub(super) fn child(
+        &mut self,
+        parent: RowId,
+        name: &str,
+        depth: usize,
+        room: &mut Room,
+    ) -> Option<RowId> {
+        let (key, overflow) = ((parent, RowKind::Pass, name), (parent, RowKind::Overflow, ""));
+        let row = match self.find(key) {
+            Some(row) => row,
+            None if self.rows_left > 0 && depth < MAX_DEPTH => self.add(key, room)?,
+            None => self.find(overflow).or_else(|| self.add(overflow, room))?,
+        };
+        let latest = std::mem::replace(&mut self.latest, row);
+        self[latest].successor = row;
+        Some(row)
     }
 
     #[inline]
@@ -121,11 +142,15 @@ impl Tree {
     }
 
     #[cold]
-    fn add(&mut self, key: Key<'_>) -> RowId {
-        let (row, (parent, kind, name)) = (self.rows.len(), key);
-        self.rows.push(Row { parent, kind, name: name.into(), ..Row::default() });
+    fn add(&mut self, key: Key<'_>, room: &mut Room) -> Option<RowId> {
+        let row = self.rows.len();
+        room.for_one_more(&mut self.rows)?;
+        let table = if self.by_key.len() < self.by_key.capacity() { 0 } else { row * 32 };
+        room.for_bytes(key.2.len() + table)?;
+        self.rows_left -= usize::from(key.1 == RowKind::Pass);
+        self.rows.push(Row::new(key, self.counts_heap()));
         self.by_key.insert_unique(hash(key), row, |&row| hash(self.rows[row].key()));
-        row
+        Some(row)
     }
 }
 

@@ -1,24 +1,32 @@
-//! The unit being compiled, and each pass's worst ones.
+//! The unit being compiled, and what each pass has taken for it.
 
-use std::cmp::Reverse;
+use super::Recorder;
+use super::room::Room;
+use super::tree::RowId;
 
-/// How many units a row keeps.
-const WORST: usize = 5;
+/// Past this many nested units, the outermost is ended. Only forgotten guards get that far.
+const MAX_DEPTH: usize = 100;
 
 #[derive(Clone, Default)]
-pub(super) struct Unit {
+pub(crate) struct Unit {
     name: String,
-    is_set: bool,
+    size: Option<u64>,
+    /// The count of changes at which it became the current one. No other unit has the same.
+    id: u64,
+    /// What rows have allocated for it, if it has a size. A row may be here more than once.
+    bytes: Vec<(RowId, u64)>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Units {
+    /// The last is the current one.
+    nested: Vec<Unit>,
+    /// One that has ended, whose buffers the next can use.
+    spare: Unit,
     changes: u64,
 }
 
-impl Unit {
-    pub(super) fn set(&mut self, name: Option<&str>) {
-        name.unwrap_or_default().clone_into(&mut self.name);
-        self.is_set = name.is_some();
-        self.changes += 1;
-    }
-
+impl Units {
     #[inline]
     pub(super) fn changes(&self) -> u64 {
         self.changes
@@ -28,35 +36,87 @@ impl Unit {
     /// but one that spans several belongs to none.
     #[inline]
     pub(super) fn since(&self, changes: u64) -> Option<&str> {
-        (self.is_set && self.changes - changes <= 1).then_some(&self.name)
+        let unit = self.nested.last()?;
+        (unit.id <= changes || self.changes - changes <= 1).then_some(&unit.name)
+    }
+
+    /// Adds a call to the current unit. `place` is where the row was last put in a unit's list.
+    #[inline]
+    pub(super) fn add_bytes(&mut self, row: RowId, place: &mut usize, bytes: u64, room: &mut Room) {
+        let Some(unit) = self.nested.last_mut().filter(|unit| unit.size.is_some()) else { return };
+        if let Some((_, sum)) = unit.bytes.get_mut(*place).filter(|(known, _)| *known == row) {
+            *sum = sum.saturating_add(bytes);
+        } else if bytes > 0 && room.for_one_more(&mut unit.bytes).is_some() {
+            *place = unit.bytes.len();
+            unit.bytes.push((row, bytes));
+        }
+    }
+
+    /// Forgets the rows of a tree that has been reported and replaced.
+    pub(super) fn forget_bytes(&mut self) {
+        self.nested.iter_mut().for_each(|unit| unit.bytes.clear());
     }
 }
 
-/// The units with the largest calls, worst first. Ties break by name, so the order in which units
-/// come does not matter.
-#[derive(Clone, Default)]
-pub(super) struct WorstUnits(Vec<(Reverse<u64>, String)>);
+impl Recorder {
+    /// Makes a unit the current one until it is ended, and returns its id.
+    pub(crate) fn begin_unit(&mut self, name: &str, size: Option<u64>) -> u64 {
+        let mut unit = Unit { size, ..std::mem::take(&mut self.units.spare) };
+        self.room.copy(name, &mut unit.name);
+        self.resume_unit(unit)
+    }
 
-impl WorstUnits {
-    #[inline]
-    pub(super) fn offer(&mut self, unit: &str, bytes: u64) {
-        let rank = (Reverse(bytes), unit);
-        if bytes > 0 && self.0.get(WORST - 1).is_none_or(|(bytes, unit)| rank < (*bytes, unit)) {
-            self.admit(unit, Reverse(bytes));
+    pub(crate) fn resume_unit(&mut self, unit: Unit) -> u64 {
+        if self.units.nested.len() == MAX_DEPTH {
+            self.end_unit(self.units.nested[0].id);
+        }
+        self.units.changes += 1;
+        if self.room.for_one_more(&mut self.units.nested).is_some() {
+            self.units.nested.push(Unit { id: self.units.changes, ..unit });
+        }
+        self.units.changes
+    }
+
+    /// Takes a unit out, to be resumed or finished later.
+    pub(crate) fn suspend_unit(&mut self, id: u64) -> Option<Unit> {
+        let index = self.units.nested.iter().rposition(|unit| unit.id == id)?;
+        self.units.changes += 1;
+        Some(self.units.nested.remove(index))
+    }
+
+    pub(crate) fn end_unit(&mut self, id: u64) {
+        if let Some(unit) = self.suspend_unit(id) {
+            self.finish_unit(unit);
         }
     }
 
-    fn admit(&mut self, unit: &str, bytes: Reverse<u64>) {
-        match self.0.iter_mut().find(|(_, known)| known == unit) {
-            Some((known, _)) if *known <= bytes => return,
-            Some((known, _)) => *known = bytes,
-            None => self.0.push((bytes, unit.into())),
+    pub(super) fn end_all_units(&mut self) {
+        while let Some(unit) = self.units.nested.pop() {
+            self.finish_unit(unit);
         }
-        self.0.sort_unstable();
-        self.0.truncate(WORST);
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = (String, u64)> {
-        self.0.iter().map(|(Reverse(bytes), unit)| (unit.clone(), *bytes))
+    /// Ends the current unit and begins the next, as one change.
+    pub(crate) fn replace_unit(&mut self, next: Option<(&str, Option<u64>)>) {
+        self.end_all_units();
+        match next {
+            Some((name, size)) => _ = self.begin_unit(name, size),
+            None => self.units.changes += 1,
+        }
+    }
+
+    /// Adds what each row took for `unit` to the row's growth.
+    pub(crate) fn finish_unit(&mut self, mut unit: Unit) {
+        if let Some(size) = unit.size.filter(|_| !unit.bytes.is_empty())
+            && self.room.for_bytes(unit.bytes.len() * (unit.name.len() + 2048)).is_some()
+        {
+            unit.bytes.sort_unstable();
+            for calls in unit.bytes.chunk_by(|a, b| a.0 == b.0) {
+                let bytes = calls.iter().fold(0, |sum: u64, call| sum.saturating_add(call.1));
+                self.tree[calls[0].0].figures.detail.growth.record(&unit.name, size, bytes);
+            }
+        }
+        unit.bytes.clear();
+        self.units.spare = unit;
     }
 }

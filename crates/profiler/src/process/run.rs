@@ -1,0 +1,160 @@
+//! The one run of a process profile that there can be at a time: its start, its report and its end.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use regionscope_memory::process::{Lock, at_exit, resident};
+use regionscope_region::ledger::set_process_census;
+use regionscope_report::internal::{Process, Record};
+use regionscope_report::{Report, View};
+use regionscope_tally::{Tally, all_tallies, current_tally, regions, uncounted};
+
+use super::StartError;
+use super::lane::{Lane, LaneRef, charge_type};
+use super::output::Output;
+use crate::sites::Symbols;
+use crate::{ENABLED, ProfileOptions};
+
+struct Run {
+    id: u64,
+    options: ProfileOptions,
+    output: Output,
+}
+
+struct Runs {
+    current: Option<Run>,
+    started: u64,
+}
+
+/// This is always locked before any lane.
+static RUNS: Lock<Runs> =
+    Lock::with_child_hook(Runs { current: None, started: 0 }, |_| HAS_FORKED.store(true, Relaxed));
+
+/// The id of the current run, or 0. It is written only under the lock.
+static RUNNING: AtomicU64 = AtomicU64::new(0);
+
+static HAS_FORKED: AtomicBool = AtomicBool::new(false);
+
+#[inline(always)]
+pub(crate) fn is_running() -> bool {
+    ENABLED && RUNNING.load(Relaxed) != 0
+}
+
+#[inline]
+pub(super) fn id() -> Option<u64> {
+    Some(RUNNING.load(Acquire)).filter(|&id| id != 0)
+}
+
+pub(super) fn has_forked() -> bool {
+    HAS_FORKED.load(Relaxed)
+}
+
+/// Sees to it that the calling thread has a lane, if a profile is running.
+pub(crate) fn join_run() {
+    if is_running() {
+        LaneRef::current();
+    }
+}
+
+#[cold]
+pub(super) fn add_new_lane(tally: &'static Tally) {
+    uncounted(|| RUNS.lock().current.as_ref().and_then(|run| run.lane(tally, true)));
+}
+
+impl Run {
+    fn lane(&self, tally: &'static Tally, is_new: bool) -> Option<&'static Lane> {
+        let lane = Lane::of(tally)?;
+        if !lane.is_in(self.id) {
+            lane.join(tally, self.id, &self.options, is_new);
+        }
+        Some(lane)
+    }
+
+    fn report(&self) -> Report {
+        // Naming sites takes much memory, so this is read first.
+        let resident = resident();
+        let copy = |tally| self.lane(tally, true)?.copy(tally);
+        let recorders: Vec<_> = all_tallies().filter_map(copy).collect();
+        let live = all_tallies().map(Tally::level).sum::<i64>().max(0).cast_unsigned();
+        let (mut report, mut symbols) = (Report::default(), Symbols::default());
+        let mut highest = Process::default();
+        for recorder in recorders {
+            let mut record = recorder.into_record(&self.options, &mut symbols);
+            if let Some(process) = record.process.take().filter(|it| it.peak > highest.peak) {
+                highest = process;
+            }
+            report.merge(&record.finish());
+        }
+        let process = Process {
+            live,
+            peak: highest.peak.max(live),
+            resident: resident.map(|resident| resident.current),
+            peak_resident: resident.map(|resident| resident.peak),
+            ..highest
+        };
+        report.merge(&Record { process: Some(process), ..Record::default() }.finish());
+        report
+    }
+}
+
+pub(super) fn start(options: ProfileOptions, prints: bool) -> Result<u64, StartError> {
+    // The caller's options are freed before the counting starts, and the copy is never counted.
+    let output = Output::new(&options, prints)?;
+    let copies = uncounted(|| (options.clone(), output.clone()));
+    drop((options, output));
+    let id = uncounted(|| {
+        let (mut runs, (options, output)) = (RUNS.lock(), copies);
+        if runs.current.is_some() {
+            return None;
+        }
+        if runs.started == 0 {
+            at_exit(finish_at_exit);
+        }
+        runs.started += 1;
+        let run = Run { id: runs.started, options, output };
+        current_tally().inspect(|tally| tally.share_level());
+        all_tallies().for_each(|tally| _ = run.lane(tally, false));
+        set_process_census(run.options.census.then_some(charge_type));
+        regions::set_counted(true);
+        RUNNING.store(run.id, Release);
+        Some(runs.current.insert(run).id)
+    });
+    let message = "a ProcessProfile is already running, and a process can have only one at a time";
+    id.ok_or_else(|| StartError(message.into()))
+}
+
+pub(super) fn report(id: u64) -> Option<Report> {
+    uncounted(|| RUNS.lock().current.as_ref().filter(|run| run.id == id).map(Run::report))
+}
+
+pub(super) fn view(id: u64) -> Option<View> {
+    let view = |run: &Run| run.options.view().clone();
+    // The caller will free the view counted, and nothing counted may be allocated under the lock.
+    let own = uncounted(|| RUNS.lock().current.as_ref().filter(|run| run.id == id).map(view));
+    let copy = own.clone();
+    uncounted(|| drop(own));
+    copy
+}
+
+/// Ends a run, unless it has ended already, and prints or saves its report.
+pub(super) fn finish(id: u64) {
+    uncounted(|| {
+        let mut runs = RUNS.lock();
+        let Some(run) = runs.current.take_if(|run| run.id == id) else { return };
+        let report = run.output.is_wanted().then(|| run.report());
+        RUNNING.store(0, Release);
+        regions::set_counted(false);
+        set_process_census(None);
+        all_tallies().filter_map(Lane::of).for_each(Lane::leave);
+        drop(runs);
+        if let Some(report) = report {
+            run.output.write(&report, run.options.view());
+        }
+    });
+}
+
+extern "C" fn finish_at_exit() {
+    if let Some(id) = id() {
+        finish(id);
+    }
+}

@@ -1,0 +1,102 @@
+//! Turns a stack of addresses into the frames that a compiler's author cares about.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use regionscope_report::internal::Frame;
+
+use super::paths::{Origin, Paths};
+use super::unwind::{self, Symbol};
+
+/// The most frames that a site keeps, with its own.
+const MAX_FRAMES: usize = 24;
+
+/// Crates that only pass a request on. The site is the innermost frame outside them.
+const PLUMBING: [&str; 18] = [
+    "alloc",
+    "allocator_api2",
+    "arrayvec",
+    "backtrace",
+    "bumpalo",
+    "core",
+    "hashbrown",
+    "indexmap",
+    "regionscope",
+    "rustc_hash",
+    "scopeguard",
+    "slab",
+    "smallvec",
+    "std",
+    "thin_vec",
+    "tinyvec",
+    "typed_arena",
+    "__rustc",
+];
+
+/// regionscope's own crates are this followed by one of the words after it.
+const OWN_PREFIX: &str = "regionscope_";
+pub(super) const OWN_CRATES: [&str; 7] =
+    ["memory", "profiler", "region", "report", "segment", "stats", "tally"];
+
+#[derive(Clone)]
+enum Step {
+    Program(Arc<Frame>),
+    Plumbing,
+    /// The entry to the global allocator. What runs inside it is not the site, whoever wrote it.
+    Allocator,
+}
+
+/// Remembers each address, for the time of one report.
+#[derive(Default)]
+pub(crate) struct Symbols {
+    steps: HashMap<usize, Vec<Step>>,
+    paths: Option<Paths>,
+}
+
+impl Symbols {
+    /// The site of a stack and then its callers. It is empty if the stack is, or is all plumbing.
+    pub(crate) fn frames(&mut self, stack: &[usize]) -> Vec<Arc<Frame>> {
+        let (paths, mut frames) = (self.paths.get_or_insert_with(Paths::new), Vec::new());
+        for &address in stack {
+            let look_up =
+                || unwind::symbols(address).into_iter().map(|it| step(it, paths)).collect();
+            for step in self.steps.entry(address).or_insert_with(look_up) {
+                match step {
+                    Step::Program(frame) => frames.push(Arc::clone(frame)),
+                    Step::Plumbing => {}
+                    Step::Allocator => frames.clear(),
+                }
+            }
+        }
+        frames.truncate(MAX_FRAMES);
+        frames
+    }
+}
+
+fn step(Symbol { function, file, line }: Symbol, paths: &Paths) -> Step {
+    if ["__rust_alloc", "__rust_realloc"].iter().any(|entry| function.contains(entry)) {
+        return Step::Allocator;
+    }
+    // An inlined function's name may lack its path, so its file is the better guide.
+    let file = match file.map(|file| paths.origin(&file)) {
+        Some(Origin::Package(name, _)) if is_plumbing(&name.replace('-', "_")) => {
+            return Step::Plumbing;
+        }
+        Some(Origin::Package(_, file) | Origin::Workspace(file)) => Some(file),
+        None if crate_of(&function).is_none_or(is_plumbing) => return Step::Plumbing,
+        None => None,
+    };
+    let line = line.filter(|_| file.is_some());
+    Step::Program(Arc::new(Frame { function, file, line }))
+}
+
+fn is_plumbing(name: &str) -> bool {
+    PLUMBING.contains(&name)
+        || name.strip_prefix(OWN_PREFIX).is_some_and(|it| OWN_CRATES.contains(&it))
+}
+
+/// The first crate that a function's name mentions: for `<&a::T as b::Trait>::f`, that is `a`. The
+/// system's own functions mention none.
+fn crate_of(function: &str) -> Option<&str> {
+    function.split_once("::")?.0.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next()
+}

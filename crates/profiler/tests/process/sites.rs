@@ -1,0 +1,74 @@
+//! Planted lines, and what the samples say of them.
+
+use std::hint::black_box;
+use std::thread;
+
+use regionscope_profiler::{Profile, pass};
+use regionscope_region::Region;
+use regionscope_report::{Report, Row};
+
+use crate::{start, take_turn};
+
+const FILE: &str = "crates/profiler/tests/process/sites.rs";
+
+/// Each round takes exactly 64 kB, so a sample at every 64th kB would always hit one line.
+fn round(region: &Region) -> [(u32, u64); 3] {
+    [
+        (black_box(Vec::<u8>::with_capacity(32_768)), (line!(), 32_768)).1,
+        (black_box(region.child("c").alloc_slice_fill_copy(24_576, 0u8).len()), (line!(), 24_576))
+            .1,
+        (black_box(vec![0u8; 8192]), (line!(), 8192)).1,
+    ]
+}
+
+fn lines(row: &Row) -> Vec<(u32, u64)> {
+    assert!(row.sites().iter().all(|site| site.file() == Some(FILE)), "{:?}", row.sites());
+    row.sites().iter().map(|site| (site.line().unwrap(), site.bytes())).collect()
+}
+
+fn run(options: &str, rounds: u64) -> (Report, [(u32, u64); 3]) {
+    let (running, region) = (start(options), Region::new());
+    let guard = pass("loop");
+    let planted = (0..rounds).map(|_| round(&region)).last().unwrap();
+    drop(guard);
+    (running.report(), planted.map(|(line, bytes)| (line, bytes * rounds)))
+}
+
+#[test]
+fn every_request_gives_exact_lines() {
+    let (report, planted) = run("sites=1", 10);
+    assert_eq!(lines(report.pass(&["loop"]).unwrap()), planted);
+}
+
+#[test]
+fn samples_do_not_lock_on_to_a_loop_and_repeat_from_run_to_run() {
+    let (report, planted) = run("sites", 4000);
+    let found = lines(report.pass(&["loop"]).unwrap());
+    assert_eq!(found.len(), 3);
+    for ((line, bytes), (planted_line, planted_bytes)) in found.iter().zip(planted) {
+        assert_eq!(*line, planted_line);
+        assert!(bytes.abs_diff(planted_bytes) < planted_bytes / 8, "{found:?} for {planted:?}");
+    }
+    assert_eq!(lines(run("sites", 4000).0.pass(&["loop"]).unwrap()), found);
+}
+
+#[test]
+fn a_plain_profile_finds_lines_in_a_region_that_was_already_in_use() {
+    let _turn = take_turn();
+    let (profile, region) = (Profile::with_options("sites=1".parse().unwrap()), Region::new());
+    region.alloc(0u64);
+    let planted = profile.scope(&region, "pass", || round(&region));
+    let line = profile.scope(&region, "small", || (region.alloc(0u64), line!()).1);
+    assert_eq!(lines(profile.report().pass(&["pass"]).unwrap()), planted);
+    assert_eq!(lines(profile.report().pass(&["small"]).unwrap()), [(line, 8)]);
+}
+
+#[test]
+fn a_thread_that_opens_no_pass_is_sampled_too() {
+    let running = start("sites=1");
+    let planted = thread::spawn(|| round(&Region::new())).join().unwrap();
+    let report = running.report();
+    let sites = report.rows().last().unwrap().sites().iter().filter(|it| it.file() == Some(FILE));
+    let found = Vec::from_iter(sites.map(|site| (site.line().unwrap(), site.bytes())));
+    assert_eq!(found[..3], planted);
+}

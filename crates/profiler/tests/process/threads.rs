@@ -1,0 +1,105 @@
+//! The process's figures over many threads, and the profile's own memory.
+
+use std::sync::Barrier;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
+
+use regionscope_profiler::{pass, unit};
+use regionscope_region::Region;
+use regionscope_report::Mark;
+
+use crate::{ALL_LIVE, block, heap, start};
+
+const MB: u64 = 1 << 20;
+
+/// The stated bound of 32 kB for each thread, the test harness's included.
+const ERROR: u64 = 8 * (32 << 10);
+
+#[test]
+fn a_report_includes_running_threads_and_their_open_passes() {
+    let running = start("on");
+    let (before, step) = (running.report().process_live().unwrap(), Barrier::new(5));
+    let during = thread::scope(|threads| {
+        for _ in 0..4 {
+            threads.spawn(|| {
+                let (unit, pass, region) = (unit("f", 1), pass("hold"), Region::new());
+                let held = (block(MB as usize), region.alloc_slice_fill_copy(MB as usize, 0u8));
+                step.wait();
+                step.wait();
+                drop(held);
+                drop((region, pass, unit));
+            });
+        }
+        step.wait();
+        let during = running.report();
+        step.wait();
+        during
+    });
+    assert_eq!(heap(&during, &["hold"]), (4 * MB, 4 * MB, 4 * MB as i64, MB, 4));
+    assert_eq!(Vec::from_iter(during.pass(&["hold"]).unwrap().marks()), [Mark::Open]);
+    assert!(during.process_live().unwrap().abs_diff(before + 8 * MB) < ERROR);
+    let after = running.report();
+    assert_eq!(after.pass(&["hold"]).unwrap().marks().count(), 0);
+    assert!(after.process_live().unwrap().abs_diff(before) < ERROR);
+    assert!(after.process_peak().unwrap().abs_diff(before + 8 * MB) < ERROR);
+}
+
+#[test]
+#[ignore = "needs the text of the peak"]
+fn the_peak_names_the_pass_and_unit_that_were_running() {
+    let running = start("peak");
+    for (name, bytes) in [("small", MB), ("large", 9 * MB), ("middling", 3 * MB)] {
+        let _unit = unit(format_args!("unit of {name}"), 1);
+        let _pass = pass(name);
+        drop(block(bytes as usize));
+    }
+    let text = running.profile.to_string();
+    assert!(text.lines().any(|line| line.contains("unit of large")), "{text}");
+    assert!(!text.contains("unit of middling"), "{text}");
+}
+
+#[test]
+fn threads_that_open_no_pass_and_free_each_others_blocks_leave_the_level_right() {
+    let running = start("on");
+    let before = running.report();
+    let blocks = Vec::from_iter((0..300).map(|_| thread::spawn(|| block(10_000)).join().unwrap()));
+    let peak = before.process_live().unwrap() + 3_000_000;
+    assert!(running.report().process_live().unwrap().abs_diff(peak) < ERROR);
+    drop(blocks);
+    let after = running.report();
+    assert!(after.process_peak().unwrap().abs_diff(peak) < ERROR);
+    assert!(after.process_live().unwrap().abs_diff(before.process_live().unwrap()) < ERROR);
+    assert!(after.total().heap().unwrap().allocated() > 3_000_000);
+}
+
+#[test]
+fn a_pass_that_its_thread_forgot_takes_nothing_from_the_next_thread() {
+    let running = start("on");
+    thread::spawn(|| std::mem::forget(pass("forgotten"))).join().unwrap();
+    thread::spawn(|| drop((pass("next"), block(8)))).join().unwrap();
+    let report = running.report();
+    assert_eq!(Vec::from_iter(report.pass(&["forgotten"]).unwrap().marks()), [Mark::NeverClosed]);
+    assert_eq!(heap(&report, &["next"]).0, 8);
+}
+
+#[test]
+fn ten_times_as_many_scopes_units_and_threads_take_no_more_memory() {
+    let running = start("on");
+    let compile = |job: u64| {
+        let work = move || {
+            for function in 0..100 {
+                let _unit = unit(format_args!("f{job:06}/{function:03}"), function);
+                let _pass = pass("pass");
+                Region::new().alloc_slice_copy(&vec![0u8; function as usize]);
+            }
+        };
+        thread::spawn(work).join().unwrap();
+    };
+    (0..100).for_each(compile);
+    let warm = ALL_LIVE.load(Relaxed);
+    (100..1100).for_each(compile);
+    // A thread of the harness may start meanwhile, and bring one more lane. A leak of 100 bytes for
+    // each thread, or of one for each unit, would be more than that.
+    assert!(ALL_LIVE.load(Relaxed) - warm < 100_000, "{}", ALL_LIVE.load(Relaxed) - warm);
+    assert_eq!(running.report().pass(&["pass"]).unwrap().calls(), 110_000);
+}
