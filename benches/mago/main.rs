@@ -83,9 +83,12 @@ fn read_php(folder: &Path, files: &mut Vec<File>) -> io::Result<()> {
     Ok(())
 }
 
-/// `NaN` except on Linux.
+/// The process's peak, less its pages of code. `NaN` except on Linux.
 fn peak_resident_bytes() -> f64 {
     let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mut words = status.split_whitespace().skip_while(|&word| word != "VmHWM:");
-    words.nth(1).and_then(|kb| kb.parse().ok()).unwrap_or(f64::NAN) * 1024.0
+    let bytes = |field: &str| {
+        let mut words = status.split_whitespace().skip_while(|&word| word != field);
+        words.nth(1).and_then(|kb| kb.parse().ok()).unwrap_or(f64::NAN) * 1024.0
+    };
+    bytes("VmHWM:") - bytes("RssFile:")
 }

@@ -7,7 +7,7 @@ use crate::peers::{Blink, BumpScope};
 use crate::sample::{Clock, Sample};
 use crate::scale::{Down, Heap, UpAligning, UpWord};
 use crate::workloads::{
-    collections, nodes, optimiser, replay, scopes, scratch, shapes, statistics, tree,
+    chain, collections, nodes, optimiser, replay, scopes, scratch, statistics, tree,
 };
 
 const KB: usize = 1 << 10;
@@ -148,7 +148,7 @@ fn row(subject: &'static str, against: Against, target: Target) -> Row {
 
 /// Every workload, in the table's order.
 pub fn catalogue() -> Vec<Workload> {
-    [real(), allocating(), unusual(), parts(), recording()].into_iter().flatten().collect()
+    [real(), allocating(), parts(), recording()].into_iter().flatten().collect()
 }
 
 /// `Region` beside its peers.
@@ -215,27 +215,7 @@ fn allocating() -> Vec<Workload> {
     ]
 }
 
-/// Shapes that an arena can be bad at.
-fn unusual() -> Vec<Workload> {
-    use bumpalo::Bump;
-    let memory = [row("region", Memory(&["bumpalo"]), Target::None)];
-    let many: Vec<Entry> =
-        vec![("region", shapes::many_arenas::<Region>), ("bumpalo", shapes::many_arenas::<Bump>)];
-    let large: Vec<Entry> =
-        vec![("region", shapes::large_blocks::<Region>), ("bumpalo", shapes::large_blocks::<Bump>)];
-    let chains: Vec<Entry> =
-        vec![("20000", shapes::chain::<20_000>), ("2000", shapes::chain::<2000>)];
-    vec![
-        uncountable(3, workload("many-arenas", many, &memory)),
-        uncountable(3, workload("large-blocks", large, &memory)),
-        Workload {
-            rounds: 5,
-            ..workload("chain", chains, &[row("20000", Time(&["2000"]), AtMost(1.5))])
-        },
-    ]
-}
-
-/// The cursor, the providers and the pool, each by itself.
+/// Deep children, the cursor, the providers and the pool, each by itself.
 fn parts() -> Vec<Workload> {
     const HOT: usize = 480 * KB;
     const LIFE: usize = 400 * KB;
@@ -263,11 +243,17 @@ fn parts() -> Vec<Workload> {
         ("1-storing", nodes::threads_storing::<1, LIFE>),
         ("2-storing", nodes::threads_storing::<2, LIFE>),
     ];
+    let chains: Vec<Entry> =
+        vec![("20000", chain::chain::<20_000>), ("2000", chain::chain::<2000>)];
     let scaling = [
         row("1-thread", Time(&["2-threads"]), AtLeast(1.8)),
         row("1-storing", Time(&["2-storing"]), Target::None),
     ];
     vec![
+        Workload {
+            rounds: 5,
+            ..workload("chain", chains, &[row("20000", Time(&["2000"]), AtMost(1.5))])
+        },
         workload("cursors", cursors.clone(), &each(&cursors, Time(&["stores"]))),
         workload("providers", providers.clone(), &each(&providers, Time(&["default"]))),
         uncountable(11, workload("threads", threads, &scaling)),

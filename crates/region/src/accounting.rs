@@ -4,14 +4,24 @@
 #![forbid(unsafe_code)]
 
 use core::cell::{Cell, RefCell};
+use core::ptr::NonNull;
 
 use regionscope_tally::regions as tally;
 
 use crate::ledger::{
     Change, ChildState, Interval, Ledger, Member, Query, Space, Watcher, is_process_census_on,
 };
-use crate::raw::{HEADER, Label};
+use crate::raw::{HEADER, Label, rounded};
 use crate::{AllocErr, Region};
+
+/// Who must hear of a region's releases, and of its requests while its fast path is closed.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum WatchedBy {
+    Nobody,
+    Tally,
+    Ledger,
+    Both,
+}
 
 /// Which of a region's live bytes the tally has counted. It has counted some only while the fast
 /// path is closed, and then all but the first few, which are from before the counting began.
@@ -49,7 +59,7 @@ impl Tallied {
 
     /// Counts a fall of `bytes`, down from `live`.
     #[inline]
-    fn shrink(&self, live: usize, bytes: usize) {
+    pub(crate) fn shrink(&self, live: usize, bytes: usize) {
         tally::count_release(bytes.min(live - self.from.get()));
         self.from.update(|from| from.min(live - bytes));
     }
@@ -77,11 +87,67 @@ impl Region {
     fn start_ledger(&self) -> Option<&RefCell<Ledger>> {
         let family = self.try_family::<AllocErr>().ok()?;
         self.settle_family();
-        family
-            .children()
-            .chain([self.family_root()])
-            .for_each(|region| region.is_watched.set(true));
-        Some(family.ledger.get_or_init(|| RefCell::new(Ledger::new(self))))
+        let ledger = family.ledger.get_or_init(|| RefCell::new(Ledger::new(self)));
+        family.children().chain([self.family_root()]).for_each(Self::update_watchers);
+        Some(ledger)
+    }
+
+    fn update_watchers(&self) {
+        self.watched_by.set(match (self.tallied.is_following(), self.ledger().is_some()) {
+            (false, false) => WatchedBy::Nobody,
+            (true, false) => WatchedBy::Tally,
+            (false, true) => WatchedBy::Ledger,
+            (true, true) => WatchedBy::Both,
+        });
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_watched(&self) -> bool {
+        self.watched_by.get() != WatchedBy::Nobody
+    }
+
+    /// Reports a new block at `start` that took no padding, as [`note_growth`](Self::note_growth)
+    /// does. The process's profile and the census see millions of these, so each has a short way.
+    ///
+    /// Each way returns `start`, so that it can be a tail call and the caller saves no registers.
+    #[inline(always)]
+    pub(crate) fn note_block(&self, start: NonNull<u8>, label: Label, size: usize) -> NonNull<u8> {
+        #[inline(never)]
+        fn in_full(region: &Region, start: NonNull<u8>, label: Label, size: usize) -> NonNull<u8> {
+            region.report_growth(label, 1, size, rounded(size));
+            start
+        }
+
+        #[inline(never)]
+        fn in_census(
+            region: &Region,
+            start: NonNull<u8>,
+            label: Label,
+            size: usize,
+        ) -> NonNull<u8> {
+            let change = Change { label, blocks: 1, size, bytes: rounded(size) };
+            let is_noted = region.ledger().is_some_and(|ledger| {
+                ledger
+                    .try_borrow_mut()
+                    .is_ok_and(|mut ledger| ledger.note_simple_growth(region, change))
+            });
+            if is_noted { start } else { in_full(region, start, label, size) }
+        }
+
+        #[inline(never)]
+        fn in_tally(region: &Region, start: NonNull<u8>, bytes: usize) -> NonNull<u8> {
+            region.tallied.grow(bytes);
+            start
+        }
+
+        let watched_by = self.watched_by.get();
+        if watched_by == WatchedBy::Tally && tally::are_counted() && !is_process_census_on() {
+            in_tally(self, start, rounded(size))
+        } else if watched_by == WatchedBy::Ledger && !tally::are_counted() {
+            in_census(self, start, label, size)
+        } else {
+            in_full(self, start, label, size)
+        }
     }
 
     /// Ends a visit to the slow path: reports `change`, which has just happened, and opens the fast
@@ -89,14 +155,10 @@ impl Region {
     #[inline(always)]
     pub(crate) fn note_growth(&self, change: Change) {
         let Change { label, blocks, size, bytes } = change;
-        if self.ledger().is_some() || self.tallied.is_following() != tally::are_counted() {
-            self.report_growth(label, blocks, size, bytes);
-        } else if !self.tallied.is_following() {
-            self.open_fast_path();
-        } else if is_process_census_on() {
+        if self.is_watched() || tally::are_counted() || self.ledger().is_some() {
             self.report_growth(label, blocks, size, bytes);
         } else {
-            self.tallied.grow(bytes);
+            self.open_fast_path();
         }
     }
 
@@ -113,7 +175,7 @@ impl Region {
         } else if self.tallied.is_following() {
             self.tallied.stop(self.bytes_allocated() - bytes);
         }
-        self.is_watched.set(is_counting || self.ledger().is_some());
+        self.update_watchers();
         let may_open = self.ledger().is_none_or(|ledger| {
             let mut ledger = ledger.borrow_mut();
             if ledger.wants_sites() && !is_tallied {
@@ -127,21 +189,22 @@ impl Region {
     /// Must come just before every fall in a region's allocated bytes.
     #[inline(always)]
     pub(crate) fn note_release(&self, label: Label, size: usize, bytes: usize) {
-        if self.is_watched.get() {
+        if self.is_watched() {
             self.report_release(label, size, bytes);
         }
     }
 
     /// Does what [`note_release`](Self::note_release) would and returns true, in the commonest case:
-    /// one profile is watching a root that has no active children.
+    /// one profile is watching a root that has no active children. The census is counted only if
+    /// `WITH_CENSUS`, and without it this makes no call.
     #[inline(always)]
-    pub(crate) fn note_release_if_simple(&self, bytes: usize) -> bool {
-        match (self.ledger(), self.tallied.is_following()) {
-            (Some(ledger), false) if self.membership.node().is_none() => ledger
-                .try_borrow_mut()
-                .is_ok_and(|mut ledger| ledger.note_simple_release(self.bytes_allocated(), bytes)),
-            _ => false,
-        }
+    pub(crate) fn note_release_if_simple<const WITH_CENSUS: bool>(&self, change: Change) -> bool {
+        self.watched_by.get() == WatchedBy::Ledger
+            && self.membership.node().is_none()
+            && self
+                .ledger()
+                .and_then(|ledger| ledger.try_borrow_mut().ok())
+                .is_some_and(|mut ledger| ledger.note_simple_release::<WITH_CENSUS>(self, change))
     }
 
     #[inline(always)]

@@ -113,7 +113,7 @@ macro_rules! allocator {
                 unsafe { Region::truncate($region, start, layout.size(), 0, $label) }
             }
 
-            #[inline]
+            #[inline(always)]
             unsafe fn grow(&self, start: NonNull<u8>, old: Layout, new: Layout) -> Result<NonNull<[u8]>, AllocError> {
                 let $this = self;
                 // SAFETY: the trait's requirements are those of `Region::grow`.

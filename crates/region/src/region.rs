@@ -8,7 +8,7 @@ use core::ptr::NonNull;
 use regionscope_memory::SegmentProvider;
 use regionscope_tally::{regions as tally, uncounted};
 
-use crate::accounting::Tallied;
+use crate::accounting::{Tallied, WatchedBy};
 use crate::error::{AllocErr, Failure, infallible};
 use crate::family::Membership;
 use crate::raw::{Destructors, Kept, NOWHERE, Segments, WORD};
@@ -49,8 +49,7 @@ pub struct Region {
     pub(crate) left_behind: Cell<usize>,
     pub(crate) destructors: Destructors,
     pub(crate) kept: Kept,
-    /// Whether the ledger or the tally must hear of each release.
-    pub(crate) is_watched: Cell<bool>,
+    pub(crate) watched_by: Cell<WatchedBy>,
     pub(crate) segments: Segments,
     pub(crate) membership: Membership,
     pub(crate) tallied: Tallied,
@@ -114,7 +113,7 @@ impl Region {
             left_behind: Cell::new(0),
             destructors: Destructors::new(),
             kept: Kept::new(),
-            is_watched: Cell::new(false),
+            watched_by: Cell::new(WatchedBy::Nobody),
             segments: Segments::new(),
             membership,
             tallied: Tallied::new(),

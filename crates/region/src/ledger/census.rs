@@ -70,12 +70,15 @@ struct Entry {
     /// The kind's index in `Census::family_live`.
     kind_index: usize,
     live: usize,
-    /// What has changed since the last `take_changes`, and for which holder, if anything has.
+    /// What has changed since the last `take_changes`, and for which holder, or [`UNCHANGED`].
     counts: TypeCounts,
-    changed_for: Option<usize>,
+    changed_for: usize,
     next_changed: Option<usize>,
     next_in_slot: Option<usize>,
 }
+
+/// Stands for no holder.
+const UNCHANGED: usize = usize::MAX;
 
 /// How many recent lookups the census remembers.
 const RECENT: usize = 512;
@@ -85,6 +88,16 @@ const RECENT: usize = 512;
 struct Recent {
     key: (usize, (usize, usize)),
     entry: usize,
+}
+
+impl Recent {
+    #[inline(always)]
+    fn place(slot: usize, kind: Kind) -> usize {
+        let (address, len) = kind.address();
+        // Multiplying by a large odd number spreads nearby addresses over the high bits.
+        let hash = ((address ^ len).wrapping_add(slot << 8) as u32).wrapping_mul(0x9e37_79b9);
+        (hash >> (u32::BITS - RECENT.ilog2())) as usize
+    }
 }
 
 /// Live bytes by kind. Each region's sum to its `bytes_allocated`, unless the heap has refused.
@@ -111,12 +124,38 @@ impl Census {
         if bytes > 0
             && let Some(index) = self.find(owner.slot, kind)
         {
-            let (entry, family_live) = self.change(index, owner.holder);
-            entry.live += bytes;
-            *family_live += bytes;
-            let (allocated, most_live) = (bytes as u64, *family_live as u64);
-            entry.counts.add(TypeCounts { count, allocated, released: 0, most_live });
+            self.mark_changed(index, owner.holder);
+            self.give(index, count, bytes);
         }
+    }
+
+    /// Adds one block and its padding and returns true, if their entries were used lately and have
+    /// changed already. This makes no call, which keeps its caller short.
+    #[inline(always)]
+    pub(super) fn add_if_familiar(
+        &mut self,
+        owner: Owner,
+        kind: Kind,
+        size: usize,
+        padding: usize,
+    ) -> bool {
+        let Some(index) = self.find_changed(owner, kind) else { return false };
+        if padding > 0 {
+            let Some(index) = self.find_changed(owner, Kind::Padding) else { return false };
+            self.give(index, 0, padding);
+        }
+        self.give(index, u64::from(size > 0), size);
+        true
+    }
+
+    #[inline(always)]
+    fn give(&mut self, index: usize, count: u64, bytes: usize) {
+        let entry = &mut self.entries[index];
+        let family_live = &mut self.family_live[entry.kind_index];
+        entry.live += bytes;
+        *family_live += bytes;
+        let (allocated, most_live) = (bytes as u64, *family_live as u64);
+        entry.counts.add(TypeCounts { count, allocated, released: 0, most_live });
     }
 
     /// Releases `bytes` of `kind`. A block may be older than the census, or have passed from one
@@ -159,7 +198,9 @@ impl Census {
     fn take(&mut self, index: usize, holder: usize, bytes: usize) -> usize {
         let taken = bytes.min(self.entries[index].live);
         if taken > 0 {
-            let (entry, family_live) = self.change(index, holder);
+            self.mark_changed(index, holder);
+            let entry = &mut self.entries[index];
+            let family_live = &mut self.family_live[entry.kind_index];
             let (released, most_live) = (taken as u64, *family_live as u64);
             entry.counts.add(TypeCounts { count: 0, allocated: 0, released, most_live });
             entry.live -= taken;
@@ -168,23 +209,19 @@ impl Census {
         taken
     }
 
-    /// Marks an entry as changed, and returns it with the family's live bytes of its kind.
     #[inline(always)]
-    fn change(&mut self, index: usize, holder: usize) -> (&mut Entry, &mut usize) {
-        if self.entries[index].changed_for != Some(holder) {
+    fn mark_changed(&mut self, index: usize, holder: usize) {
+        if self.entries[index].changed_for != holder {
             self.start_change(index, holder);
         }
-        let entry = &mut self.entries[index];
-        let family_live = &mut self.family_live[entry.kind_index];
-        (entry, family_live)
     }
 
     #[cold]
     fn start_change(&mut self, index: usize, holder: usize) {
         let entry = &mut self.entries[index];
-        match entry.changed_for.replace(holder) {
-            None => entry.next_changed = self.first_changed.replace(index),
-            Some(earlier) => {
+        match mem::replace(&mut entry.changed_for, holder) {
+            UNCHANGED => entry.next_changed = self.first_changed.replace(index),
+            earlier => {
                 let (key, counts) = ((earlier, entry.kind), mem::take(&mut entry.counts));
                 self.ran_out_of_memory |= add_to(&mut self.earlier_changes, key, counts).is_none();
             }
@@ -199,7 +236,7 @@ impl Census {
         while let Some(index) = self.first_changed {
             let entry = &mut self.entries[index];
             self.first_changed = entry.next_changed;
-            let holder = entry.changed_for.take().expect("only changed entries are in the list");
+            let holder = mem::replace(&mut entry.changed_for, UNCHANGED);
             report((holder, entry.kind), mem::take(&mut entry.counts));
         }
     }
@@ -207,24 +244,29 @@ impl Census {
     /// The index of an entry, which is made now if there is none, unless the heap refuses.
     #[inline(always)]
     fn find(&mut self, slot: usize, kind: Kind) -> Option<usize> {
-        let key = (slot, kind.address());
-        // Multiplying by a large odd number spreads nearby addresses over the high bits.
-        let hash = ((key.1.0 + key.1.1 + slot) as u32).wrapping_mul(0x9e37_79b9);
-        let place = (hash >> (u32::BITS - RECENT.ilog2())) as usize;
-        match self.recent.get(place) {
-            Some(recent) if recent.key == key => Some(recent.entry),
-            _ => self.find_by_name(slot, kind, place),
-        }
+        self.find_recent(slot, kind).or_else(|| self.find_by_name(slot, kind))
+    }
+
+    #[inline(always)]
+    fn find_changed(&self, owner: Owner, kind: Kind) -> Option<usize> {
+        let index = self.find_recent(owner.slot, kind)?;
+        (self.entries.get(index)?.changed_for == owner.holder).then_some(index)
+    }
+
+    #[inline(always)]
+    fn find_recent(&self, slot: usize, kind: Kind) -> Option<usize> {
+        let recent = self.recent.get(Recent::place(slot, kind))?;
+        (recent.key == (slot, kind.address())).then_some(recent.entry)
     }
 
     #[cold]
-    fn find_by_name(&mut self, slot: usize, kind: Kind, place: usize) -> Option<usize> {
+    fn find_by_name(&mut self, slot: usize, kind: Kind) -> Option<usize> {
         let entry = self.by_name.get(&(slot, kind)).copied().or_else(|| self.new_entry(slot, kind));
         self.ran_out_of_memory |= entry.is_none();
         let recent = Recent { key: (slot, kind.address()), entry: entry? };
         if heap::make_room(&mut self.recent, RECENT).is_some() {
             self.recent.resize(RECENT, recent);
-            self.recent[place] = recent;
+            self.recent[Recent::place(slot, kind)] = recent;
         }
         entry
     }
@@ -245,7 +287,7 @@ impl Census {
             kind_index,
             live: 0,
             counts: TypeCounts::default(),
-            changed_for: None,
+            changed_for: UNCHANGED,
             next_changed: None,
             next_in_slot: self.first_in_slot[slot].replace(index),
         });

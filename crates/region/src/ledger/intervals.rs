@@ -7,7 +7,8 @@ use regionscope_tally::uncounted;
 
 use super::census::{self, Census, Kind, Owner};
 use super::heap;
-use super::members::{Member, Members};
+use super::members::{ChildState, Member, Members};
+use super::moment::holder;
 use super::process_census::{self, TypeSink};
 use super::profile_state::{ProfileState, Start, Totals};
 use super::watcher::{Interval, Query, Watcher};
@@ -33,9 +34,22 @@ pub(crate) struct Ledger {
     profiles: Vec<ProfileState>,
     /// Whether a profile wants every request, for the census or for sites.
     sees_every_request: bool,
+    wants_sites: bool,
     /// Whether the process's census was on when `follow_wishes` last looked.
     serves_process_census: bool,
     census: Option<Census>,
+}
+
+/// Counts a release from a region that has `live` bytes before it.
+#[inline(always)]
+fn remove_from_census(census: &mut Census, owner: Owner, live: usize, change: Change) {
+    if change.bytes == live {
+        census.remove_all(owner);
+    } else {
+        let size = change.size.min(change.bytes);
+        census.remove(owner, change.label.into(), size);
+        census.remove(owner, Kind::Padding, change.bytes - size);
+    }
 }
 
 impl Ledger {
@@ -51,6 +65,7 @@ impl Ledger {
             members,
             profiles: Vec::new(),
             sees_every_request: false,
+            wants_sites: false,
             serves_process_census: false,
             census: None,
         }
@@ -86,27 +101,47 @@ impl Ledger {
         });
     }
 
+    /// Notes a request and returns true, if it is only for the census, and of a familiar kind.
+    #[inline(always)]
+    pub(crate) fn note_simple_growth(&mut self, region: &impl Member, change: Change) -> bool {
+        let holder = region.child_state().map_or(Some(holder::ROOT), ChildState::holder_if_polled);
+        let (Some(census), Some(holder), false) = (&mut self.census, holder, self.wants_sites)
+        else {
+            return false;
+        };
+        let owner = Owner { slot: region.slot(), holder };
+        census.add_if_familiar(owner, change.label.into(), change.size, change.bytes - change.size)
+    }
+
     /// Whether a profile wants the family's requests shown to the thread's sampler.
     #[inline(always)]
     pub(crate) fn wants_sites(&self) -> bool {
-        self.sees_every_request && self.profiles.iter().any(|profile| profile.wants_sites)
+        self.wants_sites
     }
 
     /// Notes a release from the root and returns true, if that needs no polling and no description.
     #[inline(always)]
-    pub(crate) fn note_simple_release(&mut self, root_live: usize, bytes: usize) -> bool {
-        let ([profile], None, Some(live)) =
-            (&mut *self.profiles, &self.census, self.members.live_without_polling(root_live))
-        else {
+    pub(crate) fn note_simple_release<const WITH_CENSUS: bool>(
+        &mut self,
+        root: &impl Member,
+        change: Change,
+    ) -> bool {
+        let live = self.members.live_without_polling(root.live());
+        let ([profile], Some(live)) = (&mut *self.profiles, live) else { return false };
+        if self.census.is_some() != WITH_CENSUS {
             return false;
-        };
+        }
         if live >= profile.most_live {
             if live as u64 >= profile.query.describe_from {
                 return false;
             }
             profile.most_live = live;
         }
-        self.totals.released += bytes as u64;
+        self.totals.released += change.bytes as u64;
+        if let Some(census) = &mut self.census {
+            let owner = Owner { slot: root.slot(), holder: holder::ROOT };
+            remove_from_census(census, owner, root.live(), change);
+        }
         true
     }
 
@@ -129,14 +164,8 @@ impl Ledger {
 
     #[inline(never)]
     fn count_release(&mut self, region: &impl Member, change: Change, is_tallied: bool) {
-        let size = change.size.min(change.bytes);
         self.change_census(region, is_tallied, |census, owner| {
-            if change.bytes == region.live() {
-                census.remove_all(owner);
-            } else {
-                census.remove(owner, change.label.into(), size);
-                census.remove(owner, Kind::Padding, change.bytes - size);
-            }
+            remove_from_census(census, owner, region.live(), change);
         });
     }
 
@@ -185,7 +214,8 @@ impl Ledger {
         self.serves_process_census = process_census::is_process_census_on();
         let wants_census = self.serves_process_census
             || self.profiles.iter().any(|profile| profile.types.is_some());
-        let wants_all = wants_census || self.profiles.iter().any(|profile| profile.wants_sites);
+        self.wants_sites = self.profiles.iter().any(|profile| profile.wants_sites);
+        let wants_all = wants_census || self.wants_sites;
         let regions = || member.children().chain([member.root()]);
         if wants_all && !self.sees_every_request {
             regions().for_each(Member::announce_next_request);
@@ -287,15 +317,15 @@ impl Ledger {
         query: Query,
         now: Start,
     ) -> Option<usize> {
+        if !self.profiles.iter().all(ProfileState::is_wanted) {
+            self.follow_wishes(member, 0);
+        }
         if !self.profiles.iter().any(|profile| profile.is_for(watcher)) {
             let len = self.profiles.len();
             heap::make_room(&mut self.profiles, len + 1)?;
             self.add_profile(member, watcher, query, now);
         }
-        if !self.profiles.iter().all(ProfileState::is_wanted) {
-            self.follow_wishes(member, 0);
-            self.profiles.retain(ProfileState::is_wanted);
-        }
+        self.profiles.retain(ProfileState::is_wanted);
         let is_any_open = self.profiles.iter().any(ProfileState::is_open);
         let mut own = 0;
         for (index, profile) in self.profiles.iter_mut().enumerate() {

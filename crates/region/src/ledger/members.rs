@@ -52,6 +52,12 @@ pub(crate) struct ChildState {
 }
 
 impl ChildState {
+    /// The child's holder, if that is known and the child is being polled.
+    #[inline(always)]
+    pub(super) fn holder_if_polled(&self) -> Option<usize> {
+        self.holder.get().filter(|_| self.is_polled.get())
+    }
+
     /// Must be called before the slot passes to another child.
     #[inline]
     pub(crate) fn forget_name(&self) {

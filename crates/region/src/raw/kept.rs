@@ -32,7 +32,7 @@ impl Region {
     pub(crate) fn may_keep_segment(&self) -> bool {
         let family = self.membership.family();
         !(tally::are_counted()
-            || self.is_watched.get()
+            || self.is_watched()
             || family.is_some_and(|f| f.is_constrained.get() || f.ledger.get().is_some()))
     }
 

@@ -37,6 +37,6 @@ pub(crate) fn unlikely() {}
 
 /// The bytes that a block takes. `size` comes from a `Layout`, so this cannot overflow.
 #[inline(always)]
-const fn rounded(size: usize) -> usize {
+pub(crate) const fn rounded(size: usize) -> usize {
     (size + (WORD - 1)) & !(WORD - 1)
 }

@@ -18,19 +18,6 @@ struct Place {
     cursor: NonNull<u8>,
 }
 
-/// How far past the cursor to start loading memory, so that it is cached when values reach it.
-const PREFETCH_AHEAD: usize = 512;
-
-#[inline(always)]
-fn prefetch(_address: *const u8) {
-    #[cfg(all(target_arch = "x86_64", target_feature = "sse", not(miri)))]
-    // SAFETY: the instruction is available, and is a hint that never faults at any address.
-    unsafe {
-        use core::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(_address.cast());
-    }
-}
-
 impl Region {
     /// Takes an uninitialised block.
     #[inline(always)]
@@ -53,7 +40,6 @@ impl Region {
         // The optimiser cannot tell that the write above misses the cursor. Storing the cursor
         // last lets it keep the cursor in a register from one allocation to the next.
         self.cursor.set(place.cursor);
-        prefetch(place.cursor.as_ptr().wrapping_add(PREFETCH_AHEAD));
         Ok(place.start.cast())
     }
 
@@ -62,7 +48,10 @@ impl Region {
         match self.fit(layout, self.fast_end.get()) {
             Some(place) => Ok(place),
             None => {
-                let start = self.reserve_slowly(layout, label)?;
+                let start = match layout.align() {
+                    ..=WORD => self.reserve_words_slowly(layout, label)?,
+                    _ => self.reserve_slowly(layout, label)?,
+                };
                 Ok(Place { start, cursor: self.cursor.get() })
             }
         }
@@ -71,13 +60,21 @@ impl Region {
     /// Finds room in the current segment, if there is enough below `limit`, which is `end` or 0.
     #[inline(always)]
     fn fit(&self, layout: Layout, limit: usize) -> Option<Place> {
-        let cursor = self.cursor.get();
-        let padding = match layout.align() {
-            ..=WORD => 0,
+        match layout.align() {
+            ..=WORD => self.fit_after(0, layout, limit),
             // Padding for these would be wasted, or would depend on where the segment lies.
-            align if layout.size() == 0 || align > Segment::ALIGN => return None,
-            align => cursor.addr().get().wrapping_neg() & (align - 1),
-        };
+            align if layout.size() == 0 || align > Segment::ALIGN => None,
+            align => {
+                let padding = self.cursor.get().addr().get().wrapping_neg() & (align - 1);
+                self.fit_after(padding, layout, limit)
+            }
+        }
+    }
+
+    /// Like [`fit`](Self::fit), given the `padding` that aligns the cursor.
+    #[inline(always)]
+    fn fit_after(&self, padding: usize, layout: Layout, limit: usize) -> Option<Place> {
+        let cursor = self.cursor.get();
         let (start, size) = (cursor.addr().get() + padding, rounded(layout.size()));
         // SAFETY: the cursor dangles at a low address, or is in a segment. That segment's end is
         // an address, and a multiple of `ALIGN`, so padding cannot pass it. Knowing this, the
@@ -93,26 +90,29 @@ impl Region {
         Some(Place { start, cursor })
     }
 
+    /// A short way for a request that needs no padding and only found the fast path closed, as
+    /// nearly all do while a profile must see each of them.
+    #[cold]
+    #[inline(never)]
+    fn reserve_words_slowly<X: Failure>(
+        &self,
+        layout: Layout,
+        label: Label,
+    ) -> Result<NonNull<u8>, X> {
+        let (start, size) = (self.cursor.get(), layout.size());
+        if start.addr().get().checked_add(rounded(size)).is_none_or(|end| end > self.end.get()) {
+            return self.reserve_slowly(layout, label);
+        }
+        // SAFETY: that many bytes after the cursor are in the current segment.
+        self.cursor.set(unsafe { start.add(rounded(size)) });
+        asan::unpoison(start, size);
+        Ok(self.note_block(start, label, size))
+    }
+
     /// The slow path: serves a request that found the current segment full or the fast path closed.
-    ///
-    /// A profile that must see every request sends them all here, so one that fits takes a short way.
     #[cold]
     #[inline(never)]
     fn reserve_slowly<X: Failure>(&self, layout: Layout, label: Label) -> Result<NonNull<u8>, X> {
-        let (size, bytes) = (layout.size(), rounded(layout.size()));
-        if layout.align() > WORD || size == 0 || bytes > self.free_bytes() {
-            return self.reserve_anywhere(layout, label);
-        }
-        let start = self.cursor.get();
-        // SAFETY: that many bytes after the cursor are in the current segment.
-        self.cursor.set(unsafe { start.add(bytes) });
-        asan::unpoison(start, size);
-        self.note_growth(Change { label, blocks: 1, size, bytes });
-        Ok(start)
-    }
-
-    #[inline(never)]
-    fn reserve_anywhere<X: Failure>(&self, layout: Layout, label: Label) -> Result<NonNull<u8>, X> {
         if layout.size() == 0 {
             let aligned = ptr::without_provenance_mut(layout.align());
             return Ok(NonNull::new(aligned).expect("an alignment is never zero"));

@@ -4,6 +4,7 @@
 //! given, and that the caller uses none of the bytes that it gives up.
 
 use core::alloc::Layout;
+use core::num::NonZero;
 use core::ptr::NonNull;
 
 use regionscope_memory::{Segment, asan};
@@ -11,6 +12,7 @@ use regionscope_memory::{Segment, asan};
 use super::oversize::Oversize;
 use super::{Label, rounded};
 use crate::Region;
+use crate::accounting::WatchedBy;
 use crate::error::Failure;
 use crate::ledger::Change;
 
@@ -19,7 +21,7 @@ use crate::ledger::Change;
 #[inline(always)]
 fn can_stay(start: NonNull<u8>, old: Layout, new: Layout) -> bool {
     new.align() <= old.align()
-        || (new.align() <= Segment::ALIGN && start.addr().get().is_multiple_of(new.align()))
+        || (new.align() <= Segment::ALIGN && start.addr().get() & (new.align() - 1) == 0)
 }
 
 impl Region {
@@ -28,6 +30,11 @@ impl Region {
     #[inline(always)]
     fn is_last(&self, start: NonNull<u8>, size: usize) -> bool {
         size > 0 && start.addr().get() + rounded(size) == self.cursor.get().addr().get()
+    }
+
+    #[inline(always)]
+    fn may_be_parked(&self) -> bool {
+        self.is_fast_path_closed() && self.membership.node().is_some()
     }
 
     /// Reports a change that took no new block, while the fast path is closed.
@@ -54,11 +61,11 @@ impl Region {
         // SAFETY: the caller gives up the spare bytes, and each call is given the case it asks for.
         unsafe {
             if !self.is_last(start, old) {
-                if Oversize::may_hold(start) || self.is_fast_path_closed() {
+                if Oversize::may_hold(start) || self.may_be_parked() {
                     return self.truncate_slowly(start, old, new, label);
                 }
                 self.left_behind.update(|bytes| bytes + spare);
-            } else if self.is_watched.get() {
+            } else if self.is_watched() {
                 self.report_and_take_back(label, old - new, spare);
             } else {
                 self.take_back(spare);
@@ -81,18 +88,33 @@ impl Region {
     /// As for [`take_back`](Self::take_back).
     #[inline(never)]
     unsafe fn report_and_take_back(&self, label: Label, size: usize, bytes: usize) {
+        // Compilers free many short-lived vectors, so each likely watcher has a function of its own,
+        // which saves only the registers that it needs.
         #[inline(never)]
-        unsafe fn in_full(region: &Region, label: Label, size: usize, bytes: usize) {
-            region.note_release(label, size, bytes);
+        unsafe fn to_any(region: &Region, label: Label, size: usize, bytes: usize) {
+            if !region.note_release_if_simple::<true>(Change { label, blocks: 0, size, bytes }) {
+                region.note_release(label, size, bytes);
+            }
             // SAFETY: the caller's promise is passed on.
             unsafe { region.take_back(bytes) }
         }
+
+        #[inline(never)]
+        unsafe fn to_tally(region: &Region, bytes: usize) {
+            let live = region.bytes_allocated();
+            // SAFETY: the caller's promise is passed on.
+            unsafe { region.take_back(bytes) };
+            region.tallied.shrink(live, bytes);
+        }
+
         // SAFETY: the caller's promise is passed on.
         unsafe {
-            if self.note_release_if_simple(bytes) {
+            if self.note_release_if_simple::<false>(Change { label, blocks: 0, size, bytes }) {
                 self.take_back(bytes);
+            } else if self.watched_by.get() == WatchedBy::Tally {
+                to_tally(self, bytes);
             } else {
-                in_full(self, label, size, bytes);
+                to_any(self, label, size, bytes);
             }
         }
     }
@@ -108,8 +130,8 @@ impl Region {
             return unsafe { self.truncate_oversize(start, old, new, label) };
         }
         self.left_behind.update(|bytes| bytes + rounded(old) - rounded(new));
-        if self.is_fast_path_closed() && self.membership.node().is_some() {
-            // If this child is parked, the ledger must look again at what it has left behind.
+        if self.may_be_parked() {
+            // The ledger must look again at what it has left behind.
             self.note_resize(None, 0, 0);
         }
     }
@@ -138,8 +160,35 @@ impl Region {
     /// # Safety
     ///
     /// See the module's requirements. `new` must be no smaller than `old`.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn grow<X: Failure>(
+        &self,
+        start: NonNull<u8>,
+        old: Layout,
+        new: Layout,
+        label: Label,
+    ) -> Result<NonNull<u8>, X> {
+        let end = start.addr().get().checked_add(rounded(new.size()));
+        let end = end.filter(|&end| end <= self.fast_end.get()).and_then(NonZero::new);
+        if new.align() <= old.align()
+            && self.is_last(start, old.size())
+            && let Some(end) = end
+        {
+            // The result has the segment's provenance, since `start` may have only the old bytes'.
+            let cursor = self.cursor.get().with_addr(end);
+            self.cursor.set(cursor);
+            asan::unpoison(start, new.size());
+            return Ok(cursor.with_addr(start.addr()));
+        }
+        // SAFETY: the caller's promises are passed on.
+        unsafe { self.grow_slowly(start, old, new, label) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`grow`](Self::grow).
+    #[inline]
+    unsafe fn grow_slowly<X: Failure>(
         &self,
         start: NonNull<u8>,
         old: Layout,
