@@ -1,9 +1,10 @@
 //! Gives each crate some work. Prints the results, and each one's region bytes to standard error.
 
 use std::error::Error;
-use std::thread;
+use std::{env, thread};
 
 use bumpalo::Bump;
+use regionscope::ProcessProfile;
 
 type Outcome = Result<String, Box<dyn Error>>;
 
@@ -97,8 +98,17 @@ fn main() -> Result<(), Box<dyn Error>> {
         ("graphql-query", graphql_query),
         ("jsonata-rs", jsonata_rs),
     ];
+    let is_patched = env::args().nth(1).ok_or("usage: dependants bumpalo|patch")? == "patch";
+    let profile = ProcessProfile::start("on".parse()?)?;
     for (name, work) in crates {
+        let _pass = regionscope::pass(name);
         println!("{name}: {}", work()?);
+    }
+    let report = profile.report();
+    for (name, _) in crates {
+        let bytes = report.pass(&[name]).ok_or("a pass has no row")?.allocated();
+        eprintln!("{bytes:>9} region bytes in {name}");
+        assert_eq!(bytes > 0, is_patched, "{name}");
     }
     Ok(())
 }
