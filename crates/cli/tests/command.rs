@@ -1,5 +1,6 @@
 //! The command, run as users run it. `check/consumers.py` reads its exports back.
 
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -237,4 +238,88 @@ fn output_to_a_redirected_descriptor_keeps_the_rest_of_a_scripts_output() {
         let log = fs::read_to_string(folder.0.join(format!("log{number}"))).unwrap();
         assert_eq!(log, format!("before\n{merged}after\n"), "{path}");
     }
+}
+
+/// A report with the heap, a quadratic pass, sites and a timeline.
+const WHOLE: &str = include_str!("../../report/tests/report/version-2.json");
+
+#[test]
+fn many_small_new_passes_fail_the_gate_together() {
+    let names = Vec::from_iter((0..100).map(|n| n.to_string()));
+    let mut new = report(&Vec::from_iter(names.iter().map(|name| (name.as_str(), 1000))));
+    new.merge(&old());
+    let args = "diff old.json - --fail-above 5% --fail-above 4kB";
+    let (status, _, err) = Folder::new("total").pipe(args, new.to_json());
+    assert_eq!(status, 1);
+    assert!(
+        err.starts_with("regionscope: The total or its peak grew by more than 5% and 4 kB"),
+        "{err}"
+    );
+}
+
+#[test]
+fn a_gate_with_nothing_to_measure_is_an_error() {
+    let folder = Folder::new("nothing");
+    Report::default().save(folder.0.join("empty.json")).unwrap();
+    fs::write(folder.0.join("whole.json"), WHOLE).unwrap();
+    folder.check_error("diff old.json empty.json --fail-above 5%", "no rows. Was profiling off?");
+    folder.check_error("diff whole.json old.json --fail-above 5%", "no heap figures");
+    folder.check_error("diff old.json new.json --fail-exponent-above 0.3", "no growth exponents");
+}
+
+#[test]
+fn the_gate_fails_on_an_exponent_that_rose() {
+    let folder = Folder::new("exponent");
+    for power in [1, 2] {
+        let mut pass = Pass { name: "a".into(), ..Pass::default() };
+        [16, 64, 256]
+            .into_iter()
+            .for_each(|n: u64| pass.figures.detail.growth.record("f", n, n.pow(power)));
+        let report = Record { passes: vec![pass], ..Record::default() }.finish();
+        report.save(folder.0.join(format!("{power}.json"))).unwrap();
+    }
+    let (status, out, err) = folder.run("diff 1.json 2.json --fail-exponent-above 0.3");
+    assert!(
+        status == 1 && out.contains("2.00    1.00  rose") && err.ends_with("  a\n"),
+        "{out}{err}"
+    );
+    assert_eq!(folder.run("diff 1.json 2.json --fail-exponent-above 1").0, 0);
+    assert_eq!(folder.run("diff 2.json 1.json --fail-exponent-above 0").0, 0);
+}
+
+#[test]
+fn diff_and_merge_warn_of_another_pointer_width() {
+    let folder = Folder::new("width");
+    let other = old().to_json().replace(&format!("width\":{}", usize::BITS), "width\":16");
+    assert!(folder.pipe("diff old.json -", &other).1.contains("different pointer widths"));
+    assert!(folder.pipe("merge old.json -", &other).2.contains("different pointer widths"));
+}
+
+#[test]
+fn exports_have_the_heap_sites_and_growth() {
+    let folder = Folder::new("whole");
+    let export = |args| folder.pipe(&format!("export - -f {args}"), WHOLE).1;
+    let passes = "compile;parse 61440\ncompile;parse;<heap> 20480\ncompile;regalloc;<heap> 344064\n<outside>;<heap> 4096\n";
+    assert_eq!(export("folded"), passes);
+    let stacks = "\
+compile;parse 2048
+compile;parse;src/lib.rs:12 lex 79872
+compile;regalloc;src/lib.rs:40 build_graph;src/lib.rs:7 push 307200
+compile;regalloc;src/lib.rs:90 spill;src/lib.rs:7 push 36864
+<outside> 4096
+";
+    assert_eq!(export("folded --sites"), stacks);
+    let csv = export("csv");
+    let lines = csv::Reader::from_reader(csv.as_bytes()).into_deserialize();
+    let lines: Vec<HashMap<String, String>> = lines.map(Result::unwrap).collect();
+    let cells = |table: &str, column: &str| {
+        let cells = lines.iter().filter(|line| line["table"] == table).map(|line| &*line[column]);
+        Vec::from_iter(cells).join(" ")
+    };
+    assert_eq!(cells("passes", "heap_allocated"), "364544 20480 344064 4096");
+    assert_eq!(cells("units", "heap_allocated"), "262144");
+    assert_eq!(cells("sites", "bytes"), "79872 2048 344064");
+    assert_eq!(cells("growth", "exponent"), "1.00 1.00 1.00 2.00 2.00 2.00");
+    assert_eq!(cells("process", "bytes"), "348160 86016 307200 409600 ");
+    assert!(export("trace").contains(r#"{"args":{"bytes":286720},"name":"heap live""#));
 }

@@ -1,5 +1,6 @@
 //! What every output must tell its reader, as sentences.
 
+use super::memory::Memory;
 use super::numbers::size;
 use crate::Report;
 use crate::model::name::Escaped;
@@ -69,11 +70,12 @@ fn mixed_targets(reports: &[&Report]) -> Option<String> {
 /// Whose peak the total shows, if a reader could take it for that of the whole program.
 pub fn peak_note(report: &Report) -> Option<String> {
     let (total, run) = (report.total_row(), run(report));
-    let whose = match (run.process.is_some(), total.heap().is_some()) {
-        (true, _) => "one thread's",
-        (false, true) => "one thread's for the heap and one family's for regions",
-        (false, false) if run.notices.several_families => "one family's",
-        (false, false) => return None,
+    let whose = match Memory::shown(total) {
+        _ if run.process.is_some() => "one thread's",
+        [Memory::Heap] => "one thread's",
+        [_, _] => "one thread's (heap) or one family's (regions)",
+        _ if run.notices.several_families => "one family's",
+        _ => return None,
     };
     Some(format!("The total's peak is {whose}, not the whole process's."))
 }

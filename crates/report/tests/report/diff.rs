@@ -1,6 +1,8 @@
+use regionscope_report::internal::{PeakRecord, Process, Record};
 use regionscope_report::{Report, Threshold};
 
-use crate::samples::{Pass, check_text, compilation, pass, report};
+use crate::samples::{Pass, check_text, compilation, pass, records, report};
+use crate::whole::on_heap;
 
 #[test]
 fn changes_are_listed_largest_first() {
@@ -52,4 +54,46 @@ fn only_growth_past_the_threshold_exceeds_it() {
     assert!(!exceeds(&old, Report::default(), "0"));
     assert!(exceeds(&Report::default(), sized(1, 1), "1000%"));
     assert!(!exceeds(&Report::default(), sized(0, 0), "0%"));
+}
+
+#[test]
+fn the_overall_peak_is_gated_though_no_row_changed() {
+    let run = |live| {
+        let passes = records((0..100).map(|n| pass(&n.to_string(), 1 << 20, [])).collect());
+        let peak = Some(PeakRecord { live, ..PeakRecord::default() });
+        Record { passes, peak, ..Record::default() }.finish()
+    };
+    let (old, new) = (run(1 << 20), run(100 << 20));
+    let diff = old.diff(&new);
+    let [total] = diff.changes() else { panic!("{diff}") };
+    assert_eq!((total.path().count(), total.after().unwrap().peak()), (0, 100 << 20));
+    assert!(total.exceeds(Threshold::Percent(5.0)));
+    assert!(!new.diff(&old).exceeds(Threshold::Bytes(0)));
+}
+
+#[test]
+fn the_heaps_peak_and_the_processs_are_gated() {
+    let run = |heap_peak, peak| {
+        let (passes, process) =
+            (records(vec![on_heap("a", 10)]), Some(Process { peak, ..Process::default() }));
+        Record { passes, heap_peak, process, ..Record::default() }.finish()
+    };
+    let exceeds = |new| run(100, 200).diff(&new).exceeds(Threshold::Percent(5.0));
+    assert!(exceeds(run(106, 200)) && exceeds(run(100, 211)) && !exceeds(run(105, 210)));
+}
+
+#[test]
+fn a_threshold_that_the_total_exceeds_is_exceeded_by_a_change() {
+    let mut rng = fastrand::Rng::with_seed(9);
+    for _ in 0..300 {
+        let mut some = || report(["a", "b", "c"].map(|name| pass(name, rng.u64(..50), [])));
+        let (old, new) = (some(), some());
+        let growth = new.total().allocated().saturating_sub(old.total().allocated());
+        assert!(growth == 0 || old.diff(&new).exceeds(Threshold::Bytes(growth - 1)));
+    }
+}
+
+#[test]
+fn a_report_with_no_rows_does_not_pass() {
+    assert!(compilation().diff(&Report::default()).exceeds(Threshold::Percent(5.0)));
 }

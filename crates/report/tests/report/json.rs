@@ -4,10 +4,14 @@ use std::path::PathBuf;
 use fastrand::Rng;
 use regionscope_report::{Mark, Report, RowKind, Section, View};
 
-use crate::samples::{Pass, compilation, pass, random, report};
+use crate::samples::{Pass, compilation, pass, random, random_up_to, report, spread};
+use crate::whole::{troubled, whole};
 
 /// Never edit this file: every release must open it as it is.
 const VERSION_1: &str = include_str!("version-1.json");
+/// The same goes for these two.
+const VERSION_2: &str = include_str!("version-2.json");
+const VERSION_2_TROUBLED: &str = include_str!("version-2-troubled.json");
 
 #[track_caller]
 fn check_refusal(json: &str, cause: &str) {
@@ -19,6 +23,45 @@ fn check_refusal(json: &str, cause: &str) {
 #[test]
 fn a_version_1_file_opens() {
     assert_eq!(Report::from_json(VERSION_1), Ok(compilation()));
+}
+
+#[test]
+fn version_2_files_open() {
+    assert_eq!(Report::from_json(VERSION_2), Ok(whole()));
+    assert_eq!(Report::from_json(VERSION_2_TROUBLED), Ok(troubled()));
+}
+
+#[test]
+fn a_version_1_file_keeps_its_open_scopes_when_saved_again() {
+    let old = Report::from_json(&VERSION_1.replace("hit_limit", "open")).unwrap();
+    let json = old.to_json();
+    assert!(json.contains("\"version\":2"));
+    assert_eq!(Report::from_json(&json).as_ref(), Ok(&old));
+    assert!(old.total().marks().eq([Mark::Open]) && old.total().heap().is_none());
+}
+
+#[test]
+fn the_largest_values_open_as_either_version_saved_them() {
+    let saved = report([Pass { per_call: spread([u64::MAX, u64::MAX, 1]), ..pass("a", 1, []) }]);
+    let version_1 = saved.to_json().replace("[18446744073709551615,2]", "[18446744073709551614,2]");
+    assert_ne!(version_1, saved.to_json());
+    assert_eq!(Report::from_json(&version_1), Ok(saved));
+}
+
+#[test]
+fn whatever_merges_give_can_be_saved_and_opened() {
+    let mut rng = Rng::with_seed(10);
+    for _ in 0..30 {
+        let mut report = troubled();
+        (0..3).for_each(|_| report.merge(&random_up_to(&mut rng, u64::MAX)));
+        assert_eq!(Report::from_json(&report.to_json()), Ok(report));
+    }
+    let mut report = report([Pass { per_call: spread([0, 300, u64::MAX]), ..pass("a", 1, []) }]);
+    // Enough doublings for every count and sum to overflow.
+    for _ in 0..66 {
+        report.merge(&report.clone());
+        assert_eq!(Report::from_json(&report.to_json()).as_ref(), Ok(&report));
+    }
 }
 
 #[test]
@@ -94,6 +137,13 @@ fn contradictions_are_named() {
     ] {
         check_refusal(&VERSION_1.replacen(from, to, 1), cause);
     }
+    for (from, to, cause) in [
+        ("\"self_calls\":30", "\"self_calls\":31", "parse has heap calls 30, but"),
+        ("\"stack\":[]", "\"stack\":[99]", "parse refers to a frame that is not listed"),
+        ("\"units\":1", "\"units\":0", "parse has a size class with no units"),
+    ] {
+        check_refusal(&VERSION_2.replacen(from, to, 1), cause);
+    }
 }
 
 #[test]
@@ -106,10 +156,14 @@ fn the_deepest_tree_opens_and_a_deeper_one_is_refused() {
 
 #[test]
 fn no_figure_in_a_file_can_cause_a_panic() {
+    [VERSION_1, VERSION_2].into_iter().for_each(check_extreme_figures);
+}
+
+fn check_extreme_figures(json: &str) {
     let view = View::new().sections(Section::ALL.iter().copied());
-    let numbers = VERSION_1.match_indices([':', ',', '[']).filter_map(|(at, _)| {
-        let rest = VERSION_1[at + 1..].trim_start_matches(|c: char| c.is_ascii_digit());
-        (at + 1 + rest.len() < VERSION_1.len()).then(|| (&VERSION_1[..=at], rest))
+    let numbers = json.match_indices([':', ',', '[']).filter_map(|(at, _)| {
+        let rest = json[at + 1..].trim_start_matches(|c: char| c.is_ascii_digit());
+        (at + 1 + rest.len() < json.len()).then(|| (&json[..=at], rest))
     });
     let mut opened = 0;
     for (before, after) in numbers {
@@ -119,6 +173,7 @@ fn no_figure_in_a_file_can_cause_a_panic() {
             };
             report.merge(&report.clone());
             assert!(report.display(&view).to_string().contains("compile"));
+            assert!(whole().diff(&report).to_string().contains("total"));
             opened += 1;
         }
     }
@@ -140,6 +195,8 @@ fn saving_swaps_the_file_and_leaves_nothing_else() {
     fs::hard_link(&path, &old).unwrap();
     compilation().save(&path).unwrap();
     assert_eq!(fs::read_to_string(&path).unwrap(), compilation().to_json());
+    assert_eq!(Report::load(&path).unwrap(), compilation());
+    assert_eq!(Report::load(&old).unwrap_err().kind(), std::io::ErrorKind::InvalidData);
     assert_eq!(fs::read_to_string(&old).unwrap(), "old", "written in place");
     assert!(compilation().save(folder.join("missing/report.json")).is_err());
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);

@@ -1,9 +1,10 @@
 use fastrand::Rng;
-use regionscope_report::Report;
+use regionscope_report::{Mark, Report};
 
 use regionscope_report::internal;
 
 use crate::samples::{KB, Pass, compilation, pass, random, report, spread};
+use crate::whole::troubled;
 
 fn merged<'a>(reports: impl IntoIterator<Item = &'a Report>) -> Report {
     let mut all = Report::default();
@@ -61,4 +62,43 @@ fn sums_stop_at_the_largest_figure() {
     let huge = report([Pass { calls: u64::MAX, ..pass("a", u64::MAX, []) }]);
     let total = merged([&huge, &huge]).total();
     assert_eq!((total.calls(), total.allocated()), (u64::MAX, u64::MAX));
+}
+
+#[test]
+fn a_scope_that_closes_in_a_later_report_ends_up_closed() {
+    let [open, closed] = [1, -2]
+        .map(|count| report([Pass { open_scopes: [(7, count)].into(), ..pass("a", 1, []) }]));
+    let is_open = |report: Report| report.total().marks().eq([Mark::Open]);
+    assert!(is_open(merged([&open, &open])));
+    assert!(!is_open(merged([&closed])) && !is_open(merged([&open, &closed, &open])));
+}
+
+#[test]
+fn bytes_that_another_profile_counted_leave_the_outside_row_in_a_merge() {
+    let (first, second) = (report([pass("a", 64, [])]), troubled());
+    assert_eq!(merged([&second, &Report::default()]), second);
+    assert_eq!((second.total().allocated(), second.total().retained()), (72, 80));
+    let both = merged([&first, &second]);
+    assert_eq!((both.rows().len(), both.total().allocated()), (2, 72));
+    assert_eq!(merged([&second, &first, &second]), merged([&both, &second]));
+}
+
+#[test]
+fn the_peak_of_merged_reports_is_called_one_familys() {
+    let note = "The total's peak is one family's, not the whole process's.";
+    assert!(!compilation().to_string().contains(note));
+    assert!(merged([&compilation(), &compilation()]).to_string().contains(note));
+}
+
+#[test]
+fn a_read_between_merges_changes_nothing() {
+    let reports = Vec::from_iter(
+        (0..200).map(|n| report([pass("all", 0, [pass(&format!("{}", n % 150), 1, [])])])),
+    );
+    let mut read = Report::default();
+    for (report, count) in reports.iter().zip(1..) {
+        read.merge(report);
+        assert_eq!(read.total().allocated(), count);
+    }
+    assert_eq!(read, merged(&reports));
 }

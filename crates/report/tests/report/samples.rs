@@ -3,9 +3,13 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use regionscope_report::internal::{self, Detail, Figures, Marks, Recorder, Space, Tally};
+use regionscope_report::internal::{
+    self, Detail, Figures, Growth, HeapFigures, Marks, Recorder, Sites, Space, Tally,
+};
 use regionscope_report::{Distribution, Mark, RegionKey, Report, RowKind, TypeKey};
 use regionscope_report::{StatisticValue, View};
+
+use crate::whole::{heap, sites, sized};
 
 pub(crate) const KB: u64 = 1024;
 
@@ -61,6 +65,11 @@ pub(crate) struct Pass {
     pub(crate) per_call: Distribution,
     pub(crate) worst_units: BTreeMap<String, u64>,
     pub(crate) types: BTreeMap<(RegionKey, TypeKey), Tally>,
+    pub(crate) retained_elsewhere: i64,
+    pub(crate) heap: Option<HeapFigures>,
+    pub(crate) open_scopes: BTreeMap<u64, i64>,
+    pub(crate) sites: Sites,
+    pub(crate) growth: Growth,
     pub(crate) children: Vec<Pass>,
 }
 
@@ -70,7 +79,17 @@ pub(crate) fn records(passes: Vec<Pass>) -> Vec<internal::Pass> {
         let Pass {
             calls, self_allocated, self_segment_bytes, retained, peak, nanos, marks, ..
         } = pass;
-        let detail = Detail { per_call, worst_units, types, ..Detail::default() }.into();
+        let Pass { retained_elsewhere, heap, open_scopes, sites, growth, .. } = pass;
+        let detail = Detail {
+            per_call,
+            worst_units,
+            types,
+            open_scopes,
+            sites,
+            growth,
+            ..Detail::default()
+        }
+        .into();
         let figures = Figures {
             calls,
             self_allocated,
@@ -80,7 +99,8 @@ pub(crate) fn records(passes: Vec<Pass>) -> Vec<internal::Pass> {
             nanos,
             marks,
             detail,
-            ..Figures::default()
+            retained_elsewhere,
+            heap: heap.map(Box::new),
         };
         internal::Pass { name, kind, order, figures, children: records(children) }
     };
@@ -217,6 +237,11 @@ pub(crate) fn compilation() -> Report {
 
 /// A report whose rows, units, types and peak often collide with those of the next one.
 pub(crate) fn random(rng: &mut Rng) -> Report {
+    random_up_to(rng, 1 << 24)
+}
+
+/// The same, where calls, units and sites have figures up to `top`.
+pub(crate) fn random_up_to(rng: &mut Rng, top: u64) -> Report {
     let live = rng.u64(1..4) * KB;
     let peak = internal::PeakRecord {
         live,
@@ -236,10 +261,23 @@ pub(crate) fn random(rng: &mut Rng) -> Report {
     };
     let (start_micros, names) = (rng.u64(..3), vec![name(rng)]);
     let mut report = internal::Record {
-        passes: records(random_passes(rng, 3)),
+        passes: records(random_passes(rng, 3, top)),
         peak: rng.bool().then_some(peak),
         most_live: [(named(&name(rng)), rng.u64(..live))].into(),
         tracks: vec![internal::TrackRecord { start_micros, names, spans: vec![span], dropped: 0 }],
+        heap_peak: rng.u64(..live),
+        process: rng.bool().then(|| internal::Process {
+            peak: live,
+            live: rng.u64(..live),
+            unit: Some(name(rng)),
+            ..Default::default()
+        }),
+        notices: internal::Notices {
+            workers_out: rng.u64(..2),
+            no_clock: rng.bool(),
+            ..Default::default()
+        },
+        site_interval: Some(rng.u64(1..4)),
         ..internal::Record::default()
     }
     .finish();
@@ -248,12 +286,17 @@ pub(crate) fn random(rng: &mut Rng) -> Report {
     report
 }
 
+/// Small, large, or at the very top of the range.
+fn figure(rng: &mut Rng, top: u64) -> u64 {
+    [rng.u64(..9), rng.u64(..top) >> rng.u32(..top.ilog2()), top - rng.u64(..3)][rng.usize(..3)]
+}
+
 fn name(rng: &mut Rng) -> String {
     let names = if rng.bool() { AWKWARD } else { &["a", "opt/a", "opt/b/c"] };
     names[rng.usize(..names.len())].into()
 }
 
-fn random_passes(rng: &mut Rng, levels: u32) -> Vec<Pass> {
+fn random_passes(rng: &mut Rng, levels: u32, top: u64) -> Vec<Pass> {
     let count = if levels == 0 { 0 } else { rng.usize(..5) };
     let passes = (0..count).map(|_| {
         let calls: Vec<_> = (0..rng.usize(1..4)).map(|_| rng.u64(..100_000)).collect();
@@ -274,7 +317,19 @@ fn random_passes(rng: &mut Rng, levels: u32) -> Vec<Pass> {
             per_call: spread(calls),
             worst_units: [(name(rng), rng.u64(..=bytes))].into(),
             types: [((region(&name(rng)), named(&name(rng))), typed)].into(),
-            children: if kind.is_some() { Vec::new() } else { random_passes(rng, levels - 1) },
+            retained_elsewhere: rng.i64(-9..9),
+            heap: rng.bool().then(|| HeapFigures {
+                per_call: spread([figure(rng, top), figure(rng, top), figure(rng, top)]),
+                worst_units: [(name(rng), figure(rng, top))].into(),
+                ..heap(rng.u64(..100_000), rng.u64(..9))
+            }),
+            open_scopes: [(rng.u64(..2), if rng.bool() { 1 } else { -1 })].into(),
+            sites: sites(&[(
+                &[(&*name(rng), rng.u32(..3)), ("main", 1)][rng.usize(..3)..],
+                figure(rng, top),
+            )]),
+            growth: sized((0..4).map(|_| (figure(rng, top), figure(rng, top)))),
+            children: if kind.is_some() { Vec::new() } else { random_passes(rng, levels - 1, top) },
         }
     });
     passes.collect()

@@ -86,7 +86,8 @@ fn every_selection_still_adds_up() {
         assert_eq!(calls(&rows), total.calls());
 
         let flat = report.display(&view).to_string();
-        let top = flat.lines().skip(1).take_while(|line| !line.starts_with('-'));
+        let top = flat.lines().skip_while(|line| !line.starts_with("by name")).skip(1);
+        let top = top.take_while(|line| !line.starts_with('-'));
         let top = top
             .filter(|line| !line.starts_with(' '))
             .filter_map(|line| line.split("  ").find_map(|cell| cell.trim().parse::<u64>().ok()));
