@@ -1,25 +1,47 @@
 //! What changed since an older report.
 
-use regionscope_report::internal::{self, COLUMNS};
+use regionscope_report::internal::{self, COLUMNS, Column};
 use regionscope_report::{Report, Row};
 use serde_json::{Value, json};
 
-pub(super) fn data(old: &Report, new: &Report, title: &str) -> Value {
-    let compared = || COLUMNS.iter().filter(|column| column.compared);
+use super::lines::Frames;
+use super::passes::{all_bytes, column};
+
+pub(super) fn data(old: &Report, new: &Report, title: &str, frames: &mut Frames) -> Value {
+    let totals = [old.total(), new.total()];
+    let in_both = |column: &Column| totals.iter().all(|total| (column.read)(total).is_some());
+    let compared = Vec::from_iter(COLUMNS.iter().filter(|each| each.compared && in_both(each)));
+    // A heap that only one report counted has not grown or shrunk.
+    let bytes =
+        if totals.iter().all(|total| total.heap().is_some()) { all_bytes } else { Row::allocated };
     let change = |path: String, rows: [Option<&Row>; 2]| {
-        let figures =
-            compared().map(|column| rows.map(|row| row.and_then(column.read).unwrap_or(0) as f64));
-        json!({"path": path, "before": rows[0].map_or(0, Row::allocated), "figures": Vec::from_iter(figures)})
+        let figures = compared
+            .iter()
+            .map(|column| rows.map(|row| row.and_then(column.read).unwrap_or(0) as f64));
+        json!({"path": path, "bytes": rows.map(|row| row.map_or(0, bytes)), "figures": Vec::from_iter(figures)})
     };
     let diff = old.diff(new);
-    let passes = diff
-        .changes()
-        .iter()
-        .map(|each| change(internal::change_label(each), [each.before(), each.after()]));
+    let passes = diff.changes().iter().filter(|each| each.path().next().is_some());
+    let passes =
+        passes.map(|each| change(internal::change_label(each), [each.before(), each.after()]));
     json!({
         "title": title,
-        "figures": Vec::from_iter(compared().map(|column| column.heading)),
+        "columns": Value::from_iter(compared.iter().copied().map(column)),
         "passes": Value::from_iter(passes),
-        "total": change("total".into(), [Some(&old.total()), Some(&new.total())]),
+        "total": change("total".into(), totals.each_ref().map(Some)),
+        "lines": lines(old, new, frames),
+        "siteInterval": internal::run(old).site_interval,
     })
+}
+
+/// `None` unless both reports have sites.
+fn lines(old: &Report, new: &Report, frames: &mut Frames) -> Option<Value> {
+    internal::run(old).site_interval.and(internal::run(new).site_interval)?;
+    let (old, new) = (old.sites(), new.sites());
+    let changes = internal::site_changes(&old, &new).into_iter();
+    Some(
+        changes
+            .map(|line| json!({"frame": frames.of_site(line.site), "bytes": line.bytes}))
+            .collect(),
+    )
 }

@@ -1,6 +1,7 @@
 //! The report as one HTML page. These modules lay its figures out as JSON, and `script/` draws them.
 
 mod baseline;
+mod lines;
 mod passes;
 mod regions;
 mod statistics;
@@ -9,8 +10,10 @@ mod timeline;
 use std::path::Path;
 
 use regionscope_report::Report;
-use regionscope_report::internal::prose;
+use regionscope_report::internal::{self, prose};
 use serde_json::{Map, Value, json};
+
+use self::lines::Frames;
 
 /// One script, in which each file may use those before it.
 const SCRIPT: &str = concat!(
@@ -40,16 +43,24 @@ const SCRIPT: &str = concat!(
 
 /// The page for the report in `file`, which shows what changed since `baseline` if there is one.
 pub(crate) fn html(report: &Report, file: &Path, baseline: Option<(&Report, &Path)>) -> String {
+    let notices = match baseline {
+        Some((old, _)) => internal::diff_warnings(old, report),
+        None => internal::notices(report),
+    };
+    let mut frames = Frames::default();
     let parts = [
-        json!({
-            "title": title(file),
-            "summary": [], "notices": [], "frames": [],
-            "baseline": baseline.map(|(old, file)| baseline::data(old, report, &title(file))),
-            "statistics": statistics::data(report),
-        }),
-        passes::data(report),
+        passes::data(report, &mut frames),
         regions::data(report),
         timeline::data(report),
+        json!({
+            "title": title(file),
+            "summary": internal::summary(report),
+            "notices": notices,
+            "statistics": statistics::data(report),
+            "siteInterval": internal::run(report).site_interval,
+            "baseline": baseline.map(|(old, file)| baseline::data(old, report, &title(file), &mut frames)),
+        }),
+        json!({"frames": frames.into_list()}),
     ];
     let fields = parts
         .into_iter()

@@ -1,32 +1,52 @@
 //! The rows of the page, and the columns that they have.
 
-use regionscope_report::internal::{self, COLUMNS, Column, Escaped, PERCENTILES, TypeNames, Unit};
+use regionscope_report::internal::{
+    self, COLUMNS, Column, Escaped, Memory, PERCENTILES, TypeNames, Unit,
+};
 use regionscope_report::{Report, Row, RowKind};
 use serde_json::{Value, json};
 
+use super::lines::Frames;
 use super::regions;
 
 const MOST_UNITS: usize = 3;
 
-pub(super) fn data(report: &Report) -> Value {
+pub(super) fn data(report: &Report, frames: &mut Frames) -> Value {
     let total = report.total();
-    let columns = Vec::from_iter(COLUMNS.iter().filter(|column| (column.read)(&total).is_some()));
+    let memories = Memory::shown(&total);
+    let is_shown = |column: &&Column| {
+        (column.read)(&total).is_some() && column.memory.is_none_or(|of| memories.contains(&of))
+    };
+    let mut columns = Vec::from_iter(COLUMNS.iter().filter(is_shown));
+    // Calls, then the heap, then regions, and time last.
+    columns.sort_by_key(|column| (column.unit == Unit::Nanos, column.memory.map(name)));
     let census = internal::has_census(report).then(|| TypeNames::new(report));
-    let rows = report.walk().map(|(depth, each)| row(depth, each, &columns, census.as_ref()));
+    let rows = report.walk().map(|(depth, each)| {
+        let mut data = row(each, &columns);
+        data["depth"] = depth.into();
+        data["stacks"] = frames.stacks(each);
+        data["types"] = census.as_ref().map(|names| regions::types(&each.types(), names)).into();
+        data
+    });
     json!({
         "columns": Value::from_iter(columns.iter().copied().map(column)),
         "percentiles": PERCENTILES.map(|(heading, _)| heading),
         "rows": Value::from_iter(rows),
-        "total": row(0, &total, &columns, None),
+        "total": row(&total, &columns),
         "marks": Vec::from_iter(internal::legend(&total)),
+        "hasHeap": memories.contains(&Memory::Heap),
+        "hasRegions": memories.contains(&Memory::Regions),
+        "peakNote": internal::peak_note(report),
         "headline": {
+            "regionBytes": total.allocated(),
+            "processPeak": report.process_peak(),
             "familyPeak": total.peak(),
             "ms": total.time().map(|time| time.as_secs_f64() * 1e3),
         },
     })
 }
 
-fn column(column: &Column) -> Value {
+pub(super) fn column(column: &Column) -> Value {
     let unit = match column.unit {
         Unit::Count => "count",
         Unit::Bytes => "bytes",
@@ -35,26 +55,71 @@ fn column(column: &Column) -> Value {
     json!({
         "word": column.word,
         "heading": column.heading,
+        "memory": column.memory.map(name),
         "unit": unit,
         "coversNested": column.nested,
         "isPeak": column.word.ends_with("peak"),
     })
 }
 
-fn row(depth: usize, row: &Row, columns: &[&Column], census: Option<&TypeNames<'_>>) -> Value {
+pub(super) fn name(memory: Memory) -> &'static str {
+    match memory {
+        Memory::Heap => "heap",
+        Memory::Regions => "regions",
+    }
+}
+
+/// What a row allocated on the heap and in regions together.
+pub(super) fn all_bytes(row: &Row) -> u64 {
+    row.allocated().saturating_add(Memory::Heap.allocated(row))
+}
+
+fn row(row: &Row, columns: &[&Column]) -> Value {
     let figures = columns.iter().map(|column| (column.read)(row).map(|figure| figure as f64));
-    let units = row.worst_units().into_iter().take(MOST_UNITS);
-    let spread = row.per_call();
+    let calls = [Memory::Heap, Memory::Regions].into_iter().filter_map(|of| calls(row, of));
     json!({
-        "depth": depth,
         "name": internal::label(row),
         "passName": (row.kind() == RowKind::Pass).then(|| row.name()),
-        "bytes": row.allocated(),
-        "selfBytes": row.self_allocated(),
+        "bytes": all_bytes(row),
+        "selfBytes": row.self_allocated().saturating_add(Memory::Heap.self_allocated(row)),
         "figures": Value::from_iter(figures),
         "marks": internal::letters(row),
-        "perCall": (spread.count() > 0).then(|| PERCENTILES.map(|(_, p)| spread.percentile(p))),
-        "units": Vec::from_iter(units.map(|(unit, bytes)| (Escaped(unit).to_string(), bytes))),
-        "types": census.map(|names| regions::types(&row.types(), names)),
+        "calls": Value::from_iter(calls),
+        "growth": growth(row),
     })
+}
+
+/// The bytes per call in one kind of memory, unless no call took any.
+fn calls(row: &Row, memory: Memory) -> Option<Value> {
+    let spread = memory.per_call(row).filter(|spread| spread.max() > 0)?;
+    let units = memory.worst_units(row).into_iter().take(MOST_UNITS);
+    Some(json!({
+        "memory": name(memory),
+        "percentiles": PERCENTILES.map(|(_, percent)| spread.percentile(percent)),
+        "units": Vec::from_iter(units.map(|(unit, bytes)| (Escaped(unit).to_string(), bytes))),
+    }))
+}
+
+/// `None` if no unit with a size took any bytes. A logarithmic axis has no place for zero.
+fn growth(row: &Row) -> Option<Value> {
+    let growth = &internal::figures_of(row).detail.growth;
+    let fit = growth.fit();
+    let classes = growth.0.iter().filter(|(_, class)| class.bytes > 0 && class.sizes > 0).map(
+        |(&power, class)| {
+            let (size, bytes) = class.means();
+            let is_fitted = fit.is_some_and(|fit| power >= fit.first_class);
+            json!({"size": size, "bytes": bytes, "units": class.units, "isFitted": is_fitted})
+        },
+    );
+    let classes = Vec::from_iter(classes);
+    let fit = fit.map(|fit| {
+        json!({
+            "slope": fit.exponent,
+            "factor": fit.intercept.exp(),
+            "isSteep": fit.is_steep,
+            "worst": {"name": Escaped(&fit.worst.name).to_string(), "size": fit.worst.size, "bytes": fit.worst.bytes},
+            "tenfold": fit.tenfold(),
+        })
+    });
+    (!classes.is_empty()).then(|| json!({"classes": classes, "fit": fit}))
 }

@@ -1,29 +1,41 @@
-//! The highest tracks, each cut into equal steps of time.
+//! Curves of live bytes, cut into equal steps of time. A track has one for each kind of memory,
+//! since the heap and regions peak at different moments.
 
 use std::cmp::Reverse;
 
-use regionscope_report::internal::{self, Escaped};
+use regionscope_report::internal::{self, Escaped, Memory};
 use regionscope_report::{Report, Track};
 use serde_json::{Value, json};
 
+use super::passes::name;
+
 const STEPS: usize = 400;
-const MOST_TRACKS: usize = 8;
+const MOST_CURVES: usize = 8;
 
 pub(super) fn data(report: &Report) -> Value {
-    let mut tracks: Vec<_> = report.tracks().iter().zip(1..).collect();
-    tracks.sort_by_cached_key(|(track, _)| Reverse(internal::track_most_live(track)));
+    let heaps = Vec::from_iter(report.tracks().iter().map(internal::heap_track));
+    let mut curves = Vec::new();
+    for ((track, heap), number) in report.tracks().iter().zip(&heaps).zip(1..) {
+        curves.extend(heap.as_ref().map(|heap| (heap, Memory::Heap, number)));
+        if heap.is_none() || internal::track_most_live(track) > 0 {
+            curves.push((track, Memory::Regions, number));
+        }
+    }
+    curves.sort_by_cached_key(|(track, ..)| Reverse(internal::track_most_live(track)));
     json!({
-        "trackCount": tracks.len(),
-        "tracks": Value::from_iter(tracks.into_iter().take(MOST_TRACKS).map(track)),
+        "curveCount": curves.len(),
+        "curves": Value::from_iter(curves.into_iter().take(MOST_CURVES).map(curve)),
     })
 }
 
-fn track((track, number): (&Track, usize)) -> Value {
+fn curve((track, memory, number): (&Track, Memory, usize)) -> Value {
     let label = |name| Escaped(name).to_string();
-    let steps = internal::outline(track, STEPS).into_iter();
-    let steps = steps.map(|at| { json!({"live": at.live, "pass": label(at.span.name()), "unit": at.span.unit().map(label)}) });
+    let steps = internal::outline(track, STEPS).into_iter().map(|at| {
+        json!({"live": at.live, "pass": label(at.span.name()), "unit": at.span.unit().map(label)})
+    });
     json!({
         "number": number,
+        "memory": name(memory),
         "ms": internal::track_time(track).as_secs_f64() * 1e3,
         "scopes": track.spans().len(),
         "dropped": track.dropped(),

@@ -11,7 +11,7 @@ const browser = await launch();
 after(() => browser.close());
 
 /** Between them, these pages have every panel. */
-export const EVERY_PANEL = ["full"];
+export const EVERY_PANEL = ["full", "planted"];
 
 /** A test on one of the pages that export-pages.js wrote. */
 export function onPage(name, behaviour, body, device = DESKTOP) {

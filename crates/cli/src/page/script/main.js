@@ -18,7 +18,7 @@ document.title = `${report.title} · regionscope`;
 document.body.append(
   h("header", {},
     h("h1", {}, report.title),
-    h("p", { class: "muted" }, `${report.hasHeap ? "Heap and region" : "Region"} memory by pass, from regionscope`),
+    h("p", { class: "muted" }, `The ${allMemory} of each pass, from regionscope`),
     h("div", { class: "buttons" }, exactButton(), themeButton())),
   h("main", {},
     summaryPanel(), headlineFigures(), changePanels(), passesPanel(), flamePanel(), linesPanel(), growthPanel(),

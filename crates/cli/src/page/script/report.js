@@ -26,4 +26,9 @@ const rowAt = (path) => byPath.get(path) ?? total;
 
 // A row's `bytes` and `selfBytes` are those of the heap and of regions together.
 const bySelfBytes = largestFirst(rows, (row) => row.selfBytes);
-const allMemory = report.hasHeap ? "heap and region bytes" : "region bytes";
+
+const hasBothMemories = report.hasHeap && report.hasRegions;
+
+/** Columns say which memory they count only where there are two kinds. */
+const groupOf = (column) => (hasBothMemories ? column.memory : null);
+const allMemory = hasBothMemories ? "heap and region bytes" : report.hasHeap ? "heap bytes" : "region bytes";

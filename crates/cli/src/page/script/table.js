@@ -13,7 +13,7 @@ function table({ id, columns, items, foot, shown = 100, counts = () => true }) {
   const position = tablePositions.get(id);
   columns = columns.filter(Boolean);
   const classOf = (column, index) =>
-    [column.kind, column.group !== columns[index - 1]?.group && "group-start"].filter(Boolean).join(" ");
+    [column.kind, column.group != columns[index - 1]?.group && "group-start"].filter(Boolean).join(" ");
 
   function heading(column, index) {
     const { heading: text, group, sort } = column;

@@ -22,11 +22,13 @@ function changeColumns(items, group, read) {
 
 function changePanels() {
   if (!report.baseline) return null;
-  const { title, figures, passes, total: foot, lines } = report.baseline;
+  const { title, columns: compared, passes, total: foot, lines } = report.baseline;
 
   function byPass() {
     const nameCell = ({ path }) => (byPath.has(path) ? passLink(byPath.get(path), path) : path);
-    const changed = figures.flatMap((name, index) => changeColumns([...passes, foot], name, (pass) => pass.figures[index]));
+    const nameOf = (column) => [report.hasHeap && column.memory, column.heading].filter(Boolean).join(" ");
+    const changed = compared.flatMap((column, index) =>
+      changeColumns([...passes, foot], nameOf(column), (pass) => pass.figures[index]));
     if (!changed.length) return note("No pass changed.");
     return table({ id: "changes", columns: [{ heading: "pass", cell: nameCell }, ...changed], items: passes, foot, shown: 15 });
   }
@@ -35,12 +37,13 @@ function changePanels() {
     if (!lines.length) return note("No line changed.");
     const columns = [
       { heading: "line", cell: ({ frame }) => frameCell(frame) },
-      ...changeColumns(lines, undefined, ({ before, after }) => [before, after]),
+      ...changeColumns(lines, undefined, ({ bytes }) => bytes),
     ];
     return table({ id: "changed lines", columns, items: lines, shown: 10 });
   }
 
-  const about = report.sitesAreExact ? "Largest first." : "Largest first. These are estimates, so a small change may be chance.";
+  const isExact = report.siteInterval === 1 && report.baseline.siteInterval === 1;
+  const about = isExact ? "Largest first." : "Largest first. These are estimates, so a small change may be chance.";
   return [
     panel({ id: "changes", title: "Change by pass", about: `Since ${title}, largest first.` }, redrawn([], byPass)),
     lines

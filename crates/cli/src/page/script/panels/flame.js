@@ -5,19 +5,23 @@ function flamePanel() {
   const NARROWEST_PERCENT = 0.05;
   const comparing = report.baseline != null;
   const changed = new Map(report.baseline?.passes.map((pass) => [pass.path, pass]));
-  const before = (row) => (row === total ? report.baseline.total : changed.get(row.path))?.before ?? row.bytes;
+  const beforeAndAfter = (row) => (row === total ? report.baseline.total : changed.get(row.path))?.bytes ?? [0, 0];
   const readout = h("p", { class: "readout" });
   const zoomed = () => (rowAt(chosen("zoom")).bytes ? rowAt(chosen("zoom")) : total);
-  const change = (row) => (row.bytes === before(row) ? "unchanged" : signed(row.bytes - before(row), size));
+
+  function change(row) {
+    const [before, after] = beforeAndAfter(row);
+    return before === after ? "unchanged" : signed(after - before, size);
+  }
 
   function describe(row) {
     const parts = row === total ? "" : `, ${percent(row.bytes, total.bytes)} of all, ${size(row.selfBytes)} by itself`;
-    const since = comparing ? `; was ${size(before(row))}, ${change(row)}` : "";
+    const since = comparing ? `; ${change(row)} since ${report.baseline.title}` : "";
     return `${row.path || "total"}: ${sizeBothWays(row.bytes)}${parts}${since}`;
   }
 
   function frame({ row, left, width }) {
-    const colour = comparing ? changeColour(before(row), row.bytes) : colourOf(row.name);
+    const colour = comparing ? changeColour(...beforeAndAfter(row)) : colourOf(row.name);
     const read = () => (readout.textContent = describe(row));
     const attributes = {
       style: `left:${left}%;width:${width}%;--level:${row.depth + 1};background:${colour}`,

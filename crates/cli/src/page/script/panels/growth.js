@@ -43,7 +43,9 @@ function growthPlot({ path, name, growth: { classes, fit } }) {
       fit && shapes(100, line(1, "linear"), line(fit.slope, "fitted")), points.map(dot)),
     fit && legend([
       [key("dot"), "largest sizes"], [key("dot hollow"), "not fitted"], [key("fitted"), "fit"], [key("linear"), "slope 1"],
-    ]));
+    ]),
+    fit && note(`${fit.worst.name}, of size ${count(fit.worst.size)}, took ${size(fit.worst.bytes)}. `,
+      `On this slope, a unit of ten times that size would take about ${roundedSize(fit.tenfold)}.`));
 }
 
 function growthPanel() {

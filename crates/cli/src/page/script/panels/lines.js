@@ -8,9 +8,11 @@ function frameCell(index) {
 }
 
 function linesPanel() {
-  if (!report.frames.length) {
+  if (!report.siteInterval) {
     return missingPanel("lines", "Lines", "Turn on the feature `sites`, and add `sites` to `REGIONSCOPE`.");
   }
+
+  const isExact = report.siteInterval === 1;
 
   /** Groups stacks of `{bytes, frames, row}` by their frame at `level`, largest first. */
   function group(stacks, level) {
@@ -41,8 +43,8 @@ function linesPanel() {
 
   function draw() {
     const pass = rowAt(chosen("lines"));
-    const stacks = withNested(pass).flatMap((row) => (row.sites ?? []).map(([bytes, ...frames]) => ({ bytes, frames, row })));
-    if (!stacks.length) return note(`No sample fell in ${pass.path}, which allocated ${size(pass.bytes)}.`);
+    const stacks = withNested(pass).flatMap((row) => (row.stacks ?? []).map((stack) => ({ ...stack, row })));
+    if (!stacks.length) return note(`No sample fell in ${pass.path || "the run"}, which allocated ${size(pass.bytes)}.`);
     const lines = group(stacks, 0);
     const whole = sum(lines.map(({ bytes }) => bytes));
     const nameCell = ({ name, frame, level, depth, fold }) =>
@@ -50,7 +52,7 @@ function linesPanel() {
     const columns = [
       { heading: "line", cell: nameCell },
       barColumn(({ bytes }) => bytes, lines),
-      bytesColumn(report.sitesAreExact ? "bytes" : "estimate", ({ bytes }) => bytes),
+      bytesColumn(isExact ? "bytes" : "estimate", ({ bytes }) => bytes),
       shareColumn(({ bytes }) => bytes, whole),
       pass.children.length > 0 && { heading: "most in", kind: "text", cell: mainPass },
     ];
@@ -62,6 +64,6 @@ function linesPanel() {
 
   const choices = () => [["In a pass and those nested in it", menuPasses(rowAt(chosen("lines"))).map(({ path }) => [path, path])]];
   const control = menu("lines", "Pass whose lines are shown", "All passes", choices);
-  const about = `Where ${allMemory} were asked for${report.sitesAreExact ? "" : ", estimated from samples"}. Unfold a line for its callers.`;
+  const about = `Where ${allMemory} were asked for${isExact ? "" : ", estimated from samples"}. Unfold a line for its callers.`;
   return panel({ id: "lines", title: "Lines", about, control }, redrawn(["lines", "callers"], draw));
 }

@@ -7,8 +7,8 @@ function passesPanel() {
     nanos: (nanos) => figure(nanos, (n) => twoDecimals(n / 1e6)),
   };
   const together = { word: "all", group: "both", heading: "allocated", unit: "bytes", read: (row) => row.bytes };
-  const declared = report.columns.map((column, index) => ({ ...column, read: (row) => row.figures[index] }));
-  const figures = report.hasHeap ? [together, ...declared] : declared;
+  const declared = report.columns.map((column, index) => ({ ...column, group: groupOf(column), read: (row) => row.figures[index] }));
+  const figures = hasBothMemories ? [together, ...declared] : declared;
   const names = { word: "name", read: (row) => row.name };
 
   // A click sorts by a column, a second reverses it, and a third goes back to the order first seen.
@@ -72,7 +72,6 @@ function passesPanel() {
     status,
     redrawn(["filter", "sort", "folded"], draw),
     report.marks.map(([letter, meaning]) => note(h("b", { class: "warn" }, letter), ` ${meaning}`)),
-    note("A solid bar is the pass itself, a faint one the passes nested in it. A peak in regions is one family's."),
-    !report.hasHeap && note(withCode("The heap was not recorded. Make `Heap` the global allocator, and run a `ProcessProfile`.")),
+    note("A solid bar is the pass itself, a faint one the passes nested in it. ", report.peakNote),
     report.headline.ms == null && note(withCode("Time was not recorded. Add `time` to `REGIONSCOPE`.")));
 }

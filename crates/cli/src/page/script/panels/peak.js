@@ -1,7 +1,7 @@
 // The moment at which one family of regions held most: which regions held it, and how full their segments were.
 
 function peakPanels() {
-  if (!report.peak) return null;
+  if (!report.peak || !report.hasRegions) return null;
   const { path, unit, holders, waste } = report.peak;
 
   function partsPanel(heading, noun, parts) {

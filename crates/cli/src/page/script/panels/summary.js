@@ -3,19 +3,18 @@
 function summaryPanel() {
   const notices = report.notices.map((text) => h("li", { class: "warn" }, text));
   const sentences = report.summary.map((text) => h("li", {}, text));
-  if (!sentences.length && !notices.length) return null;
   return panel({ id: "summary", title: "Where to look" }, h("ul", {}, sentences, notices));
 }
 
 function headlineFigures() {
   const card = (label, value, about) => h("div", { class: "card" }, h("p", {}, label), h("b", {}, value), h("p", {}, about));
-  const { processPeak, familyPeak, heapBytes, ms } = report.headline;
+  const { processPeak, familyPeak, regionBytes, ms } = report.headline;
   const view = redrawn([], () => {
-    const parts = report.hasHeap && `heap ${size(heapBytes)}, regions ${size(total.bytes - heapBytes)}`;
+    const parts = hasBothMemories && `heap ${size(total.bytes - regionBytes)}, regions ${size(regionBytes)}`;
     return [
-      card("Allocated", bytesFigure(total.bytes), parts || "in regions, freed since or not"),
+      card("Allocated", bytesFigure(total.bytes), parts || `${allMemory}, freed since or not`),
       processPeak != null && card("Peak of the process", bytesFigure(processPeak), "all threads together"),
-      card("Peak of one family", bytesFigure(familyPeak), "a root region and its children"),
+      report.hasRegions && card("Peak of one family", bytesFigure(familyPeak), "a root region and its children"),
       ms != null && card("Time in scopes", duration(ms), "added up over all threads"),
     ];
   });

@@ -1,4 +1,4 @@
-// Live bytes over the run, with a chart for each track.
+// Live bytes over the run, with a chart for each track and kind of memory.
 
 /** A round step that cuts `bytes` into at most `parts`. */
 function gridStep(bytes, parts) {
@@ -7,15 +7,15 @@ function gridStep(bytes, parts) {
 }
 
 function timelinePanel() {
-  const tracks = report.tracks.filter(({ steps }) => steps.length).sort((a, b) => a.number - b.number);
-  if (!tracks.length) return missingPanel("timeline", "Live bytes", "Add `timeline` to `REGIONSCOPE`.");
-  const alone = report.trackCount === 1;
-  const everyStep = tracks.flatMap(({ steps }) => steps);
+  const curves = report.curves.filter(({ steps }) => steps.length).sort((a, b) => a.number - b.number);
+  if (!curves.length) return missingPanel("timeline", "Live bytes", "Add `timeline` to `REGIONSCOPE`.");
+  const alone = report.curveCount === 1;
+  const everyStep = curves.flatMap(({ steps }) => steps);
   const top = Math.max(1, highest(everyStep.map(({ live }) => live)));
   const step = gridStep(top, alone ? 5 : 3);
   const yTicks = Array.from({ length: Math.floor(top / step) + 1 }, (_, n) => [(n * step) / top, tickSize(n * step)]);
 
-  function track({ number, ms, scopes, dropped, steps }) {
+  function curve({ number, memory, ms, scopes, dropped, steps }) {
     const points = steps.map(({ live, pass, unit }, index) => ({
       x: (index + 0.5) / steps.length,
       y: live / top,
@@ -27,15 +27,15 @@ function timelinePanel() {
     const first = steps.findIndex(({ live }) => live === most);
     const xTicks = [0, 0.5, 1].map((part) => [part, duration(ms * part)]);
     return h("div", {},
-      !alone && h("h3", {}, `Track ${number} `, h("small", {}, plural(scopes, "scope"))),
-      chart({ label: `Live bytes of track ${number}`, height: alone ? 150 : 70, points, first, xTicks, yTicks },
+      !alone && h("h3", {}, `Track ${number}, ${memory} `, h("small", {}, plural(scopes, "scope"))),
+      chart({ label: `Live bytes of track ${number}, ${memory}`, height: alone ? 150 : 70, points, first, xTicks, yTicks },
         shapes(steps.length, bars), pointLabel(points[first].x, points[first].y, ["peak ", bytesFigure(most)])),
       dropped > 0 && h("p", { class: "warn" }, `The timeline was full after ${plural(scopes, "scope")}, and left out ${count(dropped)} more.`));
   }
 
-  const some = report.trackCount > tracks.length ? ` The highest ${tracks.length} of ${report.trackCount} tracks.` : "";
-  const about = `The most in each stretch of time, coloured by the pass that was running.${some}`;
+  const some = report.curveCount > curves.length ? ` The highest ${curves.length} of ${report.curveCount} charts.` : "";
+  const about = `The most in each stretch of time, of one ${report.hasHeap ? "thread" : "family"}, coloured by the pass that was running.${some}`;
   return panel({ id: "timeline", title: "Live bytes", about },
-    redrawn([], () => h("div", { class: "stack" }, tracks.map(track))),
+    redrawn([], () => h("div", { class: "stack" }, curves.map(curve))),
     passLegend(everyStep.map(({ pass }) => pass)));
 }

@@ -1,6 +1,7 @@
 // Region bytes by type: overall, in one region, or in one pass.
 
 function typesPanel() {
+  if (!report.hasRegions) return null;
   if (!report.types) return missingPanel("types", "Types", "Add `types` to `REGIONSCOPE`.");
   const regions = new Map(report.regions.map(([name, types]) => [`region ${name}`, types]));
   const chosenPass = () => rowAt(chosen("types").match(/^pass (.*)/s)?.[1]);

@@ -1,14 +1,15 @@
 // Bytes for each call of a pass, and the units behind its largest calls.
 
 function unitsPanel() {
-  const items = largestFirst(rows.filter((row) => row.perCall?.at(-1)), (row) => row.perCall.at(-1));
+  const items = largestFirst(rows.flatMap((row) => row.calls.map((calls) => ({ row, ...calls }))), (each) => each.percentiles.at(-1));
   if (!items.length) return null;
-  const named = items.some((row) => row.units.length);
+  const named = items.some(({ units }) => units.length);
   const unit = ([name, bytes]) => h("span", {}, name, " ", h("small", {}, bytesFigure(bytes)));
   const columns = [
-    { heading: "pass", cell: (row) => passLink(row, row.path) },
-    ...report.percentiles.map((heading, index) => bytesColumn(heading, (row) => row.perCall[index])),
-    named && { heading: "worst units", kind: "text", cell: (row) => h("div", { class: "units" }, row.units.map(unit)) },
+    { heading: "pass", cell: ({ row }) => passLink(row, row.path) },
+    hasBothMemories && { heading: "memory", cell: ({ memory }) => memory },
+    ...report.percentiles.map((heading, index) => bytesColumn(heading, ({ percentiles }) => percentiles[index])),
+    named && { heading: "worst units", kind: "text", cell: ({ units }) => h("div", { class: "units" }, units.map(unit)) },
   ];
   const about = "Bytes allocated in one call, and the units behind the largest calls.";
   return panel({ id: "units", title: "Worst units", about },
