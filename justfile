@@ -76,9 +76,9 @@ page-check: _browser
 consumers: _browser
     python3 crates/cli/check/consumers.py
 
-# Build a new crate from the packages and from git, and install the command
+# Follow the README and the tutorial in a new crate, and build one from the packages
 [group("thorough")]
-install-check:
+install-check: _browser
     .ci/install-check
 
 # Build new crates on the bumpalo patch, by path and from git

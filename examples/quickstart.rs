@@ -1,26 +1,20 @@
-//! Profiles two passes, and prints what they logged and their report.
+//! Two passes, of which one is quadratic.
+use regionscope::{Heap, ProcessProfile, Region, StartError, pass, unit};
 
-use regionscope::{Profile, Region, RegionProfiler};
+#[global_allocator]
+static HEAP: Heap = Heap::system();
 
-fn main() {
-    // Any logger will do: each scope logs a line at debug level.
-    env_logger::builder().parse_filters("regionscope=debug").init();
-    let profile = Profile::new();
-    let ir = Region::new();
-
-    let code = {
-        let _pass = RegionProfiler::new(&ir, &profile, "parse");
-        ir.alloc_slice_fill_with(4096, |i| i as u64 % 100)
-    };
-    for level in ["warm", "hot"] {
-        let _pass = RegionProfiler::new(&ir, &profile, format_args!("opt/{level}/dce"));
-        let scratch = ir.child("liveness"); // freed at the end of the pass, and still counted
-        let live = scratch.alloc_slice_fill_copy(code.len(), false);
-        code.iter().for_each(|&operand| live[operand as usize] = true);
+fn main() -> Result<(), StartError> {
+    let _profile = ProcessProfile::from_env()?; // prints its report at the end
+    for (name, size) in [("init", 500), ("run", 1000), ("eval", 2000)] {
+        let _unit = unit(name, size as u64);
+        let _pass = pass("compile");
+        liveness(Region::new().alloc_slice_fill_copy(size, [0; 8]));
     }
+    Ok(())
+}
 
-    let report = profile.report();
-    println!("{report}");
-    let dce = report.pass(&["opt/warm/dce"]).unwrap();
-    assert_eq!((dce.allocated(), dce.retained()), (4096, 0));
+fn liveness(code: &[[u64; 8]]) {
+    let _pass = pass("liveness"); // in any crate, on any thread
+    std::hint::black_box(vec![false; code.len() * code.len()]);
 }

@@ -1,38 +1,48 @@
-//! A region (arena) allocator for compilers that knows each pass's memory to the byte, and pays
-//! nothing per allocation for knowing it.
+//! A region (arena) allocator for compilers, with a profiler that shows all their memory, heap and
+//! regions, by pass and by source line.
 //!
 //! ```
-//! use regionscope::{Profile, Region, RegionProfiler};
+//! use regionscope::{Heap, ProcessProfile, ProfileOptions, Region, StartError, pass};
 //!
-//! let (profile, ir) = (Profile::new(), Region::new());
-//! {
-//!     let _pass = RegionProfiler::new(&ir, &profile, "liveness");
-//!     let scratch = ir.child("bits");
-//!     let bits = scratch.alloc_slice_fill_copy(4096, 0u64);
-//!     ir.alloc(bits.len());
+//! #[global_allocator]
+//! static HEAP: Heap = Heap::system();
+//!
+//! fn main() -> Result<(), StartError> {
+//!     let profile = ProcessProfile::start(ProfileOptions::new())?;
+//!     let ir = Region::new();
+//!     {
+//!         let _pass = pass("parse");
+//!         let tokens = std::hint::black_box(vec![0u32; 1000]);
+//!         ir.alloc_slice_copy(&tokens[..500]);
+//!     }
+//!     let report = profile.report();
+//!     println!("{report}");
+//!     let row = report.pass(&["parse"]).unwrap();
+//!     assert_eq!((row.heap().unwrap().allocated(), row.allocated()), (4000, 2000));
+//!     Ok(())
 //! }
-//! let report = profile.report();
-//! println!("{report}");
-//! let row = report.pass(&["liveness"]).unwrap();
-//! assert_eq!((row.allocated(), row.retained()), (32_776, 8));
 //! ```
+//!
+//! [`ProcessProfile::from_env`] leaves the choice to the variable `REGIONSCOPE`, and prints by itself.
+//! Use a [`Profile`] instead where there must be no global state, or where regions must keep their
+//! full speed. `docs/profiling.md` in the repository defines each figure, and says what is counted.
 //!
 //! | to | see |
 //! |---|---|
 //! | allocate | [`Region`], [`ChildRegion`], [`collections`], [`boxed`] |
 //! | bound memory | [`Region::set_allocation_limit`], [`Region::catch_limit`], [`BudgetProvider`] |
 //! | choose where memory comes from | [`SegmentProvider`], [`PoolProvider`], [`BumpProvider`] |
-//! | measure passes | [`Profile`], [`RegionProfiler`], [`ProfileOptions`], [`Profiles`], [`Meter`] |
+//! | measure a whole program | [`ProcessProfile`], [`Heap`], [`pass`], [`unit()`], [`ProfileOptions`] |
+//! | measure one family of regions | [`Profile`], [`RegionProfiler`], [`Profiles`], [`Meter`] |
 //! | read the figures | [`Report`], [`View`], [`report`] |
 //! | keep counters and timers | [`stats`] |
 //!
 //! # Words
 //!
 //! - A *segment* is a run of pages that a provider lends to a region.
-//! - A *family* is a root region and all its descendants. A scope watches a whole family.
-//! - A *pass* is a named row of the report, and a *unit* the function or file being compiled.
-//! - *Allocated* bytes were handed out, freed since or not. *Retained* bytes were still live at a
-//!   scope's exit. The *peak* is the most that were live at once, above the level at entry.
+//! - A *family* is a root region and all its descendants.
+//! - A *pass* is a named row of the report, and a *scope* one call of it.
+//! - A *unit* is the function or file being compiled.
 //!
 //! # Features
 //!
@@ -40,7 +50,9 @@
 //! |---|---|---|
 //! | `profile` | yes | scopes that record; without it they compile to nothing |
 //! | `stats` | yes | statistics that record; without it they compile to nothing |
-//! | `json` | no | `Report::to_json`, `Report::from_json` and `Report::save` |
+//! | `sites` | no | the option `sites`: which source lines ask for memory |
+//! | `json` | no | saved reports: the option `save`, `Report::save`, `load`, `to_json` and `from_json` |
+//! | `tracing` | no | `PassLayer`, which makes spans into passes |
 //! | `serde` | no | `Serialize` and `collections::DeserializeIn` for the box and the collections |
 
 #![forbid(unsafe_code)]
