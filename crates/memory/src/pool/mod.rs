@@ -35,6 +35,8 @@ pub struct PoolProvider;
 
 impl PoolProvider {
     /// Gives the system every cached segment, those in other threads' caches included.
+    ///
+    /// Reaching those takes Linux's `membarrier` call. Where a sandbox forbids it, they are left.
     pub fn trim(&self) {
         shared::trim();
     }

@@ -17,6 +17,7 @@ mod limits;
 mod machine;
 mod ported;
 mod properties;
+mod resident;
 mod resizing;
 mod sizes;
 mod spy;
