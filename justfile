@@ -5,6 +5,8 @@ host := `rustc --print host-tuple`
 pinned := justfile_directory() / "target/tools/pinned"
 oldest := justfile_directory() / "target/tools/oldest"
 with_pinned := "PATH=" + quote(pinned / "bin") + ":$PATH CARGO_TARGET_DIR=target/pinned"
+cross := justfile_directory() / "target/tools/cross"
+with_cross := "PATH=" + quote(cross / "bin") + ":$PATH CARGO_TARGET_DIR=target/cross"
 baseline := "examples/wasm_opt/baseline.json"
 # The workspace uses two packages named bumpalo, so the patch is named by its path.
 patch := quote("path+file://" + justfile_directory() / "crates/bumpalo")
@@ -58,6 +60,10 @@ portable: _pinned _oldest
     {{ with_pinned }} RUSTC_BOOTSTRAP=1 cargo check -Zbuild-std=core,alloc --target thumbv7em-none-eabi -p regionscope-region -p {{ patch }} --no-default-features --features boxed,collections
     {{ with_pinned }} cargo clippy --all-targets --all-features --target x86_64-pc-windows-msvc -- -D warnings
     PATH={{ quote(oldest / "bin") }}:$PATH CARGO_TARGET_DIR=target/oldest cargo check -p regionscope -p regionscope-cli -p {{ patch }} --all-features
+
+# Run the core tests on aarch64 and wasm32, and compile for macOS
+[group("thorough")]
+platforms: _aarch64 _wasm32 _macos
 
 # ThreadSanitizer needs the standard library rebuilt, or its own channels look like races.
 # Run the suites under AddressSanitizer and ThreadSanitizer
@@ -130,3 +136,22 @@ _pinned:
 
 _oldest:
     @test -d {{ quote(oldest) }} || micromamba create -y -q -p {{ quote(oldest) }} -c conda-forge rust=1.88
+
+_cross:
+    @test -d {{ quote(cross) }} || micromamba create -y -q -p {{ quote(cross) }} -c conda-forge rust=1.94 rust-std-{aarch64-unknown-linux-gnu,wasm32-unknown-unknown,aarch64-apple-darwin}=1.94
+
+# `EMULATOR` is for the tests that start a copy of themselves. Those in `compiled` run the compiler.
+_aarch64: _cross
+    @command -v qemu-aarch64 >/dev/null && command -v aarch64-linux-gnu-gcc >/dev/null || { apt-get update -qq && apt-get install -y -qq --no-install-recommends qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross; }
+    {{ with_cross }} EMULATOR=qemu-aarch64 QEMU_LD_PREFIX=/usr/aarch64-linux-gnu \
+        CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER=qemu-aarch64 CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
+        cargo test -q --target aarch64-unknown-linux-gnu --lib --tests -p regionscope-memory -p regionscope-segment -p regionscope-region -- {{ skip_kernel_tests }} --skip compiled::
+
+# Without optimisation, the stack of a failed test has its name.
+_wasm32: _cross
+    {{ with_cross }} CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUNNER={{ quote("node " + justfile_directory() / ".ci/run-wasm.mjs") }} \
+        cargo test --target wasm32-unknown-unknown -p regionscope -p regionscope-region --features regionscope/json --test browser --test single_threaded \
+        --config profile.dev.package.regionscope-region.opt-level=0
+
+_macos: _cross
+    {{ with_cross }} cargo clippy -q --target aarch64-apple-darwin -p regionscope -p {{ patch }} --all-features -- -D warnings

@@ -33,6 +33,7 @@ use self::peak::{FamilyPeak, Highest};
 use self::room::Room;
 use self::snapshot::Resumed;
 use self::tree::{RowId, TOP, Tree};
+#[cfg(feature = "tracing")]
 pub(crate) use self::unit::Unit;
 use self::unit::Units;
 use crate::ProfileOptions;

@@ -74,7 +74,12 @@ fn counts_that_wrap_are_errors_and_call_no_initialiser() {
         let error = region.try_alloc_slice_fill_with(len, never).unwrap_err();
         assert_eq!((error.requested(), error.allowed()), (usize::MAX, None));
         assert_eq!(region.try_alloc_slice_from_iter(iter::repeat_n(0u64, len)), Err(error));
-        assert_eq!(panic_message(|| region.alloc_slice_fill_with(len, never)), error.to_string());
+        if cfg!(panic = "unwind") {
+            assert_eq!(
+                panic_message(|| region.alloc_slice_fill_with(len, never)),
+                error.to_string()
+            );
+        }
     }
     assert_eq!(figures(&region), (0, 0));
 }

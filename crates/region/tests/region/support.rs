@@ -107,7 +107,9 @@ pub(crate) fn in_subprocess(program: impl FnOnce()) -> (ExitStatus, String) {
         eprintln!("ran to the end");
         process::exit(0);
     }
-    let mut command = Command::new(env::current_exe().unwrap());
+    let mut words = env::var_os("EMULATOR").into_iter().chain([env::current_exe().unwrap().into()]);
+    let mut command = Command::new(words.next().unwrap());
+    command.args(words);
     command.args(["--exact", thread::current().name().unwrap(), "--nocapture"]);
     let output = command.env("IN_SUBPROCESS", "1").output().unwrap();
     (output.status, String::from_utf8_lossy(&output.stderr).into_owned())
@@ -115,6 +117,11 @@ pub(crate) fn in_subprocess(program: impl FnOnce()) -> (ExitStatus, String) {
 
 /// Runs a test where no other has used the pool.
 pub(crate) fn alone(test: impl FnOnce()) {
+    // WebAssembly has no processes, but runs one test at a time.
+    if cfg!(target_family = "wasm") {
+        regionscope_segment::PoolProvider.trim();
+        return test();
+    }
     let (status, errors) = in_subprocess(test);
     assert!(status.success() && errors.contains("ran to the end"), "{errors}");
 }

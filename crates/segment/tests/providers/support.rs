@@ -80,7 +80,10 @@ pub(crate) mod process {
             eprintln!("ran to the end");
             std::process::exit(0);
         }
-        let mut command = Command::new(env::current_exe().unwrap());
+        let mut words =
+            env::var_os("EMULATOR").into_iter().chain([env::current_exe().unwrap().into()]);
+        let mut command = Command::new(words.next().unwrap());
+        command.args(words);
         command.args(["--exact", thread::current().name().unwrap(), "--nocapture"]);
         command.env("IN_CHILD", "1").output().unwrap()
     }

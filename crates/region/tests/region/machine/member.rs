@@ -123,7 +123,7 @@ impl Member {
         assert_eq!(dropped, Vec::from_iter((!placed).then_some(self.noted)));
         if placed {
             self.noted += 1;
-            self.live += size_of::<Noted>() + 2 * WORD;
+            self.live += size_of::<(Noted, [usize; 2])>().next_multiple_of(WORD);
         }
     }
 

@@ -202,6 +202,6 @@ impl Machine<'_> {
 
     fn set_limit(&mut self) {
         let limit = self.input.one_in(2).then(|| self.input.below(1 << 16) << self.input.below(5));
-        self.member().region().set_allocation_limit(limit);
+        self.member().region().set_allocation_limit(limit.filter(|_| cfg!(panic = "unwind")));
     }
 }

@@ -152,7 +152,8 @@ impl Machine<'_> {
     fn interrupt<T: Plain>(&mut self, items: &[T]) {
         let (handle, bump) = self.arenas();
         let [busy_at, stop_at] = [(); 2].map(|()| self.input.below(2 * items.len() + 1));
-        let (region, panics, mut inner) = (handle.region(), self.input.one_in(2), None);
+        let (region, panics, mut inner) =
+            (handle.region(), self.input.one_in(2) && cfg!(panic = "unwind"), None);
         let make = |at: usize| {
             if at == busy_at {
                 inner = region.try_alloc(at as u64).ok().map(slice::from_mut);
