@@ -91,7 +91,9 @@ impl<'a> Diff<'a> {
             if exponent_rise(&change).is_some_and(|rise| rise != 0.0) {
                 self.slopes.push(change.clone());
             }
-            if rows.iter().any(Option::is_none) || change.growth() != 0 {
+            // An outside row comes and goes with what is freed between scopes, which is no change.
+            let came_or_went = key.0 != RowKind::Outside && rows.iter().any(Option::is_none);
+            if came_or_went || change.growth() != 0 {
                 self.changes.push(change);
             }
         }

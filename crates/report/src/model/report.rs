@@ -57,7 +57,8 @@ impl Report {
         walk(self.rows())
     }
 
-    /// The moment at which one family of regions held most live bytes.
+    /// The moment at which one family of regions held most live bytes. For a `ProcessProfile`, that
+    /// is all the regions of one thread.
     pub fn peak(&self) -> Option<&Peak> {
         run(self).peak.as_ref()
     }

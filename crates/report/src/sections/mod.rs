@@ -66,9 +66,14 @@ fn tables(report: &Report, view: &View, section: Section) -> Result<Vec<Table>, 
         Types => vec![types::overall(report, view)],
         TypesByPass => vec![types::by_pass(report, view, &Selected::walk(&selection()))],
         TypesByRegion => types::by_region(report, view),
-        Peak if run(report).process.is_none() => vec![peak::holders(peak?)],
-        Peak => {
-            run(report).process.iter().map(peak::process).chain(peak.map(peak::holders)).collect()
+        Peak => match &run(report).process {
+            Some(process) => vec![peak::process(process, report)],
+            None => vec![peak::holders(peak?)],
+        },
+        Waste
+            if run(report).process.is_some() && !peak.is_ok_and(|peak| peak.waste().is_some()) =>
+        {
+            return Err("waste is not known: only a Profile follows the segments of one family");
         }
         Waste => vec![peak::waste(peak?)],
         Timeline if report.tracks().is_empty() => {

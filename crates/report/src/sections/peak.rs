@@ -1,6 +1,7 @@
 //! Who held the peak, and what was wasted then.
 
 use super::table::Table;
+use crate::Report;
 use crate::analysis::numbers::{kb, share};
 use crate::model::name::Escaped;
 use crate::model::peak::{Peak, peak_label};
@@ -20,7 +21,7 @@ pub(super) fn holders(peak: &Peak) -> Table {
     table.with(["This is one family's peak, not the whole process's."])
 }
 
-pub(super) fn process(process: &Process) -> Table {
+pub(super) fn process(process: &Process, report: &Report) -> Table {
     let mut table = Table::new("the process (kB)", ["at the end", "at most"]);
     table.row(0, "live on the heap and in regions", [process.live, process.peak].map(kb));
     let resident = [process.resident, process.peak_resident];
@@ -35,7 +36,13 @@ pub(super) fn process(process: &Process) -> Table {
     if let Some(unit) = &process.unit {
         table.note(format!("the unit was {}", Escaped(unit)));
     }
-    table
+    table.with(report.peak().map(|peak| {
+        format!(
+            "The regions of one thread held at most {} kB, in {}.",
+            kb(peak.live()),
+            peak_label(peak)
+        )
+    }))
 }
 
 pub(super) fn waste(peak: &Peak) -> Table {

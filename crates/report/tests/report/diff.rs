@@ -1,5 +1,5 @@
 use regionscope_report::internal::{PeakRecord, Process, Record};
-use regionscope_report::{Report, Threshold};
+use regionscope_report::{Report, RowKind, Threshold};
 
 use crate::samples::{Pass, check_text, compilation, pass, records, report};
 use crate::whole::on_heap;
@@ -96,4 +96,11 @@ fn a_threshold_that_the_total_exceeds_is_exceeded_by_a_change() {
 #[test]
 fn a_report_with_no_rows_does_not_pass() {
     assert!(compilation().diff(&Report::default()).exceeds(Threshold::Percent(5.0)));
+}
+
+#[test]
+fn an_outside_row_that_only_freed_is_no_change() {
+    let outside = Pass { kind: RowKind::Outside, retained: -8, ..Pass::default() };
+    let (old, new) = (report([pass("a", 8, [])]), report([pass("a", 8, []), outside]));
+    assert!(old.diff(&new).changes().is_empty());
 }
