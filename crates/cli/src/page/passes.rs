@@ -40,7 +40,7 @@ pub(super) fn data(report: &Report, frames: &mut Frames) -> Value {
         "headline": {
             "regionBytes": total.allocated(),
             "processPeak": report.process_peak(),
-            "familyPeak": total.peak(),
+            "regionPeak": total.peak(),
             "ms": total.time().map(|time| time.as_secs_f64() * 1e3),
         },
     })

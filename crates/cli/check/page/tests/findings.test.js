@@ -8,7 +8,7 @@ const linesIn = (page, panel) => page.locator(`#${panel} tbody code`).allTextCon
 onPage("planted", "the summary names the peak, the line and the pass that grows too fast", async (page) => {
   const summary = await textOf(page, "#summary");
   for (const words of ["4.9 MB", "opt > alias", "f512", MATRIX, "2 workers"]) assert.ok(summary.includes(words), `${words}: ${summary}`);
-  assert.match(await textOf(page, "#headline"), /Peak of the process\s+4\.9 MB[^]*Peak of one family\s+100\.0 kB/);
+  assert.match(await textOf(page, "#headline"), /Peak of the process\s+4\.9 MB[^]*Peak of one thread\s+100\.0 kB/);
   assert.match(await textOf(page, "#passes"), /alias\s+\?[^]*\? .*from_the_future/);
 });
 
@@ -38,7 +38,7 @@ onPage("planted", "a click on a pass leads to its lines, and from a line to its 
 
 onPage("planted", "growth is plotted on logarithmic axes, with the fit through its points", async (page) => {
   assert.match(await textOf(page, "#growth"), /opt > alias: slope 2\.00[^]*opt > alias\s+steep 2\.00[^]*parse\s+1\.00/);
-  assert.match(await textOf(page, "#growth .readout"), /size 512 took 2\.0 MB \(2,097,152 bytes\)/);
+  assert.match(await textOf(page, "#growth .readout"), /Size 512 took 2\.0 MB \(2,097,152 bytes\)/);
   const boxes = (selector) => page.locator(selector).evaluateAll((all) => all.map((node) => node.getBoundingClientRect().toJSON()));
   const dots = (await boxes("#growth .plot .dot")).map(({ x, y, width }) => [x + width / 2, y + width / 2]);
   const isNear = (a, b) => a.every((value, axis) => Math.abs(value - b[axis]) < 2);

@@ -7,7 +7,7 @@ const placed = (x, y) => `left:${100 * x}%;bottom:${100 * y}%`;
  * Points are `{x, y, text}` in order of x, and ticks are `[position, text]`. The text of the point at the cursor
  * stands under the chart, where it covers nothing. The cursor starts at the point with the index `first`.
  */
-function chart({ label, height, points, first, xTicks, yTicks }, ...marks) {
+function chart({ label, height, points, first, xTicks, yTicks, xTitle }, ...marks) {
   const cursor = h("i", { class: "cursor" });
   const readout = h("p", { class: "readout" });
   let current;
@@ -43,7 +43,7 @@ function chart({ label, height, points, first, xTicks, yTicks }, ...marks) {
     xTicks.map(([x, text]) => h("span", { class: "x-tick", style: `left:${100 * x}%;translate:${-100 * x}%` }, text)),
     marks, cursor);
   moveTo(first);
-  return h("div", {}, plot, readout);
+  return h("div", {}, plot, xTitle && h("p", { class: "x-title" }, xTitle), readout);
 }
 
 /** Shapes that stretch over the whole plot, on a grid of `width` by 100 with its origin at the top left. */

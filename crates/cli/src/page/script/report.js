@@ -28,6 +28,8 @@ const rowAt = (path) => byPath.get(path) ?? total;
 const bySelfBytes = largestFirst(rows, (row) => row.selfBytes);
 
 const hasBothMemories = report.hasHeap && report.hasRegions;
+// A profile of the whole process follows the regions of each thread, and any other profile those of each family.
+const peakHolder = report.headline.processPeak == null ? "family" : "thread";
 
 /** Columns say which memory they count only where there are two kinds. */
 const groupOf = (column) => (hasBothMemories ? column.memory : null);

@@ -45,7 +45,7 @@ function changePanels() {
   const isExact = report.siteInterval === 1 && report.baseline.siteInterval === 1;
   const about = isExact ? "Largest first." : "Largest first. These are estimates, so a small change may be chance.";
   return [
-    panel({ id: "changes", title: "Change by pass", about: `Since ${title}, largest first.` }, redrawn([], byPass)),
+    panel({ id: "changes", title: "Change by pass", about: `Since “${title}”, largest first.` }, redrawn([], byPass)),
     lines
       ? panel({ id: "changed-lines", title: "Change by line", about }, redrawn([], byLine))
       : missingPanel("changed-lines", "Change by line", "Record both reports with `sites`."),

@@ -16,7 +16,7 @@ function flamePanel() {
 
   function describe(row) {
     const parts = row === total ? "" : `, ${percent(row.bytes, total.bytes)} of all, ${size(row.selfBytes)} by itself`;
-    const since = comparing ? `; ${change(row)} since ${report.baseline.title}` : "";
+    const since = comparing ? `; ${change(row)} since “${report.baseline.title}”` : "";
     return `${row.path || "total"}: ${sizeBothWays(row.bytes)}${parts}${since}`;
   }
 

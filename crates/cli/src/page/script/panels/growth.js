@@ -17,11 +17,11 @@ function logAxis(values, base, parts, format) {
 function growthPlot({ path, name, growth: { classes, fit } }) {
   const short = new Intl.NumberFormat("en", { notation: "compact" }).format;
   const sizes = classes.map((each) => each.size);
-  const x = logAxis(sizes, Math.max(...sizes) > 100 * Math.min(...sizes) ? 10 : 2, 5, short);
+  const x = logAxis(sizes, Math.max(...sizes) > 300 * Math.min(...sizes) ? 10 : 2, 4, short);
   const y = logAxis(classes.map((each) => each.bytes), 2, 5, tickSize);
   const points = classes.map(({ size: unitSize, bytes, units, isFitted }) => ({
     x: x.at(unitSize), y: y.at(bytes), isFitted,
-    text: `${plural(units, "unit")} of mean size ${count(unitSize)} took ${sizeBothWays(Math.round(bytes))} each`,
+    text: `Size ${count(unitSize)} took ${sizeBothWays(Math.round(bytes))}${units > 1 ? `, the mean of ${count(units)} units` : ""}`,
   }));
   const dot = (point) => h("i", {
     class: point.isFitted ? "dot" : "dot hollow", style: `${placed(point.x, point.y)};--colour:${colourOf(name)}`,
@@ -39,7 +39,7 @@ function growthPlot({ path, name, growth: { classes, fit } }) {
   const key = (kind) => h("i", { class: `key ${kind}`, style: `--colour:${colourOf(name)}` });
   return h("div", {},
     h("h3", {}, `${path}: `, fit ? `slope ${twoDecimals(fit.slope)}` : "too few sizes to fit a slope"),
-    chart({ label, height: 240, points, first: points.length - 1, xTicks: x.ticks, yTicks: y.ticks },
+    chart({ label, height: 240, points, first: points.length - 1, xTicks: x.ticks, yTicks: y.ticks, xTitle: "size of the unit" },
       fit && shapes(100, line(1, "linear"), line(fit.slope, "fitted")), points.map(dot)),
     fit && legend([
       [key("dot"), "largest sizes"], [key("dot hollow"), "not fitted"], [key("fitted"), "fit"], [key("linear"), "slope 1"],

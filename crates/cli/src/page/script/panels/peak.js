@@ -1,7 +1,7 @@
 // The moment at which one family of regions held most: which regions held it, and how full their segments were.
 
 function peakPanels() {
-  if (!report.peak || !report.hasRegions) return null;
+  if (!report.peak?.holders.length) return null;
   const { path, unit, holders, waste } = report.peak;
 
   function partsPanel(heading, noun, parts) {
@@ -16,7 +16,7 @@ function peakPanels() {
 
   const about = `It came in ${path}${unit ? `, on ${unit}` : ""}.`;
   return [
-    partsPanel({ id: "peak", title: "One family's peak", about }, "region", holders),
-    waste && partsPanel({ id: "waste", title: "Waste", about: "That family's segments at its peak." }, "use", waste),
+    partsPanel({ id: "peak", title: `One ${peakHolder}'s peak`, about }, "region", holders),
+    waste && partsPanel({ id: "waste", title: "Waste", about: `That ${peakHolder}'s segments at its peak.` }, "use", waste),
   ];
 }

@@ -8,13 +8,14 @@ function summaryPanel() {
 
 function headlineFigures() {
   const card = (label, value, about) => h("div", { class: "card" }, h("p", {}, label), h("b", {}, value), h("p", {}, about));
-  const { processPeak, familyPeak, regionBytes, ms } = report.headline;
+  const { processPeak, regionPeak, regionBytes, ms } = report.headline;
+  const counted = peakHolder === "family" ? "a root region and its children" : "its regions, without the heap";
   const view = redrawn([], () => {
     const parts = hasBothMemories && `heap ${size(total.bytes - regionBytes)}, regions ${size(regionBytes)}`;
     return [
       card("Allocated", bytesFigure(total.bytes), parts || `${allMemory}, freed since or not`),
       processPeak != null && card("Peak of the process", bytesFigure(processPeak), "all threads together"),
-      report.hasRegions && card("Peak of one family", bytesFigure(familyPeak), "a root region and its children"),
+      report.hasRegions && card(`Peak of one ${peakHolder}`, bytesFigure(regionPeak), counted),
       ms != null && card("Time in scopes", duration(ms), "added up over all threads"),
     ];
   });

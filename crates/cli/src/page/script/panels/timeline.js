@@ -34,7 +34,8 @@ function timelinePanel() {
   }
 
   const some = report.curveCount > curves.length ? ` The highest ${curves.length} of ${report.curveCount} charts.` : "";
-  const about = `The most in each stretch of time, of one ${report.hasHeap ? "thread" : "family"}, coloured by the pass that was running.${some}`;
+  const whose = report.hasHeap && peakHolder === "family" ? "thread's heap or one family" : peakHolder;
+  const about = `The most in each stretch of time, for one ${whose}, coloured by the pass that was running.${some}`;
   return panel({ id: "timeline", title: "Live bytes", about },
     redrawn([], () => h("div", { class: "stack" }, curves.map(curve))),
     passLegend(everyStep.map(({ pass }) => pass)));
