@@ -1,7 +1,7 @@
 //! What changed between two reports, by source line.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::Site;
 
@@ -17,7 +17,7 @@ pub struct SiteChange<'a> {
 /// The lines that differ, largest change first.
 ///
 /// An edit moves every line below it. So if a function has as many sites as before, they are paired
-/// in order, whatever their numbers.
+/// in order: all of them if they moved equally far, and otherwise those whose bytes are the same.
 pub fn site_changes<'a>(old: &'a [Site], new: &'a [Site]) -> Vec<SiteChange<'a>> {
     let mut functions = BTreeMap::<_, [Vec<&Site>; 2]>::new();
     for (side, sites) in [old, new].into_iter().enumerate() {
@@ -29,8 +29,14 @@ pub fn site_changes<'a>(old: &'a [Site], new: &'a [Site]) -> Vec<SiteChange<'a>>
     for mut sides in functions.into_values() {
         sides.iter_mut().for_each(|sites| sites.sort_by_key(|site| site.line()));
         let [old, new] = &sides;
-        let now = if old.len() == new.len() { new } else { old };
-        let before = old.iter().zip(now).map(|(old, &now)| (now, 0, old.bytes()));
+        let pairs = || old.iter().zip(new).filter(|_| old.len() == new.len());
+        let shifts = pairs().map(|(old, new)| Some(new.line()?.wrapping_sub(old.line()?)));
+        let moved_together = shifts.collect::<BTreeSet<_>>().len() == 1;
+        let before = old.iter().enumerate().map(|(index, &site)| {
+            let partner = new.get(index).filter(|_| old.len() == new.len());
+            let now = partner.filter(|now| moved_together || now.bytes() == site.bytes());
+            (now.copied().unwrap_or(site), 0, site.bytes())
+        });
         for (site, side, bytes) in before.chain(new.iter().map(|&site| (site, 1, site.bytes()))) {
             let change = places.entry(site.place()).or_insert(SiteChange { site, bytes: [0; 2] });
             change.bytes[side] = change.bytes[side].saturating_add(bytes);

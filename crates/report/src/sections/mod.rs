@@ -48,7 +48,7 @@ fn tables(report: &Report, view: &View, section: Section) -> Result<Vec<Table>, 
     let (selection, flat) = (|| report.selection(view), || flatten(report.rows(), view));
     Ok(match section {
         Summary => vec![Table::default().with(summary(report))],
-        Passes => passes::tree(report, &Selected::walk(&selection())),
+        Passes => passes::tree(report, &Selected::walk(&selection()), shows(report, view, Summary)),
         Flat => passes::flat(report, &Vec::from_iter(walk(&flat()))),
         Omr => vec![passes::omr(&flat(), report.total_row())],
         Units => units::units(report, &Selected::walk(&selection())),

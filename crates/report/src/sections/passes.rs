@@ -6,13 +6,15 @@ use crate::analysis::memory::Memory;
 use crate::analysis::notices::{peak_note, process_note};
 use crate::analysis::numbers::{kb, share};
 use crate::analysis::summary::growth_notes;
-use crate::model::row::{label, legend, letters};
+use crate::model::row::{label, legend};
 use crate::model::tree::{paths, walk};
-use crate::{Report, Row, RowKind};
+use crate::{Mark, Report, Row, RowKind};
 
-pub(super) fn tree(report: &Report, rows: &[(usize, &Row)]) -> Vec<Table> {
-    let notes = peak_note(report).into_iter().chain(process_note(report));
-    tables("pass", rows, report.total_row(), false, notes.chain(growth_notes(report)))
+/// Its notes leave out what a summary above it has said.
+pub(super) fn tree(report: &Report, rows: &[(usize, &Row)], has_summary: bool) -> Vec<Table> {
+    let findings = process_note(report).into_iter().chain(growth_notes(report));
+    let notes = peak_note(report).into_iter().chain(findings.filter(|_| !has_summary));
+    tables("pass", rows, report.total_row(), false, notes)
 }
 
 /// Its shares are of self bytes: only those add up when names nest in each other.
@@ -63,7 +65,16 @@ fn table(title: &str, memory: Memory, rows: &[(usize, &Row)], total: &Row, flat:
     let headings = sizes.iter().map(heading).chain([share]).chain(times.iter().map(heading));
     let mut table = Table::new(title, headings.chain(marked.then_some("marks")));
     for &(depth, row) in rows {
-        table.row(depth, label(row), figures(row).into_iter().chain(marked.then(|| letters(row))));
+        let is_idle = sizes.iter().all(|column| (column.read)(row).unwrap_or(0) == 0);
+        // An outside row may be there only for the sake of the other table.
+        if is_idle && row.kind() == RowKind::Outside && total.heap().is_some() {
+            continue;
+        }
+        // Bytes cannot grow in a kind of memory that the row does not use.
+        let marks =
+            row.marks().filter(|&mark| mark != Mark::Superlinear || memory.allocated(row) > 0);
+        let marks = marked.then(|| marks.map(Mark::letter).collect());
+        table.row(depth, label(row), figures(row).into_iter().chain(marks));
     }
     table.total(figures(total));
     table

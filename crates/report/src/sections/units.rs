@@ -6,13 +6,16 @@ use crate::model::distribution::PERCENTILES;
 use crate::model::name::{Escaped, NESTED};
 use crate::model::row::label;
 use crate::model::tree::paths;
-use crate::{Report, Row};
+use crate::{Report, Row, RowKind};
 
 /// How many units each pass shows.
 const WORST: usize = 3;
 
 pub(super) fn units(report: &Report, rows: &[(usize, &Row)]) -> Vec<Table> {
     let shown = Memory::shown(report.total_row());
+    // The outside row has no calls, and with the heap it is nearly always there.
+    let is_listed = |row: &Row| shown == [Memory::Regions] || row.kind() != RowKind::Outside;
+    let rows = &Vec::from_iter(rows.iter().copied().filter(|(_, row)| is_listed(row)));
     let tables = shown.iter().flat_map(|&memory| {
         let prefix = memory.prefix(shown);
         [Some(per_call(rows, memory, prefix)), worst(rows, memory, prefix)]

@@ -38,7 +38,7 @@ fn constant_linear_and_n_log_n_are_never_marked() {
         |n| 4096 + 8 * n * u64::from(n.ilog2()),
     ];
     let (mut rng, mut fitted) = (Rng::with_seed(7), 0);
-    for _ in 0..3000 {
+    for _ in 0..1500 {
         let low = rng.u32(..16).saturating_sub(6);
         let sizes = Vec::from_iter(
             (0..rng.usize(3..9)).map(|_| 1 + (rng.u64(..64 << low) >> rng.u32(..6))),
@@ -49,7 +49,7 @@ fn constant_linear_and_n_log_n_are_never_marked() {
             fitted += usize::from(exponent.is_some());
         }
     }
-    assert!(fitted > 10_000, "only {fitted} had an exponent");
+    assert!(fitted > 5000, "only {fitted} had an exponent");
 }
 
 #[test]

@@ -32,8 +32,7 @@ total               5      360.0  360.0      24.0  280.0        40  85.7%
 pass (region kB)  calls  allocated  self  retained  peak  segments  share  marks
 compile               1       60.0   0.0      60.0  60.0       0.0  14.3%
   parse               1       60.0  60.0      60.0  60.0       0.0  14.3%
-  regalloc            3        0.0   0.0       0.0   0.0       0.0   0.0%      G
-<outside>             0        0.0   0.0       0.0   0.0       0.0   0.0%
+  regalloc            3        0.0   0.0       0.0   0.0       0.0   0.0%
 --------------------------------------------------------------------------------
 total                 5       60.0  60.0      60.0  60.0       0.0  14.3%
 G: grows faster than its input

@@ -165,7 +165,7 @@ fn check_extreme_figures(json: &str) {
         let rest = json[at + 1..].trim_start_matches(|c: char| c.is_ascii_digit());
         (at + 1 + rest.len() < json.len()).then(|| (&json[..=at], rest))
     });
-    let mut opened = 0;
+    let (baseline, mut opened) = (whole(), 0);
     for (before, after) in numbers {
         for figure in [0, u64::MAX.into(), i64::MAX.into(), i128::from(i64::MIN)] {
             let Ok(mut report) = Report::from_json(&format!("{before}{figure}{after}")) else {
@@ -173,7 +173,7 @@ fn check_extreme_figures(json: &str) {
             };
             report.merge(&report.clone());
             assert!(report.display(&view).to_string().contains("compile"));
-            assert!(whole().diff(&report).to_string().contains("total"));
+            assert!(baseline.diff(&report).to_string().contains("total"));
             opened += 1;
         }
     }

@@ -93,3 +93,16 @@ fn a_diff_follows_lines_that_an_edit_has_moved() {
     assert_eq!(Vec::from_iter(changes), [(12, [200, 900]), (30, [50, 0]), (50, [0, 8])]);
     assert!(old.diff(&new).to_string().contains("src/lib.rs:12 f    900    +700  +350.0%    grew"));
 }
+
+#[test]
+fn a_diff_does_not_pair_lines_that_moved_apart() {
+    let changes = |old: [(u32, u64); 2], new| {
+        let [old, new] = [old, new]
+            .map(|[a, b]| exact(sites(&[(&[("f", a.0)], a.1), (&[("f", b.0)], b.1)])).sites());
+        Vec::from_iter(
+            site_changes(&old, &new).iter().map(|at| (at.site.line().unwrap(), at.bytes)),
+        )
+    };
+    assert_eq!(changes([(30, 5), (31, 90)], [(28, 6), (30, 5)]), [(31, [90, 0]), (28, [0, 6])]);
+    assert_eq!(changes([(30, 5), (31, 90)], [(30, 6), (34, 90)]), [(30, [5, 6])]);
+}

@@ -67,3 +67,9 @@ fn pointer_widths_are_not_mixed_in_silence() {
     report.merge(&troubled());
     assert!(report.to_string().contains(warning));
 }
+
+#[test]
+fn the_pass_table_does_not_repeat_the_summary() {
+    let text = whole().display(&view("summary,passes")).to_string();
+    assert_eq!((text.matches("peaked").count(), text.matches("grows as").count()), (1, 1));
+}
