@@ -37,6 +37,15 @@ impl Calls {
         Some(())
     }
 
+    /// Notes a call of no bytes, if that cannot need the heap.
+    #[inline(always)]
+    pub(super) fn note_another_empty(&mut self) -> bool {
+        if self.latest == 0 {
+            self.per_call.record(0);
+        }
+        self.latest == 0
+    }
+
     fn admit(&mut self, (bytes, unit): (Reverse<u64>, &str), room: &mut Room) -> Option<()> {
         match self.worst.iter_mut().find(|(_, known)| known == unit) {
             Some((known, _)) => *known = bytes.min(*known),

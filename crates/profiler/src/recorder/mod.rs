@@ -11,6 +11,7 @@ mod calls;
 mod census;
 mod charge;
 mod clock;
+mod deferred;
 mod foreign;
 mod frame;
 mod peak;
@@ -26,6 +27,7 @@ use regionscope_report::internal::{Mark, Marks, RowKind};
 
 use self::census::Census;
 use self::clock::Clock;
+pub(crate) use self::deferred::Deferred;
 use self::foreign::{Foreign, LastSeen};
 pub(crate) use self::frame::Source;
 use self::frame::{Bytes, Frame, Levels};
@@ -145,9 +147,15 @@ impl Recorder {
     /// Opens a scope on an arena that holds `live` bytes.
     #[inline(always)]
     pub(crate) fn open(&mut self, name: &str, source: Source, live: u64) -> Ticket {
+        let ticket = self.new_ticket();
+        self.push(ticket, name, source, live);
+        ticket
+    }
+
+    #[inline(always)]
+    fn new_ticket(&mut self) -> Ticket {
         let ticket = Ticket(self.next_ticket);
         self.next_ticket = self.next_ticket.saturating_add(1);
-        self.push(ticket, name, source, live);
         ticket
     }
 
@@ -193,13 +201,26 @@ impl Recorder {
         if let Some(clock) = &mut self.clock {
             clock.start(name, [live, self.heap.retained.max(0).cast_unsigned()], &mut self.room)?;
         }
+        self.push_frame(ticket, row, source, is_covered, thread::panicking());
+        Some(())
+    }
+
+    #[inline(always)]
+    fn push_frame(
+        &mut self,
+        ticket: Ticket,
+        row: RowId,
+        source: Source,
+        is_covered: bool,
+        began_unwinding: bool,
+    ) {
         self.stack.push(Frame {
             ticket,
             row,
             source,
             unit_changes: self.units.changes(),
             overflowed: self.tree[row].kind == RowKind::Overflow,
-            began_unwinding: thread::panicking(),
+            began_unwinding,
             is_covered,
             is_eventful: false,
             marks: Marks::default(),
@@ -208,7 +229,6 @@ impl Recorder {
             heap_allocated: 0,
             heap_levels: Levels::default(),
         });
-        Some(())
     }
 
     #[inline(never)]
@@ -301,7 +321,11 @@ impl Recorder {
             figures.retained_elsewhere =
                 figures.retained_elsewhere.saturating_add(frame.levels.retained);
         }
-        figures.marks = figures.marks.union(frame.marks);
+        if frame.marks != Marks::default() {
+            // `open_scopes` stands for that one mark, so that a later report can cancel it.
+            let lasting = frame.marks.iter().filter(|&mark| mark != Mark::Open);
+            lasting.for_each(|mark| figures.marks.insert(mark));
+        }
         let unit = self.units.since(frame.unit_changes);
         let allocated = [frame.bytes.allocated, frame.heap_allocated];
         if let Some(clock) = &mut self.clock {

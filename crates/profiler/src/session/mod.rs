@@ -59,7 +59,7 @@ impl Session {
             work(&mut lock(state))
         }
         uncounted(|| match &self.state {
-            Owner::Profile(state) => work(&mut state.borrow_mut()),
+            Owner::Profile(state) => work(state.borrow_mut().leave_short_route()),
             Owner::Lender(state) => locked(state, work),
         })
     }
@@ -72,7 +72,20 @@ impl Session {
         })
     }
 
+    /// A worker's state is behind a lock, and never takes the short route.
+    #[inline(always)]
+    fn quickly<R>(&self, work: impl FnOnce(&mut State) -> Option<R>) -> Option<R> {
+        let Owner::Profile(state) = &self.state else { return None };
+        work(&mut state.borrow_mut())
+    }
+
     fn open_family(&self, region: &Region, name: &str) -> Ticket {
+        let ticket = self.quickly(|state| state.open_quickly(region, name));
+        ticket.unwrap_or_else(|| self.open_with_frame(region, name))
+    }
+
+    #[inline(never)]
+    fn open_with_frame(&self, region: &Region, name: &str) -> Ticket {
         self.with_state(
             #[inline(always)]
             |state| state.open(region, name),
@@ -92,6 +105,14 @@ impl Session {
     }
 
     fn close_family(&self, ticket: Ticket, region: &Region) {
+        if logging::may_log() || self.quickly(|state| state.close_quickly(ticket, region)).is_none()
+        {
+            self.close_with_frame(ticket, region);
+        }
+    }
+
+    #[inline(never)]
+    fn close_with_frame(&self, ticket: Ticket, region: &Region) {
         self.log(self.with_state(
             #[inline(always)]
             |state| state.close(ticket, region),

@@ -10,13 +10,14 @@ use regionscope_tally::HeapReader;
 use super::open::DroppedScopes;
 use crate::ProfileOptions;
 use crate::meter::Level;
-use crate::recorder::{Closed, Recorder, Source, Ticket};
+use crate::recorder::{Closed, Deferred, Recorder, Source, Ticket};
 use crate::sites::{Sampler, Symbols};
 
 pub(crate) struct State {
     pub(super) recorder: Recorder,
     pub(super) dropped: Arc<DroppedScopes>,
     watcher: Watcher,
+    deferred: Option<Deferred>,
     /// Whether either of the next two is there.
     reads_thread: bool,
     heap: Option<HeapReader>,
@@ -32,10 +33,46 @@ impl State {
             recorder,
             dropped: DroppedScopes::new(),
             watcher: Watcher::new(options.census, sampler.is_some()),
+            deferred: None,
             reads_thread: heap.is_some() || sampler.is_some(),
             heap,
             sampler,
         }
+    }
+
+    /// Opens a scope by the short route, if nothing has happened since the last reading.
+    #[inline(always)]
+    pub(super) fn open_quickly(&mut self, region: &Region, name: &str) -> Option<Ticket> {
+        if self.reads_thread || self.deferred.is_some() {
+            return None;
+        }
+        let family = self.unchanged_family(region, true)?;
+        Some(self.deferred.insert(self.recorder.defer(name, family)?).ticket)
+    }
+
+    /// Closes a scope by the short route, if it opened by that and nothing has happened since.
+    #[inline(always)]
+    pub(super) fn close_quickly(&mut self, ticket: Ticket, region: &Region) -> Option<()> {
+        let scope = self.deferred.filter(|scope| scope.ticket == ticket)?;
+        let family = self.unchanged_family(region, !self.recorder.is_idle())?;
+        (family == scope.family && self.recorder.close_deferred(scope))
+            .then(|| self.deferred = None)
+    }
+
+    #[inline(always)]
+    fn unchanged_family(&mut self, region: &Region, stays_open: bool) -> Option<usize> {
+        let query = Query { describe_from: self.recorder.next_peak(), stays_open };
+        let (family, _) = region.read_ledger_if_unchanged(&self.watcher, query)?;
+        (!self.dropped.is_any()).then_some(family)
+    }
+
+    /// This must come before every method but the two above.
+    #[inline(always)]
+    pub(super) fn leave_short_route(&mut self) -> &mut Self {
+        if let Some(scope) = self.deferred.take() {
+            self.recorder.give_frame(scope);
+        }
+        self
     }
 
     pub(super) fn set_unit(&mut self, unit: Option<(&str, Option<u64>)>) {

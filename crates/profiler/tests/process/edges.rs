@@ -73,7 +73,6 @@ fn a_logger_may_allocate_and_open_scopes_and_its_lines_are_not_counted() {
 }
 
 #[test]
-#[ignore = "needs the text of notices"]
 fn with_no_memory_a_profile_drops_detail_says_so_and_recovers() {
     let running = start("time,timeline");
     let (plain, region) = (Profile::with_options("time,timeline".parse().unwrap()), Region::new());
@@ -94,7 +93,7 @@ fn with_no_memory_a_profile_drops_detail_says_so_and_recovers() {
     }
     plain.scope(&region, "last", || ());
     for report in [running.report(), plain.report()] {
-        assert!(report.to_string().contains("memory"), "{report}");
+        assert!(report.to_string().contains("Memory ran out"));
         assert_eq!(report.total().allocated(), region.bytes_allocated() as u64, "{report}");
     }
     assert_eq!(running.report().pass(&["known"]).unwrap().calls(), 21);

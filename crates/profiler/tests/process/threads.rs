@@ -45,7 +45,6 @@ fn a_report_includes_running_threads_and_their_open_passes() {
 }
 
 #[test]
-#[ignore = "needs the text of the peak"]
 fn the_peak_names_the_pass_and_unit_that_were_running() {
     let running = start("peak");
     for (name, bytes) in [("small", MB), ("large", 9 * MB), ("middling", 3 * MB)] {

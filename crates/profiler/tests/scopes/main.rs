@@ -12,6 +12,7 @@ mod names;
 mod options;
 mod threads;
 mod time;
+mod totals;
 mod units;
 
 use regionscope_profiler::Profile;

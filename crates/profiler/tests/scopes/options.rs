@@ -72,3 +72,25 @@ fn the_variable_switches_profiling_on() {
     assert!(typed.contains("[u16; 512]"), "{typed}");
     assert!(run(Some("typos")).starts_with("REGIONSCOPE: unknown option \"typos\""));
 }
+
+#[test]
+fn the_usual_spellings_work_in_any_letter_case() {
+    let parse = |list: &str| list.parse::<ProfileOptions>().unwrap();
+    for (spellings, plain) in [
+        (&["true", "yes", "ON", "Y", "Enabled"][..], "on"),
+        (&["FALSE", "no", "Off", "none"], "off"),
+        (&["Types", " TYPES "], "types"),
+        (&["Sort=Time", "sort = TIME"], "time,sort=time"),
+        (&["Timeline = 5"], "timeline=5"),
+        (&["Sites=64KB", "SITES"], "sites=65536"),
+    ] {
+        spellings
+            .iter()
+            .for_each(|spelling| assert_eq!(parse(spelling), parse(plain), "{spelling}"));
+    }
+    assert_ne!(parse("FILTER=Opt*"), parse("filter=opt*"));
+    for bad in ["sites=0", "sites=5%", "save", "save=", "true=1"] {
+        let error = bad.parse::<ProfileOptions>().unwrap_err().to_string();
+        assert!(error.contains(&format!("{bad:?}")), "{error}");
+    }
+}
