@@ -7,6 +7,7 @@ mod guards;
 mod lane;
 mod output;
 mod run;
+mod snapshot;
 
 use std::fmt;
 

@@ -5,14 +5,13 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use regionscope_memory::process::{Lock, at_exit, resident};
 use regionscope_region::ledger::set_process_census;
-use regionscope_report::internal::{Process, Record};
 use regionscope_report::{Report, View};
 use regionscope_tally::{Tally, all_tallies, current_tally, regions, uncounted};
 
 use super::StartError;
 use super::lane::{Lane, LaneRef, charge_type};
 use super::output::Output;
-use crate::sites::Symbols;
+use super::snapshot::Snapshot;
 use crate::{ENABLED, ProfileOptions};
 
 struct Run {
@@ -70,30 +69,12 @@ impl Run {
         Some(lane)
     }
 
-    fn report(&self) -> Report {
-        // Naming sites takes much memory, so this is read first.
+    fn snapshot(&self) -> Snapshot {
         let resident = resident();
         let copy = |tally| self.lane(tally, true)?.copy(tally);
-        let recorders: Vec<_> = all_tallies().filter_map(copy).collect();
+        let recorders = all_tallies().filter_map(copy).collect();
         let live = all_tallies().map(Tally::level).sum::<i64>().max(0).cast_unsigned();
-        let (mut report, mut symbols) = (Report::default(), Symbols::default());
-        let mut highest = Process::default();
-        for recorder in recorders {
-            let mut record = recorder.into_record(&self.options, &mut symbols);
-            if let Some(process) = record.process.take().filter(|it| it.peak > highest.peak) {
-                highest = process;
-            }
-            report.merge(&record.finish());
-        }
-        let process = Process {
-            live,
-            peak: highest.peak.max(live),
-            resident: resident.map(|resident| resident.current),
-            peak_resident: resident.map(|resident| resident.peak),
-            ..highest
-        };
-        report.merge(&Record { process: Some(process), ..Record::default() }.finish());
-        report
+        Snapshot { recorders, live, resident, options: self.options.clone() }
     }
 }
 
@@ -124,7 +105,10 @@ pub(super) fn start(options: ProfileOptions, prints: bool) -> Result<u64, StartE
 }
 
 pub(super) fn report(id: u64) -> Option<Report> {
-    uncounted(|| RUNS.lock().current.as_ref().filter(|run| run.id == id).map(Run::report))
+    uncounted(|| {
+        let snapshot = RUNS.lock().current.as_ref().filter(|run| run.id == id).map(Run::snapshot);
+        snapshot.map(Snapshot::into_report)
+    })
 }
 
 pub(super) fn view(id: u64) -> Option<View> {
@@ -141,14 +125,14 @@ pub(super) fn finish(id: u64) {
     uncounted(|| {
         let mut runs = RUNS.lock();
         let Some(run) = runs.current.take_if(|run| run.id == id) else { return };
-        let report = run.output.is_wanted().then(|| run.report());
+        let snapshot = run.output.is_wanted().then(|| run.snapshot());
         RUNNING.store(0, Release);
         regions::set_counted(false);
         set_process_census(None);
         all_tallies().filter_map(Lane::of).for_each(Lane::leave);
         drop(runs);
-        if let Some(report) = report {
-            run.output.write(&report, run.options.view());
+        if let Some(snapshot) = snapshot {
+            run.output.write(&snapshot.into_report(), run.options.view());
         }
     });
 }

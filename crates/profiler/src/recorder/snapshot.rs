@@ -2,9 +2,7 @@
 
 use std::mem;
 
-use regionscope_report::internal::{
-    Figures, Mark, Marks, Notices, Pass, Process, Record, RowKind, Sites,
-};
+use regionscope_report::internal::{Mark, Notices, Pass, Process, Record, RowKind, Sites};
 
 use super::tree::{OUTSIDE, Row, TOP};
 use super::{Recorder, Ticket, clock};
@@ -40,7 +38,7 @@ impl Recorder {
         let mut top = Vec::new();
         while let Some(pass) = passes.pop() {
             match rows[passes.len()].parent {
-                _ if passes.len() == OUTSIDE && is_blank(&pass.figures) => {}
+                _ if passes.len() == OUTSIDE && self.is_outside_blank() => {}
                 TOP => top.push(pass),
                 parent => passes[parent].children.push(pass),
             }
@@ -68,6 +66,14 @@ impl Recorder {
                 ..Notices::default()
             },
         }
+    }
+
+    /// A shared part can cancel the rest of the row, which a merge would then bring out again.
+    fn is_outside_blank(&self) -> bool {
+        let figures = &self.tree[OUTSIDE].figures;
+        let regions = (figures.self_allocated, figures.self_segment_bytes, figures.retained);
+        (regions, figures.marks, self.shared) == Default::default()
+            && figures.heap.as_ref().is_none_or(|heap| (heap.self_calls, heap.retained) == (0, 0))
     }
 
     fn pass(&self, row: &Row, order: u32, sites: Sites) -> Pass {
@@ -124,10 +130,4 @@ impl Recorder {
         }
         resumed.allocated
     }
-}
-
-fn is_blank(figures: &Figures) -> bool {
-    let regions = (figures.self_allocated, figures.self_segment_bytes, figures.retained);
-    (regions, figures.marks) == ((0, 0, 0), Marks::default())
-        && figures.heap.as_ref().is_none_or(|heap| (heap.self_calls, heap.retained) == (0, 0))
 }

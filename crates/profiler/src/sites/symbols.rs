@@ -77,6 +77,10 @@ fn step(Symbol { function, file, line }: Symbol, paths: &Paths) -> Step {
     if ["__rust_alloc", "__rust_realloc"].iter().any(|entry| function.contains(entry)) {
         return Step::Allocator;
     }
+    // Whether the C library's frames have files differs from machine to machine.
+    if file.as_ref().is_some_and(|file| file.extension().is_none_or(|ending| ending != "rs")) {
+        return Step::Plumbing;
+    }
     // An inlined function's name may lack its path, so its file is the better guide.
     let file = match file.map(|file| paths.origin(&file)) {
         Some(Origin::Package(name, _)) if is_plumbing(&name.replace('-', "_")) => {

@@ -12,6 +12,8 @@ mod layer;
 mod model;
 #[cfg(feature = "sites")]
 mod sites;
+#[cfg(all(target_os = "linux", not(asan)))]
+mod survival;
 mod threads;
 
 use std::alloc::{GlobalAlloc, Layout, System};

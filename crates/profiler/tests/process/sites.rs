@@ -23,6 +23,8 @@ fn round(region: &Region) -> [(u32, u64); 3] {
 
 fn lines(row: &Row) -> Vec<(u32, u64)> {
     assert!(row.sites().iter().all(|site| site.file() == Some(FILE)), "{:?}", row.sites());
+    let mut callers = row.sites().iter().flat_map(|site| site.callers());
+    assert!(callers.all(|caller| caller.file().is_none_or(|file| file.ends_with(".rs"))));
     row.sites().iter().map(|site| (site.line().unwrap(), site.bytes())).collect()
 }
 

@@ -132,6 +132,7 @@ impl Run {
             7 if self.open.is_empty() => {
                 self.look(profile, family);
                 self.roots[family] = Region::new();
+                self.look(self.reports.len() % 3, family);
             }
             8 => self.reports.push(self.profiles[self.rng.usize(..3)].take_report()),
             _ => {
@@ -156,7 +157,7 @@ impl Run {
         }
     }
 
-    /// Bytes after a family's last scope are not seen, so each gets one at its end.
+    /// A family is seen only from its first scope to its last, so each gets one at both ends.
     fn look(&self, profile: usize, family: usize) {
         self.profiles[profile].scope(&self.roots[family], "look", || ());
     }
@@ -174,6 +175,7 @@ fn random_runs_merge_to_the_totals_of_a_plain_tally() {
             allocated: 0,
             calls: BTreeMap::new(),
         };
+        (0..3).for_each(|family| run.look(family, family));
         for _ in 0..3 {
             thread::scope(|threads| _ = threads.spawn(|| (0..40).for_each(|_| run.step())));
         }
