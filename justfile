@@ -38,7 +38,7 @@ lint:
 # Fail if a pass of wasm_opt needs more memory than the committed baseline
 [group("gate")]
 baseline-check:
-    cargo run -q --example wasm_opt -- --profile on --report target/wasm_opt.json >/dev/null
+    cargo run -q -p regionscope-examples --no-default-features --example wasm_opt -- --profile on --report target/wasm_opt.json >/dev/null
     cargo run -q --bin regionscope -- diff {{ baseline }} target/wasm_opt.json --fail-above 5%
 
 # Check that scopes and statistics leave no instructions without their features
@@ -123,10 +123,10 @@ mago:
 bench *filters: corpus
     benches/run {{ filters }}
 
-# Accept wasm_opt's present figures as the baseline
+# Accept wasm_opt's present region figures as the baseline
 [group("update")]
 baseline:
-    cargo run -q --example wasm_opt -- --profile on --report {{ baseline }}
+    cargo run -q -p regionscope-examples --no-default-features --example wasm_opt -- --profile on --report {{ baseline }}
 
 _browser:
     @npm --prefix crates/cli/check/page ci --silent

@@ -13,7 +13,11 @@ use regionscope::report::internal::replace_file;
 use regionscope::{BumpProvider, ProfileOptions, Profiles, SystemProvider, stats};
 use wasm_opt::{ALGORITHMS, Options};
 
-/// Optimises a WebAssembly module, and prints the region memory that each pass took.
+#[cfg(feature = "heap")]
+#[global_allocator]
+static HEAP: regionscope::Heap = regionscope::Heap::system();
+
+/// Optimises a WebAssembly module, and prints the memory that each pass took.
 #[derive(Parser)]
 #[command(name = "wasm_opt")]
 struct Args {
@@ -28,7 +32,7 @@ struct Args {
     /// How many threads to use
     #[arg(short, long, value_name = "N", default_value = "1")]
     jobs: NonZero<usize>,
-    /// What to record and show, such as `types,units,sort=peak`, or `off` [default: $REGIONSCOPE]
+    /// What to record and show, such as `sites,growth,sort=peak`, or `off` [default: $REGIONSCOPE]
     #[arg(long, value_name = "OPTIONS")]
     profile: Option<ProfileOptions>,
     /// Save the report here, as JSON

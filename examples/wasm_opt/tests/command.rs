@@ -95,3 +95,20 @@ fn a_saved_report_holds_passes_and_statistics() {
     let folds = report.statistics().get("folds/branches");
     assert!(matches!(folds, Some(StatisticValue::Counter { hits: 2.., .. })), "{folds:?}");
 }
+
+#[test]
+#[cfg(feature = "heap")]
+fn a_report_holds_the_heap_lines_and_growth() {
+    let (_folder, path) = temporary("report.json");
+    let (_other_folder, module) = temporary("module.wat");
+    let function = |bits: u32| format!("(func {})", "i32.const 1 drop ".repeat(1 << bits));
+    fs::write(&module, format!("(module {})", (4..11).map(function).collect::<String>())).unwrap();
+    command(&[&module, "--profile=sites=1", "--report", &path]).unwrap();
+
+    let report = Report::load(&path).unwrap();
+    assert!(report.pass(&["encode"]).unwrap().heap().unwrap().allocated() > 0);
+    let decode = report.pass(&["decode"]).unwrap();
+    assert!(decode.growth().is_some_and(|k| (0.8..1.2).contains(&k)), "{:?}", decode.growth());
+    let site = &decode.sites()[0];
+    assert!(site.file().unwrap().ends_with("wasm_opt/passes/decode.rs"), "{site}");
+}
