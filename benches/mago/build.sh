@@ -10,7 +10,7 @@ build() {
     shift
     set -- --manifest-path benches/mago/Cargo.toml "$@"
     # Cargo ignores a patch while the lock file names the published bumpalo.
-    cargo update --quiet "$@" bumpalo
+    rm -f benches/mago/Cargo.lock
     cargo build --release --target-dir target/mago --features "$features" "$@"
     cp target/mago/release/mago-bench "target/mago/$name"
 }

@@ -19,7 +19,11 @@ use mago_formatter::settings::FormatSettings;
 use mago_names::resolver::NameResolver;
 use mago_php_version::PHPVersion;
 use mago_syntax::parser::parse_file;
-use regionscope::{Profile, RegionProfiler};
+use regionscope::{ProcessProfile, Profile, RegionProfiler};
+
+#[cfg(feature = "heap")]
+#[global_allocator]
+static HEAP: regionscope::Heap = regionscope::Heap::system();
 
 fn main() -> Result<(), Box<dyn Error>> {
     let mut args = env::args().skip(1);
@@ -28,15 +32,20 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut files = Vec::new();
     read_php(folder.as_ref(), &mut files).map_err(|error| format!("{folder}: {error}"))?;
 
-    let profile = match &*mode {
-        "none" => Profile::disabled(),
-        options => Profile::with_options(options.parse()?),
+    let (own, whole) = match &*mode {
+        "none" => ("off", "off"),
+        "process" => ("off", "on"),
+        options => (options, "off"),
     };
+    let profile = Profile::with_options(own.parse()?);
+    let process = ProcessProfile::start(whole.parse()?)?;
 
     let start = Instant::now();
     let digest = measured(&files, &profile);
     println!("{} {} 1 {digest:016x}", start.elapsed().as_nanos(), peak_resident_bytes());
-    if mode != "none" {
+    if process.is_enabled() {
+        eprintln!("{}", process.report());
+    } else if profile.is_enabled() {
         eprintln!("{}", profile.report());
     }
     Ok(())
@@ -48,7 +57,9 @@ fn main() -> Result<(), Box<dyn Error>> {
 fn measured(files: &[File], profile: &Profile) -> u64 {
     let (mut arena, mut digest) = (Bump::new(), DefaultHasher::new());
     for file in files {
-        let pass = |name: &'static str| RegionProfiler::new(&arena, profile, name);
+        let pass = |name: &'static str| {
+            (RegionProfiler::new(&arena, profile, name), regionscope::pass(name))
+        };
         let program = {
             let _pass = pass("parse");
             parse_file(&arena, file)

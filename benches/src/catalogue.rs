@@ -191,7 +191,7 @@ fn allocating() -> Vec<Workload> {
             11,
             workload(
                 "cold-200MB",
-                arenas!(nodes::cold<{ 200 * MB }>),
+                arenas!(nodes::cold<{ 200 * MB }>, "small-pages" => nodes::cold_on_small_pages::<{ 200 * MB }>),
                 &[fastest, resident(200 * MB)],
             ),
         ),

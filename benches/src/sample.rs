@@ -108,7 +108,9 @@ impl Clock {
         // Pages of code that run for the first time are not the arena's memory.
         let data = |field| status(field) - status("RssFile:");
         let before = data("VmRSS:");
-        let nanos = per_step(measured(iteration), 1, steps);
+        let start = Instant::now();
+        measured(iteration);
+        let nanos = per_step(start.elapsed(), 1, steps);
         Sample { nanos, resident: data("VmHWM:") - before, steps, digest: 0 }
     }
 }
@@ -120,8 +122,10 @@ fn per_step(elapsed: Duration, iterations: u64, steps: usize) -> f64 {
 /// One iteration. Instructions are counted in the function of this name.
 #[unsafe(no_mangle)]
 #[inline(never)]
-fn measured(iteration: &mut dyn FnMut()) -> Duration {
-    std::hint::black_box(time(1, iteration))
+fn measured(iteration: &mut dyn FnMut()) {
+    std::hint::black_box(iteration)();
+    // Keeps the call above from becoming a jump, after which callgrind could stop counting.
+    std::hint::black_box(());
 }
 
 #[inline(never)]

@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::mem::{self, MaybeUninit};
 use std::{ptr, thread};
 
-use regionscope::{Region, SegmentProvider};
+use regionscope::{PoolProvider, Region, SegmentProvider};
 
 use crate::arena::{Node, Nodes};
 use crate::sample::{Clock, Sample};
@@ -68,6 +68,12 @@ pub fn cold<A: Nodes, const BYTES: usize>(clock: Clock) -> Sample {
         fill_nodes(&arena, nodes(BYTES));
         mem::forget(arena);
     })
+}
+
+/// [`cold`] for a region, with huge pages turned off.
+pub fn cold_on_small_pages<const BYTES: usize>(clock: Clock) -> Sample {
+    PoolProvider.set_huge_pages(false);
+    cold::<Region, BYTES>(clock)
 }
 
 /// Enough rounds that starting a thread and warming its cache do not show.

@@ -188,15 +188,25 @@ impl Region {
     /// As for [`clear`](Self::clear).
     #[inline(never)]
     unsafe fn clear_slowly(&self, will_be_reused: bool) {
-        scopeguard::defer!({
+        // SAFETY: the caller is done with every block and value.
+        unsafe {
+            if !self.destructors.is_empty() {
+                return self.drop_values_and_clear(will_be_reused);
+            }
             self.note_release(None, self.bytes_allocated(), self.bytes_allocated());
-            // SAFETY: the caller is done with every block, and by now so are the destructors.
-            unsafe { self.return_segments(will_be_reused) };
-        });
-        if !self.destructors.is_empty() {
-            // SAFETY: the caller is done with every value.
-            unsafe { self.destructors.run() };
+            self.return_segments(will_be_reused);
         }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`clear`](Self::clear).
+    #[cold]
+    unsafe fn drop_values_and_clear(&self, will_be_reused: bool) {
+        // SAFETY: the caller is done with every block, and by then so are the destructors.
+        scopeguard::defer!(unsafe { self.clear_slowly(will_be_reused) });
+        // SAFETY: the caller is done with every value.
+        unsafe { self.destructors.run() };
     }
 }
 

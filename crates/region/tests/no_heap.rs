@@ -7,8 +7,8 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::ptr;
 
-use regionscope_region::Region;
 use regionscope_region::ledger::{Query, Watcher};
+use regionscope_region::{AllocOrInitError, Region};
 
 thread_local! {
     /// How many more requests this thread may make.
@@ -73,11 +73,12 @@ fn a_ledger_drops_detail_and_says_so_but_keeps_its_totals() {
             for child in &children {
                 granted += child.try_alloc(0u8).map_or(0, |_| 8);
                 granted += child.try_alloc_slice_fill_copy(8000, 0u8).map_or(0, |_| 8000);
-                assert!(child.try_alloc_try_with(|| Err::<u64, _>(())).is_err());
+                let taken_back = child.try_alloc_try_with(|| Err::<u64, _>(()));
+                granted += if taken_back == Err(AllocOrInitError::Init(())) { 8 } else { 0 };
             }
             (granted, read(&root, &watcher))
         });
-        assert_eq!(allocated, granted + 30 * 8);
+        assert_eq!(allocated, granted);
         assert!(is_whole || ran_out, "with {grants} grants");
         ran_out
     }));

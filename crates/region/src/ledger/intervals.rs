@@ -138,7 +138,7 @@ impl Ledger {
             profile.most_live = live;
         }
         self.totals.released += change.bytes as u64;
-        if let Some(census) = &mut self.census {
+        if WITH_CENSUS && let Some(census) = &mut self.census {
             let owner = Owner { slot: root.slot(), holder: holder::ROOT };
             remove_from_census(census, owner, root.live(), change);
         }

@@ -93,6 +93,25 @@ fn a_family_keeps_a_few_pages_and_returns_them_with_its_root() {
     });
 }
 
+#[test]
+fn the_tally_sees_a_new_child_at_once_and_a_root_from_its_next_reset() {
+    alone(|| {
+        let mut root = Region::new();
+        root.child("earlier").alloc(0u8);
+        root.alloc(0u8);
+        root.reset();
+        regionscope_tally::regions::set_counted(true);
+        let level = || regionscope_tally::current_tally().unwrap().level();
+        let child = root.child("later");
+        child.alloc([0u64; 2]);
+        assert_eq!(level(), 16);
+        drop(child);
+        root.reset();
+        root.alloc(0u64);
+        assert_eq!(level(), 8);
+    });
+}
+
 #[cfg(asan)]
 #[test]
 fn the_sanitizer_sees_a_use_of_a_kept_segment_after_a_reset() {
