@@ -11,7 +11,7 @@ baseline := "examples/wasm_opt/baseline.json"
 # The workspace uses two packages named bumpalo, so the patch is named by its path.
 patch := quote("path+file://" + justfile_directory() / "crates/bumpalo")
 # The crates that touch raw memory or share state between threads.
-sanitized := "-p regionscope-memory -p regionscope-segment -p regionscope-region -p regionscope-profiler -p regionscope-stats -p " + patch
+sanitized := "-p regionscope-tally -p regionscope-memory -p regionscope-segment -p regionscope-region -p regionscope-profiler -p regionscope-stats -p " + patch
 # Tests of the kernel's own figures and limits, which a sanitizer or an emulator distorts.
 skip_kernel_tests := "--skip resident:: --skip survival:: --skip forked_child"
 

@@ -156,6 +156,9 @@ impl Profile {
     }
 }
 
+/// A scope that a panic cuts short is closed and marked, so a profile stays valid.
+impl std::panic::UnwindSafe for Profile {}
+
 impl Drop for Profile {
     #[inline]
     fn drop(&mut self) {

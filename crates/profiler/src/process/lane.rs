@@ -50,10 +50,11 @@ impl Lane {
         run: u64,
         options: &ProfileOptions,
         is_new: bool,
+        seed: usize,
     ) {
         self.with_lock(|state| {
             let reader = if is_new { ThreadReader::default() } else { ThreadReader::start(tally) };
-            let mut sampler = options.sites.map(Sampler::new);
+            let mut sampler = options.sites.map(|interval| Sampler::new(interval, seed));
             if let Some(sampler) = &mut sampler {
                 sampler.follow_from(tally, if is_new { 0 } else { tally.sampled_bytes() });
             }

@@ -1,5 +1,6 @@
 //! The one run of a process profile that there can be at a time: its start, its report and its end.
 
+use std::cell::Cell;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
@@ -18,6 +19,8 @@ struct Run {
     id: u64,
     options: ProfileOptions,
     output: Output,
+    /// How many lanes have joined. Each takes its number as the seed of its samples.
+    lanes: Cell<usize>,
 }
 
 struct Runs {
@@ -64,7 +67,13 @@ impl Run {
     fn lane(&self, tally: &'static Tally, is_new: bool) -> Option<&'static Lane> {
         let lane = Lane::of(tally)?;
         if !lane.is_in(self.id) {
-            lane.join(tally, self.id, &self.options, is_new);
+            lane.join(
+                tally,
+                self.id,
+                &self.options,
+                is_new,
+                self.lanes.replace(self.lanes.get() + 1),
+            );
         }
         Some(lane)
     }
@@ -92,9 +101,9 @@ pub(super) fn start(options: ProfileOptions, prints: bool) -> Result<u64, StartE
             at_exit(finish_at_exit);
         }
         runs.started += 1;
-        let run = Run { id: runs.started, options, output };
-        current_tally().inspect(|tally| tally.share_level());
-        all_tallies().for_each(|tally| _ = run.lane(tally, false));
+        let run = Run { id: runs.started, options, output, lanes: Cell::new(0) };
+        let own = current_tally().inspect(|tally| tally.share_level());
+        own.into_iter().chain(all_tallies()).for_each(|tally| _ = run.lane(tally, false));
         set_process_census(run.options.census.then_some(charge_type));
         regions::set_counted(true);
         RUNNING.store(run.id, Release);

@@ -28,7 +28,7 @@ impl State {
     pub(super) fn new(options: &ProfileOptions) -> Self {
         let recorder = Recorder::new(options);
         let heap = recorder.counts_heap().then(HeapReader::start);
-        let sampler = options.sites.map(Sampler::new);
+        let sampler = options.sites.map(Sampler::with_next_seed);
         Self {
             recorder,
             dropped: DroppedScopes::new(),

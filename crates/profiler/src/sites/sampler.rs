@@ -5,6 +5,7 @@
 //! size, and counts for its size divided by that chance, which makes the estimate unbiased.
 
 use std::mem;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use fastrand::Rng;
@@ -35,10 +36,17 @@ struct Draws {
 }
 
 impl Sampler {
-    pub(crate) fn new(interval: u64) -> Self {
+    /// Each plain profile gets the next seed. With one seed, a profile for each small job would
+    /// take the same first gap every time, and might never take a sample.
+    pub(crate) fn with_next_seed(interval: u64) -> Self {
+        static MADE: AtomicUsize = AtomicUsize::new(0);
+        Self::new(interval, MADE.fetch_add(1, Relaxed))
+    }
+
+    /// Seeds are never random, so that estimates repeat from run to run.
+    pub(crate) fn new(interval: u64, seed: usize) -> Self {
         set_sampler(at_checkpoint);
-        // The seed is fixed, so that estimates repeat from run to run.
-        let (rng, samples) = (Rng::with_seed(0), Samples::default());
+        let (rng, samples) = (Rng::with_seed(seed as u64), Samples::default());
         let mut draws = Draws { interval, rng, position: 0, gap: 0, samples };
         draws.draw_gap();
         Self { draws: Arc::new(Mutex::new(draws)), following: None }

@@ -74,3 +74,15 @@ fn a_thread_that_opens_no_pass_is_sampled_too() {
     let found = Vec::from_iter(sites.map(|site| (site.line().unwrap(), site.bytes())));
     assert_eq!(found[..3], planted);
 }
+
+#[test]
+fn a_profile_for_each_small_job_still_gives_a_fair_estimate() {
+    let _turn = take_turn();
+    let (region, mut estimate) = (Region::new(), 0);
+    for _ in 0..400 {
+        let profile = Profile::with_options("sites=1000".parse().unwrap());
+        profile.scope(&region, "job", || drop(crate::block(400)));
+        estimate += profile.report().sites().iter().map(|site| site.bytes()).sum::<u64>();
+    }
+    assert!(estimate.abs_diff(160_000) < 40_000, "{estimate}");
+}
