@@ -40,12 +40,18 @@ def awkward(path: Path) -> Path:
     return save(path, passes, tracks=tracks, statistics=statistics)
 
 
+def both(row: dict, key: str) -> int:
+    """A saved row's figure for regions and the heap together."""
+    return row[key] + row.get("heap", {}).get(key, 0)
+
+
 def same(what: str, found: object, expected: object) -> None:
     if found != expected:
         raise SystemExit(f"{what}: found {found!r}, expected {expected!r}")
 
 
-def check_csv(text: str, saved: dict, total: int) -> None:
+def check_csv(text: str, saved: dict) -> None:
+    total = sum(each["self_allocated"] for each in saved["passes"])
     lines = list(csv.DictReader(io.StringIO(text, newline="")))
     table = lambda name: [line for line in lines if line["table"] == name]
     column = lambda name, key: sum(int(line[key]) for line in table(name))
@@ -71,7 +77,7 @@ def check_folded(text: str, saved: dict, total: int) -> None:
         name, rect = frame.findtext("{*}title").rsplit(" (", 1)[0], frame.find("{*}rect")
         found[rect.get("y"), name] += int(rect.get("{http://github.com/jonhoo/inferno}w"))
     for each in saved["passes"]:
-        expected[each["depth"], each.get("kind"), each["name"]] += each["allocated"]
+        expected[each["depth"], each.get("kind"), each["name"]] += both(each, "allocated")
     same("inferno: frames", sorted(found.values()), sorted(filter(None, expected.values())))
 
 
@@ -92,8 +98,10 @@ def check_page(html: str, saved: dict, total: int, folder: Path) -> None:
     same("page: self bytes", sum(seen["self"]), total)
     same("page: rows", len(seen["self"]), len(passes))
     same("page: flame graph", seen["flame"], [total] if total else [])
-    same("page: bytes by type", sum(seen["types"]), total if any(each.get("types") for each in passes) else 0)
-    drawn = [span["most_live"] for track in saved.get("tracks", []) for span in track["spans"]]
+    in_regions = sum(each["self_allocated"] for each in passes)
+    same("page: bytes by type", sum(seen["types"]), in_regions if any(each.get("types") for each in passes) else 0)
+    spans = [span for track in saved.get("tracks", []) for span in track["spans"]]
+    drawn = [levels["most_live"] for span in spans for levels in (span, span.get("heap", span))]
     same("page: most live", seen["mostLive"], max(drawn, default=0))
     same("page: statistics", seen["statistics"], bool(saved.get("statistics")))
     same("page: elements that load or run something", seen["active"], ["SCRIPT"] * 2)
@@ -108,9 +116,9 @@ def main() -> None:
         own = [CRATE / "../report/tests/report/version-1.json", save(folder / "empty.json", [])]
         for path in [*own, awkward(folder / "awkward.json"), *map(Path, sys.argv[1:])]:
             saved = json.loads(path.read_bytes())
-            total = sum(each["self_allocated"] for each in saved["passes"])
+            total = sum(both(each, "self_allocated") for each in saved["passes"])
             export = lambda form: run(command, "export", path, "--format", form)
-            check_csv(export("csv"), saved, total)
+            check_csv(export("csv"), saved)
             if total:
                 check_folded(export("folded"), saved, total)
             if saved.get("tracks"):

@@ -14,7 +14,7 @@ function record(name, ...options) {
 
 mkdirSync(FOLDER, { recursive: true });
 run("cargo", "build", "--target-dir", `${ROOT}target`, "--bin", "regionscope", "--example", "wasm_opt");
-record("full", "--profile", "types,time,timeline", "--stats");
+record("full", "--profile", "types,time,timeline,sites=256", "--stats");
 record("plain", "--profile", "on");
 record("threads", "--profile", "time,timeline", "--jobs", "4");
 

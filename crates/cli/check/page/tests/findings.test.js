@@ -63,6 +63,13 @@ onPage("planted", "a baseline shows what changed by pass, by line and in the fla
   assert.notEqual(await colour(frame(/^parse:.*-300\.0 kB/)), await colour(doubled));
 });
 
+onPage("full", "a recorded run leads from a pass to the file that implements it", async (page) => {
+  await button(page, "passes", "cfg").click();
+  assert.match((await linesIn(page, "lines"))[0], /passes\/cfg\.rs:\d+$/);
+  assert.match(await textOf(page, "#lines"), /The lines add up to [\d.]+% of the/);
+  assert.match(await textOf(page, "#growth h3"), /^opt > cfg: slope \d\.\d\d$/);
+});
+
 onPage("unchanged", "a report compared with itself says that nothing changed", async (page) => {
   assert.match(await textOf(page, "#changes"), /No pass changed/);
   assert.match(await textOf(page, "#changed-lines"), /Record both reports with sites/);

@@ -3,13 +3,13 @@ import { FOLDER } from "../paths.js";
 import { ALL_BYTES, EVERY_PANEL, PHONE, assert, button, bytesIn, onPage, settled, textOf } from "./support.js";
 
 const focusedName = (page) => page.evaluate(() => document.activeElement.ariaLabel ?? document.activeElement.textContent);
-const chartOf = (page) => page.locator("#timeline").getByRole("slider");
-const reading = (page) => textOf(page, "#timeline .readout");
+const chartOf = (page) => page.locator("#timeline").getByRole("slider", { name: "Live bytes of track 1, heap" });
+const reading = (page) => textOf(page, "#timeline .readout >> nth=0");
 
 onPage("full", "the chart labels its peak, and reads out by key and by mouse", async (page) => {
   const { spans } = JSON.parse(readFileSync(`${FOLDER}/full.json`)).tracks[0];
-  const peak = Math.max(...spans.map((span) => span.most_live));
-  assert.match(await textOf(page, "#timeline .point-label"), /^peak [\d.,]+ [kM]?B$/);
+  const peak = Math.max(...spans.map((span) => span.heap.most_live));
+  assert.match(await textOf(page, "#timeline .point-label >> nth=0"), /^peak [\d.,]+ [kM]?B$/);
   const atPeak = await reading(page);
   assert.ok(atPeak.includes(`${peak.toLocaleString("en")} bytes`), atPeak);
 

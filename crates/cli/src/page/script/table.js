@@ -17,7 +17,7 @@ function table({ id, columns, items, foot, shown = 100, counts = () => true }) {
 
   function heading(column, index) {
     const { heading: text, group, sort } = column;
-    const label = [group && h("small", {}, `${group} `), text];
+    const label = [group && h("small", {}, `${group} `), h("span", {}, text)];
     const content = sort ? h("button", { "data-focus": `sort ${group} ${text}`, click: sort.click }, label) : label;
     return h(text ? "th" : "td", { class: classOf(column, index), "aria-sort": sort?.order }, content);
   }

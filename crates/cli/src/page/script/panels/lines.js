@@ -38,7 +38,7 @@ function linesPanel() {
     if (level !== 0) return null;
     const passes = [...Map.groupBy(stacks, ({ row }) => row)];
     const [[row]] = largestFirst(passes, ([, same]) => sum(same.map(({ bytes }) => bytes)));
-    return [swatch(colourOf(row.name)), row.name, passes.length > 1 && h("small", {}, ` of ${passes.length}\u00a0passes`)];
+    return [swatch(colourOf(row.name)), row.name, passes.length > 1 && h("small", {}, ` and\u00a0${passes.length - 1}\u00a0more`)];
   }
 
   function draw() {
@@ -54,12 +54,15 @@ function linesPanel() {
       barColumn(({ bytes }) => bytes, lines),
       bytesColumn(isExact ? "bytes" : "estimate", ({ bytes }) => bytes),
       shareColumn(({ bytes }) => bytes, whole),
-      pass.children.length > 0 && { heading: "most in", kind: "text", cell: mainPass },
+      pass.children.length > 0 && { heading: "pass", kind: "text", cell: mainPass },
     ];
     const items = lines.flatMap((line) => unfold(line, 0, 0, "", false));
     // Unfolding a line must not push others out of the table, so callers do not count towards its length.
     const counts = ({ level }) => level === 0;
-    return table({ id: "lines", columns, items, foot: { name: "total", bytes: whole }, shown: 10, counts });
+    return [
+      table({ id: "lines", columns, items, foot: { name: "total", bytes: whole }, shown: 10, counts }),
+      whole !== pass.bytes && note(`The lines add up to ${percent(whole, pass.bytes)} of the ${size(pass.bytes)} that was counted.`),
+    ];
   }
 
   const choices = () => [["In a pass and those nested in it", menuPasses(rowAt(chosen("lines"))).map(({ path }) => [path, path])]];

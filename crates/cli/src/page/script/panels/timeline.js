@@ -7,7 +7,7 @@ function gridStep(bytes, parts) {
 }
 
 function timelinePanel() {
-  const curves = report.curves.filter(({ steps }) => steps.length).sort((a, b) => a.number - b.number);
+  const curves = report.curves.filter(({ steps }) => steps.length).sort((a, b) => a.number - b.number || a.memory.localeCompare(b.memory));
   if (!curves.length) return missingPanel("timeline", "Live bytes", "Add `timeline` to `REGIONSCOPE`.");
   const alone = report.curveCount === 1;
   const everyStep = curves.flatMap(({ steps }) => steps);
