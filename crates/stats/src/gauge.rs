@@ -15,7 +15,7 @@ use crate::registry::Declared;
 /// at. Its average per visit is the current level over the visits.
 ///
 /// ```
-/// # use regionscope_stats::{self as stats};
+/// # use regionscope_stats::{self as stats, StatisticValue};
 /// stats::declare!(static CODE: stats::Gauge = ("jit/code", "Bytes in the code cache"));
 ///
 /// # if !cfg!(feature = "stats") { return; }
