@@ -123,12 +123,14 @@ pub(super) fn set_limit(bytes: usize) {
 }
 
 /// Leaves the calling thread's cache to the others. It was within its quota, so the limit holds.
-pub(super) fn leave() {
-    if let Some(local) = Local::current() {
-        Local::set_current(None);
-        // SAFETY: this thread was the owner, and no longer uses the cache.
-        unsafe { lock().vacate(local) };
-    }
+///
+/// # Safety
+///
+/// The calling thread must own `local`.
+pub(super) unsafe fn leave(local: &Local) {
+    Local::set_current(None);
+    // SAFETY: this thread was the owner, and no longer uses the cache.
+    unsafe { lock().vacate(local) };
 }
 
 pub(super) fn usage() -> ProviderUsage {
@@ -226,11 +228,12 @@ impl Shared {
 
     /// Gives the calling thread a cache. Without one it still works, through the shared cache.
     fn adopt(&mut self) -> Option<&'static Local> {
-        self.thread_exit.watch_this_thread().then_some(())?;
         let local = match self.locals().find(|local| !local.has_owner.get()) {
             Some(local) => local,
             None => *self.newest_local.insert(Local::leak(self.newest_local)?),
         };
+        // SAFETY: this thread becomes the owner next, and gives the cache up only at its exit.
+        unsafe { self.thread_exit.watch_this_thread(local) }.then_some(())?;
         local.has_owner.set(true);
         Local::set_current(Some(local));
         Some(local)
@@ -301,6 +304,20 @@ mod tests {
         assert_eq!(nearest_within(most, most + 4096), most);
         assert_eq!(nearest_within(most + 4096, most), most);
         assert_eq!(nearest_within(4096_usize.wrapping_neg(), most), 0);
+    }
+
+    /// That is the order of events on macOS.
+    #[test]
+    #[cfg(unix)]
+    fn a_thread_leaves_its_cache_even_if_its_thread_locals_are_reset_first() {
+        for _ in 0..50 {
+            let thread = std::thread::spawn(|| {
+                lock().adopt().unwrap();
+                Local::set_current(None);
+            });
+            thread.join().unwrap();
+        }
+        assert!(lock().locals().count() < 10);
     }
 
     #[test]
