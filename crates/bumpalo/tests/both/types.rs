@@ -33,6 +33,7 @@ fn lifetimes_can_be_shortened() {
     type All<'a, 'b> = (
         (Vec<'b, &'b u8>, String<'b>, Box<'b, &'b u8>),
         (vec::IntoIter<'b, &'b u8>, vec::Drain<'a, 'b, &'b u8>),
+        vec::Splice<'a, 'b, std::ops::Range<u8>>,
     );
     const _: for<'a> fn(All<'a, 'static>) -> All<'a, 'a> = |all| all;
 
