@@ -12,11 +12,13 @@ struct Counting;
 
 thread_local! {
     static HEAP: Cell<isize> = const { Cell::new(0) };
+    static REQUESTS: Cell<usize> = const { Cell::new(0) };
 }
 
 // SAFETY: every call goes to the system allocator.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        REQUESTS.set(REQUESTS.get() + 1);
         HEAP.set(HEAP.get() + layout.size().cast_signed());
         // SAFETY: the caller's promise is passed on.
         unsafe { System.alloc(layout) }
@@ -57,4 +59,18 @@ fn memory_stays_level_over_ten_million_scopes() {
     (1000..10_000).for_each(compile);
     assert_eq!(HEAP.get(), warm);
     assert_eq!(profile.report().walk().map(|(_, row)| row.calls()).sum::<u64>(), 10_000_000);
+}
+
+#[test]
+fn a_warm_profile_asks_the_heap_for_nothing() {
+    let (profile, mut region) = (Profile::new(), Region::new());
+    let mut compile = |size: usize| {
+        profile.set_unit_with_size(format_args!("f{size:03}"), size as u64);
+        profile.scope(&region, "parse", || region.alloc_slice_fill_copy(size, 0u64).len());
+        region.reset();
+    };
+    (0..300).rev().for_each(&mut compile);
+    let warm = REQUESTS.get();
+    (0..200).for_each(compile);
+    assert_eq!(REQUESTS.get(), warm);
 }

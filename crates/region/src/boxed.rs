@@ -33,8 +33,9 @@ macro_rules! __unsize {
     ($boxed:expr $(,)?) => {
         match $crate::boxed::Box::__into_parts($boxed) {
             // SAFETY: the parts are one box's. Passing the pointer can change it only by coercion,
-            // and the only coercion from one `*mut` to another is unsizing.
-            (value, lifetime) => unsafe { $crate::boxed::Box::__from_parts(value, lifetime) },
+            // and the only coercion from one `*mut` to another is unsizing. The parts share one
+            // binding, because a caller's unit struct could stand in for a binding of the lifetime.
+            parts => unsafe { $crate::boxed::Box::__from_parts(parts.0, parts.1) },
         }
     };
 }

@@ -117,6 +117,8 @@ pub fn reset(region: &mut Region) {
 fn take_despite_limit(region: &Region, bytes: usize) {
     let allowed = &region.limit_in(region.family()).allowed;
     let limit = allowed.take();
+    // Blocks that have since been freed may have raised the size of the next segment.
+    region.restart_growth();
     if region.start_segment(bytes, bytes).is_ok() && region.segment_bytes() == Segment::ALIGN {
         offer(region, bytes);
     }

@@ -3,7 +3,9 @@
 use core::alloc::{GlobalAlloc, Layout};
 use std::alloc::System;
 
-use crate::thread::count_heap;
+use crate::Tally;
+use crate::tally::Kind;
+use crate::thread::{count_heap, tally_if_ready};
 
 /// Wraps a global allocator, so that every profile shows the heap beside the regions.
 ///
@@ -42,7 +44,7 @@ fn counted(block: *mut u8, old: usize, new: usize) -> *mut u8 {
             tally.heap_calls.add(1);
             match new.checked_sub(old) {
                 Some(more) => tally.count_allocation(&tally.heap.allocated, more),
-                None => tally.count_free(&tally.heap, old - new),
+                None => tally.count_free(Kind::Heap, old - new),
             }
         });
     }
@@ -71,7 +73,32 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Heap<A> {
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        count_heap(|tally| tally.count_free(&tally.heap, layout.size()));
+        // SAFETY: the caller's promises are passed on.
+        unsafe {
+            // Each case ends in a call, so that the common one needs no registers saved.
+            match tally_if_ready() {
+                Some(tally) if !tally.note_free(Kind::Heap, layout.size()) => {
+                    self.0.dealloc(block, layout);
+                }
+                noted_in => self.dealloc_slowly(block, layout, noted_in),
+            }
+        }
+    }
+}
+
+impl<A: GlobalAlloc> Heap<A> {
+    /// Frees a block that is still to be counted, or whose tally must now share its level.
+    ///
+    /// # Safety
+    ///
+    /// As for [`GlobalAlloc::dealloc`].
+    #[cold]
+    #[inline(never)]
+    unsafe fn dealloc_slowly(&self, block: *mut u8, layout: Layout, noted_in: Option<&Tally>) {
+        match noted_in {
+            Some(tally) => tally.share_level(),
+            None => count_heap(|tally| tally.count_free(Kind::Heap, layout.size())),
+        }
         // SAFETY: the caller's promises are passed on.
         unsafe { self.0.dealloc(block, layout) }
     }

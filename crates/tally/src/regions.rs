@@ -41,7 +41,7 @@ pub fn count_allocation(bytes: usize) -> bool {
 pub fn count_release(bytes: usize) {
     #[cfg(feature = "std")]
     if let Some(tally) = current_tally() {
-        tally.count_free(&tally.regions, bytes);
+        tally.count_free(crate::tally::Kind::Regions, bytes);
     }
 }
 

@@ -37,6 +37,13 @@ pub enum Attachment {
     Samplers,
 }
 
+/// A kind of memory.
+#[derive(Clone, Copy)]
+pub(crate) enum Kind {
+    Heap,
+    Regions,
+}
+
 /// The bytes of one kind of memory.
 #[derive(Debug, Default)]
 pub(crate) struct Bytes {
@@ -109,16 +116,27 @@ impl Tally {
         }
     }
 
-    /// Levels fall only here, so this is where peaks are noted.
     #[inline(always)]
-    pub(crate) fn count_free(&self, kind: &Bytes, size: usize) {
-        let level = self.level();
-        kind.most_live.raise_to(kind.live());
-        self.highest_level.raise_to(level);
-        kind.freed.add(size as i64);
-        if level.wrapping_sub(size as i64).wrapping_sub(self.shared_level.get()) < -STEP {
+    pub(crate) fn count_free(&self, kind: Kind, size: usize) {
+        if self.note_free(kind, size) {
             self.share_level();
         }
+    }
+
+    /// Counts a free, and says whether the caller must now share the level. Levels fall only here,
+    /// so this is where peaks are noted.
+    #[inline(always)]
+    pub(crate) fn note_free(&self, kind: Kind, size: usize) -> bool {
+        let (own, other) = match kind {
+            Kind::Heap => (&self.heap, &self.regions),
+            Kind::Regions => (&self.regions, &self.heap),
+        };
+        let live = own.live();
+        let level = live.wrapping_add(other.live());
+        own.most_live.raise_to(live);
+        self.highest_level.raise_to(level);
+        own.freed.add(size as i64);
+        level.wrapping_sub(size as i64).wrapping_sub(self.shared_level.get()) < -STEP
     }
 
     /// Its ABI turns a panic in the sampler into an abort, since an allocator must not unwind.

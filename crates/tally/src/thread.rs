@@ -12,7 +12,7 @@ use std::vec::Vec;
 use crate::{Tally, exit, uncounted};
 
 pub(crate) struct Thread {
-    tally: Cell<Option<&'static Tally>>,
+    pub(crate) tally: Cell<Option<&'static Tally>>,
     /// Whether regionscope's own code is running, whose allocations are not counted.
     pub(crate) is_paused: Cell<bool>,
 }
@@ -51,6 +51,12 @@ pub(crate) fn counting_tally() -> Option<&'static Tally> {
     if THREAD.with(|thread| thread.is_paused.get()) { None } else { current_tally() }
 }
 
+/// Like [`counting_tally`], but `None` if the thread has no tally yet.
+#[inline(always)]
+pub(crate) fn tally_if_ready() -> Option<&'static Tally> {
+    THREAD.with(|thread| if thread.is_paused.get() { None } else { thread.tally.get() })
+}
+
 /// Calls `count` with the tally that should count a request to the heap, if any should.
 #[inline(always)]
 pub(crate) fn count_heap(count: impl FnOnce(&'static Tally)) {
@@ -69,13 +75,16 @@ fn note_heap_is_counted() {
 
 #[cold]
 fn attach() -> Option<&'static Tally> {
-    uncounted(|| {
-        let mut unowned = all_tallies().filter(|tally| !tally.is_owned.load(Relaxed));
-        let tally = unowned.find(|tally| !tally.is_owned.swap(true, Acquire)).or_else(new_tally)?;
-        THREAD.with(|thread| thread.tally.set(Some(tally)));
-        exit::call_detach_at_thread_exit();
-        Some(tally)
-    })
+    let tally = exit::tally_awaiting_exit().or_else(|| uncounted(take_tally))?;
+    THREAD.with(|thread| thread.tally.set(Some(tally)));
+    Some(tally)
+}
+
+fn take_tally() -> Option<&'static Tally> {
+    let mut unowned = all_tallies().filter(|tally| !tally.is_owned.load(Relaxed));
+    let tally = unowned.find(|tally| !tally.is_owned.swap(true, Acquire)).or_else(new_tally)?;
+    exit::call_detach_at_thread_exit(tally);
+    Some(tally)
 }
 
 fn new_tally() -> Option<&'static Tally> {
@@ -94,10 +103,27 @@ fn new_tally() -> Option<&'static Tally> {
 /// Leaves the calling thread's tally to a later thread. If this one allocates again, as a late
 /// destructor may, it takes a tally again.
 #[cfg_attr(not(any(unix, windows)), expect(dead_code, reason = "no exit is reported here"))]
-pub(crate) fn detach() {
-    if let Some(tally) = THREAD.with(|thread| thread.tally.take()) {
-        tally.share_level();
-        tally.generation.add(1);
-        tally.is_owned.store(false, Release);
+pub(crate) fn detach(tally: &'static Tally) {
+    THREAD.with(|thread| thread.tally.set(None));
+    tally.share_level();
+    tally.generation.add(1);
+    tally.is_owned.store(false, Release);
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_thread_whose_thread_locals_are_reset_keeps_its_tally_and_hands_it_on() {
+        let work = || {
+            let tally = current_tally().unwrap();
+            THREAD.with(|thread| thread.tally.set(None));
+            assert!(core::ptr::eq(tally, current_tally().unwrap()));
+            THREAD.with(|thread| thread.tally.set(None));
+            (tally, tally.generation())
+        };
+        let (tally, generation) = std::thread::spawn(work).join().unwrap();
+        assert_eq!(tally.generation(), generation + 1);
     }
 }

@@ -31,3 +31,12 @@ fn a_failed_slice_drops_its_elements() {
         bump.alloc_slice_try_fill_with(3, |at| if at < 2 { Ok(drops.token(at)) } else { Err(at) });
     assert_eq!((made.unwrap_err(), drops.take()), (2, vec![0, 1]));
 }
+
+#[test]
+fn a_small_limit_holds_after_a_large_block_was_freed() {
+    let bump = Bump::new();
+    drop(bumpalo::collections::Vec::<u8>::with_capacity_in(5000, &bump));
+    bump.set_allocation_limit(Some(100));
+    assert_eq!(bump.allocated_bytes(), 96);
+    assert!(bump.try_alloc([0u8; 200]).is_err());
+}

@@ -25,8 +25,10 @@ impl Calls {
     #[inline(always)]
     pub(super) fn note(&mut self, bytes: u64, unit: Option<&str>, room: &mut Room) -> Option<()> {
         if bytes != self.latest && self.latest >= self.ceiling {
-            room.for_bytes(0)?;
-            self.ceiling = (self.latest | 0xff).checked_next_power_of_two().unwrap_or(u64::MAX);
+            let ceiling = (self.latest | 0xff).checked_next_power_of_two().unwrap_or(u64::MAX);
+            // A histogram takes 1 kB for each bit past the sixth, and its buffer may double.
+            room.for_bytes((ceiling.ilog2() as usize - 6) * 2048)?;
+            self.ceiling = ceiling;
         }
         self.latest = bytes;
         self.per_call.record(bytes);

@@ -149,13 +149,15 @@ impl Recorder {
 
     pub(crate) fn charge_thread(&mut self, change: &ThreadChange) {
         self.charge_heap(change.heap);
-        let bytes = Bytes { allocated: change.regions.allocated, segments: change.segment_bytes };
-        let levels = Levels::from(change.regions);
-        let (row, _) = self.charge_regions(Source::Thread, bytes, levels, change.hit_limit);
-        self.thread_regions.extend(levels);
         // Unlike a ledger's interval, this one ends when the unit changes, so it has only one.
-        let now = self.units.changes();
-        self.offer_peak(self.thread_regions.peak, row, Some(now));
+        let (row, now) = (self.running_row(), self.units.changes());
+        if change.regions != Default::default() || change.segment_bytes > 0 || change.hit_limit {
+            let (allocated, segments) = (change.regions.allocated, change.segment_bytes);
+            let (bytes, levels) = (Bytes { allocated, segments }, Levels::from(change.regions));
+            self.charge_regions(Source::Thread, bytes, levels, change.hit_limit);
+            self.thread_regions.extend(levels);
+            self.offer_peak(self.thread_regions.peak, row, Some(now));
+        }
         if change.process_peak > self.process_peak.live {
             self.process_peak.set(change.process_peak, row, self.units.since(now), &mut self.room);
         }

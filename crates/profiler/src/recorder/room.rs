@@ -2,8 +2,8 @@
 
 use std::hint::black_box;
 
-/// Enough for any one row, map node or histogram.
-const ENOUGH: usize = 64 << 10;
+/// Enough for a row's figures, or for the nodes that one entry adds to a map.
+const ENOUGH: usize = 4 << 10;
 
 /// Each method returns `None` if the heap refuses, and remembers that detail was dropped.
 #[derive(Clone, Default)]

@@ -107,13 +107,19 @@ impl Recorder {
 
     /// Adds what each row took for `unit` to the row's growth.
     pub(crate) fn finish_unit(&mut self, mut unit: Unit) {
-        if let Some(size) = unit.size.filter(|_| !unit.bytes.is_empty())
-            && self.room.for_bytes(unit.bytes.len() * (unit.name.len() + 2048)).is_some()
-        {
+        if let Some(size) = unit.size.filter(|&size| size > 0) {
+            let name = &unit.name;
             unit.bytes.sort_unstable();
             for calls in unit.bytes.chunk_by(|a, b| a.0 == b.0) {
                 let bytes = calls.iter().fold(0, |sum: u64, call| sum.saturating_add(call.1));
-                self.tree[calls[0].0].figures.detail.growth.record(&unit.name, size, bytes);
+                let growth = &mut self.tree[calls[0].0].figures.detail.growth;
+                let has_room = match growth.0.get_mut(&size.ilog2()) {
+                    Some(class) => self.room.note(class.worst.name.try_reserve(name.len()).is_ok()),
+                    None => self.room.for_bytes(name.len()),
+                };
+                if has_room.is_some() {
+                    growth.record(name, size, bytes);
+                }
             }
         }
         unit.bytes.clear();

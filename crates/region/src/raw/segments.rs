@@ -63,6 +63,11 @@ impl Region {
         Ok(())
     }
 
+    /// Makes the next segment as small as a new region's first.
+    pub(crate) fn restart_growth(&self) {
+        self.segments.growth.restart();
+    }
+
     /// Moves the cursor to a new segment of the next size, if that is simple: the
     /// provider is the default, there are no limits, and the region is too small for huge pages.
     #[inline(always)]

@@ -112,6 +112,8 @@ fn a_string_drain_is_covariant<'a>(drain: string::Drain<'a, 'static>) -> string:
 }
 
 fn an_unsized_box_outlives_its_region(region: &Region) -> Box<'static, dyn Send> {
+    // The caller's items must not be able to stand in for the macro's bindings.
+    use std::marker::PhantomData as lifetime;
     regionscope_region::boxed::unsize!(Box::new_in(1, region)) //~ lifetime may not live long enough
 }
 
