@@ -70,7 +70,8 @@ impl Paths {
                 ["rustc", _, "library", ..] | ["rust", "deps" | "library", ..] => {
                     return package("std", &[]);
                 }
-                ["registry", "src", _, folder, ref rest @ ..] if !rest.is_empty() => {
+                // An index's folder has a dash in its name, unlike a module of a crate `registry`.
+                ["registry", "src", index, folder, _, ..] if index.contains('-') => {
                     return package(without_version(folder), &parts[start + 3..]);
                 }
                 // A build script wrote this file, into a folder named after its package and a hash.
@@ -93,7 +94,14 @@ impl Paths {
             return package(name, &[&[&*format!("{name}-{commit}")], rest].concat());
         }
         if let Some(path) = under(&self.workspace).or(is_relative.then_some(&file)) {
-            return Origin::Workspace(path.into());
+            // A dependency lies here if it is vendored, or if its path was remapped.
+            return match Vec::from_iter(path.split('/'))[..] {
+                ["vendor", folder, _, ..] => package(without_version(folder), &[path]),
+                [folder, _, ..] if folder != without_version(folder) => {
+                    package(without_version(folder), &[path])
+                }
+                _ => Origin::Workspace(path.into()),
+            };
         }
         // This is a package somewhere else on the disk, so its path starts at its own folder.
         let parts: Vec<_> = under(&self.home).unwrap_or(&file).split('/').collect();
@@ -127,6 +135,9 @@ mod tests {
         for (file, package, path) in [
             ("/home/me/cc/opt/src/dce.rs", "", "opt/src/dce.rs"),
             ("src/remapped.rs", "", "src/remapped.rs"),
+            ("/home/me/cc/registry/src/a/b/c.rs", "", "registry/src/a/b/c.rs"),
+            ("/home/me/cc/vendor/slab/src/lib.rs", "slab", "vendor/slab/src/lib.rs"),
+            ("slab-0.4.9/src/lib.rs", "slab", "slab-0.4.9/src/lib.rs"),
             ("/rustc/5980/library/alloc/src/vec/mod.rs", "std", ""),
             ("/rust/deps/hashbrown-0.16.1/src/raw.rs", "std", ""),
             ("/home/me/regionscope/crates/region/src/raw/reserve.rs", "regionscope", ""),
