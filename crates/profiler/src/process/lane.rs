@@ -5,8 +5,8 @@
 //! counted allocation and no user's code ever runs under that lock.
 
 use std::ptr;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, TryLockError};
 
 use regionscope_region::ledger::{Kind, Names, TypeCounts};
 use regionscope_report::Mark;
@@ -15,11 +15,14 @@ use regionscope_tally::{Attachment, Tally, ThreadReader, current_tally, uncounte
 use super::run;
 use crate::recorder::Recorder;
 use crate::sites::Sampler;
-use crate::{ProfileOptions, lock};
+use crate::{ProfileOptions, is_locked, lock};
+
+/// Stands for the run of a lane that a fork has left locked for good.
+const ORPHANED: u64 = u64::MAX;
 
 #[derive(Default)]
 pub(super) struct Lane {
-    /// The id of the run that `state` is for. It is written only under the lock.
+    /// The id of the run that `state` is for. It is written only under the lock, or after a fork.
     run: AtomicU64,
     state: Mutex<Option<State>>,
 }
@@ -86,13 +89,17 @@ impl Lane {
         });
     }
 
-    /// After a fork, a lane may be locked by a thread that the child does not have. It is skipped.
-    fn with_lock<R>(&self, work: impl FnOnce(&mut Option<State>) -> R) -> Option<R> {
-        match self.state.try_lock() {
-            Ok(mut state) => Some(work(&mut state)),
-            Err(TryLockError::WouldBlock) if run::has_forked() => None,
-            Err(_) => Some(work(&mut lock(&self.state))),
+    /// Gives the lane up if it or its sampler is locked. A forked child calls this while it has only
+    /// one thread, so such a lock belongs to a thread that will never release it.
+    pub(super) fn give_up_if_locked(&self) {
+        let is_sampling = |state: &State| state.sampler.as_ref().is_some_and(Sampler::is_locked);
+        if is_locked(&self.state) || lock(&self.state).as_ref().is_some_and(is_sampling) {
+            self.run.store(ORPHANED, Relaxed);
         }
+    }
+
+    fn with_lock<R>(&self, work: impl FnOnce(&mut Option<State>) -> R) -> Option<R> {
+        (!self.is_in(ORPHANED)).then(|| work(&mut lock(&self.state)))
     }
 }
 
@@ -158,7 +165,8 @@ impl LaneRef {
     #[inline]
     fn with_state<R>(self, work: impl FnOnce(&mut State) -> R) -> Option<R> {
         uncounted(|| {
-            lock(&self.lane.state).as_mut().filter(|_| self.lane.is_in(self.run)).map(work)
+            let lane = self.lane;
+            lane.with_lock(|state| state.as_mut().filter(|_| lane.is_in(self.run)).map(work))?
         })
     }
 }

@@ -1,8 +1,8 @@
 //! The one run of a process profile that there can be at a time: its start, its report and its end.
 
-use std::cell::Cell;
+use std::cell::RefCell;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use regionscope_memory::process::{Lock, at_exit, resident};
 use regionscope_region::ledger::set_process_census;
@@ -19,8 +19,8 @@ struct Run {
     id: u64,
     options: ProfileOptions,
     output: Output,
-    /// How many lanes have joined. Each takes its number as the seed of its samples.
-    lanes: Cell<usize>,
+    /// The lanes that have joined. Each takes its index as the seed of its samples.
+    lanes: RefCell<Vec<&'static Lane>>,
 }
 
 struct Runs {
@@ -29,13 +29,14 @@ struct Runs {
 }
 
 /// This is always locked before any lane.
-static RUNS: Lock<Runs> =
-    Lock::with_child_hook(Runs { current: None, started: 0 }, |_| HAS_FORKED.store(true, Relaxed));
+static RUNS: Lock<Runs> = Lock::with_child_hook(Runs { current: None, started: 0 }, |runs| {
+    if let Some(run) = &mut runs.current {
+        run.lanes.get_mut().iter().for_each(|lane| lane.give_up_if_locked());
+    }
+});
 
 /// The id of the current run, or 0. It is written only under the lock.
 static RUNNING: AtomicU64 = AtomicU64::new(0);
-
-static HAS_FORKED: AtomicBool = AtomicBool::new(false);
 
 #[inline(always)]
 pub(crate) fn is_running() -> bool {
@@ -45,10 +46,6 @@ pub(crate) fn is_running() -> bool {
 #[inline]
 pub(super) fn id() -> Option<u64> {
     Some(RUNNING.load(Acquire)).filter(|&id| id != 0)
-}
-
-pub(super) fn has_forked() -> bool {
-    HAS_FORKED.load(Relaxed)
 }
 
 /// Sees to it that the calling thread has a lane, if a profile is running.
@@ -67,13 +64,9 @@ impl Run {
     fn lane(&self, tally: &'static Tally, is_new: bool) -> Option<&'static Lane> {
         let lane = Lane::of(tally)?;
         if !lane.is_in(self.id) {
-            lane.join(
-                tally,
-                self.id,
-                &self.options,
-                is_new,
-                self.lanes.replace(self.lanes.get() + 1),
-            );
+            let mut lanes = self.lanes.borrow_mut();
+            lane.join(tally, self.id, &self.options, is_new, lanes.len());
+            lanes.extend(lane.is_in(self.id).then_some(lane));
         }
         Some(lane)
     }
@@ -101,7 +94,7 @@ pub(super) fn start(options: ProfileOptions, prints: bool) -> Result<u64, StartE
             at_exit(finish_at_exit);
         }
         runs.started += 1;
-        let run = Run { id: runs.started, options, output, lanes: Cell::new(0) };
+        let run = Run { id: runs.started, options, output, lanes: RefCell::default() };
         let own = current_tally().inspect(|tally| tally.share_level());
         own.into_iter().chain(all_tallies()).for_each(|tally| _ = run.lane(tally, false));
         set_process_census(run.options.census.then_some(charge_type));

@@ -13,7 +13,7 @@ use regionscope_tally::{Attachment, Tally, set_sampler};
 
 use super::samples::Samples;
 use super::unwind;
-use crate::lock;
+use crate::{is_locked, lock};
 
 /// Samples one thread at a time, for one recorder.
 pub(crate) struct Sampler {
@@ -75,6 +75,11 @@ impl Sampler {
         if let Some(followers) = self.following.take() {
             lock(followers).retain(|draws| !Arc::ptr_eq(draws, &self.draws));
         }
+    }
+
+    /// Whether the thread that it follows is at a checkpoint now.
+    pub(crate) fn is_locked(&self) -> bool {
+        self.following.is_some_and(is_locked)
     }
 
     pub(crate) fn take_samples(&self) -> Samples<()> {

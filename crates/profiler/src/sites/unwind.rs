@@ -7,6 +7,8 @@
 
 use std::path::PathBuf;
 
+use regionscope_memory::process::Lock;
+
 /// The most addresses that a stack keeps, from the innermost.
 pub(super) const MAX_DEPTH: usize = 64;
 
@@ -21,7 +23,7 @@ pub(super) struct Symbol {
 pub(super) fn stack(buffer: &mut [usize; MAX_DEPTH]) -> &[usize] {
     let mut depth = 0;
     #[cfg(feature = "sites")]
-    backtrace::trace(|frame| {
+    trace(|frame| {
         buffer[depth] = frame.ip().addr();
         depth += 1;
         depth < MAX_DEPTH
@@ -29,9 +31,25 @@ pub(super) fn stack(buffer: &mut [usize; MAX_DEPTH]) -> &[usize] {
     &buffer[..depth]
 }
 
+/// `backtrace::trace` takes one lock for the whole process. Threads would sample by turns and wait
+/// for every report, and a forked child could inherit that lock from a thread that it does not have.
+#[cfg(feature = "sites")]
+#[allow(unsafe_code, reason = "the safe function takes that lock")]
+#[inline(always)]
+fn trace(visit: impl FnMut(&backtrace::Frame) -> bool) {
+    if cfg!(unix) {
+        // SAFETY: on Unix this only calls `_Unwind_Backtrace`, which threads may call at once.
+        unsafe { backtrace::trace_unsynchronized(visit) }
+    } else {
+        backtrace::trace(visit);
+    }
+}
+
 /// The functions at a return address: those inlined there, innermost first, and then their caller.
 pub(super) fn symbols(address: usize) -> Vec<Symbol> {
-    let mut symbols = Vec::new();
+    /// A fork waits for this, and so does not come while we hold the `backtrace` crate's own lock.
+    static RESOLVING: Lock<()> = Lock::new(());
+    let (_resolving, mut symbols) = (RESOLVING.lock(), Vec::new());
     #[cfg(feature = "sites")]
     backtrace::resolve(std::ptr::without_provenance_mut(address), |symbol| {
         symbols.push(Symbol {

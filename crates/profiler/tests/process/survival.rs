@@ -1,5 +1,6 @@
 //! A process that forks, or runs out of address space.
 
+use std::sync::Barrier;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{fs, panic, thread};
 
@@ -24,9 +25,8 @@ fn succeeds_in_child(work: impl FnOnce()) -> bool {
     status == 0
 }
 
-#[test]
-fn a_child_can_record_and_report_whatever_the_other_threads_were_doing() {
-    let (running, is_done) = (start("on"), AtomicBool::new(false));
+fn fork_beside_a_busy_thread(options: &str) {
+    let (running, is_done) = (start(options), AtomicBool::new(false));
     let succeeded = thread::scope(|threads| {
         threads.spawn(|| {
             while !is_done.load(Relaxed) {
@@ -43,6 +43,39 @@ fn a_child_can_record_and_report_whatever_the_other_threads_were_doing() {
         succeeded
     });
     assert!(succeeded);
+}
+
+#[test]
+fn a_child_can_record_and_report_whatever_the_other_threads_were_doing() {
+    fork_beside_a_busy_thread("on");
+}
+
+#[test]
+#[cfg(feature = "sites")]
+fn a_child_can_sample_though_another_thread_was_sampling() {
+    fork_beside_a_busy_thread("sites=1");
+}
+
+#[test]
+fn a_childs_reports_include_its_own_busy_threads() {
+    let running = start("on");
+    assert!(succeeds_in_child(|| {
+        let (has_begun, is_done) = (Barrier::new(2), AtomicBool::new(false));
+        let is_always_there = thread::scope(|threads| {
+            threads.spawn(|| {
+                drop(pass("busy"));
+                has_begun.wait();
+                while !is_done.load(Relaxed) {
+                    drop(pass("busy"));
+                }
+            });
+            has_begun.wait();
+            let is_always_there = (0..200).all(|_| running.report().pass(&["busy"]).is_some());
+            is_done.store(true, Relaxed);
+            is_always_there
+        });
+        assert!(is_always_there);
+    }));
 }
 
 #[test]
