@@ -5,7 +5,7 @@ use std::thread;
 
 use regionscope_profiler::{Profile, pass};
 use regionscope_region::Region;
-use regionscope_report::{Report, Row};
+use regionscope_report::{Report, Row, View};
 
 use crate::{start, take_turn};
 
@@ -85,4 +85,21 @@ fn a_profile_for_each_small_job_still_gives_a_fair_estimate() {
         estimate += profile.report().sites().iter().map(|site| site.bytes()).sum::<u64>();
     }
     assert!(estimate.abs_diff(160_000) < 40_000, "{estimate}");
+}
+
+#[test]
+fn rows_and_sites_that_outlive_their_report_free_only_what_they_took() {
+    let running = start("sites=1");
+    drop((pass("a"), crate::block(8)));
+    let guard = pass("read");
+    let (all, folded) = (View::new(), View::new().filter("none"));
+    for copy in [
+        |report: Report, _: &View| (report.sites(), Vec::new()),
+        |report: Report, view: &View| (Vec::new(), report.select(view)),
+    ] {
+        drop([&all, &folded].map(|view| copy(running.report(), view)));
+    }
+    drop((all, folded));
+    drop(guard);
+    assert_eq!(crate::heap(&running.report(), &["read"]).2, 0);
 }

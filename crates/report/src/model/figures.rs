@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Deref, DerefMut};
 use std::sync::LazyLock;
 
+use regionscope_tally::uncounted;
+
 use super::distribution::Distribution;
 use super::growth::Growth;
 use super::keys::{RegionKey, TypeKey};
@@ -107,11 +109,9 @@ impl Figures {
         for (key, tally) in &other.detail.types {
             self.detail.types.entry(key.clone()).or_default().merge(tally);
         }
-        other
-            .detail
-            .sites
-            .iter()
-            .for_each(|(stack, bytes)| self.detail.sites.add(stack.into(), bytes));
+        for (stack, bytes) in other.detail.sites.iter() {
+            self.detail.sites.add(uncounted(|| stack.into()), bytes);
+        }
     }
 
     /// Adds only the figures that were read at entry and exit, and so cover nested scopes.

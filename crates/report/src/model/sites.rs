@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use regionscope_tally::Uncounted;
+
 use super::cached::Cached;
 use super::figures::{add, sum};
 use super::keys::RowKind;
@@ -40,16 +42,17 @@ impl Frame {
 /// A row's self bytes by call stack.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Sites {
-    pub(crate) stacks: BTreeMap<Stack, u64>,
+    /// Frames are made uncounted, and a copy of a row or a site may be the last to hold one.
+    stacks: Uncounted<BTreeMap<Stack, u64>>,
     /// The same by line, worked out when first asked for.
     lines: Cached<Vec<Site>>,
 }
 
 impl Sites {
-    /// Adds estimated bytes to a stack.
+    /// Adds estimated bytes to a stack, which must have been made inside `uncounted`.
     pub fn add(&mut self, mut stack: Stack, bytes: u64) {
         stack.truncate(MAX_FRAMES);
-        add(self.stacks.entry(stack).or_default(), bytes);
+        self.stacks.change(|stacks| add(stacks.entry(stack).or_default(), bytes));
         self.lines = Cached::default();
     }
 
@@ -58,8 +61,12 @@ impl Sites {
         self.stacks.iter().map(|(stack, &bytes)| (&stack[..], bytes))
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.stacks.is_empty()
+    }
+
     pub(crate) fn lines(&self) -> &[Site] {
-        if self.stacks.is_empty() {
+        if self.is_empty() {
             return &[];
         }
         self.lines.get(|| by_line(self.iter()))
@@ -72,7 +79,7 @@ impl Sites {
 /// the stacks that the profile had no room for, and displays as `<remainder>`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Site {
-    frame: Option<Arc<Frame>>,
+    frame: Uncounted<Option<Arc<Frame>>>,
     bytes: u64,
     callers: Vec<Site>,
 }
@@ -124,7 +131,7 @@ impl fmt::Display for Frame {
 
 impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.frame {
+        match &*self.frame {
             Some(frame) => frame.fmt(f),
             None => f.pad(&RowKind::Remainder.label("")),
         }
@@ -142,7 +149,7 @@ pub(crate) fn by_line<'a>(stacks: impl Iterator<Item = (&'a [Arc<Frame>], u64)>)
         let outer = stacks.iter().filter(|(stack, _)| stack.len() > 1);
         let outer: Vec<_> = outer.map(|&(stack, bytes)| (&stack[1..], bytes)).collect();
         Site {
-            frame: largest.and_then(|(stack, _)| stack.first().cloned()),
+            frame: Uncounted::new(|| largest.and_then(|(stack, _)| stack.first().cloned())),
             bytes: sum(stacks.iter().map(|&(_, bytes)| bytes)),
             callers: by_line(outer.into_iter()),
         }
