@@ -201,3 +201,13 @@ fn random_runs_merge_to_the_totals_of_a_plain_tally() {
         }
     }
 }
+
+#[test]
+fn the_peak_of_one_root_among_ten_is_not_taken_for_all_of_them() {
+    let (profile, roots) = (Profile::new(), [(); 10].map(|()| Region::new()));
+    for root in &roots {
+        profile.scope(root, "fill", || root.alloc_slice_fill_copy(1024, 0u8).len());
+    }
+    assert_eq!(profile.report().total().peak(), 1024);
+    assert!(profile.to_string().contains("one family's, not the whole process's"));
+}

@@ -1,0 +1,92 @@
+//! What large reports cost. Unlike times, counts of bytes repeat on a busy machine.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+use regionscope_report::Report;
+use regionscope_report::internal::{Pass, Record, TrackRecord};
+
+/// `Heap` would not do, since it leaves reports out.
+#[global_allocator]
+static COUNTING: Counting = Counting;
+
+struct Counting;
+
+#[derive(Clone, Copy)]
+struct Cost {
+    allocated: isize,
+    live: isize,
+    peak: isize,
+}
+
+const NOTHING: Cost = Cost { allocated: 0, live: 0, peak: 0 };
+
+thread_local!(static COST: Cell<Cost> = const { Cell::new(NOTHING) });
+
+fn count(old: usize, new: usize) {
+    let (Cost { allocated, live, peak }, more) = (COST.get(), new.wrapping_sub(old).cast_signed());
+    let live = live + more;
+    COST.set(Cost { allocated: allocated + more.max(0), live, peak: peak.max(live) });
+}
+
+// SAFETY: every call goes to the system allocator unchanged.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        count(0, layout.size());
+        // SAFETY: the caller's promises are passed on.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        count(layout.size(), size);
+        // SAFETY: the caller's promises are passed on.
+        unsafe { System.realloc(block, layout, size) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        count(layout.size(), 0);
+        // SAFETY: the caller's promises are passed on.
+        unsafe { System.dealloc(block, layout) }
+    }
+}
+
+fn cost(work: impl FnOnce()) -> Cost {
+    COST.set(NOTHING);
+    work();
+    COST.get()
+}
+
+/// Merges `count` reports, each with a new name and a track.
+fn merged(count: u64) -> Report {
+    let mut all = Report::default();
+    for number in 0..count {
+        let passes = vec![Pass { name: format!("pass {number}"), ..Pass::default() }];
+        let tracks = vec![TrackRecord { start_micros: number, ..TrackRecord::default() }];
+        all.merge(&Record { passes, tracks, ..Record::default() }.finish());
+    }
+    assert_eq!([all.rows().len(), all.tracks().len()], [count as usize; 2]);
+    all
+}
+
+#[test]
+fn eight_times_as_many_merges_allocate_about_eight_times_as_much() {
+    let [few, many] = [1000, 8000].map(|count| cost(|| drop(merged(count))).allocated);
+    assert!(many < 12 * few, "{few} {many}");
+}
+
+#[test]
+#[cfg(feature = "json")]
+fn opening_and_showing_a_report_takes_at_most_three_times_its_file() {
+    use std::io::{self, Write};
+
+    let pass = |number| Pass { name: format!("opt/pass {number}"), ..Pass::default() };
+    // With a power of two, no list has spare room, which would count here but never be resident.
+    let passes = (0..1 << 14).map(pass).collect();
+    let file = Record { passes, ..Record::default() }.finish().to_json();
+    let show = || {
+        let report = regionscope_report::internal::read_report(file.as_bytes()).unwrap();
+        write!(io::BufWriter::new(io::sink()), "{report}").unwrap();
+    };
+    let peak = cost(show).peak.cast_unsigned();
+    assert!(peak <= 3 * file.len(), "{peak} for {}", file.len());
+}
