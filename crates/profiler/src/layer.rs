@@ -19,7 +19,8 @@ use crate::{PassGuard, lock, pass};
 /// A layer that makes each entry of a span into a call of a [`pass`] with the span's name.
 ///
 /// A span with a field `unit` also names the [unit](crate::unit()), for itself and its descendants on
-/// any thread. Its field `size`, if it has one, gives the unit's size.
+/// any thread. Its field `size`, if it has one, gives the unit's size. Both must have their
+/// values before the span is entered.
 ///
 /// ```
 /// # use regionscope_profiler::PassLayer;

@@ -34,7 +34,7 @@ pub struct Change<'a> {
     pub(crate) rows: [Option<&'a Row>; 2],
     /// The heap is compared only if both reports counted it.
     pub(crate) with_heap: bool,
-    /// Only the total has it, and only if both reports do.
+    /// Only the total has it, and only if both reports do and count the same memory in it.
     pub(crate) process_peak: Option<[u64; 2]>,
 }
 
@@ -42,12 +42,13 @@ impl Report {
     /// What changed from this report to `new`. Rows are matched by their path.
     pub fn diff<'a>(&'a self, new: &'a Report) -> Diff<'a> {
         let reports = [self, new];
+        let [had_heap, has_heap] = reports.map(|report| report.total_row().heap().is_some());
+        let process_peak = self.process_peak().zip(new.process_peak());
         let total = Change {
             path: Vec::new(),
             rows: reports.map(|report| Some(report.total_row())),
-            with_heap: new.total_row().heap().is_some()
-                && (self.total_row().heap().is_some() || self.rows().is_empty()),
-            process_peak: self.process_peak().zip(new.process_peak()).map(Into::into),
+            with_heap: has_heap && (had_heap || self.rows().is_empty()),
+            process_peak: process_peak.filter(|_| had_heap == has_heap).map(Into::into),
         };
         let mut diff = Diff { changes: Vec::new(), total, reports, slopes: Vec::new() };
         diff.compare(reports.map(Report::rows), &[]);

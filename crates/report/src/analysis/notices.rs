@@ -2,9 +2,10 @@
 
 use super::memory::Memory;
 use super::numbers::size;
-use crate::Report;
 use crate::model::name::Escaped;
 use crate::model::report::run;
+use crate::model::run::Process;
+use crate::{Mark, Report};
 
 /// How a report is incomplete, or mixes what cannot be compared.
 pub fn notices(report: &Report) -> Vec<String> {
@@ -20,7 +21,12 @@ pub fn notices(report: &Report) -> Vec<String> {
         notices.out_of_memory.then(|| "Memory ran out, so the profile dropped some detail.".into());
     let clock = notices.no_clock.then(|| "The target has no clock, so there are no times.".into());
     let mixed = mixed_targets(&[report]).map(|targets| format!("It mixes {targets}."));
-    [workers, memory, clock, mixed].into_iter().flatten().collect()
+    let total = report.total_row();
+    let twice = (total.heap().is_some() && total.all_marks().contains(Mark::LowerBound)).then(|| {
+        "If a foreign arena takes its memory from the heap, as a Bump does, totals count it twice."
+            .into()
+    });
+    [workers, memory, clock, mixed, twice].into_iter().flatten().collect()
 }
 
 /// Why comparing two reports may mislead.
@@ -33,10 +39,7 @@ pub fn diff_warnings(old: &Report, new: &Report) -> Vec<String> {
         mixed_targets(&[old, new]).map(|targets| format!("The reports come from {targets}.")),
     );
     warnings.extend(missing(old, new).filter(|_| !old.rows().is_empty()).map(String::from));
-    if !old.rows().is_empty()
-        && old.total_row().heap().is_none()
-        && new.total_row().heap().is_some()
-    {
+    if lacks_heap(old) && new.total_row().heap().is_some() {
         warnings.push("The baseline has no heap figures, so the heap is not compared.".into());
     }
     warnings
@@ -77,7 +80,13 @@ pub fn peak_note(report: &Report) -> Option<String> {
         _ if run.notices.several_families => "one family's",
         _ => return None,
     };
-    Some(format!("The total's peak is {whose}, not the whole process's."))
+    let highest = total.peak().max(total.heap().unwrap_or_default().peak());
+    let cause = if report.process_peak().is_some_and(|peak| highest > peak) {
+        " It is higher, since a thread's peaks include bytes that other threads have freed."
+    } else {
+        ""
+    };
+    Some(format!("The total's peak is {whose}, not the whole process's.{cause}"))
 }
 
 /// The process's peak with the pass that was running, and what it held at the end.
@@ -88,10 +97,21 @@ pub fn process_note(report: &Report) -> Option<String> {
     };
     let peak = size(process.peak) + &beside(process.peak_resident);
     let live = size(process.live) + &beside(process.resident);
-    let (pass, unit) = (process.label(), in_unit(process.unit.as_deref()));
+    let (pass, unit) = (in_pass(process), in_unit(process.unit.as_deref()));
+    let who = if lacks_heap(report) { "Not counting the heap, the" } else { "The" };
     Some(format!(
-        "The process peaked at {peak} in {pass}{unit}. It held {live} when the report was taken."
+        "{who} process peaked at {peak}{pass}{unit}. It held {live} when the report was taken."
     ))
+}
+
+/// Whether the program ran without `Heap`. A report with no rows does not tell.
+pub fn lacks_heap(report: &Report) -> bool {
+    !report.rows().is_empty() && report.total_row().heap().is_none()
+}
+
+/// It is empty if nothing was allocated, since no pass then has the peak.
+fn in_pass(process: &Process) -> String {
+    if process.path.is_empty() { String::new() } else { format!(" in {}", process.label()) }
 }
 
 pub(super) fn in_unit(unit: Option<&str>) -> String {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::memory::Memory;
-use super::notices::{in_unit, process_note};
+use super::notices::{in_unit, lacks_heap, process_note};
 use super::numbers::{exponent, share, size};
 use crate::model::growth::Fit;
 use crate::model::name::{Escaped, NESTED};
@@ -13,7 +13,7 @@ use crate::model::tree::paths;
 use crate::{Report, Row, RowKind};
 
 /// What to do about sites that have no lines.
-pub const NO_LINE_TABLES: &str = "The build has no line tables: for lines, set debug = \"line-tables-only\" in its Cargo profile.";
+pub const NO_LINE_TABLES: &str = "The build has no line tables: for lines, set debug = \"line-tables-only\" in its Cargo profile, and do not strip it.";
 
 /// The sentences of the summary, in the order in which they matter.
 pub fn summary(report: &Report) -> Vec<String> {
@@ -39,23 +39,26 @@ fn peak(report: &Report) -> Option<String> {
 fn largest(report: &Report) -> Option<String> {
     let passes = paths(report.walk(), NESTED).filter(|(_, row)| row.kind() == RowKind::Pass);
     let (path, row) = passes.min_by_key(|(_, row)| Reverse(row.all_self_allocated()))?;
-    let bytes = Some(row.all_self_allocated()).filter(|&bytes| bytes > 0)?;
-    let part = share(bytes, report.total_row().all_allocated());
+    let own = Some(row.all_self_allocated()).filter(|&bytes| bytes > 0)?;
+    let part = share(own, report.total_row().all_allocated());
     let mut text =
-        format!("The largest pass is {path}, which itself allocated {} ({part}).", size(bytes));
+        format!("The largest pass is {path}, which itself allocated {} ({part}).", size(own));
     let units = [(Memory::Heap, "on the heap"), (Memory::Regions, "in regions")];
     let units =
         units.iter().filter_map(|(memory, place)| Some((*memory.worst_units(row).first()?, place)));
     if let Some(((unit, bytes), place)) = units.max_by_key(|((_, bytes), _)| *bytes) {
+        let nested = if row.all_allocated() > own { ", nested passes included" } else { "" };
         text += &format!(
-            " Its worst unit is {}, with {} {place} in one call.",
+            " Its worst unit is {}, with {} {place} in one call{nested}.",
             Escaped(unit),
             size(bytes)
         );
     }
     if let Some(site) = row.sites().iter().find(|site| site.place().is_some()) {
         let about = if run(report).site_interval == Some(1) { "" } else { "about " };
-        text += &format!(" Its largest line is {site}, with {about}{}.", size(site.bytes()));
+        // One sample may stand for more bytes than a small pass has.
+        let bytes = size(site.bytes().min(own));
+        text += &format!(" Its largest line is {site}, with {about}{bytes}.");
     }
     Some(text)
 }
@@ -102,10 +105,11 @@ fn outside(report: &Report) -> Option<String> {
 fn unaccounted(report: &Report) -> Option<String> {
     let process = run(report).process.as_ref()?;
     let resident = process.peak_resident?;
+    let heap = if lacks_heap(report) { "the heap, " } else { "" };
     Some(match resident.checked_sub(process.peak) {
         Some(rest) => format!(
             "Of the {} that was resident at most, {} ({}) is not accounted for. That includes \
-             code, stacks, mapped files, C libraries and what allocators keep spare.",
+             {heap}code, stacks, mapped files, C libraries and what allocators keep spare.",
             size(resident),
             size(rest),
             share(rest, resident),
@@ -117,11 +121,11 @@ fn unaccounted(report: &Report) -> Option<String> {
     })
 }
 
-/// Whether stacks were sampled, and none of their frames has a line.
+/// Whether stacks were sampled, and no site has a line. In a stripped program they have no frames.
 pub fn lacks_lines(report: &Report) -> bool {
     let stacks = report.walk().flat_map(|(_, row)| row.figures.detail.sites.iter());
-    let mut frames = stacks.filter_map(|(stack, _)| stack.first()).peekable();
-    frames.peek().is_some() && frames.all(|frame| frame.line.is_none())
+    let mut lines = stacks.map(|(stack, _)| stack.first().and_then(|site| site.line)).peekable();
+    lines.peek().is_some() && lines.all(|line| line.is_none())
 }
 
 /// How to record what is missing.
@@ -129,7 +133,7 @@ fn advice(report: &Report) -> impl Iterator<Item = String> {
     let has_sizes = report.walk().any(|(_, row)| !row.figures.detail.growth.0.is_empty());
     let advice = [
         (
-            report.total_row().heap().is_none(),
+            lacks_heap(report),
             "The heap was not counted: make regionscope::Heap the global allocator.",
         ),
         (

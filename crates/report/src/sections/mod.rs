@@ -58,6 +58,11 @@ fn tables(report: &Report, view: &View, section: Section) -> Result<Vec<Table>, 
                 "no lines were sampled: build with the feature `sites` and record with REGIONSCOPE=sites",
             );
         }
+        Sites | SitesByPass
+            if report.walk().all(|(_, row)| row.figures.detail.sites.is_empty()) =>
+        {
+            return Err("too little was allocated for a sample: record with REGIONSCOPE=sites=1");
+        }
         Sites => vec![sites::overall(report, view)],
         SitesByPass => vec![sites::by_pass(report, view, &Selected::walk(&selection()))],
         Types | TypesByPass | TypesByRegion if !has_census(report) => {

@@ -2,6 +2,7 @@
 
 use super::table::Table;
 use crate::Report;
+use crate::analysis::notices::lacks_heap;
 use crate::analysis::numbers::{kb, share};
 use crate::model::name::Escaped;
 use crate::model::peak::{Peak, peak_label};
@@ -23,16 +24,16 @@ pub(super) fn holders(peak: &Peak) -> Table {
 
 pub(super) fn process(process: &Process, report: &Report) -> Table {
     let mut table = Table::new("the process (kB)", ["at the end", "at most"]);
-    table.row(0, "live on the heap and in regions", [process.live, process.peak].map(kb));
+    let heap = if lacks_heap(report) { "" } else { "on the heap and " };
+    table.row(0, format!("live {heap}in regions"), [process.live, process.peak].map(kb));
     let resident = [process.resident, process.peak_resident];
     if resident.iter().any(Option::is_some) {
         table.row(0, "resident", resident.map(|bytes| bytes.map(kb).unwrap_or_default()));
     }
-    table.note(format!(
-        "the process's peak of {} kB came in {}",
-        kb(process.peak),
-        process.label()
-    ));
+    if !process.path.is_empty() {
+        let (peak, pass) = (kb(process.peak), process.label());
+        table.note(format!("the process's peak of {peak} kB came in {pass}"));
+    }
     if let Some(unit) = &process.unit {
         table.note(format!("the unit was {}", Escaped(unit)));
     }

@@ -104,3 +104,13 @@ fn an_outside_row_that_only_freed_is_no_change() {
     let (old, new) = (report([pass("a", 8, [])]), report([pass("a", 8, []), outside]));
     assert!(old.diff(&new).changes().is_empty());
 }
+
+#[test]
+fn a_process_peak_with_the_heap_is_not_held_to_one_without() {
+    let run = |pass, peak| {
+        let process = Some(Process { peak, ..Process::default() });
+        Record { passes: records(vec![pass]), process, ..Record::default() }.finish()
+    };
+    let (old, new) = (run(pass("a", 0, []), 0), run(on_heap("a", 100), 100));
+    assert!(!old.diff(&new).exceeds(Threshold::Percent(5.0)));
+}

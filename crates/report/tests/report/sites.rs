@@ -78,9 +78,12 @@ line    kB   share
 parse  1.0  100.0%
 ------------------
 total  1.0  100.0%
-The build has no line tables: for lines, set debug = "line-tables-only" in its Cargo profile.
+The build has no line tables: for lines, set debug = "line-tables-only" in its Cargo profile, and
+  do not strip it.
 "#;
     check_text(exact(sites(&[(&[("parse", 0)], KB)])).display(&view("sites-overall")), expected);
+    let stripped = exact(sites(&[(&[], KB)]));
+    assert!(stripped.display(&view("sites")).to_string().contains("no line tables"));
 }
 
 #[test]
@@ -105,4 +108,9 @@ fn a_diff_does_not_pair_lines_that_moved_apart() {
     };
     assert_eq!(changes([(30, 5), (31, 90)], [(28, 6), (30, 5)]), [(31, [90, 0]), (28, [0, 6])]);
     assert_eq!(changes([(30, 5), (31, 90)], [(30, 6), (34, 90)]), [(30, [5, 6])]);
+}
+
+#[test]
+fn a_run_too_small_for_a_sample_is_told_so() {
+    assert!(exact(sites(&[])).display(&view("sites")).to_string().starts_with("too little"));
 }

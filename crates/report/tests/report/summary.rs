@@ -1,7 +1,8 @@
-use regionscope_report::Report;
+use regionscope_report::internal::{Process, Record, summary};
+use regionscope_report::{Mark, Report};
 
-use crate::samples::{check_text, compilation, view};
-use crate::whole::{troubled, whole};
+use crate::samples::{KB, Pass, check_text, compilation, pass, records, report, view};
+use crate::whole::{on_heap, sites, troubled, whole};
 
 #[test]
 fn the_summary_leads_to_the_pass_the_unit_and_the_line() {
@@ -72,4 +73,39 @@ fn pointer_widths_are_not_mixed_in_silence() {
 fn the_pass_table_does_not_repeat_the_summary() {
     let text = whole().display(&view("summary,passes")).to_string();
     assert_eq!((text.matches("peaked").count(), text.matches("grows as").count()), (1, 1));
+}
+
+fn process(pass: Pass, peak: u64) -> Report {
+    let process = Some(Process { peak, ..Process::default() });
+    Record { passes: records(vec![pass]), process, ..Record::default() }.finish()
+}
+
+#[test]
+fn a_process_peak_without_the_heap_says_so() {
+    let text = process(pass("a", 0, []), 0).display(&view("passes,peak")).to_string();
+    assert!(text.contains("Not counting the heap, the process peaked at 0 bytes. It"), "{text}");
+    assert!(text.contains("live in regions") && !text.contains("came in"), "{text}");
+}
+
+#[test]
+fn a_threads_peak_above_the_processs_is_explained() {
+    let is_explained = |peak| process(on_heap("a", 100), peak).to_string().contains("It is higher");
+    assert!(is_explained(99) && !is_explained(100));
+}
+
+#[test]
+fn the_summary_gives_no_part_of_a_pass_as_larger_than_its_whole() {
+    let (sites, worst_units) = (sites(&[(&[("f", 1)], 64 * KB)]), [("main".into(), 3 * KB)].into());
+    let report = report([Pass { sites, worst_units, ..pass("a", 2 * KB, [pass("b", KB, [])]) }]);
+    let expected = "The largest pass is a, which itself allocated 2.0 kB (66.7%). Its worst unit is \
+        main, with 3.0 kB in regions in one call, nested passes included. Its largest line is \
+        src/lib.rs:1 f, with about 2.0 kB.";
+    assert_eq!(summary(&report)[0], expected);
+}
+
+#[test]
+fn a_foreign_arena_beside_the_heap_may_count_twice() {
+    let foreign = |pass| report([Pass { marks: [Mark::LowerBound].into_iter().collect(), ..pass }]);
+    assert!(foreign(on_heap("a", 8)).to_string().contains("count it twice"));
+    assert!(!foreign(pass("a", 8, [])).to_string().contains("twice"));
 }

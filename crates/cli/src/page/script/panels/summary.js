@@ -14,7 +14,7 @@ function headlineFigures() {
     const parts = hasBothMemories && `heap ${size(total.bytes - regionBytes)}, regions ${size(regionBytes)}`;
     return [
       card("Allocated", bytesFigure(total.bytes), parts || `${allMemory}, freed since or not`),
-      processPeak != null && card("Peak of the process", bytesFigure(processPeak), "all threads together"),
+      processPeak != null && card("Peak of the process", bytesFigure(processPeak), report.hasHeap ? "all threads together" : "all threads, without the heap"),
       report.hasRegions && card(`Peak of one ${peakHolder}`, bytesFigure(regionPeak), counted),
       ms != null && card("Time in scopes", duration(ms), "added up over all threads"),
     ];
