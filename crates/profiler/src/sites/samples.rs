@@ -51,3 +51,16 @@ impl<Owner: Copy + Eq + Hash> Samples<Owner> {
         self.bytes.iter().map(|((owner, stack), &bytes)| (*owner, stack.as_slice(), bytes))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stacks_past_the_cap_keep_their_bytes_in_the_remainder() {
+        let mut samples = Samples::default();
+        (0..MAX_STACKS + 5).chain([0]).for_each(|address| samples.add((), &[address], 8));
+        let bytes = |stack: &[usize]| samples.bytes[&Key((), stack)];
+        assert_eq!((samples.bytes.len(), bytes(&[]), bytes(&[0])), (MAX_STACKS + 1, 40, 16));
+    }
+}

@@ -100,7 +100,7 @@ fn running_out_of_address_space_in_a_scope_is_recoverable_again_and_again() {
                     while more.try_reserve_exact(16 << 10).is_ok() {
                         ballast.push(std::mem::take(&mut more));
                     }
-                    (0..).for_each(|_| _ = region.alloc_slice_fill_copy(1000 + round, 0u8));
+                    while !region.alloc_slice_fill_copy(1000 + round, 0u8).is_empty() {}
                 });
             };
             assert_eq!(region.catch_limit(exhaust).unwrap_err().allowed(), None);
