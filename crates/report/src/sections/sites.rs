@@ -80,6 +80,11 @@ impl<'a> Lines<'a> {
         let sampled = interval.map(|bytes| {
             format!("These are estimates, from one stack about every {}.", size(bytes))
         });
-        self.table.with(sampled).with(lacks_lines(report).then_some(NO_LINE_TABLES))
+        // A merge may hold runs without sites, and a plain profile samples only inside its scopes.
+        let all = report.total_row().all_allocated();
+        let partial = (self.whole < all - all / 10).then(|| {
+            format!("These lines cover {} of the bytes allocated.", share(self.whole, all))
+        });
+        self.table.with(sampled).with(partial).with(lacks_lines(report).then_some(NO_LINE_TABLES))
     }
 }

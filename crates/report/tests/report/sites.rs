@@ -114,3 +114,10 @@ fn a_diff_does_not_pair_lines_that_moved_apart() {
 fn a_run_too_small_for_a_sample_is_told_so() {
     assert!(exact(sites(&[])).display(&view("sites")).to_string().starts_with("too little"));
 }
+
+#[test]
+fn lines_say_how_much_they_cover_after_a_merge_with_a_run_that_had_none() {
+    let mut merged = exact(sites(&[(&[("f", 1)], 1000)]));
+    merged.merge(&crate::samples::report([pass("b", 3000, [])]));
+    assert!(merged.display(&view("sites")).to_string().contains("cover 25.0% of the bytes"));
+}
