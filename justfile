@@ -118,6 +118,21 @@ mago:
     benches/mago/fetch.sh
     benches/mago/build.sh
 
+# Profile an unmodified Cranelift as wasmtime compiles a module. The first build takes minutes
+[group("measure")]
+cranelift module="target/corpus/sqlite.wasm" threads="1": corpus
+    REGIONSCOPE=${REGIONSCOPE-summary,sites,growth} cargo run -q --release --manifest-path examples/cranelift/Cargo.toml --target-dir target/cranelift -- {{ quote(module) }} {{ threads }}
+
+# Check that profile against a plain count and dhat, and measure its cost and the patch's gain
+[group("measure")]
+cranelift-check *checks="total lines cost patch": corpus
+    examples/cranelift/checks/run.py target/corpus/sqlite.wasm {{ checks }}
+
+# Time `Heap` beside dhat, hotpath and stats_alloc, or with --count give instructions
+[group("measure")]
+heap-bench *options:
+    benches/heap/run.py {{ options }}
+
 # Print the figures of docs/performance.md
 [group("measure")]
 bench *filters: corpus

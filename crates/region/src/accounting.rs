@@ -8,9 +8,7 @@ use core::ptr::NonNull;
 
 use regionscope_tally::regions as tally;
 
-use crate::ledger::{
-    Change, ChildState, Interval, Ledger, Member, Query, Space, Watcher, is_process_census_on,
-};
+use crate::ledger::{Change, ChildState, Interval, Ledger, Member, Query, Space, Watcher};
 use crate::raw::{HEADER, Label, rounded};
 use crate::{AllocErr, Region};
 
@@ -60,8 +58,9 @@ impl Tallied {
     /// Counts a fall of `bytes`, down from `live`.
     #[inline]
     pub(crate) fn shrink(&self, live: usize, bytes: usize) {
-        tally::count_release(bytes.min(live - self.from.get()));
-        self.from.update(|from| from.min(live - bytes));
+        let from = self.from.get();
+        self.from.set(from.min(live - bytes));
+        tally::count_release(bytes.min(live - from));
     }
 
     /// Takes the region's bytes out of the tally, which will not hear of them again.
@@ -109,7 +108,7 @@ impl Region {
     /// Reports a new block at `start` that took no padding, as [`note_growth`](Self::note_growth)
     /// does. The process's profile and the census see millions of these, so each has a short way.
     ///
-    /// Each way returns `start`, so that it can be a tail call and the caller saves no registers.
+    /// Each function returns `start`, so that it can be a tail call and no registers are saved.
     #[inline(always)]
     pub(crate) fn note_block(&self, start: NonNull<u8>, label: Label, size: usize) -> NonNull<u8> {
         #[inline(never)]
@@ -141,7 +140,7 @@ impl Region {
         }
 
         let watched_by = self.watched_by.get();
-        if watched_by == WatchedBy::Tally && tally::are_counted() && !is_process_census_on() {
+        if watched_by == WatchedBy::Tally && tally::are_only_counted() {
             in_tally(self, start, rounded(size))
         } else if watched_by == WatchedBy::Ledger && !tally::are_counted() {
             in_census(self, start, label, size)
@@ -169,7 +168,7 @@ impl Region {
         if is_counting {
             self.tallied.follow(self.bytes_allocated() - bytes);
             is_tallied = self.tallied.grow(bytes);
-            if is_process_census_on() {
+            if tally::are_in_census() {
                 self.open_ledger();
             }
         } else if self.tallied.is_following() {

@@ -6,22 +6,54 @@
 #![forbid(unsafe_code)]
 #![cfg_attr(not(feature = "std"), expect(unused_variables, reason = "there is no tally"))]
 
-use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 #[cfg(feature = "std")]
 use crate::thread::{counting_tally, current_tally};
 
-static ARE_COUNTED: AtomicBool = AtomicBool::new(false);
+/// What the process's profile wants of regions. It is one number, so that one comparison will do.
+static WANTED: AtomicU8 = AtomicU8::new(0);
+const BYTES: u8 = 1;
+const TYPES: u8 = 2;
+
+#[inline(always)]
+fn wanted() -> u8 {
+    if cfg!(feature = "std") { WANTED.load(Relaxed) } else { 0 }
+}
+
+fn set_wanted(part: u8, is_wanted: bool) {
+    match is_wanted {
+        true => WANTED.fetch_or(part, Relaxed),
+        false => WANTED.fetch_and(!part, Relaxed),
+    };
+}
 
 /// Whether regions must report their requests.
 #[inline(always)]
 pub fn are_counted() -> bool {
-    cfg!(feature = "std") && ARE_COUNTED.load(Relaxed)
+    wanted() & BYTES != 0
+}
+
+/// Whether regions must keep a census for the process's profile.
+#[inline(always)]
+pub fn are_in_census() -> bool {
+    wanted() & TYPES != 0
+}
+
+/// Whether regions must report their requests, but keep no census for the process's profile.
+#[inline(always)]
+pub fn are_only_counted() -> bool {
+    wanted() == BYTES
 }
 
 /// Starts or stops the counting. A region notices when it next leaves its fast path.
 pub fn set_counted(counted: bool) {
-    ARE_COUNTED.store(counted, Relaxed);
+    set_wanted(BYTES, counted);
+}
+
+/// Starts or stops the census of the regions that are counted.
+pub fn set_in_census(in_census: bool) {
+    set_wanted(TYPES, in_census);
 }
 
 /// Counts a request, and returns true, unless regionscope's own code made it.

@@ -14,13 +14,32 @@ use crate::{Tally, exit, uncounted};
 pub(crate) struct Thread {
     pub(crate) tally: Cell<Option<&'static Tally>>,
     /// Whether regionscope's own code is running, whose allocations are not counted.
-    pub(crate) is_paused: Cell<bool>,
+    is_paused: Cell<bool>,
+    /// `None`, or the tally if counting is not paused. A request then needs only this one field.
+    ready: Cell<Option<&'static Tally>>,
 }
 
 std::thread_local! {
     /// It has a constant initialiser and no destructor, so an allocator can use it at any time.
-    pub(crate) static THREAD: Thread =
-        const { Thread { tally: Cell::new(None), is_paused: Cell::new(false) } };
+    pub(crate) static THREAD: Thread = const {
+        Thread { tally: Cell::new(None), is_paused: Cell::new(false), ready: Cell::new(None) }
+    };
+}
+
+/// Pauses or resumes the calling thread's counting, and says whether it was paused.
+#[inline(always)]
+pub(crate) fn set_paused(is_paused: bool) -> bool {
+    THREAD.with(|thread| {
+        thread.ready.set(if is_paused { None } else { thread.tally.get() });
+        thread.is_paused.replace(is_paused)
+    })
+}
+
+fn set_tally(tally: Option<&'static Tally>) {
+    THREAD.with(|thread| {
+        thread.tally.set(tally);
+        thread.ready.set(tally.filter(|_| !thread.is_paused.get()));
+    });
 }
 
 /// The start of the list of all tallies, which only grows.
@@ -48,13 +67,18 @@ pub fn current_tally() -> Option<&'static Tally> {
 /// The tally that should count a request now, if any should.
 #[inline(always)]
 pub(crate) fn counting_tally() -> Option<&'static Tally> {
-    if THREAD.with(|thread| thread.is_paused.get()) { None } else { current_tally() }
+    tally_if_ready().or_else(attach_unless_paused)
 }
 
 /// Like [`counting_tally`], but `None` if the thread has no tally yet.
 #[inline(always)]
 pub(crate) fn tally_if_ready() -> Option<&'static Tally> {
-    THREAD.with(|thread| if thread.is_paused.get() { None } else { thread.tally.get() })
+    THREAD.with(|thread| thread.ready.get())
+}
+
+#[cold]
+fn attach_unless_paused() -> Option<&'static Tally> {
+    if THREAD.with(|thread| thread.is_paused.get()) { None } else { current_tally() }
 }
 
 /// Calls `count` with the tally that should count a request to the heap, if any should.
@@ -76,7 +100,7 @@ fn note_heap_is_counted() {
 #[cold]
 fn attach() -> Option<&'static Tally> {
     let tally = exit::tally_awaiting_exit().or_else(|| uncounted(take_tally))?;
-    THREAD.with(|thread| thread.tally.set(Some(tally)));
+    set_tally(Some(tally));
     Some(tally)
 }
 
@@ -104,7 +128,7 @@ fn new_tally() -> Option<&'static Tally> {
 /// destructor may, it takes a tally again.
 #[cfg_attr(not(any(unix, windows)), expect(dead_code, reason = "no exit is reported here"))]
 pub(crate) fn detach(tally: &'static Tally) {
-    THREAD.with(|thread| thread.tally.set(None));
+    set_tally(None);
     tally.share_level();
     tally.generation.add(1);
     tally.is_owned.store(false, Release);
@@ -118,9 +142,9 @@ mod tests {
     fn a_thread_whose_thread_locals_are_reset_keeps_its_tally_and_hands_it_on() {
         let work = || {
             let tally = current_tally().unwrap();
-            THREAD.with(|thread| thread.tally.set(None));
+            set_tally(None);
             assert!(core::ptr::eq(tally, current_tally().unwrap()));
-            THREAD.with(|thread| thread.tally.set(None));
+            set_tally(None);
             (tally, tally.generation())
         };
         let (tally, generation) = std::thread::spawn(work).join().unwrap();

@@ -12,10 +12,9 @@ use core::{fmt, mem};
 #[inline(always)]
 pub fn uncounted<R>(work: impl FnOnce() -> R) -> R {
     #[cfg(feature = "std")]
-    let _resume = {
-        let pause = |pause| crate::thread::THREAD.with(|thread| thread.is_paused.replace(pause));
-        scopeguard::guard(pause(true), move |was_paused| _ = pause(was_paused))
-    };
+    let _resume = scopeguard::guard(crate::thread::set_paused(true), |was_paused| {
+        crate::thread::set_paused(was_paused);
+    });
     work()
 }
 

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use regionscope_tally::uncounted;
+use regionscope_tally::{regions as tally, uncounted};
 
 use super::census::{self, Census, Kind, Owner};
 use super::heap;
@@ -81,7 +81,7 @@ impl Ledger {
         is_tallied: bool,
     ) -> bool {
         self.members.wake(region);
-        if self.sees_every_request || (is_tallied && process_census::is_process_census_on()) {
+        if self.sees_every_request || (is_tallied && tally::are_in_census()) {
             self.count_growth(region, change, is_tallied);
         }
         !self.sees_every_request
@@ -89,7 +89,7 @@ impl Ledger {
 
     #[inline(always)]
     fn count_growth(&mut self, region: &impl Member, change: Change, is_tallied: bool) {
-        if self.serves_process_census != process_census::is_process_census_on()
+        if self.serves_process_census != tally::are_in_census()
             || !self.profiles.iter().all(ProfileState::is_wanted)
         {
             self.follow_wishes(region, change.bytes);
@@ -211,7 +211,7 @@ impl Ledger {
         for profile in self.profiles.iter_mut().filter(|profile| !profile.is_wanted()) {
             uncounted(|| (profile.types, profile.wants_sites) = (None, false));
         }
-        self.serves_process_census = process_census::is_process_census_on();
+        self.serves_process_census = tally::are_in_census();
         let wants_census = self.serves_process_census
             || self.profiles.iter().any(|profile| profile.types.is_some());
         self.wants_sites = self.profiles.iter().any(|profile| profile.wants_sites);

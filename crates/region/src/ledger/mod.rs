@@ -25,7 +25,6 @@ pub use census::{Kind, TypeCounts};
 pub(crate) use intervals::{Change, Ledger};
 pub(crate) use members::{ChildState, Member};
 pub use moment::{Moment, Names, Space, holder};
-pub(crate) use process_census::is_process_census_on;
 #[cfg(feature = "std")]
 pub use process_census::{TypeSink, set_process_census};
 pub use watcher::{Interval, Query, Shared, Watcher};

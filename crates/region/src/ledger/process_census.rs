@@ -1,6 +1,7 @@
 //! The census of a process profile. That profile reads no ledger, so it is sent each change.
 
-use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
+#[cfg(feature = "std")]
+use regionscope_tally::regions as tally;
 
 use super::census::{Kind, TypeCounts};
 use super::moment::Names;
@@ -9,25 +10,18 @@ use super::moment::Names;
 #[cfg_attr(not(feature = "std"), expect(unreachable_pub, reason = "nothing can set one"))]
 pub type TypeSink = fn(&Names, usize, Kind, TypeCounts);
 
-static IS_ON: AtomicBool = AtomicBool::new(false);
-
 #[cfg(feature = "std")]
 static SINK: std::sync::OnceLock<TypeSink> = std::sync::OnceLock::new();
 
 /// Starts or stops the census of all regions that the tally counts. The first sink stays for good.
 #[cfg(feature = "std")]
 pub fn set_process_census(sink: Option<TypeSink>) {
-    IS_ON.store(sink.map(|sink| SINK.set(sink)).is_some(), Relaxed);
-}
-
-#[inline(always)]
-pub(crate) fn is_process_census_on() -> bool {
-    IS_ON.load(Relaxed)
+    tally::set_in_census(sink.map(|sink| SINK.set(sink)).is_some());
 }
 
 pub(super) fn sink() -> Option<TypeSink> {
     #[cfg(feature = "std")]
-    if is_process_census_on() {
+    if tally::are_in_census() {
         return SINK.get().copied();
     }
     None
