@@ -29,5 +29,7 @@ pub fn profiled(region: &Region, profile: &Profile, level: u64, pass: Pass) -> u
     let second = pass(region, first);
     profile.exit(open, region);
     NODES.hit();
+    let _unit = regionscope::unit(format_args!("f{level}"), level);
+    let _last = regionscope::pass(format_args!("last/{level}"));
     pass(region, second) + 1
 }

@@ -13,14 +13,14 @@ use tracing_subscriber::layer::{Context, Layer};
 use tracing_subscriber::registry::LookupSpan;
 
 use crate::process::{LaneRef, is_running};
-use crate::recorder::Unit;
+use crate::recorder::{SharedBytes, Unit};
 use crate::{PassGuard, lock, pass};
 
 /// A layer that makes each entry of a span into a call of a [`pass`] with the span's name.
 ///
 /// A span with a field `unit` also names the [unit](crate::unit()), for itself and its descendants on
-/// any thread. Its field `size`, if it has one, gives the unit's size. Both must have their
-/// values before the span is entered.
+/// any thread, if it has its value before the span is entered. Its field `size`, if it has one,
+/// gives the unit's size, and may be recorded at any time.
 ///
 /// ```
 /// # use regionscope_profiler::PassLayer;
@@ -93,11 +93,12 @@ impl PassLayer {
     fn begin_unit(&self, span: &Id) -> Option<(LaneRef, u64)> {
         let lane = LaneRef::current()?;
         lock(&self.units).change(|units| {
-            let SpanUnit { name, size, suspended } = units.get_mut(span)?;
+            let SpanUnit { name, suspended, .. } = units.get_mut(span)?;
             let (name, own) = (name.as_deref()?, suspended.iter().position(|it| it.0 == lane));
             lane.record(|recorder| match own {
                 Some(own) => (lane, recorder.resume_unit(suspended.swap_remove(own).1)),
-                None => (lane, recorder.begin_unit(name, *size)),
+                // The true size is given when the span closes.
+                None => (lane, recorder.begin_unit(name, Some(0))),
             })
         })
     }
@@ -159,12 +160,22 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for PassLayer {
 
     fn on_close(&self, id: Id, context: Context<'_, S>) {
         if context.metadata(&id).is_some_and(|span| self.names_unit(span)) {
-            lock(&self.units).change(|units| {
-                for (lane, unit) in units.remove(&id).into_iter().flat_map(|span| span.suspended) {
-                    lane.with_recorder(|recorder| recorder.finish_unit(unit));
-                }
-            });
+            lock(&self.units).change(|units| units.remove(&id).and_then(SpanUnit::finish));
         }
+    }
+}
+
+impl SpanUnit {
+    /// Adds the unit to the growth of its passes, once, with the bytes of every thread.
+    fn finish(self) -> Option<()> {
+        let (size, mut sums) = (self.size?, SharedBytes::new());
+        for (lane, part) in &self.suspended {
+            lane.with_recorder(|recorder| recorder.add_part_of_unit(part, &mut sums));
+        }
+        for (lane, part) in self.suspended {
+            lane.with_recorder(|recorder| recorder.finish_part_of_unit(part, size, &mut sums));
+        }
+        Some(())
     }
 }
 

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use regionscope_report::internal::{Escaped, Kb};
-use regionscope_tally::uncounted;
+use regionscope_tally::{uncharged, uncounted};
 
 use crate::recorder::{Closed, Recorder};
 
@@ -29,7 +29,7 @@ pub(crate) fn log(closed: Closed, with_recorder: impl FnOnce(&mut dyn FnMut(&mut
     }
     scopeguard::defer!(IS_LOGGING.set(false));
     uncounted(|| {
-        if !log::log_enabled!(target: TARGET, log::Level::Debug) {
+        if !uncharged(|| log::log_enabled!(target: TARGET, log::Level::Debug)) {
             return;
         }
         let (mut name, mut counts_heap) = (String::new(), false);
@@ -39,6 +39,8 @@ pub(crate) fn log(closed: Closed, with_recorder: impl FnOnce(&mut dyn FnMut(&mut
         let heap = counts_heap.then(|| format!(", heap +{} kB", Kb(closed.heap_allocated)));
         let (name, heap) = (Escaped(&name), heap.unwrap_or_default());
         let (region, segments) = (Kb(closed.bytes.allocated), Kb(closed.bytes.segments));
-        log::debug!(target: TARGET, "{name}: region +{region} kB, segments +{segments} kB{heap}");
+        uncharged(|| {
+            log::debug!(target: TARGET, "{name}: region +{region} kB, segments +{segments} kB{heap}");
+        });
     });
 }

@@ -40,7 +40,7 @@ impl<A> Heap<A> {
 #[inline(always)]
 fn counted(block: *mut u8, old: usize, new: usize) -> *mut u8 {
     if !block.is_null() {
-        count_heap(|tally| {
+        count_heap(old, new, |tally| {
             tally.heap_calls.add(1);
             match new.checked_sub(old) {
                 Some(more) => tally.count_allocation(&tally.heap.allocated, more),
@@ -97,7 +97,9 @@ impl<A: GlobalAlloc> Heap<A> {
     unsafe fn dealloc_slowly(&self, block: *mut u8, layout: Layout, noted_in: Option<&Tally>) {
         match noted_in {
             Some(tally) => tally.share_level(),
-            None => count_heap(|tally| tally.count_free(Kind::Heap, layout.size())),
+            None => {
+                count_heap(layout.size(), 0, |tally| tally.count_free(Kind::Heap, layout.size()))
+            }
         }
         // SAFETY: the caller's promises are passed on.
         unsafe { self.0.dealloc(block, layout) }

@@ -29,6 +29,7 @@ pub use uncounted::{Uncounted, uncounted};
 pub use {
     heap::Heap,
     reader::{Change, HeapChange, HeapReader, ThreadChange, ThreadReader},
-    tally::{Attachment, Sampler, Tally, set_sampler},
+    tally::{Attachment, Sampler, Tally, process_level, set_sampler},
     thread::{all_tallies, current_tally, is_heap_counted},
+    uncounted::uncharged,
 };

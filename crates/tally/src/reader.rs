@@ -96,7 +96,8 @@ pub struct HeapReader {
 impl HeapReader {
     /// A reader that starts now, on the calling thread.
     pub fn start() -> Self {
-        let tally = current_tally();
+        // An earlier peak is none of this reader's.
+        let tally = current_tally().inspect(|tally| _ = tally.take_heap_peak(BETWEEN_SCOPES));
         let counts = tally.map(Tally::heap_counts).unwrap_or_default();
         let tally = tally.map(|tally| (tally, tally.generation()));
         Self { tally, counts, is_open: false, place: None }
@@ -187,6 +188,8 @@ impl ThreadReader {
     /// A reader that starts now. Any thread may call this.
     pub fn start(tally: &Tally) -> Self {
         tally.forget_process_peak();
+        tally.take_heap_peak(WHOLE_THREAD);
+        tally.regions.take_most_live();
         Self::at(tally)
     }
 

@@ -17,6 +17,19 @@ const STEP: i64 = 16 << 10;
 /// The live bytes of all threads, as far as they have shared them.
 static PROCESS_LEVEL: AtomicI64 = AtomicI64::new(0);
 
+/// The part of that level which no tally has counted.
+static UNCHARGED: AtomicI64 = AtomicI64::new(0);
+
+pub(crate) fn add_uncharged(bytes: i64) {
+    UNCHARGED.fetch_add(bytes, Relaxed);
+    PROCESS_LEVEL.fetch_add(bytes, Relaxed);
+}
+
+/// The live bytes of all threads, with the parts that they have not yet shared.
+pub fn process_level() -> i64 {
+    crate::all_tallies().map(Tally::level).sum::<i64>() + UNCHARGED.load(Relaxed)
+}
+
 /// Is called at each checkpoint with the size of the request that reached it, and returns how many
 /// more bytes may pass before it must be called again.
 pub type Sampler = fn(&'static Tally, u64) -> u64;

@@ -9,37 +9,49 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::OnceLock;
 use std::vec::Vec;
 
+use crate::tally::add_uncharged;
 use crate::{Tally, exit, uncounted};
+
+/// What becomes of a thread's requests.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Mode {
+    Counted,
+    /// regionscope's own code is running, which frees what it allocates in this mode too.
+    Uncounted,
+    /// The program's code is running on regionscope's behalf, and may free its blocks at any time.
+    Uncharged,
+}
 
 pub(crate) struct Thread {
     pub(crate) tally: Cell<Option<&'static Tally>>,
-    /// Whether regionscope's own code is running, whose allocations are not counted.
-    is_paused: Cell<bool>,
-    /// `None`, or the tally if counting is not paused. A request then needs only this one field.
+    mode: Cell<Mode>,
+    /// `None`, or the tally while requests are counted. A request then needs only this one field.
     ready: Cell<Option<&'static Tally>>,
 }
 
 std::thread_local! {
     /// It has a constant initialiser and no destructor, so an allocator can use it at any time.
     pub(crate) static THREAD: Thread = const {
-        Thread { tally: Cell::new(None), is_paused: Cell::new(false), ready: Cell::new(None) }
+        Thread { tally: Cell::new(None), mode: Cell::new(Mode::Counted), ready: Cell::new(None) }
     };
 }
 
-/// Pauses or resumes the calling thread's counting, and says whether it was paused.
+/// Sets the calling thread's mode, and returns the old one.
 #[inline(always)]
-pub(crate) fn set_paused(is_paused: bool) -> bool {
+pub(crate) fn replace_mode(mode: Mode) -> Mode {
     THREAD.with(|thread| {
-        thread.ready.set(if is_paused { None } else { thread.tally.get() });
-        thread.is_paused.replace(is_paused)
+        thread.ready.set(thread.tally.get().filter(|_| mode == Mode::Counted));
+        thread.mode.replace(mode)
     })
 }
 
+fn mode() -> Mode {
+    THREAD.with(|thread| thread.mode.get())
+}
+
 fn set_tally(tally: Option<&'static Tally>) {
-    THREAD.with(|thread| {
-        thread.tally.set(tally);
-        thread.ready.set(tally.filter(|_| !thread.is_paused.get()));
-    });
+    THREAD.with(|thread| thread.tally.set(tally));
+    replace_mode(mode());
 }
 
 /// The start of the list of all tallies, which only grows.
@@ -67,7 +79,7 @@ pub fn current_tally() -> Option<&'static Tally> {
 /// The tally that should count a request now, if any should.
 #[inline(always)]
 pub(crate) fn counting_tally() -> Option<&'static Tally> {
-    tally_if_ready().or_else(attach_unless_paused)
+    tally_if_ready().or_else(attach_if_counted)
 }
 
 /// Like [`counting_tally`], but `None` if the thread has no tally yet.
@@ -77,23 +89,27 @@ pub(crate) fn tally_if_ready() -> Option<&'static Tally> {
 }
 
 #[cold]
-fn attach_unless_paused() -> Option<&'static Tally> {
-    if THREAD.with(|thread| thread.is_paused.get()) { None } else { current_tally() }
+fn attach_if_counted() -> Option<&'static Tally> {
+    if mode() == Mode::Counted { current_tally() } else { None }
 }
 
-/// Calls `count` with the tally that should count a request to the heap, if any should.
+/// Calls `count` with the tally that should count a block going from `old` bytes to `new`, if any
+/// should.
 #[inline(always)]
-pub(crate) fn count_heap(count: impl FnOnce(&'static Tally)) {
+pub(crate) fn count_heap(old: usize, new: usize, count: impl FnOnce(&'static Tally)) {
     match counting_tally() {
         Some(tally) => count(tally),
-        None => note_heap_is_counted(),
+        None => note_without_tally(old, new),
     }
 }
 
 #[cold]
-fn note_heap_is_counted() {
+fn note_without_tally(old: usize, new: usize) {
     if !is_heap_counted() {
         IS_HEAP_COUNTED.store(true, Relaxed);
+    }
+    if mode() == Mode::Uncharged {
+        add_uncharged(new as i64 - old as i64);
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use regionscope_memory::process::{Lock, at_exit, resident};
 use regionscope_region::ledger::set_process_census;
 use regionscope_report::{Report, View};
-use regionscope_tally::{Tally, all_tallies, current_tally, regions, uncounted};
+use regionscope_tally::{Tally, all_tallies, current_tally, process_level, regions, uncounted};
 
 use super::StartError;
 use super::lane::{Lane, LaneRef, charge_type};
@@ -75,7 +75,7 @@ impl Run {
         let resident = resident();
         let copy = |tally| self.lane(tally, true)?.copy(tally);
         let recorders = all_tallies().filter_map(copy).collect();
-        let live = all_tallies().map(Tally::level).sum::<i64>().max(0).cast_unsigned();
+        let live = process_level().max(0).cast_unsigned();
         Snapshot { recorders, live, resident, options: self.options.clone() }
     }
 }

@@ -35,9 +35,9 @@ use self::peak::{FamilyPeak, Highest};
 use self::room::Room;
 use self::snapshot::Resumed;
 use self::tree::{RowId, TOP, Tree};
-#[cfg(feature = "tracing")]
-pub(crate) use self::unit::Unit;
 use self::unit::Units;
+#[cfg(feature = "tracing")]
+pub(crate) use self::unit::{SharedBytes, Unit};
 use crate::ProfileOptions;
 use crate::sites::Samples;
 

@@ -16,6 +16,9 @@ use super::room::Room;
 /// An index into the tree. A row's parent comes before it.
 pub(super) type RowId = usize;
 
+/// The kind and name of a row and of those around it, from the top down.
+pub(super) type Path = Vec<(RowKind, String)>;
+
 /// The row for bytes that no scope watched.
 pub(super) const OUTSIDE: RowId = 0;
 /// The parent of the top-level rows. The outside row has no children, so its index can serve.
@@ -97,8 +100,7 @@ impl Tree {
         self[OUTSIDE].figures.heap.is_some()
     }
 
-    /// The kind and name of `row` and of those around it, from the top down.
-    pub(super) fn path(&self, row: RowId) -> Vec<(RowKind, String)> {
+    pub(super) fn path(&self, row: RowId) -> Path {
         let rows =
             iter::successors(Some(row), |&row| Some(self[row].parent).filter(|&up| up != TOP));
         let mut path: Vec<_> =

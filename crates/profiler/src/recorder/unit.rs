@@ -108,21 +108,48 @@ impl Recorder {
     /// Adds what each row took for `unit` to the row's growth.
     pub(crate) fn finish_unit(&mut self, mut unit: Unit) {
         if let Some(size) = unit.size.filter(|&size| size > 0) {
-            let name = &unit.name;
             unit.bytes.sort_unstable();
             for calls in unit.bytes.chunk_by(|a, b| a.0 == b.0) {
                 let bytes = calls.iter().fold(0, |sum: u64, call| sum.saturating_add(call.1));
-                let growth = &mut self.tree[calls[0].0].figures.detail.growth;
-                let has_room = match growth.0.get_mut(&size.ilog2()) {
-                    Some(class) => self.room.note(class.worst.name.try_reserve(name.len()).is_ok()),
-                    None => self.room.for_bytes(name.len()),
-                };
-                if has_room.is_some() {
-                    growth.record(name, size, bytes);
-                }
+                self.record_growth(calls[0].0, &unit.name, size, bytes);
             }
         }
         unit.bytes.clear();
         self.units.spare = unit;
+    }
+
+    fn record_growth(&mut self, row: RowId, unit: &str, size: u64, bytes: u64) -> Option<()> {
+        let detail = &mut self.tree[row].figures.detail;
+        // The detail is itself allocated when it is first written to.
+        if detail.growth.0.is_empty() {
+            self.room.for_bytes(0)?;
+        }
+        match detail.growth.0.get_mut(&size.ilog2()) {
+            Some(class) => self.room.note(class.worst.name.try_reserve(unit.len()).is_ok())?,
+            None => self.room.for_bytes(unit.len())?,
+        }
+        detail.growth.record(unit, size, bytes);
+        Some(())
+    }
+}
+
+/// What all threads took for a unit that they shared, by the path of each row.
+#[cfg(feature = "tracing")]
+pub(crate) type SharedBytes = std::collections::BTreeMap<super::tree::Path, u64>;
+
+#[cfg(feature = "tracing")]
+impl Recorder {
+    /// Adds this thread's part of a unit to the sums of all its parts.
+    pub(crate) fn add_part_of_unit(&self, part: &Unit, sums: &mut SharedBytes) {
+        for &(row, bytes) in &part.bytes {
+            *sums.entry(self.tree.path(row)).or_default() += bytes;
+        }
+    }
+
+    /// Finishes this thread's part of a unit. Each sum goes to the first thread that has its row.
+    pub(crate) fn finish_part_of_unit(&mut self, part: Unit, size: u64, sums: &mut SharedBytes) {
+        let take_sum = |&(row, _): &(RowId, u64)| Some((row, sums.remove(&self.tree.path(row))?));
+        let bytes = part.bytes.iter().filter_map(take_sum).collect();
+        self.finish_unit(Unit { size: Some(size), bytes, ..part });
     }
 }

@@ -44,6 +44,8 @@ enum Step {
     Plumbing,
     /// The entry to the global allocator. What runs inside it is not the site, whoever wrote it.
     Allocator,
+    /// Where the standard library calls `main` or a thread's closure. Only the system is beyond it.
+    Start,
 }
 
 /// Remembers each address, for the time of one report.
@@ -57,7 +59,8 @@ impl Symbols {
     /// The site of a stack and then its callers. It is empty if the stack is, or is all plumbing.
     pub(crate) fn frames(&mut self, stack: &[usize]) -> Vec<Arc<Frame>> {
         let (paths, mut frames) = (self.paths.get_or_insert_with(Paths::new), Vec::new());
-        for &address in stack {
+        // Looking up an address is slow, so those past the last frame of use are left alone.
+        'stack: for &address in stack {
             let look_up =
                 || unwind::symbols(address).into_iter().map(|it| step(it, paths)).collect();
             for step in self.steps.entry(address).or_insert_with(look_up) {
@@ -65,7 +68,11 @@ impl Symbols {
                     Step::Program(frame) => frames.push(Arc::clone(frame)),
                     Step::Plumbing => {}
                     Step::Allocator => frames.clear(),
+                    Step::Start => break 'stack,
                 }
+            }
+            if frames.len() >= MAX_FRAMES {
+                break;
             }
         }
         frames.truncate(MAX_FRAMES);
@@ -76,6 +83,9 @@ impl Symbols {
 fn step(Symbol { function, file, line }: Symbol, paths: &Paths) -> Step {
     if ["__rust_alloc", "__rust_realloc"].iter().any(|entry| function.contains(entry)) {
         return Step::Allocator;
+    }
+    if function.contains("__rust_begin_short_backtrace") {
+        return Step::Start;
     }
     // Whether the C library's frames have files differs from machine to machine.
     if file.as_ref().is_some_and(|file| file.extension().is_none_or(|ending| ending != "rs")) {

@@ -69,7 +69,17 @@ fn a_logger_may_allocate_and_open_scopes_and_its_lines_are_not_counted() {
     let line = |name| format!("{name}: region +0.0 kB, segments +0.0 kB, heap +2.0 kB");
     assert_eq!(*LOGGER.0.lock().unwrap(), [line("inner"), line("outer")]);
     assert_eq!(heap(&running.report(), &["outer"]).0, 2048);
-    assert_eq!(PLAIN.take().unwrap().report().pass(&["logger"]).unwrap().calls(), 2);
+    // Lines that the program frees later must not lower the process's level.
+    let _ballast = block(1 << 20);
+    let before = running.report().process_live().unwrap();
+    log::set_max_level(log::LevelFilter::Debug);
+    for _ in 0..10_000 {
+        drop(pass("inner"));
+        LOGGER.0.lock().unwrap().clear();
+    }
+    log::set_max_level(log::LevelFilter::Off);
+    assert!(running.report().process_live().unwrap().abs_diff(before) < 50_000);
+    assert_eq!(PLAIN.take().unwrap().report().pass(&["logger"]).unwrap().calls(), 10_002);
 }
 
 #[test]

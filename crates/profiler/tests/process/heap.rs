@@ -119,3 +119,17 @@ fn the_census_and_limits_serve_a_process_profile_too() {
     );
     assert_eq!((Vec::from_iter(row.marks()), row.segment_bytes()), (vec![Mark::HitLimit], 4096));
 }
+
+#[test]
+fn a_peak_from_before_a_profile_is_not_in_it() {
+    let _turn = take_turn();
+    drop(block(100 << 20));
+    let (plain, region) = (Profile::new(), Region::new());
+    let whole = ProcessProfile::start("on".parse().unwrap()).unwrap();
+    (0..50).for_each(|_| drop(block(1 << 20)));
+    plain.scope(&region, "last", || ());
+    for report in [whole.report(), plain.report()] {
+        let peak = report.total().heap().unwrap().peak();
+        assert!((1 << 20..2 << 20).contains(&peak), "{report}");
+    }
+}

@@ -1,5 +1,6 @@
 //! Spans of `tracing` as passes.
 
+use std::sync::Barrier;
 use std::thread;
 
 use regionscope_profiler::PassLayer;
@@ -63,6 +64,25 @@ fn a_unit_whose_span_is_entered_again_and_again_is_one_unit() {
     for size in (4..10).map(|power| 1usize << power) {
         let span = info_span!("solve", unit = size, size);
         (0..size).for_each(|_| span.in_scope(|| fill(64 * size)));
+    }
+    let growth = running.report().pass(&["solve"]).unwrap().growth().unwrap();
+    assert!((1.9..2.1).contains(&growth), "{growth}");
+}
+
+#[test]
+fn a_unit_that_threads_share_is_one_unit_and_its_size_may_come_late() {
+    let (running, dispatch) = (start("on"), subscriber(PassLayer::new()));
+    let _default = dispatcher::set_default(&dispatch);
+    for size in [16, 32, 64, 128] {
+        let span = info_span!("solve", unit = size, size = field::Empty);
+        // The barrier keeps a thread from taking over the lane of one that has exited.
+        let barrier = Barrier::new(size / 16);
+        let work = || {
+            dispatcher::with_default(&dispatch, || span.in_scope(|| fill(1024 * size)));
+            barrier.wait();
+        };
+        thread::scope(|threads| (0..size / 16).for_each(|_| _ = threads.spawn(work)));
+        span.record("size", size);
     }
     let growth = running.report().pass(&["solve"]).unwrap().growth().unwrap();
     assert!((1.9..2.1).contains(&growth), "{growth}");

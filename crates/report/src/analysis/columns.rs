@@ -130,7 +130,7 @@ pub const COLUMNS: &[Column] = &[
 
 /// The order of a row's children. Figures sort largest first, and ties break by name.
 ///
-/// It parses from a column's heading, such as `self` or `peak`, or from `order` or `name`.
+/// It parses from a column's word, such as `self` or `peak`, or from `order` or `name`.
 /// Where the heap has the same figure as regions, the two are added up. The orders that start with
 /// `Heap`, such as `heap-peak`, take the heap alone.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -125,22 +125,51 @@ impl Recorder {
     /// Adds a value.
     #[inline]
     pub fn record(&mut self, value: u64) {
-        if value != self.latest && self.run > 0 {
-            self.end_run();
+        self.record_if_room(value, |_| true);
+    }
+
+    /// Adds a value, unless that needs some bytes of the heap and `has_room` says no to them.
+    #[inline(always)]
+    pub fn record_if_room(&mut self, value: u64, has_room: impl FnOnce(usize) -> bool) -> bool {
+        if value != self.latest && self.run > 0 && !self.end_run(has_room) {
+            return false;
         }
         self.latest = value;
         self.run += 1;
+        true
     }
 
-    fn end_run(&mut self) {
-        let (value, run) = (self.latest, std::mem::take(&mut self.run));
+    #[inline(never)]
+    fn end_run(&mut self, has_room: impl FnOnce(usize) -> bool) -> bool {
+        let (value, run) = (self.latest, self.run);
+        let must_grow = self.earlier.as_ref().is_none_or(|it| value > it.histogram.high());
+        // Growing well past the value makes it rare. Each bit takes 1 kB, and the buffer may double.
+        let most = value.saturating_mul(16);
+        if must_grow && !has_room(((most | 0xff).ilog2() as usize - 5) * 2048) {
+            return false;
+        }
         let earlier = self.earlier.get_or_insert_with(|| {
             Box::new(Earlier { histogram: histogram(), sum: 0, min: value, max: value })
         });
-        earlier.histogram.record_n(value, run).expect("the histogram grows to fit any value");
+        let mut record = |value, count| {
+            earlier.histogram.record_n(value, count).expect("the histogram grows to fit any value");
+        };
+        if must_grow {
+            record(most, 0);
+        }
+        record(value, run);
         earlier.sum = earlier.sum.saturating_add(value.saturating_mul(run));
         earlier.min = earlier.min.min(value);
         earlier.max = earlier.max.max(value);
+        self.run = 0;
+        true
+    }
+
+    /// Adds a zero, if that is what came last.
+    #[inline(always)]
+    pub fn repeat_zero(&mut self) -> bool {
+        self.run += u64::from(self.latest == 0);
+        self.latest == 0
     }
 
     /// The values so far.
