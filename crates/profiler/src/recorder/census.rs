@@ -55,7 +55,8 @@ impl Census {
         let key = (self.adopt(listed(names), holder, room), kind);
         let tally = match row.types.get_mut(&key) {
             Some(tally) => tally,
-            None => room.for_bytes(0).map(|()| row.types.entry(key).or_default())?,
+            // Both maps may split a node at each of several levels.
+            None => room.for_bytes(8 << 10).map(|()| row.types.entry(key).or_default())?,
         };
         tally.count += change.count;
         tally.allocated += change.allocated;

@@ -49,7 +49,7 @@ impl FamilyPeak {
     pub(super) fn describe(&mut self, interval: &Interval<'_>, room: &mut Room) {
         if let Some(moment) = interval.peak
             && (moment.holders.len() <= self.moment.holders.capacity()
-                || room.for_bytes(0).is_some())
+                || room.for_bytes(size_of_val(&*moment.holders)).is_some())
         {
             self.moment.copy_from(moment);
             self.is_described = true;

@@ -2,8 +2,8 @@
 
 use std::hint::black_box;
 
-/// Enough for a row's figures, or for the nodes that one entry adds to a map.
-const ENOUGH: usize = 4 << 10;
+/// Enough for a row's figures, or for the two nodes that one entry can add to a small map.
+const ENOUGH: usize = 2 << 10;
 
 /// Each method returns `None` if the heap refuses, and remembers that detail was dropped.
 #[derive(Clone, Default)]

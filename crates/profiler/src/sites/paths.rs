@@ -48,6 +48,7 @@ impl Paths {
     pub(super) fn new() -> Self {
         let (anchor, stack) = ANCHOR.get().map_or(("", &[][..]), |(file, stack)| (file, stack));
         let symbols = stack.iter().flat_map(|&address| unwind::symbols(address));
+        let symbols = symbols.take_while(|symbol| !symbol.is_start());
         let files: Vec<_> = symbols.filter_map(|symbol| Some(text(&symbol.file?))).collect();
         let folder_before = |ending: &str| {
             let folders = files.iter().filter_map(|file| file.strip_suffix(ending));

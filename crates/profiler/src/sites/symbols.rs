@@ -44,7 +44,7 @@ enum Step {
     Plumbing,
     /// The entry to the global allocator. What runs inside it is not the site, whoever wrote it.
     Allocator,
-    /// Where the standard library calls `main` or a thread's closure. Only the system is beyond it.
+    /// The last frame of a thread that is not the system's.
     Start,
 }
 
@@ -80,12 +80,13 @@ impl Symbols {
     }
 }
 
-fn step(Symbol { function, file, line }: Symbol, paths: &Paths) -> Step {
+fn step(symbol: Symbol, paths: &Paths) -> Step {
+    if symbol.is_start() {
+        return Step::Start;
+    }
+    let Symbol { function, file, line } = symbol;
     if ["__rust_alloc", "__rust_realloc"].iter().any(|entry| function.contains(entry)) {
         return Step::Allocator;
-    }
-    if function.contains("__rust_begin_short_backtrace") {
-        return Step::Start;
     }
     // Whether the C library's frames have files differs from machine to machine.
     if file.as_ref().is_some_and(|file| file.extension().is_none_or(|ending| ending != "rs")) {

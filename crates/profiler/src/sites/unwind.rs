@@ -19,6 +19,14 @@ pub(super) struct Symbol {
     pub(super) line: Option<u32>,
 }
 
+impl Symbol {
+    /// Whether the standard library calls `main` or a thread's closure here. Only the system's
+    /// frames are beyond it, and their debug information can take longer to read than the program's.
+    pub(super) fn is_start(&self) -> bool {
+        self.function.contains("__rust_begin_short_backtrace")
+    }
+}
+
 /// The return addresses of the calling thread, innermost first.
 pub(super) fn stack(buffer: &mut [usize; MAX_DEPTH]) -> &[usize] {
     let mut depth = 0;

@@ -143,9 +143,9 @@ impl Recorder {
     fn end_run(&mut self, has_room: impl FnOnce(usize) -> bool) -> bool {
         let (value, run) = (self.latest, self.run);
         let must_grow = self.earlier.as_ref().is_none_or(|it| value > it.histogram.high());
-        // Growing well past the value makes it rare. Each bit takes 1 kB, and the buffer may double.
-        let most = value.saturating_mul(16);
-        if must_grow && !has_room(((most | 0xff).ilog2() as usize - 5) * 2048) {
+        // Growing well past the value makes it rare. Each bit takes 1 kB, and a buffer may double.
+        let (most, copies) = (value.saturating_mul(16), 1 + usize::from(self.earlier.is_some()));
+        if must_grow && !has_room(((most | 0xff).ilog2() as usize - 5) * 1024 * copies) {
             return false;
         }
         let earlier = self.earlier.get_or_insert_with(|| {

@@ -1,0 +1,5 @@
+//! The system's allocator alone.
+
+fn main() {
+    heap_bench::run(|work| work());
+}

@@ -1,0 +1,92 @@
+//! Units, from wasmtime's log, since the timing hook does not say which function it is timing.
+//! Each also gets a pass, for the work that wasmtime does around Cranelift's.
+//!
+//! In a compiler of your own, call `regionscope::unit` where it starts on a function instead.
+
+use std::cell::RefCell;
+use std::fmt::{self, Write};
+
+use log::{Level, LevelFilter, Log, Metadata, Record};
+use regionscope::{PassGuard, UnitGuard, pass, unit};
+use wasmparser::{Parser, Payload};
+
+use crate::Result;
+
+thread_local! {
+    static OPEN: RefCell<Option<(PassGuard, Option<UnitGuard>)>> = const { RefCell::new(None) };
+    /// Messages share one buffer, so that reading them adds next to nothing to the profile.
+    static MESSAGE: RefCell<String> = const { RefCell::new(String::new()) };
+}
+
+struct Units {
+    /// The bytes of each function's body.
+    sizes: Vec<u64>,
+}
+
+pub(crate) fn follow_log(wasm: &[u8]) -> Result<()> {
+    let mut sizes = Vec::new();
+    for payload in Parser::new(0).parse_all(wasm) {
+        if let Payload::CodeSectionEntry(body) = payload? {
+            sizes.push(body.as_bytes().len() as u64);
+        }
+    }
+    log::set_logger(Box::leak(Box::new(Units { sizes }))).map_err(|error| error.to_string())?;
+    log::set_max_level(LevelFilter::Trace);
+    Ok(())
+}
+
+impl Log for Units {
+    fn enabled(&self, metadata: &Metadata) -> bool {
+        metadata.target() == "wasmtime_internal_cranelift::compiler"
+    }
+
+    fn log(&self, record: &Record) {
+        if self.enabled(record.metadata()) {
+            self.read(record);
+        }
+    }
+
+    fn flush(&self) {}
+}
+
+impl Units {
+    /// Nearly all of Cranelift's messages are of no interest, so this stays out of their way.
+    #[cold]
+    #[inline(never)]
+    fn read(&self, record: &Record) {
+        MESSAGE.with_borrow_mut(|message| {
+            message.clear();
+            let start = if record.level() == Level::Trace { "compiling " } else { "`" };
+            if Starting(start, message).write_fmt(*record.args()).is_err() {
+                return;
+            }
+            if let Some((index, name)) = started_function(message) {
+                let unit = unit(name, self.sizes[index]);
+                OPEN.set(Some((pass("Compile a function"), Some(unit))));
+            } else if message.starts_with("compiling ") {
+                OPEN.set(Some((pass("Compile a trampoline"), None)));
+            } else if message.contains("` compiled in ") {
+                OPEN.set(None);
+            }
+        });
+    }
+}
+
+/// Takes only a message with this start, so that long ones of no interest are not formatted.
+struct Starting<'a>(&'static str, &'a mut String);
+
+impl Write for Starting<'_> {
+    fn write_str(&mut self, piece: &str) -> fmt::Result {
+        if self.1.is_empty() && !piece.starts_with(self.0) {
+            return Err(fmt::Error);
+        }
+        self.1.write_str(piece)
+    }
+}
+
+/// Reads `compiling Wasm function: ..DefinedFuncIndex(7)) = "wasm[0]::function[9]::main"`.
+fn started_function(message: &str) -> Option<(usize, &str)> {
+    let (_, rest) = message.strip_prefix("compiling Wasm function: ")?.split_once("FuncIndex(")?;
+    let (index, name) = rest.split_once(")) = \"wasm[0]::")?;
+    Some((index.parse().ok()?, name.strip_suffix('"')?))
+}
