@@ -31,6 +31,14 @@ impl Region {
         Ok(place.start)
     }
 
+    /// Takes an uninitialised block, if the fast path can.
+    #[inline(always)]
+    pub(super) fn reserve_quickly(&self, layout: Layout) -> Option<NonNull<u8>> {
+        let place = self.fit(layout, self.fast_end.get())?;
+        self.cursor.set(place.cursor);
+        Some(place.start)
+    }
+
     /// Takes a block and moves `value` into it.
     #[inline(always)]
     pub(crate) fn put<T, X: Failure>(&self, value: T, label: Label) -> Result<NonNull<T>, X> {

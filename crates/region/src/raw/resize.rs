@@ -4,7 +4,6 @@
 //! given, and that the caller uses none of the bytes that it gives up.
 
 use core::alloc::Layout;
-use core::num::NonZero;
 use core::ptr::NonNull;
 
 use regionscope_memory::{Segment, asan};
@@ -168,17 +167,27 @@ impl Region {
         new: Layout,
         label: Label,
     ) -> Result<NonNull<u8>, X> {
-        let end = start.addr().get().checked_add(rounded(new.size()));
-        let end = end.filter(|&end| end <= self.fast_end.get()).and_then(NonZero::new);
-        if new.align() <= old.align()
-            && self.is_last(start, old.size())
-            && let Some(end) = end
+        if self.is_last(start, old.size()) {
+            let more = rounded(new.size()) - rounded(old.size());
+            let (cursor, limit) = (self.cursor.get(), self.fast_end.get());
+            if new.align() <= old.align()
+                && cursor.addr().get().checked_add(more).is_some_and(|end| end <= limit)
+            {
+                // SAFETY: that many bytes after the cursor are in the current segment.
+                self.cursor.set(unsafe { cursor.add(more) });
+                asan::unpoison(start, new.size());
+                // This has the segment's provenance, where `start` may have only the old bytes'.
+                return Ok(cursor.with_addr(start.addr()));
+            }
+        } else if !Oversize::may_hold(start)
+            && let Some(moved) = self.reserve_quickly(new)
         {
-            // The result has the segment's provenance, since `start` may have only the old bytes'.
-            let cursor = self.cursor.get().with_addr(end);
-            self.cursor.set(cursor);
-            asan::unpoison(start, new.size());
-            return Ok(cursor.with_addr(start.addr()));
+            // The fast path is open, so no profile needs to hear of this.
+            self.left_behind.update(|bytes| bytes + rounded(old.size()));
+            // SAFETY: both blocks are live, so they are apart, and each holds the bytes copied.
+            unsafe { start.copy_to_nonoverlapping(moved, old.size()) };
+            asan::poison(start, rounded(old.size()));
+            return Ok(moved);
         }
         // SAFETY: the caller's promises are passed on.
         unsafe { self.grow_slowly(start, old, new, label) }
@@ -187,7 +196,8 @@ impl Region {
     /// # Safety
     ///
     /// As for [`grow`](Self::grow).
-    #[inline]
+    #[cold]
+    #[inline(never)]
     unsafe fn grow_slowly<X: Failure>(
         &self,
         start: NonNull<u8>,

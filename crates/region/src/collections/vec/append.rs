@@ -14,25 +14,32 @@ use crate::raw::unlikely;
 /// Appends with the growth out of line, where allocator-api2 would put it in the caller's loop.
 #[inline(always)]
 pub(in crate::collections) fn push<T, C>(vec: &mut Inner<T, Buffer<'_, C>>, element: T) {
-    /// Takes and gives the buffer by value, so that the caller's vector can stay in registers.
+    /// Takes and gives the buffer's parts by value, so that the caller's vector can stay in registers.
+    ///
+    /// # Safety
+    ///
+    /// They must be those of a full vector, which must use the result in place of them.
     #[cold]
     #[inline(never)]
-    fn grown<T, C>(mut full: ManuallyDrop<Inner<T, Buffer<'_, C>>>) -> (*mut T, usize) {
+    unsafe fn grown<T, C>(start: *mut T, len: usize, buffer: Buffer<'_, C>) -> (*mut T, usize) {
+        // SAFETY: the elements exist, so their size is valid. This copy of the vector is never
+        // dropped, so if growing unwinds, the caller's still stands.
+        let mut full = unsafe {
+            hint::assert_unchecked(Layout::array::<T>(len).is_ok());
+            ManuallyDrop::new(Inner::from_raw_parts_in(start, len, len, buffer))
+        };
         full.reserve(1);
         (full.as_mut_ptr(), full.capacity())
     }
 
     let len = vec.len();
-    // SAFETY: the copy of the vector is never dropped. If it grows, its buffer replaces the old one
-    // at once; if it unwinds, the old one stands. Either way there is then room at `len`.
+    // SAFETY: a grown buffer replaces the old one at once. Either way there is then room at `len`.
     unsafe {
         if len == vec.capacity() {
             unlikely();
-            let (start, capacity) = grown(ManuallyDrop::new(ptr::read(vec)));
-            ptr::write(
-                vec,
-                Inner::from_raw_parts_in(start, len, capacity, vec.allocator().clone()),
-            );
+            let buffer = vec.allocator().clone();
+            let (start, capacity) = grown(vec.as_mut_ptr(), len, buffer.clone());
+            ptr::write(vec, Inner::from_raw_parts_in(start, len, capacity, buffer));
         }
         vec.as_mut_ptr().add(len).write(element);
         vec.set_len(len + 1);
