@@ -32,6 +32,9 @@ impl Change {
     /// `then` and `now` are the bytes allocated and freed at each reading.
     #[inline]
     fn between(then: [i64; 2], now: [i64; 2], most_live: i64) -> Self {
+        if then == now {
+            return Self::default();
+        }
         let [allocated, freed] = [0, 1].map(|part| now[part].wrapping_sub(then[part]).max(0));
         let peak = most_live.wrapping_sub(then[0].wrapping_sub(then[1]));
         // A reader's first peak may be from before it began, and this bounds it by what came since.

@@ -41,7 +41,8 @@ impl Log for Units {
     }
 
     fn log(&self, record: &Record) {
-        if self.enabled(record.metadata()) {
+        // Cranelift logs a great many messages of its own, so they get the shortest test first.
+        if record.target().starts_with('w') {
             self.read(record);
         }
     }
@@ -50,10 +51,11 @@ impl Log for Units {
 }
 
 impl Units {
-    /// Nearly all of Cranelift's messages are of no interest, so this stays out of their way.
-    #[cold]
     #[inline(never)]
     fn read(&self, record: &Record) {
+        if !self.enabled(record.metadata()) {
+            return;
+        }
         MESSAGE.with_borrow_mut(|message| {
             message.clear();
             let start = if record.level() == Level::Trace { "compiling " } else { "`" };

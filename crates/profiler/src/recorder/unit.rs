@@ -124,12 +124,7 @@ impl Recorder {
         if detail.growth.0.is_empty() {
             self.room.for_bytes(0)?;
         }
-        match detail.growth.0.get_mut(&size.ilog2()) {
-            Some(class) => self.room.note(class.worst.name.try_reserve(unit.len()).is_ok())?,
-            None => self.room.for_bytes(unit.len())?,
-        }
-        detail.growth.record(unit, size, bytes);
-        Some(())
+        detail.growth.record_if_room(unit, size, bytes, |more| self.room.for_bytes(more).is_some())
     }
 }
 

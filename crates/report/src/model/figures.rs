@@ -154,12 +154,14 @@ impl From<Detail> for BoxedDetail {
 impl Deref for BoxedDetail {
     type Target = Detail;
 
+    #[inline]
     fn deref(&self) -> &Detail {
         self.0.as_deref().unwrap_or(&NO_DETAIL)
     }
 }
 
 impl DerefMut for BoxedDetail {
+    #[inline]
     fn deref_mut(&mut self) -> &mut Detail {
         self.0.get_or_insert_default()
     }
@@ -172,6 +174,7 @@ impl PartialEq for BoxedDetail {
 }
 
 /// Adds to a figure, stopping at `u64::MAX`.
+#[inline]
 pub(crate) fn add(total: &mut u64, more: u64) {
     *total = total.saturating_add(more);
 }

@@ -68,6 +68,7 @@ impl SizeClass {
     }
 
     /// Ties break by size and name, so the order in which units come does not matter.
+    #[inline]
     fn offer(&mut self, name: &str, size: u64, bytes: u64) {
         let worst = &mut self.worst;
         if self.units == 0
@@ -78,6 +79,7 @@ impl SizeClass {
         }
     }
 
+    #[inline]
     fn add(&mut self, units: u64, sizes: u64, bytes: u64) {
         add(&mut self.units, units);
         add(&mut self.sizes, sizes);
@@ -88,10 +90,28 @@ impl SizeClass {
 impl Growth {
     /// Adds one unit, with the bytes of all the row's calls in it. A size of zero says nothing.
     pub fn record(&mut self, unit: &str, size: u64, bytes: u64) {
-        let Some(class) = size.checked_ilog2() else { return };
-        let class = self.0.entry(class).or_default();
+        self.record_if_room(unit, size, bytes, |_| true);
+    }
+
+    /// The same, unless that needs some bytes of the heap and `has_room` says no to them.
+    #[inline]
+    pub fn record_if_room(
+        &mut self,
+        unit: &str,
+        size: u64,
+        bytes: u64,
+        has_room: impl FnOnce(usize) -> bool,
+    ) -> Option<()> {
+        let key = size.checked_ilog2()?;
+        let class = match self.0.get_mut(&key) {
+            Some(class) if class.worst.name.capacity() >= unit.len() => class,
+            _ => has_room(2 * unit.len()).then(|| self.0.entry(key).or_default())?,
+        };
+        // With room for this name now, no name as short will need the heap again.
+        class.worst.name.reserve(unit.len().saturating_sub(class.worst.name.len()));
         class.offer(unit, size, bytes);
         class.add(1, size, bytes);
+        Some(())
     }
 
     pub fn merge(&mut self, other: &Self) {
