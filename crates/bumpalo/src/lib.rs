@@ -27,3 +27,15 @@ mod serialize;
 
 pub use bump::Bump;
 pub use error::{AllocErr, AllocOrInitError};
+
+/// What cannot be offered soundly is left out, so that the compiler says so.
+///
+/// ```compile_fail,E0599
+/// bumpalo::Bump::new().iter_allocated_chunks();
+/// ```
+///
+/// ```compile_fail,E0599
+/// bumpalo::boxed::Box::pin_in(1, &bumpalo::Bump::new());
+/// ```
+#[cfg(all(doctest, feature = "boxed"))]
+mod left_out {}
