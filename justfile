@@ -10,6 +10,8 @@ with_cross := "PATH=" + quote(cross / "bin") + ":$PATH CARGO_TARGET_DIR=target/c
 baseline := "examples/wasm_opt/baseline.json"
 # The workspace uses two packages named bumpalo, so the patch is named by its path.
 patch := quote("path+file://" + justfile_directory() / "crates/bumpalo")
+# The packages outside the workspace.
+apart := "benches/heap benches/mago crates/bumpalo/check/dependants crates/region/fuzz examples/cranelift"
 # The crates that touch raw memory or share state between threads.
 sanitized := "-p regionscope-tally -p regionscope-memory -p regionscope-segment -p regionscope-region -p regionscope-profiler -p regionscope-stats -p " + patch
 # Tests of the kernel's own figures and limits, which a sanitizer or an emulator distorts.
@@ -30,8 +32,8 @@ test:
 [group("gate")]
 lint:
     cargo fmt --all --check
-    cargo fmt --manifest-path crates/region/fuzz/Cargo.toml --check
-    rustfmt --edition 2024 --check benches/mago/main.rs crates/bumpalo/check/*.rs crates/bumpalo/check/dependants/src/main.rs
+    for package in {{ apart }}; do cargo fmt --manifest-path $package/Cargo.toml --check; done
+    rustfmt --edition 2024 --check .ci/probe.rs crates/bumpalo/check/*.rs
     cargo clippy --workspace --all-targets --all-features -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --no-deps --lib --all-features
 
@@ -46,6 +48,11 @@ baseline-check:
 compiled-out:
     .ci/compiled-out
     cargo test -q -p regionscope-stats --no-default-features
+
+# Run clippy on the packages outside the workspace, whose dependencies take minutes
+[group("thorough")]
+lint-apart:
+    for package in {{ apart }}; do cargo clippy -q --manifest-path $package/Cargo.toml --target-dir target/apart --all-targets --all-features -- -D warnings; done
 
 # Fail if the public API breaks the last release's (needs cargo-semver-checks)
 [group("thorough")]

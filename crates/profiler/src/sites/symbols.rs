@@ -102,7 +102,17 @@ fn step(symbol: Symbol, paths: &Paths) -> Step {
         None => None,
     };
     let line = line.filter(|_| file.is_some());
-    Step::Program(Arc::new(Frame { function, file, line }))
+    Step::Program(Arc::new(Frame { function: without_generics(&function).into(), file, line }))
+}
+
+/// An inlined function's name ends with its type arguments, which can fill several lines.
+fn without_generics(function: &str) -> &str {
+    match function.split_once('<') {
+        Some((name, _)) if !name.is_empty() && function.ends_with('>') => {
+            name.trim_end_matches(':')
+        }
+        _ => function,
+    }
 }
 
 fn is_plumbing(name: &str) -> bool {
@@ -114,4 +124,18 @@ fn is_plumbing(name: &str) -> bool {
 /// system's own functions mention none.
 fn crate_of(function: &str) -> Option<&str> {
     function.split_once("::")?.0.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::without_generics;
+
+    #[test]
+    fn only_a_functions_own_type_arguments_are_dropped() {
+        assert_eq!(without_generics("insert<(a::B, Vec<u8>)>"), "insert");
+        assert_eq!(without_generics("a::insert::<u8>"), "a::insert");
+        for name in ["a::Map<K>::insert", "<a::Map<K> as b::Grow>::grow", "main"] {
+            assert_eq!(without_generics(name), name);
+        }
+    }
 }

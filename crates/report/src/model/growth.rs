@@ -135,16 +135,30 @@ impl Growth {
         let (exponent, intercept) = line(&means);
         // Between small sizes n log n has a steep slope itself, so it is divided out.
         let relative: Vec<_> =
-            means.iter().map(|&(size, bytes)| (size, bytes / (size * size.ln()))).collect();
+            means.iter().map(|&(size, bytes)| (size, over_n_log_n(size, bytes))).collect();
         let (excess, _) = line(&relative);
         // A buffer that doubles explains a factor of two, and a pass that starts work only at some
         // size explains a jump from the smallest class.
         let is_steep = excess >= MARGIN
             && span.powf(excess) > 2.0
-            && line(&relative[..relative.len() - 1]).0 >= MARGIN;
+            && line(&relative[..relative.len() - 1]).0 >= MARGIN
+            && mostly_rise(classes.iter().rev().map(|(_, class)| &class.worst));
         let worst = classes.iter().map(|(_, class)| &class.worst).max_by_key(|unit| unit.bytes)?;
         Some(Fit { exponent, intercept, is_steep, first_class: *classes.last()?.0, worst })
     }
+}
+
+fn over_n_log_n(size: f64, bytes: f64) -> f64 {
+    bytes / (size * size.ln())
+}
+
+/// Whether most steps between these units, smallest first, are steeper than n log n.
+///
+/// A pass that reuses its buffers allocates only for the largest unit so far. Such units are a
+/// greater part of the larger classes, so its means rise steeply, though no unit's bytes do.
+fn mostly_rise<'a>(units: impl Iterator<Item = &'a SizedUnit>) -> bool {
+    let relative = Vec::from_iter(units.map(|it| over_n_log_n(it.size as f64, it.bytes as f64)));
+    2 * relative.windows(2).filter(|step| step[1] > step[0]).count() >= relative.len()
 }
 
 /// The slope and intercept of the least-squares line through the logarithms of `points`.

@@ -1,3 +1,5 @@
+use std::cell::{Cell, RefCell};
+
 use fastrand::Rng;
 use regionscope_report::internal::{Growth, figures_of};
 use regionscope_report::{Mark, Report};
@@ -50,6 +52,19 @@ fn constant_linear_and_n_log_n_are_never_marked() {
         }
     }
     assert!(fitted > 5000, "only {fitted} had an exponent");
+}
+
+#[test]
+fn a_reused_buffer_is_seldom_marked_and_a_noisy_quadratic_pass_is() {
+    let (mut rng, mut marked) = (Rng::with_seed(9), [0, 0]);
+    for _ in 0..200 {
+        let sizes = Vec::from_iter((0..500).map(|_| 2 + 2_000_000 / rng.u64(50..50_000)));
+        let (capacity, noise) = (Cell::new(0), RefCell::new(rng.fork()));
+        let reusing = |n: u64| 32 + 8 * n.saturating_sub(capacity.replace(capacity.get().max(n)));
+        marked[0] += usize::from(fit(&sizes, reusing).1);
+        marked[1] += usize::from(fit(&sizes, |n| 4096 + n * n * noise.borrow_mut().u64(8..16)).1);
+    }
+    assert!(marked[0] <= 4 && marked[1] >= 196, "{marked:?}");
 }
 
 #[test]
