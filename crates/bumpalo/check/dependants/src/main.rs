@@ -7,6 +7,7 @@ use bumpalo::Bump;
 use regionscope::ProcessProfile;
 
 type Outcome = Result<String, Box<dyn Error>>;
+type Job = fn() -> Outcome;
 
 /// A JSON object with an array of `count` orders, and as many other keys.
 fn orders(count: usize) -> String {
@@ -90,7 +91,7 @@ fn jsonata_rs() -> Outcome {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let crates: [(&str, fn() -> Outcome); 6] = [
+    let crates: [(&str, Job); 6] = [
         ("regalloc2", regalloc2),
         ("zopfli", zopfli),
         ("bumpalo-herd", bumpalo_herd),
