@@ -10,14 +10,14 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 TARGET = HERE.parents[1] / "target/heap"
 
-# Each has a binary, a value for REGIONSCOPE, and the rounds that take about a tenth of a second.
+# Each has a binary, a value for REGIONSCOPE, and the rounds that take about a fiftieth of a second.
 ALLOCATORS = {
-    "system": ("system", "", 50_000),
-    "`Heap`, idle": ("heap", "", 50_000),
-    "`Heap`, profile on": ("heap", "on", 50_000),
-    "hotpath": ("hotpath", "", 50_000),
-    "stats_alloc": ("stats_alloc", "", 50_000),
-    "dhat": ("dhat", "", 500),
+    "system": ("system", "", 10_000),
+    "`Heap`, idle": ("heap", "", 10_000),
+    "`Heap`, profile on": ("heap", "on", 10_000),
+    "hotpath": ("hotpath", "", 10_000),
+    "stats_alloc": ("stats_alloc", "", 10_000),
+    "dhat": ("dhat", "", 100),
 }
 
 
@@ -39,7 +39,7 @@ def instructions(name: str, threads: int) -> float:
         calls, _, log = run(name, threads, rounds, valgrind)
         return calls * threads, int(re.findall(r"I\s+refs:\s+([\d,]+)", log)[0].replace(",", ""))
 
-    rounds = ALLOCATORS[name][2] // 25
+    rounds = ALLOCATORS[name][2] // 5
     (few_calls, few), (many_calls, many) = count(rounds), count(2 * rounds)
     return (many - few) / (many_calls - few_calls)
 
@@ -51,7 +51,7 @@ def nanoseconds(name: str, threads: int) -> float:
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--count", action="store_true", help="instructions, by valgrind, instead of time")
-measure, samples = (instructions, 1) if parser.parse_args().count else (nanoseconds, 9)
+measure, samples = (instructions, 1) if parser.parse_args().count else (nanoseconds, 101)
 subprocess.run(["cargo", "build", "--release", "--quiet", "--target-dir", TARGET], cwd=HERE, check=True)
 
 # The allocators take turns, so that a slow moment does not fall on one alone. The best sample counts.
