@@ -28,10 +28,10 @@ impl Calls {
         Some(())
     }
 
-    /// Notes a call of no bytes, if that cannot need the heap.
+    /// Whether the last call took no bytes. Noting another such call then needs no heap.
     #[inline(always)]
-    pub(super) fn note_another_empty(&mut self) -> bool {
-        self.per_call.repeat_zero()
+    pub(super) fn was_empty(&self) -> bool {
+        self.per_call.latest() == 0
     }
 
     fn admit(&mut self, (bytes, unit): (Reverse<u64>, &str), room: &mut Room) -> Option<()> {

@@ -38,20 +38,35 @@ impl Recorder {
     #[inline(always)]
     pub(crate) fn close_deferred(&mut self, scope: Deferred) -> bool {
         let row = &mut self.tree[scope.row];
-        let is_noted = !thread::panicking() && row.calls[0].note_another_empty();
-        row.figures.calls += u64::from(is_noted);
+        let is_noted = !thread::panicking() && row.calls[0].was_empty();
+        if is_noted {
+            row.calls[0].note(0, None, &mut self.room);
+            row.figures.calls += 1;
+        }
         is_noted
+    }
+
+    /// Gives a scope its frame at once, and says so, if the last call of its row allocated. This
+    /// one will probably allocate too.
+    #[inline(always)]
+    pub(crate) fn give_frame_if_busy(&mut self, scope: Deferred) -> bool {
+        let is_busy = !self.tree[scope.row].calls[0].was_empty();
+        let is_given = is_busy && self.stack.len() < self.stack.capacity();
+        if is_given {
+            self.push_deferred(scope);
+        }
+        is_given
     }
 
     pub(crate) fn give_frame(&mut self, scope: Deferred) {
         if self.room.for_one_more(&mut self.stack).is_some() {
-            self.push_frame(
-                scope.ticket,
-                scope.row,
-                Source::Family(scope.family),
-                !self.is_idle(),
-                false,
-            );
+            self.push_deferred(scope);
         }
+    }
+
+    #[inline(always)]
+    fn push_deferred(&mut self, scope: Deferred) {
+        let source = Source::Family(scope.family);
+        self.push_frame(scope.ticket, scope.row, source, !self.is_idle(), false);
     }
 }

@@ -79,7 +79,10 @@ impl Source {
     /// Whether both are known to be one arena.
     #[inline]
     pub(super) fn is(self, other: Self) -> bool {
-        self == other && self != Self::Unknown
+        match (self, other) {
+            (Self::Family(one), Self::Family(other)) => one == other,
+            _ => self == other && self != Self::Unknown,
+        }
     }
 
     pub(super) fn may_be(self, other: Self) -> bool {
@@ -143,7 +146,9 @@ impl Frame {
     pub(super) fn pass_outwards(&self, outer: &mut [Self]) {
         let Some(parent) = outer.last_mut() else { return };
         parent.add_bytes(self.bytes);
-        parent.add_heap(self.heap_allocated, self.heap_levels);
+        if self.heap_allocated > 0 || self.heap_levels.retained != 0 {
+            parent.add_heap(self.heap_allocated, self.heap_levels);
+        }
         if self.marks == Marks::default() && parent.source.is(self.source) {
             parent.add_levels(self.levels);
         } else {

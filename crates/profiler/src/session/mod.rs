@@ -105,8 +105,17 @@ impl Session {
     }
 
     fn close_family(&self, ticket: Ticket, region: &Region) {
-        if logging::may_log() || self.quickly(|state| state.close_quickly(ticket, region)).is_none()
-        {
+        let is_deferred = self.quickly(|state| state.is_deferred(ticket).then_some(())).is_some();
+        if is_deferred && !logging::may_log() {
+            self.close_without_frame(ticket, region);
+        } else {
+            self.close_with_frame(ticket, region);
+        }
+    }
+
+    #[inline(never)]
+    fn close_without_frame(&self, ticket: Ticket, region: &Region) {
+        if self.quickly(|state| state.close_quickly(region)).is_none() {
             self.close_with_frame(ticket, region);
         }
     }

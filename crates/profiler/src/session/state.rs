@@ -47,13 +47,22 @@ impl State {
             return None;
         }
         let family = self.unchanged_family(region, true)?;
-        Some(self.deferred.insert(self.recorder.defer(name, family)?).ticket)
+        let scope = self.recorder.defer(name, family)?;
+        if !self.recorder.give_frame_if_busy(scope) {
+            self.deferred = Some(scope);
+        }
+        Some(scope.ticket)
     }
 
-    /// Closes a scope by the short route, if it opened by that and nothing has happened since.
     #[inline(always)]
-    pub(super) fn close_quickly(&mut self, ticket: Ticket, region: &Region) -> Option<()> {
-        let scope = self.deferred.filter(|scope| scope.ticket == ticket)?;
+    pub(super) fn is_deferred(&self, ticket: Ticket) -> bool {
+        self.deferred.is_some_and(|scope| scope.ticket == ticket)
+    }
+
+    /// Closes the scope that opened by the short route, if nothing has happened since.
+    #[inline(always)]
+    pub(super) fn close_quickly(&mut self, region: &Region) -> Option<()> {
+        let scope = self.deferred?;
         let family = self.unchanged_family(region, !self.recorder.is_idle())?;
         (family == scope.family && self.recorder.close_deferred(scope))
             .then(|| self.deferred = None)
@@ -66,7 +75,7 @@ impl State {
         (!self.dropped.is_any()).then_some(family)
     }
 
-    /// This must come before every method but the two above.
+    /// This must come before every method but those above.
     #[inline(always)]
     pub(super) fn leave_short_route(&mut self) -> &mut Self {
         if let Some(scope) = self.deferred.take() {

@@ -165,11 +165,10 @@ impl Recorder {
         true
     }
 
-    /// Adds a zero, if that is what came last.
+    /// The value that came last, or zero.
     #[inline(always)]
-    pub fn repeat_zero(&mut self) -> bool {
-        self.run += u64::from(self.latest == 0);
-        self.latest == 0
+    pub fn latest(&self) -> u64 {
+        self.latest
     }
 
     /// The values so far.
