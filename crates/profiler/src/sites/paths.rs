@@ -44,19 +44,22 @@ fn text(path: &Path) -> String {
     path.to_string_lossy().replace('\\', "/")
 }
 
+fn folder_before(file: &str, ending: &str) -> Option<String> {
+    file.strip_suffix(ending).filter(|folder| folder.ends_with('/')).map(String::from)
+}
+
 impl Paths {
     pub(super) fn new() -> Self {
         let (anchor, stack) = ANCHOR.get().map_or(("", &[][..]), |(file, stack)| (file, stack));
         let symbols = stack.iter().flat_map(|&address| unwind::symbols(address));
         let symbols = symbols.take_while(|symbol| !symbol.is_start());
-        let files: Vec<_> = symbols.filter_map(|symbol| Some(text(&symbol.file?))).collect();
-        let folder_before = |ending: &str| {
-            let folders = files.iter().filter_map(|file| file.strip_suffix(ending));
-            folders.filter(|folder| folder.ends_with('/')).map(String::from).next()
-        };
+        let (anchor, mut files) = (text(anchor.as_ref()), symbols.filter_map(|symbol| symbol.file));
+        let workspace = files.find_map(|file| folder_before(&text(&file), &anchor));
+        // This file's own path is relative if regionscope is a part of the workspace.
+        let own = Path::new(workspace.as_deref().unwrap_or("")).join(file!());
         Self {
-            workspace: folder_before(&text(anchor.as_ref())),
-            own_crates: folder_before("profiler/src/sites/paths.rs"),
+            own_crates: folder_before(&text(&own), "profiler/src/sites/paths.rs"),
+            workspace,
             home: std::env::home_dir().map(|home| text(&home.join(""))),
         }
     }

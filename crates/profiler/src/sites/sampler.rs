@@ -47,8 +47,7 @@ impl Sampler {
     pub(crate) fn new(interval: u64, seed: usize) -> Self {
         set_sampler(at_checkpoint);
         let (rng, samples) = (Rng::with_seed(seed as u64), Samples::default());
-        let mut draws = Draws { interval, rng, position: 0, gap: 0, samples };
-        draws.draw_gap();
+        let draws = Draws { interval, rng, position: 0, gap: 0, samples };
         Self { draws: Arc::new(Mutex::new(draws)), following: None }
     }
 
@@ -65,7 +64,7 @@ impl Sampler {
         let Some(followers) = tally.attachment::<Followers>(Attachment::Samplers) else { return };
         if !self.following.is_some_and(|following| std::ptr::eq(following, followers)) {
             self.stop();
-            lock(&self.draws).position = position;
+            lock(&self.draws).restart_at(position);
             lock(self.following.insert(followers)).push(Arc::clone(&self.draws));
             tally.request_checkpoint();
         }
@@ -94,6 +93,12 @@ impl Drop for Sampler {
 }
 
 impl Draws {
+    /// The old gap must not be kept. One that outlasted a short scope would outlast the next too.
+    fn restart_at(&mut self, position: u64) {
+        self.position = position;
+        self.draw_gap();
+    }
+
     fn draw_gap(&mut self) {
         let gap = -(1.0 - self.rng.f64()).ln() * self.interval as f64;
         self.gap = if self.interval == 1 { 0 } else { gap as u64 };

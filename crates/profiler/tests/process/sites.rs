@@ -88,6 +88,15 @@ fn a_profile_for_each_small_job_still_gives_a_fair_estimate() {
 }
 
 #[test]
+fn many_short_scopes_give_a_fair_estimate() {
+    let _turn = take_turn();
+    let (profile, region) = (Profile::with_options("sites=4000".parse().unwrap()), Region::new());
+    (0..4000).for_each(|_| profile.scope(&region, "job", || drop(crate::block(400))));
+    let estimate: u64 = profile.report().sites().iter().map(|site| site.bytes()).sum();
+    assert!(estimate.abs_diff(1_600_000) < 320_000, "{estimate}");
+}
+
+#[test]
 fn rows_and_sites_that_outlive_their_report_free_only_what_they_took() {
     let running = start("sites=1");
     drop((pass("a"), crate::block(8)));
