@@ -39,7 +39,14 @@ unsafe impl Sync for Local {}
 static NONE: Local = Local::new(None);
 
 std::thread_local! {
-    static CURRENT: Cell<&'static Local> = const { Cell::new(&NONE) };
+    /// This is a pointer because Rust 1.88 does not let a constant hold a reference to `NONE`.
+    static CURRENT: Cell<*const Local> = const { Cell::new(&raw const NONE) };
+}
+
+#[inline(always)]
+fn current_or_none() -> &'static Local {
+    // SAFETY: the pointer is only ever set from a `&'static Local`.
+    unsafe { &*CURRENT.get() }
 }
 
 impl Local {
@@ -69,7 +76,7 @@ impl Local {
 
     /// The calling thread's cache.
     pub(super) fn current() -> Option<&'static Self> {
-        Some(CURRENT.get()).filter(|&local| !ptr::eq(local, &NONE))
+        Some(current_or_none()).filter(|&local| !ptr::eq(local, &NONE))
     }
 
     pub(super) fn set_current(local: Option<&'static Self>) {
@@ -79,7 +86,7 @@ impl Local {
     /// Runs `change` on the calling thread's cache, if that is open.
     #[inline(always)]
     fn if_open<R>(change: impl FnOnce(&Self) -> Option<R>) -> Option<R> {
-        let local = CURRENT.get();
+        let local = current_or_none();
         local.is_busy.store(true, Relaxed);
         fence::light();
         let result = if local.is_open.load(Relaxed) { change(local) } else { None };
