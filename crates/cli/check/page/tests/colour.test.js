@@ -42,7 +42,7 @@ for (const name of EVERY_PANEL) {
       return [node.matches("rect") ? fill : backgroundColor, (node.nextSibling?.textContent ?? "").split(" > ").at(-1)];
     }));
     const swatches = await colours(".swatch");
-    const grey = swatches.find(([, meaning]) => meaning === "encode")[0];
+    const [[grey]] = await colours(".swatch[style*='--other-passes']");
     const meanings = new Map(swatches);
     assert.deepEqual(swatches.filter(([colour, meaning]) => colour !== grey && meanings.get(colour) !== meaning), []);
     const otherBars = await colours("section:not(#passes) .bar i");
