@@ -26,7 +26,10 @@ pub fn notices(report: &Report) -> Vec<String> {
         "If a foreign arena takes its memory from the heap, as a Bump does, totals count it twice."
             .into()
     });
-    [workers, memory, clock, mixed, twice].into_iter().flatten().collect()
+    let partial = notices.partial_heap.then(|| {
+        "Some of the merged runs did not count the heap, so its figures are too low.".into()
+    });
+    [workers, memory, clock, mixed, partial, twice].into_iter().flatten().collect()
 }
 
 /// Why comparing two reports may mislead.

@@ -41,6 +41,12 @@ impl<T: Item> Merged<T> {
         self.tidy.get().is_some_and(Vec::is_empty)
     }
 
+    /// One of the items, without tidying them.
+    pub(crate) fn any(&mut self) -> Option<&T> {
+        let untidy = self.untidy.get_mut().unwrap_or_else(PoisonError::into_inner);
+        self.tidy.get().unwrap_or(untidy).first()
+    }
+
     pub(crate) fn take(&mut self) -> Vec<T> {
         let untidy = self.untidy.get_mut().unwrap_or_else(PoisonError::into_inner);
         self.tidy.take().unwrap_or_else(|| mem::take(untidy))

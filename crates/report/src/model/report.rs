@@ -123,6 +123,9 @@ impl Recorded {
         if self.rows.is_unused() {
             self.shared = other.shared;
         } else if !rows.is_empty() {
+            let has_heap = |row: &Row| row.figures.heap.is_some();
+            self.run.notices.partial_heap |=
+                self.rows.any().map(has_heap) != Some(has_heap(&rows[0]));
             remove_shared(&mut rows, other.shared);
             if self.shared != Shared::default() {
                 let mut own = self.rows.take();

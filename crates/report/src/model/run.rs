@@ -72,6 +72,9 @@ pub struct Notices {
     pub no_clock: bool,
     /// The peak is that of one family among several.
     pub several_families: bool,
+    /// Reports with heap figures were merged with reports without them.
+    #[cfg_attr(feature = "json", serde(skip_serializing_if = "std::ops::Not::not"))]
+    pub partial_heap: bool,
 }
 
 impl Notices {
@@ -79,6 +82,7 @@ impl Notices {
         add(&mut self.workers_out, other.workers_out);
         self.out_of_memory |= other.out_of_memory;
         self.no_clock |= other.no_clock;
+        self.partial_heap |= other.partial_heap;
         self.several_families |= other.several_families;
     }
 }

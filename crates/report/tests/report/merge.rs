@@ -4,7 +4,7 @@ use regionscope_report::{Mark, Report};
 use regionscope_report::internal;
 
 use crate::samples::{KB, Pass, compilation, pass, random, report, spread};
-use crate::whole::troubled;
+use crate::whole::{troubled, whole};
 
 fn merged<'a>(reports: impl IntoIterator<Item = &'a Report>) -> Report {
     let mut all = Report::default();
@@ -81,6 +81,15 @@ fn bytes_that_another_profile_counted_leave_the_outside_row_in_a_merge() {
     let both = merged([&first, &second]);
     assert_eq!((both.rows().len(), both.total().allocated()), (2, 72));
     assert_eq!(merged([&second, &first, &second]), merged([&both, &second]));
+}
+
+#[test]
+fn a_merge_says_if_only_some_runs_counted_the_heap() {
+    let is_noted = |report: Report| report.to_string().contains("did not count the heap");
+    let (with, without) = (whole(), compilation());
+    assert!(is_noted(merged([&with, &without])) && is_noted(merged([&without, &with, &with])));
+    assert!(!is_noted(merged([&with, &Report::default(), &with])));
+    assert!(!is_noted(merged([&without, &without])));
 }
 
 #[test]

@@ -128,6 +128,7 @@ pub(crate) fn troubled() -> Report {
             out_of_memory: true,
             no_clock: true,
             several_families: true,
+            partial_heap: false,
         },
         shared: Shared { allocated: 64, segment_bytes: 0, retained: 64 },
         ..Record::default()
