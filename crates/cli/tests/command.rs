@@ -272,9 +272,9 @@ fn the_gate_fails_on_an_exponent_that_rose() {
     let folder = Folder::new("exponent");
     for power in [1, 2] {
         let mut pass = Pass { name: "a".into(), ..Pass::default() };
-        [16, 64, 256]
-            .into_iter()
-            .for_each(|n: u64| pass.figures.detail.growth.record("f", n, n.pow(power)));
+        [16, 64, 256].into_iter().for_each(|n: u64| {
+            _ = pass.figures.detail.growth.record_if_room("f", n, n.pow(power), |_| true)
+        });
         let report = Record { passes: vec![pass], ..Record::default() }.finish();
         report.save(folder.0.join(format!("{power}.json"))).unwrap();
     }

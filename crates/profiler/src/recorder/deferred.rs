@@ -40,8 +40,7 @@ impl Recorder {
         let row = &mut self.tree[scope.row];
         let is_noted = !thread::panicking() && row.calls[0].was_empty();
         if is_noted {
-            row.calls[0].note(0, None, &mut self.room);
-            row.figures.calls += 1;
+            row.note_call([0, 0], None, &mut self.room);
         }
         is_noted
     }

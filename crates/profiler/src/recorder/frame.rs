@@ -80,6 +80,7 @@ impl Source {
     #[inline]
     pub(super) fn is(self, other: Self) -> bool {
         match (self, other) {
+            // The other arm would do, but takes an indirect jump for this commonest case.
             (Self::Family(one), Self::Family(other)) => one == other,
             _ => self == other && self != Self::Unknown,
         }

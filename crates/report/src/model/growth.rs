@@ -89,11 +89,7 @@ impl SizeClass {
 
 impl Growth {
     /// Adds one unit, with the bytes of all the row's calls in it. A size of zero says nothing.
-    pub fn record(&mut self, unit: &str, size: u64, bytes: u64) {
-        self.record_if_room(unit, size, bytes, |_| true);
-    }
-
-    /// The same, unless that needs some bytes of the heap and `has_room` says no to them.
+    /// If that needs some bytes of the heap and `has_room` says no to them, nothing is added.
     #[inline]
     pub fn record_if_room(
         &mut self,

@@ -39,7 +39,9 @@ pub(crate) fn sites(stacks: &[(&[(&str, u32)], u64)]) -> Sites {
 /// Units by size and bytes, each named for its size.
 pub(crate) fn sized(units: impl IntoIterator<Item = (u64, u64)>) -> Growth {
     let mut growth = Growth::default();
-    units.into_iter().for_each(|(size, bytes)| growth.record(&format!("f{size}"), size, bytes));
+    units.into_iter().for_each(|(size, bytes)| {
+        _ = growth.record_if_room(&format!("f{size}"), size, bytes, |_| true)
+    });
     growth
 }
 
