@@ -82,7 +82,7 @@ sanitize: _pinned
 # Drive the HTML page in Chromium, as a reader would
 [group("thorough")]
 page-check: _browser
-    npm --prefix crates/cli/check/page test
+    npm --prefix checks/page test
 
 # Read each export back with inferno, Chromium and Python
 [group("thorough")]
@@ -92,7 +92,7 @@ consumers: _browser
 # Follow the README and the tutorial in a new crate, and build one from the packages
 [group("thorough")]
 install-check: _browser
-    .ci/install-check
+    checks/install/run
 
 # Build new crates on the bumpalo patch, by path and from git
 [group("thorough")]
@@ -151,7 +151,7 @@ baseline:
     cargo run -q -p regionscope-examples --no-default-features --example wasm_opt -- --profile on --report {{ baseline }}
 
 _browser:
-    @npm --prefix crates/cli/check/page ci --silent
+    @npm --prefix checks/page ci --silent
 
 _pinned:
     @test -d {{ quote(pinned) }} || micromamba create -y -q -p {{ quote(pinned) }} -c conda-forge rust=1.95 rust-src=1.95 rust-std-x86_64-pc-windows-msvc=1.95

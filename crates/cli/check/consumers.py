@@ -93,7 +93,7 @@ def check_trace(text: str, saved: dict) -> None:
 def check_page(html: str, saved: dict, total: int, folder: Path) -> None:
     page = folder / "page.html"
     page.write_text(html, encoding="utf-8")
-    seen, passes = json.loads(run("node", CRATE / "check/page/probe.js", page)), saved["passes"]
+    seen, passes = json.loads(run("node", CRATE / "../../checks/page/probe.js", page)), saved["passes"]
     same("page: headline", seen["headline"], total)
     same("page: self bytes", sum(seen["self"]), total)
     same("page: rows", len(seen["self"]), len(passes))
