@@ -1,0 +1,167 @@
+//! Makes source paths the same on every machine, and free of anyone's home folder.
+
+use std::panic::Location;
+use std::path::Path;
+use std::sync::OnceLock;
+
+use super::symbols::OWN_CRATES;
+use super::unwind;
+
+/// The file that started the first profile with sites, as the compiler was given it, and the stack
+/// at that moment. Cargo gives paths from the workspace's root, and debug information has them
+/// whole, so the two together show where that root was.
+static ANCHOR: OnceLock<(&'static str, Vec<usize>)> = OnceLock::new();
+
+/// Call this when a profile with sites starts. Its caller's file shows where the workspace is.
+#[track_caller]
+pub fn prepare() {
+    let file = Location::caller().file();
+    let anchor = || (file, unwind::capture(&mut [0; unwind::MAX_DEPTH]).to_vec());
+    ANCHOR.get_or_init(anchor);
+}
+
+/// Where a file is from, with its portable path.
+#[derive(Debug, PartialEq)]
+pub(super) enum Origin {
+    Workspace(String),
+    /// A package of this name.
+    Package(String, String),
+}
+
+/// Each path here has `/` between its parts, and at its end.
+pub(super) struct Paths {
+    workspace: Option<String>,
+    /// The folder of regionscope's crates, where a checkout has them side by side.
+    own_crates: Option<String>,
+    home: Option<String>,
+}
+
+fn text(path: &Path) -> String {
+    path.to_string_lossy().replace('\\', "/")
+}
+
+fn folder_before(file: &str, ending: &str) -> Option<String> {
+    file.strip_suffix(ending).filter(|folder| folder.ends_with('/')).map(String::from)
+}
+
+impl Paths {
+    pub(super) fn new() -> Self {
+        let (anchor, stack) = ANCHOR.get().map_or(("", &[][..]), |(file, stack)| (file, stack));
+        let symbols = stack.iter().flat_map(|&address| unwind::symbols(address));
+        let symbols = symbols.take_while(|symbol| !symbol.is_start());
+        let (anchor, mut files) = (text(anchor.as_ref()), symbols.filter_map(|symbol| symbol.file));
+        let workspace = files.find_map(|file| folder_before(&text(&file), &anchor));
+        // This file's own path is relative if regionscope is a part of the workspace.
+        let own = Path::new(workspace.as_deref().unwrap_or("")).join(file!());
+        Self {
+            own_crates: folder_before(&text(&own), "stacks/src/paths.rs"),
+            workspace,
+            home: std::env::home_dir().map(|home| text(&home.join(""))),
+        }
+    }
+
+    pub(super) fn origin(&self, file: &Path) -> Origin {
+        let (is_relative, file) = (file.is_relative(), text(file));
+        let under = |folder: &Option<String>| file.strip_prefix(folder.as_deref()?);
+        let package = |name: &str, path: &[&str]| Origin::Package(name.into(), path.join("/"));
+        let parts: Vec<_> = file.split('/').collect();
+        for start in 0..parts.len() {
+            match parts[start..] {
+                ["rustc", _, "library", ..] | ["rust", "deps" | "library", ..] => {
+                    return package("std", &[]);
+                }
+                // An index's folder has a dash in its name, unlike a module of a crate `registry`.
+                ["registry", "src", index, folder, _, ..] if index.contains('-') => {
+                    return package(without_version(folder), &parts[start + 3..]);
+                }
+                // A build script wrote this file, into a folder named after its package and a hash.
+                ["build", folder, "out", ref rest @ ..] if folder.contains('-') => {
+                    let name = without_hash(folder);
+                    return package(name, &[&[name, "out"], rest].concat());
+                }
+                _ => {}
+            }
+        }
+        if let Some((name, _)) = under(&self.own_crates).and_then(|rest| rest.split_once("/src/"))
+            && (name == "bumpalo" || OWN_CRATES.contains(&name))
+        {
+            return package("regionscope", &[]);
+        }
+        if let Some(start) = parts.windows(2).position(|pair| pair == ["git", "checkouts"])
+            && let [folder, commit, ref rest @ ..] = parts[start + 2..]
+        {
+            let name = without_hash(folder);
+            return package(name, &[&[&*format!("{name}-{commit}")], rest].concat());
+        }
+        if let Some(path) = under(&self.workspace).or(is_relative.then_some(&file)) {
+            // A dependency lies here if it is vendored, or if its path was remapped.
+            return match Vec::from_iter(path.split('/'))[..] {
+                ["vendor", folder, _, ..] => package(without_version(folder), &[path]),
+                [folder, _, ..] if folder != without_version(folder) => {
+                    package(without_version(folder), &[path])
+                }
+                _ => Origin::Workspace(path.into()),
+            };
+        }
+        // This is a package somewhere else on the disk, so its path starts at its own folder.
+        let parts: Vec<_> = under(&self.home).unwrap_or(&file).split('/').collect();
+        let source = parts.iter().rposition(|&part| part == "src").unwrap_or(parts.len());
+        let path = &parts[source.saturating_sub(1)..];
+        package(without_version(path[0]), path)
+    }
+}
+
+fn without_hash(folder: &str) -> &str {
+    folder.rsplit_once('-').map_or(folder, |(name, _)| name)
+}
+
+/// `cranelift-codegen-0.135.0` is the folder of `cranelift-codegen`.
+fn without_version(folder: &str) -> &str {
+    let before_dot = folder.split_once('.').and_then(|(start, _)| start.rsplit_once('-'));
+    before_dot.map_or(folder, |(name, _)| name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_are_the_same_on_every_machine() {
+        let paths = Paths {
+            workspace: Some("/home/me/cc/".into()),
+            own_crates: Some("/home/me/regionscope/crates/".into()),
+            home: Some("/home/me/".into()),
+        };
+        for (file, package, path) in [
+            ("/home/me/cc/opt/src/dce.rs", "", "opt/src/dce.rs"),
+            ("src/remapped.rs", "", "src/remapped.rs"),
+            ("/home/me/cc/registry/src/a/b/c.rs", "", "registry/src/a/b/c.rs"),
+            ("/home/me/cc/vendor/slab/src/lib.rs", "slab", "vendor/slab/src/lib.rs"),
+            ("slab-0.4.9/src/lib.rs", "slab", "slab-0.4.9/src/lib.rs"),
+            ("/rustc/5980/library/alloc/src/vec/mod.rs", "std", ""),
+            ("/rust/deps/hashbrown-0.16.1/src/raw.rs", "std", ""),
+            ("/home/me/regionscope/crates/region/src/raw/reserve.rs", "regionscope", ""),
+            (
+                "/home/me/.cargo/registry/src/i-1/my-ir-1.2.0-rc.1/src/a.rs",
+                "my-ir",
+                "my-ir-1.2.0-rc.1/src/a.rs",
+            ),
+            (r"C:\Users\me\.cargo\registry\src\i-1\ir-1.0.0\src\a.rs", "ir", "ir-1.0.0/src/a.rs"),
+            ("/home/me/.cargo/git/checkouts/ir-8f3a/1c2d3e4/src/a.rs", "ir", "ir-1c2d3e4/src/a.rs"),
+            (
+                "/home/me/cc/target/release/build/my-ir-8f3a/out/isle.rs",
+                "my-ir",
+                "my-ir/out/isle.rs",
+            ),
+            ("/home/me/libs/ir/src/a/b.rs", "ir", "ir/src/a/b.rs"),
+            ("/home/me/src/a.rs", "src", "src/a.rs"),
+            ("/home/me/scratch.rs", "scratch.rs", "scratch.rs"),
+        ] {
+            let expected = match package {
+                "" => Origin::Workspace(path.into()),
+                _ => Origin::Package(package.into(), path.into()),
+            };
+            assert_eq!(paths.origin(file.as_ref()), expected, "{file}");
+        }
+    }
+}
