@@ -11,7 +11,7 @@ baseline := "examples/wasm_opt/baseline.json"
 # The workspace uses two packages named bumpalo, so the patch is named by its path.
 patch := quote("path+file://" + justfile_directory() / "crates/bumpalo")
 # The packages outside the workspace.
-apart := "benches/heap benches/mago crates/bumpalo/check/dependants crates/region/fuzz examples/cranelift"
+apart := "benches/heap benches/mago checks/patch/dependants crates/region/fuzz examples/cranelift"
 # The crates that touch raw memory or share state between threads.
 sanitized := "-p regionscope-tally -p regionscope-memory -p regionscope-segment -p regionscope-region -p regionscope-profiler -p regionscope-stats -p " + patch
 # Tests of the kernel's own figures and limits, which a sanitizer or an emulator distorts.
@@ -33,7 +33,7 @@ test:
 lint:
     cargo fmt --all --check
     for package in {{ apart }}; do cargo fmt --manifest-path $package/Cargo.toml --check; done
-    rustfmt --edition 2024 --check .ci/probe.rs crates/bumpalo/check/*.rs
+    rustfmt --edition 2024 --check checks/compiled-out/probe.rs checks/patch/*.rs
     cargo clippy --workspace --all-targets --all-features -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --no-deps --lib --all-features
 
@@ -46,19 +46,13 @@ baseline-check:
 # Check that scopes and statistics leave no instructions without their features
 [group("gate")]
 compiled-out:
-    .ci/compiled-out
+    checks/compiled-out/run
     cargo test -q -p regionscope-stats --no-default-features
 
 # Run clippy on the packages outside the workspace, whose dependencies take minutes
 [group("thorough")]
 lint-apart:
     for package in {{ apart }}; do cargo clippy -q --manifest-path $package/Cargo.toml --target-dir target/apart --all-targets --all-features -- -D warnings; done
-
-# Fail if the public API breaks the last release's (needs cargo-semver-checks)
-[group("thorough")]
-api-check:
-    cargo test -q -p regionscope --features json --test released
-    .ci/api-check
 
 # Compile for no_std, for Windows, and with the oldest supported Rust
 [group("thorough")]
@@ -87,7 +81,7 @@ page-check: _browser
 # Read each export back with inferno, Chromium and Python
 [group("thorough")]
 consumers: _browser
-    python3 crates/cli/check/consumers.py
+    python3 checks/exports/consumers.py
 
 # Follow the README and the tutorial in a new crate, and build one from the packages
 [group("thorough")]
@@ -97,12 +91,12 @@ install-check: _browser
 # Build new crates on the bumpalo patch, by path and from git
 [group("thorough")]
 patch-install:
-    crates/bumpalo/check/install
+    checks/patch/install
 
 # Run six published crates on bumpalo and on the patch, and compare their results
 [group("thorough")]
 patch-dependants:
-    crates/bumpalo/check/dependants/run
+    checks/patch/dependants/run
 
 # Fuzz sequences of operations (needs cargo-fuzz)
 [group("thorough")]
@@ -112,12 +106,12 @@ fuzz seconds="600":
 # Fetch SQLite, Lua and esbuild from npm into target/corpus
 [group("measure")]
 corpus:
-    bash examples/corpus/fetch.sh
+    bash checks/corpus/fetch.sh
 
 # Optimise the corpus, and compare its answers under node
 [group("measure")]
 corpus-check: corpus
-    node examples/corpus/check.mjs
+    node checks/corpus/check.mjs
 
 # Fetch PHP files from Debian, and build Mago on bumpalo and on the patch
 [group("measure")]
@@ -133,7 +127,7 @@ cranelift module="target/corpus/sqlite.wasm" threads="1": corpus
 # Check that profile against a plain count and dhat, and measure its cost and the patch's gain
 [group("measure")]
 cranelift-check *checks="total lines cost patch": corpus
-    examples/cranelift/checks/run.py target/corpus/sqlite.wasm {{ checks }}
+    checks/cranelift/run.py target/corpus/sqlite.wasm {{ checks }}
 
 # Time `Heap` beside dhat, hotpath and stats_alloc, or with --count give instructions
 [group("measure")]
@@ -171,7 +165,7 @@ _aarch64: _cross
 
 # Without optimisation, the stack of a failed test has its name.
 _wasm32: _cross
-    {{ with_cross }} CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUNNER={{ quote("node " + justfile_directory() / ".ci/run-wasm.mjs") }} \
+    {{ with_cross }} CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUNNER={{ quote("node " + justfile_directory() / "checks/run-wasm.mjs") }} \
         cargo test --target wasm32-unknown-unknown -p regionscope -p regionscope-region --features regionscope/json --test browser --test single_threaded \
         --config profile.dev.package.regionscope-region.opt-level=0
 

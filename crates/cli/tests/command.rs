@@ -1,4 +1,4 @@
-//! The command, run as users run it. `check/consumers.py` reads its exports back.
+//! The command, run as users run it. `checks/exports/consumers.py` reads its exports back.
 
 use std::collections::HashMap;
 use std::fs::{self, File};

@@ -2,7 +2,7 @@
 """Reads each export back with a real consumer, and compares it with the saved report.
 
 Usage: consumers.py [REPORT...]. It always checks the version-1 fixture, an empty report and one of
-awkward names as well. It needs inferno-flamegraph, and what page/browser.js needs: run `just consumers`.
+awkward names as well. It needs inferno-flamegraph, and what checks/page/browser.js needs: run `just consumers`.
 """
 
 import csv
@@ -15,7 +15,7 @@ from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
-from support import CRATE, build, row, run, save
+from support import ROOT, build, row, run, save
 
 AWKWARD = [
     "", " ", "round 2", "round 3", "round 2.5", "2", "# a", "a;b", "a", "a_[k]", "a\nb", "a\\nb", "a,\"b\"", "=1+1",
@@ -93,7 +93,7 @@ def check_trace(text: str, saved: dict) -> None:
 def check_page(html: str, saved: dict, total: int, folder: Path) -> None:
     page = folder / "page.html"
     page.write_text(html, encoding="utf-8")
-    seen, passes = json.loads(run("node", CRATE / "../../checks/page/probe.js", page)), saved["passes"]
+    seen, passes = json.loads(run("node", ROOT / "checks/page/probe.js", page)), saved["passes"]
     same("page: headline", seen["headline"], total)
     same("page: self bytes", sum(seen["self"]), total)
     same("page: rows", len(seen["self"]), len(passes))
@@ -113,7 +113,7 @@ def main() -> None:
     command = build()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch)
-        own = [CRATE / "../report/tests/report/version-1.json", save(folder / "empty.json", [])]
+        own = [ROOT / "crates/report/tests/report/version-1.json", save(folder / "empty.json", [])]
         for path in [*own, awkward(folder / "awkward.json"), *map(Path, sys.argv[1:])]:
             saved = json.loads(path.read_bytes())
             total = sum(both(each, "self_allocated") for each in saved["passes"])

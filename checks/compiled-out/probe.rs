@@ -1,4 +1,4 @@
-//! One pass, bare and with every kind of scope, for `compiled-out` to compare.
+//! One pass, bare and with every kind of scope, for `run` to compare.
 
 use regionscope::stats::{self, Counter};
 use regionscope::{Profile, Region, RegionProfiler};

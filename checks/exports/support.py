@@ -4,7 +4,7 @@ import json
 import subprocess
 from pathlib import Path
 
-CRATE = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 
 
 def run(*command: object, stdin: str = "") -> str:
@@ -17,7 +17,7 @@ def run(*command: object, stdin: str = "") -> str:
 
 def build(*flags: str) -> str:
     """Builds the command, and returns its path."""
-    lines = run("cargo", "build", "--manifest-path", CRATE / "Cargo.toml", "--message-format=json", *flags)
+    lines = run("cargo", "build", "--manifest-path", ROOT / "crates/cli/Cargo.toml", "--message-format=json", *flags)
     return next(filter(None, (json.loads(line).get("executable") for line in lines.splitlines())))
 
 

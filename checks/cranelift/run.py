@@ -13,8 +13,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
-PACKAGE = Path(__file__).resolve().parents[1]
-ROOT = PACKAGE.parents[1]
+ROOT = Path(__file__).resolve().parents[2]
+PACKAGE = ROOT / "examples/cranelift"
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target/cranelift")).resolve()
 MAIN, CHECKS = TARGET / "release/cranelift-example", TARGET / "release/examples"
 
