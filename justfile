@@ -13,7 +13,7 @@ patch := quote("path+file://" + justfile_directory() / "crates/bumpalo")
 # The packages outside the workspace.
 apart := "benches/heap benches/mago checks/patch/dependants crates/region/fuzz examples/cranelift"
 # The crates that touch raw memory or share state between threads.
-sanitized := "-p regionscope-tally -p regionscope-memory -p regionscope-segment -p regionscope-region -p regionscope-profiler -p regionscope-stats -p " + patch
+sanitized := "-p regionscope-tally -p regionscope-segment -p regionscope-region -p regionscope-profiler -p regionscope-stats -p " + patch
 # Tests of the kernel's own figures and limits, which a sanitizer or an emulator distorts.
 skip_kernel_tests := "--skip resident:: --skip survival:: --skip forked_child"
 
@@ -161,7 +161,7 @@ _aarch64: _cross
     @command -v qemu-aarch64 >/dev/null && command -v aarch64-linux-gnu-gcc >/dev/null || { apt-get update -qq && apt-get install -y -qq --no-install-recommends qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross; }
     {{ with_cross }} EMULATOR=qemu-aarch64 QEMU_LD_PREFIX=/usr/aarch64-linux-gnu \
         CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER=qemu-aarch64 CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
-        cargo test -q --target aarch64-unknown-linux-gnu --lib --tests -p regionscope-memory -p regionscope-segment -p regionscope-region -- {{ skip_kernel_tests }} --skip compiled::
+        cargo test -q --target aarch64-unknown-linux-gnu --lib --tests -p regionscope-segment -p regionscope-region -- {{ skip_kernel_tests }} --skip compiled::
 
 # Without optimisation, the stack of a failed test has its name.
 _wasm32: _cross

@@ -7,7 +7,7 @@ use core::error::Error;
 use core::fmt;
 
 use allocator_api2::alloc::AllocError;
-use regionscope_memory::Refusal;
+use regionscope_segment::Refusal;
 
 use crate::Region;
 

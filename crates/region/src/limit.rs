@@ -6,7 +6,7 @@ use core::cell::Cell;
 #[cfg(feature = "std")]
 use std::{boxed::Box, panic, ptr, vec::Vec};
 
-use regionscope_memory::is_unwinding;
+use regionscope_segment::is_unwinding;
 #[cfg(feature = "std")]
 use regionscope_tally::uncounted;
 

@@ -3,7 +3,7 @@
 use core::alloc::Layout;
 use core::ptr::{self, NonNull};
 
-use regionscope_memory::Segment;
+use regionscope_segment::Segment;
 use scopeguard::ScopeGuard;
 
 pub use crate::allocator::Fallible;

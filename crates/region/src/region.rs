@@ -5,7 +5,7 @@ use core::cell::Cell;
 use core::fmt;
 use core::ptr::NonNull;
 
-use regionscope_memory::SegmentProvider;
+use regionscope_segment::SegmentProvider;
 use regionscope_tally::{regions as tally, uncounted};
 
 use crate::accounting::{Tallied, WatchedBy};

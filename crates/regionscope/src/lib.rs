@@ -55,8 +55,12 @@
 //! | `tracing` | no | `PassLayer`, which makes spans into passes |
 //! | `serde` | no | `Serialize` and `collections::DeserializeIn` for the box and the collections |
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
+#[expect(unsafe_code, reason = "a provider lends raw memory")]
+mod bump_provider;
+
+pub use bump_provider::BumpProvider;
 pub use bumpalo;
 #[cfg(feature = "tracing")]
 pub use regionscope_profiler::PassLayer;
@@ -74,8 +78,8 @@ pub use regionscope_report::{Report, View};
 #[cfg(unix)]
 pub use regionscope_segment::GuardedProvider;
 pub use regionscope_segment::{
-    BudgetProvider, BumpProvider, PoolProvider, ProviderUsage, Refusal, Segment, SegmentProvider,
-    SegmentSize, SystemProvider, UsageCounter,
+    BudgetProvider, PoolProvider, ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize,
+    SystemProvider, UsageCounter,
 };
 #[doc(inline)]
 pub use regionscope_stats as stats;

@@ -3,8 +3,8 @@
 
 use std::fmt;
 
-use regionscope_memory::process::Lock;
 use regionscope_report::internal::Recorder;
+use regionscope_segment::process::Lock;
 use regionscope_tally::uncounted;
 
 use crate::header::Header;

@@ -6,9 +6,9 @@ use std::io::{self, Write};
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use std::time::SystemTime;
 
-use regionscope_memory::process::{self, Resident};
-use regionscope_memory::{PoolProvider, SegmentProvider};
 use regionscope_report::internal::Kb;
+use regionscope_segment::process::{self, Resident};
+use regionscope_segment::{PoolProvider, SegmentProvider};
 use regionscope_tally::uncounted;
 
 use crate::{ENABLED, os, set_mask_from_env, snapshot};

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::{env, iter};
 
-use regionscope_memory::process::Lock;
 use regionscope_report::internal::Escaped;
+use regionscope_segment::process::Lock;
 use regionscope_tally::uncounted;
 
 use crate::ENABLED;

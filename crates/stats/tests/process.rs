@@ -5,8 +5,8 @@ use std::process::Command;
 use std::sync::OnceLock;
 use std::{env, thread};
 
-use regionscope_memory::{PoolProvider, Segment, SegmentProvider, SegmentSize};
 use regionscope_report::internal;
+use regionscope_segment::{PoolProvider, Segment, SegmentProvider, SegmentSize};
 use regionscope_stats::{self as stats, Counter, EnumCounter, PrintAtExit, Sum};
 
 enum Class {

@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use regionscope_memory::process::{Lock, at_exit, resident};
 use regionscope_region::ledger::set_process_census;
 use regionscope_report::{Report, View};
+use regionscope_segment::process::{Lock, at_exit, resident};
 use regionscope_tally::{Tally, all_tallies, current_tally, process_level, regions, uncounted};
 
 use super::StartError;

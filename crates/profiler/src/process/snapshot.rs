@@ -1,8 +1,8 @@
 //! From every thread's figures at one moment to one report.
 
-use regionscope_memory::process::Resident;
 use regionscope_report::Report;
 use regionscope_report::internal::{Process, Record};
+use regionscope_segment::process::Resident;
 
 use crate::ProfileOptions;
 use crate::recorder::Recorder;

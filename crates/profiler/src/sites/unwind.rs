@@ -7,7 +7,7 @@
 
 use std::path::PathBuf;
 
-use regionscope_memory::process::Lock;
+use regionscope_segment::process::Lock;
 
 /// The most addresses that a stack keeps, from the innermost.
 pub(super) const MAX_DEPTH: usize = 64;

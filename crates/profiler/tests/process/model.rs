@@ -11,7 +11,7 @@ use regionscope_profiler::{OpenScope, Profile, pass, unit};
 use regionscope_region::Region;
 use regionscope_region::allocator_api2::alloc::Allocator;
 use regionscope_report::Report;
-use regionscope_segment::{BumpProvider, SystemProvider};
+use regionscope_segment::SystemProvider;
 use regionscope_tally::{Uncounted, uncounted};
 
 use crate::{heap, refusing, regions, start};
@@ -199,7 +199,6 @@ impl Run<'_> {
         let old = self.state.change(|state| state.roots.pop_if(|_| state.rng.bool()));
         let mut root = old.unwrap_or_else(|| match self.below(4) {
             0 => Region::new_in(SystemProvider::new()),
-            1 => Region::new_in(BumpProvider::new()),
             _ => Region::new(),
         });
         self.fill(&root);

@@ -14,7 +14,7 @@ use core::mem::ManuallyDrop;
 use core::ptr::NonNull;
 
 use allocator_api2::boxed::Box as FallibleBox;
-use regionscope_memory::SegmentProvider;
+use regionscope_segment::SegmentProvider;
 use regionscope_tally::uncounted;
 
 pub(crate) use self::node::Node;

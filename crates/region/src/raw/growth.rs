@@ -6,7 +6,7 @@
 
 use core::cell::Cell;
 
-use regionscope_memory::{Segment, SegmentSize};
+use regionscope_segment::{Segment, SegmentSize};
 
 /// How often the size of chained segments doubles: from 4 kB to 2 MB, one huge page.
 const DOUBLINGS: usize = 9;

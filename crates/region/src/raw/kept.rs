@@ -7,7 +7,7 @@
 
 use core::cell::Cell;
 
-use regionscope_memory::asan;
+use regionscope_segment::asan;
 use regionscope_tally::regions as tally;
 
 use crate::Region;

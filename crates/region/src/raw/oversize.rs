@@ -10,7 +10,7 @@ use core::ptr::NonNull;
 use allocator_api2::boxed::Box;
 use foldhash::fast::FixedState;
 use hashbrown::HashMap;
-use regionscope_memory::{Segment, SegmentSize, asan};
+use regionscope_segment::{Segment, SegmentSize, asan};
 use regionscope_tally::uncounted;
 
 use super::{Label, rounded};

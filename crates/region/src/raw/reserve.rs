@@ -3,7 +3,7 @@
 use core::alloc::Layout;
 use core::ptr::{self, NonNull};
 
-use regionscope_memory::{Segment, asan};
+use regionscope_segment::{Segment, asan};
 
 use super::growth::SMALL;
 use super::{HEADER, Label, WORD, rounded, unlikely};

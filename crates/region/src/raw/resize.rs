@@ -6,7 +6,7 @@
 use core::alloc::Layout;
 use core::ptr::NonNull;
 
-use regionscope_memory::{Segment, asan};
+use regionscope_segment::{Segment, asan};
 
 use super::oversize::Oversize;
 use super::{Label, rounded};

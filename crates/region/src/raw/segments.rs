@@ -3,7 +3,7 @@
 use core::cell::Cell;
 use core::ptr::{self, NonNull};
 
-use regionscope_memory::{Refusal, Segment, SegmentProvider, SegmentSize, asan, default_provider};
+use regionscope_segment::{Refusal, Segment, SegmentProvider, SegmentSize, asan, default_provider};
 use regionscope_tally::uncounted;
 
 use super::growth::Growth;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use regionscope_region::Region;
 use regionscope_region::ledger::Watcher;
-use regionscope_segment::{BumpProvider, SegmentProvider};
+use regionscope_segment::SegmentProvider;
 
 use crate::support::{KB, QUERY, figures, space, spied};
 
@@ -72,7 +72,7 @@ fn exercise(region: &Region) {
 #[test]
 fn forgotten_descendants_only_leak_whatever_becomes_of_their_ancestors() {
     for watched in [false, true] {
-        let provider = Arc::new(BumpProvider::new());
+        let provider = Arc::new(crate::support::Tidy::default());
         let mut root = Box::new(Region::new_in(Arc::clone(&provider)));
         watched.then(|| space(&root));
 

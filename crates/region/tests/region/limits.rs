@@ -235,7 +235,7 @@ fn a_limit_set_later_covers_the_descendants_that_exist() {
 
 #[test]
 fn a_forgotten_grandchild_counts_against_a_later_limit_but_not_against_a_later_child() {
-    let root = Region::new_in(regionscope_segment::BumpProvider::new());
+    let root = Region::new_in(crate::support::Tidy::default());
     let top = root.child("top");
     let middle = top.child("middle");
     let forgotten = middle.child("forgotten");

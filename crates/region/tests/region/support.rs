@@ -8,7 +8,9 @@ use std::{env, thread};
 use fastrand::Rng;
 use regionscope_region::Region;
 use regionscope_region::ledger::{Query, Space, Watcher};
-use regionscope_segment::SystemProvider;
+use regionscope_segment::{
+    ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, SystemProvider,
+};
 
 use crate::spy::Spy;
 
@@ -128,3 +130,39 @@ pub(crate) fn alone(test: impl FnOnce()) {
 
 /// Has a ledger describe every peak, as if a scope were always open.
 pub(crate) const QUERY: Query = Query { describe_from: 0, stays_open: true };
+
+/// A provider that frees what was never released when it is dropped, to keep a leak checker quiet.
+#[derive(Default)]
+pub(crate) struct Tidy {
+    system: SystemProvider,
+    lent: std::sync::Mutex<Vec<Segment>>,
+}
+
+// SAFETY: each segment is the system provider's, and goes back only on release or drop.
+unsafe impl SegmentProvider for Tidy {
+    fn acquire(&self, size: SegmentSize) -> Result<Segment, Refusal> {
+        let segment = self.system.acquire(size)?;
+        // SAFETY: the copy is used only if the segment is never released.
+        self.lent.lock().unwrap().push(unsafe { Segment::new(segment.start(), size) });
+        Ok(segment)
+    }
+
+    unsafe fn release(&self, segment: Segment) {
+        self.lent.lock().unwrap().retain(|lent| lent.start() != segment.start());
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.system.release(segment) };
+    }
+
+    fn usage(&self) -> ProviderUsage {
+        self.system.usage()
+    }
+}
+
+impl Drop for Tidy {
+    fn drop(&mut self) {
+        for segment in self.lent.get_mut().unwrap().drain(..) {
+            // SAFETY: a segment ends with its provider.
+            unsafe { self.system.release(segment) };
+        }
+    }
+}

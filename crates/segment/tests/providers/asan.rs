@@ -3,12 +3,10 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ptr::NonNull;
 
-use regionscope_memory::asan;
-use regionscope_segment::{
-    BumpProvider, GuardedProvider, PoolProvider, SegmentProvider, SystemProvider,
-};
+use regionscope_segment::asan;
+use regionscope_segment::{GuardedProvider, PoolProvider, SegmentProvider, SystemProvider};
 
-use crate::support::process::{alone, output_of};
+use crate::process::{alone, output_of};
 use crate::support::{KB, Loan, size};
 
 unsafe extern "C" {
@@ -27,12 +25,6 @@ fn a_segment_cached_by_the_pool_is_poisoned() {
     check_caught(|| Loan::new(&PoolProvider, 4 * KB).start().wrapping_add(8));
 }
 
-#[test]
-fn a_segment_cached_by_a_bump_provider_is_poisoned() {
-    let bump = BumpProvider::new();
-    check_caught(|| Loan::new(&bump, 4 * KB).start());
-}
-
 /// Releases a segment with every byte poisoned, as a region may.
 fn release_poisoned(provider: &dyn SegmentProvider, bytes: usize) {
     let segment = provider.acquire(size(bytes)).unwrap();
@@ -44,9 +36,9 @@ fn release_poisoned(provider: &dyn SegmentProvider, bytes: usize) {
 #[test]
 fn a_segment_may_come_back_poisoned_and_is_lent_clean() {
     alone(|| {
-        let (system, bump) = (SystemProvider::new(), BumpProvider::new());
+        let system = SystemProvider::new();
         let guarded = GuardedProvider::new();
-        for provider in [&system as &dyn SegmentProvider, &bump, &guarded, &PoolProvider] {
+        for provider in [&system as &dyn SegmentProvider, &guarded, &PoolProvider] {
             for bytes in [4 * KB, 68 * KB] {
                 release_poisoned(provider, bytes);
                 let loan = Loan::new(provider, bytes);
@@ -83,6 +75,5 @@ static ALLOCATOR: Scribbles = Scribbles;
 fn the_global_allocator_gets_its_memory_back_unpoisoned() {
     alone(|| {
         release_poisoned(&SystemProvider::new(), 4 * KB);
-        release_poisoned(&BumpProvider::new(), 4 * KB);
     });
 }

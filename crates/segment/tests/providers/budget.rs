@@ -105,14 +105,3 @@ fn a_destructor_may_go_over_the_budget_while_unwinding() {
     assert_eq!(figures(&budget), [0, 8, 8, 0]);
     assert_eq!(Loan::try_new(&budget, 8 * KB).err(), over(0, 4 * KB));
 }
-
-#[cfg(feature = "std")]
-#[test]
-fn segments_that_the_inner_provider_caches_cause_no_refusal() {
-    let bump = Arc::new(regionscope_segment::BumpProvider::new());
-    let budget = BudgetProvider::new(Arc::clone(&bump), 16 * KB);
-    for kb in [16, 12, 8] {
-        drop(Loan::new(&budget, kb * KB));
-    }
-    assert_eq!([figures(&budget), figures(&bump)], [[0, 16, 36, 0], [36, 36, 36, 0]]);
-}

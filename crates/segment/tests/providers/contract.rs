@@ -1,16 +1,16 @@
 //! What holds for every provider.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 use std::thread;
 
-use regionscope_segment::{BudgetProvider, Refusal, SegmentProvider, SegmentSize, SystemProvider};
+use regionscope_segment::{Refusal, SegmentProvider};
 
 use crate::support::{KB, Loan, MB, figures, size};
 
-const LARGEST: usize = isize::MAX as usize - 4095;
+pub(crate) const LARGEST: usize = isize::MAX as usize - 4095;
 
 /// Sizes either side of where the heap ends, huge pages begin and the pool stops caching.
-fn lends_every_size_whole_and_apart(provider: &impl SegmentProvider) {
+pub(crate) fn lends_every_size_whole_and_apart(provider: &impl SegmentProvider) {
     let edges = [4 * KB, 32 * KB, 64 * KB, 2 * MB, 32 * MB];
     let sizes = edges.into_iter().flat_map(|edge| [edge - 4 * KB, edge, edge + 1]);
     for _cold_then_warm in 0..2 {
@@ -22,7 +22,7 @@ fn lends_every_size_whole_and_apart(provider: &impl SegmentProvider) {
     }
 }
 
-fn refuses_an_impossible_size_and_counts_nothing(provider: &impl SegmentProvider) {
+pub(crate) fn refuses_an_impossible_size_and_counts_nothing(provider: &impl SegmentProvider) {
     let held = Loan::new(provider, 8 * KB);
     assert_eq!(provider.acquire(size(LARGEST)).unwrap_err(), Refusal::OutOfMemory);
     assert_eq!(figures(provider), [8; 4]);
@@ -61,54 +61,23 @@ macro_rules! contract {
     };
     ($name:ident, $provider:expr, $run:expr) => {
         mod $name {
+            #[allow(unused_imports)]
             use super::*;
 
             #[test]
             fn lends_every_size_whole_and_apart() {
-                $run(|| super::lends_every_size_whole_and_apart(&$provider));
+                $run(|| crate::contract::lends_every_size_whole_and_apart(&$provider));
             }
 
             #[test]
             fn refuses_an_impossible_size_and_counts_nothing() {
-                $run(|| super::refuses_an_impossible_size_and_counts_nothing(&$provider));
+                $run(|| crate::contract::refuses_an_impossible_size_and_counts_nothing(&$provider));
             }
 
             #[test]
             fn loses_and_shares_no_segment_under_many_threads() {
-                $run(|| stress(&$provider, || ()));
+                $run(|| crate::contract::stress(&$provider, || ()));
             }
         }
     };
-}
-
-contract!(system, SystemProvider::new());
-contract!(budget, BudgetProvider::new(SystemProvider::new(), usize::MAX));
-contract!(pointers, Arc::new(Box::new(SystemProvider::new()) as Box<dyn SegmentProvider>));
-#[cfg(feature = "std")]
-contract!(bump, regionscope_segment::BumpProvider::new());
-#[cfg(all(feature = "std", unix))]
-contract!(guarded, regionscope_segment::GuardedProvider::new());
-#[cfg(feature = "std")]
-contract!(pool, regionscope_segment::PoolProvider, crate::support::process::alone);
-
-#[test]
-fn sizes_round_up_to_pages_and_stop_at_the_largest_layout() {
-    let sizes = [0, 1, 4096, 4097, LARGEST, LARGEST + 1, usize::MAX];
-    assert_eq!(
-        sizes.map(|bytes| SegmentSize::at_least(bytes).map(SegmentSize::bytes)),
-        [Some(4096), Some(4096), Some(4096), Some(8192), Some(LARGEST), None, None]
-    );
-    assert_eq!(Ok(size(LARGEST).layout()), std::alloc::Layout::from_size_align(LARGEST, 4096));
-}
-
-#[test]
-fn current_peak_total_and_unreturned_are_kept_apart() {
-    let system = SystemProvider::new();
-    assert_eq!(figures(&system), [0; 4]);
-    let (small, large) = (Loan::new(&system, 4 * KB), Loan::new(&system, 100 * KB));
-    drop(large);
-    let later = Loan::new(&system, 8 * KB);
-    assert_eq!(figures(&system), [12, 104, 112, 12]);
-    drop((small, later));
-    assert_eq!(figures(&system), [0, 104, 112, 0]);
 }

@@ -3,7 +3,7 @@ use std::os::unix::process::ExitStatusExt;
 
 use regionscope_segment::GuardedProvider;
 
-use crate::support::process::output_of;
+use crate::process::output_of;
 use crate::support::{KB, Loan, MB, figures};
 
 /// Checks that `touch` faults on the last byte of a segment that was usable until its release.

@@ -3,14 +3,16 @@
 #[cfg(all(asan, feature = "std"))]
 mod asan;
 mod budget;
-#[cfg(feature = "std")]
-mod bump;
+#[macro_use]
 mod contract;
 mod custom;
+mod each;
 #[cfg(all(feature = "std", unix))]
 mod guarded;
 #[cfg(feature = "std")]
 mod pool;
+#[cfg(feature = "std")]
+mod process;
 #[cfg(all(feature = "std", target_os = "linux", not(asan)))]
 mod resident;
 mod support;

@@ -4,11 +4,11 @@ use std::cell::RefCell;
 use std::sync::Barrier;
 use std::thread;
 
-use regionscope_memory::default_provider;
+use regionscope_segment::default_provider;
 use regionscope_segment::{BudgetProvider, PoolProvider, SegmentProvider};
 
 use crate::contract::stress;
-use crate::support::process::alone;
+use crate::process::alone;
 use crate::support::{KB, Loan, MB, figures, size};
 
 const CAP_KB: usize = 64 * KB;

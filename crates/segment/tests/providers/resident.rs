@@ -2,7 +2,7 @@
 
 use regionscope_segment::{PoolProvider, SegmentProvider};
 
-use crate::support::process::{alone, status};
+use crate::process::{alone, status};
 use crate::support::{KB, Loan, MB, figures, size};
 
 fn resident() -> usize {

@@ -5,12 +5,12 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{fs, iter, ptr, thread};
 
-use regionscope_memory::process::Lock;
+use regionscope_segment::process::Lock;
 use regionscope_segment::{
-    BumpProvider, GuardedProvider, PoolProvider, Refusal, Segment, SegmentProvider, SystemProvider,
+    GuardedProvider, PoolProvider, Refusal, Segment, SegmentProvider, SystemProvider,
 };
 
-use crate::support::process::{alone, output_of, status};
+use crate::process::{alone, output_of, status};
 use crate::support::{KB, Loan, MB, figures, size};
 
 fn mappings() -> usize {
@@ -174,8 +174,8 @@ fn a_heap_that_runs_out_at_any_point_gives_a_refusal() {
     };
     alone(|| {
         for blocks in 0..16 {
-            let (system, bump) = (SystemProvider::new(), BumpProvider::new());
-            for provider in [&PoolProvider as &dyn SegmentProvider, &system, &bump] {
+            let system = SystemProvider::new();
+            for provider in [&PoolProvider as &dyn SegmentProvider, &system] {
                 let refusal =
                     thread::scope(|scope| scope.spawn(|| job(provider, blocks)).join().unwrap());
                 match blocks {

@@ -17,7 +17,7 @@ use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, asan}
 /// others. When a thread exits, its cache passes to the other threads.
 ///
 /// ```
-/// # use regionscope_memory::{PoolProvider, Refusal, SegmentProvider, SegmentSize};
+/// # use regionscope_segment::{PoolProvider, Refusal, SegmentProvider, SegmentSize};
 /// let provider = PoolProvider;
 /// for _job in 0..10 {
 ///     let segment = provider.acquire(SegmentSize::at_least(4096).unwrap())?;
@@ -46,7 +46,7 @@ impl PoolProvider {
     /// Raise it above the default of 64 MiB if a program fills and frees more, again and again.
     ///
     /// ```
-    /// # use regionscope_memory::PoolProvider;
+    /// # use regionscope_segment::PoolProvider;
     /// PoolProvider.set_cache_limit(256 << 20);
     /// ```
     pub fn set_cache_limit(&self, bytes: usize) {

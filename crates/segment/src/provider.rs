@@ -8,7 +8,7 @@ use crate::{ProviderUsage, Segment, SegmentSize};
 /// To share one provider between regions, pass an `Arc` of it or a `&'static` reference.
 ///
 /// ```
-/// # use regionscope_memory::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, UsageCounter};
+/// # use regionscope_segment::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, UsageCounter};
 /// use std::{alloc, ptr::NonNull};
 ///
 /// /// Takes zeroed segments from the global allocator.

@@ -11,7 +11,7 @@ use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, Usage
 /// is unwinding, so that its destructors can finish.
 ///
 /// ```
-/// # use regionscope_memory::{BudgetProvider, Refusal, SegmentProvider, SegmentSize, SystemProvider};
+/// # use regionscope_segment::{BudgetProvider, Refusal, SegmentProvider, SegmentSize, SystemProvider};
 /// let provider = BudgetProvider::new(SystemProvider::new(), 100 * 1024);
 /// let size = SegmentSize::at_least(64 * 1024).unwrap();
 ///

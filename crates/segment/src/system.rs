@@ -12,7 +12,7 @@ const SMALL: usize = 60 << 10;
 /// On Unix, segments of 64 KiB and more are cut from mappings. All others come from the global allocator.
 ///
 /// ```
-/// # use regionscope_memory::{Refusal, SegmentProvider, SegmentSize, SystemProvider};
+/// # use regionscope_segment::{Refusal, SegmentProvider, SegmentSize, SystemProvider};
 /// let provider = SystemProvider::new();
 /// let segment = provider.acquire(SegmentSize::at_least(5000).unwrap())?;
 /// assert_eq!(provider.usage().current(), 8192);

@@ -13,7 +13,7 @@ use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, Usage
 /// cannot be sealed gets a warning on standard error, and stays counted as unreturned.
 ///
 /// ```
-/// # use regionscope_memory::{GuardedProvider, Refusal, SegmentProvider, SegmentSize};
+/// # use regionscope_segment::{GuardedProvider, Refusal, SegmentProvider, SegmentSize};
 /// let provider = GuardedProvider::new();
 /// let segment = provider.acquire(SegmentSize::at_least(4096).unwrap())?;
 /// let stale = segment.start();

@@ -2,10 +2,10 @@ use core::mem;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bumpalo::Bump;
-use regionscope_memory::asan;
+use regionscope_segment::{
+    ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, UsageCounter, asan,
+};
 use regionscope_tally::uncounted;
-
-use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, UsageCounter};
 
 /// Cuts segments from a [`bumpalo::Bump`], and reuses those that are released.
 ///
@@ -16,7 +16,7 @@ use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, Usage
 /// reused, and not the part of the `Bump` that is still uncut.
 ///
 /// ```
-/// # use regionscope_segment::{BumpProvider, Refusal, SegmentProvider, SegmentSize};
+/// # use regionscope::{BumpProvider, Refusal, SegmentProvider, SegmentSize};
 /// let provider = BumpProvider::new();
 /// for _job in 0..10 {
 ///     let segment = provider.acquire(SegmentSize::at_least(4096).unwrap())?;
