@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::ValueEnum;
 use regionscope_report::internal::{
     COLUMNS, Memory, NESTED, PERCENTILES, exact_figures, exponent, figures_of, kind, letters,
-    notices, paths, peak_note, run, tallies,
+    notices, path_label, paths, peak_note, run, tallies,
 };
 use regionscope_report::{Distribution, Report, Row, StatisticValue};
 
@@ -127,8 +127,9 @@ fn lines(report: &Report, table: Table) -> Box<dyn Iterator<Item = Cells> + '_> 
             })
         })),
         Table::Units => Box::new(rows.flat_map(|(path, row)| {
-            let regions = row.worst_units().into_iter().map(|unit| ("allocated", unit));
-            let heap = row.heap_worst_units().into_iter().map(|unit| ("heap_allocated", unit));
+            let regions = row.regions().worst_units().into_iter().map(|unit| ("allocated", unit));
+            let heap =
+                Memory::Heap.worst_units(row).into_iter().map(|unit| ("heap_allocated", unit));
             regions.chain(heap).map(move |(column, (unit, bytes))| {
                 vec![path.clone(), ("name", text(unit)), (column, bytes.to_string())]
             })
@@ -160,8 +161,9 @@ fn lines(report: &Report, table: Table) -> Box<dyn Iterator<Item = Cells> + '_> 
                 _ => None,
             });
             let calls = rows.flat_map(|(path, row)| {
-                let heap = row.heap_per_call().map(|values| (path.clone(), "heap_count", values));
-                [(path, "count", row.per_call())].into_iter().chain(heap)
+                let heap =
+                    Memory::Heap.per_call(row).map(|values| (path.clone(), "heap_count", values));
+                [(path, "count", row.regions().per_call())].into_iter().chain(heap)
             });
             Box::new(calls.chain(named).flat_map(buckets))
         }
@@ -211,7 +213,7 @@ fn sites(path: Cell, row: &Row, report: &Report) -> impl Iterator<Item = Cells> 
 
 /// A line for each class of size, with its worst unit.
 fn growth(path: Cell, row: &Row) -> impl Iterator<Item = Cells> {
-    figures_of(row).detail.growth.0.iter().map(move |(&bits, class)| {
+    figures_of(row).growth.0.iter().map(move |(&bits, class)| {
         vec![
             path.clone(),
             ("exponent", row.growth().map(exponent).unwrap_or_default()),
@@ -232,8 +234,9 @@ fn process(report: &Report) -> impl Iterator<Item = Cells> {
         vec![("name", name.into()), ("bytes", bytes.to_string()), ("path", text(&path))]
     };
     let mut lines = Vec::new();
-    if let Some(process) = &run(report).process {
-        lines.push(figure("peak", process.peak, process.label()));
+    if let Some(peak) = report.peak() {
+        let process = run(report).footprint;
+        lines.push(figure("peak", peak.live(), path_label(peak.path())));
         let levels = [
             ("live", Some(process.live)),
             ("resident", process.resident),

@@ -14,7 +14,7 @@ pub(super) fn folded(report: &Report, sites: bool) -> Result<String> {
     for (depth, row) in report.walk() {
         frames.truncate(depth);
         frames.push(frame(row.name(), label(row)));
-        let (regions, heap) = (row.self_allocated(), Memory::Heap.self_allocated(row));
+        let (regions, heap) = (row.regions().self_allocated(), Memory::Heap.self_allocated(row));
         let endings = if sites {
             stacks(row, regions.saturating_add(heap))
         } else {
@@ -29,10 +29,10 @@ pub(super) fn folded(report: &Report, sites: bool) -> Result<String> {
 
 /// Shares a row's exact self bytes out among its sampled stacks, so that passes keep their widths.
 fn stacks(row: &Row, bytes: u64) -> Vec<(String, u64)> {
-    let sites = &figures_of(row).detail.sites;
-    let mut sampled: u128 = sites.iter().map(|(_, bytes)| u128::from(bytes)).sum();
+    let sites = || figures_of(row).sites.iter().map(|(stack, of)| (stack, of.allocated.bytes));
+    let mut sampled: u128 = sites().map(|(_, bytes)| u128::from(bytes)).sum();
     let (mut left, mut endings) = (bytes, Vec::new());
-    for (stack, estimate) in sites.iter().filter(|&(_, estimate)| estimate > 0) {
+    for (stack, estimate) in sites().filter(|&(_, estimate)| estimate > 0) {
         let part = (u128::from(left) * u128::from(estimate) / sampled) as u64;
         (left, sampled) = (left - part, sampled - u128::from(estimate));
         let names = stack.iter().rev().map(|call| call.to_string());

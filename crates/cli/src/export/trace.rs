@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use regionscope_report::internal::{heap_track, levels};
+use regionscope_report::internal::{Memory, levels};
 use regionscope_report::{Report, Track};
 use serde_json::{Value, json};
 
@@ -24,19 +24,19 @@ fn events(track: &Track, pid: u64, offset: Duration) -> impl Iterator<Item = Val
     };
     let title = json!({"ph": "M", "pid": pid, "name": "process_name", "args": {"name": name}});
     let scopes = track.spans().map(move |span| {
-        let mut args = json!({"allocated": span.allocated(), "most_live": span.most_live()});
+        let mut args = json!({"allocated": span.regions().allocated, "most_live": span.regions().most_live});
         if let Some(unit) = span.unit() {
             args["unit"] = unit.into();
         }
         if let Some(heap) = span.heap() {
-            args["heap_allocated"] = heap.allocated().into();
-            args["heap_most_live"] = heap.most_live().into();
+            args["heap_allocated"] = heap.allocated.into();
+            args["heap_most_live"] = heap.most_live.into();
         }
         let (ts, dur) = (micros(offset + span.start()), micros(span.time()));
         json!({"ph": "X", "pid": pid, "tid": pid, "name": span.name(), "ts": ts, "dur": dur, "args": args})
     });
-    let heap = heap_track(track).map(|heap| curve(&heap));
-    let curves = [("live", curve(track)), ("heap live", heap.unwrap_or_default())];
+    let curves =
+        [("live", curve(track, Memory::Regions)), ("heap live", curve(track, Memory::Heap))];
     let counters = curves.into_iter().flat_map(move |(name, curve)| {
         curve.into_iter().map(move |(time, live)| {
             json!({"ph": "C", "pid": pid, "name": name, "ts": micros(offset + time), "args": {"bytes": live}})
@@ -46,8 +46,8 @@ fn events(track: &Track, pid: u64, offset: Duration) -> impl Iterator<Item = Val
 }
 
 /// Each moment at which live bytes change, with their new level.
-fn curve(track: &Track) -> Vec<(Duration, u64)> {
-    let mut levels = levels(track);
+fn curve(track: &Track, memory: Memory) -> Vec<(Duration, u64)> {
+    let mut levels = levels(track, memory);
     levels.dedup_by_key(|level| level.live);
     levels.iter().map(|level| (level.time, level.live)).collect()
 }

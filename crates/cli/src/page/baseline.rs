@@ -12,8 +12,11 @@ pub(super) fn data(old: &Report, new: &Report, title: &str, frames: &mut Frames)
     let in_both = |column: &Column| totals.iter().all(|total| (column.read)(total).is_some());
     let compared = Vec::from_iter(COLUMNS.iter().filter(|each| each.compared && in_both(each)));
     // A heap that only one report counted has not grown or shrunk.
-    let bytes =
-        if totals.iter().all(|total| total.heap().is_some()) { all_bytes } else { Row::allocated };
+    let bytes = if totals.iter().all(|total| total.heap().is_some()) {
+        all_bytes
+    } else {
+        |row: &Row| row.regions().allocated()
+    };
     let change = |path: String, rows: [Option<&Row>; 2]| {
         let figures = compared
             .iter()

@@ -26,14 +26,14 @@ impl Frames {
 
     /// Each of the row's stacks as its bytes and then its frames, innermost first.
     pub(super) fn stacks(&mut self, row: &Row) -> Value {
-        let stacks = internal::figures_of(row).detail.sites.iter().map(|(stack, bytes)| {
+        let stacks = internal::figures_of(row).sites.iter().map(|(stack, figures)| {
             let mut frames = Vec::from_iter(
                 stack.iter().map(|at| self.index(at.file.as_deref(), at.line, &at.function)),
             );
             if frames.is_empty() {
                 frames.push(self.index(None, None, ""));
             }
-            json!({"bytes": bytes, "frames": frames})
+            json!({"bytes": figures.allocated.bytes, "frames": frames})
         });
         stacks.collect()
     }

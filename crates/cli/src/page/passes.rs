@@ -38,9 +38,9 @@ pub(super) fn data(report: &Report, frames: &mut Frames) -> Value {
         "hasRegions": memories.contains(&Memory::Regions),
         "peakNote": internal::peak_note(report),
         "headline": {
-            "regionBytes": total.allocated(),
+            "regionBytes": total.regions().allocated(),
             "processPeak": report.process_peak(),
-            "regionPeak": total.peak(),
+            "regionPeak": total.regions().peak(),
             "ms": total.time().map(|time| time.as_secs_f64() * 1e3),
         },
     })
@@ -71,7 +71,7 @@ pub(super) fn name(memory: Memory) -> &'static str {
 
 /// What a row allocated on the heap and in regions together.
 pub(super) fn all_bytes(row: &Row) -> u64 {
-    row.allocated().saturating_add(Memory::Heap.allocated(row))
+    row.allocated()
 }
 
 fn row(row: &Row, columns: &[&Column]) -> Value {
@@ -81,7 +81,7 @@ fn row(row: &Row, columns: &[&Column]) -> Value {
         "name": internal::label(row),
         "passName": (row.kind() == RowKind::Pass).then(|| row.name()),
         "bytes": all_bytes(row),
-        "selfBytes": row.self_allocated().saturating_add(Memory::Heap.self_allocated(row)),
+        "selfBytes": row.self_allocated(),
         "figures": Value::from_iter(figures),
         "marks": internal::letters(row),
         "calls": Value::from_iter(calls),
@@ -102,7 +102,7 @@ fn calls(row: &Row, memory: Memory) -> Option<Value> {
 
 /// `None` if no unit with a size took any bytes. A logarithmic axis has no place for zero.
 fn growth(row: &Row) -> Option<Value> {
-    let growth = &internal::figures_of(row).detail.growth;
+    let growth = &internal::figures_of(row).growth;
     let fit = growth.fit();
     let classes = growth.0.iter().filter(|(_, class)| class.bytes > 0 && class.sizes > 0).map(
         |(&power, class)| {

@@ -40,5 +40,5 @@ fn peak(peak: &Peak) -> Value {
         ])
     });
     let unit = peak.unit().map(|unit| Escaped(unit).to_string());
-    json!({"path": internal::peak_label(peak), "unit": unit, "holders": Value::from_iter(holders), "waste": waste})
+    json!({"path": internal::path_label(peak.path()), "unit": unit, "holders": Value::from_iter(holders), "waste": waste})
 }

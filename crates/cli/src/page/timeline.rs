@@ -13,15 +13,13 @@ const STEPS: usize = 400;
 const MOST_CURVES: usize = 8;
 
 pub(super) fn data(report: &Report) -> Value {
-    let heaps = Vec::from_iter(report.tracks().iter().map(internal::heap_track));
     let mut curves = Vec::new();
-    for ((track, heap), number) in report.tracks().iter().zip(&heaps).zip(1..) {
-        curves.extend(heap.as_ref().map(|heap| (heap, Memory::Heap, number)));
-        if heap.is_none() || internal::track_most_live(track) > 0 {
-            curves.push((track, Memory::Regions, number));
-        }
+    for (track, number) in report.tracks().iter().zip(1..) {
+        curves.extend(internal::track_memories(track).into_iter().map(|of| (track, of, number)));
     }
-    curves.sort_by_cached_key(|(track, ..)| Reverse(internal::track_most_live(track)));
+    curves.sort_by_cached_key(|&(track, memory, _)| {
+        Reverse(internal::track_most_live(track, memory))
+    });
     json!({
         "curveCount": curves.len(),
         "curves": Value::from_iter(curves.into_iter().take(MOST_CURVES).map(curve)),
@@ -30,7 +28,7 @@ pub(super) fn data(report: &Report) -> Value {
 
 fn curve((track, memory, number): (&Track, Memory, usize)) -> Value {
     let label = |name| Escaped(name).to_string();
-    let steps = internal::outline(track, STEPS).into_iter().map(|at| {
+    let steps = internal::outline(track, memory, STEPS).into_iter().map(|at| {
         json!({"live": at.live, "pass": label(at.span.name()), "unit": at.span.unit().map(label)})
     });
     json!({

@@ -86,16 +86,19 @@ const fn heap(
 
 const ALLOCATED: Column = Column {
     compared: true,
-    ..column("allocated", Sort::Allocated, |row| Some(row.allocated().into()))
+    ..column("allocated", Sort::Allocated, |row| Some(row.regions().allocated().into()))
 };
 const SELF: Column = Column {
     field: "self_allocated",
     nested: false,
-    ..column("self", Sort::SelfAllocated, |row| Some(row.self_allocated().into()))
+    ..column("self", Sort::SelfAllocated, |row| Some(row.regions().self_allocated().into()))
 };
-const RETAINED: Column = column("retained", Sort::Retained, |row| Some(row.retained().into()));
-const PEAK: Column =
-    Column { compared: true, ..column("peak", Sort::Peak, |row| Some(row.peak().into())) };
+const RETAINED: Column =
+    column("retained", Sort::Retained, |row| Some(row.regions().retained().into()));
+const PEAK: Column = Column {
+    compared: true,
+    ..column("peak", Sort::Peak, |row| Some(row.regions().peak().into()))
+};
 
 #[rustfmt::skip]
 pub const COLUMNS: &[Column] = &[
@@ -120,7 +123,7 @@ pub const COLUMNS: &[Column] = &[
     heap(PEAK, ["heap-peak", "heap_peak"], Sort::HeapPeak, |row| Some(row.heap()?.peak().into())),
     Column {
         heading: "requests", field: "heap_calls", unit: Unit::Count, memory: Some(Memory::Heap),
-        ..column("heap-calls", Sort::HeapCalls, |row| Some(row.heap()?.calls().into()))
+        ..column("heap-calls", Sort::HeapCalls, |row| Some(row.heap()?.requests()?.into()))
     },
     Column {
         heading: "ms", field: "wall_nanos", unit: Unit::Nanos, memory: None,
@@ -155,15 +158,15 @@ pub enum Sort {
     SegmentBytes,
     /// By [`Row::time`].
     Time,
-    /// By [`HeapUsage::allocated`](crate::HeapUsage::allocated).
+    /// By [`MemoryUsage::allocated`](crate::MemoryUsage::allocated).
     HeapAllocated,
-    /// By [`HeapUsage::self_allocated`](crate::HeapUsage::self_allocated).
+    /// By [`MemoryUsage::self_allocated`](crate::MemoryUsage::self_allocated).
     HeapSelfAllocated,
-    /// By [`HeapUsage::retained`](crate::HeapUsage::retained).
+    /// By [`MemoryUsage::retained`](crate::MemoryUsage::retained).
     HeapRetained,
-    /// By [`HeapUsage::peak`](crate::HeapUsage::peak).
+    /// By [`MemoryUsage::peak`](crate::MemoryUsage::peak).
     HeapPeak,
-    /// By [`HeapUsage::calls`](crate::HeapUsage::calls).
+    /// By [`MemoryUsage::requests`](crate::MemoryUsage::requests).
     HeapCalls,
 }
 

@@ -7,7 +7,8 @@ use super::columns::{COLUMNS, Column};
 use super::memory::Memory;
 use super::notices::missing;
 use super::threshold::Threshold;
-use crate::model::name::{TOTAL, path_label};
+use crate::model::keys::path_label;
+use crate::model::name::TOTAL;
 use crate::{Report, Row, RowKind};
 
 /// The rows whose allocated or peak bytes differ between two reports. It displays as a table.
@@ -175,7 +176,7 @@ pub(crate) fn compared(memory: Memory) -> impl Iterator<Item = &'static Column> 
 /// How far a row's growth exponent rose, to two places. A steep row that had no exponent before is
 /// taken to have been linear.
 pub fn exponent_rise(change: &Change<'_>) -> Option<f64> {
-    let new = change.after()?.figures.detail.growth.fit()?;
+    let new = change.after()?.figures.growth.fit()?;
     let old = change.before().and_then(Row::growth).or(new.is_steep.then_some(1.0))?;
     Some(((new.exponent - old) * 100.0).round() / 100.0)
 }

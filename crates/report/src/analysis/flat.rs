@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use super::view::View;
-use crate::model::figures::{Figures, sum};
+use crate::model::arithmetic::sum;
+use crate::model::figures::Figures;
 use crate::{Row, RowKind};
 
 /// A name is cut into at most this many parts.
@@ -16,7 +17,7 @@ const MOST_PARTS: usize = 16;
 pub(crate) fn flatten(rows: &[Row], view: &View) -> Vec<Row> {
     let mut trie = Trie { nodes: vec![Node::default()], index: HashMap::new() };
     trie.add(rows, view);
-    trie.take_children(0, view, sum(rows.iter().map(Row::all_allocated)))
+    trie.take_children(0, view, sum(rows.iter().map(Row::allocated)))
 }
 
 struct Trie<'a> {
@@ -80,7 +81,7 @@ impl<'a> Trie<'a> {
         let (mut kept, mut folded) = (Vec::new(), None);
         for index in std::mem::take(&mut self.nodes[parent].children) {
             let row = std::mem::take(&mut self.nodes[index].row);
-            if self.nodes[index].matched && !view.cuts(row.all_allocated(), whole) {
+            if self.nodes[index].matched && !view.cuts(row.allocated(), whole) {
                 kept.push(Row { children: self.take_children(index, view, whole), ..row });
             } else {
                 folded.get_or_insert_with(Figures::default).merge_self(&row.figures);

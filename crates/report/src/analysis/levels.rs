@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use crate::{Span, Track};
+use super::memory::Memory;
+use crate::{Span, SpanBytes, Track};
 
 /// The live bytes from one moment on.
 #[derive(Clone, Copy, Debug)]
@@ -20,29 +21,41 @@ pub fn track_time(track: &Track) -> Duration {
     track.spans().map(end).max().unwrap_or_default()
 }
 
+/// The kinds of memory that a track has a curve for. There is always one.
+pub fn track_memories(track: &Track) -> Vec<Memory> {
+    let has_heap = track.spans().any(|span| span.heap().is_some());
+    let has_regions = !has_heap || track_most_live(track, Memory::Regions) > 0;
+    has_heap
+        .then_some(Memory::Heap)
+        .into_iter()
+        .chain(has_regions.then_some(Memory::Regions))
+        .collect()
+}
+
 /// The highest of its levels.
-pub fn track_most_live(track: &Track) -> u64 {
-    let levels = |span: Span<'_>| [span.live_at_entry(), span.most_live(), span.live_at_exit()];
-    track.spans().flat_map(levels).max().unwrap_or(0)
+pub fn track_most_live(track: &Track, memory: Memory) -> u64 {
+    let levels = |bytes: SpanBytes| [bytes.live_at_entry, bytes.most_live, bytes.live_at_exit];
+    track.spans().filter_map(|span| memory.of_span(span)).flat_map(levels).max().unwrap_or(0)
 }
 
 /// The level at each entry and exit, and each scope's own peak, in order of time.
 ///
 /// The moment of a peak is not recorded, so it goes midway between its neighbours.
-pub fn levels(track: &Track) -> Vec<Level<'_>> {
+pub fn levels(track: &Track, memory: Memory) -> Vec<Level<'_>> {
     let mut curve = Curve::default();
     for span in track.spans() {
+        let Some(bytes) = memory.of_span(span) else { continue };
         curve.close_until(span.start());
-        curve.open.push((span, 0));
-        curve.push(span.start(), span.live_at_entry(), span);
+        curve.open.push((span, bytes, 0));
+        curve.push(span.start(), bytes.live_at_entry, span);
     }
     curve.close_until(Duration::MAX);
     curve.levels
 }
 
 /// The highest level in each of `steps` equal stretches of time. Empty if there are no spans.
-pub fn outline(track: &Track, steps: usize) -> Vec<Level<'_>> {
-    let (levels, whole) = (levels(track), track_time(track).as_nanos());
+pub fn outline(track: &Track, memory: Memory, steps: usize) -> Vec<Level<'_>> {
+    let (levels, whole) = (levels(track, memory), track_time(track).as_nanos());
     let Some(mut latest) = levels.first().copied() else { return Vec::new() };
     let mut levels = levels.into_iter().peekable();
     let highest = |step: usize| {
@@ -64,7 +77,7 @@ fn end(span: Span<'_>) -> Duration {
 struct Curve<'a> {
     levels: Vec<Level<'a>>,
     /// The scopes around the latest level, each with the highest level drawn inside it.
-    open: Vec<(Span<'a>, u64)>,
+    open: Vec<(Span<'a>, SpanBytes, u64)>,
 }
 
 impl<'a> Curve<'a> {
@@ -78,20 +91,20 @@ impl<'a> Curve<'a> {
     }
 
     fn note(&mut self, live: u64) {
-        if let Some((_, highest)) = self.open.last_mut() {
+        if let Some((.., highest)) = self.open.last_mut() {
             *highest = live.max(*highest);
         }
     }
 
     fn close_until(&mut self, time: Duration) {
-        while let Some((span, highest)) = self.open.pop_if(|(span, _)| end(*span) <= time) {
-            if span.most_live() > highest.max(span.live_at_exit()) {
-                self.push((self.now() + end(span)) / 2, span.most_live(), span);
+        while let Some((span, bytes, highest)) = self.open.pop_if(|(span, ..)| end(*span) <= time) {
+            if bytes.most_live > highest.max(bytes.live_at_exit) {
+                self.push((self.now() + end(span)) / 2, bytes.most_live, span);
             }
-            self.push(end(span), span.live_at_exit(), span);
-            self.note(span.most_live());
-            if let Some(&(around, _)) = self.open.last() {
-                self.push(end(span), span.live_at_exit(), around);
+            self.push(end(span), bytes.live_at_exit, span);
+            self.note(bytes.most_live);
+            if let Some(&(around, ..)) = self.open.last() {
+                self.push(end(span), bytes.live_at_exit, around);
             }
         }
     }

@@ -1,6 +1,6 @@
 //! The two kinds of memory that a row has figures for.
 
-use crate::{Distribution, Row};
+use crate::{MemoryUsage, Row, Span, SpanBytes};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Memory {
@@ -9,10 +9,9 @@ pub enum Memory {
 }
 
 impl Memory {
-    /// Those that are worth a table, given a report's total. There is always one.
+    /// Those that the program used, given a report's total. There is always one.
     pub fn shown(total: &Row) -> &'static [Self] {
-        let has_regions = (total.allocated(), total.retained(), total.segment_bytes()) != (0, 0, 0);
-        match (total.heap(), has_regions) {
+        match (total.heap(), total.regions().is_used() || total.segment_bytes() > 0) {
             (None, _) => &[Self::Regions],
             (Some(_), false) => &[Self::Heap],
             (Some(_), true) => &[Self::Heap, Self::Regions],
@@ -28,27 +27,33 @@ impl Memory {
         }
     }
 
+    pub fn name(self) -> &'static str {
+        if self == Self::Heap { "heap" } else { "regions" }
+    }
+
+    /// `None` for a heap that was not counted.
+    pub fn of(self, row: &Row) -> Option<MemoryUsage<'_>> {
+        if self == Self::Heap { row.heap() } else { Some(row.regions()) }
+    }
+
+    pub fn of_span(self, span: Span<'_>) -> Option<SpanBytes> {
+        if self == Self::Heap { span.heap() } else { Some(span.regions()) }
+    }
+
     pub fn allocated(self, row: &Row) -> u64 {
-        match self {
-            Self::Heap => row.heap().unwrap_or_default().allocated(),
-            Self::Regions => row.allocated(),
-        }
+        self.of(row).map_or(0, |usage| usage.allocated())
     }
 
     pub fn self_allocated(self, row: &Row) -> u64 {
-        match self {
-            Self::Heap => row.heap().unwrap_or_default().self_allocated(),
-            Self::Regions => row.self_allocated(),
-        }
+        self.of(row).map_or(0, |usage| usage.self_allocated())
     }
 
     /// `None` if no call was recorded.
-    pub fn per_call(self, row: &Row) -> Option<&Distribution> {
-        let spread = if self == Self::Heap { row.heap_per_call()? } else { row.per_call() };
-        (spread.count() > 0).then_some(spread)
+    pub fn per_call(self, row: &Row) -> Option<&crate::Distribution> {
+        Some(self.of(row)?.per_call()).filter(|spread| spread.count() > 0)
     }
 
     pub fn worst_units(self, row: &Row) -> Vec<(&str, u64)> {
-        if self == Self::Heap { row.heap_worst_units() } else { row.worst_units() }
+        self.of(row).map_or_else(Vec::new, |usage| usage.worst_units())
     }
 }

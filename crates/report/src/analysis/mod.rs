@@ -4,7 +4,6 @@
 pub(crate) mod columns;
 pub(crate) mod diff;
 pub(crate) mod flat;
-mod glob;
 pub(crate) mod levels;
 pub(crate) mod line_diff;
 #[allow(missing_docs)]

@@ -1,35 +1,38 @@
 //! What every output must tell its reader, as sentences.
 
-use super::memory::Memory;
 use super::numbers::size;
-use crate::model::name::Escaped;
+use crate::model::name::{Escaped, prose};
 use crate::model::report::run;
-use crate::model::run::Process;
-use crate::{Mark, Report};
+use crate::model::{keys::path_label, run::Notice};
+use crate::{Peak, Report};
 
 /// How a report is incomplete, or mixes what cannot be compared.
 pub fn notices(report: &Report) -> Vec<String> {
-    let notices = run(report).notices;
-    let workers = match notices.workers_out {
-        0 => None,
-        1 => Some("1 worker was still out, so its unfinished work is missing.".into()),
-        count => {
-            Some(format!("{count} workers were still out, so their unfinished work is missing."))
-        }
-    };
-    let memory =
-        notices.out_of_memory.then(|| "Memory ran out, so the profile dropped some detail.".into());
-    let clock = notices.no_clock.then(|| "The target has no clock, so there are no times.".into());
-    let mixed = mixed_targets(&[report]).map(|targets| format!("It mixes {targets}."));
     let total = report.total_row();
-    let twice = (total.heap().is_some() && total.all_marks().contains(Mark::LowerBound)).then(|| {
-        "If a foreign arena takes its memory from the heap, as a Bump does, totals count it twice."
-            .into()
+    let recorded = run(report).notices.iter().filter_map(|notice| {
+        Some(match notice {
+            Notice::OutOfMemory => "Memory ran out, so the profile dropped some detail.",
+            Notice::NoClock => "The target has no clock, so there are no times.",
+            Notice::BelowZero => {
+                "Live bytes fell below zero, so levels and peaks are too low. A block from another \
+                 allocator was probably freed through `Heap`."
+            }
+            Notice::UnpatchedBumpalo => {
+                "A real bumpalo arena took chunks from the heap, so the patch is not in use for it. \
+                 If it should be, `cargo tree -i bumpalo` shows which crate asks for another version."
+            }
+            Notice::NoHeap => total.heap().map(|_| {
+                "Some of the merged runs did not count the heap, so its figures are too low."
+            })?,
+            Notice::NoHolders => total.held_at_peak().map(|_| {
+                "Some of the merged reports are of an older format, so held bytes and region \
+                 requests leave them out."
+            })?,
+            Notice::Text(text) => text,
+        })
     });
-    let partial = notices.partial_heap.then(|| {
-        "Some of the merged runs did not count the heap, so its figures are too low.".into()
-    });
-    [workers, memory, clock, mixed, partial, twice].into_iter().flatten().collect()
+    let mixed = mixed_targets(&[report]).map(|targets| format!("It mixes {targets}."));
+    recorded.map(prose).chain(mixed).collect()
 }
 
 /// Why comparing two reports may mislead.
@@ -75,32 +78,18 @@ fn mixed_targets(reports: &[&Report]) -> Option<String> {
 
 /// Whose peak the total shows, if a reader could take it for that of the whole program.
 pub fn peak_note(report: &Report) -> Option<String> {
-    let (total, run) = (report.total_row(), run(report));
-    let whose = match Memory::shown(total) {
-        _ if run.process.is_some() => "one thread's",
-        [Memory::Heap] => "one thread's",
-        [_, _] => "one thread's (heap) or one family's (regions)",
-        _ if run.notices.several_families => "one family's",
-        _ => return None,
-    };
-    let highest = total.peak().max(total.heap().unwrap_or_default().peak());
-    let cause = if report.process_peak().is_some_and(|peak| highest > peak) {
-        " It is higher, since a thread's peaks include bytes that other threads have freed."
-    } else {
-        ""
-    };
-    Some(format!("The total's peak is {whose}, not the whole process's.{cause}"))
+    report.peak()?.caveat.as_deref().map(prose)
 }
 
 /// The process's peak with the pass that was running, and what it held at the end.
 pub fn process_note(report: &Report) -> Option<String> {
-    let process = run(report).process.as_ref()?;
+    let (most, process) = (report.process_peak()?, run(report).footprint);
     let beside = |resident: Option<u64>| {
         resident.map(|bytes| format!(" ({} resident)", size(bytes))).unwrap_or_default()
     };
-    let peak = size(process.peak) + &beside(process.peak_resident);
+    let peak = size(most) + &beside(process.peak_resident);
     let live = size(process.live) + &beside(process.resident);
-    let (pass, unit) = (in_pass(process), in_unit(process.unit.as_deref()));
+    let (pass, unit) = (in_pass(report.peak()?), in_unit(report.peak()?.unit()));
     let who = if lacks_heap(report) { "Not counting the heap, the" } else { "The" };
     Some(format!(
         "{who} process peaked at {peak}{pass}{unit}. It held {live} when the report was taken."
@@ -113,8 +102,12 @@ pub fn lacks_heap(report: &Report) -> bool {
 }
 
 /// It is empty if nothing was allocated, since no pass then has the peak.
-fn in_pass(process: &Process) -> String {
-    if process.path.is_empty() { String::new() } else { format!(" in {}", process.label()) }
+fn in_pass(process: &Peak) -> String {
+    if process.path.is_empty() {
+        String::new()
+    } else {
+        format!(" in {}", path_label(process.path()))
+    }
 }
 
 pub(super) fn in_unit(unit: Option<&str>) -> String {

@@ -1,17 +1,17 @@
 //! Filtering, cutting off and sorting rows.
 
-use std::{mem, slice};
+use std::slice;
 
-use super::glob;
 use super::view::View;
 use crate::model::figures::Figures;
+use crate::model::glob;
+use crate::model::peak::Extent;
 use crate::model::row::Row;
 use crate::model::tree::walk;
-use crate::{Report, RowKind};
+use crate::{Mark, Report, RowKind};
 
 impl Report {
-    /// All rows as one: calls, bytes and time add up, and the peak is the highest that one family
-    /// reached, or one thread for the heap. [`process_peak`](Self::process_peak) is that of all.
+    /// All rows as one: calls, bytes and time add up, and the peaks are those of the whole run.
     ///
     /// It has no name, children, units, types or sites.
     pub fn total(&self) -> Row {
@@ -24,13 +24,20 @@ impl Report {
 
     fn add_up(&self) -> Row {
         let mut figures = fold(self.rows());
-        let peaks = self.walk().map(|(_, row)| row.peak());
-        figures.peak = peaks.chain(self.peak().map(|peak| peak.live())).max().unwrap_or(0);
-        figures.retained =
-            figures.retained.wrapping_add(mem::take(&mut figures.retained_elsewhere));
-        if let Some(heap) = &mut figures.heap {
-            let peaks = self.walk().filter_map(|(_, row)| Some(row.heap()?.peak()));
-            heap.peak = peaks.fold(self.recorded.run.heap_peak, u64::max);
+        let run = &self.recorded.run;
+        (figures.regions.peak, figures.peak) = (run.regions_peak, run.regions_peak);
+        figures.segment_peak = figures.segment_peak.and(Some(run.segment_peak));
+        figures.heap.iter_mut().for_each(|heap| heap.peak = run.heap_peak);
+        match self.peak().filter(|peak| peak.extent != Extent::Family) {
+            Some(peak) => figures.peak = peak.live,
+            // An older report of a plain profile has only a peak for each kind.
+            None if run.heap_peak > 0 => {
+                figures.peak = run.regions_peak.saturating_add(run.heap_peak);
+                if run.regions_peak > 0 {
+                    figures.marks.insert(Mark::PeakBound);
+                }
+            }
+            None => {}
         }
         Row::new(RowKind::Pass, figures)
     }
@@ -43,7 +50,7 @@ impl Report {
     }
 
     pub(crate) fn selection(&self, view: &View) -> Vec<Selected<'_>> {
-        view.select_among(self.rows(), false, self.total_row().all_allocated())
+        view.select_among(self.rows(), false, self.total_row().allocated())
     }
 }
 
@@ -65,7 +72,8 @@ impl Selected<'_> {
         match self {
             Self::Kept(row, children) => {
                 let children = children.into_iter().map(Self::into_row).collect();
-                Row { name: row.name.clone(), figures: row.figures.clone(), children, ..*row }
+                let (name, figures) = (row.name.clone(), row.figures.clone());
+                Row { name, figures, children, lines: Default::default(), ..*row }
             }
             Self::Remainder(row) => *row,
         }
@@ -93,7 +101,7 @@ impl View {
     fn select_among<'a>(&self, rows: &'a [Row], matched: bool, whole: u64) -> Vec<Selected<'a>> {
         let (mut kept, mut folded) = (Vec::with_capacity(rows.len()), Vec::new());
         for row in rows {
-            if self.cuts(row.all_allocated(), whole) {
+            if self.cuts(row.allocated(), whole) {
                 folded.push(row);
                 continue;
             }

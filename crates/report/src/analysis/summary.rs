@@ -6,8 +6,8 @@ use super::memory::Memory;
 use super::notices::{in_unit, lacks_heap, process_note};
 use super::numbers::{exponent, share, size};
 use crate::model::growth::Fit;
+use crate::model::keys::path_label;
 use crate::model::name::{Escaped, NESTED};
-use crate::model::peak::peak_label;
 use crate::model::report::run;
 use crate::model::tree::paths;
 use crate::{Report, Row, RowKind};
@@ -30,7 +30,7 @@ pub fn summary(report: &Report) -> Vec<String> {
 fn peak(report: &Report) -> Option<String> {
     process_note(report).or_else(|| {
         let peak = report.peak()?;
-        let (live, pass, unit) = (size(peak.live()), peak_label(peak), in_unit(peak.unit()));
+        let (live, pass, unit) = (size(peak.live()), path_label(peak.path()), in_unit(peak.unit()));
         Some(format!("One family of regions peaked at {live} in {pass}{unit}."))
     })
 }
@@ -38,16 +38,16 @@ fn peak(report: &Report) -> Option<String> {
 /// By self bytes, since otherwise the outermost pass would always be the largest.
 fn largest(report: &Report) -> Option<String> {
     let passes = paths(report.walk(), NESTED).filter(|(_, row)| row.kind() == RowKind::Pass);
-    let (path, row) = passes.min_by_key(|(_, row)| Reverse(row.all_self_allocated()))?;
-    let own = Some(row.all_self_allocated()).filter(|&bytes| bytes > 0)?;
-    let part = share(own, report.total_row().all_allocated());
+    let (path, row) = passes.min_by_key(|(_, row)| Reverse(row.self_allocated()))?;
+    let own = Some(row.self_allocated()).filter(|&bytes| bytes > 0)?;
+    let part = share(own, report.total_row().allocated());
     let mut text =
         format!("The largest pass is {path}, which itself allocated {} ({part}).", size(own));
     let units = [(Memory::Heap, "on the heap"), (Memory::Regions, "in regions")];
     let units =
         units.iter().filter_map(|(memory, place)| Some((*memory.worst_units(row).first()?, place)));
     if let Some(((unit, bytes), place)) = units.max_by_key(|((_, bytes), _)| *bytes) {
-        let nested = if row.all_allocated() > own { ", nested passes included" } else { "" };
+        let nested = if row.allocated() > own { ", nested passes included" } else { "" };
         text += &format!(
             " Its worst unit is {}, with {} {place} in one call{nested}.",
             Escaped(unit),
@@ -67,7 +67,7 @@ fn largest(report: &Report) -> Option<String> {
 pub fn growth_notes(report: &Report) -> Vec<String> {
     const SHOWN: usize = 3;
     fn steep(row: &Row) -> Option<Fit<'_>> {
-        row.figures.detail.growth.fit().filter(|fit| fit.is_steep)
+        row.figures.growth.fit().filter(|fit| fit.is_steep)
     }
     // A pass is named only if no pass nested in it explains most of its bytes.
     fn cause(row: &Row) -> Option<Fit<'_>> {
@@ -97,16 +97,16 @@ pub fn growth_notes(report: &Report) -> Vec<String> {
 }
 
 fn outside(report: &Report) -> Option<String> {
-    let bytes = report.rows().iter().find(|row| row.kind() == RowKind::Outside)?.all_allocated();
-    let part = share(bytes, report.total_row().all_allocated());
+    let bytes = report.rows().iter().find(|row| row.kind() == RowKind::Outside)?.allocated();
+    let part = share(bytes, report.total_row().allocated());
     (bytes > 0).then(|| format!("Outside any pass, {} ({part}) was allocated.", size(bytes)))
 }
 
 fn unaccounted(report: &Report) -> Option<String> {
-    let process = run(report).process.as_ref()?;
+    let process = run(report).footprint;
     let resident = process.peak_resident?;
     let heap = if lacks_heap(report) { "the heap, " } else { "" };
-    Some(match resident.checked_sub(process.peak) {
+    Some(match resident.checked_sub(report.process_peak()?) {
         Some(rest) => format!(
             "Of the {} that was resident at most, {} ({}) is not accounted for. That includes \
              {heap}code, stacks, mapped files, C libraries and what allocators keep spare.",
@@ -123,14 +123,14 @@ fn unaccounted(report: &Report) -> Option<String> {
 
 /// Whether stacks were sampled, and no site has a line. In a stripped program they have no frames.
 pub fn lacks_lines(report: &Report) -> bool {
-    let stacks = report.walk().flat_map(|(_, row)| row.figures.detail.sites.iter());
+    let stacks = report.walk().flat_map(|(_, row)| row.figures.sites.iter());
     let mut lines = stacks.map(|(stack, _)| stack.first().and_then(|site| site.line)).peekable();
     lines.peek().is_some() && lines.all(|line| line.is_none())
 }
 
 /// How to record what is missing.
 fn advice(report: &Report) -> impl Iterator<Item = String> {
-    let has_sizes = report.walk().any(|(_, row)| !row.figures.detail.growth.0.is_empty());
+    let has_sizes = report.walk().any(|(_, row)| !row.figures.growth.0.is_empty());
     let advice = [
         (
             lacks_heap(report),

@@ -1,11 +1,11 @@
 //! Saved reports. docs/report-format.md describes the format.
 
 mod decode;
+mod distribution;
 mod file;
+mod old;
 mod read;
-mod remote;
 mod row;
-mod schema;
 mod statistic;
 mod tree;
 mod write;
@@ -18,7 +18,7 @@ pub use file::replace_file;
 use crate::Report;
 
 const FORMAT: &str = "regionscope-report";
-const VERSION: u64 = 2;
+const VERSION: u64 = 3;
 
 impl Report {
     /// The whole report as JSON, in ASCII and with one row on each line.

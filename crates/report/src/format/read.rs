@@ -1,35 +1,64 @@
 //! JSON to a report, refusing what no program could have saved.
 
-use std::mem;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use regionscope_tally::Uncounted;
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::error::Category;
+use serde_json::value::RawValue;
 
-use super::schema::{self, unique};
-use super::{FORMAT, VERSION};
-use crate::model::cached::Cached;
-use crate::model::figures::sum;
-use crate::model::merged::Merged;
+use super::old::Old;
+use super::tree::{contradiction, siblings};
+use super::{FORMAT, VERSION, statistic};
 use crate::model::name::prose;
-use crate::model::peak::PeakRecord;
-use crate::model::report::Recorded;
-use crate::model::run::{Process, Run};
-use crate::model::timeline::TrackRecord;
-use crate::{Peak, Report, RowKind, Statistics, Track};
+use crate::model::pairs::unique;
+use crate::model::report::{Record, Recorded};
+use crate::model::run::{Run, Target};
+use crate::model::stacks::Frame;
+use crate::{Report, Statistics, Track, TypeKey};
 
 const FOREIGN: &str = "not a regionscope report";
+
+/// What every version of the format has.
+#[derive(Deserialize)]
+#[serde(expecting = "a report")]
+struct Header {
+    format: String,
+    version: u64,
+}
+
+#[derive(Deserialize)]
+struct Body<'a> {
+    /// They stay text until the frames that they refer to have been read.
+    #[serde(borrow)]
+    passes: Vec<&'a RawValue>,
+    #[serde(default)]
+    targets: BTreeSet<Target>,
+    #[serde(default)]
+    run: Run,
+    #[serde(default)]
+    frames: Vec<Frame>,
+    #[serde(default)]
+    most_live: Vec<TypeBytes>,
+    #[serde(default)]
+    tracks: Vec<Track>,
+    #[serde(default, deserialize_with = "statistic::read_list")]
+    statistics: Statistics,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct TypeBytes {
+    pub(super) r#type: TypeKey,
+    pub(super) bytes: u64,
+}
 
 pub(super) fn report(json: &str) -> Result<Report, String> {
     // Only the recorded part stays uncounted, so the rest is copied out.
     let mut rest = Uncounted::<(Statistics, Option<String>)>::default();
     let recorded = Uncounted::new(|| {
         rest.change(|(statistics, fault)| {
-            let checked = body(json).and_then(|mut body| {
-                *statistics = mem::take(&mut body.statistics);
-                check(body)
-            });
+            let checked = read(json, statistics);
             checked.map_err(|cause| *fault = Some(cause)).unwrap_or_default()
         })
     });
@@ -37,16 +66,15 @@ pub(super) fn report(json: &str) -> Result<Report, String> {
     fault.map_or(Ok(Report { recorded, statistics }), Err)
 }
 
-/// Version 2 only adds to version 1, so one schema reads both. What version 1 lacks takes its
-/// default, and its mark of an open scope stays a plain mark, which no merge cancels.
-fn body(json: &str) -> Result<schema::Body, String> {
+fn read(json: &str, statistics: &mut Statistics) -> Result<Recorded, String> {
     let json = json.trim_start_matches('\u{feff}');
     if json.trim_start().is_empty() {
         return Err(format!("{FOREIGN}: it is empty"));
     }
     let verdict = if json.contains(FORMAT) { "damaged report" } else { FOREIGN };
     // The header comes first and alone, since the rest of a newer version may be anything.
-    let schema::Header { format, version } = parse(json, verdict)?;
+    let text = Source { json, verdict };
+    let Header { format, version } = text.parse(json)?;
     if format != FORMAT {
         return Err(format!("{FOREIGN}: its format is not \"{FORMAT}\""));
     }
@@ -54,71 +82,57 @@ fn body(json: &str) -> Result<schema::Body, String> {
         let advice = if version > VERSION { "; use a newer regionscope" } else { "" };
         return Err(format!("has format version {version}, and this reads 1 to {VERSION}{advice}"));
     }
-    parse(json, verdict)
-}
+    let body: Body<'_> = text.parse(json)?;
+    *statistics = body.statistics;
 
-pub(super) fn contradiction(fault: &str) -> String {
-    format!("the report contradicts itself: {fault}")
-}
+    let (frames, mut fault) = (Vec::from_iter(body.frames.into_iter().map(Arc::new)), None);
+    let list = body.passes.iter().map(|row| text.parse(row.get()));
+    let list = list.map_while(|row| row.map_err(|cause| fault = Some(cause)).ok());
+    let rows = siblings(&mut list.fuse().peekable(), 0, &frames);
+    let rows = fault.map_or(rows, Err)?;
 
-fn parse<T: DeserializeOwned>(json: &str, verdict: &str) -> Result<T, String> {
-    serde_json::from_str(json).map_err(|error| {
-        // The parser takes a text that stops at a minus sign for a bad number.
-        let category = if json.ends_with(":-") { Category::Eof } else { error.classify() };
-        let (line, column) = (error.line(), error.column());
-        let place = format!(" at line {line} column {column}");
-        // The cause can quote any amount of the file.
-        let cause = error.to_string();
-        let cause: String = cause.trim_end_matches(&place).chars().take(200).collect();
-        match category {
-            Category::Eof => format!("truncated: the JSON stops{place}"),
-            Category::Data => format!("{verdict}: {}{place}", prose(&cause)),
-            Category::Syntax | Category::Io => format!("not valid JSON: {cause}{place}"),
-        }
-    })
-}
-
-fn check(body: schema::Body) -> Result<Recorded, String> {
-    let schema::Body { mut tracks, targets, heap_peak, notices, shared, site_interval, .. } = body;
-    let rows = body.passes.finish(&Vec::from_iter(body.frames.into_iter().map(Arc::new)))?;
-    let peak = body.peak.map(check_peak).transpose().map_err(contradiction)?;
     let most_live = unique(body.most_live.into_iter().map(|saved| (saved.r#type, saved.bytes)));
     let most_live = most_live.ok_or_else(|| contradiction("most_live lists a type twice"))?;
-    tracks.sort();
-    let tracks =
-        tracks.into_iter().map(check_track).collect::<Result<_, _>>().map_err(contradiction)?;
-    let process = body.process.map(|saved| {
-        let schema::Process { live, peak, path, unit, resident, peak_resident } = saved;
-        Process { live, peak, path: steps(path), unit, resident, peak_resident }
-    });
-    let run = Run { peak, most_live, heap_peak, process, notices, site_interval, targets };
-    Ok(Recorded {
-        rows: Merged::new(rows),
-        tracks: Merged::new(tracks),
-        run,
-        shared,
-        total: Cached::default(),
-    })
-}
-
-fn steps(path: Vec<schema::Step>) -> Vec<(RowKind, String)> {
-    path.into_iter().map(|step| (step.kind, step.name)).collect()
-}
-
-fn check_peak(saved: schema::Peak) -> Result<Peak, &'static str> {
-    let schema::Peak { live, path, unit, holders, waste: space } = saved;
-    if sum(holders.iter().map(|holder| holder.bytes)) != live {
-        return Err("the peak's holders do not add up to its live bytes");
+    body.tracks.iter().try_for_each(check_track).map_err(contradiction)?;
+    let run = Run { most_live, targets: body.targets, ..body.run };
+    let mut record = Record { rows, tracks: body.tracks, run };
+    if version < 3 {
+        text.parse::<Old>(json)?.migrate(&mut record).map_err(contradiction)?;
     }
-    if space.is_some_and(|space| space.allocated != live || space.left_behind > live) {
-        return Err("the peak's waste does not fit its live bytes");
-    }
-    let holders = unique(holders.into_iter().map(|holder| (holder.region, holder.bytes)));
-    let holders = holders.ok_or("the peak lists a region twice")?;
-    Ok(Peak(PeakRecord { live, path: steps(path), unit, holders, space }))
+    Ok(record.tidy())
 }
 
-fn check_track(track: TrackRecord) -> Result<Track, &'static str> {
+/// The text of a file, and what to call it if it has the wrong fields.
+struct Source<'a> {
+    json: &'a str,
+    verdict: &'static str,
+}
+
+impl<'a> Source<'a> {
+    /// Parses a slice of the text. An error gives its place in the whole.
+    fn parse<T: Deserialize<'a>>(&self, part: &'a str) -> Result<T, String> {
+        serde_json::from_str(part).map_err(|error| {
+            // The parser takes a text that stops at a minus sign for a bad number.
+            let category = if part.ends_with(":-") { Category::Eof } else { error.classify() };
+            let place = |line, column| format!(" at line {line} column {column}");
+            // The cause can quote any amount of the file.
+            let cause = error.to_string();
+            let cause = cause.trim_end_matches(&place(error.line(), error.column()));
+            let cause: String = cause.chars().take(200).collect();
+            let before = &self.json[..part.as_ptr().addr() - self.json.as_ptr().addr()];
+            let indent =
+                before.rsplit('\n').next().filter(|_| error.line() == 1).map_or(0, str::len);
+            let place = place(before.matches('\n').count() + error.line(), indent + error.column());
+            match category {
+                Category::Eof => format!("truncated: the JSON stops{place}"),
+                Category::Data => format!("{}: {}{place}", self.verdict, prose(&cause)),
+                Category::Syntax | Category::Io => format!("not valid JSON: {cause}{place}"),
+            }
+        })
+    }
+}
+
+fn check_track(track: &Track) -> Result<(), &'static str> {
     let mut names = track.spans.iter().flat_map(|span| span.unit.into_iter().chain([span.name]));
     if names.any(|name| name as usize >= track.names.len()) {
         return Err("a span refers to a name that its track does not have");
@@ -126,5 +140,5 @@ fn check_track(track: TrackRecord) -> Result<Track, &'static str> {
     if !track.spans.is_sorted_by_key(|span| span.start_nanos) {
         return Err("a track's spans are not in order of entry");
     }
-    Ok(Track(track))
+    Ok(())
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
-use super::remote::Distribution;
+use super::distribution::SavedDistribution;
 use crate::model::statistic_value::nanos;
 use crate::model::statistics::statistic;
 use crate::{Statistic, StatisticValue, Statistics};
@@ -24,7 +24,7 @@ pub(super) struct Saved {
 enum Value {
     Counter(u64),
     Gauge { visits: u64, current: i64, range: Option<(i64, i64)> },
-    Distribution(Distribution),
+    Distribution(SavedDistribution),
     Timer { calls: u64, wall_nanos: u64, self_nanos: u64, cpu_nanos: Option<(u64, u64)> },
     Section(BTreeMap<String, u64>),
     Sum,
@@ -34,7 +34,7 @@ pub(super) fn write(statistic: &Statistic) -> Saved {
     let value = match statistic.value().clone() {
         StatisticValue::Counter { hits } => Value::Counter(hits),
         StatisticValue::Gauge { visits, current, range } => Value::Gauge { visits, current, range },
-        StatisticValue::Distribution(values) => Value::Distribution(Distribution(values)),
+        StatisticValue::Distribution(values) => Value::Distribution(SavedDistribution(values)),
         StatisticValue::Timer { calls, wall, self_wall, user, system } => Value::Timer {
             calls,
             wall_nanos: nanos(wall),

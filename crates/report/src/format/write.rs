@@ -6,31 +6,27 @@ use std::io;
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 
-use super::{FORMAT, VERSION, row, schema, statistic};
-use crate::model::peak::PeakRecord;
-use crate::model::run::Process;
-use crate::{Report, RowKind};
+use super::read::TypeBytes;
+use super::{FORMAT, VERSION, row, statistic};
+use crate::Report;
 
 pub(super) fn report(report: &Report) -> String {
     let mut out = format!("{{\n\"format\":\"{FORMAT}\",\n\"version\":{VERSION}").into_bytes();
     let run = &report.recorded.run;
-    let stacks = report.walk().flat_map(|(_, row)| row.figures.detail.sites.iter());
+    let figures = report.walk().map(|(_, row)| &row.figures);
+    let sites = figures.flat_map(|own| own.unit_sites.values().chain([&own.sites]));
+    let stacks = sites.flat_map(|sites| sites.iter());
     let mut frames: BTreeMap<_, _> =
         stacks.flat_map(|(stack, _)| stack).map(|frame| (&**frame, 0)).collect();
     frames.values_mut().enumerate().for_each(|(index, slot)| *slot = index);
     field(&mut out, "targets", &run.targets);
     list(&mut out, "passes", report.walk().map(|(depth, at)| row::write(depth, at, &frames)));
-    field(&mut out, "peak", run.peak.as_ref().map(|held| peak(&held.0)));
-    field(&mut out, "heap_peak", run.heap_peak);
-    field(&mut out, "process", run.process.as_ref().map(process));
-    field(&mut out, "notices", run.notices);
-    field(&mut out, "shared", report.recorded.shared);
-    field(&mut out, "site_interval", run.site_interval);
+    field(&mut out, "run", run);
     list(&mut out, "frames", frames.keys());
     let most_live =
-        run.most_live.iter().map(|(key, &bytes)| schema::TypeBytes { r#type: key.clone(), bytes });
+        run.most_live.iter().map(|(key, &bytes)| TypeBytes { r#type: key.clone(), bytes });
     list(&mut out, "most_live", most_live);
-    list(&mut out, "tracks", report.tracks().iter().map(|track| &track.0));
+    list(&mut out, "tracks", report.tracks().iter());
     list(&mut out, "statistics", report.statistics.iter().map(statistic::write));
     out.extend(b"\n}\n");
     String::from_utf8(out).expect("the JSON is ASCII")
@@ -68,19 +64,4 @@ impl Formatter for Ascii {
             _ => write!(out, "\\u{unit:04x}"),
         })
     }
-}
-
-fn peak(peak: &PeakRecord) -> schema::Peak {
-    let PeakRecord { live, path, unit, holders, space } = peak.clone();
-    let holders = holders.into_iter().map(|(region, bytes)| schema::RegionBytes { region, bytes });
-    schema::Peak { live, path: steps(path), unit, holders: holders.collect(), waste: space }
-}
-
-fn process(process: &Process) -> schema::Process {
-    let Process { live, peak, path, unit, resident, peak_resident } = process.clone();
-    schema::Process { live, peak, path: steps(path), unit, resident, peak_resident }
-}
-
-fn steps(path: Vec<(RowKind, String)>) -> Vec<schema::Step> {
-    path.into_iter().map(|(kind, name)| schema::Step { name, kind }).collect()
 }

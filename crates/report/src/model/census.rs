@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::figures::{Tally, sum};
+use super::arithmetic::sum;
+use super::figures::TypeTally;
 use super::keys::{RegionKey, TypeKey};
 use super::report::Report;
 use super::row::Row;
@@ -12,7 +13,7 @@ use super::row::Row;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TypeUsage<'a> {
     pub(crate) key: &'a TypeKey,
-    pub(crate) tally: Tally,
+    pub(crate) tally: TypeTally,
     pub(crate) most_live: Option<u64>,
 }
 
@@ -37,14 +38,14 @@ impl<'a> TypeUsage<'a> {
         self.tally.released
     }
 
-    /// Most bytes live at once in one family. Only [`Report::types`] knows it.
+    /// Most bytes live at once. Only [`Report::types`] knows it.
     pub fn most_live(&self) -> Option<u64> {
         self.most_live
     }
 }
 
 impl Report {
-    /// Every type, largest first. Their bytes add up to the total allocated.
+    /// Every type, largest first. Their bytes add up to the region bytes allocated.
     ///
     /// Bytes that no census saw are under [`TypeKey::Other`].
     pub fn types(&self) -> Vec<TypeUsage<'_>> {
@@ -67,14 +68,14 @@ impl Report {
 
 /// Whether any bytes were counted by type.
 pub fn has_census(report: &Report) -> bool {
-    report.walk().any(|(_, row)| !row.figures.detail.types.is_empty())
+    report.walk().any(|(_, row)| !row.figures.types.is_empty())
 }
 
 /// A tally with the region and type that it counts.
-type Entry<'a> = (&'a RegionKey, &'a TypeKey, Tally);
+type Entry<'a> = (&'a RegionKey, &'a TypeKey, TypeTally);
 
 impl Row {
-    /// The types of this row's self bytes, largest first.
+    /// The types of this row's self bytes in regions, largest first.
     ///
     /// Bytes that no census saw are under [`TypeKey::Other`].
     pub fn types(&self) -> Vec<TypeUsage<'_>> {
@@ -84,15 +85,17 @@ impl Row {
 
 /// A row's recorded tallies, and one for whatever self bytes they miss.
 pub fn tallies(row: &Row) -> impl Iterator<Item = Entry<'_>> {
-    let types = &row.figures.detail.types;
-    let allocated = row.self_allocated().saturating_sub(sum(types.values().map(|of| of.allocated)));
-    let missed = (&RegionKey::Other, &TypeKey::Other, Tally { allocated, ..Tally::default() });
+    let types = &row.figures.types;
+    let allocated =
+        row.regions().self_allocated().saturating_sub(sum(types.values().map(|of| of.allocated)));
+    let missed =
+        (&RegionKey::Other, &TypeKey::Other, TypeTally { allocated, ..TypeTally::default() });
     let recorded = types.iter().map(|((region, key), &tally)| (region, key, tally));
     recorded.chain((allocated > 0).then_some(missed))
 }
 
 fn by_type<'a>(entries: impl IntoIterator<Item = Entry<'a>>) -> Vec<TypeUsage<'a>> {
-    let mut tallies = BTreeMap::<_, Tally>::new();
+    let mut tallies = BTreeMap::<_, TypeTally>::new();
     for (_, key, tally) in entries {
         tallies.entry(key).or_default().merge(&tally);
     }

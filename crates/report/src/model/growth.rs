@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::figures::add;
+use super::arithmetic::add;
 
 /// How many of the largest classes are fitted. In smaller units, a fixed cost hides the slope.
 const FITTED: usize = 5;

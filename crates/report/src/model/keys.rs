@@ -2,10 +2,12 @@
 
 use std::fmt;
 
-use super::name::Escaped;
+use super::name::{Escaped, NESTED};
 
 /// What a [`Row`](crate::Row) stands for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "json", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum RowKind {
     /// The scopes of one name under one parent.
@@ -16,6 +18,7 @@ pub enum RowKind {
     /// Bytes allocated or released while no scope watched.
     Outside,
     /// Rows that a [`View`](crate::View) filtered out or cut off.
+    #[cfg_attr(feature = "json", serde(skip_deserializing))]
     Remainder,
 }
 
@@ -31,8 +34,19 @@ impl RowKind {
     }
 }
 
+/// The kind and name of a row and of those around it, from the top down.
+pub type RowPath = Vec<(RowKind, String)>;
+
+/// A row's path as text. With no row on it, it is the outside row's.
+pub fn path_label<'a>(path: impl Iterator<Item = (RowKind, &'a str)>) -> String {
+    let labels: Vec<_> = path.map(|(kind, name)| kind.label(name)).collect();
+    if labels.is_empty() { RowKind::Outside.label("") } else { labels.join(NESTED) }
+}
+
 /// The regions that a figure belongs to.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "json", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum RegionKey {
     /// Root regions, which have no name.
@@ -55,6 +69,8 @@ impl fmt::Display for RegionKey {
 
 /// The type that a figure belongs to.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "json", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum TypeKey {
     /// A type's name in full, as [`std::any::type_name`] gives it, or a user's label.

@@ -8,7 +8,8 @@ use std::fmt;
 pub enum Mark {
     /// A foreign arena: allocated and peak are lower bounds.
     LowerBound,
-    /// A nested scope watched another family, which retained and peak leave out.
+    /// A nested scope watched another family, which retained and peak leave out. Only reports of
+    /// formats 1 and 2 have it.
     OtherFamily,
     /// An allocation limit refused a request.
     HitLimit,
@@ -16,18 +17,20 @@ pub enum Mark {
     Unwound,
     /// Cut short because a scope around it closed first.
     OutOfOrder,
-    /// Closed with a region of another family.
+    /// Closed with a region of another family. Only reports of formats 1 and 2 have it.
     WrongRegion,
-    /// Its `OpenScope` was dropped without `exit`.
+    /// Its guard was forgotten, or its thread ended with it open.
     NeverClosed,
     /// Still open when the report was taken.
     Open,
     /// A saved report has a mark that only a newer release knows.
     Unknown,
-    /// Closed on another thread than it began on, so its heap figures are partial.
+    /// Its guard was dropped on another thread than it began on, so its figures are partial.
     OtherThread,
     /// Its bytes grow clearly faster than the size of its units. See [`Row::growth`](crate::Row::growth).
     Superlinear,
+    /// Its peak is an upper bound, from a report of format 1 or 2. See [`Row::peak`](crate::Row::peak).
+    PeakBound,
 }
 
 /// Every mark in order of declaration: its letter in tables, its saved word and its explanation.
@@ -43,8 +46,9 @@ pub(crate) const MARKS: &[(Mark, char, &str, &str)] = &[
     (Mark::NeverClosed, 'N', "never_closed", "never closed"),
     (Mark::Open, 'O', "open", "still open when the report was taken"),
     (Mark::Unknown, '?', "", "marked by a newer regionscope"),
-    (Mark::OtherThread, 'T', "other_thread", "closed on another thread than it began on: heap figures are partial"),
+    (Mark::OtherThread, 'T', "other_thread", "closed on another thread than it began on: figures are partial"),
     (Mark::Superlinear, 'G', "", "grows faster than its input"),
+    (Mark::PeakBound, 'P', "peak_bound", "the peak is at most this: an older report has only a peak for each kind of memory"),
 ];
 
 impl Mark {

@@ -36,18 +36,7 @@ impl<T: Item> Merged<T> {
         Self { room: T::weight(&items), tidy: items.into(), untidy: Mutex::default() }
     }
 
-    /// Whether it is empty. Unlike a look at the items, this does not tidy them.
-    pub(crate) fn is_unused(&self) -> bool {
-        self.tidy.get().is_some_and(Vec::is_empty)
-    }
-
-    /// One of the items, without tidying them.
-    pub(crate) fn any(&mut self) -> Option<&T> {
-        let untidy = self.untidy.get_mut().unwrap_or_else(PoisonError::into_inner);
-        self.tidy.get().unwrap_or(untidy).first()
-    }
-
-    pub(crate) fn take(&mut self) -> Vec<T> {
+    fn take(&mut self) -> Vec<T> {
         let untidy = self.untidy.get_mut().unwrap_or_else(PoisonError::into_inner);
         self.tidy.take().unwrap_or_else(|| mem::take(untidy))
     }

@@ -1,24 +1,27 @@
 //! Reports as plain data, and how they merge.
+#![allow(missing_docs, reason = "the recorder fills in fields that are no part of the API")]
 
+pub(crate) mod arithmetic;
 pub(crate) mod cached;
 pub(crate) mod census;
 pub(crate) mod distribution;
-#[allow(missing_docs)]
 pub(crate) mod figures;
-#[allow(missing_docs)]
+pub(crate) mod glob;
 pub(crate) mod growth;
-pub(crate) mod heap;
 pub(crate) mod keys;
 pub(crate) mod mark;
 pub(crate) mod merged;
 pub(crate) mod name;
+#[cfg(feature = "json")]
+pub(crate) mod pairs;
 pub(crate) mod peak;
 pub(crate) mod report;
 pub(crate) mod row;
-#[allow(missing_docs)]
 pub(crate) mod run;
 pub(crate) mod sites;
+pub(crate) mod stacks;
 pub(crate) mod statistic_value;
 pub(crate) mod statistics;
 pub(crate) mod timeline;
 pub(crate) mod tree;
+pub(crate) mod usage;

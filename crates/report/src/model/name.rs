@@ -2,19 +2,11 @@
 
 use std::fmt;
 
-use super::keys::RowKind;
-
 /// The label of every table's last row.
 pub(crate) const TOTAL: &str = "total";
 
 /// What goes between the labels of a nested row's path.
 pub const NESTED: &str = " > ";
-
-/// A row's path from the top down, as text. With no row on it, it is the outside row's.
-pub(crate) fn path_label<'a>(path: impl Iterator<Item = (RowKind, &'a str)>) -> String {
-    let labels: Vec<_> = path.map(|(kind, name)| kind.label(name)).collect();
-    if labels.is_empty() { RowKind::Outside.label("") } else { labels.join(NESTED) }
-}
 
 /// Displays a name on one line, so that no two names read alike.
 ///

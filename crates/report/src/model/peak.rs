@@ -3,106 +3,140 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::figures::sum;
-use super::keys::{RegionKey, RowKind};
-use super::name::path_label;
+use super::arithmetic::sum;
+use super::keys::{RegionKey, RowKind, RowPath};
 
+/// The moment at which heap and regions together held most live bytes.
+///
+/// [`Row::held_at_peak`](crate::Row::held_at_peak) says which passes had asked for them.
+// A merge keeps the greater, so `live` must stay the first field.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-#[allow(missing_docs)]
-pub struct PeakRecord {
-    /// Live bytes of the family: equals the sum of `holders`, and `space.allocated`.
+#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
+pub struct Peak {
+    #[doc(hidden)]
     pub live: u64,
-    /// The row that was running, from the top level down.
-    pub path: Vec<(RowKind, String)>,
+    #[doc(hidden)]
+    pub extent: Extent,
+    #[doc(hidden)]
+    pub path: RowPath,
+    #[doc(hidden)]
     pub unit: Option<String>,
-    pub holders: BTreeMap<RegionKey, u64>,
-    /// The family's segment bytes at that moment; `None` for a foreign arena.
-    pub space: Option<Space>,
+    /// When it came, in microseconds since 1970.
+    #[doc(hidden)]
+    pub micros: Option<u64>,
+    #[doc(hidden)]
+    #[cfg_attr(feature = "json", serde(with = "super::pairs"))]
+    pub regions: BTreeMap<RegionKey, Waste>,
+    /// What a reader must know of a peak from an older format, in whole sentences.
+    #[doc(hidden)]
+    pub caveat: Option<String>,
 }
 
-/// Segment bytes = allocated + tails + free + headers.
+/// Whose bytes a peak counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
-#[allow(missing_docs)]
-pub struct Space {
-    pub allocated: u64,
-    pub tails: u64,
-    pub free: u64,
-    pub headers: u64,
-    /// The part of `allocated` in buffers that collections outgrew or dropped.
-    pub left_behind: u64,
+#[cfg_attr(feature = "json", serde(rename_all = "snake_case"))]
+pub enum Extent {
+    /// One family of regions, without the heap. Only formats 1 and 2 recorded this.
+    Family,
+    /// All that a plain profile saw.
+    #[default]
+    Profile,
+    Process,
 }
 
-/// The moment at which one family of regions held most live bytes.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Peak(pub(crate) PeakRecord);
-
 impl Peak {
-    /// The family's live bytes.
+    /// The live bytes.
     pub fn live(&self) -> u64 {
-        self.0.live
+        self.live
     }
 
     /// The kind and name of the row that was running and of those around it, from the top down.
+    ///
+    /// With several threads, it is the row of whichever thread made the last request.
     pub fn path(&self) -> impl Iterator<Item = (RowKind, &str)> {
-        self.0.path.iter().map(|(kind, name)| (*kind, name.as_str()))
+        self.path.iter().map(|(kind, name)| (*kind, name.as_str()))
     }
 
-    /// The unit that was being compiled, if one was set.
+    /// The unit that was being compiled there, if one was set.
     pub fn unit(&self) -> Option<&str> {
-        self.0.unit.as_deref()
+        self.unit.as_deref()
     }
 
-    /// Live bytes by region name, largest first. They add up to [`live`](Self::live).
+    /// Live bytes by region name, largest first. The rest of [`live`](Self::live) was on the heap.
     pub fn holders(&self) -> Vec<(&RegionKey, u64)> {
-        let mut holders: Vec<_> = self.0.holders.iter().map(|(key, &live)| (key, live)).collect();
+        let holders = self.regions.iter().map(|(key, waste)| (key, waste.allocated));
+        let mut holders = Vec::from_iter(holders.filter(|&(_, live)| live > 0));
         holders.sort_by_key(|&(_, live)| Reverse(live));
         holders
     }
 
-    /// How the family's segments were used. A foreign arena does not tell.
+    /// How the segments of all regions were used. Foreign arenas do not tell, so it is `None` if
+    /// there were no others.
     pub fn waste(&self) -> Option<Waste> {
-        self.0.space.map(Waste)
+        let all = |part: fn(&Waste) -> u64| sum(self.regions.values().map(part));
+        let waste = Waste {
+            allocated: all(Waste::allocated),
+            left_behind: all(Waste::left_behind),
+            tails: all(Waste::tails),
+            free: all(Waste::free),
+            headers: all(Waste::headers),
+        };
+        (waste.segment_bytes() > waste.allocated).then_some(waste)
+    }
+
+    /// The same for the regions of each name, most segment bytes first.
+    pub fn waste_by_region(&self) -> Vec<(&RegionKey, Waste)> {
+        let mut regions = Vec::from_iter(self.regions.iter().map(|(key, &waste)| (key, waste)));
+        regions.sort_by_key(|(_, waste)| Reverse(waste.segment_bytes()));
+        regions
     }
 }
 
-/// The row that was running at a peak, as text views show it.
-pub fn peak_label(peak: &Peak) -> String {
-    path_label(peak.path())
+/// Where the segment bytes of some regions had gone at the [`Peak`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
+pub struct Waste {
+    #[doc(hidden)]
+    pub allocated: u64,
+    #[doc(hidden)]
+    pub left_behind: u64,
+    #[doc(hidden)]
+    pub tails: u64,
+    #[doc(hidden)]
+    pub free: u64,
+    #[doc(hidden)]
+    pub headers: u64,
 }
-
-/// Where a family's segment bytes had gone at the [`Peak`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Waste(Space);
 
 impl Waste {
     /// Bytes held from the provider: allocated, tails, free and headers together.
     pub fn segment_bytes(&self) -> u64 {
-        sum([self.allocated(), self.tails(), self.free(), self.headers()])
+        sum([self.allocated, self.tails, self.free, self.headers])
     }
 
     /// Bytes handed out and not yet released.
     pub fn allocated(&self) -> u64 {
-        self.0.allocated
+        self.allocated
     }
 
     /// The part of [`allocated`](Self::allocated) in buffers that collections outgrew or dropped.
     pub fn left_behind(&self) -> u64 {
-        self.0.left_behind
+        self.left_behind
     }
 
     /// The ends of segments that were abandoned because a request did not fit.
     pub fn tails(&self) -> u64 {
-        self.0.tails
+        self.tails
     }
 
     /// Bytes still available in the regions' current segments.
     pub fn free(&self) -> u64 {
-        self.0.free
+        self.free
     }
 
     /// The segments' own bookkeeping.
     pub fn headers(&self) -> u64 {
-        self.0.headers
+        self.headers
     }
 }

@@ -1,36 +1,24 @@
 //! One row of the pass tree.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::arithmetic::add;
+use super::cached::Cached;
 use super::distribution::Distribution;
-use super::figures::{Figures, add};
-use super::heap::HeapUsage;
+use super::figures::{Figures, Held};
 use super::keys::RowKind;
 use super::mark::{Mark, Marks};
 use super::name::Escaped;
-use super::sites::Site;
+use super::sites::{LookThrough, Site};
+use super::usage::{MemorySums, MemoryUsage, worst_first};
 
 /// The most levels of [`RowKind::Pass`] rows in a report. One overflow row may lie under them.
 pub const MAX_DEPTH: usize = 100;
 
-/// A row as the recorder makes it.
-#[derive(Clone, Debug, Default)]
-#[allow(missing_docs)]
-pub struct Pass {
-    /// Any text, even none, for a pass. The other kinds have no name.
-    pub name: String,
-    pub kind: RowKind,
-    /// Its position among its siblings when first seen. A merge takes the lower.
-    pub order: u32,
-    pub figures: Figures,
-    pub children: Vec<Pass>,
-}
-
 /// The figures of one pass under one parent, over all its calls. Sizes are in bytes.
 ///
-/// Its own methods give region bytes, and [`heap`](Self::heap) gives the same for the heap.
+/// Its own methods give heap and regions together. [`heap`](Self::heap) and
+/// [`regions`](Self::regions) give one kind.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Row {
     pub(crate) name: String,
@@ -39,23 +27,41 @@ pub struct Row {
     pub(crate) figures: Figures,
     pub(crate) sums: Sums,
     pub(crate) children: Vec<Row>,
+    pub(crate) lines: Cached<Vec<Site>>,
+}
+
+/// A row as the recorder makes it. Only a pass has a name. `order` is the row's position among its
+/// siblings when first seen, and a merge takes the lower.
+pub fn row(kind: RowKind, name: String, order: u32, figures: Figures, children: Vec<Row>) -> Row {
+    let mut row = Row { name, kind, order, figures, children, ..Row::default() };
+    row.add_up();
+    row
 }
 
 /// A row's self figures plus those of the rows nested in it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Sums {
-    pub(crate) allocated: u64,
-    pub(crate) segment_bytes: u64,
-    pub(crate) heap_allocated: u64,
-    pub(crate) heap_calls: u64,
+    pub(crate) regions: MemorySums,
+    pub(crate) heap: MemorySums,
+    segment_bytes: u64,
+    adopted: u64,
+    held: Option<Held>,
 }
 
 impl Sums {
     pub(crate) fn merge(&mut self, other: Self) {
-        add(&mut self.allocated, other.allocated);
+        self.regions.merge(other.regions);
+        self.heap.merge(other.heap);
         add(&mut self.segment_bytes, other.segment_bytes);
-        add(&mut self.heap_allocated, other.heap_allocated);
-        add(&mut self.heap_calls, other.heap_calls);
+        add(&mut self.adopted, other.adopted);
+        if let Some(held) = other.held {
+            self.held.get_or_insert_default().merge(held);
+        }
+    }
+
+    fn both(mut self) -> MemorySums {
+        self.regions.merge(self.heap);
+        self.regions
     }
 }
 
@@ -75,29 +81,67 @@ impl Row {
         self.figures.calls
     }
 
-    /// Bytes handed out during the scopes, freed since or not, nested scopes included.
+    /// Bytes asked for during the scopes, freed since or not, nested scopes included.
     pub fn allocated(&self) -> u64 {
-        self.sums.allocated
+        self.sums.both().allocated
     }
 
     /// [`allocated`](Self::allocated) without nested scopes.
     pub fn self_allocated(&self) -> u64 {
-        self.figures.self_allocated
+        let heap = self.heap().map_or(0, |heap| heap.self_allocated());
+        self.regions().self_allocated().saturating_add(heap)
     }
 
     /// Live bytes at exit minus live bytes at entry, summed over calls.
     pub fn retained(&self) -> i64 {
-        self.figures.retained
+        self.regions().retained().wrapping_add(self.heap().map_or(0, |heap| heap.retained()))
     }
 
     /// Most live bytes at any moment of any call, above the level at its entry.
+    ///
+    /// Formats 1 and 2 have only a peak for each kind. A row of theirs that used both kinds gives
+    /// the sum of the two peaks, and has [`Mark::PeakBound`].
     pub fn peak(&self) -> u64 {
         self.figures.peak
     }
 
-    /// Bytes of segments taken from the provider during the scopes, returned since or not.
+    /// Requests for memory, nested scopes included. It is `None` if the row has region bytes from a
+    /// report in format 1 or 2, which did not count their requests.
+    pub fn requests(&self) -> Option<u64> {
+        let MemorySums { allocated, requests } = self.sums.regions;
+        self.sums.both().requests.filter(|_| requests.is_some() || allocated == 0)
+    }
+
+    /// Bytes that this row or one nested in it asked for, and that were live at the run's
+    /// [peak](crate::Report::peak), whichever thread freed them later.
+    ///
+    /// It is an estimate from samples, scaled so that all rows add up to the peak. In a merged
+    /// report it is the sum over the runs, each at its own peak. Formats 1 and 2 do not have it.
+    pub fn held_at_peak(&self) -> Option<u64> {
+        self.sums.held.map(|held| held.at_peak)
+    }
+
+    /// The same as [`held_at_peak`](Self::held_at_peak) when the report was taken: leaks and caches.
+    pub fn held_at_end(&self) -> Option<u64> {
+        self.sums.held.map(|held| held.at_end)
+    }
+
+    /// The part of [`allocated`](Self::allocated) that came from threads with no pass or context of
+    /// their own, which the profile took to be working for the pass that was open.
+    pub fn adopted(&self) -> u64 {
+        self.sums.adopted
+    }
+
+    /// Bytes of segments taken from the provider during the scopes, returned since or not. A small
+    /// region that is reset in a loop adds to it each time.
     pub fn segment_bytes(&self) -> u64 {
         self.sums.segment_bytes
+    }
+
+    /// Most segment bytes held at any moment of any call, above the level at its entry. Formats 1
+    /// and 2 do not have it.
+    pub fn segment_peak(&self) -> Option<u64> {
+        self.figures.segment_peak
     }
 
     /// Wall time, nested scopes included, if the profile measured it.
@@ -110,49 +154,46 @@ impl Row {
         self.all_marks().iter()
     }
 
-    /// Allocated bytes per call, nested scopes included.
+    /// Allocated bytes per call, nested scopes included. If a row of format 1 or 2 used both kinds
+    /// of memory, only [`MemoryUsage::per_call`] has them.
     pub fn per_call(&self) -> &Distribution {
-        &self.figures.detail.per_call
+        &self.figures.per_call
     }
 
     /// The units behind the largest calls, each with the bytes of its largest, worst first.
     pub fn worst_units(&self) -> Vec<(&str, u64)> {
-        worst_first(&self.figures.detail.worst_units)
+        worst_first(&self.figures.worst_units)
     }
 
-    /// The figures of the heap, if the program had `Heap` as its global allocator.
-    pub fn heap(&self) -> Option<HeapUsage> {
-        self.figures.heap.as_deref().map(|own| HeapUsage {
-            allocated: self.sums.heap_allocated,
-            self_allocated: own.self_allocated,
-            retained: own.retained,
-            peak: own.peak,
-            calls: self.sums.heap_calls,
-        })
+    /// The figures of regions alone, foreign arenas included.
+    pub fn regions(&self) -> MemoryUsage<'_> {
+        MemoryUsage { own: &self.figures.regions, sums: self.sums.regions }
     }
 
-    /// [`per_call`](Self::per_call) for the heap.
-    pub fn heap_per_call(&self) -> Option<&Distribution> {
-        self.figures.heap.as_ref().map(|heap| &heap.per_call)
+    /// The figures of the heap alone, if the program had `Heap` as its global allocator.
+    pub fn heap(&self) -> Option<MemoryUsage<'_>> {
+        self.figures.heap.as_ref().map(|own| MemoryUsage { own, sums: self.sums.heap })
     }
 
-    /// [`worst_units`](Self::worst_units) for the heap.
-    pub fn heap_worst_units(&self) -> Vec<(&str, u64)> {
-        self.figures.heap.as_ref().map_or_else(Vec::new, |heap| worst_first(&heap.worst_units))
-    }
-
-    /// The source lines that asked for this row's self bytes, on the heap and in regions, largest
-    /// first. It is empty unless the profile had the option `sites`.
+    /// The source lines that asked for this row's self bytes, most bytes first. It is empty unless
+    /// the profile had the option `sites`.
     pub fn sites(&self) -> &[Site] {
-        self.figures.detail.sites.lines()
+        self.lines.get(|| LookThrough::default().lines(self.figures.sites.iter()))
     }
 
-    /// The exponent k, where a unit of size n takes about n^k bytes, heap and regions together.
+    /// A few of the largest lines of one unit. Only the [worst units](Self::worst_units) and those
+    /// that stand out in growth have any.
+    pub fn unit_sites(&self, unit: &str) -> Vec<Site> {
+        let stacks = self.figures.unit_sites.get(unit).into_iter().flat_map(|sites| sites.iter());
+        LookThrough::default().lines(stacks)
+    }
+
+    /// The exponent k, where a unit of size n takes about n^k bytes.
     ///
     /// It is fitted to the largest five power-of-two classes of size. With fewer than three, or
     /// with sizes less than three times apart, it is `None`.
     pub fn growth(&self) -> Option<f64> {
-        self.figures.detail.growth.fit().map(|fit| fit.exponent)
+        self.figures.growth.fit().map(|fit| fit.exponent)
     }
 
     /// The rows nested in this one.
@@ -162,13 +203,13 @@ impl Row {
 
     /// The recorded marks, and those that follow from other figures.
     pub(crate) fn all_marks(&self) -> Marks {
-        let Figures { marks, detail, .. } = &self.figures;
+        let own = &self.figures;
         let derived = [
-            (!detail.unknown_marks.is_empty()).then_some(Mark::Unknown),
-            detail.open_scopes.values().any(|&count| count > 0).then_some(Mark::Open),
-            detail.growth.fit().filter(|fit| fit.is_steep).map(|_| Mark::Superlinear),
+            (!own.unknown_marks.is_empty()).then_some(Mark::Unknown),
+            own.open_scopes.values().any(|&count| count > 0).then_some(Mark::Open),
+            own.growth.fit().filter(|fit| fit.is_steep).map(|_| Mark::Superlinear),
         ];
-        marks.union(derived.into_iter().flatten().collect())
+        own.marks.union(derived.into_iter().flatten().collect())
     }
 
     /// Adds the self figures to a row that stands for several, with every mark that this one shows.
@@ -177,21 +218,9 @@ impl Row {
         figures.marks = figures.marks.union(self.all_marks());
     }
 
-    /// The heap and region bytes allocated, nested scopes included.
-    pub(crate) fn all_allocated(&self) -> u64 {
-        self.sums.allocated.saturating_add(self.sums.heap_allocated)
-    }
-
-    /// The same without nested scopes.
-    pub(crate) fn all_self_allocated(&self) -> u64 {
-        self.self_allocated().saturating_add(self.heap().map_or(0, |heap| heap.self_allocated))
-    }
-
     /// A row with no name and no children.
     pub(crate) fn new(kind: RowKind, figures: Figures) -> Self {
-        let mut row = Self { kind, figures, ..Self::default() };
-        row.add_up();
-        row
+        row(kind, String::new(), 0, figures, Vec::new())
     }
 
     /// What tells a row from its siblings.
@@ -204,40 +233,27 @@ impl Row {
         (self.kind, self.order, &self.name)
     }
 
-    /// Works out the sums, once the children have theirs.
+    /// Works out what follows from the figures, once the children have done so.
     pub(crate) fn add_up(&mut self) {
         if self.children.iter().any(|child| child.figures.heap.is_some()) {
             self.figures.heap.get_or_insert_default();
         }
-        let (own, heap) = (&self.figures, self.figures.heap.as_ref());
+        let own = &self.figures;
         self.sums = Sums {
-            allocated: own.self_allocated,
+            regions: MemorySums::of(&own.regions),
+            heap: own.heap.as_ref().map(MemorySums::of).unwrap_or_default(),
             segment_bytes: own.self_segment_bytes,
-            heap_allocated: heap.map_or(0, |heap| heap.self_allocated),
-            heap_calls: heap.map_or(0, |heap| heap.self_calls),
+            adopted: own.self_adopted,
+            held: own.self_held,
         };
         self.children.iter().for_each(|child| self.sums.merge(child.sums));
+        self.lines = Cached::default();
     }
-}
-
-fn worst_first(units: &BTreeMap<String, u64>) -> Vec<(&str, u64)> {
-    let mut units: Vec<_> = units.iter().map(|(unit, &bytes)| (unit.as_str(), bytes)).collect();
-    units.sort_by_key(|&(_, bytes)| Reverse(bytes));
-    units
 }
 
 /// Everything that was recorded for a row.
 pub fn figures_of(row: &Row) -> &Figures {
     &row.figures
-}
-
-impl Pass {
-    /// The row, still to be joined with its siblings.
-    pub(crate) fn into_row(self) -> Row {
-        let Self { name, kind, order, figures, children } = self;
-        let children = children.into_iter().map(Self::into_row).collect();
-        Row { name, kind, order, figures, sums: Sums::default(), children }
-    }
 }
 
 /// A row's name as text views show it.
@@ -253,7 +269,7 @@ pub fn letters(row: &Row) -> String {
 /// The letter and the explanation of each of a row's marks.
 pub fn legend(row: &Row) -> impl Iterator<Item = (char, String)> {
     row.marks().map(|mark| {
-        let words = row.figures.detail.unknown_marks.iter().filter(|_| mark == Mark::Unknown);
+        let words = row.figures.unknown_marks.iter().filter(|_| mark == Mark::Unknown);
         let words: String = words.map(|word| format!(", as {}", Escaped(word))).collect();
         (mark.letter(), format!("{mark}{words}"))
     })

@@ -1,90 +1,138 @@
 //! What a report knows of the run as a whole.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::{env, fmt};
 
-use super::figures::{add, merge_maxima};
-use super::keys::{RowKind, TypeKey};
-use super::name::{path_label, prose};
+use super::arithmetic::{add, merge_maxima};
+use super::figures::Held;
+use super::keys::{RowPath, TypeKey};
+use super::name::prose;
 use super::peak::Peak;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize), serde(default))]
 pub struct Run {
+    /// How many recorded reports were merged into this one.
+    pub runs: u64,
     pub peak: Option<Peak>,
-    /// The most bytes of each type live at once in one family. It is empty without the census.
-    pub most_live: BTreeMap<TypeKey, u64>,
-    /// The most heap bytes live on one thread, above the level at which its profile began.
+    pub footprint: Footprint,
+    /// The most live bytes of the heap alone and of regions alone, and the most segment bytes held.
     pub heap_peak: u64,
-    pub process: Option<Process>,
-    pub notices: Notices,
+    pub regions_peak: u64,
+    pub segment_peak: u64,
+    /// How far a row's held bytes may be from the truth, 19 times in 20. Zero means exact.
+    pub margin: Held,
     /// The mean number of bytes between two sampled stacks. With 1, every request was taken.
     pub site_interval: Option<u64>,
+    pub cut_short: Option<Cause>,
+    /// The innermost open pass of each thread or task that had one.
+    pub open: Vec<OpenPass>,
+    pub notices: BTreeSet<Notice>,
+    #[cfg_attr(feature = "json", serde(skip))]
     pub targets: BTreeSet<Target>,
+    /// The most bytes of each type live at once. It is empty without the census.
+    #[cfg_attr(feature = "json", serde(skip))]
+    pub most_live: BTreeMap<TypeKey, u64>,
 }
 
 impl Run {
     pub(crate) fn merge(&mut self, other: &Self) {
-        self.notices.merge(other.notices);
-        self.notices.several_families |= self.peak.is_some() && other.peak.is_some();
-        let peaks = self.peak.iter().chain(&other.peak);
-        self.peak = peaks.min_by_key(|peak| (Reverse(peak.live()), &peak.0)).cloned();
-        merge_maxima(&mut self.most_live, &other.most_live);
+        add(&mut self.runs, other.runs);
+        // A footprint is read against its own run's peak, so the two stay together.
+        if (&other.peak, other.footprint) > (&self.peak, self.footprint) {
+            (self.peak, self.footprint) = (other.peak.clone(), other.footprint);
+        }
         self.heap_peak = self.heap_peak.max(other.heap_peak);
-        self.process = self.process.take().max(other.process.clone());
+        self.regions_peak = self.regions_peak.max(other.regions_peak);
+        self.segment_peak = self.segment_peak.max(other.segment_peak);
+        self.margin.merge(other.margin);
         self.site_interval = self.site_interval.max(other.site_interval);
+        self.cut_short = self.cut_short.take().max(other.cut_short.clone());
+        for open in &other.open {
+            self.open.insert(self.open.partition_point(|earlier| earlier <= open), open.clone());
+        }
+        self.notices.extend(other.notices.iter().cloned());
         self.targets.extend(other.targets.iter().cloned());
+        merge_maxima(&mut self.most_live, &other.most_live);
     }
 }
 
-/// The heap and region bytes of all threads together. A merge keeps the greater, so the peak must
-/// stay the first field.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Process {
-    pub peak: u64,
+/// The memory of the process, beside the peak.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize), serde(default))]
+pub struct Footprint {
+    /// Live bytes of heap and regions when the report was taken.
     pub live: u64,
-    /// The row that was running at the peak, from the top level down.
-    pub path: Vec<(RowKind, String)>,
-    pub unit: Option<String>,
-    /// Resident memory when the report was taken.
+    /// Resident memory then, and the most until then.
     pub resident: Option<u64>,
-    /// The most resident memory until then.
     pub peak_resident: Option<u64>,
+    /// The profiler's own tables.
+    pub profiler: Option<u64>,
+    /// What reading symbols took, after the resident figures were read.
+    pub symbols: Option<u64>,
+    pub cgroup: Option<Cgroup>,
 }
 
-impl Process {
-    /// The row that was running at the peak, as text views show it.
-    pub fn label(&self) -> String {
-        path_label(self.path.iter().map(|(kind, name)| (*kind, name.as_str())))
-    }
-}
-
-/// What a reader of the whole report should know.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// The memory limit of the process's control group, and the most that the whole group used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "json", serde(default))]
-pub struct Notices {
-    /// Workers whose work is missing, because they had not been handed in.
-    pub workers_out: u64,
-    /// The profile dropped detail because memory ran out.
-    pub out_of_memory: bool,
-    /// Time was asked for on a target that has no clock.
-    pub no_clock: bool,
-    /// The peak is that of one family among several.
-    pub several_families: bool,
-    /// Reports with heap figures were merged with reports without them.
-    #[cfg_attr(feature = "json", serde(skip_serializing_if = "std::ops::Not::not"))]
-    pub partial_heap: bool,
+pub struct Cgroup {
+    pub limit: u64,
+    pub most_used: u64,
 }
 
-impl Notices {
-    fn merge(&mut self, other: Self) {
-        add(&mut self.workers_out, other.workers_out);
-        self.out_of_memory |= other.out_of_memory;
-        self.no_clock |= other.no_clock;
-        self.partial_heap |= other.partial_heap;
-        self.several_families |= other.several_families;
-    }
+/// Why a report was taken before its run had finished.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "json", serde(rename_all = "snake_case"))]
+pub enum Cause {
+    /// It was saved on the way, and the process is still running or was killed.
+    Running,
+    /// The name is such as `SIGTERM`.
+    Signal {
+        name: String,
+    },
+    Abort,
+    /// The allocator refused a request of this size.
+    Refused {
+        size: u64,
+    },
+    /// A request of this size would have taken live bytes past the profile's `limit`.
+    Limit {
+        limit: u64,
+        request: u64,
+    },
+}
+
+/// A pass that was open when the report was taken.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
+pub struct OpenPass {
+    pub path: RowPath,
+    pub unit: Option<String>,
+    /// The bytes of this call so far.
+    pub allocated: u64,
+}
+
+/// Something that a reader of the whole report should know.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "json", serde(rename_all = "snake_case"))]
+pub enum Notice {
+    /// The profile dropped detail because memory ran out.
+    OutOfMemory,
+    /// Time was asked for on a target that has no clock.
+    NoClock,
+    /// The live level fell below zero.
+    BelowZero,
+    /// A real `bumpalo::Bump`, not the patch, took chunks from the heap.
+    UnpatchedBumpalo,
+    /// A run did not count the heap. That matters once it is merged with one that did.
+    NoHeap,
+    /// A run did not record holders. That too matters in a merge.
+    NoHolders,
+    /// A whole sentence.
+    Text(String),
 }
 
 /// What a recorded program was built for.
@@ -111,14 +159,4 @@ impl fmt::Display for Target {
         let name = format!("{}-bit {} {}", self.pointer_width, self.arch, self.os);
         f.write_str(prose(&name).trim_end())
     }
-}
-
-/// The part of the outside row's region figures that another profile has counted too, because both
-/// saw one family by turns. A report shows it while it is alone, and loses it in a merge.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
-pub struct Shared {
-    pub allocated: u64,
-    pub segment_bytes: u64,
-    pub retained: i64,
 }

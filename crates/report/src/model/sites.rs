@@ -1,87 +1,89 @@
-//! Where in the source bytes were asked for.
+//! Stacks grouped by the source line that a reader can act on.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use regionscope_tally::Uncounted;
+use regionscope_tally::{Uncounted, uncounted};
 
-use super::cached::Cached;
-use super::figures::{add, sum};
+use super::glob;
 use super::keys::RowKind;
-use super::name::prose;
+use super::stacks::{Blocks, Frame, SiteFigures, Stack};
 
-/// The most frames of one stack that a report holds. The outer ones are dropped.
-pub const MAX_FRAMES: usize = 256;
+/// General containers and allocators. They only pass on a request that their caller decided to make.
+const CONTAINERS: &str = "allocator-api2 arrayvec bitvec bumpalo bytes compact-str cranelift-bitset \
+    cranelift-entity dashmap ecow fixedbitset hashbrown hashlink id-arena index-vec indexmap \
+    itertools la-arena oxc-allocator oxc-index rustc-hash scopeguard slab slotmap smallvec \
+    smartstring smol-str thin-vec tinyvec triomphe typed-arena";
 
-/// One call in a stack.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
-#[allow(missing_docs)]
-pub struct Frame {
-    pub function: String,
-    pub file: Option<String>,
-    pub line: Option<u32>,
+/// Stands in for the line that happened to need a new chunk, which says nothing of who fills it.
+static ARENA_CHUNK: LazyLock<Arc<Frame>> = LazyLock::new(|| {
+    let function = "<chunks of a bumpalo arena>";
+    uncounted(|| Arc::new(Frame { function: function.into(), ..Frame::default() }))
+});
+
+/// The dependencies whose frames are passed over, so that their bytes go to the line that called them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct LookThrough {
+    /// Globs for names beside [`CONTAINERS`]. A leading `!` keeps a crate. The last match decides.
+    pub(crate) globs: Vec<String>,
 }
 
-/// Frames, innermost first. The empty stack stands for all that did not fit under the caps.
-pub type Stack = Vec<Arc<Frame>>;
+impl LookThrough {
+    fn hides(&self, frame: &Frame) -> bool {
+        let Some(package) = &frame.package else { return false };
+        // Cargo takes `-` and `_` in a name for the same.
+        let package = package.replace('_', "-");
+        let verdict = self.globs.iter().rev().find_map(|glob| {
+            let pattern = glob.strip_prefix('!').unwrap_or(glob).replace('_', "-");
+            glob::matches(&pattern, &package).then(|| !glob.starts_with('!'))
+        });
+        verdict.unwrap_or_else(|| CONTAINERS.split(' ').any(|name| name == package))
+    }
+
+    /// The frames of a stack that a reader sees. If all are to be passed over, all stay.
+    pub fn frames(&self, stack: &[Arc<Frame>], figures: &SiteFigures) -> Stack {
+        let mut shown = Vec::from_iter(stack.iter().filter(|frame| !self.hides(frame)).cloned());
+        let innermost = stack.first().and_then(|frame| frame.package.as_deref());
+        if innermost == Some("bumpalo") && figures.heap != Blocks::default() {
+            shown.insert(0, Arc::clone(&ARENA_CHUNK));
+        }
+        if shown.is_empty() { stack.into() } else { shown }
+    }
+
+    /// Groups stacks by their innermost line that is shown, most bytes first.
+    pub fn lines<'a>(
+        &self,
+        stacks: impl Iterator<Item = (&'a [Arc<Frame>], &'a SiteFigures)>,
+    ) -> Vec<Site> {
+        let stacks = Vec::from_iter(stacks.map(|(stack, of)| (self.frames(stack, of), of)));
+        by_line(stacks.iter().map(|(stack, figures)| (&stack[..], *figures)))
+    }
+}
 
 /// What tells sites apart: a file and a line, or else a function. Copies of a generic function
 /// share their lines.
 pub(crate) type Place<'a> = (Option<&'a str>, Option<u32>, &'a str);
 
-impl Frame {
-    fn place(&self) -> Place<'_> {
-        let has_line = self.file.is_some() && self.line.is_some();
-        (self.file.as_deref(), self.line, if has_line { "" } else { &self.function })
-    }
+fn place(frame: &Frame) -> Place<'_> {
+    let has_line = frame.file.is_some() && frame.line.is_some();
+    (frame.file.as_deref(), frame.line, if has_line { "" } else { &frame.function })
 }
 
-/// A row's self bytes by call stack.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Sites {
-    /// Frames are made uncounted, and a copy of a row or a site may be the last to hold one.
-    stacks: Uncounted<BTreeMap<Stack, u64>>,
-    /// The same by line, worked out when first asked for.
-    lines: Cached<Vec<Site>>,
-}
-
-impl Sites {
-    /// Adds estimated bytes to a stack, which must have been made inside `uncounted`.
-    pub fn add(&mut self, mut stack: Stack, bytes: u64) {
-        stack.truncate(MAX_FRAMES);
-        self.stacks.change(|stacks| add(stacks.entry(stack).or_default(), bytes));
-        self.lines = Cached::default();
-    }
-
-    /// Each stack with its bytes.
-    pub fn iter(&self) -> impl Iterator<Item = (&[Arc<Frame>], u64)> {
-        self.stacks.iter().map(|(stack, &bytes)| (&stack[..], bytes))
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.stacks.is_empty()
-    }
-
-    pub(crate) fn lines(&self) -> &[Site] {
-        if self.is_empty() {
-            return &[];
-        }
-        self.lines.get(|| by_line(self.iter()))
-    }
-}
-
-/// A source line, with the bytes that were asked for there, on the heap and in regions together.
+/// A source line, with what was asked for there, on the heap and in regions together.
 ///
-/// It displays as `file:line function`. One site may have no file and an empty function: it holds
-/// the stacks that the profile had no room for, and displays as `<remainder>`.
+/// Its figures are estimates from samples, unless the profile had `sites=1`. Those that are an
+/// `Option` are `None` in a report of format 1 or 2.
+///
+/// It displays as `file:line function`. Two sites are no lines. `<remainder>` holds the stacks that
+/// the profile had no room for. `<chunks of a bumpalo arena>` holds the heap blocks that a real
+/// `Bump` took, since the line that happens to need a new chunk is not the one that fills it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Site {
     frame: Uncounted<Option<Arc<Frame>>>,
-    bytes: u64,
-    callers: Vec<Site>,
+    pub(crate) figures: SiteFigures,
+    pub(crate) callers: Vec<Site>,
 }
 
 impl Site {
@@ -101,31 +103,45 @@ impl Site {
         self.frame.as_ref().map_or("", |frame| &frame.function)
     }
 
-    /// The bytes. They are an estimate from samples, unless the profile had `sites=1`.
+    /// The bytes asked for, freed since or not.
     pub fn bytes(&self) -> u64 {
-        self.bytes
+        self.figures.allocated.bytes
     }
 
-    /// The lines that called this one, largest first, each with its part of the bytes and with its
-    /// own callers.
+    /// How many requests the line made.
+    pub fn requests(&self) -> Option<u64> {
+        self.recorded(self.figures.allocated.count)
+    }
+
+    /// The bytes asked for here that were live at the run's peak. See
+    /// [`Row::held_at_peak`](crate::Row::held_at_peak).
+    pub fn held_at_peak(&self) -> Option<u64> {
+        self.recorded(self.figures.held_at_peak.bytes)
+    }
+
+    /// The bytes asked for here that were live when the report was taken.
+    pub fn held_at_end(&self) -> Option<u64> {
+        self.recorded(self.figures.held_at_end.bytes)
+    }
+
+    /// Its heap bytes that were freed before the call of the pass that asked for them ended.
+    pub fn temporary(&self) -> Option<u64> {
+        self.recorded(self.figures.temporary.bytes)
+    }
+
+    /// The lines that called this one, most bytes first, each with its part of the figures and with
+    /// its own callers.
     pub fn callers(&self) -> &[Site] {
         &self.callers
     }
 
+    fn recorded(&self, figure: u64) -> Option<u64> {
+        (self.figures != SiteFigures::only_bytes(self.bytes())).then_some(figure)
+    }
+
     /// `None` for the remainder.
     pub(crate) fn place(&self) -> Option<Place<'_>> {
-        self.frame.as_deref().map(Frame::place)
-    }
-}
-
-impl fmt::Display for Frame {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let place = match (&self.file, self.line) {
-            (Some(file), Some(line)) => format!("{file}:{line} "),
-            (Some(file), None) => format!("{file} "),
-            (None, _) => String::new(),
-        };
-        f.pad(prose(&(place + &self.function)).trim())
+        self.frame.as_deref().map(place)
     }
 }
 
@@ -138,23 +154,24 @@ impl fmt::Display for Site {
     }
 }
 
-/// Groups stacks by their innermost line, largest first.
-pub(crate) fn by_line<'a>(stacks: impl Iterator<Item = (&'a [Arc<Frame>], u64)>) -> Vec<Site> {
+fn by_line<'a>(stacks: impl Iterator<Item = (&'a [Arc<Frame>], &'a SiteFigures)>) -> Vec<Site> {
     let mut places = BTreeMap::<_, Vec<_>>::new();
-    for (stack, bytes) in stacks {
-        places.entry(stack.first().map(|frame| frame.place())).or_default().push((stack, bytes));
+    for (stack, figures) in stacks {
+        places.entry(stack.first().map(|frame| place(frame))).or_default().push((stack, figures));
     }
-    let site = |stacks: Vec<(&[Arc<Frame>], u64)>| {
-        let largest = stacks.iter().max_by_key(|(_, bytes)| bytes);
+    let site = |stacks: Vec<(&[Arc<Frame>], &SiteFigures)>| {
+        let mut figures = SiteFigures::default();
+        stacks.iter().for_each(|(_, more)| figures.merge(more));
+        let largest = stacks.iter().max_by_key(|(_, figures)| figures.allocated.bytes);
         let outer = stacks.iter().filter(|(stack, _)| stack.len() > 1);
-        let outer: Vec<_> = outer.map(|&(stack, bytes)| (&stack[1..], bytes)).collect();
+        let outer: Vec<_> = outer.map(|&(stack, figures)| (&stack[1..], figures)).collect();
         Site {
             frame: Uncounted::new(|| largest.and_then(|(stack, _)| stack.first().cloned())),
-            bytes: sum(stacks.iter().map(|&(_, bytes)| bytes)),
+            figures,
             callers: by_line(outer.into_iter()),
         }
     };
     let mut sites: Vec<_> = places.into_values().map(site).collect();
-    sites.sort_by_key(|site| Reverse(site.bytes));
+    sites.sort_by_key(|site| Reverse(site.bytes()));
     sites
 }

@@ -4,83 +4,93 @@ use std::time::{Duration, SystemTime};
 
 use super::merged::Item;
 
+/// The timeline of one thread.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
-#[allow(missing_docs)]
-pub struct TrackRecord {
+pub struct Track {
     /// When the track began, in microseconds since 1970; spans count from here.
+    #[doc(hidden)]
     pub start_micros: u64,
     /// Scope names and unit labels that spans refer to by index.
+    #[doc(hidden)]
     pub names: Vec<String>,
     /// In order of entry.
+    #[doc(hidden)]
     pub spans: Vec<SpanRecord>,
-    /// Scopes that came after the timeline was full.
+    #[doc(hidden)]
     pub dropped: u64,
 }
 
+/// A [`Span`] without the names that it refers to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
-#[allow(missing_docs)]
 pub struct SpanRecord {
     pub name: u32,
-    #[cfg_attr(feature = "json", serde(default, skip_serializing_if = "Option::is_none"))]
+    #[cfg_attr(feature = "json", serde(skip_serializing_if = "Option::is_none"))]
     pub unit: Option<u32>,
     pub start_nanos: u64,
     pub nanos: u64,
-    pub allocated: u64,
-    /// Live bytes of the scope's family: absolute levels.
-    pub live_at_entry: u64,
-    pub live_at_exit: u64,
-    pub most_live: u64,
-    /// The same for the heap of its thread, if that was counted.
-    #[cfg_attr(feature = "json", serde(default, skip_serializing_if = "Option::is_none"))]
+    #[cfg_attr(feature = "json", serde(default))]
+    pub regions: SpanBytes,
+    #[cfg_attr(feature = "json", serde(skip_serializing_if = "Option::is_none"))]
     pub heap: Option<SpanBytes>,
+    #[cfg_attr(feature = "json", serde(skip_serializing_if = "Option::is_none"))]
+    pub profile: Option<Ends>,
 }
 
+/// What one [`Span`] did in one kind of memory. The live bytes are those of its thread.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
-#[allow(missing_docs)]
 pub struct SpanBytes {
+    /// Bytes asked for during the scope, nested scopes included.
     pub allocated: u64,
+    /// Live bytes at entry.
     pub live_at_entry: u64,
+    /// Live bytes at exit.
     pub live_at_exit: u64,
+    /// Most live bytes at any moment of the scope.
     pub most_live: u64,
 }
 
-/// The timeline of one profile.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Track(pub(crate) TrackRecord);
+/// Live bytes at the two ends of a [`Span`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
+pub struct Ends {
+    /// When the scope was entered.
+    pub at_entry: u64,
+    /// When it was left.
+    pub at_exit: u64,
+}
 
 impl Item for Track {
     fn tidy(tracks: &mut Vec<Self>) {
-        tracks.sort_by(|a, b| a.0.cmp(&b.0));
+        tracks.sort();
     }
 }
 
 impl Track {
     /// When the track began.
     pub fn start(&self) -> SystemTime {
-        let since = Duration::from_micros(self.0.start_micros);
+        let since = Duration::from_micros(self.start_micros);
         SystemTime::UNIX_EPOCH.checked_add(since).unwrap_or(SystemTime::UNIX_EPOCH)
     }
 
     /// The scopes, in order of entry.
     pub fn spans(&self) -> impl ExactSizeIterator<Item = Span<'_>> {
-        self.0.spans.iter().map(|span| Span { span, names: &self.0.names, of_heap: false })
+        self.spans.iter().map(|span| Span { span, names: &self.names })
     }
 
     /// The number of scopes that came after the timeline was full.
     pub fn dropped(&self) -> u64 {
-        self.0.dropped
+        self.dropped
     }
 }
 
-/// One scope on a [`Track`]. Its live bytes are those of the whole family that it watched.
+/// One scope on a [`Track`].
 #[derive(Clone, Copy, Debug)]
 pub struct Span<'a> {
     span: &'a SpanRecord,
     names: &'a [String],
-    of_heap: bool,
 }
 
 impl<'a> Span<'a> {
@@ -104,51 +114,24 @@ impl<'a> Span<'a> {
         Duration::from_nanos(self.span.nanos)
     }
 
-    /// Bytes handed out during the scope, nested scopes included.
+    /// Bytes asked for during the scope, on the heap and in regions, nested scopes included.
     pub fn allocated(&self) -> u64 {
-        self.bytes().allocated
+        self.regions().allocated.saturating_add(self.heap().map_or(0, |heap| heap.allocated))
     }
 
-    /// Live bytes at entry.
-    pub fn live_at_entry(&self) -> u64 {
-        self.bytes().live_at_entry
+    /// The bytes of regions.
+    pub fn regions(&self) -> SpanBytes {
+        self.span.regions
     }
 
-    /// Live bytes at exit.
-    pub fn live_at_exit(&self) -> u64 {
-        self.bytes().live_at_exit
+    /// The bytes of the heap, if it was counted.
+    pub fn heap(&self) -> Option<SpanBytes> {
+        self.span.heap
     }
 
-    /// Most live bytes at any moment of the scope.
-    pub fn most_live(&self) -> u64 {
-        self.bytes().most_live
+    /// The live bytes of the whole profile, on all threads and of both kinds. Formats 1 and 2 do
+    /// not have them.
+    pub fn profile(&self) -> Option<Ends> {
+        self.span.profile
     }
-
-    /// The same scope with the bytes of its thread's heap in place of those of regions, if the heap
-    /// was counted.
-    pub fn heap(&self) -> Option<Self> {
-        self.span.heap.map(|_| Self { of_heap: true, ..*self })
-    }
-
-    fn bytes(&self) -> SpanBytes {
-        let SpanRecord { allocated, live_at_entry, live_at_exit, most_live, heap, .. } = *self.span;
-        heap.filter(|_| self.of_heap).unwrap_or(SpanBytes {
-            allocated,
-            live_at_entry,
-            live_at_exit,
-            most_live,
-        })
-    }
-}
-
-/// The same track with the heap's bytes in place of those of regions, if the heap was counted.
-pub fn heap_track(track: &Track) -> Option<Track> {
-    let TrackRecord { start_micros, ref names, ref spans, dropped } = track.0;
-    let of_heap = |span: &SpanRecord| {
-        let SpanBytes { allocated, live_at_entry, live_at_exit, most_live } = span.heap?;
-        Some(SpanRecord { allocated, live_at_entry, live_at_exit, most_live, ..*span })
-    };
-    let spans =
-        Some(Vec::from_iter(spans.iter().filter_map(of_heap))).filter(|spans| !spans.is_empty())?;
-    Some(Track(TrackRecord { start_micros, names: names.clone(), spans, dropped }))
 }

@@ -58,9 +58,7 @@ fn tables(report: &Report, view: &View, section: Section) -> Result<Vec<Table>, 
                 "no lines were sampled: build with the feature `sites` and record with REGIONSCOPE=sites",
             );
         }
-        Sites | SitesByPass
-            if report.walk().all(|(_, row)| row.figures.detail.sites.is_empty()) =>
-        {
+        Sites | SitesByPass if report.walk().all(|(_, row)| row.figures.sites.is_empty()) => {
             return Err("too little was allocated for a sample: record with REGIONSCOPE=sites=1");
         }
         Sites => vec![sites::overall(report, view)],
@@ -71,15 +69,7 @@ fn tables(report: &Report, view: &View, section: Section) -> Result<Vec<Table>, 
         Types => vec![types::overall(report, view)],
         TypesByPass => vec![types::by_pass(report, view, &Selected::walk(&selection()))],
         TypesByRegion => types::by_region(report, view),
-        Peak => match &run(report).process {
-            Some(process) => vec![peak::process(process, report)],
-            None => vec![peak::holders(peak?)],
-        },
-        Waste
-            if run(report).process.is_some() && !peak.is_ok_and(|peak| peak.waste().is_some()) =>
-        {
-            return Err("waste is not known: only a Profile follows the segments of one family");
-        }
+        Peak => vec![peak::holders(peak?)],
         Waste => vec![peak::waste(peak?)],
         Timeline if report.tracks().is_empty() => {
             return Err("no timeline was kept: record with REGIONSCOPE=timeline");

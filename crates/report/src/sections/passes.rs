@@ -57,7 +57,7 @@ fn table(title: &str, memory: Memory, rows: &[(usize, &Row)], total: &Row, flat:
             figure.map(|figure| column.unit.show(figure)).unwrap_or_default()
         };
         let part = if flat { memory.self_allocated(row) } else { memory.allocated(row) };
-        let part = share(part, total.all_allocated());
+        let part = share(part, total.allocated());
         Vec::from_iter(sizes.iter().map(cell).chain([part]).chain(times.iter().map(cell)))
     };
     let (heading, share) =
@@ -89,7 +89,7 @@ pub(super) fn omr(rows: &[Row], total: &Row) -> Table {
             table.row(0, format!("{name}/{path}"), [kb(bytes(row))]);
         }
     };
-    family("kbytesAllocated.details", Row::allocated);
+    family("kbytesAllocated.details", |row| row.regions().allocated());
     family("segmentAllocation.details", Row::segment_bytes);
     if total.heap().is_some() {
         family("heapAllocated.details", |row| Memory::Heap.allocated(row));

@@ -3,7 +3,7 @@
 use super::table::Table;
 use crate::analysis::numbers::{kb, share, size};
 use crate::analysis::summary::{NO_LINE_TABLES, lacks_lines};
-use crate::model::figures::sum;
+use crate::model::arithmetic::sum;
 use crate::model::name::NESTED;
 use crate::model::report::run;
 use crate::model::tree::paths;
@@ -42,12 +42,12 @@ struct Lines<'a> {
 
 impl<'a> Lines<'a> {
     fn new(title: &str, report: &Report, view: &'a View) -> Self {
-        let stacks = report.walk().flat_map(|(_, row)| row.figures.detail.sites.iter());
+        let stacks = report.walk().flat_map(|(_, row)| row.figures.sites.iter());
         let unit = if run(report).site_interval == Some(1) { "kB" } else { "estimated kB" };
         Self {
             table: Table::new(title, [unit, "share"]),
             view,
-            whole: sum(stacks.map(|(_, bytes)| bytes)),
+            whole: sum(stacks.map(|(_, of)| of.allocated.bytes)),
         }
     }
 
@@ -81,7 +81,7 @@ impl<'a> Lines<'a> {
             format!("These are estimates, from one stack about every {}.", size(bytes))
         });
         // A merge may hold runs without sites, and a plain profile samples only inside its scopes.
-        let all = report.total_row().all_allocated();
+        let all = report.total_row().allocated();
         let partial = (self.whole < all - all / 10).then(|| {
             format!("These lines cover {} of the bytes allocated.", share(self.whole, all))
         });

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::table::{Line, Table};
 use crate::analysis::numbers::share;
 use crate::analysis::statistics::kind_tables;
-use crate::model::figures::sum;
+use crate::model::arithmetic::sum;
 use crate::model::name::{Escaped, prose};
 use crate::{Distribution, Statistic, StatisticValue, Statistics};
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::table::{Role, Table};
 use crate::analysis::numbers::share;
 use crate::analysis::type_names::TypeNames;
-use crate::model::figures::Tally;
+use crate::model::figures::TypeTally;
 use crate::model::name::NESTED;
 use crate::model::tree::paths;
 use crate::{Report, Row, RowKind, TypeKey, TypeUsage, View};
@@ -13,7 +13,7 @@ use crate::{Report, Row, RowKind, TypeKey, TypeUsage, View};
 pub(super) fn overall(report: &Report, view: &View) -> Table {
     let (types, names) = (report.types(), TypeNames::new(report));
     let total = add_up(&types);
-    let cells = |tally: Tally, most_live: Option<u64>| {
+    let cells = |tally: TypeTally, most_live: Option<u64>| {
         let most_live = most_live.map(|bytes| bytes.to_string());
         tally_cells(tally, total.allocated).into_iter().chain(most_live)
     };
@@ -78,13 +78,13 @@ const COLUMN_HEADINGS: [&str; 3] = ["count", "bytes", "share"];
 struct Column<'a> {
     name: String,
     lines: Vec<Line<'a>>,
-    total: Tally,
+    total: TypeTally,
 }
 
 /// Adds a row for each type of the last column, and the totals.
 fn fill(mut table: Table, columns: &[Column<'_>], names: &TypeNames<'_>) -> Table {
-    let cells = |tally: Tally, column: &Column<'_>| {
-        let Tally { count, allocated, .. } = tally;
+    let cells = |tally: TypeTally, column: &Column<'_>| {
+        let TypeTally { count, allocated, .. } = tally;
         [count.to_string(), allocated.to_string(), share(allocated, column.total.allocated)]
     };
     let tallies: Vec<BTreeMap<_, _>> = columns
@@ -104,7 +104,7 @@ fn fill(mut table: Table, columns: &[Column<'_>], names: &TypeNames<'_>) -> Tabl
 /// One type or, with no key, those that were cut off.
 struct Line<'a> {
     key: Option<&'a TypeKey>,
-    tally: Tally,
+    tally: TypeTally,
     most_live: Option<u64>,
 }
 
@@ -121,14 +121,14 @@ fn cut<'a>(types: &[TypeUsage<'a>], is_small: impl Fn(&TypeUsage<'a>) -> bool) -
     kept.into_iter().map(line).chain((!folded.is_empty()).then_some(remainder)).collect()
 }
 
-fn add_up(types: &[TypeUsage<'_>]) -> Tally {
-    let mut total = Tally::default();
+fn add_up(types: &[TypeUsage<'_>]) -> TypeTally {
+    let mut total = TypeTally::default();
     types.iter().for_each(|usage| total.merge(&usage.tally));
     total
 }
 
 const TALLY_HEADINGS: [&str; 4] = ["count", "allocated", "share", "released"];
 
-fn tally_cells(Tally { count, allocated, released }: Tally, whole: u64) -> [String; 4] {
+fn tally_cells(TypeTally { count, allocated, released }: TypeTally, whole: u64) -> [String; 4] {
     [count.to_string(), allocated.to_string(), share(allocated, whole), released.to_string()]
 }

@@ -1,33 +1,6 @@
-//! How public types are saved. They implement no serde trait, which keeps serde out of the API.
+//! A saved distribution, which is checked as it is read.
 
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "crate::RowKind", rename_all = "snake_case")]
-pub(super) enum RowKind {
-    Pass,
-    Overflow,
-    Outside,
-    #[serde(skip_deserializing)]
-    #[allow(dead_code, reason = "only views make such rows, so none is ever read")]
-    Remainder,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "crate::RegionKey", rename_all = "snake_case")]
-pub(super) enum RegionKey {
-    Root,
-    Named(String),
-    Other,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "crate::TypeKey", rename_all = "snake_case")]
-pub(super) enum TypeKey {
-    Named(String),
-    Padding,
-    Other,
-}
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "crate::Distribution")]
@@ -42,7 +15,7 @@ struct Unchecked {
 /// A distribution, which is refused unless it agrees with itself.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub(super) struct Distribution(
+pub(super) struct SavedDistribution(
     #[serde(serialize_with = "Unchecked::serialize", deserialize_with = "checked")]
     pub(super)  crate::Distribution,
 );
@@ -59,7 +32,7 @@ fn checked<'de, D: Deserializer<'de>>(json: D) -> Result<crate::Distribution, D:
 
 fn check(saved: &crate::Distribution) -> Result<(), &'static str> {
     let crate::Distribution { count, sum, min, max, ref buckets } = *saved;
-    if crate::model::figures::sum(buckets.iter().map(|bucket| bucket.1)) != count {
+    if crate::model::arithmetic::sum(buckets.iter().map(|bucket| bucket.1)) != count {
         return Err("a distribution's buckets do not add up to its count");
     }
     if !buckets.is_sorted_by(|a, b| a.0 < b.0) || buckets.iter().any(|bucket| bucket.1 == 0) {

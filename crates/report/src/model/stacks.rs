@@ -1,0 +1,108 @@
+//! Sampled call stacks, with what each asked for.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use regionscope_tally::{Uncounted, uncounted};
+
+use super::arithmetic::add;
+use super::name::prose;
+
+/// The most frames of one stack that a report holds. The outer ones are dropped.
+pub const MAX_FRAMES: usize = 256;
+
+/// One call in a stack.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
+pub struct Frame {
+    pub function: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    /// The name of the dependency that the code is in, or `None` for the workspace.
+    #[cfg_attr(feature = "json", serde(skip_serializing_if = "Option::is_none"))]
+    pub package: Option<String>,
+}
+
+impl fmt::Display for Frame {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let place = match (&self.file, self.line) {
+            (Some(file), Some(line)) => format!("{file}:{line} "),
+            (Some(file), None) => format!("{file} "),
+            (None, _) => String::new(),
+        };
+        f.pad(prose(&(place + &self.function)).trim())
+    }
+}
+
+/// Frames, innermost first. The empty stack stands for all that did not fit under the caps.
+pub type Stack = Vec<Arc<Frame>>;
+
+/// Some blocks of memory: their bytes, and how many they are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
+pub struct Blocks {
+    pub bytes: u64,
+    pub count: u64,
+}
+
+impl Blocks {
+    fn merge(&mut self, other: Self) {
+        add(&mut self.bytes, other.bytes);
+        add(&mut self.count, other.count);
+    }
+}
+
+/// The estimates for one stack or line. Formats 1 and 2 have only `allocated.bytes`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SiteFigures {
+    /// Every request, on the heap or in a region.
+    pub allocated: Blocks,
+    /// The heap's part of `allocated`.
+    pub heap: Blocks,
+    pub held_at_peak: Blocks,
+    pub held_at_end: Blocks,
+    /// Heap blocks that were freed before the call of the pass that asked for them ended.
+    pub temporary: Blocks,
+}
+
+impl SiteFigures {
+    /// What formats 1 and 2 know of a stack.
+    pub fn only_bytes(bytes: u64) -> Self {
+        Self { allocated: Blocks { bytes, count: 0 }, ..Self::default() }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.allocated.merge(other.allocated);
+        self.heap.merge(other.heap);
+        self.held_at_peak.merge(other.held_at_peak);
+        self.held_at_end.merge(other.held_at_end);
+        self.temporary.merge(other.temporary);
+    }
+}
+
+/// Figures by call stack.
+///
+/// Frames are made uncounted, and a copy of a row or a site may be the last to hold one.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Sites(Uncounted<BTreeMap<Stack, SiteFigures>>);
+
+impl Sites {
+    /// Adds estimates to a stack, which must have been made inside `uncounted`.
+    pub fn add(&mut self, mut stack: Stack, figures: SiteFigures) {
+        stack.truncate(MAX_FRAMES);
+        self.0.change(|stacks| stacks.entry(stack).or_default().merge(&figures));
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&[Arc<Frame>], &SiteFigures)> {
+        self.0.iter().map(|(stack, figures)| (&stack[..], figures))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(crate) fn merge(&mut self, other: &Self) {
+        other.iter().for_each(|(stack, &figures)| self.add(uncounted(|| stack.into()), figures));
+    }
+}
