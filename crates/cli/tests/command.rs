@@ -6,16 +6,16 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use regionscope_report::internal::{Figures, Pass, Record};
-use regionscope_report::{Report, Section, Sort, Threshold, View};
+use regionscope_report::internal::{Figures, Record, row};
+use regionscope_report::{Report, RowKind, Section, Sort, Threshold, View};
 
 fn report(passes: &[(&str, u64)]) -> Report {
-    let pass = |&(name, bytes): &(&str, u64)| Pass {
-        name: name.into(),
-        figures: Figures { calls: 1, self_allocated: bytes, ..Figures::default() },
-        ..Pass::default()
+    let pass = |&(name, bytes): &(&str, u64)| {
+        let mut figures = Figures { calls: 1, ..Figures::default() };
+        figures.regions.self_allocated = bytes;
+        row(RowKind::Pass, name.into(), 0, figures, Vec::new())
     };
-    Record { passes: passes.iter().map(pass).collect(), ..Record::default() }.finish()
+    Record { rows: passes.iter().map(pass).collect(), ..Record::default() }.finish()
 }
 
 fn old() -> Report {
@@ -271,11 +271,15 @@ fn a_gate_with_nothing_to_measure_is_an_error() {
 fn the_gate_fails_on_an_exponent_that_rose() {
     let folder = Folder::new("exponent");
     for power in [1, 2] {
-        let mut pass = Pass { name: "a".into(), ..Pass::default() };
-        [16, 64, 256].into_iter().for_each(|n: u64| {
-            _ = pass.figures.detail.growth.record_if_room("f", n, n.pow(power), |_| true)
-        });
-        let report = Record { passes: vec![pass], ..Record::default() }.finish();
+        let mut figures = Figures::default();
+        [16, 64, 256]
+            .into_iter()
+            .for_each(|n: u64| _ = figures.growth.record_if_room("f", n, n.pow(power), |_| true));
+        let report = Record {
+            rows: vec![row(RowKind::Pass, "a".into(), 0, figures, Vec::new())],
+            ..Record::default()
+        }
+        .finish();
         report.save(folder.0.join(format!("{power}.json"))).unwrap();
     }
     let (status, out, err) = folder.run("diff 1.json 2.json --fail-exponent-above 0.3");

@@ -3,8 +3,8 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-use regionscope_report::Report;
-use regionscope_report::internal::{Pass, Record, TrackRecord};
+use regionscope_report::internal::{Figures, Record, row};
+use regionscope_report::{Report, Row, RowKind, Track};
 
 /// `Heap` would not do, since it leaves reports out.
 #[global_allocator]
@@ -56,13 +56,17 @@ fn cost(work: impl FnOnce()) -> Cost {
     COST.get()
 }
 
+fn pass(number: u64) -> Row {
+    row(RowKind::Pass, format!("opt/pass {number}"), 0, Figures::default(), Vec::new())
+}
+
 /// Merges `count` reports, each with a new name and a track.
 fn merged(count: u64) -> Report {
     let mut all = Report::default();
     for number in 0..count {
-        let passes = vec![Pass { name: format!("pass {number}"), ..Pass::default() }];
-        let tracks = vec![TrackRecord { start_micros: number, ..TrackRecord::default() }];
-        all.merge(&Record { passes, tracks, ..Record::default() }.finish());
+        let rows = vec![pass(number)];
+        let tracks = vec![Track { start_micros: number, ..Track::default() }];
+        all.merge(&Record { rows, tracks, ..Record::default() }.finish());
     }
     assert_eq!([all.rows().len(), all.tracks().len()], [count as usize; 2]);
     all
@@ -79,10 +83,9 @@ fn eight_times_as_many_merges_allocate_about_eight_times_as_much() {
 fn opening_and_showing_a_report_takes_at_most_three_times_its_file() {
     use std::io::{self, Write};
 
-    let pass = |number| Pass { name: format!("opt/pass {number}"), ..Pass::default() };
     // With a power of two, no list has spare room, which would count here but never be resident.
-    let passes = (0..1 << 14).map(pass).collect();
-    let file = Record { passes, ..Record::default() }.finish().to_json();
+    let rows = (0..1 << 14).map(pass).collect();
+    let file = Record { rows, ..Record::default() }.finish().to_json();
     let show = || {
         let report = regionscope_report::internal::read_report(file.as_bytes()).unwrap();
         write!(io::BufWriter::new(io::sink()), "{report}").unwrap();

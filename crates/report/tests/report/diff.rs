@@ -1,7 +1,6 @@
-use regionscope_report::internal::{PeakRecord, Process, Record};
 use regionscope_report::{Report, RowKind, Threshold};
 
-use crate::samples::{Pass, check_text, compilation, pass, records, report};
+use crate::samples::{Pass, check_text, compilation, pass, process_peak, report, report_with};
 use crate::whole::on_heap;
 
 #[test]
@@ -59,9 +58,8 @@ fn only_growth_past_the_threshold_exceeds_it() {
 #[test]
 fn the_overall_peak_is_gated_though_no_row_changed() {
     let run = |live| {
-        let passes = records((0..100).map(|n| pass(&n.to_string(), 1 << 20, [])).collect());
-        let peak = Some(PeakRecord { live, ..PeakRecord::default() });
-        Record { passes, peak, ..Record::default() }.finish()
+        let passes = (0..100).map(|n| pass(&n.to_string(), 1 << 20, []));
+        report_with(passes, |run| (run.peak, run.regions_peak) = (process_peak(live), live))
     };
     let (old, new) = (run(1 << 20), run(100 << 20));
     let diff = old.diff(&new);
@@ -74,9 +72,9 @@ fn the_overall_peak_is_gated_though_no_row_changed() {
 #[test]
 fn the_heaps_peak_and_the_processs_are_gated() {
     let run = |heap_peak, peak| {
-        let (passes, process) =
-            (records(vec![on_heap("a", 10)]), Some(Process { peak, ..Process::default() }));
-        Record { passes, heap_peak, process, ..Record::default() }.finish()
+        report_with([on_heap("a", 10)], |run| {
+            (run.heap_peak, run.peak) = (heap_peak, process_peak(peak))
+        })
     };
     let exceeds = |new| run(100, 200).diff(&new).exceeds(Threshold::Percent(5.0));
     assert!(exceeds(run(106, 200)) && exceeds(run(100, 211)) && !exceeds(run(105, 210)));
@@ -107,10 +105,7 @@ fn an_outside_row_that_only_freed_is_no_change() {
 
 #[test]
 fn a_process_peak_with_the_heap_is_not_held_to_one_without() {
-    let run = |pass, peak| {
-        let process = Some(Process { peak, ..Process::default() });
-        Record { passes: records(vec![pass]), process, ..Record::default() }.finish()
-    };
+    let run = |pass, peak| report_with([pass], |run| run.peak = process_peak(peak));
     let (old, new) = (run(pass("a", 0, []), 0), run(on_heap("a", 100), 100));
     assert!(!old.diff(&new).exceeds(Threshold::Percent(5.0)));
 }

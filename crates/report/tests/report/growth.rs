@@ -87,7 +87,7 @@ fn a_merge_gives_the_classes_of_all_the_units() {
     let units = Vec::from_iter((0..300).map(|_| (rng.u64(..999), rng.u64(..4))));
     let mut merged = Report::default();
     units.chunks(7).rev().for_each(|chunk| merged.merge(&with(sized(chunk.to_vec()))));
-    assert_eq!(figures_of(&merged.rows()[0]).detail.growth, sized(units));
+    assert_eq!(figures_of(&merged.rows()[0]).growth, sized(units));
 }
 
 #[test]

@@ -7,15 +7,16 @@ use crate::whole::{on_heap, whole};
 fn allocated_and_requests_cover_nested_scopes() {
     let report = whole();
     let heap = report.pass(&["compile"]).unwrap().heap().unwrap();
-    assert_eq!((heap.allocated(), heap.self_allocated(), heap.calls()), (356 * KB, 0, 39));
-    let total = report.total().heap().unwrap();
+    assert_eq!((heap.allocated(), heap.self_allocated(), heap.requests()), (356 * KB, 0, Some(39)));
+    let total = report.total();
+    let total = total.heap().unwrap();
     assert_eq!(
         (total.allocated(), total.retained(), total.peak()),
         (360 * KB, 24 * 1024, 280 * KB)
     );
     assert_eq!((report.process_live(), report.process_peak()), (Some(84 * KB), Some(340 * KB)));
     let span = report.tracks()[0].spans().next().unwrap();
-    assert_eq!((span.most_live(), span.heap().unwrap().most_live()), (60 * KB, 280 * KB));
+    assert_eq!((span.regions().most_live, span.heap().unwrap().most_live), (60 * KB, 280 * KB));
 }
 
 #[test]

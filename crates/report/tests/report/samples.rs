@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use regionscope_report::internal::{
-    self, Detail, Figures, Growth, HeapFigures, Marks, Recorder, Sites, Space, Tally,
+    self, Cause, Extent, Figures, Footprint, Growth, Held, Marks, MemoryFigures, Notice, OpenPass,
+    Record, Recorder, RowPath, Run, Sites, SpanRecord, TypeTally,
 };
-use regionscope_report::{Distribution, Mark, RegionKey, Report, RowKind, TypeKey};
-use regionscope_report::{StatisticValue, View};
+use regionscope_report::{Distribution, Mark, Peak, RegionKey, Report, Row, RowKind, SpanBytes};
+use regionscope_report::{StatisticValue, Track, TypeKey, View, Waste};
 
 use crate::whole::{heap, sites, sized};
 
@@ -49,7 +50,8 @@ pub(crate) const AWKWARD: &[&str] = &[
     "# a",
 ];
 
-/// A recorded row with its fields on one level, so that a test can set any one in a line.
+/// A recorded row with its fields on one level, so that a test can set any one in a line. Its
+/// own bytes are those of regions.
 #[derive(Clone, Default)]
 pub(crate) struct Pass {
     pub(crate) name: String,
@@ -64,47 +66,59 @@ pub(crate) struct Pass {
     pub(crate) marks: Marks,
     pub(crate) per_call: Distribution,
     pub(crate) worst_units: BTreeMap<String, u64>,
-    pub(crate) types: BTreeMap<(RegionKey, TypeKey), Tally>,
-    pub(crate) retained_elsewhere: i64,
-    pub(crate) heap: Option<HeapFigures>,
+    pub(crate) types: BTreeMap<(RegionKey, TypeKey), TypeTally>,
+    /// The peak of both kinds, unless that is the sum of their peaks.
+    pub(crate) joint_peak: Option<u64>,
+    pub(crate) segment_peak: Option<u64>,
+    pub(crate) held: Option<Held>,
+    pub(crate) adopted: u64,
+    pub(crate) unit_sites: BTreeMap<String, Sites>,
+    pub(crate) heap: Option<MemoryFigures>,
     pub(crate) open_scopes: BTreeMap<u64, i64>,
     pub(crate) sites: Sites,
     pub(crate) growth: Growth,
     pub(crate) children: Vec<Pass>,
 }
 
-pub(crate) fn records(passes: Vec<Pass>) -> Vec<internal::Pass> {
+pub(crate) fn records(passes: Vec<Pass>) -> Vec<Row> {
     let record = |pass: Pass| {
-        let Pass { name, kind, order, per_call, worst_units, types, children, .. } = pass;
-        let Pass {
-            calls, self_allocated, self_segment_bytes, retained, peak, nanos, marks, ..
-        } = pass;
-        let Pass { retained_elsewhere, heap, open_scopes, sites, growth, .. } = pass;
-        let detail = Detail {
-            per_call,
-            worst_units,
-            types,
-            open_scopes,
-            sites,
-            growth,
-            ..Detail::default()
-        }
-        .into();
+        let Pass { self_allocated, retained, peak, per_call, worst_units, .. } = pass;
+        let self_requests = Some(self_allocated.div_ceil(KB));
+        let regions =
+            MemoryFigures { self_allocated, self_requests, retained, peak, per_call, worst_units };
+        let calls = pass.heap.as_ref().filter(|heap| heap.per_call.count() > 0).unwrap_or(&regions);
+        let heap_peak = pass.heap.as_ref().map_or(0, |heap| heap.peak);
         let figures = Figures {
-            calls,
-            self_allocated,
-            self_segment_bytes,
-            retained,
-            peak,
-            nanos,
-            marks,
-            detail,
-            retained_elsewhere,
-            heap: heap.map(Box::new),
+            calls: pass.calls,
+            nanos: pass.nanos,
+            marks: pass.marks,
+            open_scopes: pass.open_scopes,
+            peak: pass.joint_peak.unwrap_or(peak.saturating_add(heap_peak)),
+            per_call: calls.per_call.clone(),
+            worst_units: calls.worst_units.clone(),
+            regions,
+            heap: pass.heap,
+            self_segment_bytes: pass.self_segment_bytes,
+            segment_peak: pass.segment_peak,
+            self_held: pass.held,
+            self_adopted: pass.adopted,
+            types: pass.types,
+            sites: pass.sites,
+            unit_sites: pass.unit_sites,
+            growth: pass.growth,
+            ..Figures::default()
         };
-        internal::Pass { name, kind, order, figures, children: records(children) }
+        internal::row(pass.kind, pass.name, pass.order, figures, records(pass.children))
     };
     passes.into_iter().map(record).collect()
+}
+
+pub(crate) fn held(at_peak: u64, at_end: u64) -> Option<Held> {
+    Some(Held { at_peak, at_end })
+}
+
+pub(crate) fn path(names: &[&str]) -> RowPath {
+    names.iter().map(|&name| (RowKind::Pass, name.into())).collect()
 }
 
 /// A pass called once, which keeps all that it allocates.
@@ -123,7 +137,29 @@ pub(crate) fn pass(name: &str, bytes: u64, children: impl IntoIterator<Item = Pa
 }
 
 pub(crate) fn report(passes: impl IntoIterator<Item = Pass>) -> Report {
-    internal::Record { passes: records(numbered(passes)), ..internal::Record::default() }.finish()
+    report_with(passes, |_| {})
+}
+
+/// A report whose peaks are those of its highest row, unless `edit` changes them.
+pub(crate) fn report_with(
+    passes: impl IntoIterator<Item = Pass>,
+    edit: impl FnOnce(&mut Run),
+) -> Report {
+    let rows = records(numbered(passes));
+    let most = |peak: fn(&Row) -> u64| rows.iter().map(peak).max().unwrap_or(0);
+    let mut run = Run {
+        peak: Some(Peak { live: most(Row::peak), ..Peak::default() }),
+        regions_peak: most(|row| row.regions().peak()),
+        heap_peak: most(|row| row.heap().map_or(0, |heap| heap.peak())),
+        ..Run::default()
+    };
+    edit(&mut run);
+    Record { rows, tracks: Vec::new(), run }.finish()
+}
+
+/// The peak of a whole process.
+pub(crate) fn process_peak(live: u64) -> Option<Peak> {
+    Some(Peak { live, extent: Extent::Process, ..Peak::default() })
 }
 
 fn numbered(passes: impl IntoIterator<Item = Pass>) -> Vec<Pass> {
@@ -136,7 +172,7 @@ pub(crate) fn spread(values: impl IntoIterator<Item = u64>) -> Distribution {
     recorder.snapshot()
 }
 
-fn region(name: &str) -> RegionKey {
+pub(crate) fn region(name: &str) -> RegionKey {
     RegionKey::Named(name.into())
 }
 
@@ -146,11 +182,13 @@ fn named(name: &str) -> TypeKey {
 
 /// A small compilation with something for every section.
 pub(crate) fn compilation() -> Report {
-    let tally = |count, allocated, released| Tally { count, allocated, released };
+    let tally = |count, allocated, released| TypeTally { count, allocated, released };
     let parse = Pass {
         calls: 2,
         peak: 40 * KB,
         self_segment_bytes: 64 * KB,
+        segment_peak: Some(64 * KB),
+        held: held(60 * KB, 0),
         nanos: Some(2_000_000),
         per_call: spread([20 * KB, 40 * KB]),
         worst_units: [("main".into(), 40 * KB), ("größe".into(), 20 * KB)].into(),
@@ -164,6 +202,8 @@ pub(crate) fn compilation() -> Report {
     let dce = Pass {
         retained: 5 * KB as i64,
         self_segment_bytes: 32 * KB,
+        segment_peak: Some(32 * KB),
+        held: held(30 * KB, 0),
         nanos: Some(4_000_000),
         marks: [Mark::HitLimit].into_iter().collect(),
         per_call: spread([30 * KB]),
@@ -174,36 +214,48 @@ pub(crate) fn compilation() -> Report {
         .into(),
         ..pass("opt/dce", 30 * KB, [])
     };
-    let fold = Pass { nanos: Some(1_000_000), ..pass("opt/fold", 8 * KB, []) };
+    let fold = Pass {
+        nanos: Some(1_000_000),
+        segment_peak: Some(0),
+        held: held(0, 0),
+        ..pass("opt/fold", 8 * KB, [])
+    };
     let compile = Pass {
         retained: 75 * KB as i64,
         peak: 92 * KB,
         nanos: Some(8_000_000),
+        segment_peak: Some(96 * KB),
+        held: held(2 * KB, 0),
         ..pass("compile", 2 * KB, [parse, dce, fold])
     };
-    let outside = Pass { kind: RowKind::Outside, retained: -75 * KB as i64, ..Pass::default() };
-    let (live, tails, free, headers, left_behind) = (92 * KB, KB, 3 * KB - 128, 128, 4 * KB);
-    let peak = internal::PeakRecord {
-        live,
-        path: vec![(RowKind::Pass, "compile".into()), (RowKind::Pass, "opt/dce".into())],
-        unit: Some("main".into()),
-        holders: [(region("ir"), 67 * KB), (region("scratch"), 25 * KB)].into(),
-        space: Some(Space { allocated: live, tails, free, headers, left_behind }),
+    let outside = Pass {
+        kind: RowKind::Outside,
+        retained: -75 * KB as i64,
+        segment_peak: Some(0),
+        held: held(0, 0),
+        ..Pass::default()
     };
-    let span = |name, start: u64, time: u64, [allocated, entry, most, exit]: [u64; 4]| {
-        internal::SpanRecord {
+    let ir = Waste { allocated: 67 * KB, left_behind: 4 * KB, tails: KB, free: KB, headers: 64 };
+    let scratch = Waste { allocated: 25 * KB, free: 2 * KB - 128, headers: 64, ..Waste::default() };
+    let peak = Peak {
+        live: 92 * KB,
+        path: path(&["compile", "opt/dce"]),
+        unit: Some("main".into()),
+        regions: [(region("ir"), ir), (region("scratch"), scratch)].into(),
+        ..Peak::default()
+    };
+    let span = |name, start: u64, time: u64, bytes: [u64; 4]| {
+        let [allocated, live_at_entry, most_live, live_at_exit] = bytes.map(|kb| kb * KB);
+        SpanRecord {
             name,
             unit: (name > 0).then_some(3),
             start_nanos: start * 1_000_000,
             nanos: time * 1_000_000,
-            allocated: allocated * KB,
-            live_at_entry: entry * KB,
-            live_at_exit: exit * KB,
-            most_live: most * KB,
-            heap: None,
+            regions: SpanBytes { allocated, live_at_entry, live_at_exit, most_live },
+            ..SpanRecord::default()
         }
     };
-    let track = internal::TrackRecord {
+    let track = Track {
         start_micros: 1_700_000_000_000_000,
         names: ["compile", "parse", "opt/dce", "main"].map(String::from).into(),
         spans: vec![
@@ -213,14 +265,15 @@ pub(crate) fn compilation() -> Report {
         ],
         dropped: 2,
     };
-    let mut report = internal::Record {
-        passes: records(vec![compile, outside]),
+    let run = Run {
         peak: Some(peak),
+        regions_peak: 92 * KB,
+        segment_peak: 96 * KB,
         most_live: [(named("Node"), 64 * KB), (named("[u64]"), 25 * KB)].into(),
-        tracks: vec![track],
-        ..internal::Record::default()
-    }
-    .finish_for(|| None);
+        ..Run::default()
+    };
+    let rows = records(vec![compile, outside]);
+    let mut report = Record { rows, tracks: vec![track], run }.finish_for(|| None);
     let statistics = [
         ("opt", StatisticValue::Sum),
         ("opt/folds", internal::counter(7)),
@@ -243,44 +296,37 @@ pub(crate) fn random(rng: &mut Rng) -> Report {
 /// The same, where calls, units and sites have figures up to `top`.
 pub(crate) fn random_up_to(rng: &mut Rng, top: u64) -> Report {
     let live = rng.u64(1..4) * KB;
-    let peak = internal::PeakRecord {
+    let waste = Waste { allocated: live, free: rng.u64(..9), ..Waste::default() };
+    let peak = Peak {
         live,
-        path: vec![(RowKind::Pass, name(rng))],
+        extent: if rng.bool() { Extent::Process } else { Extent::Profile },
+        path: path(&[&name(rng)]),
         unit: rng.bool().then(|| name(rng)),
-        holders: [(region(&name(rng)), live)].into(),
-        space: rng.bool().then(|| Space {
-            allocated: live,
-            free: rng.u64(..9),
-            ..Space::default()
-        }),
+        regions: [(region(&name(rng)), waste)].into(),
+        ..Peak::default()
     };
-    let span = internal::SpanRecord {
-        nanos: rng.u64(..999),
-        most_live: live,
-        ..internal::SpanRecord::default()
-    };
+    let regions = SpanBytes { most_live: live, ..SpanBytes::default() };
+    let span = SpanRecord { nanos: rng.u64(..999), regions, ..SpanRecord::default() };
     let (start_micros, names) = (rng.u64(..3), vec![name(rng)]);
-    let mut report = internal::Record {
-        passes: records(random_passes(rng, 3, top)),
+    let open = OpenPass { path: path(&[&name(rng)]), unit: Some(name(rng)), allocated: live };
+    let run = Run {
         peak: rng.bool().then_some(peak),
-        most_live: [(named(&name(rng)), rng.u64(..live))].into(),
-        tracks: vec![internal::TrackRecord { start_micros, names, spans: vec![span], dropped: 0 }],
-        heap_peak: rng.u64(..live),
-        process: rng.bool().then(|| internal::Process {
-            peak: live,
+        footprint: Footprint {
             live: rng.u64(..live),
-            unit: Some(name(rng)),
-            ..Default::default()
-        }),
-        notices: internal::Notices {
-            workers_out: rng.u64(..2),
-            no_clock: rng.bool(),
-            ..Default::default()
+            resident: Some(live),
+            ..Footprint::default()
         },
+        heap_peak: rng.u64(..live),
+        margin: Held { at_peak: rng.u64(..9), at_end: rng.u64(..9) },
+        most_live: [(named(&name(rng)), rng.u64(..live))].into(),
+        cut_short: rng.bool().then(|| Cause::Signal { name: name(rng) }),
+        open: vec![open; rng.usize(..2)],
+        notices: rng.choice([Notice::NoClock, Notice::Text("a\nb".into())]).into_iter().collect(),
         site_interval: Some(rng.u64(1..4)),
-        ..internal::Record::default()
-    }
-    .finish();
+        ..Run::default()
+    };
+    let tracks = vec![Track { start_micros, names, spans: vec![span], dropped: 0 }];
+    let mut report = Record { rows: records(random_passes(rng, 3, top)), tracks, run }.finish();
     let hits = internal::statistic(&name(rng), "", internal::counter(rng.u64(..9)));
     report.attach(internal::statistics([hits]));
     report
@@ -302,7 +348,7 @@ fn random_passes(rng: &mut Rng, levels: u32, top: u64) -> Vec<Pass> {
         let calls: Vec<_> = (0..rng.usize(1..4)).map(|_| rng.u64(..100_000)).collect();
         let bytes = calls.iter().sum();
         let kind = [RowKind::Overflow, RowKind::Outside].get(rng.usize(..12)).copied();
-        let typed = Tally { count: 1, allocated: rng.u64(..=bytes), released: rng.u64(..9) };
+        let typed = TypeTally { count: 1, allocated: rng.u64(..=bytes), released: rng.u64(..9) };
         Pass {
             name: if kind.is_some() { String::new() } else { name(rng) },
             kind: kind.unwrap_or_default(),
@@ -317,8 +363,12 @@ fn random_passes(rng: &mut Rng, levels: u32, top: u64) -> Vec<Pass> {
             per_call: spread(calls),
             worst_units: [(name(rng), rng.u64(..=bytes))].into(),
             types: [((region(&name(rng)), named(&name(rng))), typed)].into(),
-            retained_elsewhere: rng.i64(-9..9),
-            heap: rng.bool().then(|| HeapFigures {
+            joint_peak: None,
+            segment_peak: Some(rng.u64(..4) * 4096),
+            held: held(figure(rng, top), figure(rng, top)),
+            adopted: rng.u64(..=bytes),
+            unit_sites: [(name(rng), sites(&[(&[(&*name(rng), 1)], figure(rng, top))]))].into(),
+            heap: rng.bool().then(|| MemoryFigures {
                 per_call: spread([figure(rng, top), figure(rng, top), figure(rng, top)]),
                 worst_units: [(name(rng), figure(rng, top))].into(),
                 ..heap(rng.u64(..100_000), rng.u64(..9))

@@ -1,12 +1,11 @@
-use regionscope_report::internal::{Record, Sites, site_changes};
+use regionscope_report::internal::{Sites, site_changes};
 use regionscope_report::{Report, Site};
 
-use crate::samples::{KB, Pass, check_text, pass, records, view};
+use crate::samples::{KB, Pass, check_text, pass, report_with, view};
 use crate::whole::{sites, whole};
 
 fn exact(sites: Sites) -> Report {
-    let passes = records(vec![Pass { sites, ..pass("a", 1000, []) }]);
-    Record { passes, site_interval: Some(1), ..Record::default() }.finish()
+    report_with([Pass { sites, ..pass("a", 1000, []) }], |run| run.site_interval = Some(1))
 }
 
 fn lines(sites: &[Site]) -> Vec<(Option<u32>, u64)> {

@@ -1,7 +1,9 @@
-use regionscope_report::internal::{Process, Record, summary};
+use regionscope_report::internal::summary;
 use regionscope_report::{Mark, Report};
 
-use crate::samples::{KB, Pass, check_text, compilation, pass, records, report, view};
+use crate::samples::{
+    KB, Pass, check_text, compilation, pass, process_peak, report, report_with, view,
+};
 use crate::whole::{on_heap, sites, troubled, whole};
 
 #[test]
@@ -76,8 +78,7 @@ fn the_pass_table_does_not_repeat_the_summary() {
 }
 
 fn process(pass: Pass, peak: u64) -> Report {
-    let process = Some(Process { peak, ..Process::default() });
-    Record { passes: records(vec![pass]), process, ..Record::default() }.finish()
+    report_with([pass], |run| run.peak = process_peak(peak))
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use regionscope_report::internal::{self, Tally};
+use regionscope_report::internal::{self, Memory, TypeTally};
 use regionscope_report::{RegionKey, Report, TypeKey, View};
 
 use crate::samples::{KB, Pass, check_text, compilation, pass, report, view};
@@ -135,7 +135,7 @@ total                       2053     102400  100.0%     25600
 fn archive(tallies: &[(&str, &str, u64, u64)]) -> Report {
     let types = tallies.iter().map(|&(region, key, count, allocated)| {
         let key = (RegionKey::Named(region.into()), TypeKey::Named(key.into()));
-        (key, Tally { count, allocated, released: 0 })
+        (key, TypeTally { count, allocated, released: 0 })
     });
     let bytes = tallies.iter().map(|tally| tally.3).sum();
     report([Pass { types: types.collect(), ..pass("dump", bytes, []) }])
@@ -213,7 +213,7 @@ total                                  98304  100.0%
 #[test]
 fn the_timeline_draws_each_peak_once_and_admits_what_it_dropped() {
     let report = compilation();
-    let mut levels = internal::levels(&report.tracks()[0]);
+    let mut levels = internal::levels(&report.tracks()[0], Memory::Regions);
     levels.dedup_by_key(|level| level.live);
     let levels = levels.iter().map(|at| (at.time.as_millis(), at.live / KB, at.span.name()));
     let expected = [
@@ -235,8 +235,7 @@ track 1 was full and left out 2 later scopes
 
 #[test]
 fn a_section_without_figures_says_why() {
-    let peak = Some(internal::PeakRecord::default());
-    let report = internal::Record { peak, ..internal::Record::default() }.finish();
+    let report = report([]);
     let expected = "
 no types were counted: record with REGIONSCOPE=types
 

@@ -3,21 +3,21 @@
 use std::sync::Arc;
 
 use regionscope_report::internal::{
-    Frame, Growth, HeapFigures, Notices, Process, Record, Shared, Sites, SpanBytes, SpanRecord,
-    Target, TrackRecord,
+    Blocks, Extent, Footprint, Frame, Growth, Held, MemoryFigures, Notice, Record, Run,
+    SiteFigures, Sites, SpanRecord, Stack, Target,
 };
-use regionscope_report::{Mark, Report, RowKind};
+use regionscope_report::{Ends, Mark, Peak, RegionKey, Report, RowKind, SpanBytes, Track, Waste};
 
-use crate::samples::{KB, Pass, pass, records, spread};
+use crate::samples::{KB, Pass, held, pass, path, records, spread};
 
 /// Heap figures of a pass that keeps all that it allocates.
-pub(crate) fn heap(bytes: u64, requests: u64) -> HeapFigures {
-    HeapFigures {
+pub(crate) fn heap(bytes: u64, requests: u64) -> MemoryFigures {
+    MemoryFigures {
         self_allocated: bytes,
-        self_calls: requests,
+        self_requests: Some(requests),
         retained: bytes as i64,
         peak: bytes,
-        ..HeapFigures::default()
+        ..MemoryFigures::default()
     }
 }
 
@@ -25,15 +25,34 @@ pub(crate) fn on_heap(name: &str, bytes: u64) -> Pass {
     Pass { heap: Some(heap(bytes, 1)), ..pass(name, 0, []) }
 }
 
-/// Stacks of functions and lines, innermost first, with their bytes. Line 0 stands for none.
-pub(crate) fn sites(stacks: &[(&[(&str, u32)], u64)]) -> Sites {
+/// Functions and lines, innermost first. Line 0 stands for none, and `a::f` is in the package `a`.
+pub(crate) fn stack(calls: &[(&str, u32)]) -> Stack {
     let frame = |&(function, line): &(&str, u32)| {
         let (file, line) = (line > 0).then(|| ("src/lib.rs".into(), line)).unzip();
-        Arc::new(Frame { function: function.into(), file, line })
+        let package = function.split_once("::").map(|(package, _)| package.into());
+        Arc::new(Frame { function: function.into(), file, line, package })
     };
+    calls.iter().map(frame).collect()
+}
+
+/// Heap blocks of 1 kB: their bytes, and the parts held at the peak and at the end. The rest of
+/// them are temporary.
+pub(crate) fn blocks(bytes: u64, at_peak: u64, at_end: u64) -> SiteFigures {
+    let [allocated, held_at_peak, held_at_end, temporary] =
+        [bytes, at_peak, at_end, bytes - at_end]
+            .map(|bytes| Blocks { bytes, count: bytes.div_ceil(KB) });
+    SiteFigures { allocated, heap: allocated, held_at_peak, held_at_end, temporary }
+}
+
+pub(crate) fn sites_with(stacks: &[(&[(&str, u32)], SiteFigures)]) -> Sites {
     let mut sites = Sites::default();
-    stacks.iter().for_each(|(stack, bytes)| sites.add(stack.iter().map(frame).collect(), *bytes));
+    stacks.iter().for_each(|(calls, figures)| sites.add(stack(calls), *figures));
     sites
+}
+
+/// Stacks with their bytes, all of which are temporary.
+pub(crate) fn sites(stacks: &[(&[(&str, u32)], u64)]) -> Sites {
+    sites_with(&Vec::from_iter(stacks.iter().map(|&(calls, bytes)| (calls, blocks(bytes, 0, 0)))))
 }
 
 /// Units by size and bytes, each named for its size.
@@ -49,11 +68,15 @@ pub(crate) fn target(pointer_width: u32) -> Option<Target> {
     Some(Target { pointer_width, arch: "arm".into(), os: "linux".into() })
 }
 
-/// A small compilation with every figure that version 2 of the format added.
+/// A small compilation that uses both kinds of memory.
 pub(crate) fn whole() -> Report {
     let parse = Pass {
         heap: Some(heap(20 * KB, 30)),
-        sites: sites(&[(&[("lex", 12)], 78 * KB), (&[], 2 * KB)]),
+        held: held(80 * KB, 80 * KB),
+        sites: sites_with(&[
+            (&[("lex", 12)], blocks(78 * KB, 78 * KB, 78 * KB)),
+            (&[], blocks(2 * KB, 2 * KB, 2 * KB)),
+        ]),
         growth: sized([16, 32, 64].map(|size| (size, size * 700))),
         ..pass("parse", 60 * KB, [])
     };
@@ -61,32 +84,51 @@ pub(crate) fn whole() -> Report {
         (spread([16 * KB, 64 * KB, 256 * KB]), [("f64".into(), 256 * KB)].into());
     let regalloc = Pass {
         calls: 3,
-        heap: Some(HeapFigures {
+        heap: Some(MemoryFigures {
             retained: 0,
             peak: 256 * KB,
             per_call,
             worst_units,
             ..heap(336 * KB, 9)
         }),
-        sites: sites(&[
-            (&[("push", 7), ("build_graph", 40)], 300 * KB),
-            (&[("push", 7), ("spill", 90)], 36 * KB),
+        held: held(256 * KB, 0),
+        unit_sites: [("f64".into(), sites(&[(&[("push", 7), ("build_graph", 40)], 240 * KB)]))]
+            .into(),
+        sites: sites_with(&[
+            (&[("push", 7), ("build_graph", 40)], blocks(300 * KB, 240 * KB, 0)),
+            (&[("push", 7), ("spill", 90)], blocks(36 * KB, 16 * KB, 0)),
         ]),
         growth: sized([16, 32, 64].map(|size| (size, size * size * 64))),
         ..pass("regalloc", 0, [])
     };
     let compile = Pass {
-        heap: Some(HeapFigures { peak: 276 * KB, retained: 20 * 1024, ..heap(0, 0) }),
+        heap: Some(MemoryFigures { peak: 276 * KB, retained: 20 * 1024, ..heap(0, 0) }),
+        held: held(0, 0),
         ..pass("compile", 0, [parse, regalloc])
     };
-    let outside = Pass { kind: RowKind::Outside, calls: 0, ..on_heap("", 4 * KB) };
-    let process = Process {
-        peak: 340 * KB,
-        live: 84 * KB,
-        path: ["compile", "regalloc"].map(|name| (RowKind::Pass, name.into())).into(),
+    let outside = Pass {
+        kind: RowKind::Outside,
+        calls: 0,
+        held: held(4 * KB, 4 * KB),
+        ..on_heap("", 4 * KB)
+    };
+    let root = Waste { allocated: 60 * KB, free: 4 * KB - 64, headers: 64, ..Waste::default() };
+    let peak = Peak {
+        live: 340 * KB,
+        extent: Extent::Process,
+        path: path(&["compile", "regalloc"]),
         unit: Some("f64".into()),
+        micros: Some(700),
+        regions: [(RegionKey::Root, root)].into(),
+        caveat: None,
+    };
+    let footprint = Footprint {
+        live: 84 * KB,
         resident: Some(300 * KB),
         peak_resident: Some(400 * KB),
+        profiler: Some(16 * KB),
+        symbols: Some(900 * KB),
+        cgroup: None,
     };
     let bytes = SpanBytes {
         allocated: 356 * KB,
@@ -96,44 +138,36 @@ pub(crate) fn whole() -> Report {
     };
     let span = SpanRecord {
         nanos: 1_000_000,
-        allocated: 60 * KB,
-        live_at_exit: 60 * KB,
-        most_live: 60 * KB,
+        regions: SpanBytes {
+            allocated: 60 * KB,
+            live_at_entry: 0,
+            live_at_exit: 60 * KB,
+            most_live: 60 * KB,
+        },
         heap: Some(bytes),
+        profile: Some(Ends { at_entry: 4 * KB, at_exit: 84 * KB }),
         ..SpanRecord::default()
     };
-    let record = Record {
-        passes: records(vec![compile, outside]),
-        tracks: vec![TrackRecord {
-            names: vec!["compile".into()],
-            spans: vec![span],
-            ..TrackRecord::default()
-        }],
+    let run = Run {
+        peak: Some(peak),
+        footprint,
         heap_peak: 280 * KB,
-        process: Some(process),
+        regions_peak: 60 * KB,
+        margin: Held { at_peak: 6 * KB, at_end: 3 * KB },
         site_interval: Some(2 * KB),
-        ..Record::default()
+        ..Run::default()
     };
-    record.finish_for(|| target(64))
+    let track = Track { names: vec!["compile".into()], spans: vec![span], ..Track::default() };
+    Record { rows: records(vec![compile, outside]), tracks: vec![track], run }
+        .finish_for(|| target(64))
 }
 
-/// What version 2 added for runs that went oddly, in one report.
+/// A run that went oddly.
 pub(crate) fn troubled() -> Report {
     let marks = [Mark::OtherThread].into_iter().collect();
-    let open =
-        Pass { marks, open_scopes: [(7, 1)].into(), retained_elsewhere: 8, ..pass("link", 8, []) };
+    let open = Pass { marks, open_scopes: [(7, 1)].into(), ..pass("link", 8, []) };
     let outside = Pass { kind: RowKind::Outside, calls: 0, ..pass("", 64, []) };
-    let record = Record {
-        passes: records(vec![open, outside]),
-        notices: Notices {
-            workers_out: 2,
-            out_of_memory: true,
-            no_clock: true,
-            several_families: true,
-            partial_heap: false,
-        },
-        shared: Shared { allocated: 64, segment_bytes: 0, retained: 64 },
-        ..Record::default()
-    };
-    record.finish_for(|| target(32))
+    let notices = [Notice::OutOfMemory, Notice::NoClock].into();
+    let run = Run { notices, regions_peak: 72, ..Run::default() };
+    Record { rows: records(vec![open, outside]), tracks: Vec::new(), run }.finish_for(|| target(32))
 }
