@@ -7,7 +7,7 @@ pub use crate::analysis::{line_diff::*, memory::*, notices::*, summary::*};
 #[cfg(feature = "json")]
 pub use crate::format::{read_report, replace_file};
 pub use crate::model::{census::*, distribution::*, figures::*, keys::*, mark::*, name::*};
-pub use crate::model::{growth::*, run::*, sites::*, stacks::*, tree::*};
+pub use crate::model::{growth::*, run::*, sites::*, stacks::*, tree::*, trend::Fit};
 pub use crate::model::{
     peak::*, report::*, row::*, statistic_value::*, statistics::*, timeline::*,
 };

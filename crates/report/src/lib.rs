@@ -34,4 +34,5 @@ pub use model::sites::Site;
 pub use model::statistic_value::StatisticValue;
 pub use model::statistics::{Statistic, Statistics};
 pub use model::timeline::{Ends, Span, SpanBytes, Track};
+pub use model::trend::UnusualUnit;
 pub use model::usage::MemoryUsage;

@@ -213,11 +213,11 @@ fn sites(path: Cell, row: &Row, report: &Report) -> impl Iterator<Item = Cells> 
 
 /// A line for each class of size, with its worst unit.
 fn growth(path: Cell, row: &Row) -> impl Iterator<Item = Cells> {
-    figures_of(row).growth.0.iter().map(move |(&bits, class)| {
+    figures_of(row).growth.classes().iter().map(move |class| {
         vec![
             path.clone(),
             ("exponent", row.growth().map(exponent).unwrap_or_default()),
-            ("size_from", 2u64.saturating_pow(bits).to_string()),
+            ("size_from", 2u64.saturating_pow(class.bits).to_string()),
             ("units", class.units.to_string()),
             ("sum_of_sizes", class.sizes.to_string()),
             ("bytes", class.bytes.to_string()),

@@ -103,14 +103,13 @@ fn calls(row: &Row, memory: Memory) -> Option<Value> {
 /// `None` if no unit with a size took any bytes. A logarithmic axis has no place for zero.
 fn growth(row: &Row) -> Option<Value> {
     let growth = &internal::figures_of(row).growth;
-    let fit = growth.fit();
-    let classes = growth.0.iter().filter(|(_, class)| class.bytes > 0 && class.sizes > 0).map(
-        |(&power, class)| {
+    let fit = growth.fit().filter(internal::Fit::is_good);
+    let classes =
+        growth.classes().iter().filter(|class| class.bytes > 0 && class.sizes > 0).map(|class| {
             let (size, bytes) = class.means();
-            let is_fitted = fit.is_some_and(|fit| power >= fit.first_class);
+            let is_fitted = fit.is_some_and(|fit| class.bits >= fit.first_class);
             json!({"size": size, "bytes": bytes, "units": class.units, "isFitted": is_fitted})
-        },
-    );
+        });
     let classes = Vec::from_iter(classes);
     let fit = fit.map(|fit| {
         json!({

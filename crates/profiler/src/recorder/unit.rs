@@ -121,7 +121,7 @@ impl Recorder {
     fn record_growth(&mut self, row: RowId, unit: &str, size: u64, bytes: u64) -> Option<()> {
         let detail = &mut self.tree[row].figures.detail;
         // The detail is itself allocated when it is first written to.
-        if detail.growth.0.is_empty() {
+        if detail.growth.is_empty() {
             self.room.for_bytes(0)?;
         }
         detail.growth.record_if_room(unit, size, bytes, |more| self.room.for_bytes(more).is_some())

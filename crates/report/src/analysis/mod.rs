@@ -16,4 +16,5 @@ pub(crate) mod statistics;
 pub(crate) mod summary;
 pub(crate) mod threshold;
 pub(crate) mod type_names;
+mod unusual;
 pub(crate) mod view;

@@ -5,11 +5,11 @@ use std::cmp::Reverse;
 use super::memory::Memory;
 use super::notices::{in_unit, lacks_heap, process_note};
 use super::numbers::{exponent, share, size};
-use crate::model::growth::Fit;
 use crate::model::keys::path_label;
 use crate::model::name::{Escaped, NESTED};
 use crate::model::report::run;
 use crate::model::tree::paths;
+use crate::model::trend::Fit;
 use crate::{Report, Row, RowKind};
 
 /// What to do about sites that have no lines.
@@ -130,7 +130,7 @@ pub fn lacks_lines(report: &Report) -> bool {
 
 /// How to record what is missing.
 fn advice(report: &Report) -> impl Iterator<Item = String> {
-    let has_sizes = report.walk().any(|(_, row)| !row.figures.growth.0.is_empty());
+    let has_sizes = report.walk().any(|(_, row)| !row.figures.growth.is_empty());
     let advice = [
         (
             lacks_heap(report),

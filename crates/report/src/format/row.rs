@@ -182,7 +182,7 @@ pub(super) fn read(
     if saved.kind != RowKind::Pass && !saved.name.is_empty() {
         return Err("has a name, which only passes have".into());
     }
-    if saved.growth.0.values().any(|class| class.units == 0) {
+    if saved.growth.classes().iter().any(|class| class.units == 0) {
         return Err("has a size class with no units".into());
     }
     let stated_together = saved.regions.as_ref().map(|_| (saved.allocated, saved.self_allocated));

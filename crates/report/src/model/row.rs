@@ -190,10 +190,10 @@ impl Row {
 
     /// The exponent k, where a unit of size n takes about n^k bytes.
     ///
-    /// It is fitted to the largest five power-of-two classes of size. With fewer than three, or
-    /// with sizes less than three times apart, it is `None`.
+    /// It is fitted to the largest five power-of-two classes of size. With fewer than three, with
+    /// sizes less than three times apart, or if k is uncertain by more than 0.5, it is `None`.
     pub fn growth(&self) -> Option<f64> {
-        self.figures.growth.fit().map(|fit| fit.exponent)
+        self.figures.growth.exponent()
     }
 
     /// The rows nested in this one.

@@ -52,7 +52,7 @@ fn tables(report: &Report, view: &View, section: Section) -> Result<Vec<Table>, 
         Flat => passes::flat(report, &Vec::from_iter(walk(&flat()))),
         Omr => vec![passes::omr(&flat(), report.total_row())],
         Units => units::units(report, &Selected::walk(&selection())),
-        Growth => vec![growth::growth(report, &Selected::walk(&selection()))?],
+        Growth => growth::growth(report, &Selected::walk(&selection()))?,
         Sites | SitesByPass if run(report).site_interval.is_none() => {
             return Err(
                 "no lines were sampled: build with the feature `sites` and record with REGIONSCOPE=sites",

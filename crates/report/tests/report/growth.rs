@@ -1,7 +1,5 @@
-use std::cell::{Cell, RefCell};
-
 use fastrand::Rng;
-use regionscope_report::internal::{Growth, figures_of};
+use regionscope_report::internal::Growth;
 use regionscope_report::{Mark, Report};
 
 use crate::samples::{Pass, check_text, pass, report, view};
@@ -55,19 +53,6 @@ fn constant_linear_and_n_log_n_are_never_marked() {
 }
 
 #[test]
-fn a_reused_buffer_is_seldom_marked_and_a_noisy_quadratic_pass_is() {
-    let (mut rng, mut marked) = (Rng::with_seed(9), [0, 0]);
-    for _ in 0..200 {
-        let sizes = Vec::from_iter((0..500).map(|_| 2 + 2_000_000 / rng.u64(50..50_000)));
-        let (capacity, noise) = (Cell::new(0), RefCell::new(rng.fork()));
-        let reusing = |n: u64| 32 + 8 * n.saturating_sub(capacity.replace(capacity.get().max(n)));
-        marked[0] += usize::from(fit(&sizes, reusing).1);
-        marked[1] += usize::from(fit(&sizes, |n| 4096 + n * n * noise.borrow_mut().u64(8..16)).1);
-    }
-    assert!(marked[0] <= 4 && marked[1] >= 196, "{marked:?}");
-}
-
-#[test]
 fn a_quadratic_pass_is_marked_at_any_sizes() {
     for sizes in [&[2, 4, 8, 16, 32][..], &[100, 200, 400], &[10, 1000, 100_000]] {
         assert!(fit(sizes, |n| 8 * n * n).1, "{sizes:?}");
@@ -81,24 +66,209 @@ fn too_few_classes_give_no_guess() {
     }
 }
 
+/// A draw from the standard normal distribution.
+fn normal(rng: &mut Rng) -> f64 {
+    (-2.0 * (1.0 - rng.f64()).ln()).sqrt() * (std::f64::consts::TAU * rng.f64()).cos()
+}
+
+/// A factor whose standard deviation is this many doublings.
+fn noise(rng: &mut Rng, doublings: f64) -> f64 {
+    (doublings * normal(rng)).exp2()
+}
+
+/// The sizes of functions in real modules are close to log-normal: most are small, and a few are
+/// a hundred times the median.
+fn module(rng: &mut Rng) -> Vec<f64> {
+    Vec::from_iter((0..300).map(|_| (200.0 * noise(rng, 1.9)).max(2.0).round()))
+}
+
+/// In how many of 200 modules the verdict holds of a pass whose costs `run` gives.
+fn trials(run: impl Fn(&mut Rng, &[f64]) -> Vec<f64>, verdict: impl Fn(&Growth) -> bool) -> usize {
+    let trial = |&seed: &u64| {
+        let mut rng = Rng::with_seed(seed);
+        let (sizes, mut growth) = (module(&mut rng), Growth::default());
+        for (index, (size, bytes)) in sizes.iter().zip(run(&mut rng, &sizes)).enumerate() {
+            growth.record_if_room(&format!("f{index}"), *size as u64, bytes as u64, |_| true);
+        }
+        verdict(&growth)
+    };
+    (0..200).filter(trial).count()
+}
+
+fn noisy(cost: fn(f64) -> f64, doublings: f64) -> impl Fn(&mut Rng, &[f64]) -> Vec<f64> {
+    move |rng, sizes| sizes.iter().map(|&size| cost(size) * noise(rng, doublings)).collect()
+}
+
+fn is_steep(growth: &Growth) -> bool {
+    growth.fit().is_some_and(|fit| fit.is_steep)
+}
+
+fn is_accused(growth: &Growth) -> bool {
+    is_steep(growth) || !growth.unusual().is_empty()
+}
+
+fn names(growth: &Growth) -> Vec<&str> {
+    let mut names = Vec::from_iter(growth.unusual().iter().map(|unit| unit.name()));
+    names.sort_unstable();
+    names
+}
+
 #[test]
-fn a_merge_gives_the_classes_of_all_the_units() {
+fn a_noisy_quadratic_pass_is_marked_and_none_of_its_units_is_blamed() {
+    for doublings in [0.5, 1.0] {
+        let marked = trials(noisy(|n| 4096.0 + 8.0 * n * n, doublings), is_steep);
+        let blamed = trials(noisy(|n| 8.0 * n * n, doublings), |growth| !names(growth).is_empty());
+        println!("noise {doublings}: {marked} marked, {blamed} blamed");
+        assert!(marked >= 190 && blamed <= 2);
+    }
+}
+
+#[test]
+fn a_unit_at_thirty_times_its_predicted_cost_is_named() {
+    let cost = |n| 256.0 + 64.0 * n;
+    for doublings in [0.0, 0.5, 1.0] {
+        let with_one = |rng: &mut Rng, sizes: &[f64]| {
+            let mut costs = noisy(cost, doublings)(rng, sizes);
+            costs[150] = 30.0 * cost(sizes[150]);
+            costs
+        };
+        let named = trials(with_one, |growth| names(growth).contains(&"f150"));
+        println!("noise {doublings}: {named} named");
+        assert!(named >= 190);
+    }
+}
+
+#[test]
+fn the_largest_units_are_named_with_their_factor_and_do_not_bend_the_fit() {
+    for count in [1, 2] {
+        let with_huge = |rng: &mut Rng, sizes: &[f64]| {
+            let mut largest = sizes.to_vec();
+            largest.sort_by(|a, b| b.total_cmp(a));
+            let factor = |size| if size >= largest[count - 1] { 30.0 } else { noise(rng, 0.5) };
+            sizes.iter().copied().map(factor).zip(sizes).map(|(k, n)| 64.0 * k * n).collect()
+        };
+        let named = trials(with_huge, |growth| {
+            let is_near = growth.unusual().iter().all(|unit| (15.0..60.0).contains(&unit.factor()));
+            names(growth).len() == count && is_near && !is_steep(growth)
+        });
+        println!("{count} huge: {named} named");
+        assert!(named >= 190);
+    }
+}
+
+#[test]
+fn two_huge_quadratic_units_of_one_size_are_both_named() {
+    let ordinary = (0..300).map(|index| 20 + index * 37 % 2000).map(|n| (n, 64 * n));
+    let growth = sized(ordinary.chain([40_000, 41_000].map(|n| (n, n * n))));
+    assert_eq!(names(&growth), ["f40000", "f41000"]);
+    assert!(names(&growth).iter().all(|name| growth.units().any(|kept| kept == *name)));
+}
+
+#[test]
+fn a_first_unit_is_named_only_if_it_dwarfs_all_the_rest() {
+    let after = |first| {
+        let rest = (0..300).map(|index| 20 + index * 37 % 2000).map(|n| (n, 64 * n));
+        sized([(3000, first)].into_iter().chain(rest))
+    };
+    assert!(names(&after(5_000_000)).is_empty());
+    assert_eq!(names(&after(500_000_000)), ["f3000"]);
+}
+
+#[test]
+fn noisy_linear_and_n_log_n_passes_and_doubling_buffers_are_not_accused() {
+    let costs: [fn(f64) -> f64; 4] = [
+        |n| 64.0 * n,
+        |n| 4096.0 + 64.0 * n,
+        |n| 64.0 * n * n.log2(),
+        |n| 64.0 * n.log2().ceil().exp2(),
+    ];
+    for doublings in [0.0, 0.5, 1.0] {
+        let accused = costs.map(|cost| trials(noisy(cost, doublings), is_accused));
+        println!("noise {doublings}: {accused:?} accused");
+        assert!(accused.iter().all(|&count| count <= 2));
+    }
+}
+
+#[test]
+fn a_pass_that_reuses_a_buffer_is_not_accused() {
+    let others: [fn(f64) -> f64; 4] = [|_| 0.0, |_| 32.0, |n| 2.0 * n, |n| 4096.0 + 16.0 * n];
+    let capacities: [fn(f64) -> f64; 2] = [|n| n, |n| n.log2().ceil().exp2()];
+    for capacity in capacities {
+        let accused = others.map(|other| {
+            let reusing = |_: &mut Rng, sizes: &[f64]| {
+                let mut held = 0.0;
+                let cost = |&n: &f64| {
+                    let more = (capacity(n) - held).max(0.0);
+                    held += more;
+                    other(n) + 256.0 * more
+                };
+                sizes.iter().map(cost).collect()
+            };
+            trials(reusing, is_accused)
+        });
+        println!("{accused:?} accused");
+        assert!(accused.iter().all(|&count| count <= 2));
+    }
+}
+
+#[test]
+fn the_margin_covers_the_true_exponent() {
+    let is_covered =
+        |growth: &Growth| growth.fit().is_some_and(|fit| (fit.exponent - 1.0).abs() <= fit.margin);
+    assert!(trials(noisy(|n| 64.0 * n, 1.0), is_covered) >= 185);
+}
+
+#[test]
+fn a_poor_fit_gives_no_exponent() {
+    let report = with(sized([(10, 900), (30, 200), (90, 90_000), (270, 4000), (800, 700_000)]));
+    assert_eq!((report.rows()[0].growth(), report.rows()[0].marks().count()), (None, 0));
+    let expected = "
+growth  units  exponent  margin  marks  size  kB  kB at 10x size
+a           5   unclear
+unclear: its units are too few, or too far from any one line, to give an exponent
+";
+    check_text(report.display(&view("growth")), expected);
+}
+
+#[test]
+fn a_merge_is_the_same_in_any_order_and_fits_as_the_whole_does() {
     let mut rng = Rng::with_seed(8);
-    let units = Vec::from_iter((0..300).map(|_| (rng.u64(..999), rng.u64(..4))));
-    let mut merged = Report::default();
-    units.chunks(7).rev().for_each(|chunk| merged.merge(&with(sized(chunk.to_vec()))));
-    assert_eq!(figures_of(&merged.rows()[0]).growth, sized(units));
+    let units = Vec::from_iter((0..300).map(|_| rng.u64(..99)).map(|n| (n, n << (10 + n % 2))));
+    let mut parts = Vec::from_iter(units.chunks(7).map(|chunk| sized(chunk.to_vec())));
+    let [first, second] = [(); 2].map(|()| {
+        rng.shuffle(&mut parts);
+        let mut merged = Growth::default();
+        parts.iter().for_each(|part| merged.merge(part));
+        merged
+    });
+    let whole = sized(units);
+    assert_eq!(first, second);
+    assert!(first.units().eq(whole.units()));
+    assert_eq!(first.exponent().unwrap(), whole.exponent().unwrap());
 }
 
 #[test]
 fn the_section_names_the_unit_and_what_ten_times_its_size_would_take() {
     let expected = "
-growth              units  exponent  marks  size     kB  kB at 10x size
-compile > parse         3      1.00
-  f64                                         64   43.8           437.5
-compile > regalloc      3      2.00      G
-  f64                                         64  256.0         25600.0
+growth              units  exponent  margin  marks  size     kB  kB at 10x size
+compile > parse         3      1.00    0.00
+  f64                                                 64   43.8           437.5
+compile > regalloc      3      2.00    0.00      G
+  f64                                                 64  256.0         25600.0
 G: grows faster than its input
 ";
     check_text(whole().display(&view("growth")), expected);
+}
+
+#[test]
+fn the_section_names_an_unusual_unit_in_the_innermost_pass_that_explains_it() {
+    let growth = sized((0..40).map(|index| (64, if index == 20 { 50 << 10 } else { 1 << 10 })));
+    let inner = Pass { growth: growth.clone(), ..pass("split", 1, []) };
+    let expected = "
+unusual units     size    kB  predicted kB  factor
+regalloc > split
+  f64               64  50.0           1.0     50x
+";
+    let report = report([Pass { growth, ..pass("regalloc", 1, [inner]) }]);
+    check_text(report.display(&view("growth")), expected);
 }

@@ -1,0 +1,263 @@
+//! What a pass's units say: how its bytes grow with their size, and which units break that trend.
+
+use std::cmp::Reverse;
+use std::f64::consts::LN_2;
+
+use super::growth::{Growth, SizedUnit};
+use super::log_sums::{Cloud, LogSums};
+
+/// How many of the largest classes are fitted. In smaller units, a fixed cost hides the slope.
+const FITTED: usize = 5;
+/// A slope needs this many classes, and typical sizes this many times apart.
+const FEWEST: usize = 3;
+const NARROWEST_SPAN: f64 = 3.0;
+/// This many units give a typical cost. More do not add to a class's weight in a fit, or the many
+/// small units would drown out the few large ones.
+const ENOUGH: u64 = 16;
+/// No unit is unusual among fewer others than this.
+const FEWEST_PEERS: u64 = 8;
+/// A fit with a wider margin is poor.
+const WIDEST_MARGIN: f64 = 0.5;
+/// How far a slope must lie above that of n log n to count as steep.
+const STEEPER_BY: f64 = 0.25;
+/// An unusual unit takes this many times its prediction, and this many bytes more. It also lies
+/// this many standard deviations out, which chance does to one unit in 100,000.
+const UNUSUAL_FACTOR: f64 = 10.0;
+const UNUSUAL_BYTES: f64 = 1024.0;
+const UNUSUAL_DEVIATIONS: f64 = 4.25;
+
+/// The line through the logarithms of size and bytes, with any unusual units left out.
+#[derive(Clone, Copy, Debug)]
+pub struct Fit<'a> {
+    pub exponent: f64,
+    /// The true exponent is within this much of `exponent`, in about 19 fits of 20.
+    pub margin: f64,
+    /// The natural logarithm of the bytes at size 1.
+    pub intercept: f64,
+    /// Whether the fit is good, and the bytes grow clearly faster than n log n.
+    pub is_steep: bool,
+    /// The `bits` of the smallest class that was fitted.
+    pub first_class: u32,
+    /// The unit that took most bytes among those that follow the line.
+    pub worst: &'a SizedUnit,
+}
+
+impl Fit<'_> {
+    /// Whether the units follow the line well enough for its exponent to be stated.
+    pub fn is_good(&self) -> bool {
+        self.margin <= WIDEST_MARGIN
+    }
+
+    /// What a unit of ten times the worst one's size would take.
+    pub fn tenfold(&self) -> u64 {
+        (self.worst.bytes as f64 * 10f64.powf(self.exponent)) as u64
+    }
+}
+
+/// A unit on which a pass took far more bytes than the unit's size predicts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct UnusualUnit<'a> {
+    unit: &'a SizedUnit,
+    predicted: u64,
+}
+
+impl<'a> UnusualUnit<'a> {
+    /// The name that the program gave it.
+    pub fn name(&self) -> &'a str {
+        &self.unit.name
+    }
+
+    /// The size that the program gave it.
+    pub fn size(&self) -> u64 {
+        self.unit.size
+    }
+
+    /// What the pass allocated for it, heap and regions together, nested passes included.
+    pub fn bytes(&self) -> u64 {
+        self.unit.bytes
+    }
+
+    /// What the pass's other units predict for one of this size.
+    pub fn predicted(&self) -> u64 {
+        self.predicted
+    }
+
+    /// How many times the predicted bytes it took. This is at least 10.
+    pub fn factor(&self) -> f64 {
+        self.unit.bytes as f64 / self.predicted as f64
+    }
+
+    /// The bytes that it took beyond the prediction.
+    pub fn excess(&self) -> u64 {
+        self.unit.bytes.saturating_sub(self.predicted)
+    }
+}
+
+impl Growth {
+    /// `None` if there are too few classes. The fit may still be poor: see [`Fit::is_good`].
+    pub fn fit(&self) -> Option<Fit<'_>> {
+        let Sifted { clouds, outliers } = self.sift();
+        // Size 1 is left out, since n log n is zero there.
+        let classes = self.classes().iter().zip(clouds);
+        let usable = classes.filter(|(class, cloud)| class.bytes > 0 && cloud.units > 0);
+        let (classes, clouds): (Vec<_>, Vec<_>) =
+            usable.filter(|(class, _)| class.bits > 0).rev().take(FITTED).unzip();
+        let line = Line::through(&clouds, Cloud::y)?;
+        let margin = line.margin(&clouds);
+
+        // Between small sizes n log n has a steep slope itself, so it is divided out.
+        let excess = |clouds: &[Cloud]| {
+            Line::fitted(clouds, |cloud| cloud.y() - cloud.x() - cloud.x().log2()).slope
+        };
+        // A buffer that doubles explains a factor of two, and a pass that starts work only at some
+        // size explains a jump from the smallest class.
+        let is_steep = margin <= WIDEST_MARGIN
+            && excess(&clouds) >= STEEPER_BY.max(1.5 * margin).max(1.0 / span(&clouds))
+            && excess(&clouds[..clouds.len() - 1]) >= STEEPER_BY;
+
+        let is_outlier = |unit| outliers.iter().any(|outlier| outlier.unit == unit);
+        let kept = classes.iter().flat_map(|class| class.kept());
+        Some(Fit {
+            exponent: line.slope,
+            margin,
+            intercept: (line.y - line.slope * line.x) * LN_2,
+            is_steep,
+            first_class: classes.last()?.bits,
+            worst: kept.max_by_key(|&unit| (!is_outlier(unit), unit.bytes))?,
+        })
+    }
+
+    /// The exponent, if the fit is good.
+    pub fn exponent(&self) -> Option<f64> {
+        self.fit().filter(Fit::is_good).map(|fit| fit.exponent)
+    }
+
+    /// The unusual units, the one with the largest excess first.
+    pub fn unusual(&self) -> Vec<UnusualUnit<'_>> {
+        let mut outliers = self.sift().outliers;
+        // The first unit fills caches and sizes buffers, so it is expected to cost more. That is no
+        // excuse for taking four times what all the rest do, in a pass whose bytes follow size.
+        let total: f64 = self.classes().iter().map(|class| class.bytes as f64).sum();
+        let dominates = |unit: &SizedUnit| {
+            unit.bytes as f64 > 0.8 * total && self.exponent().is_some_and(|power| power > 0.75)
+        };
+        outliers.retain(|UnusualUnit { unit, .. }| match unit.allowance {
+            Some(_) => !unit.may_have_grown_buffers(),
+            None => dominates(unit),
+        });
+        outliers.sort_by_key(|outlier| Reverse(outlier.excess()));
+        outliers
+    }
+
+    /// Takes the kept units out of their classes, and puts back those that the rest predict.
+    /// It goes from the smallest up, so that two huge units cannot vouch for each other.
+    fn sift(&self) -> Sifted<'_> {
+        let point = |unit: &SizedUnit| Cloud { units: 1, sums: LogSums::of(unit.size, unit.bytes) };
+        let (mut clouds, mut suspects, mut outliers) = (Vec::new(), Vec::new(), Vec::new());
+        for (index, class) in self.classes().iter().enumerate() {
+            let mut cloud = Cloud { units: class.units, sums: class.logs };
+            class.kept().for_each(|unit| cloud.remove(point(unit)));
+            suspects.extend(class.kept().map(|unit| (index, unit)));
+            clouds.push(cloud);
+        }
+        suspects.sort_by_key(|&(index, unit)| (index, unit.bytes));
+        for (index, unit) in suspects {
+            let least_factor = UNUSUAL_FACTOR.max((UNUSUAL_DEVIATIONS * deviation(&clouds)).exp2());
+            let is_far = |&bytes: &f64| {
+                unit.bytes as f64 >= (bytes * least_factor).max(bytes + UNUSUAL_BYTES)
+            };
+            match predict(&clouds, index, point(unit).x()).filter(is_far) {
+                Some(bytes) => {
+                    outliers.push(UnusualUnit { unit, predicted: bytes.max(1.0) as u64 })
+                }
+                None => clouds[index].add(point(unit)),
+            }
+        }
+        Sifted { clouds, outliers }
+    }
+}
+
+struct Sifted<'a> {
+    /// The units of each class, without the outliers.
+    clouds: Vec<Cloud>,
+    outliers: Vec<UnusualUnit<'a>>,
+}
+
+/// The bytes of a unit in the class `index` whose size has the logarithm `x`, from the units nearest
+/// in size. It errs on the high side. `None` if there are too few units to go by.
+fn predict(clouds: &[Cloud], index: usize, x: f64) -> Option<f64> {
+    let (below, above) = clouds.split_at(index + 1);
+    let below = Vec::from_iter(below.iter().rev().filter(|cloud| cloud.units > 0).copied());
+    let mut peers = Cloud::default();
+    for &cloud in below.iter().chain(above) {
+        if peers.units < ENOUGH {
+            peers.add(cloud);
+        }
+    }
+    let line = Line::through(&below[..below.len().min(FITTED)], Cloud::y);
+    let slope = line.map_or(1.0, |line| line.slope.max(1.0));
+    (peers.units >= FEWEST_PEERS).then(|| (peers.y() + slope * (x - peers.x()).max(0.0)).exp2())
+}
+
+/// The standard deviation of the logarithm of bytes, among units of about one size.
+fn deviation(clouds: &[Cloud]) -> f64 {
+    let filled = || clouds.iter().filter(|cloud| cloud.units > 1);
+    let scatter = |slope| filled().map(|cloud| cloud.scatter(slope)).sum::<f64>();
+    let freedom: f64 = filled().map(|cloud| (cloud.units - 1) as f64).sum();
+    (scatter(0.0).min(scatter(1.0)).min(scatter(2.0)) / freedom.max(1.0)).sqrt()
+}
+
+/// How many doublings lie between the typical sizes of the first and the last cloud.
+fn span(clouds: &[Cloud]) -> f64 {
+    clouds.first().zip(clouds.last()).map_or(0.0, |(first, last)| (first.x() - last.x()).abs())
+}
+
+fn weight(cloud: &Cloud) -> f64 {
+    cloud.units.min(ENOUGH) as f64
+}
+
+/// A weighted least-squares line through the middles of some clouds.
+struct Line {
+    /// The weighted mean of the middles, which the line passes through.
+    x: f64,
+    y: f64,
+    slope: f64,
+    /// The weighted sum of the squared distances of the middles from `x`.
+    spread: f64,
+}
+
+impl Line {
+    /// `None` if the clouds are too few or too close together.
+    fn through(clouds: &[Cloud], y_of: impl Fn(&Cloud) -> f64) -> Option<Self> {
+        let has_slope = clouds.len() >= FEWEST && span(clouds) >= NARROWEST_SPAN.log2();
+        has_slope.then(|| Self::fitted(clouds, y_of))
+    }
+
+    fn fitted(clouds: &[Cloud], y_of: impl Fn(&Cloud) -> f64) -> Self {
+        let sum = |of: &dyn Fn(&Cloud) -> f64| -> f64 {
+            clouds.iter().map(|cloud| weight(cloud) * of(cloud)).sum()
+        };
+        let (x, y) = (sum(&Cloud::x) / sum(&|_| 1.0), sum(&y_of) / sum(&|_| 1.0));
+        let spread = sum(&|cloud| (cloud.x() - x).powi(2));
+        Self { x, y, slope: sum(&|cloud| (cloud.x() - x) * (y_of(cloud) - y)) / spread, spread }
+    }
+
+    /// Half the width of the slope's 95% confidence interval. It is wide if the units scatter
+    /// around the line, and also if they agree with each other but do not lie on a line.
+    fn margin(&self, clouds: &[Cloud]) -> f64 {
+        let sum = |of: &dyn Fn(&Cloud, f64) -> f64| -> f64 {
+            clouds.iter().map(|cloud| of(cloud, cloud.units as f64)).sum()
+        };
+        let miss = |cloud: &Cloud| (cloud.y() - self.y - self.slope * (cloud.x() - self.x)).powi(2);
+        let pull = |cloud: &Cloud| (weight(cloud) * (cloud.x() - self.x) / self.spread).powi(2);
+        let freedom = sum(&|_, units| units) - 2.0;
+        let of_a_unit =
+            sum(&|cloud, units| cloud.scatter(self.slope) + units * miss(cloud)) / freedom;
+        let from_units = of_a_unit * sum(&|cloud, units| pull(cloud) / units);
+        let from_classes =
+            sum(&|cloud, _| weight(cloud) * miss(cloud)) / (clouds.len() - 2) as f64 / self.spread;
+        // This is close to Student's t, which allows for a variance that few units have shown.
+        let t = 1.96 + 2.4 / freedom + 8.0 / freedom.powi(3);
+        t * from_units.max(from_classes).sqrt()
+    }
+}
