@@ -1,11 +1,23 @@
 //! Takes call stacks for regionscope's profiler, and finds their source lines.
 //!
-//! The caller keeps all three functions' memory out of the program's figures.
+//! [`capture`] runs inside the allocator and keeps only addresses. [`resolve`] looks them up when a
+//! report is made. The caller keeps the memory of both out of the program's figures.
 
+mod frames;
+mod names;
 mod paths;
-mod symbols;
-mod unwind;
+mod resolve;
+mod symbol;
+#[cfg_attr(
+    all(
+        target_os = "linux",
+        target_pointer_width = "64",
+        any(target_arch = "x86_64", target_arch = "aarch64")
+    ),
+    path = "linux/mod.rs"
+)]
+mod system;
 
-pub use paths::prepare;
-pub use symbols::{Resolved, resolve};
-pub use unwind::{MAX_DEPTH, capture};
+pub use resolve::{Resolved, prepare, resolve};
+pub use symbol::MAX_DEPTH;
+pub use system::capture;

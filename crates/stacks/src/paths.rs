@@ -1,35 +1,21 @@
 //! Makes source paths the same on every machine, and free of anyone's home folder.
 
-use std::panic::Location;
 use std::path::Path;
-use std::sync::OnceLock;
 
-use super::symbols::OWN_CRATES;
-use super::unwind;
-
-/// The file that started the first profile with sites, as the compiler was given it, and the stack
-/// at that moment. Cargo gives paths from the workspace's root, and debug information has them
-/// whole, so the two together show where that root was.
-static ANCHOR: OnceLock<(&'static str, Vec<usize>)> = OnceLock::new();
-
-/// Call this when a profile with sites starts. Its caller's file shows where the workspace is.
-#[track_caller]
-pub fn prepare() {
-    let file = Location::caller().file();
-    let anchor = || (file, unwind::capture(&mut [0; unwind::MAX_DEPTH]).to_vec());
-    ANCHOR.get_or_init(anchor);
-}
+/// regionscope's crates other than the facade, by their folders and the ends of their names.
+pub(crate) const OWN_CRATES: [&str; 7] =
+    ["profiler", "region", "report", "segment", "stacks", "stats", "tally"];
 
 /// Where a file is from, with its portable path.
 #[derive(Debug, PartialEq)]
-pub(super) enum Origin {
+pub(crate) enum Origin {
     Workspace(String),
     /// A package of this name.
     Package(String, String),
 }
 
 /// Each path here has `/` between its parts, and at its end.
-pub(super) struct Paths {
+pub(crate) struct Paths {
     workspace: Option<String>,
     /// The folder of regionscope's crates, where a checkout has them side by side.
     own_crates: Option<String>,
@@ -45,12 +31,11 @@ fn folder_before(file: &str, ending: &str) -> Option<String> {
 }
 
 impl Paths {
-    pub(super) fn new() -> Self {
-        let (anchor, stack) = ANCHOR.get().map_or(("", &[][..]), |(file, stack)| (file, stack));
-        let symbols = stack.iter().flat_map(|&address| unwind::symbols(address));
-        let symbols = symbols.take_while(|symbol| !symbol.is_start());
-        let (anchor, mut files) = (text(anchor.as_ref()), symbols.filter_map(|symbol| symbol.file));
-        let workspace = files.find_map(|file| folder_before(&text(&file), &anchor));
+    /// `anchor` is a file of the workspace as the compiler was given it, and `files` are whole paths
+    /// that include it. Cargo gives paths from the workspace's root, so they show where that was.
+    pub(crate) fn new<'a>(anchor: &str, mut files: impl Iterator<Item = &'a str>) -> Self {
+        let anchor = text(anchor.as_ref());
+        let workspace = files.find_map(|file| folder_before(file, &anchor));
         // This file's own path is relative if regionscope is a part of the workspace.
         let own = Path::new(workspace.as_deref().unwrap_or("")).join(file!());
         Self {
@@ -60,8 +45,8 @@ impl Paths {
         }
     }
 
-    pub(super) fn origin(&self, file: &Path) -> Origin {
-        let (is_relative, file) = (file.is_relative(), text(file));
+    pub(crate) fn origin(&self, file: &str) -> Origin {
+        let is_relative = Path::new(file).is_relative();
         let under = |folder: &Option<String>| file.strip_prefix(folder.as_deref()?);
         let package = |name: &str, path: &[&str]| Origin::Package(name.into(), path.join("/"));
         let parts: Vec<_> = file.split('/').collect();
@@ -93,7 +78,7 @@ impl Paths {
             let name = without_hash(folder);
             return package(name, &[&[&*format!("{name}-{commit}")], rest].concat());
         }
-        if let Some(path) = under(&self.workspace).or(is_relative.then_some(&file)) {
+        if let Some(path) = under(&self.workspace).or(is_relative.then_some(file)) {
             // A dependency lies here if it is vendored, or if its path was remapped.
             return match Vec::from_iter(path.split('/'))[..] {
                 ["vendor", folder, _, ..] => package(without_version(folder), &[path]),
@@ -104,7 +89,7 @@ impl Paths {
             };
         }
         // This is a package somewhere else on the disk, so its path starts at its own folder.
-        let parts: Vec<_> = under(&self.home).unwrap_or(&file).split('/').collect();
+        let parts: Vec<_> = under(&self.home).unwrap_or(file).split('/').collect();
         let source = parts.iter().rposition(|&part| part == "src").unwrap_or(parts.len());
         let path = &parts[source.saturating_sub(1)..];
         package(without_version(path[0]), path)
@@ -161,7 +146,7 @@ mod tests {
                 "" => Origin::Workspace(path.into()),
                 _ => Origin::Package(package.into(), path.into()),
             };
-            assert_eq!(paths.origin(file.as_ref()), expected, "{file}");
+            assert_eq!(paths.origin(&text(file.as_ref())), expected, "{file}");
         }
     }
 }

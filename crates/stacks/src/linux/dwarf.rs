@@ -1,0 +1,162 @@
+//! Looks addresses up in one file's debug information, reading only the units that have them.
+
+#![forbid(unsafe_code)]
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::iter;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use gimli::{Dwarf, DwarfPackage, DwarfPackageSections, DwarfSections, NativeEndian, UnitRef};
+
+use super::image::{Image, resident_in_files};
+use super::lines::{self, Bytes, Position};
+use super::scopes::{Scope, Units, covered};
+use crate::symbol::{Reading, Symbol};
+
+fn bytes<'a>(section: &'a Cow<'_, [u8]>) -> Bytes<'a> {
+    Bytes::new(section, NativeEndian)
+}
+
+/// Gives `visit` the symbols at each of the sorted addresses of `image`.
+pub(super) fn look_up(
+    image: &Image,
+    addresses: &[u64],
+    visit: &mut dyn FnMut(u64, &[Symbol<'_>]),
+) -> Reading {
+    let (before, mut inflated) = (resident_in_files(), 0);
+    let separate = image.separate_debug_file();
+    let debug = separate.as_ref().unwrap_or(image);
+    let mut missing =
+        image.debug_link().filter(|_| debug.section(Some(".debug_abbrev")).is_empty());
+    let Ok(sections) = DwarfSections::load(|id| {
+        let section = debug.section(Some(id.name()));
+        inflated += if let Cow::Owned(bytes) = &section { bytes.len() as u64 } else { 0 };
+        Ok::<_, std::convert::Infallible>(section)
+    });
+    let dwarf = sections.borrow(bytes);
+    let package = image.package();
+    let package = package.as_ref().and_then(|package| {
+        DwarfPackageSections::load(|id| gimli::Result::Ok(package.section(id.dwo_name()))).ok()
+    });
+    let package = package.as_ref().and_then(|it| it.borrow(bytes, Bytes::default()).ok());
+
+    let functions = debug.functions(addresses);
+    let mut left = BTreeMap::from_iter(addresses.iter().copied().zip(functions));
+    let mut units = Units::new(&dwarf);
+    for (index, addresses) in addresses_by_unit(&dwarf, &units, addresses) {
+        let Ok(unit) = dwarf.unit(units.headers[index].clone()) else { continue };
+        let unit = unit.unit_ref(&dwarf);
+        let mut paths = BTreeMap::new();
+        let mut visit_scopes = |scopes: Vec<Vec<Scope<'_>>>| {
+            let positions = lines::positions(unit, &addresses);
+            for ((&address, position), scopes) in addresses.iter().zip(positions).zip(scopes) {
+                let Some(function) = left.remove(&address) else { continue };
+                let path =
+                    |file| paths.entry(file).or_insert_with(|| lines::path(unit, file)).clone();
+                visit(address, &symbols(function, scopes, position, path));
+            }
+        };
+        if unit.dwo_id.is_some() {
+            if split_scopes(unit, package.as_ref(), &addresses, &mut visit_scopes).is_none() {
+                missing = missing.or_else(|| split_file(unit));
+            }
+        } else if let Ok(scopes) = units.scopes(&unit, &addresses) {
+            visit_scopes(scopes);
+        }
+    }
+    for (address, mangled) in left {
+        visit(address, &[Symbol { mangled, ..Symbol::default() }]);
+    }
+    Reading { memory: resident_in_files().saturating_sub(before) + inflated, missing }
+}
+
+/// The sorted addresses that each unit has, by the unit's index.
+fn addresses_by_unit<'a>(
+    dwarf: &Dwarf<Bytes<'a>>,
+    units: &Units<'_, 'a>,
+    addresses: &[u64],
+) -> BTreeMap<usize, Vec<u64>> {
+    let mut sets = dwarf.debug_aranges.headers();
+    let sets = iter::from_fn(|| sets.next().ok()?);
+    let sets = BTreeMap::from_iter(sets.map(|set| (set.debug_info_offset().0, set)));
+    let mut by_unit = BTreeMap::new();
+    for (index, header) in units.headers.iter().enumerate() {
+        let mut inside = Vec::new();
+        let add = |range| inside.extend_from_slice(&addresses[covered(addresses, range)]);
+        if let Some(set) = sets.get(&header.offset().0) {
+            let mut entries = set.entries();
+            // An entry that cannot be read does not end the list.
+            iter::from_fn(|| entries.next().transpose())
+                .flatten()
+                .map(|it| it.range())
+                .for_each(add);
+        } else if let Ok(unit) = dwarf.unit(header.clone())
+            && let Ok(mut ranges) = dwarf.unit_ranges(&unit)
+        {
+            iter::from_fn(|| ranges.next().ok()?).for_each(add);
+        }
+        inside.sort_unstable();
+        inside.dedup();
+        by_unit.extend((!inside.is_empty()).then_some((index, inside)));
+    }
+    by_unit
+}
+
+fn split_file(skeleton: UnitRef<'_, Bytes<'_>>) -> Option<PathBuf> {
+    let name = skeleton.attr_string(skeleton.dwo_name().ok()??).ok()?;
+    let folder = OsStr::from_bytes(skeleton.comp_dir.unwrap_or_default().slice());
+    Some(Path::new(folder).join(OsStr::from_bytes(name.slice())))
+}
+
+/// With split debug information, a unit's functions are in the package or in a file of their own.
+/// Without them its lines are of no use, since most would be those of inlined library code.
+fn split_scopes<'a>(
+    skeleton: UnitRef<'_, Bytes<'a>>,
+    package: Option<&DwarfPackage<Bytes<'a>>>,
+    addresses: &[u64],
+    visit: &mut dyn FnMut(Vec<Vec<Scope<'_>>>),
+) -> Option<()> {
+    let (image, sections);
+    let packed = package.and_then(|it| it.find_cu(skeleton.dwo_id?, skeleton.dwarf).ok()?);
+    let dwarf = match packed {
+        Some(dwarf) => dwarf,
+        None => {
+            image = Image::open(&split_file(skeleton)?)?;
+            sections =
+                DwarfSections::load(|id| gimli::Result::Ok(image.section(id.dwo_name()))).ok()?;
+            let mut dwarf = sections.borrow(bytes);
+            dwarf.make_dwo(skeleton.dwarf);
+            dwarf
+        }
+    };
+    let mut units = Units::new(&dwarf);
+    let mut parsed = units.headers.iter().filter_map(|header| dwarf.unit(header.clone()).ok());
+    let mut unit = parsed.find(|unit| unit.dwo_id == skeleton.dwo_id)?;
+    unit.copy_relocated_attributes(&skeleton);
+    units.scopes(&unit, addresses).ok().map(visit)
+}
+
+/// Gives each scope its line. The innermost has that of the address, and each other has that of
+/// its call to the one inside it. `function` is the symbol table's name for the outermost.
+fn symbols<'a>(
+    function: Option<&'a str>,
+    mut scopes: Vec<Scope<'a>>,
+    mut position: Option<Position>,
+    mut path: impl FnMut(u64) -> Option<Rc<str>>,
+) -> Vec<Symbol<'a>> {
+    // Line tables have no entry for a function into which nothing was inlined.
+    if scopes.is_empty() {
+        scopes.push(Scope::default());
+    }
+    scopes[0].mangled = scopes[0].mangled.or(function);
+    let symbol = |Scope { name, mangled, call }| {
+        let position = std::mem::replace(&mut position, call);
+        let line = position.and_then(|at| u32::try_from(at.line).ok()).filter(|&line| line > 0);
+        Symbol { name, mangled, file: position.and_then(|at| path(at.file)), line }
+    };
+    scopes.into_iter().rev().map(symbol).collect()
+}

@@ -1,0 +1,19 @@
+//! Stacks and symbols on Linux, for x86-64 and AArch64.
+//!
+//! The system's unwinder interprets the unwind tables anew for every frame, under a lock that a
+//! forked child can inherit. A general symbolizer indexes every line of each compilation unit that
+//! it touches. The code here remembers each frame's rule, and reads debug information in one sweep
+//! for a known list of addresses.
+
+mod dwarf;
+mod image;
+mod lines;
+mod program;
+mod rule;
+mod scopes;
+mod stack;
+mod tables;
+mod unwind;
+
+pub(crate) use program::Program;
+pub use unwind::capture;

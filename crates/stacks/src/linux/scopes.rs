@@ -1,0 +1,138 @@
+//! Finds the functions, inlined or not, that a compilation unit has at given addresses.
+
+#![forbid(unsafe_code)]
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::rc::Rc;
+
+use gimli::{
+    Abbreviation, AttributeValue, DebugInfoOffset, DebuggingInformationEntry, Dwarf, Unit,
+    UnitHeader, UnitOffset, UnitRef,
+};
+
+use super::lines::{Bytes, Position};
+
+/// A function whose code covers an address.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Scope<'a> {
+    pub(super) name: &'a str,
+    pub(super) mangled: Option<&'a str>,
+    /// Where it was called, if it was inlined.
+    pub(super) call: Option<Position>,
+}
+
+/// Which of the sorted addresses are in a range of code.
+pub(super) fn covered(addresses: &[u64], range: gimli::Range) -> Range<usize> {
+    let first = addresses.partition_point(|&address| address < range.begin);
+    // The linker gives the address 0 to code that it has left out.
+    let is_inside = |&&address: &&u64| address < range.end && range.begin != 0;
+    first..first + addresses[first..].iter().take_while(is_inside).count()
+}
+
+/// The units of one file. After link-time optimisation, one may take its names from another.
+pub(super) struct Units<'d, 'a> {
+    dwarf: &'d Dwarf<Bytes<'a>>,
+    pub(super) headers: Vec<UnitHeader<Bytes<'a>>>,
+    /// Those that were referred to, by their place in `headers`.
+    parsed: BTreeMap<usize, Rc<Unit<Bytes<'a>>>>,
+}
+
+impl<'d, 'a> Units<'d, 'a> {
+    pub(super) fn new(dwarf: &'d Dwarf<Bytes<'a>>) -> Self {
+        let mut units = dwarf.units();
+        let headers = std::iter::from_fn(|| units.next().ok()?).collect();
+        Self { dwarf, headers, parsed: BTreeMap::new() }
+    }
+
+    /// The functions at each of the sorted addresses, outermost first.
+    pub(super) fn scopes(
+        &mut self,
+        unit: &Unit<Bytes<'a>>,
+        addresses: &[u64],
+    ) -> gimli::Result<Vec<Vec<Scope<'a>>>> {
+        let mut found = vec![Vec::new(); addresses.len()];
+        let (mut entries, mut entry) = (unit.entries_raw(None)?, DebuggingInformationEntry::null());
+        // Entries deeper than this are inside a function that has none of the addresses.
+        let mut useful_depth = isize::MAX;
+        while !entries.is_empty() {
+            let (offset, depth) = (entries.next_offset(), entries.next_depth());
+            let Some(abbreviation) = entries.read_abbreviation()? else { continue };
+            entries.skip_attributes(abbreviation.attributes())?;
+            if depth > useful_depth {
+                continue;
+            }
+            useful_depth = isize::MAX;
+            if is_function_with_code(abbreviation) {
+                unit.entries_raw(Some(offset))?.read_entry(&mut entry)?;
+                let (mut ranges, mut scope) = (self.dwarf.die_ranges(unit, &entry)?, None);
+                while let Some(range) = ranges.next()? {
+                    for scopes in &mut found[covered(addresses, range)] {
+                        scopes.push(*scope.get_or_insert_with(|| self.scope(unit, &entry)));
+                    }
+                }
+                if scope.is_none() {
+                    useful_depth = depth;
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    fn scope(
+        &mut self,
+        unit: &Unit<Bytes<'a>>,
+        entry: &DebuggingInformationEntry<Bytes<'a>>,
+    ) -> Scope<'a> {
+        let number = |name| entry.attr(name)?.udata_value();
+        let line = number(gimli::DW_AT_call_line).unwrap_or(0);
+        let call = number(gimli::DW_AT_call_file).map(|file| Position { file, line });
+        let mut scope = Scope { call, ..Scope::default() };
+        // An inlined copy refers to its function, and that may refer to its declaration.
+        self.add_names(&mut scope, unit, entry, 3);
+        scope
+    }
+
+    fn add_names(
+        &mut self,
+        scope: &mut Scope<'a>,
+        unit: &Unit<Bytes<'a>>,
+        entry: &DebuggingInformationEntry<Bytes<'a>>,
+        references_left: u8,
+    ) -> Option<()> {
+        let strings = UnitRef::new(self.dwarf, unit);
+        let text =
+            |name| str::from_utf8(strings.attr_string(entry.attr_value(name)?).ok()?.slice()).ok();
+        scope.mangled = scope.mangled.or_else(|| text(gimli::DW_AT_linkage_name));
+        if let Some(name) = text(gimli::DW_AT_name) {
+            scope.name = name;
+            return Some(());
+        }
+        let origin = entry.attr_value(gimli::DW_AT_abstract_origin);
+        let other;
+        let (unit, offset) = match origin.or(entry.attr_value(gimli::DW_AT_specification))? {
+            AttributeValue::UnitRef(offset) => (unit, offset),
+            AttributeValue::DebugInfoRef(offset) => {
+                other = self.containing(offset)?;
+                (&*other.0, other.1)
+            }
+            _ => return None,
+        };
+        self.add_names(scope, unit, &unit.entry(offset).ok()?, references_left.checked_sub(1)?)
+    }
+
+    fn containing(&mut self, offset: DebugInfoOffset) -> Option<(Rc<Unit<Bytes<'a>>>, UnitOffset)> {
+        let after = self.headers.partition_point(|header| header.offset().0 <= offset.0);
+        let header = self.headers[..after].last()?;
+        if !self.parsed.contains_key(&after) {
+            self.parsed.insert(after, Rc::new(self.dwarf.unit(header.clone()).ok()?));
+        }
+        Some((Rc::clone(&self.parsed[&after]), offset.to_unit_offset(header)?))
+    }
+}
+
+fn is_function_with_code(abbreviation: &Abbreviation) -> bool {
+    let mut names = abbreviation.attributes().iter().map(|attribute| attribute.name());
+    matches!(abbreviation.tag(), gimli::DW_TAG_subprogram | gimli::DW_TAG_inlined_subroutine)
+        && names.any(|name| matches!(name, gimli::DW_AT_low_pc | gimli::DW_AT_ranges))
+}

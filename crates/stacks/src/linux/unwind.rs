@@ -1,0 +1,69 @@
+//! Walks the calling thread's stack.
+
+use std::arch::asm;
+
+use super::rule::{Base, Rule};
+use super::stack::Stack;
+use super::tables;
+use crate::symbol::MAX_DEPTH;
+
+/// AArch64 may sign a return address in the bits above these.
+const ADDRESS_BITS: usize = if cfg!(target_arch = "aarch64") { (1 << 48) - 1 } else { usize::MAX };
+
+/// The return addresses of the calling thread, innermost first.
+///
+/// It needs no memory from the global allocator, and threads do not wait for each other.
+#[inline(never)]
+pub fn capture(buffer: &mut [usize; MAX_DEPTH]) -> &[usize] {
+    let mut registers = Registers::here();
+    let (mut stack, mut depth) = (Stack::above(registers.stack), 0);
+    while depth < MAX_DEPTH
+        && let Some(caller) = registers.of_caller(&mut stack)
+    {
+        buffer[depth] = caller.code;
+        (registers, depth) = (caller, depth + 1);
+    }
+    &buffer[..depth]
+}
+
+/// The three pointers that it takes to find a function's caller.
+#[derive(Clone, Copy)]
+struct Registers {
+    /// The address after an instruction that is being run.
+    code: usize,
+    stack: usize,
+    frame: usize,
+}
+
+impl Registers {
+    #[inline(always)]
+    fn here() -> Self {
+        let (code, stack, frame);
+        // SAFETY: the instructions only copy registers. The outputs are named, so that none of them
+        // is the frame pointer.
+        unsafe {
+            #[cfg(target_arch = "x86_64")]
+            asm!("lea rax, [rip]", "mov rcx, rsp", "mov rdx, rbp",
+                out("rax") code, out("rcx") stack, out("rdx") frame);
+            #[cfg(target_arch = "aarch64")]
+            asm!("mov x1, sp", "mov x2, x29", "adr x0, .",
+                out("x0") code, out("x1") stack, out("x2") frame, out("lr") _);
+        }
+        Self { code, stack, frame }
+    }
+
+    #[inline(always)]
+    fn of_caller(self, stack: &mut Stack) -> Option<Self> {
+        let rule = Rule::remembered(self.code, tables::rule_before);
+        let base = match rule.base {
+            Base::StackPointer => self.stack,
+            Base::FramePointer => self.frame,
+            Base::NoCaller => return None,
+        };
+        let top = base.checked_add(rule.size as usize)?;
+        let mut saved = |words: u16| stack.read(top.wrapping_sub(usize::from(words) * 8));
+        let code = saved(rule.return_address)? & ADDRESS_BITS;
+        let frame = if rule.frame_pointer == 0 { self.frame } else { saved(rule.frame_pointer)? };
+        (code != 0).then_some(Self { code, stack: top, frame })
+    }
+}

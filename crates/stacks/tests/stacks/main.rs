@@ -1,0 +1,60 @@
+//! Stacks that are taken at known lines, and what they resolve to.
+
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod builds;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod unwinding;
+
+use std::hint::black_box;
+
+use regionscope_stacks::{MAX_DEPTH, capture, prepare, resolve};
+
+#[inline(never)]
+fn stack() -> Vec<usize> {
+    capture(&mut [0; MAX_DEPTH]).to_vec()
+}
+
+/// Runs `work` under this many more frames.
+#[inline(never)]
+fn nested<R>(depth: usize, work: &dyn Fn() -> R) -> R {
+    black_box(if depth == 0 { work() } else { nested(depth - 1, work) })
+}
+
+#[test]
+fn a_stack_has_only_the_programs_frames_with_paths_from_the_workspace() {
+    prepare();
+    let take = || [()].iter().map(|()| (stack(), line!())).next().unwrap();
+    let (stack, line) = std::thread::spawn(take).join().unwrap();
+    let frames = resolve(&[&stack]).stacks.remove(0);
+    let found = frames.iter().map(|it| (it.file.as_deref(), it.line, it.package.as_deref()));
+    let here = (Some("crates/stacks/tests/stacks/main.rs"), Some(line), None);
+    assert_eq!(Vec::from_iter(found.skip(1)), [here, here]);
+    let name = "stacks::a_stack_has_only_the_programs_frames_with_paths_from_the_workspace";
+    assert!(name.ends_with(&frames[1].function), "{frames:?}");
+}
+
+#[test]
+fn a_dependencys_frames_stay_and_name_their_package() {
+    prepare();
+    let mut stacks = Vec::new();
+    drop(scopeguard::guard((), |()| stacks.push(stack())));
+    let frames = resolve(&[&stacks[0]]).stacks.remove(0);
+    let frame = frames.iter().find(|frame| frame.package.is_some()).unwrap();
+    assert_eq!(frame.package.as_deref(), Some("scopeguard"));
+    assert!(frame.file.as_ref().unwrap().starts_with("scopeguard-1."), "{frame:?}");
+}
+
+#[test]
+fn a_deep_stack_keeps_its_innermost_frames() {
+    prepare();
+    let stack = nested(200, &stack);
+    assert_eq!(stack.len(), MAX_DEPTH);
+    assert!(resolve(&[&stack]).stacks[0][0].function.ends_with("stack"));
+}
+
+#[test]
+fn addresses_that_are_not_code_give_no_frames() {
+    prepare();
+    let resolved = resolve(&[&[], &[1, 4096, usize::MAX]]);
+    assert_eq!((resolved.stacks, resolved.notice), (vec![vec![], vec![]], None));
+}
