@@ -2,7 +2,6 @@
 #![forbid(unsafe_code)]
 
 use std::fmt;
-use std::io::{self, Write};
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use std::time::SystemTime;
 
@@ -58,34 +57,34 @@ impl Drop for PrintAtExit {
     #[inline]
     fn drop(&mut self) {
         if ENABLED && WAITING.fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1)).is_ok() {
-            print(Process { ran_destructors: true });
+            print(Footer { ran_destructors: true });
         }
     }
 }
 
 extern "C" fn print_if_waiting() {
     if OWNER.load(Relaxed) == process_id() && WAITING.swap(0, Relaxed) > 0 {
-        print(Process { ran_destructors: false });
+        print(Footer { ran_destructors: false });
     }
 }
 
-fn print(process: Process) {
+fn print(footer: Footer) {
     uncounted(|| {
         let statistics = snapshot();
         if !statistics.is_empty() {
-            // One write keeps the text together. If it fails, there is nowhere left to say so.
-            let _ = io::stderr().write_all(format!("{statistics}\n{process}").as_bytes());
+            // One write keeps the text together.
+            process::write_stderr(&format!("{statistics}\n{footer}"));
         }
     });
 }
 
 /// Displays the figures of this process at this moment.
-struct Process {
+struct Footer {
     /// If not, regions are expected to be alive still.
     ran_destructors: bool,
 }
 
-impl fmt::Display for Process {
+impl fmt::Display for Footer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if os::HAS_CLOCK {
             writeln!(

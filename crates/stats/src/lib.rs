@@ -58,6 +58,8 @@ const ENABLED: bool = cfg!(feature = "stats");
 /// What the macros expand to. Not part of the public API.
 #[doc(hidden)]
 pub mod __private {
+    pub use inventory::submit;
+
     pub use crate::header::Header;
     pub use crate::registry::{Declared, Registration};
 }

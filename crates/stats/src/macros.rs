@@ -93,32 +93,13 @@ macro_rules! key {
     };
 }
 
-/// Puts a statistic on the list before `main`, from the loader's table of initialisers.
+/// Puts a statistic on the list before `main`.
 #[cfg(feature = "stats")]
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __register {
     ($statistic:ident) => {
-        // SAFETY: each of these sections is an array of C functions that the loader calls. This one
-        // takes no arguments, cannot unwind, and needs nothing that `main` sets up.
-        #[used]
-        #[cfg_attr(windows, unsafe(link_section = ".CRT$XCU"))]
-        #[cfg_attr(
-            target_vendor = "apple",
-            unsafe(link_section = "__DATA,__mod_init_func,mod_init_funcs")
-        )]
-        #[cfg_attr(
-            not(any(windows, target_vendor = "apple")),
-            unsafe(link_section = ".init_array")
-        )]
-        static __INITIALISER: extern "C" fn() = {
-            static __REGISTRATION: $crate::__private::Registration =
-                $crate::__private::Registration::new(&$statistic);
-            extern "C" fn __submit() {
-                __REGISTRATION.submit();
-            }
-            __submit
-        };
+        $crate::__private::submit!($crate::__private::Registration(&$statistic));
     };
 }
 

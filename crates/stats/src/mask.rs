@@ -2,11 +2,10 @@
 #![forbid(unsafe_code)]
 
 use std::collections::BTreeSet;
-use std::io::{self, Write};
 use std::{env, iter};
 
 use regionscope_report::internal::Escaped;
-use regionscope_segment::process::Lock;
+use regionscope_segment::process::{Lock, write_stderr};
 use regionscope_tally::uncounted;
 
 use crate::ENABLED;
@@ -48,8 +47,7 @@ fn apply(mask: &str) {
     let words: BTreeSet<&str> = words.collect();
     for word in &words {
         if *word != "all" && !declared().any(|statistic| picks(word, statistic)) {
-            // Statistics must not bring a program down, as `eprintln!` would on a closed pipe.
-            let _ = writeln!(io::stderr(), "{}", unknown(word));
+            write_stderr(&unknown(word));
         }
     }
     let _setting = SETTING.lock();
@@ -91,7 +89,7 @@ fn unknown(word: &str) -> String {
         None => iter::once("all".to_owned()).chain(choices("")).collect(),
     };
     format!(
-        "regionscope: warning: no statistic or group is named `{}`; try {}",
+        "regionscope: warning: no statistic or group is named `{}`; try {}\n",
         Escaped(word),
         known.join(", ")
     )

@@ -1,10 +1,8 @@
 //! The list of every declared statistic. It is put together before `main`, not on first use, so a
 //! statistic that is never hit is known all the same.
+#![forbid(unsafe_code)]
 
 use std::fmt::Debug;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr};
-use std::{iter, ptr};
 
 use crate::header::Header;
 use crate::{ENABLED, Statistic, Statistics};
@@ -26,44 +24,14 @@ pub trait Declared: Debug + Sync {
     }
 }
 
-/// The start of the list. It takes no lock, so a forked child can always read it.
-static NEWEST: AtomicPtr<Registration> = AtomicPtr::new(ptr::null_mut());
-
-/// One entry of the list, which only grows.
+/// A statistic's entry in the list. Reading the list takes no lock, so a forked child always can.
 #[derive(Debug)]
-pub struct Registration {
-    statistic: &'static dyn Declared,
-    is_submitted: AtomicBool,
-    /// The entry that was newest when this one was submitted.
-    older: AtomicPtr<Self>,
-}
+pub struct Registration(pub &'static dyn Declared);
 
-impl Registration {
-    /// An entry that is not on the list yet.
-    pub const fn new(statistic: &'static dyn Declared) -> Self {
-        Self {
-            statistic,
-            is_submitted: AtomicBool::new(false),
-            older: AtomicPtr::new(ptr::null_mut()),
-        }
-    }
-
-    /// Adds the entry, unless it is there: a WebAssembly host may run initialisers more than once.
-    pub fn submit(&'static self) {
-        if !self.is_submitted.swap(true, Relaxed) {
-            _ = NEWEST.fetch_update(Release, Relaxed, |newest| {
-                self.older.store(newest, Relaxed);
-                Some(ptr::from_ref(self).cast_mut())
-            });
-        }
-    }
-}
+inventory::collect!(Registration);
 
 pub(crate) fn declared() -> impl Iterator<Item = &'static dyn Declared> {
-    // SAFETY: a link is null, or `submit` made it from a `&'static Registration`.
-    let follow = |link: &AtomicPtr<Registration>| unsafe { link.load(Acquire).as_ref() };
-    let first = if ENABLED { follow(&NEWEST) } else { None };
-    iter::successors(first, move |entry| follow(&entry.older)).map(|entry| entry.statistic)
+    ENABLED.then_some(inventory::iter::<Registration>).into_iter().flatten().map(|entry| entry.0)
 }
 
 /// Reads every statistic that the mask picks, used or not.

@@ -63,7 +63,7 @@ impl Timer {
     #[inline]
     pub fn start(&'static self) -> Timing {
         let timer = self.header.is_on().then(|| {
-            with_stack(|stack| stack.push(self, Reading::now()));
+            with_stack(|stack| stack.push(self, Clocks::now()));
             self
         });
         Timing { timer, same_thread: PhantomData }
@@ -71,7 +71,7 @@ impl Timer {
 
     fn stop(&'static self) {
         self.calls.fetch_add(1, Relaxed);
-        with_stack(|stack| stack.pop(self, Reading::now()));
+        with_stack(|stack| stack.pop(self, Clocks::now()));
     }
 
     fn value(&self, has_cpu_time: bool) -> StatisticValue {
@@ -138,61 +138,61 @@ impl Nanos {
 
 /// This thread's clocks at one moment.
 #[derive(Clone, Copy)]
-struct Reading {
+struct Clocks {
     wall: Instant,
     cpu: CpuTime,
 }
 
-impl Reading {
+impl Clocks {
     fn now() -> Self {
         Self { wall: Instant::now(), cpu: os::thread_cpu_time().unwrap_or_default() }
     }
 }
 
 /// The calls that are open on one thread, outermost first.
-struct Stack<'t> {
-    calls: Vec<Call<'t>>,
+struct TimerStack<'t> {
+    calls: Vec<TimedCall<'t>>,
     /// When a call last began or ended.
     changed: Option<Instant>,
 }
 
-struct Call<'t> {
+struct TimedCall<'t> {
     timer: &'t Timer,
     /// `None` inside another call of the same timer, which covers this one's time.
-    start: Option<Reading>,
+    start: Option<Clocks>,
     self_wall: Duration,
 }
 
 /// Does nothing without a clock, or late in a thread's exit, once the stack is gone. Such a call is
 /// counted, not timed.
 #[inline(never)]
-fn with_stack(change: impl FnOnce(&mut Stack<'static>)) {
-    thread_local!(static STACK: RefCell<Stack<'static>> = const { RefCell::new(Stack::new()) });
+fn with_stack(change: impl FnOnce(&mut TimerStack<'static>)) {
+    thread_local!(static STACK: RefCell<TimerStack<'static>> = const { RefCell::new(TimerStack::new()) });
     if HAS_CLOCK {
         _ = uncounted(|| STACK.try_with(|stack| change(&mut stack.borrow_mut())));
     }
 }
 
-impl Drop for Stack<'_> {
+impl Drop for TimerStack<'_> {
     fn drop(&mut self) {
         uncounted(|| drop(mem::take(&mut self.calls)));
     }
 }
 
-impl<'t> Stack<'t> {
+impl<'t> TimerStack<'t> {
     const fn new() -> Self {
         Self { calls: Vec::new(), changed: None }
     }
 
-    fn push(&mut self, timer: &'t Timer, now: Reading) {
+    fn push(&mut self, timer: &'t Timer, now: Clocks) {
         self.charge_innermost(now.wall);
         let start = self.find(timer).is_none().then_some(now);
-        self.calls.push(Call { timer, start, self_wall: Duration::ZERO });
+        self.calls.push(TimedCall { timer, start, self_wall: Duration::ZERO });
     }
 
     /// Ends the newest call of `timer`. Its guards are all alike, so whichever is dropped last ends
     /// the call that holds the start.
-    fn pop(&mut self, timer: &Timer, now: Reading) {
+    fn pop(&mut self, timer: &Timer, now: Clocks) {
         self.charge_innermost(now.wall);
         let Some(index) = self.find(timer) else { return };
         let call = self.calls.remove(index);
@@ -224,11 +224,10 @@ mod tests {
     #[track_caller]
     fn check(events: &str, expected: [(u64, u64); 2]) {
         let timers = ["a", "b"].map(|name| Timer::__new(name, ""));
-        let (mut stack, origin) = (Stack::new(), Instant::now());
+        let (mut stack, origin) = (TimerStack::new(), Instant::now());
         for (tick, event) in (0..).zip(events.chars()) {
             let [wall, user, system] = [10, 6, 3].map(|nanos| Duration::from_nanos(nanos * tick));
-            let now =
-                Reading { wall: origin + wall, cpu: CpuTime { total: user + system, system } };
+            let now = Clocks { wall: origin + wall, cpu: CpuTime { total: user + system, system } };
             match event {
                 'A' => stack.push(&timers[0], now),
                 'B' => stack.push(&timers[1], now),
@@ -248,7 +247,7 @@ mod tests {
         let cpu = || os::thread_cpu_time().unwrap().total;
         let began = cpu();
         for (timer, micros) in [(&TIMERS[0], 50), (&TIMERS[1], 150)].repeat(10) {
-            with_stack(|stack| stack.push(timer, Reading::now()));
+            with_stack(|stack| stack.push(timer, Clocks::now()));
             let until = cpu() + Duration::from_micros(micros);
             while cpu() < until {}
             timer.stop();

@@ -169,3 +169,49 @@ fn the_guard_prints_once_on_exit_without_calling_live_regions_leaks() {
         "{errors}"
     );
 }
+
+/// Has another thread take standard error's lock and never give it back.
+#[cfg(unix)]
+fn lose_the_lock_of_stderr() {
+    thread::spawn(|| std::mem::forget(std::io::stderr().lock())).join().unwrap();
+    // SAFETY: the call has no precondition. It turns a hang into a failure.
+    unsafe { libc::alarm(60) };
+}
+
+#[cfg(unix)]
+#[test]
+fn the_guard_prints_on_exit_while_another_thread_holds_stderr() {
+    let errors = run(Some("opt,typo"), || {
+        lose_the_lock_of_stderr();
+        std::mem::forget(PrintAtExit::from_env());
+    });
+    assert!(errors.contains("`typo`") && errors.contains("Constants folded"), "{errors}");
+}
+
+#[cfg(all(target_os = "linux", not(asan)))]
+#[test]
+fn a_forked_child_prints_only_if_it_drops_the_guard_and_never_waits_for_stderr() {
+    let errors = run(Some("opt"), || {
+        let guard = PrintAtExit::from_env();
+        lose_the_lock_of_stderr();
+        for drops_the_guard in [false, true] {
+            FOLDS.hit();
+            // SAFETY: the child only runs the code under test, and then exits.
+            unsafe {
+                let (child, mut status) = (libc::fork(), 0);
+                if child == 0 {
+                    libc::alarm(60);
+                    if drops_the_guard {
+                        drop(guard);
+                    }
+                    std::process::exit(0);
+                }
+                assert_eq!((libc::waitpid(child, &mut status, 0), status), (child, 0));
+            }
+        }
+        FOLDS.hit();
+    });
+    let printed = errors.lines().filter_map(|line| line.split_once("Constants folded"));
+    let hits = Vec::from_iter(printed.filter_map(|(_, rest)| rest.split_whitespace().next()));
+    assert_eq!(hits, ["2", "3"], "{errors}");
+}

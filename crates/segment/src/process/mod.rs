@@ -2,9 +2,11 @@
 
 mod lock;
 mod resident;
+mod stderr;
 
 pub use lock::Lock;
 pub use resident::{Resident, resident};
+pub use stderr::write_stderr;
 
 /// Has `hook` called when `main` returns or [`std::process::exit`] is called, newest hook first.
 ///

@@ -1,0 +1,20 @@
+//! Standard error, without the lock that the standard library keeps around it.
+
+use std::io::Write;
+
+/// Writes `text` to standard error. A failure is ignored, as there is nowhere left to report it.
+///
+/// On Unix it takes no lock. When a process exits, another thread may hold the standard library's
+/// lock for good, and in a forked child that thread no longer exists.
+pub fn write_stderr(text: &str) {
+    #[cfg(unix)]
+    {
+        use std::{fs::File, mem::ManuallyDrop, os::fd::FromRawFd};
+
+        // SAFETY: any code may write to this descriptor, and the file is never dropped to close it.
+        let mut file = ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) });
+        _ = file.write_all(text.as_bytes());
+    }
+    #[cfg(not(unix))]
+    let _ = std::io::stderr().write_all(text.as_bytes());
+}
