@@ -32,9 +32,13 @@ mod methods;
 pub mod patch;
 mod raw;
 mod region;
+#[cfg(feature = "std")]
+mod shared;
 
 pub use allocator::Named;
 pub use child::ChildRegion;
 pub use error::{AllocErr, AllocOrInitError};
 pub use region::Region;
+#[cfg(feature = "std")]
+pub use shared::SharedRegion;
 pub use {allocator_api2, hashbrown};

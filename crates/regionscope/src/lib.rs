@@ -69,8 +69,8 @@ pub use regionscope_profiler::{
     Profiles, Reading, RegionProfiler, StartError, UnitGuard, Worker, pass, unit,
 };
 pub use regionscope_region::{
-    AllocErr, AllocOrInitError, ChildRegion, Named, Region, allocator_api2, boxed, collections,
-    format, hashbrown, vec,
+    AllocErr, AllocOrInitError, ChildRegion, Named, Region, SharedRegion, allocator_api2, boxed,
+    collections, format, hashbrown, vec,
 };
 #[doc(inline)]
 pub use regionscope_report as report;

@@ -9,7 +9,7 @@ use regionscope_region::boxed::Box;
 use regionscope_region::collections::{
     Buffer, CollectionAllocErr, FixedHasher, HashMap, HashSet, String, Vec, string, vec,
 };
-use regionscope_region::{AllocErr, AllocOrInitError, ChildRegion, Named, Region};
+use regionscope_region::{AllocErr, AllocOrInitError, ChildRegion, Named, Region, SharedRegion};
 
 /// Its inherent constants exist only where their bound holds, and then hide those of [`Otherwise`].
 struct Is<T: ?Sized>(PhantomData<T>);
@@ -40,7 +40,7 @@ type Iter<C> = <C as IntoIterator>::IntoIter;
 
 check!(send: true, sync: true;
     AllocErr, AllocOrInitError<u8>, CollectionAllocErr, FixedHasher, string::FromUtf16Error,
-    Box<'_, u8>, Box<'_, str>
+    Box<'_, u8>, Box<'_, str>, SharedRegion
 );
 check!(send: true, sync: false; Region, Box<'_, Cell<u8>>, AllocOrInitError<Cell<u8>>);
 check!(send: false, sync: true; Box<'_, OnlySync>, AllocOrInitError<OnlySync>);

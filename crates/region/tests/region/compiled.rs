@@ -58,6 +58,11 @@ fn nothing_crosses_threads_or_is_pinned_unsoundly() {
 }
 
 #[test]
+fn nothing_outlives_a_shared_region_or_leaves_its_thread_unsoundly() {
+    check_rejected("shared");
+}
+
+#[test]
 fn under_panic_abort_a_refusal_says_why() {
     let errors = failure_of("aborts");
     let why = "cannot allocate 100000 bytes with 0 held: the region's limit is 8192 bytes";

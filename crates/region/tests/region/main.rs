@@ -19,6 +19,7 @@ mod ported;
 mod properties;
 mod resident;
 mod resizing;
+mod shared;
 mod sizes;
 mod spy;
 mod support;
