@@ -26,14 +26,16 @@ ready: test lint baseline-check compiled-out
 
 [group("gate")]
 test:
-    cargo test
+    RUSTDOC={{ quote(justfile_directory() / "checks/rustdoc") }} cargo test
 
-# rustfmt, clippy and rustdoc, with warnings denied
+# rustfmt, clippy and rustdoc with warnings denied, and the layout of modules and types
 [group("gate")]
 lint:
     cargo fmt --all --check
     for package in {{ apart }}; do cargo fmt --manifest-path $package/Cargo.toml --check; done
     rustfmt --edition 2024 --check checks/compiled-out/probe.rs checks/patch/*.rs
+    checks/layout.py
+    ! git grep -nE '```compile_fail$' # Such a test must name its error's code.
     cargo clippy --workspace --all-targets --all-features -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --no-deps --lib --all-features
 
@@ -53,6 +55,11 @@ compiled-out:
 [group("thorough")]
 lint-apart:
     for package in {{ apart }}; do cargo clippy -q --manifest-path $package/Cargo.toml --target-dir target/apart --all-targets --all-features -- -D warnings; done
+
+# Run the last release's documented programs, with the changelog's steps applied
+[group("thorough")]
+release-check:
+    checks/release.py
 
 # Compile for no_std, for Windows, and with the oldest supported Rust
 [group("thorough")]
@@ -133,6 +140,11 @@ cranelift-check *checks="total lines cost patch": corpus
 [group("measure")]
 heap-bench *options:
     benches/heap/run.py {{ options }}
+
+# Count the instructions of `SharedRegion` beside bumpalo-herd and blink-alloc
+[group("measure")]
+shared-bench:
+    cargo bench -q -p regionscope-benches --bench shared
 
 # Print the figures of docs/performance.md
 [group("measure")]
