@@ -1,6 +1,5 @@
 //! Each kind against values worked out by hand. Every test sets the same mask, so they can share a
 //! process.
-#![forbid(unsafe_code)]
 #![cfg(feature = "stats")]
 #![forbid(unsafe_code)]
 
