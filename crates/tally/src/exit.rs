@@ -1,122 +1,205 @@
-//! Hears from the system when a thread exits.
+//! Hears from the system when a thread exits. The thread's tally and its cache in the segment pool
+//! are both handed on from here.
 //!
 //! A thread-local with a destructor would not do. On several targets the standard library allocates
-//! while it registers one, and aborts if the allocator then registers another.
+//! while it registers one, and aborts if memory is short or the allocator then registers another.
+//! So this uses one key of the system's, whose destructor runs for each thread that gave it a value.
 
-#[cfg(unix)]
-pub(crate) use unix::{call_detach_at_thread_exit, tally_awaiting_exit};
+use core::ptr;
+use core::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use core::sync::atomic::{AtomicPtr, AtomicUsize};
 
 use crate::Tally;
+use crate::thread::{all_tallies, detach};
 
-/// The key's value is the address of the thread's tally, because macOS resets thread-locals before
-/// it has called every destructor.
-#[cfg(unix)]
-mod unix {
-    use core::ffi::c_void;
-    use core::ptr;
-    use core::sync::atomic::AtomicUsize;
-    use core::sync::atomic::Ordering::{AcqRel, Acquire};
+/// The key, or one of the two values below. No thread waits for it, so a fork cannot hang here.
+static KEY: AtomicUsize = AtomicUsize::new(NOT_MADE);
+const NOT_MADE: usize = usize::MAX;
+const DELETED: usize = usize::MAX - 1;
 
-    use super::Tally;
-    use crate::thread::{all_tallies, detach};
+/// A thread's value is the address of its tally, because macOS resets thread-locals before it has
+/// called every destructor. This stands in for the address while the thread has no tally.
+const NO_TALLY: usize = 2;
 
-    /// This is added to the key's value once its destructor has been called.
-    const SECOND_ROUND: usize = 1;
+/// This is added to a thread's value once the destructor has been called for it.
+const SECOND_ROUND: usize = 1;
 
-    /// The key, or one of the two values below. No thread waits for it, so a fork cannot hang here.
-    static KEY: AtomicUsize = AtomicUsize::new(NOT_MADE);
-    const NOT_MADE: usize = usize::MAX;
-    const DELETED: usize = usize::MAX - 1;
+/// The `fn()` that was given to [`at_thread_exit`], or null.
+static HOOK: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
 
-    pub(crate) fn call_detach_at_thread_exit(tally: &'static Tally) {
-        if KEY.load(Acquire) == NOT_MADE {
-            make_key();
+/// Arranges a call to `hook` when the calling thread exits, and says whether that worked.
+///
+/// The process has one such hook, which may also be called on threads that did not ask for it. A
+/// target that does not report exits never calls it.
+pub fn at_thread_exit(hook: fn()) -> bool {
+    HOOK.store(hook as *mut (), Release);
+    make_key();
+    value() != 0 || set_value(NO_TALLY)
+}
+
+pub(crate) fn call_detach_at_thread_exit(tally: &'static Tally) {
+    make_key();
+    set_value(address(tally));
+}
+
+/// The tally that the calling thread still owns, though its thread-locals were reset.
+pub(crate) fn tally_awaiting_exit() -> Option<&'static Tally> {
+    if cfg!(unix) { tally_in(value()) } else { None }
+}
+
+fn address(tally: &Tally) -> usize {
+    ptr::from_ref(tally).addr()
+}
+
+fn tally_in(value: usize) -> Option<&'static Tally> {
+    all_tallies().find(|&tally| address(tally) == value & !SECOND_ROUND)
+}
+
+fn key() -> Option<usize> {
+    Some(KEY.load(Acquire)).filter(|&key| key < DELETED)
+}
+
+fn value() -> usize {
+    // SAFETY: the key is ours.
+    key().map_or(0, |key| unsafe { system::get(key) })
+}
+
+fn set_value(value: usize) -> bool {
+    // SAFETY: the key is ours.
+    key().is_some_and(|key| unsafe { system::set(key, value) })
+}
+
+fn make_key() {
+    if KEY.load(Acquire) == NOT_MADE
+        && let Some(key) = system::create()
+    {
+        match KEY.compare_exchange(NOT_MADE, key, AcqRel, Acquire) {
+            Ok(_) => delete_key_at_exit(),
+            // SAFETY: another thread was quicker, so no one has seen this key.
+            Err(_) => unsafe { system::delete(key) },
         }
-        set_value(ptr::from_ref(tally).addr());
     }
+}
 
-    /// The tally that the calling thread still owns, though its thread-locals were reset.
-    pub(crate) fn tally_awaiting_exit() -> Option<&'static Tally> {
-        // SAFETY: the key is ours.
-        tally_in(unsafe { libc::pthread_getspecific(key()?) })
-    }
-
-    fn key() -> Option<libc::pthread_key_t> {
-        Some(KEY.load(Acquire)).filter(|&key| key < DELETED).map(|key| key as libc::pthread_key_t)
-    }
-
-    fn tally_in(value: *mut c_void) -> Option<&'static Tally> {
-        all_tallies().find(|&tally| ptr::from_ref(tally).addr() == value.addr() & !SECOND_ROUND)
-    }
-
-    fn make_key() {
-        let mut key = 0;
-        // SAFETY: `key` is writable, and is deleted only if no one else has seen it. Both callbacks
-        // can run at any time.
-        unsafe {
-            if libc::pthread_key_create(&mut key, Some(on_thread_exit)) == 0 {
-                match KEY.compare_exchange(NOT_MADE, key as usize, AcqRel, Acquire) {
-                    Ok(_) => libc::atexit(delete_key),
-                    Err(_) => libc::pthread_key_delete(key),
-                };
-            }
-        }
-    }
-
-    /// This also runs when a dynamic library is unloaded, whose destructor must not stay behind.
+/// The C runtime also calls such hooks when it unloads a dynamic library, which must leave neither
+/// a key nor a destructor behind.
+fn delete_key_at_exit() {
+    #[cfg(any(unix, windows))]
     extern "C" fn delete_key() {
         // SAFETY: this runs once, after the key was made. Setting a deleted key only fails.
-        unsafe { libc::pthread_key_delete(KEY.swap(DELETED, AcqRel) as libc::pthread_key_t) };
+        unsafe { system::delete(KEY.swap(DELETED, AcqRel)) };
     }
-
-    /// The system calls destructors in rounds while any key has a value. Waiting for the second
-    /// round lets the program's own destructors run first.
-    extern "C" fn on_thread_exit(value: *mut c_void) {
-        if value.addr() & SECOND_ROUND == 0 {
-            set_value(value.addr() | SECOND_ROUND);
-        } else if let Some(tally) = tally_in(value) {
-            detach(tally);
+    #[cfg(any(unix, windows))]
+    {
+        unsafe extern "C" {
+            safe fn atexit(hook: extern "C" fn()) -> core::ffi::c_int;
         }
-    }
-
-    fn set_value(value: usize) {
-        if let Some(key) = key() {
-            // SAFETY: the key is ours, and its value is never used as a pointer.
-            unsafe { libc::pthread_setspecific(key, ptr::without_provenance(value)) };
-        }
+        atexit(delete_key);
     }
 }
 
-#[cfg(windows)]
-pub(crate) fn call_detach_at_thread_exit(_: &'static Tally) {
+#[cfg_attr(not(any(unix, windows)), expect(dead_code, reason = "no exit is reported here"))]
+fn on_thread_exit(value: usize) {
+    // Windows calls this for every thread's value while the key is being deleted.
+    if key().is_none() {
+        return;
+    }
+    // Unix calls destructors in rounds while any key has a value. Waiting for the second round
+    // lets the program's own destructors run first.
+    if cfg!(unix) && value & SECOND_ROUND == 0 {
+        set_value(value | SECOND_ROUND);
+        return;
+    }
+    // On Windows the value may be that of a fiber that another thread is deleting.
+    #[cfg(windows)]
+    let value = crate::thread::THREAD.with(|thread| thread.tally.get()).map_or(0, address);
+    // SAFETY: the pointer is null or was made from a `fn()`.
+    if let Some(hook) = unsafe { core::mem::transmute::<*mut (), Option<fn()>>(HOOK.load(Acquire)) }
+    {
+        hook();
+    }
+    tally_in(value).into_iter().for_each(detach);
+}
+
+/// The calls that take a key require one from `create`. A value is never used as a pointer.
+#[cfg(unix)]
+mod system {
     use core::ffi::c_void;
     use core::ptr;
 
-    use crate::thread::{THREAD, detach};
-
-    static KEY: std::sync::OnceLock<u32> = std::sync::OnceLock::new();
-
-    // SAFETY: these are the documented signatures. Both calls reject a bad index, and neither uses
-    // the value as a pointer.
-    #[link(name = "kernel32")]
-    unsafe extern "system" {
-        safe fn FlsAlloc(callback: extern "system" fn(*const c_void)) -> u32;
-        safe fn FlsSetValue(index: u32, value: *const c_void) -> i32;
+    pub(super) fn create() -> Option<usize> {
+        extern "C" fn destructor(value: *mut c_void) {
+            super::on_thread_exit(value.addr());
+        }
+        let mut key = 0;
+        // SAFETY: `key` is writable, and the destructor can run at any time.
+        let status = unsafe { libc::pthread_key_create(&mut key, Some(destructor)) };
+        (status == 0).then_some(key as usize)
     }
 
-    extern "system" fn on_exit(_: *const c_void) {
-        THREAD.with(|thread| thread.tally.get()).into_iter().for_each(detach);
+    pub(super) unsafe fn delete(key: usize) {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { libc::pthread_key_delete(key as _) };
     }
 
-    FlsSetValue(*KEY.get_or_init(|| FlsAlloc(on_exit)), ptr::without_provenance(1));
+    pub(super) unsafe fn get(key: usize) -> usize {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { libc::pthread_getspecific(key as _).addr() }
+    }
+
+    pub(super) unsafe fn set(key: usize, value: usize) -> bool {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { libc::pthread_setspecific(key as _, ptr::without_provenance(value)) == 0 }
+    }
 }
 
-/// Other targets have no such call, so each thread keeps its tally for good.
-#[cfg(not(any(unix, windows)))]
-pub(crate) fn call_detach_at_thread_exit(_: &'static Tally) {}
+/// The same calls, on a slot of fiber-local storage.
+#[cfg(windows)]
+mod system {
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        safe fn FlsAlloc(destructor: extern "system" fn(usize)) -> u32;
+        fn FlsFree(index: u32) -> i32;
+        safe fn FlsGetValue(index: u32) -> usize;
+        fn FlsSetValue(index: u32, value: usize) -> i32;
+    }
 
-/// Only macOS resets the thread-locals of a thread that is still running.
-#[cfg(not(unix))]
-pub(crate) fn tally_awaiting_exit() -> Option<&'static Tally> {
-    None
+    pub(super) fn create() -> Option<usize> {
+        extern "system" fn destructor(value: usize) {
+            super::on_thread_exit(value);
+        }
+        Some(FlsAlloc(destructor)).filter(|&index| index != u32::MAX).map(|index| index as usize)
+    }
+
+    pub(super) unsafe fn delete(key: usize) {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { FlsFree(key as u32) };
+    }
+
+    pub(super) unsafe fn get(key: usize) -> usize {
+        FlsGetValue(key as u32)
+    }
+
+    pub(super) unsafe fn set(key: usize, value: usize) -> bool {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { FlsSetValue(key as u32, value) != 0 }
+    }
+}
+
+/// Other targets do not report exits, so each thread keeps its tally and its cache for good.
+#[cfg(not(any(unix, windows)))]
+mod system {
+    pub(super) fn create() -> Option<usize> {
+        Some(0)
+    }
+
+    pub(super) unsafe fn delete(_: usize) {}
+
+    pub(super) unsafe fn get(_: usize) -> usize {
+        0
+    }
+
+    pub(super) unsafe fn set(_: usize, _: usize) -> bool {
+        true
+    }
 }

@@ -27,6 +27,7 @@ mod uncounted;
 pub use uncounted::{Uncounted, uncounted};
 #[cfg(feature = "std")]
 pub use {
+    exit::at_thread_exit,
     heap::Heap,
     reader::{Change, HeapChange, HeapReader, ThreadChange, ThreadReader},
     tally::{Attachment, Sampler, Tally, process_level, set_sampler},

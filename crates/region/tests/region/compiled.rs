@@ -2,19 +2,26 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
-use std::process::Command;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
 
 const PACKAGE: &str = env!("CARGO_MANIFEST_DIR");
 
-/// Builds and runs a program under `panic = "abort"`. It must fail. Returns its standard error.
-fn failure_of(program: &str) -> String {
-    let scratch = Path::new(env!("CARGO_TARGET_TMPDIR")).join("region-programs");
-    let (project, source) =
-        (scratch.join(program), format!("{PACKAGE}/tests/programs/{program}.rs"));
+fn scratch() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("region-programs")
+}
+
+/// Builds a program under `panic = "abort"`, and runs it unless it is a plugin.
+fn cargo(program: &str, is_plugin: bool) -> Output {
+    let (scratch, source) = (scratch(), format!("{PACKAGE}/tests/programs/{program}.rs"));
+    let project = scratch.join(program);
+    let (command, target) = match is_plugin {
+        true => ("build", format!("lib = {{ crate-type = ['cdylib'], path = {source:?} }}")),
+        false => ("run", format!("bin = [{{ name = {program:?}, path = {source:?} }}]")),
+    };
     let manifest = format!(
         "package = {{ name = {program:?}, edition = '2024' }}
-        bin = [{{ name = {program:?}, path = {source:?} }}]
+        {target}
         dependencies.regionscope-region.path = {PACKAGE:?}
         profile.dev = {{ panic = 'abort', debug = false }}
         [workspace]"
@@ -23,9 +30,14 @@ fn failure_of(program: &str) -> String {
     fs::write(project.join("Cargo.toml"), manifest).unwrap();
     fs::copy(format!("{PACKAGE}/../../Cargo.lock"), project.join("Cargo.lock")).unwrap();
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["run", "--quiet", "--offline", "--color=never", "--message-format=short"]);
+    cargo.args([command, "--quiet", "--offline", "--color=never", "--message-format=short"]);
     cargo.arg("--target-dir").arg(scratch.join("target"));
-    let output = cargo.current_dir(project).env_remove("RUSTFLAGS").output().unwrap();
+    cargo.current_dir(project).env_remove("RUSTFLAGS").output().unwrap()
+}
+
+/// The standard error of a program that must fail.
+fn failure_of(program: &str) -> String {
+    let output = cargo(program, false);
     assert!(!output.status.success(), "{program} did not fail");
     String::from_utf8_lossy(&output.stderr).into_owned()
 }
@@ -67,4 +79,13 @@ fn under_panic_abort_a_refusal_says_why() {
     let errors = failure_of("aborts");
     let why = "cannot allocate 100000 bytes with 0 held: the region's limit is 8192 bytes";
     assert!(errors.contains(why), "{errors}");
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn a_plugin_that_is_unloaded_gives_its_segments_back() {
+    for (program, is_plugin) in [("plugin", true), ("host", false)] {
+        let output = cargo(program, is_plugin);
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    }
 }

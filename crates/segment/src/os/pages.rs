@@ -6,12 +6,20 @@ use core::ptr::{self, NonNull};
 
 use libc::{MAP_ANON, MAP_FAILED, MAP_FIXED, MAP_PRIVATE, PROT_NONE, PROT_READ, PROT_WRITE};
 
+use super::lsan;
+
 const PRIVATE: c_int = MAP_PRIVATE | MAP_ANON;
 
 /// The size of the system's pages: 4 kB on x86-64, and up to 64 kB on Arm.
 pub(crate) fn page_size() -> usize {
     // SAFETY: the call only reads a setting.
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
+/// A huge page is what one page of page table covers. That is 32 MB with base pages of 16 kB and
+/// 512 MB with 64 kB, and one touched byte would make all of it resident.
+pub(crate) fn has_2_mb_huge_pages() -> bool {
+    page_size() == 4096
 }
 
 /// A run of whole pages.
@@ -32,7 +40,9 @@ impl Pages {
     }
 
     fn from_call(start: *mut libc::c_void, len: usize) -> Option<Self> {
-        Some(Self { start: NonNull::new(start.cast()).filter(|_| start != MAP_FAILED)?, len })
+        let start = NonNull::new(start.cast()).filter(|_| start != MAP_FAILED)?;
+        lsan::scan(start, len);
+        Some(Self { start, len })
     }
 
     /// Asks Linux for huge pages, or forbids them: some systems use them wherever they fit. This
@@ -68,11 +78,18 @@ impl Pages {
     ///
     /// # Safety
     ///
-    /// As for [`discard`](Self::discard), and the pages must not be used again.
+    /// As for [`discard`](Self::discard). The pages must be a whole mapping, and not be used again.
     #[must_use]
     pub(crate) unsafe fn seal(self) -> bool {
         // SAFETY: the caller's promise is passed on.
-        unsafe { self.replace(PROT_NONE) }
+        self.stop_scanning_if(unsafe { self.replace(PROT_NONE) })
+    }
+
+    fn stop_scanning_if(self, is_gone: bool) -> bool {
+        if is_gone {
+            lsan::stop_scanning(self.start, self.len.next_multiple_of(page_size()));
+        }
+        is_gone
     }
 
     /// # Safety
@@ -92,7 +109,7 @@ impl Pages {
     #[must_use]
     pub(crate) unsafe fn unmap(self) -> bool {
         // SAFETY: the caller's promise is passed on.
-        unsafe { libc::munmap(self.start.as_ptr().cast(), self.len) == 0 }
+        self.stop_scanning_if(unsafe { libc::munmap(self.start.as_ptr().cast(), self.len) } == 0)
     }
 
     /// Lengthens the run without copying it, at a new address if need be. Only Linux can.
@@ -106,10 +123,9 @@ impl Pages {
         {
             let (start, len) = (self.start.as_ptr().cast(), _len.next_multiple_of(page_size()));
             // SAFETY: the caller's promise is passed on.
-            Self::from_call(
-                unsafe { libc::mremap(start, self.len, len, libc::MREMAP_MAYMOVE) },
-                len,
-            )
+            let start = unsafe { libc::mremap(start, self.len, len, libc::MREMAP_MAYMOVE) };
+            self.stop_scanning_if(start != MAP_FAILED);
+            Self::from_call(start, len)
         }
         #[cfg(not(target_os = "linux"))]
         None

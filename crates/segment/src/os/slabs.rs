@@ -12,7 +12,7 @@ use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use regionscope_tally::uncounted;
 
-use super::pages::{Pages, page_size};
+use super::pages::{Pages, has_2_mb_huge_pages, page_size};
 use super::slab::{HUGE_PAGE, Shape, Slab};
 use crate::class::{CLASSES, class_of, rounded};
 use crate::process::Lock;
@@ -26,8 +26,9 @@ pub(crate) static USE_HUGE_PAGES: AtomicBool = AtomicBool::new(true);
 /// The slabs of each class, oldest first. The last list has a slab for each large segment.
 static SLABS: Lock<[Vec<Slab>; CLASSES + 1]> = Lock::new([const { Vec::new() }; CLASSES + 1]);
 
-fn with_slabs<R>(size: SegmentSize, change: impl FnOnce(&mut Vec<Slab>) -> R) -> R {
-    uncounted(|| change(&mut SLABS.lock()[class_of(size).min(CLASSES)]))
+/// `None` also for a destructor that `exit` runs after a signal has interrupted a change.
+fn with_slabs<R>(size: SegmentSize, change: impl FnOnce(&mut Vec<Slab>) -> Option<R>) -> Option<R> {
+    uncounted(|| change(&mut SLABS.lock_unless_held()?[class_of(size).min(CLASSES)]))
 }
 
 fn slot_bytes(size: SegmentSize) -> usize {
@@ -42,7 +43,8 @@ fn is_large(size: SegmentSize) -> bool {
 /// Cuts a segment. It gets huge pages only if every byte of them is expected to be used.
 pub(crate) fn allocate(size: SegmentSize, will_be_filled: bool) -> Option<Segment> {
     let is_whole = size.bytes() >= HUGE_PAGE && size == rounded(size);
-    let has_huge_pages = will_be_filled && is_whole && USE_HUGE_PAGES.load(Relaxed);
+    let has_huge_pages =
+        will_be_filled && is_whole && USE_HUGE_PAGES.load(Relaxed) && has_2_mb_huge_pages();
     let shape = Shape { bytes: slot_bytes(size), has_huge_pages };
     let start = with_slabs(size, |slabs| {
         let alike = |slab: &Slab| slab.shape == shape;
@@ -78,6 +80,7 @@ pub(crate) unsafe fn free(segment: Segment) {
         // SAFETY: the caller is done with the slot.
         unsafe { slab.put_back(index, is_discarded) };
         unmap_unused(slabs);
+        Some(())
     });
 }
 
@@ -90,16 +93,21 @@ fn find(slabs: &mut [Slab], start: NonNull<u8>) -> (&mut Slab, usize) {
 fn unmap_unused(slabs: &mut Vec<Slab>) {
     // SAFETY: a slab that is unmapped is dropped.
     slabs.retain(|slab| !unsafe { slab.unmap_if_unused() });
+    if slabs.is_empty() {
+        *slabs = Vec::new();
+    }
 }
 
 /// Tries again to unmap the slabs that the system refused.
 pub(crate) fn trim() {
-    uncounted(|| SLABS.lock().iter_mut().for_each(unmap_unused));
+    let Some(mut slabs) = SLABS.lock_unless_held() else { return };
+    uncounted(|| slabs.iter_mut().for_each(unmap_unused));
 }
 
 /// The bytes of freed segments that are still in memory.
 pub(crate) fn resident_bytes() -> usize {
-    SLABS.lock().iter().flatten().map(Slab::resident_bytes).sum()
+    let slabs = SLABS.lock_unless_held();
+    slabs.map_or(0, |slabs| slabs.iter().flatten().map(Slab::resident_bytes).sum())
 }
 
 /// Makes a segment longer without copying it, if its slot has room or can be remapped.

@@ -36,3 +36,12 @@ pub(super) fn heavy() -> bool {
     fence(SeqCst);
     true
 }
+
+/// Whether Linux filters this thread's system calls. There is no asking what the filter allows.
+pub(super) fn is_in_sandbox() -> bool {
+    #[cfg(all(target_os = "linux", not(miri)))]
+    // SAFETY: the call only reads a setting.
+    return unsafe { libc::prctl(libc::PR_GET_SECCOMP) } > 0;
+    #[cfg(not(all(target_os = "linux", not(miri))))]
+    false
+}

@@ -28,7 +28,8 @@ pub(super) struct Local {
     bins: Bins,
     /// The most bytes that `bins` may hold. This and the fields below are used only under the lock.
     pub(super) quota: Cell<usize>,
-    pub(super) has_owner: Cell<bool>,
+    /// The [`thread_id`] of the owner, if there is one.
+    pub(super) owner: Cell<Option<usize>>,
     pub(super) older: Option<&'static Self>,
 }
 
@@ -41,6 +42,18 @@ static NONE: Local = Local::new(None);
 std::thread_local! {
     /// This is a pointer because Rust 1.88 does not let a constant hold a reference to `NONE`.
     static CURRENT: Cell<*const Local> = const { Cell::new(&raw const NONE) };
+
+    /// Whether the thread's exit has been reported, so that it could not hand another cache on.
+    pub(super) static HAS_LEFT: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Tells running threads apart, even on macOS, which resets a thread's thread-locals before it exits.
+pub(super) fn thread_id() -> usize {
+    #[cfg(unix)]
+    // SAFETY: the call has no requirements.
+    return unsafe { libc::pthread_self() } as usize;
+    #[cfg(not(unix))]
+    CURRENT.with(|current| ptr::from_ref(current).addr())
 }
 
 #[inline(always)]
@@ -58,7 +71,7 @@ impl Local {
             room: Cell::new(0),
             bins: Bins::new(),
             quota: Cell::new(0),
-            has_owner: Cell::new(false),
+            owner: Cell::new(None),
             older,
         }
     }

@@ -2,7 +2,6 @@ mod bins;
 mod fence;
 mod local;
 mod shared;
-mod thread_exit;
 
 use self::local::Local;
 use self::shared::SOURCE;
@@ -36,7 +35,8 @@ pub struct PoolProvider;
 impl PoolProvider {
     /// Gives the system every cached segment, those in other threads' caches included.
     ///
-    /// Reaching those takes Linux's `membarrier` call. Where a sandbox forbids it, they are left.
+    /// Reaching those takes Linux's `membarrier` call. Where a sandbox refuses it, they are left. In
+    /// one that kills the process instead, set a cache limit of 0 before other threads start.
     pub fn trim(&self) {
         shared::trim();
     }

@@ -6,25 +6,25 @@
 use alloc::vec::Vec;
 use core::ptr::{self, NonNull};
 use core::{iter, mem};
-use std::sync::MutexGuard;
+use std::thread;
+use std::time::Duration;
 
-use regionscope_tally::uncounted;
+use regionscope_tally::{at_thread_exit, uncounted};
 
 use super::bins::Bins;
 use super::fence;
-use super::local::Local;
-use super::thread_exit::ThreadExit;
+use super::local::{HAS_LEFT, Local, thread_id};
 use crate::class::{CLASSES, class_of, rounded, size_of_class};
 #[cfg(unix)]
 use crate::os::slabs;
-use crate::process::Lock;
+use crate::process::{Lock, LockGuard, at_unload};
 use crate::{ProviderUsage, Segment, SegmentProvider, SegmentSize, SystemProvider, asan};
 
 const DEFAULT_LIMIT: usize = 64 << 20;
 
 pub(super) static SOURCE: SystemProvider = SystemProvider::for_pool();
 
-pub(super) struct Shared {
+struct Shared {
     limit: usize,
     bins: Bins,
     /// Cached segments that are too large for a class, oldest first. Each serves only its own size.
@@ -34,10 +34,12 @@ pub(super) struct Shared {
     /// As a thread's cache counts it, for the segments that pass through here.
     lent: usize,
     newest_local: Option<&'static Local>,
-    pub(super) thread_exit: ThreadExit,
+    has_cached: bool,
 }
 
-pub(super) fn lock() -> MutexGuard<'static, Shared> {
+/// `None` for a destructor that `exit` runs after a signal has interrupted the pool on this thread.
+/// Its requests are refused, and what it releases is left for the system.
+fn lock() -> Option<LockGuard<'static, Shared>> {
     static SHARED: Lock<Shared> = Lock::with_child_hook(
         Shared {
             limit: DEFAULT_LIMIT,
@@ -46,17 +48,17 @@ pub(super) fn lock() -> MutexGuard<'static, Shared> {
             quotas: 0,
             lent: 0,
             newest_local: None,
-            thread_exit: ThreadExit::new(),
+            has_cached: false,
         },
         Shared::forget_other_threads,
     );
-    SHARED.lock()
+    SHARED.lock_unless_held()
 }
 
 /// Takes a segment from the shared cache, or else from the system.
 #[cold]
 pub(super) fn acquire(size: SegmentSize, will_be_filled: bool) -> Option<NonNull<u8>> {
-    let cached = lock().pop(size);
+    let cached = lock()?.pop(size);
     if let Some(segment) = cached {
         // An earlier user may have touched the end, which no limit of the new user's would count.
         #[cfg(unix)]
@@ -71,15 +73,27 @@ pub(super) fn acquire(size: SegmentSize, will_be_filled: bool) -> Option<NonNull
     let fresh = || SOURCE.take(rounded(size), will_be_filled && size == rounded(size)).ok();
     // Memory that sits in a cache must not be the reason for a refusal.
     let segment = fresh().or_else(|| {
-        trim();
+        trim_uninvited();
         fresh()
     })?;
     count_lent(size);
     Some(segment.start())
 }
 
+/// No code is left to use the cache of a library that is unloaded.
+extern "C" fn give_everything_back() {
+    set_limit(0);
+    trim();
+}
+
+/// A sandbox may kill the process for the fence that reaches other threads' caches, so in one the
+/// pool leaves those alone unless the program asks.
+fn trim_uninvited() {
+    trim_caches(!fence::is_in_sandbox());
+}
+
 pub(super) fn count_lent(size: SegmentSize) {
-    let mut shared = lock();
+    let Some(mut shared) = lock() else { return };
     shared.lent = shared.lent.wrapping_add(size.bytes());
 }
 
@@ -90,7 +104,10 @@ pub(super) fn count_lent(size: SegmentSize) {
 /// As for [`SegmentProvider::release`].
 #[cold]
 pub(super) unsafe fn release(segment: Segment) {
-    let (mut shared, size) = (lock(), segment.size());
+    let (Some(mut shared), size) = (lock(), segment.size()) else { return };
+    if !mem::replace(&mut shared.has_cached, true) {
+        at_unload(give_everything_back);
+    }
     shared.lent = shared.lent.wrapping_sub(size.bytes());
     if class_of(size) < CLASSES {
         // SAFETY: the caller's promise is passed on.
@@ -107,34 +124,42 @@ pub(super) unsafe fn release(segment: Segment) {
 }
 
 pub(super) fn trim() {
-    let mut shared = lock();
-    shared.empty_threads_caches();
+    trim_caches(true);
+}
+
+fn trim_caches(of_other_threads: bool) {
+    let Some(mut shared) = lock() else { return };
+    shared.empty_own_cache();
+    if of_other_threads {
+        shared.empty_others_caches();
+    }
     shrink(shared, |_| 0);
     #[cfg(unix)]
     slabs::trim();
 }
 
 pub(super) fn set_limit(bytes: usize) {
-    let mut shared = lock();
+    let Some(mut shared) = lock() else { return };
     if mem::replace(&mut shared.limit, bytes) > bytes {
-        shared.empty_threads_caches();
+        shared.empty_own_cache();
+        shared.empty_others_caches();
     }
     shrink(shared, Shared::room);
 }
 
 /// Leaves the calling thread's cache to the others. It was within its quota, so the limit holds.
-///
-/// # Safety
-///
-/// The calling thread must own `local`.
-pub(super) unsafe fn leave(local: &Local) {
+fn leave() {
+    HAS_LEFT.set(true);
     Local::set_current(None);
-    // SAFETY: this thread was the owner, and no longer uses the cache.
-    unsafe { lock().vacate(local) };
+    let Some(mut shared) = lock() else { return };
+    for local in shared.locals().filter(|local| local.owner.get() == Some(thread_id())) {
+        // SAFETY: this thread was the owner, and no longer uses the cache.
+        unsafe { shared.vacate(local) };
+    }
 }
 
 pub(super) fn usage() -> ProviderUsage {
-    let shared = lock();
+    let Some(shared) = lock() else { return SOURCE.usage() };
     let lent = shared.locals().fold(shared.lent, |sum, local| sum.wrapping_add(local.lent()));
     drop(shared);
     let usage = SOURCE.usage();
@@ -156,7 +181,7 @@ fn nearest_within(sum: usize, held: usize) -> usize {
 
 /// Gives the system all but `keep` bytes of the shared cache, without holding the lock meanwhile.
 /// Large segments go first, as they are the least likely to be asked for again.
-fn shrink(mut shared: MutexGuard<'static, Shared>, keep: fn(&Shared) -> usize) {
+fn shrink(mut shared: LockGuard<'static, Shared>, keep: fn(&Shared) -> usize) {
     let large_bytes =
         |shared: &Shared| shared.large.iter().map(|large| large.size().bytes()).sum::<usize>();
     while !shared.large.is_empty() && shared.bins.bytes() + large_bytes(&shared) > keep(&shared) {
@@ -164,7 +189,8 @@ fn shrink(mut shared: MutexGuard<'static, Shared>, keep: fn(&Shared) -> usize) {
         drop(shared);
         // SAFETY: the list holds only unused segments of `SOURCE`.
         unsafe { SOURCE.release(oldest) };
-        shared = lock();
+        let Some(again) = lock() else { return };
+        shared = again;
     }
     let surplus = Bins::new();
     shared.bins.spill(&surplus, keep(&shared));
@@ -175,6 +201,17 @@ fn shrink(mut shared: MutexGuard<'static, Shared>, keep: fn(&Shared) -> usize) {
             unsafe { SOURCE.release(Segment::new(start, size_of_class(class))) };
         }
     }
+}
+
+/// Waits a second or so for a cache's owner to finish with it. One that a signal handler has
+/// interrupted there may never go on.
+fn becomes_idle(local: &Local) -> bool {
+    (0..20).any(|doublings| {
+        !local.is_busy() || {
+            thread::sleep(Duration::from_micros(1 << doublings));
+            false
+        }
+    })
 }
 
 impl Shared {
@@ -228,13 +265,12 @@ impl Shared {
 
     /// Gives the calling thread a cache. Without one it still works, through the shared cache.
     fn adopt(&mut self) -> Option<&'static Local> {
-        let local = match self.locals().find(|local| !local.has_owner.get()) {
+        (!HAS_LEFT.get() && at_thread_exit(leave)).then_some(())?;
+        let local = match self.locals().find(|local| local.owner.get().is_none()) {
             Some(local) => local,
             None => *self.newest_local.insert(Local::leak(self.newest_local)?),
         };
-        // SAFETY: this thread becomes the owner next, and gives the cache up only at its exit.
-        unsafe { self.thread_exit.watch_this_thread(local) }.then_some(())?;
-        local.has_owner.set(true);
+        local.owner.set(Some(thread_id()));
         Local::set_current(Some(local));
         Some(local)
     }
@@ -255,15 +291,18 @@ impl Shared {
         // SAFETY: no other thread uses the cache.
         unsafe { self.set_quota(local, 0) };
         local.set_open(false);
-        local.has_owner.set(false);
+        local.owner.set(None);
     }
 
-    /// Moves every thread's segments to the shared cache, even while those threads run.
-    fn empty_threads_caches(&mut self) {
+    fn empty_own_cache(&mut self) {
         if let Some(own) = Local::current() {
             // SAFETY: this thread owns the cache.
             unsafe { self.set_quota(own, 0) };
         }
+    }
+
+    /// Moves the other threads' segments to the shared cache, even while those threads run.
+    fn empty_others_caches(&mut self) {
         let holders = || self.others().filter(|local| local.quota.get() > 0);
         let to_empty = holders();
         holders().for_each(|local| local.set_open(false));
@@ -274,11 +313,10 @@ impl Shared {
             return holders().for_each(|local| local.set_open(true));
         }
         for local in to_empty {
-            while local.is_busy() {
-                std::thread::yield_now();
+            if becomes_idle(local) {
+                // SAFETY: the cache was closed, and then seen not to be busy.
+                unsafe { self.set_quota(local, 0) };
             }
-            // SAFETY: the cache was closed, and then seen not to be busy.
-            unsafe { self.set_quota(local, 0) };
         }
     }
 
@@ -311,20 +349,19 @@ mod tests {
     #[cfg(unix)]
     fn a_thread_leaves_its_cache_even_if_its_thread_locals_are_reset_first() {
         for _ in 0..50 {
-            let thread = std::thread::spawn(|| {
-                lock().adopt().unwrap();
+            let thread = thread::spawn(|| {
+                lock().unwrap().adopt().unwrap();
                 Local::set_current(None);
             });
             thread.join().unwrap();
         }
-        assert!(lock().locals().count() < 10);
+        assert!(lock().unwrap().locals().count() < 10);
     }
 
     #[test]
     #[cfg(not(target_family = "wasm"))]
     fn a_warm_job_takes_no_lock_even_beside_idle_threads_with_full_caches() {
         use std::sync::{Barrier, mpsc};
-        use std::{thread, time::Duration};
 
         use crate::PoolProvider;
 

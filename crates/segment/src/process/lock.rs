@@ -2,9 +2,11 @@
 
 use core::cell::Cell;
 use core::fmt;
+use core::ops::{Deref, DerefMut};
 use core::panic::{RefUnwindSafe, UnwindSafe};
-use core::sync::atomic::AtomicBool;
-use core::sync::atomic::Ordering::{Acquire, Release};
+use core::ptr;
+use core::sync::atomic::Ordering::{Acquire, Release, SeqCst};
+use core::sync::atomic::{AtomicBool, compiler_fence};
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
 /// A mutex that is never poisoned, and that `fork` never copies while another thread holds it.
@@ -53,17 +55,31 @@ impl<T: Send> Lock<T> {
 
     /// Waits for the lock.
     #[inline]
-    pub fn lock(&'static self) -> MutexGuard<'static, T> {
+    pub fn lock(&'static self) -> LockGuard<'static, T> {
         if !self.is_registered.load(Acquire) {
             self.register();
         }
         self.lock_registered()
     }
 
+    /// Waits for the lock, unless this thread has it or is taking it. That happens when a signal
+    /// handler calls `exit`, which runs hooks and destructors on top of the interrupted code.
+    #[inline]
+    pub fn lock_unless_held(&'static self) -> Option<LockGuard<'static, T>> {
+        let own = [ptr::from_ref(self).addr(), ptr::from_ref(&NEWEST).addr()];
+        HELD.with(|held| !held.iter().any(|lock| own.contains(&lock.get()))).then(|| self.lock())
+    }
+
     /// Waits for the lock, for a caller that cannot show that it is a static. This is safe across
     /// `fork` only after a call to [`register`](Self::register).
     #[inline]
-    pub fn lock_registered(&self) -> MutexGuard<'_, T> {
+    pub fn lock_registered(&self) -> LockGuard<'_, T> {
+        let _note = Note::new(ptr::from_ref(self).addr());
+        LockGuard { value: self.lock_unnoted(), _note }
+    }
+
+    #[inline]
+    fn lock_unnoted(&self) -> MutexGuard<'_, T> {
         self.mutex.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -83,6 +99,64 @@ impl<T: Send> Lock<T> {
 impl<T> fmt::Debug for Lock<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Lock").finish_non_exhaustive()
+    }
+}
+
+/// Access to the value of a [`Lock`], which is unlocked when this is dropped.
+#[derive(Debug)]
+pub struct LockGuard<'a, T> {
+    value: MutexGuard<'a, T>,
+    /// This comes second, so that it is dropped after the mutex is unlocked.
+    _note: Note,
+}
+
+impl<T> Deref for LockGuard<'_, T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+impl<T> DerefMut for LockGuard<'_, T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.value
+    }
+}
+
+std::thread_local! {
+    /// The addresses of the locks that this thread has or is taking, and zeros. None of our code
+    /// nests more of them than this.
+    static HELD: [Cell<usize>; 8] = const { [const { Cell::new(0) }; 8] };
+}
+
+/// Whether the calling thread has any [`Lock`], or is taking one.
+pub fn holds_a_lock() -> bool {
+    HELD.with(|held| held.iter().any(|lock| lock.get() != 0))
+}
+
+/// An entry in [`HELD`], by its index. The fences keep it in order for a signal handler.
+#[derive(Debug)]
+struct Note(Option<usize>);
+
+impl Note {
+    #[inline]
+    fn new(lock: usize) -> Self {
+        let index = HELD.with(|held| {
+            held.iter().position(|lock| lock.get() == 0).inspect(|&index| held[index].set(lock))
+        });
+        compiler_fence(SeqCst);
+        Self(index)
+    }
+}
+
+impl Drop for Note {
+    #[inline]
+    fn drop(&mut self) {
+        compiler_fence(SeqCst);
+        self.0.inspect(|&index| HELD.with(|held| held[index].set(0)));
     }
 }
 
@@ -162,7 +236,7 @@ mod fork {
             })
         };
         loop {
-            let newest = NEWEST.lock_registered();
+            let newest = NEWEST.lock_unnoted();
             if locks(*newest).all(hold) {
                 return NEWEST.guard.set(Some(newest));
             }

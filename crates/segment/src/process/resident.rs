@@ -19,12 +19,23 @@ pub fn resident() -> Option<Resident> {
 fn read() -> Option<Resident> {
     // The file begins with the program's name, which need not be UTF-8.
     let status = std::fs::read("/proc/self/status").ok()?;
-    let status = alloc::string::String::from_utf8_lossy(&status);
+    parse(&alloc::string::String::from_utf8_lossy(&status))
+}
+
+/// Some kernels that stand in for Linux, such as gVisor, keep no peak. It is then the most that any
+/// reading has seen.
+#[cfg(any(target_os = "linux", target_os = "android"))]
+fn parse(status: &str) -> Option<Resident> {
+    use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+    static MOST_SEEN: AtomicUsize = AtomicUsize::new(0);
     let bytes = |field: &str| {
         let value = status.lines().find_map(|line| line.strip_prefix(field))?;
         Some(value.strip_suffix("kB")?.trim().parse::<u64>().ok()? * 1024)
     };
-    Some(Resident { current: bytes("VmRSS:")?, peak: bytes("VmHWM:")? })
+    let current = bytes("VmRSS:")?;
+    let most_seen = || current.max(MOST_SEEN.fetch_max(current as usize, Relaxed) as u64);
+    Some(Resident { current, peak: bytes("VmHWM:").unwrap_or_else(most_seen) })
 }
 
 #[cfg(target_vendor = "apple")]
@@ -66,6 +77,14 @@ fn read() -> Option<Resident> {
 #[cfg(any(target_os = "linux", target_vendor = "apple", windows))]
 mod tests {
     use super::*;
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_kernel_that_keeps_no_peak_gives_the_highest_reading() {
+        let read = |kb| parse(&alloc::format!("Name:\tcc\nVmRSS:\t{kb} kB\n")).unwrap();
+        let figures = [4, 9, 2].map(read).map(|read| (read.current >> 10, read.peak >> 10));
+        assert_eq!(figures, [(4, 4), (9, 9), (2, 9)]);
+    }
 
     #[test]
     fn resident_memory_is_in_bytes() {

@@ -77,3 +77,27 @@ fn the_global_allocator_gets_its_memory_back_unpoisoned() {
         release_poisoned(&SystemProvider::new(), 4 * KB);
     });
 }
+
+#[test]
+fn a_heap_block_that_only_a_segment_points_to_is_no_leak() {
+    unsafe extern "C" {
+        safe fn __lsan_do_recoverable_leak_check() -> i32;
+    }
+    alone(|| {
+        // The thread takes every other copy of the pointers with it.
+        let plant = || {
+            for provider in [&PoolProvider as &dyn SegmentProvider, &GuardedProvider::new()] {
+                for bytes in [4 * KB, 128 * KB, 40 << 20] {
+                    let segment = provider.acquire(size(bytes)).unwrap();
+                    // SAFETY: the segment is new, and is never released.
+                    unsafe { segment.start().cast().write(Box::new([1u8; 100])) };
+                    KEPT.lock().unwrap().push(segment);
+                }
+            }
+        };
+        static KEPT: std::sync::Mutex<Vec<regionscope_segment::Segment>> =
+            std::sync::Mutex::new(Vec::new());
+        std::thread::spawn(plant).join().unwrap();
+        assert_eq!(__lsan_do_recoverable_leak_check(), 0);
+    });
+}

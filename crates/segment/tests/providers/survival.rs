@@ -1,11 +1,13 @@
-//! The providers in a process that forks, or runs out of mappings, addresses or heap.
+//! The providers in a process that forks, exits from a signal handler, lives in a sandbox, or runs
+//! out of mappings, addresses or heap.
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::sync::Barrier;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{fs, iter, ptr, thread};
 
-use regionscope_segment::process::Lock;
+use regionscope_segment::process::{Lock, at_exit};
 use regionscope_segment::{
     GuardedProvider, PoolProvider, Refusal, Segment, SegmentProvider, SystemProvider,
 };
@@ -137,6 +139,8 @@ fn nearly_all_of_a_limited_address_space_can_be_used_again_and_again() {
 thread_local! {
     /// How many more blocks the heap gives this thread.
     static BLOCKS_LEFT: Cell<usize> = const { Cell::new(usize::MAX) };
+    /// Whether this thread's next call to the heap is interrupted by a signal.
+    static IS_SIGNAL_DUE: Cell<bool> = const { Cell::new(false) };
 }
 
 struct RunsOut;
@@ -144,6 +148,9 @@ struct RunsOut;
 // SAFETY: every block comes from `System` and goes back to it.
 unsafe impl GlobalAlloc for RunsOut {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        if IS_SIGNAL_DUE.take() {
+            exit_from_a_signal_handler();
+        }
         if BLOCKS_LEFT.replace(BLOCKS_LEFT.get().saturating_sub(1)) == 0 {
             return ptr::null_mut();
         }
@@ -244,5 +251,129 @@ fn a_forked_child_finds_nested_locks_free_and_their_values_whole() {
             LOCKS[2 * thread].lock()[0] += 1;
             middle[1] += 1;
         });
+    });
+}
+
+/// Ends the process with status 7, or by `SIGALRM` if that hangs.
+fn exit_from_a_signal_handler() {
+    extern "C" fn handler(_: libc::c_int) {
+        // SAFETY: programs do this, and what follows is under test.
+        unsafe { libc::exit(7) }
+    }
+    // SAFETY: the handler has the signature that `signal` asks for.
+    unsafe {
+        libc::alarm(20);
+        libc::signal(libc::SIGUSR1, handler as *const () as libc::sighandler_t);
+        libc::raise(libc::SIGUSR1);
+    }
+}
+
+/// The pool uses the heap under each of its locks, which is where `interrupted` gets its signal.
+fn check_exit_inside_the_pool(interrupted: fn(Loan<'static>)) {
+    thread_local!(static DROPPED_AT_EXIT: RefCell<Vec<Loan<'static>>> = RefCell::default());
+    extern "C" fn read_figures() {
+        PoolProvider.usage();
+    }
+    let output = output_of(|| {
+        at_exit(read_figures);
+        let loans = [4 * KB, 65 * MB].map(|bytes| Loan::new(&PoolProvider, bytes));
+        DROPPED_AT_EXIT.set(loans.into());
+        let loan = Loan::new(&PoolProvider, 4 * KB);
+        IS_SIGNAL_DUE.set(true);
+        interrupted(loan);
+    });
+    assert_eq!(output.status.code(), Some(7), "{output:?}");
+}
+
+#[test]
+fn exit_ends_a_process_that_a_signal_interrupted_in_the_shared_cache() {
+    check_exit_inside_the_pool(drop);
+}
+
+#[test]
+fn exit_ends_a_process_that_a_signal_interrupted_in_the_slabs() {
+    check_exit_inside_the_pool(|_loan| drop(Loan::new(&PoolProvider, MB)));
+}
+
+#[test]
+fn an_exit_hook_is_skipped_only_if_the_exiting_thread_holds_a_lock() {
+    static LOCK: Lock<()> = Lock::new(());
+    extern "C" fn hook() {
+        let _guard = LOCK.lock();
+        eprintln!("the hook ran");
+    }
+    let output = output_of(|| {
+        at_exit(hook);
+        // SAFETY: the child only exits, and this is the only thread that uses the lock.
+        unsafe {
+            if libc::fork() == 0 {
+                drop(LOCK.lock());
+                exit_from_a_signal_handler();
+            }
+            libc::wait(ptr::null_mut());
+        }
+        let _guard = LOCK.lock();
+        exit_from_a_signal_handler();
+    });
+    let runs = String::from_utf8_lossy(&output.stderr).matches("the hook ran").count();
+    assert_eq!((output.status.code(), runs), (Some(7), 1), "{output:?}");
+}
+
+/// Makes `action` the answer to `membarrier` for this thread and later ones. Then it runs `work`
+/// while another thread, which has used the pool, waits.
+fn in_a_sandbox(action: u32, work: impl FnOnce()) {
+    use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W};
+    let step = |code: u32, k, jf| libc::sock_filter { code: code as u16, jt: 0, jf, k };
+    let mut steps = [
+        step(BPF_LD | BPF_W | BPF_ABS, 0, 0),
+        step(BPF_JMP | BPF_JEQ, libc::SYS_membarrier as u32, 1),
+        step(BPF_RET, action, 0),
+        step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0),
+    ];
+    let filter = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
+    // SAFETY: the filter is whole, and the kernel copies it.
+    unsafe {
+        assert_eq!(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+        assert_eq!(libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &filter), 0);
+    }
+    static HAS_USED_THE_POOL: Barrier = Barrier::new(2);
+    thread::spawn(|| {
+        drop(Loan::new(&PoolProvider, MB));
+        HAS_USED_THE_POOL.wait();
+        loop {
+            thread::park();
+        }
+    });
+    HAS_USED_THE_POOL.wait();
+    work();
+}
+
+#[test]
+fn where_membarrier_is_refused_trim_leaves_other_threads_caches() {
+    alone(|| {
+        in_a_sandbox(libc::SECCOMP_RET_ERRNO | libc::EPERM as u32, || {
+            drop(Loan::new(&PoolProvider, 64 * KB));
+            PoolProvider.trim();
+            assert_eq!(figures(&PoolProvider)[0], KB);
+        });
+    });
+}
+
+#[test]
+fn where_membarrier_kills_the_pool_can_be_used_and_the_process_can_exit() {
+    alone(|| {
+        in_a_sandbox(libc::SECCOMP_RET_KILL_PROCESS, || {
+            give_back(&PoolProvider, take(&PoolProvider, 100, MB));
+            // Running out of memory empties the caches too, but only those within reach.
+            assert!(PoolProvider.acquire(size(isize::MAX as usize / 2)).is_err());
+        });
+    });
+}
+
+#[test]
+fn where_membarrier_kills_a_pool_with_no_cache_can_be_trimmed() {
+    alone(|| {
+        PoolProvider.set_cache_limit(0);
+        in_a_sandbox(libc::SECCOMP_RET_KILL_PROCESS, || PoolProvider.trim());
     });
 }
