@@ -3,7 +3,7 @@
 pub use crate::analysis::{
     columns::*, diff::*, levels::*, numbers::*, statistics::*, type_names::*, view::*,
 };
-pub use crate::analysis::{line_diff::*, memory::*, notices::*, summary::*};
+pub use crate::analysis::{line_diff::*, memory::*, notices::*, sentence::*};
 #[cfg(feature = "json")]
 pub use crate::format::{read_report, replace_file};
 pub use crate::model::{census::*, distribution::*, figures::*, keys::*, mark::*, name::*};
@@ -13,3 +13,4 @@ pub use crate::model::{
 };
 pub use crate::render::Text;
 pub use crate::sections::{diff::*, report_tables, table::*};
+pub use crate::summary::{finding::*, *};

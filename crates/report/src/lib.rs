@@ -5,7 +5,7 @@
 
 #![forbid(unsafe_code)]
 
-// Imports run one way: `model`, then `analysis`, `sections` and `render`. `format` needs only `model`.
+// Imports run one way: `model`, then `analysis`, `summary`, `sections` and `render`. `format` needs only `model`.
 mod analysis;
 #[cfg(feature = "json")]
 mod format;
@@ -16,6 +16,8 @@ mod model;
 mod render;
 #[allow(missing_docs)]
 mod sections;
+#[allow(missing_docs)]
+mod summary;
 
 pub use analysis::columns::Sort;
 pub use analysis::diff::{Change, Diff};

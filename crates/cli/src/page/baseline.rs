@@ -10,7 +10,11 @@ use super::passes::{all_bytes, column};
 pub(super) fn data(old: &Report, new: &Report, title: &str, frames: &mut Frames) -> Value {
     let totals = [old.total(), new.total()];
     let in_both = |column: &Column| totals.iter().all(|total| (column.read)(total).is_some());
-    let compared = Vec::from_iter(COLUMNS.iter().filter(|each| each.compared && in_both(each)));
+    let compared = Vec::from_iter(
+        COLUMNS
+            .iter()
+            .filter(|each| ["allocated", "peak"].contains(&each.heading) && in_both(each)),
+    );
     // A heap that only one report counted has not grown or shrunk.
     let bytes = if totals.iter().all(|total| total.heap().is_some()) {
         all_bytes

@@ -54,7 +54,7 @@ pub(crate) fn html(report: &Report, file: &Path, baseline: Option<(&Report, &Pat
         timeline::data(report),
         json!({
             "title": title(file),
-            "summary": internal::summary(report),
+            "summary": Vec::from_iter(internal::findings(report, &Default::default()).iter().map(|it| it.sentence.to_string())),
             "notices": notices,
             "statistics": statistics::data(report),
             "siteInterval": internal::run(report).site_interval,

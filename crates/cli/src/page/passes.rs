@@ -57,7 +57,7 @@ pub(super) fn column(column: &Column) -> Value {
         "heading": column.heading,
         "memory": column.memory.map(name),
         "unit": unit,
-        "coversNested": column.nested,
+        "coversNested": column.is_nested(),
         "isPeak": column.word.ends_with("peak"),
     })
 }

@@ -1,4 +1,4 @@
-//! The columns of a row. Text, sorting, diffs, CSV and the page all take them from here.
+//! The columns of a row. Text, sorting, CSV and the page all take them from here.
 
 use std::cmp::Reverse;
 use std::str::FromStr;
@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::memory::Memory;
 use super::numbers::{millis, signed_kb};
 use super::threshold::ParseError;
-use crate::model::row::Row;
+use crate::{Row, Site};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Column {
@@ -17,17 +17,18 @@ pub struct Column {
     /// Its name in CSV.
     pub field: &'static str,
     pub unit: Unit,
-    /// `None` for a figure of the scope itself, such as its time.
+    /// `None` for a figure of both kinds together, or of the scope itself.
     pub memory: Option<Memory>,
     pub sort: Sort,
-    /// The region column that a heap column is added to for sorting.
-    pub sorts_with: Option<Sort>,
-    /// Whether it covers nested scopes.
-    pub nested: bool,
-    /// Whether a diff compares it.
-    pub compared: bool,
     /// `None` if it was not recorded.
     pub read: fn(&Row) -> Option<i128>,
+}
+
+impl Column {
+    /// Whether it covers nested scopes.
+    pub fn is_nested(&self) -> bool {
+        self.sort != Sort::Calls && self.heading != "self"
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,98 +49,60 @@ impl Unit {
     }
 }
 
-/// A column of region bytes that has one name everywhere, and covers nested scopes.
-const fn column(word: &'static str, sort: Sort, read: fn(&Row) -> Option<i128>) -> Column {
-    let (heading, field, unit) = (word, word, Unit::Bytes);
-    let (memory, sorts_with) = (Some(Memory::Regions), None);
-    Column {
-        word,
-        heading,
-        field,
-        unit,
-        memory,
-        sort,
-        sorts_with,
-        nested: true,
-        compared: false,
-        read,
-    }
+/// Makes a [`Column`] of each line. The figure's expression may use `?`.
+macro_rules! columns {
+    ($row:ident; $($sort:ident $word:literal $heading:literal $field:literal $unit:ident $memory:ident $figure:expr;)*) => {
+        &[$(Column {
+            word: $word,
+            heading: $heading,
+            field: $field,
+            unit: Unit::$unit,
+            memory: $memory,
+            sort: Sort::$sort,
+            read: |$row| Some($figure.into()),
+        }),*]
+    };
 }
 
-/// The heap's column for what `regions` shows of regions.
-const fn heap(
-    regions: Column,
-    [word, field]: [&'static str; 2],
-    sort: Sort,
-    read: fn(&Row) -> Option<i128>,
-) -> Column {
-    Column {
-        word,
-        field,
-        memory: Some(Memory::Heap),
-        sort,
-        sorts_with: Some(regions.sort),
-        read,
-        ..regions
-    }
-}
+const BOTH: Option<Memory> = None;
+const HEAP: Option<Memory> = Some(Memory::Heap);
+const REGIONS: Option<Memory> = Some(Memory::Regions);
 
-const ALLOCATED: Column = Column {
-    compared: true,
-    ..column("allocated", Sort::Allocated, |row| Some(row.regions().allocated().into()))
-};
-const SELF: Column = Column {
-    field: "self_allocated",
-    nested: false,
-    ..column("self", Sort::SelfAllocated, |row| Some(row.regions().self_allocated().into()))
-};
-const RETAINED: Column =
-    column("retained", Sort::Retained, |row| Some(row.regions().retained().into()));
-const PEAK: Column = Column {
-    compared: true,
-    ..column("peak", Sort::Peak, |row| Some(row.regions().peak().into()))
+pub const COLUMNS: &[Column] = columns! { row;
+    // sort              word               heading          field                   unit  memory
+    Calls               "calls"            "calls"          "calls"                 Count BOTH    row.calls();
+    Allocated           "allocated"        "allocated"      "allocated"             Bytes BOTH    row.allocated();
+    SelfAllocated       "self"             "self"           "self_allocated"        Bytes BOTH    row.self_allocated();
+    Retained            "retained"         "retained"       "retained"              Bytes BOTH    row.retained();
+    Peak                "peak"             "peak"           "peak"                  Bytes BOTH    row.peak();
+    HeldAtPeak          "held-at-peak"     "held at peak"   "held_at_peak"          Bytes BOTH    row.held_at_peak()?;
+    HeldAtEnd           "held-at-end"      "held at end"    "held_at_end"           Bytes BOTH    row.held_at_end()?;
+    Adopted             "adopted"          "adopted"        "adopted"               Bytes BOTH    row.adopted();
+    Requests            "requests"         "requests"       "requests"              Count BOTH    row.requests()?;
+    HeapAllocated       "heap-allocated"   "allocated"      "heap_allocated"        Bytes HEAP    row.heap()?.allocated();
+    HeapSelfAllocated   "heap-self"        "self"           "heap_self_allocated"   Bytes HEAP    row.heap()?.self_allocated();
+    HeapRetained        "heap-retained"    "retained"       "heap_retained"         Bytes HEAP    row.heap()?.retained();
+    HeapPeak            "heap-peak"        "peak"           "heap_peak"             Bytes HEAP    row.heap()?.peak();
+    HeapCalls           "heap-calls"       "requests"       "heap_calls"            Count HEAP    row.heap()?.requests()?;
+    RegionAllocated     "region-allocated" "allocated"      "region_allocated"      Bytes REGIONS row.regions().allocated();
+    RegionSelfAllocated "region-self"      "self"           "region_self_allocated" Bytes REGIONS row.regions().self_allocated();
+    RegionRetained      "region-retained"  "retained"       "region_retained"       Bytes REGIONS row.regions().retained();
+    RegionPeak          "region-peak"      "peak"           "region_peak"           Bytes REGIONS row.regions().peak();
+    RegionCalls         "region-calls"     "requests"       "region_calls"          Count REGIONS row.regions().requests()?;
+    SegmentPeak         "segment-peak"     "segment peak"   "segment_peak"          Bytes REGIONS row.segment_peak()?;
+    SegmentBytes        "segments"         "segments taken" "segment_bytes"         Bytes REGIONS row.segment_bytes();
+    Time                "time"             "ms"             "wall_nanos"            Nanos BOTH    row.figures.nanos?;
 };
 
-#[rustfmt::skip]
-pub const COLUMNS: &[Column] = &[
-    Column {
-        unit: Unit::Count, memory: None, nested: false,
-        ..column("calls", Sort::Calls, |row| Some(row.calls().into()))
-    },
-    ALLOCATED,
-    SELF,
-    RETAINED,
-    PEAK,
-    Column {
-        field: "segment_bytes",
-        ..column("segments", Sort::SegmentBytes, |row| Some(row.segment_bytes().into()))
-    },
-    heap(ALLOCATED, ["heap-allocated", "heap_allocated"], Sort::HeapAllocated,
-        |row| Some(row.heap()?.allocated().into())),
-    heap(SELF, ["heap-self", "heap_self_allocated"], Sort::HeapSelfAllocated,
-        |row| Some(row.heap()?.self_allocated().into())),
-    heap(RETAINED, ["heap-retained", "heap_retained"], Sort::HeapRetained,
-        |row| Some(row.heap()?.retained().into())),
-    heap(PEAK, ["heap-peak", "heap_peak"], Sort::HeapPeak, |row| Some(row.heap()?.peak().into())),
-    Column {
-        heading: "requests", field: "heap_calls", unit: Unit::Count, memory: Some(Memory::Heap),
-        ..column("heap-calls", Sort::HeapCalls, |row| Some(row.heap()?.requests()?.into()))
-    },
-    Column {
-        heading: "ms", field: "wall_nanos", unit: Unit::Nanos, memory: None,
-        ..column("time", Sort::Time, |row| row.figures.nanos.map(i128::from))
-    },
-];
-
-/// The order of a row's children. Figures sort largest first, and ties break by name.
+/// The order of a row's children, and of source lines. Figures sort largest first, and ties break
+/// by name.
 ///
-/// It parses from a column's word, such as `self` or `peak`, or from `order` or `name`.
-/// Where the heap has the same figure as regions, the two are added up. The orders that start with
-/// `Heap`, such as `heap-peak`, take the heap alone.
+/// It parses from a column's word, such as `self` or `held-at-peak`, or from `order` or `name`.
+/// Lines have fewer figures than rows, and sort by the nearest that they have.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Sort {
-    /// As first seen.
+    /// Rows as first seen, and lines by [`Site::held_at_peak`].
     #[default]
     Order,
     /// By name.
@@ -154,49 +117,98 @@ pub enum Sort {
     Retained,
     /// By [`Row::peak`].
     Peak,
+    /// By [`Row::held_at_peak`].
+    HeldAtPeak,
+    /// By [`Row::held_at_end`].
+    HeldAtEnd,
+    /// By [`Row::adopted`].
+    Adopted,
+    /// By [`Row::requests`].
+    Requests,
+    /// Lines by [`Site::temporary`]. Rows stay as first seen.
+    Temporary,
+    /// By [`Row::segment_peak`].
+    SegmentPeak,
     /// By [`Row::segment_bytes`].
     SegmentBytes,
     /// By [`Row::time`].
     Time,
-    /// By [`MemoryUsage::allocated`](crate::MemoryUsage::allocated).
+    /// By the allocated bytes of [`Row::heap`].
     HeapAllocated,
-    /// By [`MemoryUsage::self_allocated`](crate::MemoryUsage::self_allocated).
+    /// By the self bytes of [`Row::heap`].
     HeapSelfAllocated,
-    /// By [`MemoryUsage::retained`](crate::MemoryUsage::retained).
+    /// By the retained bytes of [`Row::heap`].
     HeapRetained,
-    /// By [`MemoryUsage::peak`](crate::MemoryUsage::peak).
+    /// By the peak of [`Row::heap`].
     HeapPeak,
-    /// By [`MemoryUsage::requests`](crate::MemoryUsage::requests).
+    /// By the requests of [`Row::heap`].
     HeapCalls,
+    /// By the allocated bytes of [`Row::regions`].
+    RegionAllocated,
+    /// By the self bytes of [`Row::regions`].
+    RegionSelfAllocated,
+    /// By the retained bytes of [`Row::regions`].
+    RegionRetained,
+    /// By the peak of [`Row::regions`].
+    RegionPeak,
+    /// By the requests of [`Row::regions`].
+    RegionCalls,
 }
 
 impl Sort {
+    pub(crate) fn column(self) -> Option<&'static Column> {
+        COLUMNS.iter().find(|column| column.sort == self)
+    }
+
     /// Sorts siblings, each of which `row` finds in an item.
     pub(crate) fn apply<T>(self, items: &mut [T], row: fn(&T) -> &Row) {
-        let columns = COLUMNS.iter().filter(|of| of.sort == self || of.sorts_with == Some(self));
-        let figure = |row: &Row| columns.clone().filter_map(|of| (of.read)(row)).sum::<i128>();
-        let rank = |row: &Row| (row.kind(), Reverse(figure(row)));
-        if self != Self::Order {
+        let column = self.column();
+        let rank = |row: &Row| (row.kind(), Reverse(column.and_then(|column| (column.read)(row))));
+        if column.is_some() || self == Self::Name {
             items.sort_by(|a, b| (rank(row(a)), row(a).name()).cmp(&(rank(row(b)), row(b).name())));
+        }
+    }
+
+    /// Sorts lines that come with most bytes first, which then breaks ties.
+    pub(crate) fn apply_to_lines(self, lines: &mut [Site]) {
+        let figure = |line: &Site| {
+            let of = line.figures;
+            match self {
+                Self::Order | Self::HeldAtPeak | Self::Peak => of.held_at_peak.bytes,
+                Self::HeldAtEnd | Self::Retained => of.held_at_end.bytes,
+                Self::Requests | Self::Calls => of.allocated.count,
+                Self::Temporary => of.temporary.bytes,
+                Self::HeapCalls => of.heap.count,
+                Self::RegionCalls => of.allocated.count.saturating_sub(of.heap.count),
+                _ => match self.column().and_then(|column| column.memory) {
+                    HEAP => of.heap.bytes,
+                    REGIONS => of.allocated.bytes.saturating_sub(of.heap.bytes),
+                    BOTH => of.allocated.bytes,
+                },
+            }
+        };
+        match self {
+            Self::Name => lines.sort_by(|a, b| a.place().cmp(&b.place())),
+            _ => lines.sort_by_key(|line| Reverse(figure(line))),
         }
     }
 }
 
 /// Each order with its word.
-pub fn sorts() -> impl Iterator<Item = (&'static str, Sort)> {
+fn sorts() -> impl Iterator<Item = (&'static str, Sort)> {
     let figures = COLUMNS.iter().map(|column| (column.word, column.sort));
-    [("order", Sort::Order), ("name", Sort::Name)].into_iter().chain(figures)
+    let others = [("order", Sort::Order), ("name", Sort::Name)].into_iter();
+    others.chain(figures).chain([("temporary", Sort::Temporary)])
 }
 
 impl FromStr for Sort {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        sorts().find(|(word, _)| word.eq_ignore_ascii_case(text)).map(|(_, sort)| sort).ok_or_else(
-            || {
-                let valid = sorts().map(|(word, _)| word).collect::<Vec<_>>().join(", ");
-                ParseError(format!("cannot sort by {text:?}; use one of {valid}"))
-            },
-        )
+        let found = sorts().find(|(word, _)| word.eq_ignore_ascii_case(text));
+        found.map(|(_, sort)| sort).ok_or_else(|| {
+            let valid = sorts().map(|(word, _)| word).collect::<Vec<_>>().join(", ");
+            ParseError(format!("cannot sort by {text:?}; use one of {valid}"))
+        })
     }
 }

@@ -170,7 +170,9 @@ pub fn change_label(change: &Change<'_>) -> String {
 }
 
 pub(crate) fn compared(memory: Memory) -> impl Iterator<Item = &'static Column> {
-    COLUMNS.iter().filter(move |column| column.compared && column.memory == Some(memory))
+    COLUMNS.iter().filter(move |column| {
+        ["allocated", "peak"].contains(&column.heading) && column.memory == Some(memory)
+    })
 }
 
 /// How far a row's growth exponent rose, to two places. A steep row that had no exponent before is

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
+use super::cutoff::Cutoff;
 use super::view::View;
-use crate::model::arithmetic::sum;
 use crate::model::figures::Figures;
-use crate::{Row, RowKind};
+use crate::{Report, Row, RowKind};
 
 /// A name is cut into at most this many parts.
 const MOST_PARTS: usize = 16;
@@ -14,10 +14,10 @@ const MOST_PARTS: usize = 16;
 ///
 /// Calls and self bytes add up over the scopes of a row. The other figures cover nested scopes, so
 /// they count only the outermost scopes of a row: a pass that calls itself counts once.
-pub(crate) fn flatten(rows: &[Row], view: &View) -> Vec<Row> {
+pub(crate) fn flatten(report: &Report, view: &View) -> Vec<Row> {
     let mut trie = Trie { nodes: vec![Node::default()], index: HashMap::new() };
-    trie.add(rows, view);
-    trie.take_children(0, view, sum(rows.iter().map(Row::allocated)))
+    trie.add(report.rows(), view, &mut Vec::new());
+    trie.take_children(0, view, Cutoff::new(view, report.total_row().amounts()))
 }
 
 struct Trie<'a> {
@@ -38,9 +38,10 @@ struct Node {
 }
 
 impl<'a> Trie<'a> {
-    fn add(&mut self, rows: &'a [Row], view: &View) {
+    fn add(&mut self, rows: &'a [Row], view: &View, around: &mut Vec<(RowKind, &'a str)>) {
         for row in rows {
-            let (path, matched) = (self.path(row), view.matches(row));
+            around.push(row.key());
+            let (path, matched) = (self.path(row), view.matches(around));
             for &index in &path {
                 let node = &mut self.nodes[index];
                 row.add_self_to(&mut node.row.figures);
@@ -51,7 +52,8 @@ impl<'a> Trie<'a> {
                 node.open += 1;
                 node.matched |= matched;
             }
-            self.add(&row.children, view);
+            self.add(&row.children, view, around);
+            around.pop();
             path.iter().for_each(|&index| self.nodes[index].open -= 1);
         }
     }
@@ -77,12 +79,12 @@ impl<'a> Trie<'a> {
     }
 
     /// A remainder has only calls and self bytes, since its members may nest in each other.
-    fn take_children(&mut self, parent: usize, view: &View, whole: u64) -> Vec<Row> {
+    fn take_children(&mut self, parent: usize, view: &View, cutoff: Cutoff) -> Vec<Row> {
         let (mut kept, mut folded) = (Vec::new(), None);
         for index in std::mem::take(&mut self.nodes[parent].children) {
             let row = std::mem::take(&mut self.nodes[index].row);
-            if self.nodes[index].matched && !view.cuts(row.allocated(), whole) {
-                kept.push(Row { children: self.take_children(index, view, whole), ..row });
+            if self.nodes[index].matched && !cutoff.cuts(row.amounts()) {
+                kept.push(Row { children: self.take_children(index, view, cutoff), ..row });
             } else {
                 folded.get_or_insert_with(Figures::default).merge_self(&row.figures);
             }

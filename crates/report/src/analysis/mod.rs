@@ -2,7 +2,10 @@
 
 #[allow(missing_docs)]
 pub(crate) mod columns;
+mod cut_short;
+pub(crate) mod cutoff;
 pub(crate) mod diff;
+mod filter;
 pub(crate) mod flat;
 pub(crate) mod levels;
 pub(crate) mod line_diff;
@@ -12,8 +15,9 @@ pub(crate) mod notices;
 pub(crate) mod numbers;
 pub(crate) mod select;
 #[allow(missing_docs)]
+pub(crate) mod sentence;
+#[allow(missing_docs)]
 pub(crate) mod statistics;
-pub(crate) mod summary;
 pub(crate) mod threshold;
 pub(crate) mod type_names;
 mod unusual;

@@ -1,13 +1,18 @@
 //! What every output must tell its reader, as sentences.
 
-use super::numbers::size;
-use crate::model::name::{Escaped, prose};
+use super::cut_short::cut_short;
+use super::sentence::Sentence;
+use crate::Report;
+use crate::model::name::prose;
 use crate::model::report::run;
-use crate::model::{keys::path_label, run::Notice};
-use crate::{Peak, Report};
+use crate::model::run::Notice;
 
 /// How a report is incomplete, or mixes what cannot be compared.
 pub fn notices(report: &Report) -> Vec<String> {
+    notice_sentences(report).iter().map(Sentence::to_string).collect()
+}
+
+pub(crate) fn notice_sentences(report: &Report) -> Vec<Sentence> {
     let total = report.total_row();
     let recorded = run(report).notices.iter().filter_map(|notice| {
         Some(match notice {
@@ -32,7 +37,8 @@ pub fn notices(report: &Report) -> Vec<String> {
         })
     });
     let mixed = mixed_targets(&[report]).map(|targets| format!("It mixes {targets}."));
-    recorded.map(prose).chain(mixed).collect()
+    let others = recorded.map(Sentence::new).chain(mixed.map(Sentence::new));
+    cut_short(run(report)).into_iter().chain(others).collect()
 }
 
 /// Why comparing two reports may mislead.
@@ -76,40 +82,12 @@ fn mixed_targets(reports: &[&Report]) -> Option<String> {
     })
 }
 
-/// Whose peak the total shows, if a reader could take it for that of the whole program.
+/// What a reader must know of the peak of an older report.
 pub fn peak_note(report: &Report) -> Option<String> {
     report.peak()?.caveat.as_deref().map(prose)
-}
-
-/// The process's peak with the pass that was running, and what it held at the end.
-pub fn process_note(report: &Report) -> Option<String> {
-    let (most, process) = (report.process_peak()?, run(report).footprint);
-    let beside = |resident: Option<u64>| {
-        resident.map(|bytes| format!(" ({} resident)", size(bytes))).unwrap_or_default()
-    };
-    let peak = size(most) + &beside(process.peak_resident);
-    let live = size(process.live) + &beside(process.resident);
-    let (pass, unit) = (in_pass(report.peak()?), in_unit(report.peak()?.unit()));
-    let who = if lacks_heap(report) { "Not counting the heap, the" } else { "The" };
-    Some(format!(
-        "{who} process peaked at {peak}{pass}{unit}. It held {live} when the report was taken."
-    ))
 }
 
 /// Whether the program ran without `Heap`. A report with no rows does not tell.
 pub fn lacks_heap(report: &Report) -> bool {
     !report.rows().is_empty() && report.total_row().heap().is_none()
-}
-
-/// It is empty if nothing was allocated, since no pass then has the peak.
-fn in_pass(process: &Peak) -> String {
-    if process.path.is_empty() {
-        String::new()
-    } else {
-        format!(" in {}", path_label(process.path()))
-    }
-}
-
-pub(super) fn in_unit(unit: Option<&str>) -> String {
-    unit.map(|unit| format!(", on the unit {}", Escaped(unit))).unwrap_or_default()
 }

@@ -40,6 +40,14 @@ pub(crate) fn size(bytes: u64) -> String {
     }
 }
 
+/// A count with commas between its thousands, for a sentence.
+pub(crate) fn count(count: u64) -> String {
+    match count / 1000 {
+        0 => count.to_string(),
+        thousands => format!("{},{:03}", self::count(thousands), count % 1000),
+    }
+}
+
 /// An exponent to two places, with no negative zero.
 pub fn exponent(exponent: f64) -> String {
     format!("{:.2}", (exponent * 100.0).round() / 100.0 + 0.0)

@@ -1,10 +1,12 @@
 //! Filtering, cutting off and sorting rows.
 
-use std::slice;
+use std::cmp::Reverse;
+use std::collections::HashSet;
+use std::{ptr, slice};
 
+use super::cutoff::Cutoff;
 use super::view::View;
 use crate::model::figures::Figures;
-use crate::model::glob;
 use crate::model::peak::Extent;
 use crate::model::row::Row;
 use crate::model::tree::walk;
@@ -50,7 +52,27 @@ impl Report {
     }
 
     pub(crate) fn selection(&self, view: &View) -> Vec<Selected<'_>> {
-        view.select_among(self.rows(), false, self.total_row().allocated())
+        let cutoff = Cutoff::new(view, self.total_row().amounts());
+        view.select_among(self.rows(), &mut Vec::new(), false, &|row| cutoff.cuts(row.amounts()))
+    }
+
+    /// The selection with only its `most` largest rows, and how many rows it had.
+    ///
+    /// A row is as large as its greatest share of what was allocated or held. No row is then larger
+    /// than the one around it, so every row that is kept has its parent.
+    pub(crate) fn largest_of_selection(
+        &self,
+        view: &View,
+        most: usize,
+    ) -> (Vec<Selected<'_>>, usize) {
+        let (whole, selection) = (self.total_row().amounts(), self.selection(view));
+        let mut rows = Selected::walk(&selection);
+        rows.retain(|(_, row)| row.kind() != RowKind::Remainder);
+        rows.sort_by_cached_key(|(_, row)| Reverse(row.amounts().greatest_share(whole)));
+        let kept =
+            HashSet::<_>::from_iter(rows.iter().take(most).map(|&(_, row)| ptr::from_ref(row)));
+        let is_small = |row: &Row| !kept.contains(&ptr::from_ref(row));
+        (view.select_among(self.rows(), &mut Vec::new(), false, &is_small), rows.len())
     }
 }
 
@@ -97,16 +119,24 @@ impl Selected<'_> {
 }
 
 impl View {
-    /// `matched` says that a row around these has passed the filters for them.
-    fn select_among<'a>(&self, rows: &'a [Row], matched: bool, whole: u64) -> Vec<Selected<'a>> {
+    /// `path` leads to the row around these, and `matched` says that it has passed the filters.
+    fn select_among<'a>(
+        &self,
+        rows: &'a [Row],
+        path: &mut Vec<(RowKind, &'a str)>,
+        matched: bool,
+        is_small: &dyn Fn(&Row) -> bool,
+    ) -> Vec<Selected<'a>> {
         let (mut kept, mut folded) = (Vec::with_capacity(rows.len()), Vec::new());
         for row in rows {
-            if self.cuts(row.allocated(), whole) {
+            if is_small(row) {
                 folded.push(row);
                 continue;
             }
-            let matched = matched || self.matches(row);
-            let children = self.select_among(&row.children, matched, whole);
+            path.push(row.key());
+            let matched = matched || self.matches(path);
+            let children = self.select_among(&row.children, path, matched, is_small);
+            path.pop();
             if matched || children.iter().any(|child| matches!(child, Selected::Kept(..))) {
                 kept.push(Selected::Kept(row, children));
             } else {
@@ -116,16 +146,6 @@ impl View {
         self.sort.apply(&mut kept, Selected::row);
         kept.extend((!folded.is_empty()).then(|| Selected::Remainder(remainder(&folded).into())));
         kept
-    }
-
-    pub(crate) fn matches(&self, row: &Row) -> bool {
-        let mut globs = self.filters.iter();
-        self.filters.is_empty()
-            || (row.kind() == RowKind::Pass && globs.any(|glob| glob::matches(glob, row.name())))
-    }
-
-    pub(crate) fn cuts(&self, bytes: u64, whole: u64) -> bool {
-        self.cutoff.is_some_and(|cutoff| cutoff.compare(bytes, whole).is_lt())
     }
 }
 

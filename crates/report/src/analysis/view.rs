@@ -4,10 +4,13 @@ use std::collections::BTreeSet;
 
 use super::columns::Sort;
 use super::threshold::{ParseError, Threshold};
+use crate::model::sites::LookThrough;
 
 /// Which parts of a [`Report`](crate::Report) to show, and how.
 ///
-/// The default shows the whole pass tree, and the timeline and statistics if the report has them.
+/// The default fits a screen or two. It shows the summary and the 20 largest passes, and the
+/// timeline and statistics if the report has them. A view with [`sections`](Self::sections) or a
+/// [`cutoff`](Self::cutoff) of its own is not abridged.
 ///
 /// ```
 /// use regionscope_report::{Report, Section, Sort, Threshold, View};
@@ -29,6 +32,7 @@ pub struct View {
     pub(crate) filters: Vec<String>,
     pub(crate) sort: Sort,
     pub(crate) cutoff: Option<Threshold>,
+    pub(crate) look_through: LookThrough,
 }
 
 impl View {
@@ -49,26 +53,54 @@ impl View {
     /// in them and the rows around them. The rest fold into remainder rows.
     ///
     /// `*` matches any text, `/` included; `?` matches one character; `\` makes the next literal.
+    /// Several globs with `>` between them also match the end of a path, as in `opt > cfg`.
     #[must_use]
     pub fn filter(mut self, glob: impl Into<String>) -> Self {
         self.filters.push(glob.into());
         self
     }
 
-    /// Orders each row's children.
+    /// Orders each row's children, and source lines.
     #[must_use]
     pub fn sort(mut self, sort: Sort) -> Self {
         self.sort = sort;
         self
     }
 
-    /// Folds passes, types and lines that allocated less than a size, or a share of the total, into
-    /// remainder rows. Heap and region bytes count together.
+    /// Folds passes, types and lines into remainder rows if they allocated less than a size or a
+    /// share of the total, and also held less than that at the peak. If the view is sorted by held
+    /// bytes, only those count.
     #[must_use]
     pub fn cutoff(mut self, cutoff: Threshold) -> Self {
         self.cutoff = Some(cutoff);
         self
     }
+
+    /// Passes over the lines of the dependencies whose names match `glob`, so that their bytes go to
+    /// the lines that called them. `*` leaves only the workspace.
+    ///
+    /// General containers, such as hashbrown and smallvec, are always looked through unless a glob
+    /// that starts with `!` names them. Of several globs that match a crate, the last decides.
+    #[must_use]
+    pub fn look_through(mut self, glob: impl Into<String>) -> Self {
+        self.look_through.globs.push(glob.into());
+        self
+    }
+
+    /// Whether the user asked for `section`, and does not merely get it by default.
+    pub(crate) fn names(&self, section: Section) -> bool {
+        self.sections.iter().chain([&self.extra]).any(|named| named.contains(&section))
+    }
+
+    /// Whether long tables keep only their largest rows, since the user has not said what to show.
+    pub(crate) fn is_abridged(&self) -> bool {
+        self.sections.is_none() && self.cutoff.is_none() && !self.names(Section::Passes)
+    }
+}
+
+/// The crates that a view looks through.
+pub fn look_through(view: &View) -> &LookThrough {
+    &view.look_through
 }
 
 /// Applies one `word` or `key=value` option, in any letter case. `Ok(false)` means that it is none
@@ -77,6 +109,7 @@ pub fn set_view_option(view: &mut View, option: &str) -> Result<bool, ParseError
     let pair = option.split_once('=').map(|(key, value)| (key.to_ascii_lowercase(), value));
     match pair.as_ref().map(|(key, value)| (key.as_str(), *value)) {
         Some(("filter", glob)) => view.filters.push(glob.into()),
+        Some(("look-through", glob)) => view.look_through.globs.push(glob.into()),
         Some(("sort", sort)) => view.sort = sort.parse()?,
         Some(("cutoff", cutoff)) => view.cutoff = Some(cutoff.parse()?),
         _ => match SECTIONS.iter().find(|(word, _)| word.eq_ignore_ascii_case(option)) {
@@ -89,7 +122,7 @@ pub fn set_view_option(view: &mut View, option: &str) -> Result<bool, ParseError
 
 /// The options that [`set_view_option`] takes, for error messages.
 pub fn view_options() -> impl Iterator<Item = &'static str> {
-    section_words().chain(["filter=GLOB", "sort=COLUMN", "cutoff=SIZE"])
+    section_words().chain(["filter=GLOB", "sort=COLUMN", "cutoff=SIZE", "look-through=CRATE"])
 }
 
 /// The options that add sections to a view.
@@ -103,6 +136,10 @@ pub fn section_words() -> impl Iterator<Item = &'static str> {
 pub enum Section {
     /// The tree of passes, as their scopes nested.
     Passes,
+    /// The same tree with the figures of the heap alone.
+    Heap,
+    /// The same with those of regions alone, and their segments.
+    Regions,
     /// Passes by name wherever they ran, rolled up on `/`.
     Flat,
     /// The `kbytesAllocated.details` and `segmentAllocation.details` counters of Eclipse OMR.
@@ -115,17 +152,17 @@ pub enum Section {
     TypesByPass,
     /// Count, bytes and share of each type in each named region, and in all of them.
     TypesByRegion,
-    /// The pass, unit and regions that held the overall peak.
+    /// What each pass held at the peak and at the end, and how the run's memory adds up.
     Peak,
-    /// How segment bytes were used at the peak.
+    /// How each region's segments were used at the peak.
     Waste,
     /// Live bytes over the run.
     Timeline,
     /// The attached statistics.
     Statistics,
-    /// A few sentences that say where to look, and how to record what is missing.
+    /// Who held the memory and who allocated most, what to change, and how to record what is missing.
     Summary,
-    /// The source lines that asked for most bytes, with their callers.
+    /// The source lines that held most at the peak, with their callers.
     Sites,
     /// The same for each pass's self bytes.
     SitesByPass,
@@ -138,6 +175,8 @@ const SECTIONS: &[(&str, &[Section])] = {
     &[
         ("summary", &[Summary]),
         ("passes", &[Passes]),
+        ("heap", &[Heap]),
+        ("regions", &[Regions]),
         ("flat", &[Flat]),
         ("omr", &[Omr]),
         ("units", &[Units]),
@@ -162,6 +201,8 @@ impl Section {
     pub const ALL: &[Section] = &[
         Self::Summary,
         Self::Passes,
+        Self::Heap,
+        Self::Regions,
         Self::Flat,
         Self::Omr,
         Self::Units,

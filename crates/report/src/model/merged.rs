@@ -5,7 +5,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use std::{fmt, mem};
 
 /// An item of a [`Merged`] list.
-pub(crate) trait Item: Clone {
+pub(crate) trait Tidy: Clone {
     /// Joins the items that belong together, and sorts the list.
     fn tidy(items: &mut Vec<Self>);
 
@@ -30,7 +30,7 @@ pub(crate) struct Merged<T> {
     room: usize,
 }
 
-impl<T: Item> Merged<T> {
+impl<T: Tidy> Merged<T> {
     /// Takes items that are tidy already.
     pub(crate) fn new(items: Vec<T>) -> Self {
         Self { room: T::weight(&items), tidy: items.into(), untidy: Mutex::default() }
@@ -57,7 +57,7 @@ impl<T: Item> Merged<T> {
     }
 }
 
-impl<T: Item> Deref for Merged<T> {
+impl<T: Tidy> Deref for Merged<T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
@@ -70,27 +70,27 @@ impl<T: Item> Deref for Merged<T> {
     }
 }
 
-impl<T: Item> Default for Merged<T> {
+impl<T: Tidy> Default for Merged<T> {
     fn default() -> Self {
         Self { tidy: Vec::new().into(), untidy: Mutex::default(), room: 0 }
     }
 }
 
-impl<T: Item> Clone for Merged<T> {
+impl<T: Tidy> Clone for Merged<T> {
     fn clone(&self) -> Self {
         Self::new(self.to_vec())
     }
 }
 
-impl<T: Item + PartialEq> PartialEq for Merged<T> {
+impl<T: Tidy + PartialEq> PartialEq for Merged<T> {
     fn eq(&self, other: &Self) -> bool {
         **self == **other
     }
 }
 
-impl<T: Item + Eq> Eq for Merged<T> {}
+impl<T: Tidy + Eq> Eq for Merged<T> {}
 
-impl<T: Item + fmt::Debug> fmt::Debug for Merged<T> {
+impl<T: Tidy + fmt::Debug> fmt::Debug for Merged<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         (**self).fmt(f)
     }

@@ -4,18 +4,19 @@ use regionscope_tally::Uncounted;
 
 use super::cached::Cached;
 use super::keys::RowKind;
-use super::merged::{Item, Merged};
+use super::merged::{Merged, Tidy};
 use super::peak::{Extent, Peak};
 use super::row::Row;
 use super::run::{Notice, Run, Target};
 use super::sites::{LookThrough, Site};
+use super::stacks::MAX_FRAMES;
 use super::statistics::Statistics;
 use super::timeline::Track;
 use super::tree::walk;
 
 /// What one or more profiles recorded, as plain data.
 ///
-/// It displays as a table of passes; [`display`](Self::display) gives the other views.
+/// It displays as a summary and a table of the largest passes; [`display`](Self::display) gives the other views.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Report {
     /// A report does not show up in the heap figures of the next one.
@@ -76,7 +77,8 @@ impl Report {
 
     /// The [sites](Row::sites) of all rows together, most bytes first.
     pub fn sites(&self) -> Vec<Site> {
-        LookThrough::default().lines(self.walk().flat_map(|(_, row)| row.figures.sites.iter()))
+        LookThrough::default()
+            .lines(self.walk().flat_map(|(_, row)| row.figures.sites.iter()), MAX_FRAMES)
     }
 
     /// The timeline: one track for each thread that kept one, earliest first.

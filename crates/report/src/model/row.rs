@@ -10,6 +10,7 @@ use super::keys::RowKind;
 use super::mark::{Mark, Marks};
 use super::name::Escaped;
 use super::sites::{LookThrough, Site};
+use super::stacks::MAX_FRAMES;
 use super::usage::{MemorySums, MemoryUsage, worst_first};
 
 /// The most levels of [`RowKind::Pass`] rows in a report. One overflow row may lie under them.
@@ -178,14 +179,14 @@ impl Row {
     /// The source lines that asked for this row's self bytes, most bytes first. It is empty unless
     /// the profile had the option `sites`.
     pub fn sites(&self) -> &[Site] {
-        self.lines.get(|| LookThrough::default().lines(self.figures.sites.iter()))
+        self.lines.get(|| LookThrough::default().lines(self.figures.sites.iter(), MAX_FRAMES))
     }
 
     /// A few of the largest lines of one unit. Only the [worst units](Self::worst_units) and those
     /// that stand out in growth have any.
     pub fn unit_sites(&self, unit: &str) -> Vec<Site> {
         let stacks = self.figures.unit_sites.get(unit).into_iter().flat_map(|sites| sites.iter());
-        LookThrough::default().lines(stacks)
+        LookThrough::default().lines(stacks, MAX_FRAMES)
     }
 
     /// The exponent k, where a unit of size n takes about n^k bytes.

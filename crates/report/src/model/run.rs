@@ -14,6 +14,8 @@ use super::peak::Peak;
 pub struct Run {
     /// How many recorded reports were merged into this one.
     pub runs: u64,
+    /// How many threads allocated inside passes, or 0 if that is not known.
+    pub threads: u64,
     pub peak: Option<Peak>,
     pub footprint: Footprint,
     /// The most live bytes of the heap alone and of regions alone, and the most segment bytes held.
@@ -38,6 +40,7 @@ pub struct Run {
 impl Run {
     pub(crate) fn merge(&mut self, other: &Self) {
         add(&mut self.runs, other.runs);
+        self.threads = self.threads.max(other.threads);
         // A footprint is read against its own run's peak, so the two stay together.
         if (&other.peak, other.footprint) > (&self.peak, self.footprint) {
             (self.peak, self.footprint) = (other.peak.clone(), other.footprint);
@@ -93,6 +96,8 @@ pub enum Cause {
         name: String,
     },
     Abort,
+    /// The thread that owned the profile panicked.
+    Panic,
     /// The allocator refused a request of this size.
     Refused {
         size: u64,

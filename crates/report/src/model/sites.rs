@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock};
 
 use regionscope_tally::{Uncounted, uncounted};
 
+use super::figures::Figures;
 use super::glob;
 use super::keys::RowKind;
 use super::stacks::{Blocks, Frame, SiteFigures, Stack};
@@ -44,21 +45,33 @@ impl LookThrough {
 
     /// The frames of a stack that a reader sees. If all are to be passed over, all stay.
     pub fn frames(&self, stack: &[Arc<Frame>], figures: &SiteFigures) -> Stack {
-        let mut shown = Vec::from_iter(stack.iter().filter(|frame| !self.hides(frame)).cloned());
-        let innermost = stack.first().and_then(|frame| frame.package.as_deref());
-        if innermost == Some("bumpalo") && figures.heap != Blocks::default() {
-            shown.insert(0, Arc::clone(&ARENA_CHUNK));
-        }
-        if shown.is_empty() { stack.into() } else { shown }
+        self.innermost(stack, figures, usize::MAX)
     }
 
-    /// Groups stacks by their innermost line that is shown, most bytes first.
+    fn innermost(&self, stack: &[Arc<Frame>], figures: &SiteFigures, most: usize) -> Stack {
+        let package = stack.first().and_then(|frame| frame.package.as_deref());
+        let is_chunk = package == Some("bumpalo") && figures.heap != Blocks::default();
+        let shown = stack.iter().filter(|frame| !self.hides(frame));
+        let shown = is_chunk.then(|| &*ARENA_CHUNK).into_iter().chain(shown);
+        let shown = Vec::from_iter(shown.take(most).cloned());
+        if shown.is_empty() { stack.iter().take(most).cloned().collect() } else { shown }
+    }
+
+    /// Groups stacks by their innermost line that is shown, most bytes first. Each line has this
+    /// many levels of `callers`.
     pub fn lines<'a>(
         &self,
         stacks: impl Iterator<Item = (&'a [Arc<Frame>], &'a SiteFigures)>,
+        callers: usize,
     ) -> Vec<Site> {
-        let stacks = Vec::from_iter(stacks.map(|(stack, of)| (self.frames(stack, of), of)));
-        by_line(stacks.iter().map(|(stack, figures)| (&stack[..], *figures)))
+        let stacks = stacks.map(|(stack, of)| (self.innermost(stack, of, callers + 1), of));
+        by_line(Vec::from_iter(stacks).iter().map(|(stack, figures)| (&stack[..], *figures)))
+    }
+
+    /// The line that allocated most for one unit of a row.
+    pub fn line_of_unit(&self, row: &Figures, unit: &str) -> Option<Site> {
+        let lines = self.lines(row.unit_sites.get(unit)?.iter(), 0);
+        lines.into_iter().find(|line| line.frame().is_some())
     }
 }
 
@@ -136,12 +149,16 @@ impl Site {
     }
 
     fn recorded(&self, figure: u64) -> Option<u64> {
-        (self.figures != SiteFigures::only_bytes(self.bytes())).then_some(figure)
+        (!self.figures.has_only_bytes()).then_some(figure)
     }
 
     /// `None` for the remainder.
+    pub(crate) fn frame(&self) -> Option<&Frame> {
+        self.frame.as_deref()
+    }
+
     pub(crate) fn place(&self) -> Option<Place<'_>> {
-        self.frame.as_deref().map(place)
+        self.frame().map(place)
     }
 }
 

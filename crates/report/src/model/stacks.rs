@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use regionscope_tally::{Uncounted, uncounted};
 
-use super::arithmetic::add;
 use super::name::prose;
 
 /// The most frames of one stack that a report holds. The outer ones are dropped.
@@ -46,13 +45,6 @@ pub struct Blocks {
     pub count: u64,
 }
 
-impl Blocks {
-    fn merge(&mut self, other: Self) {
-        add(&mut self.bytes, other.bytes);
-        add(&mut self.count, other.count);
-    }
-}
-
 /// The estimates for one stack or line. Formats 1 and 2 have only `allocated.bytes`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct SiteFigures {
@@ -67,17 +59,30 @@ pub struct SiteFigures {
 }
 
 impl SiteFigures {
-    /// What formats 1 and 2 know of a stack.
-    pub fn only_bytes(bytes: u64) -> Self {
-        Self { allocated: Blocks { bytes, count: 0 }, ..Self::default() }
+    /// Whether it has no more than formats 1 and 2 know of a stack.
+    pub fn has_only_bytes(&self) -> bool {
+        *self == Self { allocated: Blocks { count: 0, ..self.allocated }, ..Self::default() }
     }
 
     pub fn merge(&mut self, other: &Self) {
-        self.allocated.merge(other.allocated);
-        self.heap.merge(other.heap);
-        self.held_at_peak.merge(other.held_at_peak);
-        self.held_at_end.merge(other.held_at_end);
-        self.temporary.merge(other.temporary);
+        self.combine(other, u64::saturating_add);
+    }
+
+    pub(crate) fn remove(&mut self, part: &Self) {
+        self.combine(part, u64::saturating_sub);
+    }
+
+    fn combine(&mut self, other: &Self, operation: fn(u64, u64) -> u64) {
+        for (own, other) in [
+            (&mut self.allocated, other.allocated),
+            (&mut self.heap, other.heap),
+            (&mut self.held_at_peak, other.held_at_peak),
+            (&mut self.held_at_end, other.held_at_end),
+            (&mut self.temporary, other.temporary),
+        ] {
+            own.bytes = operation(own.bytes, other.bytes);
+            own.count = operation(own.count, other.count);
+        }
     }
 }
 
@@ -100,6 +105,13 @@ impl Sites {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// All stacks together.
+    pub fn total(&self) -> SiteFigures {
+        let mut total = SiteFigures::default();
+        self.0.values().for_each(|figures| total.merge(figures));
+        total
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::merged::{Item, Merged};
+use super::merged::{Merged, Tidy};
 use super::statistic_value::{StatisticValue, kind};
 
 /// The statistics of one or more processes at one moment. It displays as a table for each kind.
@@ -70,7 +70,7 @@ pub fn statistics(entries: impl IntoIterator<Item = Statistic>) -> Statistics {
     Statistics { entries: Merged::new(entries) }
 }
 
-impl Item for Statistic {
+impl Tidy for Statistic {
     /// Statistics are the user's memory, so work on them is counted.
     fn on_read<R>(work: impl FnOnce() -> R) -> R {
         work()

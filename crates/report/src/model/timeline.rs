@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use super::merged::Item;
+use super::merged::Tidy;
 
 /// The timeline of one thread.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,7 +62,7 @@ pub struct Ends {
     pub at_exit: u64,
 }
 
-impl Item for Track {
+impl Tidy for Track {
     fn tidy(tracks: &mut Vec<Self>) {
         tracks.sort();
     }

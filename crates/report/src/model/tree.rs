@@ -2,10 +2,10 @@
 
 use std::{iter, mem};
 
-use super::merged::Item;
+use super::merged::Tidy;
 use super::row::{Row, label};
 
-impl Item for Row {
+impl Tidy for Row {
     fn tidy(rows: &mut Vec<Self>) {
         join(rows);
     }

@@ -6,6 +6,7 @@ mod passes;
 mod peak;
 mod sites;
 pub(crate) mod statistics;
+mod summary;
 pub(crate) mod table;
 mod timeline;
 mod types;
@@ -13,9 +14,17 @@ mod units;
 
 use self::table::Table;
 use crate::analysis::flat::flatten;
-use crate::analysis::{notices::notices, select::Selected, summary::summary};
+use crate::analysis::memory::Memory;
+use crate::analysis::notices::{lacks_heap, notices};
+use crate::analysis::select::Selected;
 use crate::model::{census::has_census, report::run, tree::walk};
 use crate::{Report, Section, View};
+
+/// How many passes an abridged table has, beside its remainders.
+const PASSES_WHEN_ABRIDGED: usize = 20;
+
+const SEE_THE_REST: &str = "For more, add `passes`, `peak`, `heap`, `regions`, `units`, `growth`, `sites` or \
+    `all` to `REGIONSCOPE`, or give them to `regionscope show --view`.";
 
 /// The tables of the sections that `view` shows, after any notices.
 pub fn report_tables<'a>(report: &'a Report, view: &'a View) -> impl Iterator<Item = Table> {
@@ -28,30 +37,45 @@ pub fn report_tables<'a>(report: &'a Report, view: &'a View) -> impl Iterator<It
             Vec::from_iter((said.replace(lack) != Some(lack)).then(|| Table::saying(lack)))
         })
     });
-    notices.map(|notices| Table::default().with(notices)).into_iter().chain(sections)
+    let rest = view.is_abridged().then(|| Table::default().with([SEE_THE_REST]));
+    notices.map(|notices| Table::default().with(notices)).into_iter().chain(sections).chain(rest)
 }
 
 fn shows(report: &Report, view: &View, section: Section) -> bool {
     let by_default = match section {
         Section::Timeline => !report.tracks().is_empty(),
         Section::Statistics => !report.statistics().is_empty(),
-        _ => section == Section::Passes,
+        _ => matches!(section, Section::Summary | Section::Passes),
     };
-    view.sections.as_ref().map_or(by_default, |chosen| chosen.contains(&section))
-        || view.extra.contains(&section)
+    // The word `sites` asks for both lists of lines, which together fill many screens.
+    let is_too_long =
+        section == Section::SitesByPass && view.is_abridged() && view.names(Section::Sites);
+    (view.names(section) || view.sections.is_none() && by_default) && !is_too_long
 }
 
 /// The tables of one section, or what the report lacks for it.
 fn tables(report: &Report, view: &View, section: Section) -> Result<Vec<Table>, &'static str> {
     use Section::*;
     let peak = report.peak().ok_or("no peak was recorded");
-    let (selection, flat) = (|| report.selection(view), || flatten(report.rows(), view));
+    let (selection, flat) = (|| report.selection(view), || flatten(report, view));
     Ok(match section {
-        Summary => vec![Table::default().with(summary(report))],
-        Passes => passes::tree(report, &Selected::walk(&selection()), shows(report, view, Summary)),
-        Flat => passes::flat(report, &Vec::from_iter(walk(&flat()))),
+        Summary => vec![summary::summary(report, view, view.names(Summary))],
+        Passes if view.is_abridged() => {
+            let (rows, all) = report.largest_of_selection(view, PASSES_WHEN_ABRIDGED);
+            let note = (all > PASSES_WHEN_ABRIDGED).then(|| {
+                format!("These are the {PASSES_WHEN_ABRIDGED} largest of {all} rows. The view `passes` has them all.")
+            });
+            vec![passes::tree(report, view, &Selected::walk(&rows)).with(note)]
+        }
+        Passes => vec![passes::tree(report, view, &Selected::walk(&selection()))],
+        Heap if lacks_heap(report) => {
+            return Err("the heap was not counted: make regionscope::Heap the global allocator");
+        }
+        Heap => vec![passes::of_kind(report, Memory::Heap, &Selected::walk(&selection()))],
+        Regions => vec![passes::of_kind(report, Memory::Regions, &Selected::walk(&selection()))],
+        Flat => vec![passes::flat(report, view, &Vec::from_iter(walk(&flat())))],
         Omr => vec![passes::omr(&flat(), report.total_row())],
-        Units => units::units(report, &Selected::walk(&selection())),
+        Units => units::units(report, view, &Selected::walk(&selection())),
         Growth => growth::growth(report, &Selected::walk(&selection()))?,
         Sites | SitesByPass if run(report).site_interval.is_none() => {
             return Err(
@@ -69,8 +93,11 @@ fn tables(report: &Report, view: &View, section: Section) -> Result<Vec<Table>, 
         Types => vec![types::overall(report, view)],
         TypesByPass => vec![types::by_pass(report, view, &Selected::walk(&selection()))],
         TypesByRegion => types::by_region(report, view),
-        Peak => vec![peak::holders(peak?)],
-        Waste => vec![peak::waste(peak?)],
+        Peak => {
+            let held = passes::held(report, &Selected::walk(&selection()));
+            held.into_iter().chain([peak::levels(report, peak?)]).collect()
+        }
+        Waste => vec![peak::waste(peak?)?],
         Timeline if report.tracks().is_empty() => {
             return Err("no timeline was kept: record with REGIONSCOPE=timeline");
         }

@@ -1,83 +1,166 @@
 //! The tables with a row for each pass.
 
 use super::table::Table;
-use crate::analysis::columns::{COLUMNS, Column, Unit};
+use crate::analysis::columns::{COLUMNS, Column, Sort};
 use crate::analysis::memory::Memory;
-use crate::analysis::notices::{peak_note, process_note};
-use crate::analysis::numbers::{kb, share};
-use crate::analysis::summary::growth_notes;
-use crate::model::row::{label, legend};
+use crate::analysis::notices::peak_note;
+use crate::analysis::numbers::{kb, share, size};
+use crate::model::peak::Extent;
+use crate::model::report::run;
+use crate::model::row::{label, legend, letters};
 use crate::model::tree::{paths, walk};
-use crate::{Mark, Report, Row, RowKind};
+use crate::{Mark, Report, Row, RowKind, View};
 
-/// Its notes leave out what a summary above it has said.
-pub(super) fn tree(report: &Report, rows: &[(usize, &Row)], has_summary: bool) -> Vec<Table> {
-    let findings = process_note(report).into_iter().chain(growth_notes(report));
-    let notes = peak_note(report).into_iter().chain(findings.filter(|_| !has_summary));
-    tables("pass", rows, report.total_row(), false, notes)
+/// A row's bytes as a share of all that was allocated.
+type Share = (&'static str, fn(&Row) -> u64);
+
+struct Layout {
+    title: &'static str,
+    columns: Vec<Column>,
+    share: Share,
+    /// Whether its rows may nest in each other, so that a remainder has only its self figures.
+    is_flat: bool,
+}
+
+/// The table of heap and regions together.
+pub(super) fn tree(report: &Report, view: &View, rows: &[(usize, &Row)]) -> Table {
+    let (columns, share) = (main_columns(report, view), ("share", Row::allocated as _));
+    Layout { title: "pass (kB)", columns, share, is_flat: false }.fitted(report, view, rows)
 }
 
 /// Its shares are of self bytes: only those add up when names nest in each other.
-pub(super) fn flat(report: &Report, rows: &[(usize, &Row)]) -> Vec<Table> {
-    tables("by name", rows, report.total_row(), true, peak_note(report))
+pub(super) fn flat(report: &Report, view: &View, rows: &[(usize, &Row)]) -> Table {
+    let (columns, share) = (main_columns(report, view), ("self share", Row::self_allocated as _));
+    Layout { title: "by name (kB)", columns, share, is_flat: true }.fitted(report, view, rows)
 }
 
-/// A table for each kind of memory, since both do not fit the page side by side. The legend of the
-/// marks and the notes go under the last.
-fn tables(
-    title: &str,
-    rows: &[(usize, &Row)],
-    total: &Row,
-    flat: bool,
-    notes: impl IntoIterator<Item = String>,
-) -> Vec<Table> {
-    let shown = Memory::shown(total);
-    let mut tables = Vec::from_iter(shown.iter().map(|&memory| {
-        table(&format!("{title} ({}kB)", memory.prefix(shown)), memory, rows, total, flat)
-    }));
-    if let Some(mut last) = tables.pop() {
-        legend(total).for_each(|(letter, meaning)| last.note(format!("{letter}: {meaning}")));
-        tables.push(last.with(notes));
-    }
-    tables
-}
-
-/// Shares are of heap and region bytes together.
-fn table(title: &str, memory: Memory, rows: &[(usize, &Row)], total: &Row, flat: bool) -> Table {
-    let marked = total.marks().next().is_some();
-    let known = COLUMNS.iter().filter(|column| {
-        column.memory.is_none_or(|of| of == memory) && (column.read)(total).is_some()
-    });
-    // The share goes after the sizes, and before the time.
-    let (times, sizes): (Vec<_>, Vec<_>) = known.partition(|column| column.unit == Unit::Nanos);
-    let figures = |row: &Row| {
-        let cell = |column: &&Column| {
-            let blank = flat && column.nested && row.kind() == RowKind::Remainder;
-            let figure = (column.read)(row).filter(|_| !blank);
-            figure.map(|figure| column.unit.show(figure)).unwrap_or_default()
-        };
-        let part = if flat { memory.self_allocated(row) } else { memory.allocated(row) };
-        let part = share(part, total.allocated());
-        Vec::from_iter(sizes.iter().map(cell).chain([part]).chain(times.iter().map(cell)))
+/// Every figure of one kind of memory.
+pub(super) fn of_kind(report: &Report, memory: Memory, rows: &[(usize, &Row)]) -> Table {
+    let columns = COLUMNS.iter().filter(|it| it.sort == Sort::Calls || it.memory == Some(memory));
+    let (title, bytes): (_, fn(&Row) -> u64) = match memory {
+        Memory::Heap => ("pass (heap kB)", |row| Memory::Heap.allocated(row)),
+        Memory::Regions => ("pass (region kB)", |row| Memory::Regions.allocated(row)),
     };
-    let (heading, share) =
-        (|column: &&Column| column.heading, if flat { "self share" } else { "share" });
-    let headings = sizes.iter().map(heading).chain([share]).chain(times.iter().map(heading));
-    let mut table = Table::new(title, headings.chain(marked.then_some("marks")));
-    for &(depth, row) in rows {
-        let is_idle = sizes.iter().all(|column| (column.read)(row).unwrap_or(0) == 0);
-        // An outside row may be there only for the sake of the other table.
-        if is_idle && row.kind() == RowKind::Outside && total.heap().is_some() {
-            continue;
-        }
-        // Bytes cannot grow in a kind of memory that the row does not use.
-        let marks =
-            row.marks().filter(|&mark| mark != Mark::Superlinear || memory.allocated(row) > 0);
-        let marks = marked.then(|| marks.map(Mark::letter).collect());
-        table.row(depth, label(row), figures(row).into_iter().chain(marks));
+    let mut columns = Vec::from_iter(columns.copied());
+    columns.retain(|column| (column.read)(report.total_row()).is_some());
+    let taken = "Segments taken adds up every segment that a region took, even one that it gave \
+                 back at once. It is not memory held.";
+    let table =
+        Layout { title, columns, share: ("share", bytes), is_flat: false }.table(report, rows);
+    table.with((memory == Memory::Regions).then_some(taken))
+}
+
+/// The columns that say something of this report, with the one that the view sorts by.
+fn main_columns(report: &Report, view: &View) -> Vec<Column> {
+    use Sort::*;
+    let (total, memories) = (report.total_row(), Memory::shown(report.total_row()));
+    let wanted = [
+        (Calls, true),
+        (Allocated, true),
+        (HeapAllocated, memories.len() > 1),
+        (RegionAllocated, memories.len() > 1),
+        (Adopted, total.adopted() > 0),
+        (SelfAllocated, true),
+        (Retained, true),
+        (Peak, true),
+        (HeldAtPeak, true),
+        (SegmentPeak, memories == [Memory::Regions] && total.segment_bytes() > 0),
+        (Requests, memories == [Memory::Heap]),
+        (Time, true),
+    ];
+    let mut sorts = Vec::from_iter(wanted.iter().filter(|it| it.1).map(|it| it.0));
+    if !sorts.contains(&view.sort) {
+        sorts.insert(sorts.len() - 1, view.sort);
     }
-    table.total(figures(total));
-    table
+    let columns = sorts.into_iter().filter_map(Sort::column);
+    let known = columns.filter(|column| (column.read)(total).is_some());
+    let heading = |column: &Column| match column.sort {
+        HeapAllocated => "on heap",
+        RegionAllocated => "in regions",
+        SegmentPeak | SegmentBytes => column.heading,
+        _ if column.memory.is_some() => column.word,
+        _ => column.heading,
+    };
+    known.map(|column| Column { heading: heading(column), ..*column }).collect()
+}
+
+impl Layout {
+    /// Gives up the columns that matter least, until the names have room. Other views have them.
+    fn fitted(mut self, report: &Report, view: &View, rows: &[(usize, &Row)]) -> Table {
+        let mut table = self.table(report, rows);
+        for spare in [Sort::Requests, Sort::SegmentPeak, Sort::HeapAllocated, Sort::Retained] {
+            if !table.fits() && spare != view.sort {
+                self.columns.retain(|column| column.sort != spare);
+                table = self.table(report, rows);
+            }
+        }
+        let adopted = (report.total_row().adopted() > 0).then_some(
+            "Adopted bytes came from threads that opened no pass, or none under a context. They \
+             went to the pass that was open.",
+        );
+        table.with(adopted).with(peak_note(report))
+    }
+
+    fn table(&self, report: &Report, rows: &[(usize, &Row)]) -> Table {
+        let total = report.total_row();
+        // The share goes after the sizes, and before the time.
+        let sizes = self.columns.iter().take_while(|column| column.sort != Sort::Time).count();
+        let cells = |row: &Row, marks: String| {
+            let mut cells = Vec::from_iter(self.columns.iter().map(|column| {
+                let blank = self.is_flat && column.is_nested() && row.kind() == RowKind::Remainder;
+                let figure = (column.read)(row).filter(|_| !blank);
+                figure.map(|figure| column.unit.show(figure)).unwrap_or_default()
+            }));
+            cells.insert(sizes, share(self.share.1(row), total.allocated()));
+            cells.extend(total.marks().next().map(|_| marks));
+            cells
+        };
+        let mut headings = Vec::from_iter(self.columns.iter().map(|column| column.heading));
+        headings.insert(sizes, self.share.0);
+        headings.extend(total.marks().next().map(|_| "marks"));
+        let mut table = Table::stacked(self.title, &headings);
+        rows.iter()
+            .for_each(|&(depth, row)| table.row(depth, label(row), cells(row, letters(row))));
+        // The total has its rows' marks, but its own peak is a bound only if the run's is not known.
+        let is_bound = total.all_marks().contains(Mark::PeakBound)
+            && report.peak().is_none_or(|peak| peak.extent == Extent::Family);
+        table.total(cells(total, String::from_iter(is_bound.then(|| Mark::PeakBound.letter()))));
+        legend(total).for_each(|(letter, meaning)| table.note(format!("{letter}: {meaning}")));
+        table
+    }
+}
+
+/// What each pass held at the peak and at the end.
+pub(super) fn held(report: &Report, rows: &[(usize, &Row)]) -> Option<Table> {
+    let total = report.total_row();
+    let (peak, end) = total.held_at_peak().zip(total.held_at_end())?;
+    let cells = |row: &Row| {
+        let (at_peak, at_end) = (row.held_at_peak().unwrap_or(0), row.held_at_end().unwrap_or(0));
+        let own = row.figures.self_held.unwrap_or_default();
+        [
+            kb(at_peak),
+            share(at_peak, peak),
+            kb(own.at_peak),
+            kb(at_end),
+            share(at_end, end),
+            kb(own.at_end),
+        ]
+    };
+    let mut table =
+        Table::new("held (kB)", ["at peak", "share", "self", "at end", "share", "self"]);
+    rows.iter().for_each(|&(depth, row)| table.row(depth, label(row), cells(row)));
+    table.total(cells(total));
+    let (margin, runs) = (run(report).margin, run(report).runs);
+    let estimates = (margin != Default::default()).then(|| {
+        format!(
+            "These are estimates. 19 times in 20, a row is within {} at the peak, and within {} at the end.",
+            size(margin.at_peak),
+            size(margin.at_end)
+        )
+    });
+    let merged =
+        (runs > 1).then(|| format!("They add up {runs} runs, each at its own peak and end."));
+    Some(table.with(estimates).with(merged))
 }
 
 /// The flat rows as Eclipse OMR's two families of counters and one for the heap, each under its total.

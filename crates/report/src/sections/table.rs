@@ -64,6 +64,18 @@ impl Table {
         table
     }
 
+    /// Puts the first word of a heading of several words on a line above, to keep its column narrow.
+    pub(crate) fn stacked(name: &str, headings: &[&str]) -> Self {
+        let halves =
+            || headings.iter().map(|heading| heading.split_once(' ').unwrap_or(("", heading)));
+        let mut table = Self::default();
+        if halves().any(|(above, _)| !above.is_empty()) {
+            table.push(Role::Heading, 0, "", halves().map(|(above, _)| above));
+        }
+        table.push(Role::Heading, 0, name, halves().map(|(_, below)| below));
+        table
+    }
+
     /// Only a note, in place of a table.
     pub(crate) fn saying(text: &str) -> Self {
         Self { lines: vec![Line::Note(text.into())] }

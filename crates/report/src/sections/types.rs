@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::table::{Role, Table};
+use crate::analysis::cutoff::{Amounts, Cutoff};
 use crate::analysis::numbers::share;
 use crate::analysis::type_names::TypeNames;
 use crate::model::figures::TypeTally;
@@ -18,10 +19,10 @@ pub(super) fn overall(report: &Report, view: &View) -> Table {
         tally_cells(tally, total.allocated).into_iter().chain(most_live)
     };
     let mut table = Table::new("type (bytes)", TALLY_HEADINGS.into_iter().chain(["most live"]));
-    for line in cut(&types, |usage| view.cuts(usage.allocated(), total.allocated)) {
+    for line in cut(&types, |usage| is_small(view, usage, total.allocated)) {
         table.row(0, line.label(&names), cells(line.tally, line.most_live));
     }
-    table.total(cells(total, report.peak().map(|peak| peak.live())));
+    table.total(cells(total, Some(report.total_row().regions().peak())));
     table
 }
 
@@ -33,7 +34,7 @@ pub(super) fn by_pass(report: &Report, view: &View, rows: &[(usize, &Row)]) -> T
         if !types.is_empty() {
             table.row(0, path, tally_cells(add_up(&types), total.allocated));
         }
-        for line in cut(&types, |usage| view.cuts(usage.allocated(), total.allocated)) {
+        for line in cut(&types, |usage| is_small(view, usage, total.allocated)) {
             table.row(1, line.label(&names), tally_cells(line.tally, total.allocated));
         }
     }
@@ -46,7 +47,7 @@ pub(super) fn by_region(report: &Report, view: &View) -> Vec<Table> {
     const MOST_ABREAST: usize = 4;
     let (all, names) = (report.types(), TypeNames::new(report));
     let whole = add_up(&all).allocated;
-    let small = all.iter().filter(|usage| view.cuts(usage.allocated(), whole));
+    let small = all.iter().filter(|usage| is_small(view, usage, whole));
     let small: BTreeSet<_> = small.map(TypeUsage::key).collect();
     let regions = report.types_by_region().into_iter();
     let regions = regions.map(|(region, types)| (region.to_string(), types));
@@ -54,7 +55,7 @@ pub(super) fn by_region(report: &Report, view: &View) -> Vec<Table> {
         .chain([("<all>".into(), all)])
         .map(|(name, types)| {
             let lines = cut(&types, |usage| small.contains(usage.key));
-            Column { name, lines, total: add_up(&types) }
+            RegionTypes { name, lines, total: add_up(&types) }
         })
         .collect();
     if columns.len() <= MOST_ABREAST {
@@ -75,15 +76,15 @@ pub(super) fn by_region(report: &Report, view: &View) -> Vec<Table> {
 const COLUMN_HEADINGS: [&str; 3] = ["count", "bytes", "share"];
 
 /// The types of one region, or of all.
-struct Column<'a> {
+struct RegionTypes<'a> {
     name: String,
-    lines: Vec<Line<'a>>,
+    lines: Vec<TypeLine<'a>>,
     total: TypeTally,
 }
 
 /// Adds a row for each type of the last column, and the totals.
-fn fill(mut table: Table, columns: &[Column<'_>], names: &TypeNames<'_>) -> Table {
-    let cells = |tally: TypeTally, column: &Column<'_>| {
+fn fill(mut table: Table, columns: &[RegionTypes<'_>], names: &TypeNames<'_>) -> Table {
+    let cells = |tally: TypeTally, column: &RegionTypes<'_>| {
         let TypeTally { count, allocated, .. } = tally;
         [count.to_string(), allocated.to_string(), share(allocated, column.total.allocated)]
     };
@@ -102,23 +103,30 @@ fn fill(mut table: Table, columns: &[Column<'_>], names: &TypeNames<'_>) -> Tabl
 }
 
 /// One type or, with no key, those that were cut off.
-struct Line<'a> {
+struct TypeLine<'a> {
     key: Option<&'a TypeKey>,
     tally: TypeTally,
     most_live: Option<u64>,
 }
 
-impl Line<'_> {
+impl TypeLine<'_> {
     fn label(&self, names: &TypeNames<'_>) -> String {
         self.key.map_or_else(|| RowKind::Remainder.label(""), |key| names.label(key))
     }
 }
 
-fn cut<'a>(types: &[TypeUsage<'a>], is_small: impl Fn(&TypeUsage<'a>) -> bool) -> Vec<Line<'a>> {
+fn cut<'a>(
+    types: &[TypeUsage<'a>],
+    is_small: impl Fn(&TypeUsage<'a>) -> bool,
+) -> Vec<TypeLine<'a>> {
     let (folded, kept): (Vec<_>, Vec<_>) = types.iter().copied().partition(is_small);
-    let line = |TypeUsage { key, tally, most_live }| Line { key: Some(key), tally, most_live };
-    let remainder = Line { key: None, tally: add_up(&folded), most_live: None };
+    let line = |TypeUsage { key, tally, most_live }| TypeLine { key: Some(key), tally, most_live };
+    let remainder = TypeLine { key: None, tally: add_up(&folded), most_live: None };
     kept.into_iter().map(line).chain((!folded.is_empty()).then_some(remainder)).collect()
+}
+
+fn is_small(view: &View, usage: &TypeUsage<'_>, whole: u64) -> bool {
+    Cutoff::new(view, Amounts::allocated(whole)).cuts(Amounts::allocated(usage.allocated()))
 }
 
 fn add_up(types: &[TypeUsage<'_>]) -> TypeTally {

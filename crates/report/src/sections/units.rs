@@ -6,44 +6,51 @@ use crate::model::distribution::PERCENTILES;
 use crate::model::name::{Escaped, NESTED};
 use crate::model::row::label;
 use crate::model::tree::paths;
-use crate::{Report, Row, RowKind};
+use crate::{Mark, Report, Row, RowKind, View};
 
 /// How many units each pass shows.
 const WORST: usize = 3;
 
-pub(super) fn units(report: &Report, rows: &[(usize, &Row)]) -> Vec<Table> {
-    let shown = Memory::shown(report.total_row());
-    // The outside row has no calls, and with the heap it is nearly always there.
-    let is_listed = |row: &Row| shown == [Memory::Regions] || row.kind() != RowKind::Outside;
-    let rows = &Vec::from_iter(rows.iter().copied().filter(|(_, row)| is_listed(row)));
-    let tables = shown.iter().flat_map(|&memory| {
-        let prefix = memory.prefix(shown);
-        [Some(per_call(rows, memory, prefix)), worst(rows, memory, prefix)]
+pub(super) fn units(report: &Report, view: &View, rows: &[(usize, &Row)]) -> Vec<Table> {
+    // An older report has no figures for a call's two kinds of memory together.
+    let kinds = match report.total_row().all_marks().contains(Mark::PeakBound) {
+        true => &[("heap bytes", Some(Memory::Heap)), ("region bytes", Some(Memory::Regions))][..],
+        false => &[("bytes", None)],
+    };
+    let rows = rows.iter().copied().filter(|(_, row)| row.kind() != RowKind::Outside);
+    let rows = &Vec::from_iter(rows);
+    let tables = kinds.iter().flat_map(|&(unit, memory)| {
+        [Some(per_call(rows, unit, memory)), worst(rows, view, unit, memory)]
     });
     tables.flatten().collect()
 }
 
-fn per_call(rows: &[(usize, &Row)], memory: Memory, prefix: &str) -> Table {
+fn per_call(rows: &[(usize, &Row)], unit: &str, memory: Option<Memory>) -> Table {
     let headings = ["calls"].into_iter().chain(PERCENTILES.map(|(name, _)| name));
-    let mut table = Table::new(&format!("{prefix}bytes per call"), headings);
+    let mut table = Table::new(&format!("{unit} per call"), headings);
     for &(depth, row) in rows {
-        let spread =
-            memory.per_call(row).map(|spread| PERCENTILES.map(|(_, at)| spread.percentile(at)));
+        let spread = memory.map_or(Some(row.per_call()), |memory| memory.per_call(row));
+        let spread = spread.filter(|spread| spread.count() > 0);
+        let spread = spread.map(|spread| PERCENTILES.map(|(_, at)| spread.percentile(at)));
         let figures = [row.calls()].into_iter().chain(spread.into_iter().flatten());
         table.row(depth, label(row), figures.map(|figure| figure.to_string()));
     }
     table
 }
 
-fn worst(rows: &[(usize, &Row)], memory: Memory, prefix: &str) -> Option<Table> {
-    let mut table = Table::new("worst units", [format!("{prefix}bytes")]);
+/// Each unit has its own largest line under it, if that is known.
+fn worst(rows: &[(usize, &Row)], view: &View, unit: &str, memory: Option<Memory>) -> Option<Table> {
+    let mut table = Table::new("worst units", [unit]);
     for (path, row) in paths(rows.iter().copied(), NESTED) {
-        let units = memory.worst_units(row);
+        let units = memory.map_or_else(|| row.worst_units(), |memory| memory.worst_units(row));
         if !units.is_empty() {
             table.row(0, path, [""]);
         }
         for (unit, bytes) in units.into_iter().take(WORST) {
             table.row(1, Escaped(unit).to_string(), [bytes.to_string()]);
+            if let Some(line) = view.look_through.line_of_unit(&row.figures, unit) {
+                table.row(2, format!("its largest line: {line}"), [""]);
+            }
         }
     }
     (table.lines.len() > 1).then_some(table)

@@ -1,0 +1,75 @@
+//! How the process's memory adds up, and how to record what the report lacks.
+
+use crate::Report;
+use crate::analysis::notices::lacks_heap;
+use crate::analysis::numbers::{share, size};
+use crate::analysis::sentence::Sentence;
+use crate::model::arithmetic::sum;
+use crate::model::report::run;
+
+/// What to do about sites that have no lines.
+pub const NO_LINE_TABLES: &str = "No line tables were found. For lines, set `debug = \"line-tables-only\"` in \
+    the Cargo profile, do not strip the program, and keep any split debug info where the build left it.";
+
+pub(super) fn accounts(report: &Report) -> Vec<Sentence> {
+    let footprint = run(report).footprint;
+    let own =
+        footprint.profiler.map(|bytes| format!("The profiler's own tables took {}.", size(bytes)));
+    let symbols = footprint.symbols.filter(|&bytes| bytes > 0).map(|bytes| {
+        format!("Reading symbols for the report took {}, which no row includes.", size(bytes))
+    });
+    let cgroup = footprint.cgroup.map(|group| {
+        let (most, part) = (size(group.most_used), share(group.most_used, group.limit));
+        format!(
+            "The process's cgroup used at most {most}, {part} of its limit of {}.",
+            size(group.limit)
+        )
+    });
+    [resident(report).or(own), symbols, cgroup].into_iter().flatten().map(Sentence::new).collect()
+}
+
+fn resident(report: &Report) -> Option<String> {
+    let footprint = run(report).footprint;
+    let (resident, peak) = footprint.peak_resident.zip(report.process_peak())?;
+    let own = footprint.profiler.map(|bytes| format!(", the profiler took {}", size(bytes)));
+    let start = format!("Resident memory peaked at {}", size(resident));
+    let own = own.unwrap_or_default();
+    let Some(rest) = resident.checked_sub(sum([peak, footprint.profiler.unwrap_or(0)])) else {
+        return Some(format!(
+            "{start}{own}, so some live bytes were never touched or were paged out."
+        ));
+    };
+    let heap = if lacks_heap(report) { "the heap, " } else { "" };
+    Some(format!(
+        "{start}: live bytes were {}{own}, and the other {} is {heap}code, stacks, mapped files, C \
+         libraries and what allocators keep spare.",
+        size(peak),
+        size(rest),
+    ))
+}
+
+/// Whether stacks were sampled, and no frame has a line. In a stripped program they have no frames.
+pub fn lacks_lines(report: &Report) -> bool {
+    let mut stacks = report.walk().flat_map(|(_, row)| row.figures.sites.iter()).peekable();
+    stacks.peek().is_some() && stacks.flat_map(|(stack, _)| stack).all(|at| at.line.is_none())
+}
+
+pub(super) fn hints(report: &Report) -> Vec<Sentence> {
+    let hints = [
+        (lacks_heap(report), "To count the heap, make `regionscope::Heap` the global allocator."),
+        (
+            report.process_peak().is_none(),
+            "For the peak of the whole process, record with a `ProcessProfile`.",
+        ),
+        (
+            run(report).site_interval.is_none(),
+            "For source lines, build with the feature `sites` and record with `REGIONSCOPE=sites`.",
+        ),
+        (lacks_lines(report), NO_LINE_TABLES),
+        (
+            report.walk().all(|(_, row)| row.figures.growth.is_empty()),
+            "To see how passes grow, give each unit a size with `unit(name, size)`.",
+        ),
+    ];
+    hints.into_iter().filter(|&(applies, _)| applies).map(|(_, it)| Sentence::new(it)).collect()
+}

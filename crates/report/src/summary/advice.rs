@@ -1,0 +1,127 @@
+//! Changes that would save requests or bytes. Nothing is said where the saving would not matter.
+
+use std::cmp::Reverse;
+
+use super::finding::{Finding, Item, Topic};
+use super::ranking::{Ranking, largest};
+use crate::analysis::numbers::{count, share, size};
+use crate::analysis::sentence::{Part, Sentence};
+use crate::model::arithmetic::sum;
+use crate::{RegionKey, Report, Row, RowKind, Site, Waste};
+
+/// The largest mean size of blocks whose cost lies in asking for them, not in filling them.
+const SMALL_BLOCK: u64 = 1024;
+/// A saving matters if it is one part in this many of the heap's requests, or of the peak, and is
+/// at least as large as one of the next two.
+const PARTS: u64 = 20;
+const FEWEST_REQUESTS: u64 = 10_000;
+const FEWEST_BYTES: u64 = 256 << 10;
+/// How many lines a piece of advice lists, and how many regions are named.
+const SHOWN: usize = 3;
+
+/// The lines that make many small heap blocks which die with their pass.
+pub(super) fn small_blocks(ranking: &Ranking<'_>) -> Vec<Finding> {
+    let total = ranking.report.total_row();
+    let Some(requests) = total.heap().and_then(|heap| heap.requests()) else { return Vec::new() };
+    let candidates = ranking.lines_by_row.iter().filter(|(row, line)| {
+        let blocks = line.figures.temporary;
+        row.kind() == RowKind::Pass
+            && line.frame().is_some()
+            && blocks.bytes / SMALL_BLOCK <= blocks.count
+    });
+    // A region frees nothing until it is reset, so it must not be given what would raise the peak much.
+    let (fitting, too_much): (Vec<_>, Vec<_>) =
+        candidates.partition(|(row, line)| in_largest_call(row, line) <= total.peak() / 4);
+    let advise = |lines: Vec<&(&Row, Site)>, remedy: &dyn Fn(String) -> String| {
+        let lines = lines.into_iter().map(|it| (it, it.1.figures.temporary.count));
+        let lines = Vec::from_iter(largest(lines, requests, SHOWN));
+        let saved = sum(lines.iter().map(|&(_, count)| count)).min(requests);
+        if saved < FEWEST_REQUESTS.max(requests / PARTS) {
+            return None;
+        }
+        let kept = sum(lines.iter().map(|((row, line), _)| in_largest_call(row, line)));
+        let sentence = Sentence::new(format!(
+            "Many small heap blocks die with their pass. {} That would save about {} requests ({} \
+             of the heap's) at:",
+            remedy(size(kept)),
+            count(saved),
+            share(saved, requests),
+        ));
+        let items = lines.into_iter().map(|((row, line), count)| Item {
+            pass: Some(ranking.path(row)),
+            line: line.frame().cloned(),
+            bytes: line.figures.temporary.bytes,
+            requests: Some(count.min(requests)),
+            share: count.min(requests) as f64 / requests as f64,
+        });
+        Some(Finding { topic: Topic::Advice, sentence, items: items.collect() })
+    };
+    let per_call = advise(fitting, &|kept| {
+        format!(
+            "Put them in a region that is reset after each call. It would hold about {kept} at most."
+        )
+    });
+    let per_turn = advise(too_much, &|kept| {
+        format!(
+            "One call makes about {kept} of them, so reuse a buffer, or use a region that is reset inside the loop."
+        )
+    });
+    per_call.into_iter().chain(per_turn).collect()
+}
+
+/// A line's temporary bytes in the pass's largest call, if every call has its part of them.
+fn in_largest_call(row: &Row, line: &Site) -> u64 {
+    let calls = row.per_call();
+    let part = match calls.sum() {
+        0 => 1.0 / row.calls().max(1) as f64,
+        all => calls.max() as f64 / all as f64,
+    };
+    (line.figures.temporary.bytes as f64 * part) as u64
+}
+
+/// The regions whose segments held mostly abandoned buffers or unused space at the peak.
+pub(super) fn wasteful_regions(report: &Report) -> Vec<Sentence> {
+    let Some(peak) = report.peak() else { return Vec::new() };
+    let wasted = |of: &Waste| sum([of.left_behind, of.tails, of.free]);
+    let least = FEWEST_BYTES.max(peak.live() / PARTS);
+    let mut regions = peak.waste_by_region();
+    regions.retain(|(key, of)| {
+        **key != RegionKey::Other && wasted(of) >= least && wasted(of) > of.segment_bytes() / 2
+    });
+    regions.sort_by_key(|(_, of)| Reverse(wasted(of)));
+    let advise = |(key, of): (&RegionKey, Waste)| {
+        let (bytes, what, remedy) = if of.left_behind >= of.tails.max(of.free) {
+            (
+                of.left_behind,
+                "buffers that collections outgrew or dropped",
+                "Reserve their capacity first, or build them in a scratch region and copy them over",
+            )
+        } else if of.free >= of.tails {
+            (
+                of.free,
+                "segment space that was not used yet",
+                "Use fewer regions at once, or a smaller segment size",
+            )
+        } else {
+            (
+                of.tails,
+                "ends of segments that the next request did not fit",
+                "Use a larger segment size",
+            )
+        };
+        let who = match key {
+            RegionKey::Named(name) => {
+                Sentence::new("the regions named ").then(Part::Name(name.clone()))
+            }
+            _ => Sentence::new("the root regions"),
+        };
+        let Sentence(start) = Sentence::new("At the peak, ");
+        Sentence([start, who.0].concat()).text(format!(
+            " had {} of segments, and {} of that was {what}. {remedy}, to save up to {}.",
+            size(of.segment_bytes()),
+            share(bytes, of.segment_bytes()),
+            size(bytes),
+        ))
+    };
+    regions.into_iter().take(SHOWN).map(advise).collect()
+}

@@ -1,0 +1,97 @@
+//! Who held the memory at the peak and at the end, and who allocated most.
+
+use super::finding::{Finding, Topic};
+use super::ranking::{Figure, Ranking};
+use super::units::worst_unit;
+use crate::analysis::notices::lacks_heap;
+use crate::analysis::numbers::size;
+use crate::analysis::sentence::{Part, Sentence};
+use crate::model::peak::Extent;
+use crate::model::report::run;
+use crate::{Row, Site};
+
+const AT_PEAK: Figure = Figure {
+    of_row: |row| row.figures.self_held.unwrap_or_default().at_peak,
+    of_line: |line| line.figures.held_at_peak.bytes,
+};
+const AT_END: Figure = Figure {
+    of_row: |row| row.figures.self_held.unwrap_or_default().at_end,
+    of_line: |line| line.figures.held_at_end.bytes,
+};
+const ALLOCATED: Figure = Figure { of_row: Row::self_allocated, of_line: Site::bytes };
+
+pub(super) fn at_peak(ranking: &Ranking<'_>) -> Vec<Finding> {
+    let (report, run) = (ranking.report, run(ranking.report));
+    let Some(peak) = report.peak() else { return Vec::new() };
+    let who = match peak.extent {
+        Extent::Family => "One family of regions",
+        _ if lacks_heap(report) => "Not counting the heap, live bytes",
+        Extent::Profile => "The bytes that the profile saw",
+        Extent::Process => "The process",
+    };
+    let held = report.total_row().held_at_peak().unwrap_or(0);
+    let mut text = format!("{who} peaked at {}", size(peak.live()));
+    if run.runs > 1 {
+        text += &format!(" in the highest of {} merged runs", run.runs);
+    }
+    if held > 0 {
+        if run.runs > 1 {
+            text += &format!(". Their peaks add up to {}", size(held));
+        }
+        text += &format!(", held by{}:", within(run.margin.at_peak));
+    } else {
+        text += ".";
+    }
+    let items = ranking.items(AT_PEAK, held, 3, 5);
+    let mut found = vec![Finding { topic: Topic::Peak, sentence: Sentence::new(text), items }];
+
+    // A unit is worth naming here only if it could explain much of what its pass held.
+    let holder = ranking.largest_row(AT_PEAK);
+    let unit = holder.and_then(|row| worst_unit(ranking, row, (AT_PEAK.of_row)(row) / 2));
+    let running = (!peak.path.is_empty()).then(|| {
+        let sentence = Sentence::new("The last request before the peak came from ");
+        sentence.then(Part::Pass(peak.path.clone())).on_unit(peak.unit()).text(".")
+    });
+    found.extend(unit.into_iter().chain(running).map(|it| Finding::new(Topic::Peak, it)));
+    found
+}
+
+pub(super) fn at_end(ranking: &Ranking<'_>) -> Option<Finding> {
+    let (report, total) = (ranking.report, ranking.report.total_row());
+    let held = total.held_at_end().or(report.process_live())?;
+    let peak = total.held_at_peak().unwrap_or(0);
+    let mut items = ranking.items(AT_END, held, 2, 3);
+    // A trifle needs no list, and neither does a run that ended at its peak.
+    if held < peak / 100 || held >= peak - peak / 50 {
+        items.clear();
+    }
+    let amount = if held == 0 { "nothing".into() } else { size(held) };
+    let margin = within(run(report).margin.at_end);
+    let ending = if items.is_empty() { ".".into() } else { format!(", by{margin}:") };
+    let text = format!("When the report was taken, {amount} was still held{ending}");
+    Some(Finding { topic: Topic::End, sentence: Sentence::new(text), items })
+}
+
+pub(super) fn churn(ranking: &Ranking<'_>) -> Vec<Finding> {
+    let total = ranking.report.total_row();
+    let Some(largest) = ranking.largest_row(ALLOCATED) else { return Vec::new() };
+    let mut items = ranking.items(ALLOCATED, total.allocated(), 3, 3);
+    // If nearly all of it was live at the peak, the holders have said who asked for it.
+    if total.held_at_peak() >= Some(total.allocated() - total.allocated() / 10) {
+        items.clear();
+    }
+    let ending = if items.is_empty() { "." } else { ", freed since or not, by:" };
+    let sentence =
+        Sentence::new(format!("In all, {} was allocated{ending}", size(total.allocated())));
+    let is_said = ranking.largest_row(AT_PEAK).is_some_and(|holder| {
+        std::ptr::eq(holder, largest)
+            && worst_unit(ranking, holder, (AT_PEAK.of_row)(holder) / 2).is_some()
+    });
+    let unit = worst_unit(ranking, largest, 0).filter(|_| !is_said);
+    let unit = unit.map(|sentence| Finding::new(Topic::Churn, sentence));
+    [Finding { topic: Topic::Churn, sentence, items }].into_iter().chain(unit).collect()
+}
+
+fn within(margin: u64) -> String {
+    if margin == 0 { String::new() } else { format!(" (each pass to within {})", size(margin)) }
+}
