@@ -6,7 +6,7 @@ use clap::{Args, Parser};
 use regionscope_report::internal::{section_words, set_view_option};
 use regionscope_report::{ParseError, Sort, Threshold, View};
 
-use crate::export::{Format, Table};
+use crate::export::Export;
 
 /// Reads the memory reports that regionscope saves.
 ///
@@ -44,25 +44,7 @@ pub(crate) enum Command {
         output: PathBuf,
     },
     /// Convert a report for a browser, a spreadsheet or another tool
-    Export {
-        /// A saved report, or `-` for standard input
-        file: PathBuf,
-        /// What to write
-        #[arg(short, long)]
-        format: Format,
-        /// Write only this table of the CSV
-        #[arg(long)]
-        table: Option<Table>,
-        /// Let folded stacks go on from each pass into its sampled call stacks
-        #[arg(long)]
-        sites: bool,
-        /// Show on the HTML page what changed since this report
-        #[arg(long, value_name = "OLD")]
-        baseline: Option<PathBuf>,
-        /// Where to write the result
-        #[arg(short, long, value_name = "OUT", default_value = "-")]
-        output: PathBuf,
-    },
+    Export(Export),
 }
 
 #[derive(Debug, Args)]
@@ -83,19 +65,24 @@ fn rise(text: &str) -> Result<f64, &'static str> {
 
 #[derive(Debug, Args)]
 pub(crate) struct ViewArgs {
-    /// The sections to print [default: passes, and any timeline and statistics]
+    /// The sections to print [default: the summary, the largest passes, and any timeline and statistics]
     #[arg(short, long, value_name = "SECTION,...", value_delimiter = ',')]
     #[arg(value_parser = Vec::from_iter(section_words()), ignore_case = true)]
     view: Vec<String>,
-    /// Keep the passes whose name matches, such as 'opt/*'. May be repeated
+    /// Keep the passes whose name matches, such as 'opt/*', or the end of whose path does, such as
+    /// 'opt > cfg'. May be repeated
     #[arg(long, value_name = "GLOB")]
     filter: Vec<String>,
-    /// Sort by order, by name, or by a column such as self, peak or time
+    /// Sort passes and lines by order, by name, or by a figure such as held-at-peak, self or time
     #[arg(long, value_name = "COLUMN", default_value = "order")]
     sort: Sort,
     /// Fold passes, types and lines below a share or a size, such as 1% or 64kB, into a remainder
     #[arg(long, value_name = "SIZE")]
     cutoff: Option<Threshold>,
+    /// Give the bytes of a dependency's lines to the lines that called them. '*' leaves only the
+    /// workspace, and '!hashbrown' shows the lines of a container
+    #[arg(long, value_name = "CRATE", value_delimiter = ',')]
+    look_through: Vec<String>,
 }
 
 impl ViewArgs {
@@ -105,6 +92,7 @@ impl ViewArgs {
             set_view_option(&mut view, section)?;
         }
         let view = self.filter.into_iter().fold(view, View::filter);
+        let view = self.look_through.into_iter().fold(view, View::look_through);
         Ok(self.cutoff.into_iter().fold(view, View::cutoff).sort(self.sort))
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result, ensure};
 use regionscope_report::Report;
-use regionscope_report::internal::{Table, Text, read_report, replace_file};
+use regionscope_report::internal::{Table, Text, notices, prose, read_report, replace_file};
 
 fn is_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
@@ -61,4 +61,14 @@ fn sent(result: io::Result<()>) -> Result<()> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write standard output"),
     }
+}
+
+/// Gives a report's notices on standard error, for outputs that no person reads.
+pub(crate) fn warn(report: &Report) {
+    notices(report).iter().for_each(|notice| say(&format!("warning: {notice}")));
+}
+
+/// One line on standard error, which may be closed.
+pub(crate) fn say(message: &str) {
+    let _ = writeln!(io::stderr(), "regionscope: {}", prose(message));
 }

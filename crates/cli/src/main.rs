@@ -9,16 +9,16 @@ mod files;
 mod markdown;
 mod page;
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::Result;
 use clap::Parser;
 use regionscope_report::Report;
-use regionscope_report::internal::{notices, prose, report_tables};
+use regionscope_report::internal::report_tables;
 
 use args::Command;
+use files::{say, warn};
 
 fn main() -> ExitCode {
     run(Command::parse()).unwrap_or_else(|error| {
@@ -42,27 +42,7 @@ fn run(command: Command) -> Result<ExitCode> {
             }
         }
         Command::Merge { files, output } => merge(&files, &output)?,
-        Command::Export { file, format, table, sites, baseline, output } => {
-            ensure!(table.is_none() || format == export::Format::Csv, "--table needs --format csv");
-            ensure!(
-                baseline.is_none() || format == export::Format::Html,
-                "--baseline needs --format html"
-            );
-            ensure!(!sites || format == export::Format::Folded, "--sites needs --format folded");
-            let inputs = || [&file].into_iter().chain(&baseline);
-            files::check_inputs(inputs())?;
-            if let Some(input) = inputs().find(|input| files::same(input, &output)) {
-                bail!("{}: would overwrite the report", files::name(input));
-            }
-            let report = files::read(&file)?;
-            let old = baseline.as_deref().map(files::read).transpose()?;
-            let baseline = old.as_ref().zip(baseline.as_deref());
-            let bytes = format
-                .export(&report, &file, table, sites, baseline)
-                .with_context(|| files::name(&file))?;
-            warn(&report);
-            files::write(&output, &bytes)?;
-        }
+        Command::Export(export) => export.run()?,
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -75,14 +55,4 @@ fn merge(inputs: &[PathBuf], output: &Path) -> Result<()> {
     }
     warn(&merged);
     files::write(output, merged.to_json().as_bytes())
-}
-
-/// Gives a report's notices on standard error, for outputs that no person reads.
-fn warn(report: &Report) {
-    notices(report).iter().for_each(|notice| say(&format!("warning: {notice}")));
-}
-
-/// One line on standard error, which may be closed.
-fn say(message: &str) {
-    let _ = writeln!(io::stderr(), "regionscope: {}", prose(message));
 }

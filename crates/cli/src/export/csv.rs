@@ -1,17 +1,18 @@
 //! CSV: several tables under one header, told apart by the first column.
 
-use std::sync::LazyLock;
+use std::borrow::Cow;
 
 use anyhow::Result;
 use clap::ValueEnum;
 use regionscope_report::internal::{
-    COLUMNS, Memory, NESTED, PERCENTILES, exact_figures, exponent, figures_of, kind, letters,
+    COLUMNS, NESTED, PERCENTILES, exact_figures, exponent, figures_of, kind, letters, look_through,
     notices, path_label, paths, peak_note, run, tallies,
 };
-use regionscope_report::{Distribution, Report, Row, StatisticValue};
+use regionscope_report::{Distribution, Report, Row, StatisticValue, View};
 
+/// One of the tables.
 #[derive(Clone, Copy, Debug, ValueEnum)]
-pub(crate) enum Table {
+pub(crate) enum Sheet {
     Passes,
     Types,
     Units,
@@ -19,245 +20,222 @@ pub(crate) enum Table {
     Distributions,
     Sites,
     Growth,
+    Waste,
     Process,
 }
 
-impl Table {
-    /// Its name and its columns.
-    fn layout(self, with_heap: bool) -> (&'static str, Vec<&'static str>) {
-        let (figures, spread) = (
-            COLUMNS
-                .iter()
-                .filter(|column| with_heap || column.memory != Some(Memory::Heap))
-                .map(|column| column.field),
-            PERCENTILES.map(|p| p.0),
-        );
-        let heap = |columns: &'static str| columns.split(' ').filter(move |_| with_heap);
-        let words = |words: &'static str| words.split(' ');
-        match self {
-            Self::Passes => (
-                "passes",
-                words("path name depth")
-                    .chain(figures)
-                    .chain(spread)
-                    .chain(HEAP_PERCENTILES.iter().map(String::as_str).filter(|_| with_heap))
-                    .chain(["marks"])
-                    .collect(),
-            ),
-            Self::Types => ("types", words("path region name count allocated released").collect()),
-            Self::Units => {
-                ("units", words("path name allocated").chain(heap("heap_allocated")).collect())
-            }
-            Self::Statistics => {
-                let before = words("name kind description hits visits current count sum min");
-                let after = words("calls wall_nanos self_nanos user_nanos system_nanos text");
-                ("statistics", before.chain(spread).chain(after).collect())
-            }
-            Self::Distributions => (
-                "distributions",
-                words("path name up_to count").chain(heap("heap_count")).collect(),
-            ),
-            Self::Sites => {
-                ("sites", words("path file line function bytes sampled_every callers").collect())
-            }
-            Self::Growth => (
-                "growth",
-                words("path exponent size_from units sum_of_sizes bytes name size allocated")
-                    .collect(),
-            ),
-            Self::Process => ("process", words("name bytes path text").collect()),
-        }
-    }
+/// What starts the columns of both kinds of memory together, of the heap, and of regions.
+const PREFIXES: [&str; 3] = ["", "heap_", "region_"];
 
-    /// Whether the header has its columns even if it has no lines.
-    fn is_always_there(self) -> bool {
-        !matches!(self, Self::Sites | Self::Growth | Self::Process)
+impl Sheet {
+    /// Its columns, with spaces between them.
+    fn columns(self) -> String {
+        let spread = |prefix: &str| PERCENTILES.map(|(name, _)| format!("{prefix}{name}")).join(" ");
+        match self {
+            Self::Passes => {
+                let figures = Vec::from_iter(COLUMNS.iter().map(|column| column.field)).join(" ");
+                format!("path name depth {figures} {} marks", PREFIXES.map(spread).join(" "))
+            }
+            Self::Types => "path region name count allocated released".into(),
+            Self::Units => "path name allocated heap_allocated region_allocated".into(),
+            Self::Statistics => format!(
+                "name kind description hits visits current count sum min {} calls wall_nanos \
+                 self_nanos user_nanos system_nanos text",
+                spread("")
+            ),
+            Self::Distributions => "path name up_to count heap_count region_count".into(),
+            Self::Sites => "path file line function bytes requests held_at_peak held_at_end \
+                            temporary sampled_every callers"
+                .into(),
+            Self::Growth => {
+                "path exponent size_from units sum_of_sizes bytes name size allocated".into()
+            }
+            Self::Waste => "region segment_bytes allocated left_behind tails free headers".into(),
+            Self::Process => "name bytes path text".into(),
+        }
     }
 }
 
-static HEAP_PERCENTILES: LazyLock<[String; PERCENTILES.len()]> =
-    LazyLock::new(|| PERCENTILES.map(|(name, _)| format!("heap_{name}")));
-
 /// The cells of one line by column. The others stay empty.
-type Cells = Vec<Cell>;
-type Cell = (&'static str, String);
+type Fields = Vec<Field>;
+type Field = (Cow<'static, str>, String);
 
-pub(super) fn csv(report: &Report, only: Option<Table>) -> Result<Vec<u8>> {
-    let wanted = |&table: &Table| table.is_always_there() || lines(report, table).next().is_some();
-    let all = || Table::value_variants().iter().copied().filter(wanted).collect();
-    let (tables, with_heap) =
-        (only.map_or_else(all, |table| vec![table]), report.total().heap().is_some());
-    let mut header = vec!["table"];
-    for column in tables.iter().flat_map(|table| table.layout(with_heap).1) {
-        if !header.contains(&column) {
-            header.push(column);
-        }
-    }
+fn field(column: impl Into<Cow<'static, str>>, value: impl ToString) -> Field {
+    (column.into(), value.to_string())
+}
+
+pub(super) fn csv(report: &Report, view: &View, only: Option<Sheet>) -> Result<Vec<u8>> {
+    let sheets = only.as_ref().map_or(Sheet::value_variants(), std::slice::from_ref);
+    let columns = Vec::from_iter(sheets.iter().map(|sheet| sheet.columns())).join(" ");
+    let header = indexmap::IndexSet::<_>::from_iter(["table"].into_iter().chain(columns.split(' ')));
     let mut out = csv::Writer::from_writer(Vec::new());
     out.write_record(&header)?;
-    for table in tables {
-        let (name, _) = table.layout(with_heap);
-        for cells in lines(report, table) {
-            let cell =
-                |column| cells.iter().find(|cell| cell.0 == column).map_or("", |cell| &cell.1);
-            let cells = header[1..].iter().copied().map(cell);
-            out.write_record([name].into_iter().chain(cells))?;
+    for &sheet in sheets {
+        let name = format!("{sheet:?}").to_lowercase();
+        for fields in lines(report, view, sheet) {
+            let cell = |column: &&str| fields.iter().find(|it| it.0 == *column).map_or("", |it| &it.1);
+            out.write_record([&*name].into_iter().chain(header.iter().skip(1).map(cell)))?;
         }
     }
     Ok(out.into_inner()?)
 }
 
-fn lines(report: &Report, table: Table) -> Box<dyn Iterator<Item = Cells> + '_> {
-    let rows = paths(report.walk(), NESTED).map(|(path, row)| (("path", text(&path)), row));
+fn lines<'a>(report: &'a Report, view: &'a View, sheet: Sheet) -> Box<dyn Iterator<Item = Fields> + 'a> {
+    let rows = paths(report.walk(), NESTED).map(|(path, row)| (text("path", path), row));
     let statistics = report.statistics().iter();
-    match table {
-        Table::Passes => Box::new(
+    match sheet {
+        Sheet::Passes => Box::new(
             rows.zip(report.walk()).map(|((path, row), (depth, _))| pass(path, depth, row)),
         ),
-        Table::Types => Box::new(rows.flat_map(|(path, row)| {
+        Sheet::Types => Box::new(rows.flat_map(|(path, row)| {
             tallies(row).map(move |(region, key, tally)| {
                 vec![
                     path.clone(),
-                    ("region", text(&region.to_string())),
-                    ("name", text(&key.to_string())),
-                    ("count", tally.count.to_string()),
-                    ("allocated", tally.allocated.to_string()),
-                    ("released", tally.released.to_string()),
+                    text("region", region),
+                    text("name", key),
+                    field("count", tally.count),
+                    field("allocated", tally.allocated),
+                    field("released", tally.released),
                 ]
             })
         })),
-        Table::Units => Box::new(rows.flat_map(|(path, row)| {
-            let regions = row.regions().worst_units().into_iter().map(|unit| ("allocated", unit));
-            let heap =
-                Memory::Heap.worst_units(row).into_iter().map(|unit| ("heap_allocated", unit));
-            regions.chain(heap).map(move |(column, (unit, bytes))| {
-                vec![path.clone(), ("name", text(unit)), (column, bytes.to_string())]
+        Sheet::Units => Box::new(rows.flat_map(|(path, row)| {
+            let units = calls(row).flat_map(|(prefix, _, units)| units.into_iter().map(move |it| (prefix, it)));
+            units.map(move |(prefix, (unit, bytes))| {
+                vec![path.clone(), text("name", unit), field(format!("{prefix}allocated"), bytes)]
             })
         })),
-        Table::Sites => Box::new(rows.flat_map(|(path, row)| sites(path, row, report))),
-        Table::Growth => Box::new(rows.flat_map(|(path, row)| growth(path, row))),
-        Table::Process => Box::new(process(report)),
-        Table::Statistics => Box::new(statistics.flat_map(|statistic| {
+        Sheet::Sites => Box::new(rows.flat_map(|(path, row)| sites(path, row, report, view))),
+        Sheet::Growth => Box::new(rows.flat_map(|(path, row)| growth(path, row))),
+        Sheet::Waste => {
+            Box::new(report.peak().into_iter().flat_map(|peak| peak.waste_by_region()).map(|(region, of)| {
+                vec![
+                    text("region", region),
+                    field("segment_bytes", of.segment_bytes()),
+                    field("allocated", of.allocated()),
+                    field("left_behind", of.left_behind()),
+                    field("tails", of.tails()),
+                    field("free", of.free()),
+                    field("headers", of.headers()),
+                ]
+            }))
+        }
+        Sheet::Process => Box::new(process(report)),
+        Sheet::Statistics => Box::new(statistics.flat_map(|statistic| {
             let value = statistic.value();
-            let mut cells = vec![
-                ("name", text(statistic.name())),
-                ("kind", kind(value).into()),
-                ("description", text(statistic.description())),
+            let mut fields = vec![
+                text("name", statistic.name()),
+                field("kind", kind(value)),
+                text("description", statistic.description()),
             ];
-            cells.extend(
-                exact_figures(value).iter().map(|(name, figure)| (*name, figure.to_string())),
-            );
-            let StatisticValue::Section { texts, .. } = value else { return vec![cells] };
-            let line = |(body, times): (&String, &u64)| {
-                [&cells[..], &[("text", text(body)), ("count", times.to_string())]].concat()
-            };
+            fields.extend(exact_figures(value).iter().map(|(name, figure)| field(*name, figure)));
+            let StatisticValue::Section { texts, .. } = value else { return vec![fields] };
+            let line = |(body, times)| [&fields[..], &[text("text", body), field("count", times)]].concat();
             texts.iter().map(line).collect()
         })),
-        Table::Distributions => {
+        Sheet::Distributions => {
             let named = statistics.filter_map(|statistic| match statistic.value() {
-                StatisticValue::Distribution(values) => {
-                    Some((("name", text(statistic.name())), "count", values))
-                }
+                StatisticValue::Distribution(values) => Some((text("name", statistic.name()), "", values)),
                 _ => None,
             });
-            let calls = rows.flat_map(|(path, row)| {
-                let heap =
-                    Memory::Heap.per_call(row).map(|values| (path.clone(), "heap_count", values));
-                [(path, "count", row.regions().per_call())].into_iter().chain(heap)
+            let of_rows = rows.flat_map(|(path, row)| {
+                calls(row).map(move |(prefix, values, _)| (path.clone(), prefix, values))
             });
-            Box::new(calls.chain(named).flat_map(buckets))
+            Box::new(of_rows.chain(named).flat_map(|(owner, prefix, values)| {
+                values.buckets().map(move |(up_to, count)| {
+                    vec![owner.clone(), field("up_to", up_to), field(format!("{prefix}count"), count)]
+                })
+            }))
         }
     }
 }
 
-fn pass(path: Cell, depth: usize, row: &Row) -> Cells {
-    let mut cells = vec![
-        path,
-        ("name", text(row.name())),
-        ("depth", depth.to_string()),
-        ("marks", letters(row)),
-    ];
-    cells.extend(COLUMNS.iter().filter_map(|of| Some((of.field, (of.read)(row)?.to_string()))));
-    for ((name, percent), heap_name) in PERCENTILES.into_iter().zip(&*HEAP_PERCENTILES) {
-        let cell =
-            |name, of: Memory| Some((name, of.per_call(row)?.percentile(percent).to_string()));
-        cells.extend(cell(name, Memory::Regions).into_iter().chain(cell(heap_name, Memory::Heap)));
-    }
-    cells
+/// For each of the [`PREFIXES`], the row's bytes per call and its worst units.
+fn calls(row: &Row) -> impl Iterator<Item = (&'static str, &Distribution, Vec<(&str, u64)>)> {
+    let kinds = [row.heap(), Some(row.regions())].map(|of| of.map(|of| (of.per_call(), of.worst_units())));
+    let all = [Some((row.per_call(), row.worst_units()))].into_iter().chain(kinds);
+    PREFIXES.into_iter().zip(all).filter_map(|(prefix, of)| of.map(|(spread, units)| (prefix, spread, units)))
 }
 
-fn buckets(
-    (owner, column, values): (Cell, &'static str, &Distribution),
-) -> impl Iterator<Item = Cells> {
-    values.buckets().map(move |(up_to, count)| {
-        vec![owner.clone(), ("up_to", up_to.to_string()), (column, count.to_string())]
-    })
+fn pass(path: Field, depth: usize, row: &Row) -> Fields {
+    let mut fields = vec![path, text("name", row.name()), field("depth", depth), field("marks", letters(row))];
+    fields.extend(COLUMNS.iter().filter_map(|of| Some(field(of.field, (of.read)(row)?))));
+    for (prefix, spread, _) in calls(row).filter(|(_, spread, _)| spread.count() > 0) {
+        fields.extend(PERCENTILES.map(|(name, at)| field(format!("{prefix}{name}"), spread.percentile(at))));
+    }
+    fields
 }
 
 /// A line for each source line, with its direct callers in one cell.
-fn sites(path: Cell, row: &Row, report: &Report) -> impl Iterator<Item = Cells> {
-    row.sites().iter().map(move |site| {
+fn sites(path: Field, row: &Row, report: &Report, view: &View) -> impl Iterator<Item = Fields> {
+    look_through(view).lines(figures_of(row).sites.iter(), 1).into_iter().map(move |site| {
         let callers = Vec::from_iter(site.callers().iter().map(|caller| caller.to_string()));
-        let mut cells = vec![
+        let mut fields = vec![
             path.clone(),
-            ("file", text(site.file().unwrap_or_default())),
-            ("function", text(site.function())),
-            ("bytes", site.bytes().to_string()),
-            ("callers", text(&callers.join(" | "))),
+            text("file", site.file().unwrap_or_default()),
+            text("function", site.function()),
+            field("bytes", site.bytes()),
+            text("callers", callers.join(" | ")),
         ];
-        cells.extend(site.line().map(|line| ("line", line.to_string())));
-        cells.extend(run(report).site_interval.map(|bytes| ("sampled_every", bytes.to_string())));
-        cells
+        let known = [
+            ("line", site.line().map(u64::from)),
+            ("requests", site.requests()),
+            ("held_at_peak", site.held_at_peak()),
+            ("held_at_end", site.held_at_end()),
+            ("temporary", site.temporary()),
+            ("sampled_every", run(report).site_interval),
+        ];
+        fields.extend(known.into_iter().filter_map(|(column, figure)| Some(field(column, figure?))));
+        fields
     })
 }
 
 /// A line for each class of size, with its worst unit.
-fn growth(path: Cell, row: &Row) -> impl Iterator<Item = Cells> {
+fn growth(path: Field, row: &Row) -> impl Iterator<Item = Fields> {
     figures_of(row).growth.classes().iter().map(move |class| {
         vec![
             path.clone(),
-            ("exponent", row.growth().map(exponent).unwrap_or_default()),
-            ("size_from", 2u64.saturating_pow(class.bits).to_string()),
-            ("units", class.units.to_string()),
-            ("sum_of_sizes", class.sizes.to_string()),
-            ("bytes", class.bytes.to_string()),
-            ("name", text(&class.worst.name)),
-            ("size", class.worst.size.to_string()),
-            ("allocated", class.worst.bytes.to_string()),
+            field("exponent", row.growth().map(exponent).unwrap_or_default()),
+            field("size_from", 2u64.saturating_pow(class.bits)),
+            field("units", class.units),
+            field("sum_of_sizes", class.sizes),
+            field("bytes", class.bytes),
+            text("name", &class.worst.name),
+            field("size", class.worst.size),
+            field("allocated", class.worst.bytes),
         ]
     })
 }
 
-/// The figures of the whole process, and the report's notices.
-fn process(report: &Report) -> impl Iterator<Item = Cells> {
-    let figure = |name: &str, bytes: u64, path: String| {
-        vec![("name", name.into()), ("bytes", bytes.to_string()), ("path", text(&path))]
-    };
-    let mut lines = Vec::new();
-    if let Some(peak) = report.peak() {
-        let process = run(report).footprint;
-        lines.push(figure("peak", peak.live(), path_label(peak.path())));
-        let levels = [
-            ("live", Some(process.live)),
-            ("resident", process.resident),
-            ("peak_resident", process.peak_resident),
-        ];
-        lines.extend(
-            levels
-                .into_iter()
-                .filter_map(|(name, bytes)| Some(figure(name, bytes?, String::new()))),
-        );
-    }
+/// The figures of the whole run, and the report's notices.
+fn process(report: &Report) -> impl Iterator<Item = Fields> {
+    let figure = |name: &str, bytes: u64| vec![field("name", name), field("bytes", bytes)];
+    let peak = report.peak().map(|peak| {
+        [figure("peak", peak.live()), vec![text("path", path_label(peak.path()))]].concat()
+    });
+    let (run, has_holders) = (run(report), report.total().held_at_peak().is_some());
+    let levels = [
+        ("live", report.process_live().or(has_holders.then_some(run.footprint.live))),
+        ("resident", run.footprint.resident),
+        ("peak_resident", run.footprint.peak_resident),
+        ("profiler", run.footprint.profiler),
+        ("symbols", run.footprint.symbols),
+        ("cgroup_limit", run.footprint.cgroup.map(|group| group.limit)),
+        ("cgroup_most_used", run.footprint.cgroup.map(|group| group.most_used)),
+        ("margin_at_peak", has_holders.then_some(run.margin.at_peak)),
+        ("margin_at_end", has_holders.then_some(run.margin.at_end)),
+    ];
+    let levels = levels.into_iter().filter_map(move |(name, bytes)| Some(figure(name, bytes?)));
     let notes = notices(report).into_iter().chain(peak_note(report));
-    lines
-        .into_iter()
-        .chain(notes.map(|note| vec![("name", "notice".into()), ("text", text(&note))]))
+    let notes = notes.map(|note| vec![field("name", "notice"), text("text", note)]);
+    peak.into_iter().chain(levels).chain(notes)
 }
 
 /// Puts an apostrophe before text that a spreadsheet would take for a formula, a number or a date.
 ///
 /// Text that starts with an apostrophe gets one too, so dropping it always restores the name.
-fn text(text: &str) -> String {
+fn text(column: &'static str, text: impl ToString) -> Field {
+    let text = text.to_string();
     let guarded = text.starts_with(|c: char| !c.is_alphabetic() && !"_<[&\"".contains(c));
-    if guarded { format!("'{text}") } else { text.into() }
+    (column.into(), if guarded { format!("'{text}") } else { text })
 }

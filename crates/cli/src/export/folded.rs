@@ -1,46 +1,38 @@
-//! Folded stacks: a line for each row, with its path and its self bytes.
+//! Folded stacks: a line for each row, with its path and its self figure.
 
 use anyhow::{Result, ensure};
-use regionscope_report::internal::{Escaped, Memory, figures_of, label, quoted, run};
-use regionscope_report::{Report, Row};
+use regionscope_report::internal::{Escaped, Memory, figures_of, label, look_through, quoted, run};
+use regionscope_report::{Report, View};
 
-pub(super) fn folded(report: &Report, sites: bool) -> Result<String> {
-    ensure!(
-        !sites || run(report).site_interval.is_some(),
-        "has no sites: record with REGIONSCOPE=sites"
-    );
-    let has_both = Memory::shown(&report.total()).len() > 1;
+use super::stacks::Weight;
+
+pub(super) fn folded(report: &Report, view: &View, weight: Weight, sites: bool) -> Result<Vec<u8>> {
+    let needs_sites = sites || weight == Weight::Temporary;
+    ensure!(!needs_sites || run(report).site_interval.is_some(), "has no sites: record with REGIONSCOPE=sites");
+    ensure!(weight.is_in(report), "does not have that figure: it is empty, or of an older format");
+    let splits_kinds = weight == Weight::Allocated && Memory::shown(&report.total()).len() > 1;
     let (mut text, mut frames) = (String::new(), Vec::new());
     for (depth, row) in report.walk() {
         frames.truncate(depth);
         frames.push(frame(row.name(), label(row)));
-        let (regions, heap) = (row.regions().self_allocated(), Memory::Heap.self_allocated(row));
         let endings = if sites {
-            stacks(row, regions.saturating_add(heap))
+            let stacks = figures_of(row).sites.iter().map(|(stack, figures)| {
+                let calls = look_through(view).frames(stack, figures).into_iter().rev();
+                let names = calls.map(|call| call.to_string());
+                names.map(|name| format!(";{}", frame(&name, Escaped(&name).to_string()))).collect()
+            });
+            stacks.chain([String::new()]).zip(weight.parts(row)).collect()
+        } else if splits_kinds {
+            let kinds = [("", Memory::Regions), (";<heap>", Memory::Heap)];
+            kinds.map(|(ending, memory)| (ending.into(), memory.self_allocated(row))).into()
         } else {
-            vec![(String::new(), regions), (if has_both { ";<heap>" } else { "" }.into(), heap)]
+            vec![(String::new(), weight.of_row(row))]
         };
-        for (ending, bytes) in endings.into_iter().filter(|&(_, bytes)| bytes > 0) {
-            text += &format!("{}{ending} {bytes}\n", frames.join(";"));
+        for (ending, amount) in endings.into_iter().filter(|&(_, amount)| amount > 0) {
+            text += &format!("{}{ending} {amount}\n", frames.join(";"));
         }
     }
-    Ok(text)
-}
-
-/// Shares a row's exact self bytes out among its sampled stacks, so that passes keep their widths.
-fn stacks(row: &Row, bytes: u64) -> Vec<(String, u64)> {
-    let sites = || figures_of(row).sites.iter().map(|(stack, of)| (stack, of.allocated.bytes));
-    let mut sampled: u128 = sites().map(|(_, bytes)| u128::from(bytes)).sum();
-    let (mut left, mut endings) = (bytes, Vec::new());
-    for (stack, estimate) in sites().filter(|&(_, estimate)| estimate > 0) {
-        let part = (u128::from(left) * u128::from(estimate) / sampled) as u64;
-        (left, sampled) = (left - part, sampled - u128::from(estimate));
-        let names = stack.iter().rev().map(|call| call.to_string());
-        let names = names.map(|name| format!(";{}", frame(&name, Escaped(&name).to_string())));
-        endings.push((names.collect(), part));
-    }
-    endings.push((String::new(), left));
-    endings
+    Ok(text.into())
 }
 
 /// The format has no escapes, so a name that readers would interpret goes in quotes.

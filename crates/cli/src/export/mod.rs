@@ -1,44 +1,87 @@
-//! Reports in other tools' formats.
+//! The `export` command: reports in other tools' formats.
 
 mod csv;
 mod folded;
+mod pprof;
+mod stacks;
 mod trace;
 
-use std::path::Path;
+use std::path::PathBuf;
 
-use anyhow::Result;
-use clap::ValueEnum;
-use regionscope_report::Report;
+use anyhow::{Context, Result, bail, ensure};
+use clap::{Args, ValueEnum};
+use regionscope_report::View;
 
-pub(crate) use self::csv::Table;
-use crate::page;
+use self::csv::Sheet;
+use self::stacks::Weight;
+use crate::{files, page};
+
+#[derive(Debug, Args)]
+pub(crate) struct Export {
+    /// A saved report, or `-` for standard input
+    file: PathBuf,
+    /// What to write
+    #[arg(short, long)]
+    format: Format,
+    /// Write only this table of the CSV
+    #[arg(long)]
+    table: Option<Sheet>,
+    /// What folded stacks count [default: allocated]
+    #[arg(long)]
+    figure: Option<Weight>,
+    /// Let folded stacks go on from each pass into its sampled call stacks
+    #[arg(long)]
+    sites: bool,
+    /// Give the bytes of a dependency's lines to the lines that called them, as for `show`
+    #[arg(long, value_name = "CRATE", value_delimiter = ',')]
+    look_through: Vec<String>,
+    /// Show on the HTML page what changed since this report
+    #[arg(long, value_name = "OLD")]
+    baseline: Option<PathBuf>,
+    /// Where to write the result
+    #[arg(short, long, value_name = "OUT", default_value = "-")]
+    output: PathBuf,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub(crate) enum Format {
+enum Format {
     /// One page that works offline
     Html,
     /// Passes, lines, types, units, statistics and more, for spreadsheets and scripts
     Csv,
     /// Stacks with their self bytes, for flame-graph tools
     Folded,
+    /// Held and allocated bytes and objects by stack, for pprof
+    Pprof,
     /// The timeline as Chrome trace events, for Perfetto
     Trace,
 }
 
-impl Format {
-    pub(crate) fn export(
-        self,
-        report: &Report,
-        file: &Path,
-        table: Option<Table>,
-        sites: bool,
-        baseline: Option<(&Report, &Path)>,
-    ) -> Result<Vec<u8>> {
-        Ok(match self {
-            Self::Html => page::html(report, file, baseline).into(),
-            Self::Csv => csv::csv(report, table)?,
-            Self::Folded => folded::folded(report, sites)?.into(),
-            Self::Trace => trace::trace(report)?.into(),
-        })
+impl Export {
+    pub(crate) fn run(self) -> Result<()> {
+        let Self { file, format, table, figure, sites, look_through, baseline, output } = self;
+        ensure!(table.is_none() || format == Format::Csv, "--table needs --format csv");
+        ensure!(baseline.is_none() || format == Format::Html, "--baseline needs --format html");
+        ensure!(figure.is_none() || format == Format::Folded, "--figure needs --format folded");
+        ensure!(!sites || format == Format::Folded, "--sites needs --format folded");
+        let inputs = || [&file].into_iter().chain(&baseline);
+        files::check_inputs(inputs())?;
+        if let Some(input) = inputs().find(|input| files::same(input, &output)) {
+            bail!("{}: would overwrite the report", files::name(input));
+        }
+        let report = files::read(&file)?;
+        let old = baseline.as_deref().map(files::read).transpose()?;
+        let baseline = old.as_ref().zip(baseline.as_deref());
+        let view = look_through.into_iter().fold(View::new(), View::look_through);
+        let bytes = match format {
+            Format::Html => Ok(page::html(&report, &file, baseline).into()),
+            Format::Csv => csv::csv(&report, &view, table),
+            Format::Folded => folded::folded(&report, &view, figure.unwrap_or(Weight::Allocated), sites),
+            Format::Pprof => pprof::pprof(&report, &view),
+            Format::Trace => trace::trace(&report),
+        };
+        let bytes = bytes.with_context(|| files::name(&file))?;
+        files::warn(&report);
+        files::write(&output, &bytes)
     }
 }

@@ -1,9 +1,9 @@
 //! A track's spans as a curve of live bytes.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::memory::Memory;
-use crate::{Span, SpanBytes, Track};
+use crate::{Report, Span, SpanBytes, Track};
 
 /// The live bytes from one moment on.
 #[derive(Clone, Copy, Debug)]
@@ -55,18 +55,46 @@ pub fn levels(track: &Track, memory: Memory) -> Vec<Level<'_>> {
 
 /// The highest level in each of `steps` equal stretches of time. Empty if there are no spans.
 pub fn outline(track: &Track, memory: Memory, steps: usize) -> Vec<Level<'_>> {
-    let (levels, whole) = (levels(track, memory), track_time(track).as_nanos());
-    let Some(mut latest) = levels.first().copied() else { return Vec::new() };
-    let mut levels = levels.into_iter().peekable();
+    let levels = levels(track, memory).into_iter();
+    highest_in_steps(levels, track_time(track), steps, |level| (level.time, level.live))
+}
+
+/// The same for any levels in order of time. `read` gives the time and the bytes of one.
+pub(crate) fn highest_in_steps<T: Copy>(
+    levels: impl Iterator<Item = T>,
+    whole: Duration,
+    steps: usize,
+    read: fn(&T) -> (Duration, u64),
+) -> Vec<T> {
+    let mut levels = levels.peekable();
+    let Some(mut latest) = levels.peek().copied() else { return Vec::new() };
     let highest = |step: usize| {
-        let (until, mut highest) = (whole * step as u128 / steps as u128, latest);
-        while let Some(level) = levels.next_if(|level| level.time.as_nanos() <= until) {
+        let (until, mut highest) = (whole.as_nanos() * step as u128 / steps as u128, latest);
+        while let Some(level) = levels.next_if(|level| read(level).0.as_nanos() <= until) {
             latest = level;
-            highest = if level.live > highest.live { level } else { highest };
+            highest = if read(&level).1 > read(&highest).1 { level } else { highest };
         }
         highest
     };
     (1..=steps).map(highest).collect()
+}
+
+/// The live bytes of the whole profile at each entry and exit on any track, and at the peak, in order
+/// of time. It is empty for a report of format 1 or 2.
+pub fn profile_levels(report: &Report) -> Vec<(SystemTime, u64)> {
+    let mut levels = Vec::new();
+    let mut add = |since: SystemTime, time, live| levels.extend(since.checked_add(time).zip(Some(live)));
+    for track in report.tracks() {
+        for (span, ends) in track.spans().filter_map(|span| Some((span, span.profile()?))) {
+            add(track.start(), span.start(), ends.at_entry);
+            add(track.start(), end(span), ends.at_exit);
+        }
+    }
+    if let Some((micros, live)) = report.peak().and_then(|peak| peak.micros.zip(Some(peak.live()))) {
+        add(SystemTime::UNIX_EPOCH, Duration::from_micros(micros), live);
+    }
+    levels.sort_by_key(|&(time, _)| time);
+    levels
 }
 
 fn end(span: Span<'_>) -> Duration {

@@ -2,7 +2,9 @@
 
 use std::io::{self, Read};
 
-use super::JsonError;
+use encoding_rs::{Encoding, UTF_8};
+
+use super::read::{self, JsonError};
 use crate::Report;
 
 /// Reads a saved report of any size, in UTF-8 or in UTF-16 with a byte-order mark.
@@ -14,17 +16,9 @@ pub fn read_report(mut source: impl Read) -> io::Result<Report> {
     if bytes.contains(&b'{') || bytes.iter().all(u8::is_ascii_whitespace) {
         source.read_to_end(&mut bytes)?;
     }
-    let malformed = |name| JsonError(format!("not valid {name} text: truncated, or not a report"));
-    let text = match bytes[..] {
-        [0xff, 0xfe, ..] => utf16(bytes, u16::from_le_bytes).ok_or("UTF-16LE"),
-        [0xfe, 0xff, ..] => utf16(bytes, u16::from_be_bytes).ok_or("UTF-16BE"),
-        _ => String::from_utf8(bytes).map_err(|_| "UTF-8"),
-    };
-    let report = text.map_err(malformed).and_then(|text| Report::from_json(&text));
-    report.map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
-}
-
-fn utf16(bytes: Vec<u8>, unit: fn([u8; 2]) -> u16) -> Option<String> {
-    let pairs = Some(bytes.chunks_exact(2)).filter(|pairs| pairs.remainder().is_empty())?;
-    char::decode_utf16(pairs.map(|pair| unit([pair[0], pair[1]]))).map(Result::ok).collect()
+    let (encoding, _) = Encoding::for_bom(&bytes).unwrap_or((UTF_8, 0));
+    let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes);
+    let malformed = || format!("not valid {} text: truncated, or not a report", encoding.name());
+    let report = text.ok_or_else(malformed).and_then(|text| read::report(&text));
+    report.map_err(|cause| io::Error::new(io::ErrorKind::InvalidData, JsonError(cause)))
 }

@@ -61,27 +61,21 @@ fn follow_links(path: &Path) -> io::Result<Option<PathBuf>> {
 
 /// Writes a new file beside `target`, and renames it to that.
 fn swap_in(target: &Path, old: Option<Metadata>, bytes: &[u8]) -> io::Result<()> {
-    let mut number = 0_u64;
-    let (mut file, temporary) = loop {
-        let temporary = target.with_file_name(format!(".regionscope-{number}.tmp"));
-        match File::create_new(&temporary) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
-            file => break (file?, temporary),
+    let folder = target.parent().unwrap_or(target);
+    // A file that tempfile opens itself is private, whatever the user's mask says.
+    let create = |path: &Path| File::create_new(path);
+    let mut new = tempfile::Builder::new().prefix(".regionscope-").make_in(folder, create)?;
+    if let Some(old) = old {
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{MetadataExt, fchown};
+            // Only a privileged user may give a file away. Anyone else becomes its owner.
+            _ = fchown(&new, Some(old.uid()), Some(old.gid()));
         }
-    };
-    let mut finish = || {
-        if let Some(old) = &old {
-            #[cfg(unix)]
-            {
-                use std::os::unix::fs::{MetadataExt, fchown};
-                // Only a privileged user may give a file away. Anyone else becomes its owner.
-                _ = fchown(&file, Some(old.uid()), Some(old.gid()));
-            }
-            file.set_permissions(old.permissions())?;
-        }
-        file.write_all(bytes)?;
-        file.sync_all()?;
-        fs::rename(&temporary, target)
-    };
-    finish().inspect_err(|_| _ = fs::remove_file(&temporary))
+        new.as_file().set_permissions(old.permissions())?;
+    }
+    new.write_all(bytes)?;
+    new.as_file().sync_all()?;
+    new.persist(target)?;
+    Ok(())
 }

@@ -10,15 +10,13 @@ mod statistic;
 mod tree;
 mod write;
 
-use std::{fmt, fs::File, io, path::Path};
+use std::{fs::File, io, path::Path};
 
 pub use decode::read_report;
 pub use file::replace_file;
+pub use read::JsonError;
 
 use crate::Report;
-
-const FORMAT: &str = "regionscope-report";
-const VERSION: u64 = 3;
 
 impl Report {
     /// The whole report as JSON, in ASCII and with one row on each line.
@@ -62,15 +60,3 @@ impl Report {
         read_report(File::open(path)?)
     }
 }
-
-/// Why [`Report::from_json`] refused a text. It displays as one line.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct JsonError(String);
-
-impl fmt::Display for JsonError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for JsonError {}

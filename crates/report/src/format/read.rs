@@ -1,6 +1,7 @@
 //! JSON to a report, refusing what no program could have saved.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::sync::Arc;
 
 use regionscope_tally::Uncounted;
@@ -10,7 +11,7 @@ use serde_json::value::RawValue;
 
 use super::old::Old;
 use super::tree::{contradiction, siblings};
-use super::{FORMAT, VERSION, statistic};
+use super::statistic;
 use crate::model::name::prose;
 use crate::model::pairs::unique;
 use crate::model::report::{Record, Recorded};
@@ -18,7 +19,21 @@ use crate::model::run::{Run, Target};
 use crate::model::stacks::Frame;
 use crate::{Report, Statistics, Track, TypeKey};
 
+pub(super) const FORMAT: &str = "regionscope-report";
+pub(super) const VERSION: u64 = 3;
 const FOREIGN: &str = "not a regionscope report";
+
+/// Why [`Report::from_json`] refused a text. It displays as one line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct JsonError(pub(super) String);
+
+impl fmt::Display for JsonError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for JsonError {}
 
 /// What every version of the format has.
 #[derive(Deserialize)]

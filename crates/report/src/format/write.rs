@@ -6,8 +6,8 @@ use std::io;
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 
-use super::read::TypeBytes;
-use super::{FORMAT, VERSION, row, statistic};
+use super::read::{FORMAT, TypeBytes, VERSION};
+use super::{row, statistic};
 use crate::Report;
 
 pub(super) fn report(report: &Report) -> String {

@@ -101,7 +101,7 @@ fn tables(report: &Report, view: &View, section: Section) -> Result<Vec<Table>, 
         Timeline if report.tracks().is_empty() => {
             return Err("no timeline was kept: record with REGIONSCOPE=timeline");
         }
-        Timeline => vec![timeline::tracks(report.tracks())],
+        Timeline => vec![timeline::tracks(report)],
         Statistics if report.statistics().is_empty() => return Err("no statistics were attached"),
         Statistics => statistics::tables(report.statistics()).collect(),
     })
