@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result, ensure};
 use regionscope_report::Report;
-use regionscope_report::internal::{Table, Text, notices, prose, read_report, replace_file};
+use regionscope_report::internal::{Printout, Table, notices, prose, read_report, replace_file};
 
 fn is_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
@@ -47,7 +47,7 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 /// Prints tables, in colour only if they go to a terminal that wants it.
 pub(crate) fn print<I: IntoIterator<Item = Table>>(tables: impl Fn() -> I) -> Result<()> {
     let colour = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
-    let text = Text { tables, colour };
+    let text = Printout { tables, colour };
     let print = |stream: &mut dyn Write| {
         let mut stream = BufWriter::new(stream);
         sent(write!(stream, "{text}").and_then(|()| stream.flush()))

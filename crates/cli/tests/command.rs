@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -126,6 +126,10 @@ fn bad_arguments_say_what_would_do() {
     folder.check_error(
         "export new.json -f html --baseline old.json -o old.json",
         "old.json: would overwrite",
+    );
+    folder.check_error(
+        "export old.json -f folded --figure held-at-peak",
+        "does not have that figure",
     );
     folder.check_error("export old.json -f trace", "old.json: has no timeline");
     folder.check_error("export old.json -f csv -o ./old.json", "would overwrite the report");
@@ -321,9 +325,63 @@ compile;regalloc;src/lib.rs:90 spill;src/lib.rs:7 push 36864
         Vec::from_iter(cells).join(" ")
     };
     assert_eq!(cells("passes", "heap_allocated"), "364544 20480 344064 4096");
-    assert_eq!(cells("units", "heap_allocated"), "262144");
+    assert_eq!(cells("units", "heap_allocated"), " 262144");
     assert_eq!(cells("sites", "bytes"), "79872 2048 344064");
     assert_eq!(cells("growth", "exponent"), "1.00 1.00 1.00 2.00 2.00 2.00");
     assert_eq!(cells("process", "bytes"), "348160 86016 307200 409600 ");
     assert!(export("trace").contains(r#"{"args":{"bytes":286720},"name":"heap live""#));
+}
+
+/// The same compilation with holders.
+const HELD: &str = include_str!("../../report/tests/report/version-3.json");
+
+#[test]
+fn exports_have_the_held_figures() {
+    let folder = Folder::new("held");
+    let export = |args| folder.pipe(&format!("export - -f {args}"), HELD).1;
+    assert_eq!(export("folded --figure held-at-end"), "compile;parse 81920\n<outside> 4096\n");
+    let stacks = "\
+compile;parse 2048
+compile;parse;src/lib.rs:12 lex 79872
+compile;regalloc;src/lib.rs:40 build_graph;src/lib.rs:7 push 245760
+compile;regalloc;src/lib.rs:90 spill;src/lib.rs:7 push 16384
+<outside> 4096
+";
+    assert_eq!(export("folded --sites --figure held-at-peak"), stacks);
+    let sites = "\
+table,path,file,line,function,bytes,requests,held_at_peak,held_at_end,temporary,sampled_every,callers
+sites,compile > parse,src/lib.rs,12,lex,79872,78,79872,79872,0,2048,
+";
+    assert!(export("csv --table sites").starts_with(sites));
+    assert!(
+        export("csv --table passes")
+            .contains("compile,compile,0,1,425984,0,81920,344064,344064,81920,")
+    );
+    assert!(export("csv --table process").contains("process,profiler,16384,"));
+    assert!(export("trace").contains(r#"{"args":{"bytes":348160},"name":"live on all threads""#));
+}
+
+#[test]
+fn every_output_looks_through_the_crates_that_it_is_given() {
+    let folder = Folder::new("look-through");
+    let json = HELD.replace(r#""line":7"#, r#""line":7,"package":"vectors""#);
+    for args in ["show - -v sites", "export - -f csv --table sites", "export - -f folded --sites"] {
+        assert!(folder.pipe(args, &json).1.contains("push"), "{args}");
+        let out = folder.pipe(&format!("{args} --look-through maps,vec*"), &json).1;
+        assert!(out.contains("build_graph") && !out.contains("push"), "{args}");
+    }
+}
+
+/// `checks/exports/consumers.py` reads the figures back with pprof itself.
+#[test]
+fn a_pprof_profile_is_gzipped_and_has_only_the_values_that_were_recorded() {
+    let folder = Folder::new("pprof");
+    for (json, has_holders) in [(HELD, true), (WHOLE, false)] {
+        assert_eq!(folder.pipe("export - -f pprof -o out.pb.gz", json), success(""));
+        let (file, mut bytes) = (File::open(folder.0.join("out.pb.gz")).unwrap(), Vec::new());
+        flate2::read::GzDecoder::new(file).read_to_end(&mut bytes).unwrap();
+        let text = String::from_utf8_lossy(&bytes);
+        assert!(["alloc_space", "pass regalloc", "build_graph"].iter().all(|it| text.contains(it)));
+        assert_eq!(text.contains("inuse_space"), has_holders);
+    }
 }

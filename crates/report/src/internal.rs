@@ -11,6 +11,6 @@ pub use crate::model::{growth::*, run::*, sites::*, stacks::*, tree::*, trend::F
 pub use crate::model::{
     peak::*, report::*, row::*, statistic_value::*, statistics::*, timeline::*,
 };
-pub use crate::render::Text;
+pub use crate::render::Printout;
 pub use crate::sections::{diff::*, report_tables, table::*};
 pub use crate::summary::{finding::*, *};

@@ -3,7 +3,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-use regionscope_report::internal::{Figures, Record, row};
+use regionscope_report::internal::{Figures, Record, Recorder, row};
 use regionscope_report::{Report, Row, RowKind, Track};
 
 /// `Heap` would not do, since it leaves reports out.
@@ -56,8 +56,14 @@ fn cost(work: impl FnOnce()) -> Cost {
     COST.get()
 }
 
+/// A row as a profile with `Heap` records it.
 fn pass(number: u64) -> Row {
-    row(RowKind::Pass, format!("opt/pass {number}"), 0, Figures::default(), Vec::new())
+    let mut calls = Recorder::new();
+    calls.record(number);
+    let mut figures = Figures { calls: 1, per_call: calls.snapshot(), ..Figures::default() };
+    (figures.regions.self_allocated, figures.regions.per_call) = (number, calls.snapshot());
+    figures.heap = Some(figures.regions.clone());
+    row(RowKind::Pass, format!("opt/pass {number}"), 0, figures, Vec::new())
 }
 
 /// Merges `count` reports, each with a new name and a track.

@@ -30,7 +30,8 @@ const PREFIXES: [&str; 3] = ["", "heap_", "region_"];
 impl Sheet {
     /// Its columns, with spaces between them.
     fn columns(self) -> String {
-        let spread = |prefix: &str| PERCENTILES.map(|(name, _)| format!("{prefix}{name}")).join(" ");
+        let spread =
+            |prefix: &str| PERCENTILES.map(|(name, _)| format!("{prefix}{name}")).join(" ");
         match self {
             Self::Passes => {
                 let figures = Vec::from_iter(COLUMNS.iter().map(|column| column.field)).join(" ");
@@ -57,7 +58,7 @@ impl Sheet {
 }
 
 /// The cells of one line by column. The others stay empty.
-type Fields = Vec<Field>;
+type CsvLine = Vec<Field>;
 type Field = (Cow<'static, str>, String);
 
 fn field(column: impl Into<Cow<'static, str>>, value: impl ToString) -> Field {
@@ -67,20 +68,26 @@ fn field(column: impl Into<Cow<'static, str>>, value: impl ToString) -> Field {
 pub(super) fn csv(report: &Report, view: &View, only: Option<Sheet>) -> Result<Vec<u8>> {
     let sheets = only.as_ref().map_or(Sheet::value_variants(), std::slice::from_ref);
     let columns = Vec::from_iter(sheets.iter().map(|sheet| sheet.columns())).join(" ");
-    let header = indexmap::IndexSet::<_>::from_iter(["table"].into_iter().chain(columns.split(' ')));
+    let header =
+        indexmap::IndexSet::<_>::from_iter(["table"].into_iter().chain(columns.split(' ')));
     let mut out = csv::Writer::from_writer(Vec::new());
     out.write_record(&header)?;
     for &sheet in sheets {
         let name = format!("{sheet:?}").to_lowercase();
         for fields in lines(report, view, sheet) {
-            let cell = |column: &&str| fields.iter().find(|it| it.0 == *column).map_or("", |it| &it.1);
+            let cell =
+                |column: &&str| fields.iter().find(|it| it.0 == *column).map_or("", |it| &it.1);
             out.write_record([&*name].into_iter().chain(header.iter().skip(1).map(cell)))?;
         }
     }
     Ok(out.into_inner()?)
 }
 
-fn lines<'a>(report: &'a Report, view: &'a View, sheet: Sheet) -> Box<dyn Iterator<Item = Fields> + 'a> {
+fn lines<'a>(
+    report: &'a Report,
+    view: &'a View,
+    sheet: Sheet,
+) -> Box<dyn Iterator<Item = CsvLine> + 'a> {
     let rows = paths(report.walk(), NESTED).map(|(path, row)| (text("path", path), row));
     let statistics = report.statistics().iter();
     match sheet {
@@ -100,7 +107,8 @@ fn lines<'a>(report: &'a Report, view: &'a View, sheet: Sheet) -> Box<dyn Iterat
             })
         })),
         Sheet::Units => Box::new(rows.flat_map(|(path, row)| {
-            let units = calls(row).flat_map(|(prefix, _, units)| units.into_iter().map(move |it| (prefix, it)));
+            let units = calls(row)
+                .flat_map(|(prefix, _, units)| units.into_iter().map(move |it| (prefix, it)));
             units.map(move |(prefix, (unit, bytes))| {
                 vec![path.clone(), text("name", unit), field(format!("{prefix}allocated"), bytes)]
             })
@@ -108,17 +116,19 @@ fn lines<'a>(report: &'a Report, view: &'a View, sheet: Sheet) -> Box<dyn Iterat
         Sheet::Sites => Box::new(rows.flat_map(|(path, row)| sites(path, row, report, view))),
         Sheet::Growth => Box::new(rows.flat_map(|(path, row)| growth(path, row))),
         Sheet::Waste => {
-            Box::new(report.peak().into_iter().flat_map(|peak| peak.waste_by_region()).map(|(region, of)| {
-                vec![
-                    text("region", region),
-                    field("segment_bytes", of.segment_bytes()),
-                    field("allocated", of.allocated()),
-                    field("left_behind", of.left_behind()),
-                    field("tails", of.tails()),
-                    field("free", of.free()),
-                    field("headers", of.headers()),
-                ]
-            }))
+            Box::new(report.peak().into_iter().flat_map(|peak| peak.waste_by_region()).map(
+                |(region, of)| {
+                    vec![
+                        text("region", region),
+                        field("segment_bytes", of.segment_bytes()),
+                        field("allocated", of.allocated()),
+                        field("left_behind", of.left_behind()),
+                        field("tails", of.tails()),
+                        field("free", of.free()),
+                        field("headers", of.headers()),
+                    ]
+                },
+            ))
         }
         Sheet::Process => Box::new(process(report)),
         Sheet::Statistics => Box::new(statistics.flat_map(|statistic| {
@@ -130,12 +140,16 @@ fn lines<'a>(report: &'a Report, view: &'a View, sheet: Sheet) -> Box<dyn Iterat
             ];
             fields.extend(exact_figures(value).iter().map(|(name, figure)| field(*name, figure)));
             let StatisticValue::Section { texts, .. } = value else { return vec![fields] };
-            let line = |(body, times)| [&fields[..], &[text("text", body), field("count", times)]].concat();
+            let line = |(body, times)| {
+                [&fields[..], &[text("text", body), field("count", times)]].concat()
+            };
             texts.iter().map(line).collect()
         })),
         Sheet::Distributions => {
             let named = statistics.filter_map(|statistic| match statistic.value() {
-                StatisticValue::Distribution(values) => Some((text("name", statistic.name()), "", values)),
+                StatisticValue::Distribution(values) => {
+                    Some((text("name", statistic.name()), "", values))
+                }
                 _ => None,
             });
             let of_rows = rows.flat_map(|(path, row)| {
@@ -143,7 +157,11 @@ fn lines<'a>(report: &'a Report, view: &'a View, sheet: Sheet) -> Box<dyn Iterat
             });
             Box::new(of_rows.chain(named).flat_map(|(owner, prefix, values)| {
                 values.buckets().map(move |(up_to, count)| {
-                    vec![owner.clone(), field("up_to", up_to), field(format!("{prefix}count"), count)]
+                    vec![
+                        owner.clone(),
+                        field("up_to", up_to),
+                        field(format!("{prefix}count"), count),
+                    ]
                 })
             }))
         }
@@ -152,22 +170,29 @@ fn lines<'a>(report: &'a Report, view: &'a View, sheet: Sheet) -> Box<dyn Iterat
 
 /// For each of the [`PREFIXES`], the row's bytes per call and its worst units.
 fn calls(row: &Row) -> impl Iterator<Item = (&'static str, &Distribution, Vec<(&str, u64)>)> {
-    let kinds = [row.heap(), Some(row.regions())].map(|of| of.map(|of| (of.per_call(), of.worst_units())));
+    let kinds =
+        [row.heap(), Some(row.regions())].map(|of| of.map(|of| (of.per_call(), of.worst_units())));
     let all = [Some((row.per_call(), row.worst_units()))].into_iter().chain(kinds);
-    PREFIXES.into_iter().zip(all).filter_map(|(prefix, of)| of.map(|(spread, units)| (prefix, spread, units)))
+    PREFIXES
+        .into_iter()
+        .zip(all)
+        .filter_map(|(prefix, of)| of.map(|(spread, units)| (prefix, spread, units)))
 }
 
-fn pass(path: Field, depth: usize, row: &Row) -> Fields {
-    let mut fields = vec![path, text("name", row.name()), field("depth", depth), field("marks", letters(row))];
+fn pass(path: Field, depth: usize, row: &Row) -> CsvLine {
+    let mut fields =
+        vec![path, text("name", row.name()), field("depth", depth), field("marks", letters(row))];
     fields.extend(COLUMNS.iter().filter_map(|of| Some(field(of.field, (of.read)(row)?))));
     for (prefix, spread, _) in calls(row).filter(|(_, spread, _)| spread.count() > 0) {
-        fields.extend(PERCENTILES.map(|(name, at)| field(format!("{prefix}{name}"), spread.percentile(at))));
+        fields.extend(
+            PERCENTILES.map(|(name, at)| field(format!("{prefix}{name}"), spread.percentile(at))),
+        );
     }
     fields
 }
 
 /// A line for each source line, with its direct callers in one cell.
-fn sites(path: Field, row: &Row, report: &Report, view: &View) -> impl Iterator<Item = Fields> {
+fn sites(path: Field, row: &Row, report: &Report, view: &View) -> impl Iterator<Item = CsvLine> {
     look_through(view).lines(figures_of(row).sites.iter(), 1).into_iter().map(move |site| {
         let callers = Vec::from_iter(site.callers().iter().map(|caller| caller.to_string()));
         let mut fields = vec![
@@ -185,13 +210,14 @@ fn sites(path: Field, row: &Row, report: &Report, view: &View) -> impl Iterator<
             ("temporary", site.temporary()),
             ("sampled_every", run(report).site_interval),
         ];
-        fields.extend(known.into_iter().filter_map(|(column, figure)| Some(field(column, figure?))));
+        fields
+            .extend(known.into_iter().filter_map(|(column, figure)| Some(field(column, figure?))));
         fields
     })
 }
 
 /// A line for each class of size, with its worst unit.
-fn growth(path: Field, row: &Row) -> impl Iterator<Item = Fields> {
+fn growth(path: Field, row: &Row) -> impl Iterator<Item = CsvLine> {
     figures_of(row).growth.classes().iter().map(move |class| {
         vec![
             path.clone(),
@@ -208,7 +234,7 @@ fn growth(path: Field, row: &Row) -> impl Iterator<Item = Fields> {
 }
 
 /// The figures of the whole run, and the report's notices.
-fn process(report: &Report) -> impl Iterator<Item = Fields> {
+fn process(report: &Report) -> impl Iterator<Item = CsvLine> {
     let figure = |name: &str, bytes: u64| vec![field("name", name), field("bytes", bytes)];
     let peak = report.peak().map(|peak| {
         [figure("peak", peak.live()), vec![text("path", path_label(peak.path()))]].concat()

@@ -8,7 +8,10 @@ use super::stacks::Weight;
 
 pub(super) fn folded(report: &Report, view: &View, weight: Weight, sites: bool) -> Result<Vec<u8>> {
     let needs_sites = sites || weight == Weight::Temporary;
-    ensure!(!needs_sites || run(report).site_interval.is_some(), "has no sites: record with REGIONSCOPE=sites");
+    ensure!(
+        !needs_sites || run(report).site_interval.is_some(),
+        "has no sites: record with REGIONSCOPE=sites"
+    );
     ensure!(weight.is_in(report), "does not have that figure: it is empty, or of an older format");
     let splits_kinds = weight == Weight::Allocated && Memory::shown(&report.total()).len() > 1;
     let (mut text, mut frames) = (String::new(), Vec::new());

@@ -76,7 +76,9 @@ impl Export {
         let bytes = match format {
             Format::Html => Ok(page::html(&report, &file, baseline).into()),
             Format::Csv => csv::csv(&report, &view, table),
-            Format::Folded => folded::folded(&report, &view, figure.unwrap_or(Weight::Allocated), sites),
+            Format::Folded => {
+                folded::folded(&report, &view, figure.unwrap_or(Weight::Allocated), sites)
+            }
             Format::Pprof => pprof::pprof(&report, &view),
             Format::Trace => trace::trace(&report),
         };

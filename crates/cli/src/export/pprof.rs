@@ -62,31 +62,44 @@ pub(super) fn pprof(report: &Report, view: &View) -> Result<Vec<u8>> {
     for (depth, row) in report.walk() {
         passes.truncate(depth);
         passes.push(label(row));
-        let (key, text) = (index(&mut strings, "pass".into()), index(&mut strings, passes.join(NESTED)));
+        let (key, text) =
+            (index(&mut strings, "pass".into()), index(&mut strings, passes.join(NESTED)));
         let parts = Vec::from_iter(series.iter().map(|(.., series)| series.parts(row)));
         let stacks = figures_of(row).sites.iter();
         let stacks = stacks.map(|(stack, figures)| look_through(view).frames(stack, figures));
         for (number, stack) in stacks.chain([Vec::new()]).enumerate() {
-            let value = Vec::from_iter(parts.iter().map(|of| of[number].try_into().unwrap_or(i64::MAX)));
+            let value =
+                Vec::from_iter(parts.iter().map(|of| of[number].try_into().unwrap_or(i64::MAX)));
             if value.iter().all(|&value| value == 0) {
                 continue;
             }
-            let around = passes.iter().rev().map(|pass| Frame { function: format!("pass {pass}"), ..Frame::default() });
+            let around = passes
+                .iter()
+                .rev()
+                .map(|pass| Frame { function: format!("pass {pass}"), ..Frame::default() });
             let stack = stack.iter().map(|frame| Frame::clone(frame)).chain(around);
             let location_id = stack.map(|frame| 1 + index(&mut frames, frame)).collect();
-            profile.sample.push(Sample { location_id, value, label: vec![Label { key, text }] });
+            profile.sample.push(SampleMessage {
+                location_id,
+                value,
+                label: vec![LabelMessage { key, text }],
+            });
         }
     }
     let mut string = |text: &str| index(&mut strings, prose(text));
     let mut functions = IndexSet::new();
     for (frame, id) in frames.iter().zip(1..) {
         let function = (string(&frame.function), string(frame.file.as_deref().unwrap_or_default()));
-        let (function_id, line) = (1 + index(&mut functions, function), frame.line.unwrap_or(0).into());
-        profile.location.push(Location { id, line: vec![LineMessage { function_id, line }] });
+        let (function_id, line) =
+            (1 + index(&mut functions, function), frame.line.unwrap_or(0).into());
+        profile
+            .location
+            .push(LocationMessage { id, line: vec![LineMessage { function_id, line }] });
     }
-    let function = |((name, filename), id)| Function { id, name, filename };
+    let function = |((name, filename), id)| FunctionMessage { id, name, filename };
     profile.function = functions.into_iter().zip(1..).map(function).collect();
-    let sample_type = |(name, unit, _): &(&str, &str, _)| ValueType { name: string(name), unit: string(unit) };
+    let sample_type =
+        |(name, unit, _): &(&str, &str, _)| ValueType { name: string(name), unit: string(unit) };
     profile.sample_type = series.into_iter().map(sample_type).collect();
     profile.comment = notices(report).iter().map(|notice| string(notice)).collect();
     profile.string_table = strings.into_iter().collect();
@@ -109,11 +122,11 @@ struct ProfileMessage {
     #[prost(message, repeated, tag = "1")]
     sample_type: Vec<ValueType>,
     #[prost(message, repeated, tag = "2")]
-    sample: Vec<Sample>,
+    sample: Vec<SampleMessage>,
     #[prost(message, repeated, tag = "4")]
-    location: Vec<Location>,
+    location: Vec<LocationMessage>,
     #[prost(message, repeated, tag = "5")]
-    function: Vec<Function>,
+    function: Vec<FunctionMessage>,
     #[prost(string, repeated, tag = "6")]
     string_table: Vec<String>,
     #[prost(uint64, repeated, tag = "13")]
@@ -129,18 +142,18 @@ struct ValueType {
 }
 
 #[derive(Message)]
-struct Sample {
+struct SampleMessage {
     /// Innermost first.
     #[prost(uint64, repeated, tag = "1")]
     location_id: Vec<u64>,
     #[prost(int64, repeated, tag = "2")]
     value: Vec<i64>,
     #[prost(message, repeated, tag = "3")]
-    label: Vec<Label>,
+    label: Vec<LabelMessage>,
 }
 
 #[derive(Message)]
-struct Label {
+struct LabelMessage {
     #[prost(uint64, tag = "1")]
     key: u64,
     #[prost(uint64, tag = "2")]
@@ -148,7 +161,7 @@ struct Label {
 }
 
 #[derive(Message)]
-struct Location {
+struct LocationMessage {
     #[prost(uint64, tag = "1")]
     id: u64,
     #[prost(message, repeated, tag = "4")]
@@ -164,7 +177,7 @@ struct LineMessage {
 }
 
 #[derive(Message)]
-struct Function {
+struct FunctionMessage {
     #[prost(uint64, tag = "1")]
     id: u64,
     #[prost(uint64, tag = "2")]

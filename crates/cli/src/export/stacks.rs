@@ -1,8 +1,8 @@
 //! A row's figures by call stack, for the formats that draw flame graphs.
 
 use clap::ValueEnum;
-use regionscope_report::{Report, Row};
 use regionscope_report::internal::{SiteFigures, figures_of};
+use regionscope_report::{Report, Row};
 
 /// What a flame graph's widths stand for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -28,7 +28,12 @@ impl Weight {
             Self::Allocated => Some(row.self_allocated()),
             Self::HeldAtPeak => own.self_held.map(|held| held.at_peak),
             Self::HeldAtEnd => own.self_held.map(|held| held.at_end),
-            Self::Requests => own.regions.self_requests.into_iter().chain(heap_requests).reduce(u64::saturating_add),
+            Self::Requests => own
+                .regions
+                .self_requests
+                .into_iter()
+                .chain(heap_requests)
+                .reduce(u64::saturating_add),
             Self::Temporary => Some(own.sites.total().temporary.bytes),
         };
         figure.unwrap_or(0)
@@ -66,7 +71,9 @@ impl Weight {
             Self::Allocated => true,
             Self::HeldAtPeak | Self::HeldAtEnd => total.held_at_peak().is_some(),
             Self::Requests => total.requests().is_some(),
-            Self::Temporary => report.walk().any(|(_, row)| !figures_of(row).sites.total().has_only_bytes()),
+            Self::Temporary => {
+                report.walk().any(|(_, row)| !figures_of(row).sites.total().has_only_bytes())
+            }
         }
     }
 }

@@ -18,7 +18,8 @@ pub(super) fn trace(report: &Report) -> Result<Vec<u8>> {
         json!({"ph": "C", "pid": 0, "name": "live on all threads", "ts": since(time), "args": {"bytes": live}})
     });
     let lines: Vec<_> = tracks.chain(whole).map(|event| event.to_string()).collect();
-    Ok(format!("{{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{}\n]}}\n", lines.join(",\n")).into())
+    Ok(format!("{{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{}\n]}}\n", lines.join(",\n"))
+        .into())
 }
 
 fn events(track: &Track, pid: u64, offset: Duration) -> impl Iterator<Item = Value> {

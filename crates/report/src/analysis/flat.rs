@@ -15,20 +15,20 @@ const MOST_PARTS: usize = 16;
 /// Calls and self bytes add up over the scopes of a row. The other figures cover nested scopes, so
 /// they count only the outermost scopes of a row: a pass that calls itself counts once.
 pub(crate) fn flatten(report: &Report, view: &View) -> Vec<Row> {
-    let mut trie = Trie { nodes: vec![Node::default()], index: HashMap::new() };
+    let mut trie = Trie { nodes: vec![NameNode::default()], index: HashMap::new() };
     trie.add(report.rows(), view, &mut Vec::new());
     trie.take_children(0, view, Cutoff::new(view, report.total_row().amounts()))
 }
 
 struct Trie<'a> {
     /// The first is the root.
-    nodes: Vec<Node>,
+    nodes: Vec<NameNode>,
     /// A node by its parent, kind and part.
     index: HashMap<(usize, RowKind, &'a str), usize>,
 }
 
 #[derive(Default)]
-struct Node {
+struct NameNode {
     row: Row,
     /// How many of the rows around the current one belong to this node.
     open: usize,
@@ -70,7 +70,7 @@ impl<'a> Trie<'a> {
                 let row = Row { name: part.into(), kind, ..Row::default() };
                 let index = self.nodes.len();
                 self.nodes[parent].children.push(index);
-                self.nodes.push(Node { row, ..Node::default() });
+                self.nodes.push(NameNode { row, ..NameNode::default() });
                 index
             });
             parent

@@ -83,14 +83,16 @@ pub(crate) fn highest_in_steps<T: Copy>(
 /// of time. It is empty for a report of format 1 or 2.
 pub fn profile_levels(report: &Report) -> Vec<(SystemTime, u64)> {
     let mut levels = Vec::new();
-    let mut add = |since: SystemTime, time, live| levels.extend(since.checked_add(time).zip(Some(live)));
+    let mut add =
+        |since: SystemTime, time, live| levels.extend(since.checked_add(time).zip(Some(live)));
     for track in report.tracks() {
         for (span, ends) in track.spans().filter_map(|span| Some((span, span.profile()?))) {
             add(track.start(), span.start(), ends.at_entry);
             add(track.start(), end(span), ends.at_exit);
         }
     }
-    if let Some((micros, live)) = report.peak().and_then(|peak| peak.micros.zip(Some(peak.live()))) {
+    if let Some((micros, live)) = report.peak().and_then(|peak| peak.micros.zip(Some(peak.live())))
+    {
         add(SystemTime::UNIX_EPOCH, Duration::from_micros(micros), live);
     }
     levels.sort_by_key(|&(time, _)| time);

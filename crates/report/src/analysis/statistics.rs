@@ -66,8 +66,8 @@ impl Statistics {
     }
 
     /// The statistics of `kind` and every sum, as a tree.
-    fn nodes(&self, kind: &str) -> Vec<Node<'_>> {
-        let (mut nodes, mut open) = (Vec::<Node>::new(), Vec::<usize>::new());
+    fn nodes(&self, kind: &str) -> Vec<StatisticNode<'_>> {
+        let (mut nodes, mut open) = (Vec::<StatisticNode>::new(), Vec::<usize>::new());
         for statistic in self.iter() {
             let is_sum = statistic.value == StatisticValue::Sum;
             if !is_sum && statistic_value::kind(&statistic.value) != kind {
@@ -76,10 +76,15 @@ impl Statistics {
             while open.pop_if(|sum| !holds(nodes[*sum].statistic, statistic)).is_some() {}
             let (parent, depth) = (open.last().copied(), open.len());
             open.extend(is_sum.then_some(nodes.len()));
-            nodes.push(Node { statistic, parent, depth, amount: amount(&statistic.value) });
+            nodes.push(StatisticNode {
+                statistic,
+                parent,
+                depth,
+                amount: amount(&statistic.value),
+            });
         }
         for index in (0..nodes.len()).rev() {
-            if let Node { parent: Some(parent), amount: Some(amount), .. } = nodes[index] {
+            if let StatisticNode { parent: Some(parent), amount: Some(amount), .. } = nodes[index] {
                 *nodes[parent].amount.get_or_insert(0) += amount;
             }
         }
@@ -89,7 +94,7 @@ impl Statistics {
     }
 }
 
-struct Node<'a> {
+struct StatisticNode<'a> {
     statistic: &'a Statistic,
     /// The innermost sum that it is in.
     parent: Option<usize>,

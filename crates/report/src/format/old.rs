@@ -23,7 +23,7 @@ pub(super) struct Old {
     heap_peak: u64,
     site_interval: Option<u64>,
     notices: Notices,
-    shared: Shared,
+    shared: CountedTwice,
     tracks: Vec<OldTrack>,
 }
 
@@ -43,7 +43,7 @@ struct OldTrack {
 #[derive(Deserialize)]
 struct FamilyPeak {
     live: u64,
-    path: Vec<Step>,
+    path: Vec<PathStep>,
     unit: Option<String>,
     holders: Vec<Holder>,
     waste: Option<Waste>,
@@ -59,14 +59,14 @@ struct Holder {
 struct Process {
     live: u64,
     peak: u64,
-    path: Vec<Step>,
+    path: Vec<PathStep>,
     unit: Option<String>,
     resident: Option<u64>,
     peak_resident: Option<u64>,
 }
 
 #[derive(Deserialize)]
-struct Step {
+struct PathStep {
     name: String,
     #[serde(default)]
     kind: RowKind,
@@ -83,7 +83,7 @@ struct Notices {
 
 /// The part of the outside row that another profile counted too.
 #[derive(Default, Deserialize)]
-struct Shared {
+struct CountedTwice {
     allocated: u64,
 }
 
@@ -109,10 +109,13 @@ impl Old {
             run.heap_peak = run.heap_peak.max(row.heap().map_or(0, |heap| heap.peak()));
         }
         if let Some(Process { live, peak, path, unit, resident, peak_resident }) = self.process {
-            let caveat = run.peak.take().map(|family| {
+            let mut caveat =
+                "This older report has each kind's own peak only for one thread.".to_owned();
+            if let Some(family) = run.peak.take() {
                 let (bytes, pass) = (family.live, path_label(family.path()));
-                format!("The regions of one thread held at most {bytes} bytes, in {pass}.")
-            });
+                caveat += &format!(" That of regions was {bytes} bytes, in {pass}.");
+            }
+            let caveat = Some(caveat);
             let (extent, path) = (Extent::Process, steps(path));
             run.peak = Some(Peak { live: peak, extent, path, unit, caveat, ..Peak::default() });
             run.footprint = Footprint { live, resident, peak_resident, ..Footprint::default() };
@@ -184,6 +187,6 @@ fn family_peak(saved: FamilyPeak) -> Result<Peak, &'static str> {
     })
 }
 
-fn steps(path: Vec<Step>) -> RowPath {
+fn steps(path: Vec<PathStep>) -> RowPath {
     path.into_iter().map(|step| (step.kind, step.name)).collect()
 }

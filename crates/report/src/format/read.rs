@@ -10,8 +10,8 @@ use serde_json::error::Category;
 use serde_json::value::RawValue;
 
 use super::old::Old;
-use super::tree::{contradiction, siblings};
 use super::statistic;
+use super::tree::{contradiction, siblings};
 use crate::model::name::prose;
 use crate::model::pairs::unique;
 use crate::model::report::{Record, Recorded};
@@ -38,7 +38,7 @@ impl std::error::Error for JsonError {}
 /// What every version of the format has.
 #[derive(Deserialize)]
 #[serde(expecting = "a report")]
-struct Header {
+struct Preamble {
     format: String,
     version: u64,
 }
@@ -88,8 +88,8 @@ fn read(json: &str, statistics: &mut Statistics) -> Result<Recorded, String> {
     }
     let verdict = if json.contains(FORMAT) { "damaged report" } else { FOREIGN };
     // The header comes first and alone, since the rest of a newer version may be anything.
-    let text = Source { json, verdict };
-    let Header { format, version } = text.parse(json)?;
+    let text = JsonText { json, verdict };
+    let Preamble { format, version } = text.parse(json)?;
     if format != FORMAT {
         return Err(format!("{FOREIGN}: its format is not \"{FORMAT}\""));
     }
@@ -118,12 +118,12 @@ fn read(json: &str, statistics: &mut Statistics) -> Result<Recorded, String> {
 }
 
 /// The text of a file, and what to call it if it has the wrong fields.
-struct Source<'a> {
+struct JsonText<'a> {
     json: &'a str,
     verdict: &'static str,
 }
 
-impl<'a> Source<'a> {
+impl<'a> JsonText<'a> {
     /// Parses a slice of the text. An error gives its place in the whole.
     fn parse<T: Deserialize<'a>>(&self, part: &'a str) -> Result<T, String> {
         serde_json::from_str(part).map_err(|error| {

@@ -72,7 +72,7 @@ pub fn has_census(report: &Report) -> bool {
 }
 
 /// A tally with the region and type that it counts.
-type Entry<'a> = (&'a RegionKey, &'a TypeKey, TypeTally);
+type TallyEntry<'a> = (&'a RegionKey, &'a TypeKey, TypeTally);
 
 impl Row {
     /// The types of this row's self bytes in regions, largest first.
@@ -84,7 +84,7 @@ impl Row {
 }
 
 /// A row's recorded tallies, and one for whatever self bytes they miss.
-pub fn tallies(row: &Row) -> impl Iterator<Item = Entry<'_>> {
+pub fn tallies(row: &Row) -> impl Iterator<Item = TallyEntry<'_>> {
     let types = &row.figures.types;
     let allocated =
         row.regions().self_allocated().saturating_sub(sum(types.values().map(|of| of.allocated)));
@@ -94,7 +94,7 @@ pub fn tallies(row: &Row) -> impl Iterator<Item = Entry<'_>> {
     recorded.chain((allocated > 0).then_some(missed))
 }
 
-fn by_type<'a>(entries: impl IntoIterator<Item = Entry<'a>>) -> Vec<TypeUsage<'a>> {
+fn by_type<'a>(entries: impl IntoIterator<Item = TallyEntry<'a>>) -> Vec<TypeUsage<'a>> {
     let mut tallies = BTreeMap::<_, TypeTally>::new();
     for (_, key, tally) in entries {
         tallies.entry(key).or_default().merge(&tally);

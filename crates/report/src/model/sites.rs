@@ -77,9 +77,9 @@ impl LookThrough {
 
 /// What tells sites apart: a file and a line, or else a function. Copies of a generic function
 /// share their lines.
-pub(crate) type Place<'a> = (Option<&'a str>, Option<u32>, &'a str);
+pub(crate) type LineKey<'a> = (Option<&'a str>, Option<u32>, &'a str);
 
-fn place(frame: &Frame) -> Place<'_> {
+fn place(frame: &Frame) -> LineKey<'_> {
     let has_line = frame.file.is_some() && frame.line.is_some();
     (frame.file.as_deref(), frame.line, if has_line { "" } else { &frame.function })
 }
@@ -157,7 +157,7 @@ impl Site {
         self.frame.as_deref()
     }
 
-    pub(crate) fn place(&self) -> Option<Place<'_>> {
+    pub(crate) fn place(&self) -> Option<LineKey<'_>> {
         self.frame().map(place)
     }
 }

@@ -17,7 +17,7 @@ impl Tidy for Row {
 
 /// At every depth, merges siblings of the same kind and name, adds them up and puts them in order.
 fn join(rows: &mut Vec<Row>) {
-    rows.sort_by(|a, b| a.key().cmp(&b.key()));
+    rows.sort_unstable_by(|a, b| a.key().cmp(&b.key()));
     rows.dedup_by(|next, kept| {
         let same = next.key() == kept.key();
         if same {

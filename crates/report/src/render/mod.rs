@@ -11,12 +11,12 @@ use crate::{Diff, Report, Statistics, View};
 
 /// Displays tables with a blank line between them. Each is made only when its turn comes.
 #[derive(Debug)]
-pub struct Text<F> {
+pub struct Printout<F> {
     pub tables: F,
     pub colour: bool,
 }
 
-impl<F: Fn() -> I, I: IntoIterator<Item = Table>> fmt::Display for Text<F> {
+impl<F: Fn() -> I, I: IntoIterator<Item = Table>> fmt::Display for Printout<F> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut pen = colour::Pen { out, colour: self.colour };
         for (index, table) in (self.tables)().into_iter().enumerate() {
@@ -30,7 +30,7 @@ impl<F: Fn() -> I, I: IntoIterator<Item = Table>> fmt::Display for Text<F> {
 impl Report {
     /// The report as text, with the sections, filters and order of `view`.
     pub fn display<'a>(&'a self, view: &'a View) -> impl fmt::Display + 'a {
-        Text { tables: move || report_tables(self, view), colour: false }
+        Printout { tables: move || report_tables(self, view), colour: false }
     }
 }
 
@@ -42,12 +42,12 @@ impl fmt::Display for Report {
 
 impl fmt::Display for Diff<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Text { tables: || diff_tables(self, |_| false, None), colour: false }.fmt(f)
+        Printout { tables: || diff_tables(self, |_| false, None), colour: false }.fmt(f)
     }
 }
 
 impl fmt::Display for Statistics {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Text { tables: || statistics::tables(self), colour: false }.fmt(f)
+        Printout { tables: || statistics::tables(self), colour: false }.fmt(f)
     }
 }

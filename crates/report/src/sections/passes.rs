@@ -14,24 +14,25 @@ use crate::{Mark, Report, Row, RowKind, View};
 /// A row's bytes as a share of all that was allocated.
 type Share = (&'static str, fn(&Row) -> u64);
 
-struct Layout {
+struct PassTable {
     title: &'static str,
     columns: Vec<Column>,
-    share: Share,
+    share: Option<Share>,
     /// Whether its rows may nest in each other, so that a remainder has only its self figures.
     is_flat: bool,
 }
 
 /// The table of heap and regions together.
 pub(super) fn tree(report: &Report, view: &View, rows: &[(usize, &Row)]) -> Table {
-    let (columns, share) = (main_columns(report, view), ("share", Row::allocated as _));
-    Layout { title: "pass (kB)", columns, share, is_flat: false }.fitted(report, view, rows)
+    let (columns, share) = (main_columns(report, view), Some(("share", Row::allocated as _)));
+    PassTable { title: "pass (kB)", columns, share, is_flat: false }.fitted(report, view, rows)
 }
 
 /// Its shares are of self bytes: only those add up when names nest in each other.
 pub(super) fn flat(report: &Report, view: &View, rows: &[(usize, &Row)]) -> Table {
-    let (columns, share) = (main_columns(report, view), ("self share", Row::self_allocated as _));
-    Layout { title: "by name (kB)", columns, share, is_flat: true }.fitted(report, view, rows)
+    let (columns, share) =
+        (main_columns(report, view), Some(("self share", Row::self_allocated as _)));
+    PassTable { title: "by name (kB)", columns, share, is_flat: true }.fitted(report, view, rows)
 }
 
 /// Every figure of one kind of memory.
@@ -45,9 +46,14 @@ pub(super) fn of_kind(report: &Report, memory: Memory, rows: &[(usize, &Row)]) -
     columns.retain(|column| (column.read)(report.total_row()).is_some());
     let taken = "Segments taken adds up every segment that a region took, even one that it gave \
                  back at once. It is not memory held.";
-    let table =
-        Layout { title, columns, share: ("share", bytes), is_flat: false }.table(report, rows);
-    table.with((memory == Memory::Regions).then_some(taken))
+    let mut layout = PassTable { title, columns, share: Some(("share", bytes)), is_flat: false };
+    let mut table = layout.table(report, rows);
+    if !table.fits() {
+        // The table of both kinds has the calls and a share.
+        layout.columns.remove(0);
+        table = PassTable { share: None, ..layout }.table(report, rows);
+    }
+    table.with((memory == Memory::Regions).then_some(taken)).with(peak_note(report))
 }
 
 /// The columns that say something of this report, with the one that the view sorts by.
@@ -84,7 +90,7 @@ fn main_columns(report: &Report, view: &View) -> Vec<Column> {
     known.map(|column| Column { heading: heading(column), ..*column }).collect()
 }
 
-impl Layout {
+impl PassTable {
     /// Gives up the columns that matter least, until the names have room. Other views have them.
     fn fitted(mut self, report: &Report, view: &View, rows: &[(usize, &Row)]) -> Table {
         let mut table = self.table(report, rows);
@@ -95,8 +101,8 @@ impl Layout {
             }
         }
         let adopted = (report.total_row().adopted() > 0).then_some(
-            "Adopted bytes came from threads that opened no pass, or none under a context. They \
-             went to the pass that was open.",
+            "Adopted bytes came from other threads that had no context of their own. They are \
+             counted under the pass that was open meanwhile.",
         );
         table.with(adopted).with(peak_note(report))
     }
@@ -111,12 +117,12 @@ impl Layout {
                 let figure = (column.read)(row).filter(|_| !blank);
                 figure.map(|figure| column.unit.show(figure)).unwrap_or_default()
             }));
-            cells.insert(sizes, share(self.share.1(row), total.allocated()));
+            cells.splice(sizes..sizes, self.share.map(|(_, of)| share(of(row), total.allocated())));
             cells.extend(total.marks().next().map(|_| marks));
             cells
         };
         let mut headings = Vec::from_iter(self.columns.iter().map(|column| column.heading));
-        headings.insert(sizes, self.share.0);
+        headings.splice(sizes..sizes, self.share.map(|(heading, _)| heading));
         headings.extend(total.marks().next().map(|_| "marks"));
         let mut table = Table::stacked(self.title, &headings);
         rows.iter()

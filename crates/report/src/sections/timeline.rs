@@ -4,7 +4,9 @@ use std::time::SystemTime;
 
 use super::table::Table;
 use crate::Report;
-use crate::analysis::levels::{highest_in_steps, outline, profile_levels, track_memories, track_most_live, track_time};
+use crate::analysis::levels::{
+    highest_in_steps, outline, profile_levels, track_memories, track_most_live, track_time,
+};
 use crate::analysis::memory::Memory;
 use crate::analysis::numbers::{kb, millis};
 

@@ -5,11 +5,11 @@ use crate::analysis::notices::lacks_heap;
 use crate::analysis::numbers::{share, size};
 use crate::analysis::sentence::Sentence;
 use crate::model::arithmetic::sum;
-use crate::model::report::run;
+use crate::model::{report::run, run::Notice};
 
 /// What to do about sites that have no lines.
-pub const NO_LINE_TABLES: &str = "No line tables were found. For lines, set `debug = \"line-tables-only\"` in \
-    the Cargo profile, do not strip the program, and keep any split debug info where the build left it.";
+pub const NO_LINE_TABLES: &str = "The build has no line tables: for lines, set \
+    `debug = \"line-tables-only\"` in its Cargo profile, and do not strip it.";
 
 pub(super) fn accounts(report: &Report) -> Vec<Sentence> {
     let footprint = run(report).footprint;
@@ -49,7 +49,14 @@ fn resident(report: &Report) -> Option<String> {
 }
 
 /// Whether stacks were sampled, and no frame has a line. In a stripped program they have no frames.
+///
+/// It is false if a notice gives another cause, such as split debug info that was not found.
 pub fn lacks_lines(report: &Report) -> bool {
+    let explains =
+        |it: &Notice| matches!(it, Notice::Text(text) if text.starts_with("Lines are missing"));
+    if run(report).notices.iter().any(explains) {
+        return false;
+    }
     let mut stacks = report.walk().flat_map(|(_, row)| row.figures.sites.iter()).peekable();
     stacks.peek().is_some() && stacks.flat_map(|(stack, _)| stack).all(|at| at.line.is_none())
 }

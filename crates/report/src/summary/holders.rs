@@ -38,7 +38,7 @@ pub(super) fn at_peak(ranking: &Ranking<'_>) -> Vec<Finding> {
         if run.runs > 1 {
             text += &format!(". Their peaks add up to {}", size(held));
         }
-        text += &format!(", held by{}:", within(run.margin.at_peak));
+        text += &format!(". The largest holders{}:", within(run.margin.at_peak));
     } else {
         text += ".";
     }
@@ -67,7 +67,8 @@ pub(super) fn at_end(ranking: &Ranking<'_>) -> Option<Finding> {
     }
     let amount = if held == 0 { "nothing".into() } else { size(held) };
     let margin = within(run(report).margin.at_end);
-    let ending = if items.is_empty() { ".".into() } else { format!(", by{margin}:") };
+    let ending =
+        if items.is_empty() { ".".into() } else { format!(". The largest holders{margin}:") };
     let text = format!("When the report was taken, {amount} was still held{ending}");
     Some(Finding { topic: Topic::End, sentence: Sentence::new(text), items })
 }
@@ -80,7 +81,7 @@ pub(super) fn churn(ranking: &Ranking<'_>) -> Vec<Finding> {
     if total.held_at_peak() >= Some(total.allocated() - total.allocated() / 10) {
         items.clear();
     }
-    let ending = if items.is_empty() { "." } else { ", freed since or not, by:" };
+    let ending = if items.is_empty() { "." } else { ", freed since or not. These asked for most:" };
     let sentence =
         Sentence::new(format!("In all, {} was allocated{ending}", size(total.allocated())));
     let is_said = ranking.largest_row(AT_PEAK).is_some_and(|holder| {

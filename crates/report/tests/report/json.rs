@@ -4,40 +4,15 @@ use std::path::PathBuf;
 use fastrand::Rng;
 use regionscope_report::{Mark, Report, RowKind, Section, View};
 
+use crate::old::{VERSION_1, VERSION_2, VERSION_3, open};
 use crate::samples::{Pass, compilation, pass, random, random_up_to, report, spread};
 use crate::whole::{troubled, whole};
-
-/// Never edit this file: every release must open it as it is.
-const VERSION_1: &str = include_str!("version-1.json");
-/// The same goes for these two.
-const VERSION_2: &str = include_str!("version-2.json");
-const VERSION_2_TROUBLED: &str = include_str!("version-2-troubled.json");
 
 #[track_caller]
 fn check_refusal(json: &str, cause: &str) {
     let message = Report::from_json(json).unwrap_err().to_string();
     assert!(message.contains(cause), "{message:?} does not say {cause:?}");
     assert!(!message.contains(char::is_control), "{message:?}");
-}
-
-#[test]
-fn a_version_1_file_opens() {
-    assert_eq!(Report::from_json(VERSION_1), Ok(compilation()));
-}
-
-#[test]
-fn version_2_files_open() {
-    assert_eq!(Report::from_json(VERSION_2), Ok(whole()));
-    assert_eq!(Report::from_json(VERSION_2_TROUBLED), Ok(troubled()));
-}
-
-#[test]
-fn a_version_1_file_keeps_its_open_scopes_when_saved_again() {
-    let old = Report::from_json(&VERSION_1.replace("hit_limit", "open")).unwrap();
-    let json = old.to_json();
-    assert!(json.contains("\"version\":2"));
-    assert_eq!(Report::from_json(&json).as_ref(), Ok(&old));
-    assert!(old.total().marks().eq([Mark::Open]) && old.total().heap().is_none());
 }
 
 #[test]
@@ -81,7 +56,7 @@ fn unknown_fields_and_an_editors_traces_are_ignored() {
     let extended = VERSION_1.replace("\"version\"", "\"host\":{\"cores\":[2]},\"version\"");
     let extended = extended.replace("\"calls\"", "\"colour\":null,\"calls\"");
     let edited = format!("\u{feff}{}", extended.replace('\n', "\r\n"));
-    assert_eq!(Report::from_json(&edited), Ok(compilation()));
+    assert_eq!(Report::from_json(&edited), Ok(open(VERSION_1)));
 }
 
 #[test]
@@ -96,8 +71,8 @@ fn a_mark_from_a_newer_release_is_shown_and_kept_through_a_merge() {
 
 #[test]
 fn a_newer_version_is_named_whatever_it_holds() {
-    let json = r#"{"passes": 7, "format": "regionscope-report", "version": 3}"#;
-    check_refusal(json, "has format version 3, and this reads 1 to 2; use a newer regionscope");
+    let json = r#"{"passes": 7, "format": "regionscope-report", "version": 4}"#;
+    check_refusal(json, "has format version 4, and this reads 1 to 3; use a newer regionscope");
 }
 
 #[test]
@@ -117,7 +92,11 @@ fn every_truncation_is_called_one() {
 #[test]
 fn contradictions_are_named() {
     for (from, to, cause) in [
-        ("\"allocated\":102400", "\"allocated\":5", "compile has allocated 5, but self and nested"),
+        (
+            "\"allocated\":102400",
+            "\"allocated\":5",
+            "compile has region allocated 5, but its parts",
+        ),
         ("\"segment_bytes\":98304", "\"segment_bytes\":5", "add up to 98304"),
         ("\"version\":1", "\"version\":1.0", "damaged report: invalid type: floating point"),
         ("\"depth\":1", "\"depth\":2", "parse is at depth 2 but has no parent"),
@@ -138,12 +117,14 @@ fn contradictions_are_named() {
         check_refusal(&VERSION_1.replacen(from, to, 1), cause);
     }
     for (from, to, cause) in [
-        ("\"self_calls\":30", "\"self_calls\":31", "parse has heap calls 30, but"),
+        ("\"self_calls\":30", "\"self_calls\":31", "parse has heap requests 30, but"),
         ("\"stack\":[]", "\"stack\":[99]", "parse refers to a frame that is not listed"),
         ("\"units\":1", "\"units\":0", "parse has a size class with no units"),
     ] {
         check_refusal(&VERSION_2.replacen(from, to, 1), cause);
     }
+    let wrong_sum = VERSION_3.replacen("\"self_allocated\":81920", "\"self_allocated\":1", 1);
+    check_refusal(&wrong_sum, "parse has self_allocated 1, but its parts add up to 81920");
 }
 
 #[test]
@@ -156,7 +137,7 @@ fn the_deepest_tree_opens_and_a_deeper_one_is_refused() {
 
 #[test]
 fn no_figure_in_a_file_can_cause_a_panic() {
-    [VERSION_1, VERSION_2].into_iter().for_each(check_extreme_figures);
+    [VERSION_1, VERSION_2, VERSION_3].into_iter().for_each(check_extreme_figures);
 }
 
 fn check_extreme_figures(json: &str) {

@@ -1,5 +1,6 @@
 //! Tests of reports through their public API, built from records as the profiler builds them.
 
+mod advice;
 mod diff;
 mod growth;
 mod heap;
@@ -7,6 +8,8 @@ mod heap;
 mod json;
 mod merge;
 mod names;
+#[cfg(feature = "json")]
+mod old;
 mod samples;
 mod select;
 mod sites;

@@ -4,7 +4,7 @@ use regionscope_report::{Mark, Report};
 use regionscope_report::internal;
 
 use crate::samples::{KB, Pass, compilation, pass, random, report, spread};
-use crate::whole::{troubled, whole};
+use crate::whole::whole;
 
 fn merged<'a>(reports: impl IntoIterator<Item = &'a Report>) -> Report {
     let mut all = Report::default();
@@ -74,16 +74,6 @@ fn a_scope_that_closes_in_a_later_report_ends_up_closed() {
 }
 
 #[test]
-fn bytes_that_another_profile_counted_leave_the_outside_row_in_a_merge() {
-    let (first, second) = (report([pass("a", 64, [])]), troubled());
-    assert_eq!(merged([&second, &Report::default()]), second);
-    assert_eq!((second.total().allocated(), second.total().retained()), (72, 80));
-    let both = merged([&first, &second]);
-    assert_eq!((both.rows().len(), both.total().allocated()), (2, 72));
-    assert_eq!(merged([&second, &first, &second]), merged([&both, &second]));
-}
-
-#[test]
 fn a_merge_says_if_only_some_runs_counted_the_heap() {
     let is_noted = |report: Report| report.to_string().contains("did not count the heap");
     let (with, without) = (whole(), compilation());
@@ -93,10 +83,13 @@ fn a_merge_says_if_only_some_runs_counted_the_heap() {
 }
 
 #[test]
-fn the_peak_of_merged_reports_is_called_one_familys() {
-    let note = "The total's peak is one family's, not the whole process's.";
-    assert!(!compilation().to_string().contains(note));
-    assert!(merged([&compilation(), &compilation()]).to_string().contains(note));
+fn held_bytes_add_up_each_run_at_its_own_peak() {
+    let both = merged([&compilation(), &whole()]);
+    assert_eq!((both.total().peak(), both.process_live()), (340 * KB, Some(84 * KB)));
+    let parse = both.pass(&["compile", "parse"]).unwrap();
+    assert_eq!((parse.held_at_peak(), parse.held_at_end()), (Some(140 * KB), Some(80 * KB)));
+    let said = "peaked at 340.0 kB in the highest of 2 merged runs. Their peaks add up to 432.0 kB";
+    assert!(both.to_string().contains(said), "{both}");
 }
 
 #[test]

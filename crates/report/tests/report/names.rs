@@ -67,7 +67,7 @@ fn long_names_wrap_and_lose_nothing() {
     for letter in ['§', '最'] {
         for length in (1..220).step_by(3) {
             let report = report([pass("a", 0, [pass(&letter.to_string().repeat(length), 1, [])])]);
-            let text = report.to_string();
+            let text = report.display(&view("passes")).to_string();
             check_page(&text);
             assert_eq!(text.matches(letter).count(), length);
         }

@@ -2,7 +2,7 @@ use fastrand::Rng;
 use regionscope_report::internal::{label, set_view_option};
 use regionscope_report::{Report, Row, RowKind, Sort, Threshold, View};
 
-use crate::samples::{compilation, pass, random, report, view};
+use crate::samples::{Pass, compilation, held, pass, random, report, view};
 
 /// The labels of the selected rows, with those nested in each in brackets.
 fn outline(report: &Report, options: &str) -> String {
@@ -25,6 +25,29 @@ fn a_filter_keeps_the_rows_around_and_inside_a_match() {
     assert_eq!(outline(&report, "filter=b"), "a(b(c) <remainder>) <remainder>");
     assert_eq!(outline(&report, "filter=d,filter=e"), "a(d <remainder>) e");
     assert_eq!(outline(&report, "filter=z"), "<remainder>");
+}
+
+#[test]
+fn a_filter_may_give_the_end_of_a_path() {
+    let cfg = || [pass("cfg", 1, [])];
+    let report = report([pass("all", 0, [pass("opt", 1, cfg()), pass("emit", 1, cfg())])]);
+    for filter in ["opt > cfg", "opt>cfg", "all > o* > *"] {
+        assert_eq!(outline(&report, &format!("filter={filter}")), "all(opt(cfg) <remainder>)");
+    }
+    assert_eq!(outline(&report, "filter=all > cfg"), "<remainder>");
+}
+
+#[test]
+fn churn_does_not_hide_a_holder_from_a_cutoff() {
+    let report = report([
+        Pass { held: held(1, 0), ..pass("churns", 100_000, []) },
+        Pass { held: held(90, 0), ..pass("holds", 90, []) },
+        Pass { held: held(4, 4), ..pass("leaks", 4, []) },
+    ]);
+    assert_eq!(outline(&report, "cutoff=5%"), "churns holds <remainder>");
+    assert_eq!(outline(&report, "sort=held-at-peak"), "holds leaks churns");
+    assert_eq!(outline(&report, "sort=held-at-peak,cutoff=2%"), "holds leaks <remainder>");
+    assert_eq!(outline(&report, "sort=held-at-end,cutoff=5%"), "leaks <remainder>");
 }
 
 #[test]

@@ -1,8 +1,8 @@
-use regionscope_report::internal::{Sites, site_changes};
+use regionscope_report::internal::{Blocks, Notice, SiteFigures, Sites, site_changes};
 use regionscope_report::{Report, Site};
 
 use crate::samples::{KB, Pass, check_text, pass, report_with, view};
-use crate::whole::{sites, whole};
+use crate::whole::{blocks, sites, sites_with, whole};
 
 fn exact(sites: Sites) -> Report {
     report_with([Pass { sites, ..pass("a", 1000, []) }], |run| run.site_interval = Some(1))
@@ -45,26 +45,28 @@ fn copies_of_a_generic_function_share_their_line() {
 #[test]
 fn lines_are_shown_as_estimates_overall_and_by_pass() {
     let expected = "
-line                              estimated kB   share
-src/lib.rs:7 push                        336.0   80.8%
-  from src/lib.rs:40 build_graph         300.0   72.1%
-  from src/lib.rs:90 spill                36.0    8.7%
-src/lib.rs:12 lex                         78.0   18.8%
-<remainder>                                2.0    0.5%
-------------------------------------------------------
-total                                    416.0  100.0%
+                                     held            held
+line (estimated kB)               at peak   share  at end  allocated  temporary  requests
+src/lib.rs:7 push                   256.0   76.2%     0.0      336.0      336.0       336
+  from src/lib.rs:40 build_graph    240.0   71.4%     0.0      300.0      300.0       300
+  from src/lib.rs:90 spill           16.0    4.8%     0.0       36.0       36.0        36
+src/lib.rs:12 lex                    78.0   23.2%    78.0       78.0        0.0        78
+<remainder>                           2.0    0.6%     2.0        2.0        0.0         2
+-----------------------------------------------------------------------------------------
+total                               336.0  100.0%    80.0      416.0      336.0       416
 These are estimates, from one stack about every 2.0 kB.
 
-line by pass                        estimated kB   share
-compile > parse                             80.0   19.2%
-  src/lib.rs:12 lex                         78.0   18.8%
-  <remainder>                                2.0    0.5%
-compile > regalloc                         336.0   80.8%
-  src/lib.rs:7 push                        336.0   80.8%
-    from src/lib.rs:40 build_graph         300.0   72.1%
-    from src/lib.rs:90 spill                36.0    8.7%
---------------------------------------------------------
-total                                      416.0  100.0%
+                                       held            held
+line by pass (estimated kB)         at peak   share  at end  allocated  temporary  requests
+compile > parse                        80.0   23.8%    80.0       80.0        0.0        80
+  src/lib.rs:12 lex                    78.0   23.2%    78.0       78.0        0.0        78
+  <remainder>                           2.0    0.6%     2.0        2.0        0.0         2
+compile > regalloc                    256.0   76.2%     0.0      336.0      336.0       336
+  src/lib.rs:7 push                   256.0   76.2%     0.0      336.0      336.0       336
+    from src/lib.rs:40 build_graph    240.0   71.4%     0.0      300.0      300.0       300
+    from src/lib.rs:90 spill           16.0    4.8%     0.0       36.0       36.0        36
+-------------------------------------------------------------------------------------------
+total                                 336.0  100.0%    80.0      416.0      336.0       416
 These are estimates, from one stack about every 2.0 kB.
 ";
     check_text(whole().display(&view("sites")), expected);
@@ -73,12 +75,13 @@ These are estimates, from one stack about every 2.0 kB.
 #[test]
 fn a_build_without_line_tables_is_told_how_to_get_them() {
     let expected = r#"
-line    kB   share
-parse  1.0  100.0%
-------------------
-total  1.0  100.0%
-The build has no line tables: for lines, set debug = "line-tables-only" in its Cargo profile, and
-  do not strip it.
+              held           held
+line (kB)  at peak  share  at end  allocated  temporary  requests
+parse          0.0   0.0%     0.0        1.0        1.0         1
+-----------------------------------------------------------------
+total          0.0   0.0%     0.0        1.0        1.0         1
+The build has no line tables: for lines, set `debug = "line-tables-only"` in its Cargo profile,
+  and do not strip it.
 "#;
     check_text(exact(sites(&[(&[("parse", 0)], KB)])).display(&view("sites-overall")), expected);
     let stripped = exact(sites(&[(&[], KB)]));
@@ -119,4 +122,71 @@ fn lines_say_how_much_they_cover_after_a_merge_with_a_run_that_had_none() {
     let mut merged = exact(sites(&[(&[("f", 1)], 1000)]));
     merged.merge(&crate::samples::report([pass("b", 3000, [])]));
     assert!(merged.display(&view("sites")).to_string().contains("cover 25.0% of the bytes"));
+}
+
+/// The functions of the lines that a view shows, without their callers.
+fn shown(report: &Report, options: &str) -> String {
+    let text = report.display(&view(&format!("sites-overall,{options}"))).to_string();
+    let lines = text.lines().filter_map(|line| line.strip_prefix("src/lib.rs:")?.split(' ').nth(1));
+    Vec::from_iter(lines).join(" ")
+}
+
+#[test]
+fn lines_are_sorted_filtered_and_cut_off_by_their_figures() {
+    let one = |function, line, figures| sites_with(&[(&[(function, line)], figures)]);
+    let many = SiteFigures { allocated: Blocks { bytes: 90, count: 9000 }, ..blocks(90, 1, 0) };
+    let passes = [
+        Pass { sites: one("churns", 1, blocks(2000 * KB, KB, 0)), ..pass("a", 2000 * KB, []) },
+        Pass { sites: one("holds", 2, blocks(30 * KB, 30 * KB, 0)), ..pass("b", 30 * KB, []) },
+        Pass { sites: one("leaks", 3, blocks(5 * KB, 2 * KB, 5 * KB)), ..pass("c", 5 * KB, []) },
+        Pass { sites: one("asks", 4, many), ..pass("d", 90, []) },
+    ];
+    let report = report_with(passes, |run| run.site_interval = Some(1));
+    for (options, expected) in [
+        ("sort=order", "holds leaks churns asks"),
+        ("sort=allocated", "churns holds leaks asks"),
+        ("sort=held-at-end", "leaks churns holds asks"),
+        ("sort=requests", "asks churns holds leaks"),
+        ("sort=temporary", "churns holds asks leaks"),
+        ("cutoff=10%", "holds churns"),
+        ("sort=held-at-peak,cutoff=5%", "holds leaks"),
+        ("filter=c", "leaks"),
+    ] {
+        assert_eq!(shown(&report, options), expected, "{options}");
+    }
+}
+
+#[test]
+fn the_reader_chooses_which_crates_to_look_through() {
+    let calls = [("hashbrown::grow", 1), ("my_maps::put", 2), ("codegen::lower", 3), ("main", 4)];
+    let report = exact(sites(&[(&calls, KB)]));
+    assert_eq!(report.sites()[0].function(), "my_maps::put");
+    assert_eq!(shown(&report, "look-through=my-maps"), "codegen::lower");
+    assert_eq!(shown(&report, "look-through=*"), "main");
+    assert_eq!(shown(&report, "look-through=*,look-through=!code*"), "codegen::lower");
+    assert_eq!(shown(&report, "look-through=!hashbrown"), "hashbrown::grow");
+    assert_eq!(shown(&exact(sites(&[(&calls[..3], KB)])), "look-through=*"), "hashbrown::grow");
+}
+
+#[test]
+fn a_real_bumps_chunks_are_not_blamed_on_a_line() {
+    let calls = |line| [("bumpalo::alloc", 1), ("parse", line)];
+    let in_region = SiteFigures { heap: Blocks::default(), ..blocks(KB, 0, 0) };
+    let chunk = blocks(4 * KB, 0, 0);
+    let report =
+        exact(sites_with(&[(&calls(7), chunk), (&calls(8), chunk), (&calls(9), in_region)]));
+    let lines =
+        Vec::from_iter(report.sites().iter().map(|site| format!("{site} {}", site.bytes())));
+    assert_eq!(lines, ["<chunks of a bumpalo arena> 8192", "src/lib.rs:9 parse 1024"]);
+}
+
+#[test]
+fn missing_split_debug_info_is_not_blamed_on_line_tables() {
+    let report =
+        report_with([Pass { sites: sites(&[(&[("f", 0)], KB)]), ..pass("a", KB, []) }], |run| {
+            run.site_interval = Some(1);
+            run.notices
+                .insert(Notice::Text("Lines are missing because a.dwp was not found.".into()));
+        });
+    assert!(!report.display(&view("all")).to_string().contains("line tables"));
 }

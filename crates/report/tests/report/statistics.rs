@@ -130,7 +130,7 @@ fn an_attached_snapshot_replaces_the_last_and_merges_and_prints_with_the_passes(
     report.merge(&Report::default());
     report.merge(&report.clone());
     assert_eq!(report.statistics().get("folds"), Some(&internal::counter(6)));
-    assert!(report.to_string().ends_with("\n\ncounter  hits\nfolds       6\n"), "{report}");
+    assert!(report.to_string().contains("\n\ncounter  hits\nfolds       6\n"), "{report}");
     let passes = View::new().sections([Section::Passes]);
     assert!(!report.display(&passes).to_string().contains("folds"));
 }

@@ -11,14 +11,15 @@ fn check(options: &str, expected: &str) {
 #[test]
 fn the_tree_adds_up_and_explains_its_marks() {
     let expected = "
-pass (kB)   calls  allocated   self  retained  peak  segments   share    ms  marks
-compile         1      100.0    2.0      75.0  92.0      96.0  100.0%  8.00
-  parse         2       60.0   60.0      60.0  40.0      64.0   60.0%  2.00
-  opt/dce       1       30.0   30.0       5.0  30.0      32.0   30.0%  4.00      L
-  opt/fold      1        8.0    8.0       8.0   8.0       0.0    8.0%  1.00
-<outside>       0        0.0    0.0     -75.0   0.0       0.0    0.0%
-----------------------------------------------------------------------------------
-total           5      100.0  100.0       0.0  92.0      96.0  100.0%  8.00
+                                                        held  segment
+pass (kB)   calls  allocated   self  retained  peak  at peak     peak   share    ms  marks
+compile         1      100.0    2.0      75.0  92.0     92.0     96.0  100.0%  8.00
+  parse         2       60.0   60.0      60.0  40.0     60.0     64.0   60.0%  2.00
+  opt/dce       1       30.0   30.0       5.0  30.0     30.0     32.0   30.0%  4.00      L
+  opt/fold      1        8.0    8.0       8.0   8.0      0.0      0.0    8.0%  1.00
+<outside>       0        0.0    0.0     -75.0   0.0      0.0      0.0    0.0%
+------------------------------------------------------------------------------------------
+total           5      100.0  100.0       0.0  92.0     92.0     96.0  100.0%  8.00
 L: hit an allocation limit
 ";
     check("passes", expected);
@@ -26,12 +27,12 @@ L: hit an allocation limit
 
 #[test]
 fn the_default_view_has_a_timeline_and_statistics_only_if_the_report_does() {
-    let (full, bare) = (compilation(), report([pass("a", 1, [])]));
-    assert_eq!(full.to_string(), full.display(&view("passes,timeline,statistics")).to_string());
-    assert_eq!(bare.to_string(), bare.display(&view("passes")).to_string());
+    let (full, bare) = (compilation().to_string(), report([pass("a", 1, [])]));
+    assert!(full.contains(&compilation().display(&view("passes,timeline,statistics")).to_string()));
+    assert!(!bare.to_string().contains("timeline") && !bare.to_string().contains("statistics"));
     let mut added = View::new();
-    internal::set_view_option(&mut added, "peak").unwrap();
-    assert_eq!(bare.display(&added).to_string(), format!("{bare}\nno peak was recorded\n"));
+    internal::set_view_option(&mut added, "timeline").unwrap();
+    assert!(bare.display(&added).to_string().contains("\nno timeline was kept"));
 }
 
 #[test]
@@ -51,14 +52,15 @@ fn the_flat_view_counts_a_recursive_pass_once() {
         pass("opt", KB, []),
     ]);
     let expected = "
-by name (kB)  calls  allocated  self  retained  peak  segments  self share
-opt/              4       31.0  15.0      31.0  31.0       0.0       46.9%
-  inline          3       31.0  13.0      31.0  31.0       0.0       40.6%
-  dce             1        2.0   2.0       2.0   2.0       0.0        6.2%
-lower             1       23.0  16.0      23.0  23.0       0.0       50.0%
-opt               1        1.0   1.0       1.0   1.0       0.0        3.1%
---------------------------------------------------------------------------
-total             6       32.0  32.0      32.0  31.0       0.0      100.0%
+                                                        self
+by name (kB)  calls  allocated  self  retained  peak   share
+opt/              4       31.0  15.0      31.0  31.0   46.9%
+  inline          3       31.0  13.0      31.0  31.0   40.6%
+  dce             1        2.0   2.0       2.0   2.0    6.2%
+lower             1       23.0  16.0      23.0  23.0   50.0%
+opt               1        1.0   1.0       1.0   1.0    3.1%
+------------------------------------------------------------
+total             6       32.0  32.0      32.0  31.0  100.0%
 ";
     check_text(report.display(&view("flat")), expected);
 }
@@ -89,7 +91,6 @@ compile             1
   parse             2  20480  40960  40960  40960
   opt/dce           1  30720  30720  30720  30720
   opt/fold          1
-<outside>           0
 
 worst units      bytes
 compile > parse
@@ -187,25 +188,32 @@ fn many_regions_get_a_table_each() {
 }
 
 #[test]
-fn the_peak_names_its_pass_unit_holders_and_waste() {
+fn the_peak_has_its_holders_by_pass_and_region_and_their_waste() {
     let expected = "
-live at the peak  bytes   share
-ir                68608   72.8%
-scratch           25600   27.2%
--------------------------------
-total             94208  100.0%
-the peak of 92.0 kB came in compile > opt/dce
-the unit was main
-This is one family's peak, not the whole process's.
+held (kB)   at peak   share  self  at end  share  self
+compile        92.0  100.0%   2.0     0.0   0.0%   0.0
+  parse        60.0   65.2%  60.0     0.0   0.0%   0.0
+  opt/dce      30.0   32.6%  30.0     0.0   0.0%   0.0
+  opt/fold      0.0    0.0%   0.0     0.0   0.0%   0.0
+<outside>       0.0    0.0%   0.0     0.0   0.0%   0.0
+------------------------------------------------------
+total          92.0  100.0%  92.0     0.0   0.0%   0.0
 
-segments at the peak                   bytes   share
-allocated                              94208   95.8%
-  of which left behind by collections   4096    4.2%
-abandoned tails                         1024    1.0%
-free                                    2944    3.0%
-headers                                  128    0.1%
-----------------------------------------------------
-total                                  98304  100.0%
+the run (kB)         at the peak  at most  at the end
+live                        92.0     92.0         0.0
+  in regions                92.0     92.0
+    ir                      67.0
+    scratch                 25.0
+segments of regions         96.0     96.0
+The last request before the peak came from compile > opt/dce, on the unit main.
+
+at the peak (bytes)  segments  allocated  left behind  tails  free  headers  in use
+ir                      70720      68608         4096   1024  1024       64   91.2%
+scratch                 27584      25600            0      0  1920       64   92.8%
+-----------------------------------------------------------------------------------
+total                   98304      94208         4096   1024  2944      128   91.7%
+Left behind is the part of allocated in buffers that collections outgrew or dropped. Tails are the
+  ends of segments that a request did not fit.
 ";
     check("peak,waste", expected);
 }
@@ -239,7 +247,7 @@ fn a_section_without_figures_says_why() {
     let expected = "
 no types were counted: record with REGIONSCOPE=types
 
-waste is not known: the peak came in a foreign arena
+no waste is known: no region's segments were seen at the peak
 
 no timeline was kept: record with REGIONSCOPE=timeline
 

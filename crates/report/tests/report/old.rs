@@ -1,0 +1,191 @@
+//! Reports that earlier releases saved.
+
+use regionscope_report::internal::{figures_of, run};
+use regionscope_report::{Mark, Report, Row, Site, Threshold};
+
+use crate::samples::{KB, check_text, compilation, view};
+use crate::whole::whole;
+
+/// Never edit these files: every release must open them as they are.
+pub(crate) const VERSION_1: &str = include_str!("version-1.json");
+pub(crate) const VERSION_2: &str = include_str!("version-2.json");
+const VERSION_2_TROUBLED: &str = include_str!("version-2-troubled.json");
+pub(crate) const VERSION_3: &str = include_str!("version-3.json");
+
+pub(crate) fn open(json: &str) -> Report {
+    Report::from_json(json).unwrap()
+}
+
+/// All that a row of format 2 has.
+fn old_figures((depth, row): (usize, &Row)) -> String {
+    let kinds = [Some(row.regions()), row.heap()].map(|kind| {
+        kind.map(|it| {
+            let levels = (it.allocated(), it.self_allocated(), it.retained(), it.peak());
+            (levels, it.per_call(), it.worst_units())
+        })
+    });
+    let lines = Vec::from_iter(row.sites().iter().map(|it| (it.to_string(), it.bytes())));
+    let marks = Vec::from_iter(row.marks().filter(|&mark| mark != Mark::PeakBound));
+    let scope = (depth, row.name(), row.kind(), row.calls(), row.time(), marks);
+    let requests = row.heap().map(|heap| heap.requests());
+    let classes = figures_of(row).growth.classes().iter().map(|it| (it.units, it.sizes, it.bytes));
+    let parts = (row.segment_bytes(), requests, row.types(), lines, Vec::from_iter(classes));
+    format!("{scope:?} {kinds:?} {parts:?}")
+}
+
+#[test]
+fn every_figure_of_an_old_file_opens() {
+    for (json, same) in [(VERSION_1, compilation()), (VERSION_2, whole())] {
+        let old = open(json);
+        let rows = |report: &Report| Vec::from_iter(report.walk().map(old_figures));
+        assert_eq!(rows(&old), rows(&same));
+        assert_eq!((old.types(), old.statistics()), (same.types(), same.statistics()));
+        assert_eq!(old.process_live(), same.process_live());
+        let run_of = |report: &Report| {
+            let (peak, run) = (report.peak().unwrap(), run(report));
+            let spans = report.tracks().iter().flat_map(|track| track.spans());
+            let spans = spans.map(|it| (it.name(), it.unit(), it.time(), it.regions(), it.heap()));
+            let peaks = (report.total().peak(), run.heap_peak, run.regions_peak);
+            let rest = (run.site_interval, run.footprint.peak_resident, &run.targets);
+            format!(
+                "{:?} {:?} {peaks:?} {rest:?} {:?}",
+                peak.path,
+                peak.unit(),
+                Vec::from_iter(spans)
+            )
+        };
+        assert_eq!(run_of(&old), run_of(&same));
+        assert_eq!(open(&old.to_json()), old);
+    }
+    let (old, new) = (open(VERSION_1), compilation());
+    let (old, new) = (old.peak().unwrap(), new.peak().unwrap());
+    assert_eq!((old.holders(), old.waste()), (new.holders(), new.waste()));
+}
+
+#[test]
+fn a_version_3_file_opens() {
+    assert_eq!(open(VERSION_3), whole());
+}
+
+#[test]
+fn what_an_old_file_did_not_record_is_absent_or_a_bound() {
+    let old = open(VERSION_2);
+    let [parse, regalloc] = old.rows()[0].children() else { panic!() };
+    assert_eq!((parse.held_at_peak(), parse.segment_peak(), parse.requests()), (None, None, None));
+    let figures = |it: &Site| [it.requests(), it.held_at_peak(), it.held_at_end(), it.temporary()];
+    assert_eq!(figures(&parse.sites()[0]), [None; 4]);
+    let is_bound = |row: &Row| row.marks().any(|mark| mark == Mark::PeakBound);
+    assert_eq!((parse.peak(), is_bound(parse)), (80 * KB, true));
+    assert_eq!((regalloc.peak(), is_bound(regalloc)), (256 * KB, false));
+    assert_eq!(regalloc.worst_units(), [("f64", 256 * KB)]);
+    let expected = "
+The process peaked at 340.0 kB.
+The last request before the peak came from compile > regalloc, on the unit f64.
+When the report was taken, 84.0 kB was still held.
+In all, 420.0 kB was allocated, freed since or not. These asked for most:
+    336.0 kB  80.0%  pass compile > regalloc
+     80.0 kB  19.0%  pass compile > parse
+    336.0 kB  80.0%  line src/lib.rs:7 push
+     78.0 kB  18.6%  line src/lib.rs:12 lex
+The worst unit of compile > regalloc is f64, which allocated 256.0 kB in one call.
+The pass compile > regalloc grows as size^2.00: the unit f64, of size 64, took 256.0 kB, and one
+  ten times that size would take about 25.0 MB.
+Resident memory peaked at 400.0 kB: live bytes were 340.0 kB, and the other 60.0 kB is code,
+  stacks, mapped files, C libraries and what allocators keep spare.
+
+                                 on       in
+pass (kB)   calls  allocated   heap  regions   self  retained   peak   share  marks
+compile         1      416.0  356.0     60.0    0.0      80.0  336.0   99.0%      P
+  parse         1       80.0   20.0     60.0   80.0      80.0   80.0   19.0%      P
+  regalloc      3      336.0  336.0      0.0  336.0       0.0  256.0   80.0%      G
+<outside>       0        4.0    4.0      0.0    4.0       4.0    4.0    1.0%
+-----------------------------------------------------------------------------------
+total           5      420.0  360.0     60.0  420.0      84.0  340.0  100.0%
+G: grows faster than its input
+P: the peak is at most this: an older report has only a peak for each kind of memory
+This older report has each kind's own peak only for one thread.
+
+line (estimated kB)               allocated   share
+src/lib.rs:7 push                     336.0   80.8%
+  from src/lib.rs:40 build_graph      300.0   72.1%
+  from src/lib.rs:90 spill             36.0    8.7%
+src/lib.rs:12 lex                      78.0   18.8%
+<remainder>                             2.0    0.5%
+---------------------------------------------------
+total                                 416.0  100.0%
+These are estimates, from one stack about every 2.0 kB.
+
+the run (kB)   at the peak  at most  at the end
+live                 340.0    340.0        84.0
+  on the heap                 280.0
+  in regions                   60.0
+resident                      400.0       300.0
+The last request before the peak came from compile > regalloc, on the unit f64.
+This older report has each kind's own peak only for one thread.
+";
+    check_text(old.display(&view("summary,passes,peak,sites-overall")), expected);
+}
+
+#[test]
+fn without_a_process_the_total_of_both_kinds_has_a_bound_for_its_peak() {
+    let old = open(&VERSION_2.replace("\"process\":", "\"ignored\":"));
+    assert_eq!(old.total().peak(), (280 + 60) * KB);
+    let text = old.display(&view("passes")).to_string();
+    assert!(text.lines().any(|line| line.starts_with("total") && line.ends_with('P')), "{text}");
+}
+
+#[test]
+fn what_is_no_longer_recorded_still_shows() {
+    let old = open(VERSION_2_TROUBLED);
+    assert_eq!((old.total().allocated(), old.total().retained()), (72, 80));
+    let expected = "
+Memory ran out, so the profile dropped some detail.
+The target has no clock, so there are no times.
+Another profile also counted 64 of the bytes outside any pass, so a merge with its report has them
+  twice.
+The unfinished work of 2 of the workers is missing.
+
+pass (kB)  calls  allocated  self  retained  peak   share  marks
+link           1        0.0   0.0       0.0   0.0   11.1%     OT
+<outside>      0        0.1   0.1       0.1   0.1   88.9%
+----------------------------------------------------------------
+total          1        0.1   0.1       0.1   0.1  100.0%
+O: still open when the report was taken
+T: closed on another thread than it began on: figures are partial
+";
+    check_text(old.display(&view("passes")), expected);
+    let marked =
+        open(&VERSION_1.replace("\"hit_limit\"", "\"other_family\",\"wrong_region\",\"open\""));
+    let marks = open(&marked.to_json()).total().marks();
+    assert!(marks.eq([Mark::OtherFamily, Mark::WrongRegion, Mark::Open]));
+}
+
+#[test]
+fn old_reports_merge_with_new_ones_in_any_order() {
+    let mut reports = vec![compilation(), whole()];
+    reports.extend([VERSION_1, VERSION_2, VERSION_2_TROUBLED].map(open));
+    let merged = |reports: &[Report]| {
+        let mut all = Report::default();
+        reports.iter().for_each(|report| all.merge(report));
+        all
+    };
+    let (all, mut rng) = (merged(&reports), fastrand::Rng::with_seed(11));
+    for _ in 0..10 {
+        rng.shuffle(&mut reports);
+        assert_eq!(merged(&reports), all);
+    }
+    assert_eq!(open(&all.to_json()), all);
+    assert_eq!(all.total().allocated(), 2 * (100 + 420) * KB + 72);
+    assert_eq!(all.total().held_at_peak(), Some((92 + 340) * KB));
+    assert!(all.to_string().contains("of an older format, so held bytes"));
+}
+
+#[test]
+fn an_old_baseline_gates_a_new_report() {
+    for (old, same) in [(open(VERSION_1), compilation()), (open(VERSION_2), whole())] {
+        assert!(!old.diff(&same).exceeds(Threshold::Percent(0.0)), "{}", old.diff(&same));
+        let mut grown = same.clone();
+        (0..9).for_each(|_| grown.merge(&same));
+        assert!(old.diff(&grown).exceeds(Threshold::Percent(5.0)));
+    }
+}
