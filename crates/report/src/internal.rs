@@ -5,7 +5,7 @@ pub use crate::analysis::{
 };
 pub use crate::analysis::{line_diff::*, memory::*, notices::*, sentence::*};
 #[cfg(feature = "json")]
-pub use crate::format::{read_report, replace_file};
+pub use crate::format::{read_report, replace_file, replaceable, swap_in};
 pub use crate::model::{census::*, distribution::*, figures::*, keys::*, mark::*, name::*};
 pub use crate::model::{growth::*, run::*, sites::*, stacks::*, tree::*, trend::Fit};
 pub use crate::model::{

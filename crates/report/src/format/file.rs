@@ -1,6 +1,6 @@
 //! Writing files whole.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -10,23 +10,45 @@ const MAX_LINKS: usize = 40;
 /// Replaces a file atomically, and keeps its permissions. A link is followed, even to a file that
 /// does not exist yet. A pipe, a device or an open descriptor is written in place.
 pub fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let old = fs::metadata(path).ok();
-    if let Some(mut stream) = old.as_ref().and_then(standard_stream) {
+    if let Some(mut stream) = standard_stream(path) {
         return stream.write_all(bytes).and_then(|()| stream.flush());
     }
-    match follow_links(path)? {
-        Some(target) if old.as_ref().is_none_or(Metadata::is_file) => swap_in(&target, old, bytes),
-        _ => File::options().append(true).open(path)?.write_all(bytes),
-    }
+    let Some(target) = replaceable(path)? else {
+        return File::options().append(true).open(path)?.write_all(bytes);
+    };
+    // A file that tempfile opens itself is private, whatever the user's mask says.
+    let (folder, create) = (target.parent().unwrap_or(&target), |new: &Path| File::create_new(new));
+    let new = tempfile::Builder::new().prefix(".regionscope-").make_in(folder, create)?;
+    fill(new.as_file(), &target, bytes)?;
+    new.as_file().sync_all()?;
+    new.persist(&target)?;
+    Ok(())
 }
 
-/// Standard output or error, if it leads to `file`. Opening the file anew would not move the position
+/// The regular file, or the name with no file yet, at the end of `path`'s links. It is `None` for
+/// what can only be written in place: a pipe, a device or an open descriptor.
+pub fn replaceable(path: &Path) -> io::Result<Option<PathBuf>> {
+    let is_special = fs::metadata(path).is_ok_and(|file| !file.is_file());
+    if is_special || standard_stream(path).is_some() { Ok(None) } else { follow_links(path) }
+}
+
+/// Replaces a [`replaceable`] file by way of `temporary`, without waiting for the disk. A process
+/// that saves often, and may be killed, then leaves at most that one file behind.
+pub fn swap_in(target: &Path, temporary: &Path, bytes: &[u8]) -> io::Result<()> {
+    let written = fill(&File::create(temporary)?, target, bytes);
+    written
+        .and_then(|()| fs::rename(temporary, target))
+        .inspect_err(|_| _ = fs::remove_file(temporary))
+}
+
+/// Standard output or error, if it leads to the same file as `path`. Opening the file anew would not move the position
 /// that this process shares with the script around it, so the script would write over the report.
 #[cfg(unix)]
-fn standard_stream(file: &Metadata) -> Option<Box<dyn Write>> {
+fn standard_stream(path: &Path) -> Option<Box<dyn Write>> {
     use std::os::fd::{AsFd, BorrowedFd};
     use std::os::unix::fs::MetadataExt;
 
+    let file = fs::metadata(path).ok()?;
     let is_file = |stream: BorrowedFd<'_>| {
         let stream = stream.try_clone_to_owned().and_then(|stream| File::from(stream).metadata());
         stream.is_ok_and(|stream| (stream.dev(), stream.ino()) == (file.dev(), file.ino()))
@@ -38,7 +60,7 @@ fn standard_stream(file: &Metadata) -> Option<Box<dyn Write>> {
 }
 
 #[cfg(not(unix))]
-fn standard_stream(_: &Metadata) -> Option<Box<dyn Write>> {
+fn standard_stream(_: &Path) -> Option<Box<dyn Write>> {
     None
 }
 
@@ -59,23 +81,16 @@ fn follow_links(path: &Path) -> io::Result<Option<PathBuf>> {
     Err(io::Error::other("too many levels of symbolic links"))
 }
 
-/// Writes a new file beside `target`, and renames it to that.
-fn swap_in(target: &Path, old: Option<Metadata>, bytes: &[u8]) -> io::Result<()> {
-    let folder = target.parent().unwrap_or(target);
-    // A file that tempfile opens itself is private, whatever the user's mask says.
-    let create = |path: &Path| File::create_new(path);
-    let mut new = tempfile::Builder::new().prefix(".regionscope-").make_in(folder, create)?;
-    if let Some(old) = old {
+/// Writes the file that is to replace `target`, with the owner and permissions of the old one.
+fn fill(mut new: &File, target: &Path, bytes: &[u8]) -> io::Result<()> {
+    if let Ok(old) = fs::metadata(target) {
         #[cfg(unix)]
         {
             use std::os::unix::fs::{MetadataExt, fchown};
             // Only a privileged user may give a file away. Anyone else becomes its owner.
-            _ = fchown(&new, Some(old.uid()), Some(old.gid()));
+            _ = fchown(new, Some(old.uid()), Some(old.gid()));
         }
-        new.as_file().set_permissions(old.permissions())?;
+        new.set_permissions(old.permissions())?;
     }
-    new.write_all(bytes)?;
-    new.as_file().sync_all()?;
-    new.persist(target)?;
-    Ok(())
+    new.write_all(bytes)
 }

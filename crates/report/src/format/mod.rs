@@ -13,7 +13,7 @@ mod write;
 use std::{fs::File, io, path::Path};
 
 pub use decode::read_report;
-pub use file::replace_file;
+pub use file::{replace_file, replaceable, swap_in};
 pub use read::JsonError;
 
 use crate::Report;

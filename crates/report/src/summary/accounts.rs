@@ -1,11 +1,11 @@
 //! How the process's memory adds up, and how to record what the report lacks.
 
-use crate::Report;
 use crate::analysis::notices::lacks_heap;
 use crate::analysis::numbers::{share, size};
 use crate::analysis::sentence::Sentence;
 use crate::model::arithmetic::sum;
 use crate::model::{report::run, run::Notice};
+use crate::{Report, RowKind};
 
 /// What to do about sites that have no lines.
 pub const NO_LINE_TABLES: &str = "The build has no line tables: for lines, set \
@@ -62,7 +62,12 @@ pub fn lacks_lines(report: &Report) -> bool {
 }
 
 pub(super) fn hints(report: &Report) -> Vec<Sentence> {
+    let has_passes = report.rows().iter().any(|row| row.kind() == RowKind::Pass);
     let hints = [
+        (
+            !has_passes,
+            "Name the program's passes: start each with `let _pass = regionscope::pass(\"name\");`.",
+        ),
         (lacks_heap(report), "To count the heap, make `regionscope::Heap` the global allocator."),
         (
             report.process_peak().is_none(),
@@ -74,7 +79,7 @@ pub(super) fn hints(report: &Report) -> Vec<Sentence> {
         ),
         (lacks_lines(report), NO_LINE_TABLES),
         (
-            report.walk().all(|(_, row)| row.figures.growth.is_empty()),
+            has_passes && report.walk().all(|(_, row)| row.figures.growth.is_empty()),
             "To see how passes grow, give each unit a size with `unit(name, size)`.",
         ),
     ];

@@ -218,3 +218,16 @@ fn saving_keeps_a_files_permissions() {
     compilation().save(&path).unwrap();
     assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
 }
+
+#[test]
+fn a_file_can_be_swapped_in_by_a_given_name_and_a_folder_is_not_replaceable() {
+    use regionscope_report::internal::{replaceable, swap_in};
+
+    let folder = folder("swap");
+    let (path, temporary) = (folder.join("report.json"), folder.join("left behind"));
+    assert_eq!(replaceable(&folder).unwrap(), None);
+    assert_eq!(replaceable(&path).unwrap(), Some(path.clone()));
+    fs::write(&temporary, "by a run that was killed").unwrap();
+    swap_in(&path, &temporary, b"new").unwrap();
+    assert_eq!((fs::read_to_string(&path).unwrap(), temporary.exists()), ("new".into(), false));
+}

@@ -146,6 +146,8 @@ For source lines, build with the feature `sites` and record with `REGIONSCOPE=si
 To see how passes grow, give each unit a size with `unit(name, size)`.
 ";
     check_text(compilation().display(&view("summary")), expected);
+    let hints = said(&report([Pass { kind: RowKind::Outside, ..on_heap("", KB) }]), Topic::Hint);
+    assert!(hints.starts_with("Name the program's passes") && !hints.contains("unit"), "{hints}");
     assert_eq!(said(&Report::default(), Topic::Peak), "The report has no rows. Was profiling off?");
 }
 
