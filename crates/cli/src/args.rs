@@ -6,6 +6,7 @@ use clap::{Args, Parser};
 use regionscope_report::internal::{section_words, set_view_option};
 use regionscope_report::{ParseError, Sort, Threshold, View};
 
+use crate::diff::DiffArgs;
 use crate::export::Export;
 
 /// Reads the memory reports that regionscope saves.
@@ -29,10 +30,7 @@ pub(crate) enum Command {
         /// The report to compare with it
         new: PathBuf,
         #[command(flatten)]
-        limits: Limits,
-        /// Print Markdown, for a comment on a pull request
-        #[arg(long)]
-        markdown: bool,
+        args: DiffArgs,
     },
     /// Join reports from many processes into one
     Merge {
@@ -45,22 +43,6 @@ pub(crate) enum Command {
     },
     /// Convert a report for a browser, a spreadsheet or another tool
     Export(Export),
-}
-
-#[derive(Debug, Args)]
-pub(crate) struct Limits {
-    /// Exit with 1 if the allocated or peak bytes of a pass or the total grew by more, such as 5%
-    /// or 64kB. Given twice, growth must exceed both
-    #[arg(long, value_name = "SIZE")]
-    pub(crate) fail_above: Vec<Threshold>,
-    /// Exit with 1 if a pass's growth exponent rose by more, such as 0.3
-    #[arg(long, value_name = "RISE", value_parser = rise)]
-    pub(crate) fail_exponent_above: Option<f64>,
-}
-
-fn rise(text: &str) -> Result<f64, &'static str> {
-    let rise = text.parse().ok().filter(|rise: &f64| rise.is_finite() && *rise >= 0.0);
-    rise.ok_or("use a number that is not negative, such as 0.3")
 }
 
 #[derive(Debug, Args)]

@@ -1,95 +1,85 @@
-//! The `diff` command, and its gate on growth.
+//! The `diff` command, and its gate.
 
-use anyhow::{Result, bail};
-use regionscope_report::internal::{
-    change_label, diff_tables, exceeds_all, exponent_changes, exponent_rise, missing,
-};
-use regionscope_report::{Change, Diff, Report};
+use anyhow::Result;
+use clap::Args;
+use regionscope_report::internal::{BREACHES_SHOWN, Line, Table, diff_tables};
+use regionscope_report::{Breach, Figure, Gate, Report, Threshold};
 
-use crate::args::Limits;
-use crate::{files, markdown, say};
+use crate::{files, markdown};
 
-/// Prints what changed, and returns whether the gate passes.
-pub(crate) fn run(old: &Report, new: &Report, limits: &Limits, as_markdown: bool) -> Result<bool> {
+#[derive(Debug, Args)]
+pub(crate) struct DiffArgs {
+    /// Exit with 1 if a figure of a pass or the total grew by more, such as 5% or 64kB. Given
+    /// twice, growth must exceed both
+    #[arg(long, value_name = "SIZE")]
+    fail_above: Vec<Threshold>,
+    /// Exit with 1 if a pass's growth exponent rose by more, such as 0.3
+    #[arg(long, value_name = "RISE", value_parser = rise)]
+    fail_exponent_above: Option<f64>,
+    /// Compare only these of allocated, peak, retained, held-at-end, requests, segments and
+    /// held-at-peak [default: all but the last]
+    #[arg(long, visible_alias = "figure", value_name = "FIGURE,...", value_delimiter = ',')]
+    figures: Vec<Figure>,
+    /// Compare only the passes whose name matches, such as 'opt/*'. May be repeated
+    #[arg(long, value_name = "GLOB")]
+    filter: Vec<String>,
+    /// Print Markdown, for a comment on a pull request
+    #[arg(long)]
+    markdown: bool,
+}
+
+fn rise(text: &str) -> Result<f64, &'static str> {
+    let rise = text.parse().ok().filter(|rise: &f64| rise.is_finite() && *rise >= 0.0);
+    rise.ok_or("use a number that is not negative, such as 0.3")
+}
+
+impl DiffArgs {
+    /// `None` if there are no limits.
+    fn gate(&self) -> Option<Gate> {
+        let gate = self.fail_above.iter().copied().fold(Gate::new(), Gate::fail_above);
+        let gate = self.fail_exponent_above.into_iter().fold(gate, Gate::fail_exponent_above);
+        (gate != Gate::new()).then_some(gate)
+    }
+
+    /// Whether the gate passes, and what its limits are.
+    fn headline(&self, breaches: &[Breach<'_>]) -> String {
+        let amounts = self.fail_above.iter().map(Threshold::to_string);
+        let amounts = amounts.reduce(|a, b| a + " and " + &b);
+        let exponent = self.fail_exponent_above.map(|rise| format!("{rise} on exponents"));
+        let limits = Vec::from_iter(amounts.into_iter().chain(exponent)).join(", or ");
+        match breaches.len() {
+            0 => format!("The gate passes: nothing grew by more than {limits}."),
+            1 => format!("The gate fails: 1 row grew by more than {limits}."),
+            count @ ..=BREACHES_SHOWN => {
+                format!("The gate fails: {count} rows grew by more than {limits}.")
+            }
+            count => format!(
+                "The gate fails: {count} rows grew by more than {limits}. These are the first \
+                 {BREACHES_SHOWN}."
+            ),
+        }
+    }
+}
+
+/// Prints what changed. If the gate fails, it returns the lines that say why.
+pub(crate) fn run(old: &Report, new: &Report, args: &DiffArgs) -> Result<Option<Vec<String>>> {
     /// The most rows of a table in a comment.
     const COMMENT_ROWS: usize = 50;
-    let is_gated = !limits.fail_above.is_empty() || limits.fail_exponent_above.is_some();
-    if let Some(cause) = missing(old, new).filter(|_| is_gated) {
-        bail!(cause);
-    }
-    let has_exponents = |report: &Report| report.walk().any(|(_, row)| row.growth().is_some());
-    if limits.fail_exponent_above.is_some() && !has_exponents(new) {
-        bail!("The new report has no growth exponents. Do its units have sizes?");
-    }
-    let diff = old.diff(new);
-    let fails = |change: &Change<'_>| {
-        !limits.fail_above.is_empty() && exceeds_all(change, &limits.fail_above)
-    };
-    let verdicts = Vec::from_iter(
-        [on_bytes(&diff, limits, fails), on_exponents(&diff, limits)].into_iter().flatten(),
-    );
-    if as_markdown {
-        let headlines = verdicts.iter().map(|verdict| verdict.sentence.as_str());
-        let text =
-            markdown::comment(new, headlines, &diff_tables(&diff, fails, Some(COMMENT_ROWS)));
+    let diff = old.diff(new).filter(&args.filter).figures(args.figures.iter().copied());
+    let breaches = args.gate().map(|gate| diff.check(&gate)).transpose()?;
+    let headline = breaches.as_ref().map(|breaches| args.headline(breaches));
+    let breaches = breaches.unwrap_or_default();
+    let shown = &breaches[..breaches.len().min(BREACHES_SHOWN)];
+    let verdict =
+        Vec::from_iter(headline.iter().cloned().chain(shown.iter().map(Breach::to_string)));
+    if args.markdown {
+        let tables = diff_tables(&diff, &breaches, Some(COMMENT_ROWS));
+        let text = markdown::comment(headline.as_deref(), shown, &tables);
         files::write("-".as_ref(), text.as_bytes())?;
     } else {
-        files::print(|| diff_tables(&diff, fails, None))?;
+        let lines = verdict.iter().cloned().map(Line::Verbatim).collect();
+        let first = (!verdict.is_empty()).then_some(Table { lines });
+        files::print(|| first.clone().into_iter().chain(diff_tables(&diff, &breaches, None)))?;
     }
-    verdicts.iter().for_each(Verdict::complain);
-    Ok(verdicts.iter().all(|verdict| verdict.culprits.is_empty()))
-}
-
-/// What one limit found.
-struct Verdict {
-    sentence: String,
-    culprits: Vec<String>,
-}
-
-impl Verdict {
-    /// Names the first few culprits on standard error.
-    fn complain(&self) {
-        const SHOWN: usize = 10;
-        if !self.culprits.is_empty() {
-            say(&format!("{}:", self.sentence));
-        }
-        let more = (self.culprits.len() > SHOWN).then_some("...");
-        let shown = self.culprits.iter().map(String::as_str).take(SHOWN).chain(more);
-        shown.for_each(|culprit| say(&format!("  {culprit}")));
-    }
-}
-
-fn on_bytes(
-    diff: &Diff<'_>,
-    limits: &Limits,
-    fails: impl Fn(&Change<'_>) -> bool,
-) -> Option<Verdict> {
-    let limit =
-        limits.fail_above.iter().map(|limit| limit.to_string()).reduce(|a, b| a + " and " + &b)?;
-    let failed = Vec::from_iter(diff.changes().iter().filter(|change| fails(change)));
-    let rows = failed.iter().filter(|change| change.path().next().is_some()).count();
-    let who = match (rows, failed.len() > rows) {
-        (0, true) => "The total or its peak".into(),
-        (_, true) => passes(rows) + " and the total",
-        (_, false) => passes(rows),
-    };
-    let culprits = failed.into_iter().map(change_label).collect();
-    Some(Verdict { sentence: format!("{who} grew by more than {limit}"), culprits })
-}
-
-fn on_exponents(diff: &Diff<'_>, limits: &Limits) -> Option<Verdict> {
-    let limit = limits.fail_exponent_above?;
-    let failed = exponent_changes(diff).iter().filter(|change| exponent_rise(change) > Some(limit));
-    let culprits = Vec::from_iter(failed.map(change_label));
-    let sentence =
-        format!("{} had a growth exponent that rose by more than {limit}", passes(culprits.len()));
-    Some(Verdict { sentence, culprits })
-}
-
-fn passes(count: usize) -> String {
-    match count {
-        0 => "No pass".into(),
-        1 => "1 pass".into(),
-        _ => format!("{count} passes"),
-    }
+    Ok((!breaches.is_empty()).then_some(verdict))
 }

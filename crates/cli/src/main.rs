@@ -34,10 +34,11 @@ fn run(command: Command) -> Result<ExitCode> {
             let report = files::read(&file)?;
             files::print(|| report_tables(&report, &view))?;
         }
-        Command::Diff { old, new, limits, markdown } => {
+        Command::Diff { old, new, args } => {
             files::check_inputs([&old, &new])?;
             let (old, new) = (files::read(&old)?, files::read(&new)?);
-            if !diff::run(&old, &new, &limits, markdown)? {
+            if let Some(verdict) = diff::run(&old, &new, &args)? {
+                verdict.iter().for_each(|line| say(line));
                 return Ok(ExitCode::FAILURE);
             }
         }

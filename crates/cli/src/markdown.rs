@@ -1,16 +1,13 @@
 //! Tables as Markdown, for a comment on a pull request.
 
-use regionscope_report::Report;
-use regionscope_report::internal::{Cells, Line, Role, Table};
+use regionscope_report::Breach;
+use regionscope_report::internal::{Cells, Line, Role, Table, breach_sentence};
 
-pub(crate) fn comment<'a>(
-    report: &Report,
-    verdicts: impl Iterator<Item = &'a str>,
-    tables: &[Table],
-) -> String {
-    let subject = if report.total().heap().is_some() { "Memory" } else { "Region memory" };
-    let mut blocks = vec![format!("### {subject} by pass\n")];
-    blocks.extend(verdicts.map(|verdict| format!("**{verdict}.**\n")));
+pub(crate) fn comment(headline: Option<&str>, breaches: &[Breach<'_>], tables: &[Table]) -> String {
+    let mut blocks = vec!["### Memory by pass\n".to_owned()];
+    blocks.extend(headline.map(|headline| format!("**{headline}**\n")));
+    let items = breaches.iter().map(|breach| format!("- {}\n", breach_sentence(breach, code)));
+    blocks.extend(items.reduce(|list, item| list + &item));
     for table in tables {
         let (mut rows, mut notes) = (String::new(), Vec::new());
         for line in &table.lines {
@@ -31,7 +28,8 @@ fn row(role: Role, cells: &Cells) -> String {
     let name = match role {
         Role::Heading => cells.name().into(),
         Role::Total => format!("**{}**", cells.name()),
-        _ => code(cells.name()),
+        // A bar ends a cell even inside a code span.
+        _ => code(cells.name()).replace('|', "\\|"),
     };
     let mut figures = Vec::from_iter(cells.figures().map(String::from));
     if let Some(verb) = figures.last_mut().filter(|_| role == Role::Failed) {
@@ -46,7 +44,7 @@ fn row(role: Role, cells: &Cells) -> String {
 fn sentence(note: &str) -> String {
     let mut text = String::new();
     for c in note.chars() {
-        if "\\*_[]<>&#@|~".contains(c) {
+        if "\\*_[]<>&#@|~`".contains(c) {
             text.push('\\');
         }
         text.push(if text.is_empty() { c.to_ascii_uppercase() } else { c });
@@ -55,9 +53,9 @@ fn sentence(note: &str) -> String {
     format!("{text}{stop}\n")
 }
 
-/// A code span in a table's cell, where markup, mentions and links stay text.
+/// A code span, where markup, mentions and links stay text.
 fn code(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let (fence, gap) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
-    format!("{fence}{gap}{}{gap}{fence}", text.replace('|', "\\|"))
+    format!("{fence}{gap}{text}{gap}{fence}")
 }

@@ -145,19 +145,27 @@ fn the_gate_exits_1_only_past_every_limit() {
     assert_eq!(status(" --fail-above 19kB"), 1);
     assert_eq!(status(" --fail-above 5% --fail-above 64kB"), 0);
     assert_eq!(folder.run("diff new.json old.json --fail-above 5%").0, 0);
-    let (status, _, err) = folder.run("diff old.json new.json --fail-above 5%");
-    assert_eq!(status, 1);
-    assert_eq!(err, "regionscope: 1 pass grew by more than 5%:\nregionscope:   opt/dce\n");
+    assert_eq!(status(" --fail-above 5% --filter opt/fold"), 0);
+    assert_eq!(status(" --fail-above 5% --figures peak,retained"), 0);
+    folder.check_error("diff old.json new.json --figures size", "use one of allocated, peak");
+    let (status, out, err) = folder.run("diff old.json new.json --fail-above 5%");
+    let verdict = "The gate fails: 1 row grew by more than 5%.
+opt/dce: allocated grew by 19.5 kB (10.0%) to 214.8 kB.
+";
+    assert!(status == 1 && out.starts_with(verdict), "{out}");
+    assert_eq!(err.replace("regionscope: ", ""), verdict);
 }
 
 #[test]
 fn markdown_puts_failures_first_and_keeps_names_as_text() {
     let new = report(&[("größe", 1000), ("opt/dce", 200_000), ("opt/fold", 0), ("`a|@b`", 8)]);
-    let args = "diff old.json - --markdown --fail-above 5%";
+    let args = "diff old.json - --markdown --fail-above 0%";
     let (status, out, _) = Folder::new("markdown").pipe(args, new.to_json());
-    let expected = r"### Region memory by pass
+    let expected = r"### Memory by pass
 
-**1 pass grew by more than 5%.**
+**The gate fails: 1 row grew by more than 0%.**
+
+- `` `a|@b` ``: allocated grew by 8 bytes to 8 bytes.
 
 | pass (bytes) | allocated | change | % | peak | change | % |  |
 |:--|--:|--:|--:|--:|--:|--:|:--|
@@ -255,10 +263,7 @@ fn many_small_new_passes_fail_the_gate_together() {
     let args = "diff old.json - --fail-above 5% --fail-above 4kB";
     let (status, _, err) = Folder::new("total").pipe(args, new.to_json());
     assert_eq!(status, 1);
-    assert!(
-        err.starts_with("regionscope: The total or its peak grew by more than 5% and 4 kB"),
-        "{err}"
-    );
+    assert!(err.contains("5% and 4 kB.\nregionscope: total: allocated grew by 97.7 kB"), "{err}");
 }
 
 #[test]
@@ -288,7 +293,9 @@ fn the_gate_fails_on_an_exponent_that_rose() {
     }
     let (status, out, err) = folder.run("diff 1.json 2.json --fail-exponent-above 0.3");
     assert!(
-        status == 1 && out.contains("2.00    1.00  rose") && err.ends_with("  a\n"),
+        status == 1
+            && out.contains("2.00    1.00  rose")
+            && err.contains("a: its growth exponent rose"),
         "{out}{err}"
     );
     assert_eq!(folder.run("diff 1.json 2.json --fail-exponent-above 1").0, 0);

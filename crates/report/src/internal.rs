@@ -3,7 +3,9 @@
 pub use crate::analysis::{
     columns::*, diff::*, levels::*, numbers::*, statistics::*, type_names::*, view::*,
 };
-pub use crate::analysis::{line_diff::*, memory::*, notices::*, sentence::*};
+pub use crate::analysis::{
+    comparable::*, gate::*, line_diff::*, memory::*, notices::*, sentence::*,
+};
 #[cfg(feature = "json")]
 pub use crate::format::{read_report, replace_file, replaceable, swap_in};
 pub use crate::model::{census::*, distribution::*, figures::*, keys::*, mark::*, name::*};

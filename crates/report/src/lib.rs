@@ -21,6 +21,9 @@ mod summary;
 
 pub use analysis::columns::Sort;
 pub use analysis::diff::{Change, Diff};
+pub use analysis::figure::Figure;
+pub use analysis::gate::{Breach, Gate, GateError};
+pub use analysis::sides::Sides;
 pub use analysis::threshold::{ParseError, Threshold};
 pub use analysis::view::{Section, View};
 #[cfg(feature = "json")]

@@ -43,12 +43,10 @@ pub(super) fn data(old: &Report, new: &Report, title: &str, frames: &mut Frames)
 
 /// `None` unless both reports have sites.
 fn lines(old: &Report, new: &Report, frames: &mut Frames) -> Option<Value> {
-    internal::run(old).site_interval.and(internal::run(new).site_interval)?;
-    let (old, new) = (old.sites(), new.sites());
-    let changes = internal::site_changes(&old, &new).into_iter();
-    Some(
-        changes
-            .map(|line| json!({"frame": frames.of_site(line.site), "bytes": line.bytes}))
-            .collect(),
-    )
+    let changes = internal::line_changes(&old.diff(new))?.into_iter();
+    let line = |line: internal::SiteChange| {
+        let bytes = [line.figures.old.allocated.bytes, line.figures.new.allocated.bytes];
+        json!({"frame": frames.of_site(&line.site), "bytes": bytes})
+    };
+    Some(changes.map(line).collect())
 }

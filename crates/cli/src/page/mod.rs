@@ -44,7 +44,9 @@ const SCRIPT: &str = concat!(
 /// The page for the report in `file`, which shows what changed since `baseline` if there is one.
 pub(crate) fn html(report: &Report, file: &Path, baseline: Option<(&Report, &Path)>) -> String {
     let notices = match baseline {
-        Some((old, _)) => internal::diff_warnings(old, report),
+        Some((old, _)) => {
+            internal::diff_warnings(&old.diff(report)).iter().map(ToString::to_string).collect()
+        }
         None => internal::notices(report),
     };
     let mut frames = Frames::default();

@@ -18,15 +18,6 @@ impl Memory {
         }
     }
 
-    /// What goes before a unit in a title, as in "heap kB". Regions alone need nothing.
-    pub(crate) fn prefix(self, shown: &[Self]) -> &'static str {
-        match self {
-            Self::Heap => "heap ",
-            Self::Regions if shown.len() > 1 => "region ",
-            Self::Regions => "",
-        }
-    }
-
     pub fn name(self) -> &'static str {
         if self == Self::Heap { "heap" } else { "regions" }
     }

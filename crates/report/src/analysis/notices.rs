@@ -41,38 +41,7 @@ pub(crate) fn notice_sentences(report: &Report) -> Vec<Sentence> {
     cut_short(run(report)).into_iter().chain(others).collect()
 }
 
-/// Why comparing two reports may mislead.
-pub fn diff_warnings(old: &Report, new: &Report) -> Vec<String> {
-    let own = |side: &str, report| {
-        Vec::from_iter(notices(report).iter().map(|notice| format!("{side}: {notice}")))
-    };
-    let mut warnings = [own("The baseline", old), own("The new report", new)].concat();
-    warnings.extend(
-        mixed_targets(&[old, new]).map(|targets| format!("The reports come from {targets}.")),
-    );
-    warnings.extend(missing(old, new).filter(|_| !old.rows().is_empty()).map(String::from));
-    if lacks_heap(old) && new.total_row().heap().is_some() {
-        warnings.push("The baseline has no heap figures, so the heap is not compared.".into());
-    }
-    warnings
-}
-
-/// What a new report lacks that a gate needs, with the likely cause.
-pub fn missing(old: &Report, new: &Report) -> Option<&'static str> {
-    if new.rows().is_empty() {
-        Some(
-            "The new report has no rows. Was profiling off? Check REGIONSCOPE and the feature `profile`.",
-        )
-    } else if old.total_row().heap().is_some() && new.total_row().heap().is_none() {
-        Some("The new report has no heap figures. Is `Heap` still the global allocator?")
-    } else if old.process_peak().is_some() && new.process_peak().is_none() {
-        Some("The new report has no peak for the process. Did a `ProcessProfile` record it?")
-    } else {
-        None
-    }
-}
-
-fn mixed_targets(reports: &[&Report]) -> Option<String> {
+pub(super) fn mixed_targets(reports: &[&Report]) -> Option<String> {
     let mut targets = Vec::from_iter(reports.iter().flat_map(|report| &run(report).targets));
     targets.sort();
     targets.dedup();

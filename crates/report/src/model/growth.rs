@@ -218,7 +218,7 @@ impl From<SavedClasses> for Growth {
         for (bits, mut class) in saved {
             // Format 2 has no logarithms and no order. So every unit but the worst is taken to be
             // like the rest, and the smallest to have come first.
-            if class.logs == LogSums::default() {
+            if class.logs == LogSums::default() && class.means() != (1.0, 1.0) {
                 let (worst, others) = (&mut class.worst, class.units.saturating_sub(1));
                 let mean = |sum: u64, part| sum.saturating_sub(part) / others.max(1);
                 let (size, bytes) = (mean(class.sizes, worst.size), mean(class.bytes, worst.bytes));

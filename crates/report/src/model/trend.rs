@@ -21,10 +21,10 @@ const WIDEST_MARGIN: f64 = 0.5;
 /// How far a slope must lie above that of n log n to count as steep.
 const STEEPER_BY: f64 = 0.25;
 /// An unusual unit takes this many times its prediction, and this many bytes more. It also lies
-/// this many standard deviations out, which chance does to one unit in 100,000.
+/// this many standard deviations out, which chance does to one unit in 200,000.
 const UNUSUAL_FACTOR: f64 = 10.0;
 const UNUSUAL_BYTES: f64 = 1024.0;
-const UNUSUAL_DEVIATIONS: f64 = 4.25;
+const UNUSUAL_DEVIATIONS: f64 = 4.4;
 
 /// The line through the logarithms of size and bytes, with any unusual units left out.
 #[derive(Clone, Copy, Debug)]
@@ -102,12 +102,12 @@ impl Growth {
         let usable = classes.filter(|(class, cloud)| class.bytes > 0 && cloud.units > 0);
         let (classes, clouds): (Vec<_>, Vec<_>) =
             usable.filter(|(class, _)| class.bits > 0).rev().take(FITTED).unzip();
-        let line = Line::through(&clouds, Cloud::y)?;
+        let line = Regression::through(&clouds, Cloud::y)?;
         let margin = line.margin(&clouds);
 
         // Between small sizes n log n has a steep slope itself, so it is divided out.
         let excess = |clouds: &[Cloud]| {
-            Line::fitted(clouds, |cloud| cloud.y() - cloud.x() - cloud.x().log2()).slope
+            Regression::fitted(clouds, |cloud| cloud.y() - cloud.x() - cloud.x().log2()).slope
         };
         // A buffer that doubles explains a factor of two, and a pass that starts work only at some
         // size explains a jump from the smallest class.
@@ -194,9 +194,11 @@ fn predict(clouds: &[Cloud], index: usize, x: f64) -> Option<f64> {
             peers.add(cloud);
         }
     }
-    let line = Line::through(&below[..below.len().min(FITTED)], Cloud::y);
-    let slope = line.map_or(1.0, |line| line.slope.max(1.0));
-    (peers.units >= FEWEST_PEERS).then(|| (peers.y() + slope * (x - peers.x()).max(0.0)).exp2())
+    let line = Regression::through(&below[..below.len().min(FITTED)], Cloud::y);
+    let slope = line.map_or(0.0, |line| line.slope);
+    // A larger unit is allowed at least linear growth, and a smaller one at most linear savings.
+    let slope = if x > peers.x() { slope.max(1.0) } else { slope.clamp(0.0, 1.0) };
+    (peers.units >= FEWEST_PEERS).then(|| (peers.y() + slope * (x - peers.x())).exp2())
 }
 
 /// The standard deviation of the logarithm of bytes, among units of about one size.
@@ -217,7 +219,7 @@ fn weight(cloud: &Cloud) -> f64 {
 }
 
 /// A weighted least-squares line through the middles of some clouds.
-struct Line {
+struct Regression {
     /// The weighted mean of the middles, which the line passes through.
     x: f64,
     y: f64,
@@ -226,7 +228,7 @@ struct Line {
     spread: f64,
 }
 
-impl Line {
+impl Regression {
     /// `None` if the clouds are too few or too close together.
     fn through(clouds: &[Cloud], y_of: impl Fn(&Cloud) -> f64) -> Option<Self> {
         let has_slope = clouds.len() >= FEWEST && span(clouds) >= NARROWEST_SPAN.log2();

@@ -42,7 +42,7 @@ impl fmt::Display for Report {
 
 impl fmt::Display for Diff<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Printout { tables: || diff_tables(self, |_| false, None), colour: false }.fmt(f)
+        Printout { tables: || diff_tables(self, &[], None), colour: false }.fmt(f)
     }
 }
 

@@ -1,150 +1,155 @@
 //! A diff as tables. They are in bytes, so that no change rounds away.
 
-use std::cmp::{Ordering, Reverse};
+use std::cmp::Ordering;
+use std::collections::HashSet;
 
 use super::table::{Role, Table};
-use crate::analysis::diff::{change_label, compared, exponent_rise};
-use crate::analysis::line_diff::site_changes;
-use crate::analysis::memory::Memory;
-use crate::analysis::notices::{diff_warnings, peak_note};
+use crate::analysis::comparable::diff_warnings;
+use crate::analysis::diff::{change_label, diff_total, line_changes};
+use crate::analysis::gate::exponent_changes;
 use crate::analysis::numbers::exponent;
-use crate::model::report::run;
-use crate::{Change, Diff, Row};
+use crate::analysis::pairing::ROOT;
+use crate::model::keys::path_label;
+use crate::{Breach, Change, Diff, Figure, Sides};
 
-/// How many source lines are listed.
-const LINES: usize = 20;
+/// How many source lines are listed, and how many moves.
+const LISTED: usize = 20;
 
-/// The tables of a diff. With a limit on the rows of each, those that `fail` come first.
-pub fn diff_tables(
-    diff: &Diff<'_>,
-    fails: impl Fn(&Change<'_>) -> bool,
-    limit: Option<usize>,
-) -> Vec<Table> {
-    let [old, new] = diff.reports;
-    let warnings = Some(diff_warnings(old, new)).filter(|warnings| !warnings.is_empty());
-    let mut tables = Vec::from_iter(warnings.map(|warnings| Table::default().with(warnings)));
-    let is_shown = |memory| {
-        diff.reports.iter().any(|report| Memory::shown(report.total_row()).contains(memory))
-    };
-    let mut shown = Vec::from_iter(
-        [Memory::Heap, Memory::Regions].iter().filter(|memory| is_shown(memory)).copied(),
+/// The tables of a diff. With a limit on the rows of each, those that breach a gate come first.
+pub fn diff_tables(diff: &Diff<'_>, breaches: &[Breach<'_>], limit: Option<usize>) -> Vec<Table> {
+    let warnings = Some(diff_warnings(diff)).filter(|warnings| !warnings.is_empty());
+    let mut tables = Vec::from_iter(
+        warnings.map(|warnings| Table::default().with(warnings.iter().map(ToString::to_string))),
     );
-    if !diff.total.with_heap {
-        shown = vec![Memory::Regions];
-    }
-    let mut rows =
-        Vec::from_iter(diff.changes().iter().filter(|change| change.path().next().is_some()));
-    if limit.is_some() {
-        rows.sort_by_key(|change| !fails(change));
-    }
-    for &memory in &shown {
-        let title = format!("pass ({}bytes)", memory.prefix(&shown));
-        let mut table = passes(&title, memory, &rows, &fails, limit.unwrap_or(usize::MAX));
-        table.total(
-            compared(memory)
-                .flat_map(|column| cells(diff.total.bytes(column)))
-                .chain([String::new()]),
-        );
-        tables.push(table);
-    }
-    if let Some(mut last) = tables.pop() {
-        if rows.is_empty() {
-            last.note("no pass's allocated or peak bytes changed".into());
-        }
-        tables.push(last.with(peak_note(new)));
-    }
-    tables.extend([process(diff), exponents(diff), lines(diff)].into_iter().flatten());
+    let failed = breaches
+        .iter()
+        .flat_map(|breach| breach.figures().iter().map(|&figure| (breach.change().index, figure)));
+    let passes = Passes { diff, failed: failed.collect(), limit };
+    let total = diff_total(diff);
+    let is_known = |&&figure: &&Figure| figure == Figure::Peak || total.amounts(figure).is_some();
+    let figures = Vec::from_iter(diff.compared().iter().filter(is_known).copied());
+    // Two figures fill the page's width.
+    let by_pass = figures.chunks(2).enumerate();
+    tables.extend(by_pass.filter_map(|(at, figures)| passes.table(figures, &total, at == 0)));
+    tables.extend([moves(diff), exponents(diff), lines(diff)].into_iter().flatten());
     tables
 }
 
-/// The rows that changed in one kind of memory.
-fn passes(
-    title: &str,
-    memory: Memory,
-    rows: &[&Change<'_>],
-    fails: &impl Fn(&Change<'_>) -> bool,
-    limit: usize,
-) -> Table {
-    let headings = compared(memory).flat_map(|column| [column.heading, "change", "%"]);
-    let mut table = Table::new(title, headings.chain([""]));
-    let mut count = 0;
-    for change in rows {
-        let figures = || compared(memory).map(|column| change.bytes(column));
-        // Of two figures that moved equally far, the first counts.
-        let furthest =
-            figures().min_by_key(|[old, new]| Reverse(old.abs_diff(*new))).unwrap_or_default();
-        let (role, verb) = match change.rows {
-            [None, _] => (Role::Grew, "appeared"),
-            [_, None] => (Role::Shrank, "went"),
-            _ if furthest[0] == furthest[1] => continue,
-            _ => direction(furthest),
-        };
-        count += 1;
-        if count <= limit {
-            let failed = fails(change) && figures().any(|[old, new]| new > old);
-            let cells = figures().flat_map(cells).chain([verb.into()]);
-            table.push(if failed { Role::Failed } else { role }, 0, &change_label(change), cells);
-        }
-    }
-    table.with((count > limit).then(|| format!("The first {limit} of {count} changes are shown.")))
+struct Passes<'d, 'a> {
+    diff: &'d Diff<'a>,
+    /// The figures over a limit, by the index of their change.
+    failed: HashSet<(usize, Figure)>,
+    limit: Option<usize>,
 }
 
-fn process(diff: &Diff<'_>) -> Option<Table> {
-    let mut table = Table::new("the process", ["bytes", "change", "%", ""]);
-    add_bytes(&mut table, "peak", diff.total.process_peak?);
-    Some(table)
+impl Passes<'_, '_> {
+    /// The rows that changed in some figures. Only the first table is there if none did.
+    fn table(&self, figures: &[Figure], total: &Change<'_>, is_first: bool) -> Option<Table> {
+        let fails = |change: &Change<'_>| {
+            figures.iter().any(|&it| self.failed.contains(&(change.index, it)))
+        };
+        let mut rows = Vec::from_iter(self.diff.changes().iter().filter(|change| {
+            let came_or_went = change.rows.both().is_none();
+            change.index != ROOT && (change.furthest(figures) != 0 || (is_first && came_or_went))
+        }));
+        let total = self.diff.kept[ROOT].then_some(total);
+        if !is_first && rows.is_empty() && total.is_none_or(|total| total.furthest(figures) == 0) {
+            return None;
+        }
+        if self.limit.is_some() {
+            rows.sort_by_key(|change| !fails(change));
+        }
+        let headings = figures.iter().flat_map(|it| [it.to_string(), "change".into(), "%".into()]);
+        let title = if figures == [Figure::Requests] { "pass" } else { "pass (bytes)" };
+        let mut table = Table::new(title, headings.chain([String::new()]));
+        let figure_cells = |change: &Change<'_>, verb: &str| {
+            let amounts = figures.iter().map(|&figure| change.amounts(figure));
+            Vec::from_iter(
+                amounts.flat_map(|it| it.map(cells).unwrap_or_default()).chain([verb.into()]),
+            )
+        };
+        let (count, limit) = (rows.len(), self.limit.unwrap_or(usize::MAX));
+        for change in rows.into_iter().take(limit) {
+            let (role, verb) = direction(change.furthest(figures));
+            let verb = match change.rows {
+                Sides { old: None, .. } => "appeared",
+                Sides { new: None, .. } => "went",
+                _ => verb,
+            };
+            let role = if fails(change) { Role::Failed } else { role };
+            table.push(role, 0, &change_label(change), figure_cells(change, verb));
+        }
+        total.inspect(|total| table.total(figure_cells(total, "")));
+        if self.diff.changes().iter().all(|change| change.index == ROOT) && is_first {
+            table.note("no pass changed".into());
+        }
+        let more =
+            (count > limit).then(|| format!("The first {limit} of {count} changes are shown."));
+        Some(table.with(more))
+    }
+}
+
+/// Each pass that has a new parent, with its old one under it.
+fn moves(diff: &Diff<'_>) -> Option<Table> {
+    let moved = diff.changes().iter().filter_map(|change| Some((change, change.moved_from()?)));
+    let moved = Vec::from_iter(moved);
+    let mut table = Table::new("moved", [""]);
+    for (change, from) in moved.iter().take(LISTED) {
+        let from =
+            if from.is_empty() { "the top level".into() } else { path_label(from.iter().copied()) };
+        table.row(0, format!("{}, from {from}", change_label(change)), [""]);
+    }
+    listed(table, moved.len(), "moves")
 }
 
 fn exponents(diff: &Diff<'_>) -> Option<Table> {
     let mut table = Table::new("growth", ["exponent", "before", ""]);
-    for change in &diff.slopes {
-        let [old, new] =
-            change.rows.map(|row| row.and_then(Row::growth).map(exponent).unwrap_or_default());
-        let (role, verb) = if exponent_rise(change)? > 0.0 {
-            (Role::Grew, "rose")
-        } else {
-            (Role::Shrank, "fell")
-        };
-        table.push(role, 0, &change_label(change), [new, old, verb.into()]);
+    for shift in exponent_changes(diff) {
+        let Sides { old, new } = shift.exponents;
+        let (role, verb) = if new > old { (Role::Grew, "rose") } else { (Role::Shrank, "fell") };
+        let cells = [exponent(new), exponent(old), verb.into()];
+        table.push(role, 0, &change_label(&shift.change), cells);
     }
-    (!diff.slopes.is_empty()).then_some(table)
+    (table.lines.len() > 1).then_some(table)
 }
 
 /// `None` unless both reports have sites, and they differ.
 fn lines(diff: &Diff<'_>) -> Option<Table> {
-    let [old, new] = diff.reports.map(|report| run(report).site_interval);
-    let unit = if old?.max(new?) == 1 { "bytes" } else { "estimated bytes" };
-    let [old, new] = diff.reports.map(|report| report.sites());
-    let changes = site_changes(&old, &new);
-    let mut table = Table::new("line", [unit, "change", "%", ""]);
-    for change in changes.iter().take(LINES) {
-        add_bytes(&mut table, &change.site.to_string(), change.bytes);
+    let changes = line_changes(diff)?;
+    let title = if diff.site_interval()? == 1 { "line (bytes)" } else { "line (estimated bytes)" };
+    let has_held = diff.baseline(ROOT, Figure::HeldAtEnd).is_some();
+    let held = ["held at end", "change"].into_iter().filter(|_| has_held);
+    let mut table = Table::new(title, ["allocated", "change"].into_iter().chain(held).chain([""]));
+    for change in changes.iter().take(LISTED) {
+        let figures = [Figure::Allocated].into_iter().chain(has_held.then_some(Figure::HeldAtEnd));
+        let amounts = figures.map(|figure| change.amounts(figure));
+        let furthest = amounts.clone().map(Sides::rise).max_by_key(|rise| rise.abs());
+        let (role, verb) = direction(furthest.unwrap_or(0));
+        let cells = amounts.flat_map(|amounts| cells(amounts).into_iter().take(2));
+        table.push(role, 0, &change.site.to_string(), cells.chain([verb.into()]));
     }
-    let count = changes.len();
-    (count > 0).then(|| {
-        table
-            .with((count > LINES).then(|| format!("The first {LINES} of {count} lines are shown.")))
-    })
+    listed(table, changes.len(), "lines")
 }
 
-fn add_bytes(table: &mut Table, name: &str, bytes: [u64; 2]) {
-    let (role, verb) = direction(bytes);
-    table.push(role, 0, name, cells(bytes).into_iter().chain([verb.into()]));
+fn listed(table: Table, count: usize, things: &str) -> Option<Table> {
+    let more =
+        (count > LISTED).then(|| format!("The first {LISTED} of {count} {things} are shown."));
+    (count > 0).then(|| table.with(more))
 }
 
-fn direction([old, new]: [u64; 2]) -> (Role, &'static str) {
-    match new.cmp(&old) {
+fn direction(rise: i128) -> (Role, &'static str) {
+    match rise.cmp(&0) {
         Ordering::Greater => (Role::Grew, "grew"),
         Ordering::Less => (Role::Shrank, "shrank"),
         Ordering::Equal => (Role::Plain, ""),
     }
 }
 
-/// The new figure, and its change in bytes and as a share.
-fn cells([old, new]: [u64; 2]) -> [String; 3] {
-    let change = i128::from(new) - i128::from(old);
-    let bytes = (change != 0).then(|| format!("{change:+}"));
-    let percent = 100.0 * change as f64 / old as f64;
-    let percent = (change != 0 && old != 0).then(|| format!("{percent:+.1}%"));
-    [new.to_string(), bytes.unwrap_or_default(), percent.unwrap_or_default()]
+/// The new amount, and its change as an amount and as a share.
+fn cells(amounts: Sides<i128>) -> [String; 3] {
+    let rise = amounts.rise();
+    let change = (rise != 0).then(|| format!("{rise:+}"));
+    let percent = 100.0 * rise as f64 / amounts.old as f64;
+    let percent = (rise != 0 && amounts.old > 0).then(|| format!("{percent:+.1}%"));
+    [amounts.new.to_string(), change.unwrap_or_default(), percent.unwrap_or_default()]
 }

@@ -1,7 +1,8 @@
-use regionscope_report::{Report, RowKind, Threshold};
+use regionscope_report::internal::{Sites, line_changes};
+use regionscope_report::{Figure, Report, RowKind, Threshold};
 
-use crate::samples::{Pass, check_text, compilation, pass, process_peak, report, report_with};
-use crate::whole::on_heap;
+use crate::samples::{KB, Pass, check_text, compilation, pass, process_peak, report, report_with};
+use crate::whole::{on_heap, sites};
 
 #[test]
 fn changes_are_listed_largest_first() {
@@ -27,7 +28,7 @@ gone                  0     -50  -100.0%     0     -50  -100.0%      went
 -------------------------------------------------------------------------
 total              1457                    900    +400   +80.0%
 ";
-    check_text(old.diff(&new), expected);
+    check_text(old.diff(&new).figures([Figure::Allocated, Figure::Peak]), expected);
 }
 
 #[test]
@@ -35,77 +36,79 @@ fn a_report_does_not_differ_from_itself() {
     let report = compilation();
     let diff = report.diff(&report);
     assert!(diff.changes().is_empty());
-    assert!(diff.to_string().ends_with("no pass's allocated or peak bytes changed\n"));
+    assert!(diff.to_string().ends_with("no pass changed\n"));
 }
 
 #[test]
-fn only_growth_past_the_threshold_exceeds_it() {
-    let sized = |bytes, peak| report([Pass { peak, ..pass("a", bytes, []) }]);
-    let exceeds = |old: &Report, new: Report, threshold: &str| {
-        old.diff(&new).changes()[0].exceeds(threshold.parse::<Threshold>().unwrap())
-    };
-    let old = sized(1000, 100);
-    assert!(!exceeds(&old, sized(1070, 107), "7%"));
-    assert!(exceeds(&old, sized(1071, 100), "7%"));
-    assert!(exceeds(&old, sized(1, 108), "7%"));
-    assert!(!exceeds(&old, sized(2024, 100), "1kB"));
-    assert!(exceeds(&old, sized(2025, 100), "1kB"));
-    assert!(!exceeds(&old, Report::default(), "0"));
-    assert!(exceeds(&Report::default(), sized(1, 1), "1000%"));
-    assert!(!exceeds(&Report::default(), sized(0, 0), "0%"));
-}
+fn each_table_lists_the_rows_that_changed_in_its_figures() {
+    let leaf = |name, retained| Pass { retained, ..pass(name, 8 * KB, []) };
+    let old = report([
+        leaf("leaks", 0),
+        Pass { retained: 0, ..pass("opt", 0, [leaf("moves", 0)]) },
+        leaf("last", 0),
+    ]);
+    let new = report([leaf("leaks", 4096), leaf("moves", 0), leaf("last", 0)]);
+    let expected = "
+pass (bytes)  allocated  change  %  peak  change  %
+opt                   0                              went
+---------------------------------------------------------
+total             24576             8192
 
-#[test]
-fn the_overall_peak_is_gated_though_no_row_changed() {
-    let run = |live| {
-        let passes = (0..100).map(|n| pass(&n.to_string(), 1 << 20, []));
-        report_with(passes, |run| (run.peak, run.regions_peak) = (process_peak(live), live))
-    };
-    let (old, new) = (run(1 << 20), run(100 << 20));
-    let diff = old.diff(&new);
-    let [total] = diff.changes() else { panic!("{diff}") };
-    assert_eq!((total.path().count(), total.after().unwrap().peak()), (0, 100 << 20));
-    assert!(total.exceeds(Threshold::Percent(5.0)));
-    assert!(!new.diff(&old).exceeds(Threshold::Bytes(0)));
-}
+pass (bytes)  retained  change  %  requests  change  %
+leaks             4096   +4096            8             grew
+------------------------------------------------------------
+total             4096   +4096           24
 
-#[test]
-fn the_heaps_peak_and_the_processs_are_gated() {
-    let run = |heap_peak, peak| {
-        report_with([on_heap("a", 10)], |run| {
-            (run.heap_peak, run.peak) = (heap_peak, process_peak(peak))
-        })
-    };
-    let exceeds = |new| run(100, 200).diff(&new).exceeds(Threshold::Percent(5.0));
-    assert!(exceeds(run(106, 200)) && exceeds(run(100, 211)) && !exceeds(run(105, 210)));
-}
-
-#[test]
-fn a_threshold_that_the_total_exceeds_is_exceeded_by_a_change() {
-    let mut rng = fastrand::Rng::with_seed(9);
-    for _ in 0..300 {
-        let mut some = || report(["a", "b", "c"].map(|name| pass(name, rng.u64(..50), [])));
-        let (old, new) = (some(), some());
-        let growth = new.total().allocated().saturating_sub(old.total().allocated());
-        assert!(growth == 0 || old.diff(&new).exceeds(Threshold::Bytes(growth - 1)));
-    }
-}
-
-#[test]
-fn a_report_with_no_rows_does_not_pass() {
-    assert!(compilation().diff(&Report::default()).exceeds(Threshold::Percent(5.0)));
+moved
+moves, from opt
+";
+    check_text(old.diff(&new), expected);
 }
 
 #[test]
 fn an_outside_row_that_only_freed_is_no_change() {
     let outside = Pass { kind: RowKind::Outside, retained: -8, ..Pass::default() };
     let (old, new) = (report([pass("a", 8, [])]), report([pass("a", 8, []), outside]));
-    assert!(old.diff(&new).changes().is_empty());
+    assert!(!old.diff(&new).exceeds(Threshold::Bytes(0)));
+    assert!(old.diff(&new).figures([Figure::Allocated]).changes().is_empty());
 }
 
 #[test]
-fn a_process_peak_with_the_heap_is_not_held_to_one_without() {
+fn the_heap_is_compared_only_if_both_reports_have_it() {
     let run = |pass, peak| report_with([pass], |run| run.peak = process_peak(peak));
-    let (old, new) = (run(pass("a", 0, []), 0), run(on_heap("a", 100), 100));
-    assert!(!old.diff(&new).exceeds(Threshold::Percent(5.0)));
+    let (old, new) = (run(pass("a", 0, []), 0), run(on_heap("a", 100 * KB), 100 * KB));
+    assert!(!old.diff(&new).exceeds(Threshold::Percent(0.0)));
+    assert!(old.diff(&new).to_string().starts_with("The baseline has no heap figures"));
+}
+
+/// The number, old bytes and new bytes of each line that changed.
+fn lines(old: Sites, new: Sites, interval: u64) -> Vec<(u32, i128, i128)> {
+    let with = |sites| -> Report {
+        report_with([Pass { sites, ..pass("a", 8, []) }], |run| run.site_interval = Some(interval))
+    };
+    let changes = line_changes(&with(old).diff(&with(new))).unwrap().into_iter();
+    let changes = changes.map(|it| (it.site.line().unwrap(), it.amounts(Figure::Allocated)));
+    changes.map(|(line, bytes)| (line, bytes.old, bytes.new)).collect()
+}
+
+#[test]
+fn lines_are_followed_when_an_edit_moves_them() {
+    let old = sites(&[(&[("f", 10)], 100), (&[("f", 11)], 200), (&[("g", 30)], 50)]);
+    let new = sites(&[(&[("f", 11)], 100), (&[("f", 12)], 900), (&[("h", 50)], 8)]);
+    assert_eq!(lines(old, new, 1), [(12, 200, 900), (30, 50, 0), (50, 0, 8)]);
+}
+
+#[test]
+fn lines_that_moved_apart_are_not_paired() {
+    let two = |[a, b]: [(u32, u64); 2]| sites(&[(&[("f", a.0)], a.1), (&[("f", b.0)], b.1)]);
+    let changes = |new| lines(two([(30, 5), (31, 90)]), two(new), 1);
+    assert_eq!(changes([(28, 6), (30, 5)]), [(31, 90, 0), (28, 0, 6)]);
+    assert_eq!(changes([(30, 6), (34, 90)]), [(30, 5, 6)]);
+}
+
+#[test]
+fn a_line_is_not_listed_for_the_noise_of_sampling() {
+    let one = |bytes| sites(&[(&[("f", 1)], bytes * KB)]);
+    assert_eq!(lines(one(100), one(130), KB), []);
+    assert_eq!(lines(one(100), one(200), KB), [(1, 102_400, 204_800)]);
 }

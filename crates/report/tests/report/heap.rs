@@ -1,4 +1,4 @@
-use regionscope_report::{Report, Row, Threshold};
+use regionscope_report::Row;
 
 use crate::samples::{KB, Pass, check_text, pass, report, report_with, view};
 use crate::whole::{on_heap, whole};
@@ -159,23 +159,4 @@ fn orders_and_cutoffs_count_the_heap() {
     assert_eq!(names("SORT=Heap-Allocated,Flat"), "heap both regions");
     assert_eq!(names("cutoff=30%"), "heap both ");
     assert_eq!(report.select(&view("cutoff=50%"))[0].heap().unwrap().allocated(), 110);
-}
-
-#[test]
-fn a_diff_compares_the_heap_only_if_both_reports_have_it() {
-    let (old, new) = (report([on_heap("a", 1000)]), report([on_heap("a", 1100)]));
-    let expected = "
-pass (heap bytes)  allocated  change       %  peak  change       %
-a                       1100    +100  +10.0%  1100    +100  +10.0%  grew
-------------------------------------------------------------------------
-total                   1100    +100  +10.0%  1100    +100  +10.0%
-The total's peak is one thread's, not the whole process's.
-";
-    check_text(old.diff(&new), expected);
-    let exceeds = |old: &Report, new| old.diff(new).exceeds(Threshold::Percent(5.0));
-    let without = report([pass("a", 0, [])]);
-    assert!(exceeds(&old, &new) && !exceeds(&new, &old));
-    assert!(!exceeds(&without, &new));
-    assert!(without.diff(&new).to_string().starts_with("The baseline has no heap figures"));
-    assert!(exceeds(&old, &without), "the heap is no longer measured");
 }

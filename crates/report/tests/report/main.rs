@@ -2,6 +2,7 @@
 
 mod advice;
 mod diff;
+mod gate;
 mod growth;
 mod heap;
 #[cfg(feature = "json")]

@@ -1,4 +1,4 @@
-use regionscope_report::internal::{Blocks, Notice, SiteFigures, Sites, site_changes};
+use regionscope_report::internal::{Blocks, Notice, SiteFigures, Sites};
 use regionscope_report::{Report, Site};
 
 use crate::samples::{KB, Pass, check_text, pass, report_with, view};
@@ -86,30 +86,6 @@ The build has no line tables: for lines, set `debug = "line-tables-only"` in its
     check_text(exact(sites(&[(&[("parse", 0)], KB)])).display(&view("sites-overall")), expected);
     let stripped = exact(sites(&[(&[], KB)]));
     assert!(stripped.display(&view("sites")).to_string().contains("no line tables"));
-}
-
-#[test]
-fn a_diff_follows_lines_that_an_edit_has_moved() {
-    let old = exact(sites(&[(&[("f", 10)], 100), (&[("f", 11)], 200), (&[("g", 30)], 50)]));
-    let new = exact(sites(&[(&[("f", 11)], 100), (&[("f", 12)], 900), (&[("h", 50)], 8)]));
-    let (before, after) = (old.sites(), new.sites());
-    let changes =
-        site_changes(&before, &after).into_iter().map(|at| (at.site.line().unwrap(), at.bytes));
-    assert_eq!(Vec::from_iter(changes), [(12, [200, 900]), (30, [50, 0]), (50, [0, 8])]);
-    assert!(old.diff(&new).to_string().contains("src/lib.rs:12 f    900    +700  +350.0%    grew"));
-}
-
-#[test]
-fn a_diff_does_not_pair_lines_that_moved_apart() {
-    let changes = |old: [(u32, u64); 2], new| {
-        let [old, new] = [old, new]
-            .map(|[a, b]| exact(sites(&[(&[("f", a.0)], a.1), (&[("f", b.0)], b.1)])).sites());
-        Vec::from_iter(
-            site_changes(&old, &new).iter().map(|at| (at.site.line().unwrap(), at.bytes)),
-        )
-    };
-    assert_eq!(changes([(30, 5), (31, 90)], [(28, 6), (30, 5)]), [(31, [90, 0]), (28, [0, 6])]);
-    assert_eq!(changes([(30, 5), (31, 90)], [(30, 6), (34, 90)]), [(30, [5, 6])]);
 }
 
 #[test]

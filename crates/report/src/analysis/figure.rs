@@ -1,0 +1,126 @@
+//! The figures that a diff compares.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::threshold::ParseError;
+use crate::model::stacks::SiteFigures;
+use crate::{Mark, Row};
+
+/// What a request weighs beside bytes: about what the heap spends on keeping track of a block.
+const REQUEST_BYTES: i128 = 16;
+
+/// A figure that a [`Diff`](crate::Diff) compares, for heap and regions together.
+///
+/// It parses from its word, which is its name in lower case with hyphens, such as `held-at-end`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Figure {
+    /// [`Row::allocated`].
+    Allocated,
+    /// [`Row::peak`].
+    Peak,
+    /// [`Row::retained`].
+    Retained,
+    /// [`Row::held_at_end`].
+    HeldAtEnd,
+    /// [`Row::requests`].
+    Requests,
+    /// [`Row::segment_peak`].
+    Segments,
+    /// [`Row::held_at_peak`].
+    HeldAtPeak,
+}
+
+impl Figure {
+    /// Every figure.
+    pub const ALL: &[Self] = &[
+        Self::Allocated,
+        Self::Peak,
+        Self::Retained,
+        Self::HeldAtEnd,
+        Self::Requests,
+        Self::Segments,
+        Self::HeldAtPeak,
+    ];
+
+    /// The figures that are compared unless others are chosen. Bytes held at the peak are not
+    /// among them, since a saving in one pass can move the peak into another.
+    pub(crate) const DEFAULT: &[Self] = Self::ALL.split_at(Self::HeldAtPeak as usize).0;
+
+    fn word(self) -> String {
+        self.to_string().replace(' ', "-")
+    }
+
+    /// Whether a row's figure is its own part plus those of the rows nested in it.
+    pub(crate) fn adds_up(self) -> bool {
+        !matches!(self, Self::Peak | Self::Segments)
+    }
+
+    /// An amount of this figure, as bytes.
+    pub(crate) fn weigh(self, amount: i128) -> i128 {
+        if self == Self::Requests { amount * REQUEST_BYTES } else { amount }
+    }
+
+    /// `None` if the report did not record it.
+    pub(crate) fn read(self, row: &Row, with_heap: bool) -> Option<i128> {
+        let regions = row.regions();
+        let only_regions = !with_heap && row.heap().is_some();
+        Some(match self {
+            Self::Segments => row.segment_peak()?.into(),
+            Self::Allocated if only_regions => regions.allocated().into(),
+            Self::Allocated => row.allocated().into(),
+            Self::Peak if only_regions => regions.peak().into(),
+            Self::Peak => row.peak().into(),
+            Self::Retained if only_regions => regions.retained().into(),
+            Self::Retained => row.retained().into(),
+            Self::Requests if only_regions => regions.requests()?.into(),
+            Self::Requests => row.requests()?.into(),
+            Self::HeldAtEnd | Self::HeldAtPeak if only_regions => return None,
+            Self::HeldAtEnd => row.held_at_end()?.into(),
+            Self::HeldAtPeak => row.held_at_peak()?.into(),
+        })
+    }
+
+    /// The nearest figure that a source line has.
+    pub(crate) fn of_line(self, line: &SiteFigures) -> u64 {
+        match self {
+            Self::Allocated => line.allocated.bytes,
+            Self::Requests => line.allocated.count,
+            Self::Peak | Self::HeldAtPeak => line.held_at_peak.bytes,
+            Self::Retained | Self::HeldAtEnd => line.held_at_end.bytes,
+            Self::Segments => 0,
+        }
+    }
+}
+
+/// Whether the row's peak is only an upper bound.
+pub(crate) fn has_peak_bound(row: &Row) -> bool {
+    row.figures.marks.contains(Mark::PeakBound)
+}
+
+impl fmt::Display for Figure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Allocated => "allocated",
+            Self::Peak => "peak",
+            Self::Retained => "retained",
+            Self::HeldAtEnd => "held at end",
+            Self::Requests => "requests",
+            Self::Segments => "segments",
+            Self::HeldAtPeak => "held at peak",
+        })
+    }
+}
+
+impl FromStr for Figure {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        let all = Self::ALL.iter().copied();
+        all.clone().find(|figure| figure.word().eq_ignore_ascii_case(text)).ok_or_else(|| {
+            let valid = Vec::from_iter(all.map(Self::word)).join(", ");
+            ParseError(format!("{text:?} is not a figure; use one of {valid}"))
+        })
+    }
+}

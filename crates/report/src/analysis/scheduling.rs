@@ -1,0 +1,84 @@
+//! How much the figures of an unchanged program can vary when several threads share its work.
+
+use std::slice;
+
+use super::figure::Figure;
+use super::pairing::Pair;
+use super::sides::Sides;
+use crate::model::report::run;
+use crate::model::tree::walk;
+use crate::{Report, Row};
+
+/// What two reports show of the three ways in which scheduling changes figures.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Scheduling {
+    /// The largest calls may or may not run at the same moment.
+    overlap: i128,
+    /// One more thread may have to enlarge the buffers that it reuses.
+    buffers: i128,
+    /// Whichever pass comes first pays for a shared table, such as an interner. So what some
+    /// passes paid less may have been paid by another.
+    shared_bytes: i128,
+    shared_requests: i128,
+}
+
+/// A table that doubles retains half of what it allocates, since it frees its old half.
+fn most_in_tables(row: &Row) -> i128 {
+    2 * i128::from(row.retained().max(0))
+}
+
+/// The most that reused buffers can have cost one thread in these rows. They were live in some
+/// call, and they outlived it.
+fn buffers(rows: &[Row]) -> i128 {
+    let repeated = walk(rows).filter(|(_, row)| row.calls() > 1);
+    let each = repeated.map(|(_, row)| i128::from(row.peak()).min(row.retained().max(0).into()));
+    each.max().unwrap_or(0)
+}
+
+impl Scheduling {
+    /// `None` if both runs had one thread.
+    pub(crate) fn new(reports: Sides<&Report>, pairs: &[Pair<'_>]) -> Option<Self> {
+        let threads = run(reports.old).threads.max(run(reports.new).threads);
+        let others = threads.checked_sub(1).filter(|&others| others > 0)?;
+        let calls = reports.old.walk().map(|(_, row)| (row.calls() > 1, row.peak()));
+        let (_, largest_call) = calls.max().unwrap_or_default();
+        let (mut shared_bytes, mut shared_requests) = (0, 0);
+        for rows in pairs.iter().skip(1).filter_map(|pair| pair.rows.both()) {
+            let fall = |read: fn(&Row) -> u64| -rows.map(|row| read(row).into()).rise();
+            let most = most_in_tables(rows.old);
+            shared_bytes += fall(Row::self_allocated).clamp(0, most);
+            shared_requests += fall(|row| row.requests().unwrap_or(0)).clamp(0, most / 8);
+        }
+        Some(Self {
+            overlap: others.saturating_mul(largest_call).into(),
+            buffers: buffers(reports.old.rows()),
+            shared_bytes,
+            shared_requests,
+        })
+    }
+
+    /// The growth in a figure of the total that scheduling may explain.
+    pub(crate) fn for_total(&self, figure: Figure) -> i128 {
+        match figure {
+            Figure::Peak | Figure::Segments | Figure::HeldAtPeak => self.overlap,
+            Figure::Allocated | Figure::Retained | Figure::HeldAtEnd => self.buffers,
+            Figure::Requests => 0,
+        }
+    }
+
+    /// The same for a row.
+    pub(crate) fn for_row(&self, figure: Figure, rows: Sides<Option<&Row>>) -> i128 {
+        let own_buffers = || rows.old.map_or(0, |row| buffers(slice::from_ref(row)));
+        let in_tables = rows.new.map_or(0, most_in_tables);
+        let shared = self.shared_bytes.min(in_tables);
+        match figure {
+            Figure::Allocated | Figure::HeldAtEnd => own_buffers() + shared,
+            // The call in which a table doubles may be this pass's, even if no other paid less.
+            Figure::Peak | Figure::Segments => in_tables.min(2 * self.buffers),
+            // A pass may free the buffers that any other has enlarged.
+            Figure::Retained => self.buffers + shared,
+            Figure::HeldAtPeak => self.overlap,
+            Figure::Requests => self.shared_requests.min(in_tables / 8),
+        }
+    }
+}
