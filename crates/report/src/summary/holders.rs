@@ -1,7 +1,7 @@
 //! Who held the memory at the peak and at the end, and who allocated most.
 
 use super::finding::{Finding, Topic};
-use super::ranking::{Figure, Ranking};
+use super::ranking::{Measure, Ranking};
 use super::units::worst_unit;
 use crate::analysis::notices::lacks_heap;
 use crate::analysis::numbers::size;
@@ -10,15 +10,15 @@ use crate::model::peak::Extent;
 use crate::model::report::run;
 use crate::{Row, Site};
 
-const AT_PEAK: Figure = Figure {
+const AT_PEAK: Measure = Measure {
     of_row: |row| row.figures.self_held.unwrap_or_default().at_peak,
     of_line: |line| line.figures.held_at_peak.bytes,
 };
-const AT_END: Figure = Figure {
+const AT_END: Measure = Measure {
     of_row: |row| row.figures.self_held.unwrap_or_default().at_end,
     of_line: |line| line.figures.held_at_end.bytes,
 };
-const ALLOCATED: Figure = Figure { of_row: Row::self_allocated, of_line: Site::bytes };
+const ALLOCATED: Measure = Measure { of_row: Row::self_allocated, of_line: Site::bytes };
 
 pub(super) fn at_peak(ranking: &Ranking<'_>) -> Vec<Finding> {
     let (report, run) = (ranking.report, run(ranking.report));

@@ -10,7 +10,7 @@ use crate::{Report, Row, Site};
 
 /// A figure that both rows and lines have.
 #[derive(Clone, Copy)]
-pub(super) struct Figure {
+pub(super) struct Measure {
     /// Without nested rows, since otherwise the outermost pass would always come first.
     pub(super) of_row: fn(&Row) -> u64,
     pub(super) of_line: fn(&Site) -> u64,
@@ -35,7 +35,7 @@ impl<'a> Ranking<'a> {
     }
 
     /// The first row with most of `figure`, unless none has any.
-    pub(super) fn largest_row(&self, figure: Figure) -> Option<&'a Row> {
+    pub(super) fn largest_row(&self, figure: Measure) -> Option<&'a Row> {
         let rows = self.report.walk().map(|(_, row)| row).filter(|row| (figure.of_row)(row) > 0);
         rows.min_by_key(|row| Reverse((figure.of_row)(row)))
     }
@@ -43,7 +43,7 @@ impl<'a> Ranking<'a> {
     /// The largest passes and then the largest lines, with their shares of `whole`.
     pub(super) fn items(
         &self,
-        figure: Figure,
+        figure: Measure,
         whole: u64,
         passes: usize,
         lines: usize,
