@@ -44,7 +44,7 @@ fn tidy(name: &str) -> String {
     let (mut tidied, mut depth, mut is_hidden) = (String::new(), 0_usize, false);
     for (at, letter) in name.char_indices() {
         let (before, rest) = name.split_at(at);
-        if depth == 0 && rest.starts_with("::") {
+        if letter == ':' && depth == 0 && rest.starts_with("::") {
             let next = &rest[2..];
             is_hidden =
                 next.starts_with('{') || next.starts_with('<') && !next.starts_with("<impl ");

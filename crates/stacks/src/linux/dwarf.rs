@@ -28,6 +28,7 @@ pub(super) fn look_up(
     visit: &mut dyn FnMut(u64, &[Symbol<'_>]),
 ) -> Reading {
     let (before, mut inflated) = (resident_in_files(), 0);
+    let mut most = before;
     let separate = image.separate_debug_file();
     let debug = separate.as_ref().unwrap_or(image);
     let mut missing =
@@ -45,10 +46,10 @@ pub(super) fn look_up(
     let package = package.as_ref().and_then(|it| it.borrow(bytes, Bytes::default()).ok());
 
     let functions = debug.functions(addresses);
-    let mut left = BTreeMap::from_iter(addresses.iter().copied().zip(functions));
+    let mut left = BTreeMap::from_iter(addresses.iter().copied().zip(functions.iter().copied()));
     let mut units = Units::new(&dwarf);
-    for (index, addresses) in addresses_by_unit(&dwarf, &units, addresses) {
-        let Ok(unit) = dwarf.unit(units.headers[index].clone()) else { continue };
+    for (index, addresses) in addresses_by_unit(&dwarf, &units, addresses, &functions) {
+        let Ok(unit) = dwarf.unit(units.headers[index]) else { continue };
         let unit = unit.unit_ref(&dwarf);
         let mut paths = BTreeMap::new();
         let mut visit_scopes = |scopes: Vec<Vec<Scope<'_>>>| {
@@ -64,44 +65,52 @@ pub(super) fn look_up(
             if split_scopes(unit, package.as_ref(), &addresses, &mut visit_scopes).is_none() {
                 missing = missing.or_else(|| split_file(unit));
             }
-        } else if let Ok(scopes) = units.scopes(&unit, &addresses) {
+        } else if let Some(scopes) = units.scopes(&unit, &addresses) {
             visit_scopes(scopes);
         }
+        most = most.max(resident_in_files());
+        debug.release_pages();
     }
     for (address, mangled) in left {
         visit(address, &[Symbol { mangled, ..Symbol::default() }]);
     }
-    Reading { memory: resident_in_files().saturating_sub(before) + inflated, missing }
+    Reading { memory: most.max(resident_in_files()) - before + inflated, missing }
 }
 
-/// The sorted addresses that each unit has, by the unit's index.
+/// The sorted addresses that each unit has, by the unit's index. `functions` has the symbol table's
+/// name for each address.
 fn addresses_by_unit<'a>(
     dwarf: &Dwarf<Bytes<'a>>,
     units: &Units<'_, 'a>,
     addresses: &[u64],
+    functions: &[Option<&str>],
 ) -> BTreeMap<usize, Vec<u64>> {
+    let mut owners = vec![None; addresses.len()];
     let mut sets = dwarf.debug_aranges.headers();
-    let sets = iter::from_fn(|| sets.next().ok()?);
-    let sets = BTreeMap::from_iter(sets.map(|set| (set.debug_info_offset().0, set)));
-    let mut by_unit = BTreeMap::new();
-    for (index, header) in units.headers.iter().enumerate() {
-        let mut inside = Vec::new();
-        let add = |range| inside.extend_from_slice(&addresses[covered(addresses, range)]);
-        if let Some(set) = sets.get(&header.offset().0) {
-            let mut entries = set.entries();
-            // An entry that cannot be read does not end the list.
-            iter::from_fn(|| entries.next().transpose())
-                .flatten()
-                .map(|it| it.range())
-                .for_each(add);
-        } else if let Ok(unit) = dwarf.unit(header.clone())
-            && let Ok(mut ranges) = dwarf.unit_ranges(&unit)
-        {
-            iter::from_fn(|| ranges.next().ok()?).for_each(add);
+    while let Ok(Some(set)) = sets.next() {
+        let offset = set.debug_info_offset().0;
+        let index = units.headers.binary_search_by_key(&offset, |unit| unit.offset().0).ok();
+        let mut entries = set.entries();
+        // An entry that cannot be read does not end the list.
+        for entry in iter::from_fn(|| entries.next().transpose()).flatten() {
+            owners[covered(addresses, entry.range())].fill(index);
         }
-        inside.sort_unstable();
-        inside.dedup();
-        by_unit.extend((!inside.is_empty()).then_some((index, inside)));
+    }
+    // That index lacks the code that a linker has generated. It is much slower to ask each unit.
+    let is_mangled =
+        |name: &Option<&str>| name.is_some_and(|it| it.starts_with("_Z") || it.starts_with("_R"));
+    if iter::zip(&owners, functions).any(|(owner, name)| owner.is_none() && is_mangled(name)) {
+        for (index, header) in units.headers.iter().enumerate() {
+            let Ok(unit) = dwarf.unit(*header) else { continue };
+            let Ok(mut ranges) = dwarf.unit_ranges(&unit) else { continue };
+            while let Ok(Some(range)) = ranges.next() {
+                owners[covered(addresses, range)].fill(Some(index));
+            }
+        }
+    }
+    let mut by_unit = BTreeMap::<_, Vec<_>>::new();
+    for (owner, &address) in iter::zip(owners, addresses) {
+        owner.inspect(|&index| by_unit.entry(index).or_default().push(address));
     }
     by_unit
 }
@@ -134,10 +143,10 @@ fn split_scopes<'a>(
         }
     };
     let mut units = Units::new(&dwarf);
-    let mut parsed = units.headers.iter().filter_map(|header| dwarf.unit(header.clone()).ok());
+    let mut parsed = units.headers.iter().filter_map(|header| dwarf.unit(*header).ok());
     let mut unit = parsed.find(|unit| unit.dwo_id == skeleton.dwo_id)?;
     unit.copy_relocated_attributes(&skeleton);
-    units.scopes(&unit, addresses).ok().map(visit)
+    units.scopes(&unit, addresses).map(visit)
 }
 
 /// Gives each scope its line. The innermost has that of the address, and each other has that of

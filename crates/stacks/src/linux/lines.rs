@@ -4,7 +4,9 @@
 
 use std::rc::Rc;
 
-use gimli::{EndianSlice, NativeEndian, UnitRef};
+use gimli::{EndianSlice, LineProgramHeader, NativeEndian, UnitRef};
+
+use super::numbers::Cursor;
 
 pub(super) type Bytes<'a> = EndianSlice<'a, NativeEndian>;
 
@@ -20,27 +22,93 @@ pub(super) struct Position {
 /// The position of each of the sorted addresses. Nothing else of the table is kept.
 pub(super) fn positions(unit: UnitRef<'_, Bytes<'_>>, addresses: &[u64]) -> Vec<Option<Position>> {
     let mut found = vec![None; addresses.len()];
-    let Some(program) = unit.line_program.clone() else { return found };
-    let (mut rows, mut missing) = (program.rows(), addresses.len());
-    // The previous row of this sequence, and the first address that is not before it.
-    let (mut previous, mut next) = (None, 0);
-    while missing > 0
-        && let Ok(Some((_, row))) = rows.next_row()
-    {
-        if previous.is_none() {
-            // The linker gives the address 0 to code that it has left out.
-            let is_before = |&address: &u64| address < row.address() || row.address() == 0;
-            next = addresses.partition_point(is_before);
-        }
-        while addresses.get(next).is_some_and(|&address| address < row.address()) {
-            missing -= usize::from(found[next].is_none());
-            found[next] = previous;
-            next += 1;
-        }
-        let line = row.line().map_or(0, u64::from);
-        previous = (!row.end_sequence()).then_some(Position { file: row.file_index(), line });
+    if let Some(program) = &unit.line_program {
+        run(program.header(), addresses, &mut found);
     }
     found
+}
+
+/// Runs the program that a line table is stored as. This is most of the work of reading symbols, and
+/// `gimli`'s interpreter, which tracks all that a debugger needs, takes several times as long.
+fn run(
+    header: &LineProgramHeader<Bytes<'_>>,
+    addresses: &[u64],
+    found: &mut [Option<Position>],
+) -> Option<()> {
+    const FIRST_POSITION: Position = Position { file: 1, line: 1 };
+    let (first_special, step) =
+        (header.opcode_base(), u64::from(header.minimum_instruction_length()));
+    // Each opcode from `first_special` on moves the address and the line, and adds a row.
+    let special: [(u64, i64); 256] = std::array::from_fn(|opcode| {
+        let (number, range) = ((opcode as u8).wrapping_sub(first_special), header.line_range());
+        (
+            u64::from(number / range) * step,
+            i64::from(header.line_base()) + i64::from(number % range),
+        )
+    });
+    let (mut program, mut missing) = (Cursor(header.raw_program_buf().slice()), addresses.len());
+    let (mut address, mut position, mut last_row) = (0_u64, FIRST_POSITION, None);
+    // The first address that no row of this sequence has passed yet, and its index.
+    let (mut wanted, mut next) = (u64::MAX, 0);
+    loop {
+        let (opcode, mut ends_sequence) = (program.byte()?, false);
+        if opcode >= first_special {
+            let (bytes, lines) = special[usize::from(opcode)];
+            address = address.wrapping_add(bytes);
+            position.line = position.line.wrapping_add_signed(lines);
+        } else if opcode == 0 {
+            let length = program.unsigned()? as usize;
+            let mut operands = Cursor(program.take(length)?);
+            let opcode = gimli::DwLne(operands.byte()?);
+            if opcode == gimli::DW_LNE_set_address {
+                address = u64::from_ne_bytes(*operands.0.first_chunk()?);
+                // The linker gives the address 0 to code that it has left out.
+                if last_row.is_none() && address != 0 {
+                    next = addresses.partition_point(|&wanted| wanted < address);
+                    wanted = addresses.get(next).copied().unwrap_or(u64::MAX);
+                }
+            }
+            ends_sequence = opcode == gimli::DW_LNE_end_sequence;
+            if !ends_sequence {
+                continue;
+            }
+        } else if opcode != gimli::DW_LNS_copy.0 {
+            match gimli::DwLns(opcode) {
+                gimli::DW_LNS_advance_pc => {
+                    address = address.wrapping_add(program.unsigned()?.wrapping_mul(step));
+                }
+                gimli::DW_LNS_const_add_pc => address = address.wrapping_add(special[255].0),
+                gimli::DW_LNS_fixed_advance_pc => {
+                    address = address
+                        .wrapping_add(u16::from_ne_bytes(*program.take(2)?.first_chunk()?).into());
+                }
+                gimli::DW_LNS_advance_line => {
+                    position.line = position.line.wrapping_add_signed(program.signed()?);
+                }
+                gimli::DW_LNS_set_file => position.file = program.unsigned()?,
+                gimli::DW_LNS_set_column => _ = program.unsigned()?,
+                gimli::DW_LNS_negate_stmt => {}
+                _ => {
+                    let operands = header.standard_opcode_lengths()[usize::from(opcode) - 1];
+                    (0..operands).try_for_each(|_| program.unsigned().map(drop))?;
+                }
+            }
+            continue;
+        }
+        while wanted < address {
+            missing -= usize::from(found[next].is_none() && last_row.is_some());
+            found[next] = last_row.or(found[next]);
+            if missing == 0 {
+                return Some(());
+            }
+            next += 1;
+            wanted = addresses.get(next).copied().unwrap_or(u64::MAX);
+        }
+        last_row = Some(position);
+        if ends_sequence {
+            (address, position, last_row, wanted) = (0, FIRST_POSITION, None, u64::MAX);
+        }
+    }
 }
 
 /// The whole path of one of a unit's files.

@@ -8,6 +8,7 @@
 mod dwarf;
 mod image;
 mod lines;
+mod numbers;
 mod program;
 mod rule;
 mod scopes;

@@ -7,11 +7,12 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use gimli::{
-    Abbreviation, AttributeValue, DebugInfoOffset, DebuggingInformationEntry, Dwarf, Unit,
-    UnitHeader, UnitOffset, UnitRef,
+    Abbreviation, AttributeSpecification, AttributeValue, DebugInfoOffset,
+    DebuggingInformationEntry, Dwarf, EntriesRaw, Unit, UnitHeader, UnitOffset, UnitRef,
 };
 
 use super::lines::{Bytes, Position};
+use super::numbers::Cursor;
 
 /// A function whose code covers an address.
 #[derive(Clone, Copy, Default)]
@@ -50,33 +51,61 @@ impl<'d, 'a> Units<'d, 'a> {
         &mut self,
         unit: &Unit<Bytes<'a>>,
         addresses: &[u64],
-    ) -> gimli::Result<Vec<Vec<Scope<'a>>>> {
+    ) -> Option<Vec<Vec<Scope<'a>>>> {
         let mut found = vec![Vec::new(); addresses.len()];
-        let (mut entries, mut entry) = (unit.entries_raw(None)?, DebuggingInformationEntry::null());
-        // Entries deeper than this are inside a function that has none of the addresses.
-        let mut useful_depth = isize::MAX;
-        while !entries.is_empty() {
-            let (offset, depth) = (entries.next_offset(), entries.next_depth());
-            let Some(abbreviation) = entries.read_abbreviation()? else { continue };
-            entries.skip_attributes(abbreviation.attributes())?;
+        let (mut entry, mut shapes) = (DebuggingInformationEntry::null(), Vec::new());
+        while let Some(abbreviation) = unit.abbreviations.get(shapes.len() as u64 + 1) {
+            shapes.push(Shape::of(abbreviation, &unit.header));
+        }
+        let mut rest = Cursor(unit.header.range_from(unit.header.root_offset()..).ok()?.slice());
+        let end = unit.header.length_including_self();
+        // Entries deeper than `useful_depth` are inside a function that has none of the addresses.
+        let (mut next_depth, mut useful_depth) = (0, isize::MAX);
+        let mut outermost = 0;
+        while !rest.0.is_empty() {
+            let (offset, depth) = (UnitOffset(end - rest.0.len()), next_depth);
+            let Some(index) = rest.unsigned()?.checked_sub(1) else {
+                next_depth -= 1;
+                continue;
+            };
+            let shape = shapes.get(index as usize)?;
+            next_depth += isize::from(shape.abbreviation.has_children());
+            rest.take(shape.fixed_size)?;
+            if !shape.variable.is_empty() {
+                let (start, codes) = (UnitOffset(0), &unit.abbreviations);
+                let mut attributes = EntriesRaw::new(
+                    Bytes::new(rest.0, gimli::NativeEndian),
+                    unit.encoding(),
+                    codes,
+                    start,
+                );
+                attributes.skip_attributes(shape.variable).ok()?;
+                rest.take(attributes.next_offset().0)?;
+            }
             if depth > useful_depth {
                 continue;
             }
             useful_depth = isize::MAX;
-            if is_function_with_code(abbreviation) {
-                unit.entries_raw(Some(offset))?.read_entry(&mut entry)?;
-                let (mut ranges, mut scope) = (self.dwarf.die_ranges(unit, &entry)?, None);
-                while let Some(range) = ranges.next()? {
+            if shape.is_function {
+                // The last function that was needed has been read to its end.
+                if depth <= outermost && found.iter().all(|scopes| !scopes.is_empty()) {
+                    break;
+                }
+                unit.entries_raw(Some(offset)).ok()?.read_entry(&mut entry).ok()?;
+                let (mut ranges, mut scope) = (self.dwarf.die_ranges(unit, &entry).ok()?, None);
+                while let Some(range) = ranges.next().ok()? {
                     for scopes in &mut found[covered(addresses, range)] {
                         scopes.push(*scope.get_or_insert_with(|| self.scope(unit, &entry)));
                     }
                 }
                 if scope.is_none() {
                     useful_depth = depth;
+                } else if shape.abbreviation.tag() == gimli::DW_TAG_subprogram {
+                    outermost = depth;
                 }
             }
         }
-        Ok(found)
+        Some(found)
     }
 
     fn scope(
@@ -125,9 +154,32 @@ impl<'d, 'a> Units<'d, 'a> {
         let after = self.headers.partition_point(|header| header.offset().0 <= offset.0);
         let header = self.headers[..after].last()?;
         if !self.parsed.contains_key(&after) {
-            self.parsed.insert(after, Rc::new(self.dwarf.unit(header.clone()).ok()?));
+            self.parsed.insert(after, Rc::new(self.dwarf.unit(*header).ok()?));
         }
         Some((Rc::clone(&self.parsed[&after]), offset.to_unit_offset(header)?))
+    }
+}
+
+/// How to step over one kind of entry. Nearly all are only stepped over, and have a fixed size.
+struct Shape<'u> {
+    abbreviation: &'u Abbreviation,
+    /// Whether it is a function with code, inlined or not.
+    is_function: bool,
+    /// The bytes of the attributes that come before `variable`.
+    fixed_size: usize,
+    variable: &'u [AttributeSpecification],
+}
+
+impl<'u> Shape<'u> {
+    fn of(abbreviation: &'u Abbreviation, unit: &UnitHeader<Bytes<'_>>) -> Self {
+        let attributes = abbreviation.attributes();
+        let sizes = || attributes.iter().map_while(|attribute| attribute.size(unit));
+        Self {
+            abbreviation,
+            is_function: is_function_with_code(abbreviation),
+            fixed_size: sizes().sum(),
+            variable: &attributes[sizes().count()..],
+        }
     }
 }
 

@@ -64,6 +64,7 @@ fn assert_has_lines(name: &str, flags: &str, commands: &[&str]) {
 fn a_library_that_is_loaded_later_has_its_lines() {
     assert_has_lines("lines", LINES, &[]);
     assert_has_lines("full", "-g -Cdwarf-version=5", &[]);
+    assert_has_lines("no-index", LINES, &["objcopy -R .debug_aranges libplugin.so"]);
 }
 
 #[test]
