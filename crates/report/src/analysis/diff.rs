@@ -105,24 +105,31 @@ fn baselines(reports: Sides<&Report>, pairs: &[Pair<'_>]) -> Vec<[Option<i128>; 
 
 impl<'a> Diff<'a> {
     /// Keeps only the passes that one of the globs names, as in [`View::filter`], and the rows
-    /// nested in them. The total is left out too.
+    /// nested in them. The total is left out too. An empty list changes nothing.
     #[must_use]
     pub fn filter(mut self, globs: impl IntoIterator<Item: Into<String>>) -> Self {
         self.view = globs.into_iter().fold(self.view, |view, glob| view.filter(glob.into()));
-        self.kept[ROOT] = self.view.matches(&[]);
+        if self.view.matches(&[]) {
+            return self;
+        }
+        self.kept[ROOT] = false;
         for (at, pair) in self.pairs.iter().enumerate().skip(1) {
             self.kept[at] = self.kept[pair.parent] || self.view.matches(&self.path(at));
         }
         self.listed()
     }
 
-    /// Compares only these figures. The default is all but [`Figure::HeldAtPeak`].
+    /// Compares only these figures. The default is all but [`Figure::HeldAtPeak`]. An empty
+    /// list changes nothing.
     #[must_use]
     pub fn figures(mut self, figures: impl IntoIterator<Item = Figure>) -> Self {
         let mut figures = Vec::from_iter(figures);
+        if figures.is_empty() {
+            return self;
+        }
         figures.sort();
         figures.dedup();
-        self.chosen = Some(figures).filter(|figures| !figures.is_empty());
+        self.chosen = Some(figures);
         self.listed()
     }
 
