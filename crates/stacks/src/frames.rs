@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use regionscope_report::internal::Frame;
 
 use crate::names;
-use crate::paths::{OWN_CRATES, Origin, Paths};
+use crate::paths::{OWN_CRATES, Paths, Source};
 use crate::symbol::Symbol;
 
 /// The most frames that a stack keeps, from the innermost.
@@ -27,15 +27,15 @@ enum Step {
 }
 
 /// The frames at each address, for the time of one report.
-pub(crate) struct Frames {
+pub(crate) struct FrameTable {
     paths: Paths,
-    origins: HashMap<Rc<str>, Origin, FixedState>,
+    sources: HashMap<Rc<str>, Source, FixedState>,
     steps: HashMap<usize, Vec<Step>, FixedState>,
 }
 
-impl Frames {
+impl FrameTable {
     pub(crate) fn new(paths: Paths) -> Self {
-        Self { paths, origins: HashMap::default(), steps: HashMap::default() }
+        Self { paths, sources: HashMap::default(), steps: HashMap::default() }
     }
 
     pub(crate) fn add(&mut self, address: usize, symbols: &[Symbol<'_>]) {
@@ -69,14 +69,14 @@ impl Frames {
             }
         }
         // An inlined function's name may lack its path, so its file is the better guide.
-        let origin = symbol.file.as_ref().map(|file| {
-            &*self.origins.entry(Rc::clone(file)).or_insert_with(|| self.paths.origin(file))
+        let source = symbol.file.as_ref().map(|file| {
+            &*self.sources.entry(Rc::clone(file)).or_insert_with(|| self.paths.source(file))
         });
         let function = || names::function(symbol, callers);
-        let (function, file, package) = match origin {
-            Some(Origin::Package(name, _)) if is_hidden(name) => return None,
-            Some(Origin::Package(name, file)) => (function(), Some(file), Some(name.clone())),
-            Some(Origin::Workspace(file)) => (function(), Some(file), None),
+        let (function, file, package) = match source {
+            Some(Source::Package(name, _)) if is_hidden(name) => return None,
+            Some(Source::Package(name, file)) => (function(), Some(file), Some(name.clone())),
+            Some(Source::Workspace(file)) => (function(), Some(file), None),
             None => {
                 let function = function();
                 let package = names::crate_of(&function).filter(|name| !is_hidden(name))?.into();

@@ -8,7 +8,7 @@ pub(crate) const OWN_CRATES: [&str; 7] =
 
 /// Where a file is from, with its portable path.
 #[derive(Debug, PartialEq)]
-pub(crate) enum Origin {
+pub(crate) enum Source {
     Workspace(String),
     /// A package of this name.
     Package(String, String),
@@ -45,10 +45,10 @@ impl Paths {
         }
     }
 
-    pub(crate) fn origin(&self, file: &str) -> Origin {
+    pub(crate) fn source(&self, file: &str) -> Source {
         let is_relative = Path::new(file).is_relative();
         let under = |folder: &Option<String>| file.strip_prefix(folder.as_deref()?);
-        let package = |name: &str, path: &[&str]| Origin::Package(name.into(), path.join("/"));
+        let package = |name: &str, path: &[&str]| Source::Package(name.into(), path.join("/"));
         let parts: Vec<_> = file.split('/').collect();
         for start in 0..parts.len() {
             match parts[start..] {
@@ -85,7 +85,7 @@ impl Paths {
                 [folder, _, ..] if folder != without_version(folder) => {
                     package(without_version(folder), &[path])
                 }
-                _ => Origin::Workspace(path.into()),
+                _ => Source::Workspace(path.into()),
             };
         }
         // This is a package somewhere else on the disk, so its path starts at its own folder.
@@ -143,10 +143,10 @@ mod tests {
             ("/home/me/scratch.rs", "scratch.rs", "scratch.rs"),
         ] {
             let expected = match package {
-                "" => Origin::Workspace(path.into()),
-                _ => Origin::Package(package.into(), path.into()),
+                "" => Source::Workspace(path.into()),
+                _ => Source::Package(package.into(), path.into()),
             };
-            assert_eq!(paths.origin(&text(file.as_ref())), expected, "{file}");
+            assert_eq!(paths.source(&text(file.as_ref())), expected, "{file}");
         }
     }
 }

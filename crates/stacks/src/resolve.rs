@@ -9,7 +9,7 @@ use hashbrown::HashSet;
 use regionscope_report::internal::Frame;
 use regionscope_segment::process::Lock;
 
-use crate::frames::Frames;
+use crate::frames::FrameTable;
 use crate::paths::Paths;
 use crate::symbol::MAX_DEPTH;
 use crate::system::{Program, capture};
@@ -66,7 +66,7 @@ pub fn resolve(stacks: &[&[usize]]) -> Resolved {
     let first = program.look_up(&sorted(stack.iter()), &mut |_, symbols| {
         files.extend(symbols.iter().filter_map(|symbol| symbol.file.clone()));
     });
-    let mut frames = Frames::new(Paths::new(file, files.iter().map(|file| &**file)));
+    let mut frames = FrameTable::new(Paths::new(file, files.iter().map(|file| &**file)));
     let reading = program.look_up(&addresses, &mut |address, symbols| frames.add(address, symbols));
     let stacks = stacks.iter().map(|stack| frames.of(stack)).collect();
     let notice = reading.missing.as_deref().and_then(Path::file_name).map(|name| {

@@ -21,7 +21,7 @@ pub(crate) struct Symbol<'a> {
 
 /// How the reading of symbols went.
 #[derive(Default)]
-pub(crate) struct Reading {
+pub(crate) struct SymbolReading {
     /// The most bytes of memory that it held.
     pub(crate) memory: u64,
     /// A file of split debug information that was needed, and is gone or is of another build.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use regionscope_segment::process::{Lock, resident};
 
-use crate::symbol::{MAX_DEPTH, Reading, Symbol};
+use crate::symbol::{MAX_DEPTH, Symbol, SymbolReading};
 
 /// The return addresses of the calling thread, innermost first.
 pub fn capture(buffer: &mut [usize; MAX_DEPTH]) -> &[usize] {
@@ -38,7 +38,7 @@ impl Program {
         &self,
         addresses: &[usize],
         visit: &mut dyn FnMut(usize, &[Symbol<'_>]),
-    ) -> Reading {
+    ) -> SymbolReading {
         /// A fork waits for this, and so does not come while we hold the `backtrace` crate's lock.
         static RESOLVING: Lock<()> = Lock::new(());
         let _resolving = RESOLVING.lock();
@@ -64,6 +64,6 @@ impl Program {
         }
         let memory = in_memory().saturating_sub(before);
         backtrace::clear_symbol_cache();
-        Reading { memory, missing: None }
+        SymbolReading { memory, missing: None }
     }
 }

@@ -13,12 +13,12 @@ use std::rc::Rc;
 use gimli::{Dwarf, DwarfPackage, DwarfPackageSections, DwarfSections, NativeEndian, UnitRef};
 
 use super::image::{Image, resident_in_files};
-use super::lines::{self, Bytes, Position};
-use super::scopes::{Scope, Units, covered};
-use crate::symbol::{Reading, Symbol};
+use super::lines::{self, DebugBytes, Position};
+use super::scopes::{CompilationUnits, Scope, covered};
+use crate::symbol::{Symbol, SymbolReading};
 
-fn bytes<'a>(section: &'a Cow<'_, [u8]>) -> Bytes<'a> {
-    Bytes::new(section, NativeEndian)
+fn bytes(section: &impl AsRef<[u8]>) -> DebugBytes<'_> {
+    DebugBytes::new(section.as_ref(), NativeEndian)
 }
 
 /// Gives `visit` the symbols at each of the sorted addresses of `image`.
@@ -26,7 +26,7 @@ pub(super) fn look_up(
     image: &Image,
     addresses: &[u64],
     visit: &mut dyn FnMut(u64, &[Symbol<'_>]),
-) -> Reading {
+) -> SymbolReading {
     let (before, mut inflated) = (resident_in_files(), 0);
     let mut most = before;
     let separate = image.separate_debug_file();
@@ -43,11 +43,11 @@ pub(super) fn look_up(
     let package = package.as_ref().and_then(|package| {
         DwarfPackageSections::load(|id| gimli::Result::Ok(package.section(id.dwo_name()))).ok()
     });
-    let package = package.as_ref().and_then(|it| it.borrow(bytes, Bytes::default()).ok());
+    let package = package.as_ref().and_then(|it| it.borrow(bytes, DebugBytes::default()).ok());
 
     let functions = debug.functions(addresses);
     let mut left = BTreeMap::from_iter(addresses.iter().copied().zip(functions.iter().copied()));
-    let mut units = Units::new(&dwarf);
+    let mut units = CompilationUnits::new(&dwarf);
     for (index, addresses) in addresses_by_unit(&dwarf, &units, addresses, &functions) {
         let Ok(unit) = dwarf.unit(units.headers[index]) else { continue };
         let unit = unit.unit_ref(&dwarf);
@@ -74,14 +74,14 @@ pub(super) fn look_up(
     for (address, mangled) in left {
         visit(address, &[Symbol { mangled, ..Symbol::default() }]);
     }
-    Reading { memory: most.max(resident_in_files()) - before + inflated, missing }
+    SymbolReading { memory: most.max(resident_in_files()) - before + inflated, missing }
 }
 
 /// The sorted addresses that each unit has, by the unit's index. `functions` has the symbol table's
 /// name for each address.
 fn addresses_by_unit<'a>(
-    dwarf: &Dwarf<Bytes<'a>>,
-    units: &Units<'_, 'a>,
+    dwarf: &Dwarf<DebugBytes<'a>>,
+    units: &CompilationUnits<'_, 'a>,
     addresses: &[u64],
     functions: &[Option<&str>],
 ) -> BTreeMap<usize, Vec<u64>> {
@@ -115,7 +115,7 @@ fn addresses_by_unit<'a>(
     by_unit
 }
 
-fn split_file(skeleton: UnitRef<'_, Bytes<'_>>) -> Option<PathBuf> {
+fn split_file(skeleton: UnitRef<'_, DebugBytes<'_>>) -> Option<PathBuf> {
     let name = skeleton.attr_string(skeleton.dwo_name().ok()??).ok()?;
     let folder = OsStr::from_bytes(skeleton.comp_dir.unwrap_or_default().slice());
     Some(Path::new(folder).join(OsStr::from_bytes(name.slice())))
@@ -124,8 +124,8 @@ fn split_file(skeleton: UnitRef<'_, Bytes<'_>>) -> Option<PathBuf> {
 /// With split debug information, a unit's functions are in the package or in a file of their own.
 /// Without them its lines are of no use, since most would be those of inlined library code.
 fn split_scopes<'a>(
-    skeleton: UnitRef<'_, Bytes<'a>>,
-    package: Option<&DwarfPackage<Bytes<'a>>>,
+    skeleton: UnitRef<'_, DebugBytes<'a>>,
+    package: Option<&DwarfPackage<DebugBytes<'a>>>,
     addresses: &[u64],
     visit: &mut dyn FnMut(Vec<Vec<Scope<'_>>>),
 ) -> Option<()> {
@@ -142,7 +142,7 @@ fn split_scopes<'a>(
             dwarf
         }
     };
-    let mut units = Units::new(&dwarf);
+    let mut units = CompilationUnits::new(&dwarf);
     let mut parsed = units.headers.iter().filter_map(|header| dwarf.unit(*header).ok());
     let mut unit = parsed.find(|unit| unit.dwo_id == skeleton.dwo_id)?;
     unit.copy_relocated_attributes(&skeleton);

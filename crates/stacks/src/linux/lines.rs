@@ -8,7 +8,7 @@ use gimli::{EndianSlice, LineProgramHeader, NativeEndian, UnitRef};
 
 use super::numbers::Cursor;
 
-pub(super) type Bytes<'a> = EndianSlice<'a, NativeEndian>;
+pub(super) type DebugBytes<'a> = EndianSlice<'a, NativeEndian>;
 
 /// A line of one of a unit's files.
 #[derive(Clone, Copy)]
@@ -20,7 +20,10 @@ pub(super) struct Position {
 }
 
 /// The position of each of the sorted addresses. Nothing else of the table is kept.
-pub(super) fn positions(unit: UnitRef<'_, Bytes<'_>>, addresses: &[u64]) -> Vec<Option<Position>> {
+pub(super) fn positions(
+    unit: UnitRef<'_, DebugBytes<'_>>,
+    addresses: &[u64],
+) -> Vec<Option<Position>> {
     let mut found = vec![None; addresses.len()];
     if let Some(program) = &unit.line_program {
         run(program.header(), addresses, &mut found);
@@ -31,7 +34,7 @@ pub(super) fn positions(unit: UnitRef<'_, Bytes<'_>>, addresses: &[u64]) -> Vec<
 /// Runs the program that a line table is stored as. This is most of the work of reading symbols, and
 /// `gimli`'s interpreter, which tracks all that a debugger needs, takes several times as long.
 fn run(
-    header: &LineProgramHeader<Bytes<'_>>,
+    header: &LineProgramHeader<DebugBytes<'_>>,
     addresses: &[u64],
     found: &mut [Option<Position>],
 ) -> Option<()> {
@@ -112,7 +115,7 @@ fn run(
 }
 
 /// The whole path of one of a unit's files.
-pub(super) fn path(unit: UnitRef<'_, Bytes<'_>>, file: u64) -> Option<Rc<str>> {
+pub(super) fn path(unit: UnitRef<'_, DebugBytes<'_>>, file: u64) -> Option<Rc<str>> {
     let header = unit.line_program.as_ref()?.header();
     let file = header.file(file)?;
     let folder = file.directory(header).filter(|_| file.directory_index() != 0);

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::image::Image;
 use super::{dwarf, tables};
-use crate::symbol::{Reading, Symbol};
+use crate::symbol::{Symbol, SymbolReading};
 
 /// How the files of the C library, its loader and its unwinder are named.
 const C_LIBRARY: [&str; 6] = ["libc.", "libc-2", "libpthread", "libgcc_s", "ld-linux", "ld-musl"];
@@ -64,8 +64,8 @@ impl Program {
         &self,
         addresses: &[usize],
         visit: &mut dyn FnMut(usize, &[Symbol<'_>]),
-    ) -> Reading {
-        let mut all = Reading::default();
+    ) -> SymbolReading {
+        let mut all = SymbolReading::default();
         for mapping in mappings() {
             let after = |limit| addresses.partition_point(|&address| address <= limit);
             let inside = &addresses[after(mapping.addresses.start)..after(mapping.addresses.end)];
@@ -81,7 +81,7 @@ impl Program {
             let Some(first) = image.address_of(offset(inside[0])) else { continue };
             let bias = (inside[0] as u64).wrapping_sub(first);
             let calls = inside.iter().map(|&address| (address as u64).wrapping_sub(bias));
-            let Reading { memory, missing } =
+            let SymbolReading { memory, missing } =
                 dwarf::look_up(image, &Vec::from_iter(calls), &mut |call, symbols| {
                     visit(call.wrapping_add(bias) as usize, symbols)
                 });

@@ -28,15 +28,15 @@ pub(super) struct Rule {
 
 /// Threads read and write an entry's two words with no lock. A reader that gets one word from each
 /// of two writers finds that they do not fit its address, as if the entry were empty.
-struct Entry {
+struct CachedRule {
     rule: AtomicU64,
     /// The address, mixed with the rule.
     seal: AtomicU64,
 }
 
 const INDEX_BITS: u32 = 13;
-static CACHE: [Entry; 1 << INDEX_BITS] =
-    [const { Entry { rule: AtomicU64::new(0), seal: AtomicU64::new(0) } }; 1 << INDEX_BITS];
+static CACHE: [CachedRule; 1 << INDEX_BITS] =
+    [const { CachedRule { rule: AtomicU64::new(0), seal: AtomicU64::new(0) } }; 1 << INDEX_BITS];
 
 fn mix(bits: u64) -> u64 {
     bits.wrapping_mul(0x9e37_79b9_7f4a_7c15)

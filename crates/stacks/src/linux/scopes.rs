@@ -11,7 +11,7 @@ use gimli::{
     DebuggingInformationEntry, Dwarf, EntriesRaw, Unit, UnitHeader, UnitOffset, UnitRef,
 };
 
-use super::lines::{Bytes, Position};
+use super::lines::{DebugBytes, Position};
 use super::numbers::Cursor;
 
 /// A function whose code covers an address.
@@ -32,15 +32,15 @@ pub(super) fn covered(addresses: &[u64], range: gimli::Range) -> Range<usize> {
 }
 
 /// The units of one file. After link-time optimisation, one may take its names from another.
-pub(super) struct Units<'d, 'a> {
-    dwarf: &'d Dwarf<Bytes<'a>>,
-    pub(super) headers: Vec<UnitHeader<Bytes<'a>>>,
+pub(super) struct CompilationUnits<'d, 'a> {
+    dwarf: &'d Dwarf<DebugBytes<'a>>,
+    pub(super) headers: Vec<UnitHeader<DebugBytes<'a>>>,
     /// Those that were referred to, by their place in `headers`.
-    parsed: BTreeMap<usize, Rc<Unit<Bytes<'a>>>>,
+    parsed: BTreeMap<usize, Rc<Unit<DebugBytes<'a>>>>,
 }
 
-impl<'d, 'a> Units<'d, 'a> {
-    pub(super) fn new(dwarf: &'d Dwarf<Bytes<'a>>) -> Self {
+impl<'d, 'a> CompilationUnits<'d, 'a> {
+    pub(super) fn new(dwarf: &'d Dwarf<DebugBytes<'a>>) -> Self {
         let mut units = dwarf.units();
         let headers = std::iter::from_fn(|| units.next().ok()?).collect();
         Self { dwarf, headers, parsed: BTreeMap::new() }
@@ -49,13 +49,13 @@ impl<'d, 'a> Units<'d, 'a> {
     /// The functions at each of the sorted addresses, outermost first.
     pub(super) fn scopes(
         &mut self,
-        unit: &Unit<Bytes<'a>>,
+        unit: &Unit<DebugBytes<'a>>,
         addresses: &[u64],
     ) -> Option<Vec<Vec<Scope<'a>>>> {
         let mut found = vec![Vec::new(); addresses.len()];
         let (mut entry, mut shapes) = (DebuggingInformationEntry::null(), Vec::new());
         while let Some(abbreviation) = unit.abbreviations.get(shapes.len() as u64 + 1) {
-            shapes.push(Shape::of(abbreviation, &unit.header));
+            shapes.push(EntryShape::of(abbreviation, &unit.header));
         }
         let mut rest = Cursor(unit.header.range_from(unit.header.root_offset()..).ok()?.slice());
         let end = unit.header.length_including_self();
@@ -74,7 +74,7 @@ impl<'d, 'a> Units<'d, 'a> {
             if !shape.variable.is_empty() {
                 let (start, codes) = (UnitOffset(0), &unit.abbreviations);
                 let mut attributes = EntriesRaw::new(
-                    Bytes::new(rest.0, gimli::NativeEndian),
+                    DebugBytes::new(rest.0, gimli::NativeEndian),
                     unit.encoding(),
                     codes,
                     start,
@@ -110,8 +110,8 @@ impl<'d, 'a> Units<'d, 'a> {
 
     fn scope(
         &mut self,
-        unit: &Unit<Bytes<'a>>,
-        entry: &DebuggingInformationEntry<Bytes<'a>>,
+        unit: &Unit<DebugBytes<'a>>,
+        entry: &DebuggingInformationEntry<DebugBytes<'a>>,
     ) -> Scope<'a> {
         let number = |name| entry.attr(name)?.udata_value();
         let line = number(gimli::DW_AT_call_line).unwrap_or(0);
@@ -125,8 +125,8 @@ impl<'d, 'a> Units<'d, 'a> {
     fn add_names(
         &mut self,
         scope: &mut Scope<'a>,
-        unit: &Unit<Bytes<'a>>,
-        entry: &DebuggingInformationEntry<Bytes<'a>>,
+        unit: &Unit<DebugBytes<'a>>,
+        entry: &DebuggingInformationEntry<DebugBytes<'a>>,
         references_left: u8,
     ) -> Option<()> {
         let strings = UnitRef::new(self.dwarf, unit);
@@ -150,7 +150,10 @@ impl<'d, 'a> Units<'d, 'a> {
         self.add_names(scope, unit, &unit.entry(offset).ok()?, references_left.checked_sub(1)?)
     }
 
-    fn containing(&mut self, offset: DebugInfoOffset) -> Option<(Rc<Unit<Bytes<'a>>>, UnitOffset)> {
+    fn containing(
+        &mut self,
+        offset: DebugInfoOffset,
+    ) -> Option<(Rc<Unit<DebugBytes<'a>>>, UnitOffset)> {
         let after = self.headers.partition_point(|header| header.offset().0 <= offset.0);
         let header = self.headers[..after].last()?;
         if !self.parsed.contains_key(&after) {
@@ -161,7 +164,7 @@ impl<'d, 'a> Units<'d, 'a> {
 }
 
 /// How to step over one kind of entry. Nearly all are only stepped over, and have a fixed size.
-struct Shape<'u> {
+struct EntryShape<'u> {
     abbreviation: &'u Abbreviation,
     /// Whether it is a function with code, inlined or not.
     is_function: bool,
@@ -170,8 +173,8 @@ struct Shape<'u> {
     variable: &'u [AttributeSpecification],
 }
 
-impl<'u> Shape<'u> {
-    fn of(abbreviation: &'u Abbreviation, unit: &UnitHeader<Bytes<'_>>) -> Self {
+impl<'u> EntryShape<'u> {
+    fn of(abbreviation: &'u Abbreviation, unit: &UnitHeader<DebugBytes<'_>>) -> Self {
         let attributes = abbreviation.attributes();
         let sizes = || attributes.iter().map_while(|attribute| attribute.size(unit));
         Self {

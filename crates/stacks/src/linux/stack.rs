@@ -8,14 +8,14 @@ use std::{io, ptr};
 /// No system has smaller pages.
 const PAGE: usize = 4096;
 
-pub(super) struct Stack {
+pub(super) struct StackMemory {
     readable: Range<usize>,
     /// The program has switched to a stack of its own making, as fibers and `stacker` do. Its
     /// bounds are unknown, so the kernel is asked about each page.
     is_unbounded: bool,
 }
 
-impl Stack {
+impl StackMemory {
     /// The part of the calling thread's stack that is in use above `pointer`.
     #[inline(always)]
     pub(super) fn above(pointer: usize) -> Self {
@@ -55,7 +55,7 @@ impl Stack {
 #[inline(always)]
 fn load(address: usize) -> usize {
     let word;
-    // SAFETY: `Stack::read` has checked that the address is aligned and can be read.
+    // SAFETY: `StackMemory::read` has checked that the address is aligned and can be read.
     unsafe {
         #[cfg(target_arch = "x86_64")]
         std::arch::asm!("mov {}, [{}]", lateout(reg) word, in(reg) address, options(nostack, readonly));
@@ -88,7 +88,7 @@ mod tests {
     fn a_threads_stack_gives_nothing_outside_itself() {
         let (local, boxed) = (std::hint::black_box([7usize; 2]), Box::new(7usize));
         let address = local.as_ptr().expose_provenance();
-        let mut stack = Stack::above(address);
+        let mut stack = StackMemory::above(address);
         assert_eq!(stack.read(address), Some(7));
         for outside in [0, address - 8, address + 1, (&raw const *boxed).addr(), usize::MAX - 7] {
             assert_eq!(stack.read(outside), None);
@@ -102,7 +102,7 @@ mod tests {
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
         // SAFETY: this maps a new page, which nothing uses.
         let guard = unsafe { libc::mmap(ptr::null_mut(), PAGE, libc::PROT_NONE, flags, -1, 0) };
-        let mut stack = Stack::above(address);
+        let mut stack = StackMemory::above(address);
         assert_eq!(stack.read(address + 1999 * 8), Some(7));
         for outside in [0, 8, guard.addr(), usize::MAX - 7] {
             assert_eq!(stack.read(outside), None);

@@ -3,7 +3,7 @@
 use std::arch::asm;
 
 use super::rule::{Base, Rule};
-use super::stack::Stack;
+use super::stack::StackMemory;
 use super::tables;
 use crate::symbol::MAX_DEPTH;
 
@@ -16,7 +16,7 @@ const ADDRESS_BITS: usize = if cfg!(target_arch = "aarch64") { (1 << 48) - 1 } e
 #[inline(never)]
 pub fn capture(buffer: &mut [usize; MAX_DEPTH]) -> &[usize] {
     let mut registers = Registers::here();
-    let (mut stack, mut depth) = (Stack::above(registers.stack), 0);
+    let (mut stack, mut depth) = (StackMemory::above(registers.stack), 0);
     while depth < MAX_DEPTH
         && let Some(caller) = registers.of_caller(&mut stack)
     {
@@ -53,7 +53,7 @@ impl Registers {
     }
 
     #[inline(always)]
-    fn of_caller(self, stack: &mut Stack) -> Option<Self> {
+    fn of_caller(self, stack: &mut StackMemory) -> Option<Self> {
         let rule = Rule::remembered(self.code, tables::rule_before);
         let base = match rule.base {
             Base::StackPointer => self.stack,
