@@ -174,8 +174,9 @@ fn family_peak(saved: FamilyPeak) -> Result<Peak, &'static str> {
         let owner = regions.entry(owner.unwrap_or(RegionKey::Other)).or_default();
         *owner = Waste { allocated: owner.allocated, ..waste };
     }
-    let caveat =
-        Some("This is the peak of one family of regions, not of the whole process.".into());
+    let caveat = Some(
+        "This older report has only the peak of one family of regions, not the process's.".into(),
+    );
     Ok(Peak {
         live,
         extent: Extent::Family,

@@ -85,8 +85,12 @@ impl Peak {
         (waste.segment_bytes() > waste.allocated).then_some(waste)
     }
 
-    /// The same for the regions of each name, most segment bytes first.
+    /// The same for the regions of each name, most segment bytes first. Formats 1 and 2 know it only
+    /// for several names together, under [`RegionKey::Other`].
     pub fn waste_by_region(&self) -> Vec<(&RegionKey, Waste)> {
+        if self.extent == Extent::Family && self.regions.len() > 1 {
+            return Vec::from_iter(self.waste().map(|all| (&RegionKey::Other, all)));
+        }
         let mut regions = Vec::from_iter(self.regions.iter().map(|(key, &waste)| (key, waste)));
         regions.sort_by_key(|(_, waste)| Reverse(waste.segment_bytes()));
         regions

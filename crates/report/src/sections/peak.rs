@@ -25,8 +25,8 @@ pub(super) fn levels(report: &Report, peak: &Peak) -> Table {
             table.row(depth, name, figures.map(|bytes| bytes.map(kb).unwrap_or_default()));
         }
     };
-    let live = Some(footprint.live).filter(|_| peak.extent != Extent::Family);
-    row(0, "live", [Some(peak.live()), Some(peak.live()), live]);
+    let of_all = |bytes| Some(bytes).filter(|_| peak.extent != Extent::Family);
+    row(0, "live", [Some(peak.live()), of_all(peak.live()), of_all(footprint.live)]);
     let on_heap = (has_heap && is_split).then(|| peak.live().saturating_sub(in_regions));
     row(1, "on the heap", [on_heap, known(run.heap_peak), None]);
     row(1, "in regions", [known(in_regions), known(run.regions_peak), None]);

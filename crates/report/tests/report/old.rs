@@ -1,7 +1,7 @@
 //! Reports that earlier releases saved.
 
 use regionscope_report::internal::{figures_of, run};
-use regionscope_report::{Mark, Report, Row, Site, Threshold};
+use regionscope_report::{Mark, RegionKey, Report, Row, Site, Threshold};
 
 use crate::samples::{KB, check_text, compilation, view};
 use crate::whole::whole;
@@ -60,6 +60,7 @@ fn every_figure_of_an_old_file_opens() {
     let (old, new) = (open(VERSION_1), compilation());
     let (old, new) = (old.peak().unwrap(), new.peak().unwrap());
     assert_eq!((old.holders(), old.waste()), (new.holders(), new.waste()));
+    assert_eq!(old.waste_by_region(), [(&RegionKey::Other, new.waste().unwrap())]);
 }
 
 #[test]
