@@ -80,10 +80,16 @@ sanitize: _pinned
     RUSTC_BOOTSTRAP=1 RUSTFLAGS="-Zsanitizer=address --cfg asan" cargo test -q --target-dir target/asan --target {{ host }} --lib --tests {{ sanitized }}
     {{ with_pinned }} RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=thread cargo test -q -Zbuild-std --target {{ host }} --lib --tests {{ sanitized }} -- {{ skip_kernel_tests }}
 
-# Drive the HTML page in Chromium, as a reader would
+# Drive the HTML page in Chromium and Firefox, as a reader would
 [group("thorough")]
 page-check: _browser
     npm --prefix checks/page test
+
+# Time the page for a report of 10,000 rows and 20,000 stacks
+[group("measure")]
+page-timing: _browser
+    node checks/page/export-pages.js
+    node checks/page/timing.js
 
 # Read each export back with inferno, Chromium and Python
 [group("thorough")]

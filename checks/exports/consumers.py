@@ -127,12 +127,12 @@ def check_page(html: str, saved: dict, total: int, folder: Path) -> None:
     same("page: headline", seen["headline"], total)
     same("page: self bytes", sum(seen["self"]), total)
     same("page: rows", len(seen["self"]), len(passes))
-    same("page: flame graph", seen["flame"], [total] if total else [])
+    same("page: picture", sum(seen["holders"]), total)
+    has_passes = any("kind" not in each for each in passes)
+    same("page: flame graph", seen["flame"], [total] if total and has_passes else [])
     typed = sum(in_regions(each)["self_allocated"] for each in passes)
     same("page: bytes by type", sum(seen["types"]), typed if any(each.get("types") for each in passes) else 0)
-    spans = [span for track in saved.get("tracks", []) for span in track["spans"]]
-    drawn = [levels["most_live"] for span in spans for levels in (span, span.get("heap", span))]
-    same("page: most live", seen["mostLive"], max(drawn, default=0))
+    same("page: timeline", seen["timeline"], any(track["spans"] for track in saved.get("tracks", [])))
     same("page: statistics", seen["statistics"], bool(saved.get("statistics")))
     same("page: elements that load or run something", seen["active"], ["SCRIPT"] * 2)
     plain = [each["name"] for each in passes if each["name"].isprintable() and '"' not in each["name"]]

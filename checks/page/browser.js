@@ -1,45 +1,40 @@
-// Opens exported pages in Chromium: $CHROMIUM, or else the one on the PATH.
+// Opens exported pages in Chromium or Firefox. $CHROMIUM and $FIREFOX name the programs if the PATH does not have them.
 
 import { execFileSync } from "node:child_process";
-import { resolve } from "node:path";
-import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import puppeteer from "puppeteer-core";
+import { Tab } from "./tab.js";
 
-export const DESKTOP = { viewport: { width: 1280, height: 900 } };
-export const PHONE = { viewport: { width: 375, height: 700 }, hasTouch: true, isMobile: true };
+export const DEVICES = {
+  desktop: { width: 1280, height: 900 },
+  phone: { width: 375, height: 700, hasTouch: true },
+};
 
-export function launch() {
-  const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
-  const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
-  return chromium.launch({ executablePath, args });
-}
+const onPath = (...names) =>
+  execFileSync("sh", ["-c", names.map((name) => `command -v ${name}`).join(" || ")], { encoding: "utf8" }).trim();
 
-/** Runs `read` on the page in `file`. It fails if the page's script does, or if the page asks for anything else. */
-export async function visit(browser, file, device, read) {
-  const context = await browser.newContext({ ...device, offline: true });
-  const problems = [];
-  try {
-    const page = await context.newPage();
-    page.on("pageerror", (error) => problems.push(error.stack));
-    page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
-    page.on("request", (request) => request.isNavigationRequest() || problems.push(`asked for ${request.url()}`));
-    await page.goto(pathToFileURL(resolve(file)).href);
-    await settled(page);
-    return await read(page);
-  } finally {
-    await context.close();
-    if (problems.length) throw new Error(problems.join("\n"));
-  }
-}
+export const BROWSERS = {
+  chromium: () => ({
+    executablePath: process.env.CHROMIUM ?? onPath("chromium"),
+    // Chromium's sandbox refuses to run as root.
+    args: ["--disable-gpu", "--disable-quic", "--disable-component-update", ...(process.getuid?.() === 0 ? ["--no-sandbox"] : [])],
+  }),
+  firefox: ({ hasTouch }) => ({
+    browser: "firefox",
+    executablePath: process.env.FIREFOX ?? onPath("firefox-esr", "firefox"),
+    // Firefox takes the kind of pointer from a setting, and not from the viewport: 1 is coarse, 6 is fine and hovers.
+    extraPrefsFirefox: { "ui.primaryPointerCapabilities": hasTouch ? 1 : 6 },
+  }),
+};
 
-/** Waits for the next frame, before which tables choose their columns. */
-export const settled = (page) => page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done))));
+/** Long enough for a machine that is busy with other work. Nothing waits this long unless it fails. */
+const PATIENCE_MS = 180_000;
 
-/** For each row of a panel's table, the sum of the exact bytes under the headings that match. */
-export function bytesIn(page, panel, heading, part = "tbody") {
-  return page.locator(`#${panel} ${part} tr`).evaluateAll((rows, heading) => rows.map((row) => {
-    const headings = row.closest("table").rows[0].cells;
-    const cells = [...row.cells].filter((_, index) => heading.test(headings[index].textContent));
-    return cells.reduce((sum, cell) => sum + Number(cell.querySelector("[data-bytes]")?.dataset.bytes ?? 0), 0);
-  }), heading);
+/** Starts a browser with one tab. Closing the tab ends the browser. */
+export async function launch(browserName = "chromium", deviceName = "desktop") {
+  const device = DEVICES[deviceName];
+  const browser = await puppeteer.launch({ ...BROWSERS[browserName](device), timeout: PATIENCE_MS });
+  const page = await browser.newPage();
+  page.setDefaultTimeout(PATIENCE_MS);
+  await page.setViewport(device);
+  return new Tab(page, device);
 }

@@ -1,27 +1,28 @@
 #!/usr/bin/env node
-// Prints, as JSON, the figures that a page shows. consumers.py compares them with the saved report.
+// Prints, as JSON, the allocated bytes that a page shows. consumers.py compares them with the saved report.
 
-import { DESKTOP, bytesIn, launch, visit } from "./browser.js";
+import { launch } from "./browser.js";
 
-async function probe(page) {
-  const more = page.getByRole("button", { name: "Show more" });
-  while (await more.count()) await more.first().click();
-  const bytes = (selector) => page.locator(selector).evaluateAll((all) => all.map((node) => Number(node.dataset.bytes)));
+async function probe(tab) {
+  await tab.choose("#figures", /^allocated/);
+  while ((await tab.text("main")).includes("Show more")) await tab.choose("main", /^Show more/);
+  const values = (selector) => tab.all(selector, (node) => Number(node.dataset.value));
   return {
-    headline: (await bytes("#headline [data-bytes]"))[0],
-    self: await bytesIn(page, "passes", /^(heap |regions? )?self$/),
-    types: await bytesIn(page, "types", /^allocated$/),
-    flame: (await bytes("#flame button")).slice(0, 1),
-    mostLive: Math.max(0, ...(await bytes("#timeline .point-label [data-bytes]"))),
-    statistics: (await page.locator("#statistics:not(.missing)").count()) > 0,
-    active: await page.locator("script, [src], [href]").evaluateAll((all) => all.map((node) => node.tagName)),
-    names: await page.locator("#passes tbody th").allTextContents(),
+    headline: (await values("#figures [aria-pressed=true] [data-value]"))[0],
+    self: await tab.column("passes", "self"),
+    holders: await values("#holders .pass"),
+    types: await tab.column("types", "allocated"),
+    flame: (await values(".flame button")).slice(0, 1),
+    timeline: (await tab.count("#timeline")) > 0,
+    statistics: (await tab.count("#statistics")) > 0,
+    active: await tab.all("script, [src], [href]:not([href='#'])", (node) => node.tagName),
+    names: await tab.texts("#passes tbody th"),
   };
 }
 
-const browser = await launch();
+const tab = await launch();
 try {
-  console.log(JSON.stringify(await visit(browser, process.argv[2], DESKTOP, probe)));
+  console.log(JSON.stringify(await tab.visit(process.argv[2], probe)));
 } finally {
-  await browser.close();
+  await tab.close();
 }

@@ -1,21 +1,16 @@
 #!/usr/bin/env node
-// Prints the text that a reader sees in one panel of a page, after clicking a pass if one is named.
-//
-//     node read.js report.html lines liveness
-//     node read.js report.html growth
+// Prints the text that a reader sees in one panel of a page, such as holders, lines or growth.
 
-import { DESKTOP, launch, settled, visit } from "./browser.js";
+import { launch } from "./browser.js";
 
-const [file, panel, pass] = process.argv.slice(2);
-if (!panel) throw new Error("usage: read.js PAGE PANEL [PASS], where PANEL is an id such as summary, lines or growth");
+const [file, ...panels] = process.argv.slice(2);
+if (!panels.length) throw new Error("usage: read.js PAGE PANEL...");
 
-const browser = await launch();
+const tab = await launch();
 try {
-  await visit(browser, file, DESKTOP, async (page) => {
-    if (pass) await page.locator("#passes").getByRole("button", { name: pass, exact: true }).click();
-    await settled(page);
-    console.log(await page.locator(`#${panel}`).innerText());
+  await tab.visit(file, async () => {
+    for (const panel of panels) console.log(await tab.text(`#${panel}`));
   });
 } finally {
-  await browser.close();
+  await tab.close();
 }

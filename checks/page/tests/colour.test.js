@@ -24,23 +24,21 @@ function contrast({ front, back }) {
   return Math.max(a / b, b / a);
 }
 
-for (const name of EVERY_PANEL) {
-  onPage(name, "text has a contrast of 4.5 to 1, in light and in dark", async (page) => {
+for (const page of EVERY_PANEL) {
+  onPage(page, "text has a contrast of 4.5 to 1, in light and in dark", async (tab) => {
     const backgrounds = new Set();
     for (const _ of ["light", "dark"]) {
-      const texts = await page.evaluate(textColours);
+      const texts = await tab.page.evaluate(textColours);
       assert.deepEqual(texts.filter((text) => text.isFaded || contrast(text) < 4.5), []);
       backgrounds.add(`${texts[0].back}`);
-      await page.getByRole("button", { name: "Light / dark" }).click();
+      await tab.choose("header", "Light / dark");
     }
     assert.equal(backgrounds.size, 2);
-  });
+  }, "desktop");
 
-  onPage(name, "a colour means one thing, and a legend explains each colour of a chart", async (page) => {
-    const colours = (selector) => page.locator(selector).evaluateAll((all) => all.map((node) => {
-      const { fill, backgroundColor } = getComputedStyle(node);
-      return [node.matches("rect") ? fill : backgroundColor, (node.nextSibling?.textContent ?? "").split(" > ").at(-1)];
-    }));
+  onPage(page, "a colour means one thing, and a legend explains each colour of a chart", async (tab) => {
+    const colours = (selector) => tab.all(selector, (node) =>
+      [getComputedStyle(node).backgroundColor, (node.nextSibling?.textContent ?? "").split(" > ").at(-1)]);
     const swatches = await colours(".swatch");
     const [[grey]] = await colours(".swatch[style*='--other-passes']");
     const meanings = new Map(swatches);
@@ -48,8 +46,8 @@ for (const name of EVERY_PANEL) {
     const otherBars = await colours("section:not(#passes) .bar i");
     assert.deepEqual(otherBars.filter(([colour]) => meanings.has(colour)), []);
     const explained = new Map(await colours("#timeline .legend .swatch"));
-    assert.deepEqual((await colours("#timeline rect")).filter(([colour]) => !explained.has(colour)), []);
-  });
+    assert.deepEqual((await colours(".stretch")).filter(([colour]) => !explained.has(colour)), []);
+  }, "desktop");
 }
 
 /** The colours that Chromium paints for the page's variables, as sRGB bytes. */
@@ -67,17 +65,20 @@ async function painted(page, variables) {
   }, [...picture]);
 }
 
-onPage("plain", "the colours stay apart under each kind of colour blindness", async (page) => {
+onPage("planted", "the colours stay apart under each kind of colour blindness", async ({ page }) => {
   const groups = [[0, 1, 2, 3, 4, 5].map((n) => `pass-${n}`).concat("other-passes"), ["grew", "shrank", "unchanged"]];
-  const eyes = await page.context().newCDPSession(page);
-  for (const type of ["protanopia", "deuteranopia", "tritanopia"]) {
-    await eyes.send("Emulation.setEmulatedVisionDeficiency", { type });
-    for (const names of groups) {
-      const seen = await painted(page, names);
-      seen.forEach((a, i) => seen.slice(0, i).forEach((b, j) => {
-        const distance = Math.hypot(...a.map((value, channel) => value - b[channel]));
-        assert.ok(distance > 35, `${type}: ${names[i]} and ${names[j]} are ${distance} apart`);
-      }));
+  try {
+    for (const type of ["protanopia", "deuteranopia", "tritanopia"]) {
+      await page.emulateVisionDeficiency(type);
+      for (const names of groups) {
+        const seen = await painted(page, names);
+        seen.forEach((a, i) => seen.slice(0, i).forEach((b, j) => {
+          const distance = Math.hypot(...a.map((value, channel) => value - b[channel]));
+          assert.ok(distance > 35, `${type}: ${names[i]} and ${names[j]} are ${distance} apart`);
+        }));
+      }
     }
+  } finally {
+    await page.emulateVisionDeficiency("none");
   }
-});
+}, "chromium", "desktop");

@@ -1,76 +1,89 @@
-import { KB } from "../planted.js";
-import { assert, button, bytesIn, namesIn, onPage, settled, textOf } from "./support.js";
+import { MATRIX, assert, inKb, isInSight, isNear, linesIn, onPage, passesIn } from "./support.js";
 
-const MATRIX = "src/optimise/alias_analysis/matrix.rs:42";
-const inKb = async (...where) => (await bytesIn(...where)).map((bytes) => bytes / KB);
-const linesIn = (page, panel) => page.locator(`#${panel} tbody code`).allTextContents();
-
-onPage("planted", "the summary names the peak, the line and the pass that grows too fast", async (page) => {
-  const summary = await textOf(page, "#summary");
-  for (const words of ["4.9 MB", "opt > alias", "f512", MATRIX, "2 workers"]) assert.ok(summary.includes(words), `${words}: ${summary}`);
-  assert.match(await textOf(page, "#headline"), /Peak of the process\s+4\.9 MB[^]*Peak of one thread\s+100\.0 kB/);
-  assert.match(await textOf(page, "#passes"), /alias\s+\?[^]*\? .*from_the_future/);
+onPage("planted", "the summary names the holder, the leak, the churn and the pass that grows too fast", async (tab) => {
+  const [peak, end, churn] = await tab.texts("#summary .topics > *");
+  assert.ok(peak.includes(MATRIX) && end.includes("src/opt.rs:90") && churn.includes("src/cfg.rs:21"));
+  assert.match(await tab.text("#summary"), /opt > alias grows as size\^2/);
+  await tab.choose("#summary .topics > :nth-child(2)", "src/opt.rs:90");
+  assert.match(await tab.text("#figures [aria-pressed=true]"), /held at the end/);
+  assert.match(await tab.text("#lines [aria-current]"), /src\/opt\.rs:90/);
 });
 
-onPage("planted", "heap and region bytes stand side by side", async (page) => {
-  assert.deepEqual(await namesIn(page, "passes"), ["encode", "opt", "alias?G", "parse"]);
-  for (const [group, kB] of [["heap", [0, 4000, 4000, 500]], ["regions", [0, 0, 0, 100]], ["both", [0, 4000, 4000, 600]]]) {
-    assert.deepEqual(await inKb(page, "passes", new RegExp(`^${group} allocated$`)), kB);
-    assert.ok(await button(page, "passes", `${group} allocated`).isVisible());
-  }
+onPage("planted", "code is in code font, and a name is never taken for code", async (tab) => {
+  assert.deepEqual(await tab.texts("#summary .warn code"), ["Heap"]);
+  assert.match(await tab.text("#summary"), /huge`switch`/);
+  assert.doesNotMatch((await tab.text("main")).replaceAll("huge`switch`", ""), /`/);
+  assert.equal(await tab.count("img"), 0);
 });
 
-onPage("planted", "a click on a pass leads to its lines, and from a line to its callers", async (page) => {
-  assert.deepEqual(await linesIn(page, "lines"), [MATRIX, "src/parse.rs:10", "<img src=x onerror=alert(1)>", "<remainder>"]);
-  await button(page, "passes", "opt").click();
-  await settled(page);
-  const { y } = await page.locator("#lines tbody").boundingBox();
-  assert.ok(y > 0 && y < page.viewportSize().height);
-  assert.deepEqual(await linesIn(page, "lines"), [MATRIX]);
-  await button(page, "lines", `Callers of ${MATRIX}`).click();
-  await button(page, "lines", "Callers of src/solve.rs:7").click();
-  await page.reload();
-  assert.deepEqual(await linesIn(page, "lines"), [MATRIX, "src/solve.rs:7", "src/main.rs:3", "src/refine.rs:8"]);
-  assert.deepEqual(await inKb(page, "lines", /^estimate$/), [4000, 3000, 3000, 1000]);
-  await button(page, "passes", "encode").click();
-  assert.match(await textOf(page, "#lines"), /No sample fell in encode/);
+onPage("planted", "advice leads to the line that belongs in a region", async (tab) => {
+  assert.match(await tab.text("#advice"), /region.*1,280,000 requests/);
+  await tab.choose("#advice", "src/cfg.rs:21");
+  assert.deepEqual(await tab.column("lines", "requests", "tfoot"), [1_280_000]);
+  assert.ok(await isInSight(tab, "#lines [aria-current]"));
 });
 
-onPage("planted", "growth is plotted on logarithmic axes, with the fit through its points", async (page) => {
-  assert.match(await textOf(page, "#growth"), /opt > alias: slope 2\.00[^]*opt > alias\s+steep 2\.00[^]*parse\s+1\.00/);
-  assert.match(await textOf(page, "#growth .readout"), /Size 512 took 2\.0 MB \(2,097,152 bytes\)/);
-  const boxes = (selector) => page.locator(selector).evaluateAll((all) => all.map((node) => node.getBoundingClientRect().toJSON()));
-  const dots = (await boxes("#growth .plot .dot")).map(({ x, y, width }) => [x + width / 2, y + width / 2]);
-  const isNear = (a, b) => a.every((value, axis) => Math.abs(value - b[axis]) < 2);
+onPage("killed", "a run that was cut short says so first, with what was open", async (tab) => {
+  assert.match(await tab.text("main > :first-child"), /cut short.*SIGTERM.*opt > alias, on the unit f512/);
+  assert.ok((await tab.boxes("#cut-short"))[0].bottom < tab.device.height);
+  await tab.choose("#cut-short", "opt > alias");
+  assert.deepEqual(await linesIn(tab, "lines"), [MATRIX]);
+});
+
+onPage("no-passes", "a program with no passes is told to name some, and not to record what needs them", async (tab) => {
+  assert.match(await tab.text("#missing"), /name .*passes/i);
+  assert.doesNotMatch(await tab.text("main"), /timeline|unit\(|REGIONSCOPE_STATS|add time|types/);
+});
+
+onPage("plain", "whatever was not recorded names the option that records it", async (tab) => {
+  const code = (await tab.texts("#missing code")).join(" ");
+  for (const option of ["types", "timeline", "sites", "REGIONSCOPE_STATS", "time "]) assert.ok(code.includes(option), option);
+});
+
+onPage("planted", "an unusual unit is named with its factor and its line, and has a point of its own", async (tab) => {
+  assert.deepEqual(await passesIn(tab, "unusual"), ["huge`switch`"]);
+  assert.ok(isNear((await tab.column("unusual", "times too large"))[0], 500));
+  assert.match((await tab.texts("#unusual tbody"))[0], /opt > cfg.*src\/cfg\.rs:21/);
+  await tab.choose("#growth", "opt > cfg");
+  assert.equal(await tab.count("#growth .plot .unusual"), 1);
+  assert.match(await tab.text("#growth .readout"), /^huge`switch`, of size 64, took 30\.5 MB/);
+});
+
+onPage("planted", "growth is plotted on logarithmic axes, with the fit through its points", async (tab) => {
+  assert.match(await tab.text("#growth"), /opt > alias: slope 2\.00.*Size 512 took 2\.0 MB \(2,097,152 bytes\).*steep 2\.00/);
+  const dots = (await tab.boxes("#growth .plot .dot")).map(({ x, y, width }) => [x + width / 2, y + width / 2]);
+  const meet = (a, b) => a.every((value, axis) => isNear(value, b[axis], 3));
   const steps = dots.slice(1).map(([x, y], index) => [x - dots[index][0], y - dots[index][1]]);
-  assert.ok(dots.length === 8 && steps.every((step) => isNear(step, steps[0])), `${steps}`);
-  const [[fit], [linear]] = [await boxes("#growth line.fitted"), await boxes("#growth line.linear")];
-  assert.ok(isNear([fit.left, fit.bottom], dots[3]) && isNear([fit.right, fit.top], dots[7]));
-  assert.ok(isNear([2 * linear.height], [fit.height]));
-  await button(page, "growth", "parse").click();
-  assert.match(await textOf(page, "#growth h3"), /parse: slope 1\.00/);
+  assert.ok(dots.length === 8 && steps.every((step) => meet(step, steps[0])), `${steps}`);
+  const [[fit], [linear]] = [await tab.boxes("#growth line.fitted"), await tab.boxes("#growth line.linear")];
+  assert.ok(meet([fit.left, fit.bottom], dots[3]) && meet([fit.right, fit.top], dots[7]));
+  assert.ok(isNear(2 * linear.height, fit.height, 4));
 });
 
-onPage("planted", "a baseline shows what changed by pass, by line and in the flame graph", async (page) => {
-  assert.deepEqual(await namesIn(page, "changes"), ["opt", "opt > alias", "parse"]);
-  assert.deepEqual(await inKb(page, "changes", /^heap( allocated)? change$/), [2000, 2000, -300]);
-  assert.deepEqual(await linesIn(page, "changed-lines"), [MATRIX, "src/parse.rs:10"]);
-  assert.deepEqual(await inKb(page, "changed-lines", /^change$/), [2000, -300]);
-  const colour = (locator) => locator.evaluate((node) => getComputedStyle(node).backgroundColor);
-  const frame = (name) => page.locator("#flame").getByRole("button", { name });
-  const doubled = page.locator("#flame .legend li", { hasText: "doubled" }).locator("i");
-  assert.equal(await colour(frame(/^opt > alias:.*\+2\.0 MB/)), await colour(doubled));
-  assert.notEqual(await colour(frame(/^parse:.*-300\.0 kB/)), await colour(doubled));
+onPage("changed", "a baseline shows the change in the process's peak and in an exponent", async (tab) => {
+  assert.match(await tab.text("#overall"), /peak \+1\.6 MB \+47\.1%/);
+  assert.match(await tab.text("#overall"), /growth exponent.*opt > alias \+1\.00 2\.00/);
 });
 
-onPage("full", "a recorded run leads from a pass to the file that implements it", async (page) => {
-  await button(page, "passes", "cfg").click();
-  assert.match((await linesIn(page, "lines"))[0], /passes\/cfg\.rs:\d+$/);
-  assert.match(await textOf(page, "#lines"), /The lines add up to [\d.]+% of the/);
-  assert.match(await textOf(page, "#growth h3"), /^opt > cfg: slope \d\.\d\d$/);
+onPage("changed", "the first columns of changes are those of heap and regions together", async (tab) => {
+  assert.deepEqual(await passesIn(tab, "changes"), ["opt", "opt > alias", "parse"]);
+  assert.match(await tab.text("#changes table"), /^pass allocated change .*opt \+2\.0 MB.*parse -400\.0 kB/);
+  assert.deepEqual(await linesIn(tab, "changed-lines"), [MATRIX, "src/parse.rs:10"]);
+  assert.deepEqual(inKb(await tab.column("changed-lines", "allocated change")), [2000, -300]);
 });
 
-onPage("unchanged", "a report compared with itself says that nothing changed", async (page) => {
-  assert.match(await textOf(page, "#changes"), /No pass changed/);
-  assert.match(await textOf(page, "#changed-lines"), /Record both reports with sites/);
+onPage("changed", "the flame graph is coloured by change", async (tab) => {
+  const colours = new Map(await tab.all(".flame button, #flame .legend li", (node) =>
+    [node.textContent, getComputedStyle(node.querySelector(".swatch") ?? node).backgroundColor]));
+  assert.equal(colours.get("alias+2.0 MB"), colours.get("doubled or new"));
+  assert.ok(colours.has("parse-400.0 kB") && colours.get("parse-400.0 kB") !== colours.get("doubled or new"));
+});
+
+onPage("changed-by-chance", "an estimate that moved by less than its margin is not called a change", async (tab) => {
+  assert.deepEqual(await tab.texts(".flame .label > :last-child"), ["+20.0 kB", "unchanged", "unchanged", "unchanged"]);
+});
+
+onPage("unchanged", "a report compared with itself says that nothing changed", async (tab) => {
+  assert.match(await tab.text("#changes"), /No pass changed/);
+  assert.match(await tab.text("#changed-lines"), /Record both reports with sites/);
 });

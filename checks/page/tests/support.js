@@ -1,28 +1,27 @@
-// What the tests share. Each file has one browser, and each test a fresh tab.
+// What the tests share. run.js runs each of them in every browser, at every width.
 
-import { after, test } from "node:test";
-import { DESKTOP, launch, visit } from "../browser.js";
-import { FOLDER } from "../paths.js";
+import { KB } from "../planted.js";
 
 export { default as assert } from "node:assert/strict";
-export * from "../browser.js";
 
-const browser = await launch();
-after(() => browser.close());
+export const TESTS = [];
+
+/** A test on one of the pages that export-pages.js wrote. `only` may name a browser, a device or both. */
+export const onPage = (page, behaviour, body, ...only) => TESTS.push({ page, behaviour, body, only });
 
 /** Between them, these pages have every panel. */
-export const EVERY_PANEL = ["full", "planted"];
+export const EVERY_PANEL = ["full", "changed"];
 
-/** A test on one of the pages that export-pages.js wrote. */
-export function onPage(name, behaviour, body, device = DESKTOP) {
-  test(`${behaviour} (${name})`, () => visit(browser, `${FOLDER}/${name}.html`, device, body));
+export const MATRIX = "src/optimise/alias_analysis/matrix.rs:42";
+
+export const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
+export const inKb = (bytes) => bytes.map((each) => each / KB);
+export const passesIn = (tab, panel) => tab.all(`#${panel} tbody th`, (cell) => (cell.querySelector(".link") ?? cell).textContent);
+export const linesIn = (tab, panel) => tab.texts(`#${panel} tbody th code`);
+export const isNear = (a, b, slack = 2) => Math.abs(a - b) <= slack;
+
+/** Whether the element is on the screen, and not under the figures that stay at the top. */
+export async function isInSight(tab, selector) {
+  const [[box], [figures]] = [await tab.boxes(selector), await tab.boxes("#figures")];
+  return box.top >= figures.bottom - 1 && box.bottom <= tab.device.height;
 }
-
-export const sum = (figures) => figures.reduce((a, b) => a + b, 0);
-export const button = (page, panel, name) => page.locator(`#${panel}`).getByRole("button", { name, exact: true });
-export const textOf = (page, selector) => page.locator(selector).innerText();
-export const namesIn = (page, panel) => page.locator(`#${panel} tbody th`).allTextContents();
-export const filterBox = (page) => page.getByRole("searchbox", { name: "Filter passes" });
-
-/** The heading of the column that has all of a pass's bytes, with or without the heap. */
-export const ALL_BYTES = /^(both )?allocated$/;

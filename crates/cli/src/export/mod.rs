@@ -74,7 +74,7 @@ impl Export {
         let baseline = old.as_ref().zip(baseline.as_deref());
         let view = look_through.into_iter().fold(View::new(), View::look_through);
         let bytes = match format {
-            Format::Html => Ok(page::html(&report, &file, baseline).into()),
+            Format::Html => Ok(page::html(&report, &file, &view, baseline).into()),
             Format::Csv => csv::csv(&report, &view, table),
             Format::Folded => {
                 folded::folded(&report, &view, figure.unwrap_or(Weight::Allocated), sites)

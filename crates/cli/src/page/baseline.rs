@@ -1,52 +1,64 @@
-//! What changed since an older report.
+//! What changed since an older report: all that `diff` reports.
 
-use regionscope_report::internal::{self, COLUMNS, Column};
-use regionscope_report::{Report, Row};
-use serde_json::{Value, json};
+use regionscope_report::internal::{self, ExponentChange, NESTED, SiteChange};
+use regionscope_report::{Change, Figure, Report, Sides};
+use serde_json::{Map, Value, json};
 
-use super::lines::Frames;
-use super::passes::{all_bytes, column};
+use super::lines::FrameList;
+use super::{findings, passes};
 
-pub(super) fn data(old: &Report, new: &Report, title: &str, frames: &mut Frames) -> Value {
-    let totals = [old.total(), new.total()];
-    let in_both = |column: &Column| totals.iter().all(|total| (column.read)(total).is_some());
-    let compared = Vec::from_iter(
-        COLUMNS
-            .iter()
-            .filter(|each| ["allocated", "peak"].contains(&each.heading) && in_both(each)),
-    );
-    // A heap that only one report counted has not grown or shrunk.
-    let bytes = if totals.iter().all(|total| total.heap().is_some()) {
-        all_bytes
-    } else {
-        |row: &Row| row.regions().allocated()
-    };
-    let change = |path: String, rows: [Option<&Row>; 2]| {
-        let figures = compared
-            .iter()
-            .map(|column| rows.map(|row| row.and_then(column.read).unwrap_or(0) as f64));
-        json!({"path": path, "bytes": rows.map(|row| row.map_or(0, bytes)), "figures": Vec::from_iter(figures)})
-    };
+pub(super) fn data(old: &Report, new: &Report, title: &str, frames: &mut FrameList<'_>) -> Value {
     let diff = old.diff(new);
-    let passes = diff.changes().iter().filter(|each| each.path().next().is_some());
-    let passes =
-        passes.map(|each| change(internal::change_label(each), [each.before(), each.after()]));
+    let rows = || diff.changes().iter().filter(|change| change.path().next().is_some());
+    let exponent = |ExponentChange { change, exponents, .. }: &ExponentChange<'_>| json!({"path": internal::change_label(change), "old": exponents.old, "new": exponents.new});
+    let warnings = internal::diff_warnings(&diff);
+    let warnings = Value::from_iter(warnings.iter().map(|it| findings::sentence(it, frames)));
+    let mut line = |line: &SiteChange| {
+        let amounts = amounts(|figure| Some(line.amounts(figure)));
+        json!({"frame": frames.of_site(&line.site), "amounts": amounts})
+    };
+    let lines =
+        internal::line_changes(&diff).map(|lines| Value::from_iter(lines.iter().map(&mut line)));
+
+    // The flame graph looks a row up by its new path. Bytes with and without the heap do not compare.
+    let mut before = Map::new();
+    if old.total().heap().is_some() == new.total().heap().is_some() {
+        let moved = rows().filter_map(|it| Some((internal::change_label(it), it.before()?)));
+        let paths = internal::paths(old.walk(), NESTED).chain(moved);
+        before.extend(paths.map(|(path, row)| (path, passes::figures(row))));
+        before.insert(String::new(), passes::figures(&old.total()));
+    }
     json!({
         "title": title,
-        "columns": Value::from_iter(compared.iter().copied().map(column)),
-        "passes": Value::from_iter(passes),
-        "total": change("total".into(), totals.each_ref().map(Some)),
-        "lines": lines(old, new, frames),
-        "siteInterval": internal::run(old).site_interval,
+        "warnings": warnings,
+        "margin": passes::margin(old),
+        "total": change(&internal::diff_total(&diff)),
+        "passes": Value::from_iter(rows().map(change)),
+        "exponents": Value::from_iter(internal::exponent_changes(&diff).iter().map(exponent)),
+        "lines": lines,
+        "before": Vec::from_iter(before),
     })
 }
 
-/// `None` unless both reports have sites.
-fn lines(old: &Report, new: &Report, frames: &mut Frames) -> Option<Value> {
-    let changes = internal::line_changes(&old.diff(new))?.into_iter();
-    let line = |line: internal::SiteChange| {
-        let bytes = [line.figures.old.allocated.bytes, line.figures.new.allocated.bytes];
-        json!({"frame": frames.of_site(&line.site), "bytes": bytes})
+fn change(change: &Change<'_>) -> Value {
+    let news = match (change.before(), change.after(), change.moved_from()) {
+        (None, ..) => Some("appeared".into()),
+        (_, None, _) => Some("went".into()),
+        (.., Some([])) => Some("moved from the top level".into()),
+        (.., Some(path)) => {
+            Some(format!("moved from {}", internal::path_label(path.iter().copied())))
+        }
+        _ => None,
     };
-    Some(changes.map(line).collect())
+    let amounts = amounts(|figure| change.amounts(figure));
+    json!({"path": internal::change_label(change), "news": news, "amounts": amounts})
+}
+
+/// The old and the new amount of each figure that is compared, by the figure's name.
+fn amounts(of: impl Fn(Figure) -> Option<Sides<i128>>) -> Value {
+    let sides = |&figure: &Figure| {
+        let Sides { old, new } = of(figure)?;
+        Some((figure.to_string(), json!({"old": old as f64, "new": new as f64})))
+    };
+    Map::from_iter(Figure::ALL.iter().filter_map(sides)).into()
 }

@@ -1,6 +1,8 @@
 //! The report as one HTML page. These modules lay its figures out as JSON, and `script/` draws them.
 
 mod baseline;
+mod findings;
+mod growth;
 mod lines;
 mod passes;
 mod regions;
@@ -9,57 +11,65 @@ mod timeline;
 
 use std::path::Path;
 
-use regionscope_report::Report;
 use regionscope_report::internal::{self, prose};
+use regionscope_report::{Report, View};
 use serde_json::{Map, Value, json};
 
-use self::lines::Frames;
+use self::lines::FrameList;
 
-/// One script, in which each file may use those before it.
+/// One script, whose files share one scope.
 const SCRIPT: &str = concat!(
     "\"use strict\";\n",
     include_str!("script/report.js"),
     include_str!("script/dom.js"),
     include_str!("script/state.js"),
     include_str!("script/format.js"),
+    include_str!("script/figures.js"),
+    include_str!("script/stacks.js"),
     include_str!("script/colours.js"),
     include_str!("script/parts.js"),
     include_str!("script/table.js"),
     include_str!("script/chart.js"),
+    include_str!("script/treemap.js"),
     include_str!("script/filter.js"),
-    include_str!("script/panels/summary.js"),
+    include_str!("script/panels/holders.js"),
     include_str!("script/panels/changes.js"),
     include_str!("script/panels/passes.js"),
     include_str!("script/panels/flame.js"),
     include_str!("script/panels/lines.js"),
     include_str!("script/panels/growth.js"),
     include_str!("script/panels/timeline.js"),
-    include_str!("script/panels/peak.js"),
+    include_str!("script/panels/regions.js"),
     include_str!("script/panels/types.js"),
     include_str!("script/panels/units.js"),
     include_str!("script/panels/statistics.js"),
+    include_str!("script/panels/summary.js"),
     include_str!("script/main.js"),
 );
 
 /// The page for the report in `file`, which shows what changed since `baseline` if there is one.
-pub(crate) fn html(report: &Report, file: &Path, baseline: Option<(&Report, &Path)>) -> String {
-    let notices = match baseline {
-        Some((old, _)) => {
-            internal::diff_warnings(&old.diff(report)).iter().map(ToString::to_string).collect()
-        }
-        None => internal::notices(report),
-    };
-    let mut frames = Frames::default();
+pub(crate) fn html(
+    report: &Report,
+    file: &Path,
+    view: &View,
+    baseline: Option<(&Report, &Path)>,
+) -> String {
+    let run = internal::run(report);
+    let mut frames = FrameList::new(internal::look_through(view));
+    let found = internal::findings(report, view);
+    let found = Value::from_iter(found.iter().map(|it| findings::finding(it, &mut frames)));
     let parts = [
         passes::data(report, &mut frames),
         regions::data(report),
-        timeline::data(report),
         json!({
             "title": title(file),
-            "summary": Vec::from_iter(internal::findings(report, &Default::default()).iter().map(|it| it.sentence.to_string())),
-            "notices": notices,
+            "findings": found,
+            "isCutShort": run.cut_short.is_some(),
+            "runs": run.runs,
+            "margin": passes::margin(report),
+            "siteInterval": run.site_interval,
+            "timeline": timeline::data(report),
             "statistics": statistics::data(report),
-            "siteInterval": internal::run(report).site_interval,
             "baseline": baseline.map(|(old, file)| baseline::data(old, report, &title(file), &mut frames)),
         }),
         json!({"frames": frames.into_list()}),

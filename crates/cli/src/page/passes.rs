@@ -3,28 +3,24 @@
 use regionscope_report::internal::{
     self, COLUMNS, Column, Escaped, Memory, PERCENTILES, TypeNames, Unit,
 };
-use regionscope_report::{Report, Row, RowKind};
+use regionscope_report::{Distribution, Report, Row, RowKind, Sort};
 use serde_json::{Value, json};
 
-use super::lines::Frames;
-use super::regions;
+use super::lines::FrameList;
+use super::{growth, regions};
 
 const MOST_UNITS: usize = 3;
 
-pub(super) fn data(report: &Report, frames: &mut Frames) -> Value {
+pub(super) fn data(report: &Report, frames: &mut FrameList<'_>) -> Value {
     let total = report.total();
     let memories = Memory::shown(&total);
-    let is_shown = |column: &&Column| {
-        (column.read)(&total).is_some() && column.memory.is_none_or(|of| memories.contains(&of))
-    };
-    let mut columns = Vec::from_iter(COLUMNS.iter().filter(is_shown));
-    // Calls, then the heap, then regions, and time last.
-    columns.sort_by_key(|column| (column.unit == Unit::Nanos, column.memory.map(name)));
+    let columns = Vec::from_iter(COLUMNS.iter().filter(|column| is_shown(column, &total)));
     let census = internal::has_census(report).then(|| TypeNames::new(report));
     let rows = report.walk().map(|(depth, each)| {
         let mut data = row(each, &columns);
         data["depth"] = depth.into();
         data["stacks"] = frames.stacks(each);
+        data["growth"] = growth::data(each, frames).into();
         data["types"] = census.as_ref().map(|names| regions::types(&each.types(), names)).into();
         data
     });
@@ -34,91 +30,95 @@ pub(super) fn data(report: &Report, frames: &mut Frames) -> Value {
         "rows": Value::from_iter(rows),
         "total": row(&total, &columns),
         "marks": Vec::from_iter(internal::legend(&total)),
-        "hasHeap": memories.contains(&Memory::Heap),
-        "hasRegions": memories.contains(&Memory::Regions),
-        "peakNote": internal::peak_note(report),
-        "headline": {
-            "regionBytes": total.regions().allocated(),
-            "processPeak": report.process_peak(),
-            "regionPeak": total.regions().peak(),
-            "ms": total.time().map(|time| time.as_secs_f64() * 1e3),
-        },
+        "memories": Vec::from_iter(memories.iter().map(|memory| memory.name())),
     })
 }
 
-pub(super) fn column(column: &Column) -> Value {
-    let unit = match column.unit {
-        Unit::Count => "count",
-        Unit::Bytes => "bytes",
-        Unit::Nanos => "nanos",
+/// The four figures have columns of their own, and one kind of memory alone would only repeat them.
+fn is_shown(column: &Column, total: &Row) -> bool {
+    let memories = Memory::shown(total);
+    let is_wanted = match column.sort {
+        Sort::HeldAtPeak | Sort::HeldAtEnd | Sort::Requests => false,
+        Sort::Allocated | Sort::SelfAllocated => false,
+        Sort::Adopted => total.adopted() > 0,
+        Sort::SegmentPeak | Sort::SegmentBytes => memories.contains(&Memory::Regions),
+        _ => column.memory.is_none() || memories.len() > 1,
+    };
+    is_wanted && (column.read)(total).is_some()
+}
+
+fn column(column: &Column) -> Value {
+    let (unit, heading) = match column.unit {
+        Unit::Count => ("count", column.heading),
+        Unit::Bytes => ("bytes", column.heading),
+        Unit::Nanos => ("nanos", "time"),
     };
     json!({
         "word": column.word,
-        "heading": column.heading,
-        "memory": column.memory.map(name),
+        "heading": heading,
+        "memory": column.memory.map(Memory::name),
         "unit": unit,
         "coversNested": column.is_nested(),
         "isPeak": column.word.ends_with("peak"),
     })
 }
 
-pub(super) fn name(memory: Memory) -> &'static str {
-    match memory {
-        Memory::Heap => "heap",
-        Memory::Regions => "regions",
-    }
-}
-
-/// What a row allocated on the heap and in regions together.
-pub(super) fn all_bytes(row: &Row) -> u64 {
-    row.allocated()
-}
-
-fn row(row: &Row, columns: &[&Column]) -> Value {
-    let figures = columns.iter().map(|column| (column.read)(row).map(|figure| figure as f64));
-    let calls = [Memory::Heap, Memory::Regions].into_iter().filter_map(|of| calls(row, of));
+/// The four figures that the page switches between, nested rows included.
+pub(super) fn figures(row: &Row) -> Value {
     json!({
-        "name": internal::label(row),
-        "passName": (row.kind() == RowKind::Pass).then(|| row.name()),
-        "bytes": all_bytes(row),
-        "selfBytes": row.self_allocated(),
-        "figures": Value::from_iter(figures),
-        "marks": internal::letters(row),
-        "calls": Value::from_iter(calls),
-        "growth": growth(row),
+        "peak": row.held_at_peak(),
+        "end": row.held_at_end(),
+        "allocated": row.allocated(),
+        "requests": row.requests(),
     })
 }
 
-/// The bytes per call in one kind of memory, unless no call took any.
-fn calls(row: &Row, memory: Memory) -> Option<Value> {
-    let spread = memory.per_call(row).filter(|spread| spread.max() > 0)?;
-    let units = memory.worst_units(row).into_iter().take(MOST_UNITS);
-    Some(json!({
-        "memory": name(memory),
-        "percentiles": PERCENTILES.map(|(_, percent)| spread.percentile(percent)),
-        "units": Vec::from_iter(units.map(|(unit, bytes)| (Escaped(unit).to_string(), bytes))),
-    }))
+/// How far a row may be from the truth, in those of the figures that are estimates.
+pub(super) fn margin(report: &Report) -> Value {
+    let margin = internal::run(report).margin;
+    json!({"peak": margin.at_peak, "end": margin.at_end})
 }
 
-/// `None` if no unit with a size took any bytes. A logarithmic axis has no place for zero.
-fn growth(row: &Row) -> Option<Value> {
-    let growth = &internal::figures_of(row).growth;
-    let fit = growth.fit().filter(internal::Fit::is_good);
-    let classes =
-        growth.classes().iter().filter(|class| class.bytes > 0 && class.sizes > 0).map(|class| {
-            let (size, bytes) = class.means();
-            let is_fitted = fit.is_some_and(|fit| class.bits >= fit.first_class);
-            json!({"size": size, "bytes": bytes, "units": class.units, "isFitted": is_fitted})
-        });
-    let classes = Vec::from_iter(classes);
-    let fit = fit.map(|fit| {
-        json!({
-            "slope": fit.exponent,
-            "factor": fit.intercept.exp(),
-            "isSteep": fit.is_steep,
-            "worst": {"name": Escaped(&fit.worst.name).to_string(), "size": fit.worst.size, "bytes": fit.worst.bytes},
-            "tenfold": fit.tenfold(),
+fn row(row: &Row, columns: &[&Column]) -> Value {
+    let own = internal::figures_of(row);
+    let held = own.self_held.unwrap_or_default();
+    let requests = own.heap.iter().chain([&own.regions]).filter_map(|of| of.self_requests);
+    let cells = columns.iter().map(|column| (column.read)(row).map(|number| number as f64));
+    json!({
+        "name": internal::label(row),
+        "passName": (row.kind() == RowKind::Pass).then(|| row.name()),
+        "all": figures(row),
+        "own": {
+            "peak": held.at_peak,
+            "end": held.at_end,
+            "allocated": row.self_allocated(),
+            "requests": requests.fold(0, u64::saturating_add),
+        },
+        "cells": Value::from_iter(cells),
+        "marks": internal::letters(row),
+        "calls": calls(row),
+    })
+}
+
+/// The bytes per call, unless no call took any. A row of format 1 or 2 may have them only by kind.
+fn calls(row: &Row) -> Vec<Value> {
+    let describe = |memory: Option<Memory>, spread: &Distribution, units: Vec<(&str, u64)>| {
+        let units = units.into_iter().take(MOST_UNITS);
+        (spread.max() > 0).then(|| {
+            json!({
+                "memory": memory.map(Memory::name),
+                "percentiles": PERCENTILES.map(|(_, percent)| spread.percentile(percent)),
+                "units": Vec::from_iter(units.map(|(unit, bytes)| (Escaped(unit).to_string(), bytes))),
+            })
         })
-    });
-    (!classes.is_empty()).then(|| json!({"classes": classes, "fit": fit}))
+    };
+    let of_kind = |memory: Memory| {
+        memory
+            .of(row)
+            .and_then(|usage| describe(Some(memory), usage.per_call(), usage.worst_units()))
+    };
+    match describe(None, row.per_call(), row.worst_units()) {
+        Some(together) => vec![together],
+        None => [Memory::Heap, Memory::Regions].into_iter().filter_map(of_kind).collect(),
+    }
 }

@@ -1,6 +1,8 @@
-//! What regions held: their types, and the peak of one family.
+//! What regions held: their types, and their part of the peak.
 
-use regionscope_report::internal::{self, Escaped, TypeNames};
+use std::cmp::Reverse;
+
+use regionscope_report::internal::{self, TypeNames};
 use regionscope_report::{Peak, Report, TypeUsage};
 use serde_json::{Value, json};
 
@@ -10,7 +12,8 @@ pub(super) fn data(report: &Report) -> Value {
     json!({
         "types": internal::has_census(report).then(|| types(&report.types(), &names)),
         "regions": Value::from_iter(regions),
-        "peak": report.peak().map(peak),
+        "peak": report.peak().and_then(peak),
+        "peakNote": internal::peak_note(report),
     })
 }
 
@@ -28,17 +31,22 @@ pub(super) fn types(types: &[TypeUsage<'_>], names: &TypeNames<'_>) -> Value {
     types.iter().map(usage).collect()
 }
 
-fn peak(peak: &Peak) -> Value {
-    let holders = peak.holders().into_iter().map(|(key, live)| json!([key.to_string(), live]));
+/// `None` if regions had no part in the peak.
+fn peak(peak: &Peak) -> Option<Value> {
+    let mut holders =
+        Vec::from_iter(peak.holders().into_iter().map(|(key, live)| (key.to_string(), live)));
+    let in_regions = holders.iter().map(|&(_, live)| live).reduce(u64::saturating_add)?;
+    let on_heap = peak.live().saturating_sub(in_regions);
+    holders.extend((on_heap > 0).then(|| ("<heap>".into(), on_heap)));
+    holders.sort_by_key(|&(_, live)| Reverse(live));
     let waste = peak.waste().map(|waste| {
         json!([
-            ["in use", waste.allocated() - waste.left_behind()],
+            ["in use", waste.allocated().saturating_sub(waste.left_behind())],
             ["left behind by collections", waste.left_behind()],
             ["abandoned tails", waste.tails()],
             ["free", waste.free()],
             ["headers", waste.headers()],
         ])
     });
-    let unit = peak.unit().map(|unit| Escaped(unit).to_string());
-    json!({"path": internal::path_label(peak.path()), "unit": unit, "holders": Value::from_iter(holders), "waste": waste})
+    Some(json!({"holders": holders, "waste": waste}))
 }

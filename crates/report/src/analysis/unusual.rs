@@ -13,7 +13,8 @@ impl Row {
     }
 
     /// The unusual units, without those whose excess lies mostly in one nested pass.
-    pub(crate) fn own_unusual_units(&self) -> Vec<UnusualUnit<'_>> {
+    #[doc(hidden)]
+    pub fn own_unusual_units(&self) -> Vec<UnusualUnit<'_>> {
         let mut units = self.unusual_units();
         if !units.is_empty() {
             for inner in self.children().iter().flat_map(Row::unusual_units) {

@@ -3,27 +3,30 @@
 /** Places an element at `x` from the left and `y` from the bottom, both from 0 to 1. */
 const placed = (x, y) => `left:${100 * x}%;bottom:${100 * y}%`;
 
+const xTick = ([x, text]) => h("span", { class: "x-tick", style: `left:${100 * x}%;translate:${-100 * x}%` }, text);
+
 /**
- * Points are `{x, y, text}` in order of x, and ticks are `[position, text]`. The text of the point at the cursor
- * stands under the chart, where it covers nothing. The cursor starts at the point with the index `first`.
+ * Points are `{x, y, text}` in order of x, and ticks are `[position, text]`. A point that has a `width` is a stretch
+ * that starts at x. The cursor starts at the point with the index `first`. The text of its point goes into `readout`,
+ * which belongs under the chart, where it covers nothing. Several charts may share one.
  */
-function chart({ label, height, points, first, xTicks, yTicks, xTitle }, ...marks) {
+function chart({ label, kind = "", points, first, xTicks = [], yTicks, readout }, ...marks) {
   const cursor = h("i", { class: "cursor" });
-  const readout = h("p", { class: "readout" });
   let current;
 
   function moveTo(index) {
     current = Math.max(0, Math.min(points.length - 1, index));
-    const { x, y, text } = points[current];
-    cursor.style.cssText = placed(x, y);
+    const { x, y, width, text } = points[current];
+    cursor.style.cssText = width ? `left:${100 * x}%;width:${100 * width}%` : placed(x, y);
     readout.textContent = text;
     plot.setAttribute("aria-valuenow", current);
     plot.setAttribute("aria-valuetext", text);
   }
 
   function follow({ clientX }) {
-    const { left, width } = plot.getBoundingClientRect();
-    const distances = points.map(({ x }) => Math.abs(left + x * width - clientX));
+    const box = plot.getBoundingClientRect();
+    const at = (clientX - box.left) / box.width;
+    const distances = points.map(({ x, width = 0 }) => Math.max(x - at, at - x - width));
     moveTo(distances.indexOf(Math.min(...distances)));
   }
 
@@ -37,17 +40,16 @@ function chart({ label, height, points, first, xTicks, yTicks, xTitle }, ...mark
   }
 
   const slider = { role: "slider", tabindex: 0, "aria-label": label, "aria-valuemin": 0, "aria-valuemax": points.length - 1 };
-  const listeners = { keydown, pointerdown: follow, pointermove: follow };
-  const plot = h("div", { class: "plot", style: `height:${height}px`, "data-focus": label, ...slider, ...listeners },
+  const listeners = { keydown, pointerdown: follow, pointermove: follow, focus: () => moveTo(current) };
+  const plot = h("div", { class: `plot ${kind}`, "data-focus": label, ...slider, ...listeners },
     yTicks.map(([y, text]) => h("div", { class: "y-tick", style: placed(0, y) }, h("span", {}, text))),
-    xTicks.map(([x, text]) => h("span", { class: "x-tick", style: `left:${100 * x}%;translate:${-100 * x}%` }, text)),
-    marks, cursor);
+    xTicks.map(xTick), marks, cursor);
   moveTo(first);
-  return h("div", {}, plot, xTitle && h("p", { class: "x-title" }, xTitle), readout);
+  return plot;
 }
 
-/** Shapes that stretch over the whole plot, on a grid of `width` by 100 with its origin at the top left. */
-const shapes = (width, ...children) => h("svg", { viewBox: `0 0 ${width} 100`, preserveAspectRatio: "none" }, children);
+/** Shapes that stretch over the whole plot, on a grid of 100 by 100 with its origin at the top left. */
+const shapes = (...children) => h("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, children);
 
 /** Text above a point, which never sticks out at the sides. */
 const pointLabel = (x, y, text) => h("b", { class: "point-label", style: `${placed(x, y)};translate:${-100 * x}%` }, text);

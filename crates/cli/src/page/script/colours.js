@@ -5,10 +5,12 @@ const OTHER_PASSES = "var(--other-passes)";
 /** For bars that stand for anything but a pass. */
 const NEUTRAL = "var(--neutral)";
 
+/** A pass keeps its colour whichever figure is shown. So it is ranked by them all, and by the first above the rest. */
+const prominence = ({ own }) => highest(FIGURES.map(({ key }, index) => own[key] / (total.all[key] || 1) / (index ? 4 : 1)));
+
 const passColours = new Map();
-for (const { name, passName, selfBytes } of bySelfBytes) {
-  if (passName == null || !selfBytes || passColours.has(name) || passColours.size === PASS_COLOURS) continue;
-  passColours.set(name, `var(--pass-${passColours.size})`);
+for (const { name } of largestFirst(rows.filter((row) => row.passName != null && prominence(row)), prominence)) {
+  if (!passColours.has(name) && passColours.size < PASS_COLOURS) passColours.set(name, `var(--pass-${passColours.size})`);
 }
 
 const colourOf = (name) => passColours.get(name) ?? OTHER_PASSES;

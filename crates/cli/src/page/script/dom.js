@@ -5,7 +5,7 @@ const nodesOf = (children) => [children].flat(Infinity).filter(isPresent);
 
 /** An element. Functions among the attributes are listeners; null and false are left out. */
 function h(tag, attributes = {}, ...children) {
-  const drawn = ["svg", "rect", "line"].includes(tag);
+  const drawn = ["svg", "line", "polygon", "path"].includes(tag);
   const node = drawn ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") node.addEventListener(name, value);
@@ -15,12 +15,34 @@ function h(tag, attributes = {}, ...children) {
   return node;
 }
 
-/** Replaces what `box` holds. The focus moves to the new control with the same `data-focus`, or else to the box. */
+/** A button. Its `key` is unique in its panel, and is how the focus finds it again once it has been drawn anew. */
+const button = (key, attributes, ...children) => h("button", { "data-focus": key, ...attributes }, children);
+
+/** Where the focus is, in a form that outlives the element. */
+const focusPlace = () => ({ panel: document.activeElement.closest("[data-panel]")?.id, key: document.activeElement.dataset.focus });
+
+/** Focuses the control at `place`. If it is gone, the focus goes to the panel's chosen stand-in, or to its title. */
+function focusOn({ panel, key }) {
+  const box = document.getElementById(panel);
+  if (!box) return;
+  const control = [...box.querySelectorAll("[data-focus]")].find((each) => each.dataset.focus === key);
+  (control ?? box.querySelector("[data-stand-in]") ?? box.querySelector("h2"))?.focus({ preventScroll: true });
+}
+
+/** The least height of a control, in pixels. The style sheet makes it larger for a finger. */
+const controlSize = () => parseFloat(getComputedStyle(document.body).getPropertyValue("--target"));
+
+/** Work that must measure an element, and so waits until `refill` has put that element on the page. */
+const whenPlaced = [];
+
+/** Replaces what `box` holds, and keeps the focus in its place. */
 function refill(box, children) {
-  const focused = box.contains(document.activeElement) && document.activeElement;
+  const focused = box.contains(document.activeElement) && focusPlace();
+  // Measuring lays the page out. Were the box to shrink meanwhile, the page could scroll.
+  box.style.minHeight = `${box.offsetHeight}px`;
   box.replaceChildren();
   for (const child of nodesOf(children)) box.append(child);
-  if (!focused) return;
-  const isSame = (control) => control.dataset.focus === focused.dataset.focus;
-  ([...box.querySelectorAll("[data-focus]")].find(isSame) ?? box).focus({ preventScroll: true });
+  for (const measure of whenPlaced.splice(0)) measure();
+  box.style.minHeight = "";
+  if (focused) focusOn(focused);
 }

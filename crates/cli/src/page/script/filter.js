@@ -1,23 +1,33 @@
 // Which passes a filter keeps.
 
-/** A test of a name. A glob means what it does to the command; other text is looked for anywhere, in either case. */
-function nameTest(filter) {
-  if (!/[*?\\]/.test(filter)) return (name) => name.toLowerCase().includes(filter.toLowerCase());
+/** A test of a text, in either case. A glob must match whole names at the end of it. Other filters match anywhere. */
+function textTest(filter) {
+  const plain = (text) => text.toLowerCase().replace(/\s*>\s*/g, ">");
+  const wanted = plain(filter);
+  if (!/[*?\\]/.test(filter)) return (text) => plain(text).includes(wanted);
   const literal = (token) => `\\u{${[...token].at(-1).codePointAt(0).toString(16)}}`;
-  const pattern = filter.replace(/\*+|\\?./gsu, (token) => (token[0] === "*" ? ".*" : token === "?" ? "." : literal(token)));
-  const glob = new RegExp(`^${pattern}$`, "su");
-  return (name) => glob.test(name);
+  const pattern = wanted.replace(/\*+|\\?./gsu, (token) => (token[0] === "*" ? ".*" : token === "?" ? "." : literal(token)));
+  const glob = new RegExp(`${filter.includes(">") ? "(^|>)" : "^"}${pattern}$`, "su");
+  return (text) => glob.test(plain(text));
+}
+
+/** A test of a row. It accepts whatever the page prints for one: its name, quoted or not, or its path. */
+function rowTest(filter) {
+  const test = textTest(filter);
+  // A row under one whose path matches is shown with it, but is no match of its own.
+  const byItsPath = (row) => filter.includes(">") && test(row.path) && !test(row.parent.path);
+  return (row) => test(row.passName ?? row.name) || test(row.name) || byItsPath(row);
 }
 
 /** One row for `left` and all that is nested in them, so that the figures still add up. */
 function remainder(left) {
+  const everyRow = left.flatMap(withNested);
   const combine = (column, index) => {
-    const from = column.coversNested ? left : left.flatMap(withNested);
-    const values = from.map((row) => row.figures[index]).filter(isPresent);
+    const values = (column.coversNested ? left : everyRow).map((row) => row.cells[index]).filter(isPresent);
     return values.length ? (column.isPeak ? highest(values) : sum(values)) : null;
   };
-  const bytes = sum(left.map((row) => row.bytes));
-  return { name: "<remainder>", depth: left[0].depth, bytes, selfBytes: bytes, figures: report.columns.map(combine) };
+  const all = Object.fromEntries(FIGURES.map(({ key }) => [key, sum(left.map((row) => row.all[key]))]));
+  return { name: "<remainder>", depth: left[0].depth, all, own: all, cells: report.columns.map(combine) };
 }
 
 /** The passes under `parent` that match, with the rows around and inside them, as a tree of `{row, nested}`. */

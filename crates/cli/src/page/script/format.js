@@ -1,13 +1,13 @@
-// Figures as text.
+// Numbers as text.
 
 const decimals = (n) => new Intl.NumberFormat("en", { minimumFractionDigits: n, maximumFractionDigits: n }).format;
 const [count, oneDecimal, twoDecimals] = [0, 1, 2].map(decimals);
 const plural = (n, one, many = `${one}s`) => `${count(n)} ${n === 1 ? one : many}`;
-const duration = (ms) => (ms >= 1000 ? `${twoDecimals(ms / 1000)} s` : `${+ms.toPrecision(3)} ms`);
-const signed = (figure, format) => `${figure > 0 ? "+" : ""}${format(figure)}`;
+const duration = (ms) => (ms >= 1000 ? `${+(ms / 1000).toPrecision(4)} s` : `${+ms.toPrecision(4)} ms`);
+const signed = (amount, format) => `${amount > 0 ? "+" : ""}${format(amount)}`;
 
-/** One decimal, but a figure that is not zero never reads as zero. */
-const tenths = (figure) => (figure && Math.abs(figure) < 0.05 ? (figure > 0 ? "<0.1" : ">-0.1") : oneDecimal(figure));
+/** One decimal, but an amount that is not zero never reads as zero. */
+const tenths = (amount) => (amount && Math.abs(amount) < 0.05 ? (amount > 0 ? "<0.1" : ">-0.1") : oneDecimal(amount));
 const percent = (part, whole) => `${tenths((100 * part) / (whole || 1))}%`;
 
 function roundedSize(bytes) {
@@ -16,6 +16,5 @@ function roundedSize(bytes) {
 }
 
 const size = (bytes) => (chosen("exact") ? `${count(bytes)} B` : roundedSize(bytes));
-const kilobytes = (bytes) => (chosen("exact") ? count(bytes) : tenths(bytes / 1024));
 const sizeBothWays = (bytes) => (bytes < 1024 ? plural(bytes, "byte") : `${roundedSize(bytes)} (${count(bytes)} bytes)`);
 const tickSize = (bytes) => roundedSize(bytes).replace(".0 ", " ");

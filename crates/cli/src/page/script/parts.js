@@ -1,20 +1,38 @@
 // Small pieces that several panels share.
 
-function panel({ id, title, about, control, half }, ...content) {
-  const heading = h("h2", { id: `${id}-title`, tabindex: -1 }, title);
-  const top = h("div", { class: "title" }, heading, h("p", { class: "muted" }, about), control);
-  return h("section", { id, class: half && "half", "aria-labelledby": `${id}-title` }, top, content);
+/** A title or an `about` that is a function is kept up to date. */
+function panel({ id, title, about, control, kind }, ...content) {
+  const current = (text) => (typeof text === "function" ? redrawn(text, "span") : text);
+  const heading = h("h2", { id: `${id}-title`, tabindex: -1 }, current(title));
+  const top = h("div", { class: "title" }, heading, h("p", { class: "muted" }, current(about)), control);
+  return h("section", { id, class: kind, "data-panel": "", "aria-labelledby": `${id}-title` }, top, content);
 }
+
+const note = (...text) => h("p", { class: "muted note" }, text);
 
 /** A sentence of ours, in which `backticks` mark code. Never give it a name from the report. */
 const withCode = (text) => text.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part));
-const note = (...text) => h("p", { class: "muted note" }, text);
 
-/** Stands in for a panel whose figures the report lacks, and says how to get them. */
-function missingPanel(id, title, advice) {
-  const section = panel({ id, title, about: withCode(`Not recorded. ${advice}`) });
-  section.classList.add("missing");
-  return section;
+/** A link in a sentence. A button could not wrap with the words around it. */
+function textLink(key, go, ...content) {
+  return h("a", { href: "#", "data-focus": key, click: (event) => (event.preventDefault(), go()) }, content);
+}
+
+/**
+ * A sentence that the command wrote, as a list of texts and of `{code}`, `{name}`, `{pass}` and `{line}`.
+ * Its links lead to `figure`, and `key` tells them from those of other sentences.
+ */
+function sentence(parts, key, figure) {
+  return parts.map((part, index) => {
+    const { code, name, pass, line } = part;
+    if (line != null) {
+      const frame = frameAt(line);
+      const go = () => goToLines(total, { line: lineName(frame), figure });
+      return [textLink(`${key} ${index}`, go, h("code", {}, lineName(frame))), frame.place && ` ${frame.name}`];
+    }
+    if (byPath.has(pass)) return textLink(`${key} ${index}`, () => goToLines(rowAt(pass), { figure }), pass);
+    return code != null ? h("code", {}, code) : name != null ? h("b", {}, name) : pass ?? part;
+  });
 }
 
 /** A bar of `[amount, colour, opacity]` parts, on a scale that ends at `whole`. */
@@ -26,31 +44,46 @@ function bar(parts, whole) {
 
 /** Indents a row of a tree. `fold`, if it has rows to hide, is `{key, label, isOpen, click}`. */
 function treeCell(depth, fold, ...content) {
-  const attributes = fold && { "aria-label": fold.label, "aria-expanded": `${fold.isOpen}`, click: fold.click };
   const toggle = fold
-    ? h("button", { class: "toggle", "data-focus": `fold ${fold.key}`, ...attributes })
+    ? button(`fold ${fold.key}`, { class: "toggle", "aria-label": fold.label, "aria-expanded": `${fold.isOpen}`, click: fold.click })
     : h("span", { class: "toggle" });
   return h("div", { class: "name", style: `--depth:${depth}` }, toggle, content);
 }
 
-/** Turns the panels that show one pass to `row`, and goes to its lines. */
-function goToPass(row) {
-  choose({ lines: row.path, callers: [], types: row.path && `pass ${row.path}`, growth: row.path }, true);
-  document.getElementById("lines-title").focus({ preventScroll: true });
-  document.getElementById("lines").scrollIntoView();
+/** A button that turns the state's `key` on and off. */
+function switchButton(key, text) {
+  const control = button(key, { class: "button", click: () => choose({ [key]: chosen(key) ? "" : "on" }) }, text);
+  watch(() => control.setAttribute("aria-pressed", `${!!chosen(key)}`));
+  return control;
 }
 
-function passLink(row, label = row.name) {
-  const attributes = { class: "link", "data-focus": `pass ${row.path}`, title: `Show the lines of ${row.path}` };
-  return h("button", { ...attributes, click: () => goToPass(row) }, swatch(colourOf(row.name)), h("span", {}, label));
+/** Makes the changes as a step that Back undoes, and scrolls to a panel, or to the row of it that is marked. */
+function goTo(id, changes) {
+  step(changes, { panel: id });
+  const section = document.getElementById(id);
+  section.scrollIntoView();
+  section.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
+}
+
+/** Turns the panels that show one pass to `row`, and goes to its lines. A `line` is marked, with its callers in sight. */
+function goToLines(row, { line, figure = chosen("figure"), own = line != null } = {}) {
+  const lines = { lines: row.path, own: own && row.children.length > 0 && row !== total && "on", line, callers: line };
+  const elsewhere = { types: row.path && `pass ${row.path}`, growth: row.path };
+  goTo("lines", { figure, ...lines, ...elsewhere });
+}
+
+function passLink(row, label = row.name, key = row.path) {
+  const attributes = { class: "link", title: `Show the lines of ${row.path}`, click: () => goToLines(row) };
+  return button(`pass ${key}`, attributes, swatch(colourOf(row.name)), h("span", {}, label));
 }
 
 /** A menu for the state's `key`. `groups` returns `[label, [[value, text], ..]]` for each group of choices. */
 function menu(key, label, everything, groups) {
-  const select = h("select", { "aria-label": label, autocomplete: "off", change: () => choose({ [key]: select.value }) });
+  const change = () => choose({ [key]: select.value });
+  const select = h("select", { "aria-label": label, "data-focus": "menu", autocomplete: "off", change });
   const option = ([value, text]) => h("option", { value }, text);
   const group = ([name, choices]) => choices.length > 0 && h("optgroup", { label: name }, choices.map(option));
-  watch([key], () => {
+  watch(() => {
     select.replaceChildren(option(["", everything]), ...nodesOf(groups().map(group)));
     select.value = chosen(key);
     // A link made for another report may name a pass that this one lacks.
@@ -59,8 +92,8 @@ function menu(key, label, everything, groups) {
   return select;
 }
 
-/** The passes for a menu: the largest, and the one that is chosen. */
-function menuPasses(current) {
-  const largest = largestFirst(rows, (row) => row.bytes).slice(0, 200);
+/** The passes for a menu: those with most of the figure `key`, and the one that is chosen. */
+function menuPasses(current, key) {
+  const largest = largestFirst(rows, (row) => row.all[key]).slice(0, 200);
   return current === total || largest.includes(current) ? largest : [...largest, current];
 }

@@ -3,7 +3,7 @@
 const report = JSON.parse(document.getElementById("data").textContent);
 const { total, rows } = report;
 
-Object.assign(total, { name: "total", path: "", depth: -1, children: [] });
+Object.assign(total, { name: "total", path: "", depth: -1, children: [], stacks: [] });
 const byPath = new Map();
 const ancestors = [total];
 for (const row of rows) {
@@ -12,11 +12,12 @@ for (const row of rows) {
   parent.children.push(row);
   ancestors[row.depth + 1] = row;
   byPath.set(row.path, row);
+  for (const stack of row.stacks) stack.row = row;
 }
 
-const sum = (figures) => figures.reduce((a, b) => a + b, 0);
-const highest = (figures) => figures.reduce((a, b) => Math.max(a, b), 0);
-const largestFirst = (items, figure) => items.toSorted((a, b) => figure(b) - figure(a));
+const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
+const highest = (numbers) => numbers.reduce((a, b) => Math.max(a, b), 0);
+const largestFirst = (items, amount) => items.map((item) => [amount(item), item]).sort(([a], [b]) => b - a).map(([, item]) => item);
 
 /** A row and every row nested in it. */
 const withNested = (row) => [row, ...row.children.flatMap(withNested)];
@@ -24,13 +25,4 @@ const withNested = (row) => [row, ...row.children.flatMap(withNested)];
 /** The row with this path, or else the total. */
 const rowAt = (path) => byPath.get(path) ?? total;
 
-// A row's `bytes` and `selfBytes` are those of the heap and of regions together.
-const bySelfBytes = largestFirst(rows, (row) => row.selfBytes);
-
-const hasBothMemories = report.hasHeap && report.hasRegions;
-// A profile of the whole process follows the regions of each thread, and any other profile those of each family.
-const peakHolder = report.headline.processPeak == null ? "family" : "thread";
-
-/** Columns say which memory they count only where there are two kinds. */
-const groupOf = (column) => (hasBothMemories ? column.memory : null);
-const allMemory = hasBothMemories ? "heap and region bytes" : report.hasHeap ? "heap bytes" : "region bytes";
+const hasPasses = rows.some((row) => row.passName != null);

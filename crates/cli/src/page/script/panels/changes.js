@@ -1,53 +1,67 @@
-// What grew and what shrank since a baseline, by pass and by line.
+// What grew and what shrank since a baseline: in all, by pass, in growth and by line.
 
-function changeColumns(items, group, read) {
-  const changeCell = (item) => {
-    const [before, after] = read(item);
-    return bytesFigure(after - before, (change) => signed(change, size));
-  };
-  const shareCell = (item) => {
-    const [before, after] = read(item);
-    if (before === after) return null;
-    const share = `${(100 * (after - before)) / before >= 0.05 ? "+" : ""}${percent(after - before, before)}`;
-    return h("span", { class: after > before ? "grew" : "shrank" }, !before ? "new" : !after ? "gone" : share);
-  };
-  if (items.every((item) => read(item)[0] === read(item)[1])) return [];
-  const columns = [
-    { heading: "change", cell: changeCell },
-    { heading: "%", cell: shareCell },
-    bytesColumn("now", (item) => read(item)[1]),
+const figuresBefore = new Map(report.baseline?.before);
+
+/** A row's amount in the baseline, or null if the two cannot be compared. Estimates that agree count as the same. */
+function amountBefore(row, { key }) {
+  if (figuresBefore.get("")?.[key] == null) return null;
+  const before = figuresBefore.get(row.path)?.[key] ?? 0;
+  const margin = row === total ? 0 : 2 * Math.hypot(report.margin[key] ?? 0, report.baseline.margin[key] ?? 0);
+  return Math.abs(row.all[key] - before) <= margin ? row.all[key] : before;
+}
+
+/** The columns for one figure, whose amounts `read` gives as `{old, new}` if they are compared. */
+function changeColumns(read, format) {
+  const share = ({ old, new: now }) =>
+    (old <= 0 ? "new" : !now ? "gone" : `${(100 * (now - old)) / old >= 0.05 ? "+" : ""}${percent(now - old, old)}`);
+  const cell = (show) => (item) => read(item) && show(read(item), format(item));
+  return [
+    { heading: "change", kind: "chosen", cell: cell((sides, text) => number(sides.new - sides.old, (rise) => signed(rise, text))) },
+    { heading: "%", cell: cell((sides) => sides.new !== sides.old && h("span", { class: sides.new > sides.old ? "grew" : "shrank" }, share(sides))) },
+    { heading: "now", cell: cell((sides, text) => number(sides.new, text)) },
   ];
-  return columns.map((column) => ({ ...column, group }));
 }
 
 function changePanels() {
   if (!report.baseline) return null;
-  const { title, columns: compared, passes, total: foot, lines } = report.baseline;
+  const { title, warnings, total: inAll, passes, exponents, lines } = report.baseline;
+  const compared = ["allocated", "peak", "held at end", "retained", "requests", "segments"];
+  const formatOf = (figure) => (figure === "requests" ? count : size);
+  const passCell = ({ path, news }) => [byPath.has(path) ? passLink(rowAt(path), path) : path, news && h("small", {}, ` ${news}`)];
+
+  /** Columns for those of `figures` that changed in some item. */
+  function changedColumns(figures, items) {
+    const hasChanged = (figure) => items.some(({ amounts }) => amounts[figure]?.old !== amounts[figure]?.new);
+    const columns = (figure) => changeColumns(({ amounts }) => amounts[figure], () => formatOf(figure));
+    return figures.filter(hasChanged).flatMap((figure) => columns(figure).map((column) => ({ ...column, group: figure })));
+  }
+
+  function overall() {
+    const columns = [{ heading: "the whole run", cell: (figure) => figure }, ...changeColumns((figure) => inAll.amounts[figure], formatOf)];
+    const wholeRun = table({ id: "overall", columns, items: compared.filter((figure) => inAll.amounts[figure]) });
+    const slope = (heading, side) => ({ heading, cell: (item) => number(item[side], twoDecimals) });
+    const rise = ({ old, new: now }) => h("span", { class: now > old ? "grew" : "shrank" }, signed(now - old, twoDecimals));
+    const slopes = [{ heading: "growth exponent", cell: passCell }, { heading: "change", kind: "chosen", cell: rise }, slope("now", "new"), slope("before", "old")];
+    return h("div", { class: "tiles" }, wholeRun, exponents.length > 0 && table({ id: "exponents", columns: slopes, items: exponents, shown: 5 }));
+  }
 
   function byPass() {
-    const nameCell = ({ path }) => (byPath.has(path) ? passLink(byPath.get(path), path) : path);
-    const nameOf = (column) => [report.hasHeap && column.memory, column.heading].filter(Boolean).join(" ");
-    const changed = compared.flatMap((column, index) =>
-      changeColumns([...passes, foot], nameOf(column), (pass) => pass.figures[index]));
-    if (!changed.length) return note("No pass changed.");
-    return table({ id: "changes", columns: [{ heading: "pass", cell: nameCell }, ...changed], items: passes, foot, shown: 15 });
+    if (!passes.length) return note("No pass changed.");
+    return table({ id: "changes", columns: [{ heading: "pass", cell: passCell }, ...changedColumns(compared, passes)], items: passes, shown: 10 });
   }
 
   function byLine() {
-    if (!lines.length) return note("No line changed.");
-    const columns = [
-      { heading: "line", cell: ({ frame }) => frameCell(frame) },
-      ...changeColumns(lines, undefined, ({ bytes }) => bytes),
-    ];
-    return table({ id: "changed lines", columns, items: lines, shown: 10 });
+    if (!lines) return note(withCode("Record both reports with `sites` to compare their lines."));
+    if (!lines.length) return note("No line changed by more than sampling explains.");
+    const figures = ["allocated", "held at end", "requests"].filter((figure) => inAll.amounts[figure]);
+    const columns = [{ heading: "line", cell: ({ frame }) => frameCell(frameAt(frame)) }, ...changedColumns(figures, lines)];
+    return table({ id: "changed lines", columns, items: lines, shown: 5 });
   }
 
-  const isExact = report.siteInterval === 1 && report.baseline.siteInterval === 1;
-  const about = isExact ? "Largest first." : "Largest first. These are estimates, so a small change may be chance.";
   return [
-    panel({ id: "changes", title: "Change by pass", about: `Since “${title}”, largest first.` }, redrawn([], byPass)),
-    lines
-      ? panel({ id: "changed-lines", title: "Change by line", about }, redrawn([], byLine))
-      : missingPanel("changed-lines", "Change by line", "Record both reports with `sites`."),
+    panel({ id: "overall", title: "Change in all", about: `Since “${title}”, for heap and regions together.` },
+      warnings.map((parts, index) => h("p", { class: "warn" }, sentence(parts, `warning ${index}`))), redrawn(overall)),
+    panel({ id: "changes", title: "Change by pass", about: "Largest first." }, redrawn(byPass)),
+    panel({ id: "changed-lines", title: "Change by line", about: "Largest first." }, redrawn(byLine)),
   ];
 }

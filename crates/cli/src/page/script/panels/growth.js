@@ -14,18 +14,17 @@ function logAxis(values, base, parts, format) {
   return { at, ticks };
 }
 
-function growthPlot({ path, name, growth: { classes, fit } }) {
+function growthPlot({ path, name, growth: { classes, fit, unusual } }) {
   const short = new Intl.NumberFormat("en", { notation: "compact" }).format;
-  const sizes = classes.map((each) => each.size);
+  const plotted = [...classes, ...unusual].sort((a, b) => a.size - b.size);
+  const sizes = plotted.map((each) => each.size);
   const x = logAxis(sizes, Math.max(...sizes) > 300 * Math.min(...sizes) ? 10 : 2, 4, short);
-  const y = logAxis(classes.map((each) => each.bytes), 2, 5, tickSize);
-  const points = classes.map(({ size: unitSize, bytes, units, isFitted }) => ({
-    x: x.at(unitSize), y: y.at(bytes), isFitted,
-    text: `Size ${count(unitSize)} took ${sizeBothWays(Math.round(bytes))}${units > 1 ? `, the mean of ${count(units)} units` : ""}`,
+  const y = logAxis(plotted.map((each) => each.bytes), 2, 5, tickSize);
+  const points = plotted.map(({ name: unit, size: unitSize, bytes, units, isFitted }) => ({
+    x: x.at(unitSize), y: y.at(bytes), kind: unit != null ? "unusual" : isFitted ? "" : "hollow",
+    text: `${unit != null ? `${unit}, of size ${count(unitSize)},` : `Size ${count(unitSize)}`} took ${sizeBothWays(Math.round(bytes))}${units > 1 ? `, the mean of ${count(units)} units` : ""}`,
   }));
-  const dot = (point) => h("i", {
-    class: point.isFitted ? "dot" : "dot hollow", style: `${placed(point.x, point.y)};--colour:${colourOf(name)}`,
-  });
+  const dot = (point) => h("i", { class: `dot ${point.kind}`, style: `${placed(point.x, point.y)};--colour:${colourOf(name)}` });
 
   // Both lines start where the fit does, so the gap between them is what the pass takes beyond linear growth.
   const [from, to] = [classes.find((each) => each.isFitted)?.size, sizes.at(-1)];
@@ -37,12 +36,17 @@ function growthPlot({ path, name, growth: { classes, fit } }) {
 
   const label = `Bytes of ${path} by unit size`;
   const key = (kind) => h("i", { class: `key ${kind}`, style: `--colour:${colourOf(name)}` });
+  const readout = h("p", { class: "readout" });
+  const first = plotted.indexOf(unusual[0] ?? plotted.at(-1));
   return h("div", {},
-    h("h3", {}, `${path}: `, fit ? `slope ${twoDecimals(fit.slope)}` : "too few sizes to fit a slope"),
-    chart({ label, height: 240, points, first: points.length - 1, xTicks: x.ticks, yTicks: y.ticks, xTitle: "size of the unit" },
-      fit && shapes(100, line(1, "linear"), line(fit.slope, "fitted")), points.map(dot)),
-    fit && legend([
-      [key("dot"), "largest sizes"], [key("dot hollow"), "not fitted"], [key("fitted"), "fit"], [key("linear"), "slope 1"],
+    h("h3", {}, `${path}: `, fit ? `slope ${twoDecimals(fit.slope)} ± ${twoDecimals(fit.margin)}` : "its units show no clear slope"),
+    chart({ label, kind: "growth", points, first, xTicks: x.ticks, yTicks: y.ticks, readout },
+      fit && shapes(line(1, "linear"), line(fit.slope, "fitted")), points.map(dot)),
+    h("p", { class: "x-title" }, "size of the unit"),
+    readout,
+    legend([
+      ...(fit ? [[key("dot"), "largest sizes"], [key("dot hollow"), "not fitted"], [key("fitted"), "fit"], [key("linear"), "slope 1"]] : []),
+      ...(unusual.length ? [[key("dot unusual"), "unusual unit"]] : []),
     ]),
     fit && note(`${fit.worst.name}, of size ${count(fit.worst.size)}, took ${size(fit.worst.bytes)}. `,
       `On this slope, a unit of ten times that size would take about ${roundedSize(fit.tenfold)}.`));
@@ -50,23 +54,41 @@ function growthPlot({ path, name, growth: { classes, fit } }) {
 
 function growthPanel() {
   const sized = largestFirst(rows.filter((row) => row.growth), (row) => row.growth.fit?.slope ?? -1e3);
-  if (!sized.length) {
-    return missingPanel("growth", "Growth", "Give each unit a size, with `regionscope::unit(name, size)`.");
-  }
+  if (!sized.length) return null;
 
   function draw() {
     const plotted = sized.find((row) => row.path === chosen("growth")) ?? sized[0];
-    const nameCell = (row) => h("button", {
-      class: "link", "aria-pressed": `${row === plotted}`, "data-focus": row.path, click: () => choose({ growth: row.path }),
+    const nameCell = (row) => button(row.path, {
+      class: "link", "aria-pressed": `${row === plotted}`, click: () => choose({ growth: row.path }),
     }, swatch(colourOf(row.name)), h("span", {}, row.path));
     const slopeCell = ({ growth: { fit } }) =>
-      fit && h("span", { class: fit.isSteep && "warn" }, fit.isSteep && "steep ", twoDecimals(fit.slope));
+      fit ? h("span", { class: fit.isSteep && "warn" }, fit.isSteep && "steep ", twoDecimals(fit.slope)) : h("small", {}, "unclear");
     const columns = [
-      { heading: "pass", cell: nameCell }, { heading: "slope", cell: slopeCell }, bytesColumn("allocated", (row) => row.bytes),
+      { heading: "pass", cell: nameCell }, { heading: "slope", cell: slopeCell }, bytesColumn("allocated", (row) => row.all.allocated),
     ];
     return h("div", { class: "beside" }, growthPlot(plotted), table({ id: "growth", columns, items: sized, shown: 10 }));
   }
 
   const about = "Bytes for each unit, against its size. Both axes are logarithmic: a slope of 1 is linear, and 2 quadratic.";
-  return panel({ id: "growth", title: "Growth", about }, redrawn(["growth"], draw));
+  return panel({ id: "growth", title: "Growth", about }, redrawn(draw));
+}
+
+function unusualPanel() {
+  const units = rows.flatMap((row) => row.growth?.unusual.filter(({ isOwn }) => isOwn).map((unit) => ({ ...unit, row })) ?? []);
+  if (!units.length) return null;
+  const items = largestFirst(units, ({ bytes, predicted }) => bytes - predicted);
+  const lineCell = ({ row, name, line }) => line != null && button(`line ${name} ${row.path}`, {
+    class: "link", click: () => goToLines(row, { line: lineName(frameAt(line)), figure: "allocated" }),
+  }, h("span", {}, frameCell(frameAt(line))));
+  const columns = [
+    { heading: "unit", cell: ({ name }) => name },
+    { heading: "times too large", kind: "chosen", cell: ({ bytes, predicted }) => number(bytes / predicted) },
+    bytesColumn("allocated", ({ bytes }) => bytes),
+    bytesColumn("predicted", ({ predicted }) => predicted),
+    countColumn("size", (unit) => unit.size),
+    { heading: "pass", kind: "text", cell: ({ row, name }) => passLink(row, row.path, `${name} ${row.path}`) },
+    units.some(({ line }) => line != null) && { heading: "its largest line", kind: "text", cell: lineCell },
+  ];
+  const about = "Units on which a pass took far more than their size predicts. Try a fix on these.";
+  return panel({ id: "unusual", title: "Unusual units", about }, redrawn(() => table({ id: "unusual", columns, items, shown: 5 })));
 }

@@ -1,72 +1,70 @@
-// The source lines that asked for a pass's bytes, each of which unfolds into its callers.
-
-/** A frame of a call stack, by its index in the report. */
-function frameCell(index) {
-  const { place, name } = report.frames[index];
-  const breakable = (text) => text.split(/(?<=\/|::)/).map((part) => [part, h("wbr")]);
-  return h("div", { class: "frame" }, h("code", {}, breakable(place ?? name)), place && h("small", {}, breakable(name)));
-}
+// The source lines of a pass, each of which unfolds into its callers.
 
 function linesPanel() {
-  if (!report.siteInterval) {
-    return missingPanel("lines", "Lines", "Turn on the feature `sites`, and add `sites` to `REGIONSCOPE`.");
-  }
-
   const isExact = report.siteInterval === 1;
 
-  /** Groups stacks of `{bytes, frames, row}` by their frame at `level`, largest first. */
-  function group(stacks, level) {
-    const groups = Map.groupBy(stacks.filter(({ frames }) => level < frames.length), ({ frames }) => frames[level]);
-    const item = ([frame, same]) => ({ frame, stacks: same, bytes: sum(same.map(({ bytes }) => bytes)) });
-    return largestFirst([...groups].map(item), ({ bytes }) => bytes);
-  }
-
   /** The rows for a line and, if it is open, its callers. A chain of sole callers is listed at once. */
-  function unfold(item, level, depth, parentKey, isSole) {
-    const key = `${parentKey}${item.frame}.`;
-    const callers = group(item.stacks, level + 1);
-    const continues = isSole && callers.length === 1;
+  function unfold(line, { level, depth, key, isSole }) {
+    const hasCallers = line.stacks.some(({ frames }) => frames.length > level + 1);
     const isOpen = isListed("callers", key);
-    const { place, name } = report.frames[item.frame];
+    const callers = isSole || isOpen ? linesOf(line.stacks, chosenFigure(), level + 1) : [];
+    const continues = isSole && callers.length === 1;
     const click = () => toggleListed("callers", key);
-    const fold = callers.length > 0 && !continues && { key, label: `Callers of ${place ?? name}`, isOpen, click };
-    const next = (caller) => unfold(caller, level + 1, continues ? depth : depth + 1, key, callers.length === 1);
-    return [{ ...item, level, depth, fold }, ...(continues || isOpen ? callers.flatMap(next) : [])];
+    const fold = hasCallers && !continues && { key, label: `Callers of ${lineName(line.frame)}`, isOpen, click };
+    const next = (caller) =>
+      unfold(caller, { level: level + 1, depth: continues ? depth : depth + 1, key: `${key}<${caller.key}`, isSole: callers.length === 1 });
+    return [{ ...line, level, depth, fold }, ...(continues || isOpen ? callers.flatMap(next) : [])];
   }
 
   function mainPass({ stacks, level }) {
     if (level !== 0) return null;
     const passes = [...Map.groupBy(stacks, ({ row }) => row)];
-    const [[row]] = largestFirst(passes, ([, same]) => sum(same.map(({ bytes }) => bytes)));
-    return [swatch(colourOf(row.name)), row.name, passes.length > 1 && h("small", {}, ` and\u00a0${passes.length - 1}\u00a0more`)];
+    const [[row]] = largestFirst(passes, ([, same]) => sum(same.map((stack) => stack[chosenFigure().key])));
+    return [swatch(colourOf(row.name)), row.name, passes.length > 1 && h("small", {}, ` and\u00a0${count(passes.length - 1)}\u00a0more`)];
   }
 
   function draw() {
-    const pass = rowAt(chosen("lines"));
-    const stacks = withNested(pass).flatMap((row) => (row.stacks ?? []).map((stack) => ({ ...stack, row })));
-    if (!stacks.length) return note(`No sample fell in ${pass.path || "the run"}, which allocated ${size(pass.bytes)}.`);
-    const lines = group(stacks, 0);
-    const whole = sum(lines.map(({ bytes }) => bytes));
+    const [pass, figure] = [rowAt(chosen("lines")), chosenFigure()];
+    const isAlone = !pass.children.length || (!!chosen("own") && pass !== total);
+    const counted = (isAlone ? pass.own : pass.all)[figure.key];
+    const subject = `${pass.path || "The run"}${isAlone && pass.children.length ? " itself" : ""}`;
+    const inWords = `${subject} has ${amountPhrase(figure, counted)}.`;
+    if (!report.siteInterval) return h("p", {}, inWords, withCode(" To see its lines, turn on the feature `sites`, and add `sites` to `REGIONSCOPE`."));
+    const stacks = isAlone ? pass.stacks : withNested(pass).flatMap((row) => row.stacks);
+    const lines = linesOf(stacks, figure);
+    if (!lines.length) return note(counted ? `${inWords} No sample fell there.` : `${subject} ${figure.nothing}.`);
+
+    // A line's other figures also count those of its stacks that have none of the chosen one.
+    const byLine = Map.groupBy(stacks, ({ frames }) => lineName(frameAt(frames[0])));
+    const other = (key) => (item) => (item.level === 0 ? sum(byLine.get(item.key).map((stack) => stack[key])) : null);
+    const whole = sum(lines.map(({ amount }) => amount));
     const nameCell = ({ name, frame, level, depth, fold }) =>
       name ?? treeCell(depth, fold, level > 0 && h("small", { class: "called-from" }, "from"), frameCell(frame));
     const columns = [
       { heading: "line", cell: nameCell },
-      barColumn(({ bytes }) => bytes, lines),
-      bytesColumn(isExact ? "bytes" : "estimate", ({ bytes }) => bytes),
-      shareColumn(({ bytes }) => bytes, whole),
-      pass.children.length > 0 && { heading: "pass", kind: "text", cell: mainPass },
+      barColumn(({ amount }) => amount, lines),
+      { heading: figure.name, kind: "chosen", cell: ({ amount }) => amountNumber(figure, amount) },
+      shareColumn(({ amount }) => amount, whole),
+      ...FIGURES.filter((each) => each !== figure)
+        .map((each) => ({ heading: each.name, cell: (item) => amountNumber(each, other(each.key)(item)) })),
+      lines.some((line) => line.stacks.some(({ temporary }) => temporary)) && bytesColumn("temporary", other("temporary")),
+      !isAlone && { heading: "pass", kind: "text", cell: mainPass },
     ];
-    const items = lines.flatMap((line) => unfold(line, 0, 0, "", false));
+    const items = lines.flatMap((line) => unfold(line, { level: 0, depth: 0, key: line.key }));
     // Unfolding a line must not push others out of the table, so callers do not count towards its length.
     const counts = ({ level }) => level === 0;
+    const isCurrent = (item) => counts(item) && item.key === chosen("line");
+    const shown = Math.max(10, 1 + lines.findIndex(({ key }) => key === chosen("line")));
     return [
-      table({ id: "lines", columns, items, foot: { name: "total", bytes: whole }, shown: 10, counts }),
-      whole !== pass.bytes && note(`The lines add up to ${percent(whole, pass.bytes)} of the ${size(pass.bytes)} that was counted.`),
+      table({ id: "lines", columns, items, foot: { name: "total", amount: whole }, shown, counts, isCurrent }),
+      note(inWords, whole !== counted && ` The lines add up to ${percent(whole, counted)} of that.`),
     ];
   }
 
-  const choices = () => [["In a pass and those nested in it", menuPasses(rowAt(chosen("lines"))).map(({ path }) => [path, path])]];
-  const control = menu("lines", "Pass whose lines are shown", "All passes", choices);
-  const about = `Where ${allMemory} were asked for${isExact ? "" : ", estimated from samples"}. Unfold a line for its callers.`;
-  return panel({ id: "lines", title: "Lines", about, control }, redrawn(["lines", "callers"], draw));
+  const choices = () => [["One pass", menuPasses(rowAt(chosen("lines")), chosenFigure().key).map(({ path }) => [path, path])]];
+  const ownSwitch = switchButton("own", "Without nested passes");
+  watch(() => (ownSwitch.hidden = rowAt(chosen("lines")) === total || !rowAt(chosen("lines")).children.length));
+  const control = hasPasses && [ownSwitch, menu("lines", "Pass whose lines are shown", "All passes", choices)];
+  const about = report.siteInterval && `Where memory was asked for${isExact ? "" : ", estimated from samples"}. Unfold a line for its callers.`;
+  return panel({ id: "lines", title: "Lines", about, control }, redrawn(draw));
 }

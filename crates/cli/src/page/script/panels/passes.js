@@ -1,15 +1,23 @@
 // The pass tree, which sorts, folds and filters.
 
 function passesPanel() {
-  const formats = {
-    bytes: (bytes) => bytesFigure(bytes, kilobytes),
-    count: (n) => figure(n, count),
-    nanos: (nanos) => figure(nanos, (n) => twoDecimals(n / 1e6)),
-  };
-  const together = { word: "all", group: "both", heading: "allocated", unit: "bytes", read: (row) => row.bytes };
-  const declared = report.columns.map((column, index) => ({ ...column, group: groupOf(column), read: (row) => row.figures[index] }));
-  const figures = hasBothMemories ? [together, ...declared] : declared;
+  const formats = { bytes: bytesNumber, count: number, nanos: (nanos) => number(nanos, (n) => duration(n / 1e6)) };
+  const recorded = report.columns.map((column, index) =>
+    ({ ...column, group: column.memory, read: (row) => row.cells[index], show: formats[column.unit] }));
   const names = { word: "name", read: (row) => row.name };
+
+  /** The chosen figure comes first, with and without nested passes. The columns of one kind of memory come on request. */
+  function amountColumns() {
+    const figure = chosenFigure();
+    const ofFigure = (each) =>
+      ({ word: each.key, heading: each.name, read: (row) => row.all[each.key], show: (amount) => amountNumber(each, amount) });
+    return [
+      { ...ofFigure(figure), kind: "chosen" },
+      { ...ofFigure(figure), word: "own", heading: "self", kind: "chosen", read: (row) => row.own[figure.key] },
+      ...FIGURES.filter((each) => each !== figure).map(ofFigure),
+      ...recorded.filter(({ group }) => !group || chosen("kinds")),
+    ];
+  }
 
   // A click sorts by a column, a second reverses it, and a third goes back to the order first seen.
   function sortControl({ word }) {
@@ -19,8 +27,8 @@ function passesPanel() {
     return { order: orders[step], click: () => choose({ sort: steps[(step + 1) % 3] }) };
   }
 
-  function order() {
-    const column = [names, ...figures].find(({ word }) => word === chosen("sort").replace(/^-/, ""));
+  function order(columns) {
+    const column = [names, ...columns].find(({ word }) => word === chosen("sort").replace(/^-/, ""));
     if (!column) return () => 0;
     const direction = sortControl(column).order === "ascending" ? 1 : -1;
     return (a, b) => direction * ((column.read(a) > column.read(b)) - (column.read(a) < column.read(b)));
@@ -34,44 +42,44 @@ function passesPanel() {
     return treeCell(row.depth, fold, row.path ? passLink(row) : row.name, marks);
   }
 
-  function barCell({ row }) {
-    const colour = colourOf(row.name);
-    return row !== total && bar([[row.selfBytes, colour], [row.bytes - row.selfBytes, colour, 0.4]], total.bytes);
-  }
-
   function draw() {
+    const { key } = chosenFigure();
     const filter = chosen("filter").trim();
-    const test = nameTest(filter);
-    const matches = (row) => !filter || (row.passName != null && test(row.passName));
-    const unfolded = (item) => [item, ...(isListed("folded", item.row.path) ? [] : item.nested.flatMap(unfolded))];
-    const found = rows.filter(matches).length;
-    const outcome = found ? `${plural(found, "pass matches", "passes match")} “${filter}”.` : `No pass matches “${filter}”.`;
-    status.textContent = filter ? `${outcome} The rest is in <remainder>.` : rows.length ? "" : "This report has no passes.";
-    const figureColumn = (column) =>
-      ({ ...column, sort: sortControl(column), cell: ({ row }) => formats[column.unit](column.read(row)) });
+    const found = new Set(filter ? rows.filter(rowTest(filter)) : rows);
+    const outcome = found.size ? `${plural(found.size, "pass matches", "passes match")} “${filter}”.` : `No pass matches “${filter}”.`;
+    status.textContent = filter ? `${outcome} The rest is in <remainder>.` : "";
+
+    const amounts = amountColumns();
+    const folded = new Set(listed("folded"));
+    const unfolded = (item) => [item, ...(folded.has(item.row.path) ? [] : item.nested.flatMap(unfolded))];
+    const items = matchingTree(total, (row) => found.has(row), order(amounts)).flatMap(unfolded);
+    const parts = ({ name, own, all }) => [[own[key], colourOf(name)], [all[key] - own[key], colourOf(name), 0.4]];
+    const [first, ...others] =
+      amounts.map((column) => ({ ...column, sort: sortControl(column), cell: ({ row }) => column.show(column.read(row)) }));
     const columns = [
       { heading: "pass", sort: sortControl(names), cell: nameCell },
-      { kind: "bars", cell: barCell },
-      shareColumn(({ row }) => row.bytes, total.bytes),
-      ...figures.map(figureColumn),
+      { kind: "bars", cell: ({ row }) => row !== total && bar(parts(row), total.all[key]) },
+      first,
+      shareColumn(({ row }) => row.all[key], total.all[key]),
+      ...others,
     ];
-    const items = matchingTree(total, matches, order()).flatMap(unfolded);
-    return table({ id: "passes", columns, items, foot: { row: total }, shown: 200 });
+    return table({ id: "passes", columns, items, foot: { row: total }, shown: 40 });
   }
 
   // A new filter opens every fold, or a match could stay hidden.
-  const input = () => choose({ filter: control.value, folded: [] });
-  const placeholder = "Filter: text, or a glob like opt*";
-  const control = h("input", { type: "search", placeholder, "aria-label": "Filter passes", autocomplete: "off", input });
-  watch(["filter"], () => control.value === chosen("filter") || (control.value = chosen("filter")));
+  const input = () => choose({ filter: box.value, folded: [] });
+  const placeholder = "Filter: cfg, opt > cfg, opt*";
+  const box = h("input", { type: "search", placeholder, "aria-label": "Filter passes", "data-focus": "filter", autocomplete: "off", input });
+  watch(() => box.value === chosen("filter") || (box.value = chosen("filter")));
+  const control = [recorded.some(({ group }) => group) && switchButton("kinds", "By kind of memory"), box];
   const status = h("p", { role: "status" });
-  const about = h("span");
-  watch(["exact"], () => (about.textContent = `Sizes are in ${chosen("exact") ? "bytes" : "kB"}. Choose a pass to see its lines.`));
+  const has = (word) => recorded.some((column) => column.word === word);
 
-  return panel({ id: "passes", title: "Passes", about, control },
+  return panel({ id: "passes", title: "Passes", about: "Choose a pass to see its lines.", control },
     status,
-    redrawn(["filter", "sort", "folded"], draw),
-    report.marks.map(([letter, meaning]) => note(h("b", { class: "warn" }, letter), ` ${meaning}`)),
-    note("A solid bar is the pass itself, a faint one the passes nested in it. ", report.peakNote),
-    report.headline.ms == null && note(withCode("Time was not recorded. Add `time` to `REGIONSCOPE`.")));
+    redrawn(draw),
+    report.marks.map(([letter, meaning]) => note(h("b", { class: "warn" }, letter), " ", withCode(meaning))),
+    note("Self, and the solid part of a bar, leave out nested passes. Peak is the most that one call added. ",
+      has("time") && "Times are added up over all threads."),
+    has("adopted") && note(withCode("Adopted bytes came from threads with no pass or `Context` of their own, and went to the pass that was open.")));
 }

@@ -1,10 +1,10 @@
 // The program's own counters, gauges, timers and distributions.
 
+const hasStatistics = report.statistics.tables.length + report.statistics.details.length > 0;
+
 function statisticsPanel() {
+  if (!hasStatistics) return null;
   const { tables, details } = report.statistics;
-  if (!tables.length && !details.length) {
-    return missingPanel("statistics", "Statistics", "Set `REGIONSCOPE_STATS`, and pass a snapshot to `Report::attach`.");
-  }
 
   function kindTable({ kind, headings, rows: items }) {
     const nameCell = ({ depth, name, about }) =>
@@ -28,6 +28,7 @@ function statisticsPanel() {
 
   const text = ([body, times]) => h("pre", {}, times > 1 && h("small", {}, `${times} times\n`), body);
   const tile = ({ name, buckets, texts }) => h("div", {}, h("h3", {}, name), buckets ? histogram(name, buckets) : texts.map(text));
-  const tiles = details.length > 0 && h("div", { class: "tiles" }, details.map(tile));
-  return panel({ id: "statistics", title: "Statistics" }, h("div", { class: "stack" }, tables.map(kindTable), tiles));
+  const draw = () =>
+    h("div", { class: "stack" }, tables.map(kindTable), details.length > 0 && h("div", { class: "tiles" }, details.map(tile)));
+  return panel({ id: "statistics", title: "Statistics" }, redrawn(draw));
 }

@@ -1,4 +1,4 @@
-// Live bytes over the run, with a chart for each track and kind of memory.
+// Live bytes over the run, and under them what each thread was doing, all on one axis of time.
 
 /** A round step that cuts `bytes` into at most `parts`. */
 function gridStep(bytes, parts) {
@@ -7,36 +7,60 @@ function gridStep(bytes, parts) {
 }
 
 function timelinePanel() {
-  const curves = report.curves.filter(({ steps }) => steps.length).sort((a, b) => a.number - b.number || a.memory.localeCompare(b.memory));
-  if (!curves.length) return missingPanel("timeline", "Live bytes", "Add `timeline` to `REGIONSCOPE`.");
-  const alone = report.curveCount === 1;
-  const everyStep = curves.flatMap(({ steps }) => steps);
-  const top = Math.max(1, highest(everyStep.map(({ live }) => live)));
-  const step = gridStep(top, alone ? 5 : 3);
-  const yTicks = Array.from({ length: Math.floor(top / step) + 1 }, (_, n) => [(n * step) / top, tickSize(n * step)]);
+  if (!report.timeline) return null;
+  const { ms: length, curves, lanes, threads, dropped } = report.timeline;
+  const readout = h("p", { class: "readout" });
+  const at = (ms) => ms / (length || 1);
+  const scopeName = ({ pass, unit }) => `${pass}${unit == null ? "" : ` on ${unit}`}`;
 
-  function curve({ number, memory, ms, scopes, dropped, steps }) {
-    const points = steps.map(({ live, pass, unit }, index) => ({
-      x: (index + 0.5) / steps.length,
-      y: live / top,
-      text: `${sizeBothWays(live)} live at ${duration((ms * index) / steps.length)}, while ${pass} ran${unit ? ` on ${unit}` : ""}`,
+  /** A reading is `{ms, live}`, with the `scope` that began or ended then. The peak is the one that has no scope. */
+  function curve({ subject, readings, peak }) {
+    const top = Math.max(1, peak?.live ?? 0, highest(readings.map(({ live }) => live)));
+    const step = gridStep(top, 4);
+    const yTicks = Array.from({ length: Math.floor(top / step) + 1 }, (_, n) => [(n * step) / top, tickSize(n * step)]);
+    const known = peak?.ms == null ? readings : [...readings, peak].sort((a, b) => a.ms - b.ms);
+    const points = known.map(({ ms, live, scope, hasEnded }) => ({
+      x: at(ms), y: live / top,
+      text: `At ${duration(ms)}, ${scope ? `when ${scopeName(scope)} ${hasEnded ? "ended" : "began"}` : "its peak"}, ${subject} held ${sizeBothWays(live)}.`,
     }));
-    const bars = steps.map(({ live, pass }, x) =>
-      h("rect", { x, y: 100 - (100 * live) / top, width: 1, height: (100 * live) / top, fill: colourOf(pass) }));
-    const most = highest(steps.map(({ live }) => live));
-    const first = steps.findIndex(({ live }) => live === most);
-    const xTicks = [0, 0.5, 1].map((part) => [part, duration(ms * part)]);
-    return h("div", {},
-      !alone && h("h3", {}, `Track ${number}, ${memory} `, h("small", {}, plural(scopes, "scope"))),
-      chart({ label: `Live bytes of track ${number}, ${memory}`, height: alone ? 150 : 70, points, first, xTicks, yTicks },
-        shapes(steps.length, bars), pointLabel(points[first].x, points[first].y, ["peak ", bytesFigure(most)])),
-      dropped > 0 && h("p", { class: "warn" }, `The timeline was full after ${plural(scopes, "scope")}, and left out ${count(dropped)} more.`));
+    const corners = points.map(({ x, y }) => `${100 * x},${100 - 100 * y}`);
+    const area = h("polygon", { points: `${100 * points[0].x},100 ${corners.join(" ")} ${100 * points.at(-1).x},100` });
+    const dots = h("path", { d: corners.map((corner) => `M${corner}h0`).join("") });
+    const first = known.indexOf(largestFirst(known, ({ live }) => live)[0]);
+    const peakMark = peak && [
+      h("i", { class: "peak-level", style: placed(0, peak.live / top) }),
+      pointLabel(at(peak.ms ?? 0), peak.live / top, ["peak ", bytesNumber(peak.live)]),
+    ];
+    return [
+      curves.length > 1 && h("h3", {}, `Live bytes of ${subject}`),
+      chart({ label: `Live bytes of ${subject}`, kind: "level", points, first, yTicks, readout }, shapes(area, dots), peakMark),
+    ];
   }
 
-  const some = report.curveCount > curves.length ? ` The highest ${curves.length} of ${report.curveCount} charts.` : "";
-  const whose = report.hasHeap && peakHolder === "family" ? "thread's heap or one family" : peakHolder;
-  const about = `The most in each stretch of time, for one ${whose}, coloured by the pass that was running.${some}`;
-  return panel({ id: "timeline", title: "Live bytes", about },
-    redrawn([], () => h("div", { class: "stack" }, curves.map(curve))),
-    passLegend(everyStep.map(({ pass }) => pass)));
+  /** A stretch is the time `from` and `to` in which one scope was the innermost of its thread. */
+  function lane({ thread, stretches }) {
+    const levels = ({ memory, entry, most, exit }) =>
+      ` The thread's ${memory} held ${size(entry)} at its start, ${size(most)} at most and ${size(exit)} at its end.`;
+    const points = stretches.map(({ from, to, scope }) => ({
+      x: from, width: to - from, pass: scope.pass,
+      text: `${scopeName(scope)} ran from ${duration(scope.from)} to ${duration(scope.to)} and allocated ${sizeBothWays(scope.allocated)}.${scope.levels.map(levels).join("")}`,
+    }));
+    const block = ({ x, width, pass }) =>
+      h("i", { class: "stretch", style: `left:${100 * x}%;width:${100 * width}%;background:${colourOf(pass)}` }, width > 0.04 && h("span", {}, pass));
+    return chart({ label: `Passes of thread ${thread}`, kind: "lane", points, first: 0, yTicks: [[0.5, `thread ${thread}`]], readout }, points.map(block));
+  }
+
+  function draw() {
+    // The chart that is made last starts the readout, and that should be the peak.
+    const below = lanes.map(lane);
+    const axis = h("div", { class: "plot axis" }, [0, 0.5, 1].map((part) => xTick([part, duration(length * part)])));
+    return [curves.toReversed().map(curve).reverse(), below, axis, readout];
+  }
+
+  const about = "Each dot is a reading, taken as a pass began or ended. Nothing was measured between two dots.";
+  return panel({ id: "timeline", title: "Live bytes over time", about },
+    redrawn(draw),
+    passLegend(lanes.flatMap(({ stretches }) => stretches.map(({ scope }) => scope.pass))),
+    threads > lanes.length && note(`Of ${count(threads)} threads, these are the ${lanes.length} with the largest calls.`),
+    dropped > 0 && h("p", { class: "warn note" }, `The timeline was full, and left out the last ${plural(dropped, "scope")}.`));
 }

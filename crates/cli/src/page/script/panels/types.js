@@ -1,8 +1,7 @@
 // Region bytes by type: overall, in one region, or in one pass.
 
 function typesPanel() {
-  if (!report.hasRegions) return null;
-  if (!report.types) return missingPanel("types", "Types", "Add `types` to `REGIONSCOPE`.");
+  if (!report.types?.length) return null;
   const regions = new Map(report.regions.map(([name, types]) => [`region ${name}`, types]));
   const chosenPass = () => rowAt(chosen("types").match(/^pass (.*)/s)?.[1]);
 
@@ -25,7 +24,7 @@ function typesPanel() {
 
   const control = menu("types", "Region or pass whose types are shown", "All regions and passes", () => [
     ["In a region", report.regions.map(([name]) => [`region ${name}`, name])],
-    ["In a pass itself", menuPasses(chosenPass()).map(({ path }) => [`pass ${path}`, path])],
+    ["In a pass itself", menuPasses(chosenPass(), "allocated").map(({ path }) => [`pass ${path}`, path])],
   ]);
-  return panel({ id: "types", title: "Types", about: "What the bytes in regions were.", control }, redrawn(["types"], draw));
+  return panel({ id: "types", title: "Types", about: "What the bytes in regions were.", control }, redrawn(draw));
 }
