@@ -95,8 +95,9 @@ impl PassTable {
     fn fitted(mut self, report: &Report, view: &View, rows: &[(usize, &Row)]) -> Table {
         let mut table = self.table(report, rows);
         for spare in [Sort::Requests, Sort::SegmentPeak, Sort::HeapAllocated, Sort::Retained] {
-            if !table.fits() && spare != view.sort {
-                self.columns.retain(|column| column.sort != spare);
+            let index = self.columns.iter().position(|column| column.sort == spare);
+            if let Some(index) = index.filter(|_| spare != view.sort && !table.fits()) {
+                self.columns.remove(index);
                 table = self.table(report, rows);
             }
         }
@@ -109,6 +110,7 @@ impl PassTable {
 
     fn table(&self, report: &Report, rows: &[(usize, &Row)]) -> Table {
         let total = report.total_row();
+        let has_marks = total.marks().next().is_some();
         // The share goes after the sizes, and before the time.
         let sizes = self.columns.iter().take_while(|column| column.sort != Sort::Time).count();
         let cells = |row: &Row, marks: String| {
@@ -118,12 +120,12 @@ impl PassTable {
                 figure.map(|figure| column.unit.show(figure)).unwrap_or_default()
             }));
             cells.splice(sizes..sizes, self.share.map(|(_, of)| share(of(row), total.allocated())));
-            cells.extend(total.marks().next().map(|_| marks));
+            cells.extend(has_marks.then_some(marks));
             cells
         };
         let mut headings = Vec::from_iter(self.columns.iter().map(|column| column.heading));
         headings.splice(sizes..sizes, self.share.map(|(heading, _)| heading));
-        headings.extend(total.marks().next().map(|_| "marks"));
+        headings.extend(has_marks.then_some("marks"));
         let mut table = Table::stacked(self.title, &headings);
         rows.iter()
             .for_each(|&(depth, row)| table.row(depth, label(row), cells(row, letters(row))));
