@@ -22,12 +22,12 @@ pub fn plain(region: &Region, _: &Profile, level: u64, pass: Pass) -> u64 {
 #[unsafe(no_mangle)]
 #[unsafe(link_section = ".text.profiled")]
 pub fn profiled(region: &Region, profile: &Profile, level: u64, pass: Pass) -> u64 {
-    profile.set_unit(format_args!("f{level}"));
+    let _named = profile.unit(format_args!("f{level}"), 1);
     let _pass = RegionProfiler::new(region, profile, format_args!("opt/{level}"));
     let first = profile.scope(region, "first", || pass(region, level));
-    let open = profile.enter(region, "second");
+    let open = profile.pass("second");
     let second = pass(region, first);
-    profile.exit(open, region);
+    drop(open);
     NODES.hit();
     let _unit = regionscope::unit(format_args!("f{level}"), level);
     let _last = regionscope::pass(format_args!("last/{level}"));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
-use regionscope::{Profile, Profiles, Region, SegmentProvider};
+use regionscope::{Profile, Region, SegmentProvider};
 use wasm_encoder::CodeSection;
 
 use crate::statistics::CODE;
@@ -44,28 +44,23 @@ pub struct Optimised {
     pub stale_sections: Vec<String>,
 }
 
-/// Optimises a module in the binary format, and records each pass in `profiles`.
+/// Optimises a module in the binary format, and records each pass in `profile`.
 ///
 /// # Errors
 ///
 /// If the module is not valid, or threads cannot be started.
-pub fn optimise(wasm: &[u8], options: &Options, profiles: &Profiles) -> Result<Optimised> {
+pub fn optimise(wasm: &[u8], options: &Options, profile: &Profile) -> Result<Optimised> {
     let module = Module::parse(wasm)?;
     // With a root region of its own, a function's figures do not depend on what its thread did before.
-    let compile = |profile: &Profile, source: &Source| {
+    let compile = |source: &Source| {
         let region = options.provider.clone().map_or_else(Region::new, Region::new_in);
         optimise_function(source, &region, profile)
     };
     let bodies: Vec<_> = if options.jobs < 2 {
-        let profile = profiles.worker();
-        module.functions.iter().map(|source| compile(&profile, source)).collect()
+        module.functions.iter().map(compile).collect()
     } else {
-        ThreadPoolBuilder::new().num_threads(options.jobs).build()?.install(|| {
-            let sources = module.functions.par_iter();
-            sources
-                .map_init(|| profiles.worker(), |profile, source| compile(profile, source))
-                .collect()
-        })
+        let pool = ThreadPoolBuilder::new().num_threads(options.jobs).build()?;
+        pool.install(|| module.functions.par_iter().map(compile).collect())
     };
 
     let code_before = module.functions.iter().map(|source| source.body.as_bytes().len()).sum();

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Parser, ValueEnum};
 use regionscope::report::internal::replace_file;
-use regionscope::{BumpProvider, ProfileOptions, Profiles, SystemProvider, stats};
+use regionscope::{BumpProvider, Profile, ProfileOptions, SystemProvider, stats};
 use wasm_opt::{ALGORITHMS, Options};
 
 #[cfg(feature = "heap")]
@@ -73,7 +73,7 @@ fn run(args: Args) -> Result<String> {
         Some(options) => options,
         None => ProfileOptions::from_env()?.unwrap_or_default(),
     };
-    let profiles = Profiles::with_options(profile_options.clone());
+    let profile = Profile::with_options(profile_options.clone());
     let options = Options {
         jobs: args.jobs.get(),
         provider: match args.provider {
@@ -85,7 +85,7 @@ fn run(args: Args) -> Result<String> {
         },
     };
 
-    let optimise = |bytes: &[u8]| wasm_opt::optimise(&assemble(bytes)?, &options, &profiles);
+    let optimise = |bytes: &[u8]| wasm_opt::optimise(&assemble(bytes)?, &options, &profile);
     let optimised = match &args.input {
         Some(path) => {
             let bytes = std::fs::read(path).with_context(|| format!("cannot read {path:?}"))?;
@@ -97,7 +97,7 @@ fn run(args: Args) -> Result<String> {
         replace_file(path, &optimised.wasm).with_context(|| format!("cannot write {path:?}"))?;
     }
 
-    let mut report = profiles.report();
+    let mut report = profile.report();
     let text = format!("{optimised}\n\n{}", report.display(profile_options.view()));
     if let Some(path) = &args.report {
         report.attach(stats::snapshot());

@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use regionscope::Profiles;
+use regionscope::Profile;
 use wasm_opt::Options;
 
 use crate::sample::{Clock, Sample};
@@ -12,8 +12,8 @@ use crate::trace::corpus;
 pub fn optimise(clock: Clock, module: &str, profile: &str) -> Sample {
     let wasm = std::fs::read(corpus(module)).expect("checks/corpus/fetch.sh fetches the module");
     clock.once(1, &mut || {
-        let profiles = Profiles::with_options(profile.parse().expect("a valid option"));
-        let optimised = wasm_opt::optimise(&wasm, &Options::default(), &profiles);
-        black_box((optimised.expect("the module is valid"), profiles.report()));
+        let profile = Profile::with_options(profile.parse().expect("a valid option"));
+        let optimised = wasm_opt::optimise(&wasm, &Options::default(), &profile);
+        black_box((optimised.expect("the module is valid"), profile.report()));
     })
 }

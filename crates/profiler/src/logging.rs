@@ -3,9 +3,9 @@
 use std::cell::Cell;
 
 use regionscope_report::internal::{Escaped, Kb};
-use regionscope_tally::{uncharged, uncounted};
 
-use crate::recorder::{Closed, Recorder};
+use crate::lane::Closed;
+use crate::thread::{aside, locked};
 
 const TARGET: &str = "regionscope";
 
@@ -17,30 +17,29 @@ thread_local! {
 /// Whether a logger may want the line. This is all that a scope pays when none does.
 #[inline(always)]
 pub(crate) fn may_log() -> bool {
-    log::Level::Debug <= log::STATIC_MAX_LEVEL && log::Level::Debug <= log::max_level()
+    let level = log::Level::Debug;
+    level <= log::STATIC_MAX_LEVEL && level <= log::max_level() && !IS_LOGGING.get()
 }
 
-/// Logs a scope that has just closed. `with_recorder` lends its recorder for a moment, which must
-/// not stay borrowed while the logger runs.
+/// Logs a pass that has just closed.
 #[cold]
-pub(crate) fn log(closed: Closed, with_recorder: impl FnOnce(&mut dyn FnMut(&mut Recorder))) {
-    if IS_LOGGING.replace(true) {
-        return;
-    }
-    scopeguard::defer!(IS_LOGGING.set(false));
-    uncounted(|| {
-        if !uncharged(|| log::log_enabled!(target: TARGET, log::Level::Debug)) {
-            return;
+pub(crate) fn log(closed: Closed) {
+    IS_LOGGING.set(true);
+    let closed = scopeguard::guard(closed, |closed| {
+        IS_LOGGING.set(false);
+        locked(|| drop(closed));
+    });
+    let flow =
+        closed.call.as_ref().map_or(closed.flow, |it| locked(|| it.with_scope(|it| it.flow)));
+    let [region, segments, heap] =
+        [flow.regions, flow.segments, flow.heap].map(|it| Kb(it.allocated.max(0).cast_unsigned()));
+    let name = Escaped(&closed.name);
+    aside(|| match closed.counts_heap {
+        true => {
+            log::debug!(target: TARGET, "{name}: region +{region} kB, segments +{segments} kB, heap +{heap} kB")
         }
-        let (mut name, mut counts_heap) = (String::new(), false);
-        with_recorder(&mut |recorder| {
-            (name, counts_heap) = (recorder.name_of(&closed).to_owned(), recorder.counts_heap());
-        });
-        let heap = counts_heap.then(|| format!(", heap +{} kB", Kb(closed.heap_allocated)));
-        let (name, heap) = (Escaped(&name), heap.unwrap_or_default());
-        let (region, segments) = (Kb(closed.bytes.allocated), Kb(closed.bytes.segments));
-        uncharged(|| {
-            log::debug!(target: TARGET, "{name}: region +{region} kB, segments +{segments} kB{heap}");
-        });
+        false => {
+            log::debug!(target: TARGET, "{name}: region +{region} kB, segments +{segments} kB")
+        }
     });
 }

@@ -1,19 +1,20 @@
-//! What a scope can watch.
+//! The arenas that a scope can name.
 
 use std::rc::Rc;
-use std::{iter, ptr};
+use std::{iter, mem, ptr};
 
 use bumpalo::Bump;
 use regionscope_region::{ChildRegion, Region};
 
-/// An arena that a scope can watch.
+/// An arena that a scope can name.
 ///
 /// A [`Region`] or [`ChildRegion`] stands for its whole family, and is measured exactly. So is a
 /// [`Bump`] in a build that patches bumpalo, since it is then a region.
 ///
 /// Any other arena is *foreign*: a bumpalo [`Bump`], or a closure that returns the bytes in use, or
 /// those and the bytes reserved. It shows only its level at entry and exit, so its allocated and
-/// peak bytes are lower bounds, and reports mark them so.
+/// peak bytes are lower bounds, and reports mark them so. They are shown as region bytes, and with `Heap`
+/// installed, the heap memory behind them is not counted again.
 ///
 /// ```
 /// # use regionscope_profiler::Profile;
@@ -36,15 +37,60 @@ pub struct Reading<'a>(pub(crate) Arena<'a>);
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Arena<'a> {
     Family(&'a Region),
-    Foreign(Level),
+    Foreign(ForeignLevel),
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Level {
+/// What a foreign arena shows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct ForeignLevel {
     /// Where the arena is, if that is known. Two at different addresses are different arenas.
-    pub(crate) address: Option<usize>,
-    pub(crate) used: u64,
-    pub(crate) reserved: u64,
+    address: Option<usize>,
+    pub(crate) used: i64,
+    pub(crate) reserved: i64,
+}
+
+impl ForeignLevel {
+    /// A closure can claim any level. No real one is above this, and sums of such cannot overflow.
+    const MOST: u64 = 1 << 48;
+
+    fn new(address: Option<usize>, used: usize, reserved: usize) -> Self {
+        let [used, reserved] = [used, reserved].map(|bytes| (bytes as u64).min(Self::MOST) as i64);
+        Self { address, used, reserved }
+    }
+
+    /// Whether both may be levels of one arena.
+    pub(crate) fn may_be_of(self, other: Self) -> bool {
+        self.address.zip(other.address).is_none_or(|(own, other)| own == other)
+    }
+}
+
+/// The levels at which scopes left the last few arenas that have an address, oldest first.
+#[derive(Default)]
+pub(crate) struct LastLevels {
+    levels: [Option<ForeignLevel>; 8],
+    has_seen_any: bool,
+}
+
+impl LastLevels {
+    /// The arena's earlier level. An unknown one may be a known one that has moved, so only the
+    /// first that a profile sees is taken to have started empty.
+    pub(crate) fn take(&mut self, level: ForeignLevel) -> Option<ForeignLevel> {
+        let is_first = !mem::replace(&mut self.has_seen_any, true);
+        if level.address.is_none() {
+            self.levels = Default::default();
+            return None;
+        }
+        let is_same = |seen: &mut ForeignLevel| seen.address == level.address;
+        let known = self.levels.iter_mut().find_map(|seen| seen.take_if(is_same));
+        known.or(is_first.then_some(ForeignLevel { used: 0, reserved: 0, ..level }))
+    }
+
+    pub(crate) fn put(&mut self, level: ForeignLevel) {
+        self.take(level);
+        let oldest = self.levels.iter().position(Option::is_none).unwrap_or(0);
+        self.levels[oldest] = level.address.map(|_| level);
+        self.levels[oldest..].rotate_left(1);
+    }
 }
 
 impl From<usize> for Reading<'_> {
@@ -55,7 +101,7 @@ impl From<usize> for Reading<'_> {
 
 impl From<(usize, usize)> for Reading<'_> {
     fn from((used, reserved): (usize, usize)) -> Self {
-        Self(Arena::Foreign(Level { address: None, used: used as u64, reserved: reserved as u64 }))
+        Self(Arena::Foreign(ForeignLevel::new(None, used, reserved)))
     }
 }
 
@@ -84,7 +130,7 @@ impl<const MIN_ALIGN: usize> Meter for Bump<MIN_ALIGN> {
 /// Stands in for the methods that only one of bumpalo and the patch has.
 #[allow(dead_code, reason = "either `Bump` has one of these as its own")]
 trait EitherBump {
-    fn __regionscope_contents(&self) -> Level;
+    fn __regionscope_contents(&self) -> ForeignLevel;
 
     fn iter_allocated_chunks_raw(&self) -> iter::Empty<(*mut u8, usize)> {
         unreachable!("the patch is read through its region")
@@ -94,11 +140,11 @@ trait EitherBump {
 impl<const MIN_ALIGN: usize> EitherBump for Bump<MIN_ALIGN> {
     /// `Bump::allocated_bytes` is the chunks' capacity, so their used lengths are summed here.
     #[allow(unsafe_code, unused_unsafe, reason = "bumpalo's safe iterator needs `&mut Bump`")]
-    fn __regionscope_contents(&self) -> Level {
+    fn __regionscope_contents(&self) -> ForeignLevel {
         // SAFETY: nothing allocates in the arena during the sum, and no chunk's bytes are read.
-        let used = unsafe { self.iter_allocated_chunks_raw() }.map(|(_, len)| len as u64).sum();
-        let (address, reserved) = (Some(ptr::from_ref(self).addr()), self.allocated_bytes() as u64);
-        Level { address, used, reserved }
+        let used = unsafe { self.iter_allocated_chunks_raw() }.map(|(_, len)| len).sum();
+        let address = Some(ptr::from_ref(self).addr());
+        ForeignLevel::new(address, used, self.allocated_bytes_including_metadata())
     }
 }
 
@@ -111,7 +157,7 @@ trait BumpContents<'a> {
     fn into_reading(self) -> Reading<'a>;
 }
 
-impl<'a> BumpContents<'a> for Level {
+impl<'a> BumpContents<'a> for ForeignLevel {
     fn into_reading(self) -> Reading<'a> {
         Reading(Arena::Foreign(self))
     }

@@ -12,8 +12,8 @@ const VARIABLE: &str = "REGIONSCOPE";
 /// The spans that `timeline` keeps when it is given no number.
 const DEFAULT_SPANS: usize = 100_000;
 
-/// The mean bytes between samples when `sites` is given no number.
-const DEFAULT_SITE_INTERVAL: u64 = 64 << 10;
+/// The most bytes between samples, on average, when `sites` is given no number.
+pub(crate) const DEFAULT_SITE_INTERVAL: u64 = 64 << 10;
 
 /// What a profile records beyond bytes per pass, and how it prints.
 ///
@@ -45,7 +45,7 @@ pub struct ProfileOptions {
     pub(crate) spans: usize,
     pub(crate) census: bool,
     pub(crate) max_rows: usize,
-    /// The mean bytes between samples.
+    /// The most bytes between samples, on average, if stacks are taken.
     pub(crate) sites: Option<u64>,
     pub(crate) save: Option<PathBuf>,
     view: View,
@@ -78,24 +78,22 @@ impl ProfileOptions {
     }
 
     /// The options in the variable `REGIONSCOPE`, or `None` if it is unset or blank.
-    pub fn from_env() -> Result<Option<Self>, OptionsError> {
+    pub fn from_env() -> Result<Option<Self>, StartError> {
         let list = env::var_os(VARIABLE).unwrap_or_default();
         let list = list.to_string_lossy();
         let options = (!list.trim().is_empty()).then(|| list.parse());
-        options.transpose().map_err(|error| OptionsError(format!("{VARIABLE}: {error}")))
+        options.transpose().map_err(|error| StartError(format!("{VARIABLE}: {error}")))
     }
 
-    /// The options in the variable, for a profile that has no end at which to save its report.
-    pub(crate) fn for_plain_profile() -> Result<Self, OptionsError> {
-        match Self::from_env()? {
-            Some(Self { save: Some(_), .. }) if !crate::process::is_running() => Err(OptionsError(
-                format!("{VARIABLE}: `save` needs a ProcessProfile, and this program runs none"),
-            )),
-            options => Ok(options.unwrap_or_else(Self::off)),
-        }
+    /// A plain profile has no end at which to save its report.
+    pub(crate) fn refuse_those_of_a_process(&self) -> Result<(), StartError> {
+        let message =
+            format!("{VARIABLE}: `save` needs a ProcessProfile, and this program runs none");
+        self.save.as_ref().map_or(Ok(()), |_| Err(StartError(message)))
     }
 
-    /// Records which source lines ask for memory, by taking a stack about once in `interval` bytes.
+    /// Records which source lines ask for memory and hold it, by taking a stack at least once in about
+    /// `interval` bytes. The usual choice is 64 kB, and samples come more often while the peak is low.
     /// An interval of 1 takes every request, which is exact and slow, and 0 takes none.
     #[cfg(feature = "sites")]
     #[must_use]
@@ -117,21 +115,21 @@ impl ProfileOptions {
         Self { time, ..self }
     }
 
-    /// Keeps a timeline of the first `spans` scopes, at 64 bytes each; later ones are only counted.
+    /// Keeps a timeline of the first `spans` scopes, on each thread; later ones are only counted.
     #[must_use]
     pub fn with_timeline(self, spans: usize) -> Self {
         Self { spans, ..self }
     }
 
-    /// Counts bytes by type in each family, from the first scope that watches it. Allocation there
-    /// becomes several times slower, and no other figure changes.
+    /// Counts region bytes by type. Allocation in regions becomes several times slower, and no other
+    /// figure changes.
     #[must_use]
     pub fn with_census(self, census: bool) -> Self {
         Self { census, ..self }
     }
 
     /// Sets the most rows that the profile makes, 10,000 by default. Scopes that would need more, or
-    /// that nest over 100 deep, are counted in overflow rows.
+    /// that nest over 100 deep, are counted in overflow rows. A large pass still gets a row of its own.
     #[must_use]
     pub fn with_max_rows(self, max_rows: usize) -> Self {
         Self { max_rows, ..self }
@@ -148,12 +146,12 @@ impl ProfileOptions {
         &self.view
     }
 
-    fn set(&mut self, option: &str) -> Result<(), OptionsError> {
+    fn set(&mut self, option: &str) -> Result<(), StartError> {
         let (word, value) = option
             .split_once('=')
             .map_or((option, None), |(word, value)| (word.trim(), Some(value.trim())));
         let word = word.to_ascii_lowercase();
-        let refuse = |need: &str| OptionsError(format!("{option:?} needs {need}"));
+        let refuse = |need: &str| StartError(format!("{option:?} needs {need}"));
         let number = |text: &str| text.parse().map_err(|_| refuse("a whole number after `=`"));
         match (word.as_str(), value) {
             ("" | "on" | "1" | "true" | "yes" | "y" | "enable" | "enabled", None) => {}
@@ -185,14 +183,12 @@ impl ProfileOptions {
     }
 
     /// Takes an option of the view. Showing something switches on what it needs.
-    fn show(&mut self, word: &str, value: Option<&str>, option: &str) -> Result<(), OptionsError> {
+    fn show(&mut self, word: &str, value: Option<&str>, option: &str) -> Result<(), StartError> {
         let tidy = value.map_or(word.into(), |value| format!("{word}={value}"));
-        if !set_view_option(&mut self.view, &tidy)
-            .map_err(|error| OptionsError(error.to_string()))?
-        {
+        if !set_view_option(&mut self.view, &tidy).map_err(|error| StartError(error.to_string()))? {
             let own = ["on", "off", "sites=SIZE", "save=FILE", "time", "timeline=N", "rows=N"];
             let valid = own.into_iter().chain(view_options()).collect::<Vec<_>>().join(", ");
-            return Err(OptionsError(format!("unknown option {option:?}; use any of {valid}")));
+            return Err(StartError(format!("unknown option {option:?}; use any of {valid}")));
         }
         self.census |= word == "all" || word.starts_with("types");
         self.time |= word == "all" || tidy.eq_ignore_ascii_case("sort=time");
@@ -204,30 +200,36 @@ impl ProfileOptions {
 }
 
 impl FromStr for ProfileOptions {
-    type Err = OptionsError;
+    type Err = StartError;
 
-    fn from_str(list: &str) -> Result<Self, OptionsError> {
+    fn from_str(list: &str) -> Result<Self, StartError> {
         let mut options = Self::new();
         list.split(',').try_for_each(|option| options.set(option.trim()))?;
         Ok(options)
     }
 }
 
-/// A list of [`ProfileOptions`] had a mistake. The message names it, and says what is valid.
+/// A profile could not start, or a list of [`ProfileOptions`] had a mistake. The message says why.
 #[derive(Clone, PartialEq, Eq)]
-pub struct OptionsError(String);
+pub struct StartError(String);
 
-impl fmt::Display for OptionsError {
+impl StartError {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self(message.into())
+    }
+}
+
+impl fmt::Display for StartError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
 }
 
 /// The message as it is, since `unwrap` and `?` in `main` show this form to the person who typed it.
-impl fmt::Debug for OptionsError {
+impl fmt::Debug for StartError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
 }
 
-impl std::error::Error for OptionsError {}
+impl std::error::Error for StartError {}

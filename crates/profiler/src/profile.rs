@@ -1,29 +1,47 @@
-//! The profile that is a plain value.
+//! The profile itself.
 
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use regionscope_report::Report;
+use regionscope_tally::regions::{profile_ends, profile_starts};
 use regionscope_tally::uncounted;
 
-use crate::session::Session;
-use crate::{ENABLED, Meter, Name, OpenScope, OptionsError, ProfileOptions, RegionProfiler};
+use crate::ENABLED;
+use crate::guards::{PassGuard, RegionProfiler, UnitGuard};
+use crate::meter::Meter;
+use crate::name::Name;
+use crate::options::{ProfileOptions, StartError};
+use crate::recording::Recording;
+use crate::snapshot::{self, Occasion};
+use crate::thread::{ProfiledThread, is_process_profiled, locked};
 
-/// Records the scopes that it is given, and makes [`Report`]s of them.
+/// Records passes and units, and makes [`Report`]s of them.
 ///
-/// Start with a [`ProcessProfile`](crate::ProcessProfile), which sees everything. Use this one to
-/// measure particular regions at no cost per allocation, as a test or a JIT in production would.
+/// Threads share it by reference. It has no global state, and sees only the threads that open its
+/// scopes or enter a [`Context`](crate::Context) from them, so parallel tests stay apart. What such a
+/// thread does between scopes goes to the row `<outside>`, until another `Profile` uses that thread.
+/// A [`ProcessProfile`](crate::ProcessProfile) is one that sees every thread.
 ///
-/// A profile is a plain value with no global state. It may move to another thread, but two threads
-/// cannot share one: give each thread or task its own, and merge the reports, as
-/// [`Profiles`](crate::Profiles) does.
+/// It displays as its report, in the view of its options. A disabled one displays as nothing.
 ///
-/// It displays as its report, in the view of its options; a disabled one displays as nothing.
-///
-/// ```compile_fail,E0277
-/// let profile = regionscope_profiler::Profile::new();
-/// std::thread::scope(|threads| _ = threads.spawn(|| profile.report())); // not `Sync`
 /// ```
-pub struct Profile(pub(crate) Option<Box<Session>>);
+/// # use regionscope_profiler::Profile;
+/// # use regionscope_region::Region;
+/// let profile = Profile::new();
+/// std::thread::scope(|threads| {
+///     for _ in 0..4 {
+///         threads.spawn(|| {
+///             let ir = Region::new();
+///             profile.scope(&ir, "parse", || ir.alloc([0u8; 1000]));
+///         });
+///     }
+/// });
+/// assert_eq!(profile.report().pass(&["parse"]).unwrap().allocated(), 4000);
+/// ```
+pub struct Profile(Option<Arc<Recording>>);
 
 impl Profile {
     /// A profile with the default [`ProfileOptions`].
@@ -42,34 +60,47 @@ impl Profile {
     /// A profile with these options.
     #[track_caller]
     pub fn with_options(options: ProfileOptions) -> Self {
-        crate::sites::note_workspace(&options);
-        Self((ENABLED && options.enabled).then(|| {
-            // The caller's options are freed before the counting starts.
-            let copy = uncounted(|| options.clone());
-            drop(options);
-            uncounted(|| Box::new(Session::new(copy)))
-        }))
+        Self::begin(options, false)
     }
 
     /// A profile with the [`ProfileOptions`] in the variable `REGIONSCOPE`, such as `on` or
     /// `types,peak,time`. It is disabled if the variable is unset.
     #[track_caller]
-    pub fn from_env() -> Result<Self, OptionsError> {
-        Ok(Self::with_options(ProfileOptions::for_plain_profile()?))
+    pub fn from_env() -> Result<Self, StartError> {
+        let options = ProfileOptions::from_env()?.unwrap_or_else(ProfileOptions::off);
+        if !is_process_profiled() {
+            options.refuse_those_of_a_process()?;
+        }
+        Ok(Self::with_options(options))
+    }
+
+    #[track_caller]
+    pub(crate) fn begin(options: ProfileOptions, is_process: bool) -> Self {
+        let thread = (ENABLED && options.enabled).then(ProfiledThread::current).flatten();
+        let Some(thread) = thread else { return Self::disabled() };
+        #[cfg(feature = "sites")]
+        if options.sites.is_some() {
+            let _uncounted = regionscope_tally::pause_counting();
+            regionscope_stacks::prepare();
+        }
+        profile_starts();
+        Self(Some(thread.visit(|state| {
+            Arc::new(Recording::new(options.clone(), is_process, thread.tally, state.number))
+        })))
     }
 
     /// Whether scopes are recorded. Never true without the `profile` feature.
     #[inline(always)]
     pub fn is_enabled(&self) -> bool {
-        self.session().is_some()
+        self.recording().is_some()
     }
 
     #[inline(always)]
-    pub(crate) fn session(&self) -> Option<&Session> {
-        if ENABLED { self.0.as_deref() } else { None }
+    pub(crate) fn recording(&self) -> Option<&Arc<Recording>> {
+        if ENABLED { self.0.as_ref() } else { None }
     }
 
-    /// Runs `pass` in a scope that watches `meter`.
+    /// Runs `pass` in a scope that names `meter`, as a [`RegionProfiler`] does.
     #[inline(always)]
     pub fn scope<T>(
         &self,
@@ -81,89 +112,87 @@ impl Profile {
         pass()
     }
 
-    /// Opens a scope that borrows nothing, so that the pass may take the region by `&mut`, reset or
-    /// move it, or `.await`. Close it with [`exit`](Self::exit).
+    /// Opens a scope around one call of a pass, until the guard is dropped. It records what the thread
+    /// allocates and frees meanwhile, on the heap and in any region.
+    ///
+    /// The guard borrows nothing, so the pass may reset or move its regions. A region that was in use
+    /// before the profile first saw this thread is counted from its next segment or reset, or from when
+    /// a [`RegionProfiler`] names it.
     ///
     /// ```
     /// # use regionscope_profiler::Profile;
     /// # use regionscope_region::Region;
-    /// fn lower(region: &mut Region) {
-    ///     region.alloc([0u8; 1000]);
-    ///     region.reset();
+    /// let (profile, mut ir) = (Profile::new(), Region::new());
+    /// {
+    ///     let _pass = profile.pass("lower");
+    ///     ir.alloc([0u8; 1000]);
+    ///     ir.reset();
     /// }
-    ///
-    /// let (profile, mut region) = (Profile::new(), Region::new());
-    /// let open = profile.enter(&region, "lower");
-    /// lower(&mut region);
-    /// profile.exit(open, &region);
     /// assert_eq!(profile.report().pass(&["lower"]).unwrap().peak(), 1000);
     /// ```
     #[inline(always)]
-    pub fn enter(&self, meter: &(impl Meter + ?Sized), name: impl Name) -> OpenScope {
-        OpenScope(self.session().map(|session| (session.open(meter, name), session.handle())))
+    pub fn pass(&self, name: impl Name) -> PassGuard {
+        self.recording().map_or(PassGuard(None), |it| PassGuard::open(Some(it), name))
     }
 
-    /// Closes a scope from [`enter`](Self::enter). `meter` must be the same arena, or a region of
-    /// the same family. A wrong region is marked on the row, but a wrong foreign arena cannot be
-    /// told from one that has moved, and gives wrong figures.
-    #[inline(always)]
-    pub fn exit(&self, open: OpenScope, meter: &(impl Meter + ?Sized)) {
-        if let Some(session) = self.session() {
-            session.exit(open, meter.reading());
-        }
-    }
-
-    /// Names the function or file that is being compiled, from now on. It adds no rows: each pass
-    /// keeps its five worst units, and the peak says in which it came.
+    /// Names the function or file that is being compiled, until the guard is dropped.
     ///
-    /// A scope belongs to the unit that is set when it closes, unless the unit changed more than
-    /// once meanwhile.
+    /// It adds no rows, and may be opened around its passes or inside them. Each pass keeps its five
+    /// worst units, and fits its bytes to their `size` to show whether it grows faster than its input.
+    /// The size may count instructions, tokens or the like. Give 0 if there is none.
     #[inline(always)]
-    pub fn set_unit(&self, name: impl Name) {
-        if let Some(session) = self.session() {
-            name.__read(|name| session.set_unit(Some((name, None))));
-        }
+    pub fn unit(&self, name: impl Name, size: u64) -> UnitGuard {
+        self.recording().map_or(UnitGuard(None), |it| UnitGuard::open(Some(it), name, size))
     }
 
-    /// Like [`set_unit`](Self::set_unit), for a unit of `size` instructions, tokens or the like.
-    /// Reports then show how fast each pass grows with its input.
-    #[inline(always)]
-    pub fn set_unit_with_size(&self, name: impl Name, size: u64) {
-        if let Some(session) = self.session() {
-            name.__read(|name| session.set_unit(Some((name, Some(size)))));
-        }
-    }
-
-    /// Ends the current unit without starting another.
-    #[inline(always)]
-    pub fn clear_unit(&self) {
-        if let Some(session) = self.session() {
-            session.set_unit(None);
-        }
-    }
-
-    /// What has been recorded so far.
-    ///
-    /// A profile learns of a family only when a scope on it opens or closes. So a scope that is still
-    /// open shows what it had by the last such moment, and is marked.
+    /// What every thread has recorded so far. A pass that is still open shows what it has, and is marked.
     pub fn report(&self) -> Report {
-        self.session().map_or_else(Report::default, |session| session.report(false))
+        self.report_on(Occasion::Asked)
     }
 
-    /// Like [`report`](Self::report), and starts afresh. Open scopes go on into the next report.
+    /// Like [`report`](Self::report), and starts afresh, as a JIT needs.
+    ///
+    /// Open scopes go on into the next report, and are one call when the two are merged. Bytes that
+    /// are still live are then held by the row `<outside>`.
     pub fn take_report(&self) -> Report {
-        self.session().map_or_else(Report::default, |session| session.report(true))
+        self.report_on(Occasion::Taken)
+    }
+
+    fn report_on(&self, occasion: Occasion) -> Report {
+        self.recording().map_or_else(Report::default, |recording| {
+            uncounted(|| snapshot::take(recording, occasion).with_lines().finish())
+        })
+    }
+}
+
+impl<'a, M: Meter + ?Sized> RegionProfiler<'a, M> {
+    /// Opens a scope in `profile` that names `meter`, which is usually a region.
+    #[inline(always)]
+    pub fn new(meter: &'a M, profile: &'a Profile, name: impl Name) -> Self {
+        Self::open(meter, profile.recording(), name)
+    }
+}
+
+/// Stops a profile's recording on every thread. Only the first call has an effect.
+pub(crate) fn end(recording: &Recording) {
+    if !recording.has_ended.swap(true, Relaxed) {
+        ProfiledThread::all()
+            .for_each(|thread| thread.visit(|state| state.remove_lane(recording.id)));
+        locked(|| recording.forget_samples());
+        profile_ends();
     }
 }
 
 /// A scope that a panic cuts short is closed and marked, so a profile stays valid.
-impl std::panic::UnwindSafe for Profile {}
+impl UnwindSafe for Profile {}
+impl RefUnwindSafe for Profile {}
 
 impl Drop for Profile {
     #[inline]
     fn drop(&mut self) {
-        if ENABLED && let Some(session) = self.0.take() {
-            uncounted(|| drop(session));
+        if ENABLED && let Some(recording) = self.0.take() {
+            end(&recording);
+            uncounted(|| drop(recording));
         }
     }
 }
@@ -177,13 +206,12 @@ impl Default for Profile {
 
 impl fmt::Display for Profile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.session()
-            .map_or(Ok(()), |session| self.report().display(session.options.view()).fmt(f))
+        self.recording().map_or(Ok(()), |it| self.report().display(it.options.view()).fmt(f))
     }
 }
 
 impl fmt::Debug for Profile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Profile").field(&self.session().map(|session| &session.options)).finish()
+        f.debug_tuple("Profile").field(&self.recording().map(|it| &it.options)).finish()
     }
 }

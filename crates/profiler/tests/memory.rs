@@ -40,8 +40,8 @@ fn memory_stays_level_over_ten_million_scopes() {
     let lasting = Region::new();
     let compile = |function: usize| {
         let region = Region::new();
-        profile.set_unit(format_args!("f{function:08}"));
-        let open = profile.enter(&region, "compile");
+        let _unit = profile.unit(format_args!("f{function:08}"), 0);
+        let open = profile.pass("compile");
         for pass in 0..998 {
             profile.scope(&region, ["fold", "dce"][pass % 2], || {
                 if pass < 2 {
@@ -49,9 +49,9 @@ fn memory_stays_level_over_ten_million_scopes() {
                 }
             });
         }
-        profile.exit(open, &region);
+        drop(open);
         profile.scope(&lasting, "install", || ());
-        // A short-lived profile must leave nothing in the ledger of a lasting region.
+        // A short-lived profile must leave nothing behind in a lasting region, or on its thread.
         Profile::new().scope(&lasting, "passing", || ());
     };
     (0..1000).for_each(compile);
@@ -65,7 +65,7 @@ fn memory_stays_level_over_ten_million_scopes() {
 fn a_warm_profile_asks_the_heap_for_nothing() {
     let (profile, mut region) = (Profile::new(), Region::new());
     let mut compile = |size: usize| {
-        profile.set_unit_with_size(format_args!("f{size:03}"), size as u64);
+        let _unit = profile.unit(format_args!("f{size:03}"), size as u64);
         profile.scope(&region, "parse", || region.alloc_slice_fill_copy(size, 0u64).len());
         region.reset();
     };

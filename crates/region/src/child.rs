@@ -37,9 +37,9 @@ impl Region {
     #[inline(always)]
     pub fn child(&self, name: &str) -> ChildRegion<'_> {
         let node = self.open_child(name);
-        if tally::are_counted() {
+        if tally::may_be_counted() {
             unlikely();
-            node.region.settle_kept_segment();
+            node.region.catch_up();
         }
         ChildRegion { node }
     }

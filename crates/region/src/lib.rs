@@ -24,8 +24,6 @@ mod error;
 mod family;
 #[doc(hidden)]
 pub mod forward;
-#[doc(hidden)]
-pub mod ledger;
 mod limit;
 mod methods;
 #[doc(hidden)]

@@ -119,9 +119,11 @@ fn take_despite_limit(region: &Region, bytes: usize) {
     let limit = allowed.take();
     // Blocks that have since been freed may have raised the size of the next segment.
     region.restart_growth();
+    region.catch_up();
     if region.start_segment(bytes, bytes).is_ok() && region.segment_bytes() == Segment::ALIGN {
         offer(region, bytes);
     }
+    region.note_space();
     allowed.set(limit);
 }
 

@@ -8,7 +8,7 @@ use core::ptr::NonNull;
 use regionscope_segment::SegmentProvider;
 use regionscope_tally::{regions as tally, uncounted};
 
-use crate::accounting::{Tallied, WatchedBy};
+use crate::accounting::{Accounting, Resize};
 use crate::error::{AllocErr, Failure, infallible};
 use crate::family::Membership;
 use crate::raw::{Destructors, Kept, NOWHERE, Segments, WORD};
@@ -49,10 +49,9 @@ pub struct Region {
     pub(crate) left_behind: Cell<usize>,
     pub(crate) destructors: Destructors,
     pub(crate) kept: Kept,
-    pub(crate) watched_by: Cell<WatchedBy>,
     pub(crate) segments: Segments,
     pub(crate) membership: Membership,
-    pub(crate) tallied: Tallied,
+    pub(crate) accounting: Accounting,
 }
 
 // SAFETY: a root owns its segments and its family. Usable children and allocated values borrow it,
@@ -98,7 +97,9 @@ impl Region {
     fn sized<X: Failure>(capacity: usize) -> Result<Self, X> {
         let region = Self::new();
         if capacity > 0 {
+            region.catch_up();
             region.start_segment(capacity, capacity).map_err(|error| X::refuse(&region, error))?;
+            region.note_space();
         }
         Ok(region)
     }
@@ -113,10 +114,9 @@ impl Region {
             left_behind: Cell::new(0),
             destructors: Destructors::new(),
             kept: Kept::new(),
-            watched_by: Cell::new(WatchedBy::Nobody),
             segments: Segments::new(),
             membership,
-            tallied: Tallied::new(),
+            accounting: Accounting::new(),
         }
     }
 
@@ -175,7 +175,7 @@ impl Region {
     pub(crate) unsafe fn clear(&self) {
         // SAFETY: the caller's promise is passed on.
         unsafe {
-            if self.can_rewind() && !tally::are_counted() {
+            if self.can_rewind() && !tally::may_be_counted() {
                 self.rewind();
             } else {
                 self.clear_slowly(true);
@@ -193,9 +193,23 @@ impl Region {
             if !self.destructors.is_empty() {
                 return self.drop_values_and_clear(will_be_reused);
             }
-            self.note_release(None, self.bytes_allocated(), self.bytes_allocated());
+            if self.is_watched() {
+                return self.report_and_clear(will_be_reused);
+            }
             self.return_segments(will_be_reused);
         }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`clear`](Self::clear). There must be no pending destructors.
+    #[inline(never)]
+    unsafe fn report_and_clear(&self, will_be_reused: bool) {
+        let bytes = self.bytes_allocated();
+        self.report_release(Resize { address: 0, bytes, label: None, size: bytes });
+        // SAFETY: the caller is done with every block.
+        unsafe { self.return_segments(will_be_reused) };
+        self.report_emptied(will_be_reused);
     }
 
     /// # Safety

@@ -62,11 +62,9 @@ mod bump_provider;
 
 pub use bump_provider::BumpProvider;
 pub use bumpalo;
-#[cfg(feature = "tracing")]
-pub use regionscope_profiler::PassLayer;
 pub use regionscope_profiler::{
-    Meter, Name, OpenScope, OptionsError, PassGuard, ProcessProfile, Profile, ProfileOptions,
-    Profiles, Reading, RegionProfiler, StartError, UnitGuard, Worker, pass, unit,
+    Context, ContextGuard, InContext, Meter, Name, PassGuard, ProcessProfile, Profile,
+    ProfileOptions, Reading, RegionProfiler, StartError, UnitGuard, pass, unit,
 };
 pub use regionscope_region::{
     AllocErr, AllocOrInitError, ChildRegion, Named, Region, SharedRegion, allocator_api2, boxed,

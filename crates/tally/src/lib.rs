@@ -10,27 +10,33 @@
 extern crate std;
 
 #[cfg(feature = "std")]
-mod counter;
+mod count;
+mod event;
 #[cfg(feature = "std")]
 mod exit;
 #[cfg(feature = "std")]
+mod flow;
+#[cfg(feature = "std")]
 mod heap;
 #[cfg(feature = "std")]
-mod reader;
+mod observer;
 pub mod regions;
+#[cfg(feature = "std")]
+pub mod sampled;
 #[cfg(feature = "std")]
 mod tally;
 #[cfg(feature = "std")]
 mod thread;
 mod uncounted;
 
+pub use event::{Block, Origin, RegionEvent, Request, Space, TypeChange, TypeLabel};
 pub use uncounted::{Uncounted, uncounted};
 #[cfg(feature = "std")]
 pub use {
     exit::at_thread_exit,
-    heap::Heap,
-    reader::{Change, HeapChange, HeapReader, ThreadChange, ThreadReader},
-    tally::{Attachment, Sampler, Tally, process_level, set_sampler},
-    thread::{all_tallies, current_tally, is_heap_counted},
-    uncounted::uncharged,
+    flow::{Flow, KindFlow, TallyReader},
+    heap::{Heap, is_heap_counted},
+    observer::{Observer, set_observer},
+    tally::Tally,
+    thread::{all_tallies, current_tally, pause_counting},
 };

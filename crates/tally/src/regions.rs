@@ -1,104 +1,121 @@
 //! What regions tell the tally.
 //!
-//! A root can move, so nothing can poll every region of a thread. Instead, while a process profile
-//! runs, regions keep their fast path closed and report each request here.
+//! A root can move, so nothing can poll the regions of a thread. Instead, on a thread that a profile
+//! counts, regions keep their fast path closed and report each request here.
 
 #![forbid(unsafe_code)]
 #![cfg_attr(not(feature = "std"), expect(unused_variables, reason = "there is no tally"))]
 
-use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use crate::event::{Block, RegionEvent};
+#[cfg(feature = "std")]
+use crate::{
+    event::{Origin, Request},
+    observer::observer,
+    tally::NO_STAMP,
+    thread::{count_at_stop, count_free_at_stop, counting_tally, pause_counting, ready_tally},
+};
+
+/// Says which profiles count a thread's regions. It changes when one starts or ends there, which is
+/// how a region learns that it has to look again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stamp(i64);
+
+impl Stamp {
+    /// The stamp of a region that no profile counts. No thread ever has it.
+    pub const NONE: Self = Self(0);
+
+    /// The id of the newest of the profiles.
+    pub fn newest_profile(self) -> u64 {
+        self.0.cast_unsigned() >> 1
+    }
+
+    /// Whether any of them wants bytes by type.
+    #[inline(always)]
+    pub fn has_census(self) -> bool {
+        self.0 & 1 != 0
+    }
+
+    /// Whether the calling thread is ready to count, and has this stamp.
+    #[inline(always)]
+    pub fn is_current(self) -> bool {
+        #[cfg(feature = "std")]
+        return ready_tally().stamp.get() == self.0;
+        #[cfg(not(feature = "std"))]
+        false
+    }
+
+    /// The calling thread's stamp, if a profile counts its regions.
+    pub fn of_thread() -> Option<Self> {
+        #[cfg(feature = "std")]
+        if may_be_counted() {
+            let tally = counting_tally()?;
+            if tally.stamp.get() == NO_STAMP {
+                // A new thread joins the process's profile at its first stop.
+                count_free(0);
+            }
+            return Some(tally.stamp.get()).filter(|&stamp| stamp != NO_STAMP).map(Self);
+        }
+        None
+    }
+}
+
+static PROFILES: AtomicUsize = AtomicUsize::new(0);
+
+/// Whether there is any profile in the process. While there is none, a region asks nothing more.
+#[inline(always)]
+pub fn may_be_counted() -> bool {
+    cfg!(feature = "std") && PROFILES.load(Relaxed) != 0
+}
+
+/// Notes that a profile has started.
+pub fn profile_starts() {
+    PROFILES.fetch_add(1, Relaxed);
+}
+
+/// Notes that a profile has ended.
+pub fn profile_ends() {
+    PROFILES.fetch_sub(1, Relaxed);
+}
 
 #[cfg(feature = "std")]
-use crate::thread::{counting_tally, current_tally};
-
-/// What the process's profile wants of regions. It is one number, so that one comparison will do.
-static WANTED: AtomicU8 = AtomicU8::new(0);
-const BYTES: u8 = 1;
-const TYPES: u8 = 2;
-
 #[inline(always)]
-fn wanted() -> u8 {
-    if cfg!(feature = "std") { WANTED.load(Relaxed) } else { 0 }
+fn request(block: Block) -> Request {
+    Request { origin: Origin::Region, block, carried: 0 }
 }
 
-fn set_wanted(part: u8, is_wanted: bool) {
-    match is_wanted {
-        true => WANTED.fetch_or(part, Relaxed),
-        false => WANTED.fetch_and(!part, Relaxed),
-    };
-}
-
-/// Whether regions must report their requests.
+/// Counts a new block and returns true, if the short path will do.
 #[inline(always)]
-pub fn are_counted() -> bool {
-    wanted() & BYTES != 0
-}
-
-/// Whether regions must keep a census for the process's profile.
-#[inline(always)]
-pub fn are_in_census() -> bool {
-    wanted() & TYPES != 0
-}
-
-/// Whether regions must report their requests, but keep no census for the process's profile.
-#[inline(always)]
-pub fn are_only_counted() -> bool {
-    wanted() == BYTES
-}
-
-/// Starts or stops the counting. A region notices when it next leaves its fast path.
-pub fn set_counted(counted: bool) {
-    set_wanted(BYTES, counted);
-}
-
-/// Starts or stops the census of the regions that are counted.
-pub fn set_in_census(in_census: bool) {
-    set_wanted(TYPES, in_census);
-}
-
-/// Counts a request, and returns true, unless regionscope's own code made it.
-#[inline(always)]
-#[must_use = "bytes that were not counted must not be released"]
-pub fn count_allocation(bytes: usize) -> bool {
+pub fn count_quickly(block: Block) -> bool {
     #[cfg(feature = "std")]
-    if let Some(tally) = counting_tally() {
-        tally.count_allocation(&tally.regions.allocated, bytes);
-        return true;
-    }
+    return ready_tally().count_before_stop(&request(block));
+    #[cfg(not(feature = "std"))]
+    true
+}
+
+/// Counts a block that [`count_quickly`] did not, and says whether it was sampled.
+pub fn count_slowly(block: Block) -> bool {
+    #[cfg(feature = "std")]
+    return count_at_stop(&request(block));
+    #[cfg(not(feature = "std"))]
     false
 }
 
-/// Counts the release of bytes that [`count_allocation`] counted, on any thread.
-#[inline]
-pub fn count_release(bytes: usize) {
+/// Counts the release of `bytes`.
+#[inline(always)]
+pub fn count_free(bytes: usize) {
     #[cfg(feature = "std")]
-    if let Some(tally) = current_tally() {
-        tally.count_free(crate::tally::Kind::Regions, bytes);
+    if !ready_tally().count_free_before_stop(Origin::Region, bytes) {
+        count_free_at_stop(Origin::Region, bytes, None);
     }
 }
 
-/// Shows the sampler a request that is not counted here.
-#[inline]
-pub fn sample(bytes: usize) {
+/// Tells the profiler what has happened to a region. A root has no `name`.
+pub fn tell(name: Option<&str>, event: RegionEvent<'_>) {
     #[cfg(feature = "std")]
-    if let Some(tally) = counting_tally() {
-        tally.count_allocation(&tally.only_sampled, bytes);
-    }
-}
-
-/// Counts a segment that a region took.
-#[inline]
-pub fn count_segment(bytes: usize) {
-    #[cfg(feature = "std")]
-    if let Some(tally) = counting_tally() {
-        tally.segment_bytes.add(bytes as i64);
-    }
-}
-
-/// Counts a request that a limit or a budget refused.
-pub fn count_limit_refusal() {
-    #[cfg(feature = "std")]
-    if let Some(tally) = counting_tally() {
-        tally.limit_refusals.add(1);
+    if let Some((tally, observer)) = counting_tally().zip(observer()) {
+        let _resume = pause_counting();
+        (observer.region)(tally, name, event);
     }
 }

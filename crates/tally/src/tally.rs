@@ -1,225 +1,205 @@
-//! One thread's counts, and the process's level that they add up to.
+//! One thread's running counts.
 
 #![forbid(unsafe_code)]
 
 use core::any::Any;
-use core::sync::atomic::Ordering::Relaxed;
-use core::sync::atomic::{AtomicBool, AtomicU32};
+use core::sync::atomic::AtomicBool;
 use std::boxed::Box;
-use std::sync::OnceLock;
 
-use crate::counter::{AtomicI64, Counter};
+use once_cell::race::OnceRef;
 
-/// A thread stops at a checkpoint at least once in this many bytes allocated, and shares its level
-/// there if that has moved this far. So the process's level lacks under twice this for each thread.
-const STEP: i64 = 16 << 10;
+use crate::count::Count;
+use crate::event::{Origin, Request};
 
-/// The live bytes of all threads, as far as they have shared them.
-static PROCESS_LEVEL: AtomicI64 = AtomicI64::new(0);
+/// A stop that every count has passed already, and one that none will reach.
+const AT_ONCE: i64 = i64::MIN;
+const NEVER: i64 = i64::MAX;
 
-/// The part of that level which no tally has counted.
-static UNCHARGED: AtomicI64 = AtomicI64::new(0);
+/// The stamp of a thread that no profile counts. No region ever has it.
+pub(crate) const NO_STAMP: i64 = -1;
 
-pub(crate) fn add_uncharged(bytes: i64) {
-    UNCHARGED.fetch_add(bytes, Relaxed);
-    PROCESS_LEVEL.fetch_add(bytes, Relaxed);
+/// The counts for blocks of one origin.
+#[derive(Debug)]
+pub(crate) struct Counts {
+    /// A `realloc` counts here as a free and an allocation, each of the whole block.
+    pub(crate) allocated: Count,
+    pub(crate) freed: Count,
+    /// The part of `allocated` that a `realloc` only carried over.
+    pub(crate) carried: Count,
+    pub(crate) requests: Count,
+    /// The most bytes that were live just before a free, since the last reading.
+    pub(crate) most_live: Count,
+    /// A request or a free that would take its count past these leaves the short path. They are
+    /// apart from the counts, so that another thread can move them.
+    allocation_stop: Count,
+    free_stop: Count,
 }
 
-/// The live bytes of all threads, with the parts that they have not yet shared.
-pub fn process_level() -> i64 {
-    crate::all_tallies().map(Tally::level).sum::<i64>() + UNCHARGED.load(Relaxed)
-}
+impl Counts {
+    const fn new() -> Self {
+        Self {
+            allocated: Count::new(0),
+            freed: Count::new(0),
+            carried: Count::new(0),
+            requests: Count::new(0),
+            most_live: Count::new(0),
+            allocation_stop: Count::new(AT_ONCE),
+            free_stop: Count::new(AT_ONCE),
+        }
+    }
 
-/// Is called at each checkpoint with the size of the request that reached it, and returns how many
-/// more bytes may pass before it must be called again.
-pub type Sampler = fn(&'static Tally, u64) -> u64;
-
-static SAMPLER: OnceLock<Sampler> = OnceLock::new();
-
-/// Sets the process's sampler. Only the first call has an effect.
-pub fn set_sampler(sampler: Sampler) {
-    _ = SAMPLER.set(sampler);
-}
-
-/// The places where the profiler can keep something of its own with a tally.
-#[derive(Clone, Copy, Debug)]
-pub enum Attachment {
-    /// For the process's profile.
-    Lane,
-    /// For whatever samples the thread.
-    Samplers,
-}
-
-/// A kind of memory.
-#[derive(Clone, Copy)]
-pub(crate) enum Kind {
-    Heap,
-    Regions,
-}
-
-/// The bytes of one kind of memory.
-#[derive(Debug, Default)]
-pub(crate) struct Bytes {
-    pub(crate) allocated: Counter,
-    pub(crate) freed: Counter,
-    /// The most that were live just before a free, since the last reading.
-    most_live: Counter,
-}
-
-impl Bytes {
     /// This is negative on a thread that frees what others allocate.
     #[inline(always)]
     pub(crate) fn live(&self) -> i64 {
         self.allocated.get().wrapping_sub(self.freed.get())
     }
-
-    #[inline]
-    pub(crate) fn most_live(&self) -> i64 {
-        self.most_live.get().max(self.live())
-    }
-
-    /// Returns the most that were live since the last call.
-    #[inline]
-    pub(crate) fn take_most_live(&self) -> i64 {
-        self.most_live.replace(self.live()).max(self.live())
-    }
 }
 
-/// The running counts of one thread.
+/// The running counts of one thread, which only that thread adds to.
 ///
 /// A tally is never freed. When its thread exits, a later thread takes it over and counts on from
 /// there, so the tallies always add up to the whole process, and their number stays bounded.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 #[repr(C, align(128))]
 pub struct Tally {
-    pub(crate) heap: Bytes,
-    pub(crate) heap_calls: Counter,
-    /// The bytes that may be allocated before the next checkpoint.
-    countdown: Counter,
-    /// The part of this thread's level that is in `PROCESS_LEVEL`.
-    shared_level: Counter,
-    /// The highest level just before a free, since the level was last shared or read.
-    highest_level: Counter,
-    pub(crate) regions: Bytes,
-    pub(crate) segment_bytes: Counter,
-    pub(crate) limit_refusals: Counter,
-    /// Region bytes that pass the sampler but are counted by a ledger instead.
-    pub(crate) only_sampled: Counter,
-    /// The highest process level that this thread has seen since the last reading.
-    process_peak: Counter,
-    /// How many threads have owned this tally and exited.
-    pub(crate) generation: Counter,
-    /// The heap's counts when a `HeapReader` last read them.
-    pub(crate) claimed: [Counter; 3],
-    /// One bit for each of `heap_peaks` that a reader has reserved.
-    pub(crate) reserved_peaks: AtomicU32,
-    /// For each reader, the most live heap bytes since its own last reading.
-    pub(crate) heap_peaks: [Counter; u32::BITS as usize],
+    pub(crate) heap: Counts,
+    pub(crate) regions: Counts,
+    /// The most bytes of both origins that were live just before a free, since the last reading.
+    pub(crate) most_live: Count,
+    /// A region may count on the short path only while it has this stamp too.
+    pub(crate) stamp: Count,
     pub(crate) is_owned: AtomicBool,
-    pub(crate) next: OnceLock<&'static Tally>,
-    attachments: [OnceLock<Box<dyn Any + Send + Sync>>; 2],
+    pub(crate) next: OnceRef<'static, Tally>,
+    attachment: OnceRef<'static, Box<dyn Any + Send + Sync>>,
 }
 
 impl Tally {
-    #[inline(always)]
-    pub(crate) fn count_allocation(&'static self, kind: &Counter, size: usize) {
-        kind.add(size as i64);
-        if self.countdown.add((size as i64).wrapping_neg()) < 0 {
-            self.checkpoint(size as u64);
+    pub(crate) const fn new() -> Self {
+        Self {
+            heap: Counts::new(),
+            regions: Counts::new(),
+            most_live: Count::new(0),
+            stamp: Count::new(NO_STAMP),
+            is_owned: AtomicBool::new(true),
+            next: OnceRef::new(),
+            attachment: OnceRef::new(),
         }
     }
 
     #[inline(always)]
-    pub(crate) fn count_free(&self, kind: Kind, size: usize) {
-        if self.note_free(kind, size) {
-            self.share_level();
+    fn counts(&self, origin: Origin) -> &Counts {
+        match origin {
+            Origin::Heap => &self.heap,
+            Origin::Region => &self.regions,
         }
     }
 
-    /// Counts a free, and says whether the caller must now share the level. Levels fall only here,
-    /// so this is where peaks are noted.
+    /// Counts a request and returns true, unless it would pass the stop.
     #[inline(always)]
-    pub(crate) fn note_free(&self, kind: Kind, size: usize) -> bool {
-        let (own, other) = match kind {
-            Kind::Heap => (&self.heap, &self.regions),
-            Kind::Regions => (&self.regions, &self.heap),
+    pub(crate) fn count_before_stop(&self, request: &Request) -> bool {
+        let counts = self.counts(request.origin);
+        let allocated = counts.allocated.get().wrapping_add(request.block.size as i64);
+        let is_before_stop = allocated <= counts.allocation_stop.get();
+        if is_before_stop {
+            counts.set_allocated(allocated, request);
+        }
+        is_before_stop
+    }
+
+    /// Counts a request that has stopped. Only the tally's own thread may call this.
+    pub fn count(&self, request: &Request) {
+        let counts = self.counts(request.origin);
+        counts
+            .set_allocated(counts.allocated.get().wrapping_add(request.block.size as i64), request);
+    }
+
+    /// Counts a free and returns true, unless it would pass the stop.
+    #[inline(always)]
+    pub(crate) fn count_free_before_stop(&self, origin: Origin, size: usize) -> bool {
+        let counts = self.counts(origin);
+        let freed = counts.freed.get();
+        let is_before_stop = freed.wrapping_add(size as i64) <= counts.free_stop.get();
+        if is_before_stop {
+            self.add_to_freed(origin, freed, size);
+        }
+        is_before_stop
+    }
+
+    /// Counts a free that has stopped. Only the tally's own thread may call this.
+    pub fn count_free(&self, origin: Origin, size: usize) {
+        self.add_to_freed(origin, self.counts(origin).freed.get(), size);
+    }
+
+    /// Levels fall only at a free, so this is where peaks are noted.
+    #[inline(always)]
+    fn add_to_freed(&self, origin: Origin, freed: i64, size: usize) {
+        let (own, other) = match origin {
+            Origin::Heap => (&self.heap, &self.regions),
+            Origin::Region => (&self.regions, &self.heap),
         };
-        let live = own.live();
-        let level = live.wrapping_add(other.live());
+        let live = own.allocated.get().wrapping_sub(freed);
         own.most_live.raise_to(live);
-        self.highest_level.raise_to(level);
-        own.freed.add(size as i64);
-        level.wrapping_sub(size as i64).wrapping_sub(self.shared_level.get()) < -STEP
+        self.most_live.raise_to(live.wrapping_add(other.live()));
+        own.freed.set(freed.wrapping_add(size as i64));
     }
 
-    /// Its ABI turns a panic in the sampler into an abort, since an allocator must not unwind.
-    #[cold]
-    extern "C" fn checkpoint(&'static self, size: u64) {
-        if self.level().wrapping_sub(self.shared_level.get()) > STEP {
-            self.share_level();
+    /// The size of all the blocks of `origin` so far. Stops are positions on this scale.
+    #[inline]
+    pub fn position(&self, origin: Origin) -> i64 {
+        self.counts(origin).allocated.get()
+    }
+
+    /// Stops the request that passes `position`, and the free that comes after `freed` more bytes.
+    #[inline]
+    pub fn stop_at(&self, origin: Origin, position: i64, freed: i64) {
+        let counts = self.counts(origin);
+        counts.allocation_stop.set(position);
+        counts.free_stop.set(counts.freed.get().wrapping_add(freed));
+    }
+
+    /// Stops the thread's next request or free.
+    pub fn stop_at_once(&self) {
+        self.set_stops(AT_ONCE);
+    }
+
+    /// Lets the thread count without ever stopping.
+    pub fn never_stop(&self) {
+        self.set_stops(NEVER);
+    }
+
+    fn set_stops(&self, stop: i64) {
+        for counts in [&self.heap, &self.regions] {
+            counts.allocation_stop.set(stop);
+            counts.free_stop.set(stop);
         }
-        let wanted = SAMPLER.get().map(|sampler| crate::uncounted(|| sampler(self, size)));
-        self.countdown.set(wanted.map_or(STEP, |bytes| bytes.min(STEP as u64) as i64));
     }
 
-    /// Makes this thread's next request stop at a checkpoint, because a sampler has started.
-    pub fn request_checkpoint(&self) {
-        self.countdown.set(0);
+    /// Has the thread's regions count their requests for the profiles up to the one with the id
+    /// `newest`, or with `None`, for no profile. With `has_census` they report each one's type.
+    pub fn count_regions_for(&self, newest: Option<u64>, has_census: bool) {
+        self.stamp.set(newest.map_or(NO_STAMP, |id| (id << 1 | u64::from(has_census)) as i64));
     }
 
-    /// All the bytes that have passed the sampler.
-    pub fn sampled_bytes(&self) -> u64 {
-        let parts = [&self.heap.allocated, &self.regions.allocated, &self.only_sampled];
-        parts.into_iter().fold(0, |sum, part| sum.wrapping_add(part.get() as u64))
+    /// What the profiler keeps for this thread, if it has attached a `T`.
+    #[inline]
+    pub fn attachment<T: Any>(&self) -> Option<&'static T> {
+        self.attachment.get()?.downcast_ref()
     }
 
-    /// The heap and region bytes that this thread has allocated, minus those that it has freed.
+    /// Attaches `value` for good, unless something is attached already.
+    pub fn attach(&self, value: &'static Box<dyn Any + Send + Sync>) {
+        _ = self.attachment.set(value);
+    }
+}
+
+impl Counts {
+    /// `carried` is raised first, so that a reader on another thread never sees too many bytes.
     #[inline(always)]
-    pub fn level(&self) -> i64 {
-        self.heap.live().wrapping_add(self.regions.live())
-    }
-
-    /// Brings the process's level up to date. Only the tally's own thread may call this.
-    #[cold]
-    pub fn share_level(&self) {
-        let (peak, level) = (self.take_process_peak(), self.level());
-        self.process_peak.set(peak);
-        PROCESS_LEVEL.fetch_add(level.wrapping_sub(self.shared_level.replace(level)), Relaxed);
-    }
-
-    /// The highest process level that this thread has seen since `take_process_peak`.
-    #[inline]
-    pub(crate) fn process_peak(&self) -> i64 {
-        let highest = self.highest_level.get().max(self.level());
-        let unshared = highest.wrapping_sub(self.shared_level.get());
-        self.process_peak.get().max(PROCESS_LEVEL.load(Relaxed).wrapping_add(unshared))
-    }
-
-    #[inline]
-    pub(crate) fn take_process_peak(&self) -> i64 {
-        let peak = self.process_peak();
-        self.forget_process_peak();
-        self.highest_level.set(self.level());
-        peak
-    }
-
-    #[inline]
-    pub(crate) fn forget_process_peak(&self) {
-        self.process_peak.set(0);
-    }
-
-    /// Changes when the thread that owns this tally exits.
-    #[inline]
-    pub fn generation(&self) -> i64 {
-        self.generation.get()
-    }
-
-    /// What the profiler keeps for this thread: the first call fixes its type for that `place`.
-    /// This is `None` if another copy of the profiler came first.
-    #[inline]
-    pub fn attachment<T: Default + Send + Sync + 'static>(&self, place: Attachment) -> Option<&T> {
-        self.attachments[place as usize]
-            .get_or_init(|| crate::uncounted(Box::<T>::default))
-            .downcast_ref()
+    fn set_allocated(&self, allocated: i64, request: &Request) {
+        if request.carried > 0 {
+            self.carried.add(request.carried as i64);
+        }
+        self.allocated.set(allocated);
+        self.requests.add(1);
     }
 }

@@ -1,73 +1,67 @@
-//! Which tally the calling thread has.
+//! Which tally the calling thread has, and counting in it.
 
 #![forbid(unsafe_code)]
 
 use core::cell::Cell;
 use core::iter;
-use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::OnceLock;
 use std::vec::Vec;
 
-use crate::tally::add_uncharged;
-use crate::{Tally, exit, uncounted};
+use once_cell::race::OnceRef;
 
-/// What becomes of a thread's requests.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Mode {
-    Counted,
-    /// regionscope's own code is running, which frees what it allocates in this mode too.
-    Uncounted,
-    /// The program's code is running on regionscope's behalf, and may free its blocks at any time.
-    Uncharged,
-}
+use crate::event::{Origin, Request};
+use crate::exit;
+use crate::observer::{observer, observer_at_stop};
+use crate::tally::Tally;
 
 pub(crate) struct Thread {
     pub(crate) tally: Cell<Option<&'static Tally>>,
-    mode: Cell<Mode>,
-    /// `None`, or the tally while requests are counted. A request then needs only this one field.
-    ready: Cell<Option<&'static Tally>>,
+    /// False while regionscope's own code runs, which also frees what it allocates uncounted.
+    is_counting: Cell<bool>,
+    /// The tally while the thread has one and is counting, and otherwise [`STOPPED`].
+    ready: Cell<&'static Tally>,
 }
+
+/// A tally that is always at its stops, so nothing ever counts in it. With this in place of `None`,
+/// the short path needs only one comparison.
+static STOPPED: Tally = Tally::new();
 
 std::thread_local! {
     /// It has a constant initialiser and no destructor, so an allocator can use it at any time.
     pub(crate) static THREAD: Thread = const {
-        Thread { tally: Cell::new(None), mode: Cell::new(Mode::Counted), ready: Cell::new(None) }
+        Thread { tally: Cell::new(None), is_counting: Cell::new(true), ready: Cell::new(&STOPPED) }
     };
 }
 
-/// Sets the calling thread's mode, and returns the old one.
-#[inline(always)]
-pub(crate) fn replace_mode(mode: Mode) -> Mode {
-    THREAD.with(|thread| {
-        thread.ready.set(thread.tally.get().filter(|_| mode == Mode::Counted));
-        thread.mode.replace(mode)
-    })
+impl Thread {
+    /// Returns whether it was counting.
+    #[inline(always)]
+    fn set_counting(&self, is_counting: bool) -> bool {
+        self.ready.set(self.tally.get().filter(|_| is_counting).unwrap_or(&STOPPED));
+        self.is_counting.replace(is_counting)
+    }
 }
 
-fn mode() -> Mode {
-    THREAD.with(|thread| thread.mode.get())
+/// Stops the counting until the result is dropped.
+#[inline(always)]
+pub fn pause_counting() -> impl Drop {
+    let was_counting = THREAD.with(|thread| thread.set_counting(false));
+    scopeguard::guard(was_counting, |was| _ = THREAD.with(|thread| thread.set_counting(was)))
 }
 
 fn set_tally(tally: Option<&'static Tally>) {
-    THREAD.with(|thread| thread.tally.set(tally));
-    replace_mode(mode());
+    THREAD.with(|thread| {
+        thread.tally.set(tally);
+        thread.set_counting(thread.is_counting.get());
+    });
 }
 
 /// The start of the list of all tallies, which only grows.
-static FIRST: OnceLock<&'static Tally> = OnceLock::new();
-
-static IS_HEAP_COUNTED: AtomicBool = AtomicBool::new(false);
-
-/// Whether `Heap` is the global allocator. It is known once anything has been allocated inside
-/// [`uncounted`], as happens when a profile is made.
-pub fn is_heap_counted() -> bool {
-    IS_HEAP_COUNTED.load(Relaxed)
-}
+static FIRST: OnceRef<'static, Tally> = OnceRef::new();
 
 /// The tallies of all threads, running or not.
 pub fn all_tallies() -> impl Iterator<Item = &'static Tally> {
-    iter::successors(FIRST.get().copied(), |tally| tally.next.get().copied())
+    iter::successors(FIRST.get(), |tally| tally.next.get())
 }
 
 /// The calling thread's tally, or `None` if it has none yet and there is no memory for one.
@@ -76,46 +70,47 @@ pub fn current_tally() -> Option<&'static Tally> {
     THREAD.with(|thread| thread.tally.get()).or_else(attach)
 }
 
-/// The tally that should count a request now, if any should.
+/// The tally for the short path, which is at its stops unless the thread is ready to count.
 #[inline(always)]
-pub(crate) fn counting_tally() -> Option<&'static Tally> {
-    tally_if_ready().or_else(attach_if_counted)
-}
-
-/// Like [`counting_tally`], but `None` if the thread has no tally yet.
-#[inline(always)]
-pub(crate) fn tally_if_ready() -> Option<&'static Tally> {
+pub(crate) fn ready_tally() -> &'static Tally {
     THREAD.with(|thread| thread.ready.get())
 }
 
-#[cold]
-fn attach_if_counted() -> Option<&'static Tally> {
-    if mode() == Mode::Counted { current_tally() } else { None }
+/// The tally that should count a request now, if any should.
+#[inline]
+pub(crate) fn counting_tally() -> Option<&'static Tally> {
+    THREAD.with(|thread| thread.is_counting.get()).then(current_tally)?
 }
 
-/// Calls `count` with the tally that should count a block going from `old` bytes to `new`, if any
-/// should.
-#[inline(always)]
-pub(crate) fn count_heap(old: usize, new: usize, count: impl FnOnce(&'static Tally)) {
-    match counting_tally() {
-        Some(tally) => count(tally),
-        None => note_without_tally(old, new),
+/// Counts a request that has left the short path, and says whether it was sampled. The ABI turns a
+/// panic in the profiler into an abort, since an allocator must not unwind.
+pub(crate) extern "C" fn count_at_stop(request: &Request) -> bool {
+    let Some(tally) = counting_tally() else { return false };
+    let _resume = pause_counting();
+    match observer_at_stop(tally) {
+        Some(observer) => (observer.request)(tally, request),
+        None => {
+            tally.count(request);
+            false
+        }
     }
 }
 
-#[cold]
-fn note_without_tally(old: usize, new: usize) {
-    if !is_heap_counted() {
-        IS_HEAP_COUNTED.store(true, Relaxed);
-    }
-    if mode() == Mode::Uncharged {
-        add_uncharged(new as i64 - old as i64);
+/// The same for a free. It has the block's `address` if that may have been sampled.
+#[expect(improper_ctypes_definitions, reason = "only Rust calls it")]
+pub(crate) extern "C" fn count_free_at_stop(origin: Origin, size: usize, address: Option<usize>) {
+    let Some(tally) = counting_tally() else { return };
+    let _resume = pause_counting();
+    match observer_at_stop(tally) {
+        Some(observer) => (observer.free)(tally, origin, size, address),
+        None => tally.count_free(origin, size),
     }
 }
 
 #[cold]
 fn attach() -> Option<&'static Tally> {
-    let tally = exit::tally_awaiting_exit().or_else(|| uncounted(take_tally))?;
+    let _resume = pause_counting();
+    let tally = exit::tally_awaiting_exit().or_else(take_tally)?;
     set_tally(Some(tally));
     Some(tally)
 }
@@ -130,9 +125,8 @@ fn take_tally() -> Option<&'static Tally> {
 fn new_tally() -> Option<&'static Tally> {
     let mut room = Vec::new();
     room.try_reserve_exact(1).ok()?;
-    room.push(Tally::default());
+    room.push(Tally::new());
     let tally = &room.leak()[0];
-    tally.is_owned.store(true, Relaxed);
     let mut link = &FIRST;
     while link.set(tally).is_err() {
         link = &link.get()?.next;
@@ -144,9 +138,11 @@ fn new_tally() -> Option<&'static Tally> {
 /// destructor may, it takes a tally again.
 #[cfg_attr(not(any(unix, windows)), expect(dead_code, reason = "no exit is reported here"))]
 pub(crate) fn detach(tally: &'static Tally) {
+    if let Some(observer) = observer() {
+        let _resume = pause_counting();
+        (observer.thread_ends)(tally);
+    }
     set_tally(None);
-    tally.share_level();
-    tally.generation.add(1);
     tally.is_owned.store(false, Release);
 }
 
@@ -161,9 +157,8 @@ mod tests {
             set_tally(None);
             assert!(core::ptr::eq(tally, current_tally().unwrap()));
             set_tally(None);
-            (tally, tally.generation())
+            tally
         };
-        let (tally, generation) = std::thread::spawn(work).join().unwrap();
-        assert_eq!(tally.generation(), generation + 1);
+        assert!(!std::thread::spawn(work).join().unwrap().is_owned.load(Relaxed));
     }
 }

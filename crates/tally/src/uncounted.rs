@@ -8,29 +8,12 @@
 use core::ops::Deref;
 use core::{fmt, mem};
 
-#[cfg(feature = "std")]
-use crate::thread::{Mode, replace_mode};
-
-/// Runs `work` without counting what it allocates or frees on the heap, or allocates in regions.
+/// Runs `work` without counting what it allocates or frees, on the heap or in regions.
 #[inline(always)]
 pub fn uncounted<R>(work: impl FnOnce() -> R) -> R {
     #[cfg(feature = "std")]
-    let _resume = enter(Mode::Uncounted);
+    let _resume = crate::thread::pause_counting();
     work()
-}
-
-/// Runs the program's own code, such as its logger, without charging it to any pass. It may keep
-/// blocks that are freed later, counted, so they must still raise the process's level.
-#[cfg(feature = "std")]
-pub fn uncharged<R>(work: impl FnOnce() -> R) -> R {
-    let _resume = enter(Mode::Uncharged);
-    work()
-}
-
-#[cfg(feature = "std")]
-#[inline(always)]
-fn enter(mode: Mode) -> impl Drop {
-    scopeguard::guard(replace_mode(mode), |old| _ = replace_mode(old))
 }
 
 /// A value whose heap memory is never counted: it is made, changed, cloned and dropped inside

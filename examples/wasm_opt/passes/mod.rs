@@ -29,7 +29,7 @@ pub fn optimise_function(
     region: &Region,
     profile: &Profile,
 ) -> Result<Option<Vec<u8>>> {
-    profile.set_unit_with_size(format_args!("{source}"), source.body.as_bytes().len() as u64);
+    let _unit = profile.unit(format_args!("{source}"), source.body.as_bytes().len() as u64);
     let decoded = profile.scope(region, "decode", || decode::run(source, region));
     let Some(mut function) =
         decoded.with_context(|| format!("{} is not valid", source.to_string().escape_debug()))?

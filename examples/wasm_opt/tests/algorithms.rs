@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use regionscope::report::Section;
-use regionscope::{BumpProvider, Profiles, SystemProvider, View};
+use regionscope::{BumpProvider, Profile, SystemProvider, View};
 use wasm_opt::{ALGORITHMS, Options};
 
 use crate::{Machine, assemble, optimise};
@@ -51,11 +51,10 @@ fn the_optimised_algorithms_give_the_known_answers() {
 fn threads_and_providers_change_neither_the_output_nor_the_report() {
     let wasm = assemble(ALGORITHMS);
     let run = |jobs, provider| {
-        let profiles = Profiles::with_options("types".parse().unwrap());
-        let optimised = wasm_opt::optimise(&wasm, &Options { jobs, provider }, &profiles);
-        // Reports themselves can differ: a merged one keeps the worst units of every worker.
+        let profile = Profile::with_options("types".parse().unwrap());
+        let optimised = wasm_opt::optimise(&wasm, &Options { jobs, provider }, &profile);
         let view = View::new().sections(Section::ALL.iter().copied());
-        (optimised.unwrap().wasm, profiles.report().display(&view).to_string())
+        (optimised.unwrap().wasm, profile.report().display(&view).to_string())
     };
     let expected = run(1, None);
     assert!(expected.1.contains("quicksort") && expected.1.contains("Inst"), "{}", expected.1);

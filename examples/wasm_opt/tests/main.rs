@@ -5,7 +5,7 @@ mod modules;
 mod passes;
 mod random;
 
-use regionscope::Profiles;
+use regionscope::Profile;
 use wasm_opt::{Optimised, Options};
 use wasmi::{Engine, Instance, Module, Store, TrapCode};
 
@@ -14,7 +14,7 @@ fn assemble(text: &str) -> Vec<u8> {
 }
 
 fn try_optimise(wasm: &[u8]) -> anyhow::Result<Optimised> {
-    wasm_opt::optimise(wasm, &Options::default(), &Profiles::new())
+    wasm_opt::optimise(wasm, &Options::default(), &Profile::new())
 }
 
 /// Optimises a module and checks that the result is valid.

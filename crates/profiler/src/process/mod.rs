@@ -1,26 +1,24 @@
-//! The profile of the whole process.
-//!
-//! Each thread records into a *lane* of its own, which hangs from the thread's tally. A report
-//! visits every lane and merges them.
+//! The profile of the whole process: its start, and its end.
 
-mod guards;
-mod lane;
 mod output;
-mod run;
-mod snapshot;
 
 use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
 
-use regionscope_report::Report;
+use regionscope_segment::process::{Lock, at_exit};
+use regionscope_tally::{all_tallies, uncounted};
 
-pub use self::guards::{PassGuard, UnitGuard, pass, unit};
-#[cfg(feature = "tracing")]
-pub(crate) use self::lane::LaneRef;
-pub(crate) use self::run::{is_running, join_run};
-use crate::{ENABLED, OptionsError, ProfileOptions};
+use self::output::Output;
+use crate::ENABLED;
+use crate::options::{ProfileOptions, StartError};
+use crate::profile::{self, Profile};
+use crate::recording::{Place, Recording};
+use crate::snapshot::{self, Occasion};
+use crate::thread::{ProfiledThread, locked, set_process_recording};
 
-/// Records every [`pass`] on every thread until it is dropped: all regions, and with `Heap`
-/// installed, the heap.
+/// A [`Profile`] that sees every thread, and that the free functions [`pass`](crate::pass) and
+/// [`unit`](crate::unit()) find by themselves. It derefs to that profile.
 ///
 /// ```
 /// # use regionscope_profiler::{ProcessProfile, ProfileOptions, pass};
@@ -38,17 +36,22 @@ use crate::{ENABLED, OptionsError, ProfileOptions};
 /// }
 /// let report = profile.report();
 /// let row = report.pass(&["parse"]).unwrap();
-/// assert_eq!((row.heap().unwrap().allocated(), row.allocated()), (4000, 2000));
+/// assert_eq!((row.allocated(), row.regions().allocated()), (6000, 2000));
 /// # Ok(())
 /// # }
 /// ```
 ///
-/// Only one can run at a time. While it does, regions report each request, which costs them a few
-/// instructions. A region that was already in use is seen from its next segment or reset on.
+/// Only one can run at a time. It ends when it is dropped.
+#[derive(Debug)]
 #[must_use = "the profile ends when this is dropped"]
-pub struct ProcessProfile {
-    /// The id of its run, or `None` if it is disabled.
-    run: Option<u64>,
+pub struct ProcessProfile(Profile);
+
+/// The running profile, and where its report goes. This is locked before any thread's lock.
+static RUNNING: Lock<Running> = Lock::new(Running { current: None, has_exit_hook: false });
+
+struct Running {
+    current: Option<(Arc<Recording>, Output)>,
+    has_exit_hook: bool,
 }
 
 impl ProcessProfile {
@@ -71,28 +74,78 @@ impl ProcessProfile {
     #[track_caller]
     fn begin(options: ProfileOptions, prints: bool) -> Result<Self, StartError> {
         if !(ENABLED && options.enabled) {
-            return Ok(Self { run: None });
+            return Ok(Self(Profile::disabled()));
         }
-        crate::sites::note_workspace(&options);
-        run::start(options, prints).map(|id| Self { run: Some(id) })
+        // The caller's options are freed before the counting starts, and the copies are never counted.
+        let counted = Output::new(&options, prints)?;
+        let output = uncounted(|| counted.clone());
+        drop(counted);
+        let profile = Profile::begin(options, true);
+        let is_first = uncounted(|| {
+            let (mut running, output) = (RUNNING.lock(), output);
+            let recording = profile.recording().filter(|_| running.current.is_none())?;
+            if !std::mem::replace(&mut running.has_exit_hook, true) {
+                at_exit(finish_at_exit);
+            }
+            follow_every_thread(recording);
+            running.current = Some((Arc::clone(recording), output));
+            Some(())
+        });
+        let message =
+            "a ProcessProfile is already running, and a process can have only one at a time";
+        is_first.map(|()| Self(profile)).ok_or_else(|| StartError::new(message))
     }
+}
 
-    /// Whether passes are recorded. Never true without the `profile` feature.
-    pub fn is_enabled(&self) -> bool {
-        self.run.is_some()
-    }
+fn follow_every_thread(recording: &Arc<Recording>) {
+    let threads = || all_tallies().filter_map(ProfiledThread::of);
+    let own = ProfiledThread::current().map(std::ptr::from_ref);
+    let join = |(thread, index): (&'static ProfiledThread, u64)| {
+        let seed = if Some(std::ptr::from_ref(thread)) == own { 0 } else { index };
+        thread.visit(|state| state.join_process(recording, seed))
+    };
+    let earlier = threads().zip(1..).map(join).sum();
+    locked(|| recording.whole.add_earlier(earlier, &Place::new(&recording.outside)));
+    set_process_recording(Some(recording));
+    // A thread that began meanwhile may have found no profile, and would never look again.
+    threads().for_each(|thread| thread.visit(|_| ()));
+}
 
-    /// What every thread has done so far. A pass that is still open shows what it has, and is marked.
-    pub fn report(&self) -> Report {
-        self.run.and_then(run::report).unwrap_or_default()
+/// Ends the running profile if `is_meant` says so, and prints or saves its report.
+fn finish(is_meant: impl FnOnce(&Recording) -> bool) {
+    uncounted(|| {
+        let mut running = RUNNING.lock();
+        let Some((recording, output)) = running.current.take_if(|it| is_meant(&it.0)) else {
+            return;
+        };
+        let snapshot = output.is_wanted().then(|| snapshot::take(&recording, Occasion::Asked));
+        set_process_recording(None);
+        profile::end(&recording);
+        drop(running);
+        if let Some(snapshot) = snapshot {
+            output.write(&snapshot.with_lines().finish(), recording.options.view());
+        }
+    });
+}
+
+extern "C" fn finish_at_exit() {
+    finish(|_| true);
+}
+
+impl Deref for ProcessProfile {
+    type Target = Profile;
+
+    #[inline]
+    fn deref(&self) -> &Profile {
+        &self.0
     }
 }
 
 impl Drop for ProcessProfile {
     #[inline]
     fn drop(&mut self) {
-        if ENABLED && let Some(id) = self.run {
-            run::finish(id);
+        if let Some(own) = self.0.recording() {
+            finish(|running| running.id == own.id);
         }
     }
 }
@@ -100,37 +153,6 @@ impl Drop for ProcessProfile {
 /// It displays as its report, in the view of its options. A disabled one displays as nothing.
 impl fmt::Display for ProcessProfile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.run.and_then(run::view).map_or(Ok(()), |view| self.report().display(&view).fmt(f))
+        self.0.fmt(f)
     }
 }
-
-impl fmt::Debug for ProcessProfile {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ProcessProfile").field("is_enabled", &self.is_enabled()).finish()
-    }
-}
-
-/// A [`ProcessProfile`] could not start. The message says why.
-#[derive(Clone, PartialEq, Eq)]
-pub struct StartError(String);
-
-impl From<OptionsError> for StartError {
-    fn from(error: OptionsError) -> Self {
-        Self(error.to_string())
-    }
-}
-
-impl fmt::Display for StartError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-/// The message as it is, since `?` in `main` shows this form to the person who ran the program.
-impl fmt::Debug for StartError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for StartError {}

@@ -5,8 +5,7 @@ use std::path::{self, Path, PathBuf};
 
 use regionscope_report::{Report, View};
 
-use super::StartError;
-use crate::ProfileOptions;
+use crate::options::{ProfileOptions, StartError};
 
 /// In the path to save to, this stands for the process's id.
 const PID: &str = "{pid}";
@@ -33,7 +32,8 @@ impl Output {
     /// A report that could never be saved is refused now, and not after the run.
     pub(super) fn new(options: &ProfileOptions, prints: bool) -> Result<Self, StartError> {
         let check = |path: &PathBuf| {
-            let refuse = |cause| StartError(format!("cannot save a report to {path:?}: {cause}"));
+            let refuse =
+                |cause| StartError::new(format!("cannot save a report to {path:?}: {cause}"));
             let absolute = path::absolute(path).map_err(|error| refuse(error.to_string()))?;
             match with_pid(&absolute).parent() {
                 _ if absolute.is_dir() => Err(refuse("it is a folder".into())),

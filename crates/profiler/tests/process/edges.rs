@@ -1,16 +1,18 @@
 //! Allocating in awkward places, and with no memory left.
 
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::RefCell;
 use std::sync::Mutex;
 use std::{fmt, thread};
 
-use regionscope_profiler::{Profile, pass, unit};
+use regionscope_profiler::{Context, Profile, pass, unit};
 use regionscope_region::Region;
 
 use crate::{block, heap, refusing, regions, start};
 
 #[test]
 fn a_thread_locals_destructor_may_allocate_and_open_a_pass() {
+    alone!();
     struct Late(Vec<u8>);
     impl Drop for Late {
         fn drop(&mut self) {
@@ -27,6 +29,7 @@ fn a_thread_locals_destructor_may_allocate_and_open_a_pass() {
 
 #[test]
 fn a_names_display_may_allocate_and_open_a_pass() {
+    alone!();
     struct Busy;
     impl fmt::Display for Busy {
         fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -42,6 +45,7 @@ fn a_names_display_may_allocate_and_open_a_pass() {
 
 #[test]
 fn a_logger_may_allocate_and_open_scopes_and_its_lines_are_not_counted() {
+    alone!();
     struct Logger(Mutex<Vec<String>>);
     thread_local!(static PLAIN: RefCell<Option<Profile>> = const { RefCell::new(None) });
     impl log::Log for Logger {
@@ -84,12 +88,13 @@ fn a_logger_may_allocate_and_open_scopes_and_its_lines_are_not_counted() {
 
 #[test]
 fn with_no_memory_a_profile_drops_detail_says_so_and_recovers() {
+    alone!();
     let running = start("time,timeline");
     let (plain, region) = (Profile::with_options("time,timeline".parse().unwrap()), Region::new());
     let compile = |round: usize| {
-        plain.set_unit_with_size(format_args!("{round:0300}"), 5);
+        let _unit = plain.unit(format_args!("{round:0300}"), 5);
         let _unit = unit(format_args!("{round:0300}"), 5);
-        let _outer = (pass("known"), plain.enter(&region, "dropped"));
+        let _outer = (pass("known"), plain.pass("known"));
         for depth in 0..8 {
             let _pass = pass(format_args!("{round}/{depth}"));
             let fill = || drop(region.try_alloc_slice_fill_copy(8 << ((round + depth) % 8), 0u8));
@@ -104,7 +109,30 @@ fn with_no_memory_a_profile_drops_detail_says_so_and_recovers() {
     plain.scope(&region, "last", || ());
     for report in [running.report(), plain.report()] {
         assert!(report.to_string().contains("Memory ran out"));
-        assert_eq!(report.total().allocated(), region.bytes_allocated() as u64, "{report}");
+        assert_eq!(
+            report.total().regions().allocated(),
+            region.bytes_allocated() as u64,
+            "{report}"
+        );
     }
     assert_eq!(running.report().pass(&["known"]).unwrap().calls(), 21);
+}
+
+#[test]
+fn a_new_threads_first_pass_survives_a_full_heap() {
+    alone!();
+    let running = start("time,timeline,types");
+    let _outer = pass("outer");
+    let work = || drop((unit("f", 1), pass("first"), Context::current().enter()));
+    thread::spawn(move || (refusing(work), work())).join().unwrap();
+    assert_eq!(running.report().walk().filter(|(_, row)| row.name() == "first").count(), 1);
+}
+
+#[test]
+fn a_block_from_another_allocator_that_is_freed_through_heap_is_noticed() {
+    alone!();
+    let (running, layout) = (start("on"), Layout::new::<[u8; 1 << 20]>());
+    // SAFETY: the test's allocator passes every block to the system's.
+    unsafe { crate::HEAP.dealloc(System.alloc(layout), layout) };
+    assert!(running.report().to_string().contains("below zero"), "{running}");
 }

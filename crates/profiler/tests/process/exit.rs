@@ -47,7 +47,6 @@ fn run(options: &str, ending: &str) -> (Output, String) {
 #[test]
 #[cfg_attr(windows, ignore = "Windows runs no hooks on `exit`")]
 fn the_report_is_printed_and_saved_once_however_the_process_ends() {
-    let _turn = crate::take_turn();
     for (ending, code) in [("return", 0), ("exit", 3)] {
         let folder = env::temp_dir().join(format!("regionscope-{}-{ending}", process::id()));
         fs::create_dir(&folder).unwrap();
@@ -69,13 +68,11 @@ fn the_report_is_printed_and_saved_once_however_the_process_ends() {
 
 #[test]
 fn a_report_that_could_not_be_saved_is_refused_at_the_start() {
-    let _turn = crate::take_turn();
     let (output, errors) = run("save=no/such/folder/report.json", "return");
     assert!(!output.status.success() && errors.contains("its folder does not exist"), "{errors}");
 }
 
 #[test]
 fn a_profile_that_is_off_prints_nothing() {
-    let _turn = crate::take_turn();
     assert_eq!(run("False", "exit").1, "");
 }

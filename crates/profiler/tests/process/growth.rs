@@ -4,7 +4,7 @@ use regionscope_profiler::{Profile, pass, unit};
 use regionscope_region::Region;
 use regionscope_report::Report;
 
-use crate::{block, start, take_turn};
+use crate::{block, start};
 
 /// The bytes that a unit of some size takes, and the least and the most that its exponent may be.
 type Planted = (&'static str, fn(usize) -> usize, f64, f64);
@@ -30,6 +30,7 @@ fn check(report: &Report) {
 
 #[test]
 fn the_exponent_covers_heap_and_regions_and_every_call_in_a_unit() {
+    alone!();
     let running = start("on");
     for size in sizes() {
         let _unit = unit(format_args!("f{size}"), size as u64);
@@ -51,10 +52,10 @@ fn the_exponent_covers_heap_and_regions_and_every_call_in_a_unit() {
 
 #[test]
 fn a_plain_profile_takes_sizes_too_and_needs_several_size_classes() {
-    let _turn = take_turn();
+    alone!();
     let (profile, region) = (Profile::new(), Region::new());
     for (index, size) in sizes().enumerate() {
-        profile.set_unit_with_size(format_args!("f{size}"), size as u64);
+        let _unit = profile.unit(format_args!("f{size}"), size as u64);
         for (name, bytes, ..) in PLANTED {
             profile.scope(&region, name, || drop(block(bytes(size))));
         }

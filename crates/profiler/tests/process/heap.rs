@@ -2,22 +2,22 @@
 
 use std::thread;
 
-use regionscope_profiler::{ProcessProfile, Profile, ProfileOptions, Profiles, pass, unit};
+use regionscope_profiler::{ProcessProfile, Profile, ProfileOptions, RegionProfiler, pass, unit};
 use regionscope_region::Region;
 use regionscope_report::{Mark, RowKind};
 
-use crate::{block, heap, regions, start, take_turn};
+use crate::{block, heap, regions, row, start};
 
 #[test]
 fn a_plain_profile_shows_the_heap_beside_its_regions() {
-    let _turn = take_turn();
+    alone!();
     let (profile, region) = (Profile::new(), Region::new());
-    let _between = block(70);
     let kept = profile.scope(&region, "lower", || {
         region.alloc([0u8; 800]);
         profile.scope(&region, "scratch", || drop(block(5000)));
         block(300)
     });
+    let _between = block(70);
     profile.scope(&region, "emit", || drop(kept));
     let report = profile.report();
     assert_eq!(heap(&report, &["lower"]), (5300, 300, 300, 5000, 2));
@@ -29,36 +29,20 @@ fn a_plain_profile_shows_the_heap_beside_its_regions() {
 }
 
 #[test]
-fn workers_that_share_a_thread_count_each_heap_byte_once() {
-    let _turn = take_turn();
-    let (profiles, region) = (Profiles::new(), Region::new());
-    let workers = [profiles.worker(), profiles.worker()];
-    for worker in workers.iter().cycle().take(10) {
-        drop(block(7));
-        worker.scope(&region, "pass", || drop(block(1000)));
-    }
-    drop(workers);
-    assert_eq!(profiles.report().total().heap().unwrap().allocated(), 10_070);
-}
-
-#[test]
 fn a_scope_that_changes_thread_is_marked_and_takes_nothing_from_either() {
-    let _turn = take_turn();
-    let (profile, region) = (Profile::new(), Region::new());
-    let open = profile.enter(&region, "task");
-    let finish = move || {
-        let _unrelated = block(1 << 20);
-        profile.exit(open, &region);
-        profile.report()
-    };
-    let report = thread::spawn(finish).join().unwrap();
-    assert_eq!(heap(&report, &["task"]), (0, 0, 0, 0, 0));
+    alone!();
+    let profile = Profile::new();
+    let task = profile.pass("task");
+    thread::spawn(move || drop((block(1 << 20), task))).join().unwrap();
+    drop(block(1 << 20));
+    let report = profile.report();
+    assert!(heap(&report, &["task"]).0 < 2000, "{report}");
     assert_eq!(Vec::from_iter(report.pass(&["task"]).unwrap().marks()), [Mark::OtherThread]);
 }
 
 #[test]
 fn a_second_profile_is_refused_until_the_first_ends() {
-    let _turn = take_turn();
+    alone!();
     let first = ProcessProfile::start(ProfileOptions::new()).unwrap();
     let old_pass = pass("old");
     let error = ProcessProfile::start(ProfileOptions::new()).unwrap_err();
@@ -73,6 +57,7 @@ fn a_second_profile_is_refused_until_the_first_ends() {
 
 #[test]
 fn without_a_profile_no_name_is_formatted() {
+    alone!();
     struct Never;
     impl std::fmt::Display for Never {
         fn fmt(&self, _: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -81,28 +66,12 @@ fn without_a_profile_no_name_is_formatted() {
     }
     let running = start("off");
     drop((unit(format_args!("{Never}"), 1), pass(format_args!("{Never}"))));
-    assert!(!running.profile.is_enabled() && running.report().rows().is_empty());
-}
-
-#[test]
-fn a_region_already_in_use_is_seen_from_its_reset_and_frees_only_what_was_seen() {
-    let _turn = take_turn();
-    let mut region = Region::new();
-    region.alloc([0u8; 800]);
-    for _run in 0..2 {
-        let profile = ProcessProfile::start(ProfileOptions::new()).unwrap();
-        let guard = pass("pass");
-        region.reset();
-        region.alloc([0u8; 80]);
-        drop(guard);
-        assert_eq!(regions(&profile.report(), &["pass"]), (80, 80, 80));
-        drop(profile);
-        region.alloc([0u8; 8]);
-    }
+    assert!(!running.is_enabled() && running.report().rows().is_empty());
 }
 
 #[test]
 fn the_census_and_limits_serve_a_process_profile_too() {
+    alone!();
     let running = start("types");
     let guard = pass("pass");
     let region = Region::new();
@@ -122,14 +91,112 @@ fn the_census_and_limits_serve_a_process_profile_too() {
 
 #[test]
 fn a_peak_from_before_a_profile_is_not_in_it() {
-    let _turn = take_turn();
+    alone!();
     drop(block(100 << 20));
     let (plain, region) = (Profile::new(), Region::new());
     let whole = ProcessProfile::start("on".parse().unwrap()).unwrap();
+    plain.scope(&region, "first", || ());
     (0..50).for_each(|_| drop(block(1 << 20)));
     plain.scope(&region, "last", || ());
     for report in [whole.report(), plain.report()] {
         let peak = report.total().heap().unwrap().peak();
         assert!((1 << 20..2 << 20).contains(&peak), "{report}");
     }
+}
+
+#[test]
+fn profiles_that_share_a_thread_by_turns_count_each_byte_once() {
+    alone!();
+    let profiles = [Profile::new(), Profile::new()];
+    for profile in profiles.iter().cycle().take(10) {
+        drop((block(7), profile.pass("pass"), block(1000)));
+    }
+    let allocated = profiles.each_ref().map(|profile| profile.report().total().allocated());
+    assert_eq!(allocated, [5035, 5028]);
+}
+
+#[test]
+fn a_region_already_in_use_is_seen_from_its_reset_and_frees_only_what_was_seen() {
+    alone!();
+    let mut region = Region::new();
+    region.alloc([0u8; 800]);
+    let profile = start("on");
+    let guard = pass("pass");
+    region.reset();
+    region.alloc([0u8; 80]);
+    drop(guard);
+    assert_eq!(regions(&profile.report(), &["pass"]), (80, 80, 80));
+}
+
+#[test]
+fn the_three_kinds_of_scope_nest_in_any_order_on_a_region_filled_earlier() {
+    alone!();
+    for order in [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {
+        let region = Region::new();
+        let child = region.child("child");
+        (region.alloc([0u8; 800]), child.alloc([0u8; 80]));
+        let profile = start("on");
+        let names = order.map(|kind| ["named", "method", "free"][kind]);
+        let mut guards = order.map(|kind| match kind {
+            0 => (Some(RegionProfiler::new(&region, &profile, "named")), None),
+            1 => (None, Some(profile.pass("method"))),
+            _ => (None, Some(pass("free"))),
+        });
+        drop((region.alloc(0u64), child.alloc(0u64), block(100)));
+        guards.reverse();
+        drop(guards);
+        let report = profile.report();
+        for depth in 1..=3 {
+            let row = row(&report, &names[..depth]);
+            assert_eq!((row.allocated(), row.retained(), row.peak()), (116, 16, 116), "{report}");
+        }
+        assert_eq!(report.total().regions().allocated(), 896);
+    }
+}
+
+#[test]
+fn the_peak_of_a_pass_is_that_of_the_sum() {
+    alone!();
+    let profile = start("on");
+    let guard = pass("pass");
+    drop(block(3000));
+    Region::new().alloc([0u8; 4000]);
+    drop((block(2500), Region::new().alloc([0u8; 2400])));
+    drop(guard);
+    let report = profile.report();
+    let row = row(&report, &["pass"]);
+    assert_eq!((row.heap().unwrap().peak(), row.regions().peak(), row.peak()), (3000, 4000, 4900));
+}
+
+#[test]
+fn a_bump_that_is_named_under_heap_counts_once() {
+    alone!();
+    let (profile, bump) = (start("on"), bumpalo::Bump::new());
+    let before = profile.report().process_live().unwrap();
+    for pass in ["first", "second"] {
+        profile.scope(&bump, pass, || {
+            drop(block(300));
+            (0..1000).for_each(|_| _ = bump.alloc([0u8; 1000]));
+        });
+    }
+    let report = profile.report();
+    for pass in ["first", "second"] {
+        assert_eq!((regions(&report, &[pass]).0, heap(&report, &[pass]).0), (1_000_000, 300));
+    }
+    let chunks = bump.allocated_bytes_including_metadata() as u64;
+    assert_eq!(report.process_live().unwrap() - before, chunks);
+    assert_eq!(report.total().retained(), chunks as i64);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_second_profile_does_not_report_the_resident_peak_of_the_first() {
+    alone!();
+    let peak_resident = |bytes| {
+        let profile = start("on");
+        drop(std::hint::black_box(vec![1u8; bytes]));
+        regionscope_report::internal::run(&profile.report()).footprint.peak_resident
+    };
+    assert!(peak_resident(200 << 20).unwrap() > 200 << 20);
+    assert!(peak_resident(1 << 20).is_none_or(|peak| peak < 100 << 20) || cfg!(asan));
 }

@@ -2,13 +2,23 @@
 
 #![cfg(feature = "profile")]
 
+/// Runs the rest of a test in a process of its own. A process profile sees every thread, and would
+/// adopt those of the other tests.
+macro_rules! alone {
+    () => {
+        if crate::has_run_in_a_child() {
+            return;
+        }
+    };
+}
+
+mod adoption;
 mod edges;
 #[cfg(feature = "json")]
 mod exit;
 mod growth;
 mod heap;
-#[cfg(feature = "tracing")]
-mod layer;
+mod holders;
 mod model;
 #[cfg(feature = "sites")]
 mod sites;
@@ -20,10 +30,10 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::hint::black_box;
 use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{env, process, thread};
 
 use regionscope_profiler::ProcessProfile;
-use regionscope_report::Report;
+use regionscope_report::{Report, Row};
 use regionscope_tally::Heap;
 
 #[global_allocator]
@@ -31,6 +41,9 @@ static HEAP: Heap<Plain> = Heap::new(Plain);
 
 /// Counts every live byte, regionscope's own too, and refuses requests when told to.
 struct Plain;
+
+/// A request of this size is always refused.
+const REFUSED: usize = 999_983;
 
 static ALL_LIVE: AtomicIsize = AtomicIsize::new(0);
 
@@ -41,7 +54,7 @@ thread_local! {
 // SAFETY: every call is refused, or goes to the system allocator.
 unsafe impl GlobalAlloc for Plain {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        if IS_REFUSING.get() {
+        if IS_REFUSING.get() || layout.size() == REFUSED {
             return std::ptr::null_mut();
         }
         ALL_LIVE.fetch_add(layout.size().cast_signed(), Relaxed);
@@ -62,44 +75,48 @@ fn refusing<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
-/// Only one profile can run, and the process's level is shared, so these tests take turns.
-fn take_turn() -> MutexGuard<'static, ()> {
-    static TURN: Mutex<()> = Mutex::new(());
-    TURN.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// The fields are dropped in order, so the profile ends before the next test's turn.
-struct Running {
-    profile: ProcessProfile,
-    _turn: MutexGuard<'static, ()>,
-}
-
-impl Running {
-    fn report(&self) -> Report {
-        self.profile.report()
+fn has_run_in_a_child() -> bool {
+    const IS_CHILD: &str = "REGIONSCOPE_TEST_IS_ALONE";
+    if env::var_os(IS_CHILD).is_some() {
+        return false;
     }
+    let mut child = process::Command::new(env::current_exe().unwrap());
+    child.args(["--exact", "--test-threads=1", thread::current().name().unwrap()]);
+    let output = child.env(IS_CHILD, "1").output().unwrap();
+    let [text, errors] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
+    assert!(output.status.success() && text.contains(" 1 passed"), "{text}{errors}");
+    true
 }
 
-fn start(options: &str) -> Running {
-    let turn = take_turn();
-    Running { profile: ProcessProfile::start(options.parse().unwrap()).unwrap(), _turn: turn }
+fn start(options: &str) -> ProcessProfile {
+    ProcessProfile::start(options.parse().unwrap()).unwrap()
+}
+
+#[track_caller]
+fn row<'a>(report: &'a Report, path: &[&str]) -> &'a Row {
+    report.pass(path).unwrap_or_else(|| panic!("no {path:?} in\n{report}"))
 }
 
 fn block(bytes: usize) -> Vec<u8> {
     black_box(Vec::with_capacity(bytes))
 }
 
-/// Allocated, self, retained, peak and calls.
+/// Allocated, self, retained, peak and requests.
 #[track_caller]
 fn heap(report: &Report, path: &[&str]) -> (u64, u64, i64, u64, u64) {
-    let row = report.pass(path).unwrap_or_else(|| panic!("no {path:?} in\n{report}"));
-    let heap = row.heap().unwrap();
-    (heap.allocated(), heap.self_allocated(), heap.retained(), heap.peak(), heap.calls())
+    let heap = row(report, path).heap().unwrap();
+    (
+        heap.allocated(),
+        heap.self_allocated(),
+        heap.retained(),
+        heap.peak(),
+        heap.requests().unwrap(),
+    )
 }
 
 /// Allocated, retained and peak.
 #[track_caller]
 fn regions(report: &Report, path: &[&str]) -> (u64, i64, u64) {
-    let row = report.pass(path).unwrap_or_else(|| panic!("no {path:?} in\n{report}"));
-    (row.allocated(), row.retained(), row.peak())
+    let regions = row(report, path).regions();
+    (regions.allocated(), regions.retained(), regions.peak())
 }

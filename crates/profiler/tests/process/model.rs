@@ -1,78 +1,165 @@
-//! Random passes on the heap and on regions, against a tally that is updated at every operation.
+//! Random passes on the heap and in regions, on several threads and in several profiles at once,
+//! against plain books that are updated at every operation.
 //!
 //! The test's own lists live inside `uncounted`, so any other byte in a row is regionscope's.
 
 use std::alloc::{self, Layout};
 use std::collections::BTreeMap;
-use std::{panic, thread};
+use std::sync::{Barrier, Mutex};
+use std::thread;
 
 use fastrand::Rng;
-use regionscope_profiler::{OpenScope, Profile, pass, unit};
+use regionscope_profiler::{Context, Profile};
 use regionscope_region::Region;
 use regionscope_region::allocator_api2::alloc::Allocator;
-use regionscope_report::Report;
+use regionscope_report::{Report, Row};
 use regionscope_segment::SystemProvider;
 use regionscope_tally::{Uncounted, uncounted};
 
-use crate::{heap, refusing, regions, start};
+use crate::{REFUSED, row, start};
 
-const HEAP: usize = 0;
-const REGIONS: usize = 1;
+type Path = Vec<&'static str>;
 
-#[derive(Clone, Copy, Default)]
-struct Figures {
+/// What a change counts towards. A block is of one of the first two, and counts towards both.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    Heap,
+    Regions,
+    Both,
+    Segments,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Sums {
     allocated: u64,
     self_allocated: u64,
     retained: i64,
     peak: u64,
-    calls: u64,
+    requests: u64,
 }
 
-type Path = Vec<&'static str>;
-
-/// The scopes of one profile on one thread.
 #[derive(Default)]
-struct Tally {
-    rows: BTreeMap<Path, [Figures; 2]>,
-    /// Each with its change in live bytes so far.
-    open: Vec<(Path, [i64; 2])>,
+struct Expected {
+    calls: u64,
+    sums: BTreeMap<Kind, Sums>,
+    largest_call: u64,
 }
 
-impl Tally {
+struct Open {
+    path: Path,
+    live: BTreeMap<Kind, i64>,
+    allocated: u64,
+}
+
+/// What one profile should say.
+#[derive(Default)]
+struct Books {
+    rows: BTreeMap<Path, Expected>,
+    open: Vec<Open>,
+    /// The row, the line and the size of each live block, by a number of the test's own.
+    live: BTreeMap<u64, (Path, u32, u64)>,
+    at_peak: BTreeMap<u64, (Path, u32, u64)>,
+    level: i64,
+    peak: i64,
+}
+
+impl Books {
     fn enter(&mut self, name: &'static str) {
-        let mut path = self.open.last().map_or_else(Vec::new, |scope| scope.0.clone());
+        let mut path = self.open.last().map_or_else(Vec::new, |scope| scope.path.clone());
         path.push(name);
-        self.rows.entry(path.clone()).or_default();
-        self.open.push((path, [0; 2]));
+        self.rows.entry(path.clone()).or_default().calls += 1;
+        self.open.push(Open { path, live: BTreeMap::new(), allocated: 0 });
     }
 
-    fn change(&mut self, kind: usize, bytes: i64, calls: u64) {
-        let depth = self.open.len();
-        for (path, live) in &mut self.open {
-            let row = &mut self.rows.get_mut(path).unwrap()[kind];
-            live[kind] += bytes;
-            row.allocated += bytes.max(0) as u64;
-            row.self_allocated += if path.len() == depth { bytes.max(0) as u64 } else { 0 };
-            row.retained += bytes;
-            row.peak = row.peak.max(live[kind].max(0) as u64);
-            row.calls += calls;
+    fn exit(&mut self) {
+        let Open { path, allocated, .. } = self.open.pop().unwrap();
+        let largest = &mut self.rows.get_mut(&path).unwrap().largest_call;
+        *largest = allocated.max(*largest);
+    }
+
+    fn change(&mut self, kind: Kind, bytes: i64, requests: u64) {
+        let (depth, allocated) = (self.open.len(), bytes.max(0) as u64);
+        for scope in &mut self.open {
+            let sums = self.rows.get_mut(&scope.path).unwrap().sums.entry(kind).or_default();
+            let live = scope.live.entry(kind).or_default();
+            *live += bytes;
+            sums.allocated += allocated;
+            sums.self_allocated += if scope.path.len() == depth { allocated } else { 0 };
+            sums.retained += bytes;
+            sums.peak = sums.peak.max((*live).max(0) as u64);
+            sums.requests += requests;
+            scope.allocated += if kind == Kind::Both { allocated } else { 0 };
         }
     }
 
-    fn check(&self, report: &Report, with_regions: bool, seed: u64) {
-        for (path, [on_heap, in_regions]) in &self.rows {
-            let Figures { allocated, self_allocated, retained, peak, calls } = *on_heap;
-            let expected = (allocated, self_allocated, retained, peak, calls);
-            assert_eq!(heap(report, path), expected, "seed {seed}, {path:?}");
-            if with_regions {
-                let expected = (in_regions.allocated, in_regions.retained, in_regions.peak);
-                assert_eq!(regions(report, path), expected, "seed {seed}, {path:?}");
+    /// Gives the block `id` a new size, which is a request from `line`, or with `None` frees it.
+    fn resize(&mut self, kind: Kind, id: u64, new: Option<(u32, u64)>) {
+        let old = self.live.remove(&id).map_or(0, |block| block.2);
+        let path = &self.open.last().unwrap().path;
+        self.live.extend(new.map(|(line, size)| (id, (path.clone(), line, size))));
+        let bytes = new.map_or(0, |new| new.1) as i64 - old as i64;
+        [kind, Kind::Both].into_iter().for_each(|it| self.change(it, bytes, new.is_some().into()));
+        self.level += bytes;
+        if self.level > self.peak {
+            (self.peak, self.at_peak) = (self.level, self.live.clone());
+        }
+    }
+
+    fn check(&self, report: &Report, is_exact: bool, seed: u64) {
+        for (path, expected) in &self.rows {
+            let (row, at) = (row(report, path), format!("seed {seed}, {path:?}"));
+            let of = |kind| expected.sums.get(&kind).copied().unwrap_or_default();
+            macro_rules! sums {
+                ($of:expr) => {
+                    Sums {
+                        allocated: $of.allocated(),
+                        self_allocated: $of.self_allocated(),
+                        retained: $of.retained(),
+                        peak: $of.peak(),
+                        requests: $of.requests().unwrap(),
+                    }
+                };
+            }
+            assert_eq!(sums!(row.heap().unwrap()), of(Kind::Heap), "{at}");
+            assert_eq!(sums!(row.regions()), of(Kind::Regions), "{at}");
+            assert_eq!(sums!(row), of(Kind::Both), "{at}");
+            let segments = (row.segment_bytes(), row.segment_peak().unwrap());
+            assert_eq!(segments, (of(Kind::Segments).allocated, of(Kind::Segments).peak), "{at}");
+            let calls = (row.calls(), row.per_call().count(), row.per_call().max());
+            assert_eq!(calls, (expected.calls, expected.calls, expected.largest_call), "{at}");
+            assert_eq!(row.marks().count(), 0, "{at}");
+            if is_exact {
+                self.check_holders(row, path, &at);
             }
         }
     }
+
+    fn check_holders(&self, row: &Row, path: &Path, at: &str) {
+        let held = |is_meant: &dyn Fn(&Path, u32) -> bool| {
+            [&self.at_peak, &self.live].map(|blocks| {
+                Some(blocks.values().filter(|it| is_meant(&it.0, it.1)).map(|it| it.2).sum::<u64>())
+            })
+        };
+        assert_eq!(
+            [row.held_at_peak(), row.held_at_end()],
+            held(&|it, _| it.starts_with(path)),
+            "{at}"
+        );
+        let mut on_lines = [Some(0); 2];
+        for site in row.sites() {
+            let found = [site.held_at_peak(), site.held_at_end()];
+            assert_eq!(
+                found,
+                held(&|it, line| it == path && Some(line) == site.line()),
+                "{at} {site}"
+            );
+            on_lines = [0, 1].map(|moment| Some(on_lines[moment]? + found[moment]?));
+        }
+        assert_eq!(on_lines, held(&|it, _| it == path), "{at}");
+    }
 }
 
-struct Block(*mut u8, Layout);
+struct Block(u64, *mut u8, Layout);
 
 // SAFETY: a block is plain bytes with one owner.
 unsafe impl Send for Block {}
@@ -81,18 +168,24 @@ unsafe impl Send for Block {}
 #[derive(Default)]
 struct State {
     rng: Rng,
+    last_id: u64,
     blocks: Vec<Block>,
-    roots: Vec<Region>,
-    passes: Tally,
-    /// Plain profiles, whose scopes overlap the passes and each other.
-    plain: [(Tally, Vec<OpenScope>); 2],
+    /// Each with the numbers of its live blocks.
+    roots: Vec<(Region, Vec<u64>)>,
+    /// Those of the process's profile, and of two plain ones.
+    books: [Books; 3],
+}
+
+/// A thread that runs steps in the context that it is handed, while the sender waits.
+struct Helper {
+    job: Mutex<Option<(Context, usize, Uncounted<State>)>>,
+    turn: Barrier,
 }
 
 struct Run<'a> {
-    state: &'a mut Uncounted<State>,
-    profiles: &'a [Profile; 2],
-    /// What the plain profiles' scopes watch. It stays empty.
-    watched: &'a Region,
+    state: Uncounted<State>,
+    profiles: [&'a Profile; 3],
+    helpers: &'a [Helper],
 }
 
 impl Run<'_> {
@@ -105,173 +198,193 @@ impl Run<'_> {
         Layout::from_size_align(1 + self.below(most), 1 << self.below(7)).unwrap()
     }
 
-    fn note(&mut self, kind: usize, bytes: i64, calls: u64) {
-        self.state.change(|state| {
-            state.passes.change(kind, bytes, calls);
-            state.plain.iter_mut().for_each(|(tally, _)| tally.change(kind, bytes, calls));
-        });
+    fn new_id(&mut self) -> u64 {
+        self.state.change(|state| state.last_id += 1);
+        self.state.last_id
+    }
+
+    fn note(&mut self, change: impl Fn(&mut Books)) {
+        self.state.change(|state| state.books.iter_mut().for_each(change));
     }
 
     fn steps(&mut self, depth: usize) {
-        for _ in 0..self.below(14) {
-            match self.below(12) {
-                0..2 if depth < 4 => self.pass(depth),
-                2..4 => self.plain_scope(),
+        for _ in 0..self.below(12) {
+            match self.below(14) {
+                0..3 if depth < 4 => self.pass(depth),
+                3 if depth < 4 => self.on_helper(depth),
                 4..8 => self.on_heap(),
-                8..11 => self.in_regions(),
+                8..12 => self.in_regions(),
                 // A report is regionscope's own too, even when its user merges and drops it.
-                _ => self.profiles[0].report().clone().merge(&self.profiles[1].report()),
+                12 if self.below(20) == 0 => {
+                    self.profiles[1].report().merge(&self.profiles[2].report())
+                }
+                _ => {}
             }
         }
     }
 
     fn pass(&mut self, depth: usize) {
-        let (name, panics) = (["parse", "opt", "emit"][self.below(3)], self.below(6) == 0);
-        let _unit = unit(format_args!("{:0200}", self.below(50)), self.below(1000) as u64);
-        self.state.change(|state| state.passes.enter(name));
-        let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| {
-            let _pass = pass(format_args!("{name}"));
-            self.steps(depth + 1);
-            if panics {
-                // The runtime's own record of the panic is made uncounted, and freed below.
-                uncounted(|| panic::resume_unwind(Box::new(())));
-            }
-        }));
-        self.state.change(|state| drop(state.passes.open.pop()));
-        if outcome.is_err() {
-            self.note(HEAP, -panic_record_size(), 0);
-        }
+        let which = self.below(3);
+        let name = [["a", "b"], ["c", "d"], ["e", "f"], ["g", "h"]][depth][self.below(2)];
+        let profile = self.profiles[which];
+        let _unit = profile.unit(format_args!("{:0200}", self.below(50)), 0);
+        self.state.change(|state| state.books[which].enter(name));
+        let _pass = profile.pass(format_args!("{name}"));
+        self.steps(depth + 1);
+        self.state.change(|state| state.books[which].exit());
     }
 
-    fn plain_scope(&mut self) {
-        let (which, opens) = (self.below(2), self.below(2) == 0);
-        if opens && self.state.plain[which].1.len() < 3 {
-            let open = self.profiles[which].enter(self.watched, "plain");
-            self.state.change(|state| {
-                state.plain[which].0.enter("plain");
-                state.plain[which].1.push(open);
-            });
-        } else {
-            self.close_plain(which);
-        }
-    }
-
-    fn close_plain(&mut self, which: usize) -> bool {
-        let open = self.state.change(|state| {
-            state.plain[which].0.open.pop();
-            state.plain[which].1.pop()
-        });
-        open.map(|open| self.profiles[which].exit(open, self.watched)).is_some()
+    fn on_helper(&mut self, depth: usize) {
+        let Some(helper) = self.helpers.first() else { return };
+        let state = std::mem::take(&mut self.state);
+        *helper.job.lock().unwrap() = Some((Context::current(), depth + 1, state));
+        (helper.turn.wait(), helper.turn.wait());
+        self.state = helper.job.lock().unwrap().take().unwrap().2;
     }
 
     fn on_heap(&mut self) {
-        let (layout, choice) = (self.layout(), self.below(6));
-        let size = layout.size() as i64;
-        let old = self.state.change(|state| state.blocks.pop_if(|_| choice > 2));
+        let (layout, choice, id) = (self.layout(), self.below(6), self.new_id());
+        let index = self.below(self.state.blocks.len().max(1));
+        let take = |it: &mut State| {
+            (choice > 2 && index < it.blocks.len()).then(|| it.blocks.swap_remove(index))
+        };
         // SAFETY: no size is zero, and each block is used with its own layout and freed once.
-        let kept = unsafe {
-            match (choice, old) {
-                (3, Some(Block(start, old))) => {
+        let (block, line) = unsafe {
+            match (choice, self.state.change(take)) {
+                (3, Some(Block(id, start, old))) => {
                     alloc::dealloc(start, old);
-                    return self.note(HEAP, -(old.size() as i64), 0);
+                    return self.note(|books| books.resize(Kind::Heap, id, None));
                 }
-                (4, Some(Block(start, old))) => {
+                (4, Some(Block(id, start, old))) => {
                     let new = Layout::from_size_align(layout.size(), old.align()).unwrap();
-                    self.note(HEAP, size - old.size() as i64, 1);
-                    Block(alloc::realloc(start, old, new.size()), new)
+                    (Block(id, alloc::realloc(start, old, new.size()), new), line!())
                 }
                 (_, Some(block)) => {
-                    let refused =
-                        refusing(|| [alloc::realloc(block.0, block.1, 9), alloc::alloc(layout)]);
+                    let refused = [
+                        alloc::realloc(block.1, block.2, REFUSED),
+                        alloc::alloc(Layout::new::<[u8; REFUSED]>()),
+                    ];
                     assert!(std::hint::black_box(refused).iter().all(|start| start.is_null()));
-                    block
+                    return self.state.change(|state| state.blocks.push(block));
                 }
-                (_, None) => {
-                    self.note(HEAP, size, 1);
-                    Block([alloc::alloc, alloc::alloc_zeroed][choice % 2](layout), layout)
-                }
+                (0, None) => (Block(id, alloc::alloc_zeroed(layout), layout), line!()),
+                (_, None) => (Block(id, alloc::alloc(layout), layout), line!()),
             }
         };
-        self.state.change(|state| state.blocks.push(kept));
+        self.note(|books| books.resize(Kind::Heap, block.0, Some((line, block.2.size() as u64))));
+        self.state.change(|state| state.blocks.push(block));
     }
 
     fn in_regions(&mut self) {
         let old = self.state.change(|state| state.roots.pop_if(|_| state.rng.bool()));
-        let mut root = old.unwrap_or_else(|| match self.below(4) {
-            0 => Region::new_in(SystemProvider::new()),
-            _ => Region::new(),
+        let (mut root, mut ids) = old.unwrap_or_else(|| match self.below(4) {
+            0 => (Region::new_in(SystemProvider::new()), Vec::new()),
+            _ => (Region::new(), Vec::new()),
         });
-        self.fill(&root);
-        let child = root.child("a child with a name");
-        self.fill(&child);
-        self.note(REGIONS, -(child.bytes_allocated() as i64), 0);
+        self.fill(&root, &mut ids);
+        let (child, mut in_child) = (root.child("a child with a name"), Vec::new());
+        self.fill(&child, &mut in_child);
+        self.note_emptied(&child, &mut in_child);
         drop(child);
         let fate = self.below(4);
         if fate < 2 {
-            self.note(REGIONS, -(root.bytes_allocated() as i64), 0);
+            self.note_emptied(&root, &mut ids);
+            root.reset();
         }
-        match fate {
-            0 => return,
-            1 => root.reset(),
-            _ => {}
+        if fate > 0 {
+            self.state.change(|state| state.roots.push((root, ids)));
         }
-        self.state.change(|state| state.roots.push(root));
     }
 
-    fn fill(&mut self, region: &Region) {
-        let mut level = region.bytes_allocated() as i64;
-        let mut note = |run: &mut Self| {
-            let now = region.bytes_allocated() as i64;
-            run.note(REGIONS, now - std::mem::replace(&mut level, now), 0);
-        };
+    fn note_emptied(&mut self, region: &Region, ids: &mut Vec<u64>) {
+        self.note(|books| {
+            ids.iter().for_each(|&id| books.resize(Kind::Regions, id, None));
+            books.change(Kind::Segments, -(region.segment_bytes() as i64), 0);
+        });
+        uncounted(|| *ids = Vec::new());
+    }
+
+    fn fill(&mut self, region: &Region, ids: &mut Vec<u64>) {
+        let levels = || [region.bytes_allocated(), region.segment_bytes()].map(|it| it as i64);
         for _ in 0..self.below(5) {
-            let layout = self.layout();
-            let start = region.alloc_layout(layout);
-            note(self);
-            if self.below(3) == 0 {
-                // SAFETY: the block is this region's, and is freed once.
-                unsafe { region.deallocate(start, layout) };
-                note(self);
+            let (layout, id, [allocated, segments]) = (self.layout(), self.new_id(), levels());
+            let (start, line) = (region.alloc_layout(layout), line!());
+            let size = (levels()[0] - allocated) as u64;
+            self.note(|books| books.resize(Kind::Regions, id, Some((line, size))));
+            self.note(|books| books.change(Kind::Segments, levels()[1] - segments, 0));
+            if layout.align() > 8 || self.below(3) > 0 {
+                uncounted(|| ids.push(id));
+                continue;
             }
+            let [_, segments] = levels();
+            // SAFETY: the block is this region's, and is freed once.
+            unsafe { region.deallocate(start, layout) };
+            self.note(|books| books.resize(Kind::Regions, id, None));
+            self.note(|books| books.change(Kind::Segments, levels()[1] - segments, 0));
         }
     }
 }
 
-/// The bytes that the runtime frees when it has caught a panic.
-fn panic_record_size() -> i64 {
-    static SIZE: std::sync::OnceLock<i64> = std::sync::OnceLock::new();
-    *SIZE.get_or_init(|| {
-        let tally = regionscope_tally::current_tally().unwrap();
-        let before = tally.level();
-        _ = panic::catch_unwind(|| uncounted(|| panic::resume_unwind(Box::new(()))));
-        before - tally.level()
-    })
+fn help(helpers: &[Helper], profiles: [&Profile; 3]) {
+    let [helper, helpers @ ..] = helpers else { return };
+    helper.turn.wait();
+    loop {
+        helper.turn.wait();
+        let Some((context, depth, state)) = helper.job.lock().unwrap().take() else { break };
+        let (entered, mut run) = (context.enter(), Run { state, profiles, helpers });
+        run.steps(depth);
+        drop(entered);
+        *helper.job.lock().unwrap() = Some((context, depth, run.state));
+        helper.turn.wait();
+    }
 }
 
-#[test]
-fn random_passes_match_a_plain_tally_on_threads_that_come_and_go() {
-    panic_record_size();
-    for (seed, options) in (0..60).zip(["on", "time,timeline", "types"].into_iter().cycle()) {
-        let running = start(options);
-        let mut state = Uncounted::new(|| State { rng: Rng::with_seed(seed), ..State::default() });
-        let mut both =
-            ([(); 2].map(|()| Profile::with_options(options.parse().unwrap())), Region::new());
-        for _ in 0..3 {
-            let (state, both) = (&mut state, &mut both);
-            let work = move || {
-                let mut run = Run { state, profiles: &both.0, watched: &both.1 };
-                (0..4).for_each(|_| run.steps(0));
-                (0..2).for_each(|which| while run.close_plain(which) {});
-            };
-            thread::scope(|threads| threads.spawn(work).join().unwrap());
+fn run(seed: u64, options: &str) {
+    let (process, plain) =
+        (start(options), [(); 2].map(|()| Profile::with_options(options.parse().unwrap())));
+    let profiles = [&*process, &plain[0], &plain[1]];
+    let helpers = [(); 2].map(|()| Helper { job: Mutex::default(), turn: Barrier::new(2) });
+    thread::scope(|threads| {
+        for first in 0..helpers.len() {
+            let helpers = &helpers[first..];
+            threads.spawn(move || help(helpers, profiles));
+            helpers[0].turn.wait();
         }
-        state.passes.check(&running.report(), true, seed);
-        for (profile, (tally, _)) in both.0.iter().zip(&state.plain) {
-            tally.check(&profile.report(), false, seed);
+        scopeguard::defer!(helpers.iter().for_each(|helper| _ = helper.turn.wait()));
+        // The process's peak must come in the run, whatever was allocated and freed before it.
+        let _ballast = crate::block(1 << 20);
+        let state = Uncounted::new(|| State { rng: Rng::with_seed(seed), ..State::default() });
+        let mut run = Run { state, profiles, helpers: &helpers };
+        run.note(|books| books.enter("all"));
+        let guards = profiles.map(|profile| profile.pass("all"));
+        (0..4).for_each(|_| run.steps(0));
+        drop(guards);
+        run.note(Books::exit);
+        let reports = profiles.map(Profile::report);
+        for (books, report) in run.state.books.iter().zip(&reports) {
+            uncounted(|| books.check(report, options == "sites=1", seed));
         }
-        while let Some(Block(start, layout)) = state.change(|state| state.blocks.pop()) {
+        while let Some(Block(_, start, layout)) = run.state.change(|state| state.blocks.pop()) {
             // SAFETY: the block is live, and this is its layout.
             unsafe { alloc::dealloc(start, layout) };
         }
+        while let Some((root, ids)) = run.state.change(|state| state.roots.pop()) {
+            drop((root, uncounted(|| drop(ids))));
+        }
+    });
+}
+
+#[test]
+fn every_figure_of_every_row_matches_plain_books() {
+    alone!();
+    for (seed, options) in (0..90).zip(["on", "time,timeline", "types"].into_iter().cycle()) {
+        run(seed, options);
     }
+}
+
+#[test]
+#[cfg(feature = "sites")]
+fn with_every_request_sampled_the_holders_match_a_plain_table_of_live_blocks() {
+    alone!();
+    (100..112).for_each(|seed| run(seed, "sites=1"));
 }

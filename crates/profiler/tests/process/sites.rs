@@ -7,7 +7,7 @@ use regionscope_profiler::{Profile, pass};
 use regionscope_region::Region;
 use regionscope_report::{Report, Row, View};
 
-use crate::{start, take_turn};
+use crate::start;
 
 const FILE: &str = "crates/profiler/tests/process/sites.rs";
 
@@ -38,12 +38,14 @@ fn run(options: &str, rounds: u64) -> (Report, [(u32, u64); 3]) {
 
 #[test]
 fn every_request_gives_exact_lines() {
+    alone!();
     let (report, planted) = run("sites=1", 10);
     assert_eq!(lines(report.pass(&["loop"]).unwrap()), planted);
 }
 
 #[test]
 fn samples_do_not_lock_on_to_a_loop_and_repeat_from_run_to_run() {
+    alone!();
     let (report, planted) = run("sites", 4000);
     let found = lines(report.pass(&["loop"]).unwrap());
     assert_eq!(found.len(), 3);
@@ -56,7 +58,7 @@ fn samples_do_not_lock_on_to_a_loop_and_repeat_from_run_to_run() {
 
 #[test]
 fn a_plain_profile_finds_lines_in_a_region_that_was_already_in_use() {
-    let _turn = take_turn();
+    alone!();
     let (profile, region) = (Profile::with_options("sites=1".parse().unwrap()), Region::new());
     region.alloc(0u64);
     let planted = profile.scope(&region, "pass", || round(&region));
@@ -67,6 +69,7 @@ fn a_plain_profile_finds_lines_in_a_region_that_was_already_in_use() {
 
 #[test]
 fn a_thread_that_opens_no_pass_is_sampled_too() {
+    alone!();
     let running = start("sites=1");
     let planted = thread::spawn(|| round(&Region::new())).join().unwrap();
     let report = running.report();
@@ -77,7 +80,7 @@ fn a_thread_that_opens_no_pass_is_sampled_too() {
 
 #[test]
 fn a_profile_for_each_small_job_still_gives_a_fair_estimate() {
-    let _turn = take_turn();
+    alone!();
     let (region, mut estimate) = (Region::new(), 0);
     for _ in 0..400 {
         let profile = Profile::with_options("sites=1000".parse().unwrap());
@@ -89,7 +92,7 @@ fn a_profile_for_each_small_job_still_gives_a_fair_estimate() {
 
 #[test]
 fn many_short_scopes_give_a_fair_estimate() {
-    let _turn = take_turn();
+    alone!();
     let (profile, region) = (Profile::with_options("sites=4000".parse().unwrap()), Region::new());
     (0..4000).for_each(|_| profile.scope(&region, "job", || drop(crate::block(400))));
     let estimate: u64 = profile.report().sites().iter().map(|site| site.bytes()).sum();
@@ -98,6 +101,7 @@ fn many_short_scopes_give_a_fair_estimate() {
 
 #[test]
 fn rows_and_sites_that_outlive_their_report_free_only_what_they_took() {
+    alone!();
     let running = start("sites=1");
     drop((pass("a"), crate::block(8)));
     let guard = pass("read");

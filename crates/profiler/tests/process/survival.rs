@@ -47,17 +47,20 @@ fn fork_beside_a_busy_thread(options: &str) {
 
 #[test]
 fn a_child_can_record_and_report_whatever_the_other_threads_were_doing() {
+    alone!();
     fork_beside_a_busy_thread("on");
 }
 
 #[test]
 #[cfg(feature = "sites")]
 fn a_child_can_sample_though_another_thread_was_sampling() {
+    alone!();
     fork_beside_a_busy_thread("sites=1");
 }
 
 #[test]
 fn a_childs_reports_include_its_own_busy_threads() {
+    alone!();
     let running = start("on");
     assert!(succeeds_in_child(|| {
         let (has_begun, is_done) = (Barrier::new(2), AtomicBool::new(false));
@@ -80,6 +83,7 @@ fn a_childs_reports_include_its_own_busy_threads() {
 
 #[test]
 fn running_out_of_address_space_in_a_scope_is_recoverable_again_and_again() {
+    alone!();
     let running = start("on");
     assert!(succeeds_in_child(|| {
         let sizes = fs::read_to_string("/proc/self/statm").unwrap();

@@ -17,6 +17,7 @@ const ERROR: u64 = 8 * (32 << 10);
 
 #[test]
 fn a_report_includes_running_threads_and_their_open_passes() {
+    alone!();
     let running = start("on");
     let (before, step) = (running.report().process_live().unwrap(), Barrier::new(5));
     let during = thread::scope(|threads| {
@@ -46,19 +47,21 @@ fn a_report_includes_running_threads_and_their_open_passes() {
 
 #[test]
 fn the_peak_names_the_pass_and_unit_that_were_running() {
+    alone!();
     let running = start("peak");
     for (name, bytes) in [("small", MB), ("large", 9 * MB), ("middling", 3 * MB)] {
         let _unit = unit(format_args!("unit of {name}"), 1);
         let _pass = pass(name);
         drop(block(bytes as usize));
     }
-    let text = running.profile.to_string();
+    let text = running.to_string();
     assert!(text.lines().any(|line| line.contains("unit of large")), "{text}");
     assert!(!text.contains("unit of middling"), "{text}");
 }
 
 #[test]
 fn threads_that_open_no_pass_and_free_each_others_blocks_leave_the_level_right() {
+    alone!();
     let running = start("on");
     let before = running.report();
     let blocks = Vec::from_iter((0..300).map(|_| thread::spawn(|| block(10_000)).join().unwrap()));
@@ -73,6 +76,7 @@ fn threads_that_open_no_pass_and_free_each_others_blocks_leave_the_level_right()
 
 #[test]
 fn a_pass_that_its_thread_forgot_takes_nothing_from_the_next_thread() {
+    alone!();
     let running = start("on");
     thread::spawn(|| std::mem::forget(pass("forgotten"))).join().unwrap();
     thread::spawn(|| drop((pass("next"), block(8)))).join().unwrap();
@@ -83,6 +87,7 @@ fn a_pass_that_its_thread_forgot_takes_nothing_from_the_next_thread() {
 
 #[test]
 fn ten_times_as_many_scopes_units_and_threads_take_no_more_memory() {
+    alone!();
     let running = start("on");
     let compile = |job: u64| {
         let work = move || {

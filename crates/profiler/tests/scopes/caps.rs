@@ -5,19 +5,6 @@ use regionscope_report::{RegionKey, RowKind};
 use crate::{figures, fill, profile_with, total};
 
 #[test]
-fn a_million_names_overflow_into_one_row() {
-    let (profile, region) = (Profile::new(), Region::new());
-    for name in 0..1_000_000 {
-        profile.scope(&region, format_args!("{name}"), || region.alloc(0u64));
-    }
-    let report = profile.report();
-    let overflow = report.rows().last().unwrap();
-    assert_eq!((report.rows().len(), overflow.kind()), (10_001, RowKind::Overflow));
-    assert_eq!((overflow.calls(), overflow.allocated()), (990_000, 7_920_000));
-    assert_eq!(total(&report), 8_000_000);
-}
-
-#[test]
 fn known_passes_keep_their_rows_once_the_cap_is_reached() {
     let (profile, region) = (profile_with("rows=2"), Region::new());
     for name in ["known", "new", "known"] {
@@ -34,24 +21,6 @@ fn known_passes_keep_their_rows_once_the_cap_is_reached() {
 }
 
 #[test]
-fn very_deep_nesting_is_bounded_and_adds_up() {
-    let (profile, regions) = (Profile::new(), [Region::new(), Region::new(), Region::new()]);
-    let mut opens = Vec::new();
-    for depth in 0..100_000 {
-        // The third family is first seen past the cap.
-        let region = &regions[depth % if depth < 200 { 2 } else { 3 }];
-        opens.push((profile.enter(region, "deeper"), region));
-        fill(region, 8);
-    }
-    opens.into_iter().rev().for_each(|(open, region)| profile.exit(open, region));
-    profile.scope(&regions[2], "later", || fill(&regions[2], 8));
-    let report = profile.report();
-    assert_eq!(report.walk().count(), 102);
-    assert_eq!(report.walk().map(|(_, row)| row.calls()).sum::<u64>(), 100_001);
-    assert_eq!((figures(&report, &["deeper"]).1, figures(&report, &["later"]).1), (800_000, 8));
-}
-
-#[test]
 fn endless_names_of_regions_fold_into_other() {
     let (profile, region) = (profile_with("types"), Region::new());
     profile.scope(&region, "pass", || {
@@ -62,4 +31,63 @@ fn endless_names_of_regions_fold_into_other() {
     let holders = report.peak().unwrap().holders();
     assert_eq!((holders.len(), holders[0]), (257, (&RegionKey::Other, 8 * (1000 - 256))));
     assert_eq!(report.types_by_region().len(), 257);
+}
+
+#[test]
+fn after_a_million_names_a_large_pass_keeps_its_own() {
+    let (profile, region) = (Profile::new(), Region::new());
+    for name in 0..1_000_000 {
+        profile.scope(&region, format_args!("{name}"), || region.alloc(0u64));
+    }
+    profile
+        .scope(&region, "outer", || profile.scope(&region, "large", || fill(&region, 100 << 20)));
+    for _ in 0..10_000 {
+        profile.scope(&region, "many small calls", || fill(&region.child("scratch"), 10_000));
+    }
+    let report = profile.report();
+    assert!((10_001..10_200).contains(&report.rows().len()), "{}", report.rows().len());
+    assert_eq!(report.walk().map(|(_, row)| row.calls()).sum::<u64>(), 1_010_002);
+    assert_eq!(total(&report), 108_000_000 + (100 << 20));
+    assert_eq!(figures(&report, &["outer", "large"]).1, 100 << 20);
+    assert!(report.pass(&["outer", "large"]).unwrap().held_at_peak().unwrap() >= 100 << 20);
+    assert!(figures(&report, &["many small calls"]).1 > 99_800_000);
+}
+
+#[test]
+fn very_deep_nesting_is_bounded_and_a_large_pass_at_the_bottom_keeps_its_name() {
+    let (profile, region) = (Profile::new(), Region::new());
+    let open = |depth| (profile.pass(format_args!("{depth}")), fill(&region, 8)).0;
+    let guards = Vec::from_iter((0..100_000).map(open));
+    profile.scope(&region, "large", || fill(&region, 100 << 20));
+    guards.into_iter().rev().for_each(drop);
+    profile.scope(&region, "later", || fill(&region, 8));
+    let report = profile.report();
+    assert!(report.walk().count() < 150 && report.walk().all(|(depth, _)| depth <= 100));
+    assert_eq!(report.walk().map(|(_, row)| row.calls()).sum::<u64>(), 100_002);
+    assert_eq!(figures(&report, &["0"]).1, 800_000 + (100 << 20));
+    assert_eq!(figures(&report, &["later"]).1, 8);
+    let (_, large) = report.walk().find(|(_, row)| row.name() == "large").unwrap();
+    assert_eq!(large.allocated(), 100 << 20);
+}
+
+#[test]
+fn passes_that_call_themselves_or_each_other_use_up_no_rows() {
+    for (names, rows) in [(&["a"][..], 1), (&["a", "b"], 3), (&["a", "b", "c"], 4)] {
+        let (profile, region) = (Profile::new(), Region::new());
+        let open = |name| (profile.pass(name), fill(&region, 8)).0;
+        let guards = Vec::from_iter(names.iter().cycle().take(60_000).map(open));
+        guards.into_iter().rev().for_each(drop);
+        let report = profile.report();
+        assert_eq!((report.walk().count(), total(&report)), (rows, 480_000), "{report}");
+        assert_eq!(figures(&report, &["a"]).4, 480_000);
+    }
+}
+
+#[test]
+fn each_taken_report_has_the_whole_cap() {
+    let (profile, region) = (profile_with("rows=3"), Region::new());
+    for round in 0..5 {
+        (0..3).for_each(|it| profile.scope(&region, format_args!("{round}/{it}"), || ()));
+        assert!(profile.take_report().rows().iter().all(|row| row.kind() == RowKind::Pass));
+    }
 }

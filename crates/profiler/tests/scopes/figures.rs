@@ -74,38 +74,20 @@ fn a_recursive_pass_counts_each_byte_once() {
     let (profile, region) = (Profile::new(), Region::new());
     recurse(&profile, &region, 5);
     let report = profile.report();
-    assert_eq!(figures(&report, &["inline", "inline"]), (1, 320, 80, 320, 320));
-    assert_eq!(report.walk().map(|(_, row)| row.self_allocated()).sum::<u64>(), 400);
-    assert_eq!(total(&report), 400);
-}
-
-#[test]
-fn a_nested_scope_on_another_family_rolls_up_and_marks_its_parent() {
-    let (profile, ast, ir) = (Profile::new(), Region::new(), Region::new());
-    profile.scope(&ast, "front", || {
-        profile.scope(&ir, "lower", || {
-            fill(&ir, 800);
-            fill(&ast, 80);
-        });
-    });
-    profile.scope(&ast, "quiet", || profile.scope(&ir, "idle", || ()));
-    let report = profile.report();
-    assert_eq!(figures(&report, &["front"]), (1, 880, 80, 80, 80));
-    assert_eq!(figures(&report, &["front", "lower"]), (1, 800, 800, 800, 800));
-    assert_eq!(marks(&report, &["front"]), [Mark::OtherFamily]);
-    assert_eq!(marks(&report, &["quiet"]), []);
+    assert_eq!(figures(&report, &["inline"]), (5, 400, 400, 400, 400));
+    assert_eq!((report.walk().count(), total(&report)), (1, 400));
 }
 
 #[test]
 fn overlapping_scopes_of_two_profiles_both_get_their_peak() {
     let (one, two, region) = (Profile::new(), Profile::new(), Region::new());
-    let first = one.enter(&region, "first");
+    let first = one.pass("first");
     fill(&region.child("big"), 8000);
-    let second = two.enter(&region, "second");
+    let second = two.pass("second");
     fill(&region.child("small"), 800);
-    one.exit(first, &region);
+    drop(first);
     fill(&region.child("middling"), 1600);
-    two.exit(second, &region);
+    drop(second);
     assert_eq!(figures(&one.report(), &["first"]), (1, 8800, 8800, 0, 8000));
     assert_eq!(figures(&two.report(), &["second"]), (1, 2400, 2400, 0, 1600));
 }
@@ -148,11 +130,12 @@ fn a_pass_manager_whose_context_owns_the_region_is_measured() {
     let profile = Profile::new();
     let mut context = Context { region: Region::new() };
     let passes: [Box<dyn Pass>; 2] = [Box::new(Build), Box::new(Restart)];
+    profile.scope(&context, "start", || ());
     for mut pass in passes {
-        let open = profile.enter(&context, pass.name());
+        let open = profile.pass(pass.name());
         let mut moved = Box::new(context);
         pass.run(&mut moved);
-        profile.exit(open, &moved.region);
+        drop(open);
         context = *moved;
     }
     let report = profile.report();
@@ -186,16 +169,16 @@ fn the_peak_names_its_pass_unit_holders_and_waste() {
     let ir = root.child("ir");
     let mut segments = 0;
     for (unit, bytes) in [("small", 800), ("large", 3000), ("tiny", 8)] {
-        profile.set_unit(unit);
+        let _unit = profile.unit(unit, 0);
         let _outer = RegionProfiler::new(&root, &profile, "opt");
         let _inner = RegionProfiler::new(&ir, &profile, "liveness");
         let (one, two) = (ir.child("bits"), root.child("bits"));
         let outgrown = RegionVec::<u8>::with_capacity_in(40, &one);
         fill(&ir, 16);
         fill(&one, bytes);
+        drop(outgrown);
         fill(&one, bytes);
         fill(&two, 8);
-        drop(outgrown);
         segments = segments.max(ir.segment_bytes() + one.segment_bytes() + two.segment_bytes());
     }
     let report = profile.report();
@@ -242,7 +225,7 @@ fn taken_reports_merge_into_the_whole() {
     drop(outer);
     let second = profile.take_report();
     assert_eq!(figures(&first, &["jit"]), (0, 808, 0, 808, 808));
-    assert_eq!(figures(&second, &["jit"]), (1, 80, 0, 80, 80));
+    assert_eq!(figures(&second, &["jit"]), (1, 80, 0, 80, 888));
     first.merge(&second);
     assert_eq!(figures(&first, &["jit", "compile"]), (2, 888, 880, 888, 800));
     assert!(profile.report().rows().is_empty());
@@ -267,25 +250,6 @@ fn each_taken_report_describes_its_own_peak() {
 }
 
 #[test]
-fn an_abandoned_scope_keeps_its_bytes_past_a_new_unit_and_a_report() {
-    let (profile, region) = (Profile::new(), Region::new());
-    region.set_allocation_limit(Some(8192));
-    let overrun = || {
-        let _open = profile.enter(&region, "opt");
-        fill(&region, 800);
-        fill(&region, 9000);
-    };
-    region.catch_limit(overrun).unwrap_err();
-    profile.set_unit("next");
-    assert_eq!(marks(&profile.report(), &["opt"]), [Mark::Unwound]);
-    profile.scope(&region, "retry", || ());
-    let report = profile.report();
-    assert_eq!(figures(&report, &["opt"]), (1, 800, 800, 800, 800));
-    assert_eq!(marks(&report, &["opt"]), [Mark::HitLimit, Mark::Unwound]);
-    assert_eq!(report.pass(&["opt"]).unwrap().worst_units(), []);
-}
-
-#[test]
 fn a_region_behind_a_pointer_is_measured_exactly() {
     let (profile, shared) = (Profile::new(), std::rc::Rc::new(Region::new()));
     let boxed = Box::new(Region::new());
@@ -294,4 +258,33 @@ fn a_region_behind_a_pointer_is_measured_exactly() {
     let report = profile.report();
     assert_eq!(figures(&report, &["shared"]), (1, 800, 800, 0, 800));
     assert_eq!(figures(&report, &["boxed"]), (1, 80, 80, 80, 80));
+}
+
+#[test]
+fn a_scope_counts_every_region_that_its_thread_uses() {
+    let (profile, ast, ir) = (Profile::new(), Region::new(), Region::new());
+    profile.scope(&ast, "front", || {
+        fill(&ir, 16);
+        profile.scope(&ir, "lower", || {
+            fill(&ir, 800);
+            fill(&ast, 80);
+        });
+    });
+    let report = profile.report();
+    assert_eq!(figures(&report, &["front"]), (1, 896, 16, 896, 896));
+    assert_eq!(figures(&report, &["front", "lower"]), (1, 880, 880, 880, 880));
+}
+
+#[test]
+fn a_small_region_that_is_reset_in_a_loop_never_holds_more_than_one_segment() {
+    let (profile, mut region) = (Profile::new(), Region::new());
+    let pass = profile.pass("loop");
+    fill(&region, 2400);
+    let held = region.segment_bytes() as u64;
+    for _ in 0..1000 {
+        region.reset();
+        fill(&region, 2400);
+    }
+    drop(pass);
+    assert_eq!(profile.report().pass(&["loop"]).unwrap().segment_peak(), Some(held));
 }

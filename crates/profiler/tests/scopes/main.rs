@@ -4,10 +4,10 @@
 
 mod caps;
 mod census;
+mod contexts;
 mod figures;
 mod foreign;
 mod misuse;
-mod model;
 mod names;
 mod options;
 mod threads;

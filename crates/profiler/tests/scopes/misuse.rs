@@ -47,7 +47,7 @@ fn a_panic_closes_and_marks_scopes_of_both_forms() {
     let (profile, region) = (Profile::new(), Region::new());
     unwind(|| {
         let _guard = RegionProfiler::new(&region, &profile, "guard");
-        let _open = profile.enter(&region, "open");
+        let _open = profile.pass("open");
         fill(&region, 80);
         panic::resume_unwind(Box::new(()));
     });
@@ -76,22 +76,6 @@ fn a_whole_scope_in_a_destructor_is_not_marked_by_the_panic_around_it() {
 }
 
 #[test]
-fn a_scope_left_by_an_early_return_is_not_the_parent_of_later_ones() {
-    let (profile, region) = (Profile::new(), Region::new());
-    for _ in 0..200 {
-        let _outer = profile.enter(&region, "outer");
-        let _inner = profile.enter(&region, "inner");
-        fill(&region, 8);
-    }
-    profile.scope(&region, "later", || fill(&region, 16));
-    let report = profile.report();
-    assert_eq!(figures(&report, &["outer", "inner"]), (200, 1600, 1600, 1600, 8));
-    assert_eq!(marks(&report, &["outer"]), [Mark::NeverClosed]);
-    assert_eq!(marks(&report, &["outer", "inner"]), [Mark::NeverClosed]);
-    assert_eq!(figures(&report, &["later"]).1, 16);
-}
-
-#[test]
 fn a_forgotten_guard_ends_with_the_scope_around_it() {
     let (profile, mut region) = (Profile::new(), Region::new());
     profile.scope(&region, "outer", || {
@@ -103,36 +87,6 @@ fn a_forgotten_guard_ends_with_the_scope_around_it() {
     let report = profile.report();
     assert_eq!(marks(&report, &["outer", "forgotten"]), [Mark::OutOfOrder]);
     assert_eq!(figures(&report, &["later"]), (1, 8, 8, 8, 8));
-}
-
-#[test]
-fn closing_with_the_wrong_region_is_marked_and_charges_nothing_foreign() {
-    let (profile, right, wrong) = (Profile::new(), Region::new(), Region::new());
-    let open = profile.enter(&right, "wrong");
-    fill(&wrong, 800);
-    profile.exit(open, &wrong);
-    let open = profile.enter(&right, "bump");
-    profile.exit(open, &bumpalo::Bump::new());
-    let open = profile.enter(&right, "relative");
-    profile.exit(open, &right.child("child"));
-    let report = profile.report();
-    assert_eq!(figures(&report, &["wrong"]), (1, 0, 0, 0, 0));
-    assert_eq!(marks(&report, &["wrong"]), [Mark::WrongRegion]);
-    assert_eq!(marks(&report, &["bump"]), [Mark::WrongRegion]);
-    assert_eq!(marks(&report, &["relative"]), []);
-}
-
-#[test]
-fn closing_with_the_wrong_profile_leaves_that_profile_alone() {
-    let (right, wrong, region) = (Profile::new(), Profile::new(), Region::new());
-    let own = wrong.enter(&region, "own");
-    wrong.exit(right.enter(&region, "stray"), &region);
-    Profile::disabled().exit(right.enter(&region, "stray"), &region);
-    fill(&region, 8);
-    wrong.exit(own, &region);
-    assert_eq!(figures(&wrong.report(), &["own"]), (1, 8, 8, 8, 8));
-    assert_eq!(figures(&right.report(), &["stray"]).0, 2);
-    assert_eq!(marks(&right.report(), &["stray"]), [Mark::NeverClosed]);
 }
 
 #[test]
@@ -152,11 +106,11 @@ fn a_report_says_which_scopes_are_open_and_does_not_disturb_them() {
 #[test]
 fn a_region_or_profile_may_go_while_a_scope_is_open() {
     let (profile, region, survivor) = (Profile::new(), Region::new(), Region::new());
-    let open = profile.enter(&region, "region gone");
+    let open = profile.pass("region gone");
     drop(region);
     drop(open);
-    assert_eq!(marks(&profile.report(), &["region gone"]), [Mark::NeverClosed]);
-    let open = profile.enter(&survivor, "profile gone");
+    assert_eq!(marks(&profile.report(), &["region gone"]), []);
+    let open = profile.pass("profile gone");
     drop(profile);
     fill(&survivor.child("after"), 8);
     drop(open);

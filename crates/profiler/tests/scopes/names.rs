@@ -61,8 +61,8 @@ fn no_two_names_merge() {
 fn a_disabled_profile_formats_nothing_and_reads_nothing() {
     let (profile, name) = (Profile::disabled(), Shown(|| unreachable!()));
     let meter = || -> usize { unreachable!() };
-    profile.set_unit(format_args!("{name}"));
-    profile.exit(profile.enter(&meter, format_args!("{name}")), &meter);
+    let _unit = profile.unit(format_args!("{name}"), 0);
+    drop(profile.pass(format_args!("{name}")));
     assert_eq!(profile.scope(&meter, format_args!("{name}"), || 7), 7);
     assert!(profile.report().rows().is_empty());
     assert_eq!(profile.to_string(), "");
@@ -73,7 +73,7 @@ fn a_name_may_open_a_scope_and_allocate_while_it_is_formatted() {
     let (profile, region) = (Profile::new(), Region::new());
     let name = Shown(|| {
         profile.scope(&region, format_args!("naming {}", region.alloc(1)), || fill(&region, 80));
-        profile.set_unit(format_args!("{}", profile.report().rows().len()));
+        let _unit = profile.unit(format_args!("{}", profile.report().rows().len()), 0);
         Ok(())
     });
     profile.scope(&region, format_args!("a {name} name"), || fill(&region, 16));

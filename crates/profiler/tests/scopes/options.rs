@@ -1,7 +1,7 @@
 use std::env;
 use std::process::Command;
 
-use regionscope_profiler::{Profile, ProfileOptions, Profiles};
+use regionscope_profiler::{Profile, ProfileOptions};
 use regionscope_region::Region;
 use regionscope_report::{Sort, View};
 
@@ -47,10 +47,6 @@ fn the_variable_switches_profiling_on() {
             Ok(profile) => {
                 let region = Region::new();
                 profile.scope(&region, "parse", || region.alloc([0u16; 512]));
-                assert_eq!(
-                    Profiles::from_env().unwrap().worker().is_enabled(),
-                    profile.is_enabled()
-                );
                 eprint!("{profile}");
             }
             Err(error) => eprint!("{error}"),

@@ -1,20 +1,20 @@
 use std::thread;
 
-use regionscope_profiler::{OpenScope, Profile, ProfileOptions, Profiles};
+use regionscope_profiler::{Context, PassGuard, Profile, ProfileOptions, UnitGuard};
 use regionscope_region::Region;
 
-use crate::{figures, fill, marks};
+use crate::{figures, fill, total};
 
 const _: () = {
     const fn is_send<T: Send>() {}
     const fn is_sync<T: Sync>() {}
-    is_send::<(Profile, OpenScope, Profiles)>();
-    is_sync::<(Profiles, ProfileOptions)>();
+    is_send::<(Profile, Context, PassGuard, UnitGuard)>();
+    is_sync::<(Profile, Context, ProfileOptions)>();
 };
 
 fn compile(profile: &Profile, function: usize) {
     let region = Region::new();
-    profile.set_unit(format_args!("f{function}"));
+    let _unit = profile.unit(format_args!("f{function}"), 0);
     profile.scope(&region, "build", || fill(&region, 40 * function));
     profile.scope(&region, "opt", || fill(&region.child("scratch"), 8 * (function % 17)));
 }
@@ -22,18 +22,17 @@ fn compile(profile: &Profile, function: usize) {
 #[test]
 fn workers_report_what_one_thread_would() {
     let options = ProfileOptions::new().with_census(true);
-    let (alone, profiles) =
-        (Profile::with_options(options.clone()), Profiles::with_options(options));
+    let (alone, shared) = (Profile::with_options(options.clone()), Profile::with_options(options));
     (0..400).for_each(|function| compile(&alone, function));
     thread::scope(|threads| {
         for first in 0..4 {
-            let profiles = &profiles;
+            let shared = &shared;
             threads.spawn(move || {
-                (first..400).step_by(4).for_each(|function| compile(&profiles.worker(), function))
+                (first..400).step_by(4).for_each(|function| compile(shared, function))
             });
         }
     });
-    let (alone, merged) = (alone.report(), profiles.take_report());
+    let (alone, merged) = (alone.report(), shared.take_report());
     for pass in ["build", "opt"] {
         assert_eq!(figures(&merged, &[pass]), figures(&alone, &[pass]));
         let (merged, alone) = (merged.pass(&[pass]).unwrap(), alone.pass(&[pass]).unwrap());
@@ -41,28 +40,37 @@ fn workers_report_what_one_thread_would() {
             (merged.segment_bytes(), merged.per_call()),
             (alone.segment_bytes(), alone.per_call())
         );
-        assert_eq!(merged.worst_units()[..5], alone.worst_units());
+        assert_eq!(merged.worst_units(), alone.worst_units());
     }
-    assert_eq!((merged.peak(), merged.types()), (alone.peak(), alone.types()));
-    assert!(profiles.report().rows().is_empty());
+    assert_eq!(merged.types(), alone.types());
+    assert!(shared.report().rows().is_empty());
 }
 
 #[test]
-fn interleaved_tasks_do_not_charge_each_other_even_when_they_change_thread() {
-    let mut tasks = [8, 800].map(|bytes| {
+fn profiles_on_different_threads_never_see_each_others_bytes() {
+    let step = std::sync::Barrier::new(3);
+    let run = |bytes| {
         let (profile, region) = (Profile::new(), Region::new());
-        (profile.enter(&region, "task"), profile, region, bytes)
+        for _ in 0..100 {
+            profile.scope(&region, "pass", || (fill(&region, bytes), step.wait()));
+        }
+        assert_eq!(total(&profile.report()), 100 * bytes as u64);
+    };
+    thread::scope(|threads| {
+        threads.spawn(|| run(8));
+        threads.spawn(|| run(8000));
+        (0..100).for_each(|_| _ = (fill(&Region::new(), 80), step.wait()));
     });
-    for _ in 0..3 {
-        let poll = move || {
-            tasks.iter().for_each(|(_, _, region, bytes)| fill(region, *bytes));
-            tasks
-        };
-        tasks = thread::spawn(poll).join().unwrap();
-    }
-    for (open, profile, region, bytes) in tasks {
-        profile.exit(open, &region);
-        assert_eq!(figures(&profile.report(), &["task"]).1, 3 * bytes as u64);
-        assert_eq!(marks(&profile.report(), &["task"]), []);
-    }
+}
+
+#[test]
+fn a_region_that_grew_on_an_unprofiled_thread_is_counted_once_when_it_returns() {
+    let (profile, mut region) = (Profile::new(), Region::new());
+    profile.scope(&region, "before", || fill(&region, 80));
+    let lent = &mut region;
+    thread::scope(|threads| _ = threads.spawn(move || (0..100).for_each(|_| fill(lent, 800))));
+    profile.scope(&region, "after", || fill(&region, 8));
+    let report = profile.report();
+    assert_eq!(figures(&report, &["after"]), (1, 8, 8, 8, 8));
+    assert_eq!((total(&report), report.total().peak()), (80_088, 80_088));
 }

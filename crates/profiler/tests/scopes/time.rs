@@ -22,7 +22,7 @@ fn time_and_the_timeline_are_recorded_only_when_asked_for() {
 #[test]
 fn the_timeline_keeps_its_first_scopes_and_counts_the_rest() {
     let (profile, region) = (profile_with("timeline=3"), Region::new());
-    profile.set_unit("main");
+    let _unit = profile.unit("main", 0);
     profile.scope(&region, "outer", || {
         for _ in 0..10 {
             profile.scope(&region, "inner", || {
@@ -36,7 +36,8 @@ fn the_timeline_keeps_its_first_scopes_and_counts_the_rest() {
     let spans: Vec<_> = track.spans().collect();
     let levels: Vec<_> = spans
         .iter()
-        .map(|span| (span.name(), span.live_at_entry(), span.most_live(), span.live_at_exit()))
+        .map(|span| (span.name(), span.regions()))
+        .map(|(name, bytes)| (name, bytes.live_at_entry, bytes.most_live, bytes.live_at_exit))
         .collect();
     assert_eq!(levels, [("outer", 0, 160, 80), ("inner", 0, 88, 8), ("inner", 8, 96, 16)]);
     assert_eq!((track.dropped(), spans[1].unit(), spans[1].allocated()), (8, Some("main"), 88));

@@ -7,7 +7,7 @@ use crate::fill;
 fn a_pass_keeps_its_percentiles_and_worst_units_and_gains_no_rows() {
     let (profile, region) = (Profile::new(), Region::new());
     for size in 1..=100 {
-        profile.set_unit(format_args!("f{size}"));
+        let _unit = profile.unit(format_args!("f{size}"), 0);
         profile.scope(&region, "pass", || fill(&region.child("scratch"), 8 * size));
     }
     let report = profile.report();
@@ -31,7 +31,7 @@ fn worst_units_do_not_depend_on_order() {
         rng.shuffle(&mut calls);
         let (profile, region) = (Profile::new(), Region::new());
         for (unit, bytes) in calls {
-            profile.set_unit(unit);
+            let _unit = profile.unit(unit, 0);
             profile.scope(&region, "pass", || fill(&region, bytes));
         }
         let worst = [("g", 16), ("a", 8), ("b", 8), ("c", 8), ("d", 8)];
@@ -40,20 +40,71 @@ fn worst_units_do_not_depend_on_order() {
 }
 
 #[test]
-fn a_scope_may_name_its_own_unit_but_one_that_spans_several_has_none() {
+fn a_unit_inside_passes_is_a_unit_of_each_of_them() {
     let (profile, region) = (Profile::new(), Region::new());
     profile.scope(&region, "module", || {
         for unit in ["f", "g"] {
             profile.scope(&region, "function", || {
-                profile.set_unit(unit);
+                let _unit = profile.unit(unit, 0);
                 fill(&region, 8);
             });
         }
     });
-    profile.clear_unit();
     profile.scope(&region, "link", || fill(&region, 8));
     let report = profile.report();
     let worst = |path| report.pass(path).unwrap().worst_units();
     assert_eq!(worst(&["module", "function"]), [("f", 8), ("g", 8)]);
-    assert_eq!((worst(&["module"]), worst(&["link"])), (vec![], vec![]));
+    assert_eq!((worst(&["module"]), worst(&["link"])), (vec![("f", 8), ("g", 8)], vec![]));
+}
+
+#[test]
+fn growth_is_the_same_in_whichever_order_guards_are_made_and_dropped() {
+    let work = |size: u64| fill(&Region::new(), (8 * size * size) as usize);
+    let sizes = || (1..200).map(|rank| 1000 / rank);
+    let orders: [&dyn Fn(&Profile); 5] = [
+        &|profile| {
+            for size in sizes() {
+                let _unit = profile.unit(format_args!("f{size}"), size);
+                let _pass = profile.pass("pass");
+                work(size);
+            }
+        },
+        &|profile| {
+            for size in sizes() {
+                let _both = (profile.unit(format_args!("f{size}"), size), profile.pass("pass"));
+                work(size);
+            }
+        },
+        &|profile| {
+            for size in sizes() {
+                let _both = (profile.pass("pass"), profile.unit(format_args!("f{size}"), size));
+                work(size);
+            }
+        },
+        &|profile| {
+            let _file = profile.unit("file", 1_000_000);
+            let _pass = profile.pass("pass");
+            for size in sizes() {
+                let _unit = profile.unit(format_args!("f{size}"), size);
+                work(size);
+            }
+        },
+        &|profile| {
+            let _pass = profile.pass("pass");
+            let mut _unit = None;
+            for size in sizes() {
+                _unit = Some(profile.unit(format_args!("f{size}"), size));
+                work(size);
+            }
+        },
+    ];
+    for (index, order) in orders.into_iter().enumerate() {
+        let profile = Profile::new();
+        order(&profile);
+        let report = profile.report();
+        let row = report.pass(&["pass"]).unwrap();
+        assert_eq!(row.worst_units()[..2], [("f1000", 8_000_000), ("f500", 2_000_000)], "{index}");
+        assert!((row.growth().unwrap() - 2.0).abs() < 0.05, "{index}: {report}");
+        assert!(row.marks().eq([regionscope_report::Mark::Superlinear]), "{index}: {report}");
+    }
 }

@@ -9,23 +9,19 @@ mod node;
 mod spare;
 
 use alloc::{boxed::Box, vec::Vec};
-use core::cell::{Cell, OnceCell, RefCell};
+use core::cell::{Cell, RefCell};
 use core::mem::ManuallyDrop;
 use core::ptr::NonNull;
 
 use allocator_api2::boxed::Box as FallibleBox;
 use regionscope_segment::SegmentProvider;
-use regionscope_tally::uncounted;
+use regionscope_tally::{regions::Stamp, uncounted};
 
 pub(crate) use self::node::Node;
 use self::spare::SpareNodes;
 use crate::Region;
 use crate::error::{AllocErr, Failure, infallible};
-use crate::ledger::Ledger;
 use crate::limit::Limit;
-
-/// A root's place in its family. Children have the slots after it.
-pub(crate) const ROOT: usize = 0;
 
 /// A region's place among its relatives.
 pub(crate) struct Membership {
@@ -33,7 +29,6 @@ pub(crate) struct Membership {
     family: Cell<Option<NonNull<Family>>>,
     /// The node that holds this region, or `None` for a root.
     node: Cell<Option<NonNull<Node>>>,
-    pub(crate) slot: usize,
     /// Whether a refused collection panics instead of aborting, as those of a `Bump` do.
     pub(crate) panics_when_refused: Cell<bool>,
 }
@@ -41,13 +36,13 @@ pub(crate) struct Membership {
 impl Membership {
     #[inline]
     pub(crate) const fn root() -> Self {
-        Self::new(None, ROOT)
+        Self::new(None)
     }
 
     #[inline]
-    const fn new(family: Option<NonNull<Family>>, slot: usize) -> Self {
+    const fn new(family: Option<NonNull<Family>>) -> Self {
         let (family, node) = (Cell::new(family), Cell::new(None));
-        Self { family, node, slot, panics_when_refused: Cell::new(false) }
+        Self { family, node, panics_when_refused: Cell::new(false) }
     }
 
     /// The family, if there is one yet.
@@ -86,7 +81,10 @@ impl Membership {
         unsafe fn free_all(family: NonNull<Family>) {
             // SAFETY: the family and its nodes came from `try_leak`, and no member is usable now.
             unsafe {
-                family.as_ref().children().for_each(Region::stop_keeping);
+                for child in family.as_ref().children() {
+                    child.stop_keeping();
+                    child.close_account();
+                }
                 uncounted(|| {
                     for node in family.as_ref().nodes.take() {
                         drop(FallibleBox::from_raw(node.as_ptr()));
@@ -115,13 +113,13 @@ pub(crate) struct Family {
     pub(crate) root_limit: Limit,
     /// Where the root was when it last made a child.
     root: Cell<Option<NonNull<Region>>>,
-    /// Every child's state, in use or spare, by slot. They are freed only with the family.
+    /// Every child's state, in use or spare. They are freed only with the family.
     nodes: RefCell<Vec<NonNull<Node>>>,
     spare: SpareNodes,
     #[cfg(feature = "std")]
     pub(crate) catcher: crate::limit::Catcher,
-    /// It is made when a profile first looks, so a family that nobody watches records nothing.
-    pub(crate) ledger: OnceCell<RefCell<Ledger>>,
+    /// The stamp under which every member was last made to count its requests.
+    pub(crate) stamp: Cell<Stamp>,
 }
 
 impl Family {
@@ -135,35 +133,30 @@ impl Family {
             spare: SpareNodes::default(),
             #[cfg(feature = "std")]
             catcher: Default::default(),
-            ledger: OnceCell::new(),
+            stamp: Cell::new(Stamp::NONE),
         }
     }
 
-    /// Every child, with those that are spare or forgotten.
+    /// Every child. It may be spare or forgotten, so it must not be asked for the root.
     pub(crate) fn children(&self) -> impl Iterator<Item = &Region> {
-        (1..self.slots()).map(|slot| &*self.node(slot).region)
+        let count = self.nodes.borrow().len();
+        (0..count).map(|index| &*self.node(index).region)
     }
 
-    /// How many slots there are, the root's included.
-    fn slots(&self) -> usize {
-        self.nodes.borrow().len() + 1
-    }
-
-    /// The child in `slot`. It may be spare or forgotten, so it must not be asked for the root.
     #[inline]
-    pub(crate) fn node(&self, slot: usize) -> &Node {
+    fn node(&self, index: usize) -> &Node {
         // SAFETY: nodes live as long as the family.
-        unsafe { self.nodes.borrow()[slot - 1].as_ref() }
+        unsafe { self.nodes.borrow()[index].as_ref() }
     }
 
     fn new_node(&self) -> Option<&Node> {
-        let slot = self.slots();
+        let index = self.nodes.borrow().len();
         uncounted(|| self.nodes.borrow_mut().try_reserve(1)).ok()?;
-        let membership = Membership::new(Some(NonNull::from(self)), slot);
+        let membership = Membership::new(Some(NonNull::from(self)));
         let node = try_leak(Node::new(ManuallyDrop::new(Region::with_membership(membership))))?;
         self.nodes.borrow_mut().push(node);
-        self.node(slot).region.membership.node.set(Some(node));
-        Some(self.node(slot))
+        self.node(index).region.membership.node.set(Some(node));
+        Some(self.node(index))
     }
 }
 

@@ -10,7 +10,6 @@ use core::{iter, ptr};
 
 use super::name::Name;
 use crate::Region;
-use crate::ledger::ChildState;
 use crate::limit::Limit;
 
 /// The state of a child, at an address that stays valid if the child is moved or forgotten.
@@ -28,7 +27,6 @@ pub(crate) struct Node {
     /// The nearest ancestor, other than the root, whose limit counts its segments. Going by these,
     /// taking a segment costs nothing for the ancestors that have no limit.
     limited_ancestor: Link,
-    pub(crate) in_ledger: ChildState,
 }
 
 /// A pointer from a family, or from one of its nodes, to a node of the same family.
@@ -59,7 +57,6 @@ impl Node {
             next_sibling: Link::default(),
             limit: Limit::default(),
             limited_ancestor: Link::default(),
-            in_ledger: ChildState::default(),
         }
     }
 
@@ -133,7 +130,6 @@ impl Node {
     #[inline(never)]
     unsafe fn close_slowly(&self) {
         scopeguard::defer!({
-            self.in_ledger.forget_name();
             if self.first_child.get().is_none() {
                 self.unlink();
                 self.limit.remove();

@@ -8,7 +8,7 @@
 use core::cell::Cell;
 
 use regionscope_segment::asan;
-use regionscope_tally::regions as tally;
+use regionscope_tally::regions::{self as tally, Stamp};
 
 use crate::Region;
 
@@ -30,10 +30,8 @@ impl Kept {
 impl Region {
     #[inline]
     pub(crate) fn may_keep_segment(&self) -> bool {
-        let family = self.membership.family();
-        !(tally::are_counted()
-            || self.is_watched()
-            || family.is_some_and(|f| f.is_constrained.get() || f.ledger.get().is_some()))
+        let is_counted = tally::may_be_counted() && Stamp::of_thread().is_some();
+        !(is_counted || self.is_watched() || self.is_constrained())
     }
 
     /// Marks the current segment, which must be the only one and empty, as kept.
@@ -97,7 +95,7 @@ impl Region {
         self.segments.oversize.free_if_empty();
     }
 
-    /// Settles the kept segments of a whole family, which is about to get a limit or a ledger.
+    /// Settles the kept segments of a whole family, which is about to get a limit.
     pub(crate) fn settle_family(&self) {
         self.family().children().chain([self.family_root()]).for_each(Self::settle_kept_segment);
     }

@@ -15,6 +15,7 @@ use regionscope_tally::uncounted;
 
 use super::{Label, rounded};
 use crate::Region;
+use crate::accounting::Resize;
 use crate::error::AllocErr;
 
 /// A region's oversize blocks. Most regions have none, and pay one word.
@@ -142,12 +143,16 @@ impl Region {
         let remove = || self.segments.oversize.with(|blocks| blocks.remove(&start.addr().get()))?;
         let freed = (new == 0).then(remove).flatten();
         let bytes = rounded(old) - rounded(new) + freed.as_ref().map_or(0, |block| block.padding);
-        self.note_release(label, old - new, bytes);
+        if self.is_watched() {
+            let address = start.addr().get() + rounded(new);
+            self.report_release(Resize { address, bytes, label, size: old - new });
+        }
         self.origin.update(|origin| origin.wrapping_add(bytes));
         if let Some(block) = freed {
             // SAFETY: the segment held only this block.
             unsafe { self.return_segment(block.segment) };
         }
+        self.note_space();
     }
 
     /// # Safety

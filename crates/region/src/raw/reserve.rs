@@ -8,8 +8,8 @@ use regionscope_segment::{Segment, asan};
 use super::growth::SMALL;
 use super::{HEADER, Label, WORD, rounded, unlikely};
 use crate::Region;
+use crate::accounting::Resize;
 use crate::error::Failure;
-use crate::ledger::Change;
 
 /// A free block, and where the cursor must go to make it taken.
 #[derive(Clone, Copy)]
@@ -99,7 +99,7 @@ impl Region {
     }
 
     /// A short way for a request that needs no padding and only found the fast path closed, as
-    /// nearly all do while a profile must see each of them.
+    /// nearly all do while a profile counts them.
     #[cold]
     #[inline(never)]
     fn reserve_words_slowly<X: Failure>(
@@ -108,13 +108,14 @@ impl Region {
         label: Label,
     ) -> Result<NonNull<u8>, X> {
         let (start, size) = (self.cursor.get(), layout.size());
-        if start.addr().get().checked_add(rounded(size)).is_none_or(|end| end > self.end.get()) {
+        let end = start.addr().get().checked_add(rounded(size));
+        if size == 0 || end.is_none_or(|end| end > self.end.get()) || !self.is_only_counted() {
             return self.reserve_slowly(layout, label);
         }
         // SAFETY: that many bytes after the cursor are in the current segment.
         self.cursor.set(unsafe { start.add(rounded(size)) });
         asan::unpoison(start, size);
-        Ok(self.note_block(start, label, size))
+        Ok(self.count_block(start, size))
     }
 
     /// The slow path: serves a request that found the current segment full or the fast path closed.
@@ -126,11 +127,12 @@ impl Region {
             return Ok(NonNull::new(aligned).expect("an alignment is never zero"));
         }
         self.settle_kept_segment();
+        self.catch_up();
         let before = self.bytes_allocated();
-        let start = loop {
+        let (start, padding) = loop {
             if let Some(place) = self.fit(layout, self.end.get()) {
-                self.cursor.set(place.cursor);
-                break place.start;
+                let cursor = self.cursor.replace(place.cursor);
+                break (place.start, place.start.addr().get() - cursor.addr().get());
             }
             // A `Layout` keeps its size and alignment together well within `usize`.
             let needed = HEADER.max(layout.align()) + rounded(layout.size());
@@ -141,12 +143,12 @@ impl Region {
             if self.needs_own_segment(layout, needed) {
                 let start = self.reserve_oversize(layout).map_err(refuse)?;
                 self.segments.growth.advance(needed);
-                break start;
+                break (start, 0);
             }
             self.start_segment(needed - HEADER, layout.size()).map_err(refuse)?;
         };
-        let bytes = self.bytes_allocated() - before;
-        self.note_growth(Change { label, blocks: 1, size: layout.size(), bytes });
+        let (address, bytes) = (start.addr().get() - padding, self.bytes_allocated() - before);
+        self.note_growth(Resize { address, bytes, label, size: layout.size() }, 1);
         Ok(start)
     }
 

@@ -11,9 +11,8 @@ use regionscope_segment::{Segment, asan};
 use super::oversize::Oversize;
 use super::{Label, rounded};
 use crate::Region;
-use crate::accounting::WatchedBy;
+use crate::accounting::Resize;
 use crate::error::Failure;
-use crate::ledger::Change;
 
 /// Whether a block can stay where it is under a new layout. Being aligned by luck counts only up
 /// to a segment's alignment, where the luck is the same on every run.
@@ -29,17 +28,6 @@ impl Region {
     #[inline(always)]
     fn is_last(&self, start: NonNull<u8>, size: usize) -> bool {
         size > 0 && start.addr().get() + rounded(size) == self.cursor.get().addr().get()
-    }
-
-    #[inline(always)]
-    fn may_be_parked(&self) -> bool {
-        self.is_fast_path_closed() && self.membership.node().is_some()
-    }
-
-    /// Reports a change that took no new block, while the fast path is closed.
-    #[cold]
-    fn note_resize(&self, label: Label, size: usize, bytes: usize) {
-        self.note_growth(Change { label, blocks: 0, size, bytes });
     }
 
     /// Gives up all but the first `new` bytes of a block. They are released if the block is the
@@ -60,7 +48,7 @@ impl Region {
         // SAFETY: the caller gives up the spare bytes, and each call is given the case it asks for.
         unsafe {
             if !self.is_last(start, old) {
-                if Oversize::may_hold(start) || self.may_be_parked() {
+                if Oversize::may_hold(start) {
                     return self.truncate_slowly(start, old, new, label);
                 }
                 self.left_behind.update(|bytes| bytes + spare);
@@ -87,33 +75,21 @@ impl Region {
     /// As for [`take_back`](Self::take_back).
     #[inline(never)]
     unsafe fn report_and_take_back(&self, label: Label, size: usize, bytes: usize) {
-        // Compilers free many short-lived vectors, so each likely watcher has a function of its own,
-        // which saves only the registers that it needs.
+        #[cold]
         #[inline(never)]
-        unsafe fn to_any(region: &Region, label: Label, size: usize, bytes: usize) {
-            if !region.note_release_if_simple::<true>(Change { label, blocks: 0, size, bytes }) {
-                region.note_release(label, size, bytes);
-            }
-            // SAFETY: the caller's promise is passed on.
-            unsafe { region.take_back(bytes) }
-        }
-
-        #[inline(never)]
-        unsafe fn to_tally(region: &Region, bytes: usize) {
-            let live = region.bytes_allocated();
+        unsafe fn in_full(region: &Region, label: Label, size: usize, bytes: usize) {
+            let address = region.cursor.get().addr().get() - bytes;
+            region.report_release(Resize { address, bytes, label, size });
             // SAFETY: the caller's promise is passed on.
             unsafe { region.take_back(bytes) };
-            region.tallied.shrink(live, bytes);
+            region.note_space();
         }
 
         // SAFETY: the caller's promise is passed on.
         unsafe {
-            if self.note_release_if_simple::<false>(Change { label, blocks: 0, size, bytes }) {
-                self.take_back(bytes);
-            } else if self.watched_by.get() == WatchedBy::Tally {
-                to_tally(self, bytes);
-            } else {
-                to_any(self, label, size, bytes);
+            match self.count_release_quickly(bytes) {
+                true => self.take_back(bytes),
+                false => in_full(self, label, size, bytes),
             }
         }
     }
@@ -129,10 +105,6 @@ impl Region {
             return unsafe { self.truncate_oversize(start, old, new, label) };
         }
         self.left_behind.update(|bytes| bytes + rounded(old) - rounded(new));
-        if self.may_be_parked() {
-            // The ledger must look again at what it has left behind.
-            self.note_resize(None, 0, 0);
-        }
     }
 
     /// # Safety
@@ -230,7 +202,10 @@ impl Region {
         new: usize,
         label: Label,
     ) -> Option<NonNull<u8>> {
-        let taken = rounded(new) - rounded(old);
+        let (taken, is_closed) = (rounded(new) - rounded(old), self.is_fast_path_closed());
+        if is_closed {
+            self.catch_up();
+        }
         let start = if self.is_last(start, old) && taken <= self.free_bytes() {
             // SAFETY: that many bytes after the cursor are in the current segment.
             self.cursor.update(|cursor| unsafe { cursor.add(taken) });
@@ -249,8 +224,9 @@ impl Region {
         } else {
             return None;
         };
-        if self.is_fast_path_closed() {
-            self.note_resize(label, new - old, taken);
+        if is_closed {
+            let address = start.addr().get() + rounded(old);
+            self.note_growth(Resize { address, bytes: taken, label, size: new - old }, 0);
         }
         Some(start)
     }

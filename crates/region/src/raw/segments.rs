@@ -115,7 +115,6 @@ impl Region {
     fn count_segment_bytes(&self, taken: usize) {
         self.segments.bytes.update(|bytes| bytes + taken);
         self.count_against_limits(taken.cast_signed());
-        self.note_segment(taken);
     }
 
     /// Makes one of this region's segments larger, if the limits and the provider allow.

@@ -165,10 +165,10 @@ impl Recorder {
         true
     }
 
-    /// The value that came last, or zero.
-    #[inline(always)]
-    pub fn latest(&self) -> u64 {
-        self.latest
+    /// The bytes that it has on the heap.
+    pub fn heap_bytes(&self) -> usize {
+        let bytes = |it: &Earlier| size_of::<Earlier>() + 8 * it.histogram.distinct_values();
+        self.earlier.as_deref().map_or(0, bytes)
     }
 
     /// The values so far.

@@ -145,7 +145,7 @@ impl Held {
 }
 
 impl TypeTally {
-    pub(crate) fn merge(&mut self, other: &Self) {
+    pub fn merge(&mut self, other: &Self) {
         add(&mut self.count, other.count);
         add(&mut self.allocated, other.allocated);
         add(&mut self.released, other.released);

@@ -1,0 +1,151 @@
+//! Opening passes and units, and finding their rows.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use regionscope_report::internal::MAX_DEPTH;
+
+use super::Lane;
+use crate::recording::{
+    Evidence, HAS_CLOCK, NodeKind, Place, RowNode, Scope, ScopeKind, Unit, lock,
+};
+
+/// A pass in an overflow row gets a row of its own each time this part of all bytes has overflowed,
+/// or [`LEAST_OVERFLOW`] if that is more.
+const PARTS: i64 = 1000;
+const LEAST_OVERFLOW: i64 = 64 << 10;
+
+/// A step down the tree that this thread has taken before, and so can take without the tree's lock.
+pub(super) struct KnownRow {
+    parent: u64,
+    row: Arc<RowNode>,
+}
+
+impl KnownRow {
+    fn hash(&self) -> u64 {
+        RowNode::hash_of(self.parent, &self.row.name)
+    }
+}
+
+impl Lane {
+    #[inline(always)]
+    pub(super) fn known_row(
+        &self,
+        parent: u64,
+        kind: NodeKind,
+        name: &str,
+    ) -> Option<&Arc<RowNode>> {
+        let is_same =
+            |it: &KnownRow| it.parent == parent && it.row.kind == kind && it.row.name == name;
+        self.known_rows.find(RowNode::hash_of(parent, name), is_same).map(|known| &known.row)
+    }
+
+    pub(super) fn remember_row(&mut self, parent: u64, row: &Arc<RowNode>) {
+        let known = KnownRow { parent, row: Arc::clone(row) };
+        self.recording.room.insert(&mut self.known_rows, known, KnownRow::hash);
+    }
+
+    #[cold]
+    fn find_row(&mut self, name: &str) -> Option<Arc<RowNode>> {
+        let parent = &self.top().scope.place.row;
+        let row = match parent.recursion_target(name) {
+            Some(row) => Arc::clone(row),
+            None if parent.kind == NodeKind::Overflow => Arc::clone(parent),
+            None => lock(&self.recording.rows).pass_within_caps(parent, name)?,
+        };
+        if row.kind == NodeKind::Pass {
+            row.note_thread(self.thread);
+            self.remember_row(parent.id, &row);
+        }
+        Some(row)
+    }
+
+    /// Opens a call of a pass inside the innermost scope.
+    #[inline]
+    pub(crate) fn open_pass(&mut self, ticket: u64, name: &str) -> Option<()> {
+        let is_outermost = !self.top().is_placed;
+        if is_outermost {
+            self.end_outside_stretch();
+            self.choose_host(Some(name), self.is_on_ground());
+        }
+        let row = match self.known_row(self.top().scope.place.row.id, NodeKind::Pass, name) {
+            Some(row) => Arc::clone(row),
+            None => self.find_row(name)?,
+        };
+        let (top, recording) = (self.top(), &**self.recording);
+        let around = &top.scope.place;
+        let is_in_recursion = top.is_in_recursion || row.id <= around.row.id;
+        let is_recursive = row.id <= around.row.id
+            || (is_in_recursion
+                && self.stack.iter().rev().any(|it| it.scope.place.row.id == row.id));
+        let is_in_job = top.is_in_job || row.has(Evidence::IsJob);
+        let overflow_name = (row.kind == NodeKind::Overflow).then(|| recording.room.copy(name));
+        let is_open = recording.options.sites.and_then(|_| recording.room.share(()));
+        let (unit, pass_is_open) = (around.unit.clone(), is_open.as_ref().map(Arc::downgrade));
+        let place = Place { row, unit, unit_depth: around.unit_depth, pass_is_open };
+        let started = (recording.options.time && HAS_CLOCK).then(Instant::now);
+        let scope = Scope::new(ScopeKind::Pass, ticket, place);
+        let mut frame = top.nested(Scope { is_recursive, started, is_open, ..scope });
+        (frame.is_in_recursion, frame.is_in_job) = (is_in_recursion, is_in_job);
+        frame.overflow_name = overflow_name.flatten();
+        self.push(frame)?;
+        self.begin_span(ticket, name);
+        if is_outermost {
+            self.note_adopted_pass();
+        }
+        Some(())
+    }
+
+    /// Opens a unit inside the innermost scope. A `size` of zero is not known.
+    pub(crate) fn open_unit(&mut self, ticket: u64, name: &str, size: u64) -> Option<()> {
+        let unit = Unit::new(name, size, self.spare_unit.take(), &self.recording.room)?;
+        if self.is_on_ground() {
+            self.choose_host(None, false);
+        }
+        if self.top().scope.place.unit.is_some() {
+            let passes =
+                self.stack.iter_mut().rev().take_while(|it| it.scope.kind == ScopeKind::Pass);
+            passes.for_each(|frame| frame.change_scope(|scope| scope.has_units = true));
+        }
+        let around = &self.top().scope.place;
+        let kind = ScopeKind::Unit { below_depth: around.unit_depth };
+        let place = Place { unit: Some(unit), unit_depth: around.row.depth, ..around.clone() };
+        self.push(self.top().nested(Scope::new(kind, ticket, place)))
+    }
+
+    /// Notes bytes that are about to go to an overflow row.
+    ///
+    /// A pass's chance of a row is in proportion to its bytes. So a large one gets its row after losing
+    /// a small part of them, however many calls it has, and the tree grows with only their logarithm.
+    #[cold]
+    pub(super) fn note_overflow(&mut self, bytes: i64) {
+        self.overflow_bytes += bytes;
+        let all = self.recording.whole.allocated() + self.for_whole.allocated();
+        if self.overflow_bytes >= (all / PARTS).max(LEAST_OVERFLOW) {
+            self.overflow_bytes = 0;
+            self.give_rows_to_open_passes();
+        }
+    }
+
+    /// Moves the innermost scopes out of their overflow row. If they nest too deep for a report, the
+    /// last one is put under the deepest row that there can be.
+    fn give_rows_to_open_passes(&mut self) -> Option<()> {
+        let overflow = Arc::clone(&self.top().scope.place.row);
+        let first =
+            self.stack.iter().rposition(|frame| frame.scope.place.row.id != overflow.id)? + 1;
+        let mut parents =
+            std::iter::successors(overflow.parent.as_ref(), |row| row.parent.as_ref());
+        let mut row = Arc::clone(parents.find(|row| row.depth < MAX_DEPTH)?);
+        let (mut rows, last) = (lock(&self.recording.rows), self.stack.len() - 1);
+        for (index, frame) in self.stack.iter_mut().enumerate().skip(first) {
+            let has_room = row.depth + 1 < MAX_DEPTH || index == last;
+            if let Some(name) = frame.overflow_name.take_if(|_| has_room) {
+                row = rows.child(&row, NodeKind::Pass, &name)?;
+                frame.change_scope(|scope| {
+                    (scope.place.row, scope.is_recursive) = (row.clone(), false)
+                });
+            }
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,94 @@
+//! What the profiler keeps for one thread, whichever profiles it is in.
+//!
+//! It hangs from the thread's tally and passes to a later thread with it, so short-lived threads need
+//! no more memory, and there is no thread-local to destroy. Other threads take its lock to report, and
+//! to cut its view of the leader. No counted allocation and none of the program's code ever runs under
+//! that lock, and no thread holds two such locks at once.
+
+mod errands;
+mod observer;
+mod sampler;
+mod scopes;
+mod state;
+
+use std::any::Any;
+
+use regionscope_segment::process::Lock;
+use regionscope_tally::{Tally, all_tallies, current_tally, set_observer, uncounted};
+
+pub(crate) use self::scopes::{Opening, Ticket, close, open};
+pub(crate) use self::state::{ThreadState, is_process_profiled, set_process_recording};
+use crate::recording::Room;
+
+pub(crate) struct ProfiledThread {
+    pub(crate) tally: &'static Tally,
+    state: Lock<ThreadState>,
+}
+
+impl ProfiledThread {
+    /// That of a tally, unless it has none yet and there is no memory for one.
+    #[inline]
+    pub(crate) fn of(tally: &'static Tally) -> Option<&'static Self> {
+        tally.attachment().or_else(|| Self::attach(tally))
+    }
+
+    #[inline]
+    pub(crate) fn current() -> Option<&'static Self> {
+        Self::of(current_tally()?)
+    }
+
+    /// Those of all threads that have one, running or not.
+    pub(crate) fn all() -> impl Iterator<Item = &'static Self> {
+        all_tallies().filter_map(Tally::attachment)
+    }
+
+    #[cold]
+    fn attach(tally: &'static Tally) -> Option<&'static Self> {
+        set_observer(&observer::OBSERVER);
+        uncounted(|| {
+            Room::default().probe(2 * size_of::<Self>())?;
+            let state = Lock::new(ThreadState::new(tally));
+            let thread: Box<dyn Any + Send + Sync> = Box::new(Self { tally, state });
+            tally.attach(Box::leak(Box::new(thread)));
+            tally.attachment()
+        })
+    }
+
+    /// Takes the lock, charges what the thread has done since the last visit, and runs `work`.
+    #[inline]
+    pub(crate) fn visit<R>(&'static self, work: impl FnOnce(&mut ThreadState) -> R) -> R {
+        self.visit_unread(|state| {
+            state.read();
+            work(state)
+        })
+    }
+
+    #[inline(always)]
+    fn visit_unread<R>(&'static self, work: impl FnOnce(&mut ThreadState) -> R) -> R {
+        uncounted(|| {
+            let state = &mut *self.state.lock();
+            state.join_running_process();
+            work(state)
+        })
+    }
+}
+
+/// Runs `work` under the calling thread's lock, as anything must that takes another of our locks.
+/// Letting go of a call, a unit or a position does.
+pub(crate) fn locked<R>(work: impl FnOnce() -> R) -> R {
+    match ProfiledThread::current() {
+        Some(thread) => thread.visit_unread(|_| work()),
+        None => uncounted(work),
+    }
+}
+
+/// Runs the program's own code on the profiler's behalf, such as its logger. Its blocks move the
+/// profile's level, since the program may free them at any time, but they are charged to no pass.
+pub(crate) fn aside<R>(work: impl FnOnce() -> R) -> R {
+    let thread = ProfiledThread::current();
+    let was_aside = thread.map(|thread| thread.visit(|state| state.set_aside(true)));
+    scopeguard::defer!(if let Some((thread, was_aside)) = thread.zip(was_aside) {
+        thread.visit(|state| state.set_aside(was_aside));
+    });
+    work()
+}

@@ -1,0 +1,206 @@
+//! A thread's lanes, and which of them are charged for what it does.
+
+use std::mem;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use regionscope_segment::process::Lock;
+use regionscope_tally::{Flow, Tally, TallyReader};
+
+use super::sampler::Sampler;
+use crate::ENABLED;
+use crate::lane::{Lane, TICKET_BITS};
+use crate::recording::{Recording, Room};
+
+/// The profile that every thread joins. No thread's lock is taken while this one is held.
+static PROCESS: Lock<Option<Arc<Recording>>> = Lock::new(None);
+
+/// Its id, or 0 if there is none.
+static PROCESS_ID: AtomicU64 = AtomicU64::new(0);
+
+#[inline(always)]
+pub(crate) fn is_process_profiled() -> bool {
+    ENABLED && PROCESS_ID.load(Relaxed) != 0
+}
+
+/// Sets the profile that threads join from now on. The caller must be inside `uncounted`.
+pub(crate) fn set_process_recording(recording: Option<&Arc<Recording>>) {
+    *PROCESS.lock() = recording.cloned();
+    PROCESS_ID.store(recording.map_or(0, |recording| recording.id), Release);
+}
+
+pub(crate) struct ThreadState {
+    pub(super) tally: &'static Tally,
+    /// No other thread has had the same, not even one with this tally.
+    pub(crate) number: u64,
+    last_ticket: u64,
+    reader: TallyReader,
+    pub(crate) lanes: Vec<Lane>,
+    /// The id of the last process profile that it joined.
+    joined_process: u64,
+    /// The plain profile that last opened an outermost scope here. It has the bytes between scopes.
+    pub(super) last_plain: u64,
+    /// The tickets of the contexts that it is in. A lane that is added meanwhile enters them too.
+    contexts: Vec<u64>,
+    pub(super) is_aside: bool,
+    pub(super) sampler: Sampler,
+}
+
+fn next_number() -> u64 {
+    static LAST: AtomicU64 = AtomicU64::new(0);
+    LAST.fetch_add(1, Relaxed) + 1
+}
+
+impl ThreadState {
+    pub(super) fn new(tally: &'static Tally) -> Self {
+        let number = next_number();
+        Self {
+            tally,
+            number,
+            last_ticket: number << TICKET_BITS,
+            reader: TallyReader::default(),
+            lanes: Vec::new(),
+            joined_process: 0,
+            last_plain: 0,
+            contexts: Vec::new(),
+            is_aside: false,
+            sampler: Sampler::new(number),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn next_ticket(&mut self) -> u64 {
+        self.last_ticket = self.last_ticket.wrapping_add(1);
+        self.last_ticket
+    }
+
+    /// Notes that every lane has entered the context with this ticket.
+    pub(crate) fn note_entered(&mut self, ticket: u64) {
+        Room::default().push(&mut self.contexts, ticket);
+        self.note_other_context();
+    }
+
+    /// Notes that every lane has left it.
+    pub(crate) fn note_left(&mut self, ticket: u64) {
+        self.contexts.retain(|&entered| entered != ticket);
+        self.note_other_context();
+    }
+
+    fn note_other_context(&self) {
+        if self.lanes.iter().any(|lane| !lane.recording.is_process) {
+            self.note_new_followers();
+        }
+    }
+
+    /// Returns whether it was aside before.
+    pub(super) fn set_aside(&mut self, is_aside: bool) -> bool {
+        mem::replace(&mut self.is_aside, is_aside)
+    }
+
+    /// The lanes that are charged for what the thread does now.
+    ///
+    /// A plain profile sees the thread in its own scopes and contexts. It also has the bytes between
+    /// them, for as long as no other plain profile uses the thread.
+    #[inline(always)]
+    pub(super) fn following(&mut self) -> impl Iterator<Item = &mut Lane> {
+        let is_plain_in_scope = |lane: &Lane| !lane.recording.is_process && lane.is_in_scope();
+        let is_taken = self.lanes.len() > 1 && self.lanes.iter().any(is_plain_in_scope);
+        let between = if is_taken { 0 } else { self.last_plain };
+        self.lanes.iter_mut().filter(move |lane| {
+            lane.recording.is_process
+                || lane.is_in_scope()
+                || (lane.is_on_ground() && lane.recording.id == between)
+        })
+    }
+
+    /// Charges what the thread has done since the last reading.
+    #[inline]
+    pub(super) fn read(&mut self) {
+        if let Some(flow) = self.reader.read(self.tally) {
+            self.charge(&flow);
+        }
+    }
+
+    #[inline(never)]
+    fn charge(&mut self, flow: &Flow) {
+        let is_aside = self.is_aside;
+        for lane in self.following() {
+            if is_aside { lane.charge_whole(flow) } else { lane.charge(flow) }
+        }
+    }
+
+    /// The lane of the profile with this id.
+    #[inline]
+    pub(crate) fn lane(&mut self, id: u64) -> Option<&mut Lane> {
+        self.lanes.iter_mut().find(|lane| lane.recording.id == id)
+    }
+
+    /// The index of the lane of a profile, or with `None`, of the process's.
+    #[inline]
+    pub(crate) fn lane_index(&mut self, recording: Option<&Arc<Recording>>) -> Option<usize> {
+        match recording {
+            None => self.lanes.iter().position(|lane| lane.recording.is_process),
+            Some(recording) => {
+                let known = self.lanes.iter().position(|lane| lane.recording.id == recording.id);
+                known.or_else(|| self.add_lane(recording))
+            }
+        }
+    }
+
+    #[cold]
+    fn add_lane(&mut self, recording: &Arc<Recording>) -> Option<usize> {
+        let recording = Some(recording).filter(|recording| !recording.has_ended.load(Relaxed))?;
+        let mut lane = Lane::new(recording, self.tally, self.number)?;
+        self.contexts.iter().try_for_each(|&ticket| lane.enter(ticket, None))?;
+        recording.room.push(&mut self.lanes, lane)?;
+        self.note_new_followers();
+        Some(self.lanes.len() - 1)
+    }
+
+    pub(crate) fn remove_lane(&mut self, id: u64) {
+        self.lanes.retain(|lane| lane.recording.id != id);
+        self.note_new_followers();
+    }
+
+    /// Must follow each change in which lanes are charged.
+    pub(super) fn note_new_followers(&self) {
+        let recordings =
+            || self.lanes.iter().filter(|lane| lane.is_met).map(|lane| &lane.recording);
+        let has_census = recordings().any(|recording| recording.options.census);
+        self.tally.count_regions_for(recordings().map(|recording| recording.id).max(), has_census);
+        self.tally.stop_at_once();
+    }
+
+    /// Joins a process profile that is starting, and returns the heap bytes that were live before it.
+    pub(crate) fn join_process(&mut self, recording: &Arc<Recording>, seed: u64) -> i64 {
+        if self.lane_index(Some(recording)).is_some() {
+            self.joined_process = recording.id;
+        }
+        self.sampler = Sampler::new(seed);
+        self.reader.live_on_heap()
+    }
+
+    /// A thread that the running profile has not met is younger than it, so all its bytes count.
+    #[inline(always)]
+    pub(super) fn join_running_process(&mut self) {
+        #[cold]
+        fn join(state: &mut ThreadState) {
+            let recording = PROCESS.lock().clone();
+            recording.map(|recording| state.join_process(&recording, state.number));
+        }
+        if PROCESS_ID.load(Acquire) > self.joined_process {
+            join(self);
+        }
+    }
+
+    /// Closes what the ending thread has left open, so that the next one starts afresh.
+    pub(super) fn pass_on(&mut self) {
+        self.number = next_number();
+        self.last_ticket = self.number << TICKET_BITS;
+        self.lanes.iter_mut().for_each(|lane| lane.pass_on(self.number));
+        self.contexts.clear();
+        (self.last_plain, self.is_aside) = (0, false);
+        self.note_new_followers();
+    }
+}

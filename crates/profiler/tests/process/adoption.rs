@@ -1,0 +1,223 @@
+//! Threads that the program gives no context.
+
+use std::sync::{Barrier, mpsc};
+use std::thread;
+
+use regionscope_profiler::{Context, pass, unit};
+use regionscope_report::{Report, RowKind};
+
+use crate::{block, row, start};
+
+const MB: u64 = 1 << 20;
+
+/// Starting a thread takes a little heap, on it and on the thread that starts it.
+const THREADS_OWN: u64 = 20_000;
+
+fn churn(bytes: u64) {
+    (0..bytes / 64).for_each(|_| drop(block(64)));
+}
+
+fn on_threads(count: usize, work: impl Fn() + Sync) {
+    thread::scope(|threads| {
+        let handles = Vec::from_iter((0..count).map(|_| threads.spawn(&work)));
+        handles.into_iter().for_each(|handle| handle.join().unwrap());
+    });
+}
+
+/// Each pass's path and calls, in the order of the alphabet.
+fn tree(report: &Report) -> Vec<String> {
+    let passes = report.walk().filter(|(_, row)| row.kind() == RowKind::Pass);
+    let paths = regionscope_report::internal::paths(passes, "/");
+    let mut lines = Vec::from_iter(paths.map(|(path, row)| format!("{path} {}", row.calls())));
+    lines.sort();
+    lines
+}
+
+#[track_caller]
+fn assert_allocated(report: &Report, path: &[&str], bytes: u64) {
+    let allocated = row(report, path).allocated();
+    assert!((bytes..bytes + THREADS_OWN).contains(&allocated), "{path:?}: {allocated}\n{report}");
+}
+
+#[test]
+fn a_pool_that_outlives_the_phases_gives_each_exactly_its_bytes() {
+    alone!();
+    let (profile, step) = (start("on"), Barrier::new(5));
+    let phases = [("parse", 6400), ("check", 64), ("emit", MB)];
+    thread::scope(|threads| {
+        for _ in 0..4 {
+            threads.spawn(|| {
+                step.wait();
+                phases.iter().for_each(|phase| _ = (step.wait(), churn(phase.1), step.wait()));
+                step.wait();
+            });
+        }
+        step.wait();
+        for (name, _) in phases {
+            let _guards = (unit(name, 1), pass(name));
+            (step.wait(), step.wait());
+        }
+        step.wait();
+    });
+    let report = profile.report();
+    for (name, bytes) in phases {
+        let row = row(&report, &[name]);
+        assert_eq!((row.allocated(), row.adopted(), row.retained()), (4 * bytes, 4 * bytes, 0));
+        assert_eq!((row.per_call().max(), row.worst_units()), (4 * bytes, vec![(name, 4 * bytes)]));
+    }
+}
+
+#[test]
+fn an_adopted_calls_peak_is_that_of_all_its_threads() {
+    alone!();
+    let (profile, all_hold) = (start("on"), Barrier::new(4));
+    drop((pass("build"), on_threads(4, || drop((block(MB as usize), all_hold.wait())))));
+    assert!(row(&profile.report(), &["build"]).peak().abs_diff(4 * MB) < THREADS_OWN);
+}
+
+#[test]
+fn an_inner_pass_has_one_row_whoever_leads_and_whether_or_not_the_leader_helps() {
+    alone!();
+    let jobs = || (0..50).for_each(|_| drop((pass("work"), churn(6400))));
+    for (is_starter, helps) in [(true, true), (true, false), (false, true), (false, false)] {
+        for _ in 0..10 {
+            let profile = start("on");
+            let build = || {
+                let _pass = pass("build");
+                thread::scope(|threads| {
+                    threads.spawn(|| on_threads(3, jobs));
+                    if helps { jobs() } else { on_threads(1, jobs) }
+                });
+            };
+            if is_starter {
+                build()
+            } else {
+                on_threads(1, build)
+            }
+            let report = profile.report();
+            assert_eq!(tree(&report), ["build 1", "build/work 200"], "{is_starter} {helps}");
+            assert_eq!(row(&report, &["build", "work"]).allocated(), 200 * 6400);
+            assert_allocated(&report, &["build"], 200 * 6400);
+        }
+    }
+}
+
+#[test]
+fn a_thread_that_runs_the_phases_for_a_waiting_main_thread_gets_the_pools_work() {
+    alone!();
+    for _ in 0..10 {
+        let profile = start("on");
+        let phases = || {
+            drop((pass("parse"), on_threads(3, || churn(MB))));
+            drop((pass("check"), on_threads(3, || drop((pass("body"), churn(64_000))))));
+        };
+        drop((pass("compile"), on_threads(1, phases)));
+        let report = profile.report();
+        let expected = ["compile 1", "compile/check 1", "compile/check/body 3", "compile/parse 1"];
+        assert_eq!(tree(&report), expected);
+        assert_allocated(&report, &["compile", "parse"], 3 * MB);
+    }
+}
+
+#[test]
+fn a_servers_requests_stay_side_by_side() {
+    alone!();
+    for _ in 0..5 {
+        let profile = start("on");
+        let request = |index| {
+            let _unit = unit(format_args!("r{index}"), 1);
+            drop((pass("request"), churn(640), pass("parse"), churn(64)));
+        };
+        on_threads(8, || (0..1000).for_each(|index| (request(index), churn(128)).0));
+        let report = profile.report();
+        assert_eq!(tree(&report), ["request 8000", "request/parse 8000"]);
+        let request = row(&report, &["request"]);
+        assert_eq!((request.allocated(), request.adopted()), (8000 * 704, 0));
+        assert_eq!((request.per_call().max(), request.peak()), (704, 64));
+    }
+}
+
+#[test]
+fn a_producer_and_a_consumer_stay_side_by_side_whichever_encloses_the_other() {
+    alone!();
+    for (outer, is_on_starter) in
+        [("produce", false), ("consume", false), ("produce", true), ("consume", true)]
+    {
+        let profile = start("on");
+        let (sender, receiver) = mpsc::sync_channel(2);
+        let (receiver, step) = (std::sync::Mutex::new(receiver), Barrier::new(2));
+        let run = |name| {
+            let wait_if = |is_its_turn: bool| is_its_turn.then(|| step.wait());
+            wait_if(name != outer);
+            let guard = pass(name);
+            wait_if(name == outer);
+            for _ in 0..100 {
+                match name {
+                    "produce" => sender.send(block(MB as usize)).unwrap(),
+                    _ => drop(receiver.lock().unwrap().recv()),
+                }
+            }
+            wait_if(name == outer);
+            drop(guard);
+            wait_if(name != outer);
+        };
+        thread::scope(|threads| {
+            threads.spawn(|| run(if outer == "produce" { "consume" } else { "produce" }));
+            if is_on_starter { run(outer) } else { drop(threads.spawn(|| run(outer))) }
+        });
+        let report = profile.report();
+        assert_eq!(tree(&report), ["consume 1", "produce 1"], "{outer} {is_on_starter}");
+        assert_allocated(&report, &["produce"], 100 * MB);
+        assert!(row(&report, &["consume"]).per_call().max() < THREADS_OWN, "{report}");
+        let held = row(&report, &["produce"]).held_at_peak().unwrap();
+        assert!((MB..=4 * MB + THREADS_OWN).contains(&held), "{report}");
+    }
+}
+
+#[test]
+fn a_pass_that_outlasts_the_one_that_it_began_in_is_independent() {
+    alone!();
+    let (profile, step) = (start("on"), Barrier::new(2));
+    thread::scope(|threads| {
+        let load = pass("load");
+        threads.spawn(|| drop((pass("watch"), block(MB as usize), step.wait(), step.wait())));
+        drop((step.wait(), load));
+        step.wait();
+    });
+    let report = profile.report();
+    assert_eq!(tree(&report), ["load 1", "watch 1"]);
+    assert!(row(&report, &["load"]).peak() < THREADS_OWN, "{report}");
+    assert_eq!(row(&report, &["watch"]).adopted(), 0);
+}
+
+#[test]
+fn a_background_thread_can_opt_out() {
+    alone!();
+    let profile = start("on");
+    let background = || {
+        let _entered = Context::none().enter();
+        churn(MB);
+        drop((pass("flush"), churn(640)));
+    };
+    drop((pass("build"), on_threads(1, background)));
+    let report = profile.report();
+    assert_eq!(tree(&report), ["build 1", "flush 1"]);
+    assert_allocated(&report, &["build"], 0);
+}
+
+#[test]
+fn a_workers_own_unit_is_never_the_leaders() {
+    alone!();
+    let profile = start("on");
+    {
+        let _guards = (pass("codegen"), unit("leader's", 1));
+        churn(64_000);
+        on_threads(1, || drop((unit("worker's", 1), churn(MB))));
+    }
+    let report = profile.report();
+    let [(first, most), (second, least)] = row(&report, &["codegen"]).worst_units()[..] else {
+        panic!()
+    };
+    assert_eq!((first, most, second), ("worker's", MB, "leader's"));
+    assert!(least < 64_000 + THREADS_OWN, "{least}");
+}

@@ -1,0 +1,122 @@
+//! Estimates of who holds the memory.
+
+use std::thread;
+
+use fastrand::Rng;
+use regionscope_profiler::{Profile, pass};
+use regionscope_region::Region;
+use regionscope_report::internal::run;
+use regionscope_tally::{Uncounted, uncounted};
+
+use crate::{block, row, start};
+
+const PASSES: [&str; 4] = ["a", "b", "c", "d"];
+
+/// Whether each pass's share is within 3 points, when they fill `peak` bytes by turns with blocks of up
+/// to `largest` bytes, and free a third of them on the way.
+fn shares_are_close(seed: u64, peak: u64, largest: usize) -> bool {
+    let (mut rng, mut held) = (Rng::with_seed(seed), [0; 4]);
+    let mut blocks = Uncounted::<Vec<(usize, Vec<u8>)>>::default();
+    let profile = start("on");
+    while held.iter().sum::<u64>() < peak {
+        let owner = [0, 0, 0, 0, 1, 1, 2, 3][rng.usize(..8)];
+        let _pass = pass(PASSES[owner]);
+        for _ in 0..rng.usize(1..20) {
+            let new = block(1 + rng.usize(..largest >> owner));
+            held[owner] += new.capacity() as u64;
+            blocks.change(|blocks| blocks.push((owner, new)));
+            if rng.usize(..3) == 0 {
+                let (owner, old) = blocks.change(|it| it.swap_remove(rng.usize(..it.len())));
+                held[owner] -= old.capacity() as u64;
+            }
+        }
+    }
+    while blocks.change(Vec::pop).is_some() {}
+    let report = profile.report();
+    assert_eq!(report.total().held_at_peak(), report.process_peak());
+    let margin = run(&report).margin.at_peak;
+    assert!((1..peak * 3 / 100).contains(&margin), "{margin} of {peak}");
+    let error = |it: usize| row(&report, &[PASSES[it]]).held_at_peak().unwrap().abs_diff(held[it]);
+    (0..4).all(|owner| error(owner) < peak * 3 / 100)
+}
+
+#[test]
+fn shares_of_the_peak_are_within_three_points_and_add_up() {
+    alone!();
+    // The blocks are never touched, so the largest peak takes little real memory.
+    let largest =
+        if cfg!(target_pointer_width = "64") && !cfg!(asan) { 4 << 30 } else { 256 << 20 };
+    for (peak, block) in [(8 << 20, 500), (128 << 20, 8000), (largest, 400_000)] {
+        let close = (0..20).filter(|&seed| shares_are_close(seed, peak, block)).count();
+        assert!(close >= 19, "{close} of 20 at {peak}");
+    }
+}
+
+#[test]
+fn bytes_from_before_the_profile_are_held_by_no_pass() {
+    alone!();
+    let _earlier = block(100 << 20);
+    let profile = start("on");
+    let _kept = (pass("pass"), Vec::from_iter((0..10_000).map(|_| block(976)))).1;
+    let held = row(&profile.report(), &["pass"]).held_at_end().unwrap();
+    assert!(held.abs_diff(10_000_000) < 200_000, "{held}");
+}
+
+#[test]
+fn a_plain_profile_hears_of_frees_on_threads_that_it_does_not_see() {
+    alone!();
+    let profile = Profile::new();
+    for _ in 0..50 {
+        let made = (profile.pass("produce"), block(1 << 20), Region::with_capacity(1 << 20));
+        made.2.alloc_slice_fill_copy(1 << 20, 0u8);
+        drop(made.0);
+        thread::spawn(move || drop((made.1, made.2))).join().unwrap();
+    }
+    let report = profile.report();
+    assert!(report.total().peak() < 3 << 20, "{report}");
+    assert_eq!(row(&report, &["produce"]).held_at_peak(), Some(2 << 20));
+    assert_eq!(row(&report, &["produce"]).held_at_end(), Some(0));
+}
+
+#[test]
+fn the_table_grows_with_the_logarithm_of_the_heap() {
+    alone!();
+    let own_memory = |count: usize| {
+        let mut blocks = uncounted(|| Vec::with_capacity(count));
+        let profile = start("on");
+        blocks.extend((0..count).map(|_| block(100)));
+        let bytes = run(&profile.report()).footprint.profiler.unwrap();
+        blocks.clear();
+        uncounted(|| drop(blocks));
+        bytes
+    };
+    let (small, large) = (own_memory(200_000), own_memory(2_000_000));
+    assert!(large < 2 * small && large < 6 << 20, "{small} and {large}");
+}
+
+#[test]
+#[cfg(feature = "sites")]
+fn the_summary_names_the_holder_first_then_the_leak_and_then_the_churn() {
+    alone!();
+    let profile = start("summary,sites");
+    let many = |count: usize, make: fn() -> Vec<u8>| Vec::from_iter((0..count).map(|_| make()));
+    let guard = pass("compile");
+    let churn = ((0..2 << 20).for_each(|_| drop(Vec::<u8>::with_capacity(opaque(1024)))), line!());
+    let held = (many(30 << 10, || Vec::with_capacity(opaque(1024))), line!());
+    drop(held.0);
+    let leak = (many(5 << 10, || Vec::with_capacity(opaque(1024))), line!());
+    drop(guard);
+    let (text, report) = (profile.to_string(), profile.report());
+    let place = |line: u32| text.find(&format!("holders.rs:{line}")).expect(&text);
+    assert!(place(held.1) < place(leak.1) && place(leak.1) < place(churn.1), "{text}");
+    let sites = report.sites();
+    let churned = sites.iter().find(|site| site.line() == Some(churn.1)).unwrap();
+    assert!(churned.requests().unwrap().abs_diff(2 << 20) < 20_000);
+    assert_eq!(churned.temporary(), Some(churned.bytes()));
+    let leaked = sites.iter().find(|site| site.line() == Some(leak.1)).unwrap();
+    assert_eq!(leaked.temporary(), Some(0));
+
+    fn opaque(bytes: usize) -> usize {
+        std::hint::black_box(bytes)
+    }
+}

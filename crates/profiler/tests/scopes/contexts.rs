@@ -1,0 +1,137 @@
+//! Work that the program itself takes to another thread or task.
+
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
+use std::task::{self, Poll, Waker};
+use std::thread;
+
+use regionscope_profiler::{Context, Profile};
+use regionscope_region::Region;
+
+use crate::{figures, fill, marks, total};
+
+fn scratch(bytes: usize) {
+    fill(&Region::new(), bytes);
+}
+
+#[test]
+fn a_calls_peak_and_unit_cover_all_the_threads_that_work_for_it() {
+    let (profile, all_hold) = (Profile::new(), std::sync::Barrier::new(4));
+    let guards = (profile.unit("f", 10), profile.pass("build"));
+    let context = Context::current();
+    thread::scope(|threads| {
+        for _ in 0..4 {
+            threads.spawn(|| {
+                let (_entered, region) = (context.enter(), Region::new());
+                profile.scope(&region, "inner", || fill(&region, 1 << 20));
+                all_hold.wait();
+                drop(region);
+            });
+        }
+    });
+    drop((guards, context));
+    let report = profile.report();
+    assert_eq!(figures(&report, &["build"]), (1, 4 << 20, 0, 0, 4 << 20));
+    assert_eq!(figures(&report, &["build", "inner"]), (4, 4 << 20, 4 << 20, 4 << 20, 1 << 20));
+    let build = report.pass(&["build"]).unwrap();
+    assert_eq!((build.worst_units(), build.adopted()), (vec![("f", 4 << 20)], 0));
+}
+
+#[test]
+fn a_stolen_job_keeps_its_own_pass_and_unit() {
+    let profile = Profile::new();
+    let stolen = {
+        let _guards = (profile.unit("other", 1), profile.pass("elsewhere"));
+        Context::current()
+    };
+    let guards = (profile.unit("own", 1), profile.pass("waiting"));
+    scratch(80);
+    {
+        let _entered = stolen.enter();
+        scratch(8000);
+        profile.scope(&Region::new(), "job", || scratch(800));
+    }
+    scratch(8);
+    drop((guards, stolen));
+    let report = profile.report();
+    assert_eq!(figures(&report, &["waiting"]), (1, 88, 88, 0, 80));
+    assert_eq!(figures(&report, &["elsewhere"]), (1, 8800, 8000, 0, 8000));
+    assert_eq!(report.pass(&["waiting"]).unwrap().worst_units(), [("own", 88)]);
+    assert_eq!(report.pass(&["elsewhere", "job"]).unwrap().worst_units(), [("other", 800)]);
+}
+
+#[test]
+fn a_plain_profile_sees_nothing_of_another_context_or_after_its_own() {
+    let profile = Profile::new();
+    let pass = profile.pass("pass");
+    drop((Context::none().enter(), scratch(800)));
+    let context = Context::current();
+    let work = move || {
+        drop((context.enter(), scratch(8)));
+        scratch(8000);
+    };
+    thread::spawn(work).join().unwrap();
+    drop(pass);
+    assert_eq!(total(&profile.report()), 8);
+}
+
+fn poll(future: Pin<&mut (impl Future + ?Sized)>) -> bool {
+    future.poll(&mut task::Context::from_waker(Waker::noop())).is_ready()
+}
+
+async fn yield_now() {
+    let mut has_yielded = false;
+    poll_fn(|_| {
+        if std::mem::replace(&mut has_yielded, true) { Poll::Ready(()) } else { Poll::Pending }
+    })
+    .await;
+}
+
+async fn task(profile: &Profile, bytes: usize) {
+    let _unit = profile.unit(format_args!("f{bytes}"), 1);
+    let _pass = profile.pass("task");
+    let region = Region::new();
+    for _ in 0..3 {
+        fill(&region, bytes);
+        yield_now().await;
+    }
+}
+
+#[test]
+fn interleaved_tasks_do_not_charge_each_other_even_when_they_change_thread() {
+    let profile = Profile::new();
+    let mut tasks = [8, 800].map(|bytes| Box::pin(Context::none().wrap(task(&profile, bytes))));
+    for round in 0..4 {
+        let poll_all = || tasks.iter_mut().for_each(|it| assert_eq!(poll(it.as_mut()), round == 3));
+        thread::scope(|threads| _ = threads.spawn(poll_all));
+    }
+    let report = profile.report();
+    assert_eq!(figures(&report, &["task"]), (2, 2424, 2424, 0, 2400));
+    assert_eq!(report.pass(&["task"]).unwrap().worst_units(), [("f800", 2400), ("f8", 24)]);
+    assert_eq!(marks(&report, &["task"]), []);
+}
+
+#[test]
+fn a_cancelled_task_closes_its_call() {
+    let profile = Profile::new();
+    {
+        let _outer = profile.pass("outer");
+        assert!(!poll(pin!(Context::current().wrap(task(&profile, 800)))));
+        scratch(8);
+    }
+    let report = profile.report();
+    assert_eq!(figures(&report, &["outer"]), (1, 808, 8, 0, 800));
+    assert_eq!(figures(&report, &["outer", "task"]), (1, 800, 800, 0, 800));
+    assert_eq!(marks(&report, &["outer", "task"]), []);
+}
+
+#[test]
+fn a_context_may_outlive_its_profile() {
+    let profile = Profile::new();
+    let pass = profile.pass("pass");
+    let context = Context::current();
+    drop((pass, profile));
+    let later = Profile::new();
+    drop((context.enter(), later.pass("later"), scratch(8)));
+    assert_eq!(figures(&later.report(), &["later"]).1, 8);
+}

@@ -1,0 +1,90 @@
+//! A region's live bytes by type, from which it knows what a release gives back.
+
+use foldhash::fast::FixedState;
+use hashbrown::HashMap;
+use regionscope_tally::{TypeChange, TypeLabel, uncounted};
+
+/// It must be made and dropped inside `uncounted`.
+#[derive(Default)]
+pub(super) struct Census {
+    named: HashMap<&'static str, usize, FixedState>,
+    padding: usize,
+    other: usize,
+}
+
+fn released(label: TypeLabel, bytes: usize) -> TypeChange {
+    TypeChange { label, blocks: 0, bytes: -bytes.cast_signed() }
+}
+
+impl Census {
+    /// The `live` bytes that the region has already are of no known type.
+    pub(super) fn new(live: usize) -> Self {
+        Self { other: live, ..Self::default() }
+    }
+
+    /// Adds `bytes`, of which all but `size` are padding. A name is lost if the heap refuses.
+    pub(super) fn add(
+        &mut self,
+        name: Option<&'static str>,
+        blocks: u64,
+        size: usize,
+        bytes: usize,
+    ) -> [TypeChange; 2] {
+        let (size, named) = (size.min(bytes), &mut self.named);
+        let has_room = named.len() < named.capacity() || uncounted(|| named.try_reserve(1)).is_ok();
+        let (label, live) = match name.filter(|_| has_room) {
+            Some(name) => (TypeLabel::Named(name), named.entry(name).or_default()),
+            None => (TypeLabel::Other, &mut self.other),
+        };
+        *live += size;
+        self.padding += bytes - size;
+        let padding = (bytes - size).cast_signed();
+        [
+            TypeChange { label, blocks, bytes: size.cast_signed() },
+            TypeChange { label: TypeLabel::Padding, blocks: 0, bytes: padding },
+        ]
+    }
+
+    /// Releases `bytes`, of which all but `size` are padding. A block may be older than the census,
+    /// or have passed from one type to another, so what its own type lacks is taken from the others.
+    pub(super) fn remove(
+        &mut self,
+        name: Option<&'static str>,
+        size: usize,
+        bytes: usize,
+        tell: impl Fn(TypeChange),
+    ) {
+        let take = |label: TypeLabel, live: &mut usize, most: usize| {
+            let taken = most.min(*live);
+            *live -= taken;
+            if taken > 0 {
+                tell(released(label, taken));
+            }
+            taken
+        };
+        let mut left =
+            bytes - take(TypeLabel::Padding, &mut self.padding, bytes.saturating_sub(size));
+        if let Some((name, live)) = name.and_then(|name| self.named.get_key_value_mut(name)) {
+            left -= take(TypeLabel::Named(name), live, left.min(size));
+        }
+        for (label, live) in self.all() {
+            if left == 0 {
+                break;
+            }
+            left -= take(label, live, left);
+        }
+    }
+
+    pub(super) fn remove_all(&mut self, tell: impl Fn(TypeChange)) {
+        for (label, live) in self.all().filter(|(_, live)| **live > 0) {
+            tell(released(label, core::mem::take(live)));
+        }
+    }
+
+    fn all(&mut self) -> impl Iterator<Item = (TypeLabel, &mut usize)> {
+        let named = self.named.iter_mut().map(|(&name, live)| (TypeLabel::Named(name), live));
+        let unnamed =
+            [(TypeLabel::Other, &mut self.other), (TypeLabel::Padding, &mut self.padding)];
+        unnamed.into_iter().chain(named)
+    }
+}

@@ -1,0 +1,251 @@
+//! Where a region tells its thread's tally what it does. While no profile is looking, each call here
+//! does next to nothing.
+//!
+//! A region that a profile counts keeps its fast path closed, so that every request passes by here.
+//! It learns that it is counted when a scope names its family, or else on its next visit to the slow
+//! path, which for a new region is its first request.
+
+#![forbid(unsafe_code)]
+
+mod account;
+mod census;
+
+use core::cell::Cell;
+use core::mem::ManuallyDrop;
+use core::ptr::NonNull;
+
+use allocator_api2::boxed::Box;
+use regionscope_tally::regions::{self as tally, Stamp};
+use regionscope_tally::{Block, RegionEvent, Space, uncounted};
+
+use self::account::Account;
+pub(crate) use self::account::Resize;
+use crate::raw::{HEADER, rounded};
+use crate::{AllocErr, Region};
+
+/// The part of a region's accounting that the short paths read.
+pub(crate) struct Accounting {
+    /// While its thread has this stamp too, a request or a release only needs to be counted.
+    quick_stamp: Cell<Stamp>,
+    /// The end of the newest sampled block in the current segment, or any lower address if there is
+    /// none. A release that stays above it ends no sample.
+    sampled_end: Cell<usize>,
+    /// Whether there is an account. It is closed by hand, so that no other region pays for a drop.
+    is_watched: Cell<bool>,
+    account: ManuallyDrop<Cell<Option<Box<Account>>>>,
+}
+
+impl Accounting {
+    #[inline]
+    pub(crate) const fn new() -> Self {
+        Self {
+            quick_stamp: Cell::new(Stamp::NONE),
+            sampled_end: Cell::new(0),
+            is_watched: Cell::new(false),
+            account: ManuallyDrop::new(Cell::new(None)),
+        }
+    }
+}
+
+impl Region {
+    /// Whether a profile has counted this region, and so must hear of its releases.
+    #[inline(always)]
+    pub(crate) fn is_watched(&self) -> bool {
+        self.accounting.is_watched.get()
+    }
+
+    fn with_account<R>(&self, work: impl FnOnce(&mut Account) -> R) -> Option<R> {
+        let mut account = self.accounting.account.take()?;
+        let result = work(&mut account);
+        self.accounting.account.set(Some(account));
+        Some(result)
+    }
+
+    fn tell(&self, event: RegionEvent<'_>) {
+        match self.membership.node() {
+            Some(node) => node.name.with(|name| tally::tell(Some(name), event)),
+            None => tally::tell(None, event),
+        }
+    }
+
+    fn space(&self) -> Space {
+        Space {
+            segments: self.segment_bytes(),
+            allocated: self.bytes_allocated(),
+            free: self.free_bytes(),
+            headers: self.segments.chained() * HEADER,
+            left_behind: self.left_behind.get(),
+        }
+    }
+
+    /// Has the profiles of this thread count the whole family from now on.
+    #[doc(hidden)]
+    #[inline]
+    pub fn __count_family(&self) {
+        let family = self.membership.family();
+        if !family.map_or(&self.accounting.quick_stamp, |family| &family.stamp).get().is_current() {
+            self.catch_up_family();
+        }
+    }
+
+    #[cold]
+    fn catch_up_family(&self) {
+        self.family_root().catch_up();
+        if let Some(family) = self.membership.family() {
+            family.children().for_each(Self::catch_up);
+            family.stamp.set(Stamp::of_thread().unwrap_or(Stamp::NONE));
+        }
+    }
+
+    /// Starts or pauses the counting, as the calling thread's profiles want it. This must come before
+    /// any change on the slow path, so that the change is not taken for bytes from earlier.
+    #[inline(always)]
+    pub(crate) fn catch_up(&self) {
+        if self.is_watched() || tally::may_be_counted() {
+            self.follow_thread();
+        }
+    }
+
+    #[inline(never)]
+    fn follow_thread(&self) {
+        let accounting = &self.accounting;
+        if accounting.quick_stamp.get().is_current() {
+            return;
+        }
+        accounting.quick_stamp.set(Stamp::NONE);
+        let Some(stamp) = Stamp::of_thread() else {
+            self.membership.family().inspect(|family| family.stamp.set(Stamp::NONE));
+            self.with_account(|account| account.pause(self.bytes_allocated()));
+            return;
+        };
+        if !self.is_watched() {
+            self.settle_kept_segment();
+            // If the heap refuses, the region goes uncounted until its next visit.
+            let Ok(account) = uncounted(|| Box::try_new(Account::default())) else { return };
+            accounting.account.set(Some(account));
+            accounting.is_watched.set(true);
+        }
+        self.close_fast_path();
+        self.with_account(|account| account.resume(stamp, self.space(), |event| self.tell(event)));
+        if !stamp.has_census() {
+            accounting.quick_stamp.set(stamp);
+        }
+    }
+
+    /// Whether a request needs only [`count_block`](Self::count_block).
+    #[inline(always)]
+    pub(crate) fn is_only_counted(&self) -> bool {
+        self.accounting.quick_stamp.get().is_current()
+    }
+
+    /// Counts a new block of the current segment. It returns `start`, so that it can end in a tail
+    /// call and no registers are saved.
+    #[inline(always)]
+    pub(crate) fn count_block(&self, start: NonNull<u8>, size: usize) -> NonNull<u8> {
+        #[cold]
+        #[inline(never)]
+        fn at_stop(region: &Region, start: NonNull<u8>, bytes: usize) -> NonNull<u8> {
+            let address = start.addr().get();
+            region.report_growth(Resize { address, bytes, label: None, size: bytes }, 1);
+            start
+        }
+
+        let size = rounded(size);
+        match tally::count_quickly(Block { address: start.addr().get(), size }) {
+            true => start,
+            false => at_stop(self, start, size),
+        }
+    }
+
+    /// Ends a visit to the slow path: reports the growth that has just happened, in this many new
+    /// `blocks`, or else opens the fast path again.
+    #[inline(always)]
+    pub(crate) fn note_growth(&self, growth: Resize, blocks: u64) {
+        if self.is_watched() { self.report_growth(growth, blocks) } else { self.open_fast_path() }
+    }
+
+    #[inline(never)]
+    fn report_growth(&self, growth: Resize, blocks: u64) {
+        self.with_account(|account| {
+            if account.is_paused() {
+                return self.open_fast_path();
+            }
+            let block = Block { address: growth.address, size: growth.bytes };
+            let has_stopped = !tally::count_quickly(block);
+            if has_stopped && tally::count_slowly(block) {
+                let end = block.address + block.size;
+                let is_chained = end == self.cursor.get().addr().get();
+                account.note_sample(block, is_chained, |event| self.tell(event));
+                if is_chained {
+                    self.accounting.sampled_end.set(end);
+                }
+            }
+            account.note_types_added(growth, blocks, |event| self.tell(event));
+            if has_stopped || account.segment_bytes() != self.segment_bytes() {
+                account.post(self.space(), |event| self.tell(event));
+            }
+        });
+    }
+
+    /// Reports a segment that was taken ahead of any request.
+    #[inline(always)]
+    pub(crate) fn note_space(&self) {
+        #[inline(never)]
+        fn post(region: &Region) {
+            region.with_account(|account| account.post(region.space(), |event| region.tell(event)));
+        }
+        if self.is_watched() {
+            post(self);
+        }
+    }
+
+    /// Counts the release of the last `bytes` before the cursor and returns true, if that is all
+    /// that there is to report.
+    #[inline(always)]
+    pub(crate) fn count_release_quickly(&self, bytes: usize) -> bool {
+        let start = self.cursor.get().addr().get() - bytes;
+        let is_quick = self.is_only_counted() && start >= self.accounting.sampled_end.get();
+        if is_quick {
+            tally::count_free(bytes);
+        }
+        is_quick
+    }
+
+    /// Must come just before a fall in a watched region's allocated bytes, and
+    /// [`note_space`](Self::note_space) just after it.
+    #[inline(never)]
+    pub(crate) fn report_release(&self, release: Resize) {
+        self.follow_thread();
+        self.with_account(|account| {
+            account.release(release, self.space(), |event| self.tell(event));
+            let cursor = self.cursor.get().addr().get();
+            self.accounting.sampled_end.set(account.sampled_end(cursor));
+        });
+    }
+
+    /// Closes the account of a watched region that has been emptied, unless it will be used again on
+    /// a thread that is counted.
+    #[inline(never)]
+    pub(crate) fn report_emptied(&self, will_be_reused: bool) {
+        self.note_space();
+        if !will_be_reused || self.with_account(|account| account.is_paused()) == Some(true) {
+            self.close_account();
+        }
+    }
+
+    /// The region must be empty, or never be used again.
+    pub(crate) fn close_account(&self) {
+        self.accounting.is_watched.set(false);
+        self.accounting.quick_stamp.set(Stamp::NONE);
+        if let Some(mut account) = self.accounting.account.take() {
+            account.end_all_samples(|event| self.tell(event));
+            uncounted(|| drop(account));
+        }
+    }
+
+    pub(crate) fn note_refusal(&self, error: &AllocErr) {
+        if error.allowed().is_some() && self.is_watched() {
+            self.tell(RegionEvent::HitLimit);
+        }
+    }
+}
