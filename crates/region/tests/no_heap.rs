@@ -7,8 +7,9 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::ptr;
 
-use regionscope_region::ledger::{Query, Watcher};
+use regionscope_profiler::Profile;
 use regionscope_region::{AllocOrInitError, Region};
+use regionscope_report::TypeKey;
 
 thread_local! {
     /// How many more requests this thread may make.
@@ -44,13 +45,11 @@ fn with_grants<R>(grants: usize, work: impl FnOnce() -> R) -> R {
     result
 }
 
-/// The bytes allocated, whether the census has them all, and whether the ledger says it ran out.
-fn read(region: &Region, watcher: &Watcher) -> (u64, bool, bool) {
-    region.read_ledger(watcher, Query { describe_from: 0, stays_open: true }, |interval| {
-        let counts = interval.types.into_iter().flat_map(|types| types.values());
-        let is_whole = counts.map(|counts| counts.allocated).sum::<u64>() == interval.allocated;
-        (interval.allocated, is_whole, interval.ran_out_of_memory)
-    })
+/// The bytes allocated, whether the census has them all, and whether the report says memory ran out.
+fn read(profile: &Profile) -> (u64, bool, bool) {
+    let report = profile.report();
+    let is_whole = report.types().iter().all(|usage| *usage.key() != TypeKey::Other);
+    (report.total().allocated(), is_whole, report.to_string().contains("Memory ran out"))
 }
 
 #[test]
@@ -63,12 +62,12 @@ fn an_oversize_block_is_refused_if_it_cannot_be_listed() {
 }
 
 #[test]
-fn a_ledger_drops_detail_and_says_so_but_keeps_its_totals() {
+fn a_profile_drops_detail_and_says_so_but_keeps_its_totals() {
     let outcomes = Vec::from_iter((0..100).map(|grants| {
-        let (root, watcher) = (Region::new(), Watcher::new(true, false));
+        let (root, profile) = (Region::new(), Profile::with_options("types".parse().unwrap()));
         let children = Vec::from_iter((0..30).map(|n| root.child(&format!("child {n}"))));
-        read(&root, &watcher);
-        let (granted, (allocated, is_whole, ran_out)) = with_grants(grants, || {
+        profile.scope(&root, "start", || ());
+        let granted = with_grants(grants, || {
             let mut granted = 0;
             for child in &children {
                 granted += child.try_alloc(0u8).map_or(0, |_| 8);
@@ -76,8 +75,9 @@ fn a_ledger_drops_detail_and_says_so_but_keeps_its_totals() {
                 let taken_back = child.try_alloc_try_with(|| Err::<u64, _>(()));
                 granted += if taken_back == Err(AllocOrInitError::Init(())) { 8 } else { 0 };
             }
-            (granted, read(&root, &watcher))
+            granted
         });
+        let (allocated, is_whole, ran_out) = read(&profile);
         assert_eq!(allocated, granted);
         assert!(is_whole || ran_out, "with {grants} grants");
         ran_out
@@ -86,13 +86,13 @@ fn a_ledger_drops_detail_and_says_so_but_keeps_its_totals() {
 }
 
 #[test]
-fn a_first_reading_without_memory_is_empty_and_the_next_catches_up() {
-    let (region, watcher) = (Region::new(), Watcher::new(false, false));
+fn a_first_scope_without_memory_records_nothing_and_the_next_catches_up() {
+    let (region, profile) = (Region::new(), Profile::new());
     region.alloc(0u64);
-    for grants in [0, 1] {
-        assert_eq!(with_grants(grants, || read(&region, &watcher)), (0, true, true));
-    }
-    assert_eq!(read(&region, &watcher).0, 8);
+    (0..3).for_each(|grants| with_grants(grants, || profile.scope(&region, "pass", || ())));
+    profile.scope(&region, "pass", || ());
+    let (allocated, _, ran_out) = read(&profile);
+    assert_eq!((allocated, ran_out), (8, true));
 }
 
 #[test]

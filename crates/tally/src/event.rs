@@ -117,4 +117,6 @@ pub enum RegionEvent<'a> {
     Types(&'a [TypeChange]),
     /// A limit or a budget refused a request.
     HitLimit,
+    /// The heap had no room for something that it should have remembered.
+    OutOfMemory,
 }

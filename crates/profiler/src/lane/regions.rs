@@ -130,6 +130,7 @@ impl Lane {
                     recording.room.note(self.regions.change_type(row, slot, change).ok_or(()));
                 }
             }
+            RegionEvent::OutOfMemory => _ = recording.room.note(Err(())),
             RegionEvent::HitLimit => self.mark(Mark::HitLimit),
             RegionEvent::Types(_) | RegionEvent::Shrank { .. } => {}
         }

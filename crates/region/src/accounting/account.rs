@@ -90,7 +90,10 @@ impl Account {
         let blocks = if is_chained { &mut self.chained } else { &mut self.apart };
         match uncounted(|| blocks.try_reserve(1)) {
             Ok(()) => blocks.push(block),
-            Err(_) => tell(RegionEvent::Shrank { block, kept: 0 }),
+            Err(_) => {
+                tell(RegionEvent::Shrank { block, kept: 0 });
+                tell(RegionEvent::OutOfMemory);
+            }
         }
     }
 
@@ -101,7 +104,11 @@ impl Account {
         tell: impl Fn(RegionEvent<'_>),
     ) {
         if let Some(census) = &mut self.census {
-            tell(RegionEvent::Types(&census.add(growth.label, blocks, growth.size, growth.bytes)));
+            let label = growth.label.filter(|_| census.make_room());
+            if label.is_none() && growth.label.is_some() {
+                tell(RegionEvent::OutOfMemory);
+            }
+            tell(RegionEvent::Types(&census.add(label, blocks, growth.size, growth.bytes)));
         }
     }
 

@@ -22,7 +22,13 @@ impl Census {
         Self { other: live, ..Self::default() }
     }
 
-    /// Adds `bytes`, of which all but `size` are padding. A name is lost if the heap refuses.
+    /// Whether there is room for one more name.
+    pub(super) fn make_room(&mut self) -> bool {
+        let named = &mut self.named;
+        named.len() < named.capacity() || uncounted(|| named.try_reserve(1)).is_ok()
+    }
+
+    /// Adds `bytes`, of which all but `size` are padding. There must be room for the `name`.
     pub(super) fn add(
         &mut self,
         name: Option<&'static str>,
@@ -30,10 +36,9 @@ impl Census {
         size: usize,
         bytes: usize,
     ) -> [TypeChange; 2] {
-        let (size, named) = (size.min(bytes), &mut self.named);
-        let has_room = named.len() < named.capacity() || uncounted(|| named.try_reserve(1)).is_ok();
-        let (label, live) = match name.filter(|_| has_room) {
-            Some(name) => (TypeLabel::Named(name), named.entry(name).or_default()),
+        let size = size.min(bytes);
+        let (label, live) = match name {
+            Some(name) => (TypeLabel::Named(name), self.named.entry(name).or_default()),
             None => (TypeLabel::Other, &mut self.other),
         };
         *live += size;

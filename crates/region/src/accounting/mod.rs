@@ -69,6 +69,9 @@ impl Region {
     }
 
     fn space(&self) -> Space {
+        if self.has_unused_kept_segment() {
+            return Space::default();
+        }
         Space {
             segments: self.segment_bytes(),
             allocated: self.bytes_allocated(),
@@ -76,6 +79,13 @@ impl Region {
             headers: self.segments.chained() * HEADER,
             left_behind: self.left_behind.get(),
         }
+    }
+
+    /// How the segments of the whole family are used, for the tests of the accounting identity.
+    #[doc(hidden)]
+    pub fn __family_space(&self) -> Space {
+        let children = self.membership.family().into_iter().flat_map(|family| family.children());
+        children.fold(self.family_root().space(), |sum, it| sum.combine(it.space(), |a, b| a + b))
     }
 
     /// Has the profiles of this thread count the whole family from now on.
@@ -121,7 +131,9 @@ impl Region {
         if !self.is_watched() {
             self.settle_kept_segment();
             // If the heap refuses, the region goes uncounted until its next visit.
-            let Ok(account) = uncounted(|| Box::try_new(Account::default())) else { return };
+            let Ok(account) = uncounted(|| Box::try_new(Account::default())) else {
+                return self.tell(RegionEvent::OutOfMemory);
+            };
             accounting.account.set(Some(account));
             accounting.is_watched.set(true);
         }

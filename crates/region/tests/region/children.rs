@@ -3,11 +3,11 @@
 use std::mem;
 use std::sync::Arc;
 
+use regionscope_profiler::Profile;
 use regionscope_region::Region;
-use regionscope_region::ledger::Watcher;
 use regionscope_segment::SegmentProvider;
 
-use crate::support::{KB, QUERY, figures, space, spied};
+use crate::support::{KB, figures, space, spied};
 
 #[test]
 fn a_child_shares_the_provider_and_nothing_else() {
@@ -35,17 +35,6 @@ fn children_of_different_families_may_be_swapped() {
     assert_eq!(spy.lent_bytes(), 0);
 }
 
-#[test]
-fn a_long_idle_child_is_seen_again_when_it_allocates() {
-    let (root, watcher) = (Region::new(), Watcher::new(false, false));
-    let child = root.child("idle");
-    child.alloc(0u64);
-    let read = || root.read_ledger(&watcher, QUERY, |interval| interval.allocated);
-    assert_eq!((0..1000).map(|_| read()).sum::<u64>(), 8);
-    child.alloc([0u64; 3]);
-    assert_eq!(read(), 24);
-}
-
 /// Forgets a used child and grandchild of `parent`.
 fn forget_descendants(parent: &Region) {
     let child = parent.child("forgotten");
@@ -59,13 +48,12 @@ fn forget_descendants(parent: &Region) {
 /// Everything that follows pointers between relatives.
 fn exercise(region: &Region) {
     region.set_allocation_limit(Some(1000 * KB));
-    let (child, watcher) = (region.child("later"), Watcher::new(true, false));
-    let before = child.read_ledger(&watcher, QUERY, |interval| interval.live);
-    assert_eq!((figures(&child), *child.child("inner").alloc(5u64)), ((0, 0), 5));
-    assert_eq!(
-        child.read_ledger(&watcher, QUERY, |interval| (interval.allocated, interval.live)),
-        (8, before)
-    );
+    let (child, profile) = (region.child("later"), Profile::with_options("types".parse().unwrap()));
+    let inner = profile.scope(&child, "pass", || *child.child("inner").alloc(5u64));
+    assert_eq!((figures(&child), inner), ((0, 0), 5));
+    let report = profile.report();
+    let row = report.pass(&["pass"]).unwrap();
+    assert_eq!((row.allocated(), row.retained()), (8, 0));
 }
 
 // The provider frees what is never returned to it, which keeps a leak checker quiet.
@@ -74,7 +62,8 @@ fn forgotten_descendants_only_leak_whatever_becomes_of_their_ancestors() {
     for watched in [false, true] {
         let provider = Arc::new(crate::support::Tidy::default());
         let mut root = Box::new(Region::new_in(Arc::clone(&provider)));
-        watched.then(|| space(&root));
+        let profile = if watched { Profile::new() } else { Profile::disabled() };
+        profile.scope(&root, "start", || ());
 
         let mut middle = root.child("middle");
         forget_descendants(&middle);

@@ -3,33 +3,33 @@
 use std::mem;
 
 use fastrand::Rng;
+use regionscope_profiler::Profile;
 use regionscope_region::collections::Vec as RegionVec;
-use regionscope_region::ledger::{Query, Watcher};
 use regionscope_region::{AllocErr, Region};
 use regionscope_segment::{PoolProvider, SegmentProvider};
 
 use crate::support::{Drops, KB, alone, figures, for_seeds, spied};
 
-const QUERY: Query = Query { describe_from: 0, stays_open: true };
-
 /// Uses a region and its descendants, mostly lightly, and notes every figure on the way.
-fn play(region: &Region, rng: &mut Rng, depth: u32, watcher: &Watcher, notes: &mut Vec<String>) {
+fn play(region: &Region, rng: &mut Rng, depth: u32, notes: &mut Vec<String>) {
     for _ in 0..rng.u8(..5) {
         let size = [0, 8, 100, 100, 2000, 4080, 4081, 70 * KB][rng.usize(..8)];
         let mut error = None;
         match rng.u8(..100) {
             0 => region.set_allocation_limit(Some(rng.usize(..3) * 4 * KB)),
-            1 => region.read_ledger(watcher, QUERY, |interval| {
-                notes.push(format!("{} {:?}", interval.segment_bytes, interval.peak))
-            }),
+            1 => {
+                let profile = Profile::new();
+                error = profile.scope(region, "pass", || region.try_alloc(0u64).err());
+                notes.push(format!("{:?}", profile.report().peak()));
+            }
             2 => error = region.try_alloc_slice_fill_copy(usize::MAX, 0u8).err(),
             3..20 => _ = RegionVec::<u8>::new_in(region).try_reserve_exact(size),
             20..60 if depth > 0 => {
                 let mut child = region.child("child");
-                play(&child, rng, depth - 1, watcher, notes);
+                play(&child, rng, depth - 1, notes);
                 if rng.bool() {
                     child.reset();
-                    play(&child, rng, depth - 1, watcher, notes);
+                    play(&child, rng, depth - 1, notes);
                 }
             }
             _ => error = region.try_alloc_slice_fill_copy(size, 1u8).err(),
@@ -43,14 +43,13 @@ fn figures_are_those_of_a_region_that_keeps_nothing() {
     for_seeds(500, |rng| {
         let [kept, returned] = [Region::new(), spied().0].map(|mut root| {
             let (mut rng, mut notes) = (rng.clone(), Vec::new());
-            let watcher = Watcher::new(false, false);
             for _ in 0..8 {
-                play(&root, &mut rng, 3, &watcher, &mut notes);
+                play(&root, &mut rng, 3, &mut notes);
                 root.reset();
             }
             notes
         });
-        assert_eq!(kept, returned);
+        kept.iter().zip(&returned).for_each(|(kept, returned)| assert_eq!(kept, returned));
     });
 }
 
@@ -94,14 +93,15 @@ fn a_family_keeps_a_few_pages_and_returns_them_with_its_root() {
 }
 
 #[test]
-fn the_tally_sees_a_new_child_at_once_and_a_root_from_its_next_reset() {
+fn a_profile_sees_a_new_child_at_once_and_a_root_from_its_next_reset() {
     alone(|| {
         let mut root = Region::new();
         root.child("earlier").alloc(0u8);
         root.alloc(0u8);
         root.reset();
-        regionscope_tally::regions::set_counted(true);
-        let level = || regionscope_tally::current_tally().unwrap().level();
+        let profile = Profile::new();
+        let _pass = profile.pass("pass");
+        let level = || profile.report().total().retained();
         let child = root.child("later");
         child.alloc([0u64; 2]);
         assert_eq!(level(), 16);

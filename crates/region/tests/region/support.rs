@@ -7,10 +7,10 @@ use std::{env, thread};
 
 use fastrand::Rng;
 use regionscope_region::Region;
-use regionscope_region::ledger::{Query, Space, Watcher};
 use regionscope_segment::{
     ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, SystemProvider,
 };
+use regionscope_tally::Space;
 
 use crate::spy::Spy;
 
@@ -48,7 +48,7 @@ pub(crate) fn figures(region: &Region) -> (usize, usize) {
 
 /// How the segments of a region's family are used now.
 pub(crate) fn space(region: &Region) -> Space {
-    region.read_ledger(&Watcher::new(false, false), QUERY, |interval| interval.peak.unwrap().space)
+    region.__family_space()
 }
 
 /// Allocates until the current segment of a lone region has `free` bytes left.
@@ -127,9 +127,6 @@ pub(crate) fn alone(test: impl FnOnce()) {
     let (status, errors) = in_subprocess(test);
     assert!(status.success() && errors.contains("ran to the end"), "{errors}");
 }
-
-/// Has a ledger describe every peak, as if a scope were always open.
-pub(crate) const QUERY: Query = Query { describe_from: 0, stays_open: true };
 
 /// A provider that frees what was never released when it is dropped, to keep a leak checker quiet.
 #[derive(Default)]

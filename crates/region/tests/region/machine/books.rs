@@ -1,19 +1,20 @@
-//! Reading the ledger, and checking that it agrees with itself.
+//! Reading a profile of the run, and checking that it agrees with the regions.
 
+use regionscope_profiler::{PassGuard, Profile, ProfileOptions};
 use regionscope_region::Region;
-use regionscope_region::ledger::{Interval, Query, Space, Watcher};
-
-const QUERY: Query = Query { describe_from: 0, stays_open: true };
+use regionscope_report::Mark;
+use regionscope_tally::Space;
 
 /// How closely a run is watched. None of these may change a figure.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Watch {
-    /// The family has no ledger.
+    /// There is no profile.
     Never,
-    /// The ledger is read only where the program says, so it must notice changes by itself.
-    Sometimes,
+    /// There is one, which is read where the program says.
+    Profiled,
+    /// The regions' space is read too, at every step.
     EveryStep,
-    /// At every step, and a census comes and goes.
+    /// The same, and a second profile with a census comes and goes.
     WithCensus,
 }
 
@@ -22,72 +23,75 @@ pub(crate) enum Watch {
 pub(crate) struct Reading {
     allocated: u64,
     segment_bytes: u64,
-    peak: usize,
+    peak: u64,
     hit_limit: bool,
-    live: u64,
+}
+
+/// A profile, with a pass that is open for as long as it runs.
+struct Running(PassGuard, Profile);
+
+impl Running {
+    fn new(options: ProfileOptions, member: &Region) -> Self {
+        let profile = Profile::with_options(options);
+        let running = Self(profile.pass("run"), profile);
+        running.1.scope(member, "start", || ());
+        running
+    }
 }
 
 pub(super) struct Books {
     watch: Watch,
-    watcher: Watcher,
-    census: Option<Watcher>,
-    since_reading: Reading,
+    profile: Option<Running>,
+    census: Option<Running>,
+    /// What the readings so far have retained.
+    live: i64,
     pub(super) readings: Vec<Reading>,
 }
 
 impl Books {
     pub(super) fn new(watch: Watch, root: &Region) -> Self {
-        let (watcher, since_reading) = (Watcher::new(false, false), Reading::default());
-        let mut books = Self { watch, watcher, census: None, since_reading, readings: vec![] };
-        books.toggle_census();
-        books.take_reading(root);
+        let profile = (watch != Watch::Never).then(|| Running::new(ProfileOptions::new(), root));
+        let mut books = Self { watch, profile, census: None, live: 0, readings: vec![] };
+        books.toggle_census(root);
         books
     }
 
-    pub(super) fn toggle_census(&mut self) {
-        if self.watch == Watch::WithCensus && self.census.take().is_none() {
-            self.census = Some(Watcher::new(true, false));
+    pub(super) fn toggle_census(&mut self, member: &Region) {
+        if let Some(Running(pass, census)) = self.census.take() {
+            drop(pass);
+            let report = census.report();
+            let row = report.pass(&["run"]).unwrap();
+            let types = row.types();
+            let allocated: u64 = types.iter().map(|usage| usage.allocated()).sum();
+            let released: u64 = types.iter().map(|usage| usage.released()).sum();
+            assert_eq!(
+                (allocated, allocated as i64 - released as i64),
+                (row.allocated(), row.retained())
+            );
+        } else if self.watch == Watch::WithCensus {
+            self.census = Some(Running::new(ProfileOptions::new().with_census(true), member));
         }
     }
 
     pub(super) fn take_reading(&mut self, member: &Region) {
-        if self.watch != Watch::Never {
-            self.poll(member);
-            self.readings.push(std::mem::take(&mut self.since_reading));
+        let Some(Running(_, profile)) = &self.profile else { return };
+        let report = profile.take_report();
+        let total = report.total();
+        self.live += total.retained();
+        assert_eq!(self.live, member.__family_space().allocated as i64);
+        if let Some(peak) = report.peak() {
+            assert_eq!(peak.holders().iter().map(|holder| holder.1).sum::<u64>(), peak.live());
         }
+        self.readings.push(Reading {
+            allocated: total.allocated(),
+            segment_bytes: total.segment_bytes(),
+            peak: total.peak(),
+            hit_limit: total.marks().any(|mark| mark == Mark::HitLimit),
+        });
     }
 
     /// How the family's segments are used now, if this run may look.
-    pub(super) fn space(&mut self, member: &Region) -> Option<Space> {
-        matches!(self.watch, Watch::EveryStep | Watch::WithCensus).then(|| {
-            self.poll(member);
-            // Nothing has happened since that poll, so the peak is the present.
-            member.read_ledger(&self.watcher, QUERY, |interval| interval.peak.unwrap().space)
-        })
+    pub(super) fn space(&self, member: &Region) -> Option<Space> {
+        matches!(self.watch, Watch::EveryStep | Watch::WithCensus).then(|| member.__family_space())
     }
-
-    fn poll(&mut self, member: &Region) {
-        let sum = &mut self.since_reading;
-        member.read_ledger(&self.watcher, QUERY, |interval| {
-            let peak = interval.peak.unwrap();
-            assert_eq!(peak.holders.iter().sum::<usize>(), peak.space.allocated);
-            assert!(peak.space.allocated as u64 >= interval.live.max(interval.live_before));
-            sum.allocated += interval.allocated;
-            sum.segment_bytes += interval.segment_bytes;
-            sum.peak = sum.peak.max(peak.space.allocated);
-            sum.hit_limit |= interval.hit_limit;
-            sum.live = interval.live;
-        });
-        if let Some(census) = &self.census {
-            member.read_ledger(census, QUERY, check_census);
-        }
-    }
-}
-
-fn check_census(interval: &Interval<'_>) {
-    let tallies = interval.types.expect("the census is on").values();
-    let allocated: u64 = tallies.clone().map(|tally| tally.allocated).sum();
-    let released: u64 = tallies.map(|tally| tally.released).sum();
-    assert_eq!(allocated, interval.allocated);
-    assert_eq!(interval.live_before + allocated - released, interval.live);
 }

@@ -4,8 +4,8 @@ use std::alloc::Layout;
 use std::ops::Range;
 
 use regionscope_region::AllocErr;
-use regionscope_region::ledger::Space;
 use regionscope_segment::Segment;
+use regionscope_tally::Space;
 
 use super::Machine;
 use super::member::{Block, Handle, Member, WORD};
@@ -103,7 +103,7 @@ impl Machine<'_> {
         }
     }
 
-    /// The model, the regions, the ledger and the provider all tell the same story.
+    /// The model, the regions and the provider all tell the same story.
     pub(super) fn check_totals(&mut self) {
         let figures = self.figures();
         assert_eq!(figures.segments, self.spy.lent_bytes());

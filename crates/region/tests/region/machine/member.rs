@@ -89,7 +89,7 @@ pub(super) struct Member {
     pub(super) live: usize,
     /// The most padding that alignment can have added.
     pub(super) padding: usize,
-    /// The room in the current segment. It is known only while the ledger is read at every step.
+    /// The room in the current segment. It is known only while the space is read at every step.
     pub(super) free: usize,
     /// How many `Noted` values were made.
     noted: usize,

@@ -14,9 +14,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use bumpalo::Bump;
-use regionscope_region::ledger::Space;
 use regionscope_region::{AllocErr, Region};
 use regionscope_segment::{PoolProvider, Segment, SystemProvider};
+use regionscope_tally::Space;
 
 pub(crate) use self::books::Watch;
 use self::books::{Books, Reading};
@@ -29,7 +29,7 @@ const MOST_MEMBERS: usize = 12;
 /// Checks `program`, and that neither the provider nor being watched changes a figure.
 pub(crate) fn check(program: &[u8]) -> Trace {
     let (trace, readings) = run(program, Watch::EveryStep, &Spy::new(SystemProvider::new(), 0..0));
-    for watch in [Watch::Never, Watch::Sometimes, Watch::WithCensus] {
+    for watch in [Watch::Never, Watch::Profiled, Watch::WithCensus] {
         let again = run(program, watch, &Spy::new(PoolProvider, 0..0));
         assert_eq!(again.0, trace, "watched {watch:?}");
         assert!(
@@ -89,7 +89,7 @@ struct Machine<'p> {
     chosen: usize,
     /// The figures before this step.
     before: Figures,
-    /// The ledger's split before this step, if it is read at every one.
+    /// The family's space before this step, if it is read at every one.
     space: Option<Space>,
     trace: Trace,
 }
@@ -108,7 +108,7 @@ impl Machine<'_> {
             56 => self.drop_child(),
             57 => self.reset(),
             58 => self.set_limit(),
-            59 => self.books.toggle_census(),
+            59 => self.books.toggle_census(self.members[self.chosen].region()),
             _ => self.books.take_reading(self.members[self.chosen].region()),
         }
         self.check_limits();
@@ -134,7 +134,7 @@ impl Machine<'_> {
         }
     }
 
-    fn read_space(&mut self) -> Option<Space> {
+    fn read_space(&self) -> Option<Space> {
         self.books.space(self.members[self.chosen].region())
     }
 
