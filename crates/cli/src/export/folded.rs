@@ -12,7 +12,7 @@ pub(super) fn folded(report: &Report, view: &View, weight: Weight, sites: bool) 
         !needs_sites || run(report).site_interval.is_some(),
         "has no sites: record with REGIONSCOPE=sites"
     );
-    ensure!(weight.is_in(report), "does not have that figure: it is empty, or of an older format");
+    ensure!(weight.is_in(report), "does not have that figure: its profile did not record it");
     let splits_kinds = weight == Weight::Allocated && Memory::shown(&report.total()).len() > 1;
     let (mut text, mut frames) = (String::new(), Vec::new());
     for (depth, row) in report.walk() {

@@ -30,8 +30,8 @@ pub(crate) fn notice_sentences(report: &Report) -> Vec<Sentence> {
                 "Some of the merged runs did not count the heap, so its figures are too low."
             })?,
             Notice::NoHolders => total.held_at_peak().map(|_| {
-                "Some of the merged reports are of an older format, so held bytes and region \
-                 requests leave them out."
+                "Some of the merged runs did not record who held the memory, so held bytes leave \
+                 them out. If they are of an older format, so do the requests of regions."
             })?,
             Notice::Text(text) => text,
         })

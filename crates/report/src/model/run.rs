@@ -24,7 +24,7 @@ pub struct Run {
     pub segment_peak: u64,
     /// How far a row's held bytes may be from the truth, 19 times in 20. Zero means exact.
     pub margin: Held,
-    /// The mean number of bytes between two sampled stacks. With 1, every request was taken.
+    /// The most bytes between two sampled stacks, on average. With 1, every request was taken.
     pub site_interval: Option<u64>,
     pub cut_short: Option<Cause>,
     /// The innermost open pass of each thread or task that had one.

@@ -23,8 +23,10 @@ use crate::{Report, Section, View};
 /// How many passes an abridged table has, beside its remainders.
 const PASSES_WHEN_ABRIDGED: usize = 20;
 
-const SEE_THE_REST: &str = "For more, add `passes`, `peak`, `heap`, `regions`, `units`, `growth`, `sites` or \
-    `all` to `REGIONSCOPE`, or give them to `regionscope show --view`.";
+const TWO_PEAKS: &str = "A row's peak is the most that one call added. Held at peak is what it had live at the \
+    run's peak.";
+const SEE_THE_REST: &str = "Other views are `passes`, `peak`, `heap`, `regions`, `units`, `growth`, `sites` and `all`. \
+    Choose them in `REGIONSCOPE`, in a `View`, or with `regionscope show --view`.";
 
 /// The tables of the sections that `view` shows, after any notices.
 pub fn report_tables<'a>(report: &'a Report, view: &'a View) -> impl Iterator<Item = Table> {
@@ -59,13 +61,14 @@ fn tables(report: &Report, view: &View, section: Section) -> Result<Vec<Table>, 
     let peak = report.peak().ok_or("no peak was recorded");
     let (selection, flat) = (|| report.selection(view), || flatten(report, view));
     Ok(match section {
-        Summary => vec![summary::summary(report, view, view.names(Summary))],
+        Summary => summary::summary(report, view, view.names(Summary)),
         Passes if view.is_abridged() => {
             let (rows, all) = report.largest_of_selection(view, PASSES_WHEN_ABRIDGED);
             let note = (all > PASSES_WHEN_ABRIDGED).then(|| {
                 format!("These are the {PASSES_WHEN_ABRIDGED} largest of {all} rows. The view `passes` has them all.")
             });
-            vec![passes::tree(report, view, &Selected::walk(&rows)).with(note)]
+            let legend = report.total_row().held_at_peak().map(|_| TWO_PEAKS);
+            vec![passes::tree(report, view, &Selected::walk(&rows)).with(legend).with(note)]
         }
         Passes => vec![passes::tree(report, view, &Selected::walk(&selection()))],
         Heap if lacks_heap(report) => {

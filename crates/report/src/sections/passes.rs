@@ -11,27 +11,24 @@ use crate::model::row::{label, legend, letters};
 use crate::model::tree::{paths, walk};
 use crate::{Mark, Report, Row, RowKind, View};
 
-/// A row's bytes as a share of all that was allocated.
-type Share = (&'static str, fn(&Row) -> u64);
-
 struct PassTable {
     title: &'static str,
     columns: Vec<Column>,
-    share: Option<Share>,
+    /// The bytes of a row that are shown as a share of all that was allocated.
+    share: Option<fn(&Row) -> u64>,
     /// Whether its rows may nest in each other, so that a remainder has only its self figures.
     is_flat: bool,
 }
 
 /// The table of heap and regions together.
 pub(super) fn tree(report: &Report, view: &View, rows: &[(usize, &Row)]) -> Table {
-    let (columns, share) = (main_columns(report, view), Some(("share", Row::allocated as _)));
+    let (columns, share) = (main_columns(report, view), Some(Row::allocated as _));
     PassTable { title: "pass (kB)", columns, share, is_flat: false }.fitted(report, view, rows)
 }
 
 /// Its shares are of self bytes: only those add up when names nest in each other.
 pub(super) fn flat(report: &Report, view: &View, rows: &[(usize, &Row)]) -> Table {
-    let (columns, share) =
-        (main_columns(report, view), Some(("self share", Row::self_allocated as _)));
+    let (columns, share) = (main_columns(report, view), Some(Row::self_allocated as _));
     PassTable { title: "by name (kB)", columns, share, is_flat: true }.fitted(report, view, rows)
 }
 
@@ -46,7 +43,7 @@ pub(super) fn of_kind(report: &Report, memory: Memory, rows: &[(usize, &Row)]) -
     columns.retain(|column| (column.read)(report.total_row()).is_some());
     let taken = "Segments taken adds up every segment that a region took, even one that it gave \
                  back at once. It is not memory held.";
-    let mut layout = PassTable { title, columns, share: Some(("share", bytes)), is_flat: false };
+    let mut layout = PassTable { title, columns, share: Some(bytes), is_flat: false };
     let mut table = layout.table(report, rows);
     if !table.fits() {
         // The table of both kinds has the calls and a share.
@@ -111,20 +108,21 @@ impl PassTable {
     fn table(&self, report: &Report, rows: &[(usize, &Row)]) -> Table {
         let total = report.total_row();
         let has_marks = total.marks().next().is_some();
-        // The share goes after the sizes, and before the time.
-        let sizes = self.columns.iter().take_while(|column| column.sort != Sort::Time).count();
+        // The share goes just after the figure that it is a share of.
+        let shared = if self.is_flat { "self" } else { "allocated" };
+        let after = self.columns.iter().position(|it| it.heading == shared).map_or(0, |at| at + 1);
         let cells = |row: &Row, marks: String| {
             let mut cells = Vec::from_iter(self.columns.iter().map(|column| {
                 let blank = self.is_flat && column.is_nested() && row.kind() == RowKind::Remainder;
                 let figure = (column.read)(row).filter(|_| !blank);
                 figure.map(|figure| column.unit.show(figure)).unwrap_or_default()
             }));
-            cells.splice(sizes..sizes, self.share.map(|(_, of)| share(of(row), total.allocated())));
+            cells.splice(after..after, self.share.map(|of| share(of(row), total.allocated())));
             cells.extend(has_marks.then_some(marks));
             cells
         };
         let mut headings = Vec::from_iter(self.columns.iter().map(|column| column.heading));
-        headings.splice(sizes..sizes, self.share.map(|(heading, _)| heading));
+        headings.splice(after..after, self.share.map(|_| "share"));
         headings.extend(has_marks.then_some("marks"));
         let mut table = Table::stacked(self.title, &headings);
         rows.iter()

@@ -97,7 +97,7 @@ impl<'a> Lines<'a> {
         self.table.total(self.cells(self.whole));
         let interval = run(report).site_interval.filter(|&bytes| bytes > 1);
         let sampled = interval.map(|bytes| {
-            format!("These are estimates, from one stack about every {}.", size(bytes))
+            format!("These are estimates, from stacks sampled at most about {} apart.", size(bytes))
         });
         // A merge may hold runs without sites.
         let (seen, all) = (self.whole.allocated.bytes, report.total_row().allocated());

@@ -3,20 +3,24 @@
 use super::table::Table;
 use crate::analysis::numbers::{count, size};
 use crate::analysis::sentence::Part;
-use crate::summary::finding::{Item, Topic};
+use crate::summary::finding::{Finding, Item, Topic};
 use crate::summary::findings;
 use crate::{Report, View};
 
-/// It leaves out the notices, which come before every view.
-pub(super) fn summary(report: &Report, view: &View, with_hints: bool) -> Table {
-    let mut lines = Vec::new();
-    for finding in findings(report, view) {
-        if finding.topic != Topic::Notice && (finding.topic != Topic::Hint || with_hints) {
-            lines.push(finding.sentence.to_string());
-            lines.extend(finding.items.into_iter().map(item));
-        }
-    }
-    Table::default().with(lines)
+/// Its paragraphs. It leaves out the notices, which come before every view.
+pub(super) fn summary(report: &Report, view: &View, with_hints: bool) -> Vec<Table> {
+    let mut found = findings(report, view);
+    found.retain(|it| it.topic != Topic::Notice && (it.topic != Topic::Hint || with_hints));
+    let starts_paragraph = |before: &Finding, next: &Finding| {
+        before.topic != next.topic && !matches!(next.topic, Topic::Churn | Topic::Hint)
+    };
+    let lines = |it: &Finding| {
+        Vec::from_iter(
+            [it.sentence.to_string()].into_iter().chain(it.items.iter().cloned().map(item)),
+        )
+    };
+    let paragraphs = found.chunk_by(|before, next| !starts_paragraph(before, next));
+    paragraphs.map(|found| Table::default().with(found.iter().flat_map(lines))).collect()
 }
 
 fn item(item: Item) -> String {

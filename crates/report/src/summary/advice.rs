@@ -58,7 +58,7 @@ pub(super) fn small_blocks(ranking: &Ranking<'_>) -> Vec<Finding> {
     };
     let per_call = advise(fitting, &|kept| {
         format!(
-            "Put them in a region that is reset after each call. It would hold about {kept} at most."
+            "Put them in a region that is reset after each call, which would hold about {kept} at most."
         )
     });
     let per_turn = advise(too_much, &|kept| {
@@ -79,14 +79,15 @@ fn in_largest_call(row: &Row, line: &Site) -> u64 {
     (line.figures.temporary.bytes as f64 * part) as u64
 }
 
-/// The regions whose segments held mostly abandoned buffers or unused space at the peak.
+/// The regions whose segments held much in abandoned buffers or unused space at the peak.
 pub(super) fn wasteful_regions(report: &Report) -> Vec<Sentence> {
     let Some(peak) = report.peak() else { return Vec::new() };
     let wasted = |of: &Waste| sum([of.left_behind, of.tails, of.free]);
     let least = FEWEST_BYTES.max(peak.live() / PARTS);
     let mut regions = peak.waste_by_region();
+    // A buffer that doubles leaves just under half behind, so a bar at one half would miss it.
     regions.retain(|(key, of)| {
-        **key != RegionKey::Other && wasted(of) >= least && wasted(of) > of.segment_bytes() / 2
+        **key != RegionKey::Other && wasted(of) >= least && wasted(of) > of.segment_bytes() / 3
     });
     regions.sort_by_key(|(_, of)| Reverse(wasted(of)));
     let advise = |(key, of): (&RegionKey, Waste)| {

@@ -29,7 +29,7 @@ fn beside_others(asking: Pass) -> Report {
 fn small_blocks_that_die_with_their_pass_belong_in_a_region() {
     let report = beside_others(asking(1_000_000, 32, 1000, true));
     let expected = "Many small heap blocks die with their pass. Put them in a region that is reset \
-        after each call. It would hold about 31.3 kB at most. That would save about 1,000,000 \
+        after each call, which would hold about 31.3 kB at most. That would save about 1,000,000 \
         requests (50.0% of the heap's) at:";
     assert_eq!(said(&report, Topic::Advice), expected);
     assert!(report.to_string().contains("1,000,000  50.0%  line src/lib.rs:5 visit, in check\n"));
@@ -66,10 +66,12 @@ fn a_region_that_mostly_holds_waste_is_named_with_the_saving() {
         buffers that collections outgrew or dropped. Reserve their capacity first, or build them in \
         a scratch region and copy them over, to save up to 6.0 MB.";
     assert_eq!(advice(outgrown, 20 * MB), expected);
+    let doubled = Waste { left_behind: 5 * MB - KB, ..outgrown };
+    assert!(advice(doubled, 20 * MB).contains("outgrew"));
     let unused = Waste { allocated: MB, free: 3 * MB, ..Waste::default() };
     assert!(advice(unused, 2 * MB).ends_with("a smaller segment size, to save up to 3.0 MB."));
 
     assert_eq!(advice(outgrown, 1000 * MB), "", "it is a trifle beside the peak");
-    assert_eq!(advice(Waste { left_behind: 4 * MB, ..outgrown }, 20 * MB), "", "most is in use");
+    assert_eq!(advice(Waste { left_behind: 3 * MB, ..outgrown }, 20 * MB), "", "most is in use");
     assert_eq!(advice(Waste { allocated: 8, free: 4 * KB, ..Waste::default() }, 8), "");
 }

@@ -178,7 +178,7 @@ fn old_reports_merge_with_new_ones_in_any_order() {
     assert_eq!(open(&all.to_json()), all);
     assert_eq!(all.total().allocated(), 2 * (100 + 420) * KB + 72);
     assert_eq!(all.total().held_at_peak(), Some((92 + 340) * KB));
-    assert!(all.to_string().contains("of an older format, so held bytes"));
+    assert!(all.to_string().contains("did not record who held the memory"));
 }
 
 #[test]
