@@ -48,7 +48,9 @@ fn wrap_words(pen: &mut Pen<'_, '_>, mut text: &str) -> fmt::Result {
     let mut indent = "";
     while !text.is_empty() {
         let (fitting, over) = split_at_width(text, PAGE - indent.len() - 1);
-        let space = fitting.rfind(' ').filter(|_| !over.is_empty());
+        // A size stays on one line with its unit.
+        let mut spaces = fitting.rmatch_indices(' ').map(|(at, _)| at).filter(|_| !over.is_empty());
+        let space = spaces.find(|&at| !text[..at].ends_with(|c: char| c.is_ascii_digit()));
         let (piece, rest) = space.map_or((fitting, over), |at| (&text[..at], &text[at + 1..]));
         let cut = if space.is_none() && !over.is_empty() { "\\" } else { "" };
         pen.line(Role::Plain, &format!("{indent}{piece}{cut}"))?;

@@ -22,33 +22,33 @@ fn allocated_and_requests_cover_nested_scopes() {
 #[test]
 fn heap_and_regions_share_one_table_and_each_has_a_view_of_its_own() {
     let expected = "
-                                 on       in                             held
-pass (kB)   calls  allocated   heap  regions   self  retained   peak  at peak   share  marks
-compile         1      416.0  356.0     60.0    0.0      80.0  336.0    336.0   99.0%
-  parse         1       80.0   20.0     60.0   80.0      80.0   80.0     80.0   19.0%
-  regalloc      3      336.0  336.0      0.0  336.0       0.0  256.0    256.0   80.0%      G
-<outside>       0        4.0    4.0      0.0    4.0       4.0    4.0      4.0    1.0%
+                                         on       in                             held
+pass (kB)   calls  allocated   share   heap  regions   self  retained   peak  at peak  marks
+compile         1      416.0   99.0%  356.0     60.0    0.0      80.0  336.0    336.0
+  parse         1       80.0   19.0%   20.0     60.0   80.0      80.0   80.0     80.0
+  regalloc      3      336.0   80.0%  336.0      0.0  336.0       0.0  256.0    256.0      G
+<outside>       0        4.0    1.0%    4.0      0.0    4.0       4.0    4.0      4.0
 --------------------------------------------------------------------------------------------
-total           5      420.0  360.0     60.0  420.0      84.0  340.0    340.0  100.0%
+total           5      420.0  100.0%  360.0     60.0  420.0      84.0  340.0    340.0
 G: grows faster than its input
 
-pass (heap kB)  calls  allocated   self  retained   peak  requests  share  marks
-compile             1      356.0    0.0      20.0  276.0        39  84.8%
-  parse             1       20.0   20.0      20.0   20.0        30   4.8%
-  regalloc          3      336.0  336.0       0.0  256.0         9  80.0%      G
-<outside>           0        4.0    4.0       4.0    4.0         1   1.0%
+pass (heap kB)  calls  allocated  share   self  retained   peak  requests  marks
+compile             1      356.0  84.8%    0.0      20.0  276.0        39
+  parse             1       20.0   4.8%   20.0      20.0   20.0        30
+  regalloc          3      336.0  80.0%  336.0       0.0  256.0         9      G
+<outside>           0        4.0   1.0%    4.0       4.0    4.0         1
 --------------------------------------------------------------------------------
-total               5      360.0  360.0      24.0  280.0        40  85.7%
+total               5      360.0  85.7%  360.0      24.0  280.0        40
 G: grows faster than its input
 
-                                                                    segments
-pass (region kB)  calls  allocated  self  retained  peak  requests     taken  share  marks
-compile               1       60.0   0.0      60.0  60.0        60       0.0  14.3%
-  parse               1       60.0  60.0      60.0  60.0        60       0.0  14.3%
-  regalloc            3        0.0   0.0       0.0   0.0         0       0.0   0.0%      G
-<outside>             0        0.0   0.0       0.0   0.0         0       0.0   0.0%
+                                                                           segments
+pass (region kB)  calls  allocated  share  self  retained  peak  requests     taken  marks
+compile               1       60.0  14.3%   0.0      60.0  60.0        60       0.0
+  parse               1       60.0  14.3%  60.0      60.0  60.0        60       0.0
+  regalloc            3        0.0   0.0%   0.0       0.0   0.0         0       0.0      G
+<outside>             0        0.0   0.0%   0.0       0.0   0.0         0       0.0
 ------------------------------------------------------------------------------------------
-total                 5       60.0  60.0      60.0  60.0        60       0.0  14.3%
+total                 5       60.0  14.3%  60.0      60.0  60.0        60       0.0
 G: grows faster than its input
 Segments taken adds up every segment that a region took, even one that it gave back at once. It is
   not memory held.
@@ -59,11 +59,11 @@ Segments taken adds up every segment that a region took, even one that it gave b
 #[test]
 fn a_compiler_without_regions_gets_no_split() {
     let expected = "
-pass (kB)  calls  allocated  self  retained  peak  requests   share
-parse          1        1.0   1.0       1.0   1.0         1   25.0%
-emit           1        3.0   3.0       3.0   3.0         1   75.0%
+pass (kB)  calls  allocated   share  self  retained  peak  requests
+parse          1        1.0   25.0%   1.0       1.0   1.0         1
+emit           1        3.0   75.0%   3.0       3.0   3.0         1
 -------------------------------------------------------------------
-total          2        4.0   4.0       4.0   3.0         2  100.0%
+total          2        4.0  100.0%   4.0       4.0   3.0         2
 ";
     check_text(
         report([on_heap("parse", KB), on_heap("emit", 3 * KB)]).display(&view("passes")),
@@ -137,11 +137,11 @@ fn a_small_region_that_is_reset_in_a_loop_does_not_look_large() {
 fn adopted_bytes_have_a_column_only_where_there_are_some() {
     let build = pass("build", KB, [Pass { adopted: 3 * KB, ..pass("work", 4 * KB, []) }]);
     let expected = "
-pass (kB)  calls  allocated  adopted  self  retained  peak   share
-build          1        5.0      3.0   1.0       5.0   5.0  100.0%
-  work         1        4.0      3.0   4.0       4.0   4.0   80.0%
+pass (kB)  calls  allocated   share  adopted  self  retained  peak
+build          1        5.0  100.0%      3.0   1.0       5.0   5.0
+  work         1        4.0   80.0%      3.0   4.0       4.0   4.0
 ------------------------------------------------------------------
-total          2        5.0      3.0   5.0       5.0   5.0  100.0%
+total          2        5.0  100.0%      3.0   5.0       5.0   5.0
 Adopted bytes came from other threads that had no context of their own. They are counted under the
   pass that was open meanwhile.
 ";

@@ -82,6 +82,7 @@ fn what_an_old_file_did_not_record_is_absent_or_a_bound() {
     let expected = "
 The process peaked at 340.0 kB.
 The last request before the peak came from compile > regalloc, on the unit f64.
+
 When the report was taken, 84.0 kB was still held.
 In all, 420.0 kB was allocated, freed since or not. These asked for most:
     336.0 kB  80.0%  pass compile > regalloc
@@ -89,19 +90,21 @@ In all, 420.0 kB was allocated, freed since or not. These asked for most:
     336.0 kB  80.0%  line src/lib.rs:7 push
      78.0 kB  18.6%  line src/lib.rs:12 lex
 The worst unit of compile > regalloc is f64, which allocated 256.0 kB in one call.
+
 The pass compile > regalloc grows as size^2.00: the unit f64, of size 64, took 256.0 kB, and one
   ten times that size would take about 25.0 MB.
+
 Resident memory peaked at 400.0 kB: live bytes were 340.0 kB, and the other 60.0 kB is code,
   stacks, mapped files, C libraries and what allocators keep spare.
 
-                                 on       in
-pass (kB)   calls  allocated   heap  regions   self  retained   peak   share  marks
-compile         1      416.0  356.0     60.0    0.0      80.0  336.0   99.0%      P
-  parse         1       80.0   20.0     60.0   80.0      80.0   80.0   19.0%      P
-  regalloc      3      336.0  336.0      0.0  336.0       0.0  256.0   80.0%      G
-<outside>       0        4.0    4.0      0.0    4.0       4.0    4.0    1.0%
+                                         on       in
+pass (kB)   calls  allocated   share   heap  regions   self  retained   peak  marks
+compile         1      416.0   99.0%  356.0     60.0    0.0      80.0  336.0      P
+  parse         1       80.0   19.0%   20.0     60.0   80.0      80.0   80.0      P
+  regalloc      3      336.0   80.0%  336.0      0.0  336.0       0.0  256.0      G
+<outside>       0        4.0    1.0%    4.0      0.0    4.0       4.0    4.0
 -----------------------------------------------------------------------------------
-total           5      420.0  360.0     60.0  420.0      84.0  340.0  100.0%
+total           5      420.0  100.0%  360.0     60.0  420.0      84.0  340.0
 G: grows faster than its input
 P: the peak is at most this: an older report has only a peak for each kind of memory
 This older report has each kind's own peak only for one thread.
@@ -114,7 +117,7 @@ src/lib.rs:12 lex                      78.0   18.8%
 <remainder>                             2.0    0.5%
 ---------------------------------------------------
 total                                 416.0  100.0%
-These are estimates, from one stack about every 2.0 kB.
+These are estimates, from stacks sampled at most about 2.0 kB apart.
 
 the run (kB)   at the peak  at most  at the end
 live                 340.0    340.0        84.0
@@ -146,11 +149,11 @@ Another profile also counted 64 of the bytes outside any pass, so a merge with i
   twice.
 The unfinished work of 2 of the workers is missing.
 
-pass (kB)  calls  allocated  self  retained  peak   share  marks
-link           1        0.0   0.0       0.0   0.0   11.1%     OT
-<outside>      0        0.1   0.1       0.1   0.1   88.9%
+pass (kB)  calls  allocated   share  self  retained  peak  marks
+link           1        0.0   11.1%   0.0       0.0   0.0     OT
+<outside>      0        0.1   88.9%   0.1       0.1   0.1
 ----------------------------------------------------------------
-total          1        0.1   0.1       0.1   0.1  100.0%
+total          1        0.1  100.0%   0.1       0.1   0.1
 O: still open when the report was taken
 T: closed on another thread than it began on: figures are partial
 ";

@@ -54,7 +54,7 @@ src/lib.rs:12 lex                    78.0   23.2%    78.0       78.0        0.0 
 <remainder>                           2.0    0.6%     2.0        2.0        0.0         2
 -----------------------------------------------------------------------------------------
 total                               336.0  100.0%    80.0      416.0      336.0       416
-These are estimates, from one stack about every 2.0 kB.
+These are estimates, from stacks sampled at most about 2.0 kB apart.
 
                                        held            held
 line by pass (estimated kB)         at peak   share  at end  allocated  temporary  requests
@@ -67,7 +67,7 @@ compile > regalloc                    256.0   76.2%     0.0      336.0      336.
     from src/lib.rs:90 spill           16.0    4.8%     0.0       36.0       36.0        36
 -------------------------------------------------------------------------------------------
 total                                 336.0  100.0%    80.0      416.0      336.0       416
-These are estimates, from one stack about every 2.0 kB.
+These are estimates, from stacks sampled at most about 2.0 kB apart.
 ";
     check_text(whole().display(&view("sites")), expected);
 }

@@ -37,8 +37,9 @@ The process peaked at 340.0 kB. The largest holders (each pass to within 6.0 kB)
 The worst unit of compile > regalloc is f64, which allocated 256.0 kB in one call. That unit's
   largest line is src/lib.rs:7 push, with about 240.0 kB.
 The last request before the peak came from compile > regalloc, on the unit f64.
-When the report was taken, 84.0 kB was still held. The largest holders (each pass to within 3.0
-  kB):
+
+When the report was taken, 84.0 kB was still held. The largest holders (each pass to within
+  3.0 kB):
      80.0 kB  95.2%  pass compile > parse
       4.0 kB   4.8%  pass <outside>
      78.0 kB  92.9%  line src/lib.rs:12 lex
@@ -47,8 +48,10 @@ In all, 420.0 kB was allocated, freed since or not. These asked for most:
      80.0 kB  19.0%  pass compile > parse
     336.0 kB  80.0%  line src/lib.rs:7 push
      78.0 kB  18.6%  line src/lib.rs:12 lex
+
 The pass compile > regalloc grows as size^2.00: the unit f64, of size 64, took 256.0 kB, and one
   ten times that size would take about 25.0 MB.
+
 Resident memory peaked at 400.0 kB: live bytes were 340.0 kB, the profiler took 16.0 kB, and the
   other 44.0 kB is code, stacks, mapped files, C libraries and what allocators keep spare.
 Reading symbols for the report took 900.0 kB, which no row includes.
@@ -138,6 +141,7 @@ Not counting the heap, live bytes peaked at 92.0 kB. The largest holders:
       2.0 kB   2.2%  pass compile
 The worst unit of compile > parse is main, which allocated 40.0 kB in one call.
 The last request before the peak came from compile > opt/dce, on the unit main.
+
 When the report was taken, nothing was still held.
 In all, 100.0 kB was allocated.
 To count the heap, make `regionscope::Heap` the global allocator.

@@ -11,15 +11,15 @@ fn check(options: &str, expected: &str) {
 #[test]
 fn the_tree_adds_up_and_explains_its_marks() {
     let expected = "
-                                                        held  segment
-pass (kB)   calls  allocated   self  retained  peak  at peak     peak   share    ms  marks
-compile         1      100.0    2.0      75.0  92.0     92.0     96.0  100.0%  8.00
-  parse         2       60.0   60.0      60.0  40.0     60.0     64.0   60.0%  2.00
-  opt/dce       1       30.0   30.0       5.0  30.0     30.0     32.0   30.0%  4.00      L
-  opt/fold      1        8.0    8.0       8.0   8.0      0.0      0.0    8.0%  1.00
-<outside>       0        0.0    0.0     -75.0   0.0      0.0      0.0    0.0%
+                                                                held  segment
+pass (kB)   calls  allocated   share   self  retained  peak  at peak     peak    ms  marks
+compile         1      100.0  100.0%    2.0      75.0  92.0     92.0     96.0  8.00
+  parse         2       60.0   60.0%   60.0      60.0  40.0     60.0     64.0  2.00
+  opt/dce       1       30.0   30.0%   30.0       5.0  30.0     30.0     32.0  4.00      L
+  opt/fold      1        8.0    8.0%    8.0       8.0   8.0      0.0      0.0  1.00
+<outside>       0        0.0    0.0%    0.0     -75.0   0.0      0.0      0.0
 ------------------------------------------------------------------------------------------
-total           5      100.0  100.0       0.0  92.0     92.0     96.0  100.0%  8.00
+total           5      100.0  100.0%  100.0       0.0  92.0     92.0     96.0  8.00
 L: hit an allocation limit
 ";
     check("passes", expected);
@@ -28,7 +28,7 @@ L: hit an allocation limit
 #[test]
 fn the_default_view_has_a_timeline_and_statistics_only_if_the_report_does() {
     let (full, bare) = (compilation().to_string(), report([pass("a", 1, [])]));
-    assert!(full.contains(&compilation().display(&view("passes,timeline,statistics")).to_string()));
+    assert!(full.contains(&compilation().display(&view("timeline,statistics")).to_string()));
     assert!(!bare.to_string().contains("timeline") && !bare.to_string().contains("statistics"));
     let mut added = View::new();
     internal::set_view_option(&mut added, "timeline").unwrap();
@@ -40,7 +40,7 @@ fn small_calls_are_summed_before_they_are_rounded() {
     let (call, mut all) = (report([pass("a", 896, [])]), Report::default());
     (0..1000).for_each(|_| all.merge(&call));
     assert_eq!(all.total().allocated(), 896_000);
-    assert!(all.to_string().contains("1000      875.0  875.0"), "{all}");
+    assert!(all.to_string().contains("1000      875.0  100.0%"), "{all}");
 }
 
 #[test]
@@ -52,15 +52,14 @@ fn the_flat_view_counts_a_recursive_pass_once() {
         pass("opt", KB, []),
     ]);
     let expected = "
-                                                        self
-by name (kB)  calls  allocated  self  retained  peak   share
-opt/              4       31.0  15.0      31.0  31.0   46.9%
-  inline          3       31.0  13.0      31.0  31.0   40.6%
-  dce             1        2.0   2.0       2.0   2.0    6.2%
-lower             1       23.0  16.0      23.0  23.0   50.0%
-opt               1        1.0   1.0       1.0   1.0    3.1%
+by name (kB)  calls  allocated  self   share  retained  peak
+opt/              4       31.0  15.0   46.9%      31.0  31.0
+  inline          3       31.0  13.0   40.6%      31.0  31.0
+  dce             1        2.0   2.0    6.2%       2.0   2.0
+lower             1       23.0  16.0   50.0%      23.0  23.0
+opt               1        1.0   1.0    3.1%       1.0   1.0
 ------------------------------------------------------------
-total             6       32.0  32.0      32.0  31.0  100.0%
+total             6       32.0  32.0  100.0%      32.0  31.0
 ";
     check_text(report.display(&view("flat")), expected);
 }
