@@ -1,15 +1,17 @@
 //! Two passes, of which one is quadratic.
-use regionscope::{Heap, ProcessProfile, Region, StartError, pass, unit};
+use regionscope::{Heap, ProcessProfile, Region, RegionProfiler, StartError, pass, unit};
 
 #[global_allocator]
-static HEAP: Heap = Heap::system();
+static HEAP: Heap = Heap::system(); // without this, only regions are counted
 
 fn main() -> Result<(), StartError> {
-    let _profile = ProcessProfile::from_env()?; // prints its report at the end
+    env_logger::builder().format_timestamp(None).init();
+    let profile = ProcessProfile::from_env()?; // prints its report at the end
+    let ir = Region::new();
     for (name, size) in [("init", 500), ("run", 1000), ("eval", 2000)] {
         let _unit = unit(name, size as u64);
-        let _pass = pass("compile");
-        liveness(Region::new().alloc_slice_fill_copy(size, [0; 8]));
+        let _pass = RegionProfiler::new(&ir, &profile, "compile");
+        liveness(ir.alloc_slice_fill_copy(size, [0; 8]));
     }
     Ok(())
 }

@@ -176,8 +176,7 @@ impl<'a, M: Meter + ?Sized> RegionProfiler<'a, M> {
 /// Stops a profile's recording on every thread. Only the first call has an effect.
 pub(crate) fn end(recording: &Recording) {
     if !recording.has_ended.swap(true, Relaxed) {
-        ProfiledThread::all()
-            .for_each(|thread| thread.visit(|state| state.remove_lane(recording.id)));
+        ProfiledThread::all().for_each(|thread| thread.remove_lane(recording.id));
         locked(|| recording.forget_samples());
         profile_ends();
     }

@@ -1,8 +1,8 @@
-//! A region (arena) allocator for compilers, with a profiler that shows all their memory, heap and
-//! regions, by pass and by source line.
+//! A region (arena) allocator for compilers, with a profiler that says who holds their memory, heap
+//! and regions, by pass and by source line.
 //!
 //! ```
-//! use regionscope::{Heap, ProcessProfile, ProfileOptions, Region, StartError, pass};
+//! use regionscope::{Heap, ProcessProfile, ProfileOptions, Region, RegionProfiler, StartError};
 //!
 //! #[global_allocator]
 //! static HEAP: Heap = Heap::system();
@@ -11,29 +11,31 @@
 //!     let profile = ProcessProfile::start(ProfileOptions::new())?;
 //!     let ir = Region::new();
 //!     {
-//!         let _pass = pass("parse");
+//!         let _pass = RegionProfiler::new(&ir, &profile, "parse");
 //!         let tokens = std::hint::black_box(vec![0u32; 1000]);
 //!         ir.alloc_slice_copy(&tokens[..500]);
 //!     }
 //!     let report = profile.report();
 //!     println!("{report}");
 //!     let row = report.pass(&["parse"]).unwrap();
-//!     assert_eq!((row.heap().unwrap().allocated(), row.allocated()), (4000, 2000));
+//!     assert_eq!((row.allocated(), row.regions().allocated()), (6000, 2000));
+//!     assert_eq!((row.held_at_peak(), row.held_at_end()), (Some(6000), Some(2000)));
 //!     Ok(())
 //! }
 //! ```
 //!
-//! [`ProcessProfile::from_env`] leaves the choice to the variable `REGIONSCOPE`, and prints by itself.
-//! Use a [`Profile`] instead where there must be no global state, or where regions must keep their
-//! full speed. `docs/profiling.md` in the repository defines each figure, and says what is counted.
+//! [`ProcessProfile::from_env`] leaves the choice to the variable `REGIONSCOPE`, and prints by itself,
+//! even if the run dies. Use a plain [`Profile`] where there must be no global state, as in parallel
+//! tests. The methods of [`report::Row`] define each figure.
 //!
 //! | to | see |
 //! |---|---|
-//! | allocate | [`Region`], [`ChildRegion`], [`collections`], [`boxed`] |
+//! | allocate | [`Region`], [`ChildRegion`], [`SharedRegion`], [`collections`], [`boxed`] |
 //! | bound memory | [`Region::set_allocation_limit`], [`Region::catch_limit`], [`BudgetProvider`] |
 //! | choose where memory comes from | [`SegmentProvider`], [`PoolProvider`], [`BumpProvider`] |
-//! | measure a whole program | [`ProcessProfile`], [`Heap`], [`pass`], [`unit()`], [`ProfileOptions`] |
-//! | measure one family of regions | [`Profile`], [`RegionProfiler`], [`Profiles`], [`Meter`] |
+//! | record a profile | [`ProcessProfile`], [`Profile`], [`ProfileOptions`], [`Heap`] |
+//! | name passes and units | [`RegionProfiler`], [`pass`], [`unit()`], [`Meter`] |
+//! | follow work to other threads and tasks | [`Context`] |
 //! | read the figures | [`Report`], [`View`], [`report`] |
 //! | keep counters and timers | [`stats`] |
 //!
@@ -95,6 +97,8 @@ mod manual {
 
     pages!(
         readme: "README.md",
+        gate: "docs/gate.md",
+        growth: "docs/growth.md",
         porting: "docs/porting.md",
         profiling: "docs/profiling.md",
         regions: "docs/regions.md",

@@ -97,8 +97,7 @@ pub(crate) fn take(recording: &Recording, occasion: Occasion) -> Snapshot {
     let (restarts, mut lanes) = (occasion == Occasion::Taken, FromLanes::default());
     let resident = recording.is_process.then(resident).flatten();
     let each_lane = |work: &mut dyn FnMut(&mut Lane)| {
-        ProfiledThread::all()
-            .for_each(|it| _ = it.visit(|state| state.lane(recording.id).map(&mut *work)));
+        ProfiledThread::all().for_each(|it| _ = it.visit_lane(recording.id, &mut *work));
     };
     // Any thread may still have a new peak to publish, and the regions are read as of the last.
     each_lane(&mut Lane::flush);
@@ -143,7 +142,9 @@ fn assemble(recording: &Recording, lanes: FromLanes, restarts: bool) -> Snapshot
     let own =
         lanes.heap_bytes + holdings.heap_bytes + listed.iter().map(stack_bytes).sum::<usize>();
     stacks.extend(listed.into_iter().map(|stack| {
-        let figures = *lock(&stack.figures);
+        let mut figures = *lock(&stack.figures);
+        // A line that resizes a block allocates only the difference, but its sample is of all of it.
+        figures.temporary.bytes = figures.temporary.bytes.min(figures.heap.bytes);
         StackFigures { row: draft.index(stack.row), stack, unit: None, figures }
     }));
     if !whole.has_foreign_bytes {

@@ -25,7 +25,7 @@ impl ThreadState {
 
 /// Runs `work` on another thread's lane.
 fn visit_lane<R>(tally: &'static Tally, id: u64, work: impl FnOnce(&mut Lane) -> R) -> Option<R> {
-    ProfiledThread::of(tally)?.visit(|state| state.lane(id).map(work))
+    ProfiledThread::of(tally)?.visit_lane(id, work)
 }
 
 /// Visiting a guest charges its bytes so far to where it thought that the leader was.

@@ -18,6 +18,7 @@ use regionscope_tally::{Tally, all_tallies, current_tally, set_observer, uncount
 
 pub(crate) use self::scopes::{Opening, Ticket, close, open};
 pub(crate) use self::state::{ThreadState, is_process_profiled, set_process_recording};
+use crate::lane::Lane;
 use crate::recording::Room;
 
 pub(crate) struct ProfiledThread {
@@ -61,6 +62,25 @@ impl ProfiledThread {
             state.read();
             work(state)
         })
+    }
+
+    /// Like [`visit`](Self::visit), for the lane of the profile with this id. A thread that has none
+    /// is not read, since a reading from outside may catch its own profiles in the middle of a change.
+    pub(crate) fn visit_lane<R>(
+        &'static self,
+        id: u64,
+        work: impl FnOnce(&mut Lane) -> R,
+    ) -> Option<R> {
+        self.visit_unread(|state| {
+            state.lane(id)?;
+            state.read();
+            state.lane(id).map(work)
+        })
+    }
+
+    /// Takes the thread out of the profile with this id.
+    pub(crate) fn remove_lane(&'static self, id: u64) {
+        self.visit_unread(|state| state.remove_lane(id));
     }
 
     #[inline(always)]

@@ -53,10 +53,13 @@ fn free(tally: &'static Tally, origin: Origin, size: usize, address: Option<usiz
     });
 }
 
+/// The block is being resized. It lives on in the new one, so its end does not make it temporary.
 fn move_samples(tally: &'static Tally, from: usize, address: usize) {
     if let Some(thread) = ProfiledThread::of(tally) {
         thread.visit_unread(|_| {
-            samples::take(Origin::Heap, from, |it| Some(Sample { address, ..it }))
+            samples::take(Origin::Heap, from, |it| {
+                Some(Sample { address, pass_is_open: None, ..it })
+            })
         });
     }
 }

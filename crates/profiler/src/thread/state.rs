@@ -132,7 +132,7 @@ impl ThreadState {
 
     /// The lane of the profile with this id.
     #[inline]
-    pub(crate) fn lane(&mut self, id: u64) -> Option<&mut Lane> {
+    pub(super) fn lane(&mut self, id: u64) -> Option<&mut Lane> {
         self.lanes.iter_mut().find(|lane| lane.recording.id == id)
     }
 
@@ -158,9 +158,13 @@ impl ThreadState {
         Some(self.lanes.len() - 1)
     }
 
-    pub(crate) fn remove_lane(&mut self, id: u64) {
-        self.lanes.retain(|lane| lane.recording.id != id);
-        self.note_new_followers();
+    pub(super) fn remove_lane(&mut self, id: u64) {
+        if let Some(index) = self.lanes.iter().position(|lane| lane.recording.id == id) {
+            // Another profile may have the thread's bytes from here on, but must not get earlier ones.
+            self.read();
+            self.lanes.remove(index);
+            self.note_new_followers();
+        }
     }
 
     /// Must follow each change in which lanes are charged.
