@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::model::name::Escaped;
+use crate::model::name::{Escaped, without_modules};
 use crate::{Report, TypeKey};
 
 /// What views call a report's types: `Vec<Node>` for `alloc::vec::Vec<ir::Node<'_>>`.
@@ -17,7 +17,7 @@ impl<'a> TypeNames<'a> {
         let (mut short, mut uses) = (HashMap::new(), HashMap::<String, usize>::new());
         for usage in report.types() {
             let TypeKey::Named(full) = usage.key() else { continue };
-            let name = shorten(full);
+            let name = without_modules(full);
             *uses.entry(full.clone()).or_default() += 1;
             *uses.entry(name.clone()).or_default() += usize::from(name != *full);
             short.insert(usage.key(), name);
@@ -30,14 +30,4 @@ impl<'a> TypeNames<'a> {
     pub fn label(&self, key: &TypeKey) -> String {
         self.0.get(key).map_or_else(|| key.to_string(), |name| Escaped(name).to_string())
     }
-}
-
-/// Drops modules and erased lifetimes.
-fn shorten(name: &str) -> String {
-    let pieces = name.split_inclusive("::").map(|piece| {
-        let Some(path) = piece.strip_suffix("::") else { return piece };
-        let before = path.trim_end_matches(|c: char| c.is_alphanumeric() || c == '_');
-        if path[before.len()..].starts_with(char::is_lowercase) { before } else { piece }
-    });
-    pieces.collect::<String>().replace("'_, ", "").replace("<'_>", "")
 }

@@ -48,3 +48,13 @@ fn is_visible(c: char) -> bool {
     // `str::escape_debug` knows what is printable, and spares an accent that follows a letter.
     String::from_iter(['a', c]).escape_debug().nth(1) == Some(c)
 }
+
+/// A type's or a function's name without its modules and erased lifetimes.
+pub(crate) fn without_modules(name: &str) -> String {
+    let pieces = name.split_inclusive("::").map(|piece| {
+        let Some(path) = piece.strip_suffix("::") else { return piece };
+        let before = path.trim_end_matches(|c: char| c.is_alphanumeric() || c == '_');
+        if path[before.len()..].starts_with(char::is_lowercase) { before } else { piece }
+    });
+    pieces.collect::<String>().replace("'_, ", "").replace("<'_>", "")
+}

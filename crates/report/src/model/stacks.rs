@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use regionscope_tally::{Uncounted, uncounted};
 
-use super::name::prose;
+use super::name::{prose, without_modules};
 
 /// The most frames of one stack that a report holds. The outer ones are dropped.
 pub const MAX_FRAMES: usize = 256;
@@ -25,12 +25,15 @@ pub struct Frame {
 
 impl fmt::Display for Frame {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let place = match (&self.file, self.line) {
-            (Some(file), Some(line)) => format!("{file}:{line} "),
-            (Some(file), None) => format!("{file} "),
-            (None, _) => String::new(),
+        let text = match (&self.file, self.line) {
+            // The file says which module it is.
+            (Some(file), Some(line)) => {
+                format!("{file}:{line} {}", without_modules(&self.function))
+            }
+            (Some(file), None) => format!("{file} {}", self.function),
+            (None, _) => self.function.clone(),
         };
-        f.pad(prose(&(place + &self.function)).trim())
+        f.pad(prose(&text).trim())
     }
 }
 

@@ -43,18 +43,20 @@ pub(super) fn draw(pen: &mut Pen<'_, '_>, table: &Table) -> fmt::Result {
     Ok(())
 }
 
-/// Writes prose, with the lines after the first indented.
+/// Writes prose, with the lines after the first indented. An item of a list starts with a space, and
+/// they then go past its figures.
 fn wrap_words(pen: &mut Pen<'_, '_>, mut text: &str) -> fmt::Result {
-    let mut indent = "";
+    const UNITS: [&str; 4] = [" bytes", " kB", " MB", " GB"];
+    let (mut indent, hanging) = ("", " ".repeat(if text.starts_with(' ') { 26 } else { 2 }));
     while !text.is_empty() {
         let (fitting, over) = split_at_width(text, PAGE - indent.len() - 1);
-        // A size stays on one line with its unit.
         let mut spaces = fitting.rmatch_indices(' ').map(|(at, _)| at).filter(|_| !over.is_empty());
-        let space = spaces.find(|&at| !text[..at].ends_with(|c: char| c.is_ascii_digit()));
+        // A size stays on one line with its unit.
+        let space = spaces.find(|&at| !UNITS.iter().any(|unit| text[at..].starts_with(unit)));
         let (piece, rest) = space.map_or((fitting, over), |at| (&text[..at], &text[at + 1..]));
         let cut = if space.is_none() && !over.is_empty() { "\\" } else { "" };
         pen.line(Role::Plain, &format!("{indent}{piece}{cut}"))?;
-        (text, indent) = (rest, "  ");
+        (text, indent) = (rest, &hanging);
     }
     Ok(())
 }

@@ -137,11 +137,11 @@ fn the_reader_chooses_which_crates_to_look_through() {
     let calls = [("hashbrown::grow", 1), ("my_maps::put", 2), ("codegen::lower", 3), ("main", 4)];
     let report = exact(sites(&[(&calls, KB)]));
     assert_eq!(report.sites()[0].function(), "my_maps::put");
-    assert_eq!(shown(&report, "look-through=my-maps"), "codegen::lower");
+    assert_eq!(shown(&report, "look-through=my-maps"), "lower");
     assert_eq!(shown(&report, "look-through=*"), "main");
-    assert_eq!(shown(&report, "look-through=*,look-through=!code*"), "codegen::lower");
-    assert_eq!(shown(&report, "look-through=!hashbrown"), "hashbrown::grow");
-    assert_eq!(shown(&exact(sites(&[(&calls[..3], KB)])), "look-through=*"), "hashbrown::grow");
+    assert_eq!(shown(&report, "look-through=*,look-through=!code*"), "lower");
+    assert_eq!(shown(&report, "look-through=!hashbrown"), "grow");
+    assert_eq!(shown(&exact(sites(&[(&calls[..3], KB)])), "look-through=*"), "grow");
 }
 
 #[test]
@@ -165,4 +165,13 @@ fn missing_split_debug_info_is_not_blamed_on_line_tables() {
                 .insert(Notice::Text("Lines are missing because a.dwp was not found.".into()));
         });
     assert!(!report.display(&view("all")).to_string().contains("line tables"));
+}
+
+#[test]
+fn a_function_is_shown_without_its_modules_if_its_line_is_known() {
+    let shown = |line| {
+        exact(sites(&[(&[("<ir::Map as ir::a::Put>::put", line)], 8)])).sites()[0].to_string()
+    };
+    assert_eq!(shown(3), "src/lib.rs:3 <Map as Put>::put");
+    assert_eq!(shown(0), "<ir::Map as ir::a::Put>::put");
 }
