@@ -77,6 +77,16 @@ impl Context {
         self.enter_with(&mut Suspended::default())
     }
 
+    /// The same, but it costs one branch while no profile runs, and so misses one that starts inside.
+    #[cfg(feature = "rayon")]
+    #[inline]
+    pub(crate) fn enter_if_profiled(&self) -> ContextGuard {
+        if ENABLED && may_be_counted() {
+            return self.enter();
+        }
+        ContextGuard { entered: None, _not_send: PhantomData }
+    }
+
     /// Has `future` run in this context each time that it is polled, on whichever thread.
     ///
     /// Passes and units that it holds across an `.await` go with it, and take no other task's bytes.

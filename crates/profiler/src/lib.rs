@@ -11,18 +11,24 @@
 mod context;
 mod guards;
 mod lane;
+#[cfg(feature = "tracing")]
+mod layer;
 mod logging;
 mod meter;
 mod name;
 mod options;
 mod process;
 mod profile;
+#[cfg(feature = "rayon")]
+pub mod rayon;
 mod recording;
 mod snapshot;
 mod thread;
 
 pub use context::{Context, ContextGuard, InContext};
 pub use guards::{PassGuard, RegionProfiler, UnitGuard, pass, unit};
+#[cfg(feature = "tracing")]
+pub use layer::PassLayer;
 pub use meter::{Meter, Reading};
 pub use name::Name;
 pub use options::{ProfileOptions, StartError};

@@ -55,6 +55,7 @@
 //! | `sites` | no | the option `sites`: which source lines ask for memory |
 //! | `json` | no | saved reports: the option `save`, `Report::save`, `load`, `to_json` and `from_json` |
 //! | `tracing` | no | `PassLayer`, which makes spans into passes |
+//! | `rayon` | no | the module `rayon`, which carries passes and units into rayon's jobs |
 //! | `serde` | no | `Serialize` and `collections::DeserializeIn` for the box and the collections |
 
 #![deny(unsafe_code)]
@@ -64,6 +65,10 @@ mod bump_provider;
 
 pub use bump_provider::BumpProvider;
 pub use bumpalo;
+#[cfg(feature = "tracing")]
+pub use regionscope_profiler::PassLayer;
+#[cfg(feature = "rayon")]
+pub use regionscope_profiler::rayon;
 pub use regionscope_profiler::{
     Context, ContextGuard, InContext, Meter, Name, PassGuard, ProcessProfile, Profile,
     ProfileOptions, Reading, RegionProfiler, StartError, UnitGuard, pass, unit,

@@ -40,6 +40,9 @@ pub(crate) struct ScopeFrame {
     pub(super) is_in_recursion: bool,
     /// A scope that a destructor opens during a panic is not cut short by it.
     pub(super) began_unwinding: bool,
+    /// The number of the `tracing` span that it stands for, or 0.
+    #[cfg(feature = "tracing")]
+    pub(super) traced_span: u64,
 }
 
 impl ScopeFrame {
@@ -63,6 +66,8 @@ impl ScopeFrame {
             is_in_job: false,
             is_in_recursion: false,
             began_unwinding: false,
+            #[cfg(feature = "tracing")]
+            traced_span: 0,
         }
     }
 
@@ -78,6 +83,8 @@ impl ScopeFrame {
             is_adopted: false,
             is_away: false,
             began_unwinding: std::thread::panicking(),
+            #[cfg(feature = "tracing")]
+            traced_span: 0,
             ..*self
         }
     }

@@ -12,6 +12,8 @@ mod regions;
 mod sampling;
 mod stack;
 mod timeline;
+#[cfg(feature = "tracing")]
+mod traced;
 
 use std::mem;
 use std::sync::Arc;
@@ -53,6 +55,9 @@ pub(crate) struct Lane {
     pub(crate) is_met: bool,
     /// Whether a pass on this thread has allocated.
     pub(crate) has_worked: bool,
+    /// Whether the registry of `tracing` has been made ready for the thread.
+    #[cfg(feature = "tracing")]
+    pub(crate) has_met_spans: bool,
     adoption: Adoption,
     watches: Vec<Watch>,
     pub(crate) regions: RegionBooks,
@@ -80,6 +85,8 @@ impl Lane {
             spare_unit: None,
             is_met: recording.is_process,
             has_worked: false,
+            #[cfg(feature = "tracing")]
+            has_met_spans: false,
             adoption: Adoption::default(),
             watches: Vec::new(),
             regions: RegionBooks::default(),

@@ -91,6 +91,8 @@ impl ProcessProfile {
             running.current = Some((Arc::clone(recording), output));
             Some(())
         });
+        #[cfg(feature = "tracing")]
+        crate::layer::refresh_call_sites();
         let message =
             "a ProcessProfile is already running, and a process can have only one at a time";
         is_first.map(|()| Self(profile)).ok_or_else(|| StartError::new(message))
@@ -146,6 +148,8 @@ impl Drop for ProcessProfile {
     fn drop(&mut self) {
         if let Some(own) = self.0.recording() {
             finish(|running| running.id == own.id);
+            #[cfg(feature = "tracing")]
+            crate::layer::refresh_call_sites();
         }
     }
 }

@@ -64,10 +64,33 @@ impl ProfiledThread {
         }
     }
 
+    /// Like [`change`](Self::change), for `work` that opens a scope or else returns the errand that must
+    /// come first. It is then tried again.
+    #[inline]
+    pub(super) fn open_as_guest<R>(
+        &'static self,
+        mut work: impl FnMut(&mut ThreadState) -> Result<R, (u64, Errand)>,
+    ) -> R {
+        let wish = |lane: &mut Lane| {
+            lane.take_wish_to_deputise().then(|| (lane.recording.id, lane.recording.leader()))
+        };
+        loop {
+            let (outcome, deputy_of) =
+                self.change(|state| (work(state), state.lanes.iter_mut().find_map(wish)));
+            if let Some((id, leader)) = deputy_of {
+                self.deputise(id, leader);
+            }
+            match outcome {
+                Ok(result) => return result,
+                Err((id, errand)) => self.run_errand(id, errand),
+            }
+        }
+    }
+
     /// Asks the leader where it is, or takes the lead. If the lead has passed on meanwhile, this does
     /// nothing, and the caller finds that it has the errand still.
     #[cold]
-    pub(super) fn run_errand(&'static self, id: u64, errand: Errand) {
+    fn run_errand(&'static self, id: u64, errand: Errand) {
         let Some(recording) =
             self.visit_unread(|it| it.lane(id).map(|lane| lane.recording.clone()))
         else {
@@ -111,7 +134,7 @@ impl ProfiledThread {
 
     /// Has the leader send its guests to this thread, while its pass lasts.
     #[cold]
-    pub(super) fn deputise(&'static self, id: u64, leader: &'static Tally) {
+    fn deputise(&'static self, id: u64, leader: &'static Tally) {
         let guests = visit_lane(leader, id, |lane| lane.step_aside(Some(self.tally)));
         cut((id, guests.unwrap_or_default()));
     }

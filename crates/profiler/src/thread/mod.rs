@@ -10,6 +10,8 @@ mod observer;
 mod sampler;
 mod scopes;
 mod state;
+#[cfg(feature = "tracing")]
+mod traced;
 
 use std::any::Any;
 
@@ -18,6 +20,8 @@ use regionscope_tally::{Tally, all_tallies, current_tally, set_observer, uncount
 
 pub(crate) use self::scopes::{Opening, Ticket, close, open};
 pub(crate) use self::state::{ThreadState, is_process_profiled, set_process_recording};
+#[cfg(feature = "tracing")]
+pub(crate) use self::traced::{SpanFields, SpanParent, TracedSpan, is_new_to_spans};
 use crate::lane::Lane;
 use crate::recording::Room;
 

@@ -35,28 +35,15 @@ pub(crate) fn open(
     opening: Opening,
 ) -> Option<Ticket> {
     let thread = ProfiledThread::current()?;
-    loop {
-        let mut deputy_of = None;
-        let outcome = thread.change(|state| {
-            let index = state.lane_index(recording)?;
-            let is_pass = matches!(opening, Opening::Pass(_));
-            if let Some(errand) = state.errand(index, Some(name).filter(|_| is_pass)) {
-                return Some(Err(errand));
-            }
-            let number = state.open(index, name, opening)?;
-            let lane = &mut state.lanes[index];
-            deputy_of =
-                lane.take_wish_to_deputise().then(|| (lane.recording.id, lane.recording.leader()));
-            Some(Ok(number))
-        });
-        if let Some((id, leader)) = deputy_of {
-            thread.deputise(id, leader);
+    let number = thread.open_as_guest(|state| {
+        let Some(index) = state.lane_index(recording) else { return Ok(None) };
+        let is_pass = matches!(opening, Opening::Pass(_));
+        match state.errand(index, Some(name).filter(|_| is_pass)) {
+            Some(errand) => Err(errand),
+            None => Ok(state.open(index, name, opening)),
         }
-        match outcome? {
-            Ok(number) => return Some(Ticket { thread, number }),
-            Err((id, errand)) => thread.run_errand(id, errand),
-        }
-    }
+    })?;
+    Some(Ticket { thread, number })
 }
 
 /// Closes a scope, whose foreign arena, if it has one, is now at `level`. If it `logs`, it returns what

@@ -25,7 +25,7 @@ fn on_threads(count: usize, work: impl Fn() + Sync) {
 }
 
 /// Each pass's path and calls, in the order of the alphabet.
-fn tree(report: &Report) -> Vec<String> {
+pub(crate) fn tree(report: &Report) -> Vec<String> {
     let passes = report.walk().filter(|(_, row)| row.kind() == RowKind::Pass);
     let paths = regionscope_report::internal::paths(passes, "/");
     let mut lines = Vec::from_iter(paths.map(|(path, row)| format!("{path} {}", row.calls())));
@@ -34,7 +34,7 @@ fn tree(report: &Report) -> Vec<String> {
 }
 
 #[track_caller]
-fn assert_allocated(report: &Report, path: &[&str], bytes: u64) {
+pub(crate) fn assert_allocated(report: &Report, path: &[&str], bytes: u64) {
     let allocated = row(report, path).allocated();
     assert!((bytes..bytes + THREADS_OWN).contains(&allocated), "{path:?}: {allocated}\n{report}");
 }

@@ -19,11 +19,17 @@ mod exit;
 mod growth;
 mod heap;
 mod holders;
+#[cfg(feature = "tracing")]
+mod layer;
 mod model;
+#[cfg(feature = "rayon")]
+mod pools;
 #[cfg(feature = "sites")]
 mod sites;
 #[cfg(all(target_os = "linux", not(asan)))]
 mod survival;
+#[cfg(feature = "tracing")]
+mod tasks;
 mod threads;
 
 use std::alloc::{GlobalAlloc, Layout, System};
