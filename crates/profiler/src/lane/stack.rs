@@ -204,8 +204,11 @@ impl Lane {
     pub(crate) fn suspend(&mut self, index: usize) -> Option<Vec<ScopeFrame>> {
         let mut frames = (index < self.stack.len()).then(Vec::new)?;
         self.recording.room.note(frames.try_reserve_exact(self.stack.len() - index))?;
+        // Nested scopes are shared in one step, so that each gets the bytes of those inside it.
         for end in index + 1..=self.stack.len() {
-            self.share(end)?;
+            if self.stack.get(end).is_none_or(ScopeFrame::is_boundary) {
+                self.share(end)?;
+            }
         }
         self.publish_to_call();
         while self.stack.len() > index {
