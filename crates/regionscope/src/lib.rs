@@ -91,7 +91,7 @@ pub use regionscope_stats as stats;
 pub use regionscope_tally::Heap;
 
 /// Makes the Rust snippets in the manual into tests.
-#[cfg(all(doctest, feature = "json"))]
+#[cfg(doctest)]
 mod manual {
     macro_rules! pages {
         ($($name:ident: $path:literal),*) => {$(
@@ -109,6 +109,7 @@ mod manual {
         regions: "docs/regions.md",
         report_format: "docs/report-format.md",
         statistics: "docs/statistics.md",
+        threads: "docs/threads.md",
         views: "docs/views.md"
     );
 }
