@@ -25,11 +25,12 @@ pub(crate) const DEFAULT_SITE_INTERVAL: u64 = 64 << 10;
 /// | `on`, `1`, `true`, `yes`; `off`, `0`, `false`, `no` | the defaults; no profiling |
 /// | `sites`, `sites=SIZE` | `with_sites`, at 64 kB or `SIZE`, and shows them |
 /// | `save=FILE` | `with_save` |
+/// | `limit=SIZE` | [`with_limit`](Self::with_limit) |
 /// | `time` | [`with_time`](Self::with_time) |
 /// | `timeline`, `timeline=N` | [`with_timeline`](Self::with_timeline), of 100,000 spans or `N` |
 /// | `types`, `types-overall`, `types-by-pass`, `types-by-region` | [`with_census`](Self::with_census), and shows those tables |
 /// | `summary`, `growth`, `units`, `peak`, `waste`, `flat`, `omr` | shows that section too |
-/// | `all` | all of these but `sites` and `save` |
+/// | `all` | all of these but `sites`, `save` and `limit` |
 /// | `rows=N` | [`with_max_rows`](Self::with_max_rows) |
 /// | `filter=GLOB`, `sort=COLUMN`, `cutoff=SIZE` | as the methods of [`View`] |
 ///
@@ -48,6 +49,7 @@ pub struct ProfileOptions {
     /// The most bytes between samples, on average, if stacks are taken.
     pub(crate) sites: Option<u64>,
     pub(crate) save: Option<PathBuf>,
+    pub(crate) limit: Option<u64>,
     view: View,
 }
 
@@ -61,6 +63,7 @@ impl Default for ProfileOptions {
             max_rows: 10_000,
             sites: None,
             save: None,
+            limit: None,
             view: View::new(),
         }
     }
@@ -85,11 +88,13 @@ impl ProfileOptions {
         options.transpose().map_err(|error| StartError(format!("{VARIABLE}: {error}")))
     }
 
-    /// A plain profile has no end at which to save its report.
+    /// A plain profile has no end at which to save its report, and does not see the whole process.
     pub(crate) fn refuse_those_of_a_process(&self) -> Result<(), StartError> {
-        let message =
-            format!("{VARIABLE}: `save` needs a ProcessProfile, and this program runs none");
-        self.save.as_ref().map_or(Ok(()), |_| Err(StartError(message)))
+        let option = self.save.as_ref().map(|_| "save").or(self.limit.map(|_| "limit"));
+        option.map_or(Ok(()), |option| {
+            let needs = "needs a ProcessProfile, and this program runs none";
+            Err(StartError(format!("{VARIABLE}: `{option}` {needs}")))
+        })
     }
 
     /// Records which source lines ask for memory and hold it, by taking a stack at least once in about
@@ -101,12 +106,20 @@ impl ProfileOptions {
         Self { sites: (interval > 0).then_some(interval), ..self }
     }
 
-    /// Has a [`ProcessProfile`](crate::ProcessProfile) save its report to `path` when it ends. In
-    /// the path, `{pid}` stands for the id of the process.
+    /// Has a [`ProcessProfile`](crate::ProcessProfile) save its report to `path`, while it runs and
+    /// when it ends. In the path, `{pid}` stands for the id of the process. If another process is
+    /// saving to the path, this one saves beside it.
     #[cfg(feature = "json")]
     #[must_use]
     pub fn with_save(self, path: impl Into<PathBuf>) -> Self {
         Self { save: Some(path.into()), ..self }
+    }
+
+    /// Has a [`ProcessProfile`](crate::ProcessProfile) print its report and end the process with the
+    /// status 1, when live bytes would pass `bytes`.
+    #[must_use]
+    pub fn with_limit(self, bytes: u64) -> Self {
+        Self { limit: Some(bytes), ..self }
     }
 
     /// Records wall time too. Reading the clock costs more than the rest of a scope.
@@ -177,6 +190,10 @@ impl ProfileOptions {
             }
             ("save", None | Some("")) => return Err(refuse("a file after `=`")),
             ("save", Some(path)) => self.save = Some(path.into()),
+            ("limit", size) => match size.map(str::parse) {
+                Some(Ok(Threshold::Bytes(bytes @ 1..))) => self.limit = Some(bytes),
+                _ => return Err(refuse("a size after `=`, such as 2GB")),
+            },
             _ => self.show(&word, value, option)?,
         }
         Ok(())
@@ -186,7 +203,16 @@ impl ProfileOptions {
     fn show(&mut self, word: &str, value: Option<&str>, option: &str) -> Result<(), StartError> {
         let tidy = value.map_or(word.into(), |value| format!("{word}={value}"));
         if !set_view_option(&mut self.view, &tidy).map_err(|error| StartError(error.to_string()))? {
-            let own = ["on", "off", "sites=SIZE", "save=FILE", "time", "timeline=N", "rows=N"];
+            let own = [
+                "on",
+                "off",
+                "sites=SIZE",
+                "save=FILE",
+                "limit=SIZE",
+                "time",
+                "timeline=N",
+                "rows=N",
+            ];
             let valid = own.into_iter().chain(view_options()).collect::<Vec<_>>().join(", ");
             return Err(StartError(format!("unknown option {option:?}; use any of {valid}")));
         }

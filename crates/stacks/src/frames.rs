@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use regionscope_report::internal::Frame;
 
 use crate::names;
-use crate::paths::{OWN_CRATES, Paths, Source};
+use crate::paths::{OWN_CRATES, Paths, STD_BACKTRACE, Source};
 use crate::symbol::Symbol;
 
 /// The most frames that a stack keeps, from the innermost.
@@ -24,6 +24,8 @@ enum Step {
     Allocator,
     /// The standard library calls `main` or a thread's closure here. All beyond is the system's.
     Start,
+    /// The standard library is looking up a backtrace, which is then the site.
+    Backtrace,
 }
 
 /// The frames at each address, for the time of one report.
@@ -51,6 +53,10 @@ impl FrameTable {
             match step {
                 Step::Frame(frame) if frames.len() < MAX_FRAMES => frames.push(Arc::clone(frame)),
                 Step::Allocator => frames.clear(),
+                Step::Backtrace => {
+                    let (function, package) = (STD_BACKTRACE.into(), Some(STD_BACKTRACE.into()));
+                    return vec![Arc::new(Frame { function, package, ..Frame::default() })];
+                }
                 Step::Frame(_) | Step::Start => break,
             }
         }
@@ -75,6 +81,9 @@ impl FrameTable {
         let function = || names::function(symbol, callers);
         let (function, file, package) = match source {
             Some(Source::Package(name, _)) if is_hidden(name) => return None,
+            Some(Source::Package(name, _)) if name == STD_BACKTRACE => {
+                return Some(Step::Backtrace);
+            }
             Some(Source::Package(name, file)) => (function(), Some(file), Some(name.clone())),
             Some(Source::Workspace(file)) => (function(), Some(file), None),
             None => {

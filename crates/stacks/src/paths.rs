@@ -6,6 +6,10 @@ use std::path::Path;
 pub(crate) const OWN_CRATES: [&str; 7] =
     ["profiler", "region", "report", "segment", "stacks", "stats", "tally"];
 
+/// Stands for the standard library's symbolizer. It allocates tens of megabytes when a program dies
+/// with `RUST_BACKTRACE` set, and the line that panicked must not be blamed for those.
+pub(crate) const STD_BACKTRACE: &str = "std::backtrace";
+
 /// Where a file is from, with its portable path.
 #[derive(Debug, PartialEq)]
 pub(crate) enum Source {
@@ -52,6 +56,9 @@ impl Paths {
         let parts: Vec<_> = file.split('/').collect();
         for start in 0..parts.len() {
             match parts[start..] {
+                ["rustc", _, "library", ..] if file.contains("/backtrace/src/") => {
+                    return package(STD_BACKTRACE, &[]);
+                }
                 ["rustc", _, "library", ..] | ["rust", "deps" | "library", ..] => {
                     return package("std", &[]);
                 }

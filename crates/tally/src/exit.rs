@@ -5,12 +5,9 @@
 //! while it registers one, and aborts if memory is short or the allocator then registers another.
 //! So this uses one key of the system's, whose destructor runs for each thread that gave it a value.
 
-use core::ptr;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use core::sync::atomic::{AtomicPtr, AtomicUsize};
-
-use crate::Tally;
-use crate::thread::{all_tallies, detach};
+use core::{mem, ptr};
 
 /// The key, or one of the two values below. No thread waits for it, so a fork cannot hang here.
 static KEY: AtomicUsize = AtomicUsize::new(NOT_MADE);
@@ -27,6 +24,9 @@ const SECOND_ROUND: usize = 1;
 /// The `fn()` that was given to [`at_thread_exit`], or null.
 static HOOK: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
 
+/// The `fn(usize)` that was given to [`call_at_thread_exit`], or null.
+static DETACH: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
+
 /// Arranges a call to `hook` when the calling thread exits, and says whether that worked.
 ///
 /// The process has one such hook, which may also be called on threads that did not ask for it. A
@@ -37,22 +37,16 @@ pub fn at_thread_exit(hook: fn()) -> bool {
     value() != 0 || set_value(NO_TALLY)
 }
 
-pub(crate) fn call_detach_at_thread_exit(tally: &'static Tally) {
+/// Arranges a call to `detach` with the address of the calling thread's tally, after the hook.
+pub(crate) fn call_at_thread_exit(detach: fn(usize), address: usize) {
+    DETACH.store(detach as *mut (), Release);
     make_key();
-    set_value(address(tally));
+    set_value(address);
 }
 
-/// The tally that the calling thread still owns, though its thread-locals were reset.
-pub(crate) fn tally_awaiting_exit() -> Option<&'static Tally> {
-    if cfg!(unix) { tally_in(value()) } else { None }
-}
-
-fn address(tally: &Tally) -> usize {
-    ptr::from_ref(tally).addr()
-}
-
-fn tally_in(value: usize) -> Option<&'static Tally> {
-    all_tallies().find(|&tally| address(tally) == value & !SECOND_ROUND)
+/// The address that the calling thread gave to [`call_at_thread_exit`], or else no tally's.
+pub(crate) fn own_address() -> usize {
+    if cfg!(unix) { value() & !SECOND_ROUND } else { NO_TALLY }
 }
 
 fn key() -> Option<usize> {
@@ -110,15 +104,15 @@ fn on_thread_exit(value: usize) {
         set_value(value | SECOND_ROUND);
         return;
     }
-    // On Windows the value may be that of a fiber that another thread is deleting.
-    #[cfg(windows)]
-    let value = crate::thread::THREAD.with(|thread| thread.tally.get()).map_or(0, address);
-    // SAFETY: the pointer is null or was made from a `fn()`.
-    if let Some(hook) = unsafe { core::mem::transmute::<*mut (), Option<fn()>>(HOOK.load(Acquire)) }
-    {
-        hook();
-    }
-    tally_in(value).into_iter().for_each(detach);
+    // SAFETY: each pointer is null or was made from a function of that type.
+    let (hook, detach) = unsafe {
+        (
+            mem::transmute::<*mut (), Option<fn()>>(HOOK.load(Acquire)),
+            mem::transmute::<*mut (), Option<fn(usize)>>(DETACH.load(Acquire)),
+        )
+    };
+    hook.inspect(|hook| hook());
+    detach.inspect(|detach| detach(value & !SECOND_ROUND));
 }
 
 /// The calls that take a key require one from `create`. A value is never used as a pointer.

@@ -19,8 +19,12 @@ mod flow;
 #[cfg(feature = "std")]
 mod heap;
 #[cfg(feature = "std")]
+mod local;
+#[cfg(feature = "std")]
 mod observer;
 pub mod regions;
+#[cfg(feature = "std")]
+pub mod reserve;
 #[cfg(feature = "std")]
 pub mod sampled;
 #[cfg(feature = "std")]
@@ -36,6 +40,7 @@ pub use {
     exit::at_thread_exit,
     flow::{Flow, KindFlow, TallyReader},
     heap::{Heap, is_heap_counted},
+    local::Supply,
     observer::{Observer, set_observer},
     tally::Tally,
     thread::{all_tallies, current_tally, pause_counting},

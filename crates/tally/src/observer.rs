@@ -13,6 +13,10 @@ use crate::tally::Tally;
 /// not unwind.
 #[derive(Debug)]
 pub struct Observer {
+    /// Hears that a large request is about to be made: its size, and how many of those bytes are new.
+    pub large_request: fn(&'static Tally, usize, usize),
+    /// Hears that the heap has refused a request of this size.
+    pub refusal: fn(usize),
     /// Counts a request that reached a stop, sets the next stop, and says whether it took a sample.
     pub request: fn(&'static Tally, &Request) -> bool,
     /// Counts a free of this many bytes, and sets the next stop. The address comes with it if the
@@ -25,6 +29,9 @@ pub struct Observer {
     /// Hears that the thread is about to hand its tally on.
     pub thread_ends: fn(&'static Tally),
 }
+
+/// A request is large if it adds more bytes than this. Stops must be no further apart.
+pub(crate) const LARGE: usize = 16 << 10;
 
 static OBSERVER: OnceRef<'static, Observer> = OnceRef::new();
 

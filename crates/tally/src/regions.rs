@@ -12,9 +12,12 @@ use crate::event::{Block, RegionEvent};
 #[cfg(feature = "std")]
 use crate::{
     event::{Origin, Request},
-    observer::observer,
+    observer::{LARGE, observer},
     tally::NO_STAMP,
-    thread::{count_at_stop, count_free_at_stop, counting_tally, pause_counting, ready_tally},
+    thread::{
+        count_at_stop, count_free_at_stop, counting_tally, pause_counting, ready_tally,
+        tell_observer,
+    },
 };
 
 /// Says which profiles count a thread's regions. It changes when one starts or ends there, which is
@@ -108,6 +111,15 @@ pub fn count_free(bytes: usize) {
     #[cfg(feature = "std")]
     if !ready_tally().count_free_before_stop(Origin::Region, bytes) {
         count_free_at_stop(Origin::Region, bytes, None);
+    }
+}
+
+/// Tells the profiler of a request that needs a new segment, before that is taken.
+#[inline(always)]
+pub fn before_segment(request: usize) {
+    #[cfg(feature = "std")]
+    if request > LARGE && may_be_counted() {
+        tell_observer(&|observer, tally| (observer.large_request)(tally, request, request));
     }
 }
 

@@ -106,6 +106,12 @@ impl Tally {
         is_before_stop
     }
 
+    /// Whether a heap request of `size` bytes could be counted on the short path.
+    #[inline(always)]
+    pub(crate) fn is_before_stop(&self, size: usize) -> bool {
+        self.heap.allocated.get().wrapping_add(size as i64) <= self.heap.allocation_stop.get()
+    }
+
     /// Counts a request that has stopped. Only the tally's own thread may call this.
     pub fn count(&self, request: &Request) {
         let counts = self.counts(request.origin);

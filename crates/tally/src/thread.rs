@@ -2,55 +2,27 @@
 
 #![forbid(unsafe_code)]
 
-use core::cell::Cell;
-use core::iter;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::{iter, ptr};
 use std::vec::Vec;
 
 use once_cell::race::OnceRef;
 
 use crate::event::{Origin, Request};
 use crate::exit;
-use crate::observer::{observer, observer_at_stop};
+use crate::local::with_thread;
+use crate::observer::{Observer, observer, observer_at_stop};
 use crate::tally::Tally;
-
-pub(crate) struct Thread {
-    pub(crate) tally: Cell<Option<&'static Tally>>,
-    /// False while regionscope's own code runs, which also frees what it allocates uncounted.
-    is_counting: Cell<bool>,
-    /// The tally while the thread has one and is counting, and otherwise [`STOPPED`].
-    ready: Cell<&'static Tally>,
-}
-
-/// A tally that is always at its stops, so nothing ever counts in it. With this in place of `None`,
-/// the short path needs only one comparison.
-static STOPPED: Tally = Tally::new();
-
-std::thread_local! {
-    /// It has a constant initialiser and no destructor, so an allocator can use it at any time.
-    pub(crate) static THREAD: Thread = const {
-        Thread { tally: Cell::new(None), is_counting: Cell::new(true), ready: Cell::new(&STOPPED) }
-    };
-}
-
-impl Thread {
-    /// Returns whether it was counting.
-    #[inline(always)]
-    fn set_counting(&self, is_counting: bool) -> bool {
-        self.ready.set(self.tally.get().filter(|_| is_counting).unwrap_or(&STOPPED));
-        self.is_counting.replace(is_counting)
-    }
-}
 
 /// Stops the counting until the result is dropped.
 #[inline(always)]
 pub fn pause_counting() -> impl Drop {
-    let was_counting = THREAD.with(|thread| thread.set_counting(false));
-    scopeguard::guard(was_counting, |was| _ = THREAD.with(|thread| thread.set_counting(was)))
+    let was_counting = with_thread(|thread| thread.set_counting(false));
+    scopeguard::guard(was_counting, |was| _ = with_thread(|thread| thread.set_counting(was)))
 }
 
 fn set_tally(tally: Option<&'static Tally>) {
-    THREAD.with(|thread| {
+    with_thread(|thread| {
         thread.tally.set(tally);
         thread.set_counting(thread.is_counting.get());
     });
@@ -67,19 +39,19 @@ pub fn all_tallies() -> impl Iterator<Item = &'static Tally> {
 /// The calling thread's tally, or `None` if it has none yet and there is no memory for one.
 #[inline(always)]
 pub fn current_tally() -> Option<&'static Tally> {
-    THREAD.with(|thread| thread.tally.get()).or_else(attach)
+    with_thread(|thread| thread.tally.get()).or_else(attach)
 }
 
 /// The tally for the short path, which is at its stops unless the thread is ready to count.
 #[inline(always)]
 pub(crate) fn ready_tally() -> &'static Tally {
-    THREAD.with(|thread| thread.ready.get())
+    with_thread(|thread| thread.ready.get())
 }
 
 /// The tally that should count a request now, if any should.
 #[inline]
 pub(crate) fn counting_tally() -> Option<&'static Tally> {
-    THREAD.with(|thread| thread.is_counting.get()).then(current_tally)?
+    with_thread(|thread| thread.is_counting.get()).then(current_tally)?
 }
 
 /// Counts a request that has left the short path, and says whether it was sampled. The ABI turns a
@@ -107,18 +79,32 @@ pub(crate) extern "C" fn count_free_at_stop(origin: Origin, size: usize, address
     }
 }
 
+/// Tells the profiler of something, unless regionscope's own code is running. Nothing may unwind.
+#[expect(improper_ctypes_definitions, reason = "only Rust calls it")]
+pub(crate) extern "C" fn tell_observer(tell: &dyn Fn(&Observer, &'static Tally)) {
+    if let Some((tally, observer)) = counting_tally().zip(observer()) {
+        let _resume = pause_counting();
+        tell(observer, tally);
+    }
+}
+
 #[cold]
 fn attach() -> Option<&'static Tally> {
     let _resume = pause_counting();
-    let tally = exit::tally_awaiting_exit().or_else(take_tally)?;
+    // The thread may still own a tally, though its thread-locals were reset.
+    let tally = tally_at(exit::own_address()).or_else(take_tally)?;
     set_tally(Some(tally));
     Some(tally)
+}
+
+fn tally_at(address: usize) -> Option<&'static Tally> {
+    all_tallies().find(|&tally| ptr::from_ref(tally).addr() == address)
 }
 
 fn take_tally() -> Option<&'static Tally> {
     let mut unowned = all_tallies().filter(|tally| !tally.is_owned.load(Relaxed));
     let tally = unowned.find(|tally| !tally.is_owned.swap(true, Acquire)).or_else(new_tally)?;
-    exit::call_detach_at_thread_exit(tally);
+    exit::call_at_thread_exit(detach, ptr::from_ref(tally).addr());
     Some(tally)
 }
 
@@ -136,8 +122,11 @@ fn new_tally() -> Option<&'static Tally> {
 
 /// Leaves the calling thread's tally to a later thread. If this one allocates again, as a late
 /// destructor may, it takes a tally again.
-#[cfg_attr(not(any(unix, windows)), expect(dead_code, reason = "no exit is reported here"))]
-pub(crate) fn detach(tally: &'static Tally) {
+fn detach(address: usize) {
+    // On Windows the address may be from a fiber that another thread is deleting.
+    let own =
+        if cfg!(windows) { with_thread(|thread| thread.tally.get()) } else { tally_at(address) };
+    let Some(tally) = own else { return };
     if let Some(observer) = observer() {
         let _resume = pause_counting();
         (observer.thread_ends)(tally);

@@ -1,20 +1,24 @@
-//! Where the process's report goes when its profile ends.
+//! Where the process's report goes.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{self, Path, PathBuf};
 
+use regionscope_report::internal::{Cause, Record, Run};
 use regionscope_report::{Report, View};
+use regionscope_segment::process::write_stderr;
 
-use crate::options::{ProfileOptions, StartError};
+use super::claim::Claim;
+use crate::options::ProfileOptions;
 
 /// In the path to save to, this stands for the process's id.
 const PID: &str = "{pid}";
 
-#[derive(Clone)]
 pub(super) struct Output {
     prints: bool,
     /// It is absolute, since the program may change its directory.
     save: Option<PathBuf>,
+    /// The file that is kept current. A pipe or a device is written only once, and has none.
+    claim: Option<Claim>,
     /// The process that started the profile.
     pid: u32,
 }
@@ -29,45 +33,88 @@ fn with_pid(path: &Path) -> PathBuf {
 }
 
 impl Output {
-    /// A report that could never be saved is refused now, and not after the run.
-    pub(super) fn new(options: &ProfileOptions, prints: bool) -> Result<Self, StartError> {
-        let check = |path: &PathBuf| {
-            let refuse =
-                |cause| StartError::new(format!("cannot save a report to {path:?}: {cause}"));
-            let absolute = path::absolute(path).map_err(|error| refuse(error.to_string()))?;
-            match with_pid(&absolute).parent() {
-                _ if absolute.is_dir() => Err(refuse("it is a folder".into())),
-                Some(folder) if !folder.is_dir() => Err(refuse("its folder does not exist".into())),
-                _ => Ok(absolute),
-            }
-        };
-        Ok(Self { prints, save: options.save.as_ref().map(check).transpose()?, pid: pid() })
+    /// Saves an empty report at once. An older run's file is then gone, and a path that cannot be
+    /// written is refused now and not after the run.
+    pub(super) fn new(options: &ProfileOptions, prints: bool) -> Result<Self, String> {
+        let mut output = Self { prints, save: None, claim: None, pid: pid() };
+        if let Some(path) = &options.save {
+            output.open(path).map_err(|why| format!("cannot save a report to {path:?}: {why}"))?;
+        }
+        Ok(output)
+    }
+
+    fn open(&mut self, path: &Path) -> io::Result<()> {
+        let path = with_pid(self.save.insert(path::absolute(path)?));
+        if path.is_dir() {
+            return Err(io::Error::other("it is a folder"));
+        } else if !path.parent().is_some_and(Path::is_dir) {
+            return Err(io::Error::other("its folder does not exist"));
+        }
+        #[cfg(feature = "json")]
+        if let Some(file) = regionscope_report::internal::replaceable(&path)? {
+            self.claim = Some(Claim::take(&file, self.pid)?);
+        }
+        let run = Run { cut_short: Some(Cause::Running), ..Run::default() };
+        self.update_file(&Record { run, ..Record::default() }.finish())
     }
 
     /// A forked child has a copy of its parent's figures, so it writes only a file of its own.
-    pub(super) fn is_wanted(&self) -> bool {
-        match &self.save {
-            _ if pid() == self.pid => self.prints || self.save.is_some(),
-            Some(path) => with_pid(path) != *path,
-            None => false,
-        }
+    fn is_forked(&self) -> bool {
+        pid() != self.pid
     }
 
-    /// If the report cannot be saved it is printed, so that the run is not lost.
-    pub(super) fn write(&self, report: &Report, view: &View) {
-        let failure = self.save.as_deref().and_then(|path| save(report, &with_pid(path)).err());
-        if failure.is_some() || (self.prints && pid() == self.pid) {
-            let failure =
-                failure.map(|error| format!("regionscope: {error}\n")).unwrap_or_default();
-            // One write keeps the text together. If it fails, there is nowhere left to say so.
-            _ = io::stderr().write_all(format!("{}\n{failure}", report.display(view)).as_bytes());
+    pub(super) fn prints(&self) -> bool {
+        self.prints && !self.is_forked()
+    }
+
+    pub(super) fn keeps_file(&self) -> bool {
+        self.claim.is_some() && !self.is_forked()
+    }
+
+    fn last_path(&self) -> Option<PathBuf> {
+        let path = self.save.as_deref()?;
+        Some(with_pid(path)).filter(|own| !self.is_forked() || own != path)
+    }
+
+    pub(super) fn wants_last_report(&self) -> bool {
+        self.prints() || self.last_path().is_some()
+    }
+
+    /// Replaces the file that is kept current, if there is one.
+    pub(super) fn update_file(&self, report: &Report) -> io::Result<()> {
+        let claim = self.claim.as_ref().filter(|_| self.keeps_file());
+        claim.map_or(Ok(()), |claim| save(report, claim.path(), Some(&claim.temporary())))
+    }
+
+    /// Saves and prints the last report. One that cannot be saved is printed, so the run is not lost.
+    pub(super) fn finish(&mut self, report: &Report, view: &View, must_print: bool) {
+        let failure = self.last_path().and_then(|path| {
+            let saved = if self.keeps_file() {
+                self.update_file(report)
+            } else {
+                save(report, &path, None)
+            };
+            saved.err().map(|error| format!("regionscope: cannot save {path:?}: {error}\n"))
+        });
+        if self.keeps_file() {
+            self.claim.iter_mut().for_each(Claim::release);
+        }
+        if failure.is_some() || must_print || self.prints() {
+            // One write keeps the text together.
+            write_stderr(&format!("{}\n{}", report.display(view), failure.unwrap_or_default()));
         }
     }
 }
 
-fn save(_report: &Report, path: &Path) -> Result<(), String> {
+#[cfg_attr(not(feature = "json"), expect(unused_variables, reason = "nothing can be saved"))]
+fn save(report: &Report, path: &Path, temporary: Option<&Path>) -> io::Result<()> {
     #[cfg(feature = "json")]
-    return _report.save(path).map_err(|error| format!("cannot save {path:?}: {error}"));
+    return match temporary {
+        Some(temporary) => {
+            regionscope_report::internal::swap_in(path, temporary, report.to_json().as_bytes())
+        }
+        None => report.save(path),
+    };
     #[cfg(not(feature = "json"))]
-    Err(format!("cannot save {path:?} without the feature `json`"))
+    Err(io::Error::other("that needs the feature `json`"))
 }

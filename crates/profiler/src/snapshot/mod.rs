@@ -28,6 +28,8 @@ pub(crate) enum Occasion {
     Asked,
     /// The same, and the profile then starts afresh.
     Taken,
+    /// The program knows nothing of it, so it must not change what later reports say.
+    OnTheWay,
 }
 
 /// A report whose stacks are still addresses. It is uncounted memory.
@@ -37,7 +39,7 @@ pub(crate) struct Snapshot {
     /// The frames of each of those stacks, once they have been looked up.
     frames: Vec<Stack>,
     tracks: Vec<Track>,
-    run: Run,
+    pub(crate) run: Run,
 }
 
 /// What the lanes have kept to themselves.
@@ -102,16 +104,16 @@ pub(crate) fn take(recording: &Recording, occasion: Occasion) -> Snapshot {
     // Any thread may still have a new peak to publish, and the regions are read as of the last.
     each_lane(&mut Lane::flush);
     each_lane(&mut |lane| lanes.add(lane, restarts));
-    let mut snapshot = locked(|| assemble(recording, lanes, restarts));
+    let mut snapshot = locked(|| assemble(recording, lanes, occasion));
     let footprint = &mut snapshot.run.footprint;
     footprint.resident = resident.map(|resident| resident.current);
     footprint.peak_resident = resident.and_then(|resident| recording.peak_resident(resident));
     snapshot
 }
 
-fn assemble(recording: &Recording, lanes: FromLanes, restarts: bool) -> Snapshot {
-    let calls = recording.shared_calls();
-    calls.iter().for_each(|call| call.update_row(true));
+fn assemble(recording: &Recording, lanes: FromLanes, occasion: Occasion) -> Snapshot {
+    let (calls, restarts) = (recording.shared_calls(), occasion == Occasion::Taken);
+    calls.iter().for_each(|call| call.update_row(occasion != Occasion::OnTheWay));
     let holdings = samples::holdings(recording);
     let whole = recording.whole.read(restarts);
     let mut stacks = Vec::new();
@@ -206,7 +208,10 @@ impl Snapshot {
             sites.add(frames, figures);
         }
         let rows = self.draft.into_rows();
-        let is_blank = rows.is_empty() && self.run.notices.is_empty() && self.run.peak.is_none();
+        let is_blank = rows.is_empty()
+            && self.run.notices.is_empty()
+            && self.run.cut_short.is_none()
+            && self.run.peak.is_none();
         let run = if is_blank { Run::default() } else { mem::take(&mut self.run) };
         Record { rows, tracks: self.tracks, run }.finish()
     }

@@ -5,6 +5,7 @@
 //! to cut its view of the leader. No counted allocation and none of the program's code ever runs under
 //! that lock, and no thread holds two such locks at once.
 
+pub(crate) mod alarm;
 mod errands;
 mod observer;
 mod sampler;

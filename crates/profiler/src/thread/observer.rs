@@ -3,24 +3,50 @@
 //! Each function first reads the tally, and only then changes the samples. A reading may find a new
 //! peak, and the samples must still be as they were at that peak when it is numbered.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use regionscope_report::internal::Blocks;
+use regionscope_segment::process::is_forking;
 use regionscope_tally::{Block, Flow, KindFlow, Observer, Origin, RegionEvent, Request, Tally};
 
-use super::ProfiledThread;
 use super::state::ThreadState;
+use super::{ProfiledThread, alarm};
 use crate::lane::Weight;
 use crate::recording::samples::{self, Sample};
 use crate::recording::{Place, STEP};
 
-pub(super) static OBSERVER: Observer =
-    Observer { request, free, move_samples, region, thread_ends };
+pub(super) static OBSERVER: Observer = Observer {
+    large_request,
+    refusal: alarm::note_refusal,
+    request,
+    free,
+    move_samples,
+    region,
+    thread_ends,
+};
+
+/// The thread of a tally, unless there is no memory for it. While the thread forks it holds every
+/// lock, so what the program's own fork handlers allocate is only counted, and is charged later.
+#[inline]
+fn thread_of(tally: &'static Tally) -> Option<&'static ProfiledThread> {
+    if is_forking() { None } else { ProfiledThread::of(tally) }
+}
+
+fn large_request(tally: &'static Tally, size: usize, new_bytes: usize) {
+    if alarm::LIMIT.load(Relaxed) != alarm::NEVER
+        && let Some(thread) = thread_of(tally)
+    {
+        let level = thread.visit_as_guest(ThreadState::process_level);
+        alarm::check_limit(level.saturating_add_unsigned(new_bytes as u64), size);
+    }
+}
 
 fn request(tally: &'static Tally, request: &Request) -> bool {
-    let Some(thread) = ProfiledThread::of(tally) else {
+    let Some(thread) = thread_of(tally) else {
         tally.count(request);
         return false;
     };
-    thread.visit_as_guest(|state| {
+    let (is_sampled, level) = thread.visit_as_guest(|state| {
         let (origin, size) = (request.origin, request.block.size as i64);
         let interval = state.sample_interval();
         let weight =
@@ -34,12 +60,15 @@ fn request(tally: &'static Tally, request: &Request) -> bool {
             state.read();
         }
         state.set_stops(interval);
-        weight.is_some()
-    })
+        (weight.is_some(), state.process_level())
+    });
+    alarm::check_limit(level, request.block.size);
+    alarm::check_mark(level);
+    is_sampled
 }
 
 fn free(tally: &'static Tally, origin: Origin, size: usize, address: Option<usize>) {
-    let Some(thread) = ProfiledThread::of(tally) else { return tally.count_free(origin, size) };
+    let Some(thread) = thread_of(tally) else { return tally.count_free(origin, size) };
     thread.visit_as_guest(|state| {
         if let Some(address) = address {
             state.end_samples(origin, Block { address, size }, 0);
@@ -55,7 +84,7 @@ fn free(tally: &'static Tally, origin: Origin, size: usize, address: Option<usiz
 
 /// The block is being resized. It lives on in the new one, so its end does not make it temporary.
 fn move_samples(tally: &'static Tally, from: usize, address: usize) {
-    if let Some(thread) = ProfiledThread::of(tally) {
+    if let Some(thread) = thread_of(tally) {
         thread.visit_unread(|_| {
             samples::take(Origin::Heap, from, |it| {
                 Some(Sample { address, pass_is_open: None, ..it })
@@ -65,7 +94,7 @@ fn move_samples(tally: &'static Tally, from: usize, address: usize) {
 }
 
 fn region(tally: &'static Tally, name: Option<&str>, event: RegionEvent<'_>) {
-    let Some(thread) = ProfiledThread::of(tally) else { return };
+    let Some(thread) = thread_of(tally) else { return };
     let tell = |state: &mut ThreadState| {
         state.following().for_each(|lane| lane.hear_from_region(name, event));
     };
@@ -75,10 +104,11 @@ fn region(tally: &'static Tally, name: Option<&str>, event: RegionEvent<'_>) {
         }
         // A rise is in the tally already, and may be a new peak, at which the space must be known.
         RegionEvent::Changed { before, now } if now.allocated > before.allocated => {
-            thread.visit_unread(|state| {
+            alarm::check_mark(thread.visit_unread(|state| {
                 tell(state);
                 state.read();
-            });
+                state.process_level()
+            }));
         }
         RegionEvent::Types(_) => thread.visit_unread(tell),
         _ => thread.visit_as_guest(tell),
@@ -93,6 +123,12 @@ fn thread_ends(tally: &'static Tally) {
 }
 
 impl ThreadState {
+    /// The level of the process's profile, or 0 if there is none.
+    #[inline]
+    fn process_level(&mut self) -> i64 {
+        self.lane_index(None).map_or(0, |lane| self.lanes[lane].recording.whole.level())
+    }
+
     /// `None` if no profile follows the thread.
     #[inline]
     fn sample_interval(&mut self) -> Option<i64> {

@@ -154,6 +154,7 @@ impl Region {
             SegmentSize::at_least(needed).ok_or_else(|| AllocErr::too_large(self, requested))?;
         let will_be_filled = needed < wanted && self.segments.bytes() >= HUGE_PAGES_FROM;
         let mut wanted = wanted.min(self.room(least.bytes(), requested)?);
+        regionscope_tally::regions::before_segment(requested);
         loop {
             let size = SegmentSize::at_least(wanted - wanted % Segment::ALIGN)
                 .map_or(least, |size| size.max(least));

@@ -31,7 +31,7 @@ pub(crate) fn millis(time: Duration) -> String {
 }
 
 /// A size with its unit, for a sentence.
-pub(crate) fn size(bytes: u64) -> String {
+pub fn size(bytes: u64) -> String {
     match bytes.max(1).ilog(1024) {
         0 => format!("{bytes} bytes"),
         1 => format!("{} kB", Kb(bytes)),

@@ -67,7 +67,7 @@ impl<T: Send> Lock<T> {
     #[inline]
     pub fn lock_unless_held(&'static self) -> Option<LockGuard<'static, T>> {
         let own = [ptr::from_ref(self).addr(), ptr::from_ref(&NEWEST).addr()];
-        HELD.with(|held| !held.iter().any(|lock| own.contains(&lock.get()))).then(|| self.lock())
+        with_held(|held| !held.iter().any(|lock| own.contains(&lock.get()))).then(|| self.lock())
     }
 
     /// Waits for the lock, for a caller that cannot show that it is a static. This is safe across
@@ -132,9 +132,24 @@ std::thread_local! {
     static HELD: [Cell<usize>; 8] = const { [const { Cell::new(0) }; 8] };
 }
 
+/// Where thread-locals are boxes, `Heap` may take a lock while it frees the box of this very one.
+#[inline(always)]
+fn with_held<R>(work: impl Fn(&[Cell<usize>; 8]) -> R) -> R {
+    HELD.try_with(&work).unwrap_or_else(|_| work(&Default::default()))
+}
+
 /// Whether the calling thread has any [`Lock`], or is taking one.
 pub fn holds_a_lock() -> bool {
-    HELD.with(|held| held.iter().any(|lock| lock.get() != 0))
+    with_held(|held| held.iter().any(|lock| lock.get() != 0))
+}
+
+/// Whether the calling thread is inside `fork`, where it has every [`Lock`].
+#[inline]
+pub fn is_forking() -> bool {
+    #[cfg(unix)]
+    return fork::DEPTH.try_with(Cell::get).is_ok_and(|depth| depth > 0);
+    #[cfg(not(unix))]
+    false
 }
 
 /// An entry in [`HELD`], by its index. The fences keep it in order for a signal handler.
@@ -144,7 +159,7 @@ struct Note(Option<usize>);
 impl Note {
     #[inline]
     fn new(lock: usize) -> Self {
-        let index = HELD.with(|held| {
+        let index = with_held(|held| {
             held.iter().position(|lock| lock.get() == 0).inspect(|&index| held[index].set(lock))
         });
         compiler_fence(SeqCst);
@@ -156,7 +171,7 @@ impl Drop for Note {
     #[inline]
     fn drop(&mut self) {
         compiler_fence(SeqCst);
-        self.0.inspect(|&index| HELD.with(|held| held[index].set(0)));
+        self.0.inspect(|&index| with_held(|held| held[index].set(0)));
     }
 }
 
@@ -202,7 +217,7 @@ mod fork {
 
     std::thread_local! {
         /// How many copies of `before` have run for the fork that this thread is making.
-        static DEPTH: Cell<usize> = const { Cell::new(0) };
+        pub(super) static DEPTH: Cell<usize> = const { Cell::new(0) };
     }
 
     /// Racing threads may each install a copy. Making them wait for each other would take a lock

@@ -7,6 +7,6 @@ mod stderr;
 
 pub use exit::at_exit;
 pub(crate) use exit::at_unload;
-pub use lock::{Lock, LockGuard, holds_a_lock};
+pub use lock::{Lock, LockGuard, holds_a_lock, is_forking};
 pub use resident::{Resident, resident};
 pub use stderr::write_stderr;

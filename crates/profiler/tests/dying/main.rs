@@ -1,0 +1,14 @@
+//! Runs that die, and programs that a profile must not harm. Each is a child process.
+
+#![cfg(all(target_os = "linux", target_env = "gnu"))]
+
+mod child;
+mod deaths;
+mod files;
+mod host;
+mod program;
+
+use regionscope_tally::Heap;
+
+#[global_allocator]
+static HEAP: Heap<program::Lockable> = Heap::new(program::Lockable);
