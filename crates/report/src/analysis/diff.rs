@@ -31,6 +31,7 @@ pub struct Diff<'a> {
     /// For each pair and figure, the amount that the new one is held to.
     baselines: Vec<[Option<i128>; FIGURES]>,
     scheduling: Option<Scheduling>,
+    left_less: i128,
     /// Only its filters are used.
     view: View,
     /// Whether the filters keep each pair.
@@ -45,6 +46,8 @@ pub struct Diff<'a> {
 pub struct Change<'a> {
     pub(crate) reports: Sides<&'a Report>,
     pub(crate) scheduling: Option<Scheduling>,
+    /// How much less all passes together left behind for others to free.
+    pub(crate) left_less: i128,
     /// Its place among the diff's pairs.
     pub(crate) index: usize,
     path: Vec<(RowKind, &'a str)>,
@@ -69,8 +72,18 @@ impl Report {
         let (baselines, kept) = (baselines(reports, &pairs), vec![true; pairs.len()]);
         let (scheduling, view, changes) =
             (Scheduling::new(reports, &pairs), View::new(), Vec::new());
-        Diff { reports, pairs, baselines, scheduling, view, kept, chosen: None, changes }.listed()
+        let left_less = left_less(&pairs);
+        Diff { reports, pairs, baselines, scheduling, left_less, view, kept, chosen: None, changes }
+            .listed()
     }
+}
+
+fn left_less(pairs: &[Pair<'_>]) -> i128 {
+    let retained = |row: &Row| i128::from(row.retained());
+    let left =
+        |row: &Row| (retained(row) - row.children().iter().map(retained).sum::<i128>()).max(0);
+    let falls = pairs.iter().skip(1).map(|pair| -pair.rows.map(|row| row.map_or(0, left)).rise());
+    falls.filter(|&fall| fall > 0).sum()
 }
 
 fn baselines(reports: Sides<&Report>, pairs: &[Pair<'_>]) -> Vec<[Option<i128>; FIGURES]> {
@@ -158,7 +171,16 @@ impl<'a> Diff<'a> {
         let Pair { rows, old_parent, .. } = self.pairs[index];
         let (path, old_parent) = (self.path(index), old_parent.map(|parent| self.path(parent)));
         let (reports, scheduling, amounts) = (self.reports, self.scheduling, self.amounts(index));
-        Change { reports, scheduling, index, path, old_parent, rows, amounts }
+        Change {
+            reports,
+            scheduling,
+            left_less: self.left_less,
+            index,
+            path,
+            old_parent,
+            rows,
+            amounts,
+        }
     }
 
     /// The index of a pair and those of the pairs around it, innermost first, without the root's.

@@ -12,6 +12,7 @@ use crate::{Report, Row};
 /// What two reports show of the three ways in which scheduling changes figures.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Scheduling {
+    threads: u64,
     /// The largest calls may or may not run at the same moment.
     overlap: i128,
     /// One more thread may have to enlarge the buffers that it reuses.
@@ -35,13 +36,26 @@ fn buffers(rows: &[Row]) -> i128 {
     each.max().unwrap_or(0)
 }
 
+/// The most that the other threads can add to a peak, by each running the largest job in these rows.
+///
+/// A pass with many calls is a job itself. One with few may have handed out jobs. If these are not
+/// passes, nothing tells their size, so all that the pass held for a while counts as one.
+fn overlap(rows: &[Row], threads: u64) -> i128 {
+    let job = |(_, row): (usize, &Row)| match row.children() {
+        _ if row.calls() > threads => row.peak(),
+        [] => row.peak().saturating_sub(row.retained().max(0).unsigned_abs()),
+        _ => 0,
+    };
+    walk(rows).map(job).max().unwrap_or(0).saturating_mul(threads - 1).into()
+}
+
 impl Scheduling {
     /// `None` if both runs had one thread.
     pub(crate) fn new(reports: Sides<&Report>, pairs: &[Pair<'_>]) -> Option<Self> {
         let threads = run(reports.old).threads.max(run(reports.new).threads);
-        let others = threads.checked_sub(1).filter(|&others| others > 0)?;
-        let calls = reports.old.walk().map(|(_, row)| (row.calls() > 1, row.peak()));
-        let (_, largest_call) = calls.max().unwrap_or_default();
+        if threads < 2 {
+            return None;
+        }
         let (mut shared_bytes, mut shared_requests) = (0, 0);
         for rows in pairs.iter().skip(1).filter_map(|pair| pair.rows.both()) {
             let fall = |read: fn(&Row) -> u64| -rows.map(|row| read(row).into()).rise();
@@ -50,7 +64,8 @@ impl Scheduling {
             shared_requests += fall(|row| row.requests().unwrap_or(0)).clamp(0, most / 8);
         }
         Some(Self {
-            overlap: others.saturating_mul(largest_call).into(),
+            threads,
+            overlap: overlap(reports.old.rows(), threads),
             buffers: buffers(reports.old.rows()),
             shared_bytes,
             shared_requests,
@@ -73,8 +88,12 @@ impl Scheduling {
         let shared = self.shared_bytes.min(in_tables);
         match figure {
             Figure::Allocated | Figure::HeldAtEnd => own_buffers() + shared,
-            // The call in which a table doubles may be this pass's, even if no other paid less.
-            Figure::Peak | Figure::Segments => in_tables.min(2 * self.buffers),
+            Figure::Peak | Figure::Segments => {
+                let with_jobs = rows.old.filter(|row| row.calls() <= self.threads);
+                let jobs = with_jobs.map_or(0, |row| overlap(slice::from_ref(row), self.threads));
+                // The call in which a table doubles may be this pass's, even if no other paid less.
+                jobs.max(in_tables.min(2 * self.buffers))
+            }
             // A pass may free the buffers that any other has enlarged.
             Figure::Retained => self.buffers + shared,
             Figure::HeldAtPeak => self.overlap,

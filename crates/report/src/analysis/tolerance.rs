@@ -22,7 +22,7 @@ impl Change<'_> {
     /// Against a size, a request counts as 16 bytes. A share of a small figure is taken of 8 kB
     /// instead, or of 2% of the run's total if that is more.
     ///
-    /// Growth does not count as far as it may come from sampling, or from data that has moved from
+    /// Growth does not count as far as it may come from sampling, from a saving in another pass, or from data that has moved from
     /// the heap into a region. Nor does what the scheduling of threads may explain, unless the
     /// threshold is zero.
     pub fn exceeds(&self, threshold: Threshold) -> bool {
@@ -38,7 +38,10 @@ impl Change<'_> {
             let amounts =
                 self.amounts(figure).filter(|it| it.rise() > 0 && !thresholds.is_empty())?;
             let scheduling = if is_exact { 0 } else { self.for_scheduling(figure) };
-            let excused = self.margin(figure) + self.for_regions(figure) + scheduling;
+            let excused = self.margin(figure)
+                + self.for_regions(figure)
+                + self.for_savings(figure)
+                + scheduling;
             let floor = if has_size { 0 } else { self.smallest_base(figure) };
             let bytes = |amount: i128| amount.clamp(0, u64::MAX.into()) as u64;
             let rise = bytes(figure.weigh(amounts.rise() - excused));
@@ -63,6 +66,11 @@ impl Change<'_> {
             ROOT => scheduling.for_total(figure),
             _ => scheduling.for_row(figure, self.rows),
         })
+    }
+
+    /// When one pass leaves less behind, a later one has less to free, and so retains more.
+    fn for_savings(&self, figure: Figure) -> i128 {
+        if figure == Figure::Retained && self.index != ROOT { self.left_less } else { 0 }
     }
 
     fn rise_of(&self, read: fn(&Row) -> u64) -> i128 {

@@ -109,11 +109,15 @@ impl Growth {
         let excess = |clouds: &[Cloud]| {
             Regression::fitted(clouds, |cloud| cloud.y() - cloud.x() - cloud.x().log2()).slope
         };
+        // A pass that reuses its buffers pays for them in a greater part of the larger units. That
+        // bends the line upwards a little, though the costliest units are no dearer for their size.
+        let costliest = Vec::from_iter(classes.iter().map(|class| point(&class.worst)));
         // A buffer that doubles explains a factor of two, and a pass that starts work only at some
         // size explains a jump from the smallest class.
         let is_steep = margin <= WIDEST_MARGIN
             && excess(&clouds) >= STEEPER_BY.max(1.5 * margin).max(1.0 / span(&clouds))
-            && excess(&clouds[..clouds.len() - 1]) >= STEEPER_BY;
+            && excess(&clouds[..clouds.len() - 1]) >= STEEPER_BY
+            && (excess(&clouds) >= 2.0 * STEEPER_BY || excess(&costliest) > 0.0);
 
         let is_outlier = |unit| outliers.iter().any(|outlier| outlier.unit == unit);
         let kept = classes.iter().flat_map(|class| class.kept());
@@ -152,7 +156,6 @@ impl Growth {
     /// Takes the kept units out of their classes, and puts back those that the rest predict.
     /// It goes from the smallest up, so that two huge units cannot vouch for each other.
     fn sift(&self) -> Sifted<'_> {
-        let point = |unit: &SizedUnit| Cloud { units: 1, sums: LogSums::of(unit.size, unit.bytes) };
         let (mut clouds, mut suspects, mut outliers) = (Vec::new(), Vec::new(), Vec::new());
         for (index, class) in self.classes().iter().enumerate() {
             let mut cloud = Cloud { units: class.units, sums: class.logs };
@@ -175,6 +178,10 @@ impl Growth {
         }
         Sifted { clouds, outliers }
     }
+}
+
+fn point(unit: &SizedUnit) -> Cloud {
+    Cloud { units: 1, sums: LogSums::of(unit.size, unit.bytes) }
 }
 
 struct Sifted<'a> {

@@ -10,14 +10,15 @@ use crate::model::name::{Escaped, NESTED};
 use crate::model::tree::paths;
 use crate::{Mark, Report, Row};
 
-/// How many unusual units are listed.
+/// How many unusual units are listed. Each must have cost one part in this many of the run's bytes.
 const UNUSUAL: usize = 20;
+const PARTS: u64 = 10_000;
 
 pub(super) fn growth(report: &Report, rows: &[(usize, &Row)]) -> Result<Vec<Table>, &'static str> {
     if report.walk().all(|(_, row)| growth_of(row).is_empty()) {
         return Err("no unit had a size: give it with regionscope::unit(name, size)");
     }
-    let tables = Vec::from_iter([exponents(rows), unusual(rows)].into_iter().flatten());
+    let tables = Vec::from_iter([exponents(rows), unusual(report, rows)].into_iter().flatten());
     if tables.is_empty() {
         return Err(
             "no pass shown has an exponent: that takes units in three power-of-two classes of size",
@@ -61,11 +62,12 @@ fn exponents(rows: &[(usize, &Row)]) -> Option<Table> {
 }
 
 /// The unusual units that cost most, each under its pass.
-fn unusual(rows: &[(usize, &Row)]) -> Option<Table> {
+fn unusual(report: &Report, rows: &[(usize, &Row)]) -> Option<Table> {
     let mut found = Vec::new();
     for (path, row) in paths(rows.iter().copied(), NESTED) {
         found.extend(row.own_unusual_units().into_iter().map(|unit| (path.clone(), unit)));
     }
+    found.retain(|(_, unit)| unit.excess() >= report.total_row().allocated() / PARTS);
     found.sort_by_key(|(_, unit)| Reverse(unit.excess()));
     let mut table = Table::new("unusual units", ["size", "kB", "predicted kB", "factor"]);
     let mut above = None;

@@ -61,6 +61,18 @@ fn a_leak_fails_though_allocated_bytes_and_the_peak_are_the_same() {
 }
 
 #[test]
+fn a_saving_does_not_fail_the_pass_that_now_has_less_to_free() {
+    let run = |tree: u64, freed: u64, output: u64| {
+        let retained = output as i64 - freed as i64;
+        report([pass("parse", tree, []), Pass { retained, ..pass("emit", output, []) }])
+    };
+    for output in [MB, 9 * MB] {
+        check(&run(8 * MB, 8 * MB, output), &run(6 * MB, 6 * MB, output), "0%", &[]);
+    }
+    assert_eq!(failures(&run(8 * MB, 8 * MB, MB), &run(8 * MB, 0, MB)), ["emit retained"]);
+}
+
+#[test]
 fn one_large_request_that_becomes_a_million_fails() {
     let run = |count| report([Pass { heap: Some(heap(8 * MB, count)), ..pass("lex", 0, []) }]);
     let sentence = "lex: requests grew by 999,999 (99999900.0%) to 1,000,000.";
@@ -272,6 +284,18 @@ fn threads_may_overlap_and_grow_their_buffers_differently() {
     assert!(old.diff(&run(11 * MB, 22 * MB)).exceeds(Threshold::Percent(0.0)));
     assert_eq!(failures(&old, &run(8 * MB, 30 * MB)), ["total peak"]);
     assert_eq!(failures(&old, &run(15 * MB, 12 * MB)), ["ra allocated"]);
+}
+
+#[test]
+fn the_peak_of_a_pass_that_hands_out_jobs_may_vary_with_their_overlap() {
+    let run = |peak, jobs: Option<Pass>| {
+        let children = Vec::from_iter(jobs);
+        on_four_threads([Pass { calls: 1, children, ..scratch("all", 90 * MB, peak, 0) }], peak)
+    };
+    let job = || Some(scratch("job", 90 * MB, 4 * MB, 0));
+    check(&run(8 * MB, job()), &run(16 * MB, job()), "5%", &[]);
+    check(&run(8 * MB, None), &run(16 * MB, None), "5%", &[]);
+    assert_eq!(failures(&run(8 * MB, job()), &run(24 * MB, job())), ["all peak"]);
 }
 
 #[test]

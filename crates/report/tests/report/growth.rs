@@ -212,6 +212,16 @@ fn a_pass_that_reuses_a_buffer_is_not_accused() {
 }
 
 #[test]
+fn a_pass_whose_large_units_more_often_pay_for_its_buffers_is_not_marked() {
+    let class = |(size, units, paying): (u64, u64, u64)| {
+        (0..units).map(move |unit| (size, size * if unit < paying { 330 } else { 90 }))
+    };
+    let classes = [(2000, 18, 2), (4000, 10, 4), (8000, 2, 1), (16_000, 2, 2), (32_000, 1, 1)];
+    let growth = sized(classes.into_iter().flat_map(class));
+    assert!(growth.exponent().unwrap() > 1.4 && !is_accused(&growth));
+}
+
+#[test]
 fn the_margin_covers_the_true_exponent() {
     let is_covered =
         |growth: &Growth| growth.fit().is_some_and(|fit| (fit.exponent - 1.0).abs() <= fit.margin);
