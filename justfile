@@ -11,7 +11,7 @@ baseline := "examples/wasm_opt/baseline.json"
 # The workspace uses two packages named bumpalo, so the patch is named by its path.
 patch := quote("path+file://" + justfile_directory() / "crates/bumpalo")
 # The packages outside the workspace.
-apart := "benches/heap benches/mago checks/patch/dependants crates/region/fuzz examples/cranelift"
+apart := "benches/heap benches/mago checks/compilers/grass checks/patch/dependants crates/region/fuzz examples/cranelift"
 # The crates that touch raw memory or share state between threads.
 sanitized := "-p regionscope-tally -p regionscope-segment -p regionscope-region -p regionscope-profiler -p regionscope-stats -p " + patch
 # Tests of the kernel's own figures and limits, which a sanitizer or an emulator distorts.
@@ -116,7 +116,7 @@ patch-dependants:
 fuzz seconds="600":
     cd crates/region && RUSTC_BOOTSTRAP=1 cargo fuzz run operations -- -max_total_time={{ seconds }} -max_len=1024 -len_control=0
 
-# Fetch SQLite, Lua and esbuild from npm into target/corpus
+# Fetch SQLite, Lua, esbuild and Bootstrap from npm into target/corpus
 [group("measure")]
 corpus:
     bash checks/corpus/fetch.sh
@@ -137,10 +137,15 @@ mago:
 cranelift module="target/corpus/sqlite.wasm" threads="1": corpus
     REGIONSCOPE=${REGIONSCOPE-summary,sites,growth} cargo run -q --release --manifest-path examples/cranelift/Cargo.toml --target-dir target/cranelift -- {{ quote(module) }} {{ threads }}
 
-# Check that profile against a plain count and dhat, and measure its cost and the patch's gain
+# Check that profile against a plain count and dhat, gate it against itself, and measure its cost
 [group("measure")]
-cranelift-check *checks="total lines cost patch": corpus
-    checks/cranelift/run.py target/corpus/sqlite.wasm {{ checks }}
+cranelift-check *checks: corpus
+    checks/compilers/run.py cranelift target/corpus/sqlite.wasm {{ checks }}
+
+# Compare the ten largest holders with dhat's, on wasmtime and on grass
+[group("measure")]
+holders-check: (cranelift-check "holders")
+    checks/compilers/run.py grass target/corpus/bootstrap/scss/bootstrap.scss holders
 
 # Time `Heap` beside dhat, hotpath and stats_alloc, or with --count give instructions
 [group("measure")]

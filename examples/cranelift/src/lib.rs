@@ -4,6 +4,7 @@
 
 mod passes;
 mod units;
+mod workers;
 
 use std::hash::{DefaultHasher, Hasher};
 use std::num::NonZero;
@@ -47,9 +48,9 @@ impl Job {
 
     /// Compiles the module, and prints the result's size and digest.
     pub fn run(&self) -> Result<()> {
-        // The functions are compiled on other threads, so this holds only the work around them.
-        let _pass = regionscope::pass("Parse and link the module");
-        let compiled = Engine::new(&Config::new())?.precompile_module(&self.wasm)?;
+        let _pass = regionscope::pass("Compile the module");
+        let engine = Engine::new(&Config::new())?;
+        let compiled = workers::with_pool(|| engine.precompile_module(&self.wasm))?;
         let mut digest = DefaultHasher::new();
         digest.write(&compiled);
         println!("{} bytes, digest {:016x}", compiled.len(), digest.finish());

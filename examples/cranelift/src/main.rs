@@ -4,7 +4,7 @@
 //! REGIONSCOPE=summary,sites,growth cargo run --release -- MODULE.wasm [THREADS]
 //! ```
 
-use cranelift_example::{Job, Result};
+use job::{Job, Result};
 use regionscope::{Heap, ProcessProfile};
 
 #[global_allocator]

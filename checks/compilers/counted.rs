@@ -3,7 +3,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use cranelift_example::{Job, Result};
+use job::{Job, Result};
 use regionscope::report::{Row, RowKind};
 use regionscope::{Heap, ProcessProfile, ProfileOptions};
 
@@ -54,8 +54,8 @@ fn main() -> Result<()> {
 
     assert!((ratio - 1.0).abs() <= 0.01, "the total is over 1% from the plain count");
     assert!(outside < 0.05, "5% or more is outside any pass");
-    let allocation =
-        report.pass(&["Compile a function", "Compilation passes", "Register allocation"]);
-    assert!(allocation.and_then(Row::growth).is_some(), "wasmtime's log gave no units with sizes");
+    let function = report.pass(&["Compile the module", "Compile a function"]);
+    let has_growth = function.and_then(Row::growth).is_some();
+    assert!(has_growth, "wasmtime's log gave no units with sizes");
     Ok(())
 }

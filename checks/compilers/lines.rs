@@ -1,6 +1,6 @@
-//! Prints the bytes that `sites` estimates for each line, to compare with dhat's.
+//! Prints what each line allocated and what it held at the peak, to compare with dhat's figures.
 
-use cranelift_example::{Job, Result};
+use job::{Job, Result};
 use regionscope::{Heap, ProcessProfile};
 
 #[global_allocator]
@@ -11,7 +11,8 @@ fn main() -> Result<()> {
     let profile = ProcessProfile::start("sites".parse()?)?;
     job.run()?;
     for site in profile.report().sites() {
-        println!("{} {}:{}", site.bytes(), site.file().unwrap_or("?"), site.line().unwrap_or(0));
+        let (file, line) = (site.file().unwrap_or("?"), site.line().unwrap_or(0));
+        println!("{} {} {file}:{line}", site.bytes(), site.held_at_peak().unwrap_or(0));
     }
     Ok(())
 }

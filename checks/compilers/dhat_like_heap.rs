@@ -5,7 +5,7 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
-use cranelift_example::{Job, Result};
+use job::{Job, Result};
 
 #[global_allocator]
 static HEAP: GrowthOnly = GrowthOnly;

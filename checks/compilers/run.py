@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks the example's figures and measures its costs. It fails if one is out of bounds."""
+"""Checks the profile of a published compiler, and measures its cost. It fails if a figure is out of bounds."""
 
 import argparse
 import json
@@ -14,12 +14,29 @@ from collections import Counter
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PACKAGE = ROOT / "examples/cranelift"
-TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target/cranelift")).resolve()
+# Each compiler's package, and the checks that it has binaries for.
+COMPILERS = {
+    "cranelift": (ROOT / "examples/cranelift", ["total", "lines", "holders", "cost", "gate", "patch"]),
+    "grass": (ROOT / "checks/compilers/grass", ["holders"]),
+}
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("compiler", choices=COMPILERS)
+parser.add_argument("input", type=lambda path: Path(path).resolve())
+parser.add_argument("checks", nargs="*", help="the default is all that the compiler has")
+ARGS = parser.parse_args()
+
+PACKAGE, OFFERED = COMPILERS[ARGS.compiler]
+TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target" / ARGS.compiler)).resolve()
 MAIN, CHECKS = TARGET / "release/cranelift-example", TARGET / "release/examples"
 
 # Packages that only pass a request on, so that no line of theirs is a site.
-PLUMBING = re.compile(r"allocator-api2|backtrace|bumpalo|dhat|hashbrown|indexmap|regionscope|smallvec|cranelift-example")
+PLUMBING = re.compile(
+    r"allocator-api2|backtrace|bumpalo|cranelift-(bitset|entity|example)|dhat|grass-check|hashbrown|indexmap|itertools"
+    r"|regionscope|rustc-hash|smallvec"
+)
+# What the binary `lines` prints for the site that has no line: the chunks of bumpalo's arenas.
+CHUNKS = "?:0"
 
 
 def cargo(*args: str) -> str:
@@ -49,22 +66,35 @@ def total(module: Path) -> bool:
 
 
 def cost(module: Path) -> bool:
-    """Each count is of the whole process, with its report. Naming lines is a fixed cost, mostly
-    that of reading the line tables, so the bound on `sites` is held without the report."""
+    """Each count is of the whole process, with its report."""
     plain = instructions(CHECKS / "plain", module)
-    idle, profile, sites = (instructions(MAIN, module, options=it) for it in ("", "on", "sites"))
-    unnamed = instructions(CHECKS / "unreported", module)
+    options = "", "on", "on,save=saved.json", "sites"
+    idle, profile, saving, sites = (instructions(MAIN, module, options=it) for it in options)
     print(f"plain: {plain:,} instructions")
-    print(f"sites, with the report: {sites / profile:.4f} of profile, {sites - unnamed:,} for the report")
-    print(f"dhat: {instructions(CHECKS / 'dhat', module) / profile:.2f} of profile")
     ratios = [
         ("idle / plain", idle / plain, 1.01),
-        ("profile / plain", profile / plain, 1.03),
-        ("sites without the report / profile", unnamed / profile, 1.15),
+        ("profile / plain", profile / plain, 1.02),
+        ("keeping a file current / profile", saving / profile, 1.01),
+        ("sites / profile", sites / profile, 1.08),
     ]
     for name, ratio, bound in ratios:
         print(f"{name}: {ratio:.4f} (at most {bound})")
     return all(ratio <= bound for _, ratio, bound in ratios)
+
+
+def gate(module: Path) -> bool:
+    """With four threads, each of 21 runs must pass the documented gate against the one before."""
+    command = "cargo", "run", "-q", "--manifest-path", ROOT / "Cargo.toml", "--bin", "regionscope", "--", "diff"
+    env = {name: value for name, value in os.environ.items() if name != "CARGO_TARGET_DIR"}
+    for turn in range(21):
+        run(MAIN, module, "4", options=f"on,save={turn}.json")
+    passed = 0
+    for turn in range(20):
+        limits = "--fail-above", "5%", "--fail-exponent-above", "0.3"
+        diff = subprocess.run([*command, f"{turn}.json", f"{turn + 1}.json", *limits], env=env, stdout=subprocess.DEVNULL)
+        passed += diff.returncode == 0
+    print(f"the gate passed {passed} times of 20")
+    return passed == 20
 
 
 def tail(path: str | Path) -> str:
@@ -72,8 +102,8 @@ def tail(path: str | Path) -> str:
     return "/".join(Path(path).parts[-3:])
 
 
-def dhat_lines(binary: str, module: Path) -> Counter[str]:
-    """Charges each of dhat's stacks to its innermost line in the compiler."""
+def dhat_lines(binary: str, module: Path, figure: str) -> Counter[str]:
+    """Charges one figure of each of dhat's stacks to its innermost line in the compiler."""
     packages = json.loads(cargo("metadata", "--format-version=1", "--filter-platform=host-tuple"))["packages"]
 
     def sources(is_plumbing: bool) -> set[str]:
@@ -83,6 +113,8 @@ def dhat_lines(binary: str, module: Path) -> Counter[str]:
     files = sources(is_plumbing=False) - sources(is_plumbing=True)
 
     def line(frame: str) -> str | None:
+        if "bumpalo" in frame and "new_chunk" in frame:
+            return CHUNKS
         found = re.search(r"\((\S+):(\d+):\d+\)$", frame)
         return f"{found[1]}:{found[2]}" if found and (found[1] in files or "/out/" in found[1]) else None
 
@@ -90,24 +122,42 @@ def dhat_lines(binary: str, module: Path) -> Counter[str]:
     saved, lines = json.loads(Path("dhat-heap.json").read_text()), Counter[str]()
     frames = [line(frame) for frame in saved["ftbl"]]
     for stack in saved["pps"]:
-        lines[next((frames[index] for index in stack["fs"] if frames[index]), "?")] += stack["tb"]
+        lines[next((frames[index] for index in stack["fs"] if frames[index]), "?")] += stack[figure]
     return lines
 
 
+def our_lines(module: Path, figure: str) -> Counter[str]:
+    lines = Counter[str]()
+    printed = run(CHECKS / "lines", module)
+    for found in re.finditer(r"^(?P<allocated>\d+) (?P<held>\d+) (?P<line>\S+)$", printed, re.MULTILINE):
+        lines[tail(found["line"])] += int(found[figure])
+    return lines
+
+
+def agree(ours: Counter[str], alike: Counter[str], stock: Counter[str], bound: int) -> bool:
+    """Compares the shares of the ten largest lines of each tool. Stock dhat gives a resized block to
+    the line that first made it, so the bound is held against the dhat that counts as we do."""
+    print("| line | sites | dhat, resizing as we do | dhat |\n|---|--:|--:|--:|")
+    gaps, tools = [], (ours, alike, stock)
+    for line in dict(ours.most_common(10) + alike.most_common(10)):
+        our_share, alike_share, stock_share = (100 * tool[line] / tool.total() for tool in tools)
+        print(f"| {line} | {our_share:.1f}% | {alike_share:.1f}% | {stock_share:.1f}% |")
+        gaps.append(abs(our_share - alike_share))
+    print(f"| all lines, in bytes | {' | '.join(f'{tool.total():,}' for tool in tools)} |")
+    print(f"the largest gap is {max(gaps):.2f} points (at most {bound})")
+    return max(gaps) <= bound
+
+
 def lines(module: Path) -> bool:
-    """Compares the ten largest lines of each tool. Only the first two columns count alike."""
-    ours = Counter[str]()
-    for size, line in re.findall(r"^(\d+) (\S+)$", run(CHECKS / "lines", module), re.MULTILINE):
-        ours[tail(line)] += int(size)
-    tools = [ours, dhat_lines("dhat_like_heap", module), dhat_lines("dhat", module)]
-    print("| line | sites | dhat, growth only | dhat |\n|---|--:|--:|--:|")
-    gaps = []
-    for line in dict(tools[0].most_common(10) + tools[1].most_common(10)):
-        shares = [100 * tool[line] / tool.total() for tool in tools]
-        print(f"| {line} | {' | '.join(f'{share:.1f}%' for share in shares)} |")
-        gaps.append(abs(shares[0] - shares[1]))
-    print(f"the largest gap is {max(gaps):.2f} points (at most 2)")
-    return max(gaps) <= 2
+    """Bytes allocated, which dhat calls "tb"."""
+    theirs = (dhat_lines(binary, module, "tb") for binary in ("dhat_like_heap", "dhat"))
+    return agree(our_lines(module, "allocated"), *theirs, 2)
+
+
+def holders(module: Path) -> bool:
+    """Bytes held at the peak, which dhat calls "gb"."""
+    theirs = (dhat_lines(binary, module, "gb") for binary in ("dhat_like_holders", "dhat"))
+    return agree(our_lines(module, "held"), *theirs, 3)
 
 
 def build_on_patch() -> list[Path]:
@@ -145,7 +195,7 @@ def patch(module: Path) -> bool:
     digests = [run(binary, module) for binary in binaries]
     print(*digests, run(binaries[1], module, options="on,save=patch.json"), sep="")
     rows = json.loads(Path("patch.json").read_text())["passes"]
-    has_arenas = any(row["name"] == "Register allocation" and row.get("allocated") for row in rows)
+    has_arenas = any(row["name"] == "Register allocation" and row.get("regions", {}).get("allocated") for row in rows)
 
     turns = [[time_and_memory(binary, module) for binary in binaries] for _ in range(5)]
     best = [tuple(map(min, zip(*samples))) for samples in zip(*turns)]
@@ -157,15 +207,12 @@ def patch(module: Path) -> bool:
     return digests[0] == digests[1] and has_arenas
 
 
-CHECK_BY_NAME = {check.__name__: check for check in (total, cost, lines, patch)}
+CHECK_BY_NAME = {check.__name__: check for check in (total, lines, holders, cost, gate, patch)}
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("module", type=lambda path: Path(path).resolve())
-    parser.add_argument("checks", nargs="+", choices=CHECK_BY_NAME)
-    args = parser.parse_args()
-    cargo("build", "--release", "--bins", "--examples")
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        failed = [name for name in args.checks if not CHECK_BY_NAME[name](args.module)]
-    sys.exit(f"failed: {', '.join(failed)}" if failed else 0)
+if not set(ARGS.checks) <= set(OFFERED):
+    parser.error(f"the checks of {ARGS.compiler} are {', '.join(OFFERED)}")
+cargo("build", "--release", "--bins", "--examples")
+with tempfile.TemporaryDirectory() as folder:
+    os.chdir(folder)
+    failed = [name for name in ARGS.checks or OFFERED if not CHECK_BY_NAME[name](ARGS.input)]
+sys.exit(f"failed: {', '.join(failed)}" if failed else 0)

@@ -1,6 +1,6 @@
 //! The compile with no `Heap`, no profile and no hooks, which costs are measured against.
 
-use cranelift_example::{Job, Result};
+use job::{Job, Result};
 
 fn main() -> Result<()> {
     Job::from_args()?.run()
