@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use regionscope_report::internal::{Escaped, Kb};
 
-use crate::lane::Closed;
+use crate::lane::{Allocated, Closed};
 use crate::thread::{aside, locked};
 
 const TARGET: &str = "regionscope";
@@ -29,10 +29,12 @@ pub(crate) fn log(closed: Closed) {
         IS_LOGGING.set(false);
         locked(|| drop(closed));
     });
-    let flow =
-        closed.call.as_ref().map_or(closed.flow, |it| locked(|| it.with_scope(|it| it.flow)));
+    let Allocated { regions, segments, heap } = match &closed.call {
+        Some(call) => locked(|| call.with_scope(|scope| Allocated::from(&scope.flow))),
+        None => closed.allocated,
+    };
     let [region, segments, heap] =
-        [flow.regions, flow.segments, flow.heap].map(|it| Kb(it.allocated.max(0).cast_unsigned()));
+        [regions, segments, heap].map(|it| Kb(it.max(0).cast_unsigned()));
     let name = Escaped(&closed.name);
     aside(|| match closed.counts_heap {
         true => {

@@ -14,6 +14,10 @@ pub trait Name: Text {}
 impl<T: Text + ?Sized> Name for T {}
 
 /// Seals [`Name`]: it cannot be named outside this crate.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a name of a pass or a unit",
+    note = "to name it by a `Display` value, pass `format_args!(\"{{value}}\")`"
+)]
 pub trait Text {
     /// Calls `reader` with the text.
     #[doc(hidden)]

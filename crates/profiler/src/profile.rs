@@ -85,7 +85,10 @@ impl Profile {
         }
         profile_starts();
         Self(Some(thread.visit(|state| {
-            Arc::new(Recording::new(options.clone(), is_process, thread.tally, state.number))
+            let recording = Recording::new(options.clone(), is_process, thread.tally, state.number);
+            let recording = Arc::new(recording);
+            (!is_process).then(|| state.lane_index(Some(&recording)));
+            recording
         })))
     }
 
@@ -116,7 +119,7 @@ impl Profile {
     /// allocates and frees meanwhile, on the heap and in any region.
     ///
     /// The guard borrows nothing, so the pass may reset or move its regions. A region that was in use
-    /// before the profile first saw this thread is counted from its next segment or reset, or from when
+    /// before the profile was made, or first saw this thread, is counted from its next segment or reset, or from when
     /// a [`RegionProfiler`] names it.
     ///
     /// ```

@@ -49,8 +49,9 @@ pub struct Space {
 
 impl Space {
     /// Applies `operation` to each pair of figures.
+    #[inline]
     #[must_use]
-    pub fn combine(self, other: Self, operation: fn(usize, usize) -> usize) -> Self {
+    pub fn combine(self, other: Self, operation: impl Fn(usize, usize) -> usize) -> Self {
         Self {
             segments: operation(self.segments, other.segments),
             allocated: operation(self.allocated, other.allocated),

@@ -25,11 +25,24 @@ impl KindFlow {
     }
 
     #[inline(always)]
+    fn is_still(&self) -> bool {
+        self.allocated | self.requests | self.retained == 0
+    }
+
+    #[inline(always)]
+    fn add(&mut self, other: &Self) {
+        self.allocated = self.allocated.wrapping_add(other.allocated);
+        self.requests = self.requests.wrapping_add(other.requests);
+        self.retained = self.retained.wrapping_add(other.retained);
+    }
+
+    #[inline(always)]
     fn extend(&mut self, next: &Self) {
-        self.peak = self.peak.max(self.retained.wrapping_add(next.peak));
-        self.allocated = self.allocated.wrapping_add(next.allocated);
-        self.requests = self.requests.wrapping_add(next.requests);
-        self.retained = self.retained.wrapping_add(next.retained);
+        // Most stretches move only one kind of memory.
+        if !next.is_still() {
+            self.peak = self.peak.max(self.retained.wrapping_add(next.peak));
+            self.add(next);
+        }
     }
 }
 
@@ -59,6 +72,20 @@ impl Flow {
         self.heap.retained.wrapping_add(self.regions.retained)
     }
 
+    /// Whether nothing happened.
+    #[inline]
+    pub fn is_still(&self) -> bool {
+        self.heap.is_still() && self.regions.is_still() && self.segments.is_still()
+    }
+
+    /// Adds the sums of a stretch from any time. The peaks are left as they are.
+    #[inline]
+    pub fn add(&mut self, other: &Self) {
+        self.heap.add(&other.heap);
+        self.regions.add(&other.regions);
+        self.segments.add(&other.segments);
+    }
+
     /// Adds the stretch that came straight after this one.
     #[inline]
     pub fn extend(&mut self, next: &Self) {
@@ -67,6 +94,15 @@ impl Flow {
         self.regions.extend(&next.regions);
         self.segments.extend(&next.segments);
     }
+}
+
+/// The levels of a [`Flow`] for heap and regions together, which are quicker to have than all of it.
+#[derive(Clone, Copy, Debug)]
+pub struct Movement {
+    /// The live bytes at the end.
+    pub retained: i64,
+    /// The most live bytes.
+    pub peak: i64,
 }
 
 /// The one reader of a tally. The default one starts where a new tally does.
@@ -98,6 +134,15 @@ impl TallyReader {
         Some(Flow { heap, regions, segments: KindFlow::default(), peak })
     }
 
+    /// How the level has moved since the last reading, which this is not.
+    #[inline(always)]
+    pub fn peek(&self, tally: &Tally) -> Movement {
+        let before = self.heap.live.wrapping_add(self.regions.live);
+        let now = tally.heap.live().wrapping_add(tally.regions.live());
+        let peak = tally.most_live.get().max(now).wrapping_sub(before);
+        Movement { retained: now.wrapping_sub(before), peak }
+    }
+
     /// The heap bytes that the tally's threads had allocated and not freed, at the last reading.
     pub fn live_on_heap(&self) -> i64 {
         self.heap.live
@@ -112,6 +157,9 @@ impl LastRead {
 
     #[inline(always)]
     fn read(&mut self, counts: &Counts) -> KindFlow {
+        if self.is_current(counts) {
+            return KindFlow::default();
+        }
         let requests = counts.requests.get();
         let (with_carried, freed) = (counts.allocated.get(), counts.freed.get());
         let allocated = with_carried.wrapping_sub(counts.carried.get()).max(self.allocated);

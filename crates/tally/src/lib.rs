@@ -38,7 +38,7 @@ pub use uncounted::{Uncounted, uncounted};
 #[cfg(feature = "std")]
 pub use {
     exit::at_thread_exit,
-    flow::{Flow, KindFlow, TallyReader},
+    flow::{Flow, KindFlow, Movement, TallyReader},
     heap::{Heap, is_heap_counted},
     local::Supply,
     observer::{Observer, set_observer},

@@ -155,12 +155,17 @@ impl Tally {
         self.counts(origin).allocated.get()
     }
 
-    /// Stops the request that passes `position`, and the free that comes after `freed` more bytes.
+    /// Stops the request that passes `position`.
     #[inline]
-    pub fn stop_at(&self, origin: Origin, position: i64, freed: i64) {
+    pub fn stop_at(&self, origin: Origin, position: i64) {
+        self.counts(origin).allocation_stop.set(position);
+    }
+
+    /// Stops the free that comes after this many more `bytes` have been freed.
+    #[inline]
+    pub fn stop_frees_after(&self, origin: Origin, bytes: i64) {
         let counts = self.counts(origin);
-        counts.allocation_stop.set(position);
-        counts.free_stop.set(counts.freed.get().wrapping_add(freed));
+        counts.free_stop.set(counts.freed.get().wrapping_add(bytes));
     }
 
     /// Stops the thread's next request or free.

@@ -72,11 +72,6 @@ impl Lane {
     }
 
     #[inline(always)]
-    pub(super) fn note_move(&mut self, frame: &ScopeFrame) {
-        self.adoption.has_moved |= self.is_heard_of(frame);
-    }
-
-    #[inline(always)]
     pub(super) fn first_placed(&self) -> Option<usize> {
         self.stack.iter().position(|frame| frame.is_placed)
     }
@@ -111,21 +106,26 @@ impl Lane {
         mem::take(&mut self.adoption.guests)
     }
 
-    /// The guests that the caller must cut, because this thread has moved.
+    /// Says whether this thread has moved and has guests, which the caller must then take and cut.
     #[inline(always)]
-    pub(crate) fn take_stale_guests(&mut self) -> Option<Vec<&'static Tally>> {
+    pub(crate) fn settle_move(&mut self) -> bool {
         let adoption = &mut self.adoption;
-        if !mem::take(&mut adoption.has_moved) {
-            return None;
+        if adoption.has_moved {
+            adoption.deputy = None;
+            adoption.has_moved = !adoption.guests.is_empty();
         }
-        adoption.deputy = None;
-        (!adoption.guests.is_empty()).then(|| mem::take(&mut adoption.guests))
+        adoption.has_moved
+    }
+
+    pub(crate) fn take_stale_guests(&mut self) -> Option<Vec<&'static Tally>> {
+        mem::take(&mut self.adoption.has_moved).then(|| mem::take(&mut self.adoption.guests))
     }
 }
 
 /// The guest's side.
 impl Lane {
-    /// What the thread must ask before it opens the pass `name`, or with `None`, before it is charged.
+    /// What the thread must ask before it opens the pass `name`, or with `None`, before it opens a unit
+    /// or is charged for work in no pass.
     #[inline(always)]
     pub(crate) fn errand(&self, name: Option<&str>) -> Option<Errand> {
         if self.top().is_placed || self.recording.is_led_by(self.tally) {
@@ -143,7 +143,7 @@ impl Lane {
             // Without memory the answer may never be a better one.
             Some(_) if self.recording.room.has_run_out() => false,
             _ if is_starter => would_lead,
-            None => name.is_some() || self.recording.is_process,
+            None => true,
             Some(view) => would_lead && view.call.is_none(),
         };
         let cuts = self.adoption.cuts;
@@ -194,7 +194,8 @@ impl Lane {
                 if self.recording.is_process && self.thread != self.recording.starter {
                     self.tally.stop_at_once();
                 }
-                None
+                // A unit stays with its host for as long as that is open.
+                self.stack[0].call.clone().filter(|host| !takes_units && !host.is_closed())
             }
             (Some(LeaderView { call: Some(call), .. }), Some(name)) => {
                 let call = Arc::clone(call);
@@ -299,10 +300,11 @@ impl Lane {
     /// Notes the evidence about an outermost pass that has just opened.
     #[inline(always)]
     pub(super) fn note_adopted_pass(&mut self) {
-        if let Some(view) = self.adoption.view.as_ref().filter(|_| self.stack[0].call.is_some()) {
+        if let Some((host, view)) = self.stack[0].call.as_ref().zip(self.adoption.view.as_ref()) {
             let top = &self.stack[self.stack.len() - 1];
+            top.scope.place.row.note_guest(host.ticket, self.thread);
             if self.adoption.is_in_pool {
-                top.scope.place.row.note(Evidence::OnPoolThread);
+                top.scope.place.row.note(Evidence::IsInPool);
             }
             self.adoption.wants_to_deputise = !top.is_in_job && !view.is_of_deputy;
         }

@@ -113,8 +113,8 @@ impl ScopeFrame {
     }
 
     pub(super) fn commit_own(&mut self) {
-        if self.own != Flow::default() {
-            lock(&self.scope.place.row.totals).own.extend(&mem::take(&mut self.own));
+        if !self.own.is_still() {
+            lock(&self.scope.place.row.totals).own.add(&mem::take(&mut self.own));
         }
     }
 }

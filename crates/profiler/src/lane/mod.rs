@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 use hashbrown::HashTable;
 use regionscope_report::internal::Mark;
-use regionscope_tally::{Flow, Tally};
+use regionscope_tally::{Flow, Movement, Tally};
 
 use self::adoption::Adoption;
 pub(crate) use self::adoption::{Errand, LeaderView};
@@ -29,7 +29,7 @@ pub(crate) use self::frame::{Position, ScopeFrame};
 use self::opening::KnownRow;
 pub(crate) use self::regions::{RegionBooks, RegionSlot};
 pub(crate) use self::sampling::Weight;
-pub(crate) use self::stack::{Closed, TICKET_BITS};
+pub(crate) use self::stack::{Allocated, Closed, TICKET_BITS};
 use self::timeline::Timeline;
 use crate::recording::{Peaks, Place, Recording, STEP, ScopeKind, Unit, lock};
 
@@ -117,6 +117,18 @@ impl Lane {
         self.stack.len() == 1
     }
 
+    /// Whether a reading that shows this `movement` cannot wait for the next scope. It can as long as
+    /// it would not be published, and so could not be a new peak.
+    #[inline(always)]
+    pub(crate) fn is_urgent(&self, movement: Movement) -> bool {
+        let pending = self.for_whole.retained();
+        let whole = &self.recording.whole;
+        (pending + movement.retained).abs() > STEP
+            || movement.peak > STEP
+            || whole.level() + pending + movement.peak > whole.peak()
+            || self.needs_every_reading()
+    }
+
     /// Charges a stretch of the thread's work to the innermost scope.
     #[inline]
     pub(crate) fn charge(&mut self, flow: &Flow) {
@@ -130,7 +142,7 @@ impl Lane {
     #[inline(always)]
     fn charge_scope(&mut self, flow: &Flow) {
         let top = self.top_mut();
-        top.own.extend(flow);
+        top.own.add(flow);
         top.scope.flow.extend(flow);
         if top.is_under_call {
             self.for_call.extend(flow);
@@ -154,7 +166,7 @@ impl Lane {
 
     /// Charges bytes that came at some earlier time to the outside row.
     fn charge_outside(&mut self, flow: &Flow) {
-        lock(&self.recording.outside.totals).own.extend(flow);
+        lock(&self.recording.outside.totals).own.add(flow);
         self.outside_peaks.raise(flow.into());
     }
 
@@ -166,7 +178,7 @@ impl Lane {
 
     /// Must come before every change in which shared call is the innermost.
     fn publish_to_call(&mut self) {
-        if self.for_call != Flow::default() {
+        if !self.for_call.is_still() {
             let flow = mem::take(&mut self.for_call);
             let frame = self.stack.iter().rfind(|frame| frame.is_boundary());
             if let Some(ScopeFrame { call: Some(call), is_adopted, .. }) = frame {

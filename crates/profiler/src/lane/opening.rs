@@ -6,8 +6,9 @@ use std::time::Instant;
 use regionscope_report::internal::MAX_DEPTH;
 
 use super::Lane;
+use super::frame::ScopeFrame;
 use crate::recording::{
-    Evidence, HAS_CLOCK, NodeKind, Place, RowNode, Scope, ScopeKind, Unit, lock,
+    Call, Evidence, HAS_CLOCK, NodeKind, Place, RowNode, Scope, ScopeKind, Unit, lock,
 };
 
 /// A pass in an overflow row gets a row of its own each time this part of all bytes has overflowed,
@@ -72,28 +73,44 @@ impl Lane {
             Some(row) => Arc::clone(row),
             None => self.find_row(name)?,
         };
-        let (top, recording) = (self.top(), &**self.recording);
+        self.make_way()?;
+        let (top, options) = (self.top(), &self.recording.options);
         let around = &top.scope.place;
-        let is_in_recursion = top.is_in_recursion || row.id <= around.row.id;
-        let is_recursive = row.id <= around.row.id
-            || (is_in_recursion
-                && self.stack.iter().rev().any(|it| it.scope.place.row.id == row.id));
         let is_in_job = top.is_in_job || row.has(Evidence::IsJob);
-        let overflow_name = (row.kind == NodeKind::Overflow).then(|| recording.room.copy(name));
-        let is_open = recording.options.sites.and_then(|_| recording.room.share(()));
-        let (unit, pass_is_open) = (around.unit.clone(), is_open.as_ref().map(Arc::downgrade));
-        let place = Place { row, unit, unit_depth: around.unit_depth, pass_is_open };
-        let started = (recording.options.time && HAS_CLOCK).then(Instant::now);
-        let scope = Scope::new(ScopeKind::Pass, ticket, place);
-        let mut frame = top.nested(Scope { is_recursive, started, is_open, ..scope });
-        (frame.is_in_recursion, frame.is_in_job) = (is_in_recursion, is_in_job);
-        frame.overflow_name = overflow_name.flatten();
-        self.push(frame)?;
+        let is_unusual = (top.is_in_recursion || row.id <= around.row.id)
+            || (row.kind == NodeKind::Overflow || options.sites.is_some() || options.time);
+        let place = Place { row, unit: around.unit.clone(), pass_is_open: None, ..*around };
+        self.stack.push(top.nested(Scope::new(ScopeKind::Pass, ticket, place)));
+        self.top_mut().is_in_job = is_in_job;
+        if is_unusual {
+            self.fill_in_pass(name);
+        }
+        self.note_pushed();
         self.begin_span(ticket, name);
         if is_outermost {
             self.note_adopted_pass();
         }
         Some(())
+    }
+
+    /// Gives the pass that has just opened what only some passes need.
+    fn fill_in_pass(&mut self, name: &str) {
+        let ([around @ .., frame], recording) = (&mut self.stack[..], &**self.recording) else {
+            return;
+        };
+        let (scope, row) = (&mut frame.scope, |frame: &ScopeFrame| frame.scope.place.row.id);
+        let own = scope.place.row.id;
+        // A row is newer than those around it, so an older one is one that the pass has gone back to.
+        let has_gone_back = around.last().is_some_and(|parent| own <= row(parent));
+        frame.is_in_recursion |= has_gone_back;
+        scope.is_recursive = has_gone_back
+            || (frame.is_in_recursion && around.iter().rev().any(|it| row(it) == own));
+        if scope.place.row.kind == NodeKind::Overflow {
+            frame.overflow_name = recording.room.copy(name);
+        }
+        scope.is_open = recording.options.sites.and_then(|_| recording.room.share(()));
+        scope.place.pass_is_open = scope.is_open.as_ref().map(Arc::downgrade);
+        scope.started = (recording.options.time && HAS_CLOCK).then(Instant::now);
     }
 
     /// Opens a unit inside the innermost scope. A `size` of zero is not known.
@@ -103,14 +120,30 @@ impl Lane {
             self.choose_host(None, false);
         }
         if self.top().scope.place.unit.is_some() {
-            let passes =
-                self.stack.iter_mut().rev().take_while(|it| it.scope.kind == ScopeKind::Pass);
-            passes.for_each(|frame| frame.change_scope(|scope| scope.has_units = true));
+            self.note_inner_unit();
         }
+        self.make_way()?;
         let around = &self.top().scope.place;
         let kind = ScopeKind::Unit { below_depth: around.unit_depth };
         let place = Place { unit: Some(unit), unit_depth: around.row.depth, ..around.clone() };
-        self.push(self.top().nested(Scope::new(kind, ticket, place)))
+        self.stack.push(self.top().nested(Scope::new(kind, ticket, place)));
+        self.note_pushed();
+        Some(())
+    }
+
+    /// Tells the passes that are open inside the current unit, on any thread, that they have their own.
+    fn note_inner_unit(&mut self) {
+        for frame in self.stack.iter_mut().rev() {
+            if frame.scope.kind == ScopeKind::Visit {
+                let calls = frame.call.iter().flat_map(Call::lineage);
+                let passes = calls.take_while(|call| call.kind == ScopeKind::Pass);
+                passes.for_each(|call| call.with_scope(|scope| scope.has_units = true));
+            }
+            if frame.scope.kind != ScopeKind::Pass {
+                return;
+            }
+            frame.change_scope(|scope| scope.has_units = true);
+        }
     }
 
     /// Notes bytes that are about to go to an overflow row.

@@ -10,10 +10,10 @@ use crate::options::DEFAULT_SITE_INTERVAL;
 use crate::recording::samples::{self, Holding, Sample};
 use crate::recording::{Place, lock};
 
-/// The samples that a peak should have. With this many, each share of it is within 3 points.
-const SAMPLES_AT_PEAK: i64 = 2048;
+/// The samples that the live bytes should have. With this many, each share is within 3 points.
+const SAMPLES_AT_LEVEL: i64 = 2048;
 
-/// However low the peak is, samples soon come no more often than this, which bounds their cost.
+/// However low the level is, samples soon come no more often than this, which bounds their cost.
 const FLOOR: i64 = 4 << 10;
 
 /// Until then the interval is this part of all bytes so far, so that a small run is exact.
@@ -33,12 +33,21 @@ impl Lane {
     pub(crate) fn sample_interval(&self) -> i64 {
         let whole = &self.recording.whole;
         let early = (whole.allocated() + self.for_whole.allocated()) / EARLY_PARTS;
-        let interval = (whole.peak() / SAMPLES_AT_PEAK).max(early.clamp(1, FLOOR));
+        let interval = (whole.level() / SAMPLES_AT_LEVEL).max(early.clamp(1, FLOOR));
         self.recording.options.sites.map_or(interval, |most| {
             // Asking for fewer stacks than the default thins out the samples at every level.
             let thinning = (most / DEFAULT_SITE_INTERVAL).max(1);
             interval.cast_unsigned().saturating_mul(thinning).min(most).min(1 << 40).cast_signed()
         })
+    }
+
+    /// Whether it goes by the bytes allocated so far, which only a reading brings up to date.
+    #[inline(always)]
+    pub(super) fn needs_every_reading(&self) -> bool {
+        let recording = &**self.recording;
+        recording.whole.allocated() + self.for_whole.allocated() < FLOOR * EARLY_PARTS
+            || recording.options.sites == Some(1)
+            || self.top().overflow_name.is_some()
     }
 
     /// Keeps a sample of a request whose call stack is `addresses`. It belongs to the innermost scope,
@@ -86,7 +95,16 @@ impl Lane {
 
     /// Keeps a sample for the bytes that a region held before this profile saw it.
     pub(super) fn sample_found(&self, address: usize, bytes: u64) {
-        let (place, blocks) = (Place::new(&self.recording.outside), Blocks { bytes, count: 1 });
+        let (place, mut blocks) = (Place::new(&self.recording.outside), Blocks { bytes, count: 1 });
+        // A region can be found again and again, and keeps one such sample.
+        samples::take(Origin::Region, address, |earlier| {
+            if earlier.owner.id != self.recording.id {
+                return Some(earlier);
+            }
+            earlier.note_freed(earlier.holding.blocks);
+            blocks.bytes += earlier.holding.blocks.bytes;
+            None
+        });
         let holding = Holding { row: place.row.id, stack: None, blocks, interval: 0 };
         self.insert(Origin::Region, address, holding, &place);
     }

@@ -9,7 +9,7 @@ use regionscope_tally::Flow;
 use super::Lane;
 use super::frame::{Position, ScopeFrame};
 use crate::meter::ForeignLevel;
-use crate::recording::{Call, Evidence, Place, Scope, ScopeKind};
+use crate::recording::{Call, Evidence, NodeKind, Place, Scope, ScopeKind};
 
 /// With this many scopes open, the innermost is closed early to make way for the next.
 const MAX_FRAMES: usize = 1024;
@@ -20,21 +20,54 @@ pub(crate) const TICKET_BITS: u32 = 40;
 /// What the log line of a pass needs.
 pub(crate) struct Closed {
     pub(crate) name: String,
-    pub(crate) flow: Flow,
+    pub(crate) allocated: Allocated,
     /// If the call was shared, this has its bytes.
     pub(crate) call: Option<Arc<Call>>,
     pub(crate) counts_heap: bool,
 }
 
+/// The bytes that a call was handed of each kind.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Allocated {
+    pub(crate) regions: i64,
+    pub(crate) segments: i64,
+    pub(crate) heap: i64,
+}
+
+impl From<&Flow> for Allocated {
+    fn from(Flow { heap, regions, segments, .. }: &Flow) -> Self {
+        Self { regions: regions.allocated, segments: segments.allocated, heap: heap.allocated }
+    }
+}
+
 impl Lane {
+    fn push(&mut self, frame: ScopeFrame) -> Option<()> {
+        self.make_way()?;
+        self.stack.push(frame);
+        self.note_pushed();
+        Some(())
+    }
+
+    /// Makes room for one more frame.
     #[inline(always)]
-    pub(super) fn push(&mut self, frame: ScopeFrame) -> Option<()> {
-        if self.stack.len() >= MAX_FRAMES && self.top().scope.kind != ScopeKind::Visit {
-            self.remove(self.stack.len() - 1, None);
+    pub(super) fn make_way(&mut self) -> Option<()> {
+        #[cold]
+        fn close_innermost(lane: &mut Lane) {
+            if lane.top().scope.kind != ScopeKind::Visit {
+                lane.remove(lane.stack.len() - 1, None);
+            }
         }
-        self.note_move(&frame);
-        self.is_met |= !frame.is_away;
-        self.recording.room.push(&mut self.stack, frame)
+        if self.stack.len() >= MAX_FRAMES {
+            close_innermost(self);
+        }
+        self.recording.room.note(self.stack.try_reserve(1))
+    }
+
+    /// Must follow each new frame.
+    #[inline(always)]
+    pub(super) fn note_pushed(&mut self) {
+        self.adoption.has_moved |= self.is_heard_of(self.top());
+        self.is_met |= !self.top().is_away;
     }
 
     /// Goes to `position` in place of wherever the thread is. With `None` it goes to the top level,
@@ -69,6 +102,11 @@ impl Lane {
         }
         self.recording.room.probe((end - start) * size_of::<(usize, usize, Call)>())?;
         self.publish_to_call();
+        // The scopes further in hand nothing on from now, so what they have so far is handed on here.
+        let (shared, inside) = self.stack.split_at_mut(end);
+        for frame in inside.iter().take_while(|frame| !frame.is_boundary()) {
+            shared[end - 1].scope.flow.extend(&frame.scope.flow);
+        }
         for index in (start + 1..end).rev() {
             let inner = self.stack[index].scope.flow;
             self.stack[index - 1].scope.flow.extend(&inner);
@@ -123,20 +161,28 @@ impl Lane {
             self.close_watch(index, level);
         }
         let frame = &self.stack[index];
-        let closed = (logs && kind == ScopeKind::Pass).then(|| {
-            let name = frame.overflow_name.as_ref().unwrap_or(&frame.scope.place.row.name);
-            let (name, flow) = (self.recording.room.copy(name)?, frame.scope.flow);
-            Some(Closed {
-                name,
-                flow,
-                call: frame.call.clone(),
-                counts_heap: self.recording.counts_heap,
-            })
-        });
+        let closed = if logs && kind == ScopeKind::Pass { self.describe(frame) } else { None };
         let is_unwound = kind == ScopeKind::Pass && thread::panicking() && !frame.began_unwinding;
-        self.remove(index, mark.or(is_unwound.then_some(Mark::Unwound)));
+        let is_plain = kind == ScopeKind::Pass
+            && index + 1 == self.stack.len()
+            && (frame.call.is_none() && self.stack[0].call.is_none() && self.timeline.is_none());
+        match mark.or(is_unwound.then_some(Mark::Unwound)) {
+            None if is_plain => self.pop_plain_pass(),
+            mark => self.remove(index, mark),
+        }
         self.return_to_ground();
-        closed.flatten()
+        closed
+    }
+
+    #[cold]
+    fn describe(&self, frame: &ScopeFrame) -> Option<Closed> {
+        let name = frame.overflow_name.as_ref().unwrap_or(&frame.scope.place.row.name);
+        Some(Closed {
+            name: self.recording.room.copy(name)?,
+            allocated: (&frame.scope.flow).into(),
+            call: frame.call.clone(),
+            counts_heap: self.recording.counts_heap,
+        })
     }
 
     /// A visit further in replaces the thread's context, so it and its scopes can stay.
@@ -149,19 +195,47 @@ impl Lane {
         }
     }
 
+    /// Does what [`remove`](Self::remove) would for the innermost frame, in the commonest case: it is a
+    /// pass that was never shared or adopted, and has no mark and no span.
+    #[inline(always)]
+    fn pop_plain_pass(&mut self) {
+        let [.., parent, frame] = &mut self.stack[..] else { return };
+        if frame.scope.flow.is_still() {
+            frame.scope.finish_still();
+        } else {
+            if !parent.is_boundary() {
+                parent.scope.flow.extend(&frame.scope.flow);
+            }
+            self.has_worked |= frame.has_worked();
+            frame.scope.finish(&frame.own);
+        }
+        self.adoption.has_moved |= !frame.is_in_job;
+        self.stack.truncate(self.stack.len() - 1);
+    }
+
     /// Takes out one frame, and closes its scope. Only a pass gets the `mark`.
-    #[inline]
+    #[inline(never)]
     pub(super) fn remove(&mut self, index: usize, mark: Option<Mark>) {
         if self.stack[index].is_boundary() {
             self.publish_to_call();
         }
-        if index == self.first_placed().unwrap_or(0) {
+        if self.stack[0].call.is_some() && Some(index) == self.first_placed() {
             self.note_if_outlasting();
         }
         self.end_span(index);
         self.has_worked |= self.stack[index].has_worked();
         let (around, [frame, inside @ ..]) = self.stack.split_at_mut(index) else { return };
         let marks = Marks::from_iter(mark.filter(|_| frame.scope.kind == ScopeKind::Pass));
+        // When a guard is assigned to a variable that has one, the new unit opens inside the old one.
+        // It takes over the passes around that.
+        if let (kind @ ScopeKind::Unit { .. }, [next, ..]) = (frame.scope.kind, &mut *inside)
+            && matches!(next.scope.kind, ScopeKind::Unit { .. })
+        {
+            next.change_scope(|scope| scope.kind = kind);
+        }
+        if frame.scope.place.row.kind == NodeKind::Outside {
+            self.outside_peaks.raise((&frame.scope.flow).into());
+        }
         if frame.is_boundary() {
             frame.commit_own();
             let owned = frame.call.as_ref().filter(|_| frame.scope.kind != ScopeKind::Visit);
@@ -170,8 +244,11 @@ impl Lane {
             if let Some(parent) = around.last_mut().filter(|parent| !parent.is_boundary()) {
                 parent.scope.flow.extend(&frame.scope.flow);
             }
-            if !inside.is_empty() {
-                end_unit_early(&mut frame.scope, inside);
+            // A unit that ends under open passes has what they have so far.
+            let is_open_pass =
+                |it: &&ScopeFrame| it.scope.kind == ScopeKind::Pass && it.call.is_none();
+            for pass in inside.iter().take_while(is_open_pass) {
+                frame.scope.flow.extend(&pass.scope.flow);
             }
             frame.scope.marks = frame.scope.marks.union(marks);
             frame.scope.finish(&frame.own);
@@ -235,18 +312,5 @@ impl Lane {
             self.begin_span(ticket, &row.name);
         }
         Some(())
-    }
-}
-
-/// Gives a unit that ends before the scopes `inside` it what they have so far. If the next is a unit
-/// too, as when a guard is assigned to a variable that has one, it takes over the passes around.
-#[cold]
-fn end_unit_early(unit: &mut Scope, inside: &mut [ScopeFrame]) {
-    match &mut inside[0].scope.kind {
-        kind @ ScopeKind::Unit { .. } => *kind = unit.kind,
-        _ => {
-            let open = inside.iter().take_while(|frame| !frame.is_boundary());
-            open.for_each(|frame| unit.flow.extend(&frame.scope.flow));
-        }
     }
 }

@@ -76,9 +76,24 @@ impl Scope {
     #[inline]
     pub(crate) fn finish(&self, own: &Flow) {
         let mut totals = lock(&self.place.row.totals);
-        totals.own.extend(own);
+        totals.own.add(own);
         self.count_call(&mut totals);
         self.add_figures(totals, Taken { flow: &self.flow, without_adopted: None });
+    }
+
+    /// The same for a pass in which nothing happened, as is so for many calls of many passes.
+    #[inline(always)]
+    pub(crate) fn finish_still(&self) {
+        let (row, flow) = (&self.place.row, &Flow::default());
+        let mut totals = lock(&row.totals);
+        self.count_call(&mut totals);
+        totals.change_call_figures(
+            Taken { flow, without_adopted: None },
+            &row.room,
+            |figures, flow| {
+                figures.add(flow, true, None, &row.room);
+            },
+        );
     }
 
     #[inline(always)]
@@ -98,6 +113,9 @@ impl Scope {
         let unit = unit.as_deref().filter(|_| !self.has_units);
         let name = unit.map(|unit| unit.name.as_str());
         if self.kind == ScopeKind::Pass {
+            if unit.is_some() && !self.is_recursive {
+                totals.bytes_in_units += taken.flow.allocated();
+            }
             totals.change_call_figures(taken, &row.room, |figures, flow| {
                 figures.peaks.raise(flow.into());
                 figures.add(flow, true, name, &row.room);
@@ -110,9 +128,13 @@ impl Scope {
             }
             (ScopeKind::Unit { below_depth }, Some(unit)) => {
                 for row in row.lineage().take_while(|row| row.depth > below_depth) {
-                    lock(&row.totals).change_call_figures(taken, &row.room, |figures, flow| {
+                    let mut totals = lock(&row.totals);
+                    totals.bytes_in_units += taken.flow.allocated();
+                    totals.has_units_inside = true;
+                    totals.change_call_figures(taken, &row.room, |figures, flow| {
                         figures.add(flow, false, name, &row.room);
                     });
+                    drop(totals);
                     unit.add_bytes(row, taken.flow.allocated());
                 }
             }
@@ -129,7 +151,8 @@ pub(crate) struct Call {
     is_adopted: bool,
     /// Whether the thread that started the profile opened it.
     pub(crate) is_on_starter: bool,
-    /// These two are as in the scope, and can be read without its lock.
+    /// These three are as the scope began, and can be read without its lock.
+    pub(crate) ticket: u64,
     pub(crate) kind: ScopeKind,
     pub(crate) place: Place,
     chain: usize,
@@ -157,6 +180,7 @@ impl Call {
             parent: parent.cloned(),
             is_adopted,
             is_on_starter,
+            ticket: scope.ticket,
             kind: scope.kind,
             place: scope.place.clone(),
             chain: parent.map_or(0, |parent| parent.chain + 1),
@@ -185,9 +209,7 @@ impl Call {
             let state = &mut *lock(&call.state);
             match &mut state.without_adopted {
                 Some(own) if !is_adopted => own.extend(flow),
-                own @ None if is_adopted && *flow != Flow::default() => {
-                    *own = Some(state.scope.flow)
-                }
+                own @ None if is_adopted && !flow.is_still() => *own = Some(state.scope.flow),
                 _ => {}
             }
             state.scope.flow.extend(flow);

@@ -48,18 +48,23 @@ pub(crate) struct CallFigures {
 
 impl CallFigures {
     /// Adds the bytes of a call, or if it `is_call` not, those of a unit inside a call.
-    #[inline]
+    #[inline(always)]
     pub(super) fn add(&mut self, flow: &Flow, is_call: bool, unit: Option<&str>, room: &Room) {
         let (heap, regions) = (flow.heap.allocated, flow.regions.allocated);
         let has_both = (self.heap.has_bytes || heap > 0) && (self.regions.has_bytes || regions > 0);
-        if has_both && self.both.is_none() && room.probe(self.heap_bytes()).is_some() {
-            self.both = Some(self.together().clone());
+        if has_both && self.both.is_none() {
+            self.start_both(room);
         }
         if let Some(both) = &mut self.both {
             both.add(flow.allocated(), is_call, unit, room);
         }
         self.heap.add(heap, is_call, unit, room);
         self.regions.add(regions, is_call, unit, room);
+    }
+
+    #[cold]
+    fn start_both(&mut self, room: &Room) {
+        self.both = room.probe(self.heap_bytes()).map(|()| self.together().clone());
     }
 
     fn together(&self) -> &Spread {

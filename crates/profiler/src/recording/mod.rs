@@ -45,7 +45,8 @@ const MAX_REGION_NAMES: usize = 256;
 
 /// The state of one enabled profile.
 pub(crate) struct Recording {
-    /// A later profile has a higher one, and none has zero.
+    /// A later profile has a higher one. Each is even and above zero, which leaves room for stamps
+    /// between them.
     pub(crate) id: u64,
     pub(crate) options: ProfileOptions,
     /// Whether it follows every thread, and not only those that open its scopes.
@@ -85,7 +86,7 @@ impl Recording {
         let room = Arc::<Room>::default();
         let outside = RowNode::outside(&room);
         Self {
-            id: LAST_ID.fetch_add(1, Relaxed) + 1,
+            id: LAST_ID.fetch_add(2, Relaxed) + 2,
             is_process,
             counts_heap: regionscope_tally::is_heap_counted(),
             has_ended: AtomicBool::new(false),

@@ -24,7 +24,9 @@ impl Room {
 
     #[inline(always)]
     pub(crate) fn push<T>(&self, list: &mut Vec<T>, item: T) -> Option<()> {
-        self.note(list.try_reserve(1)).map(|()| list.push(item))
+        self.note(list.try_reserve(1))?;
+        list.push(item);
+        Some(())
     }
 
     /// `hash` must give the hash of any item of the table.

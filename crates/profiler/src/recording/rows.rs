@@ -35,8 +35,9 @@ pub(crate) enum Evidence {
     LedByStarter,
     /// More than one thread has opened it.
     OnManyThreads,
-    /// A thread that also runs the leader's own passes has opened it.
-    OnPoolThread,
+    /// It is a pool's work: more than one thread opened it under one call of the leader's, or a
+    /// thread did that also runs the leader's own passes.
+    IsInPool,
 }
 
 /// One row, which every thread records into.
@@ -50,6 +51,9 @@ pub(crate) struct RowNode {
     pub(crate) depth: usize,
     /// The number of the thread that first opened it.
     first_thread: AtomicU64,
+    /// The ticket of the call that last adopted it, and the thread that it adopted it from.
+    last_host: AtomicU64,
+    last_guest: AtomicU64,
     evidence: AtomicU8,
     pub(crate) room: Arc<Room>,
     pub(crate) totals: Mutex<Totals>,
@@ -68,9 +72,21 @@ impl RowNode {
         room: &Arc<Room>,
     ) -> Self {
         let depth = parent.map_or(0, |parent| parent.depth + usize::from(kind == NodeKind::Pass));
-        let (first_thread, evidence, totals) = Default::default();
+        let (first_thread, last_host, last_guest, evidence, totals) = Default::default();
         let (parent, room) = (parent.cloned(), Arc::clone(room));
-        Self { id, parent, kind, name, depth, first_thread, evidence, room, totals }
+        Self {
+            id,
+            parent,
+            kind,
+            name,
+            depth,
+            first_thread,
+            last_host,
+            last_guest,
+            evidence,
+            room,
+            totals,
+        }
     }
 
     /// This row and those around it, innermost first, without the outside row or adopted nodes.
@@ -109,6 +125,16 @@ impl RowNode {
             .is_err_and(|it| it != thread)
         {
             self.note(Evidence::OnManyThreads);
+        }
+    }
+
+    /// Notes that the call with the ticket `host` has adopted a call of this pass on a `thread`.
+    pub(crate) fn note_guest(&self, host: u64, thread: u64) {
+        if !self.has(Evidence::IsInPool) {
+            let earlier = self.last_guest.swap(thread, Relaxed);
+            if self.last_host.swap(host, Relaxed) == host && earlier != thread {
+                self.note(Evidence::IsInPool);
+            }
         }
     }
 

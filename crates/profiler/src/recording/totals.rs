@@ -23,6 +23,9 @@ pub(crate) struct Totals {
     /// that the work was not this row's after all.
     pub(crate) without_adopted: Option<Box<CallFigures>>,
     pub(crate) growth: Growth,
+    /// The bytes that it took for some unit, and whether any such unit opened inside one of its calls.
+    pub(crate) bytes_in_units: i64,
+    pub(crate) has_units_inside: bool,
     /// The largest stacks of the units that the row names, with their bytes.
     pub(crate) unit_stacks: Vec<(String, Vec<(Arc<StackEntry>, u64)>)>,
 }
@@ -44,20 +47,30 @@ impl Totals {
         room: &Room,
         change: impl Fn(&mut CallFigures, &Flow),
     ) {
-        if taken.without_adopted.is_some()
-            && self.without_adopted.is_none()
-            && room.probe(size_of::<CallFigures>() + self.of_calls.heap_bytes()).is_some()
-        {
-            self.without_adopted = Some(Box::new(self.of_calls.clone()));
-        }
-        if let Some(figures) = &mut self.without_adopted {
-            change(figures, taken.without_adopted.unwrap_or(taken.flow));
+        if taken.without_adopted.is_some() || self.without_adopted.is_some() {
+            self.change_without_adopted(taken, room, &change);
         }
         change(&mut self.of_calls, taken.flow);
     }
 
+    #[cold]
+    fn change_without_adopted(
+        &mut self,
+        taken: Taken<'_>,
+        room: &Room,
+        change: &dyn Fn(&mut CallFigures, &Flow),
+    ) {
+        if self.without_adopted.is_none() {
+            let has_room = room.probe(size_of::<CallFigures>() + self.of_calls.heap_bytes());
+            self.without_adopted = has_room.map(|()| Box::new(self.of_calls.clone()));
+        }
+        if let Some(figures) = &mut self.without_adopted {
+            change(figures, taken.without_adopted.unwrap_or(taken.flow));
+        }
+    }
+
     pub(crate) fn is_blank(&self) -> bool {
-        self.calls == 0 && self.own == Flow::default() && self.marks == Marks::default()
+        self.calls == 0 && self.own.is_still() && self.marks == Marks::default()
     }
 
     pub(super) fn names_unit(&self, unit: &str) -> bool {

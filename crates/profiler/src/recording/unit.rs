@@ -65,8 +65,9 @@ impl Unit {
         lock(&self.state).stacks.add(Arc::clone(stack), Arc::clone(row), bytes, &row.room);
     }
 
-    fn finish(&mut self) {
-        let Ok(UnitState { size, rows, stacks }) = self.state.get_mut() else { return };
+    /// Adds what it has taken so far to its rows' growth.
+    pub(crate) fn finish(&self) {
+        let UnitState { size, rows, stacks } = &mut *lock(&self.state);
         rows.join();
         stacks.join();
         stacks.0.sort_unstable_by_key(|sum| Reverse(sum.bytes));

@@ -113,7 +113,11 @@ pub(crate) fn take(recording: &Recording, occasion: Occasion) -> Snapshot {
 
 fn assemble(recording: &Recording, lanes: FromLanes, occasion: Occasion) -> Snapshot {
     let (calls, restarts) = (recording.shared_calls(), occasion == Occasion::Taken);
-    calls.iter().for_each(|call| call.update_row(occasion != Occasion::OnTheWay));
+    let is_final = occasion != Occasion::OnTheWay;
+    calls.iter().for_each(|call| call.update_row(is_final));
+    let units = calls.iter().filter(|call| matches!(call.kind, ScopeKind::Unit { .. }));
+    let ended = units.filter(|call| is_final && call.is_closed());
+    ended.flat_map(|call| &call.place.unit).for_each(|unit| unit.finish());
     let holdings = samples::holdings(recording);
     let whole = recording.whole.read(restarts);
     let mut stacks = Vec::new();
@@ -196,17 +200,21 @@ impl Snapshot {
 
     /// The report. It has no sites unless [`with_lines`](Self::with_lines) has looked them up.
     pub(crate) fn finish(mut self) -> Report {
+        let (mut in_chunks, mut in_all) = (0, 0);
         for (StackFigures { row, unit, figures, .. }, frames) in
             self.stacks.into_iter().zip(self.frames)
         {
-            let package = frames.first().and_then(|frame| frame.package.as_deref());
-            if package == Some("bumpalo") && figures.heap.bytes > 0 {
-                self.run.notices.insert(Notice::UnpatchedBumpalo);
+            if unit.is_none() {
+                let package = frames.first().and_then(|frame| frame.package.as_deref());
+                in_chunks += if package == Some("bumpalo") { figures.heap.bytes } else { 0 };
+                in_all += figures.allocated.bytes;
             }
             let row = self.draft.figures(row);
             let sites = unit.map_or(&mut row.sites, |unit| row.unit_sites.entry(unit).or_default());
             sites.add(frames, figures);
         }
+        // Many programs have a small `Bump` in some dependency, which the patch would not help.
+        self.run.notices.extend((in_chunks > in_all / 20).then_some(Notice::UnpatchedBumpalo));
         let rows = self.draft.into_rows();
         let is_blank = rows.is_empty()
             && self.run.notices.is_empty()

@@ -56,7 +56,8 @@ impl Draft {
             let mut totals = lock(&node.totals);
             draft.heap_bytes += size_of::<RowNode>() + node.name.len() + totals.heap_bytes();
             let figures = figures_of(&totals, settled, recording);
-            for (unit, largest) in &totals.unit_stacks {
+            let names_units = !figures.worst_units.is_empty();
+            for (unit, largest) in totals.unit_stacks.iter().filter(|_| names_units) {
                 stacks.extend(largest.iter().map(|&(ref stack, bytes)| {
                     let figures =
                         SiteFigures { allocated: Blocks { bytes, count: 0 }, ..Default::default() };
@@ -187,6 +188,12 @@ fn figures_of(totals: &Totals, settled: &Settled, recording: &Recording) -> Figu
     };
     let without_adopted = totals.without_adopted.as_deref().filter(|_| settled.has_lost_work);
     without_adopted.unwrap_or(&totals.of_calls).write_to(&mut figures);
+    // Units that are only around some small pass inside this one say nothing of this one.
+    let in_units = totals.bytes_in_units.cast_unsigned();
+    if totals.has_units_inside && in_units < figures.per_call.sum() / 2 {
+        (figures.growth, figures.worst_units) = Default::default();
+        figures.heap.iter_mut().chain([&mut figures.regions]).for_each(|it| it.worst_units.clear());
+    }
     let Flow { heap, regions, .. } = own;
     write_own(regions, &mut figures.regions);
     figures.heap.iter_mut().for_each(|figures| write_own(heap, figures));

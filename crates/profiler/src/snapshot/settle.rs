@@ -3,7 +3,7 @@
 //! A *guest pass* is the outermost pass of a thread that had no context, and its *host* the pass that
 //! the leader was in. Guest passes of one name are judged together, so that chance does not split them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::iter;
 use std::sync::Arc;
 
@@ -28,6 +28,18 @@ pub(super) struct Settled {
     pub(super) has_lost_work: bool,
 }
 
+/// What is known of all the passes of one name.
+#[derive(Default)]
+struct NameFacts {
+    /// The parents under which a thread opened one in its own right.
+    own_parents: HashSet<usize>,
+    /// Those of them that are in a job.
+    own_parents_in_jobs: Vec<usize>,
+    /// The hosts that have adopted one.
+    hosts: HashSet<usize>,
+    is_in_pool: bool,
+}
+
 struct Court<'a> {
     nodes: &'a [Arc<RowNode>],
     /// Each node's parent as it was recorded, and as it is settled so far.
@@ -35,10 +47,11 @@ struct Court<'a> {
     parents: Vec<usize>,
     /// Each node's bytes with those of the nodes under it, but for adopted ones.
     flows: Vec<Flow>,
-    /// The passes of each name.
-    named: HashMap<&'a str, Vec<usize>>,
-    /// How many passes each thread was the first to open.
-    passes_of_thread: HashMap<u64, usize>,
+    names: HashMap<&'a str, NameFacts>,
+    /// The guest passes that are not jobs, for each adopted node where one thread ran them all.
+    guests: HashMap<usize, Vec<usize>>,
+    /// Whether each node has a job somewhere under it.
+    has_jobs: Vec<bool>,
     /// The top-level passes that another ran beside.
     is_contested: Vec<bool>,
 }
@@ -91,19 +104,41 @@ impl<'a> Court<'a> {
             nodes,
             parents: parents.collect(),
             flows: own.to_vec(),
-            named: HashMap::new(),
-            passes_of_thread: HashMap::new(),
+            names: HashMap::new(),
+            guests: HashMap::new(),
+            has_jobs: vec![false; nodes.len()],
             is_contested: nodes.iter().map(|node| node.has(Evidence::IsContested)).collect(),
             recorded,
         };
-        for node in (1..nodes.len()).rev().filter(|&node| !is_adopted(node)) {
-            let flow = court.flows[node];
-            court.flows[court.recorded[node]].extend(&flow);
+        for (index, node) in nodes.iter().enumerate().skip(1).rev() {
+            let (parent, flow) = (court.recorded[index], court.flows[index]);
+            court.has_jobs[parent] |= court.has_jobs[index] || node.has(Evidence::IsJob);
+            if !is_adopted(index) {
+                court.flows[parent].add(&flow);
+            }
         }
         for (index, node) in nodes.iter().enumerate().filter(|it| it.1.kind == NodeKind::Pass) {
-            court.named.entry(&node.name).or_default().push(index);
-            *court.passes_of_thread.entry(node.first_thread()).or_default() += 1;
+            let parent = court.recorded[index];
+            let is_in_job = court.hosts(index).any(|host| nodes[host].has(Evidence::IsJob));
+            let facts = court.names.entry(&node.name).or_default();
+            if is_adopted(parent) {
+                facts.hosts.insert(court.recorded[parent]);
+                facts.is_in_pool |= node.has(Evidence::IsInPool);
+                let guests = court.guests.entry(parent).or_default();
+                guests.extend((!node.has(Evidence::IsJob)).then_some(index));
+            } else {
+                facts.own_parents.insert(parent);
+                facts.own_parents_in_jobs.extend(is_in_job.then_some(parent));
+            }
         }
+        // A deputy can be believed only where it is the one thread that ran such passes.
+        court.guests.retain(|_, guests| {
+            let thread = guests.first().map(|&guest| nodes[guest].first_thread());
+            let is_its = |it: &Arc<RowNode>| {
+                Some(it.first_thread()) == thread && !it.has(Evidence::OnManyThreads)
+            };
+            guests.iter().all(|&guest| is_its(&nodes[guest]))
+        });
         court
     }
 
@@ -152,45 +187,49 @@ impl<'a> Court<'a> {
     }
 
     fn parent_for_guest(&self, guest: usize) -> usize {
-        let namesakes = &self.named[&*self.nodes[guest].name];
-        let (guests, own): (Vec<usize>, Vec<usize>) =
-            namesakes.iter().partition(|&&it| self.is_guest(it));
-        let has_own_under = |host: usize| own.iter().any(|&it| self.recorded[it] == host);
-
+        let facts = &self.names[&*self.nodes[guest].name];
         // A pass that the leader runs itself belongs where the leader runs it.
-        if let Some(host) = self.hosts(guest).find(|&host| has_own_under(host)) {
+        if let Some(host) = self.hosts(guest).find(|host| facts.own_parents.contains(host)) {
             return host;
         }
         // One that has led, or that outlasted all its hosts, is independent.
         let hosts = self.hosts_above_jobs(guest);
-        if has_own_under(TOP) || hosts.is_empty() {
+        if facts.own_parents.contains(&TOP) || hosts.is_empty() {
             return TOP;
         }
         // One that other threads run inside a job is a part of that job, which a worker has stolen.
-        let is_in_job = |&row: &usize| {
+        let is_under_host = |&&row: &&usize| {
             let lineage = Vec::from_iter(self.lineage(row));
-            let mut below = lineage.iter().take_while(|&&it| it != hosts[0]);
             lineage.contains(&hosts[0])
                 && !lineage.iter().any(|&it| self.nodes[it].name == self.nodes[guest].name)
-                && below.any(|&it| self.nodes[it].has(Evidence::IsJob))
                 && lineage.len() + self.height(guest) <= MAX_DEPTH
         };
-        if let Some(row) = own.iter().map(|&it| self.recorded[it]).find(is_in_job) {
+        if let Some(&row) = facts.own_parents_in_jobs.iter().find(is_under_host) {
             return row;
         }
         // Any other goes to the outermost host that it was seen under, if it looks like its work.
-        let has = |evidence| guests.iter().any(|&it| self.nodes[it].has(evidence));
-        let first_thread = self.nodes[guest].first_thread();
-        let is_in_pool = has(Evidence::OnPoolThread)
-            || has(Evidence::OnManyThreads)
-            || guests.iter().any(|&it| self.nodes[it].first_thread() != first_thread);
-        let has_guest_under =
-            |host| guests.iter().any(|&it| self.recorded[self.recorded[it]] == host);
-        let outermost = hosts.iter().rposition(|&host| has_guest_under(host)).unwrap_or(0);
-        let is_believed = |&&host: &&usize| {
-            is_in_pool || (self.is_starters(host, guest) && !self.is_pipeline(host, guest))
+        let outermost = hosts.iter().rposition(|host| facts.hosts.contains(host)).unwrap_or(0);
+        let is_believed = |&&host: &&usize| match self.deputy_around(host) {
+            Some(deputy) => facts.is_in_pool && self.passes_of_deputy(deputy) > 0,
+            None => {
+                facts.is_in_pool
+                    || (self.is_starters(host, guest) && !self.is_pipeline(host, guest))
+            }
         };
         hosts[outermost..].iter().find(is_believed).map_or(TOP, |&host| host)
+    }
+
+    /// The guest pass that this host is, or is in.
+    fn deputy_around(&self, host: usize) -> Option<usize> {
+        iter::once(host).chain(self.hosts(host)).find(|&it| self.is_guest(it))
+    }
+
+    /// How many guest passes a deputy's thread ran under its host. It is zero if that thread may well
+    /// have been handing out no work: the pass has gone elsewhere, or other threads ran some beside it.
+    fn passes_of_deputy(&self, deputy: usize) -> usize {
+        let adopted = self.recorded[deputy];
+        let has_stayed = self.parents[deputy] == self.recorded[adopted];
+        self.guests.get(&adopted).filter(|_| has_stayed).map_or(0, Vec::len)
     }
 
     /// How many levels of passes there are from this one down.
@@ -213,15 +252,13 @@ impl<'a> Court<'a> {
 
     /// The row for what guests did in no pass of their own.
     fn row_for_bare_work(&self, node: usize) -> usize {
-        let is_believed = |&host: &usize| {
-            let chain = || iter::once(host).chain(self.hosts(host));
-            match chain().find(|&it| self.is_guest(it)) {
-                // A deputy is believed if it stayed where it was adopted, and has phases of its own.
-                Some(deputy) => {
-                    self.parents[deputy] == self.recorded[self.recorded[deputy]]
-                        && self.passes_of_thread[&self.nodes[deputy].first_thread()] > 1
-                }
-                None => self.is_starters(host, node) || chain().all(|it| !self.is_contested[it]),
+        let is_believed = |&host: &usize| match self.deputy_around(host) {
+            // A thread that runs a compiler's phases has several, or shares out jobs in one. A thread
+            // in the background, or a worker that opens a rare pass, does neither.
+            Some(deputy) => self.passes_of_deputy(deputy) > usize::from(!self.has_jobs[deputy]),
+            None => {
+                let mut around = iter::once(host).chain(self.hosts(host));
+                self.is_starters(host, node) || around.all(|it| !self.is_contested[it])
             }
         };
         self.hosts_above_jobs(node).into_iter().find(is_believed).unwrap_or(TOP)

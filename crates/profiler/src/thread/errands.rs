@@ -17,7 +17,6 @@ impl ThreadState {
         Some((lane.recording.id, lane.errand(name)?))
     }
 
-    #[inline(always)]
     fn take_stale_guests(&mut self) -> Option<StaleGuests> {
         self.lanes.iter_mut().find_map(|lane| Some((lane.recording.id, lane.take_stale_guests()?)))
     }
@@ -38,22 +37,34 @@ impl ProfiledThread {
     /// before the program can hand out more work, the threads that follow this one have heard of it.
     #[inline]
     pub(crate) fn change<R>(&'static self, work: impl FnOnce(&mut ThreadState) -> R) -> R {
-        let (result, mut stale) = self.visit(|state| (work(state), state.take_stale_guests()));
-        while let Some(guests) = stale {
-            cut(guests);
-            stale = self.visit(ThreadState::take_stale_guests);
+        let mut has_stale_guests = false;
+        let result = self.visit(|state| {
+            let result = work(state);
+            state.lanes.iter_mut().for_each(|lane| has_stale_guests |= lane.settle_move());
+            result
+        });
+        if has_stale_guests {
+            self.cut_stale_guests();
         }
         result
     }
 
-    /// Like [`visit`](Self::visit), once the thread knows where its next bytes go.
+    #[cold]
+    fn cut_stale_guests(&'static self) {
+        while let Some(guests) = self.visit_unread(ThreadState::take_stale_guests) {
+            cut(guests);
+        }
+    }
+
+    /// A visit at a stop, once the thread knows where its next bytes go. It may leave the tally unread.
     #[inline]
     pub(super) fn visit_as_guest<R>(
         &'static self,
         mut work: impl FnMut(&mut ThreadState) -> R,
     ) -> R {
         loop {
-            let outcome = self.visit(|state| {
+            let outcome = self.visit_unread(|state| {
+                state.read_if_urgent();
                 let errand = state.lane_index(None).and_then(|lane| state.errand(lane, None));
                 errand.map_or_else(|| Ok(work(state)), Err)
             });
@@ -101,7 +112,6 @@ impl ProfiledThread {
             if !recording.is_led_by(errand.leader) {
                 return None;
             }
-            // The thread that started a plain profile leads it before it has a lane.
             let index = state.lane_index(Some(&recording));
             let Some(lane) = index.map(|index| &mut state.lanes[index]) else {
                 return Some(Some(LeaderView::default()));

@@ -1,7 +1,7 @@
 //! What a thread does when `Heap` or a region has left the short path.
 //!
-//! Each function first reads the tally, and only then changes the samples. A reading may find a new
-//! peak, and the samples must still be as they were at that peak when it is numbered.
+//! Each function first looks at the tally, and only then changes the samples. It may find a new peak,
+//! and the samples must still be as they were at that peak when it is numbered.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -59,7 +59,7 @@ fn request(tally: &'static Tally, request: &Request) -> bool {
         if origin == Origin::Heap && (size > STEP || interval == Some(1)) {
             state.read();
         }
-        state.set_stops(interval);
+        state.set_stop(origin, interval);
         (weight.is_some(), state.process_level())
     });
     alarm::check_limit(level, request.block.size);
@@ -74,11 +74,11 @@ fn free(tally: &'static Tally, origin: Origin, size: usize, address: Option<usiz
             state.end_samples(origin, Block { address, size }, 0);
         }
         tally.count_free(origin, size);
-        let interval = state.sample_interval();
-        if size as i64 > STEP || interval == Some(1) {
+        let is_exact = state.following().map(|lane| lane.recording.options.sites == Some(1)).max();
+        if size as i64 > STEP || is_exact == Some(true) {
             state.read();
         }
-        state.set_stops(interval);
+        if is_exact.is_some() { tally.stop_frees_after(origin, STEP) } else { tally.never_stop() }
     });
 }
 
@@ -136,13 +136,11 @@ impl ThreadState {
     }
 
     #[inline]
-    fn set_stops(&mut self, interval: Option<i64>) {
+    fn set_stop(&mut self, origin: Origin, interval: Option<i64>) {
         let Some(interval) = interval else { return self.tally.never_stop() };
-        for origin in [Origin::Heap, Origin::Region] {
-            let position = self.tally.position(origin);
-            let stop = self.sampler.next(origin, position, interval).min(position + STEP);
-            self.tally.stop_at(origin, stop, STEP);
-        }
+        let position = self.tally.position(origin);
+        self.tally
+            .stop_at(origin, self.sampler.stop(origin, position, interval).min(position + STEP));
     }
 
     #[inline]

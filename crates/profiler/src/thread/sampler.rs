@@ -4,7 +4,7 @@
 //! has that byte stands for the whole window, which makes the estimate unbiased. A fixed stride would
 //! lock on to a loop's rhythm, and gaps drawn freely would give a long run of one pass a noisier share.
 //!
-//! A request of two windows or more always has such a byte. It stands for exactly itself, and the
+//! A request of twice the interval or more is always sampled. It stands for exactly itself, and the
 //! windows pass over it.
 
 use fastrand::Rng;
@@ -33,6 +33,12 @@ impl Window {
     }
 }
 
+/// The smallest request that stands for exactly itself. At an interval of 1, every request does.
+#[inline]
+fn least_exact(interval: i64) -> i64 {
+    2 * interval - 1
+}
+
 impl Sampler {
     /// Seeds are never random, so that estimates repeat from run to run.
     pub(super) fn new(seed: u64) -> Self {
@@ -42,13 +48,19 @@ impl Sampler {
 
     /// The position of the next drawn byte, for a thread at `position` that wants this `interval`.
     #[inline]
-    pub(super) fn next(&mut self, origin: Origin, position: i64, interval: i64) -> i64 {
+    fn next(&mut self, origin: Origin, position: i64, interval: i64) -> i64 {
         let (window, rng) = self.window(origin);
-        // The thread may not have been sampled for a while, or a new profile may want more samples.
-        if window.drawn < position || window.size > interval {
+        // The thread may not have been sampled for a while, or the level may have fallen far.
+        if window.drawn < position || window.size / 4 > interval {
             *window = Window::draw(position, interval, rng);
         }
         window.drawn
+    }
+
+    /// A position that every request which should be sampled passes.
+    #[inline]
+    pub(super) fn stop(&mut self, origin: Origin, position: i64, interval: i64) -> i64 {
+        self.next(origin, position, interval).min(position + least_exact(interval) - 1)
     }
 
     /// What a request of `size` bytes at `position` stands for, if it is sampled.
@@ -60,13 +72,14 @@ impl Sampler {
         size: i64,
         interval: i64,
     ) -> Option<Weight> {
-        if self.next(origin, position, interval) >= position + size {
-            return None;
-        }
+        let is_drawn = self.next(origin, position, interval) < position + size;
         let (window, rng) = self.window(origin);
-        if size >= 2 * interval || interval == 1 {
+        if size >= least_exact(interval) {
             (window.drawn, window.end) = (window.drawn + size, window.end + size);
             return Some(Weight { blocks: Blocks { bytes: size as u64, count: 1 }, interval: 0 });
+        }
+        if !is_drawn {
+            return None;
         }
         let mut bytes = 0;
         while window.drawn < position + size {

@@ -122,6 +122,16 @@ impl ThreadState {
         }
     }
 
+    /// The same, but only if some profile has to know at once. Most stops are for a sample at a level
+    /// that has hardly moved.
+    #[inline(always)]
+    pub(super) fn read_if_urgent(&mut self) {
+        let movement = self.reader.peek(self.tally);
+        if self.lanes.iter().any(|lane| lane.is_urgent(movement)) {
+            self.read();
+        }
+    }
+
     #[inline(never)]
     fn charge(&mut self, flow: &Flow) {
         let is_aside = self.is_aside;
@@ -169,10 +179,16 @@ impl ThreadState {
 
     /// Must follow each change in which lanes are charged.
     pub(super) fn note_new_followers(&self) {
-        let recordings =
-            || self.lanes.iter().filter(|lane| lane.is_met).map(|lane| &lane.recording);
-        let has_census = recordings().any(|recording| recording.options.census);
-        self.tally.count_regions_for(recordings().map(|recording| recording.id).max(), has_census);
+        // The regions of the thread that made a profile are counted before it opens a scope, so that
+        // its first pass misses none of them. They have a lower stamp until then, and so show the
+        // profile what they hold.
+        let stamp = |lane: &Lane| match lane.is_met {
+            true => Some(lane.recording.id),
+            false => (lane.recording.starter == self.number).then(|| lane.recording.id - 1),
+        };
+        let mut counted = self.lanes.iter().filter(|lane| stamp(lane).is_some());
+        let has_census = counted.any(|lane| lane.recording.options.census);
+        self.tally.count_regions_for(self.lanes.iter().filter_map(stamp).max(), has_census);
         self.tally.stop_at_once();
     }
 

@@ -158,7 +158,7 @@ impl TracedSpan {
             let call = pass?.call.inspect(|call| call.close(Marks::default()))?;
             let recording = &thread.filter(|_| logs)?.lane(self.recording)?.recording;
             let (name, counts_heap) = (recording.room.copy(self.name)?, recording.counts_heap);
-            Some(Closed { name, flow: Default::default(), call: Some(call), counts_heap })
+            Some(Closed { name, allocated: Default::default(), call: Some(call), counts_heap })
         };
         match ProfiledThread::current() {
             Some(thread) => thread.visit(|state| close(Some(state))),

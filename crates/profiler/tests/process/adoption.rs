@@ -3,7 +3,7 @@
 use std::sync::{Barrier, mpsc};
 use std::thread;
 
-use regionscope_profiler::{Context, pass, unit};
+use regionscope_profiler::{Context, Profile, pass, unit};
 use regionscope_report::{Report, RowKind};
 
 use crate::{block, row, start};
@@ -220,4 +220,75 @@ fn a_workers_own_unit_is_never_the_leaders() {
     };
     assert_eq!((first, most, second), ("worker's", MB, "leader's"));
     assert!(least < 64_000 + THREADS_OWN, "{least}");
+}
+
+#[test]
+fn a_background_pass_takes_nothing_from_a_pool_that_works_meanwhile() {
+    alone!();
+    let (profile, step) = (start("on"), Barrier::new(2));
+    thread::scope(|threads| {
+        let _pass = pass("optimise");
+        let background = || drop((pass("prefetch"), pass("read"), step.wait(), step.wait()));
+        let background = threads.spawn(background);
+        (step.wait(), on_threads(3, || churn(MB)), step.wait());
+        background.join().unwrap();
+    });
+    let report = profile.report();
+    assert_allocated(&report, &["optimise", "prefetch"], 0);
+    assert_allocated(&report, &["optimise"], 3 * MB);
+}
+
+#[test]
+fn passes_that_only_overlap_are_never_nested() {
+    alone!();
+    let overlap = |outer: &str, inner: &str| {
+        let step = Barrier::new(2);
+        thread::scope(|threads| {
+            threads.spawn(|| drop((pass(outer), step.wait(), step.wait())));
+            threads.spawn(|| (step.wait(), drop(pass(inner)), step.wait()));
+        });
+    };
+    let profile = start("on");
+    (0..2).for_each(|_| overlap("front", "docs"));
+    drop((pass("build"), (0..2).for_each(|_| overlap("file 1", "file 2"))));
+    let expected = ["build 1", "build/file 1 2", "build/file 2 2", "docs 2", "front 2"];
+    assert_eq!(tree(&profile.report()), expected);
+}
+
+#[test]
+fn a_call_that_another_thread_joins_keeps_what_its_inner_scopes_had() {
+    alone!();
+    let profile = start("on");
+    let compile = || {
+        let _guards = (pass("compile"), unit("f", 1));
+        drop(block(10 * MB as usize));
+        on_threads(1, || churn(64));
+    };
+    on_threads(1, compile);
+    assert!(row(&profile.report(), &["compile"]).peak() >= 10 * MB);
+}
+
+#[test]
+fn the_units_of_workers_stand_for_a_pass_in_place_of_the_unit_around_it() {
+    alone!();
+    for (is_process, has_context) in [(true, false), (true, true), (false, false), (false, true)] {
+        let (process, plain) = (is_process.then(|| start("on")), Profile::new());
+        let profile = process.as_deref().unwrap_or(&plain);
+        {
+            let _module = profile.unit("module", 1);
+            let _pass = profile.pass("codegen");
+            let context = Context::current();
+            for size in [1, 2] {
+                on_threads(1, || {
+                    let _entered = has_context.then(|| context.enter());
+                    let _unit = profile.unit(format_args!("f{size}"), size);
+                    drop((profile.pass("inner"), churn(64)));
+                    churn(size * MB - 64);
+                });
+            }
+        }
+        let report = profile.report();
+        let worst = row(&report, &["codegen"]).worst_units();
+        assert_eq!(worst, [("f2", 2 * MB), ("f1", MB)], "{is_process} {has_context}");
+    }
 }

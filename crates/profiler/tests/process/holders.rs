@@ -120,3 +120,19 @@ fn the_summary_names_the_holder_first_then_the_leak_and_then_the_churn() {
         std::hint::black_box(bytes)
     }
 }
+
+#[test]
+fn small_leaks_after_a_high_peak_are_told_apart() {
+    alone!();
+    let profile = start("on");
+    drop(block(1 << 30));
+    let leak = |name| (pass(name), Vec::from_iter((0..2000).map(|_| block(101)))).1;
+    let _leaks = PASSES.map(leak);
+    let report = profile.report();
+    for name in PASSES {
+        assert!(
+            row(&report, &[name]).held_at_end().unwrap().abs_diff(250_000) < 20_000,
+            "{report}"
+        );
+    }
+}

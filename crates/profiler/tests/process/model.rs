@@ -345,12 +345,15 @@ fn run(seed: u64, options: &str) {
     let profiles = [&*process, &plain[0], &plain[1]];
     let helpers = [(); 2].map(|()| Helper { job: Mutex::default(), turn: Barrier::new(2) });
     thread::scope(|threads| {
-        for first in 0..helpers.len() {
+        let spawn = |first: usize| {
             let helpers = &helpers[first..];
-            threads.spawn(move || help(helpers, profiles));
-            helpers[0].turn.wait();
-        }
-        scopeguard::defer!(helpers.iter().for_each(|helper| _ = helper.turn.wait()));
+            (threads.spawn(move || help(helpers, profiles)), helpers[0].turn.wait()).0
+        };
+        // A thread frees memory as it ends, which the next run's profile must not adopt.
+        let _handles = scopeguard::guard([0, 1].map(spawn), |handles| {
+            helpers.iter().for_each(|helper| _ = helper.turn.wait());
+            handles.into_iter().for_each(|handle| _ = handle.join());
+        });
         // The process's peak must come in the run, whatever was allocated and freed before it.
         let _ballast = crate::block(1 << 20);
         let state = Uncounted::new(|| State { rng: Rng::with_seed(seed), ..State::default() });

@@ -79,15 +79,15 @@ fn a_thread_that_opens_no_pass_is_sampled_too() {
 }
 
 #[test]
-fn a_profile_for_each_small_job_still_gives_a_fair_estimate() {
+fn a_profile_for_each_small_job_is_exact() {
     alone!();
     let (region, mut estimate) = (Region::new(), 0);
-    for _ in 0..400 {
+    for _ in 0..10 {
         let profile = Profile::with_options("sites=1000".parse().unwrap());
         profile.scope(&region, "job", || drop(crate::block(400)));
         estimate += profile.report().sites().iter().map(|site| site.bytes()).sum::<u64>();
     }
-    assert!(estimate.abs_diff(160_000) < 40_000, "{estimate}");
+    assert_eq!(estimate, 4000);
 }
 
 #[test]

@@ -135,3 +135,19 @@ fn a_context_may_outlive_its_profile() {
     drop((context.enter(), later.pass("later"), scratch(8)));
     assert_eq!(figures(&later.report(), &["later"]).1, 8);
 }
+
+#[test]
+fn units_are_whole_though_they_are_shared_reassigned_or_kept_by_a_context() {
+    let (profile, mut kept) = (Profile::new(), Vec::new());
+    let (pass, mut _unit) = (profile.pass("pass"), None);
+    for size in (1..60).map(|rank| 600 / rank) {
+        _unit = Some(profile.unit(format_args!("f{size}"), size as u64));
+        kept.push(Context::current());
+        scratch(8 * size * size);
+    }
+    drop((_unit, pass));
+    let report = profile.report();
+    let row = report.pass(&["pass"]).unwrap();
+    assert_eq!(row.worst_units()[..2], [("f600", 2_880_000), ("f300", 720_000)]);
+    assert!((row.growth().unwrap() - 2.0).abs() < 0.05, "{report}");
+}

@@ -288,3 +288,12 @@ fn a_small_region_that_is_reset_in_a_loop_never_holds_more_than_one_segment() {
     drop(pass);
     assert_eq!(profile.report().pass(&["loop"]).unwrap().segment_peak(), Some(held));
 }
+
+#[test]
+fn a_first_pass_sees_all_of_a_region_that_is_younger_than_its_profile() {
+    let (profile, region) = (Profile::new(), Region::new());
+    fill(&region, 8);
+    drop((profile.pass("first"), (0..5).for_each(|_| fill(&region, 1000))));
+    let report = profile.report();
+    assert_eq!((figures(&report, &["first"]).1, total(&report)), (5000, 5008));
+}

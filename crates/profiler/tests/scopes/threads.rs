@@ -1,3 +1,4 @@
+use std::sync::mpsc;
 use std::thread;
 
 use regionscope_profiler::{Context, PassGuard, Profile, ProfileOptions, UnitGuard};
@@ -73,4 +74,19 @@ fn a_region_that_grew_on_an_unprofiled_thread_is_counted_once_when_it_returns() 
     let report = profile.report();
     assert_eq!(figures(&report, &["after"]), (1, 8, 8, 8, 8));
     assert_eq!((total(&report), report.total().peak()), (80_088, 80_088));
+}
+
+#[test]
+fn a_region_can_go_to_an_unprofiled_thread_and_back_any_number_of_times() {
+    let (profile, mut region) = (Profile::new(), Region::new());
+    let ((lend, lent), (give_back, returned)) = (mpsc::channel(), mpsc::channel());
+    thread::spawn(move || lent.iter().for_each(|it| _ = give_back.send((fill(&it, 8), it).1)));
+    for _ in 0..10_000 {
+        lend.send(region).unwrap();
+        region = returned.recv().unwrap();
+        profile.scope(&region, "pass", || ());
+    }
+    assert_eq!(profile.report().total().held_at_end(), Some(80_000));
+    drop(region);
+    assert_eq!(profile.report().total().held_at_end(), Some(0));
 }

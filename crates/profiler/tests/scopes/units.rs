@@ -108,3 +108,16 @@ fn growth_is_the_same_in_whichever_order_guards_are_made_and_dropped() {
         assert!(row.marks().eq([regionscope_report::Mark::Superlinear]), "{index}: {report}");
     }
 }
+
+#[test]
+fn units_around_a_small_inner_pass_are_not_those_of_the_outer_one() {
+    let (profile, region) = (Profile::new(), Region::new());
+    profile.scope(&region, "evaluate", || {
+        fill(&region, 100_000);
+        let _unit = profile.unit("import", 1);
+        profile.scope(&region, "parse", || fill(&region, 800));
+    });
+    let report = profile.report();
+    assert_eq!(report.pass(&["evaluate"]).unwrap().worst_units(), []);
+    assert_eq!(report.pass(&["evaluate", "parse"]).unwrap().worst_units(), [("import", 800)]);
+}
