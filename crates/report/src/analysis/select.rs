@@ -53,7 +53,8 @@ impl Report {
 
     pub(crate) fn selection(&self, view: &View) -> Vec<Selected<'_>> {
         let cutoff = Cutoff::new(view, self.total_row().amounts());
-        view.select_among(self.rows(), &mut Vec::new(), false, &|row| cutoff.cuts(row.amounts()))
+        let is_small = &|row: &Row| cutoff.cuts(row.amounts());
+        Selector { view, is_small, keeps_parts: true }.among(self.rows(), &mut Vec::new(), false)
     }
 
     /// The selection with only its `most` largest rows, and how many rows it had.
@@ -72,7 +73,8 @@ impl Report {
         let kept =
             HashSet::<_>::from_iter(rows.iter().take(most).map(|&(_, row)| ptr::from_ref(row)));
         let is_small = |row: &Row| !kept.contains(&ptr::from_ref(row));
-        (view.select_among(self.rows(), &mut Vec::new(), false, &is_small), rows.len())
+        let selector = Selector { view, is_small: &is_small, keeps_parts: false };
+        (selector.among(self.rows(), &mut Vec::new(), false), rows.len())
     }
 }
 
@@ -118,24 +120,30 @@ impl Selected<'_> {
     }
 }
 
-impl View {
+struct Selector<'a> {
+    view: &'a View,
+    is_small: &'a dyn Fn(&Row) -> bool,
+    /// Whether a remainder gets the types and stacks of its rows, which are slow to copy.
+    keeps_parts: bool,
+}
+
+impl Selector<'_> {
     /// `path` leads to the row around these, and `matched` says that it has passed the filters.
-    fn select_among<'a>(
+    fn among<'a>(
         &self,
         rows: &'a [Row],
         path: &mut Vec<(RowKind, &'a str)>,
         matched: bool,
-        is_small: &dyn Fn(&Row) -> bool,
     ) -> Vec<Selected<'a>> {
         let (mut kept, mut folded) = (Vec::with_capacity(rows.len()), Vec::new());
         for row in rows {
-            if is_small(row) {
+            if (self.is_small)(row) {
                 folded.push(row);
                 continue;
             }
             path.push(row.key());
-            let matched = matched || self.matches(path);
-            let children = self.select_among(&row.children, path, matched, is_small);
+            let matched = matched || self.view.matches(path);
+            let children = self.among(&row.children, path, matched);
             path.pop();
             if matched || children.iter().any(|child| matches!(child, Selected::Kept(..))) {
                 kept.push(Selected::Kept(row, children));
@@ -143,17 +151,21 @@ impl View {
                 folded.push(row);
             }
         }
-        self.sort.apply(&mut kept, Selected::row);
-        kept.extend((!folded.is_empty()).then(|| Selected::Remainder(remainder(&folded).into())));
+        self.view.sort.apply(&mut kept, Selected::row);
+        kept.extend(
+            (!folded.is_empty()).then(|| Selected::Remainder(self.remainder(&folded).into())),
+        );
         kept
     }
-}
 
-fn remainder(rows: &[&Row]) -> Row {
-    let mut figures = fold(rows.iter().copied());
-    let all = rows.iter().flat_map(|&row| walk(slice::from_ref(row)));
-    all.for_each(|(_, row)| figures.merge_parts(&row.figures));
-    Row::new(RowKind::Remainder, figures)
+    fn remainder(&self, rows: &[&Row]) -> Row {
+        let mut figures = fold(rows.iter().copied());
+        if self.keeps_parts {
+            let all = rows.iter().flat_map(|&row| walk(slice::from_ref(row)));
+            all.for_each(|(_, row)| figures.merge_parts(&row.figures));
+        }
+        Row::new(RowKind::Remainder, figures)
+    }
 }
 
 /// The figures of sibling rows and everything in them, as one.

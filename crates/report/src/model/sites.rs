@@ -13,10 +13,14 @@ use super::keys::RowKind;
 use super::stacks::{Blocks, Frame, SiteFigures, Stack};
 
 /// General containers and allocators. They only pass on a request that their caller decided to make.
-const CONTAINERS: &str = "allocator-api2 arrayvec bitvec bumpalo bytes compact-str cranelift-bitset \
-    cranelift-entity dashmap ecow fixedbitset hashbrown hashlink id-arena index-vec indexmap \
-    itertools la-arena oxc-allocator oxc-index rustc-hash scopeguard slab slotmap smallvec \
-    smartstring smol-str thin-vec tinyvec triomphe typed-arena";
+#[rustfmt::skip]
+const CONTAINERS: &[&str] = &[
+    "allocator-api2", "arrayvec", "bitvec", "bumpalo", "bytes", "compact-str", "cranelift-bitset",
+    "cranelift-entity", "dashmap", "ecow", "fixedbitset", "hashbrown", "hashlink", "id-arena",
+    "index-vec", "indexmap", "itertools", "la-arena", "oxc-allocator", "oxc-index", "rustc-hash",
+    "scopeguard", "slab", "slotmap", "smallvec", "smartstring", "smol-str", "thin-vec", "tinyvec",
+    "triomphe", "typed-arena",
+];
 
 /// Stands in for the line that happened to need a new chunk, which says nothing of who fills it.
 static ARENA_CHUNK: LazyLock<Arc<Frame>> = LazyLock::new(|| {
@@ -40,7 +44,7 @@ impl LookThrough {
             let pattern = glob.strip_prefix('!').unwrap_or(glob).replace('_', "-");
             glob::matches(&pattern, &package).then(|| !glob.starts_with('!'))
         });
-        verdict.unwrap_or_else(|| CONTAINERS.split(' ').any(|name| name == package))
+        verdict.unwrap_or_else(|| CONTAINERS.contains(&&*package))
     }
 
     /// The frames of a stack that a reader sees. If all are to be passed over, all stay.

@@ -1,8 +1,9 @@
 //! Sampled call stacks, with what each asked for.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
-use std::fmt;
 use std::sync::Arc;
+use std::{fmt, ptr};
 
 use regionscope_tally::{Uncounted, uncounted};
 
@@ -12,7 +13,7 @@ use super::name::{prose, without_modules};
 pub const MAX_FRAMES: usize = 256;
 
 /// One call in a stack.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
 pub struct Frame {
     pub function: String,
@@ -21,6 +22,23 @@ pub struct Frame {
     /// The name of the dependency that the code is in, or `None` for the workspace.
     #[cfg_attr(feature = "json", serde(skip_serializing_if = "Option::is_none"))]
     pub package: Option<String>,
+}
+
+impl Ord for Frame {
+    fn cmp(&self, other: &Self) -> Ordering {
+        // Stacks share most of their frames, so this spares most comparisons of text.
+        if ptr::eq(self, other) {
+            return Ordering::Equal;
+        }
+        let own = (&self.function, &self.file, self.line, &self.package);
+        own.cmp(&(&other.function, &other.file, other.line, &other.package))
+    }
+}
+
+impl PartialOrd for Frame {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 impl fmt::Display for Frame {

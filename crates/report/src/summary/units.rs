@@ -13,7 +13,8 @@ use crate::model::trend::Fit;
 /// How many unusual units are named, and how many steep passes.
 const SHOWN: usize = 2;
 
-/// The unit of a row's largest call, if that took at least `least` bytes.
+/// The unit of a row's largest call, if that took at least `least` bytes. A unit that is a small
+/// part of a call in which others ran too says little, and is not named.
 pub(super) fn worst_unit(ranking: &Ranking<'_>, row: &Row, least: u64) -> Option<Sentence> {
     // An older report may know the worst units only for each kind of memory.
     let kinds = [(Memory::Heap, " on the heap"), (Memory::Regions, " in regions")];
@@ -28,7 +29,7 @@ pub(super) fn worst_unit(ranking: &Ranking<'_>, row: &Row, least: u64) -> Option
         .text(" is ")
         .then(Part::Name(unit.into()))
         .text(format!(", which allocated {}{place} in one call{nested}.", size(bytes)));
-    (bytes >= least).then(|| with_line(sentence, ranking, row, unit))
+    (bytes >= least.max(row.per_call().max() / 10)).then(|| with_line(sentence, ranking, row, unit))
 }
 
 /// Adds the unit's own largest line, which need not be that of its pass.

@@ -4,7 +4,8 @@ use regionscope_report::internal::{
 use regionscope_report::{Report, RowKind, View};
 
 use crate::samples::{
-    KB, Pass, check_text, compilation, held, pass, path, process_peak, report, report_with, view,
+    KB, Pass, check_text, compilation, held, pass, path, process_peak, report, report_with, spread,
+    view,
 };
 use crate::whole::{blocks, on_heap, sites, sites_with, sized, troubled, whole};
 
@@ -102,6 +103,8 @@ fn a_worst_unit_comes_with_its_own_line_or_with_none() {
     };
     let worst = "The worst unit of lower is big_match, which allocated 11.0 kB in one call.";
     assert!(said(&report([lower.clone()]), Topic::Churn).ends_with(worst));
+    let in_one_call = Pass { per_call: spread([1000 * KB]), ..lower.clone() };
+    assert!(!said(&report([in_one_call]), Topic::Churn).contains("big_match"));
     let unit_sites = [("big_match".into(), sites(&[(&[("switch", 2)], 10 * KB)]))].into();
     let line = " That unit's largest line is src/lib.rs:2 switch, with about 10.0 kB.";
     let report = report([Pass { unit_sites, ..lower }]);
