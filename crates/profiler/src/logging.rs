@@ -14,11 +14,17 @@ thread_local! {
     static IS_LOGGING: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Whether a logger may want the line. This is all that a scope pays when none does.
+/// Whether a logger wants the line. This is all that a scope pays when none does.
 #[inline(always)]
 pub(crate) fn may_log() -> bool {
-    let level = log::Level::Debug;
-    level <= log::STATIC_MAX_LEVEL && level <= log::max_level() && !IS_LOGGING.get()
+    #[cold]
+    fn ask_logger() -> bool {
+        !IS_LOGGING.replace(true) && {
+            scopeguard::defer!(IS_LOGGING.set(false));
+            log::log_enabled!(target: TARGET, log::Level::Debug)
+        }
+    }
+    log::Level::Debug <= log::STATIC_MAX_LEVEL.min(log::max_level()) && ask_logger()
 }
 
 /// Logs a pass that has just closed.

@@ -10,14 +10,16 @@ use crate::options::DEFAULT_SITE_INTERVAL;
 use crate::recording::samples::{self, Holding, Sample};
 use crate::recording::{Place, lock};
 
-/// The samples that the live bytes should have. With this many, each share is within 3 points.
-const SAMPLES_AT_LEVEL: i64 = 2048;
+/// The samples that the live bytes should have. The standard error of a share is at most one over twice
+/// the root of this, so 19 in 20 are within 2.7 points.
+const SAMPLES_AT_LEVEL: i64 = 1365;
 
-/// However low the level is, samples soon come no more often than this, which bounds their cost.
-const FLOOR: i64 = 4 << 10;
+/// However low the level is, samples soon come no more often than this, which bounds their cost. It is
+/// the interval at 8 MB.
+const FLOOR: i64 = 6 << 10;
 
 /// Until then the interval is this part of all bytes so far, so that a small run is exact.
-const EARLY_PARTS: i64 = 1024;
+const EARLY_PARTS: i64 = 512;
 
 /// What a sampled request stands for.
 #[derive(Clone, Copy)]

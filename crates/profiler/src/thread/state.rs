@@ -135,6 +135,12 @@ impl ThreadState {
     #[inline(never)]
     fn charge(&mut self, flow: &Flow) {
         let is_aside = self.is_aside;
+        if let [only] = &mut self.lanes[..]
+            && !is_aside
+            && only.is_in_scope()
+        {
+            return only.charge(flow);
+        }
         for lane in self.following() {
             if is_aside { lane.charge_whole(flow) } else { lane.charge(flow) }
         }
