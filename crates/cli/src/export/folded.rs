@@ -4,16 +4,21 @@ use anyhow::{Result, ensure};
 use regionscope_report::internal::{Escaped, Memory, figures_of, label, look_through, quoted, run};
 use regionscope_report::{Report, View};
 
-use super::stacks::Weight;
+use super::stacks::FlameFigure;
 
-pub(super) fn folded(report: &Report, view: &View, weight: Weight, sites: bool) -> Result<Vec<u8>> {
-    let needs_sites = sites || weight == Weight::Temporary;
+pub(super) fn folded(
+    report: &Report,
+    view: &View,
+    weight: FlameFigure,
+    sites: bool,
+) -> Result<Vec<u8>> {
+    let needs_sites = sites || weight == FlameFigure::Temporary;
     ensure!(
         !needs_sites || run(report).site_interval.is_some(),
         "has no sites: record with REGIONSCOPE=sites"
     );
     ensure!(weight.is_in(report), "does not have that figure: its profile did not record it");
-    let splits_kinds = weight == Weight::Allocated && Memory::shown(&report.total()).len() > 1;
+    let splits_kinds = weight == FlameFigure::Allocated && Memory::shown(&report.total()).len() > 1;
     let (mut text, mut frames) = (String::new(), Vec::new());
     for (depth, row) in report.walk() {
         frames.truncate(depth);

@@ -13,7 +13,7 @@ use clap::{Args, ValueEnum};
 use regionscope_report::View;
 
 use self::csv::Sheet;
-use self::stacks::Weight;
+use self::stacks::FlameFigure;
 use crate::{files, page};
 
 #[derive(Debug, Args)]
@@ -28,7 +28,7 @@ pub(crate) struct Export {
     table: Option<Sheet>,
     /// What folded stacks count [default: allocated]
     #[arg(long)]
-    figure: Option<Weight>,
+    figure: Option<FlameFigure>,
     /// Let folded stacks go on from each pass into its sampled call stacks
     #[arg(long)]
     sites: bool,
@@ -77,7 +77,7 @@ impl Export {
             Format::Html => Ok(page::html(&report, &file, &view, baseline).into()),
             Format::Csv => csv::csv(&report, &view, table),
             Format::Folded => {
-                folded::folded(&report, &view, figure.unwrap_or(Weight::Allocated), sites)
+                folded::folded(&report, &view, figure.unwrap_or(FlameFigure::Allocated), sites)
             }
             Format::Pprof => pprof::pprof(&report, &view),
             Format::Trace => trace::trace(&report),

@@ -12,25 +12,25 @@ use regionscope_report::internal::{
 };
 use regionscope_report::{Report, Row, View};
 
-use super::stacks::Weight;
+use super::stacks::FlameFigure;
 
 /// One of the values that each sample has.
 #[derive(Clone, Copy)]
 enum Series {
     /// A figure that rows have, shared out among their stacks.
-    Shared(Weight),
+    Shared(FlameFigure),
     /// A count of blocks, which only stacks have.
     Sampled(fn(&SiteFigures) -> u64),
 }
 
 /// What pprof calls "in use" is what was held at the peak. It shows the last of these first.
 const SERIES: [(&str, &str, Series); 6] = [
-    ("alloc_objects", "count", Series::Shared(Weight::Requests)),
-    ("alloc_space", "bytes", Series::Shared(Weight::Allocated)),
+    ("alloc_objects", "count", Series::Shared(FlameFigure::Requests)),
+    ("alloc_space", "bytes", Series::Shared(FlameFigure::Allocated)),
     ("end_objects", "count", Series::Sampled(|of| of.held_at_end.count)),
-    ("end_space", "bytes", Series::Shared(Weight::HeldAtEnd)),
+    ("end_space", "bytes", Series::Shared(FlameFigure::HeldAtEnd)),
     ("inuse_objects", "count", Series::Sampled(|of| of.held_at_peak.count)),
-    ("inuse_space", "bytes", Series::Shared(Weight::HeldAtPeak)),
+    ("inuse_space", "bytes", Series::Shared(FlameFigure::HeldAtPeak)),
 ];
 
 impl Series {
@@ -38,7 +38,7 @@ impl Series {
         match self {
             Self::Shared(weight) => weight.is_in(report),
             // Counts of blocks are recorded together with temporary bytes.
-            Self::Sampled(_) => Weight::Temporary.is_in(report),
+            Self::Sampled(_) => FlameFigure::Temporary.is_in(report),
         }
     }
 

@@ -6,7 +6,7 @@ use regionscope_report::{Report, Row};
 
 /// What a flame graph's widths stand for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub(crate) enum Weight {
+pub(crate) enum FlameFigure {
     /// Bytes asked for, freed since or not
     Allocated,
     /// Bytes that were live at the peak
@@ -19,7 +19,7 @@ pub(crate) enum Weight {
     Temporary,
 }
 
-impl Weight {
+impl FlameFigure {
     /// The row's figure without nested rows, or 0 if it was not recorded.
     pub(super) fn of_row(self, row: &Row) -> u64 {
         let own = figures_of(row);

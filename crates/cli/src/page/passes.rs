@@ -1,7 +1,7 @@
 //! The rows of the page, and the columns that they have.
 
 use regionscope_report::internal::{
-    self, COLUMNS, Column, Escaped, Memory, PERCENTILES, TypeNames, Unit,
+    self, COLUMNS, Column, Dimension, Escaped, Memory, PERCENTILES, TypeNames,
 };
 use regionscope_report::{Distribution, Report, Row, RowKind, Sort};
 use serde_json::{Value, json};
@@ -49,9 +49,9 @@ fn is_shown(column: &Column, total: &Row) -> bool {
 
 fn column(column: &Column) -> Value {
     let (unit, heading) = match column.unit {
-        Unit::Count => ("count", column.heading),
-        Unit::Bytes => ("bytes", column.heading),
-        Unit::Nanos => ("nanos", "time"),
+        Dimension::Count => ("count", column.heading),
+        Dimension::Bytes => ("bytes", column.heading),
+        Dimension::Nanos => ("nanos", "time"),
     };
     json!({
         "word": column.word,

@@ -16,7 +16,7 @@ pub struct Column {
     pub heading: &'static str,
     /// Its name in CSV.
     pub field: &'static str,
-    pub unit: Unit,
+    pub unit: Dimension,
     /// `None` for a figure of both kinds together, or of the scope itself.
     pub memory: Option<Memory>,
     pub sort: Sort,
@@ -32,13 +32,13 @@ impl Column {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unit {
+pub enum Dimension {
     Count,
     Bytes,
     Nanos,
 }
 
-impl Unit {
+impl Dimension {
     /// A figure as tables show it: sizes in kB, and times in ms.
     pub(crate) fn show(self, figure: i128) -> String {
         match self {
@@ -56,7 +56,7 @@ macro_rules! columns {
             word: $word,
             heading: $heading,
             field: $field,
-            unit: Unit::$unit,
+            unit: Dimension::$unit,
             memory: $memory,
             sort: Sort::$sort,
             read: |$row| Some($figure.into()),

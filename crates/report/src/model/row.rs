@@ -26,7 +26,7 @@ pub struct Row {
     pub(crate) kind: RowKind,
     pub(crate) order: u32,
     pub(crate) figures: Figures,
-    pub(crate) sums: Sums,
+    pub(crate) sums: RowSums,
     pub(crate) children: Vec<Row>,
     pub(crate) lines: Cached<Vec<Site>>,
 }
@@ -41,7 +41,7 @@ pub fn row(kind: RowKind, name: String, order: u32, figures: Figures, children: 
 
 /// A row's self figures plus those of the rows nested in it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Sums {
+pub(crate) struct RowSums {
     pub(crate) regions: MemorySums,
     pub(crate) heap: MemorySums,
     segment_bytes: u64,
@@ -49,7 +49,7 @@ pub(crate) struct Sums {
     held: Option<Held>,
 }
 
-impl Sums {
+impl RowSums {
     pub(crate) fn merge(&mut self, other: Self) {
         self.regions.merge(other.regions);
         self.heap.merge(other.heap);
@@ -240,7 +240,7 @@ impl Row {
             self.figures.heap.get_or_insert_default();
         }
         let own = &self.figures;
-        self.sums = Sums {
+        self.sums = RowSums {
             regions: MemorySums::of(&own.regions),
             heap: own.heap.as_ref().map(MemorySums::of).unwrap_or_default(),
             segment_bytes: own.self_segment_bytes,
