@@ -18,6 +18,7 @@ mod allocator;
 #[cfg(feature = "boxed")]
 pub mod boxed;
 mod bump;
+mod chunks;
 #[cfg(feature = "collections")]
 pub mod collections;
 mod error;
@@ -26,13 +27,10 @@ mod methods;
 mod serialize;
 
 pub use bump::Bump;
+pub use chunks::{ChunkIter, ChunkRawIter};
 pub use error::{AllocErr, AllocOrInitError};
 
 /// What cannot be offered soundly is left out, so that the compiler says so.
-///
-/// ```compile_fail,E0599
-/// bumpalo::Bump::new().iter_allocated_chunks();
-/// ```
 ///
 /// ```compile_fail,E0599
 /// bumpalo::boxed::Box::pin_in(1, &bumpalo::Bump::new());

@@ -1,7 +1,7 @@
 //! The arenas that a scope can name.
 
 use std::rc::Rc;
-use std::{iter, mem, ptr};
+use std::{mem, ptr};
 
 use bumpalo::Bump;
 use regionscope_region::{ChildRegion, Region};
@@ -127,19 +127,15 @@ impl<const MIN_ALIGN: usize> Meter for Bump<MIN_ALIGN> {
     }
 }
 
-/// Stands in for the methods that only one of bumpalo and the patch has.
-#[allow(dead_code, reason = "either `Bump` has one of these as its own")]
+/// Stands in for the method that only the patch's `Bump` has.
+#[allow(dead_code, reason = "the patch uses its own")]
 trait EitherBump {
     fn __regionscope_contents(&self) -> ForeignLevel;
-
-    fn iter_allocated_chunks_raw(&self) -> iter::Empty<(*mut u8, usize)> {
-        unreachable!("the patch is read through its region")
-    }
 }
 
 impl<const MIN_ALIGN: usize> EitherBump for Bump<MIN_ALIGN> {
     /// `Bump::allocated_bytes` is the chunks' capacity, so their used lengths are summed here.
-    #[allow(unsafe_code, unused_unsafe, reason = "bumpalo's safe iterator needs `&mut Bump`")]
+    #[allow(unsafe_code, reason = "bumpalo's safe iterator needs `&mut Bump`")]
     fn __regionscope_contents(&self) -> ForeignLevel {
         // SAFETY: nothing allocates in the arena during the sum, and no chunk's bytes are read.
         let used = unsafe { self.iter_allocated_chunks_raw() }.map(|(_, len)| len).sum();

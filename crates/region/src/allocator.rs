@@ -80,29 +80,29 @@ impl<C> fmt::Debug for Buffer<'_, C> {
 pub struct Fallible<'r>(pub &'r Region);
 
 /// An allocator that keeps its refusal for its owner to report.
-pub(crate) struct Recording<'r> {
+pub(crate) struct KeepsRefusal<'r> {
     pub(crate) region: &'r Region,
     pub(crate) label: Label,
     pub(crate) refusal: Cell<Option<AllocErr>>,
 }
 
-impl Recording<'_> {
+impl KeepsRefusal<'_> {
     fn record(&self, error: AllocErr) -> AllocError {
         self.refusal.set(Some(error));
         AllocError
     }
 }
 
-/// Implements `Allocator` from a handle's region, its label, and its way of reporting a refusal.
+/// Implements `Allocator` from a handle's way to reserve, its region, its label, and its way of reporting a refusal.
 macro_rules! allocator {
-    (impl[$($generics:tt)*] for $handle:ty, |$this:ident| $region:expr, $label:expr, $refuse:expr) => {
+    (impl[$($generics:tt)*] for $handle:ty, by $reserve:ident, |$this:ident| $region:expr, $label:expr, $refuse:expr) => {
         // SAFETY: a block stays valid until it is freed or its region is cleared, and the handle
         // and its copies all borrow that one region, which rules out clearing it.
         unsafe impl<$($generics)*> Allocator for $handle {
             #[inline(always)]
             fn allocate(&self, layout: Layout) -> Result<NonNull<[u8]>, AllocError> {
                 let $this = self;
-                let start = Region::reserve($region, layout, $label).map_err($refuse)?;
+                let start = Region::$reserve($region, layout, $label).map_err($refuse)?;
                 Ok(NonNull::slice_from_raw_parts(start, layout.size()))
             }
 
@@ -148,9 +148,9 @@ fn pass_on(error: AllocError) -> AllocError {
     error
 }
 
-allocator!(impl[] for &Region, |this| this, None, pass_on);
-allocator!(impl[] for &ChildRegion<'_>, |this| this, None, pass_on);
-allocator!(impl[] for Named<'_>, |this| this.region, Some(this.label), pass_on);
-allocator!(impl[C] for Buffer<'_, C>, |this| this.region, label_of::<C>(), pass_on);
-allocator!(impl[] for Recording<'_>, |this| this.region, this.label, |error| this.record(error));
-allocator!(impl[] for Fallible<'_>, |this| this.0, None, |_: AllocErr| AllocError);
+allocator!(impl[] for &Region, by reserve, |this| this, None, pass_on);
+allocator!(impl[] for &ChildRegion<'_>, by reserve, |this| this, None, pass_on);
+allocator!(impl[] for Named<'_>, by reserve, |this| this.region, Some(this.label), pass_on);
+allocator!(impl[C] for Buffer<'_, C>, by reserve_often, |this| this.region, label_of::<C>(), pass_on);
+allocator!(impl[] for KeepsRefusal<'_>, by reserve, |this| this.region, this.label, |error| this.record(error));
+allocator!(impl[] for Fallible<'_>, by reserve, |this| this.0, None, |_: AllocErr| AllocError);

@@ -16,11 +16,11 @@ use crate::Region;
 pub struct AllocErr {
     pub(crate) requested: usize,
     pub(crate) held: usize,
-    pub(crate) cause: Cause,
+    pub(crate) cause: RefusedFor,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Cause {
+pub(crate) enum RefusedFor {
     TooLarge,
     OutOfMemory,
     Limit(usize),
@@ -42,26 +42,26 @@ impl AllocErr {
     /// The limit or budget that refused, or `None` if memory ran out or the size was impossible.
     pub fn allowed(&self) -> Option<usize> {
         match self.cause {
-            Cause::Limit(allowed) | Cause::Budget(allowed) => Some(allowed),
-            Cause::TooLarge | Cause::OutOfMemory => None,
+            RefusedFor::Limit(allowed) | RefusedFor::Budget(allowed) => Some(allowed),
+            RefusedFor::TooLarge | RefusedFor::OutOfMemory => None,
         }
     }
 
     #[cold]
     pub(crate) fn too_large(region: &Region, requested: usize) -> Self {
-        Self { requested, held: region.held(), cause: Cause::TooLarge }
+        Self { requested, held: region.held(), cause: RefusedFor::TooLarge }
     }
 
     #[cold]
     pub(crate) fn out_of_memory(region: &Region, requested: usize) -> Self {
-        Self { requested, held: region.held(), cause: Cause::OutOfMemory }
+        Self { requested, held: region.held(), cause: RefusedFor::OutOfMemory }
     }
 
     #[cold]
     pub(crate) fn from_provider(region: &Region, requested: usize, refusal: Refusal) -> Self {
         match refusal {
             Refusal::OverBudget { held, allowed } => {
-                Self { requested, held, cause: Cause::Budget(allowed) }
+                Self { requested, held, cause: RefusedFor::Budget(allowed) }
             }
             _ => Self::out_of_memory(region, requested),
         }
@@ -73,10 +73,10 @@ impl fmt::Display for AllocErr {
         let Self { requested, held, cause } = self;
         write!(f, "cannot allocate {requested} bytes with {held} held: ")?;
         match cause {
-            Cause::TooLarge => f.write_str("no block can be that large"),
-            Cause::OutOfMemory => f.write_str("out of memory"),
-            Cause::Limit(allowed) => write!(f, "the region's limit is {allowed} bytes"),
-            Cause::Budget(allowed) => write!(f, "the provider's budget is {allowed} bytes"),
+            RefusedFor::TooLarge => f.write_str("no block can be that large"),
+            RefusedFor::OutOfMemory => f.write_str("out of memory"),
+            RefusedFor::Limit(allowed) => write!(f, "the region's limit is {allowed} bytes"),
+            RefusedFor::Budget(allowed) => write!(f, "the provider's budget is {allowed} bytes"),
         }
     }
 }

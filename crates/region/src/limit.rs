@@ -2,56 +2,16 @@
 
 #![forbid(unsafe_code)]
 
-use core::cell::Cell;
 #[cfg(feature = "std")]
-use std::{boxed::Box, panic, ptr, vec::Vec};
+use std::{boxed::Box, panic, ptr};
 
 use regionscope_segment::is_unwinding;
 #[cfg(feature = "std")]
 use regionscope_tally::uncounted;
 
 use crate::Region;
-use crate::error::{AllocErr, Cause};
-use crate::family::{Family, Node};
-
-/// A bound on the segment bytes of one region and its descendants.
-#[derive(Default)]
-pub(crate) struct Limit {
-    pub(crate) allowed: Cell<Option<usize>>,
-    /// The bytes under the limit. They are counted only from when one is first set.
-    held: Cell<Option<usize>>,
-}
-
-impl Limit {
-    #[inline]
-    pub(crate) fn held(&self) -> Option<usize> {
-        self.held.get()
-    }
-
-    #[inline]
-    pub(crate) fn remove(&self) {
-        self.allowed.set(None);
-        self.held.set(None);
-    }
-}
-
-/// What a family needs to unwind to `catch_limit`.
-#[cfg(feature = "std")]
-#[derive(Default)]
-pub(crate) struct Catcher {
-    is_running: Cell<bool>,
-    /// Unwinding itself takes a little heap, so this is freed for it when memory has run out.
-    set_aside: Cell<Vec<u8>>,
-}
-
-#[cfg(feature = "std")]
-impl Catcher {
-    fn set_memory_aside(&self) {
-        let mut memory = self.set_aside.take();
-        _ = uncounted(|| memory.try_reserve_exact(2048));
-        self.set_aside.set(memory);
-    }
-}
+use crate::error::{AllocErr, RefusedFor};
+use crate::family::{Family, Limit, Node};
 
 /// The payload that carries a refusal to `catch_limit`.
 #[cfg(feature = "std")]
@@ -69,8 +29,8 @@ impl Region {
 
     /// Bounds the segment bytes that this region and its descendants hold together.
     ///
-    /// The limit applies when a segment is taken, so lowering it frees nothing. Segments are
-    /// multiples of 4096 bytes. Limits are waived while the thread unwinds, so that destructors
+    /// The limit applies when a segment is taken, so lowering it frees nothing. It counts
+    /// whole pages of 4096 bytes. Limits are waived while the thread unwinds, so that destructors
     /// can finish.
     ///
     /// ```
@@ -172,7 +132,7 @@ impl Region {
             if cfg!(panic = "abort") {
                 panic!("{_error}");
             }
-            if _error.cause == Cause::OutOfMemory {
+            if _error.cause == RefusedFor::OutOfMemory {
                 uncounted(|| drop(family.catcher.set_aside.take()));
             }
             let family = ptr::from_ref(family).addr();
@@ -193,7 +153,7 @@ impl Region {
             {
                 room = room.min(allowed.saturating_sub(held));
                 if room < needed {
-                    return Err(AllocErr { requested, held, cause: Cause::Limit(allowed) });
+                    return Err(AllocErr { requested, held, cause: RefusedFor::Limit(allowed) });
                 }
             }
         }

@@ -1,5 +1,6 @@
 //! What the `bumpalo` patch in `crates/bumpalo` needs of a region, beyond its public methods.
 
+use alloc::vec::Vec;
 use core::alloc::Layout;
 use core::ptr::{self, NonNull};
 
@@ -44,7 +45,12 @@ pub fn free_bytes(region: &Region) -> usize {
 
 /// The bytes of the region's segments, minus their headers and what a small limit withholds.
 pub fn capacity(region: &Region) -> usize {
-    region.segment_bytes().saturating_sub(region.segments.chained() * HEADER) - withheld(region)
+    region.segment_bytes().saturating_sub(region.segments.headers()) - withheld(region)
+}
+
+/// The part of each segment that has been handed out. Some of its bytes were never written.
+pub fn used_parts(region: &Region) -> Vec<NonNull<[u8]>> {
+    region.used_parts()
 }
 
 /// Makes the next block start at a multiple of [`MAX_MIN_ALIGN`], unless it is empty.
@@ -129,7 +135,7 @@ fn take_despite_limit(region: &Region, bytes: usize) {
 
 /// The bytes at the end of the current segment that [`offer`] has put out of reach.
 fn withheld(region: &Region) -> usize {
-    region.end.get().wrapping_neg() % Segment::ALIGN
+    if region.is_on_tiny_segment() { 0 } else { region.end.get().wrapping_neg() % Segment::ALIGN }
 }
 
 /// Lets the region use about `bytes` of its current segment, which must be a single page.

@@ -3,6 +3,7 @@
 use alloc::boxed::Box;
 use core::cell::Cell;
 use core::fmt;
+use core::mem::ManuallyDrop;
 use core::ptr::NonNull;
 
 use regionscope_segment::SegmentProvider;
@@ -69,7 +70,8 @@ impl Region {
     /// An empty region that takes its segments from `provider`, as its children will.
     pub fn new_in(provider: impl SegmentProvider) -> Self {
         let region = Self::new();
-        let family = region.membership.start_family(Some(uncounted(|| Box::new(provider))));
+        let provider = uncounted(|| Box::new(ManuallyDrop::new(provider)));
+        let family = region.membership.start_family(Some(provider));
         assert!(family.is_some(), "out of memory");
         region
     }
@@ -159,8 +161,8 @@ impl Region {
 
     /// Frees everything: runs pending destructors, newest first, and gives up every segment.
     ///
-    /// The region then grows as a new one would. It keeps its provider and its limit. On the default
-    /// provider it may keep 4 kB at hand, which its figures count only once it is used again.
+    /// The region then hands out bytes as a new one would. It keeps its provider and its limit. On the
+    /// default provider it may keep up to 4 kB at hand, which counts only once it is used again.
     #[inline]
     pub fn reset(&mut self) {
         // SAFETY: every allocation and child borrows `self`, so none is usable.
@@ -235,10 +237,20 @@ impl Default for Region {
 impl Drop for Region {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: this is the root's last use, after its segments have gone back to the provider.
-        scopeguard::defer!(unsafe { self.membership.free_family() });
-        // SAFETY: every allocation and child borrows `self`, so none is usable.
-        unsafe { self.clear_slowly(false) }
+        #[inline(never)]
+        fn in_full(root: &mut Region) {
+            // SAFETY: this is the root's last use, after its segments have gone back to the provider.
+            scopeguard::defer!(unsafe { root.membership.free_family() });
+            // SAFETY: every allocation and child borrows the root, so none is usable.
+            unsafe { root.clear_slowly(false) }
+        }
+
+        // SAFETY: this is the last use of a root that has no family.
+        if self.has_only_a_chain() {
+            unsafe { self.return_chain_for_good() }
+        } else {
+            in_full(self)
+        }
     }
 }
 

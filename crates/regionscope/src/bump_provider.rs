@@ -38,11 +38,11 @@ struct State {
     bump: Bump,
     /// Released segments by [`class`], linked through their own first bytes, so that a release
     /// never allocates.
-    spare: [Link; CLASSES],
+    spare: [NextSpare; CLASSES],
     lent: u64,
 }
 
-type Link = Option<Segment>;
+type NextSpare = Option<Segment>;
 
 const CLASSES: usize = 4 * (isize::BITS - Segment::ALIGN.ilog2()) as usize;
 
@@ -52,7 +52,7 @@ impl State {
         let spare = self.spare[class].take()?;
         asan::unpoison(spare.start(), spare.size().bytes());
         // SAFETY: `release` wrote the link, and nothing else has had the segment since.
-        self.spare[class] = unsafe { spare.start().cast::<Link>().read() };
+        self.spare[class] = unsafe { spare.start().cast::<NextSpare>().read() };
         Some(spare)
     }
 }
@@ -104,9 +104,9 @@ unsafe impl SegmentProvider for BumpProvider {
         let (mut state, start, size) = (self.state(), segment.start(), segment.size());
         let cut = rounded(size).expect("`acquire` rounded this size");
         let next = state.spare[class(cut)].replace(segment);
-        asan::unpoison(start, size_of::<Link>());
+        asan::unpoison(start, size_of::<NextSpare>());
         // SAFETY: the segment is ours now, and is aligned and large enough for a link.
-        unsafe { start.cast::<Link>().write(next) };
+        unsafe { start.cast::<NextSpare>().write(next) };
         asan::poison(start, size.bytes());
         state.lent -= size.bytes() as u64;
     }

@@ -63,8 +63,8 @@ unsafe impl<P: SegmentProvider> SegmentProvider for BudgetProvider<P> {
         self.spend(size, || self.inner.acquire(size))
     }
 
-    fn acquire_to_fill(&self, size: SegmentSize) -> Result<Segment, Refusal> {
-        self.spend(size, || self.inner.acquire_to_fill(size))
+    fn acquire_to_fill(&self, size: SegmentSize, filled: usize) -> Result<Segment, Refusal> {
+        self.spend(size, || self.inner.acquire_to_fill(size, filled))
     }
 
     unsafe fn grow(&self, segment: &mut Segment, size: SegmentSize) -> bool {

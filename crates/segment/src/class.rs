@@ -5,21 +5,23 @@
 
 #![forbid(unsafe_code)]
 
-use crate::{Segment, SegmentSize};
+use crate::SegmentSize;
+
+const SMALLEST: usize = SegmentSize::TINY.bytes();
 
 /// How many classes there are. The largest is 32 MiB, and a segment over that is called *large*.
-pub(crate) const CLASSES: usize = 14;
+pub(crate) const CLASSES: usize = 17;
 
 /// The smallest class that holds `size`. For a large segment it is [`CLASSES`] or more.
-#[inline]
+#[inline(always)]
 pub(crate) const fn class_of(size: SegmentSize) -> usize {
-    (((size.bytes() - 1) | (Segment::ALIGN - 1)).ilog2() + 1 - Segment::ALIGN.ilog2()) as usize
+    (((size.bytes() - 1) | (SMALLEST - 1)).ilog2() + 1 - SMALLEST.ilog2()) as usize
 }
 
 /// The bytes of each segment in a class that is below [`CLASSES`].
-#[inline]
+#[inline(always)]
 pub(crate) const fn class_bytes(class: usize) -> usize {
-    Segment::ALIGN << class
+    SMALLEST << class
 }
 
 /// `size` rounded up to its class. A large size stays as it is.
@@ -31,7 +33,7 @@ pub(crate) fn rounded(size: SegmentSize) -> SegmentSize {
 }
 
 pub(crate) fn size_of_class(class: usize) -> SegmentSize {
-    SegmentSize::at_least(class_bytes(class)).expect("a class is at most 32 MiB")
+    SegmentSize::doubled(class)
 }
 
 #[cfg(test)]
@@ -41,9 +43,10 @@ mod tests {
     #[test]
     fn every_size_maps_to_the_smallest_class_that_holds_it() {
         for pages in 1..=8192 {
-            let size = SegmentSize::at_least(pages * Segment::ALIGN).unwrap();
+            let size = SegmentSize::at_least(pages * 4096).unwrap();
             assert_eq!(rounded(size).bytes(), size.bytes().next_power_of_two());
         }
+        assert_eq!(rounded(SegmentSize::TINY), SegmentSize::TINY);
         assert_eq!(class_of(SegmentSize::at_least((32 << 20) + 1).unwrap()), CLASSES);
     }
 }

@@ -1,6 +1,6 @@
 //! Where regions get their memory. Use it through the `regionscope` crate.
 //!
-//! A [`Segment`] is a 4096-aligned run of bytes, and a [`SegmentProvider`] lends segments to
+//! A [`Segment`] is a run of bytes, and a [`SegmentProvider`] lends segments to
 //! regions. Without the default `std` feature this crate needs only `alloc`, and has
 //! [`SystemProvider`] and [`BudgetProvider`].
 //!
@@ -50,6 +50,16 @@ pub fn default_provider() -> &'static impl SegmentProvider {
     #[cfg(not(feature = "std"))]
     static DEFAULT: SystemProvider = SystemProvider::new();
     &DEFAULT
+}
+
+/// A segment of the default provider, if this thread has one at hand. It makes no call.
+#[doc(hidden)]
+#[inline(always)]
+pub fn cached_segment(_size: SegmentSize) -> Option<Segment> {
+    #[cfg(feature = "std")]
+    return pool::cached(_size);
+    #[cfg(not(feature = "std"))]
+    None
 }
 
 /// Whether this thread is unwinding. Limits are waived then, so that destructors can finish.

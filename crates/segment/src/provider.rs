@@ -63,9 +63,10 @@ pub unsafe trait SegmentProvider: Send + Sync + 'static {
     /// What the provider holds and has lent out.
     fn usage(&self) -> ProviderUsage;
 
-    /// Like `acquire`, for a caller that expects to use every byte, so that huge pages waste nothing.
+    /// Like `acquire`, for a caller that has filled so many bytes of segments and expects to fill
+    /// this one too. That decides whether it gets huge pages.
     #[doc(hidden)]
-    fn acquire_to_fill(&self, size: SegmentSize) -> Result<Segment, Refusal> {
+    fn acquire_to_fill(&self, size: SegmentSize, _filled: usize) -> Result<Segment, Refusal> {
         self.acquire(size)
     }
 
@@ -99,8 +100,8 @@ macro_rules! forward_provider {
                 P::usage(self)
             }
 
-            fn acquire_to_fill(&self, size: SegmentSize) -> Result<Segment, Refusal> {
-                P::acquire_to_fill(self, size)
+            fn acquire_to_fill(&self, size: SegmentSize, filled: usize) -> Result<Segment, Refusal> {
+                P::acquire_to_fill(self, size, filled)
             }
 
             unsafe fn grow(&self, segment: &mut Segment, size: SegmentSize) -> bool {

@@ -6,6 +6,11 @@ use core::ptr::NonNull;
 pub struct SegmentSize(usize);
 
 impl SegmentSize {
+    /// The one size below a page, which only the pool is asked for. Such a segment is aligned to
+    /// its size.
+    #[doc(hidden)]
+    pub const TINY: Self = Self(512);
+
     /// The smallest size that holds `bytes`, or `None` if no segment can be that large.
     #[inline]
     pub const fn at_least(bytes: usize) -> Option<Self> {
@@ -22,6 +27,24 @@ impl SegmentSize {
         self.0
     }
 
+    /// The reverse of [`bytes`](Self::bytes).
+    ///
+    /// # Safety
+    ///
+    /// `bytes` must be those of some `SegmentSize`.
+    #[doc(hidden)]
+    #[inline]
+    pub const unsafe fn from_bytes(bytes: usize) -> Self {
+        Self(bytes)
+    }
+
+    /// The size `TINY` doubled so many times.
+    #[cfg(feature = "std")]
+    pub(crate) const fn doubled(times: usize) -> Self {
+        assert!(Self::TINY.0.ilog2() as usize + times < isize::BITS as usize - 1);
+        Self(Self::TINY.0 << times)
+    }
+
     /// How much larger this is than `other`, if it is.
     pub(crate) fn beyond(self, other: Self) -> Option<Self> {
         (self > other).then(|| Self(self.0 - other.0))
@@ -30,8 +53,9 @@ impl SegmentSize {
     /// The layout to ask an allocator for.
     #[inline]
     pub const fn layout(self) -> Layout {
-        // SAFETY: `ALIGN` is a power of two, and the size is a multiple of it within `isize::MAX`.
-        unsafe { Layout::from_size_align_unchecked(self.0, Segment::ALIGN) }
+        let align = if self.0 < Segment::ALIGN { Self::TINY.0 } else { Segment::ALIGN };
+        // SAFETY: that is a power of two, and the size is a multiple of it within `isize::MAX`.
+        unsafe { Layout::from_size_align_unchecked(self.0, align) }
     }
 }
 
@@ -62,7 +86,10 @@ impl Segment {
     /// bytes, which nothing else may use until the segment is released or its provider dropped.
     #[inline]
     pub unsafe fn new(start: NonNull<u8>, size: SegmentSize) -> Self {
-        debug_assert!(start.addr().get().is_multiple_of(Self::ALIGN), "misaligned segment");
+        debug_assert!(
+            start.addr().get().is_multiple_of(size.layout().align()),
+            "misaligned segment"
+        );
         Self { start, size }
     }
 

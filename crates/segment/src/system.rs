@@ -47,40 +47,32 @@ impl SystemProvider {
     pub(crate) fn maps(&self, size: SegmentSize) -> bool {
         (self.maps_all || size.bytes() > SMALL) && !cfg!(miri)
     }
-
-    pub(crate) fn take(
-        &self,
-        size: SegmentSize,
-        _will_be_filled: bool,
-    ) -> Result<Segment, Refusal> {
-        let segment = match size {
-            #[cfg(all(feature = "std", unix))]
-            _ if self.maps(size) => slabs::allocate(size, _will_be_filled),
-            _ => heap::allocate(size),
-        };
-        segment.inspect(|_| self.counter.add(size)).ok_or(Refusal::OutOfMemory)
-    }
 }
 
 // SAFETY: each segment is a heap block or a slot of its own, freed only by `release`. Its size
 // tells which.
 unsafe impl SegmentProvider for SystemProvider {
     fn acquire(&self, size: SegmentSize) -> Result<Segment, Refusal> {
-        self.take(size, false)
+        self.acquire_to_fill(size, 0)
     }
 
-    fn acquire_to_fill(&self, size: SegmentSize) -> Result<Segment, Refusal> {
-        self.take(size, true)
+    fn acquire_to_fill(&self, size: SegmentSize, _filled: usize) -> Result<Segment, Refusal> {
+        let segment = match size {
+            #[cfg(all(feature = "std", unix))]
+            _ if self.maps(size) => slabs::allocate(size, _filled),
+            _ => heap::allocate(size),
+        };
+        segment.inspect(|_| self.counter.add(size)).ok_or(Refusal::OutOfMemory)
     }
 
     unsafe fn release(&self, segment: Segment) {
         self.counter.sub(segment.size());
         #[cfg(all(feature = "std", unix))]
         if self.maps(segment.size()) {
-            // SAFETY: `take` cut a segment of this size from a slab, and the caller is done with it.
+            // SAFETY: `acquire` cut a segment of this size from a slab, and the caller is done with it.
             return unsafe { slabs::free(segment) };
         }
-        // SAFETY: `take` took a segment of this size from the heap, and the caller is done with it.
+        // SAFETY: `acquire` took a segment of this size from the heap, and the caller is done with it.
         unsafe { heap::free(segment) }
     }
 

@@ -90,14 +90,27 @@ fn jsonata_rs() -> Outcome {
     Ok(query.evaluate(Some(&orders(200)), None)?.serialize(false))
 }
 
+/// Adds up the lengths of an arena's chunks.
+fn solar() -> Outcome {
+    use solar_data_structures::BumpExt;
+    let bump = Bump::new();
+    let mut used = Vec::new();
+    for len in [0, 1, 40, 300, 2000, 50_000, 3] {
+        bump.alloc_vec(vec![7u64; len]);
+        used.push(bump.used_bytes());
+    }
+    Ok(format!("{used:?}"))
+}
+
 fn main() -> Result<(), Box<dyn Error>> {
-    let crates: [(&str, Job); 6] = [
+    let crates: [(&str, Job); 7] = [
         ("regalloc2", regalloc2),
         ("zopfli", zopfli),
         ("bumpalo-herd", bumpalo_herd),
         ("bumparaw-collections", bumparaw_collections),
         ("graphql-query", graphql_query),
         ("jsonata-rs", jsonata_rs),
+        ("solar", solar),
     ];
     let is_patched = env::args().nth(1).ok_or("usage: dependants bumpalo|patch")? == "patch";
     let profile = ProcessProfile::start("on".parse()?)?;

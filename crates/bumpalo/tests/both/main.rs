@@ -22,6 +22,7 @@ macro_rules! suite {
             mod vectors;
 
             mod arena;
+            mod chunks;
             mod edits;
             mod limits;
             mod types;

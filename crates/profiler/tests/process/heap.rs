@@ -200,3 +200,28 @@ fn a_second_profile_does_not_report_the_resident_peak_of_the_first() {
     assert!(peak_resident(200 << 20).unwrap() > 200 << 20);
     assert!(peak_resident(1 << 20).is_none_or(|peak| peak < 100 << 20) || cfg!(asan));
 }
+
+#[test]
+fn a_provider_that_is_dropped_with_its_region_is_no_leak() {
+    alone!();
+    let running = start("on");
+    let guard = pass("pass");
+    for _ in 0..100 {
+        Region::new_in(std::sync::Arc::new(regionscope_segment::SystemProvider::new())).alloc(1u8);
+    }
+    drop(guard);
+    assert_eq!(running.report().pass(&["pass"]).unwrap().retained(), 0);
+}
+
+#[test]
+fn a_large_vector_that_moved_under_a_limit_holds_nothing_once_it_is_freed() {
+    alone!();
+    let (running, region) = (start("on"), Region::new());
+    region.set_allocation_limit(Some(8 << 20));
+    let guard = pass("grow");
+    let mut bytes = regionscope_region::collections::Vec::<u8>::with_capacity_in(4 << 20, &region);
+    bytes.reserve_exact(7 << 20);
+    drop((bytes, guard));
+    let _kept = block(1 << 20);
+    assert_eq!(running.report().pass(&["grow"]).unwrap().held_at_end(), Some(0));
+}

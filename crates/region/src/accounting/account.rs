@@ -143,7 +143,7 @@ impl Account {
     }
 
     /// A release takes the end of the last chained block, or of a block that lies apart.
-    fn end_samples_in(&mut self, release: Resize, tell: impl Fn(RegionEvent<'_>)) {
+    pub(super) fn end_samples_in(&mut self, release: Resize, tell: impl Fn(RegionEvent<'_>)) {
         let (start, end) = (release.address, release.address + release.bytes);
         let overlaps = |block: &Block| block.address < end && start < block.address + block.size;
         let cut = |block: &mut Block| {

@@ -12,7 +12,6 @@ mod census;
 
 use core::cell::Cell;
 use core::mem::ManuallyDrop;
-use core::ptr::NonNull;
 
 use allocator_api2::boxed::Box;
 use regionscope_tally::regions::{self as tally, Stamp};
@@ -20,7 +19,6 @@ use regionscope_tally::{Block, RegionEvent, Space, uncounted};
 
 use self::account::Account;
 pub(crate) use self::account::Resize;
-use crate::raw::{HEADER, rounded};
 use crate::{AllocErr, Region};
 
 /// The part of a region's accounting that the short paths read.
@@ -76,7 +74,7 @@ impl Region {
             segments: self.segment_bytes(),
             allocated: self.bytes_allocated(),
             free: self.free_bytes(),
-            headers: self.segments.chained() * HEADER,
+            headers: self.segments.headers(),
             left_behind: self.left_behind.get(),
         }
     }
@@ -144,29 +142,10 @@ impl Region {
         }
     }
 
-    /// Whether a request needs only [`count_block`](Self::count_block).
+    /// Whether a request needs only to be counted.
     #[inline(always)]
     pub(crate) fn is_only_counted(&self) -> bool {
         self.accounting.quick_stamp.get().is_current()
-    }
-
-    /// Counts a new block of the current segment. It returns `start`, so that it can end in a tail
-    /// call and no registers are saved.
-    #[inline(always)]
-    pub(crate) fn count_block(&self, start: NonNull<u8>, size: usize) -> NonNull<u8> {
-        #[cold]
-        #[inline(never)]
-        fn at_stop(region: &Region, start: NonNull<u8>, bytes: usize) -> NonNull<u8> {
-            let address = start.addr().get();
-            region.report_growth(Resize { address, bytes, label: None, size: bytes }, 1);
-            start
-        }
-
-        let size = rounded(size);
-        match tally::count_quickly(Block { address: start.addr().get(), size }) {
-            true => start,
-            false => at_stop(self, start, size),
-        }
     }
 
     /// Ends a visit to the slow path: reports the growth that has just happened, in this many new
@@ -209,6 +188,12 @@ impl Region {
         if self.is_watched() {
             post(self);
         }
+    }
+
+    /// Ends the samples of an oversize block that has left `address`, where no release would find them.
+    pub(crate) fn note_move(&self, address: usize, bytes: usize) {
+        let left = Resize { address, bytes, label: None, size: bytes };
+        self.with_account(|account| account.end_samples_in(left, |event| self.tell(event)));
     }
 
     /// Counts the release of the last `bytes` before the cursor and returns true, if that is all

@@ -99,10 +99,10 @@ deserialize_in! {
         Vec::deserialize_in(input, region).map(Vec::into_boxed_slice)
     },
     [] Box<'r, str> => |input, region| {
-        input.deserialize_str(Text(|text: &str| text.clone_into_box(region)))
+        input.deserialize_str(TextVisitor(|text: &str| text.clone_into_box(region)))
     },
     [] String<'r> => |input, region| {
-        input.deserialize_str(Text(|text: &str| String::from_str_in(text, region)))
+        input.deserialize_str(TextVisitor(|text: &str| String::from_str_in(text, region)))
     },
     [T: DeserializeIn<'de, 'r>] Vec<'r, T> => |input, region| {
         input.deserialize_seq(Sequence(Vec::new_in(region), Seed::<T>::new(region)))
@@ -116,9 +116,9 @@ deserialize_in! {
 }
 
 /// Reads a string, and makes a value of it.
-struct Text<F>(F);
+struct TextVisitor<F>(F);
 
-impl<T, F: FnOnce(&str) -> T> Visitor<'_> for Text<F> {
+impl<T, F: FnOnce(&str) -> T> Visitor<'_> for TextVisitor<F> {
     type Value = T;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

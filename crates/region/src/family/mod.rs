@@ -4,6 +4,7 @@
 //! between nodes are always valid. The root can move, so the pointer to it is followed only *from a
 //! usable child*, which borrows the root and so keeps it where it was when the child was made.
 
+mod bounds;
 mod name;
 mod node;
 mod spare;
@@ -17,11 +18,14 @@ use allocator_api2::boxed::Box as FallibleBox;
 use regionscope_segment::SegmentProvider;
 use regionscope_tally::{regions::Stamp, uncounted};
 
+pub(crate) use self::bounds::Limit;
 pub(crate) use self::node::Node;
 use self::spare::SpareNodes;
 use crate::Region;
 use crate::error::{AllocErr, Failure, infallible};
-use crate::limit::Limit;
+
+/// The box is our memory, but what the provider owns is the program's, so they are dropped apart.
+pub(crate) type OwnProvider = Box<ManuallyDrop<dyn SegmentProvider>>;
 
 /// A region's place among its relatives.
 pub(crate) struct Membership {
@@ -61,10 +65,7 @@ impl Membership {
 
     /// Gives a lone root its family, unless the heap refuses.
     #[cold]
-    pub(crate) fn start_family(
-        &self,
-        provider: Option<Box<dyn SegmentProvider>>,
-    ) -> Option<&Family> {
+    pub(crate) fn start_family(&self, provider: Option<OwnProvider>) -> Option<&Family> {
         assert!(self.family.get().is_none());
         self.family.set(Some(try_leak(Family::new(provider))?));
         self.family()
@@ -85,12 +86,17 @@ impl Membership {
                     child.stop_keeping();
                     child.close_account();
                 }
+                let provider = (*family.as_ptr()).provider.take();
                 uncounted(|| {
                     for node in family.as_ref().nodes.take() {
                         drop(FallibleBox::from_raw(node.as_ptr()));
                     }
                     drop(FallibleBox::from_raw(family.as_ptr()));
                 });
+                if let Some(mut provider) = provider {
+                    ManuallyDrop::drop(&mut provider);
+                    uncounted(|| drop(provider));
+                }
             }
         }
         if let Some(family) = self.family.take() {
@@ -107,7 +113,7 @@ fn try_leak<T>(value: T) -> Option<NonNull<T>> {
 
 pub(crate) struct Family {
     /// `None` for the default provider, which is called directly.
-    pub(crate) provider: Option<Box<dyn SegmentProvider>>,
+    pub(crate) provider: Option<OwnProvider>,
     /// Whether it has a provider of its own, or any member has ever had a limit.
     pub(crate) is_constrained: Cell<bool>,
     pub(crate) root_limit: Limit,
@@ -117,13 +123,13 @@ pub(crate) struct Family {
     nodes: RefCell<Vec<NonNull<Node>>>,
     spare: SpareNodes,
     #[cfg(feature = "std")]
-    pub(crate) catcher: crate::limit::Catcher,
+    pub(crate) catcher: bounds::Catcher,
     /// The stamp under which every member was last made to count its requests.
     pub(crate) stamp: Cell<Stamp>,
 }
 
 impl Family {
-    fn new(provider: Option<Box<dyn SegmentProvider>>) -> Self {
+    fn new(provider: Option<OwnProvider>) -> Self {
         Self {
             is_constrained: Cell::new(provider.is_some()),
             provider,
@@ -206,13 +212,13 @@ impl Region {
 
     /// The segment bytes of this region and its descendants.
     pub(crate) fn held(&self) -> usize {
-        let Some(family) = self.membership.family() else { return self.segment_bytes() };
+        let Some(family) = self.membership.family() else { return self.page_bytes() };
         self.limit_in(family).held().unwrap_or_else(|| {
             let of_descendants: usize = match self.membership.node() {
-                None => family.children().map(Region::segment_bytes).sum(),
-                Some(node) => node.descendants().map(|node| node.region.segment_bytes()).sum(),
+                None => family.children().map(Region::page_bytes).sum(),
+                Some(node) => node.descendants().map(|node| node.region.page_bytes()).sum(),
             };
-            self.segment_bytes() + of_descendants
+            self.page_bytes() + of_descendants
         })
     }
 }

@@ -8,15 +8,15 @@ use core::mem::ManuallyDrop;
 use core::ptr::NonNull;
 use core::{iter, ptr};
 
-use super::name::Name;
+use super::bounds::Limit;
+use super::name::ChildName;
 use crate::Region;
-use crate::limit::Limit;
 
 /// The state of a child, at an address that stays valid if the child is moved or forgotten.
 #[repr(C)]
 pub(crate) struct Node {
     pub(crate) region: ManuallyDrop<Region>,
-    pub(crate) name: Name,
+    pub(crate) name: ChildName,
     /// Empty if the parent is the root.
     parent: Link,
     first_child: Link,
@@ -50,7 +50,7 @@ impl Node {
     pub(super) fn new(region: ManuallyDrop<Region>) -> Self {
         Self {
             region,
-            name: Name::default(),
+            name: ChildName::default(),
             parent: Link::default(),
             first_child: Link::default(),
             previous_sibling: Link::default(),

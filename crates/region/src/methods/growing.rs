@@ -6,7 +6,7 @@ use core::{fmt, str};
 use allocator_api2::vec::Vec;
 
 use crate::Region;
-use crate::allocator::Recording;
+use crate::allocator::KeepsRefusal;
 use crate::collections::append_copies;
 use crate::error::{AllocErr, Failure, infallible};
 use crate::raw::{Label, label_of};
@@ -40,7 +40,7 @@ impl Region {
 
     #[inline]
     fn gather<T, X: Failure>(&self, items: impl Iterator<Item = T>) -> Result<&mut [T], X> {
-        let mut draft = Draft::new(self, label_of::<[T]>());
+        let mut draft = GrowingBlock::new(self, label_of::<[T]>());
         draft.reserve_exactly(items.size_hint().0)?;
         for item in items {
             draft.reserve(1)?;
@@ -73,7 +73,7 @@ impl Region {
     }
 
     fn format<X: Failure>(&self, text: fmt::Arguments<'_>) -> Result<&mut str, X> {
-        struct Writer<'r, X>(Draft<'r, u8>, Option<X>);
+        struct Writer<'r, X>(GrowingBlock<'r, u8>, Option<X>);
 
         impl<X: Failure> fmt::Write for Writer<'_, X> {
             fn write_str(&mut self, piece: &str) -> fmt::Result {
@@ -86,7 +86,7 @@ impl Region {
             }
         }
 
-        let mut writer = Writer(Draft::new(self, label_of::<str>()), None);
+        let mut writer = Writer(GrowingBlock::new(self, label_of::<str>()), None);
         let written = fmt::write(&mut writer, text);
         if let Some(failure) = writer.1 {
             return Err(failure);
@@ -98,14 +98,14 @@ impl Region {
 }
 
 /// A vector that reports a refusal in the caller's way.
-struct Draft<'r, T> {
-    items: Vec<T, Recording<'r>>,
+struct GrowingBlock<'r, T> {
+    items: Vec<T, KeepsRefusal<'r>>,
 }
 
-impl<'r, T> Draft<'r, T> {
+impl<'r, T> GrowingBlock<'r, T> {
     #[inline]
     fn new(region: &'r Region, label: Label) -> Self {
-        Self { items: Vec::new_in(Recording { region, label, refusal: Cell::new(None) }) }
+        Self { items: Vec::new_in(KeepsRefusal { region, label, refusal: Cell::new(None) }) }
     }
 
     #[inline]
@@ -120,7 +120,7 @@ impl<'r, T> Draft<'r, T> {
 
     #[cold]
     fn refusal<X: Failure>(&self, more: usize) -> X {
-        let Recording { region, refusal, .. } = self.items.allocator();
+        let KeepsRefusal { region, refusal, .. } = self.items.allocator();
         let requested = self.items.len().saturating_add(more).saturating_mul(size_of::<T>());
         X::refuse(region, refusal.take().unwrap_or_else(|| AllocErr::too_large(region, requested)))
     }

@@ -188,6 +188,7 @@ impl Region {
             return self.value(value);
         }
         let entry = self.put(WithDestructor::new(value), label_of::<T>())?;
+        self.forget_segment_is_kept();
         // SAFETY: the block is new, and `clear` runs the destructors before it frees any.
         Ok(unsafe { self.destructors.push(entry) })
     }

@@ -4,17 +4,17 @@ use core::cell::Cell;
 use core::ptr::NonNull;
 
 /// The values awaiting their destructors, newest first, linked through their blocks.
-pub(crate) struct Destructors(Cell<Option<NonNull<Link>>>);
+pub(crate) struct Destructors(Cell<Option<NonNull<Pending>>>);
 
-struct Link {
-    older: Option<NonNull<Link>>,
-    drop_value: unsafe fn(NonNull<Link>),
+struct Pending {
+    older: Option<NonNull<Pending>>,
+    drop_value: unsafe fn(NonNull<Pending>),
 }
 
 /// A value with room for its place in the list.
 #[repr(C)]
 pub(crate) struct WithDestructor<T> {
-    link: Link,
+    link: Pending,
     value: T,
 }
 
@@ -24,11 +24,11 @@ impl<T: Send + 'static> WithDestructor<T> {
         /// # Safety
         ///
         /// `link` must start a `WithDestructor<T>` whose value is never used again.
-        unsafe fn drop_value<T>(link: NonNull<Link>) {
+        unsafe fn drop_value<T>(link: NonNull<Pending>) {
             // SAFETY: `repr(C)` puts the link first, and the caller gives up the value.
             unsafe { link.cast::<WithDestructor<T>>().drop_in_place() }
         }
-        Self { link: Link { older: None, drop_value: drop_value::<T> }, value }
+        Self { link: Pending { older: None, drop_value: drop_value::<T> }, value }
     }
 }
 
@@ -70,7 +70,7 @@ impl Destructors {
         while let Some(link) = self.0.get() {
             // SAFETY: entries are valid until now, and each leaves the list before it is dropped.
             unsafe {
-                let Link { older, drop_value } = link.read();
+                let Pending { older, drop_value } = link.read();
                 self.0.set(older);
                 drop_value(link);
             }

@@ -17,14 +17,19 @@ const HUGE: usize = 64 << 10;
 /// A tail this small is always given up, and a block this small is always chained.
 pub(super) const SMALL: usize = 2 << 10;
 
-pub(super) struct Growth {
+pub(super) struct SegmentGrowth {
     doublings: Cell<usize>,
 }
 
-impl Growth {
+impl SegmentGrowth {
     #[inline]
     pub(super) const fn new() -> Self {
         Self { doublings: Cell::new(0) }
+    }
+
+    #[inline]
+    pub(super) fn is_at_start(&self) -> bool {
+        self.doublings.get() == 0
     }
 
     /// The size of the next chained segment.

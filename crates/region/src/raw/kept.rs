@@ -2,8 +2,8 @@
 //!
 //! Nothing hears of the first request to a kept segment. So a region keeps one only while nothing
 //! needs to hear: its family is on the default provider, has never had a limit, and is not being
-//! profiled. Until it is used, the segment counts as returned, and the figures are those of a new
-//! region. Whatever needs more than the fast path first calls [`Region::settle_kept_segment`].
+//! profiled. Until it is used, the segment counts as returned, and `bytes_allocated` is always that of
+//! a new region. Whatever needs more than the fast path first calls [`Region::settle_kept_segment`].
 
 use core::cell::Cell;
 
@@ -14,7 +14,8 @@ use crate::Region;
 
 #[repr(C)]
 pub(crate) struct Kept {
-    /// Whether the region's only segment is one that it kept. The fast path is then open.
+    /// Whether the region's only segment is one that it kept, and no value in it has a destructor.
+    /// The fast path is then open.
     is_kept: Cell<bool>,
     /// Whether a block was freed since the last reset, which may have left the segment used but empty.
     pub(super) has_freed: Cell<bool>,
@@ -51,7 +52,7 @@ impl Region {
     /// Whether [`rewind`](Self::rewind) is all that it takes to free everything.
     #[inline(always)]
     pub(crate) fn can_rewind(&self) -> bool {
-        self.kept.is_kept.get() && self.destructors.is_empty()
+        self.kept.is_kept.get()
     }
 
     /// Moves the cursor back to the start of the kept segment.
@@ -79,7 +80,7 @@ impl Region {
     }
 
     #[inline(always)]
-    pub(super) fn forget_segment_is_kept(&self) {
+    pub(crate) fn forget_segment_is_kept(&self) {
         self.kept.is_kept.set(false);
     }
 
@@ -95,8 +96,14 @@ impl Region {
         self.segments.oversize.free_if_empty();
     }
 
-    /// Settles the kept segments of a whole family, which is about to get a limit.
+    /// Readies a whole family for its first limit, which counts whole pages that are in use.
     pub(crate) fn settle_family(&self) {
-        self.family().children().chain([self.family_root()]).for_each(Self::settle_kept_segment);
+        for region in self.family().children().chain([self.family_root()]) {
+            region.settle_kept_segment();
+            // If there is no memory for the page now, the limit is asked when it is needed.
+            if region.is_on_tiny_segment() && region.outgrow_tiny_segment(0).is_ok() {
+                region.note_space();
+            }
+        }
     }
 }

@@ -4,6 +4,7 @@
 //! alone in a segment of its own. It takes its size rounded up to a [`WORD`]. A block of size zero
 //! takes nothing, and its address means nothing.
 
+mod chain;
 mod destructors;
 mod growth;
 mod kept;
@@ -11,16 +12,15 @@ mod oversize;
 mod reserve;
 mod resize;
 mod segments;
+mod tiny;
 
+pub(crate) use chain::HEADER;
 pub(crate) use destructors::{Destructors, WithDestructor};
 pub(crate) use kept::Kept;
 pub(crate) use segments::{NOWHERE, Segments};
 
 /// The alignment of the cursor. Requests aligned to no more than this need no address arithmetic.
 pub(crate) const WORD: usize = 8;
-
-/// The bytes at the start of each chained segment, which hold the segment before it.
-pub(crate) const HEADER: usize = 16;
 
 /// What the census calls a block: a type's name or a user's label.
 pub(crate) type Label = Option<&'static str>;
@@ -39,4 +39,16 @@ pub(crate) fn unlikely() {}
 #[inline(always)]
 pub(crate) const fn rounded(size: usize) -> usize {
     (size + (WORD - 1)) & !(WORD - 1)
+}
+
+/// Whether `size` bytes from the address `start` end by `limit`. `size` comes from a `Layout`.
+#[inline(always)]
+fn ends_by(start: usize, size: usize, limit: usize) -> bool {
+    // These systems give a program only addresses in the lower half, so the sum cannot wrap.
+    let is_desktop = cfg!(any(target_os = "linux", target_os = "macos", windows));
+    if cfg!(target_arch = "x86_64") && is_desktop && !cfg!(miri) {
+        start + size <= limit
+    } else {
+        start.checked_add(size).is_some_and(|end| end <= limit)
+    }
 }

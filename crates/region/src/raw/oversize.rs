@@ -3,8 +3,10 @@
 //! Such a segment has no header, so a block of whole pages takes exactly those pages. It goes back
 //! to the provider as soon as its block is freed, so a large vector leaves nothing behind.
 
+use alloc::vec::Vec;
 use core::alloc::Layout;
 use core::cell::Cell;
+use core::mem::{self, ManuallyDrop};
 use core::ptr::NonNull;
 
 use allocator_api2::boxed::Box;
@@ -18,29 +20,32 @@ use crate::Region;
 use crate::accounting::Resize;
 use crate::error::AllocErr;
 
-/// A region's oversize blocks. Most regions have none, and pay one word.
-pub(super) struct Oversize(Cell<Option<Box<Blocks>>>);
+/// A region's oversize blocks. Most regions have none, and pay one word. The table is freed by
+/// hand, so that they do not pay for a drop either.
+pub(super) struct Oversize(ManuallyDrop<Cell<Option<Box<OversizeTable>>>>);
 
 /// Blocks by their address, which is always a multiple of [`Segment::ALIGN`].
-type Blocks = HashMap<usize, Block, FixedState>;
+type OversizeTable = HashMap<usize, OversizeBlock, FixedState>;
 
 /// A table with room for no more blocks than this is kept over a reset.
 const SMALL_TABLE: usize = 16;
 
-struct Block {
+struct OversizeBlock {
     segment: Segment,
     /// The most padding that the block's alignment could have needed, wherever the segment lay.
     padding: usize,
+    /// The bytes that the block takes now.
+    len: usize,
 }
 
 impl Oversize {
     #[inline]
     pub(super) const fn new() -> Self {
-        Self(Cell::new(None))
+        Self(ManuallyDrop::new(Cell::new(None)))
     }
 
     /// `None` if there is no table. `change` must not allocate.
-    fn with<R>(&self, change: impl FnOnce(&mut Blocks) -> R) -> Option<R> {
+    fn with<R>(&self, change: impl FnOnce(&mut OversizeTable) -> R) -> Option<R> {
         let mut blocks = scopeguard::guard(self.0.take()?, |blocks| self.0.set(Some(blocks)));
         Some(change(&mut blocks))
     }
@@ -48,11 +53,38 @@ impl Oversize {
     /// Makes room for one more block, unless the heap refuses.
     fn make_room(&self) -> Option<()> {
         uncounted(|| {
-            let mut blocks = self.0.take().or_else(|| Box::try_new(Blocks::default()).ok())?;
+            let mut blocks =
+                self.0.take().or_else(|| Box::try_new(OversizeTable::default()).ok())?;
             let outcome = blocks.try_reserve(1);
             self.0.set(Some(blocks));
             outcome.ok()
         })
+    }
+
+    #[inline(always)]
+    pub(super) fn has_no_table(&self) -> bool {
+        let table = self.0.take();
+        let has_none = table.is_none();
+        mem::forget(self.0.replace(table));
+        has_none
+    }
+
+    /// Notes that the block at `start` now has `size` bytes.
+    pub(super) fn set_size(&self, start: NonNull<u8>, size: usize) {
+        self.with(|blocks| {
+            blocks.get_mut(&start.addr().get()).map(|block| block.len = rounded(size))
+        });
+    }
+
+    pub(super) fn add_blocks_to(&self, parts: &mut Vec<NonNull<[u8]>>) {
+        parts.reserve(self.with(|blocks| blocks.len()).unwrap_or(0));
+        self.with(|blocks| {
+            for (&address, OversizeBlock { segment, len, .. }) in blocks.iter() {
+                let start =
+                    segment.start().map_addr(|start| start.saturating_add(address - start.get()));
+                parts.push(NonNull::slice_from_raw_parts(start, *len));
+            }
+        });
     }
 
     pub(super) fn free_if_empty(&self) {
@@ -76,7 +108,7 @@ impl Oversize {
     #[cold]
     fn look_up(&self, start: NonNull<u8>) -> Option<(NonNull<u8>, usize)> {
         self.with(|blocks| {
-            let Block { segment, padding } = blocks.get(&start.addr().get())?;
+            let OversizeBlock { segment, padding, .. } = blocks.get(&start.addr().get())?;
             Some((segment.start().with_addr(start.addr()), segment.size().bytes() - padding))
         })?
     }
@@ -96,7 +128,7 @@ impl Region {
         // SAFETY: the segment is aligned to `ALIGN`, so `offset` is at most `padding`.
         let start = unsafe { segment.start().add(offset) };
         asan::unpoison(start, layout.size());
-        let block = Block { segment, padding };
+        let block = OversizeBlock { segment, padding, len: rounded(layout.size()) };
         self.segments.oversize.with(|blocks| blocks.insert(start.addr().get(), block));
         self.origin.update(|origin| origin.wrapping_sub(taken));
         Ok(start)
@@ -122,6 +154,9 @@ impl Region {
         let mut block = oversize.with(|blocks| blocks.remove(&start.addr().get()))??;
         // SAFETY: the caller's promise is passed on. Without padding, the block starts its segment.
         let has_grown = block.padding == 0 && unsafe { self.enlarge(&mut block.segment, size) };
+        if has_grown && block.segment.start() != start {
+            self.note_move(start.addr().get(), block.len);
+        }
         let start = if has_grown { block.segment.start() } else { start };
         oversize.with(|blocks| blocks.insert(start.addr().get(), block));
         has_grown.then_some(start)
@@ -151,6 +186,8 @@ impl Region {
         if let Some(block) = freed {
             // SAFETY: the segment held only this block.
             unsafe { self.return_segment(block.segment) };
+        } else {
+            self.segments.oversize.set_size(start, new);
         }
         self.note_space();
     }
@@ -161,7 +198,11 @@ impl Region {
     #[inline]
     pub(super) unsafe fn return_oversize(&self, will_be_reused: bool) {
         #[cold]
-        unsafe fn return_all(region: &Region, mut blocks: Box<Blocks>, will_be_reused: bool) {
+        unsafe fn return_all(
+            region: &Region,
+            mut blocks: Box<OversizeTable>,
+            will_be_reused: bool,
+        ) {
             for (_, block) in blocks.drain() {
                 // SAFETY: the caller is done with every block.
                 unsafe { region.return_segment(block.segment) };

@@ -3,19 +3,34 @@
 use core::alloc::Layout;
 use core::ptr::{self, NonNull};
 
-use regionscope_segment::{Segment, asan};
+use regionscope_segment::{Segment, SegmentSize, asan};
+use regionscope_tally::{Block, regions as tally};
 
 use super::growth::SMALL;
-use super::{HEADER, Label, WORD, rounded, unlikely};
+use super::{HEADER, Label, WORD, ends_by, rounded, unlikely};
 use crate::Region;
 use crate::accounting::Resize;
 use crate::error::Failure;
 
+const PAGE: SegmentSize = SegmentSize::at_least(Segment::ALIGN).unwrap();
+
 /// A free block, and where the cursor must go to make it taken.
 #[derive(Clone, Copy)]
-struct Place {
+struct Fit {
     start: NonNull<u8>,
     cursor: NonNull<u8>,
+}
+
+/// The size of a layout that needs no padding. It takes one register, where the layout takes two.
+#[derive(Clone, Copy)]
+struct WordAligned(usize);
+
+impl WordAligned {
+    #[inline(always)]
+    fn layout(self) -> Layout {
+        // SAFETY: the size is that of a layout, and so is valid with the least alignment.
+        unsafe { Layout::from_size_align_unchecked(self.0, 1) }
+    }
 }
 
 impl Region {
@@ -26,14 +41,15 @@ impl Region {
         layout: Layout,
         label: Label,
     ) -> Result<NonNull<u8>, X> {
-        let place = self.place(layout, label)?;
-        self.cursor.set(place.cursor);
-        Ok(place.start)
+        match self.reserve_quickly(layout) {
+            Some(start) => Ok(start),
+            None => self.reserve_out_of_line(layout, label),
+        }
     }
 
     /// Takes an uninitialised block, if the fast path can.
     #[inline(always)]
-    pub(super) fn reserve_quickly(&self, layout: Layout) -> Option<NonNull<u8>> {
+    pub(crate) fn reserve_quickly(&self, layout: Layout) -> Option<NonNull<u8>> {
         let place = self.fit(layout, self.fast_end.get())?;
         self.cursor.set(place.cursor);
         Some(place.start)
@@ -51,23 +67,45 @@ impl Region {
         Ok(place.start.cast())
     }
 
+    /// Like [`reserve`](Self::reserve), for the buffers of vectors, which are made as often as values.
     #[inline(always)]
-    fn place<X: Failure>(&self, layout: Layout, label: Label) -> Result<Place, X> {
-        match self.fit(layout, self.fast_end.get()) {
-            Some(place) => Ok(place),
-            None => {
-                let start = match layout.align() {
-                    ..=WORD => self.reserve_words_slowly(layout, label)?,
-                    _ => self.reserve_slowly(layout, label)?,
-                };
-                Ok(Place { start, cursor: self.cursor.get() })
-            }
+    pub(crate) fn reserve_often<X: Failure>(
+        &self,
+        layout: Layout,
+        label: Label,
+    ) -> Result<NonNull<u8>, X> {
+        let place = self.place(layout, label)?;
+        self.cursor.set(place.cursor);
+        Ok(place.start)
+    }
+
+    /// Counts a request in line, because a call would cost as much again as the counting does. That
+    /// makes the caller longer, so it is only for the commonest requests.
+    #[inline(always)]
+    fn place<X: Failure>(&self, layout: Layout, label: Label) -> Result<Fit, X> {
+        if let Some(place) = self.fit(layout, self.fast_end.get()) {
+            return Ok(place);
         }
+        if let Some(place) = self.fit_and_count(layout) {
+            return Ok(place);
+        }
+        let start = self.reserve_out_of_line(layout, label)?;
+        Ok(Fit { start, cursor: self.cursor.get() })
+    }
+
+    /// Serves nearly all the requests of a region that a profile counts.
+    #[inline(always)]
+    fn fit_and_count(&self, layout: Layout) -> Option<Fit> {
+        // Reading a thread-local may be a call, so it comes while few values are in registers.
+        (self.is_only_counted() && layout.size() > 0).then_some(())?;
+        let place = self.fit(layout, self.end.get())?;
+        let (address, end) = (self.cursor.get().addr().get(), place.cursor.addr().get());
+        tally::count_quickly(Block { address, size: end - address }).then_some(place)
     }
 
     /// Finds room in the current segment, if there is enough below `limit`, which is `end` or 0.
     #[inline(always)]
-    fn fit(&self, layout: Layout, limit: usize) -> Option<Place> {
+    fn fit(&self, layout: Layout, limit: usize) -> Option<Fit> {
         match layout.align() {
             ..=WORD => self.fit_after(0, layout, limit),
             // Padding for these would be wasted, or would depend on where the segment lies.
@@ -81,41 +119,100 @@ impl Region {
 
     /// Like [`fit`](Self::fit), given the `padding` that aligns the cursor.
     #[inline(always)]
-    fn fit_after(&self, padding: usize, layout: Layout, limit: usize) -> Option<Place> {
+    fn fit_after(&self, padding: usize, layout: Layout, limit: usize) -> Option<Fit> {
         let cursor = self.cursor.get();
         let (start, size) = (cursor.addr().get() + padding, rounded(layout.size()));
         // SAFETY: the cursor dangles at a low address, or is in a segment. That segment's end is
-        // an address, and a multiple of `ALIGN`, so padding cannot pass it. Knowing this, the
+        // not in the last `ALIGN` addresses, so padding cannot wrap. Knowing this, the
         // optimiser drops the overflow check for small, constant sizes.
         unsafe { core::hint::assert_unchecked(start <= Segment::ALIGN.wrapping_neg()) };
-        if start.checked_add(size).is_none_or(|end| end > limit) {
+        if !ends_by(start, size, limit) {
             unlikely();
             return None;
         }
         // SAFETY: `limit` is not 0, so it is the current segment's end, and both lie before that.
         let (start, cursor) = unsafe { (cursor.add(padding), cursor.add(padding + size)) };
         asan::unpoison(start, layout.size());
-        Some(Place { start, cursor })
+        Some(Fit { start, cursor })
     }
 
-    /// A short way for a request that needs no padding and only found the fast path closed, as
-    /// nearly all do while a profile counts them.
-    #[cold]
-    #[inline(never)]
-    fn reserve_words_slowly<X: Failure>(
+    #[inline(always)]
+    fn reserve_out_of_line<X: Failure>(
         &self,
         layout: Layout,
         label: Label,
     ) -> Result<NonNull<u8>, X> {
-        let (start, size) = (self.cursor.get(), layout.size());
-        let end = start.addr().get().checked_add(rounded(size));
-        if size == 0 || end.is_none_or(|end| end > self.end.get()) || !self.is_only_counted() {
-            return self.reserve_slowly(layout, label);
+        match layout.align() {
+            ..=WORD => self.reserve_words(WordAligned(layout.size()), label),
+            _ => self.reserve_slowly(layout, label),
         }
-        // SAFETY: that many bytes after the cursor are in the current segment.
-        self.cursor.set(unsafe { start.add(rounded(size)) });
-        asan::unpoison(start, size);
-        Ok(self.count_block(start, size))
+    }
+
+    /// Short ways round the slow path, for a request that needs no padding. Each is a function of its
+    /// own that ends in the next, so that it saves only the registers that it needs.
+    #[cold]
+    #[inline(never)]
+    fn reserve_words<X: Failure>(&self, size: WordAligned, label: Label) -> Result<NonNull<u8>, X> {
+        #[inline(never)]
+        fn counted<X: Failure>(
+            region: &Region,
+            size: WordAligned,
+            label: Label,
+        ) -> Result<NonNull<u8>, X> {
+            region.take_or_reserve_slowly(region.fit_and_count(size.layout()), size.layout(), label)
+        }
+
+        #[inline(never)]
+        fn uncounted<X: Failure>(region: &Region, size: WordAligned) -> Result<NonNull<u8>, X> {
+            region.take_or_reserve_slowly(
+                region.fit_in_cached_segment(size.layout()),
+                size.layout(),
+                None,
+            )
+        }
+
+        match self.is_watched() || tally::may_be_counted() {
+            true => counted(self, size, label),
+            false => uncounted(self, size),
+        }
+    }
+
+    #[inline(always)]
+    fn take_or_reserve_slowly<X: Failure>(
+        &self,
+        place: Option<Fit>,
+        layout: Layout,
+        label: Label,
+    ) -> Result<NonNull<u8>, X> {
+        let Some(place) = place else { return self.reserve_slowly(layout, label) };
+        self.cursor.set(place.cursor);
+        Ok(place.start)
+    }
+
+    /// Does what the slow path would for a small block that finds its segment full, if there is no
+    /// limit or provider to ask and the thread has the next segment at hand.
+    #[inline(always)]
+    fn fit_in_cached_segment(&self, layout: Layout) -> Option<Fit> {
+        let (size, growth) = (rounded(layout.size()), &self.segments.growth);
+        let fits = ends_by(self.cursor.get().addr().get(), size, self.end.get());
+        if !(1..=SMALL - HEADER).contains(&size) || fits || self.is_constrained() {
+            return None;
+        }
+        if self.can_start_tiny(HEADER + size) {
+            self.chain(self.take_cached(SegmentSize::TINY)?, HEADER);
+            growth.advance(0);
+        } else if self.is_on_tiny_segment() {
+            self.go_on_in_page(self.take_cached(PAGE)?);
+        } else {
+            self.chain(self.take_cached(growth.next_size())?, HEADER);
+            growth.advance(0);
+        }
+        self.forget_segment_is_kept();
+        self.open_fast_path();
+        let start = self.cursor.get();
+        asan::unpoison(start, layout.size());
+        // SAFETY: each of the three segments has room for the block.
+        Some(Fit { start, cursor: unsafe { start.add(size) } })
     }
 
     /// The slow path: serves a request that found the current segment full or the fast path closed.
@@ -123,7 +220,8 @@ impl Region {
     #[inline(never)]
     fn reserve_slowly<X: Failure>(&self, layout: Layout, label: Label) -> Result<NonNull<u8>, X> {
         if layout.size() == 0 {
-            let aligned = ptr::without_provenance_mut(layout.align());
+            // A `WordAligned` request has left its own alignment behind.
+            let aligned = ptr::without_provenance_mut(layout.align().max(WORD));
             return Ok(NonNull::new(aligned).expect("an alignment is never zero"));
         }
         self.settle_kept_segment();
@@ -136,14 +234,25 @@ impl Region {
             }
             // A `Layout` keeps its size and alignment together well within `usize`.
             let needed = HEADER.max(layout.align()) + rounded(layout.size());
-            if needed <= SMALL && self.free_bytes() <= SMALL && self.start_next_segment() {
+            let refuse = |error| X::refuse(self, error);
+            if self.would_fit_in_page(layout.size(), layout.align()) {
+                self.outgrow_tiny_segment(layout.size()).map_err(refuse)?;
                 continue;
             }
-            let refuse = |error| X::refuse(self, error);
+            if self.can_start_tiny(needed)
+                && let Some(segment) = self.take_tiny_segment()
+            {
+                self.chain(segment, HEADER);
+                self.segments.growth.advance(0);
+                continue;
+            }
             if self.needs_own_segment(layout, needed) {
                 let start = self.reserve_oversize(layout).map_err(refuse)?;
                 self.segments.growth.advance(needed);
                 break (start, 0);
+            }
+            if self.is_on_tiny_segment() {
+                self.outgrow_tiny_segment(layout.size()).map_err(refuse)?;
             }
             self.start_segment(needed - HEADER, layout.size()).map_err(refuse)?;
         };
@@ -155,7 +264,7 @@ impl Region {
     /// Whether a block that would take `needed` bytes of a new chained segment is oversize instead.
     fn needs_own_segment(&self, layout: Layout, needed: usize) -> bool {
         layout.align() > Segment::ALIGN
-            || self.segments.growth.is_oversize(needed, self.free_bytes())
+            || self.segments.growth.is_oversize(needed, self.free_bytes_as_if_on_page())
             // Near a limit, the room for a header may be all that is lacking.
             || self.room(needed.next_multiple_of(Segment::ALIGN), 0).is_err()
     }

@@ -9,7 +9,7 @@ use core::ptr::NonNull;
 use regionscope_segment::{Segment, asan};
 
 use super::oversize::Oversize;
-use super::{Label, rounded};
+use super::{Label, ends_by, rounded};
 use crate::Region;
 use crate::accounting::Resize;
 use crate::error::Failure;
@@ -48,7 +48,7 @@ impl Region {
         // SAFETY: the caller gives up the spare bytes, and each call is given the case it asks for.
         unsafe {
             if !self.is_last(start, old) {
-                if Oversize::may_hold(start) {
+                if Oversize::may_hold(start) || self.ends_at_seam(start, old) {
                     return self.truncate_slowly(start, old, new, label);
                 }
                 self.left_behind.update(|bytes| bytes + spare);
@@ -104,7 +104,18 @@ impl Region {
             // SAFETY: the caller gives up these bytes.
             return unsafe { self.truncate_oversize(start, old, new, label) };
         }
-        self.left_behind.update(|bytes| bytes + rounded(old) - rounded(new));
+        let bytes = rounded(old) - rounded(new);
+        if !self.is_last_before_seam(start, old) {
+            return self.left_behind.update(|left_behind| left_behind + bytes);
+        }
+        let address = start.addr().get() + rounded(new);
+        if self.is_watched() {
+            self.report_release(Resize { address, bytes, label, size: old - new });
+        }
+        self.segments.seam.set(address);
+        // SAFETY: the page's bytes before the cursor are unused, and as many as those before the seam.
+        unsafe { self.take_back(bytes) };
+        self.note_space();
     }
 
     /// # Safety
@@ -139,19 +150,39 @@ impl Region {
         new: Layout,
         label: Label,
     ) -> Result<NonNull<u8>, X> {
+        // SAFETY: the caller's promises are passed on.
+        unsafe {
+            match self.grow_quickly(start, old, new) {
+                Some(start) => Ok(start),
+                None => self.grow_slowly(start, old, new, label),
+            }
+        }
+    }
+
+    /// Grows a block, if the fast path can.
+    ///
+    /// # Safety
+    ///
+    /// As for [`grow`](Self::grow).
+    #[inline(always)]
+    pub(crate) unsafe fn grow_quickly(
+        &self,
+        start: NonNull<u8>,
+        old: Layout,
+        new: Layout,
+    ) -> Option<NonNull<u8>> {
         if self.is_last(start, old.size()) {
             let more = rounded(new.size()) - rounded(old.size());
             let (cursor, limit) = (self.cursor.get(), self.fast_end.get());
-            if new.align() <= old.align()
-                && cursor.addr().get().checked_add(more).is_some_and(|end| end <= limit)
-            {
+            if new.align() <= old.align() && ends_by(cursor.addr().get(), more, limit) {
                 // SAFETY: that many bytes after the cursor are in the current segment.
                 self.cursor.set(unsafe { cursor.add(more) });
                 asan::unpoison(start, new.size());
                 // This has the segment's provenance, where `start` may have only the old bytes'.
-                return Ok(cursor.with_addr(start.addr()));
+                return Some(cursor.with_addr(start.addr()));
             }
         } else if !Oversize::may_hold(start)
+            && !self.ends_at_seam(start, old.size())
             && let Some(moved) = self.reserve_quickly(new)
         {
             // The fast path is open, so no profile needs to hear of this.
@@ -159,10 +190,9 @@ impl Region {
             // SAFETY: both blocks are live, so they are apart, and each holds the bytes copied.
             unsafe { start.copy_to_nonoverlapping(moved, old.size()) };
             asan::poison(start, rounded(old.size()));
-            return Ok(moved);
+            return Some(moved);
         }
-        // SAFETY: the caller's promises are passed on.
-        unsafe { self.grow_slowly(start, old, new, label) }
+        None
     }
 
     /// # Safety
@@ -202,10 +232,22 @@ impl Region {
         new: usize,
         label: Label,
     ) -> Option<NonNull<u8>> {
-        let (taken, is_closed) = (rounded(new) - rounded(old), self.is_fast_path_closed());
-        if is_closed {
+        let taken = rounded(new) - rounded(old);
+        if self.is_fast_path_closed() {
             self.catch_up();
         }
+        if self.is_last(start, old) && taken > self.free_bytes() && self.would_fit_in_page(taken, 1)
+        {
+            // The next reset must not take the two segments for a kept one.
+            self.settle_kept_segment();
+            self.catch_up();
+            self.outgrow_tiny_segment(new).ok()?;
+        }
+        let start = match self.is_last_before_seam(start, old) && taken <= self.free_bytes() {
+            // SAFETY: the block now fits where it goes, so the caller will get its new address.
+            true => unsafe { self.move_over_seam(start, old) },
+            false => start,
+        };
         let start = if self.is_last(start, old) && taken <= self.free_bytes() {
             // SAFETY: that many bytes after the cursor are in the current segment.
             self.cursor.update(|cursor| unsafe { cursor.add(taken) });
@@ -220,11 +262,12 @@ impl Region {
                 unsafe { self.enlarge_oversize(start, new) }?
             };
             self.origin.update(|origin| origin.wrapping_sub(taken));
+            self.segments.oversize.set_size(start, new);
             start
         } else {
             return None;
         };
-        if is_closed {
+        if self.is_fast_path_closed() {
             let address = start.addr().get() + rounded(old);
             self.note_growth(Resize { address, bytes: taken, label, size: new - old }, 0);
         }

@@ -1,50 +1,62 @@
 //! Taking segments from the provider, chaining them, and giving them back.
 
+use alloc::vec::Vec;
 use core::cell::Cell;
 use core::ptr::{self, NonNull};
 
-use regionscope_segment::{Refusal, Segment, SegmentProvider, SegmentSize, asan, default_provider};
+use regionscope_segment::{
+    Refusal, Segment, SegmentProvider, SegmentSize, asan, cached_segment, default_provider,
+};
 use regionscope_tally::uncounted;
 
-use super::growth::Growth;
+use super::WORD;
+use super::chain::{Chained, HEADER, LARGEST};
+use super::growth::SegmentGrowth;
 use super::oversize::Oversize;
-use super::{HEADER, WORD};
 use crate::Region;
 use crate::error::AllocErr;
 
 /// Where the cursor points while there is no current segment.
 pub(crate) const NOWHERE: NonNull<u8> = NonNull::new(ptr::without_provenance_mut(WORD)).unwrap();
 
-/// What the header of a chained segment holds: the segment that was current before it.
-type Link = Option<Segment>;
-
-const _: () = assert!(size_of::<Link>() <= HEADER);
-
-/// A region that holds this much asks for huge pages. Touching one byte of a huge page makes 2 MB
-/// resident, and from here on that adds a tenth at most.
-const HUGE_PAGES_FROM: usize = 20 << 20;
+/// A region that holds this much is about to take segments of 2 MB, which may get huge pages.
+const HUGE_PAGES_FROM: usize = 1 << 20;
 
 /// The segments that one region holds.
 pub(crate) struct Segments {
     /// The newest chained segment, which the cursor is in.
-    current: Cell<Link>,
+    pub(super) current: Cell<Option<Chained>>,
+    /// The end of the blocks in the tiny segment once the cursor has left that, and otherwise 0.
+    pub(super) seam: Cell<usize>,
     chained: Cell<usize>,
     bytes: Cell<usize>,
-    pub(super) growth: Growth,
+    pub(super) growth: SegmentGrowth,
     pub(super) oversize: Oversize,
 }
 
 impl Segments {
     #[inline]
     pub(crate) const fn new() -> Self {
-        let (current, chained, bytes) = (Cell::new(None), Cell::new(0), Cell::new(0));
-        Self { current, chained, bytes, growth: Growth::new(), oversize: Oversize::new() }
+        Self {
+            current: Cell::new(None),
+            seam: Cell::new(0),
+            chained: Cell::new(0),
+            bytes: Cell::new(0),
+            growth: SegmentGrowth::new(),
+            oversize: Oversize::new(),
+        }
     }
 
     /// How many are chained.
     #[inline]
-    pub(crate) fn chained(&self) -> usize {
+    pub(super) fn chained(&self) -> usize {
         self.chained.get()
+    }
+
+    /// The bytes of all their headers.
+    #[inline]
+    pub(crate) fn headers(&self) -> usize {
+        self.chained() * HEADER
     }
 
     /// The size of them all, oversize ones included.
@@ -58,7 +70,11 @@ impl Region {
     /// Moves the cursor to a new segment with at least `capacity` free bytes.
     pub(crate) fn start_segment(&self, capacity: usize, requested: usize) -> Result<(), AllocErr> {
         let needed = capacity.saturating_add(HEADER);
-        self.chain(self.acquire(needed, self.segments.growth.next_size().bytes(), requested)?);
+        if needed > LARGEST {
+            return Err(AllocErr::too_large(self, requested));
+        }
+        let wanted = self.segments.growth.next_size().bytes();
+        self.chain(self.acquire(needed, wanted, requested)?, HEADER);
         self.segments.growth.advance(needed);
         Ok(())
     }
@@ -68,35 +84,56 @@ impl Region {
         self.segments.growth.restart();
     }
 
-    /// Moves the cursor to a new segment of the next size, if that is simple: the
-    /// provider is the default, there are no limits, and the region is too small for huge pages.
+    /// Takes a segment from the thread's cache, for a region that has no limit and no provider.
     #[inline(always)]
-    pub(super) fn start_next_segment(&self) -> bool {
-        if self.is_constrained() || self.segments.bytes() >= HUGE_PAGES_FROM {
-            return false;
-        }
-        let growth = &self.segments.growth;
-        let Ok(segment) = default_provider().acquire(growth.next_size()) else { return false };
-        self.chain(self.hold(segment));
-        growth.advance(0);
-        true
+    pub(super) fn take_cached(&self, size: SegmentSize) -> Option<Segment> {
+        let segment = cached_segment(size)?;
+        asan::poison(segment.start(), size.bytes());
+        self.segments.bytes.update(|bytes| bytes + size.bytes());
+        Some(segment)
     }
 
+    /// Moves the cursor to `offset` in a new segment. That is past the header, and inside it.
     #[inline(always)]
-    fn chain(&self, segment: Segment) {
+    pub(super) fn chain(&self, segment: Segment, offset: usize) {
         let segments = &self.segments;
         let (start, size) = (segment.start(), segment.size().bytes());
         asan::unpoison(start, HEADER);
-        // SAFETY: the segment is new, aligned, and larger than a header, which a link fits in.
-        let cursor = unsafe {
-            start.cast::<Link>().write(segments.current.replace(Some(segment)));
-            start.add(HEADER)
-        };
+        let older = segments.current.get().map(|older| older.left_at(self.cursor.get()));
+        segments.current.set(Some(Chained::new(segment, older)));
+        // SAFETY: no offset is larger than the smallest segment.
+        let cursor = unsafe { start.add(offset) };
         self.origin.set(cursor.addr().get().wrapping_sub(self.bytes_allocated()));
         self.cursor.set(cursor);
         self.close_fast_path();
         self.end.set(start.addr().get() + size);
         segments.chained.update(|chained| chained + 1);
+    }
+
+    /// The part of each segment that has been handed out: the newest chained one first, and the
+    /// oversize ones last.
+    pub(crate) fn used_parts(&self) -> Vec<NonNull<[u8]>> {
+        let newest = self.segments.current.get();
+        let (mut parts, has_seam) = (Vec::new(), self.segments.seam.get() != 0);
+        // SAFETY: nothing gives a segment up meanwhile.
+        let all = unsafe { Chained::all_from(newest) };
+        for (place, chained) in (1..=self.segments.chained()).rev().zip(all) {
+            let from = if has_seam && place == 2 { self.seam_offset() } else { HEADER };
+            let to = match place {
+                1 if has_seam => self.seam_offset(),
+                _ if parts.is_empty() => {
+                    self.cursor.get().addr().get() - chained.start.addr().get()
+                }
+                _ => chained.bytes() - chained.tail as usize,
+            };
+            // SAFETY: both offsets are within the segment.
+            parts
+                .push(NonNull::slice_from_raw_parts(unsafe { chained.start.add(from) }, to - from));
+        }
+        self.segments.oversize.add_blocks_to(&mut parts);
+        parts.retain(|part| !part.is_empty());
+        parts.iter().for_each(|part| asan::unpoison(part.cast(), part.len()));
+        parts
     }
 
     /// Takes a segment of at least `needed` bytes: `wanted`, if limits and the provider allow.
@@ -137,7 +174,7 @@ impl Region {
 
     /// Counts a new segment as this region's.
     #[inline(always)]
-    fn hold(&self, segment: Segment) -> Segment {
+    pub(super) fn hold(&self, segment: Segment) -> Segment {
         asan::poison(segment.start(), segment.size().bytes());
         self.count_segment_bytes(segment.size().bytes());
         segment
@@ -152,7 +189,8 @@ impl Region {
     ) -> Result<Segment, AllocErr> {
         let least =
             SegmentSize::at_least(needed).ok_or_else(|| AllocErr::too_large(self, requested))?;
-        let will_be_filled = needed < wanted && self.segments.bytes() >= HUGE_PAGES_FROM;
+        let is_large = self.segments.bytes() >= HUGE_PAGES_FROM;
+        let will_be_filled = needed < wanted && is_large;
         let mut wanted = wanted.min(self.room(least.bytes(), requested)?);
         regionscope_tally::regions::before_segment(requested);
         loop {
@@ -170,7 +208,8 @@ impl Region {
     fn ask_provider(&self, size: SegmentSize, will_be_filled: bool) -> Result<Segment, Refusal> {
         match self.provider() {
             provider if will_be_filled => {
-                uncounted(|| provider.unwrap_or(default_provider()).acquire_to_fill(size))
+                let provider = provider.unwrap_or(default_provider());
+                uncounted(|| provider.acquire_to_fill(size, self.segments.bytes()))
             }
             Some(provider) => uncounted(|| provider.acquire(size)),
             None => default_provider().acquire(size),
@@ -179,7 +218,7 @@ impl Region {
 
     #[inline(always)]
     fn provider(&self) -> Option<&dyn SegmentProvider> {
-        self.membership.family()?.provider.as_deref()
+        self.membership.family()?.provider.as_deref().map(|provider| &**provider)
     }
 
     /// # Safety
@@ -190,7 +229,8 @@ impl Region {
         let size = segment.size().bytes();
         asan::unpoison(segment.start(), size);
         self.segments.bytes.update(|bytes| bytes - size);
-        self.count_against_limits(-size.cast_signed());
+        // Limits do not count a tiny segment.
+        self.count_against_limits(-(size / Segment::ALIGN * Segment::ALIGN).cast_signed());
         // SAFETY: a region's provider never changes, so the segment came from this one.
         unsafe {
             match self.provider() {
@@ -214,17 +254,20 @@ impl Region {
         self.origin.set(WORD);
         self.left_behind.set(0);
         self.segments.chained.set(0);
+        self.segments.seam.set(0);
         self.segments.growth.restart();
         // SAFETY: the caller is done with every block.
         unsafe { self.return_oversize(will_be_reused) };
         let mut next = self.segments.current.take();
-        while let Some(segment) = next {
-            // SAFETY: `chain` wrote the link.
-            next = unsafe { segment.start().cast::<Link>().read() };
-            let is_first_size = segment.size() == self.segments.growth.next_size();
-            if will_be_reused && next.is_none() && is_first_size && self.may_keep_segment() {
+        while let Some(chained) = next {
+            let segment;
+            // SAFETY: the segment has left the list, and is given up only below.
+            (next, segment) = unsafe { (chained.older(), chained.into_segment()) };
+            // The first page is kept, or the tiny segment if the region never outgrew that.
+            let is_first = chained.bytes() <= Segment::ALIGN && next.is_none_or(Chained::is_tiny);
+            if will_be_reused && is_first && self.end.get() == 0 && self.may_keep_segment() {
                 asan::poison(segment.start(), segment.size().bytes());
-                self.chain(segment);
+                self.chain(segment, HEADER);
                 self.segments.growth.advance(0);
                 self.mark_segment_kept();
             } else {
@@ -232,5 +275,30 @@ impl Region {
                 unsafe { self.return_segment(segment) };
             }
         }
+    }
+
+    /// Gives the pool the chained segments of a lone root that is being dropped, and keeps no figure.
+    ///
+    /// # Safety
+    ///
+    /// The region must have no family, and must not be used again.
+    #[inline(never)]
+    pub(crate) unsafe fn return_chain_for_good(&self) {
+        // SAFETY: without a family the provider is the default, and the caller is done with it all.
+        unsafe {
+            for chained in Chained::all_from(self.segments.current.get()) {
+                asan::unpoison(chained.start, chained.bytes());
+                default_provider().release(chained.into_segment());
+            }
+        }
+    }
+
+    /// Whether [`return_chain_for_good`](Self::return_chain_for_good) would leave nothing behind.
+    #[inline(always)]
+    pub(crate) fn has_only_a_chain(&self) -> bool {
+        self.membership.family().is_none()
+            & self.destructors.is_empty()
+            & self.segments.oversize.has_no_table()
+            & !self.is_watched()
     }
 }

@@ -21,7 +21,7 @@ fn only_values_placed_with_drop_are_dropped_newest_first() {
     region.alloc_slice_from_iter([Plain]);
     vec![in &region; Plain].into_bump_slice();
     (0..5000).for_each(|number| _ = region.alloc_with_drop(drops.token(number + 1000)));
-    assert_eq!(drops.take(), []);
+    assert!(drops.take().is_empty());
     region.reset();
     assert_eq!(drops.take(), Vec::from_iter((1000..6000).rev()));
     region.alloc_with_drop(drops.token(1)).number = 2;

@@ -8,7 +8,7 @@ use regionscope_region::collections::Vec as RegionVec;
 use regionscope_region::{AllocErr, Region};
 use regionscope_segment::{PoolProvider, SegmentProvider};
 
-use crate::support::{Drops, KB, alone, figures, for_seeds, spied};
+use crate::support::{Drops, KB, alone, for_seeds, spied};
 
 /// Uses a region and its descendants, mostly lightly, and notes every figure on the way.
 fn play(region: &Region, rng: &mut Rng, depth: u32, notes: &mut Vec<String>) {
@@ -20,7 +20,7 @@ fn play(region: &Region, rng: &mut Rng, depth: u32, notes: &mut Vec<String>) {
             1 => {
                 let profile = Profile::new();
                 error = profile.scope(region, "pass", || region.try_alloc(0u64).err());
-                notes.push(format!("{:?}", profile.report().peak()));
+                notes.push(format!("{:?}", profile.report().total().peak()));
             }
             2 => error = region.try_alloc_slice_fill_copy(usize::MAX, 0u8).err(),
             3..20 => _ = RegionVec::<u8>::new_in(region).try_reserve_exact(size),
@@ -34,7 +34,9 @@ fn play(region: &Region, rng: &mut Rng, depth: u32, notes: &mut Vec<String>) {
             }
             _ => error = region.try_alloc_slice_fill_copy(size, 1u8).err(),
         }
-        notes.push(format!("{:?} {error:?}", figures(region)));
+        // An impossible request tells the segment bytes as a limit would count them.
+        let held = region.try_alloc_slice_fill_copy(usize::MAX, 0u8).unwrap_err().held();
+        notes.push(format!("{} {held} {error:?}", region.bytes_allocated()));
     }
 }
 
@@ -85,7 +87,7 @@ fn a_family_keeps_a_few_pages_and_returns_them_with_its_root() {
         drop(children);
         (0..1000).for_each(|_| _ = root.alloc([0u8; 1000]));
         root.reset();
-        assert_eq!(PoolProvider.usage().unreturned(), 9 * 4096);
+        assert_eq!(PoolProvider.usage().unreturned(), 8 * 512 + 4096);
         mem::forget(root.child("forgotten before it was used"));
         drop(root);
         assert_eq!(PoolProvider.usage().unreturned(), 0);

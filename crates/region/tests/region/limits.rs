@@ -40,11 +40,11 @@ fn a_limit_or_a_budget_is_used_to_its_last_whole_page_and_never_exceeded() {
 #[test]
 fn a_limit_lowered_below_what_is_held_only_stops_growth() {
     let mut region = Region::new();
-    let kept = region.alloc(7u64);
+    let kept = region.alloc([7u64; 100]);
     let held = region.segment_bytes();
     region.set_allocation_limit(Some(1));
     assert_eq!(region.try_alloc(8u64), Ok(&mut 8));
-    assert_eq!((exhaust(&region).held(), region.segment_bytes(), *kept), (held, held, 7));
+    assert_eq!((exhaust(&region).held(), region.segment_bytes(), kept[0]), (held, held, 7));
     region.reset();
     assert_eq!((region.allocation_limit(), exhaust(&region).held()), (Some(1), 0));
     region.set_allocation_limit(None);
@@ -209,7 +209,7 @@ fn outside_catch_limit_alloc_panics_and_try_reserve_returns_an_error() {
 #[test]
 fn a_block_that_fits_a_limit_only_without_a_header_is_served() {
     let region = Region::new();
-    region.alloc(0u64);
+    region.alloc([0u64; 100]);
     region.set_allocation_limit(Some(region.segment_bytes() + 4096));
     region.alloc_slice_fill_copy(3000, 0u8);
     assert!(region.try_alloc([0u8; 4096]).is_ok());

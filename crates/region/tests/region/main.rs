@@ -24,3 +24,4 @@ mod sizes;
 mod spy;
 mod support;
 mod threads;
+mod tiny;

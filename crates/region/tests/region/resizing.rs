@@ -48,7 +48,7 @@ fn check_resize(free: usize, old: Layout, new: Layout) {
 
 #[test]
 fn the_last_block_grows_shrinks_and_is_freed_in_place() {
-    let region = Region::new();
+    let region = Region::with_capacity(2000);
     let mut bytes = RegionVec::<u8>::with_capacity_in(8, &region);
     let start = bytes.as_ptr();
     bytes.extend_from_slice_copy(&[1; 1000]);

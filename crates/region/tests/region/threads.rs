@@ -72,7 +72,9 @@ fn compile(region: &Region, seed: u64) -> (usize, usize) {
     }));
     thread::yield_now();
     assert!(blocks.iter().all(|(stamp, block)| **block == *vec![*stamp; block.len()]));
-    figures(region)
+    // A reset may keep the first page, and then there is no tiny segment before it.
+    let (allocated, segments) = figures(region);
+    (allocated, segments / 4096)
 }
 
 #[test]

@@ -3,13 +3,13 @@
 
 use core::ptr::NonNull;
 
-type Call = Option<extern "C" fn(start: NonNull<u8>, len: usize)>;
+type RootRegionCall = Option<extern "C" fn(start: NonNull<u8>, len: usize)>;
 
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 struct Calls {
-    register: Call,
-    unregister: Call,
+    register: RootRegionCall,
+    unregister: RootRegionCall,
 }
 
 /// The sanitizer may come with a host program or be preloaded, so only the linker or the loader can

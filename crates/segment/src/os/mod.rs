@@ -4,6 +4,8 @@
 
 pub(crate) mod heap;
 #[cfg(all(feature = "std", unix))]
+pub(crate) mod huge;
+#[cfg(all(feature = "std", unix))]
 mod lsan;
 #[cfg(all(feature = "std", unix))]
 pub(crate) mod pages;

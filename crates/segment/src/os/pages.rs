@@ -16,12 +16,6 @@ pub(crate) fn page_size() -> usize {
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
-/// A huge page is what one page of page table covers. That is 32 MB with base pages of 16 kB and
-/// 512 MB with 64 kB, and one touched byte would make all of it resident.
-pub(crate) fn has_2_mb_huge_pages() -> bool {
-    page_size() == 4096
-}
-
 /// A run of whole pages.
 #[derive(Clone, Copy)]
 pub(crate) struct Pages {

@@ -3,10 +3,9 @@
 use alloc::vec::Vec;
 use core::ptr::NonNull;
 
+use super::huge::HUGE_PAGE;
 use super::pages::{Pages, page_size};
 use crate::asan;
-
-pub(super) const HUGE_PAGE: usize = 2 << 20;
 
 /// What makes two slots interchangeable.
 #[derive(Clone, Copy, PartialEq)]

@@ -8,20 +8,18 @@
 use alloc::vec::Vec;
 use core::iter;
 use core::ptr::NonNull;
-use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use regionscope_tally::uncounted;
 
-use super::pages::{Pages, has_2_mb_huge_pages, page_size};
-use super::slab::{HUGE_PAGE, Shape, Slab};
+use super::huge;
+use super::pages::{Pages, page_size};
+use super::slab::{Shape, Slab};
 use crate::class::{CLASSES, class_of, rounded};
 use crate::process::Lock;
 use crate::{Segment, SegmentSize, asan};
 
 /// The usual least size of a slab.
 const LEAST_SLAB: usize = 256 << 10;
-
-pub(crate) static USE_HUGE_PAGES: AtomicBool = AtomicBool::new(true);
 
 /// The slabs of each class, oldest first. The last list has a slab for each large segment.
 static SLABS: Lock<[Vec<Slab>; CLASSES + 1]> = Lock::new([const { Vec::new() }; CLASSES + 1]);
@@ -40,11 +38,9 @@ fn is_large(size: SegmentSize) -> bool {
     class_of(size) >= CLASSES
 }
 
-/// Cuts a segment. It gets huge pages only if every byte of them is expected to be used.
-pub(crate) fn allocate(size: SegmentSize, will_be_filled: bool) -> Option<Segment> {
-    let is_whole = size.bytes() >= HUGE_PAGE && size == rounded(size);
-    let has_huge_pages =
-        will_be_filled && is_whole && USE_HUGE_PAGES.load(Relaxed) && has_2_mb_huge_pages();
+/// Cuts a segment for a caller that has `filled` so many bytes of earlier ones.
+pub(crate) fn allocate(size: SegmentSize, filled: usize) -> Option<Segment> {
+    let has_huge_pages = huge::are_worth_it(size.bytes(), filled);
     let shape = Shape { bytes: slot_bytes(size), has_huge_pages };
     let start = with_slabs(size, |slabs| {
         let alike = |slab: &Slab| slab.shape == shape;
@@ -61,7 +57,7 @@ pub(crate) fn allocate(size: SegmentSize, will_be_filled: bool) -> Option<Segmen
         slabs.last_mut()?.take()
     })?;
     asan::unpoison(start, size.bytes());
-    // SAFETY: the slot was free, is aligned to `ALIGN`, and has at least `size` bytes.
+    // SAFETY: the slot was free, is aligned as `size` asks, and has at least `size` bytes.
     Some(unsafe { Segment::new(start, size) })
 }
 

@@ -7,10 +7,10 @@ use crate::asan;
 use crate::class::{CLASSES, class_bytes};
 
 /// What a cached segment holds at its start: the next segment of its class.
-type Link = Option<NonNull<u8>>;
+type NextCached = Option<NonNull<u8>>;
 
 pub(super) struct Bins {
-    heads: [Cell<Link>; CLASSES],
+    heads: [Cell<NextCached>; CLASSES],
     counts: [Cell<u32>; CLASSES],
 }
 
@@ -42,25 +42,25 @@ impl Bins {
     /// # Safety
     ///
     /// `start` must begin an unused segment of the class's size, from the pool's source.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn push(&self, class: usize, start: NonNull<u8>) {
         let bytes = class_bytes(class);
         // A region may have poisoned the link's place. It stays unpoisoned, or LeakSanitizer would
         // not follow it.
-        asan::unpoison(start, size_of::<Link>());
+        asan::unpoison(start, size_of::<NextCached>());
         // SAFETY: the segment is ours now, and is aligned and large enough for a link.
         unsafe {
-            start.cast::<Link>().write(self.heads[class].replace(Some(start)));
-            asan::poison(start.add(size_of::<Link>()), bytes - size_of::<Link>());
+            start.cast::<NextCached>().write(self.heads[class].replace(Some(start)));
+            asan::poison(start.add(size_of::<NextCached>()), bytes - size_of::<NextCached>());
         }
         self.counts[class].update(|count| count + 1);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn pop(&self, class: usize) -> Option<NonNull<u8>> {
         let (start, bytes) = (self.heads[class].get()?, class_bytes(class));
         // SAFETY: `push` wrote the link, and nothing else has had the segment since.
-        self.heads[class].set(unsafe { start.cast::<Link>().read() });
+        self.heads[class].set(unsafe { start.cast::<NextCached>().read() });
         self.counts[class].update(|count| count - 1);
         asan::unpoison(start, bytes);
         Some(start)

@@ -17,7 +17,7 @@ use crate::class::{CLASSES, class_bytes, class_of};
 
 /// A cache is never freed. When its thread exits, it waits for another.
 #[repr(C, align(128))]
-pub(super) struct Local {
+pub(super) struct ThreadCache {
     is_busy: AtomicBool,
     /// Changed only under the lock. Once another thread has used the cache, only the owner sets it.
     is_open: AtomicBool,
@@ -34,14 +34,14 @@ pub(super) struct Local {
 }
 
 // SAFETY: the rule at the top of this file lets one thread at a time use the cells.
-unsafe impl Sync for Local {}
+unsafe impl Sync for ThreadCache {}
 
 /// Stands in for a thread that has no cache. It is always closed.
-static NONE: Local = Local::new(None);
+static NONE: ThreadCache = ThreadCache::new(None);
 
 std::thread_local! {
     /// This is a pointer because Rust 1.88 does not let a constant hold a reference to `NONE`.
-    static CURRENT: Cell<*const Local> = const { Cell::new(&raw const NONE) };
+    static CURRENT: Cell<*const ThreadCache> = const { Cell::new(&raw const NONE) };
 
     /// Whether the thread's exit has been reported, so that it could not hand another cache on.
     pub(super) static HAS_LEFT: Cell<bool> = const { Cell::new(false) };
@@ -57,12 +57,12 @@ pub(super) fn thread_id() -> usize {
 }
 
 #[inline(always)]
-fn current_or_none() -> &'static Local {
-    // SAFETY: the pointer is only ever set from a `&'static Local`.
+fn current_or_none() -> &'static ThreadCache {
+    // SAFETY: the pointer is only ever set from a `&'static ThreadCache`.
     unsafe { &*CURRENT.get() }
 }
 
-impl Local {
+impl ThreadCache {
     const fn new(older: Option<&'static Self>) -> Self {
         Self {
             is_busy: AtomicBool::new(false),
@@ -111,12 +111,15 @@ impl Local {
     #[inline(always)]
     pub(super) fn pop(size: SegmentSize) -> Option<NonNull<u8>> {
         let class = Some(class_of(size)).filter(|&class| class < CLASSES)?;
-        Self::if_open(|local| {
-            let start = local.bins.pop(class)?;
-            local.room.update(|room| room + class_bytes(class));
-            local.lent.store(local.lent().wrapping_add(size.bytes()), Relaxed);
-            Some(start)
-        })
+        Self::if_open(
+            #[inline(always)]
+            |local| {
+                let start = local.bins.pop(class)?;
+                local.room.update(|room| room + class_bytes(class));
+                local.lent.store(local.lent().wrapping_add(size.bytes()), Relaxed);
+                Some(start)
+            },
+        )
     }
 
     /// Puts a segment in the calling thread's cache, and says whether there was room.

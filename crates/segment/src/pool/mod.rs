@@ -3,7 +3,7 @@ mod fence;
 mod local;
 mod shared;
 
-use self::local::Local;
+use self::local::ThreadCache;
 use self::shared::SOURCE;
 use crate::class::{CLASSES, class_of, rounded};
 use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, asan};
@@ -56,24 +56,28 @@ impl PoolProvider {
     /// Sets whether new segments may use Linux's huge pages, here and in a
     /// [`SystemProvider`](crate::SystemProvider). By default they may.
     ///
-    /// Only a region that already holds 20 MiB asks for them, so the untouched end of its last one
-    /// adds a tenth at most.
+    /// A region gets them once it holds 20 MiB, so the untouched end of its last one adds a tenth
+    /// at most. If the process has huge pages already, as it does on mimalloc, its largest region
+    /// gets them from 2 MiB on. They are used only where base pages are 4 kB.
     pub fn set_huge_pages(&self, allowed: bool) {
         #[cfg(unix)]
-        crate::os::slabs::USE_HUGE_PAGES.store(allowed, core::sync::atomic::Ordering::Relaxed);
+        crate::os::huge::ARE_ALLOWED.store(allowed, core::sync::atomic::Ordering::Relaxed);
         #[cfg(not(unix))]
         let _ = allowed;
     }
 }
 
 #[inline(always)]
-fn acquire(size: SegmentSize, will_be_filled: bool) -> Result<Segment, Refusal> {
-    let start = match Local::pop(size) {
-        Some(start) => start,
-        None => shared::acquire(size, will_be_filled).ok_or(Refusal::OutOfMemory)?,
-    };
+pub(crate) fn cached(size: SegmentSize) -> Option<Segment> {
     // SAFETY: `start` begins an unused segment of at least `size` bytes.
-    Ok(unsafe { Segment::new(start, size) })
+    ThreadCache::pop(size).map(|start| unsafe { Segment::new(start, size) })
+}
+
+#[inline(always)]
+fn acquire(size: SegmentSize, filled: usize) -> Result<Segment, Refusal> {
+    // SAFETY: `start` begins an unused segment of at least `size` bytes.
+    let shared = || shared::acquire(size, filled).map(|start| unsafe { Segment::new(start, size) });
+    cached(size).or_else(shared).ok_or(Refusal::OutOfMemory)
 }
 
 // SAFETY: a segment is either lent out or in one cache. It is one of `SOURCE` whose size is rounded
@@ -81,18 +85,18 @@ fn acquire(size: SegmentSize, will_be_filled: bool) -> Result<Segment, Refusal> 
 unsafe impl SegmentProvider for PoolProvider {
     #[inline]
     fn acquire(&self, size: SegmentSize) -> Result<Segment, Refusal> {
-        acquire(size, false)
+        acquire(size, 0)
     }
 
-    fn acquire_to_fill(&self, size: SegmentSize) -> Result<Segment, Refusal> {
-        acquire(size, true)
+    fn acquire_to_fill(&self, size: SegmentSize, filled: usize) -> Result<Segment, Refusal> {
+        acquire(size, filled)
     }
 
     #[inline]
     unsafe fn release(&self, segment: Segment) {
         // SAFETY: the caller's promise is passed on, and only one of the two keeps the segment.
         unsafe {
-            if !Local::push(segment.start(), segment.size()) {
+            if !ThreadCache::push(segment.start(), segment.size()) {
                 shared::release(segment);
             }
         }

@@ -13,7 +13,7 @@ use regionscope_tally::{at_thread_exit, uncounted};
 
 use super::bins::Bins;
 use super::fence;
-use super::local::{HAS_LEFT, Local, thread_id};
+use super::local::{HAS_LEFT, ThreadCache, thread_id};
 use crate::class::{CLASSES, class_of, rounded, size_of_class};
 #[cfg(unix)]
 use crate::os::slabs;
@@ -33,7 +33,7 @@ struct Shared {
     quotas: usize,
     /// As a thread's cache counts it, for the segments that pass through here.
     lent: usize,
-    newest_local: Option<&'static Local>,
+    newest_local: Option<&'static ThreadCache>,
     has_cached: bool,
 }
 
@@ -57,7 +57,7 @@ fn lock() -> Option<LockGuard<'static, Shared>> {
 
 /// Takes a segment from the shared cache, or else from the system.
 #[cold]
-pub(super) fn acquire(size: SegmentSize, will_be_filled: bool) -> Option<NonNull<u8>> {
+pub(super) fn acquire(size: SegmentSize, filled: usize) -> Option<NonNull<u8>> {
     let cached = lock()?.pop(size);
     if let Some(segment) = cached {
         // An earlier user may have touched the end, which no limit of the new user's would count.
@@ -70,7 +70,8 @@ pub(super) fn acquire(size: SegmentSize, will_be_filled: bool) -> Option<NonNull
         }
         return Some(segment.start());
     }
-    let fresh = || SOURCE.take(rounded(size), will_be_filled && size == rounded(size)).ok();
+    let filled = if size == rounded(size) { filled } else { 0 };
+    let fresh = || SOURCE.acquire_to_fill(rounded(size), filled).ok();
     // Memory that sits in a cache must not be the reason for a refusal.
     let segment = fresh().or_else(|| {
         trim_uninvited();
@@ -150,7 +151,7 @@ pub(super) fn set_limit(bytes: usize) {
 /// Leaves the calling thread's cache to the others. It was within its quota, so the limit holds.
 fn leave() {
     HAS_LEFT.set(true);
-    Local::set_current(None);
+    ThreadCache::set_current(None);
     let Some(mut shared) = lock() else { return };
     for local in shared.locals().filter(|local| local.owner.get() == Some(thread_id())) {
         // SAFETY: this thread was the owner, and no longer uses the cache.
@@ -205,7 +206,7 @@ fn shrink(mut shared: LockGuard<'static, Shared>, keep: fn(&Shared) -> usize) {
 
 /// Waits a second or so for a cache's owner to finish with it. One that a signal handler has
 /// interrupted there may never go on.
-fn becomes_idle(local: &Local) -> bool {
+fn becomes_idle(local: &ThreadCache) -> bool {
     (0..20).any(|doublings| {
         !local.is_busy() || {
             thread::sleep(Duration::from_micros(1 << doublings));
@@ -220,12 +221,13 @@ impl Shared {
         self.limit.saturating_sub(self.quotas)
     }
 
-    fn locals(&self) -> impl Iterator<Item = &'static Local> + use<> {
+    fn locals(&self) -> impl Iterator<Item = &'static ThreadCache> + use<> {
         iter::successors(self.newest_local, |local| local.older)
     }
 
-    fn others(&self) -> impl Iterator<Item = &'static Local> + use<> {
-        self.locals().filter(|&local| !Local::current().is_some_and(|own| ptr::eq(own, local)))
+    fn others(&self) -> impl Iterator<Item = &'static ThreadCache> + use<> {
+        self.locals()
+            .filter(|&local| !ThreadCache::current().is_some_and(|own| ptr::eq(own, local)))
     }
 
     /// Lends a cached segment for `size`, and returns it with the size that `SOURCE` gave it.
@@ -250,7 +252,7 @@ impl Shared {
     ///
     /// As for [`Bins::push`].
     unsafe fn push(&mut self, class: usize, start: NonNull<u8>) {
-        let Some(local) = Local::current().or_else(|| self.adopt()) else {
+        let Some(local) = ThreadCache::current().or_else(|| self.adopt()) else {
             // SAFETY: the caller's promise is passed on.
             return unsafe { self.bins.push(class, start) };
         };
@@ -264,21 +266,21 @@ impl Shared {
     }
 
     /// Gives the calling thread a cache. Without one it still works, through the shared cache.
-    fn adopt(&mut self) -> Option<&'static Local> {
+    fn adopt(&mut self) -> Option<&'static ThreadCache> {
         (!HAS_LEFT.get() && at_thread_exit(leave)).then_some(())?;
         let local = match self.locals().find(|local| local.owner.get().is_none()) {
             Some(local) => local,
-            None => *self.newest_local.insert(Local::leak(self.newest_local)?),
+            None => *self.newest_local.insert(ThreadCache::leak(self.newest_local)?),
         };
         local.owner.set(Some(thread_id()));
-        Local::set_current(Some(local));
+        ThreadCache::set_current(Some(local));
         Some(local)
     }
 
     /// # Safety
     ///
     /// The caller must own `local`, or have shut its owner out.
-    unsafe fn set_quota(&mut self, local: &Local, quota: usize) {
+    unsafe fn set_quota(&mut self, local: &ThreadCache, quota: usize) {
         // SAFETY: `&mut self` shows that the lock is held, and the caller promises the rest.
         self.quotas -= unsafe { local.set_quota(quota, &self.bins) };
         self.quotas += quota;
@@ -287,7 +289,7 @@ impl Shared {
     /// # Safety
     ///
     /// The owner of `local` must not use it again.
-    unsafe fn vacate(&mut self, local: &Local) {
+    unsafe fn vacate(&mut self, local: &ThreadCache) {
         // SAFETY: no other thread uses the cache.
         unsafe { self.set_quota(local, 0) };
         local.set_open(false);
@@ -295,7 +297,7 @@ impl Shared {
     }
 
     fn empty_own_cache(&mut self) {
-        if let Some(own) = Local::current() {
+        if let Some(own) = ThreadCache::current() {
             // SAFETY: this thread owns the cache.
             unsafe { self.set_quota(own, 0) };
         }
@@ -351,7 +353,7 @@ mod tests {
         for _ in 0..50 {
             let thread = thread::spawn(|| {
                 lock().unwrap().adopt().unwrap();
-                Local::set_current(None);
+                ThreadCache::set_current(None);
             });
             thread.join().unwrap();
         }

@@ -17,7 +17,7 @@ pub struct Lock<T: 'static> {
     in_child: fn(&mut T),
     is_registered: AtomicBool,
     /// The lock that was registered before this one.
-    older: Cell<Link>,
+    older: Cell<NextLock>,
     /// The forking thread's guard.
     guard: Cell<Option<MutexGuard<'static, T>>>,
 }
@@ -30,10 +30,10 @@ unsafe impl<T: Send> Send for Lock<T> {}
 impl<T> UnwindSafe for Lock<T> {}
 impl<T> RefUnwindSafe for Lock<T> {}
 
-type Link = Option<&'static dyn Registered>;
+type NextLock = Option<&'static dyn Registered>;
 
 /// The list of registered locks. A forking thread holds it throughout.
-static NEWEST: Lock<Link> = Lock::new(None);
+static NEWEST: Lock<NextLock> = Lock::new(None);
 
 impl<T: Send> Lock<T> {
     /// An unlocked `value`.
@@ -178,13 +178,13 @@ impl Drop for Note {
 /// What a forking thread does with a lock of any type, while it holds [`NEWEST`].
 #[cfg_attr(not(unix), expect(dead_code, reason = "only Unix can fork"))]
 trait Registered: Sync {
-    fn older(&self) -> Link;
+    fn older(&self) -> NextLock;
     fn try_hold(&'static self) -> bool;
     fn let_go(&self, is_child: bool);
 }
 
 impl<T: Send> Registered for Lock<T> {
-    fn older(&self) -> Link {
+    fn older(&self) -> NextLock {
         self.older.get()
     }
 
@@ -233,7 +233,7 @@ mod fork {
         }
     }
 
-    fn locks(newest: Link) -> impl Iterator<Item = &'static dyn Registered> {
+    fn locks(newest: NextLock) -> impl Iterator<Item = &'static dyn Registered> {
         iter::successors(newest, |lock| lock.older())
     }
 

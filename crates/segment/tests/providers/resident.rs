@@ -1,6 +1,6 @@
 //! What the pool's figures are worth in physical memory.
 
-use regionscope_segment::{PoolProvider, SegmentProvider};
+use regionscope_segment::{PoolProvider, SegmentProvider, SegmentSize};
 
 use crate::process::{alone, status};
 use crate::support::{KB, Loan, MB, figures, size};
@@ -64,23 +64,62 @@ fn small_segments_dropped_in_scattered_order_leave_only_the_cap() {
     });
 }
 
-#[test]
-fn huge_pages_are_for_segments_that_will_be_filled_and_can_be_switched_off() {
-    let asks_for_them = |bytes| {
-        let start = PoolProvider.acquire_to_fill(size(bytes)).unwrap().start().addr().get();
-        let maps = std::fs::read_to_string("/proc/self/smaps").unwrap();
-        let holds_it = |line: &str| {
-            let (low, high) = line.split(' ').next()?.split_once('-')?;
-            let [low, high] = [low, high].map(|end| usize::from_str_radix(end, 16).unwrap());
-            Some((low..high).contains(&start))
-        };
-        let mut entry = maps.lines().skip_while(|line| holds_it(line) != Some(true));
-        entry.find(|line| line.starts_with("VmFlags")).unwrap().contains(" hg")
+/// Whether a new segment for a caller that has `filled` so many bytes asks for huge pages.
+fn asks_for_huge_pages(bytes: usize, filled: usize) -> bool {
+    let start = PoolProvider.acquire_to_fill(size(bytes), filled).unwrap().start().addr().get();
+    let maps = std::fs::read_to_string("/proc/self/smaps").unwrap();
+    let holds_it = |line: &str| {
+        let (low, high) = line.split(' ').next()?.split_once('-')?;
+        let [low, high] = [low, high].map(|end| usize::from_str_radix(end, 16).unwrap());
+        Some((low..high).contains(&start))
     };
+    let mut entry = maps.lines().skip_while(|line| holds_it(line) != Some(true));
+    entry.find(|line| line.starts_with("VmFlags")).unwrap().contains(" hg")
+}
+
+fn has_huge_pages_in_use() -> bool {
+    let sizes = std::fs::read_to_string("/proc/self/smaps_rollup").unwrap();
+    sizes.split_whitespace().skip_while(|&word| word != "AnonHugePages:").nth(1) != Some("0")
+}
+
+#[test]
+fn huge_pages_are_for_large_regions_and_can_be_switched_off() {
     alone(|| {
         let has_them = std::path::Path::new("/sys/kernel/mm/transparent_hugepage").exists();
-        assert_eq!([MB, 2 * MB, 3 * MB].map(asks_for_them), [false, has_them, false]);
+        assert_eq!(asks_for_huge_pages(2 * MB, 18 * MB), has_huge_pages_in_use());
+        let asks = [MB, 2 * MB, 3 * MB].map(|bytes| asks_for_huge_pages(bytes, 20 * MB));
+        assert_eq!(asks, [false, has_them, false]);
         PoolProvider.set_huge_pages(false);
-        assert!(!asks_for_them(2 * MB));
+        assert!(!asks_for_huge_pages(2 * MB, 20 * MB));
+    });
+}
+
+#[test]
+fn in_a_process_that_has_huge_pages_only_the_largest_region_gets_them_early() {
+    alone(|| {
+        // SAFETY: the segment is new, and is never released.
+        unsafe { PoolProvider.acquire_to_fill(size(2 * MB), 20 * MB).unwrap().start().write(1) };
+        let has_some = has_huge_pages_in_use();
+        let asks = [2, 2, 4, 2].map(|filled| asks_for_huge_pages(2 * MB, filled * MB));
+        assert_eq!(asks, [has_some, false, has_some, false]);
+    });
+}
+
+#[test]
+fn tiny_segments_share_pages_which_go_back_once_all_are_free() {
+    alone(|| {
+        let take = |_| {
+            let segment = PoolProvider.acquire(SegmentSize::TINY).unwrap();
+            // SAFETY: the segment is new.
+            unsafe { segment.start().write_bytes(1, 512) };
+            segment
+        };
+        let (mut segments, before) = (Vec::with_capacity(16 * KB), resident());
+        segments.extend((0..16 * KB).map(take));
+        assert!((8 * MB..9 * MB).contains(&(resident() - before)));
+        // SAFETY: the segments came from the pool, and nothing uses them.
+        segments.drain(1..).for_each(|segment| unsafe { PoolProvider.release(segment) });
+        PoolProvider.trim();
+        assert!(resident() - before < MB);
     });
 }

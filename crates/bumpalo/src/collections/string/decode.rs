@@ -7,7 +7,7 @@ use core::str::{self, Utf8Error};
 
 use super::String;
 use crate::Bump;
-use crate::collections::{CollectIn, Vec};
+use crate::collections::Vec;
 
 impl<'b> String<'b> {
     /// Takes over `bytes` if they are UTF-8.
@@ -26,7 +26,11 @@ impl<'b> String<'b> {
     /// Decodes UTF-16.
     pub fn from_utf16_in(units: &[u16], bump: &'b Bump) -> Result<Self, FromUtf16Error> {
         let chars = char::decode_utf16(units.iter().copied());
-        chars.map(|character| character.map_err(|_| FromUtf16Error(()))).collect_in(bump)
+        let mut text = Self::with_capacity_in(chars.size_hint().0, bump);
+        for character in chars {
+            text.push(character.map_err(|_| FromUtf16Error(()))?);
+        }
+        Ok(text)
     }
 }
 

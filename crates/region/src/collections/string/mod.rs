@@ -12,7 +12,7 @@ use allocator_api2::vec::Vec as Inner;
 
 pub use self::drain::Drain;
 pub use self::errors::{FromUtf8Error, FromUtf16Error};
-use super::{CollectIn, Vec, append_copies};
+use super::{Vec, append_copies};
 use crate::Region;
 use crate::allocator::Buffer;
 use crate::forward::delegate;
@@ -99,7 +99,11 @@ impl<'r> String<'r> {
     /// Decodes UTF-16.
     pub fn from_utf16_in(units: &[u16], region: &'r Region) -> Result<Self, FromUtf16Error> {
         let chars = char::decode_utf16(units.iter().copied());
-        chars.map(|character| character.map_err(FromUtf16Error)).collect_in(region)
+        let mut text = Self::with_capacity_in(chars.size_hint().0, region);
+        for character in chars {
+            text.push(character.map_err(FromUtf16Error)?);
+        }
+        Ok(text)
     }
 
     /// Takes over a buffer.

@@ -1,8 +1,9 @@
 //! Appending elements, in fewer instructions than allocator-api2's vector takes.
 
 use core::alloc::Layout;
+use core::hint;
 use core::mem::ManuallyDrop;
-use core::{hint, ptr};
+use core::ptr::{self, NonNull};
 
 use allocator_api2::alloc::Allocator;
 use allocator_api2::vec::Vec as Inner;
@@ -22,12 +23,46 @@ pub(in crate::collections) fn push<T, C>(vec: &mut Inner<T, Buffer<'_, C>>, elem
     #[cold]
     #[inline(never)]
     unsafe fn grown<T, C>(start: *mut T, len: usize, buffer: Buffer<'_, C>) -> (*mut T, usize) {
-        // SAFETY: the elements exist, so their size is valid. This copy of the vector is never
-        // dropped, so if growing unwinds, the caller's still stands.
-        let mut full = unsafe {
-            hint::assert_unchecked(Layout::array::<T>(len).is_ok());
-            ManuallyDrop::new(Inner::from_raw_parts_in(start, len, len, buffer))
+        // These are the capacities that allocator-api2 would choose.
+        let least = match size_of::<T>() {
+            1 => 8,
+            ..=1024 => 4,
+            _ => 1,
         };
+        let quickly = || {
+            let (region, capacity) = (buffer.region, (2 * len).max(least));
+            let new = Layout::array::<T>(capacity).ok()?;
+            // SAFETY: the elements exist and fill their block, which the caller gives up.
+            let start = unsafe {
+                let (start, old) = (NonNull::new_unchecked(start), Layout::array::<T>(len));
+                match len {
+                    0 => region.reserve_quickly(Layout::array::<T>(least).ok()?),
+                    _ => region.grow_quickly(start.cast(), old.unwrap_unchecked(), new),
+                }
+            };
+            Some((start?.as_ptr().cast(), capacity))
+        };
+        match (size_of::<T>() > 0).then(quickly).flatten() {
+            Some(parts) => parts,
+            // SAFETY: the caller's promise is passed on.
+            None => unsafe { grown_slowly(start, len, buffer) },
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for `grown`.
+    #[cold]
+    #[inline(never)]
+    unsafe fn grown_slowly<T, C>(
+        start: *mut T,
+        len: usize,
+        buffer: Buffer<'_, C>,
+    ) -> (*mut T, usize) {
+        // SAFETY: this copy of the vector is never dropped, so if growing unwinds, the caller's
+        // still stands.
+        let mut full =
+            unsafe { ManuallyDrop::new(Inner::from_raw_parts_in(start, len, len, buffer)) };
         full.reserve(1);
         (full.as_mut_ptr(), full.capacity())
     }

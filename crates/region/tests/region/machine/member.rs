@@ -130,7 +130,7 @@ impl Member {
     /// Lets `free` drop or reset the region, whose descendants are gone, and checks its destructors.
     pub(super) fn end<R>(self, free: impl FnOnce(Handle) -> R) -> R {
         self.blocks.iter().for_each(Block::check);
-        assert_eq!(*self.dropped.lock().unwrap(), [], "dropped early");
+        assert!(self.dropped.lock().unwrap().is_empty(), "dropped early");
         let result = free(Rc::into_inner(self.handle).expect("a descendant is alive"));
         assert_eq!(*self.dropped.lock().unwrap(), Vec::from_iter((0..self.noted).rev()));
         result

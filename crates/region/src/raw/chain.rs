@@ -1,0 +1,82 @@
+//! The list of a region's chained segments, which runs through their headers.
+
+use core::iter;
+use core::ptr::NonNull;
+
+use regionscope_segment::{Segment, SegmentSize};
+
+/// The bytes at the start of each chained segment, which describe the segment before it.
+pub(crate) const HEADER: usize = 16;
+
+/// Every segment's size is a multiple of this.
+const UNIT: usize = SegmentSize::TINY.bytes();
+
+/// The largest segment that a header can describe: 2 TB.
+pub(super) const LARGEST: usize = (u32::MAX as usize).saturating_mul(UNIT) & !(Segment::ALIGN - 1);
+
+/// A segment in the list.
+#[derive(Clone, Copy)]
+pub(super) struct Chained {
+    pub(super) start: NonNull<u8>,
+    units: u32,
+    /// The bytes at its end that were still free when the cursor left it.
+    pub(super) tail: u32,
+}
+
+const _: () = assert!(size_of::<Option<Chained>>() <= HEADER);
+
+impl Chained {
+    /// Takes over a new segment of at most [`LARGEST`] bytes, and links it to the one before.
+    #[inline(always)]
+    pub(super) fn new(segment: Segment, older: Option<Self>) -> Self {
+        // SAFETY: the segment is ours, aligned, and larger than a header.
+        unsafe { segment.start().cast().write(older) };
+        Self { start: segment.start(), units: (segment.size().bytes() / UNIT) as u32, tail: 0 }
+    }
+
+    #[inline(always)]
+    pub(super) fn bytes(self) -> usize {
+        self.units as usize * UNIT
+    }
+
+    #[inline(always)]
+    pub(super) fn is_tiny(self) -> bool {
+        self.units == 1
+    }
+
+    /// Notes where the cursor is as it leaves. Only a short tail is ever given up.
+    #[inline(always)]
+    pub(super) fn left_at(self, cursor: NonNull<u8>) -> Self {
+        Self { tail: (self.start.addr().get() + self.bytes() - cursor.addr().get()) as u32, ..self }
+    }
+
+    /// # Safety
+    ///
+    /// The region must still hold this segment.
+    #[inline(always)]
+    pub(super) unsafe fn older(self) -> Option<Self> {
+        // SAFETY: `new` wrote the header.
+        unsafe { self.start.cast().read() }
+    }
+
+    /// # Safety
+    ///
+    /// No copy of `self` may be used again.
+    #[inline(always)]
+    pub(super) unsafe fn into_segment(self) -> Segment {
+        // SAFETY: `new` was given a segment with this start and size, and it has no other owner.
+        unsafe { Segment::new(self.start, SegmentSize::from_bytes(self.bytes())) }
+    }
+
+    /// `newest` and the segments before it. Each header is read before its segment is yielded, so
+    /// the caller may give that segment up.
+    ///
+    /// # Safety
+    ///
+    /// The region must hold each of them until it has been yielded.
+    #[inline(always)]
+    pub(super) unsafe fn all_from(newest: Option<Self>) -> impl Iterator<Item = Self> {
+        // SAFETY: the caller's promise is passed on.
+        iter::successors(newest, |chained| unsafe { chained.older() })
+    }
+}

@@ -1,0 +1,56 @@
+//! Which segments get Linux's huge pages.
+//!
+//! They fill memory several times as fast as small pages, but one touched byte makes 2 MB resident.
+//! So they go to a region that is large enough for that to be a small share, and earlier only in a
+//! program that has already made this trade for its heap.
+
+#![forbid(unsafe_code)]
+
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicBool, AtomicUsize};
+use std::fs::File;
+use std::io::Read;
+
+use super::pages::page_size;
+
+pub(super) const HUGE_PAGE: usize = 2 << 20;
+
+/// From here on, the untouched end of a region's last huge page adds a tenth at most.
+const LARGE_REGION: usize = 20 << 20;
+
+pub(crate) static ARE_ALLOWED: AtomicBool = AtomicBool::new(true);
+
+/// Whether a new segment of `bytes` gets them. It is for a region that has filled `filled` bytes.
+pub(super) fn are_worth_it(bytes: usize, filled: usize) -> bool {
+    // A huge page is what one page of page table covers. With base pages of 16 kB that is 32 MB, and
+    // with 64 kB it is 512 MB, which is far too much to take for one touched byte.
+    let are_possible = cfg!(target_os = "linux") && page_size() == 4096;
+    are_possible
+        && bytes == HUGE_PAGE
+        && ARE_ALLOWED.load(Relaxed)
+        && (filled >= LARGE_REGION || (is_record(filled) && process_has_some()))
+}
+
+/// Whether no region has come this far before. Only such a region gets huge pages early, so that
+/// many regions of one size do not each leave most of one untouched.
+fn is_record(filled: usize) -> bool {
+    static MOST_FILLED: AtomicUsize = AtomicUsize::new(0);
+    MOST_FILLED.fetch_max(filled, Relaxed) < filled
+}
+
+/// It has some on mimalloc, or on a system that gives them to everyone. The kernel walks the page
+/// tables to answer, so it is asked only once. This needs no heap.
+fn process_has_some() -> bool {
+    static HAS_ASKED: AtomicBool = AtomicBool::new(false);
+    static HAS_SOME: AtomicBool = AtomicBool::new(false);
+    let ask = || {
+        let mut text = [0; 2048];
+        let len = File::open("/proc/self/smaps_rollup").ok()?.read(&mut text).ok()?;
+        let mut words = str::from_utf8(&text[..len]).ok()?.split_whitespace();
+        words.find(|&word| word == "AnonHugePages:").and(words.next()).map(|kb| kb != "0")
+    };
+    if !HAS_ASKED.swap(true, Relaxed) {
+        HAS_SOME.store(ask() == Some(true), Relaxed);
+    }
+    HAS_SOME.load(Relaxed)
+}
