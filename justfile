@@ -106,7 +106,7 @@ install-check: _browser
 patch-install:
     checks/patch/install
 
-# Run six published crates on bumpalo and on the patch, and compare their results
+# Run seven published crates on bumpalo and on the patch, and compare their results
 [group("thorough")]
 patch-dependants:
     checks/patch/dependants/run
@@ -147,20 +147,25 @@ cranelift-check *checks: corpus
 holders-check: (cranelift-check "holders")
     checks/compilers/run.py grass target/corpus/bootstrap/scss/bootstrap.scss holders
 
-# Time `Heap` beside dhat, hotpath and stats_alloc, or with --count give instructions
+# Build the programs that compare `Heap` with dhat, hotpath and stats_alloc
 [group("measure")]
-heap-bench *options:
-    benches/heap/run.py {{ options }}
+heap-bench:
+    cargo build -q --release --manifest-path benches/heap/Cargo.toml --target-dir target/heap
 
 # Count the instructions of `SharedRegion` beside bumpalo-herd and blink-alloc
 [group("measure")]
 shared-bench:
     cargo bench -q -p regionscope-benches --bench shared
 
-# Print the figures of docs/performance.md
+# Time some or all of the workloads beside their peers, and count their instructions
 [group("measure")]
 bench *filters: corpus
     benches/run {{ filters }}
+
+# Build all that docs/performance.md measures, and print its figures. It takes about an hour
+[group("measure")]
+figures: mago heap-bench bench (cranelift-check "cost patch")
+    cd benches && cargo bench --bench resident
 
 # Accept wasm_opt's present region figures as the baseline
 [group("update")]

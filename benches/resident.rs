@@ -69,7 +69,7 @@ fn many<A>(count: usize, make: impl Fn() -> A) -> Vec<A> {
 /// A name, and work that ends by reading resident memory.
 type Row = (&'static str, fn() -> u64);
 
-fn rows<A: Arena>() -> [Row; 8] {
+fn rows<A: Arena>() -> [Row; 7] {
     [
         ("63 blocks of 1 MiB + 8 kB", || with(A::holding(63, MB + 8 * KB))),
         ("200 MiB in blocks of 64 bytes", || with(A::holding(200 * MB / 64, 64))),
@@ -79,7 +79,6 @@ fn rows<A: Arena>() -> [Row; 8] {
             arenas.iter().for_each(|arena| (0..100).for_each(|_| arena.block(KB)));
             with(arenas)
         }),
-        ("100,000 arenas of 100 bytes", || with(many(100_000, || A::holding(1, 100)))),
         ("100,000 arenas of 3,000 bytes", || with(many(100_000, || A::holding(1, 3000)))),
         ("the same, after all but 1,000 are dropped in scattered order", || {
             let mut arenas = many(100_000, || A::holding(1, 3000));

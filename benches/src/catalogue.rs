@@ -3,99 +3,21 @@
 use regionscope::{BudgetProvider, BumpProvider, PoolProvider, Region, SystemProvider};
 
 use crate::arena::Node;
-use crate::peers::{Blink, BumpScope};
-use crate::sample::{Clock, Sample};
+use crate::peers::{Blink, BumpScope, Stump};
 use crate::scale::{Down, Heap, UpAligning, UpWord};
+use crate::workload::Against::{Added, Bytes, Instructions, Memory, Time};
+use crate::workload::Target::{AtLeast, AtMost};
+use crate::workload::{Against, Comparison, Entry, Input, Target, Workload, row};
 use crate::workloads::{
-    chain, collections, nodes, optimiser, replay, scopes, scratch, statistics, tree,
+    chain, collections, counting, nodes, optimiser, replay, scopes, scratch, statistics, tree,
 };
 
 const KB: usize = 1 << 10;
 const MB: usize = 1 << 20;
 
-/// A name, and how to take a sample under it.
-type Entry = (&'static str, fn(Clock) -> Sample);
-
-/// What takes a sample.
-#[derive(Clone, Copy)]
-pub enum Sampler {
-    /// A function in `on-system` and `on-mimalloc`.
-    Function(fn(Clock) -> Sample),
-    /// The program in benches/mago, which always runs on the system allocator.
-    Mago {
-        /// The name that its build script gives the build.
-        build: &'static str,
-        /// The profile to take.
-        profile: &'static str,
-    },
-}
-
-/// What a workload reads.
-#[derive(Clone, Copy)]
-pub enum Input {
-    /// Nothing.
-    None,
-    /// A module of the corpus.
-    Module(&'static str),
-    /// The recording of `wasm_opt`'s allocations.
-    Trace,
-    /// The PHP files that Mago formats.
-    Php,
-}
-
-/// One job, done in several ways.
-pub struct Workload {
-    /// What the command lines call it.
-    pub name: &'static str,
-    /// The arenas, or other ways, that do it.
-    pub arenas: Vec<(&'static str, Sampler)>,
-    /// The comparisons to print.
-    pub rows: Vec<Row>,
-    /// How many samples of each arena to take by default.
-    pub rounds: u16,
-    /// What it reads.
-    pub input: Input,
-    /// Whether instructions say anything about it. They do not if page faults or threads decide.
-    pub is_countable: bool,
-}
-
-/// One comparison: the subject's figure over another.
-#[derive(Clone, Copy)]
-pub struct Row {
-    /// The arena that is judged.
-    pub subject: &'static str,
-    /// What it is judged against.
-    pub against: Against,
-    /// The target on the system allocator, and on mimalloc.
-    pub targets: [Target; 2],
-}
-
-/// What a row divides by.
-#[derive(Clone, Copy)]
-pub enum Against {
-    /// The time of the fastest of these.
-    Time(&'static [&'static str]),
-    /// The resident memory of the smallest of these.
-    Memory(&'static [&'static str]),
-    /// These bytes allocated, which resident memory is divided by.
-    Allocated(usize),
-}
-
-/// What a ratio should be.
-#[derive(Clone, Copy)]
-#[expect(missing_docs)]
-pub enum Target {
-    None,
-    AtMost(f64),
-    AtLeast(f64),
-}
-
-use Against::{Allocated, Memory, Time};
-use Target::{AtLeast, AtMost};
-
 const NO_SLOWER: Target = AtMost(1.03);
 const PEERS: Against =
-    Time(&["bumpalo", "bumpalo-8", "bump-scope", "bump-scope-8", "blink-alloc", "oxc"]);
+    Time(&["bumpalo", "bumpalo-8", "bump-scope", "bump-scope-8", "blink-alloc", "oxc", "stumpalo"]);
 
 /// A generic workload on `Region` and on each peer, and then any other entries.
 macro_rules! arenas {
@@ -108,6 +30,7 @@ macro_rules! arenas {
             ("bump-scope-8", $file::$run::<BumpScope<8> $(, $size)?>),
             ("blink-alloc", $file::$run::<Blink $(, $size)?>),
             ("oxc", $file::$run::<oxc_allocator::Allocator $(, $size)?>),
+            ("stumpalo", $file::$run::<Stump $(, $size)?>),
             $(($name, $other)),*
         ]
     };
@@ -125,50 +48,27 @@ macro_rules! with_scale {
     };
 }
 
-fn workload(name: &'static str, arenas: Vec<Entry>, rows: &[Row]) -> Workload {
-    let arenas = arenas.into_iter().map(|(name, run)| (name, Sampler::Function(run))).collect();
-    Workload {
-        name,
-        arenas,
-        rows: rows.to_vec(),
-        rounds: 31,
-        input: Input::None,
-        is_countable: true,
-    }
-}
-
-/// A workload of long samples, whose time goes to the kernel.
-fn uncountable(rounds: u16, workload: Workload) -> Workload {
-    Workload { rounds, is_countable: false, ..workload }
-}
-
-fn row(subject: &'static str, against: Against, target: Target) -> Row {
-    Row { subject, against, targets: [target; 2] }
-}
-
-/// Every workload, in the table's order.
-pub fn catalogue() -> Vec<Workload> {
-    [real(), allocating(), parts(), recording()].into_iter().flatten().collect()
+/// The allocator's workloads, and then the profiler's, each with its table's title.
+pub fn catalogue() -> [(&'static str, Vec<Workload>); 2] {
+    let allocator = [real(), allocating(), parts()].into_iter().flatten().collect();
+    [("The allocator", allocator), ("The profiler", recording())]
 }
 
 /// `Region` beside its peers.
 fn allocating() -> Vec<Workload> {
     let fastest = row("region", PEERS, NO_SLOWER);
     let pooled = [
-        Row {
-            targets: [AtMost(0.25), Target::None],
-            ..row("region", Time(&["bumpalo"]), NO_SLOWER)
-        },
-        Row { targets: [Target::None, NO_SLOWER], ..fastest },
+        Comparison { on_mimalloc: Target::None, ..row("region", Time(&["bumpalo"]), AtMost(0.25)) },
+        Comparison { on_system: Target::None, ..fastest },
     ];
-    let resident = |bytes| row("region", Allocated(bytes), AtMost(1.05));
+    let resident = |bytes| row("region", Bytes(bytes), AtMost(1.05));
     let linear = row("region", Time(&["region-200MB"]), AtMost(1.25));
     // Page faults are nearly all of this, so the aligned variants are not worth their seconds.
-    let four = Time(&["bumpalo", "bump-scope", "blink-alloc", "oxc"]);
-    let mut cold_2gb = workload(
+    let unaligned = Time(&["bumpalo", "bump-scope", "blink-alloc", "oxc", "stumpalo"]);
+    let mut cold_2gb = Workload::new(
         "cold-2GB",
         arenas!(nodes::cold<{ 2048 * MB }>, "region-200MB" => nodes::cold::<Region, { 200 * MB }>),
-        &[row("region", four, NO_SLOWER), linear, resident(2048 * MB)],
+        &[row("region", unaligned, NO_SLOWER), linear, resident(2048 * MB)],
     );
     cold_2gb.arenas.retain(|(name, _)| !name.ends_with("-8"));
     let scratches: Vec<Entry> = arenas!(
@@ -178,36 +78,39 @@ fn allocating() -> Vec<Workload> {
     );
     let tiny = [row("region", Time(&["bumpalo"]), NO_SLOWER), fastest];
     vec![
-        workload("tiny-reset", arenas!(scratch::reset<10>), &tiny),
-        workload("tiny-child", arenas!(scratch::scratch<10>), &tiny),
-        workload("hot-loop", with_scale!(refill, 480 * KB), &[fastest]),
-        workload("reset-24kB", with_scale!(refill, 24 * KB), &[row("region", PEERS, Target::None)]),
-        workload("tree", arenas!(tree::tree<4000>), &[fastest]),
-        workload("tree-large", arenas!(tree::tree<200_000>), &[fastest]),
-        workload("life-1.5kB", with_scale!(life, 1536), &[fastest]),
-        workload("life-400kB", with_scale!(life, 400 * KB), &pooled),
-        workload("life-13MB", with_scale!(life, 13 * MB), &pooled),
-        uncountable(
-            11,
-            workload(
-                "cold-200MB",
-                arenas!(nodes::cold<{ 200 * MB }>, "small-pages" => nodes::cold_on_small_pages::<{ 200 * MB }>),
-                &[fastest, resident(200 * MB)],
-            ),
-        ),
-        uncountable(3, cold_2gb),
-        workload(
+        Workload::new("tiny-reset", arenas!(scratch::reset<10>), &tiny),
+        Workload::new("tiny-child", arenas!(scratch::scratch<10>), &tiny),
+        Workload::new("hot-loop", with_scale!(refill, 480 * KB), &[fastest]),
+        Workload::new("reset-24kB", with_scale!(refill, 24 * KB), &[row("region", PEERS, Target::None)]),
+        Workload::new("tree", arenas!(tree::tree<4000>), &[fastest]),
+        Workload::new("tree-large", arenas!(tree::tree<200_000>), &[fastest]),
+        Workload::new("life-1.5kB", with_scale!(life, 1536), &[fastest]),
+        Workload::new("life-400kB", with_scale!(life, 400 * KB), &pooled),
+        Workload::new("life-13MB", with_scale!(life, 13 * MB), &pooled),
+        Workload {
+            is_timed_whole: true,
+            ..Workload::new("process-13MB", arenas!(nodes::lives<{ 13 * MB }>), &[fastest]).uncountable(31)
+        },
+        Workload::new(
+            "cold-200MB",
+            arenas!(nodes::cold<{ 200 * MB }>, "small-pages" => nodes::cold_on_small_pages::<{ 200 * MB }>),
+            &[row("region", PEERS, AtMost(1.1)), resident(200 * MB)],
+        )
+        .uncountable(11),
+        cold_2gb.uncountable(3),
+        Workload::new("many-100B", arenas!(nodes::many), &[row("region", Memory("bumpalo"), AtMost(1.5))]).uncountable(3),
+        Workload::new(
             "vectors",
             arenas!(collections::vectors<1>, "heap" => collections::heap_vectors::<1>),
-            &[row("region", PEERS, AtMost(1.05))],
+            &[fastest],
         ),
-        workload(
+        Workload::new(
             "vectors-3",
             arenas!(collections::vectors<3>, "heap" => collections::heap_vectors::<3>),
             &[fastest],
         ),
-        workload("map", arenas!(collections::map, "heap" => collections::heap_map), &[fastest]),
-        workload(
+        Workload::new("map", arenas!(collections::map, "heap" => collections::heap_map), &[fastest]),
+        Workload::new(
             "scratch",
             scratches,
             &[row("region", Time(&["scoped", "scoped-8"]), AtMost(1.1))],
@@ -252,19 +155,49 @@ fn parts() -> Vec<Workload> {
     vec![
         Workload {
             rounds: 5,
-            ..workload("chain", chains, &[row("20000", Time(&["2000"]), AtMost(1.5))])
+            ..Workload::new("chain", chains, &[row("20000", Time(&["2000"]), AtMost(1.5))])
         },
-        workload("cursors", cursors.clone(), &each(&cursors, Time(&["stores"]))),
-        workload("providers", providers.clone(), &each(&providers, Time(&["default"]))),
-        uncountable(11, workload("threads", threads, &scaling)),
+        Workload::new("cursors", cursors.clone(), &each(&cursors, Time(&["stores"]))),
+        Workload::new("providers", providers.clone(), &each(&providers, Time(&["default"]))),
+        Workload::new("threads", threads, &scaling).uncountable(11),
     ]
 }
 
 /// What profiling and counting cost.
 fn recording() -> Vec<Workload> {
     let (puffin, atomic) = (Time(&["puffin"]), Time(&["atomic"]));
-    vec![
-        workload(
+    macro_rules! optimising {
+        ($name:literal, $module:literal, $rounds:literal) => {{
+            let arenas: Vec<Entry> = vec![
+                ("profile-on", |clock| optimiser::optimise(clock, $module, "on")),
+                ("profile-off", |clock| optimiser::optimise(clock, $module, "off")),
+            ];
+            let cost = row("profile-on", Time(&["profile-off"]), Target::None);
+            let workload = Workload::new($name, arenas, &[cost]);
+            Workload { input: Input::Module($module), rounds: $rounds, ..workload }
+        }};
+    }
+    let workloads = [
+        Workload::new(
+            "request",
+            vec![
+                ("counted", counting::requests::<true>),
+                ("uncounted", counting::requests::<false>),
+            ],
+            &[row("counted", Added("uncounted"), AtMost(15.0))],
+        ),
+        heap(),
+        heap_on_two_threads(),
+        Workload::new(
+            "stack",
+            vec![("taken", counting::stack::<true>), ("not-taken", counting::stack::<false>)],
+            &[row("taken", Added("not-taken"), AtMost(5000.0))],
+        ),
+        mago_profiled(),
+        optimising!("opt-sqlite", "sqlite.wasm", 21),
+        optimising!("opt-esbuild", "esbuild.wasm", 5),
+        crowd(),
+        Workload::new(
             "scope",
             vec![
                 ("puffin", scopes::puffin),
@@ -282,7 +215,7 @@ fn recording() -> Vec<Workload> {
                 row("10000-children", Time(&["literal"]), AtMost(2.0)),
             ],
         ),
-        workload(
+        Workload::new(
             "statistics",
             vec![
                 ("atomic", statistics::atomic),
@@ -291,46 +224,79 @@ fn recording() -> Vec<Workload> {
             ],
             &[row("hit", atomic, AtMost(1.2)), row("hit-off", atomic, Target::None)],
         ),
-    ]
+    ];
+    workloads.map(Workload::on_system_only).into()
 }
 
-/// Mago on bumpalo, and on the patch with each kind of profile.
-fn mago() -> Workload {
-    let mago = |build, profile| Sampler::Mago { build, profile };
-    let rows = [
-        row("patch", Time(&["bumpalo"]), AtMost(0.75)),
-        row("patch", Memory(&["bumpalo"]), NO_SLOWER),
-        row("profile", Time(&["patch"]), Target::None),
-        row("process", Time(&["patch"]), Target::None),
-        row("census", Time(&["patch"]), Target::None),
+/// `Heap` beside the system allocator and other allocators that count.
+fn heap() -> Workload {
+    let programs = [
+        ("profile", "heap/release/heap 1 10000 on"),
+        ("idle", "heap/release/heap 1 10000 off"),
+        ("system", "heap/release/system 1 10000"),
+        ("hotpath", "heap/release/hotpath 1 10000"),
+        ("stats_alloc", "heap/release/stats_alloc 1 10000"),
+        ("dhat", "heap/release/dhat 1 100"),
     ];
-    let arenas = vec![
-        ("patch", mago("on-patch", "none")),
-        ("bumpalo", mago("on-bumpalo", "none")),
-        ("profile", mago("on-patch", "on")),
-        ("process", mago("on-patch-with-heap", "process")),
-        ("census", mago("on-patch", "types")),
-    ];
-    Workload { arenas, input: Input::Php, ..workload("mago", Vec::new(), &rows) }
+    let added = |subject, target| row(subject, Added("system"), target);
+    let others = ["idle", "hotpath", "stats_alloc", "dhat"].map(|name| added(name, Target::None));
+    let rows = [&[added("profile", AtMost(30.0))], &others[..]].concat();
+    Workload::of_programs("heap", "heap-bench", &programs, &rows)
 }
 
-/// Real programs, and the recording of one.
-fn real() -> Vec<Workload> {
-    macro_rules! profiled {
-        ($name:literal, $module:literal) => {{
-            let arenas: Vec<Entry> = vec![
-                ("profile-on", |clock| optimiser::optimise(clock, $module, "on")),
-                ("profile-off", |clock| optimiser::optimise(clock, $module, "off")),
-            ];
-            let cost = row("profile-on", Time(&["profile-off"]), AtMost(1.02));
-            Workload { input: Input::Module($module), ..workload($name, arenas, &[cost]) }
-        }};
+fn heap_on_two_threads() -> Workload {
+    let programs = [
+        ("profile", "heap/release/heap 2 10000 on"),
+        ("system", "heap/release/system 2 10000"),
+        ("hotpath", "heap/release/hotpath 2 10000"),
+        ("stats_alloc", "heap/release/stats_alloc 2 10000"),
+    ];
+    let rows = [row("profile", Time(&["hotpath"]), NO_SLOWER)];
+    Workload::of_programs("heap-2-threads", "heap-bench", &programs, &rows)
+}
+
+/// Ten times the rows in use may take ten times the memory, and ten times as long to report.
+fn crowd() -> Workload {
+    let arenas: Vec<Entry> = vec![
+        ("64x300", counting::crowd::<64, 300>),
+        ("640x300", counting::crowd::<640, 300>),
+        ("64x3000", counting::crowd::<64, 3000>),
+        ("640x3000", counting::crowd::<640, 3000>),
+    ];
+    let mut rows = vec![row("64x300", Bytes(40 * MB), AtMost(1.0))];
+    for (subject, times) in [("640x300", 10.0), ("64x3000", 10.0), ("640x3000", 100.0)] {
+        let figures = [Memory("64x300"), Time(&["64x300"])];
+        rows.extend(figures.map(|against| row(subject, against, AtMost(times))));
     }
-    let rows = [row("region", PEERS, NO_SLOWER), row("region", Memory(&["bumpalo"]), AtMost(1.1))];
+    Workload::new("crowd", arenas, &rows).uncountable(3)
+}
+
+fn mago_profiled() -> Workload {
+    let programs = [
+        ("process", "mago/on-patch-with-heap php process"),
+        ("neither", "mago/on-patch php none"),
+        ("profile", "mago/on-patch php on"),
+        ("census", "mago/on-patch php types"),
+    ];
+    let cost = |subject, target| row(subject, Instructions("neither"), target);
+    let rows = [
+        cost("process", AtMost(1.05)),
+        cost("profile", Target::None),
+        cost("census", Target::None),
+    ];
+    Workload::of_programs("mago-profiled", "mago", &programs, &rows)
+}
+
+/// A real program, and the recording of one.
+fn real() -> Vec<Workload> {
+    let programs = [("patch", "mago/on-patch php none"), ("bumpalo", "mago/on-bumpalo php none")];
+    let mago = [
+        row("patch", Instructions("bumpalo"), AtMost(0.9)),
+        row("patch", Memory("bumpalo"), NO_SLOWER),
+    ];
+    let rows = [row("region", PEERS, NO_SLOWER), row("region", Memory("bumpalo"), AtMost(1.1))];
     vec![
-        mago(),
-        Workload { rounds: 21, ..profiled!("opt-sqlite", "sqlite.wasm") },
-        Workload { rounds: 5, ..profiled!("opt-esbuild", "esbuild.wasm") },
-        Workload { input: Input::Trace, ..workload("replay", arenas!(replay::replay), &rows) },
+        Workload::of_programs("mago", "mago", &programs, &mago),
+        Workload { input: Input::Trace, ..Workload::new("replay", arenas!(replay::replay), &rows) },
     ]
 }

@@ -6,10 +6,14 @@
 mod arena;
 mod catalogue;
 mod peers;
+mod program;
 mod sample;
 mod scale;
 pub mod trace;
+mod workload;
 mod workloads;
 
-pub use catalogue::{Against, Input, Row, Sampler, Target, Workload, catalogue};
-pub use sample::{Sample, main};
+pub use catalogue::catalogue;
+pub use program::main;
+pub use sample::Sample;
+pub use workload::{Against, Comparison, Input, Sampler, Target, Workload};

@@ -163,3 +163,45 @@ unsafe impl Allocator for &Blink {
         unsafe { self.0.allocator().resize(start, old, new) }.map_err(|_| AllocError)
     }
 }
+
+/// stumpalo, which also speaks a later allocator-api2.
+#[derive(Default)]
+pub struct Stump(stumpalo::Arena);
+
+impl Arena for Stump {
+    #[inline(always)]
+    fn value<T: Copy>(&self, value: T) -> &T {
+        self.0.alloc(value)
+    }
+
+    #[inline(always)]
+    fn slice<T: Copy>(&self, items: &[T]) -> &[T] {
+        self.0.alloc_slice_copy(items)
+    }
+
+    #[inline(always)]
+    fn text(&self, text: &str) -> &str {
+        self.0.alloc_str(text)
+    }
+
+    #[inline(always)]
+    fn reset(&mut self) {
+        self.0.reset();
+    }
+
+    #[inline(always)]
+    fn allocator(&self) -> impl Allocator {
+        self
+    }
+}
+
+// SAFETY: as stumpalo's own `Allocator`, this only allocates, and the borrow rules out a reset.
+unsafe impl Allocator for &Stump {
+    #[inline(always)]
+    fn allocate(&self, layout: Layout) -> Block {
+        self.0.try_alloc_layout(layout).map_err(|_| AllocError)
+    }
+
+    #[inline(always)]
+    unsafe fn deallocate(&self, _: NonNull<u8>, _: Layout) {}
+}

@@ -4,40 +4,11 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
-use clap::Parser;
-
-use crate::{Sampler, catalogue};
+use anyhow::{Result, bail};
 
 /// How long a batch of iterations must last, and how long batches are run for one sample.
 const BATCH: Duration = Duration::from_micros(200);
 const SAMPLE: Duration = Duration::from_millis(10);
-
-/// Takes one sample. Prints nanoseconds per step, the bytes by which resident memory rose, and the
-/// number of steps. With COUNTING set, it warms up and runs one iteration in `measured`, for callgrind.
-#[derive(Parser)]
-struct Args {
-    workload: String,
-    arena: String,
-}
-
-/// The program behind `on-system` and `on-mimalloc`.
-pub fn main() -> Result<()> {
-    let Args { workload, arena } = Args::parse();
-    let workloads = catalogue();
-    let workload = find(&workloads, |workload| workload.name, &workload)?;
-    let (_, Sampler::Function(run)) = find(&workload.arenas, |&(name, _)| name, &arena)? else {
-        bail!("{} is a program of its own: see benches/mago", workload.name);
-    };
-    println!("{}", run(Clock { is_counting: std::env::var_os("COUNTING").is_some() }));
-    Ok(())
-}
-
-fn find<'a, T>(items: &'a [T], name: fn(&T) -> &str, wanted: &str) -> Result<&'a T> {
-    items.iter().find(|item| name(item) == wanted).with_context(|| {
-        format!("{wanted:?} is not one of {:?}", items.iter().map(name).collect::<Vec<_>>())
-    })
-}
 
 /// What one process measured.
 #[derive(Clone, Copy)]
@@ -79,7 +50,7 @@ impl FromStr for Sample {
 /// of it and the loop around it is the same code for every arena.
 #[derive(Clone, Copy)]
 pub struct Clock {
-    is_counting: bool,
+    pub(crate) is_counting: bool,
 }
 
 impl Clock {

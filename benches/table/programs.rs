@@ -1,19 +1,42 @@
 //! The programs that take samples, and running them by the clock or under callgrind.
 
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use benches::trace::{RECORDED, TRACE, corpus, target};
 use benches::{Input, Sample, Sampler, Workload};
+use clap::ValueEnum;
 
-use crate::Global;
+/// A global allocator.
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Global {
+    System,
+    Mimalloc,
+}
+
+impl Global {
+    pub fn name(self) -> &'static str {
+        ["system", "mimalloc"][self as usize]
+    }
+
+    fn program(self) -> &'static str {
+        [env!("CARGO_BIN_EXE_on-system"), env!("CARGO_BIN_EXE_on-mimalloc")][self as usize]
+    }
+}
 
 /// Makes a workload's input ready, or says what is missing.
 pub fn prepare(workload: &Workload) -> Result<Option<String>> {
     let module = match workload.input {
         Input::None => return Ok(None),
-        Input::Php if target("mago/on-bumpalo").exists() => return Ok(None),
-        Input::Php => return Ok(Some("Mago is not built: run `just mago`".into())),
+        Input::Recipe(recipe) => {
+            let command = |&entry| command(workload, entry, Global::System);
+            let is_built = workload
+                .arenas
+                .iter()
+                .all(|entry| Path::new(command(entry).get_program()).exists());
+            return Ok((!is_built).then(|| format!("it is not built: run `just {recipe}`")));
+        }
         Input::Module(module) => module,
         Input::Trace => RECORDED,
     };
@@ -37,9 +60,12 @@ pub fn command(workload: &Workload, (arena, sampler): (&str, Sampler), global: G
             command = Command::new(global.program());
             command.args([workload.name, arena]);
         }
-        Sampler::Mago { build, profile } => {
-            command = Command::new(target("mago").join(build));
-            command.arg(target("php")).arg(profile);
+        Sampler::Program(line) => {
+            let (program, args) = line.split_once(' ').unwrap_or((line, ""));
+            command = Command::new(target(program));
+            command.args(args.split_whitespace()).current_dir(target(""));
+            // hotpath would otherwise open a port.
+            command.env("HOTPATH_METRICS_SERVER_OFF", "1");
         }
     }
     command
@@ -52,6 +78,8 @@ pub fn count_instructions(sample: &Command) -> Result<f64> {
     valgrind.args(["--quiet", "--tool=callgrind", "--toggle-collect=measured"]);
     valgrind.arg(format!("--callgrind-out-file={}", counts.display()));
     valgrind.arg(sample.get_program()).args(sample.get_args()).env("COUNTING", "1");
+    valgrind.envs(sample.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    valgrind.current_dir(target(""));
     let sample: Sample = run(&mut valgrind)?.parse()?;
     let text = std::fs::read_to_string(&counts)?;
     std::fs::remove_file(counts)?;
@@ -59,11 +87,12 @@ pub fn count_instructions(sample: &Command) -> Result<f64> {
     Ok(total.context("callgrind gave no total")?.parse::<f64>()? / sample.steps as f64)
 }
 
-/// Runs a command, and returns what it printed.
+/// Runs a command, and returns the first line that it printed.
 pub fn run(command: &mut Command) -> Result<String> {
     let output = command.stdin(Stdio::null()).output();
     let output = output.with_context(|| format!("cannot run {command:?}"))?;
     let errors = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "{command:?} failed: {}\n{errors}", output.status);
-    Ok(String::from_utf8(output.stdout)?)
+    // hotpath prints a report of its own after the sample.
+    Ok(String::from_utf8(output.stdout)?.lines().next().unwrap_or_default().into())
 }

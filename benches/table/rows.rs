@@ -1,16 +1,35 @@
 //! From samples to the rows of the table.
 
-use benches::{Against, Row, Sample, Target, Workload};
+use benches::{Against, Comparison, Sample, Target, Workload};
 
-use crate::{Global, Series};
+use crate::programs::Global;
 
 pub const HEADER: &str = "\
-| workload | allocator | of | over | ratio | quartiles | target | met | the same ratio for others |
-|---|---|---|---|--:|--:|--:|---|---|";
+| workload | allocator | of | over | ratio | quartiles | instructions | the other's | their ratio | target | met | the same ratio for others |
+|---|---|---|---|--:|--:|--:|--:|--:|--:|---|---|";
 
 pub const COUNTS_HEADER: &str = "\
 | workload | allocator | arena | instructions a step | the first arena's over these |
 |---|---|---|--:|--:|";
+
+/// An arena's samples, in the order of the rounds that they were taken in.
+pub struct Series {
+    pub arena: &'static str,
+    pub samples: Vec<Sample>,
+    /// For one step, if they were counted.
+    pub instructions: Option<f64>,
+}
+
+impl Series {
+    /// Resident memory for a row about that, and otherwise time.
+    fn figures(&self, row: &Comparison) -> impl Iterator<Item = f64> {
+        self.samples.iter().map(|sample| if is_time(row) { sample.nanos } else { sample.resident })
+    }
+
+    fn median(&self, row: &Comparison) -> f64 {
+        Spread::of(self.figures(row)).median
+    }
+}
 
 /// The quartiles of some figures.
 #[derive(Clone, Copy)]
@@ -36,7 +55,8 @@ impl Spread {
 /// Prints each row of `workload` that these samples are enough for.
 pub fn print(workload: &Workload, global: Global, series: &[Series]) {
     for row in &workload.rows {
-        if let Some(cells) = cells(workload, row, row.targets[global as usize], series) {
+        let target = if global == Global::System { row.on_system } else { row.on_mimalloc };
+        if let Some(cells) = cells(workload, row, target, series) {
             println!("| {} | {} | {} |", workload.name, global.name(), cells.join(" | "));
         }
     }
@@ -50,37 +70,68 @@ pub fn print_counts(workload: &Workload, global: Global, counts: &[(&str, f64)])
     }
 }
 
-fn cells(workload: &Workload, row: &Row, target: Target, all: &[Series]) -> Option<[String; 7]> {
-    let is_time = matches!(row.against, Against::Time(_));
-    let figure = |sample: &Sample| if is_time { sample.nanos } else { sample.resident };
-    let figures = |series: &Series| series.samples.iter().map(figure).collect::<Vec<_>>();
-    let median = |series: &Series| Spread::of(figures(series).into_iter()).median;
-    let describe = |name: &str, figure: f64| format!("{name} {}", amount(figure, is_time));
+fn is_time(row: &Comparison) -> bool {
+    !matches!(row.against, Against::Memory(_) | Against::Bytes(_))
+}
 
-    let subject = all.iter().find(|series| series.arena == row.subject)?;
-    let (base, divisors, complete) = match row.against {
-        Against::Allocated(bytes) => ("allocated", vec![bytes as f64; subject.samples.len()], true),
-        Against::Time(names) | Against::Memory(names) => {
-            let rivals = all.iter().filter(|series| names.contains(&series.arena));
-            let best = rivals.clone().min_by(|a, b| median(a).total_cmp(&median(b)))?;
-            (best.arena, figures(best), rivals.count() == names.len())
+fn rivals(row: &Comparison) -> &[&'static str] {
+    match &row.against {
+        Against::Time(names) => names,
+        Against::Memory(name) | Against::Instructions(name) | Against::Added(name) => {
+            std::slice::from_ref(name)
         }
+        Against::Bytes(_) => &[],
+    }
+}
+
+fn best_rival<'a>(row: &Comparison, all: &'a [Series]) -> Option<&'a Series> {
+    let sampled = all.iter().filter(|series| rivals(row).contains(&series.arena));
+    sampled.min_by(|a, b| a.median(row).total_cmp(&b.median(row)))
+}
+
+/// The arenas on either side of any row.
+pub fn compared(workload: &Workload, all: &[Series]) -> Vec<&'static str> {
+    let sides = |row: &Comparison| [Some(row.subject), best_rival(row, all).map(|best| best.arena)];
+    workload.rows.iter().flat_map(sides).flatten().collect()
+}
+
+fn cells(
+    workload: &Workload,
+    row: &Comparison,
+    target: Target,
+    all: &[Series],
+) -> Option<[String; 10]> {
+    let describe = |name: &str, figure: f64| format!("{name} {}", amount(figure, is_time(row)));
+    let (subject, rival) = (all.iter().find(|s| s.arena == row.subject)?, best_rival(row, all));
+    let (base, divisors) = match row.against {
+        Against::Bytes(bytes) => ("", vec![bytes as f64; subject.samples.len()]),
+        _ => (rival?.arena, rival?.figures(row).collect()),
     };
+    let complete = rivals(row).iter().all(|&name| all.iter().any(|series| series.arena == name));
     // Samples are paired by round, so that a slow spell of the machine falls on both sides.
     let ratios =
-        |series| Spread::of(figures(series).into_iter().zip(&divisors).map(|(a, b)| a / b));
+        |series: &Series| Spread::of(series.figures(row).zip(&divisors).map(|(a, b)| a / b));
     let ratio = ratios(subject);
-    let (target, met) = judge(target, ratio.median);
+    let counts = subject.instructions.zip(rival.and_then(|rival| rival.instructions));
+    let (own, other) = counts.filter(|_| is_time(row)).unwrap_or((f64::NAN, f64::NAN));
+    let (target, met) = match row.against {
+        Against::Instructions(_) => judge("instructions ", target, own / other),
+        Against::Added(_) => judge("added instructions ", target, own - other),
+        _ => judge("", target, ratio.median),
+    };
 
     // Where every arena has a row of its own, listing the others would only repeat those rows.
     let listed = workload.rows.iter().all(|other| other.subject == row.subject);
     let others = all.iter().filter(|other| listed && ![base, row.subject].contains(&other.arena));
     let others = others.map(|other| format!("{} {}", other.arena, short(ratios(other).median)));
     Some([
-        describe(row.subject, median(subject)),
+        describe(row.subject, subject.median(row)),
         describe(base, Spread::of(divisors.iter().copied()).median),
         short(ratio.median),
         format!("{}–{}", short(ratio.low), short(ratio.high)),
+        short(own),
+        short(other),
+        short(own / other),
         target,
         match met {
             None => "",
@@ -93,14 +144,14 @@ fn cells(workload: &Workload, row: &Row, target: Target, all: &[Series]) -> Opti
     ])
 }
 
-/// The target in words, and whether `ratio` meets it, if both exist.
-fn judge(target: Target, ratio: f64) -> (String, Option<bool>) {
+/// The target in words, and whether `figure` meets it, if both exist.
+fn judge(name: &str, target: Target, figure: f64) -> (String, Option<bool>) {
     let (text, met) = match target {
         Target::None => return (String::new(), None),
-        Target::AtMost(bound) => (format!("≤ {bound}"), ratio <= bound),
-        Target::AtLeast(bound) => (format!("≥ {bound}"), ratio >= bound),
+        Target::AtMost(bound) => (format!("{name}≤ {bound}"), figure <= bound),
+        Target::AtLeast(bound) => (format!("{name}≥ {bound}"), figure >= bound),
     };
-    (text, (!ratio.is_nan()).then_some(met))
+    (text, (!figure.is_nan()).then_some(met))
 }
 
 /// Nanoseconds or bytes, in a unit that suits.
@@ -117,6 +168,7 @@ fn amount(figure: f64, is_time: bool) -> String {
 /// Enough digits to see one part in a hundred.
 fn short(figure: f64) -> String {
     let decimals = match figure {
+        _ if figure.is_nan() => return String::new(),
         ..1.0 => 3,
         ..10.0 => 2,
         ..100.0 => 1,

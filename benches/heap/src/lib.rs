@@ -17,16 +17,24 @@ fn round() {
     black_box(&nodes);
 }
 
+/// One thread's work. The benchmark counts instructions in the function of this name.
+#[unsafe(no_mangle)]
+#[inline(never)]
+fn measured(rounds: usize) {
+    (0..rounds).for_each(|_| round());
+}
+
 /// Takes THREADS and ROUNDS from the command line, and has each thread do that many rounds inside
-/// `scope`. It prints one thread's calls to the allocator, and the nanoseconds that all took.
+/// `scope`. It prints a sample as `on-system` does. A step is two calls: an allocation and its free.
 pub fn run(scope: impl Fn(&dyn Fn()) + Sync) {
     let number = |n| std::env::args().nth(n).and_then(|arg| arg.parse::<usize>().ok());
     let (threads, rounds) = number(1).zip(number(2)).expect("the arguments are THREADS ROUNDS");
     let start = Instant::now();
     std::thread::scope(|spawner| {
         for _ in 0..threads {
-            spawner.spawn(|| scope(&|| (0..rounds).for_each(|_| round())));
+            spawner.spawn(|| scope(&|| measured(rounds)));
         }
     });
-    println!("{} {}", rounds * CALLS_PER_ROUND, start.elapsed().as_nanos());
+    let steps = threads * rounds * CALLS_PER_ROUND / 2;
+    println!("{} NaN {steps} 0", start.elapsed().as_nanos() as f64 / steps as f64);
 }

@@ -2,6 +2,7 @@
 
 pub mod chain;
 pub mod collections;
+pub mod counting;
 pub mod nodes;
 pub mod optimiser;
 pub mod replay;

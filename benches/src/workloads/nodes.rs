@@ -6,7 +6,7 @@ use std::{ptr, thread};
 
 use regionscope::{PoolProvider, Region, SegmentProvider};
 
-use crate::arena::{Node, Nodes};
+use crate::arena::{Arena, Node, Nodes};
 use crate::sample::{Clock, Sample};
 
 const fn nodes(bytes: usize) -> usize {
@@ -14,7 +14,7 @@ const fn nodes(bytes: usize) -> usize {
 }
 
 #[inline(never)]
-fn fill_nodes(arena: &impl Nodes, count: usize) {
+pub(super) fn fill_nodes(arena: &impl Nodes, count: usize) {
     let mut last = ptr::null();
     for id in 0..black_box(count) {
         last = arena.node(Node::new(last, id));
@@ -53,6 +53,23 @@ fn make_fill_drop<A: Nodes>(make: impl Fn() -> A, count: usize) {
 
 pub fn life<A: Nodes, const BYTES: usize>(clock: Clock) -> Sample {
     clock.warm(nodes(BYTES), &mut || make_fill_drop(A::default, nodes(BYTES)))
+}
+
+/// [`life`] 20 times from a cold start, as a compiler with that many files would see it.
+pub fn lives<A: Nodes, const BYTES: usize>(clock: Clock) -> Sample {
+    const LIVES: usize = 20;
+    clock.once(LIVES * nodes(BYTES), &mut || {
+        (0..LIVES).for_each(|_| make_fill_drop(A::default, nodes(BYTES)));
+    })
+}
+
+/// Keeps 100,000 arenas that hold 100 bytes each. A step is one arena.
+pub fn many<A: Arena>(clock: Clock) -> Sample {
+    const ARENAS: usize = 100_000;
+    clock.once(ARENAS, &mut || {
+        let arenas = Vec::from_iter((0..ARENAS).map(|_| A::default())).leak();
+        arenas.iter().for_each(|arena| _ = black_box(arena.value([1u8; 100])));
+    })
 }
 
 /// [`life`], for regions that share a provider.

@@ -1,10 +1,11 @@
-//! `Heap`, which is idle unless `REGIONSCOPE` is set.
+//! `Heap`, with a profile whose options are the third argument.
 
 #[global_allocator]
 static HEAP: regionscope::Heap = regionscope::Heap::system();
 
-fn main() -> Result<(), regionscope::StartError> {
-    let _profile = regionscope::ProcessProfile::from_env()?;
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let options = std::env::args().nth(3).ok_or("the arguments are THREADS ROUNDS OPTIONS")?;
+    let _profile = regionscope::ProcessProfile::start(options.parse()?)?;
     heap_bench::run(|work| {
         let _pass = regionscope::pass("work");
         work();
