@@ -77,7 +77,7 @@ const FRAMES = [
  */
 export function planted({ solved = 3000, parsed = 500, ast = 100, exponent = 2, run } = {}) {
   const held = (kB) => ({ allocated: kB, peak: kB, each: 50 });
-  const churn = stack([6, 7, 8, 4], { allocated: 40_000, temporary: 40_000, each: 1 / 32 });
+  const churn = stack([6, 7, 8, 8, 4], { allocated: 40_000, temporary: 40_000, each: 1 / 32 });
   const passes = [
     pass("parse", { regions: ast, sites: [stack([0, 4], held(parsed)), stack([5], held(60)), stack([], held(40))], growth: growth((n) => 90 * n) }),
     pass("opt", { sites: [stack([9, 4], { ...held(300), end: 300 })], nested: [

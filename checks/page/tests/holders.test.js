@@ -47,11 +47,11 @@ onPage("planted", "a pass's own lines can be seen apart from those of the passes
   assert.match(await tab.text("#lines"), /encode held nothing at the peak/);
 });
 
-onPage("planted", "a closure and its caller on the same line each have their own name", async (tab) => {
+onPage("planted", "a closure and its caller on the same line each have their own name, once", async (tab) => {
   await tab.choose("#figures", /^allocated/);
   await tab.choose("#lines", "Callers of src/cfg.rs:21");
   const names = await tab.texts("#lines .frame small");
-  assert.deepEqual(names.slice(1, 4), ["compiler::opt::run::{closure}", "compiler::opt::run", "compiler::main"]);
+  assert.deepEqual(names.slice(1, 4), ["{closure}", "run", "main"]);
 });
 
 onPage("planted", "the peak by region is the process's peak, and the page has no other", async (tab) => {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use regionscope_report::internal::{self, Frame, LookThrough, prose};
+use regionscope_report::internal::{self, Frame, LookThrough, prose, without_modules};
 use regionscope_report::{Row, Site};
 use serde_json::{Value, json};
 
@@ -25,7 +25,9 @@ impl<'a> FrameList<'a> {
             let place = place.map(|(file, line)| prose(&format!("{file}:{line}")));
             let is_remainder = place.is_none() && frame.function.is_empty();
             let name = if is_remainder { "<remainder>".into() } else { prose(&frame.function) };
-            self.list.push(json!({"place": place, "name": name}));
+            // A file says which module it is.
+            let short = if place.is_some() { without_modules(&name) } else { name.clone() };
+            self.list.push(json!({"place": place, "name": short, "fullName": name}));
             self.list.len() - 1
         })
     }
@@ -34,6 +36,8 @@ impl<'a> FrameList<'a> {
     pub(super) fn stacks(&mut self, row: &Row) -> Value {
         let stacks = internal::figures_of(row).sites.iter().map(|(stack, figures)| {
             let mut frames = self.look_through.frames(stack, figures);
+            // A closure has its function's name, so one that is called on its own line would come twice.
+            frames.dedup();
             if frames.is_empty() {
                 frames.push(Arc::default());
             }

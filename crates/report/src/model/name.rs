@@ -50,7 +50,7 @@ fn is_visible(c: char) -> bool {
 }
 
 /// A type's or a function's name without its modules and erased lifetimes.
-pub(crate) fn without_modules(name: &str) -> String {
+pub fn without_modules(name: &str) -> String {
     let pieces = name.split_inclusive("::").map(|piece| {
         let Some(path) = piece.strip_suffix("::") else { return piece };
         let before = path.trim_end_matches(|c: char| c.is_alphanumeric() || c == '_');

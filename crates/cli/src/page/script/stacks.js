@@ -1,6 +1,6 @@
 // Call stacks, grouped into source lines. A stack is `{row, frames, ..figures}`, and its frames are indices, innermost first.
 
-/** A frame is `{place, name}`, where the place is a file and a line if the build had line tables. */
+/** A frame is `{place, name, fullName}`, where the place is a file and a line if the build had line tables. */
 const frameAt = (index) => report.frames[index];
 const lineName = ({ place, name }) => place ?? name;
 
@@ -21,6 +21,7 @@ function linesOf(stacks, figure, level = 0) {
 /** A file's path or a function's, which may wrap between its parts. */
 const breakable = (text) => text.split(/(?<=\/|::)/).map((part) => [part, h("wbr")]);
 
-function frameCell({ place, name }) {
-  return h("div", { class: "frame" }, h("code", {}, breakable(place ?? name)), place && h("small", {}, breakable(name)));
-}
+/** The function of a frame, to stand after its place. */
+const functionLabel = ({ place, name, fullName }) => place && h("small", { title: fullName }, breakable(name));
+
+const frameCell = (frame) => h("div", { class: "frame" }, h("code", {}, breakable(lineName(frame))), functionLabel(frame));

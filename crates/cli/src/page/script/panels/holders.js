@@ -1,11 +1,14 @@
 // The picture that the page opens with. Each pass has a tile as large as its own share, which its lines divide up.
 
 /** In square pixels, the least that a pass's tile and a line's may have. Smaller ones share a tile. */
-const [LEAST_PASS_AREA, LEAST_LINE_AREA] = [3000, 1500];
+const [LEAST_PASS_AREA, LEAST_LINE_AREA] = [3000, 6000];
 
-/** Keeps the items that get `least` of an area, and joins the others into one `{others}`. All have an `amount`. */
+/**
+ * Keeps the items that get `least` of an area, and joins the others into one `{others}`. All have an `amount`, and come
+ * largest first. The first is worth naming in a smaller tile.
+ */
 function withSmallJoined(items, whole, area, least) {
-  const large = items.filter(({ amount }) => (area * amount) / whole >= least);
+  const large = items.filter(({ amount }, index) => (area * amount) / whole >= (index ? least : least / 4));
   const others = items.slice(large.length);
   if (others.length < 2) return items;
   return largestFirst([...large, { others, amount: sum(others.map(({ amount }) => amount)) }], ({ amount }) => amount);

@@ -14,7 +14,7 @@ function findingsOn(topics, kind = "") {
       return [
         h("span", { class: frame && index > 0 && items[index - 1].line == null && "first-line" }, requests == null ? bytesNumber(bytes) : plural(requests, "request")),
         h("span", { class: "muted" }, percent(share, 1)),
-        h("span", {}, !frame && swatch(colourOf(row.name)), link, frame?.place && [" ", h("small", {}, breakable(frame.name))]),
+        h("span", {}, !frame && swatch(colourOf(row.name)), link, frame && [" ", functionLabel(frame)]),
       ];
     }
     return [h("p", {}, sentence(parts, `${topic} ${number}`, figure)), items.length > 0 && h("div", { class: "items" }, items.map(item))];
