@@ -233,7 +233,8 @@ impl Lane {
         {
             next.change_scope(|scope| scope.kind = kind);
         }
-        if frame.scope.place.row.kind == NodeKind::Outside {
+        let has_no_passes = frame.scope.flow.allocated() == frame.own.allocated();
+        if frame.scope.place.row.kind == NodeKind::Outside && has_no_passes {
             self.outside_peaks.raise((&frame.scope.flow).into());
         }
         if frame.is_boundary() {

@@ -121,3 +121,13 @@ fn units_around_a_small_inner_pass_are_not_those_of_the_outer_one() {
     assert_eq!(report.pass(&["evaluate"]).unwrap().worst_units(), []);
     assert_eq!(report.pass(&["evaluate", "parse"]).unwrap().worst_units(), [("import", 800)]);
 }
+
+#[test]
+fn the_outside_rows_peak_has_what_a_unit_took_in_no_pass_and_no_more() {
+    let profile = Profile::new();
+    drop((profile.unit("bare", 1), fill(&Region::new(), 80)));
+    let unit = profile.unit("with a pass", 1);
+    profile.scope(&Region::new(), "pass", || fill(&Region::new(), 8000));
+    drop(unit);
+    assert_eq!(crate::outside(&profile.report()).unwrap().peak(), 80);
+}
