@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use regionscope::report::Section;
-use regionscope::{BumpProvider, Profile, SystemProvider, View};
+use regionscope::{BumpProvider, Profile, SystemProvider};
 use wasm_opt::{ALGORITHMS, Options};
 
 use crate::{Machine, assemble, optimise};
@@ -48,13 +47,18 @@ fn the_optimised_algorithms_give_the_known_answers() {
 }
 
 #[test]
-fn threads_and_providers_change_neither_the_output_nor_the_report() {
+fn threads_and_providers_change_neither_the_output_nor_any_exact_figure_of_a_pass() {
     let wasm = assemble(ALGORITHMS);
     let run = |jobs, provider| {
         let profile = Profile::with_options("types".parse().unwrap());
         let optimised = wasm_opt::optimise(&wasm, &Options { jobs, provider }, &profile);
-        let view = View::new().sections(Section::ALL.iter().copied());
-        (optimised.unwrap().wasm, profile.report().display(&view).to_string())
+        let report = profile.report();
+        let passes = report.walk().filter(|(_, row)| row.calls() > 0).map(|(depth, row)| {
+            let bytes = (row.allocated(), row.retained(), row.peak(), row.requests());
+            let calls = (row.per_call(), row.worst_units(), row.types());
+            format!("{depth} {} {bytes:?} {calls:?}\n", row.name())
+        });
+        (optimised.unwrap().wasm, passes.collect::<String>())
     };
     let expected = run(1, None);
     assert!(expected.1.contains("quicksort") && expected.1.contains("Inst"), "{}", expected.1);

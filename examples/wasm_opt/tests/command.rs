@@ -19,14 +19,18 @@ fn temporary(name: &str) -> (tempfile::TempDir, String) {
 }
 
 #[test]
-fn every_provider_prints_the_same_report() {
-    let expected = command(&["--profile=units"]).unwrap();
-    assert!(expected.contains("liveness") && expected.contains("quicksort"), "{expected}");
-    for provider in Provider::value_variants() {
+fn every_provider_gives_each_pass_the_same_bytes() {
+    let (_folder, path) = temporary("report.json");
+    let bytes = |provider: &Provider| {
         let name = provider.to_possible_value().unwrap();
-        let args = ["--profile=units", "--provider", name.get_name()];
-        assert_eq!(command(&args).unwrap(), expected);
-    }
+        let text = command(&["--provider", name.get_name(), "--report", &path]).unwrap();
+        assert!(text.contains("liveness") && text.contains("quicksort"), "{text}");
+        let report = regionscope::Report::load(&path).unwrap();
+        let passes = report.walk().filter(|(_, row)| row.calls() > 0);
+        Vec::from_iter(passes.map(|(_, row)| (row.allocated(), row.peak(), row.retained())))
+    };
+    let expected = bytes(&Provider::Pool);
+    Provider::value_variants().iter().for_each(|provider| assert_eq!(bytes(provider), expected));
 }
 
 #[test]

@@ -167,6 +167,11 @@ impl ThreadState {
     #[cold]
     fn add_lane(&mut self, recording: &Arc<Recording>) -> Option<usize> {
         let recording = Some(recording).filter(|recording| !recording.has_ended.load(Relaxed))?;
+        if self.lanes.is_empty() {
+            // The same work on the thread that makes a profile then gives the same estimates.
+            self.sampler =
+                Sampler::new(if recording.starter == self.number { 0 } else { self.number });
+        }
         let mut lane = Lane::new(recording, self.tally, self.number)?;
         self.contexts.iter().try_for_each(|&ticket| lane.enter(ticket, None))?;
         recording.room.push(&mut self.lanes, lane)?;
