@@ -37,8 +37,9 @@ pub(crate) struct Thread {
     pub(crate) tally: Cell<Option<&'static Tally>>,
     /// False while regionscope's own code runs, which also frees what it allocates uncounted.
     pub(crate) is_counting: Cell<bool>,
-    /// The tally while the thread has one and is counting, and otherwise [`STOPPED`].
-    pub(crate) ready: Cell<&'static Tally>,
+    /// The tally while the thread has one and is counting, and otherwise [`STOPPED`]. It is a
+    /// pointer because Rust 1.88 lets no constant refer to a static that can change.
+    ready: Cell<*const Tally>,
     pub(crate) supply: Cell<Supply>,
 }
 
@@ -51,9 +52,15 @@ impl Thread {
         Self {
             tally: Cell::new(None),
             is_counting: Cell::new(true),
-            ready: Cell::new(&STOPPED),
+            ready: Cell::new(&raw const STOPPED),
             supply: Cell::new(Supply::Heap),
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn ready(&self) -> &'static Tally {
+        // SAFETY: the pointer is only ever made from a static tally.
+        unsafe { &*self.ready.get() }
     }
 
     /// Returns whether it was counting.
@@ -183,7 +190,7 @@ mod tests {
         static TALLY: Tally = Tally::new();
         let read = || {
             keyed::with_thread(|it| {
-                (ptr::eq(it.ready.get(), &TALLY), it.is_counting.get(), it.supply.get())
+                (ptr::eq(it.ready(), &TALLY), it.is_counting.get(), it.supply.get())
             })
         };
         keyed::with_thread(|thread| thread.tally.set(Some(&TALLY)));
