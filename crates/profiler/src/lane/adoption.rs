@@ -111,7 +111,8 @@ impl Lane {
     pub(crate) fn settle_move(&mut self) -> bool {
         let adoption = &mut self.adoption;
         if adoption.has_moved {
-            adoption.deputy = None;
+            // A deputy that outlasts the leader's last pass may still be handing out work.
+            adoption.deputy.take_if(|_| self.stack.last().is_some_and(|top| top.is_placed));
             adoption.has_moved = !adoption.guests.is_empty();
         }
         adoption.has_moved
@@ -307,6 +308,10 @@ impl Lane {
                 top.scope.place.row.note(Evidence::IsInPool);
             }
             self.adoption.wants_to_deputise = !top.is_in_job && !view.is_of_deputy;
+            if !top.is_in_job {
+                // It may be a cleanup, and only a shared call can keep its bytes from its host.
+                self.share(self.stack.len());
+            }
         }
     }
 

@@ -12,13 +12,19 @@ use regionscope_report::internal::{Mark, Marks};
 use regionscope_tally::Flow;
 
 use super::lock;
-use super::rows::RowNode;
+use super::rows::{Evidence, RowNode};
 use super::totals::{Taken, Totals};
 use super::unit::Unit;
 
 /// The most calls around one call that hear of its bytes. Only a task that spawns its successor from
 /// inside a pass gets that far, and this keeps it from holding on to every predecessor.
 const MAX_CHAIN: usize = 256;
+
+/// Whether a pass has freed much and allocated next to nothing. A compiler hands such a *cleanup* to
+/// another thread and goes on, so it is no part of the pass that happens to run meanwhile.
+pub(crate) fn only_frees(flow: &Flow) -> bool {
+    -flow.retained() >= (64 << 10).max(16 * flow.allocated())
+}
 
 /// Where a thread's bytes go.
 #[derive(Clone)]
@@ -213,6 +219,14 @@ impl Call {
                 _ => {}
             }
             state.scope.flow.extend(flow);
+            // What a cleanup frees would hide the peak of the call that adopted it.
+            if call.is_adopted
+                && !is_adopted
+                && !call.place.row.has(Evidence::IsJob)
+                && only_frees(state.without_adopted.as_ref().unwrap_or(&state.scope.flow))
+            {
+                return;
+            }
             is_adopted |= call.is_adopted;
         }
     }

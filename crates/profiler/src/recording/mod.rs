@@ -22,7 +22,7 @@ use std::{mem, ptr};
 use regionscope_segment::process::{Resident, resident};
 use regionscope_tally::Tally;
 
-pub(crate) use self::call::{Call, Place, Scope, ScopeKind};
+pub(crate) use self::call::{Call, Place, Scope, ScopeKind, only_frees};
 pub(crate) use self::call_figures::Peaks;
 pub(crate) use self::room::Room;
 pub(crate) use self::rows::{Evidence, NodeKind, RowNode, RowTree};

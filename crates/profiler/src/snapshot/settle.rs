@@ -10,7 +10,7 @@ use std::sync::Arc;
 use regionscope_report::internal::MAX_DEPTH;
 use regionscope_tally::Flow;
 
-use crate::recording::{Evidence, NodeKind, RowNode};
+use crate::recording::{Evidence, NodeKind, RowNode, only_frees};
 
 /// The index of the outside row, which as a parent stands for the top level.
 pub(super) const TOP: usize = 0;
@@ -38,6 +38,10 @@ struct NameFacts {
     /// The hosts that have adopted one.
     hosts: HashSet<usize>,
     is_in_pool: bool,
+    /// Whether one of them freed much and allocated next to nothing.
+    only_frees: bool,
+    first_thread: Option<u64>,
+    is_on_many_threads: bool,
 }
 
 struct Court<'a> {
@@ -121,6 +125,9 @@ impl<'a> Court<'a> {
             let parent = court.recorded[index];
             let is_in_job = court.hosts(index).any(|host| nodes[host].has(Evidence::IsJob));
             let facts = court.names.entry(&node.name).or_default();
+            facts.only_frees |= only_frees(&court.flows[index]);
+            facts.is_on_many_threads |= node.has(Evidence::OnManyThreads)
+                || *facts.first_thread.get_or_insert(node.first_thread()) != node.first_thread();
             if is_adopted(parent) {
                 facts.hosts.insert(court.recorded[parent]);
                 facts.is_in_pool |= node.has(Evidence::IsInPool);
@@ -179,6 +186,7 @@ impl<'a> Court<'a> {
     fn settle_guest(&mut self, guest: usize) {
         let parent = self.parent_for_guest(guest);
         if parent == TOP
+            && !self.is_cleanup(guest)
             && let Some(top) = self.hosts(guest).last()
         {
             self.is_contested[top] = true;
@@ -191,6 +199,10 @@ impl<'a> Court<'a> {
         // A pass that the leader runs itself belongs where the leader runs it.
         if let Some(host) = self.hosts(guest).find(|host| facts.own_parents.contains(host)) {
             return host;
+        }
+        // A cleanup is a part of no pass, and no pass is a part of it.
+        if self.is_cleanup(guest) || self.is_under_cleanup(guest) {
+            return TOP;
         }
         // One that has led, or that outlasted all its hosts, is independent.
         let hosts = self.hosts_above_jobs(guest);
@@ -232,6 +244,19 @@ impl<'a> Court<'a> {
         self.guests.get(&adopted).filter(|_| has_stayed).map_or(0, Vec::len)
     }
 
+    /// Whether the passes of this name only freed memory, all on one thread.
+    fn is_cleanup(&self, pass: usize) -> bool {
+        let facts = self.names.get(&*self.nodes[pass].name);
+        facts.is_some_and(|facts| facts.only_frees && !facts.is_on_many_threads)
+    }
+
+    /// Whether a guest's only host is a cleanup, which took the lead between two of the guest's passes.
+    fn is_under_cleanup(&self, guest: usize) -> bool {
+        let mut hosts = self.hosts(guest);
+        hosts.next().is_some_and(|host| self.is_cleanup(host) && !self.is_starters(host, guest))
+            && hosts.next().is_none()
+    }
+
     /// How many levels of passes there are from this one down.
     fn height(&self, node: usize) -> usize {
         let under = (node..self.nodes.len()).filter(|&it| self.lineage(it).any(|row| row == node));
@@ -253,6 +278,7 @@ impl<'a> Court<'a> {
     /// The row for what guests did in no pass of their own.
     fn row_for_bare_work(&self, node: usize) -> usize {
         let is_believed = |&host: &usize| match self.deputy_around(host) {
+            Some(deputy) if self.is_under_cleanup(deputy) => true,
             // A thread that runs a compiler's phases has several, or shares out jobs in one. A thread
             // in the background, or a worker that opens a rare pass, does neither.
             Some(deputy) => self.passes_of_deputy(deputy) > usize::from(!self.has_jobs[deputy]),

@@ -1,6 +1,6 @@
 //! Threads that the program gives no context.
 
-use std::sync::{Barrier, mpsc};
+use std::sync::{Barrier, Mutex, mpsc};
 use std::thread;
 
 use regionscope_profiler::{Context, Profile, pass, unit};
@@ -145,7 +145,7 @@ fn a_producer_and_a_consumer_stay_side_by_side_whichever_encloses_the_other() {
     {
         let profile = start("on");
         let (sender, receiver) = mpsc::sync_channel(2);
-        let (receiver, step) = (std::sync::Mutex::new(receiver), Barrier::new(2));
+        let (receiver, step) = (Mutex::new(receiver), Barrier::new(2));
         let run = |name| {
             let wait_if = |is_its_turn: bool| is_its_turn.then(|| step.wait());
             wait_if(name != outer);
@@ -290,5 +290,45 @@ fn the_units_of_workers_stand_for_a_pass_in_place_of_the_unit_around_it() {
         let report = profile.report();
         let worst = row(&report, &["codegen"]).worst_units();
         assert_eq!(worst, [("f2", 2 * MB), ("f1", MB)], "{is_process} {has_context}");
+    }
+}
+
+#[test]
+fn a_cleanup_on_a_pool_thread_is_a_top_level_pass_and_takes_nothing_from_the_phase() {
+    alone!();
+    // The steps of the thread that runs the phase, the one that cleans up, and a third worker.
+    for order in ["PCcwp", "PCwcp", "PCwpc", "CPwcp", "CPcwp", "CPwpc"] {
+        let (profile, step) = (start("on"), Barrier::new(3));
+        let (garbage, kept) = (Mutex::new(vec![]), Mutex::new(vec![]));
+        let run = |role: char| {
+            // A first phase shows that the three threads are one pool.
+            let parse = (role == 'p').then(|| (pass("parse"), drop(pass("file"))));
+            step.wait();
+            let file = (pass("file"), block(4 * MB as usize));
+            garbage.lock().unwrap().push(file.1);
+            drop(file.0);
+            drop((step.wait(), parse));
+            let mut guard = None;
+            for action in order.chars() {
+                step.wait();
+                match action {
+                    'P' if role == 'p' => guard = Some(pass("check")),
+                    'C' if role == 'c' => {
+                        guard = Some(pass("drop"));
+                        garbage.lock().unwrap().clear();
+                    }
+                    'w' if role == 'w' => kept.lock().unwrap().push(block(MB as usize)),
+                    _ if action == role => drop(guard.take()),
+                    _ => {}
+                }
+            }
+            step.wait();
+        };
+        thread::scope(|threads| drop(['p', 'c', 'w'].map(|it| threads.spawn(move || run(it)))));
+        let report = profile.report();
+        assert_eq!(tree(&report), ["check 1", "drop 1", "parse 1", "parse/file 4"], "{order}");
+        assert_eq!(row(&report, &["drop"]).allocated(), 0, "{order}\n{report}");
+        assert_allocated(&report, &["check"], MB);
+        assert!(row(&report, &["check"]).peak() >= MB, "{order}\n{report}");
     }
 }
