@@ -11,7 +11,7 @@ baseline := "examples/wasm_opt/baseline.json"
 # The workspace uses two packages named bumpalo, so the patch is named by its path.
 patch := quote("path+file://" + justfile_directory() / "crates/bumpalo")
 # The packages outside the workspace.
-apart := "benches/heap benches/mago checks/compilers/grass checks/patch/dependants crates/region/fuzz examples/cranelift"
+apart := "benches/heap benches/mago checks/compilers/grass checks/patch/dependants checks/solar crates/region/fuzz examples/cranelift"
 # The crates that touch raw memory or share state between threads.
 sanitized := "-p regionscope-tally -p regionscope-segment -p regionscope-region -p regionscope-profiler -p regionscope-stats -p " + patch
 # Tests of the kernel's own figures and limits, which a sanitizer or an emulator distorts.
@@ -33,7 +33,7 @@ test:
 lint:
     cargo fmt --all --check
     for package in {{ apart }}; do cargo fmt --manifest-path $package/Cargo.toml --check; done
-    rustfmt --edition 2024 --check checks/compiled-out/probe.rs checks/patch/*.rs
+    rustfmt --edition 2024 --check checks/compiled-out/probe.rs checks/patch/*.rs checks/busy-threads/main.rs
     checks/layout.py
     ! git grep -nE '```compile_fail$' # Such a test must name its error's code.
     cargo clippy --workspace --all-targets --all-features -- -D warnings
@@ -111,6 +111,11 @@ patch-install:
 patch-dependants:
     checks/patch/dependants/run
 
+# Profile an unedited solar on 1, 4 and 8 threads, and check that its phases and the gate agree
+[group("thorough")]
+solar-check:
+    checks/solar/run.py
+
 # Fuzz sequences of operations (needs cargo-fuzz)
 [group("thorough")]
 fuzz seconds="600":
@@ -151,6 +156,11 @@ holders-check: (cranelift-check "holders")
 [group("measure")]
 heap-bench:
     cargo build -q --release --manifest-path benches/heap/Cargo.toml --target-dir target/heap
+
+# Measure what a profile costs eight busy threads, in the last release and today
+[group("measure")]
+busy-threads:
+    checks/busy-threads/run.py
 
 # Count the instructions of `SharedRegion` beside bumpalo-herd and blink-alloc
 [group("measure")]

@@ -1,0 +1,20 @@
+//! solar's own command line, with a profile around it.
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use regionscope::{Heap, PassLayer, ProcessProfile, StartError};
+use solar_cli::{CompileOpts, run_compiler_args};
+use tracing_subscriber::prelude::*;
+
+#[global_allocator]
+static HEAP: Heap = Heap::system();
+
+fn main() -> Result<ExitCode, StartError> {
+    let mut options = CompileOpts::parse();
+    options.finish().unwrap_or_else(|error| error.exit());
+    tracing_subscriber::registry().with(PassLayer::new()).init();
+
+    let _profile = ProcessProfile::from_env()?;
+    Ok(run_compiler_args(options).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
+}
