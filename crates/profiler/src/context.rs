@@ -81,8 +81,14 @@ impl Context {
     #[cfg(feature = "rayon")]
     #[inline]
     pub(crate) fn enter_if_profiled(&self) -> ContextGuard {
+        self.resume(&mut Suspended::default())
+    }
+
+    /// Like [`enter_with`](Self::enter_with), but it does nothing while no profile runs.
+    #[inline]
+    fn resume(&self, suspended: &mut Suspended) -> ContextGuard {
         if ENABLED && may_be_counted() {
-            return self.enter();
+            return self.enter_with(suspended);
         }
         ContextGuard { entered: None, _not_send: PhantomData }
     }
@@ -215,7 +221,7 @@ pin_project! {
         fn drop(this: Pin<&mut Self>) {
             let mut this = this.project();
             if this.future.is_some() {
-                let _entered = this.context.enter_with(this.suspended);
+                let _entered = this.context.resume(this.suspended);
                 this.future.set(None);
             }
         }
@@ -227,7 +233,7 @@ impl<F: Future> Future for InContext<F> {
 
     fn poll(self: Pin<&mut Self>, waker: &mut task::Context<'_>) -> Poll<F::Output> {
         let mut this = self.project();
-        let mut entered = this.context.enter_with(this.suspended);
+        let mut entered = this.context.resume(this.suspended);
         let future = this.future.as_mut().as_pin_mut();
         let outcome = future.expect("a future was polled after it had finished").poll(waker);
         if outcome.is_ready() {

@@ -84,6 +84,11 @@ fn refusing<T>(work: impl FnOnce() -> T) -> T {
 fn has_run_in_a_child() -> bool {
     const IS_CHILD: &str = "REGIONSCOPE_TEST_IS_ALONE";
     if env::var_os(IS_CHILD).is_some() {
+        // The harness's main thread allocates until it starts to wait, and would be adopted.
+        while std::fs::read_to_string("/proc/self/stat").is_ok_and(|state| !state.contains(") S "))
+        {
+            thread::yield_now();
+        }
         return false;
     }
     let mut child = process::Command::new(env::current_exe().unwrap());
