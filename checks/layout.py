@@ -18,6 +18,9 @@ PARTS_OF_ONE_TYPE = {("region", "region")}
 # Users expect the names that the standard library gives to the same things.
 NAMES_FROM_STD = {"Drain"}
 
+# The last release documented both meanings of these: a kind of statistic, and a part of a report.
+PROMISED_NAMES = {"Distribution", "Section"}
+
 Module = tuple[str, ...]
 
 
@@ -81,7 +84,8 @@ def faults() -> list[str]:
         for module, text in code.items() if crate.name != "bumpalo" else ():
             for name in set(re.findall(r"(?m)^(?:pub\S* )?(?:unsafe )?(?:struct|enum|union|trait|type) (\w+)", text)):
                 places[name].append("::".join((crate.name, *module)))
-    twice = {name: where for name, where in places.items() if len(where) > 1 and name not in NAMES_FROM_STD}
+    exempt = NAMES_FROM_STD | PROMISED_NAMES
+    twice = {name: where for name, where in places.items() if len(where) > 1 and name not in exempt}
     return found + [f"{name} is defined in {' and '.join(where)}" for name, where in sorted(twice.items())]
 
 
