@@ -16,7 +16,7 @@ const PAGE: SegmentSize = SegmentSize::at_least(Segment::ALIGN).unwrap();
 
 /// A free block, and where the cursor must go to make it taken.
 #[derive(Clone, Copy)]
-struct Fit {
+struct Spot {
     start: NonNull<u8>,
     cursor: NonNull<u8>,
 }
@@ -82,7 +82,7 @@ impl Region {
     /// Counts a request in line, because a call would cost as much again as the counting does. That
     /// makes the caller longer, so it is only for the commonest requests.
     #[inline(always)]
-    fn place<X: Failure>(&self, layout: Layout, label: Label) -> Result<Fit, X> {
+    fn place<X: Failure>(&self, layout: Layout, label: Label) -> Result<Spot, X> {
         if let Some(place) = self.fit(layout, self.fast_end.get()) {
             return Ok(place);
         }
@@ -90,12 +90,12 @@ impl Region {
             return Ok(place);
         }
         let start = self.reserve_out_of_line(layout, label)?;
-        Ok(Fit { start, cursor: self.cursor.get() })
+        Ok(Spot { start, cursor: self.cursor.get() })
     }
 
     /// Serves nearly all the requests of a region that a profile counts.
     #[inline(always)]
-    fn fit_and_count(&self, layout: Layout) -> Option<Fit> {
+    fn fit_and_count(&self, layout: Layout) -> Option<Spot> {
         // Reading a thread-local may be a call, so it comes while few values are in registers.
         (self.is_only_counted() && layout.size() > 0).then_some(())?;
         let place = self.fit(layout, self.end.get())?;
@@ -105,7 +105,7 @@ impl Region {
 
     /// Finds room in the current segment, if there is enough below `limit`, which is `end` or 0.
     #[inline(always)]
-    fn fit(&self, layout: Layout, limit: usize) -> Option<Fit> {
+    fn fit(&self, layout: Layout, limit: usize) -> Option<Spot> {
         match layout.align() {
             ..=WORD => self.fit_after(0, layout, limit),
             // Padding for these would be wasted, or would depend on where the segment lies.
@@ -119,7 +119,7 @@ impl Region {
 
     /// Like [`fit`](Self::fit), given the `padding` that aligns the cursor.
     #[inline(always)]
-    fn fit_after(&self, padding: usize, layout: Layout, limit: usize) -> Option<Fit> {
+    fn fit_after(&self, padding: usize, layout: Layout, limit: usize) -> Option<Spot> {
         let cursor = self.cursor.get();
         let (start, size) = (cursor.addr().get() + padding, rounded(layout.size()));
         // SAFETY: the cursor dangles at a low address, or is in a segment. That segment's end is
@@ -133,7 +133,7 @@ impl Region {
         // SAFETY: `limit` is not 0, so it is the current segment's end, and both lie before that.
         let (start, cursor) = unsafe { (cursor.add(padding), cursor.add(padding + size)) };
         asan::unpoison(start, layout.size());
-        Some(Fit { start, cursor })
+        Some(Spot { start, cursor })
     }
 
     #[inline(always)]
@@ -180,7 +180,7 @@ impl Region {
     #[inline(always)]
     fn take_or_reserve_slowly<X: Failure>(
         &self,
-        place: Option<Fit>,
+        place: Option<Spot>,
         layout: Layout,
         label: Label,
     ) -> Result<NonNull<u8>, X> {
@@ -192,7 +192,7 @@ impl Region {
     /// Does what the slow path would for a small block that finds its segment full, if there is no
     /// limit or provider to ask and the thread has the next segment at hand.
     #[inline(always)]
-    fn fit_in_cached_segment(&self, layout: Layout) -> Option<Fit> {
+    fn fit_in_cached_segment(&self, layout: Layout) -> Option<Spot> {
         let (size, growth) = (rounded(layout.size()), &self.segments.growth);
         let fits = ends_by(self.cursor.get().addr().get(), size, self.end.get());
         if !(1..=SMALL - HEADER).contains(&size) || fits || self.is_constrained() {
@@ -212,7 +212,7 @@ impl Region {
         let start = self.cursor.get();
         asan::unpoison(start, layout.size());
         // SAFETY: each of the three segments has room for the block.
-        Some(Fit { start, cursor: unsafe { start.add(size) } })
+        Some(Spot { start, cursor: unsafe { start.add(size) } })
     }
 
     /// The slow path: serves a request that found the current segment full or the fast path closed.

@@ -12,8 +12,8 @@ use crate::Row;
 /// A share is taken of at least this many bytes, and of at least this part of the run's total.
 const SMALLEST_BASE: i128 = 8 << 10;
 const SMALLEST_PART: i128 = 50;
-/// A region's first segment, and its largest. Each is twice the one before.
-const FIRST_SEGMENT: i128 = 4 << 10;
+/// A region's next segment is at most a page more than all before it, up to the largest.
+const PAGE: i128 = 4 << 10;
 const LARGEST_SEGMENT: i128 = 2 << 20;
 
 impl Change<'_> {
@@ -89,7 +89,7 @@ impl Change<'_> {
             Figure::Segments if more_in_use > 0 => {
                 let moved = moved.min(more_in_use);
                 let before = self.amounts(figure).map_or(0, |amounts| amounts.old) + moved;
-                moved + (before + FIRST_SEGMENT).min(LARGEST_SEGMENT)
+                moved + (before + PAGE).min(LARGEST_SEGMENT)
             }
             _ => 0,
         }
