@@ -10,7 +10,7 @@ use regionscope_tally::{all_tallies, uncounted};
 
 use super::job::{Job, PATIENCE};
 use super::output::Output;
-use super::watch::{self, OVER_LIMIT, Watch};
+use super::watch::{self, OVER_LIMIT, ProcessWatch};
 #[cfg(unix)]
 use super::{keeper, signals};
 use crate::recording::{Place, Recording};
@@ -25,7 +25,7 @@ const PATIENCE_AT_EXIT: Duration = Duration::from_secs(60);
 
 /// This is locked before any thread's lock. It is held while a report is made, so `fork` waits for
 /// that, and its child inherits none of the locks that the standard library takes meanwhile.
-static WATCH: Lock<Option<Watch>> = Lock::new(None);
+static WATCH: Lock<Option<ProcessWatch>> = Lock::new(None);
 
 /// Makes `recording` the process's. The caller must be inside `uncounted`.
 pub(super) fn start(recording: &Arc<Recording>, prints: bool) -> Result<(), String> {
@@ -41,7 +41,7 @@ pub(super) fn start(recording: &Arc<Recording>, prints: bool) -> Result<(), Stri
     follow_every_thread(recording);
     _ = ALARM.set(&Alarm { passed_mark, passed_limit, refused: watch::note_refusal });
     LIMIT.store(recording.options.limit.and_then(|it| it.try_into().ok()).unwrap_or(NEVER), SeqCst);
-    watch.insert(Watch::new(recording, output)).set_mark();
+    watch.insert(ProcessWatch::new(recording, output)).set_mark();
     drop(watch);
     if has_output && !HAS_EXIT_HOOK.swap(true, SeqCst) {
         at_exit(on_exit);

@@ -58,7 +58,7 @@ fn cause_of(signal: u8) -> Cause {
     }
 }
 
-pub(super) struct Watch {
+pub(super) struct ProcessWatch {
     recording: Arc<Recording>,
     output: Output,
     /// The levels above which the file is saved again, and the trail gets another line.
@@ -71,7 +71,7 @@ pub(super) struct Watch {
     has_ended: bool,
 }
 
-impl Watch {
+impl ProcessWatch {
     pub(super) fn new(recording: &Arc<Recording>, output: Output) -> Self {
         let now = output.keeps_file().then(Instant::now);
         Self {

@@ -13,8 +13,8 @@ use std::rc::Rc;
 use gimli::{Dwarf, DwarfPackage, DwarfPackageSections, DwarfSections, NativeEndian, UnitRef};
 
 use super::image::{Image, resident_in_files};
-use super::lines::{self, DebugBytes, Position};
-use super::scopes::{CompilationUnits, Scope, covered};
+use super::lines::{self, DebugBytes, SourceLine};
+use super::scopes::{CompilationUnits, FunctionScope, covered};
 use crate::symbol::{Symbol, SymbolReading};
 
 fn bytes(section: &impl AsRef<[u8]>) -> DebugBytes<'_> {
@@ -52,7 +52,7 @@ pub(super) fn look_up(
         let Ok(unit) = dwarf.unit(units.headers[index]) else { continue };
         let unit = unit.unit_ref(&dwarf);
         let mut paths = BTreeMap::new();
-        let mut visit_scopes = |scopes: Vec<Vec<Scope<'_>>>| {
+        let mut visit_scopes = |scopes: Vec<Vec<FunctionScope<'_>>>| {
             let positions = lines::positions(unit, &addresses);
             for ((&address, position), scopes) in addresses.iter().zip(positions).zip(scopes) {
                 let Some(function) = left.remove(&address) else { continue };
@@ -127,7 +127,7 @@ fn split_scopes<'a>(
     skeleton: UnitRef<'_, DebugBytes<'a>>,
     package: Option<&DwarfPackage<DebugBytes<'a>>>,
     addresses: &[u64],
-    visit: &mut dyn FnMut(Vec<Vec<Scope<'_>>>),
+    visit: &mut dyn FnMut(Vec<Vec<FunctionScope<'_>>>),
 ) -> Option<()> {
     let (image, sections);
     let packed = package.and_then(|it| it.find_cu(skeleton.dwo_id?, skeleton.dwarf).ok()?);
@@ -153,16 +153,16 @@ fn split_scopes<'a>(
 /// its call to the one inside it. `function` is the symbol table's name for the outermost.
 fn symbols<'a>(
     function: Option<&'a str>,
-    mut scopes: Vec<Scope<'a>>,
-    mut position: Option<Position>,
+    mut scopes: Vec<FunctionScope<'a>>,
+    mut position: Option<SourceLine>,
     mut path: impl FnMut(u64) -> Option<Rc<str>>,
 ) -> Vec<Symbol<'a>> {
     // Line tables have no entry for a function into which nothing was inlined.
     if scopes.is_empty() {
-        scopes.push(Scope::default());
+        scopes.push(FunctionScope::default());
     }
     scopes[0].mangled = scopes[0].mangled.or(function);
-    let symbol = |Scope { name, mangled, call }| {
+    let symbol = |FunctionScope { name, mangled, call }| {
         let position = std::mem::replace(&mut position, call);
         let line = position.and_then(|at| u32::try_from(at.line).ok()).filter(|&line| line > 0);
         Symbol { name, mangled, file: position.and_then(|at| path(at.file)), line }

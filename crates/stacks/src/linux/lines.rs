@@ -12,7 +12,7 @@ pub(super) type DebugBytes<'a> = EndianSlice<'a, NativeEndian>;
 
 /// A line of one of a unit's files.
 #[derive(Clone, Copy)]
-pub(super) struct Position {
+pub(super) struct SourceLine {
     /// An index in the unit's list of files.
     pub(super) file: u64,
     /// It is 0 for code that belongs to no one line.
@@ -23,7 +23,7 @@ pub(super) struct Position {
 pub(super) fn positions(
     unit: UnitRef<'_, DebugBytes<'_>>,
     addresses: &[u64],
-) -> Vec<Option<Position>> {
+) -> Vec<Option<SourceLine>> {
     let mut found = vec![None; addresses.len()];
     if let Some(program) = &unit.line_program {
         run(program.header(), addresses, &mut found);
@@ -36,9 +36,9 @@ pub(super) fn positions(
 fn run(
     header: &LineProgramHeader<DebugBytes<'_>>,
     addresses: &[u64],
-    found: &mut [Option<Position>],
+    found: &mut [Option<SourceLine>],
 ) -> Option<()> {
-    const FIRST_POSITION: Position = Position { file: 1, line: 1 };
+    const FIRST_POSITION: SourceLine = SourceLine { file: 1, line: 1 };
     let (first_special, step) =
         (header.opcode_base(), u64::from(header.minimum_instruction_length()));
     // Each opcode from `first_special` on moves the address and the line, and adds a row.

@@ -16,5 +16,5 @@ mod stack;
 mod tables;
 mod unwind;
 
-pub(crate) use program::Program;
+pub(crate) use program::MappedProgram as Program;
 pub use unwind::capture;

@@ -41,9 +41,9 @@ fn mappings() -> Vec<Mapping> {
 
 /// The files that a rebuild is likely to replace: the executable, and the library that regionscope
 /// is in, if it is in one. Each is kept with the start of its code.
-pub(crate) struct Program(Vec<(usize, Image)>);
+pub(crate) struct MappedProgram(Vec<(usize, Image)>);
 
-impl Program {
+impl MappedProgram {
     pub(crate) fn open() -> Self {
         tables::prepare();
         // SAFETY: the call has no preconditions.

@@ -11,16 +11,16 @@ use gimli::{
     DebuggingInformationEntry, Dwarf, EntriesRaw, Unit, UnitHeader, UnitOffset, UnitRef,
 };
 
-use super::lines::{DebugBytes, Position};
+use super::lines::{DebugBytes, SourceLine};
 use super::numbers::Cursor;
 
 /// A function whose code covers an address.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Scope<'a> {
+pub(super) struct FunctionScope<'a> {
     pub(super) name: &'a str,
     pub(super) mangled: Option<&'a str>,
     /// Where it was called, if it was inlined.
-    pub(super) call: Option<Position>,
+    pub(super) call: Option<SourceLine>,
 }
 
 /// Which of the sorted addresses are in a range of code.
@@ -51,7 +51,7 @@ impl<'d, 'a> CompilationUnits<'d, 'a> {
         &mut self,
         unit: &Unit<DebugBytes<'a>>,
         addresses: &[u64],
-    ) -> Option<Vec<Vec<Scope<'a>>>> {
+    ) -> Option<Vec<Vec<FunctionScope<'a>>>> {
         let mut found = vec![Vec::new(); addresses.len()];
         let (mut entry, mut shapes) = (DebuggingInformationEntry::null(), Vec::new());
         while let Some(abbreviation) = unit.abbreviations.get(shapes.len() as u64 + 1) {
@@ -112,11 +112,11 @@ impl<'d, 'a> CompilationUnits<'d, 'a> {
         &mut self,
         unit: &Unit<DebugBytes<'a>>,
         entry: &DebuggingInformationEntry<DebugBytes<'a>>,
-    ) -> Scope<'a> {
+    ) -> FunctionScope<'a> {
         let number = |name| entry.attr(name)?.udata_value();
         let line = number(gimli::DW_AT_call_line).unwrap_or(0);
-        let call = number(gimli::DW_AT_call_file).map(|file| Position { file, line });
-        let mut scope = Scope { call, ..Scope::default() };
+        let call = number(gimli::DW_AT_call_file).map(|file| SourceLine { file, line });
+        let mut scope = FunctionScope { call, ..FunctionScope::default() };
         // An inlined copy refers to its function, and that may refer to its declaration.
         self.add_names(&mut scope, unit, entry, 3);
         scope
@@ -124,7 +124,7 @@ impl<'d, 'a> CompilationUnits<'d, 'a> {
 
     fn add_names(
         &mut self,
-        scope: &mut Scope<'a>,
+        scope: &mut FunctionScope<'a>,
         unit: &Unit<DebugBytes<'a>>,
         entry: &DebuggingInformationEntry<DebugBytes<'a>>,
         references_left: u8,
