@@ -99,10 +99,10 @@ fn a_stream_gets_one_report() {
     assert_eq!(errors.matches("regionscope-report").count(), 1, "{errors}");
 }
 
-fn compiler(megabytes: &str) {
+fn compiler(megabytes: usize) {
     let _profile = profile();
     let _pass = pass("compile");
-    hold(megabytes.parse::<usize>().unwrap() * MB);
+    hold(megabytes * MB);
     pause();
 }
 
@@ -115,7 +115,7 @@ fn compiled_megabytes(lab: &Lab) -> u64 {
 
 #[test]
 fn eight_compilers_with_one_path_lose_nothing() {
-    let lab = Lab::new(|megabytes| compiler(megabytes));
+    let lab = Lab::new(|megabytes| compiler(megabytes.parse().unwrap()));
     // The second round must not be mixed with the files of the first.
     for _ in 0..2 {
         let children = Vec::from_iter((1..=8).map(|size| lab.start(&size.to_string(), "")));
@@ -128,7 +128,7 @@ fn eight_compilers_with_one_path_lose_nothing() {
 
 #[test]
 fn the_first_process_keeps_the_path_for_as_long_as_the_others_overlap() {
-    let lab = Lab::new(|megabytes| compiler(megabytes));
+    let lab = Lab::new(|megabytes| compiler(megabytes.parse().unwrap()));
     let [first, second] = ["1", "2"].map(|size| lab.start(size, "").until("ready"));
     first.resume().end();
     lab.start("4", "").resume().end();

@@ -71,13 +71,11 @@ fn a_signal_that_is_ignored_handled_or_awaited_ends_nothing() {
             only
         };
         let _profile = profile();
-        match how {
-            "after" => EARLIER.store(set_handler(SIGTERM, survive), SeqCst),
+        if how == "after" {
+            EARLIER.store(set_handler(SIGTERM, survive), SeqCst);
+        } else if how == "awaited" {
             // SAFETY: the set is readable.
-            "awaited" => {
-                _ = unsafe { libc::pthread_sigmask(libc::SIG_BLOCK, &only, ptr::null_mut()) }
-            }
-            _ => {}
+            unsafe { libc::pthread_sigmask(libc::SIG_BLOCK, &only, ptr::null_mut()) };
         }
         growing(|| {
             // SAFETY: the set is readable, and the number is writable.
