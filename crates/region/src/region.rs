@@ -245,8 +245,8 @@ impl Drop for Region {
             unsafe { root.clear_slowly(false) }
         }
 
-        // SAFETY: this is the last use of a root that has no family.
         if self.has_only_a_chain() {
+            // SAFETY: this is the last use of a root that has no family.
             unsafe { self.return_chain_for_good() }
         } else {
             in_full(self)

@@ -35,6 +35,7 @@ use crate::recording::{Peaks, Place, Recording, STEP, ScopeKind, Unit, lock};
 
 pub(crate) struct Lane {
     /// The outer `Arc` is this lane's own, for its samples to hold.
+    #[expect(clippy::redundant_allocation, reason = "threads must not share a reference count")]
     pub(crate) recording: Arc<Arc<Recording>>,
     tally: &'static Tally,
     /// The number of the thread that has the tally now.

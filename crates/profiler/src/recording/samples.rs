@@ -28,6 +28,7 @@ pub(crate) struct Sample {
     pub(crate) address: usize,
     pub(crate) origin: Origin,
     /// Each thread has an outer `Arc` of its own, so that threads share no reference count.
+    #[expect(clippy::redundant_allocation, reason = "threads must not share a reference count")]
     pub(crate) owner: Arc<Arc<Recording>>,
     pub(crate) holding: Holding,
     /// How many peaks its profile had seen when it was taken.

@@ -27,8 +27,10 @@ pub(crate) struct Totals {
     pub(crate) bytes_in_units: i64,
     pub(crate) has_units_inside: bool,
     /// The largest stacks of the units that the row names, with their bytes.
-    pub(crate) unit_stacks: Vec<(String, Vec<(Arc<StackEntry>, u64)>)>,
+    pub(crate) unit_stacks: Vec<(String, Vec<StackBytes>)>,
 }
+
+type StackBytes = (Arc<StackEntry>, u64);
 
 /// What a call or a unit took, on all its threads.
 #[derive(Clone, Copy)]

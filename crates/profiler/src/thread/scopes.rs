@@ -73,10 +73,8 @@ impl ThreadState {
             Opening::Unit(size) => lane.open_unit(ticket, name, size)?,
         }
         let id = lane.recording.id;
-        if !lane.recording.is_process
-            && !was_in_scope
-            && !(is_alone && was_on_ground && self.last_plain == id)
-        {
+        let is_followed_already = is_alone && was_on_ground && self.last_plain == id;
+        if !(lane.recording.is_process || was_in_scope || is_followed_already) {
             if was_on_ground {
                 self.last_plain = id;
             }

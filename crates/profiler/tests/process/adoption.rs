@@ -55,7 +55,8 @@ fn a_pool_that_outlives_the_phases_gives_each_exactly_its_bytes() {
         step.wait();
         for (name, _) in phases {
             let _guards = (unit(name, 1), pass(name));
-            (step.wait(), step.wait());
+            step.wait();
+            step.wait();
         }
         step.wait();
     });
@@ -230,7 +231,9 @@ fn a_background_pass_takes_nothing_from_a_pool_that_works_meanwhile() {
         let _pass = pass("optimise");
         let background = || drop((pass("prefetch"), pass("read"), step.wait(), step.wait()));
         let background = threads.spawn(background);
-        (step.wait(), on_threads(3, || churn(MB)), step.wait());
+        step.wait();
+        on_threads(3, || churn(MB));
+        step.wait();
         background.join().unwrap();
     });
     let report = profile.report();

@@ -134,7 +134,8 @@ fn the_three_kinds_of_scope_nest_in_any_order_on_a_region_filled_earlier() {
     for order in [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {
         let region = Region::new();
         let child = region.child("child");
-        (region.alloc([0u8; 800]), child.alloc([0u8; 80]));
+        region.alloc([0u8; 800]);
+        child.alloc([0u8; 80]);
         let profile = start("on");
         let names = order.map(|kind| ["named", "method", "free"][kind]);
         let mut guards = order.map(|kind| match kind {

@@ -168,8 +168,8 @@ fn program() -> usize {
     let _outer = info_span!("outer", n = argument()).entered();
     std::hint::black_box(tracing::enabled!(Level::DEBUG));
     let _inner = debug_span!("inner", n = argument()).entered();
-    info!("told {}", argument().min(0));
-    debug!("whispered {}", argument().min(0));
+    info!("told {}", argument() / 1_000_000);
+    debug!("whispered {}", argument() / 1_000_000);
     EVALUATED.swap(0, Relaxed)
 }
 

@@ -238,7 +238,8 @@ impl Run<'_> {
         let Some(helper) = self.helpers.first() else { return };
         let state = std::mem::take(&mut self.state);
         *helper.job.lock().unwrap() = Some((Context::current(), depth + 1, state));
-        (helper.turn.wait(), helper.turn.wait());
+        helper.turn.wait();
+        helper.turn.wait();
         self.state = helper.job.lock().unwrap().take().unwrap().2;
     }
 

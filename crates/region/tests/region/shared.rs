@@ -111,12 +111,14 @@ fn one_limit_bounds_all_threads_and_their_children_and_outlasts_a_reset() {
     for _ in 0..2 {
         let errors = on_threads(4, |_| {
             let local = shared.local();
-            let fill = || loop {
-                local.alloc([0u8; 1000]);
-                local.child("scratch").alloc(0u8);
-                assert!(shared.segment_bytes() <= MB);
+            let fill = || -> () {
+                loop {
+                    local.alloc([0u8; 1000]);
+                    local.child("scratch").alloc(0u8);
+                    assert!(shared.segment_bytes() <= MB);
+                }
             };
-            local.catch_limit(fill).map(|()| ()).unwrap_err()
+            local.catch_limit(fill).unwrap_err()
         });
         assert!(errors.iter().all(|error| error.allowed() == Some(MB)), "{errors:?}");
         // The last thread to be refused had the rest to itself.
