@@ -191,6 +191,7 @@ impl Lane {
 
     fn choose_host_as_guest(&mut self, name: Option<&str>, takes_units: bool) {
         let host = match (&self.adoption.view, name) {
+            _ if self.stack.get(1).is_some_and(|unit| unit.is_apart) => None,
             (None, _) => {
                 if self.recording.is_process && self.thread != self.recording.starter {
                     self.tally.stop_at_once();

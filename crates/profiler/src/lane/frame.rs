@@ -34,6 +34,8 @@ pub(crate) struct ScopeFrame {
     pub(super) is_adopted: bool,
     /// Whether this is a visit to a context that the profile has no part in.
     pub(super) is_away: bool,
+    /// Whether this is an outermost unit that has run a top-level pass, and so is adopted by none.
+    pub(super) is_apart: bool,
     /// Whether it is in one job of many. Other threads never join those, and need not hear of them.
     pub(super) is_in_job: bool,
     /// Whether it or a scope around it went back to a row that was open already.
@@ -63,6 +65,7 @@ impl ScopeFrame {
             is_placed: true,
             is_adopted,
             is_away: false,
+            is_apart: false,
             is_in_job: false,
             is_in_recursion: false,
             began_unwinding: false,

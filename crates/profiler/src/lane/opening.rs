@@ -8,7 +8,7 @@ use regionscope_report::internal::MAX_DEPTH;
 use super::Lane;
 use super::frame::ScopeFrame;
 use crate::recording::{
-    Call, Evidence, HAS_CLOCK, NodeKind, Place, RowNode, Scope, ScopeKind, Unit, lock,
+    Evidence, HAS_CLOCK, NodeKind, Place, RowNode, Scope, ScopeKind, Unit, lock,
 };
 
 /// A pass in an overflow row gets a row of its own each time this part of all bytes has overflowed,
@@ -68,6 +68,9 @@ impl Lane {
         if is_outermost {
             self.end_outside_stretch();
             self.choose_host(Some(name), self.is_on_ground());
+            if let [ScopeFrame { call: None, .. }, unit, ..] = &mut self.stack[..] {
+                unit.is_apart = true;
+            }
         }
         let row = match self.known_row(self.top().scope.place.row.id, NodeKind::Pass, name) {
             Some(row) => Arc::clone(row),
@@ -120,7 +123,9 @@ impl Lane {
             self.choose_host(None, false);
         }
         if self.top().scope.place.unit.is_some() {
-            self.note_inner_unit();
+            let passes =
+                self.stack.iter_mut().rev().take_while(|it| it.scope.kind == ScopeKind::Pass);
+            passes.for_each(|frame| frame.change_scope(|scope| scope.has_units = true));
         }
         self.make_way()?;
         let around = &self.top().scope.place;
@@ -129,21 +134,6 @@ impl Lane {
         self.stack.push(self.top().nested(Scope::new(kind, ticket, place)));
         self.note_pushed();
         Some(())
-    }
-
-    /// Tells the passes that are open inside the current unit, on any thread, that they have their own.
-    fn note_inner_unit(&mut self) {
-        for frame in self.stack.iter_mut().rev() {
-            if frame.scope.kind == ScopeKind::Visit {
-                let calls = frame.call.iter().flat_map(Call::lineage);
-                let passes = calls.take_while(|call| call.kind == ScopeKind::Pass);
-                passes.for_each(|call| call.with_scope(|scope| scope.has_units = true));
-            }
-            if frame.scope.kind != ScopeKind::Pass {
-                return;
-            }
-            frame.change_scope(|scope| scope.has_units = true);
-        }
     }
 
     /// Notes bytes that are about to go to an overflow row.

@@ -233,6 +233,15 @@ impl Lane {
         {
             next.change_scope(|scope| scope.kind = kind);
         }
+        // Only now is it certain which other thread's passes a unit was in.
+        if matches!(frame.scope.kind, ScopeKind::Unit { .. }) {
+            let below = around.iter().rfind(|it| it.scope.kind != ScopeKind::Pass);
+            let visit = below.filter(|it| it.scope.kind == ScopeKind::Visit);
+            let calls = visit.into_iter().flat_map(|it| &it.call).flat_map(Call::lineage);
+            let passes =
+                calls.take_while(|it| it.kind == ScopeKind::Pass && it.place.unit.is_some());
+            passes.for_each(|call| call.with_scope(|scope| scope.has_units = true));
+        }
         let has_no_passes = frame.scope.flow.allocated() == frame.own.allocated();
         if frame.scope.place.row.kind == NodeKind::Outside && has_no_passes {
             self.outside_peaks.raise((&frame.scope.flow).into());
