@@ -71,13 +71,14 @@ impl Unit {
         rows.join();
         stacks.join();
         stacks.0.sort_unstable_by_key(|sum| Reverse(sum.bytes));
-        for Sum { key: row, bytes, .. } in rows.0.drain(..) {
+        for KeyedBytes { key: row, bytes, .. } in rows.0.drain(..) {
             let mut totals = lock(&row.totals);
             let has_room = |more| row.room.probe(more).is_some();
             totals.growth.record_if_room(&self.name, *size, bytes, has_room);
             if !stacks.0.is_empty() && totals.names_unit(&self.name) {
-                let inside =
-                    |sum: &&Sum<_, Arc<RowNode>>| sum.extra.lineage().any(|it| it.id == row.id);
+                let inside = |sum: &&KeyedBytes<_, Arc<RowNode>>| {
+                    sum.extra.lineage().any(|it| it.id == row.id)
+                };
                 let largest = stacks.0.iter().filter(inside).take(KEPT_STACKS);
                 keep_stacks(
                     &mut totals,
@@ -120,9 +121,9 @@ fn keep_stacks<'a>(
 }
 
 /// Bytes by the address of a key. Adding only appends, and equal keys are joined when it is full.
-struct Sums<K, E = ()>(Vec<Sum<K, E>>);
+struct Sums<K, E = ()>(Vec<KeyedBytes<K, E>>);
 
-struct Sum<K, E> {
+struct KeyedBytes<K, E> {
     key: K,
     extra: E,
     bytes: u64,
@@ -141,7 +142,7 @@ impl<T, E> Sums<Arc<T>, E> {
             self.join();
             _ = self.0.try_reserve(self.0.len());
         }
-        room.push(&mut self.0, Sum { key, extra, bytes });
+        room.push(&mut self.0, KeyedBytes { key, extra, bytes });
     }
 
     fn join(&mut self) {
