@@ -45,7 +45,7 @@ def profile(threads: int, name: str) -> Path:
 
 def top_level(command: Path, report: Path) -> dict[str, int]:
     lines = csv.DictReader(io.StringIO(run(command, "export", report, "--format", "csv")))
-    return {it["name"]: int(it["allocated"]) for it in lines if it["table"] == "passes" and it["depth"] == "0"}
+    return {it["path"]: int(it["allocated"]) for it in lines if it["table"] == "passes" and it["depth"] == "0"}
 
 
 def main() -> None:
