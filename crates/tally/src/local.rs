@@ -156,10 +156,21 @@ mod keyed {
         safe fn TlsAlloc() -> u32;
         #[link_name = "TlsFree"]
         fn delete(key: u32) -> i32;
-        #[link_name = "TlsGetValue"]
-        fn get(key: u32) -> *mut c_void;
+        fn TlsGetValue(key: u32) -> *mut c_void;
+        safe fn GetLastError() -> u32;
+        safe fn SetLastError(code: u32);
         #[link_name = "TlsSetValue"]
         fn set(key: u32, value: *mut c_void) -> i32;
+    }
+
+    /// `TlsGetValue` clears the thread's last error, which the program may be about to read.
+    #[cfg(windows)]
+    unsafe fn get(key: u32) -> *mut c_void {
+        let error = GetLastError();
+        // SAFETY: the caller owns the key.
+        let value = unsafe { TlsGetValue(key) };
+        SetLastError(error);
+        value
     }
 
     #[cold]

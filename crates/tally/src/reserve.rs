@@ -164,7 +164,8 @@ pub(crate) fn holds(block: *mut u8) -> bool {
 ///
 /// The block must be from [`allocate`] for `size` bytes, and must not be used again.
 pub(crate) unsafe fn free(block: *mut u8, size: usize) {
-    sampled::remove(block.addr());
+    // SAFETY: `allocate` added this block.
+    unsafe { sampled::remove(block.addr()) };
     if is_served() {
         // SAFETY: this thread has the turn. Every block has room for a pointer, and is aligned for it.
         unsafe {

@@ -4,8 +4,6 @@
 //! counts its samples here by some bits of their addresses, and only a free that finds a count asks
 //! it. Neighbouring blocks have neighbouring counts, so a free seldom misses the cache for this.
 
-#![forbid(unsafe_code)]
-
 use core::sync::atomic::{AtomicU16, Ordering::Relaxed};
 
 /// A profile keeps some thousands of samples, so about one free in a hundred asks in vain.
@@ -34,6 +32,11 @@ pub fn add(address: usize) {
 }
 
 /// Undoes one [`add`].
-pub fn remove(address: usize) {
+///
+/// # Safety
+///
+/// The caller must have made that `add` itself. `Heap` knows the reserve's blocks by their counts, and
+/// would give one that had lost its count to the wrong allocator.
+pub unsafe fn remove(address: usize) {
     samples_like(address).fetch_sub(1, Relaxed);
 }

@@ -101,11 +101,21 @@ fn files_beside(path: &Path) -> Vec<(PathBuf, u32)> {
 
 /// Whether a process may belong to the same command as this one. A server that an earlier command
 /// left running does not.
-fn is_in_this_job(_pid: u32) -> bool {
-    #[cfg(unix)]
-    // SAFETY: neither call has preconditions.
-    return unsafe { libc::getpgid(_pid.cast_signed()) == libc::getpgrp() };
-    #[cfg(not(unix))]
+#[cfg(unix)]
+fn is_in_this_job(pid: u32) -> bool {
+    // A script's commands share a group, but one that has ended leaves its children to another session.
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
+    let parent = status.lines().find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok());
+    let pid = pid.cast_signed();
+    // SAFETY: none of these calls has preconditions.
+    unsafe {
+        let is_left_behind = parent.is_some_and(|parent| libc::getsid(parent) != libc::getsid(0));
+        pid == libc::getppid() || libc::getpgid(pid) == libc::getpgrp() && !is_left_behind
+    }
+}
+
+#[cfg(not(unix))]
+fn is_in_this_job(_: u32) -> bool {
     true
 }
 

@@ -55,7 +55,7 @@ pub(super) fn start(perform: fn(Job)) -> bool {
         libc::pthread_attr_destroy(&mut attributes);
         (error, thread)
     };
-    THREAD.store(thread as usize, Release);
+    THREAD.store(thread as _, Release);
     if error != 0 {
         PROCESS.store(0, Release);
         reserve::close();

@@ -15,7 +15,7 @@ use super::output::Output;
 use super::trail;
 use crate::recording::{HAS_CLOCK, Recording};
 use crate::snapshot::{self, Occasion, Snapshot};
-use crate::thread::alarm::{MARK, NEVER};
+use crate::thread::alarm::{LIMIT, MARK, NEVER};
 
 /// The level of the first save after the one at the start.
 const FIRST_SAVE: i64 = 1 << 20;
@@ -86,12 +86,14 @@ impl ProcessWatch {
     }
 
     pub(super) fn perform(&mut self, job: Job) {
+        let is_over_limit = OVER_LIMIT.load(SeqCst) != 0;
         match job {
             _ if self.has_ended => {}
             Job::Look => self.look(),
-            Job::End | Job::Exit => self.end(None),
-            Job::Panic => self.end(Some(Cause::Panic)),
-            Job::Limit => {
+            // A thread that has passed the limit ends the process, whichever job comes first.
+            Job::End | Job::Exit if !is_over_limit => self.end(None),
+            Job::Panic if !is_over_limit => self.end(Some(Cause::Panic)),
+            Job::Limit | Job::End | Job::Exit | Job::Panic => {
                 let limit = self.recording.options.limit.unwrap_or_default();
                 self.end(Some(Cause::Limit { limit, request: OVER_LIMIT.load(SeqCst) as u64 }));
             }
@@ -168,6 +170,10 @@ impl ProcessWatch {
     fn end(&mut self, cause: Option<Cause>) {
         self.has_ended = true;
         let must_print = matches!(cause, Some(Cause::Limit { .. }));
+        if !must_print {
+            // No report would be left to say why the process was stopped.
+            LIMIT.store(NEVER, SeqCst);
+        }
         if must_print || self.output.wants_last_report() {
             let report = self.snapshot(Occasion::Asked, cause).with_lines().finish();
             self.output.finish(&report, self.recording.options.view(), must_print);

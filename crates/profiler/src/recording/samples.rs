@@ -87,9 +87,7 @@ pub(crate) fn take(origin: Origin, address: usize, mut keep: impl FnMut(Sample) 
         let (sample, _) = entry.remove();
         let has_more = table.find(hash(address), is_same).is_some();
         drop(table);
-        if origin == Origin::Heap {
-            sampled::remove(address);
-        }
+        unmark(&sample);
         // The rest come out before this one goes back, or it would be found again.
         if has_more {
             from(origin, address, keep);
@@ -99,13 +97,20 @@ pub(crate) fn take(origin: Origin, address: usize, mut keep: impl FnMut(Sample) 
     from(origin, address, &mut keep);
 }
 
+/// Tells `Heap` that a sample has left the table.
+#[expect(unsafe_code, reason = "`Heap` relies on the counts")]
+fn unmark(sample: &Sample) {
+    if sample.origin == Origin::Heap {
+        // SAFETY: `insert` added the address, and each sample leaves the table once.
+        unsafe { sampled::remove(sample.address) };
+    }
+}
+
 pub(super) fn remove_all_of(recording: u64) {
     for shard in &SHARDS {
         let mut table = lock(&shard.0);
         for sample in table.extract_if(|sample| sample.owner.id == recording) {
-            if sample.origin == Origin::Heap {
-                sampled::remove(sample.address);
-            }
+            unmark(&sample);
         }
         if table.is_empty() {
             *table = HashTable::new();

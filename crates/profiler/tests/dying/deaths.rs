@@ -258,3 +258,17 @@ fn a_kill_with_no_file_leaves_a_line_for_each_doubling() {
         assert!(parts.iter().all(|part| line.contains(part)), "{line}");
     }
 }
+
+#[test]
+fn the_limit_ends_with_the_last_report() {
+    extern "C" fn take_too_much() {
+        hold(40 * MB);
+    }
+    let lab = Lab::new(|_| {
+        // SAFETY: the hook may run at any exit. It is older than the profile's, and so runs after it.
+        unsafe { libc::atexit(take_too_much) };
+        std::mem::forget(profile());
+    });
+    assert_eq!(lab.start("", "limit=20MB").end().0, Ending::Status(0));
+    assert_eq!(cause(&lab.report()), None);
+}

@@ -136,3 +136,14 @@ fn the_first_process_keeps_the_path_for_as_long_as_the_others_overlap() {
     assert_eq!(lab.report().pass(&["compile"]).unwrap().allocated() >> 20, 1);
     assert_eq!(compiled_megabytes(&lab), 7);
 }
+
+#[test]
+fn saving_to_standard_output_does_not_wait_for_the_programs_lock_on_it() {
+    let lab = Lab::new(|_| {
+        let _output = std::io::stdout().lock();
+        let _profile = profile();
+    });
+    let mut child = lab.start("", "on,save=/dev/stdout");
+    assert_eq!(child.end().0, Ending::Status(0));
+    child.until("}");
+}

@@ -11,7 +11,7 @@ const MAX_LINKS: usize = 40;
 /// does not exist yet. A pipe, a device or an open descriptor is written in place.
 pub fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if let Some(mut stream) = standard_stream(path) {
-        return stream.write_all(bytes).and_then(|()| stream.flush());
+        return stream.write_all(bytes);
     }
     let Some(target) = replaceable(path)? else {
         return File::options().append(true).open(path)?.write_all(bytes);
@@ -43,24 +43,23 @@ pub fn swap_in(target: &Path, temporary: &Path, bytes: &[u8]) -> io::Result<()> 
 
 /// Standard output or error, if it leads to the same file as `path`. Opening the file anew would not move the position
 /// that this process shares with the script around it, so the script would write over the report.
+/// It is a copy of the descriptor, since the thread that waits for the report may hold the standard library's lock.
 #[cfg(unix)]
-fn standard_stream(path: &Path) -> Option<Box<dyn Write>> {
-    use std::os::fd::{AsFd, BorrowedFd};
+fn standard_stream(path: &Path) -> Option<File> {
+    use std::os::fd::AsFd;
     use std::os::unix::fs::MetadataExt;
 
     let file = fs::metadata(path).ok()?;
-    let is_file = |stream: BorrowedFd<'_>| {
-        let stream = stream.try_clone_to_owned().and_then(|stream| File::from(stream).metadata());
-        stream.is_ok_and(|stream| (stream.dev(), stream.ino()) == (file.dev(), file.ino()))
+    let is_file = |stream: &File| {
+        stream.metadata().is_ok_and(|it| (it.dev(), it.ino()) == (file.dev(), file.ino()))
     };
-    if is_file(io::stdout().as_fd()) {
-        return Some(Box::new(io::stdout()));
-    }
-    is_file(io::stderr().as_fd()).then(|| Box::new(io::stderr()) as _)
+    let streams =
+        [io::stdout().as_fd().try_clone_to_owned(), io::stderr().as_fd().try_clone_to_owned()];
+    streams.into_iter().flatten().map(File::from).find(is_file)
 }
 
 #[cfg(not(unix))]
-fn standard_stream(_: &Path) -> Option<Box<dyn Write>> {
+fn standard_stream(_: &Path) -> Option<File> {
     None
 }
 

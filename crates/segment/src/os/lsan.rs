@@ -25,6 +25,8 @@ fn calls() -> Calls {
         mod table {
             core::arch::global_asm!(
                 ".weak __lsan_register_root_region, __lsan_unregister_root_region",
+                // Link-time optimisation may put two versions of this crate into one object.
+                ".ifndef regionscope_lsan_calls",
                 ".pushsection .data.rel.ro.regionscope_lsan_calls, \"aw\"",
                 // Two versions of this crate in one program then share the table.
                 ".weak regionscope_lsan_calls",
@@ -33,6 +35,7 @@ fn calls() -> Calls {
                 "regionscope_lsan_calls:",
                 ".dc.a __lsan_register_root_region, __lsan_unregister_root_region",
                 ".popsection",
+                ".endif",
             );
         }
         // SAFETY: the table above has this layout, and neither function touches the bytes.

@@ -67,7 +67,8 @@ impl<T: Send> Lock<T> {
     #[inline]
     pub fn lock_unless_held(&'static self) -> Option<LockGuard<'static, T>> {
         let own = [ptr::from_ref(self).addr(), ptr::from_ref(&NEWEST).addr()];
-        with_held(|held| !held.iter().any(|lock| own.contains(&lock.get()))).then(|| self.lock())
+        let is_held = with_held(|held| held.iter().any(|lock| own.contains(&lock.get())));
+        (!is_held && !is_forking()).then(|| self.lock())
     }
 
     /// Waits for the lock, for a caller that cannot show that it is a static. This is safe across
@@ -140,7 +141,7 @@ fn with_held<R>(work: impl Fn(&[Cell<usize>; 8]) -> R) -> R {
 
 /// Whether the calling thread has any [`Lock`], or is taking one.
 pub fn holds_a_lock() -> bool {
-    with_held(|held| held.iter().any(|lock| lock.get() != 0))
+    is_forking() || with_held(|held| held.iter().any(|lock| lock.get() != 0))
 }
 
 /// Whether the calling thread is inside `fork`, where it has every [`Lock`].

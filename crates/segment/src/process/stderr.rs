@@ -4,7 +4,7 @@ use std::io::Write;
 
 /// Writes `text` to standard error. A failure is ignored, as there is nowhere left to report it.
 ///
-/// On Unix it takes no lock. When a process exits, another thread may hold the standard library's
+/// It takes no lock. When a process exits, another thread may hold the standard library's
 /// lock for good, and in a forked child that thread no longer exists.
 pub fn write_stderr(text: &str) {
     #[cfg(unix)]
@@ -15,6 +15,16 @@ pub fn write_stderr(text: &str) {
         let mut file = ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) });
         _ = file.write_all(text.as_bytes());
     }
-    #[cfg(not(unix))]
+    #[cfg(windows)]
+    {
+        use std::os::windows::io::{AsRawHandle, FromRawHandle};
+        use std::{fs::File, mem::ManuallyDrop};
+
+        let handle = std::io::stderr().as_raw_handle();
+        // SAFETY: any code may write to this handle, and the file is never dropped to close it.
+        let mut file = ManuallyDrop::new(unsafe { File::from_raw_handle(handle) });
+        _ = file.write_all(text.as_bytes());
+    }
+    #[cfg(not(any(unix, windows)))]
     let _ = std::io::stderr().write_all(text.as_bytes());
 }

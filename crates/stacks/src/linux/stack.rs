@@ -8,6 +8,10 @@ use std::{io, ptr};
 /// No system has smaller pages.
 const PAGE: usize = 4096;
 
+/// How much of a thread's stack its bounds vouch for. With no limit on its size, the main thread's
+/// bounds reach down to the heap, over addresses that are not mapped.
+const MOST_TRUSTED: usize = 64 << 20;
+
 pub(super) struct StackMemory {
     readable: Range<usize>,
     /// The program has switched to a stack of its own making, as fibers and `stacker` do. Its
@@ -77,7 +81,8 @@ fn thread_bounds() -> (usize, usize) {
             libc::pthread_attr_destroy(attributes.as_mut_ptr());
         }
     }
-    (low.addr(), low.addr() + size)
+    let high = low.addr() + size;
+    (high - size.min(MOST_TRUSTED), high)
 }
 
 #[cfg(test)]
