@@ -39,6 +39,8 @@ serialize! {
 /// `Deserialize`. For a type of your own that holds them, write a visitor that reads each such
 /// field with a [`Seed`].
 ///
+/// It needs the feature `serde`.
+///
 /// ```
 /// # use regionscope_region::{Region, collections::{DeserializeIn, HashMap, String, Vec}};
 /// let region = Region::new();
@@ -53,7 +55,7 @@ pub trait DeserializeIn<'de, 'r>: Sized {
     -> Result<Self, D::Error>;
 }
 
-/// serde's `DeserializeSeed` for a `T` that goes in a region.
+/// serde's `DeserializeSeed` for a `T` that goes in a region. It needs the feature `serde`.
 pub struct Seed<'r, T> {
     region: &'r Region,
     makes: PhantomData<fn() -> T>,

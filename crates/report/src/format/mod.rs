@@ -19,12 +19,12 @@ pub use read::JsonError;
 use crate::Report;
 
 impl Report {
-    /// The whole report as JSON, in ASCII and with one row on each line.
+    /// The whole report as JSON, in ASCII and with one row on each line. It needs the feature `json`.
     pub fn to_json(&self) -> String {
         write::report(self)
     }
 
-    /// Reads what [`to_json`](Self::to_json) wrote. Unknown fields are ignored.
+    /// Reads what [`to_json`](Self::to_json) wrote. Unknown fields are ignored. It needs the feature `json`.
     ///
     /// ```
     /// # use regionscope_report::Report;
@@ -41,7 +41,7 @@ impl Report {
     }
 
     /// Writes [`to_json`](Self::to_json) to a file, atomically: readers see the old file or all of
-    /// the new one, even after a crash.
+    /// the new one, even after a crash. It needs the feature `json`.
     ///
     /// # Errors
     ///
@@ -50,7 +50,8 @@ impl Report {
         replace_file(path.as_ref(), self.to_json().as_bytes())
     }
 
-    /// Reads a file that [`save`](Self::save) wrote, in this release or an earlier one.
+    /// Reads a file that [`save`](Self::save) wrote, in this release or an earlier one. It needs the
+    /// feature `json`.
     ///
     /// # Errors
     ///
