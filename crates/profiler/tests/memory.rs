@@ -4,9 +4,13 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
+use std::sync::Mutex;
 
 use regionscope_profiler::{Profile, ProfileOptions};
 use regionscope_region::Region;
+
+/// All profiles keep their samples in one table, so the tests take turns.
+static TURN: Mutex<()> = Mutex::new(());
 
 struct Counting;
 
@@ -36,6 +40,7 @@ static ALLOCATOR: Counting = Counting;
 
 #[test]
 fn memory_stays_level_over_ten_million_scopes() {
+    let _turn = TURN.lock();
     let profile = Profile::with_options(ProfileOptions::new().with_census(true));
     let lasting = Region::new();
     let compile = |function: usize| {
@@ -63,6 +68,7 @@ fn memory_stays_level_over_ten_million_scopes() {
 
 #[test]
 fn a_warm_profile_asks_the_heap_for_nothing() {
+    let _turn = TURN.lock();
     let (profile, mut region) = (Profile::new(), Region::new());
     let mut compile = |size: usize| {
         let _unit = profile.unit(format_args!("f{size:03}"), size as u64);

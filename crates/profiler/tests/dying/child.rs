@@ -24,6 +24,11 @@ impl Lab {
     pub(crate) fn new(program: impl FnOnce(&str)) -> Self {
         if let Ok(argument) = env::var(PROGRAM) {
             crate::program::set_limit(libc::RLIMIT_CORE, 0);
+            // A background job, or `nohup`, would pass these on as ignored.
+            for number in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
+                // SAFETY: the default action needs no handler.
+                unsafe { libc::signal(number, libc::SIG_DFL) };
+            }
             program(&argument);
             process::exit(0);
         }
