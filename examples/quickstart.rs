@@ -6,7 +6,7 @@ static HEAP: Heap = Heap::system(); // without this, only regions are counted
 
 fn main() -> Result<(), StartError> {
     env_logger::builder().format_timestamp(None).init();
-    let profile = ProcessProfile::from_env()?; // prints its report at the end
+    let profile = ProcessProfile::from_env()?; // off unless REGIONSCOPE is set
     let ir = Region::new();
     for (name, size) in [("init", 500), ("run", 1000), ("eval", 2000)] {
         let _unit = unit(name, size as u64);
@@ -17,6 +17,6 @@ fn main() -> Result<(), StartError> {
 }
 
 fn liveness(code: &[[u64; 8]]) {
-    let _pass = pass("liveness"); // in any crate, on any thread
+    let _pass = pass("liveness"); // on any thread, in any crate that uses regionscope
     std::hint::black_box(vec![false; code.len() * code.len()]);
 }
