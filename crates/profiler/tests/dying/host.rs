@@ -78,9 +78,10 @@ fn a_signal_that_is_ignored_handled_or_awaited_ends_nothing() {
             unsafe { libc::pthread_sigmask(libc::SIG_BLOCK, &only, ptr::null_mut()) };
         }
         growing(|| {
+            // A signal for the whole process could go to a thread of the test harness.
             // SAFETY: the set is readable, and the number is writable.
             unsafe {
-                libc::kill(libc::getpid(), SIGTERM);
+                libc::raise(SIGTERM);
                 assert!(how != "awaited" || libc::sigwait(&only, &mut 0) == 0);
             }
         });
