@@ -268,8 +268,9 @@ impl Lane {
             frame.commit_own();
             frame.is_under_call = host.is_some() || frame.call.is_some();
         }
-        if let Some(unit) = self.stack.get_mut(1).filter(|unit| unit.call.is_none()) {
-            unit.scope.kind = ScopeKind::Unit { below_depth: place.unit_depth };
+        if let Some(unit) = self.stack.get_mut(1) {
+            unit.change_scope(|it| it.kind = ScopeKind::Unit { below_depth: place.unit_depth });
+            unit.call.as_ref().inspect(|call| call.move_under(host));
         }
         for unit in &mut self.stack[1..] {
             unit.change_scope(|scope| {

@@ -4,7 +4,7 @@
 //! for it, it moves into a shared [`Call`].
 
 use std::iter;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::Instant;
 
@@ -161,7 +161,9 @@ pub(crate) struct Call {
     pub(crate) ticket: u64,
     pub(crate) kind: ScopeKind,
     pub(crate) place: Place,
+    /// How many calls are around it, and how many of those, from the outermost, hear of its bytes.
     chain: usize,
+    hearers: AtomicUsize,
     is_closed: AtomicBool,
     state: Mutex<CallState>,
 }
@@ -182,6 +184,7 @@ impl Call {
         is_on_starter: bool,
     ) -> Self {
         let parent = parent.and_then(|it| it.lineage().find(|call| call.chain < MAX_CHAIN));
+        let chain = parent.map_or(0, |parent| parent.chain + 1);
         Self {
             parent: parent.cloned(),
             is_adopted,
@@ -189,7 +192,8 @@ impl Call {
             ticket: scope.ticket,
             kind: scope.kind,
             place: scope.place.clone(),
-            chain: parent.map_or(0, |parent| parent.chain + 1),
+            chain,
+            hearers: AtomicUsize::new(chain),
             is_closed: AtomicBool::new(false),
             state: Mutex::new(CallState {
                 scope,
@@ -209,9 +213,23 @@ impl Call {
         work(&mut lock(&self.state).scope)
     }
 
+    /// Keeps its bytes, from now on, from the calls around it that are not also around `host`.
+    pub(crate) fn move_under(&self, host: Option<&Arc<Self>>) {
+        let is_kept = |old: &&Arc<Self>| {
+            host.into_iter().flat_map(Self::lineage).any(|it| Arc::ptr_eq(it, old))
+        };
+        let kept = self.parent.iter().flat_map(Self::lineage).find(is_kept);
+        self.hearers.store(kept.map_or(0, |call| call.chain + 1), Relaxed);
+    }
+
     /// Adds what one thread has done since it last published, here and in the calls around.
     pub(crate) fn publish(self: &Arc<Self>, flow: &Flow, mut is_adopted: bool) {
+        let mut hearers = usize::MAX;
         for call in self.lineage() {
+            if call.chain >= hearers {
+                continue;
+            }
+            hearers = call.hearers.load(Relaxed);
             let state = &mut *lock(&call.state);
             match &mut state.without_adopted {
                 Some(own) if !is_adopted => own.extend(flow),

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Barrier, Mutex};
 use std::{fmt, io, thread};
 
-use regionscope_profiler::{PassLayer, Profile, pass};
+use regionscope_profiler::{Context, PassLayer, Profile, pass, unit};
 use regionscope_region::Region;
 use regionscope_report::Mark;
 use tracing::{Dispatch, Level, debug, debug_span, dispatcher, field, info, info_span};
@@ -113,6 +113,32 @@ fn a_field_names_the_unit_even_for_a_child_span_on_another_thread() {
     let report = profile.report();
     let units = row(&report, &["compile", "opt"]).worst_units();
     assert_eq!(units, [("main", 800), ("late \"one\"", 80)]);
+}
+
+/// The second thread starts out under the first one's pass, and learns only from the name of its own
+/// that the two go side by side.
+#[test]
+fn a_unit_that_opens_while_another_threads_pass_is_open_keeps_its_bytes() {
+    alone!();
+    install();
+    let ways: [fn(&str, &dyn Fn()); 3] = [
+        |name, work| info_span!("task", unit = name).in_scope(work),
+        |name, work| drop((unit(name, 0), info_span!("task").in_scope(work))),
+        |name, work| {
+            let (_unit, _context) = (unit(name, 0), Context::current());
+            let _pass = pass("task");
+            work();
+        },
+    ];
+    for task in ways {
+        let (profile, step) = (start("on"), Barrier::new(2));
+        thread::scope(|threads| {
+            threads.spawn(|| task("first", &|| _ = (fill(50_000), step.wait(), step.wait())));
+            threads.spawn(|| (step.wait(), task("second", &|| fill(80_000)), step.wait()));
+        });
+        let report = profile.report();
+        assert_eq!(row(&report, &["task"]).worst_units(), [("second", 80_000), ("first", 50_000)]);
+    }
 }
 
 #[test]

@@ -67,7 +67,6 @@ fn each_instrumented_task_is_one_call_with_its_own_bytes() {
 }
 
 #[test]
-#[ignore = "a known fault: now and then, one task's bytes go to another's unit"]
 fn so_is_one_that_makes_its_span_when_it_is_first_polled() {
     alone!();
     let runtime = runtime();
