@@ -4,6 +4,7 @@
 //! report is made. The caller keeps the memory of both out of the program's figures.
 
 mod frames;
+mod loader;
 mod names;
 mod paths;
 mod resolve;

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use foldhash::fast::FixedState;
 use hashbrown::HashSet;
 use regionscope_report::internal::Frame;
-use regionscope_segment::process::Lock;
+use regionscope_tally::lock::Lock;
 
 use crate::frames::FrameTable;
+use crate::loader;
 use crate::paths::Paths;
 use crate::symbol::MAX_DEPTH;
 use crate::system::{Program, capture};
@@ -40,6 +41,7 @@ fn prepared() -> &'static Prepared {
 /// before the report is made, and learns from its caller's file where the workspace is.
 #[track_caller]
 pub fn prepare() {
+    loader::note_start();
     prepared();
 }
 

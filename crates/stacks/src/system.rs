@@ -3,8 +3,10 @@
 use std::ptr;
 use std::rc::Rc;
 
-use regionscope_segment::process::{Lock, resident};
+use regionscope_segment::process::resident;
+use regionscope_tally::lock::Lock;
 
+use crate::loader;
 use crate::symbol::{MAX_DEPTH, Symbol, SymbolReading};
 
 /// The return addresses of the calling thread, innermost first.
@@ -16,11 +18,11 @@ pub fn capture(buffer: &mut [usize; MAX_DEPTH]) -> &[usize] {
         depth < MAX_DEPTH
     };
     // `backtrace::trace` takes one lock for the whole process, so threads would sample by turns.
-    if cfg!(unix) {
+    if !cfg!(unix) {
+        backtrace::trace(visit);
+    } else if loader::may_be_asked() {
         // SAFETY: on Unix this only calls `_Unwind_Backtrace`, which threads may call at once.
         unsafe { backtrace::trace_unsynchronized(visit) }
-    } else {
-        backtrace::trace(visit);
     }
     &buffer[..depth]
 }
@@ -44,7 +46,7 @@ impl Program {
         let _resolving = RESOLVING.lock();
         let in_memory = || resident().map_or(0, |resident| resident.current);
         let before = in_memory();
-        for &address in addresses {
+        for &address in addresses.iter().filter(|_| loader::may_be_asked()) {
             let mut found = Vec::new();
             backtrace::resolve(ptr::without_provenance_mut(address), |symbol| {
                 let name = symbol.name().and_then(|name| name.as_str()).map(String::from);

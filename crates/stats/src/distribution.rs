@@ -4,7 +4,7 @@
 use std::fmt;
 
 use regionscope_report::internal::Recorder;
-use regionscope_segment::process::Lock;
+use regionscope_tally::lock::Lock;
 use regionscope_tally::uncounted;
 
 use crate::header::Header;

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use std::{env, iter};
 
 use regionscope_report::internal::Escaped;
-use regionscope_segment::process::{Lock, write_stderr};
+use regionscope_segment::process::write_stderr;
+use regionscope_tally::lock::Lock;
 use regionscope_tally::uncounted;
 
 use crate::ENABLED;

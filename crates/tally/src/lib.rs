@@ -21,6 +21,8 @@ mod heap;
 #[cfg(feature = "std")]
 mod local;
 #[cfg(feature = "std")]
+pub mod lock;
+#[cfg(feature = "std")]
 mod observer;
 pub mod regions;
 #[cfg(feature = "std")]

@@ -91,6 +91,8 @@ pub(crate) extern "C" fn tell_observer(tell: &dyn Fn(&Observer, &'static Tally))
 #[cold]
 fn attach() -> Option<&'static Tally> {
     let _resume = pause_counting();
+    #[cfg(unix)]
+    crate::lock::fork::install_handlers();
     // The thread may still own a tally, though its thread-locals were reset.
     let tally = tally_at(exit::own_address()).or_else(take_tally)?;
     set_tally(Some(tally));

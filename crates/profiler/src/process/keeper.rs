@@ -18,6 +18,10 @@ use super::job::Job;
 
 /// How long the keeper sleeps when no one wakes it.
 const NAP: Duration = Duration::from_secs(1);
+/// Whether a signal handler may notify a condition variable, as it may one that is a bare futex.
+/// Elsewhere the keeper takes short naps.
+const CAN_BE_WOKEN: bool =
+    cfg!(any(target_os = "linux", target_os = "android", target_os = "freebsd"));
 const STACK_BYTES: usize = 2 << 20;
 
 /// The code of the job that is waiting or being done, or 0.
@@ -38,8 +42,6 @@ pub(super) fn start(perform: fn(Job)) -> bool {
     if regionscope_tally::is_heap_counted() {
         reserve::open();
     }
-    // Where a condition variable needs memory, its first use takes that.
-    wake();
     POSTED.store(0, Release);
     PROCESS.store(process::id(), Release);
     // SAFETY: all zeros are valid for each of these types, and `run` is given what it expects.
@@ -66,16 +68,19 @@ pub(super) fn start(perform: fn(Job)) -> bool {
 /// Ends the thread, which must not outlive a library that is unloaded.
 pub(super) fn stop(patience: Duration) {
     if PROCESS.compare_exchange(process::id(), 0, AcqRel, Acquire).is_ok() {
-        // An ending thread frees memory, so it may be stuck on a heap that is locked.
+        // An ending thread frees memory, so it may be stuck on a heap that is locked. Only Linux can
+        // give up a join, so other systems join only if the caller will wait for ever.
         #[cfg(target_os = "linux")]
         let join = libc::pthread_tryjoin_np;
         #[cfg(not(target_os = "linux"))]
         let join = libc::pthread_join;
-        wait_until(patience, || {
-            wake();
-            // SAFETY: the thread is this process's, and only this call waits for it.
-            unsafe { join(THREAD.load(Acquire) as _, ptr::null_mut()) == 0 }
-        });
+        if cfg!(target_os = "linux") || patience == Duration::MAX {
+            wait_until(patience, || {
+                wake();
+                // SAFETY: the thread is this process's, and only this call waits for it.
+                unsafe { join(THREAD.load(Acquire) as _, ptr::null_mut()) == 0 }
+            });
+        }
         reserve::close();
     }
 }
@@ -103,8 +108,8 @@ extern "C" fn run(perform: *mut c_void) -> *mut c_void {
             // The lock is taken only in a process that was forked while its parent's keeper had it.
             match ASLEEP.try_lock() {
                 _ if !is_running() || POSTED.load(Acquire) != 0 => {}
-                Ok(guard) => drop(WAKE.wait_timeout(guard, NAP)),
-                Err(_) => thread::sleep(NAP / 100),
+                Ok(guard) if CAN_BE_WOKEN => drop(WAKE.wait_timeout(guard, NAP)),
+                _ => thread::sleep(NAP / 100),
             }
         }
     });
@@ -116,8 +121,10 @@ pub(super) fn is_running() -> bool {
 }
 
 /// Has the keeper look around. It may miss this if it is just falling asleep, so waiters repeat it.
-pub(super) fn wake() {
-    WAKE.notify_one();
+fn wake() {
+    if CAN_BE_WOKEN {
+        WAKE.notify_one();
+    }
 }
 
 /// Posts a job, and says whether it was done in time.

@@ -5,7 +5,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
-use regionscope_segment::process::{Lock, at_exit};
+use regionscope_segment::process::at_exit;
+use regionscope_tally::lock::Lock;
 use regionscope_tally::{all_tallies, uncounted};
 
 use super::job::{Job, PATIENCE};
@@ -117,7 +118,6 @@ fn perform(job: Job) {
 fn on_keeper(job: Job) {
     // A report needs its thread to have a lock, which this makes on the first call.
     ProfiledThread::current();
-    signals::send_again_if_put_off();
     perform(job);
 }
 

@@ -3,14 +3,14 @@
 //! The handler only asks the keeper and waits. All that it calls is async-signal-safe.
 
 use std::ffi::{c_int, c_void};
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicUsize};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicUsize};
 use std::time::Duration;
 use std::{mem, process, ptr, thread};
 
 use libc::{SA_SIGINFO, SIG_DFL, SIG_IGN, SIGABRT, sighandler_t, siginfo_t};
 
-use regionscope_segment::process::holds_a_lock;
+use regionscope_tally::lock::{holds_a_lock, raise_after_unlock};
 
 use super::job::{Job, PATIENCE};
 use super::keeper;
@@ -34,10 +34,6 @@ static CAUGHT: [Caught; 4] = [
 
 /// The signal that is going to end the process, or 0.
 static FATAL: AtomicI32 = AtomicI32::new(0);
-/// That signal stopped a thread in the middle of the profiler's work, and must be sent again.
-static IS_PUT_OFF: AtomicBool = AtomicBool::new(false);
-static TIMES_PUT_OFF: AtomicU32 = AtomicU32::new(0);
-const MOST_TIMES_PUT_OFF: u32 = 1000;
 
 fn ours() -> sighandler_t {
     on_signal as *const () as sighandler_t
@@ -114,15 +110,6 @@ pub(super) fn name(number: u8) -> &'static str {
         .map_or("", |caught| caught.name)
 }
 
-/// The keeper calls this whenever it is woken.
-pub(super) fn send_again_if_put_off() {
-    if IS_PUT_OFF.swap(false, SeqCst) {
-        thread::sleep(Duration::from_micros(100));
-        // SAFETY: the call has no preconditions.
-        unsafe { libc::kill(libc::getpid(), FATAL.load(SeqCst)) };
-    }
-}
-
 extern "C" fn on_signal(number: c_int, info: *mut siginfo_t, context: *mut c_void) {
     let Some(caught) = CAUGHT.iter().find(|caught| caught.number == number) else { return };
     let (errno, handler) = (errno::errno(), caught.handler.load(SeqCst));
@@ -172,17 +159,12 @@ fn is_raised_again(number: c_int) -> bool {
 fn end_process(number: c_int) {
     if keeper::is_running() {
         FATAL.store(number, SeqCst);
-        // The report needs the lock that this thread has. `abort` would not let it go on, though.
-        if number != SIGABRT
-            && holds_a_lock()
-            && TIMES_PUT_OFF.fetch_add(1, Relaxed) < MOST_TIMES_PUT_OFF
-        {
-            IS_PUT_OFF.store(true, SeqCst);
-            return keeper::wake();
-        }
-        let is_panic = number == SIGABRT && thread::panicking();
         if !holds_a_lock() {
+            let is_panic = number == SIGABRT && thread::panicking();
             keeper::ask(if is_panic { Job::Panic } else { Job::Fatal(number as u8) }, PATIENCE);
+        } else if number != SIGABRT {
+            // The report needs the lock that this thread has. `abort` would not let it go on, though.
+            return raise_after_unlock(number);
         }
     }
     die_of(number);

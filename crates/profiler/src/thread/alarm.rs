@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use once_cell::race::OnceRef;
-use regionscope_segment::process::holds_a_lock;
+use regionscope_tally::lock::holds_a_lock;
 
 /// Each function runs uncounted on the allocating thread, which holds none of our locks.
 pub(crate) struct Alarm {

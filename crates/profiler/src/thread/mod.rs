@@ -16,7 +16,7 @@ mod traced;
 
 use std::any::Any;
 
-use regionscope_segment::process::Lock;
+use regionscope_tally::lock::Lock;
 use regionscope_tally::{Tally, all_tallies, current_tally, set_observer, uncounted};
 
 pub(crate) use self::scopes::{Opening, Ticket, close, open};

@@ -6,7 +6,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use regionscope_report::internal::Blocks;
-use regionscope_segment::process::is_forking;
+use regionscope_tally::lock::is_forking;
 use regionscope_tally::{Block, Flow, KindFlow, Observer, Origin, RegionEvent, Request, Tally};
 
 use super::state::ThreadState;

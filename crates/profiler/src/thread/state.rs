@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use regionscope_segment::process::Lock;
+use regionscope_tally::lock::Lock;
 use regionscope_tally::{Flow, Tally, TallyReader};
 
 use super::sampler::Sampler;

@@ -1,6 +1,7 @@
 //! The program behaves as it would without a profile.
 
 use std::hint::black_box;
+use std::sync::Barrier;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
@@ -10,6 +11,7 @@ use libc::{SIGINT, SIGTERM};
 use regionscope_profiler::{PassLayer, ProcessProfile, ProfileOptions, pass};
 use regionscope_region::Region;
 use regionscope_report::internal::Cause;
+use regionscope_tally::lock::Lock;
 use tracing_subscriber::layer::SubscriberExt;
 
 use crate::child::{Ending, Lab, assert_blames_inlining, cause};
@@ -222,20 +224,83 @@ fn a_forked_child_neither_prints_nor_saves_and_dies_of_its_signals() {
     assert_eq!(child.signal(libc::SIGKILL).end().1, "");
 }
 
+/// Handlers that are older than regionscope's run while it holds its locks.
 #[test]
 fn the_programs_own_fork_handlers_may_allocate() {
+    static IS_WANTED: AtomicBool = AtomicBool::new(false);
     extern "C" fn allocate() {
-        drop(black_box(Vec::<u8>::with_capacity(MB)));
+        if IS_WANTED.load(SeqCst) {
+            drop(black_box(Vec::<u8>::with_capacity(MB)));
+        }
     }
-    let lab = Lab::new(|_| {
-        // SAFETY: the handlers may run at any fork. These run while regionscope's hold its locks.
+    extern "C" fn install() {
+        // SAFETY: the handlers may run at any fork.
         unsafe { libc::pthread_atfork(Some(allocate), Some(allocate), Some(allocate)) };
+    }
+    #[unsafe(link_section = ".init_array")]
+    #[used]
+    static BEFORE_MAIN: extern "C" fn() = install;
+
+    let lab = Lab::new(|_| {
+        IS_WANTED.store(true, SeqCst);
         let profile = profile();
         let _pass = pass("fork");
         assert_eq!(forked(|| ()), 0);
         assert!(profile.report().pass(&["fork"]).unwrap().allocated() >= 2 * MB as u64);
     });
     assert_eq!(lab.start("", "").end().0, Ending::Status(0));
+}
+
+#[test]
+fn a_fork_handler_from_before_the_profile_may_wait_for_a_thread_that_allocates() {
+    static STEP: Barrier = Barrier::new(2);
+    extern "C" fn wait_for_worker() {
+        STEP.wait();
+        STEP.wait();
+    }
+    let lab = Lab::new(|_| {
+        // SAFETY: the handler may run at the one fork that there is.
+        unsafe { libc::pthread_atfork(Some(wait_for_worker), None, None) };
+        let _profile = profile();
+        thread::spawn(|| (hold(MB), STEP.wait(), drop((pass("work"), hold(MB))), STEP.wait()));
+        assert_eq!(forked(|| ()), 0);
+    });
+    assert_eq!(lab.start("", "").end().0, Ending::Status(0));
+}
+
+#[test]
+fn a_signal_handler_may_fork_on_top_of_a_lock() {
+    static LOCK: Lock<()> = Lock::new(());
+    extern "C" fn fork(_: i32) {
+        assert_eq!(forked(|| ()), 0);
+    }
+    let lab = Lab::new(|_| {
+        let (_profile, _held) = (profile(), LOCK.lock());
+        set_handler(libc::SIGUSR1, fork);
+        // SAFETY: the call has no preconditions.
+        unsafe { libc::raise(libc::SIGUSR1) };
+    });
+    assert_eq!(lab.start("", "").end().0, Ending::Status(0));
+}
+
+#[test]
+fn a_signal_that_comes_inside_a_lock_ends_the_process_right_after_it() {
+    static LOCK: Lock<()> = Lock::new(());
+    let lab = Lab::new(|_| {
+        let _profile = profile();
+        growing(|| {
+            let held = LOCK.lock();
+            // SAFETY: the call has no preconditions.
+            unsafe { libc::raise(SIGTERM) };
+            say("inside");
+            drop(held);
+            // SAFETY: as above.
+            unsafe { libc::_exit(0) }
+        });
+    });
+    let mut child = lab.start("", "").until("inside");
+    assert_eq!(child.end().0, Ending::Signal(SIGTERM));
+    assert_blames_inlining(&lab.report(), 8 * MB);
 }
 
 /// Tells the system's unwinder of some code, as a JIT compiler does. It then takes a lock for each frame.

@@ -15,8 +15,8 @@ use super::huge;
 use super::pages::{Pages, page_size};
 use super::slab::{Shape, Slab};
 use crate::class::{CLASSES, class_of, rounded};
-use crate::process::Lock;
 use crate::{Segment, SegmentSize, asan};
+use regionscope_tally::lock::Lock;
 
 /// The usual least size of a slab.
 const LEAST_SLAB: usize = 256 << 10;

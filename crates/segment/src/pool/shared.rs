@@ -17,8 +17,9 @@ use super::local::{HAS_LEFT, ThreadCache, thread_id};
 use crate::class::{CLASSES, class_of, rounded, size_of_class};
 #[cfg(unix)]
 use crate::os::slabs;
-use crate::process::{Lock, LockGuard, at_unload};
+use crate::process::at_unload;
 use crate::{ProviderUsage, Segment, SegmentProvider, SegmentSize, SystemProvider, asan};
+use regionscope_tally::lock::{Lock, LockGuard};
 
 const DEFAULT_LIMIT: usize = 64 << 20;
 

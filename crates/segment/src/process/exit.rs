@@ -4,7 +4,7 @@ use core::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use core::sync::atomic::{AtomicPtr, AtomicUsize};
 use core::{mem, ptr};
 
-use super::lock::holds_a_lock;
+use regionscope_tally::lock::holds_a_lock;
 
 /// A place for a hook. It takes no lock, since the exiting thread may have been interrupted anywhere.
 struct Hook(AtomicPtr<()>);
@@ -34,7 +34,7 @@ impl Hook {
 /// In a dynamic library, it is also called when that is unloaded.
 ///
 /// The exiting thread's thread-locals may have been destroyed by then, and other threads still run.
-/// The hook is skipped if that thread is inside a [`Lock`](super::Lock), as it can be when a signal
+/// The hook is skipped if that thread is inside a [`Lock`](regionscope_tally::lock::Lock), as it can be when a signal
 /// handler calls `exit`. Windows skips the hooks on `std::process::exit`, and a target with no C
 /// runtime never calls them.
 pub fn at_exit(hook: extern "C" fn()) {

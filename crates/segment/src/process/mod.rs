@@ -1,12 +1,10 @@
 //! What the other crates need to know of the process, on every target.
 
 mod exit;
-mod lock;
 mod resident;
 mod stderr;
 
 pub use exit::at_exit;
 pub(crate) use exit::at_unload;
-pub use lock::{Lock, LockGuard, holds_a_lock, is_forking};
 pub use resident::{Resident, resident};
 pub use stderr::write_stderr;

@@ -7,10 +7,11 @@ use std::sync::Barrier;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{fs, iter, ptr, thread};
 
-use regionscope_segment::process::{Lock, at_exit};
+use regionscope_segment::process::at_exit;
 use regionscope_segment::{
     GuardedProvider, PoolProvider, Refusal, Segment, SegmentProvider, SystemProvider,
 };
+use regionscope_tally::lock::Lock;
 
 use crate::process::{alone, output_of, status};
 use crate::support::{KB, Loan, MB, figures, size};

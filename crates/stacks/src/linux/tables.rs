@@ -11,6 +11,7 @@ use gimli::{
 };
 
 use super::rule::{Base, Rule};
+use crate::loader;
 
 const IS_X86: bool = cfg!(target_arch = "x86_64");
 const STACK_POINTER: Register = if IS_X86 { gimli::X86_64::RSP } else { gimli::AArch64::SP };
@@ -114,7 +115,9 @@ fn index_of(address: usize) -> Option<*const u8> {
     type FindObject = unsafe extern "C" fn(usize, *mut FoundObject) -> c_int;
     // SAFETY: the pointer is null, or is that function.
     let find: Option<FindObject> = unsafe { mem::transmute(FIND_OBJECT.load(Relaxed)) };
-    let Some(find) = find else { return search_loaded_files(address) };
+    let Some(find) = find else {
+        return loader::may_be_asked().then(|| search_loaded_files(address))?;
+    };
     let mut found = FoundObject { before: [0; 4], index: ptr::null(), reserved: [0; 7] };
     // SAFETY: the function accepts any address, and `found` is as large as it expects.
     (unsafe { find(address, &mut found) } == 0 && !found.index.is_null()).then_some(found.index)
