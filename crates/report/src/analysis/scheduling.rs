@@ -9,7 +9,7 @@ use crate::model::report::run;
 use crate::model::tree::walk;
 use crate::{Report, Row};
 
-/// What two reports show of the three ways in which scheduling changes figures.
+/// What two reports show of the four ways in which scheduling changes figures.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Scheduling {
     threads: u64,
@@ -21,7 +21,12 @@ pub(crate) struct Scheduling {
     /// passes paid less may have been paid by another.
     shared_bytes: i128,
     shared_requests: i128,
+    /// Whichever call finds its thread's segment full takes the next one.
+    segment: i128,
 }
+
+/// A region's segments double up to this size.
+const LARGEST_SEGMENT: u64 = 2 << 20;
 
 /// A table that doubles retains half of what it allocates, since it frees its old half.
 fn most_in_tables(row: &Row) -> i128 {
@@ -69,6 +74,7 @@ impl Scheduling {
             buffers: buffers(reports.old.rows()),
             shared_bytes,
             shared_requests,
+            segment: run(reports.old).segment_peak.min(LARGEST_SEGMENT).into(),
         })
     }
 
@@ -92,7 +98,8 @@ impl Scheduling {
                 let with_jobs = rows.old.filter(|row| row.calls() <= self.threads);
                 let jobs = with_jobs.map_or(0, |row| overlap(slice::from_ref(row), self.threads));
                 // The call in which a table doubles may be this pass's, even if no other paid less.
-                jobs.max(in_tables.min(2 * self.buffers))
+                let segment = if figure == Figure::Segments { self.segment } else { 0 };
+                jobs.max(in_tables.min(2 * self.buffers)).max(segment)
             }
             // A pass may free the buffers that any other has enlarged.
             Figure::Retained => self.buffers + shared,

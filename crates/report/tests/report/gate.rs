@@ -299,6 +299,19 @@ fn the_peak_of_a_pass_that_hands_out_jobs_may_vary_with_their_overlap() {
 }
 
 #[test]
+fn any_parallel_pass_may_be_the_one_that_takes_the_next_segment() {
+    let run = |threads, taken| {
+        let small = Pass { calls: 100, segment_peak: Some(taken), ..pass("expr", 8 * KB, []) };
+        report_with([pass("parse", 8 * MB, []), small], |run| {
+            (run.threads, run.segment_peak) = (threads, 16 * MB)
+        })
+    };
+    check(&run(4, 0), &run(4, 2 * MB), "5%", &[]);
+    assert_eq!(failures(&run(4, 0), &run(4, 3 * MB)), ["expr segments"]);
+    assert_eq!(failures(&run(1, 0), &run(1, 2 * MB)), ["expr segments"]);
+}
+
+#[test]
 fn a_parallel_pass_that_keeps_nothing_is_held_to_the_share() {
     let run = |bytes| on_four_threads([scratch("a", bytes, 4 * MB, 0)], 9 * MB);
     assert_eq!(failures(&run(20 * MB), &run(22 * MB)), ["a allocated"]);
