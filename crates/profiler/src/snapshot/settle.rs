@@ -74,7 +74,7 @@ pub(super) fn settle(
     let adopted =
         Vec::from_iter((1..nodes.len()).filter(|&it| nodes[it].kind == NodeKind::Adopted));
     for &node in &adopted {
-        court.parents[node] = court.row_for_bare_work(node);
+        court.parents[node] = court.row_for_bare_work(node, &own[node]);
     }
 
     let mut balance = vec![0; nodes.len()];
@@ -275,8 +275,8 @@ impl<'a> Court<'a> {
         consumes(one, other) || consumes(other, one)
     }
 
-    /// The row for what guests did in no pass of their own.
-    fn row_for_bare_work(&self, node: usize) -> usize {
+    /// The row for what guests did in no pass of their own, which was `work`.
+    fn row_for_bare_work(&self, node: usize, work: &Flow) -> usize {
         let is_believed = |&host: &usize| match self.deputy_around(host) {
             Some(deputy) if self.is_under_cleanup(deputy) => true,
             // A thread that runs a compiler's phases has several, or shares out jobs in one. A thread
@@ -287,6 +287,11 @@ impl<'a> Court<'a> {
                 self.is_starters(host, node) || around.all(|it| !self.is_contested[it])
             }
         };
-        self.hosts_above_jobs(node).into_iter().find(is_believed).unwrap_or(TOP)
+        let mut hosts = self.hosts_above_jobs(node);
+        // A leader that waits for its phase may steal a cleanup, which the pool does not allocate for.
+        if hosts.len() > 1 && self.is_cleanup(hosts[0]) && !only_frees(work) {
+            hosts.remove(0);
+        }
+        hosts.into_iter().find(is_believed).unwrap_or(TOP)
     }
 }

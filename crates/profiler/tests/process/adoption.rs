@@ -335,3 +335,18 @@ fn a_cleanup_on_a_pool_thread_is_a_top_level_pass_and_takes_nothing_from_the_pha
         assert!(row(&report, &["check"]).peak() >= MB, "{order}\n{report}");
     }
 }
+
+#[test]
+fn a_cleanup_that_the_leader_steals_takes_nothing_from_its_phase() {
+    alone!();
+    let (profile, garbage) = (start("on"), block(4 * MB as usize));
+    {
+        let _phase = pass("check");
+        let _cleanup = pass("drop");
+        drop(garbage);
+        on_threads(2, || churn(MB));
+    }
+    let report = profile.report();
+    assert_allocated(&report, &["check"], 2 * MB);
+    assert_allocated(&report, &["check", "drop"], 0);
+}
