@@ -45,5 +45,5 @@ pub use {
     local::Supply,
     observer::{Observer, set_observer},
     tally::Tally,
-    thread::{all_tallies, current_tally, pause_counting},
+    thread::{all_tallies, current_tally, pause_counting, threads_and_level},
 };

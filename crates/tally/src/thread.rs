@@ -36,6 +36,14 @@ pub fn all_tallies() -> impl Iterator<Item = &'static Tally> {
     iter::successors(FIRST.get(), |tally| tally.next.get())
 }
 
+/// How many threads have a tally, and the bytes that are live in all tallies together.
+pub fn threads_and_level() -> (usize, i64) {
+    all_tallies().fold((0, 0), |(threads, level), tally| {
+        let live = tally.heap.live().wrapping_add(tally.regions.live());
+        (threads + usize::from(tally.is_owned.load(Relaxed)), level.wrapping_add(live))
+    })
+}
+
 /// The calling thread's tally, or `None` if it has none yet and there is no memory for one.
 #[inline(always)]
 pub fn current_tally() -> Option<&'static Tally> {

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use regionscope_report::Report;
 use regionscope_report::internal::{Cause, OpenPass, RowPath};
 use regionscope_segment::process::write_stderr;
+use regionscope_tally::threads_and_level;
 
 use super::cgroup::cgroup;
 use super::job::Job;
@@ -55,6 +57,25 @@ fn cause_of(signal: u8) -> Cause {
         "SIGABRT" if is_recent => Cause::Refused { size: REFUSED.load(SeqCst) as u64 },
         "SIGABRT" => Cause::Abort,
         name => Cause::Signal { name: name.into() },
+    }
+}
+
+/// A pool's workers often end in the background, and the last of them frees what they shared. That
+/// would be held at the end in some runs and not in others. So this waits, for a fifth of a second
+/// at most, while other threads go on ending or freeing.
+fn let_threads_wind_down() {
+    // On Unix, one thread has asked for the report and the keeper makes it.
+    let own = if cfg!(unix) { 2 } else { 1 };
+    for _ in 0..10 {
+        let (threads, level) = threads_and_level();
+        if threads <= own {
+            break;
+        }
+        thread::sleep(Duration::from_millis(20));
+        let (threads_now, level_now) = threads_and_level();
+        if threads_now >= threads && level_now >= level {
+            break;
+        }
     }
 }
 
@@ -175,6 +196,9 @@ impl ProcessWatch {
             LIMIT.store(NEVER, SeqCst);
         }
         if must_print || self.output.wants_last_report() {
+            if cause.is_none() {
+                let_threads_wind_down();
+            }
             let report = self.snapshot(Occasion::Asked, cause).with_lines().finish();
             self.output.finish(&report, self.recording.options.view(), must_print);
         }

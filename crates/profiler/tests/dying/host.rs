@@ -1,9 +1,9 @@
 //! The program behaves as it would without a profile.
 
 use std::hint::black_box;
-use std::sync::Barrier;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Barrier, mpsc};
 use std::time::Duration;
 use std::{fs, io, mem, process, ptr, thread};
 
@@ -189,6 +189,28 @@ fn exit_on_a_worker_waits_for_the_report_that_is_being_made() {
     let (ending, errors) = lab.start("", "").end();
     assert_eq!((ending, cause(&lab.report())), (Ending::Status(5), None));
     assert!(lab.report().pass(&["pass 999"]).is_some() && !errors.is_empty());
+}
+
+#[test]
+fn what_a_worker_frees_as_it_ends_in_the_background_is_not_held_at_the_end() {
+    let lab = Lab::new(|_| {
+        let (profile, (sender, receiver)) = (profile(), mpsc::sync_channel(0));
+        let mut blocks = (pass("parse"), vec![vec![1u8; MB]; 8]).1;
+        thread::spawn(move || {
+            sender.send(()).unwrap();
+            while blocks.pop().is_some() {
+                thread::sleep(Duration::from_millis(1));
+            }
+        });
+        receiver.recv().unwrap();
+        drop(profile);
+    });
+    // A busy machine may keep the worker waiting for longer than the report does.
+    let is_freed = |_| {
+        assert_eq!(lab.start("", "").end().0, Ending::Status(0));
+        lab.report().pass(&["parse"]).unwrap().held_at_end() < Some(MB as u64)
+    };
+    assert!((0..5).any(is_freed));
 }
 
 /// Runs `work` in a forked child, and returns the child's wait status.
