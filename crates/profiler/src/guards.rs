@@ -46,8 +46,20 @@ pub fn unit(name: impl Name, size: u64) -> UnitGuard {
 }
 
 #[inline(never)]
+fn open_pass(recording: Option<&Arc<Recording>>, name: &str) -> Option<Ticket> {
+    thread::open_leaf(recording, name).or_else(|| open(recording, name, Opening::Pass(None)))
+}
+
+#[inline(never)]
 fn open(recording: Option<&Arc<Recording>>, name: &str, opening: Opening) -> Option<Ticket> {
     thread::open(recording, name, opening)
+}
+
+#[inline(never)]
+fn close_pass(ticket: Ticket) {
+    if logging::is_level_on() || thread::close_leaf(ticket).is_none() {
+        close(ticket, None);
+    }
 }
 
 #[inline(never)]
@@ -67,7 +79,7 @@ pub struct PassGuard(pub(crate) Option<Ticket>);
 impl PassGuard {
     #[inline(always)]
     pub(crate) fn open(recording: Option<&Arc<Recording>>, name: impl Name) -> Self {
-        Self(name.__read(|name| open(recording, name, Opening::Pass(None))))
+        Self(name.__read(|name| open_pass(recording, name)))
     }
 }
 
@@ -75,7 +87,7 @@ impl Drop for PassGuard {
     #[inline(always)]
     fn drop(&mut self) {
         if ENABLED && let Some(ticket) = self.0 {
-            close(ticket, None);
+            close_pass(ticket);
         }
     }
 }
@@ -138,7 +150,7 @@ impl<'a, M: Meter + ?Sized> RegionProfiler<'a, M> {
         let open = |name: &str| match meter.reading().0 {
             Arena::Foreign(level) => open(recording, name, Opening::Pass(Some(level))),
             Arena::Family(region) => {
-                open(recording, name, Opening::Pass(None)).inspect(|_| region.__count_family())
+                open_pass(recording, name).inspect(|_| region.__count_family())
             }
         };
         Self { meter, ticket: recording.and_then(|_| name.__read(open)) }
@@ -151,7 +163,7 @@ impl<M: Meter + ?Sized> Drop for RegionProfiler<'_, M> {
         if ENABLED && let Some(ticket) = self.ticket {
             match self.meter.reading().0 {
                 Arena::Foreign(level) => close(ticket, Some(level)),
-                Arena::Family(_) => close(ticket, None),
+                Arena::Family(_) => close_pass(ticket),
             }
         }
     }

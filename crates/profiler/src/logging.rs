@@ -14,7 +14,13 @@ thread_local! {
     static IS_LOGGING: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Whether a logger wants the line. This is all that a scope pays when none does.
+/// Whether any logger may want the line. This is all that a scope pays when none does.
+#[inline(always)]
+pub(crate) fn is_level_on() -> bool {
+    log::Level::Debug <= log::STATIC_MAX_LEVEL.min(log::max_level())
+}
+
+/// Whether one does.
 #[inline(always)]
 pub(crate) fn may_log() -> bool {
     #[cold]
@@ -24,7 +30,7 @@ pub(crate) fn may_log() -> bool {
             log::log_enabled!(target: TARGET, log::Level::Debug)
         }
     }
-    log::Level::Debug <= log::STATIC_MAX_LEVEL.min(log::max_level()) && ask_logger()
+    is_level_on() && ask_logger()
 }
 
 /// Logs a pass that has just closed.

@@ -49,24 +49,32 @@ struct Formatted {
 
 impl Formatted {
     #[inline]
+    #[expect(unsafe_code, reason = "checking the text again would cost a tenth of the scope")]
     fn short(&self) -> &str {
-        str::from_utf8(&self.short[..self.len]).expect("only whole strings are written")
+        // SAFETY: these bytes are whole strings, which `write_str` has put end to end.
+        unsafe { str::from_utf8_unchecked(&self.short[..self.len]) }
     }
-}
 
-impl Write for Formatted {
-    fn write_str(&mut self, piece: &str) -> fmt::Result {
+    #[cold]
+    fn write_long(&mut self, piece: &str) -> fmt::Result {
         if self.long.is_none() {
-            if let Some(room) = self.short.get_mut(self.len..self.len + piece.len()) {
-                room.copy_from_slice(piece.as_bytes());
-                self.len += piece.len();
-                return Ok(());
-            }
             let mut long = Uncounted::default();
             append(&mut long, self.short())?;
             self.long = Some(long);
         }
         append(self.long.get_or_insert_default(), piece)
+    }
+}
+
+impl Write for Formatted {
+    fn write_str(&mut self, piece: &str) -> fmt::Result {
+        let (start, end) = (self.len, self.len + piece.len());
+        match self.short.get_mut(start..end).filter(|_| self.long.is_none()) {
+            Some(room) => room.copy_from_slice(piece.as_bytes()),
+            None => return self.write_long(piece),
+        }
+        self.len = end;
+        Ok(())
     }
 }
 

@@ -31,6 +31,14 @@ pub struct Request {
     pub carried: usize,
 }
 
+impl Request {
+    /// A request that a region has granted.
+    #[inline(always)]
+    pub fn in_region(block: Block) -> Self {
+        Self { origin: Origin::Region, block, carried: 0 }
+    }
+}
+
 /// How the segments of a region are used. What the other fields leave of `segments` are the tails
 /// that were abandoned because a request did not fit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -62,6 +70,15 @@ impl Space {
     }
 }
 
+/// A change in the space of one region.
+#[derive(Clone, Copy, Debug)]
+pub struct SpaceChange {
+    /// What it last said.
+    pub before: Space,
+    /// What it is now.
+    pub now: Space,
+}
+
 /// What the census counts bytes under.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum TypeLabel {
@@ -88,12 +105,7 @@ pub struct TypeChange {
 #[derive(Clone, Copy, Debug)]
 pub enum RegionEvent<'a> {
     /// Its space is no longer as it last said.
-    Changed {
-        /// What it last said.
-        before: Space,
-        /// What it is now.
-        now: Space,
-    },
+    Changed(&'a SpaceChange),
     /// It may hold bytes that a profile of this thread has not seen it allocate.
     Found {
         /// The newest profile that it has reported to. Newer ones know nothing of it.
@@ -114,6 +126,8 @@ pub enum RegionEvent<'a> {
         /// The bytes of it that are left.
         kept: usize,
     },
+    /// These sampled blocks are released.
+    Ended(&'a [Block]),
     /// The census has changed.
     Types(&'a [TypeChange]),
     /// A limit or a budget refused a request.

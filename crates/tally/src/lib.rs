@@ -35,7 +35,7 @@ mod tally;
 mod thread;
 mod uncounted;
 
-pub use event::{Block, Origin, RegionEvent, Request, Space, TypeChange, TypeLabel};
+pub use event::{Block, Origin, RegionEvent, Request, Space, SpaceChange, TypeChange, TypeLabel};
 pub use uncounted::{Uncounted, uncounted};
 #[cfg(feature = "std")]
 pub use {

@@ -6,7 +6,7 @@ use core::sync::atomic::{Ordering::SeqCst, fence};
 
 use once_cell::race::OnceRef;
 
-use crate::event::{Origin, RegionEvent, Request};
+use crate::event::{Block, Origin, RegionEvent, Request, SpaceChange};
 use crate::tally::Tally;
 
 /// The profiler's side. Each function is given the calling thread's tally, runs uncounted, and must
@@ -17,8 +17,10 @@ pub struct Observer {
     pub large_request: fn(&'static Tally, usize, usize),
     /// Hears that the heap has refused a request of this size.
     pub refusal: fn(usize),
-    /// Counts a request that reached a stop, sets the next stop, and says whether it took a sample.
-    pub request: fn(&'static Tally, &Request) -> bool,
+    /// Counts a heap request that reached a stop, and sets the next stop.
+    pub heap_request: fn(&'static Tally, &Request),
+    /// The same for a region, with its name and its new space. It says whether it took a sample.
+    pub region_request: fn(&'static Tally, Block, Option<&str>, &SpaceChange) -> bool,
     /// Counts a free of this many bytes, and sets the next stop. The address comes with it if the
     /// block may have been sampled.
     pub free: fn(&'static Tally, Origin, usize, Option<usize>),

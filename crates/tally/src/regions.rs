@@ -8,16 +8,13 @@
 
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use crate::event::{Block, RegionEvent};
+use crate::event::{Block, RegionEvent, SpaceChange};
 #[cfg(feature = "std")]
 use crate::{
     event::{Origin, Request},
     observer::{LARGE, observer},
     tally::NO_STAMP,
-    thread::{
-        count_at_stop, count_free_at_stop, counting_tally, pause_counting, ready_tally,
-        tell_observer,
-    },
+    thread::{count_free_at_stop, counting_tally, pause_counting, ready_tally, tell_observer},
 };
 
 /// Says which profiles count a thread's regions. It changes when one starts or ends there, which is
@@ -82,26 +79,25 @@ pub fn profile_ends() {
     PROFILES.fetch_sub(1, Relaxed);
 }
 
-#[cfg(feature = "std")]
-#[inline(always)]
-fn request(block: Block) -> Request {
-    Request { origin: Origin::Region, block, carried: 0 }
-}
-
 /// Counts a new block and returns true, if the short path will do.
 #[inline(always)]
 pub fn count_quickly(block: Block) -> bool {
     #[cfg(feature = "std")]
-    return ready_tally().count_before_stop(&request(block));
+    return ready_tally().count_before_stop(&Request::in_region(block));
     #[cfg(not(feature = "std"))]
     true
 }
 
-/// Counts a block that [`count_quickly`] did not, and says whether it was sampled.
-pub fn count_slowly(block: Block) -> bool {
+/// Counts a block that [`count_quickly`] did not, and says whether it was sampled. The region's `name`
+/// and `space` come with it.
+#[inline]
+pub fn count_slowly(block: Block, name: Option<&str>, space: &SpaceChange) -> bool {
+    // Only a profile makes a region count, so there is an observer.
     #[cfg(feature = "std")]
-    return count_at_stop(&request(block));
-    #[cfg(not(feature = "std"))]
+    if let Some((tally, observer)) = counting_tally().zip(observer()) {
+        let _resume = pause_counting();
+        return (observer.region_request)(tally, block, name, space);
+    }
     false
 }
 

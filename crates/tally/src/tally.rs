@@ -6,7 +6,7 @@ use core::any::Any;
 use core::sync::atomic::AtomicBool;
 use std::boxed::Box;
 
-use once_cell::race::OnceRef;
+use once_cell::race::{OnceBox, OnceRef};
 
 use crate::count::Count;
 use crate::event::{Origin, Request};
@@ -70,7 +70,7 @@ pub struct Tally {
     pub(crate) stamp: Count,
     pub(crate) is_owned: AtomicBool,
     pub(crate) next: OnceRef<'static, Tally>,
-    attachment: OnceRef<'static, Box<dyn Any + Send + Sync>>,
+    attachment: OnceBox<Box<dyn Any + Send + Sync>>,
 }
 
 impl Tally {
@@ -82,7 +82,7 @@ impl Tally {
             stamp: Count::new(NO_STAMP),
             is_owned: AtomicBool::new(true),
             next: OnceRef::new(),
-            attachment: OnceRef::new(),
+            attachment: OnceBox::new(),
         }
     }
 
@@ -113,6 +113,7 @@ impl Tally {
     }
 
     /// Counts a request that has stopped. Only the tally's own thread may call this.
+    #[inline]
     pub fn count(&self, request: &Request) {
         let counts = self.counts(request.origin);
         counts
@@ -132,6 +133,7 @@ impl Tally {
     }
 
     /// Counts a free that has stopped. Only the tally's own thread may call this.
+    #[inline]
     pub fn count_free(&self, origin: Origin, size: usize) {
         self.add_to_freed(origin, self.counts(origin).freed.get(), size);
     }
@@ -193,13 +195,13 @@ impl Tally {
 
     /// What the profiler keeps for this thread, if it has attached a `T`.
     #[inline]
-    pub fn attachment<T: Any>(&self) -> Option<&'static T> {
+    pub fn attachment<T: Any>(&self) -> Option<&T> {
         self.attachment.get()?.downcast_ref()
     }
 
-    /// Attaches `value` for good, unless something is attached already.
-    pub fn attach(&self, value: &'static Box<dyn Any + Send + Sync>) {
-        _ = self.attachment.set(value);
+    /// Attaches `value` for good, or drops it if another thread has been quicker.
+    pub fn attach(&self, value: impl Any + Send + Sync) {
+        _ = self.attachment.set(Box::new(Box::new(value)));
     }
 }
 

@@ -62,17 +62,14 @@ pub(crate) fn counting_tally() -> Option<&'static Tally> {
     with_thread(|thread| thread.is_counting.get()).then(current_tally)?
 }
 
-/// Counts a request that has left the short path, and says whether it was sampled. The ABI turns a
-/// panic in the profiler into an abort, since an allocator must not unwind.
-pub(crate) extern "C" fn count_at_stop(request: &Request) -> bool {
-    let Some(tally) = counting_tally() else { return false };
+/// Counts a heap request that has left the short path. The ABI turns a panic in the profiler into an
+/// abort, since an allocator must not unwind.
+pub(crate) extern "C" fn count_at_stop(request: &Request) {
+    let Some(tally) = counting_tally() else { return };
     let _resume = pause_counting();
     match observer_at_stop(tally) {
-        Some(observer) => (observer.request)(tally, request),
-        None => {
-            tally.count(request);
-            false
-        }
+        Some(observer) => (observer.heap_request)(tally, request),
+        None => tally.count(request),
     }
 }
 

@@ -34,6 +34,14 @@ pub(super) struct Adoption {
     is_in_pool: bool,
 }
 
+impl Adoption {
+    /// Whether any other thread must hear of this one's moves.
+    #[inline(always)]
+    pub(super) fn has_hearers(&self) -> bool {
+        !self.guests.is_empty() || self.deputy.is_some()
+    }
+}
+
 /// Where the leader is.
 #[derive(Default)]
 pub(crate) struct LeaderView {
@@ -69,6 +77,12 @@ impl Lane {
     pub(super) fn is_heard_of(&self, frame: &ScopeFrame) -> bool {
         let is_unit = matches!(frame.scope.kind, ScopeKind::Unit { .. });
         !frame.is_in_job && (!is_unit || self.thread == self.recording.starter)
+    }
+
+    /// Whether this thread leads, and is under no host from before that.
+    #[inline(always)]
+    pub(super) fn leads_from_outside(&self) -> bool {
+        self.recording.is_led_by(self.tally) && self.stack[0].call.is_none()
     }
 
     #[inline(always)]
@@ -138,7 +152,7 @@ impl Lane {
     fn errand_of_guest(&self, name: Option<&str>) -> Option<Errand> {
         let (is_starter, view) = (self.thread == self.recording.starter, &self.adoption.view);
         // Nothing joins a job, so leading for one would only take turns at the lead for nothing.
-        let row = name.and_then(|name| self.known_row(0, NodeKind::Pass, name));
+        let row = name.and_then(|name| self.known_rows.find(0, NodeKind::Pass, name));
         let would_lead = name.is_some() && row.is_none_or(|row| !row.has(Evidence::IsJob));
         let must_ask = match view {
             // Without memory the answer may never be a better one.
@@ -184,7 +198,7 @@ impl Lane {
     /// the leader's no more.
     #[inline(always)]
     pub(super) fn choose_host(&mut self, name: Option<&str>, takes_units: bool) {
-        if !self.recording.is_led_by(self.tally) || self.stack[0].call.is_some() {
+        if !self.leads_from_outside() {
             self.choose_host_as_guest(name, takes_units);
         }
     }
@@ -285,12 +299,12 @@ impl Lane {
 
     fn adopted_node(&mut self, host: &Call) -> Option<Arc<RowNode>> {
         let row = &host.place.row;
-        let node = match self.known_row(row.id, NodeKind::Adopted, "") {
+        let node = match self.known_rows.find(row.id, NodeKind::Adopted, "") {
             _ if row.kind == NodeKind::Adopted => Arc::clone(row),
             Some(node) => Arc::clone(node),
             None => {
                 let node = lock(&self.recording.rows).child(row, NodeKind::Adopted, "")?;
-                self.remember_row(row.id, &node);
+                self.known_rows.insert(row.id, &node);
                 node
             }
         };

@@ -7,6 +7,8 @@
 mod adoption;
 mod foreign;
 mod frame;
+mod known_rows;
+mod leaf;
 mod opening;
 mod regions;
 mod sampling;
@@ -18,7 +20,6 @@ mod traced;
 use std::mem;
 use std::sync::Arc;
 
-use hashbrown::HashTable;
 use regionscope_report::internal::Mark;
 use regionscope_tally::{Flow, Movement, Tally};
 
@@ -26,7 +27,8 @@ use self::adoption::Adoption;
 pub(crate) use self::adoption::{Errand, LeaderView};
 use self::foreign::Watch;
 pub(crate) use self::frame::{Position, ScopeFrame};
-use self::opening::KnownRow;
+use self::known_rows::KnownRows;
+pub(crate) use self::leaf::Leaf;
 pub(crate) use self::regions::{RegionBooks, RegionSlot};
 pub(crate) use self::sampling::Weight;
 pub(crate) use self::stack::{Allocated, Closed, TICKET_BITS};
@@ -48,7 +50,7 @@ pub(crate) struct Lane {
     for_call: Flow,
     /// The highest peaks of the stretches between passes.
     outside_peaks: Peaks,
-    known_rows: HashTable<KnownRow>,
+    known_rows: KnownRows,
     /// The bytes that have gone to overflow rows since a pass last got a row of its own for them.
     overflow_bytes: i64,
     spare_unit: Option<Arc<Unit>>,
@@ -81,7 +83,7 @@ impl Lane {
             for_whole: Flow::default(),
             for_call: Flow::default(),
             outside_peaks: Peaks::default(),
-            known_rows: HashTable::new(),
+            known_rows: KnownRows::default(),
             overflow_bytes: 0,
             spare_unit: None,
             is_met: recording.is_process,
@@ -118,6 +120,14 @@ impl Lane {
         self.stack.len() == 1
     }
 
+    /// Whether it is charged now, if the plain profile with the id `between` has the bytes between scopes.
+    #[inline(always)]
+    pub(crate) fn follows(&self, between: u64) -> bool {
+        self.recording.is_process
+            || self.is_in_scope()
+            || (self.is_on_ground() && self.recording.id == between)
+    }
+
     /// Whether a reading that shows this `movement` cannot wait for the next scope. It can as long as
     /// it would not be published, and so could not be a new peak.
     #[inline(always)]
@@ -145,14 +155,20 @@ impl Lane {
         let top = self.top_mut();
         top.own.add(flow);
         top.scope.flow.extend(flow);
-        if top.is_under_call {
+        self.charge_call(flow);
+        if let Some(timeline) = &mut self.timeline {
+            timeline.charge(flow);
+        }
+    }
+
+    /// Tells the innermost shared call, if there is one.
+    #[inline(always)]
+    fn charge_call(&mut self, flow: &Flow) {
+        if self.top().is_under_call {
             self.for_call.extend(flow);
             if self.for_call.retained().abs() > STEP || self.for_call.peak > STEP {
                 self.publish_to_call();
             }
-        }
-        if let Some(timeline) = &mut self.timeline {
-            timeline.charge(flow);
         }
     }
 
@@ -160,7 +176,7 @@ impl Lane {
     #[inline(always)]
     pub(crate) fn charge_whole(&mut self, flow: &Flow) {
         self.for_whole.extend(flow);
-        if self.recording.whole.wants(&self.for_whole) || self.recording.options.sites == Some(1) {
+        if self.recording.wants(&self.for_whole) {
             self.publish_to_whole();
         }
     }
@@ -174,7 +190,8 @@ impl Lane {
     #[inline(never)]
     fn publish_to_whole(&mut self) {
         let flow = mem::take(&mut self.for_whole);
-        self.recording.whole.publish(&flow, &self.top().scope.place);
+        let Place { row, unit, .. } = &self.top().scope.place;
+        self.recording.whole.publish(&flow, row, unit.as_deref());
     }
 
     /// Must come before every change in which shared call is the innermost.
@@ -244,6 +261,6 @@ impl Lane {
     pub(crate) fn heap_bytes(&self) -> usize {
         let timeline = self.timeline.as_ref().map_or(0, Timeline::heap_bytes);
         let stack = self.stack.capacity() * size_of::<ScopeFrame>();
-        size_of::<Self>() + stack + self.known_rows.allocation_size() + timeline
+        size_of::<Self>() + stack + self.known_rows.heap_bytes() + timeline
     }
 }

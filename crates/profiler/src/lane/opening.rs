@@ -16,39 +16,10 @@ use crate::recording::{
 const PARTS: i64 = 1000;
 const LEAST_OVERFLOW: i64 = 64 << 10;
 
-/// A step down the tree that this thread has taken before, and so can take without the tree's lock.
-pub(super) struct KnownRow {
-    parent: u64,
-    row: Arc<RowNode>,
-}
-
-impl KnownRow {
-    fn hash(&self) -> u64 {
-        RowNode::hash_of(self.parent, &self.row.name)
-    }
-}
-
 impl Lane {
-    #[inline(always)]
-    pub(super) fn known_row(
-        &self,
-        parent: u64,
-        kind: NodeKind,
-        name: &str,
-    ) -> Option<&Arc<RowNode>> {
-        let is_same =
-            |it: &KnownRow| it.parent == parent && it.row.kind == kind && it.row.name == name;
-        self.known_rows.find(RowNode::hash_of(parent, name), is_same).map(|known| &known.row)
-    }
-
-    pub(super) fn remember_row(&mut self, parent: u64, row: &Arc<RowNode>) {
-        let known = KnownRow { parent, row: Arc::clone(row) };
-        self.recording.room.insert(&mut self.known_rows, known, KnownRow::hash);
-    }
-
     #[cold]
     fn find_row(&mut self, name: &str) -> Option<Arc<RowNode>> {
-        let parent = &self.top().scope.place.row;
+        let parent = &self.stack.last()?.scope.place.row;
         let row = match parent.recursion_target(name) {
             Some(row) => Arc::clone(row),
             None if parent.kind == NodeKind::Overflow => Arc::clone(parent),
@@ -56,7 +27,7 @@ impl Lane {
         };
         if row.kind == NodeKind::Pass {
             row.note_thread(self.thread);
-            self.remember_row(parent.id, &row);
+            self.known_rows.insert(parent.id, &row);
         }
         Some(row)
     }
@@ -66,17 +37,35 @@ impl Lane {
     pub(crate) fn open_pass(&mut self, ticket: u64, name: &str) -> Option<()> {
         let is_outermost = !self.top().is_placed;
         if is_outermost {
-            self.end_outside_stretch();
-            self.choose_host(Some(name), self.is_on_ground());
-            if let [ScopeFrame { call: None, .. }, unit, ..] = &mut self.stack[..] {
-                unit.is_apart = true;
-            }
+            self.begin_outermost_pass(name);
         }
-        let row = match self.known_row(self.top().scope.place.row.id, NodeKind::Pass, name) {
+        let row = match self.known_rows.find(self.top().scope.place.row.id, NodeKind::Pass, name) {
             Some(row) => Arc::clone(row),
             None => self.find_row(name)?,
         };
         self.make_way()?;
+        self.push_pass(ticket, row, name);
+        self.note_pushed();
+        self.begin_span(ticket, name);
+        if is_outermost {
+            self.note_adopted_pass();
+        }
+        Some(())
+    }
+
+    /// Must come before a pass opens on a thread that is in no pass and no context.
+    #[inline]
+    pub(super) fn begin_outermost_pass(&mut self, name: &str) {
+        self.end_outside_stretch();
+        self.choose_host(Some(name), self.is_on_ground());
+        if let [ScopeFrame { call: None, .. }, unit, ..] = &mut self.stack[..] {
+            unit.is_apart = true;
+        }
+    }
+
+    /// The stack must have room. Only a pass in an overflow row needs its `name`.
+    #[inline(always)]
+    pub(super) fn push_pass(&mut self, ticket: u64, row: Arc<RowNode>, name: &str) {
         let (top, options) = (self.top(), &self.recording.options);
         let around = &top.scope.place;
         let is_in_job = top.is_in_job || row.has(Evidence::IsJob);
@@ -88,12 +77,6 @@ impl Lane {
         if is_unusual {
             self.fill_in_pass(name);
         }
-        self.note_pushed();
-        self.begin_span(ticket, name);
-        if is_outermost {
-            self.note_adopted_pass();
-        }
-        Some(())
     }
 
     /// Gives the pass that has just opened what only some passes need.

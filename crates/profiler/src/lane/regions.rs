@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use foldhash::fast::FixedState;
 use hashbrown::{HashMap, HashTable};
 use regionscope_report::internal::{Mark, TypeTally};
-use regionscope_tally::{Flow, KindFlow, RegionEvent, Space, TypeChange, TypeLabel};
+use regionscope_tally::{Flow, KindFlow, RegionEvent, Space, SpaceChange, TypeChange, TypeLabel};
 
 use super::Lane;
 use crate::recording::Recording;
@@ -20,10 +20,21 @@ pub(crate) enum RegionSlot {
     Other,
 }
 
+impl RegionSlot {
+    fn index(self) -> usize {
+        match self {
+            Self::Root => 0,
+            Self::Other => 1,
+            Self::Named(index) => 2 + index,
+        }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct RegionBooks {
     slots: HashTable<(String, RegionSlot)>,
-    spaces: HashMap<RegionSlot, SpaceBook, FixedState>,
+    /// By the index of the slot.
+    spaces: Vec<Option<(RegionSlot, SpaceBook)>>,
     /// Self bytes by the id of a row, by region and by type.
     pub(crate) types: HashMap<(u64, RegionSlot, TypeLabel), TypeTally, FixedState>,
     pub(crate) live_by_type: HashMap<TypeLabel, KindFlow, FixedState>,
@@ -43,7 +54,7 @@ impl RegionBooks {
     /// The spaces at the profile's latest peak, which has this number.
     pub(crate) fn at_peak(&self, peak: u64) -> impl Iterator<Item = (RegionSlot, Space)> {
         let space = move |book: &SpaceBook| if book.peak < peak { book.now } else { book.at_peak };
-        self.spaces.iter().map(move |(&slot, book)| (slot, space(book)))
+        self.spaces.iter().flatten().map(move |(slot, book)| (*slot, space(book)))
     }
 
     /// Forgets the types that have been reported.
@@ -52,8 +63,12 @@ impl RegionBooks {
         self.live_by_type.values_mut().for_each(|live| live.peak = live.retained.max(0));
     }
 
+    #[inline]
     fn slot(&mut self, name: Option<&str>, recording: &Recording) -> RegionSlot {
-        let Some(name) = name else { return RegionSlot::Root };
+        name.map_or(RegionSlot::Root, |name| self.named_slot(name, recording))
+    }
+
+    fn named_slot(&mut self, name: &str, recording: &Recording) -> RegionSlot {
         let hash = |name: &str| FixedState::default().hash_one(name);
         let known = self.slots.find(hash(name), |(known, _)| known == name).map(|known| known.1);
         known.unwrap_or_else(|| {
@@ -65,15 +80,22 @@ impl RegionBooks {
         })
     }
 
-    fn change_space(&mut self, slot: RegionSlot, before: Space, now: Space, recording: &Recording) {
-        if recording.room.note(self.spaces.try_reserve(1)).is_some() {
-            let (book, peak) = (self.spaces.entry(slot).or_default(), recording.whole.peaks());
-            if book.peak < peak {
-                (book.at_peak, book.peak) = (book.now, peak);
-            }
-            book.now =
-                book.now.combine(now, usize::wrapping_add).combine(before, usize::wrapping_sub);
+    #[inline]
+    fn change_space(&mut self, slot: RegionSlot, change: &SpaceChange, recording: &Recording) {
+        let missing = (slot.index() + 1).saturating_sub(self.spaces.len());
+        if missing > 0 && recording.room.note(self.spaces.try_reserve(missing)).is_some() {
+            self.spaces.resize_with(slot.index() + 1, Option::default);
         }
+        let Some(book) = self.spaces.get_mut(slot.index()) else { return };
+        let ((_, book), peak) =
+            (book.get_or_insert((slot, SpaceBook::default())), recording.whole.peaks());
+        if book.peak < peak {
+            (book.at_peak, book.peak) = (book.now, peak);
+        }
+        book.now = book
+            .now
+            .combine(change.now, usize::wrapping_add)
+            .combine(change.before, usize::wrapping_sub);
     }
 
     fn change_type(&mut self, row: u64, slot: RegionSlot, change: &TypeChange) -> Option<()> {
@@ -89,50 +111,53 @@ impl RegionBooks {
     }
 }
 
-fn segments_between(before: Space, now: Space) -> KindFlow {
+fn segments_of(SpaceChange { before, now }: &SpaceChange) -> KindFlow {
     KindFlow::step(now.segments as i64 - before.segments as i64)
 }
 
 impl Lane {
+    /// Takes a change in the space of the region called `name`.
+    #[inline]
+    pub(crate) fn change_space(&mut self, name: Option<&str>, change: &SpaceChange) {
+        let slot = self.regions.slot(name, &self.recording);
+        self.regions.change_space(slot, change, &self.recording);
+        if change.now.segments != change.before.segments {
+            self.charge(&Flow { segments: segments_of(change), ..Flow::default() });
+        }
+    }
+
     /// Takes an event of the region called `name`, other than the end of a sample.
     pub(crate) fn hear_from_region(&mut self, name: Option<&str>, event: RegionEvent<'_>) {
         let recording = &**self.recording;
-        let slot = self.regions.slot(name, recording);
         match event {
-            RegionEvent::Changed { before, now } => {
-                self.regions.change_space(slot, before, now, recording);
-                if now.segments != before.segments {
-                    self.charge(&Flow {
-                        segments: segments_between(before, now),
-                        ..Flow::default()
-                    });
-                }
-            }
+            RegionEvent::Changed(change) => self.change_space(name, change),
             RegionEvent::Found { told, before, now, unseen, address } => {
                 let (before, bytes) = if recording.id > told {
                     (Space::default(), now.allocated)
                 } else {
                     (before, unseen)
                 };
-                self.regions.change_space(slot, before, now, recording);
+                let (slot, change) =
+                    (self.regions.slot(name, recording), SpaceChange { before, now });
+                self.regions.change_space(slot, &change, recording);
                 if bytes > 0 {
                     self.sample_found(address, bytes as u64);
                 }
-                let (regions, segments) =
-                    (KindFlow::step(bytes as i64), segments_between(before, now));
+                let (regions, segments) = (KindFlow::step(bytes as i64), segments_of(&change));
                 let flow = Flow { regions, segments, peak: regions.peak, ..Flow::default() };
                 self.charge_outside(&flow);
                 self.charge_whole(&flow);
             }
             RegionEvent::Types(changes) if recording.options.census => {
-                let row = self.top().scope.place.row.id;
+                let (row, slot) =
+                    (self.top().scope.place.row.id, self.regions.slot(name, recording));
                 for change in changes.iter().filter(|change| change.bytes != 0) {
                     recording.room.note(self.regions.change_type(row, slot, change).ok_or(()));
                 }
             }
             RegionEvent::OutOfMemory => _ = recording.room.note(Err(())),
             RegionEvent::HitLimit => self.mark(Mark::HitLimit),
-            RegionEvent::Types(_) | RegionEvent::Shrank { .. } => {}
+            RegionEvent::Types(_) | RegionEvent::Shrank { .. } | RegionEvent::Ended(_) => {}
         }
     }
 }

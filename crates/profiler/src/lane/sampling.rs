@@ -99,7 +99,7 @@ impl Lane {
     pub(super) fn sample_found(&self, address: usize, bytes: u64) {
         let (place, mut blocks) = (Place::new(&self.recording.outside), Blocks { bytes, count: 1 });
         // A region can be found again and again, and keeps one such sample.
-        samples::take(Origin::Region, address, |earlier| {
+        samples::take(Origin::Region, address, &mut |earlier| {
             if earlier.owner.id != self.recording.id {
                 return Some(earlier);
             }

@@ -12,7 +12,7 @@ use crate::meter::ForeignLevel;
 use crate::recording::{Call, Evidence, NodeKind, Place, Scope, ScopeKind};
 
 /// With this many scopes open, the innermost is closed early to make way for the next.
-const MAX_FRAMES: usize = 1024;
+pub(super) const MAX_FRAMES: usize = 1024;
 
 /// A ticket is its thread's number, followed by this many bits that count the thread's scopes.
 pub(crate) const TICKET_BITS: u32 = 40;
@@ -163,13 +163,7 @@ impl Lane {
         let frame = &self.stack[index];
         let closed = if logs && kind == ScopeKind::Pass { self.describe(frame) } else { None };
         let is_unwound = kind == ScopeKind::Pass && thread::panicking() && !frame.began_unwinding;
-        let is_plain = kind == ScopeKind::Pass
-            && index + 1 == self.stack.len()
-            && (frame.call.is_none() && self.stack[0].call.is_none() && self.timeline.is_none());
-        match mark.or(is_unwound.then_some(Mark::Unwound)) {
-            None if is_plain => self.pop_plain_pass(),
-            mark => self.remove(index, mark),
-        }
+        self.remove(index, mark.or(is_unwound.then_some(Mark::Unwound)));
         self.return_to_ground();
         closed
     }
@@ -193,24 +187,6 @@ impl Lane {
         for inner in (index + 1..=index + inside.count()).rev() {
             self.remove(inner, Some(Mark::OutOfOrder));
         }
-    }
-
-    /// Does what [`remove`](Self::remove) would for the innermost frame, in the commonest case: it is a
-    /// pass that was never shared or adopted, and has no mark and no span.
-    #[inline(always)]
-    fn pop_plain_pass(&mut self) {
-        let [.., parent, frame] = &mut self.stack[..] else { return };
-        if frame.scope.flow.is_still() {
-            frame.scope.finish_still();
-        } else {
-            if !parent.is_boundary() {
-                parent.scope.flow.extend(&frame.scope.flow);
-            }
-            self.has_worked |= frame.has_worked();
-            frame.scope.finish(&frame.own);
-        }
-        self.adoption.has_moved |= !frame.is_in_job;
-        self.stack.truncate(self.stack.len() - 1);
     }
 
     /// Takes out one frame, and closes its scope. Only a pass gets the `mark`.
@@ -278,7 +254,7 @@ impl Lane {
 
     /// Lets other threads see the level, and joins a leader, if the last pass or visit has ended.
     #[inline(always)]
-    fn return_to_ground(&mut self) {
+    pub(super) fn return_to_ground(&mut self) {
         if !self.top().is_placed {
             if self.for_whole.retained() != 0 || self.for_whole.segments.retained != 0 {
                 self.publish_to_whole();

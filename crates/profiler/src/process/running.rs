@@ -14,7 +14,7 @@ use super::output::Output;
 use super::watch::{self, OVER_LIMIT, ProcessWatch};
 #[cfg(unix)]
 use super::{keeper, signals};
-use crate::recording::{Place, Recording};
+use crate::recording::Recording;
 use crate::thread::alarm::{ALARM, Alarm, LIMIT, MARK, NEVER};
 use crate::thread::{ProfiledThread, locked, set_process_recording};
 
@@ -64,7 +64,7 @@ fn follow_every_thread(recording: &Arc<Recording>) {
         thread.visit(|state| state.join_process(recording, seed))
     };
     let earlier = threads().zip(1..).map(join).sum();
-    locked(|| recording.whole.add_earlier(earlier, &Place::new(&recording.outside)));
+    locked(|| recording.whole.add_earlier(earlier, &recording.outside));
     set_process_recording(Some(recording));
     // A thread that began meanwhile may have found no profile, and would never look again.
     threads().for_each(|thread| thread.visit(|_| ()));

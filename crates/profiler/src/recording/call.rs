@@ -87,21 +87,6 @@ impl Scope {
         self.add_figures(totals, Taken { flow: &self.flow, without_adopted: None });
     }
 
-    /// The same for a pass in which nothing happened, as is so for many calls of many passes.
-    #[inline(always)]
-    pub(crate) fn finish_still(&self) {
-        let (row, flow) = (&self.place.row, &Flow::default());
-        let mut totals = lock(&row.totals);
-        self.count_call(&mut totals);
-        totals.change_call_figures(
-            Taken { flow, without_adopted: None },
-            &row.room,
-            |figures, flow| {
-                figures.add(flow, true, None, &row.room);
-            },
-        );
-    }
-
     #[inline(always)]
     fn count_call(&self, totals: &mut Totals) {
         totals.marks = totals.marks.union(self.marks);
@@ -114,37 +99,66 @@ impl Scope {
     }
 
     #[inline(always)]
-    fn add_figures(&self, mut totals: MutexGuard<'_, Totals>, taken: Taken<'_>) {
+    fn add_figures(&self, totals: MutexGuard<'_, Totals>, taken: Taken<'_>) {
         let Place { row, unit, .. } = &self.place;
         let unit = unit.as_deref().filter(|_| !self.has_units);
-        let name = unit.map(|unit| unit.name.as_str());
-        if self.kind == ScopeKind::Pass {
-            if unit.is_some() && !self.is_recursive {
-                totals.bytes_in_units += taken.flow.allocated();
-            }
-            totals.change_call_figures(taken, &row.room, |figures, flow| {
-                figures.peaks.raise(flow.into());
-                figures.add(flow, true, name, &row.room);
-            });
-        }
-        drop(totals);
         match (self.kind, unit) {
-            (ScopeKind::Pass, Some(unit)) if !self.is_recursive => {
-                unit.add_bytes(row, taken.flow.allocated());
-            }
+            (ScopeKind::Pass, _) => row.add_pass_figures(totals, taken, unit, self.is_recursive),
             (ScopeKind::Unit { below_depth }, Some(unit)) => {
+                drop(totals);
                 for row in row.lineage().take_while(|row| row.depth > below_depth) {
                     let mut totals = lock(&row.totals);
                     totals.bytes_in_units += taken.flow.allocated();
                     totals.has_units_inside = true;
                     totals.change_call_figures(taken, &row.room, |figures, flow| {
-                        figures.add(flow, false, name, &row.room);
+                        figures.add(flow, false, Some(&unit.name), &row.room);
                     });
                     drop(totals);
                     unit.add_bytes(row, taken.flow.allocated());
                 }
             }
             _ => {}
+        }
+    }
+}
+
+impl RowNode {
+    /// Adds a call that had no scope inside it, and needs no mark and no time.
+    #[inline(always)]
+    pub(crate) fn add_call(self: &Arc<Self>, flow: &Flow, unit: Option<&Unit>) {
+        let mut totals = lock(&self.totals);
+        totals.calls += 1;
+        totals.own.add(flow);
+        self.add_pass_figures(totals, Taken { flow, without_adopted: None }, unit, false);
+    }
+
+    /// The same for one in which nothing happened, as is so for many calls of many passes.
+    #[inline(always)]
+    pub(crate) fn add_still_call(self: &Arc<Self>) {
+        self.add_call(&Flow::default(), None);
+    }
+
+    #[inline(always)]
+    fn add_pass_figures(
+        self: &Arc<Self>,
+        mut totals: MutexGuard<'_, Totals>,
+        taken: Taken<'_>,
+        unit: Option<&Unit>,
+        is_recursive: bool,
+    ) {
+        totals.change_call_figures(
+            taken,
+            &self.room,
+            #[inline(always)]
+            |figures, flow| {
+                figures.peaks.raise(flow.into());
+                figures.add(flow, true, unit.map(|unit| unit.name.as_str()), &self.room);
+            },
+        );
+        if let Some(unit) = unit.filter(|_| !is_recursive) {
+            totals.bytes_in_units += taken.flow.allocated();
+            drop(totals);
+            unit.add_bytes(self, taken.flow.allocated());
         }
     }
 }

@@ -20,7 +20,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::{mem, ptr};
 
 use regionscope_segment::process::{Resident, resident};
-use regionscope_tally::Tally;
+use regionscope_tally::{Flow, Tally};
 
 pub(crate) use self::call::{Call, Place, Scope, ScopeKind, only_frees};
 pub(crate) use self::call_figures::Peaks;
@@ -105,6 +105,14 @@ impl Recording {
             earlier_resident: is_process.then(resident).flatten(),
             options,
         }
+    }
+
+    /// Whether a thread that has not yet published `flow` to the whole should do so now.
+    #[inline(always)]
+    pub(crate) fn wants(&self, flow: &Flow) -> bool {
+        flow.retained().abs() > STEP
+            || self.whole.level().wrapping_add(flow.peak) > self.whole.peak()
+            || self.options.sites == Some(1)
     }
 
     pub(crate) fn leader(&self) -> &'static Tally {

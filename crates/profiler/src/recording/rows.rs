@@ -1,6 +1,6 @@
 //! The tree of rows, and finding a row by its parent and name.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU64};
 use std::sync::{Arc, Mutex};
@@ -150,9 +150,11 @@ impl RowNode {
         steps.find(|(row, parent)| row.is_pass(name) && parent.is_pass(&self.name)).map(|it| it.0)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn hash_of(parent: u64, name: &str) -> u64 {
-        FixedState::default().hash_one((parent, name))
+        let mut hasher = FixedState::with_seed(parent).build_hasher();
+        hasher.write(name.as_bytes());
+        hasher.finish()
     }
 
     fn hash(self: &Arc<Self>) -> u64 {

@@ -65,6 +65,7 @@ fn shard(address: usize) -> &'static Mutex<HashTable<Sample>> {
     &SHARDS[hash(address >> 20) as usize % SHARDS.len()].0
 }
 
+#[inline]
 pub(crate) fn insert(sample: Sample) {
     let mut table = lock(shard(sample.address));
     let rehash = |sample: &Sample| hash(sample.address);
@@ -77,24 +78,30 @@ pub(crate) fn insert(sample: Sample) {
     }
 }
 
-/// Takes out each sample of a block. There is one for each profile that saw it. Those that `keep`
-/// returns go back in, perhaps under another address.
-pub(crate) fn take(origin: Origin, address: usize, mut keep: impl FnMut(Sample) -> Option<Sample>) {
-    fn from(origin: Origin, address: usize, keep: &mut dyn FnMut(Sample) -> Option<Sample>) {
-        let mut table = lock(shard(address));
-        let is_same = |sample: &Sample| sample.address == address && sample.origin == origin;
-        let Ok(entry) = table.find_entry(hash(address), is_same) else { return };
-        let (sample, _) = entry.remove();
-        let has_more = table.find(hash(address), is_same).is_some();
-        drop(table);
-        unmark(&sample);
-        // The rest come out before this one goes back, or it would be found again.
-        if has_more {
-            from(origin, address, keep);
-        }
-        keep(sample).into_iter().for_each(insert);
+/// Takes out each sample of a block, and shows it to `note`, which must not use the table. There is
+/// one for each profile that saw the block.
+#[inline]
+pub(crate) fn end(origin: Origin, address: usize, mut note: impl FnMut(&Sample)) {
+    let mut table = lock(shard(address));
+    while let Some(sample) = take_one(&mut table, origin, address) {
+        note(&sample);
     }
-    from(origin, address, &mut keep);
+}
+
+/// Takes out each sample of a block. Those that `keep` returns go back in, perhaps under another address.
+pub(crate) fn take(origin: Origin, address: usize, keep: &mut dyn FnMut(Sample) -> Option<Sample>) {
+    let Some(sample) = take_one(&mut lock(shard(address)), origin, address) else { return };
+    // The rest come out before this one goes back, or it would be found again.
+    take(origin, address, keep);
+    keep(sample).into_iter().for_each(insert);
+}
+
+#[inline(always)]
+fn take_one(table: &mut HashTable<Sample>, origin: Origin, address: usize) -> Option<Sample> {
+    let is_same = |sample: &Sample| sample.address == address && sample.origin == origin;
+    let (sample, _) = table.find_entry(hash(address), is_same).ok()?.remove();
+    unmark(&sample);
+    Some(sample)
 }
 
 /// Tells `Heap` that a sample has left the table.
@@ -120,6 +127,7 @@ pub(super) fn remove_all_of(recording: u64) {
 
 impl Sample {
     /// Notes that this part of what it stood for has been freed.
+    #[inline]
     pub(crate) fn note_freed(&self, blocks: Blocks) {
         let Self { owner, holding, .. } = self;
         if let Some(stack) = holding.stack.as_ref().filter(|_| self.origin == Origin::Heap)

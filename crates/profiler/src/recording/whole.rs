@@ -8,9 +8,9 @@ use std::time::SystemTime;
 
 use regionscope_tally::{Flow, KindFlow};
 
-use super::call::Place;
 use super::lock;
 use super::rows::RowNode;
+use super::unit::Unit;
 
 /// A thread looks at its level at least once in this many bytes allocated or freed, and publishes it
 /// if it has moved this far. So a shared level lacks under twice this for each thread.
@@ -73,14 +73,8 @@ impl Whole {
         self.peaks.load(Relaxed)
     }
 
-    /// Whether a thread that has not yet published `flow` should do so now.
-    #[inline(always)]
-    pub(crate) fn wants(&self, flow: &Flow) -> bool {
-        flow.retained().abs() > STEP || self.level().wrapping_add(flow.peak) > self.peak()
-    }
-
-    /// Adds what one thread has done since it last published, most lately in `place`.
-    pub(crate) fn publish(&self, flow: &Flow, place: &Place) {
+    /// Adds what one thread has done since it last published, most lately in this `row` and `unit`.
+    pub(crate) fn publish(&self, flow: &Flow, row: &Arc<RowNode>, unit: Option<&Unit>) {
         let state = &mut *lock(&self.state);
         let before = state.flow;
         state.flow.extend(flow);
@@ -97,18 +91,17 @@ impl Whole {
                 (flow.heap == KindFlow::default()).then_some(flow.regions.peak)
             };
             state.regions_at_peak = in_regions.map(|bytes| before.regions.retained + bytes);
-            self.note_peak(state, place);
+            self.note_peak(state, row, unit);
         }
         self.mirror(state);
     }
 
-    fn note_peak(&self, state: &mut WholeState, place: &Place) {
+    fn note_peak(&self, state: &mut WholeState, row: &Arc<RowNode>, unit: Option<&Unit>) {
         self.peaks.store(self.peaks() + 1, Relaxed);
-        if state.row.as_ref().is_none_or(|row| row.id != place.row.id) {
-            state.row = Some(Arc::clone(&place.row));
+        if state.row.as_ref().is_none_or(|known| known.id != row.id) {
+            state.row = Some(Arc::clone(row));
         }
-        let unit = place.unit.as_ref().map_or("", |unit| &unit.name);
-        place.row.room.copy_into(unit, &mut state.unit);
+        row.room.copy_into(unit.map_or("", |unit| &unit.name), &mut state.unit);
         if self.is_timed {
             state.micros = SystemTime::UNIX_EPOCH.elapsed().ok().map(|it| it.as_micros() as u64);
         }
@@ -121,9 +114,9 @@ impl Whole {
     }
 
     /// Adds the heap bytes that were live before the profile began.
-    pub(crate) fn add_earlier(&self, bytes: i64, place: &Place) {
+    pub(crate) fn add_earlier(&self, bytes: i64, outside: &Arc<RowNode>) {
         let heap = KindFlow { allocated: 0, ..KindFlow::step(bytes) };
-        self.publish(&Flow { heap, peak: heap.peak, ..Flow::default() }, place);
+        self.publish(&Flow { heap, peak: heap.peak, ..Flow::default() }, outside, None);
         lock(&self.state).earlier = bytes.max(0);
     }
 

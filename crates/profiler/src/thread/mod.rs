@@ -14,12 +14,10 @@ mod state;
 #[cfg(feature = "tracing")]
 mod traced;
 
-use std::any::Any;
-
 use regionscope_tally::lock::Lock;
 use regionscope_tally::{Tally, all_tallies, current_tally, set_observer, uncounted};
 
-pub(crate) use self::scopes::{Opening, Ticket, close, open};
+pub(crate) use self::scopes::{Opening, Ticket, close, close_leaf, open, open_leaf};
 pub(crate) use self::state::{ThreadState, is_process_profiled, set_process_recording};
 #[cfg(feature = "tracing")]
 pub(crate) use self::traced::{SpanFields, SpanParent, TracedSpan, is_new_to_spans};
@@ -53,9 +51,7 @@ impl ProfiledThread {
         set_observer(&observer::OBSERVER);
         uncounted(|| {
             Room::default().probe(2 * size_of::<Self>())?;
-            let state = Lock::new(ThreadState::new(tally));
-            let thread: Box<dyn Any + Send + Sync> = Box::new(Self { tally, state });
-            tally.attach(Box::leak(Box::new(thread)));
+            tally.attach(Self { tally, state: Lock::new(ThreadState::new(tally)) });
             tally.attachment()
         })
     }
@@ -90,11 +86,17 @@ impl ProfiledThread {
 
     #[inline(always)]
     fn visit_unread<R>(&'static self, work: impl FnOnce(&mut ThreadState) -> R) -> R {
-        uncounted(|| {
-            let state = &mut *self.state.lock();
+        self.lock(|state| {
+            state.unfold_leaf();
             state.join_running_process();
             work(state)
         })
+    }
+
+    /// Only the closing of a leaf may see the state as it is here.
+    #[inline(always)]
+    fn lock<R>(&'static self, work: impl FnOnce(&mut ThreadState) -> R) -> R {
+        uncounted(|| work(&mut self.state.lock()))
     }
 }
 

@@ -7,18 +7,21 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use regionscope_report::internal::Blocks;
 use regionscope_tally::lock::is_forking;
-use regionscope_tally::{Block, Flow, KindFlow, Observer, Origin, RegionEvent, Request, Tally};
+use regionscope_tally::{
+    Block, Flow, KindFlow, Observer, Origin, RegionEvent, Request, SpaceChange, Tally,
+};
 
 use super::state::ThreadState;
 use super::{ProfiledThread, alarm};
 use crate::lane::Weight;
+use crate::recording::STEP;
 use crate::recording::samples::{self, Sample};
-use crate::recording::{Place, STEP};
 
 pub(super) static OBSERVER: Observer = Observer {
     large_request,
     refusal: alarm::note_refusal,
-    request,
+    heap_request,
+    region_request,
     free,
     move_samples,
     region,
@@ -41,28 +44,39 @@ fn large_request(tally: &'static Tally, size: usize, new_bytes: usize) {
     }
 }
 
-fn request(tally: &'static Tally, request: &Request) -> bool {
+fn heap_request(tally: &'static Tally, request: &Request) {
+    let Some(thread) = thread_of(tally) else { return tally.count(request) };
+    let level = thread.visit_as_guest(|state| {
+        let interval = state.sample_interval();
+        state.count(&Request { origin: Origin::Heap, ..*request }, interval);
+        if request.block.size as i64 > STEP || interval == Some(1) {
+            state.read();
+        }
+        state.process_level()
+    });
+    alarm::check_limit(level, request.block.size);
+    alarm::check_mark(level);
+}
+
+fn region_request(
+    tally: &'static Tally,
+    block: Block,
+    name: Option<&str>,
+    space: &SpaceChange,
+) -> bool {
     let Some(thread) = thread_of(tally) else {
-        tally.count(request);
+        tally.count(&Request::in_region(block));
         return false;
     };
     let (is_sampled, level) = thread.visit_as_guest(|state| {
-        let (origin, size) = (request.origin, request.block.size as i64);
         let interval = state.sample_interval();
-        let weight =
-            interval.and_then(|it| state.sampler.weigh(origin, tally.position(origin), size, it));
-        if let Some(weight) = weight {
-            state.sample(request, weight);
-        }
-        tally.count(request);
-        // A region reports its space next, which must come before the reading.
-        if origin == Origin::Heap && (size > STEP || interval == Some(1)) {
-            state.read();
-        }
-        state.set_stop(origin, interval);
-        (weight.is_some(), state.process_level())
+        let is_sampled = state.count(&Request::in_region(block), interval);
+        // The request may make a new peak, at which the space must be known.
+        state.following().for_each(|lane| lane.change_space(name, space));
+        state.read_if_urgent();
+        (is_sampled, state.process_level())
     });
-    alarm::check_limit(level, request.block.size);
+    alarm::check_limit(level, block.size);
     alarm::check_mark(level);
     is_sampled
 }
@@ -71,7 +85,7 @@ fn free(tally: &'static Tally, origin: Origin, size: usize, address: Option<usiz
     let Some(thread) = thread_of(tally) else { return tally.count_free(origin, size) };
     thread.visit_as_guest(|state| {
         if let Some(address) = address {
-            state.end_samples(origin, Block { address, size }, 0);
+            state.end_samples(origin, address);
         }
         tally.count_free(origin, size);
         let is_exact = state.following().map(|lane| lane.recording.options.sites == Some(1)).max();
@@ -86,7 +100,7 @@ fn free(tally: &'static Tally, origin: Origin, size: usize, address: Option<usiz
 fn move_samples(tally: &'static Tally, from: usize, address: usize) {
     if let Some(thread) = thread_of(tally) {
         thread.visit_unread(|_| {
-            samples::take(Origin::Heap, from, |it| {
+            samples::take(Origin::Heap, from, &mut |it| {
                 Some(Sample { address, pass_is_open: None, ..it })
             })
         });
@@ -100,10 +114,13 @@ fn region(tally: &'static Tally, name: Option<&str>, event: RegionEvent<'_>) {
     };
     match event {
         RegionEvent::Shrank { block, kept } => {
-            thread.visit(|state| state.end_samples(Origin::Region, block, kept));
+            thread.visit(|state| state.shrink_samples(block, kept))
         }
+        RegionEvent::Ended(blocks) => thread.visit(|state| {
+            blocks.iter().for_each(|block| state.end_samples(Origin::Region, block.address));
+        }),
         // A rise is in the tally already, and may be a new peak, at which the space must be known.
-        RegionEvent::Changed { before, now } if now.allocated > before.allocated => {
+        RegionEvent::Changed(SpaceChange { before, now }) if now.allocated > before.allocated => {
             alarm::check_mark(thread.visit_unread(|state| {
                 tell(state);
                 state.read();
@@ -135,12 +152,21 @@ impl ThreadState {
         self.following().map(|lane| lane.sample_interval()).min()
     }
 
-    #[inline]
-    fn set_stop(&mut self, origin: Origin, interval: Option<i64>) {
-        let Some(interval) = interval else { return self.tally.never_stop() };
-        let position = self.tally.position(origin);
-        self.tally
-            .stop_at(origin, self.sampler.stop(origin, position, interval).min(position + STEP));
+    /// Counts a request, sets the next stop, and says whether it has sampled the request.
+    #[inline(always)]
+    fn count(&mut self, request: &Request, interval: Option<i64>) -> bool {
+        let (tally, origin, size) = (self.tally, request.origin, request.block.size as i64);
+        let Some(interval) = interval else {
+            tally.count(request);
+            tally.never_stop();
+            return false;
+        };
+        let weight = self.sampler.weigh(origin, tally.position(origin), size, interval);
+        weight.inspect(|&weight| self.sample(request, weight));
+        tally.count(request);
+        let position = tally.position(origin);
+        tally.stop_at(origin, self.sampler.stop(origin, position, interval).min(position + STEP));
+        weight.is_some()
     }
 
     #[inline]
@@ -164,25 +190,34 @@ impl ThreadState {
         self.following().for_each(|lane| lane.sample(request, weight, addresses, is_aside));
     }
 
-    /// Ends the samples of a block, or if some bytes of it are `kept`, the rest of each.
-    fn end_samples(&mut self, origin: Origin, block: Block, kept: usize) {
-        samples::take(origin, block.address, |mut sample| {
-            let all = sample.holding.blocks;
-            let mut freed = all;
-            if kept > 0 {
-                let left = u128::from(all.bytes) * kept as u128 / block.size as u128;
-                freed = Blocks { bytes: all.bytes - left as u64, count: 0 };
-            }
-            sample.note_freed(freed);
-            if !self.following().any(|lane| lane.recording.id == sample.owner.id) {
-                // The profile does not see this thread, so only its sample tells it of the free.
-                let (fall, mut flow) =
-                    (KindFlow::step(-freed.bytes.cast_signed()), Flow::default());
-                *(if origin == Origin::Heap { &mut flow.heap } else { &mut flow.regions }) = fall;
-                sample.owner.whole.publish(&flow, &Place::new(&sample.owner.outside));
-            }
-            sample.holding.blocks.bytes -= freed.bytes;
-            (kept > 0).then_some(sample)
+    #[inline(always)]
+    fn end_samples(&mut self, origin: Origin, address: usize) {
+        samples::end(origin, address, |sample| self.note_freed(sample, sample.holding.blocks));
+    }
+
+    /// Ends all but the `kept` bytes of each sample of a region's block.
+    fn shrink_samples(&mut self, block: Block, kept: usize) {
+        if kept == 0 {
+            return self.end_samples(Origin::Region, block.address);
+        }
+        samples::take(Origin::Region, block.address, &mut |mut sample| {
+            let all = sample.holding.blocks.bytes;
+            let left = (u128::from(all) * kept as u128 / block.size as u128) as u64;
+            self.note_freed(&sample, Blocks { bytes: all - left, count: 0 });
+            sample.holding.blocks.bytes = left;
+            Some(sample)
         });
+    }
+
+    #[inline(always)]
+    fn note_freed(&mut self, sample: &Sample, freed: Blocks) {
+        let Sample { owner, origin, .. } = sample;
+        sample.note_freed(freed);
+        if !owner.is_process && !self.following().any(|lane| lane.recording.id == owner.id) {
+            // The profile does not see this thread, so only its sample tells it of the free.
+            let (fall, mut flow) = (KindFlow::step(-freed.bytes.cast_signed()), Flow::default());
+            *(if *origin == Origin::Heap { &mut flow.heap } else { &mut flow.regions }) = fall;
+            owner.whole.publish(&flow, &owner.outside, None);
+        }
     }
 }

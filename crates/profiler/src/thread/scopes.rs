@@ -1,9 +1,10 @@
 //! Opening and closing a pass or a unit on the calling thread.
 
-use std::ptr;
 use std::sync::Arc;
+use std::{ptr, thread};
 
 use regionscope_report::internal::Mark;
+use regionscope_tally::current_tally;
 
 use super::ProfiledThread;
 use super::state::ThreadState;
@@ -25,6 +26,21 @@ pub(crate) enum Opening {
     Pass(Option<ForeignLevel>),
     /// A unit of this size.
     Unit(u64),
+}
+
+/// Like [`open`], for a pass that can be a leaf.
+#[inline(always)]
+pub(crate) fn open_leaf(recording: Option<&Arc<Recording>>, name: &str) -> Option<Ticket> {
+    let thread = ProfiledThread::current()?;
+    let number = thread.visit(|state| state.open_leaf(recording.map(Arc::as_ref), name))?;
+    Some(Ticket { thread, number })
+}
+
+/// Like [`close`], for a pass that is still a leaf and needs no mark.
+#[inline(always)]
+pub(crate) fn close_leaf(Ticket { thread, number }: Ticket) -> Option<()> {
+    let is_unmarked = ptr::eq(current_tally()?, thread.tally) && !thread::panicking();
+    is_unmarked.then(|| thread.lock(|state| state.close_leaf(number)))?
 }
 
 /// Opens a scope in a profile, or with `None`, in the process's.

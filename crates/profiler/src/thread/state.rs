@@ -10,7 +10,7 @@ use regionscope_tally::{Flow, Tally, TallyReader};
 
 use super::sampler::Sampler;
 use crate::ENABLED;
-use crate::lane::{Lane, TICKET_BITS};
+use crate::lane::{Lane, Leaf, TICKET_BITS};
 use crate::recording::{Recording, Room};
 
 /// The profile that every thread joins. No thread's lock is taken while this one is held.
@@ -37,6 +37,8 @@ pub(crate) struct ThreadState {
     last_ticket: u64,
     reader: TallyReader,
     pub(crate) lanes: Vec<Lane>,
+    /// The innermost pass of the only lane, while that has no frame.
+    leaf: Option<Leaf>,
     /// The id of the last process profile that it joined.
     joined_process: u64,
     /// The plain profile that last opened an outermost scope here. It has the bytes between scopes.
@@ -61,6 +63,7 @@ impl ThreadState {
             last_ticket: number << TICKET_BITS,
             reader: TallyReader::default(),
             lanes: Vec::new(),
+            leaf: None,
             joined_process: 0,
             last_plain: 0,
             contexts: Vec::new(),
@@ -73,6 +76,35 @@ impl ThreadState {
     pub(crate) fn next_ticket(&mut self) -> u64 {
         self.last_ticket = self.last_ticket.wrapping_add(1);
         self.last_ticket
+    }
+
+    /// Opens a pass as a leaf and returns its ticket, if it can be one.
+    #[inline(always)]
+    pub(super) fn open_leaf(&mut self, recording: Option<&Recording>, name: &str) -> Option<u64> {
+        let ticket = self.next_ticket();
+        let [lane] = &mut self.lanes[..] else { return None };
+        let is_own = recording.map_or(lane.recording.is_process, |it| it.id == lane.recording.id);
+        if !is_own || self.is_aside || !lane.follows(self.last_plain) {
+            return None;
+        }
+        self.leaf = Some(lane.open_leaf(ticket, name)?);
+        Some(ticket)
+    }
+
+    /// Closes the pass with this ticket, if it is still a leaf.
+    #[inline(always)]
+    pub(super) fn close_leaf(&mut self, ticket: u64) -> Option<()> {
+        let leaf = self.leaf.take_if(|leaf| leaf.ticket == ticket)?;
+        self.lanes.first_mut()?.close_leaf(leaf, self.reader.read(self.tally).as_ref());
+        Some(())
+    }
+
+    #[inline(always)]
+    pub(super) fn unfold_leaf(&mut self) {
+        if let Some(leaf) = self.leaf {
+            self.leaf = None;
+            self.lanes[0].unfold(leaf);
+        }
     }
 
     /// Notes that every lane has entered the context with this ticket.
@@ -107,11 +139,7 @@ impl ThreadState {
         let is_plain_in_scope = |lane: &Lane| !lane.recording.is_process && lane.is_in_scope();
         let is_taken = self.lanes.len() > 1 && self.lanes.iter().any(is_plain_in_scope);
         let between = if is_taken { 0 } else { self.last_plain };
-        self.lanes.iter_mut().filter(move |lane| {
-            lane.recording.is_process
-                || lane.is_in_scope()
-                || (lane.is_on_ground() && lane.recording.id == between)
-        })
+        self.lanes.iter_mut().filter(move |lane| lane.follows(between))
     }
 
     /// Charges what the thread has done since the last reading.

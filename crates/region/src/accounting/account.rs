@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 use core::{mem, ptr};
 
 use regionscope_tally::regions::{self as tally, Stamp};
-use regionscope_tally::{Block, RegionEvent, Space, uncounted};
+use regionscope_tally::{Block, RegionEvent, Space, SpaceChange, uncounted};
 
 use super::census::Census;
 
@@ -77,10 +77,17 @@ impl Account {
 
     pub(super) fn post(&mut self, now: Space, tell: impl Fn(RegionEvent<'_>)) {
         if now != self.posted && !self.is_paused() {
-            tell(RegionEvent::Changed { before: mem::replace(&mut self.posted, now), now });
+            tell(RegionEvent::Changed(&self.change_to(now)));
         }
     }
 
+    /// The caller must tell the profiles of the result.
+    #[inline]
+    pub(super) fn change_to(&mut self, now: Space) -> SpaceChange {
+        SpaceChange { before: mem::replace(&mut self.posted, now), now }
+    }
+
+    #[inline]
     pub(super) fn note_sample(
         &mut self,
         block: Block,
@@ -88,12 +95,11 @@ impl Account {
         tell: impl Fn(RegionEvent<'_>),
     ) {
         let blocks = if is_chained { &mut self.chained } else { &mut self.apart };
-        match uncounted(|| blocks.try_reserve(1)) {
-            Ok(()) => blocks.push(block),
-            Err(_) => {
-                tell(RegionEvent::Shrank { block, kept: 0 });
-                tell(RegionEvent::OutOfMemory);
-            }
+        if blocks.len() < blocks.capacity() || uncounted(|| blocks.try_reserve(1)).is_ok() {
+            blocks.push(block);
+        } else {
+            tell(RegionEvent::Ended(&[block]));
+            tell(RegionEvent::OutOfMemory);
         }
     }
 
@@ -137,8 +143,9 @@ impl Account {
     }
 
     pub(super) fn end_all_samples(&mut self, tell: impl Fn(RegionEvent<'_>)) {
-        for block in self.chained.drain(..).chain(self.apart.drain(..)) {
-            tell(RegionEvent::Shrank { block, kept: 0 });
+        for blocks in [&mut self.chained, &mut self.apart].into_iter().filter(|it| !it.is_empty()) {
+            tell(RegionEvent::Ended(blocks));
+            blocks.clear();
         }
     }
 

@@ -59,13 +59,20 @@ impl Region {
         Some(result)
     }
 
-    fn tell(&self, event: RegionEvent<'_>) {
+    /// A root has no name.
+    #[inline(always)]
+    fn with_name<R>(&self, read: impl FnOnce(Option<&str>) -> R) -> R {
         match self.membership.node() {
-            Some(node) => node.name.with(|name| tally::tell(Some(name), event)),
-            None => tally::tell(None, event),
+            Some(node) => node.name.with(|name| read(Some(name))),
+            None => read(None),
         }
     }
 
+    fn tell(&self, event: RegionEvent<'_>) {
+        self.with_name(|name| tally::tell(name, event));
+    }
+
+    #[inline]
     fn space(&self) -> Space {
         if self.has_unused_kept_segment() {
             return Space::default();
@@ -162,20 +169,26 @@ impl Region {
                 return self.open_fast_path();
             }
             let block = Block { address: growth.address, size: growth.bytes };
-            let has_stopped = !tally::count_quickly(block);
-            if has_stopped && tally::count_slowly(block) {
-                let end = block.address + block.size;
-                let is_chained = end == self.cursor.get().addr().get();
-                account.note_sample(block, is_chained, |event| self.tell(event));
-                if is_chained {
-                    self.accounting.sampled_end.set(end);
-                }
-            }
-            account.note_types_added(growth, blocks, |event| self.tell(event));
-            if has_stopped || account.segment_bytes() != self.segment_bytes() {
+            if !tally::count_quickly(block) {
+                self.count_at_stop(block, account);
+            } else if account.segment_bytes() != self.segment_bytes() {
                 account.post(self.space(), |event| self.tell(event));
             }
+            account.note_types_added(growth, blocks, |event| self.tell(event));
         });
+    }
+
+    #[inline(always)]
+    fn count_at_stop(&self, block: Block, account: &mut Account) {
+        let space = account.change_to(self.space());
+        if self.with_name(|name| tally::count_slowly(block, name, &space)) {
+            let end = block.address + block.size;
+            let is_chained = end == self.cursor.get().addr().get();
+            account.note_sample(block, is_chained, |event| self.tell(event));
+            if is_chained {
+                self.accounting.sampled_end.set(end);
+            }
+        }
     }
 
     /// Reports a segment that was taken ahead of any request.
