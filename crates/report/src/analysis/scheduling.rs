@@ -7,9 +7,9 @@ use super::pairing::Pair;
 use super::sides::Sides;
 use crate::model::report::run;
 use crate::model::tree::walk;
-use crate::{Report, Row};
+use crate::{Report, Row, RowKind};
 
-/// What two reports show of the four ways in which scheduling changes figures.
+/// What two reports show of the five ways in which scheduling changes figures.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Scheduling {
     threads: u64,
@@ -23,6 +23,10 @@ pub(crate) struct Scheduling {
     shared_requests: i128,
     /// Whichever call finds its thread's segment full takes the next one.
     segment: i128,
+    /// Whichever thread ends last frees what all shared, in a pass or in none. These are the bytes that
+    /// passes now free more, and that the outside row does.
+    freed_in_passes: i128,
+    freed_outside: i128,
 }
 
 /// A region's segments double up to this size.
@@ -62,11 +66,17 @@ impl Scheduling {
             return None;
         }
         let (mut shared_bytes, mut shared_requests) = (0, 0);
+        let (mut freed_in_passes, mut freed_outside) = (0, 0);
         for rows in pairs.iter().skip(1).filter_map(|pair| pair.rows.both()) {
             let fall = |read: fn(&Row) -> u64| -rows.map(|row| read(row).into()).rise();
             let most = most_in_tables(rows.old);
             shared_bytes += fall(Row::self_allocated).clamp(0, most);
             shared_requests += fall(|row| row.requests().unwrap_or(0)).clamp(0, most / 8);
+            let is_outside = rows.new.kind() == RowKind::Outside;
+            let freed = if is_outside { &mut freed_outside } else { &mut freed_in_passes };
+            if rows.new.retained() < 0 {
+                *freed = (*freed).max(-rows.map(|row| row.retained().into()).rise());
+            }
         }
         Some(Self {
             threads,
@@ -74,6 +84,8 @@ impl Scheduling {
             buffers: buffers(reports.old.rows()),
             shared_bytes,
             shared_requests,
+            freed_in_passes,
+            freed_outside,
             segment: run(reports.old).segment_peak.min(LARGEST_SEGMENT).into(),
         })
     }
@@ -101,8 +113,17 @@ impl Scheduling {
                 let segment = if figure == Figure::Segments { self.segment } else { 0 };
                 jobs.max(in_tables.min(2 * self.buffers)).max(segment)
             }
-            // A pass may free the buffers that any other has enlarged.
-            Figure::Retained => self.buffers + shared,
+            Figure::Retained => {
+                let freed_elsewhere = rows.old.filter(|row| row.retained() < 0).map_or(0, |row| {
+                    if row.kind() == RowKind::Outside {
+                        self.freed_in_passes
+                    } else {
+                        self.freed_outside
+                    }
+                });
+                // A pass may free the buffers that any other has enlarged.
+                self.buffers + shared + freed_elsewhere
+            }
             Figure::HeldAtPeak => self.overlap,
             Figure::Requests => self.shared_requests.min(in_tables / 8),
         }

@@ -312,6 +312,22 @@ fn any_parallel_pass_may_be_the_one_that_takes_the_next_segment() {
 }
 
 #[test]
+fn what_workers_share_may_be_freed_in_a_pass_or_outside() {
+    let run = |threads, in_pass: i64, bare: i64| {
+        let freeing = |row, megabytes: i64| {
+            let figures = MemoryFigures { retained: -(megabytes << 20), ..heap(KB, 1) };
+            Pass { heap: Some(figures), ..row }
+        };
+        let rows = [freeing(pass("drop", 0, []), in_pass), freeing(outside(0), bare)];
+        report_with(rows, |run| run.threads = threads)
+    };
+    check(&run(4, 6, 0), &run(4, 4, 2), "5%", &[]);
+    check(&run(4, 4, 2), &run(4, 6, 0), "5%", &[]);
+    assert!(failures(&run(4, 6, 0), &run(4, 2, 2)).contains(&"drop retained".into()));
+    assert_eq!(failures(&run(1, 6, 0), &run(1, 4, 2)), ["drop retained"]);
+}
+
+#[test]
 fn a_parallel_pass_that_keeps_nothing_is_held_to_the_share() {
     let run = |bytes| on_four_threads([scratch("a", bytes, 4 * MB, 0)], 9 * MB);
     assert_eq!(failures(&run(20 * MB), &run(22 * MB)), ["a allocated"]);
