@@ -14,10 +14,15 @@ pub const BYTES: usize = size_of_val(&SAMPLES);
 
 static SAMPLES: [AtomicU16; PLACES] = [const { AtomicU16::new(0) }; PLACES];
 
-/// Heap blocks mostly start at multiples of 16.
+/// Heap blocks mostly start at multiples of 16, so this is about the address over 16, wrapped round.
+///
+/// Allocators put each thread's blocks a large power of two apart, so that threads would all fight over
+/// the same counts. Stretching the address by an odd thirteenth parts them, and costs nothing more.
 #[inline(always)]
 fn samples_like(address: usize) -> &'static AtomicU16 {
-    &SAMPLES[address / 16 % PLACES]
+    const SHIFT: u32 = u64::BITS - PLACES.ilog2();
+    const FACTOR: u64 = (1 << SHIFT) / 16 * 14 / 13;
+    &SAMPLES[((address as u64).wrapping_mul(FACTOR) >> SHIFT) as usize]
 }
 
 /// Whoever frees a block got it from the thread that sampled it, and so sees the count.

@@ -15,7 +15,9 @@ use regionscope_tally::lock::Lock;
 use tracing_subscriber::layer::SubscriberExt;
 
 use crate::child::{Ending, Lab, assert_blames_inlining, cause};
-use crate::program::{IS_HEAP_LOCKED, MB, growing, hold, pause, profile, say, set_handler};
+use crate::program::{
+    INTERRUPTED_CALL, IS_HEAP_LOCKED, MB, growing, hold, pause, profile, say, set_handler,
+};
 
 /// The number of threads, and the set of signals that have handlers.
 fn installed() -> Vec<String> {
@@ -153,6 +155,23 @@ fn exit_from_a_handler_ends_the_process_wherever_the_signal_came() {
     });
     let children = [(); 8].map(|()| lab.start("", "on,sites").until("ready").signal(SIGTERM));
     children.into_iter().for_each(|mut child| assert_eq!(child.end().0, Ending::Status(4)));
+}
+
+/// A new pass and a thread's first region both use the heap while they hold a lock.
+#[test]
+fn exit_from_a_handler_ends_the_process_on_top_of_a_scope_or_the_pool() {
+    let lab = Lab::new(|call| {
+        let _profile = profile();
+        set_handler(SIGTERM, exit_with_4);
+        INTERRUPTED_CALL.set(call.parse().unwrap());
+        let _pass = pass("new");
+        loop {
+            mem::forget(black_box(Region::with_capacity(100_000)));
+        }
+    });
+    for call in 1..=16 {
+        assert_eq!(lab.start(&call.to_string(), "").end().0, Ending::Status(4), "call {call}");
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The parts that the tests' programs are made of.
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
 use std::hint::black_box;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
@@ -17,7 +18,16 @@ pub(crate) struct Lockable;
 
 pub(crate) static IS_HEAP_LOCKED: AtomicBool = AtomicBool::new(false);
 
+thread_local! {
+    /// The thread gets SIGTERM in its call of the heap with this number, counting from 1.
+    pub(crate) static INTERRUPTED_CALL: Cell<u32> = const { Cell::new(0) };
+}
+
 fn wait_for_heap() {
+    if INTERRUPTED_CALL.replace(INTERRUPTED_CALL.get().saturating_sub(1)) == 1 {
+        // SAFETY: the call has no preconditions.
+        unsafe { libc::raise(libc::SIGTERM) };
+    }
     while IS_HEAP_LOCKED.load(SeqCst) {
         thread::sleep(Duration::from_secs(1));
     }
