@@ -209,9 +209,9 @@ fn recording() -> Vec<Workload> {
             ],
             &[
                 row("disabled", puffin, AtMost(0.03)),
-                row("literal", puffin, AtMost(0.25)),
-                row("formatted", puffin, AtMost(0.45)),
-                row("allocating", puffin, Target::None),
+                row("literal", puffin, NO_SLOWER),
+                row("formatted", puffin, NO_SLOWER),
+                row("allocating", puffin, NO_SLOWER),
                 row("10000-children", Time(&["literal"]), AtMost(2.0)),
             ],
         ),

@@ -6,9 +6,9 @@ use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::alloc::System;
 
 use crate::event::{Block, Origin, Request};
-use crate::local::{Supply, with_thread};
+use crate::local::{Supply, ready_tally, with_thread};
 use crate::observer::LARGE;
-use crate::thread::{count_at_stop, count_free_at_stop, ready_tally, tell_observer};
+use crate::thread::{count_at_stop, count_free_at_stop, tell_observer};
 use crate::{reserve, sampled};
 
 /// Wraps a global allocator, so that every profile shows the heap beside the regions.

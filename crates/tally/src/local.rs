@@ -57,18 +57,20 @@ impl Thread {
         }
     }
 
-    #[inline(always)]
-    pub(crate) fn ready(&self) -> &'static Tally {
-        // SAFETY: the pointer is only ever made from a static tally.
-        unsafe { &*self.ready.get() }
-    }
-
     /// Returns whether it was counting.
     #[inline(always)]
     pub(crate) fn set_counting(&self, is_counting: bool) -> bool {
         self.ready.set(self.tally.get().filter(|_| is_counting).unwrap_or(&STOPPED));
         self.is_counting.replace(is_counting)
     }
+}
+
+/// The tally for the short path, which is at its stops unless the thread is ready to count.
+#[inline(always)]
+pub(crate) fn ready_tally() -> &'static Tally {
+    // A reference that came out of the thread-local would be tested for null on its way.
+    // SAFETY: the pointer is only ever made from a static tally.
+    unsafe { &*with_thread(|thread| thread.ready.get()) }
 }
 
 /// Runs `work`, which must not allocate, on the calling thread's words.
@@ -201,7 +203,7 @@ mod tests {
         static TALLY: Tally = Tally::new();
         let read = || {
             keyed::with_thread(|it| {
-                (ptr::eq(it.ready(), &TALLY), it.is_counting.get(), it.supply.get())
+                (ptr::eq(it.ready.get(), &TALLY), it.is_counting.get(), it.supply.get())
             })
         };
         keyed::with_thread(|thread| thread.tally.set(Some(&TALLY)));

@@ -12,9 +12,10 @@ use crate::event::{Block, RegionEvent, SpaceChange};
 #[cfg(feature = "std")]
 use crate::{
     event::{Origin, Request},
+    local::ready_tally,
     observer::{LARGE, observer},
     tally::NO_STAMP,
-    thread::{count_free_at_stop, counting_tally, pause_counting, ready_tally, tell_observer},
+    thread::{count_free_at_stop, counting_tally, pause_counting, tell_observer},
 };
 
 /// Says which profiles count a thread's regions. It changes when one starts or ends there, which is

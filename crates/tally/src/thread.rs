@@ -10,7 +10,7 @@ use once_cell::race::OnceRef;
 
 use crate::event::{Origin, Request};
 use crate::exit;
-use crate::local::{Thread, with_thread};
+use crate::local::with_thread;
 use crate::observer::{Observer, observer, observer_at_stop};
 use crate::tally::Tally;
 
@@ -48,12 +48,6 @@ pub fn threads_and_level() -> (usize, i64) {
 #[inline(always)]
 pub fn current_tally() -> Option<&'static Tally> {
     with_thread(|thread| thread.tally.get()).or_else(attach)
-}
-
-/// The tally for the short path, which is at its stops unless the thread is ready to count.
-#[inline(always)]
-pub(crate) fn ready_tally() -> &'static Tally {
-    with_thread(Thread::ready)
 }
 
 /// The tally that should count a request now, if any should.

@@ -1,29 +1,63 @@
 //! The steps down the tree that a thread has taken before, and so can take without the tree's lock.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use hashbrown::HashTable;
 
 use crate::recording::{NodeKind, RowNode};
 
-/// Each row comes with the id of the row that the step was from.
+/// A row's *bucket* is its place in here, until the next row is added.
 #[derive(Default)]
-pub(super) struct KnownRows(HashTable<(u64, Arc<RowNode>)>);
+pub(super) struct KnownRows {
+    steps: HashTable<Step>,
+    /// The bucket of the latest pass that was looked up.
+    latest: Cell<usize>,
+}
+
+struct Step {
+    /// The id of the row that it was from.
+    parent: u64,
+    row: Arc<RowNode>,
+    /// The bucket of the pass that came next the last time. It is only a guess.
+    next: Cell<usize>,
+    /// The calls in which nothing happened, and which the row has not heard of yet.
+    still_calls: Cell<u64>,
+}
+
+impl Step {
+    #[inline(always)]
+    fn is(&self, parent: u64, kind: NodeKind, name: &str) -> bool {
+        self.parent == parent && self.row.kind == kind && self.row.name == name
+    }
+}
 
 impl KnownRows {
-    /// Where a row is, until the next change.
+    /// Passes mostly come in the same order again, and then need no hashing.
     #[inline(always)]
-    pub(super) fn bucket(&self, parent: u64, kind: NodeKind, name: &str) -> Option<usize> {
-        self.0.find_bucket_index(
-            RowNode::hash_of(parent, name),
-            #[inline(always)]
-            |(from, row)| *from == parent && row.kind == kind && row.name == name,
-        )
+    pub(super) fn bucket_of_pass(&self, parent: u64, name: &str) -> Option<usize> {
+        let latest = self.steps.get_bucket(self.latest.get());
+        let mut bucket = latest.map_or(0, |step| step.next.get());
+        if !self.steps.get_bucket(bucket).is_some_and(|it| it.is(parent, NodeKind::Pass, name)) {
+            bucket = self.bucket(parent, NodeKind::Pass, name)?;
+            latest.inspect(|step| step.next.set(bucket));
+        }
+        self.latest.set(bucket);
+        Some(bucket)
+    }
+
+    fn bucket(&self, parent: u64, kind: NodeKind, name: &str) -> Option<usize> {
+        self.steps.find_bucket_index(RowNode::hash_of(parent, name), |it| it.is(parent, kind, name))
+    }
+
+    #[inline(always)]
+    fn step(&self, bucket: usize) -> &Step {
+        self.steps.get_bucket(bucket).expect("no row has been added since")
     }
 
     #[inline(always)]
     pub(super) fn row(&self, bucket: usize) -> &Arc<RowNode> {
-        &self.0.get_bucket(bucket).expect("the rows have not changed").1
+        &self.step(bucket).row
     }
 
     #[inline]
@@ -32,15 +66,30 @@ impl KnownRows {
     }
 
     pub(super) fn insert(&mut self, parent: u64, row: &Arc<RowNode>) {
-        let hash = |(from, row): &(u64, Arc<RowNode>)| RowNode::hash_of(*from, &row.name);
-        row.room.insert(&mut self.0, (parent, Arc::clone(row)), hash);
+        let step =
+            Step { parent, row: Arc::clone(row), next: Cell::new(0), still_calls: Cell::new(0) };
+        row.room.insert(&mut self.steps, step, |it| RowNode::hash_of(it.parent, &it.row.name));
+    }
+
+    /// Many calls of many passes are still. Counting them here writes nothing shared.
+    #[inline(always)]
+    pub(super) fn count_still_call(&self, bucket: usize) {
+        self.step(bucket).still_calls.update(|calls| calls + 1);
+    }
+
+    /// Adds the still calls to their rows.
+    pub(super) fn flush(&self) {
+        for step in self.steps.iter().filter(|step| step.still_calls.get() > 0) {
+            step.row.add_still_calls(step.still_calls.take());
+        }
     }
 
     pub(super) fn clear(&mut self) {
-        self.0.clear();
+        self.flush();
+        self.steps.clear();
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
-        self.0.allocation_size()
+        self.steps.allocation_size()
     }
 }

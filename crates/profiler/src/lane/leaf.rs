@@ -11,7 +11,7 @@ use regionscope_tally::Flow;
 
 use super::Lane;
 use super::stack::MAX_FRAMES;
-use crate::recording::{Evidence, NodeKind};
+use crate::recording::Evidence;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Leaf {
@@ -31,7 +31,7 @@ impl Lane {
             && self.stack.len() < self.stack.capacity().min(MAX_FRAMES)
             && !thread::panicking();
         let parent = is_plain.then_some(top.scope.place.row.id)?;
-        let bucket = self.known_rows.bucket(parent, NodeKind::Pass, name)?;
+        let bucket = self.known_rows.bucket_of_pass(parent, name)?;
         let row = self.known_rows.row(bucket);
         let is_unheard = !self.adoption.has_hearers() || top.is_in_job || row.has(Evidence::IsJob);
         if row.id <= parent || !is_unheard {
@@ -57,7 +57,7 @@ impl Lane {
     pub(crate) fn close_leaf(&mut self, leaf: Leaf, flow: Option<&Flow>) {
         match flow {
             Some(flow) => self.charge_leaf(leaf, flow),
-            None => self.known_rows.row(leaf.bucket).add_still_call(),
+            None => self.known_rows.count_still_call(leaf.bucket),
         }
         self.return_to_ground();
     }

@@ -214,6 +214,7 @@ impl Lane {
     pub(crate) fn flush(&mut self) {
         self.publish_to_call();
         self.publish_to_whole();
+        self.known_rows.flush();
         self.note_if_outlasting();
         self.end_outside_stretch();
         for end in 1..=self.stack.len() {

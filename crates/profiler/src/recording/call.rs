@@ -111,7 +111,7 @@ impl Scope {
                     totals.bytes_in_units += taken.flow.allocated();
                     totals.has_units_inside = true;
                     totals.change_call_figures(taken, &row.room, |figures, flow| {
-                        figures.add(flow, false, Some(&unit.name), &row.room);
+                        figures.add(flow, 0, Some(&unit.name), &row.room);
                     });
                     drop(totals);
                     unit.add_bytes(row, taken.flow.allocated());
@@ -132,10 +132,14 @@ impl RowNode {
         self.add_pass_figures(totals, Taken { flow, without_adopted: None }, unit, false);
     }
 
-    /// The same for one in which nothing happened, as is so for many calls of many passes.
-    #[inline(always)]
-    pub(crate) fn add_still_call(self: &Arc<Self>) {
-        self.add_call(&Flow::default(), None);
+    /// The same for so many `calls` in which nothing happened.
+    pub(crate) fn add_still_calls(&self, calls: u64) {
+        let taken = Taken { flow: &Flow::default(), without_adopted: None };
+        let mut totals = lock(&self.totals);
+        totals.calls += calls;
+        totals.change_call_figures(taken, &self.room, |figures, flow| {
+            figures.add(flow, calls, None, &self.room)
+        });
     }
 
     #[inline(always)]
@@ -152,7 +156,7 @@ impl RowNode {
             #[inline(always)]
             |figures, flow| {
                 figures.peaks.raise(flow.into());
-                figures.add(flow, true, unit.map(|unit| unit.name.as_str()), &self.room);
+                figures.add(flow, 1, unit.map(|unit| unit.name.as_str()), &self.room);
             },
         );
         if let Some(unit) = unit.filter(|_| !is_recursive) {

@@ -47,19 +47,19 @@ pub(crate) struct CallFigures {
 }
 
 impl CallFigures {
-    /// Adds the bytes of a call, or if it `is_call` not, those of a unit inside a call.
+    /// Adds the bytes of each of so many `calls`, or with none, those of a unit inside a call.
     #[inline(always)]
-    pub(super) fn add(&mut self, flow: &Flow, is_call: bool, unit: Option<&str>, room: &Room) {
+    pub(super) fn add(&mut self, flow: &Flow, calls: u64, unit: Option<&str>, room: &Room) {
         let (heap, regions) = (flow.heap.allocated, flow.regions.allocated);
         let has_both = (self.heap.has_bytes || heap > 0) && (self.regions.has_bytes || regions > 0);
         if has_both && self.both.is_none() {
             self.start_both(room);
         }
         if let Some(both) = &mut self.both {
-            both.add(flow.allocated(), is_call, unit, room);
+            both.add(flow.allocated(), calls, unit, room);
         }
-        self.heap.add(heap, is_call, unit, room);
-        self.regions.add(regions, is_call, unit, room);
+        self.heap.add(heap, calls, unit, room);
+        self.regions.add(regions, calls, unit, room);
     }
 
     #[cold]
@@ -105,11 +105,11 @@ struct Spread {
 
 impl Spread {
     #[inline(always)]
-    fn add(&mut self, bytes: i64, is_call: bool, unit: Option<&str>, room: &Room) {
+    fn add(&mut self, bytes: i64, calls: u64, unit: Option<&str>, room: &Room) {
         let bytes = bytes.max(0).cast_unsigned();
         self.has_bytes |= bytes > 0;
-        if is_call {
-            self.per_call.record_if_room(bytes, |more| room.probe(more).is_some());
+        if calls > 0 {
+            self.per_call.record_if_room(bytes, calls, |more| room.probe(more).is_some());
         }
         if let Some(unit) = unit.filter(|_| bytes > 0)
             && self

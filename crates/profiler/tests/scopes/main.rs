@@ -10,6 +10,7 @@ mod foreign;
 mod misuse;
 mod names;
 mod options;
+mod repeats;
 mod threads;
 mod time;
 mod totals;

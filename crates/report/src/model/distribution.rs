@@ -125,17 +125,22 @@ impl Recorder {
     /// Adds a value.
     #[inline]
     pub fn record(&mut self, value: u64) {
-        self.record_if_room(value, |_| true);
+        self.record_if_room(value, 1, |_| true);
     }
 
-    /// Adds a value, unless that needs some bytes of the heap and `has_room` says no to them.
+    /// Adds a value so many `times`, unless that needs some bytes of the heap and `has_room` says no to them.
     #[inline(always)]
-    pub fn record_if_room(&mut self, value: u64, has_room: impl FnOnce(usize) -> bool) -> bool {
+    pub fn record_if_room(
+        &mut self,
+        value: u64,
+        times: u64,
+        has_room: impl FnOnce(usize) -> bool,
+    ) -> bool {
         if value != self.latest && self.run > 0 && !self.end_run(has_room) {
             return false;
         }
         self.latest = value;
-        self.run += 1;
+        self.run += times;
         true
     }
 
