@@ -14,10 +14,6 @@ fn compile(profile: &Profile, region: &mut Region, rng: &mut Rng, depth: u32) {
         match rng.u32(..8) {
             0 if rng.u32(..20) == 0 => region.reset(),
             0..=2 => fill(region, rng.usize(..100)),
-            3 if depth > 0 => {
-                let _unit = profile.unit(format_args!("f{}", rng.u32(..9)), rng.u64(..50));
-                compile(profile, region, rng, depth - 1);
-            }
             _ if depth > 0 => {
                 let _pass = profile.pass(["a", "b", "c"][rng.usize(..3)]);
                 compile(profile, region, rng, depth - 1);
@@ -43,9 +39,12 @@ fn figures_are_those_of_the_long_path() {
         let [short, long] = ["on", "time"].map(|options| {
             let (profile, mut region) = (profile_with(options), Region::new());
             // The requests of a run's first megabytes nearly all stop, which is the long path too.
-            fill(&Region::new(), 4 << 20);
+            drop((profile.pass("early"), fill(&Region::new(), 4 << 20)));
             let mut rng = Rng::with_seed(seed);
-            (0..500).for_each(|_| compile(&profile, &mut region, &mut rng, 3));
+            for number in 0..500 {
+                let _unit = rng.bool().then(|| profile.unit(format_args!("f{number}"), number));
+                compile(&profile, &mut region, &mut rng, 3);
+            }
             describe(profile.take_report().rows())
         });
         assert_eq!(short, long, "seed {seed}");
