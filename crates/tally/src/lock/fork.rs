@@ -5,7 +5,7 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::time::Duration;
 use std::{iter, thread};
 
-use super::held::{Holder, with_holder};
+use super::held::{ThreadLocks, with_thread_locks};
 use super::{NEWEST, NextLock, Registered};
 
 /// How often to try one lock before concluding that its holder waits for another.
@@ -36,8 +36,8 @@ fn locks(newest: NextLock) -> impl Iterator<Item = &'static dyn Registered> {
 
 /// Whether the calling handler is the outermost of its copies, and may touch the locks. A signal
 /// handler that forks on top of a lock's holder would wait for itself, so it takes none.
-fn has_turn(holder: &Holder) -> bool {
-    holder.fork_depth.get() == 1 && !holder.has_any()
+fn has_turn(thread: &ThreadLocks) -> bool {
+    thread.fork_depth.get() == 1 && !thread.has_any()
 }
 
 /// Takes every lock. Their nesting order is unknown, so this starts again if it gets stuck.
@@ -50,35 +50,35 @@ extern "C" fn before() {
             }
         })
     };
-    let begin = |holder: &Holder| {
-        holder.fork_depth.update(|depth| depth + 1);
-        has_turn(holder)
+    let begin = |thread: &ThreadLocks| {
+        thread.fork_depth.update(|depth| depth + 1);
+        has_turn(thread)
     };
-    while with_holder(begin) {
+    while with_thread_locks(begin) {
         let newest = NEWEST.lock_unnoted();
         if locks(*newest).all(hold) {
             return NEWEST.guard.set(Some(newest));
         }
         locks(*newest).for_each(|lock| lock.let_go(false));
         drop(newest);
-        with_holder(|holder| holder.fork_depth.set(0));
-        with_holder(Holder::raise_waiting_signal);
+        with_thread_locks(|thread| thread.fork_depth.set(0));
+        with_thread_locks(ThreadLocks::raise_waiting_signal);
         thread::sleep(Duration::from_micros(100));
     }
 }
 
 extern "C" fn after<const IS_CHILD: bool>() {
-    if with_holder(has_turn)
+    if with_thread_locks(has_turn)
         && let Some(newest) = NEWEST.guard.take()
     {
         locks(*newest).for_each(|lock| lock.let_go(IS_CHILD));
     }
-    with_holder(|holder| {
-        holder.fork_depth.update(|depth| depth.saturating_sub(1));
+    with_thread_locks(|thread| {
+        thread.fork_depth.update(|depth| depth.saturating_sub(1));
         if IS_CHILD {
             // That signal was for the parent.
-            holder.signal.store(0, Relaxed);
+            thread.signal.store(0, Relaxed);
         }
-        holder.raise_waiting_signal();
+        thread.raise_waiting_signal();
     });
 }

@@ -5,7 +5,7 @@ use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicI32, compiler_fence};
 
 #[derive(Default)]
-pub(super) struct Holder {
+pub(super) struct ThreadLocks {
     /// The addresses of the locks that the thread has or is taking, and zeros. None of our code
     /// nests more of them than this.
     locks: [Cell<usize>; 8],
@@ -18,15 +18,15 @@ pub(super) struct Holder {
 
 /// Where thread-locals are boxes, `Heap` may take a lock while it frees the box of this very one.
 #[inline(always)]
-pub(super) fn with_holder<R>(work: impl Fn(&Holder) -> R) -> R {
-    std::thread_local!(static HOLDER: Holder = const {
+pub(super) fn with_thread_locks<R>(work: impl Fn(&ThreadLocks) -> R) -> R {
+    std::thread_local!(static LOCKS: ThreadLocks = const {
         let locks = [const { Cell::new(0) }; 8];
-        Holder { locks, fork_depth: Cell::new(0), signal: AtomicI32::new(0) }
+        ThreadLocks { locks, fork_depth: Cell::new(0), signal: AtomicI32::new(0) }
     });
-    HOLDER.try_with(&work).unwrap_or_else(|_| work(&Holder::default()))
+    LOCKS.try_with(&work).unwrap_or_else(|_| work(&ThreadLocks::default()))
 }
 
-impl Holder {
+impl ThreadLocks {
     #[inline]
     pub(super) fn has(&self, lock: usize) -> bool {
         self.locks.iter().any(|held| held.get() == lock)
@@ -54,18 +54,18 @@ fn raise(signal: &AtomicI32) {
 
 /// Whether the calling thread has any [`Lock`](super::Lock), or is taking one.
 pub fn holds_a_lock() -> bool {
-    is_forking() || with_holder(Holder::has_any)
+    is_forking() || with_thread_locks(ThreadLocks::has_any)
 }
 
 /// Whether the calling thread is inside `fork`, where it has every [`Lock`](super::Lock).
 #[inline]
 pub fn is_forking() -> bool {
-    cfg!(unix) && with_holder(|holder| holder.fork_depth.get() > 0)
+    cfg!(unix) && with_thread_locks(|thread| thread.fork_depth.get() > 0)
 }
 
 /// Has the calling thread raise `signal` as soon as it lets go of a lock. A handler may call this.
 pub fn raise_after_unlock(signal: i32) {
-    with_holder(|holder| holder.signal.store(signal, Relaxed));
+    with_thread_locks(|thread| thread.signal.store(signal, Relaxed));
 }
 
 /// An entry in the thread's list, by its index. The fences keep it in order for a signal handler.
@@ -75,7 +75,7 @@ pub(super) struct Note(usize);
 impl Note {
     #[inline(always)]
     pub(super) fn new(lock: usize) -> Self {
-        let index = with_holder(|Holder { locks, .. }| {
+        let index = with_thread_locks(|ThreadLocks { locks, .. }| {
             let index = locks.iter().take_while(|held| held.get() != 0).count();
             locks.get(index).inspect(|free| free.set(lock));
             index
@@ -89,10 +89,10 @@ impl Drop for Note {
     #[inline(always)]
     fn drop(&mut self) {
         compiler_fence(SeqCst);
-        with_holder(|holder| {
-            holder.locks.get(self.0).inspect(|own| own.set(0));
+        with_thread_locks(|thread| {
+            thread.locks.get(self.0).inspect(|own| own.set(0));
             compiler_fence(SeqCst);
-            holder.raise_waiting_signal();
+            thread.raise_waiting_signal();
         });
     }
 }

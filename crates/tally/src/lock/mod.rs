@@ -13,7 +13,7 @@ use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
-use self::held::{Note, with_holder};
+use self::held::{Note, with_thread_locks};
 pub use self::held::{holds_a_lock, is_forking, raise_after_unlock};
 
 /// A mutex that is never poisoned, and that `fork` never copies while another thread holds it.
@@ -74,7 +74,7 @@ impl<T: Send> Lock<T> {
     #[inline]
     pub fn lock_unless_held(&'static self) -> Option<LockGuard<'static, T>> {
         let own = [ptr::from_ref(self).addr(), ptr::from_ref(&NEWEST).addr()];
-        let is_held = with_holder(|holder| own.iter().any(|&lock| holder.has(lock)));
+        let is_held = with_thread_locks(|thread| own.iter().any(|&lock| thread.has(lock)));
         (!is_held && !is_forking()).then(|| self.lock())
     }
 
