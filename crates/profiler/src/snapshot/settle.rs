@@ -250,6 +250,14 @@ impl<'a> Court<'a> {
         facts.is_some_and(|facts| facts.only_frees && !facts.is_on_many_threads)
     }
 
+    /// Whether the host of `node` is a cleanup that the leader stole while it waited for its phase.
+    /// Only one of a pool's threads can steal. On any other leader, such a pass is a phase that
+    /// leaves its work to the pool and then frees its input.
+    fn is_stolen_cleanup(&self, host: usize, node: usize) -> bool {
+        let is_leader_in_pool = self.has_jobs[TOP] && !self.is_starters(host, node);
+        is_leader_in_pool && self.is_cleanup(host)
+    }
+
     /// Whether a guest's only host is a cleanup, which took the lead between two of the guest's passes.
     fn is_under_cleanup(&self, guest: usize) -> bool {
         let mut hosts = self.hosts(guest);
@@ -288,8 +296,7 @@ impl<'a> Court<'a> {
             }
         };
         let mut hosts = self.hosts_above_jobs(node);
-        // A leader that waits for its phase may steal a cleanup, which the pool does not allocate for.
-        if hosts.len() > 1 && self.is_cleanup(hosts[0]) && !only_frees(work) {
+        if hosts.len() > 1 && self.is_stolen_cleanup(hosts[0], node) && !only_frees(work) {
             hosts.remove(0);
         }
         hosts.into_iter().find(is_believed).unwrap_or(TOP)

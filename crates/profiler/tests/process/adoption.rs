@@ -337,16 +337,29 @@ fn a_cleanup_on_a_pool_thread_is_a_top_level_pass_and_takes_nothing_from_the_pha
 }
 
 #[test]
-fn a_cleanup_that_the_leader_steals_takes_nothing_from_its_phase() {
+fn a_pass_that_only_frees_keeps_its_workers_bytes_unless_the_leader_could_have_stolen_it() {
     alone!();
-    let (profile, garbage) = (start("on"), block(4 * MB as usize));
-    {
-        let _phase = pass("check");
-        let _cleanup = pass("drop");
-        drop(garbage);
-        on_threads(2, || churn(MB));
+    for (is_starter, runs_jobs) in [(true, false), (true, true), (false, false), (false, true)] {
+        let profile = start("on");
+        let lead = || {
+            let garbage = block(4 * MB as usize);
+            {
+                let _parse = pass("parse");
+                drop(runs_jobs.then(|| pass("file")));
+                on_threads(2, || drop(pass("file")));
+            }
+            let _phase = pass("check");
+            let _inner = pass("inner");
+            on_threads(2, || churn(MB));
+            drop(garbage);
+        };
+        if is_starter {
+            lead()
+        } else {
+            on_threads(1, lead)
+        }
+        let (report, could_steal) = (profile.report(), runs_jobs && !is_starter);
+        assert_allocated(&report, &["check"], 2 * MB);
+        assert_allocated(&report, &["check", "inner"], if could_steal { 0 } else { 2 * MB });
     }
-    let report = profile.report();
-    assert_allocated(&report, &["check"], 2 * MB);
-    assert_allocated(&report, &["check", "drop"], 0);
 }
