@@ -30,6 +30,15 @@ fn give_back(provider: &dyn SegmentProvider, segments: impl IntoIterator<Item = 
     segments.into_iter().for_each(|segment| unsafe { provider.release(segment) });
 }
 
+/// Linux joins neighbouring mappings, so changing this segment's would need more of them.
+fn one_between_two(mut segments: Vec<Segment>) -> Segment {
+    segments.sort_by_key(Segment::start);
+    let are_neighbours = |three: &[Segment]| {
+        three[0].start().addr().get() + 2 * three[0].size().bytes() == three[2].start().addr().get()
+    };
+    segments.remove(segments.windows(3).position(are_neighbours).unwrap() + 1)
+}
+
 /// Runs `work` while the process can have no more mappings.
 fn without_mappings(work: impl FnOnce()) {
     let most: usize =
@@ -74,13 +83,7 @@ fn mappings_stay_few_when_every_other_segment_is_released() {
 fn a_mapping_that_cannot_be_removed_frees_its_memory_and_is_tried_again() {
     alone(|| {
         let system = SystemProvider::new();
-        // Linux joins neighbouring mappings, so removing the middle one would need one more.
-        let mut segments = take(&system, 12, 34 * MB);
-        segments.sort_by_key(Segment::start);
-        let are_neighbours = |three: &[Segment]| {
-            three[0].start().addr().get() + 68 * MB == three[2].start().addr().get()
-        };
-        let middle = segments.remove(segments.windows(3).position(are_neighbours).unwrap() + 1);
+        let middle = one_between_two(take(&system, 12, 34 * MB));
         // SAFETY: the bytes are the segment's.
         unsafe { middle.start().write_bytes(1, 34 * MB) };
         let (resident, mapped) = (status("RssAnon"), status("VmSize"));
@@ -110,9 +113,9 @@ fn memory_that_the_system_does_not_take_back_is_still_counted() {
 fn a_segment_that_cannot_be_sealed_is_reported() {
     let output = output_of(|| {
         let guarded = GuardedProvider::new();
-        let mut segments = take(&guarded, 9, MB);
-        without_mappings(|| give_back(&guarded, [segments.remove(4)]));
-        assert_eq!(figures(&guarded)[3], 9 * KB);
+        let middle = one_between_two(take(&guarded, 32, MB));
+        without_mappings(|| give_back(&guarded, [middle]));
+        assert_eq!(figures(&guarded)[3], 32 * KB);
     });
     let errors = String::from_utf8_lossy(&output.stderr);
     let is_reported = errors.contains("could not be sealed") || errors.contains("without a check");
