@@ -121,7 +121,8 @@ fn a_field_names_the_unit_even_for_a_child_span_on_another_thread() {
 fn a_unit_that_opens_while_another_threads_pass_is_open_keeps_its_bytes() {
     alone!();
     install();
-    let ways: [fn(&str, &dyn Fn()); 3] = [
+    type Task = fn(&str, &dyn Fn());
+    let ways: [Task; 3] = [
         |name, work| info_span!("task", unit = name).in_scope(work),
         |name, work| drop((unit(name, 0), info_span!("task").in_scope(work))),
         |name, work| {
