@@ -12,7 +12,6 @@ pub(super) struct ThreadLocks {
     /// How many copies of the first fork handler have run for the fork that the thread is making.
     pub(super) fork_depth: Cell<usize>,
     /// The signal to raise once the thread lets go of a lock, or 0.
-    #[cfg_attr(not(unix), expect(dead_code, reason = "only Unix has signals"))]
     pub(super) signal: AtomicI32,
 }
 
