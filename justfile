@@ -175,9 +175,10 @@ shared-bench:
 bench *filters: corpus
     benches/run {{ filters }}
 
-# Build all that docs/performance.md measures, and print its figures. It takes about an hour
+# wasmtime comes last, because its check fails when a cost is above its target.
+# Build all that docs/performance.md measures, and print its figures. It takes about half an hour
 [group("measure")]
-figures: mago heap-bench bench (cranelift-check "cost patch")
+figures: mago heap-bench bench && (cranelift-check "cost patch")
     cd benches && cargo bench --bench resident
 
 # Accept wasm_opt's present region figures as the baseline
