@@ -12,14 +12,23 @@ import subprocess
 import sys
 from pathlib import Path
 
-RELEASE = "6cbc843"
+RELEASE = "1526f98"
 ROOT = Path(__file__).resolve().parents[1]
 PACKAGE = ROOT / "target/release-check"
 MANIFEST = f"""
 package = {{ name = "released", edition = "2024" }}
-dependencies.regionscope = {{ path = '{ROOT / "crates/regionscope"}', features = ["json", "sites"] }}
 profile.dev.debug = false
 [workspace]
+[dependencies]
+regionscope = {{ path = '{ROOT / "crates/regionscope"}', features = ["json", "rayon", "sites", "tracing"] }}
+bumpalo = "3"
+encoding_rs = "0.8"
+env_logger = {{ version = "0.11", default-features = false }}
+grass_compiler = {{ version = "=0.13.4", default-features = false }}
+rayon = "1"
+tokio = {{ version = "1", features = ["rt-multi-thread"] }}
+tracing = {{ version = "0.1", default-features = false, features = ["std"] }}
+tracing-subscriber = {{ version = "0.3", default-features = false, features = ["registry"] }}
 """
 
 
@@ -38,13 +47,13 @@ def apply(step: str, program: str) -> str:
 
 
 def programs() -> dict[str, str]:
-    """Each page's snippets, and the tutorial's compiler before and after the edits that it shows."""
-    pages = [page for page in git("ls-tree", "--name-only", RELEASE, "README.md", "docs/").split() if ".md" in page]
-    texts = {Path(page).stem.lower().replace("-", "_"): git("show", f"{RELEASE}:{page}") for page in pages}
-    found = {f"{page}_{n}": code for page, text in texts.items() for n, code in enumerate(blocks("rust", text), 1)}
-    found["tutorial"] = found["tutorial_edited"] = git("show", f"{RELEASE}:examples/tutorial.rs")
-    for edit in blocks("diff", texts["reading_a_report"]):
-        found["tutorial_edited"] = apply(edit, found["tutorial_edited"])
+    """Each page's snippets, and the examples that are one file each."""
+    found = {}
+    for file in map(Path, git("ls-tree", "--name-only", RELEASE, "README.md", "docs/", "examples/").split()):
+        if file.suffix in (".md", ".rs"):
+            text = git("show", f"{RELEASE}:{file.as_posix()}")
+            for n, code in enumerate(blocks("rust", text) if file.suffix == ".md" else [text], 1):
+                found[f"{file.stem.lower().replace('-', '_')}_{n}"] = code
     return found
 
 
@@ -53,6 +62,9 @@ def main() -> None:
     (PACKAGE / "src/bin").mkdir(parents=True)
     (PACKAGE / "Cargo.toml").write_text(MANIFEST)
     shutil.copy(ROOT / "Cargo.lock", PACKAGE)
+    # The tutorial's compiler reads this file.
+    (PACKAGE / "package/scss").mkdir(parents=True, exist_ok=True)
+    (PACKAGE / "package/scss/bootstrap.scss").write_text("@for $i from 1 to 99 { .m-#{$i} { margin: $i * 1px } }")
     steps = blocks("diff", (ROOT / "CHANGELOG.md").read_text(encoding="utf-8"))
     failures = []
     for name, released in programs().items():

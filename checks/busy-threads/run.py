@@ -9,7 +9,7 @@ import re
 import subprocess
 from pathlib import Path
 
-RELEASE = "6cbc843"
+RELEASE = "1526f98"
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 TARGET = ROOT / "target/busy-threads"
