@@ -10,8 +10,6 @@ with_cross := "PATH=" + quote(cross / "bin") + ":$PATH CARGO_TARGET_DIR=target/c
 baseline := "examples/wasm_opt/baseline.json"
 # The workspace uses two packages named bumpalo, so the patch is named by its path.
 patch := quote("path+file://" + justfile_directory() / "crates/bumpalo")
-# The packages outside the workspace.
-apart := "benches/heap benches/mago checks/compilers/grass checks/patch/dependants checks/solar crates/region/fuzz examples/cranelift"
 # The crates that touch raw memory or share state between threads.
 sanitized := "-p regionscope-tally -p regionscope-segment -p regionscope-region -p regionscope-profiler -p regionscope-stats -p " + patch
 # Tests of the kernel's own figures and limits, or of untouched memory, which a sanitizer or an emulator distorts.
@@ -31,15 +29,16 @@ ready: test lint baseline-check compiled-out
 test:
     RUSTDOC={{ quote(justfile_directory() / "checks/rustdoc") }} cargo test
 
-# rustfmt, clippy and rustdoc with warnings denied, and the layout of modules and types
+# rustfmt, clippy and rustdoc with warnings denied, and no two modules that import each other
 [group("gate")]
 lint:
     cargo fmt --all --check
-    for package in {{ apart }}; do cargo fmt --manifest-path $package/Cargo.toml --check; done
-    rustfmt --edition 2024 --check checks/compiled-out/probe.rs checks/patch/*.rs checks/busy-threads/main.rs
+    cargo fmt --check --manifest-path compilers/Cargo.toml
+    rustfmt --edition 2024 --check checks/programs/*.rs crates/region/fuzz/fuzz_targets/*.rs
     checks/layout.py
     ! git grep -nE '```compile_fail$' # Such a test must name its error's code.
     cargo clippy --workspace --all-targets --all-features -- -D warnings
+    cargo clippy -q --manifest-path crates/region/fuzz/Cargo.toml --target-dir target -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --no-deps --lib --all-features
 
 # Fail if a pass of wasm_opt needs more memory than the committed baseline
@@ -51,30 +50,22 @@ baseline-check:
 # Check that scopes and statistics leave no instructions without their features
 [group("gate")]
 compiled-out:
-    checks/compiled-out/run
+    checks/compiled_out.py
     cargo test -q -p regionscope-stats --no-default-features
-
-# Run clippy on the packages outside the workspace, whose dependencies take minutes
-[group("thorough")]
-lint-apart:
-    for package in {{ apart }}; do cargo clippy -q --manifest-path $package/Cargo.toml --target-dir target/apart --all-targets --all-features -- -D warnings; done
 
 # Run the last release's documented programs, with the changelog's steps applied
 [group("thorough")]
 release-check:
     checks/release.py
 
-# Compile for no_std, for Windows, and with the oldest supported Rust
+# Run the core tests on aarch64 and wasm32, and compile for no_std, Windows, macOS and the oldest supported Rust
 [group("thorough")]
-portable: _pinned _oldest
+portable: _pinned _oldest _aarch64 _wasm32
     cargo clippy -p regionscope-segment -p regionscope-region --no-default-features -- -D warnings
     {{ with_pinned }} RUSTC_BOOTSTRAP=1 cargo check -Zbuild-std=core,alloc --target thumbv7em-none-eabi -p regionscope-region -p {{ patch }} --no-default-features --features boxed,collections
     {{ with_pinned }} cargo clippy --all-targets --all-features --target x86_64-pc-windows-msvc -- -D warnings
     PATH={{ quote(oldest / "bin") }}:$PATH CARGO_TARGET_DIR=target/oldest cargo check -p regionscope -p regionscope-cli -p {{ patch }} --all-features
-
-# Run the core tests on aarch64 and wasm32, and compile for macOS
-[group("thorough")]
-platforms: _aarch64 _wasm32 _macos
+    {{ with_cross }} cargo clippy -q --target aarch64-apple-darwin -p regionscope -p {{ patch }} --all-features -- -D warnings
 
 # ThreadSanitizer needs the standard library rebuilt, or its own channels look like races.
 # Run the suites under AddressSanitizer and ThreadSanitizer
@@ -88,98 +79,66 @@ sanitize: _pinned
 page-check: _browser
     npm --prefix checks/page test
 
-# Time the page for a report of 10,000 rows and 20,000 stacks
-[group("measure")]
-page-timing: _browser
-    node checks/page/export-pages.js
-    node checks/page/timing.js
-
 # Read each export back with inferno, Chromium and Python
 [group("thorough")]
-consumers: _browser
-    python3 checks/exports/consumers.py
+export-check: _browser
+    checks/exports.py
 
 # Follow the README and the tutorial in a new crate, and build one from the packages
 [group("thorough")]
 install-check: _browser
-    checks/install/run
+    checks/install.py
 
-# Build new crates on the bumpalo patch, by path and from git
+# Build new crates and published ones on the bumpalo patch, and run clippy on compilers/
 [group("thorough")]
-patch-install:
-    checks/patch/install
-
-# Run seven published crates on bumpalo and on the patch, and compare their results
-[group("thorough")]
-patch-dependants:
-    checks/patch/dependants/run
-
-# Profile an unedited solar on 1, 4 and 8 threads, and check that its phases and the gate agree
-[group("thorough")]
-solar-check:
-    checks/solar/run.py
+patch-check:
+    checks/patch.py
 
 # Fuzz sequences of operations (needs cargo-fuzz)
 [group("thorough")]
 fuzz seconds="600":
     cd crates/region && RUSTC_BOOTSTRAP=1 cargo fuzz run operations -- -max_total_time={{ seconds }} -max_len=1024 -len_control=0
 
-# Fetch SQLite, Lua, esbuild and Bootstrap from npm into target/corpus
+# Fetch SQLite, Lua, esbuild, Bootstrap, OpenZeppelin and PHP libraries into target/corpus
 [group("measure")]
 corpus:
-    bash checks/corpus/fetch.sh
+    checks/corpus.py
 
 # Optimise the corpus, and compare its answers under node
 [group("measure")]
 corpus-check: corpus
-    node checks/corpus/check.mjs
+    node checks/corpus.mjs
 
-# Fetch PHP files from Debian, and build Mago on bumpalo and on the patch
+# Build one feature of compilers/ into target/compilers. The first build takes minutes
 [group("measure")]
-mago:
-    benches/mago/fetch.sh
-    benches/mago/build.sh
+build feature *options:
+    checks/build.py {{ feature }} {{ options }}
 
-# Profile an unmodified Cranelift as wasmtime compiles a module. The first build takes minutes
+# Check the profile of cranelift or grass against dhat and against itself, and measure its cost
 [group("measure")]
-cranelift module="target/corpus/sqlite.wasm" threads="1": corpus
-    REGIONSCOPE=${REGIONSCOPE-summary,sites,growth} cargo run -q --release --manifest-path examples/cranelift/Cargo.toml --target-dir target/cranelift -- {{ quote(module) }} {{ threads }}
+compiler-check compiler *checks: corpus
+    checks/compilers.py {{ compiler }} {{ checks }}
 
-# Check that profile against a plain count and dhat, gate it against itself, and measure its cost
+# Profile an unedited solar on 1, 4 and 8 threads, and check that its phases and the gate agree
 [group("measure")]
-cranelift-check *checks: corpus
-    checks/compilers/run.py cranelift target/corpus/sqlite.wasm {{ checks }}
+solar-check: corpus
+    checks/solar.py
 
-# Compare the ten largest holders with dhat's, on wasmtime and on grass
+# Build the published programs that the benchmarks run
 [group("measure")]
-holders-check: (cranelift-check "holders")
-    checks/compilers/run.py grass target/corpus/bootstrap/scss/bootstrap.scss holders
-
-# Build the programs that compare `Heap` with dhat, hotpath and stats_alloc
-[group("measure")]
-heap-bench:
-    cargo build -q --release --manifest-path benches/heap/Cargo.toml --target-dir target/heap
-
-# Measure what a profile costs eight busy threads, in the last release and today
-[group("measure")]
-busy-threads:
-    checks/busy-threads/run.py
-
-# Count the instructions of `SharedRegion` beside bumpalo-herd and blink-alloc
-[group("measure")]
-shared-bench:
-    cargo bench -q -p regionscope-benches --bench shared
+peers: corpus (build "churn") (build "mago") (build "mago" "--on-patch")
 
 # Time some or all of the workloads beside their peers, and count their instructions
 [group("measure")]
 bench *filters: corpus
-    benches/run {{ filters }}
+    cd benches && cargo bench -- {{ filters }}
 
 # wasmtime comes last, because its check fails when a cost is above its target.
 # Build all that docs/performance.md measures, and print its figures. It takes about half an hour
 [group("measure")]
-figures: mago heap-bench bench && (cranelift-check "cost patch")
-    cd benches && cargo bench --bench resident
+figures: peers bench && (compiler-check "cranelift" "cost patch")
+    cd benches && cargo bench --bench resident && cargo bench --bench shared
+    checks/scaling.py
 
 # Accept wasm_opt's present region figures as the baseline
 [group("update")]
@@ -198,9 +157,9 @@ _oldest:
 _cross:
     @test -d {{ quote(cross) }} || micromamba create -y -q -p {{ quote(cross) }} -c conda-forge rust=1.94 rust-std-{aarch64-unknown-linux-gnu,wasm32-unknown-unknown,aarch64-apple-darwin}=1.94
 
+# It needs Debian's qemu-user, gcc-aarch64-linux-gnu and libc6-dev-arm64-cross.
 # `EMULATOR` is for the tests that start a copy of themselves. Those in `compiled` run the compiler.
 _aarch64: _cross
-    @command -v qemu-aarch64 >/dev/null && command -v aarch64-linux-gnu-gcc >/dev/null || { apt-get update -qq && apt-get install -y -qq --no-install-recommends qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross; }
     {{ with_cross }} EMULATOR=qemu-aarch64 QEMU_LD_PREFIX=/usr/aarch64-linux-gnu \
         CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER=qemu-aarch64 CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
         cargo test -q --target aarch64-unknown-linux-gnu --lib --tests -p regionscope-segment -p regionscope-region -- {{ skip_kernel_tests }} --skip compiled::
@@ -210,6 +169,3 @@ _wasm32: _cross
     {{ with_cross }} CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUNNER={{ quote("node " + justfile_directory() / "checks/run-wasm.mjs") }} \
         cargo test --target wasm32-unknown-unknown -p regionscope -p regionscope-region --features regionscope/json --test browser --test single_threaded \
         --config profile.dev.package.regionscope-region.opt-level=0
-
-_macos: _cross
-    {{ with_cross }} cargo clippy -q --target aarch64-apple-darwin -p regionscope -p {{ patch }} --all-features -- -D warnings

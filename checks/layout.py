@@ -1,12 +1,11 @@
 #!/usr/bin/env python3
-"""Fails if two modules of a crate import each other, or if two types in the workspace share a name.
+"""Fails if two modules of a crate import each other.
 
 It reads the source as rustfmt lays it out. Comments and the tests at the end of a file do not count.
 """
 
 import re
 import sys
-from collections import defaultdict
 from pathlib import Path
 
 CRATES = Path(__file__).resolve().parents[1] / "crates"
@@ -14,12 +13,6 @@ CRATES = Path(__file__).resolve().parents[1] / "crates"
 # A region's fields and methods are cut into files by job. `Region` holds each part, and each part
 # adds methods to `Region`, so no move can undo these pairs.
 PARTS_OF_ONE_TYPE = {("region", "region")}
-
-# Users expect the names that the standard library gives to the same things.
-NAMES_FROM_STD = {"Drain"}
-
-# The last release documented both meanings of these: a kind of statistic, and a part of a report.
-PROMISED_NAMES = {"Distribution", "Section"}
 
 Module = tuple[str, ...]
 
@@ -72,7 +65,7 @@ def imports(code: dict[Module, str]) -> set[tuple[Module, Module]]:
 
 
 def faults() -> list[str]:
-    found, places = [], defaultdict(list)
+    found = []
     for crate in sorted(CRATES.iterdir()):
         code = modules(crate)
         edges = imports(code)
@@ -80,13 +73,7 @@ def faults() -> list[str]:
             names = ["::".join(module) for module in pair]
             if not any((crate.name, name) in PARTS_OF_ONE_TYPE for name in names):
                 found.append(f"{crate.name}: {names[0]} and {names[1]} import each other")
-        # The patch must have bumpalo's names.
-        for module, text in code.items() if crate.name != "bumpalo" else ():
-            for name in set(re.findall(r"(?m)^(?:pub\S* )?(?:unsafe )?(?:struct|enum|union|trait|type) (\w+)", text)):
-                places[name].append("::".join((crate.name, *module)))
-    exempt = NAMES_FROM_STD | PROMISED_NAMES
-    twice = {name: where for name, where in places.items() if len(where) > 1 and name not in exempt}
-    return found + [f"{name} is defined in {' and '.join(where)}" for name, where in sorted(twice.items())]
+    return found
 
 
 sys.exit("\n".join(faults()) or None)

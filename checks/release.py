@@ -5,15 +5,15 @@ Each `diff` block of CHANGELOG.md is an upgrade step. It is applied wherever its
 however they are indented. The release's commit must be in the clone's history.
 """
 
-import os
 import re
 import shutil
-import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
 
+from support import ROOT, attempt, run
+
 RELEASE = "1526f98"
-ROOT = Path(__file__).resolve().parents[1]
 PACKAGE = ROOT / "target/release-check"
 MANIFEST = f"""
 package = {{ name = "released", edition = "2024" }}
@@ -33,7 +33,7 @@ tracing-subscriber = {{ version = "0.3", default-features = false, features = ["
 
 
 def git(*args: str) -> str:
-    return subprocess.check_output(["git", *args], cwd=ROOT, encoding="utf-8")
+    return run("git", "-C", ROOT, *args)
 
 
 def blocks(kind: str, page: str) -> list[str]:
@@ -74,10 +74,11 @@ def main() -> None:
         source = code if "fn main(" in code else f"fn main() {{\n{code}}}\n"
         (PACKAGE / f"src/bin/{name}.rs").write_text(source, encoding="utf-8")
         # The options of the release's README and tutorial.
-        env = os.environ | {"REGIONSCOPE": "summary,sites,growth,types,save=report.json", "REGIONSCOPE_STATS": "all"}
-        done = subprocess.run(["cargo", "run", "-q", "--bin", name], cwd=PACKAGE, env=env, capture_output=True, text=True)
-        print(f"{name}{'' if code == released else ', upgraded'}: {'FAILED' if done.returncode else 'ok'}", flush=True)
-        failures += [done.stderr] if done.returncode else []
+        options = {"REGIONSCOPE": "summary,sites,growth,types,save=report.json", "REGIONSCOPE_STATS": "all"}
+        with chdir(PACKAGE):
+            status, _, errors = attempt("cargo", "run", "-q", "--bin", name, **options)
+        print(f"{name}{'' if code == released else ', upgraded'}: {'FAILED' if status else 'ok'}", flush=True)
+        failures += [errors] if status else []
     sys.exit("\n".join(failures) if failures else None)
 
 

@@ -231,28 +231,28 @@ fn recording() -> Vec<Workload> {
 /// `Heap` beside the system allocator and other allocators that count.
 fn heap() -> Workload {
     let programs = [
-        ("profile", "heap/release/heap 1 10000 on"),
-        ("idle", "heap/release/heap 1 10000 off"),
-        ("system", "heap/release/system 1 10000"),
-        ("hotpath", "heap/release/hotpath 1 10000"),
-        ("stats_alloc", "heap/release/stats_alloc 1 10000"),
-        ("dhat", "heap/release/dhat 1 100"),
+        ("profile", "compilers/churn/churn_heap 1 10000 on"),
+        ("idle", "compilers/churn/churn_heap 1 10000 off"),
+        ("system", "compilers/churn/churn_system 1 10000"),
+        ("hotpath", "compilers/churn/churn_hotpath 1 10000"),
+        ("stats_alloc", "compilers/churn/churn_stats_alloc 1 10000"),
+        ("dhat", "compilers/churn/churn_dhat 1 100"),
     ];
     let added = |subject, target| row(subject, Added("system"), target);
     let others = ["idle", "hotpath", "stats_alloc", "dhat"].map(|name| added(name, Target::None));
     let rows = [&[added("profile", AtMost(30.0))], &others[..]].concat();
-    Workload::of_programs("heap", "heap-bench", &programs, &rows)
+    Workload::of_programs("heap", "peers", &programs, &rows)
 }
 
 fn heap_on_two_threads() -> Workload {
     let programs = [
-        ("profile", "heap/release/heap 2 10000 on"),
-        ("system", "heap/release/system 2 10000"),
-        ("hotpath", "heap/release/hotpath 2 10000"),
-        ("stats_alloc", "heap/release/stats_alloc 2 10000"),
+        ("profile", "compilers/churn/churn_heap 2 10000 on"),
+        ("system", "compilers/churn/churn_system 2 10000"),
+        ("hotpath", "compilers/churn/churn_hotpath 2 10000"),
+        ("stats_alloc", "compilers/churn/churn_stats_alloc 2 10000"),
     ];
     let rows = [row("profile", Time(&["hotpath"]), NO_SLOWER)];
-    Workload::of_programs("heap-2-threads", "heap-bench", &programs, &rows)
+    Workload::of_programs("heap-2-threads", "peers", &programs, &rows)
 }
 
 /// Ten times the rows in use may take ten times the memory, and ten times as long to report.
@@ -273,10 +273,10 @@ fn crowd() -> Workload {
 
 fn mago_profiled() -> Workload {
     let programs = [
-        ("process", "mago/on-patch-with-heap php process"),
-        ("neither", "mago/on-patch php none"),
-        ("profile", "mago/on-patch php on"),
-        ("census", "mago/on-patch php types"),
+        ("process", "compilers/mago-on-patch/mago_with_heap corpus/php process"),
+        ("neither", "compilers/mago-on-patch/mago corpus/php none"),
+        ("profile", "compilers/mago-on-patch/mago corpus/php on"),
+        ("census", "compilers/mago-on-patch/mago corpus/php types"),
     ];
     let cost = |subject, target| row(subject, Instructions("neither"), target);
     let rows = [
@@ -284,19 +284,22 @@ fn mago_profiled() -> Workload {
         cost("profile", Target::None),
         cost("census", Target::None),
     ];
-    Workload::of_programs("mago-profiled", "mago", &programs, &rows)
+    Workload::of_programs("mago-profiled", "peers", &programs, &rows)
 }
 
 /// A real program, and the recording of one.
 fn real() -> Vec<Workload> {
-    let programs = [("patch", "mago/on-patch php none"), ("bumpalo", "mago/on-bumpalo php none")];
+    let programs = [
+        ("patch", "compilers/mago-on-patch/mago corpus/php none"),
+        ("bumpalo", "compilers/mago/mago corpus/php none"),
+    ];
     let mago = [
         row("patch", Instructions("bumpalo"), AtMost(0.9)),
         row("patch", Memory("bumpalo"), NO_SLOWER),
     ];
     let rows = [row("region", PEERS, NO_SLOWER), row("region", Memory("bumpalo"), AtMost(1.1))];
     vec![
-        Workload::of_programs("mago", "mago", &programs, &mago),
+        Workload::of_programs("mago", "peers", &programs, &mago),
         Workload { input: Input::Trace, ..Workload::new("replay", arenas!(replay::replay), &rows) },
     ]
 }

@@ -64,7 +64,7 @@ impl Event {
     }
 }
 
-/// Where `checks/corpus/fetch.sh` puts a module. Its recording goes beside it.
+/// Where `just corpus` puts a module. Its recording goes beside it.
 pub fn corpus(file: &str) -> PathBuf {
     target("corpus").join(file)
 }

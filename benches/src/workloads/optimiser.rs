@@ -10,7 +10,7 @@ use crate::trace::corpus;
 
 /// `profile` is `on` or `off`, as on the command line.
 pub fn optimise(clock: Clock, module: &str, profile: &str) -> Sample {
-    let wasm = std::fs::read(corpus(module)).expect("checks/corpus/fetch.sh fetches the module");
+    let wasm = std::fs::read(corpus(module)).expect("`just corpus` fetches the module");
     clock.once(1, &mut || {
         let profile = Profile::with_options(profile.parse().expect("a valid option"));
         let optimised = wasm_opt::optimise(&wasm, &Options::default(), &profile);

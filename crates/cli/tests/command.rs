@@ -1,4 +1,4 @@
-//! The command, run as users run it. `checks/exports/consumers.py` reads its exports back.
+//! The command, run as users run it. `checks/exports.py` reads its exports back.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -379,7 +379,7 @@ fn every_output_looks_through_the_crates_that_it_is_given() {
     }
 }
 
-/// `checks/exports/consumers.py` reads the figures back with pprof itself.
+/// `checks/exports.py` reads the figures back with pprof itself.
 #[test]
 fn a_pprof_profile_is_gzipped_and_has_only_the_values_that_were_recorded() {
     let folder = Folder::new("pprof");

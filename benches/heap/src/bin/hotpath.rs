@@ -1,9 +1,0 @@
-//! hotpath, which counts by scope. Its optional counts by thread are left out.
-
-#[global_allocator]
-static HEAP: hotpath::CountingAllocator = hotpath::CountingAllocator::new();
-
-fn main() {
-    let _profiler = hotpath::HotpathGuardBuilder::new("main").build();
-    heap_bench::run(|work| hotpath::measure_block!("work", work()));
-}

@@ -1,0 +1,31 @@
+#!/usr/bin/env python3
+"""Unpacks real inputs for compilers, from npm and Debian, into target/corpus."""
+
+import shutil
+from pathlib import Path
+
+from support import CORPUS, run, scratch_folder
+
+# Each folder's package, and the WebAssembly module in it that is copied to FOLDER.wasm.
+FROM_NPM = {
+    "sqlite": ("sql.js@1.17.0", "dist/sql-wasm.wasm"),
+    "lua": ("wasmoon@1.16.0", "dist/glue.wasm"),
+    "esbuild": ("esbuild-wasm@0.28.2", "esbuild.wasm"),
+    "bootstrap": ("bootstrap@5.3.3", None),
+    "openzeppelin": ("@openzeppelin/contracts@5.1.0", None),
+}
+
+CORPUS.mkdir(parents=True, exist_ok=True)
+with scratch_folder():
+    for name, (package, module) in FROM_NPM.items():
+        if not (CORPUS / name).exists():
+            run("tar", "-xzf", run("npm", "pack", "--loglevel=error", package).strip())
+            shutil.move("package", CORPUS / name)
+        if module:
+            shutil.copy(CORPUS / name / module, CORPUS / f"{name}.wasm")
+    # Only Mago needs these, and only Debian has them.
+    if not (CORPUS / "php").exists() and shutil.which("apt-get"):
+        run("apt-get", "download", "-qq", "php-twig", "php-symfony-console")
+        for package in Path().glob("*.deb"):
+            run("dpkg-deb", "--extract", package, "php")
+        shutil.move("php", CORPUS / "php")
