@@ -4,20 +4,22 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::fast::FixedState;
-use hashbrown::HashMap;
-use regionscope_report::internal::Frame;
+use hashbrown::{HashMap, HashSet};
+use regionscope_report::internal::{Frame, MAX_FRAMES};
 
+use crate::methods::Methods;
 use crate::names;
-use crate::paths::{OWN_CRATES, Paths, STD_BACKTRACE, Source};
-use crate::symbol::Symbol;
+use crate::paths::{Paths, Source, is_own};
+use crate::symbol::{MAX_DEPTH, Symbol};
 
-/// The most frames that a stack keeps, from the innermost.
-const MAX_FRAMES: usize = 32;
+/// The last frame of a stack that was too deep to be kept whole.
+const CUT: &str = "<outer callers not recorded>";
 
-/// Crates whose frames no reader wants: the standard library, and what takes the stack.
-const HIDDEN: [&str; 6] = ["alloc", "core", "std", "__rustc", "backtrace", "regionscope"];
+/// The crates of the standard library, as symbols name them.
+const STANDARD: [&str; 4] = ["alloc", "core", "std", "__rustc"];
 
 /// What a symbol means for a stack that has it.
+#[derive(Debug)]
 enum Step {
     Frame(Arc<Frame>),
     /// The entry to the global allocator. What runs inside it is not the site, whoever wrote it.
@@ -25,45 +27,87 @@ enum Step {
     /// The standard library calls `main` or a thread's closure here. All beyond is the system's.
     Start,
     /// The standard library is looking up a backtrace, which is then the site.
-    Backtrace,
+    Backtrace(Arc<Frame>),
 }
 
-/// The frames at each address, for the time of one report.
+/// The frames at each address that has been looked up.
+#[derive(Debug, Default)]
 pub(crate) struct FrameTable {
-    paths: Paths,
-    sources: HashMap<Rc<str>, Source, FixedState>,
-    steps: HashMap<usize, Vec<Step>, FixedState>,
+    steps: HashMap<usize, Box<[Step]>, FixedState>,
+    distinct: HashSet<Arc<Frame>, FixedState>,
+    cut: Option<Arc<Frame>>,
+}
+
+/// A source file, for the time of one reading of symbols.
+struct File {
+    source: Source,
+    /// They are read when a function of the file first lacks its type.
+    methods: Option<Methods>,
 }
 
 impl FrameTable {
-    pub(crate) fn new(paths: Paths) -> Self {
-        Self { paths, sources: HashMap::default(), steps: HashMap::default() }
-    }
-
-    pub(crate) fn add(&mut self, address: usize, symbols: &[Symbol<'_>]) {
-        let step = |index| self.step(&symbols[index], &symbols[index + 1..]);
-        let steps = (0..symbols.len()).filter_map(step).collect();
-        self.steps.insert(address, steps);
-    }
-
-    /// The site of a stack and then its callers.
-    pub(crate) fn of(&self, stack: &[usize]) -> Vec<Arc<Frame>> {
-        let mut frames = Vec::new();
-        for step in stack.iter().filter_map(|address| self.steps.get(address)).flatten() {
-            match step {
-                Step::Frame(frame) if frames.len() < MAX_FRAMES => frames.push(Arc::clone(frame)),
-                Step::Allocator => frames.clear(),
-                Step::Backtrace => {
-                    let (function, package) = (STD_BACKTRACE.into(), Some(STD_BACKTRACE.into()));
-                    return vec![Arc::new(Frame { function, package, ..Frame::default() })];
-                }
-                Step::Frame(_) | Step::Start => break,
+    /// Gives each new address an entry with no frames, and returns those addresses, sorted.
+    pub(crate) fn admit(&mut self, addresses: impl Iterator<Item = usize>) -> Vec<usize> {
+        self.cut
+            .get_or_insert_with(|| Arc::new(Frame { function: CUT.into(), ..Frame::default() }));
+        let mut new = Vec::new();
+        addresses.for_each(|address| {
+            if !self.steps.contains_key(&address) {
+                self.steps.insert(address, Box::default());
+                new.push(address);
             }
+        });
+        new.sort_unstable();
+        new
+    }
+
+    /// A function that takes the symbols at an address, and fills in its entry.
+    pub(crate) fn filler(&mut self, paths: &Paths) -> impl FnMut(usize, &[Symbol<'_>]) {
+        let mut files = HashMap::<Rc<str>, File, FixedState>::default();
+        move |address, symbols| {
+            let step = |index: usize| {
+                let file = symbols[index].file.as_ref().map(|path| {
+                    let open = || File { source: paths.source(path), methods: None };
+                    files.entry(Rc::clone(path)).or_insert_with(open)
+                });
+                self.step(&symbols[index], &symbols[index + 1..], file)
+            };
+            let steps = (0..symbols.len()).filter_map(step).collect();
+            self.steps.insert(address, steps);
+        }
+    }
+
+    /// The site of a stack and then its callers, or nothing if an address was never looked up.
+    pub(crate) fn of(&self, stack: &[usize]) -> Vec<Arc<Frame>> {
+        let mut frames = Vec::with_capacity(stack.len());
+        let mut is_cut = stack.len() == MAX_DEPTH;
+        'stack: for address in stack {
+            let Some(steps) = self.steps.get(address) else { return Vec::new() };
+            for step in steps {
+                match step {
+                    Step::Frame(frame) => frames.push(Arc::clone(frame)),
+                    Step::Allocator => frames.clear(),
+                    Step::Backtrace(frame) => return vec![Arc::clone(frame)],
+                    Step::Start => {
+                        is_cut = false;
+                        break 'stack;
+                    }
+                }
+            }
+        }
+        if is_cut || frames.len() > MAX_FRAMES {
+            frames.truncate(MAX_FRAMES - 1);
+            frames.extend(self.cut.clone());
         }
         frames
     }
 
-    fn step(&mut self, symbol: &Symbol<'_>, callers: &[Symbol<'_>]) -> Option<Step> {
+    fn step(
+        &mut self,
+        symbol: &Symbol<'_>,
+        callers: &[Symbol<'_>],
+        file: Option<&mut File>,
+    ) -> Option<Step> {
         let is = |name| {
             symbol.name.starts_with(name) || symbol.mangled.is_some_and(|it| it.contains(name))
         };
@@ -75,30 +119,36 @@ impl FrameTable {
             }
         }
         // An inlined function's name may lack its path, so its file is the better guide.
-        let source = symbol.file.as_ref().map(|file| {
-            &*self.sources.entry(Rc::clone(file)).or_insert_with(|| self.paths.source(file))
-        });
-        let function = || names::function(symbol, callers);
-        let (function, file, package) = match source {
-            Some(Source::Package(name, _)) if is_hidden(name) => return None,
-            Some(Source::Package(name, _)) if name == STD_BACKTRACE => {
-                return Some(Step::Backtrace);
+        let Some(File { source, methods }) = file else {
+            let function = names::function(symbol, callers);
+            let package = names::crate_of(&function)?.to_owned();
+            if STANDARD.contains(&&*package) || is_own(&package) {
+                return None;
             }
-            Some(Source::Package(name, file)) => (function(), Some(file), Some(name.clone())),
-            Some(Source::Workspace(file)) => (function(), Some(file), None),
-            None => {
-                let function = function();
-                let package = names::crate_of(&function).filter(|name| !is_hidden(name))?.into();
-                (function, None, Some(package))
-            }
+            let frame = Frame { function, package: Some(package), ..Frame::default() };
+            return Some(Step::Frame(self.shared(frame)));
         };
-        let line = file.and(symbol.line);
-        Some(Step::Frame(Arc::new(Frame { function, file: file.cloned(), line, package })))
+        let (package, path) = match source {
+            Source::Hidden => return None,
+            Source::StdBacktrace => {
+                let name = String::from("std::backtrace");
+                let frame =
+                    Frame { function: name.clone(), package: Some(name), ..Frame::default() };
+                return Some(Step::Backtrace(self.shared(frame)));
+            }
+            Source::Package(name, path) => (Some(name.clone()), path.clone()),
+            Source::Workspace(path) => (None, path.clone()),
+        };
+        let mut function = names::function(symbol, callers);
+        if let Symbol { mangled: None, file: Some(whole_path), line: Some(line), .. } = symbol {
+            let methods = methods.get_or_insert_with(|| Methods::read(whole_path));
+            function = methods.with_type(&function, *line).unwrap_or(function);
+        }
+        let frame = Frame { function, file: Some(path), line: symbol.line, package };
+        Some(Step::Frame(self.shared(frame)))
     }
-}
 
-/// Takes the name of a package or of a crate.
-fn is_hidden(name: &str) -> bool {
-    let own = name.strip_prefix("regionscope").and_then(|rest| rest.strip_prefix(['-', '_']));
-    HIDDEN.contains(&name) || own.is_some_and(|name| OWN_CRATES.contains(&name))
+    fn shared(&mut self, frame: Frame) -> Arc<Frame> {
+        Arc::clone(self.distinct.get_or_insert(Arc::new(frame)))
+    }
 }

@@ -1,10 +1,11 @@
 //! Takes call stacks for regionscope's profiler, and finds their source lines.
 //!
-//! [`capture`] runs inside the allocator and keeps only addresses. [`resolve`] looks them up when a
-//! report is made. The caller keeps the memory of both out of the program's figures.
+//! [`capture`] runs inside the allocator and keeps only addresses. A [`Resolver`] looks them up when
+//! a report is made. The caller keeps the memory of both out of the program's figures.
 
 mod frames;
 mod loader;
+mod methods;
 mod names;
 mod paths;
 mod resolve;
@@ -19,6 +20,6 @@ mod symbol;
 )]
 mod system;
 
-pub use resolve::{Resolved, prepare, resolve};
+pub use resolve::{Resolved, Resolver, prepare, resolve};
 pub use symbol::MAX_DEPTH;
-pub use system::capture;
+pub use system::{capture, is_waiting_for_program};

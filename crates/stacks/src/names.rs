@@ -41,6 +41,9 @@ fn sole_path_to(ending: &str, name: &str) -> Option<String> {
 /// Drops a function's own type arguments, which can fill several lines, and the parts of its path
 /// that the compiler made up, such as `{{closure}}` and `{impl#2}`.
 fn tidy(name: &str) -> String {
+    if memchr::memchr2(b'<', b'{', name.as_bytes()).is_none() {
+        return name.into();
+    }
     let (mut tidied, mut depth, mut is_hidden) = (String::new(), 0_usize, false);
     for (at, letter) in name.char_indices() {
         let (before, rest) = name.split_at(at);

@@ -3,12 +3,14 @@
 use std::path::Path;
 
 /// regionscope's crates other than the facade, by their folders and the ends of their names.
-pub(crate) const OWN_CRATES: [&str; 7] =
+const OWN_CRATES: [&str; 7] =
     ["profiler", "region", "report", "segment", "stacks", "stats", "tally"];
 
-/// Stands for the standard library's symbolizer. It allocates tens of megabytes when a program dies
-/// with `RUST_BACKTRACE` set, and the line that panicked must not be blamed for those.
-pub(crate) const STD_BACKTRACE: &str = "std::backtrace";
+/// Whether a package or a crate of this name is regionscope's, or is what takes its stacks.
+pub(crate) fn is_own(name: &str) -> bool {
+    let part = name.strip_prefix("regionscope").and_then(|rest| rest.strip_prefix(['-', '_']));
+    matches!(name, "regionscope" | "backtrace") || part.is_some_and(|it| OWN_CRATES.contains(&it))
+}
 
 /// Where a file is from, with its portable path.
 #[derive(Debug, PartialEq)]
@@ -16,9 +18,15 @@ pub(crate) enum Source {
     Workspace(String),
     /// A package of this name.
     Package(String, String),
+    /// The standard library, or regionscope.
+    Hidden,
+    /// The standard library's symbolizer. It allocates tens of megabytes when a program dies with
+    /// `RUST_BACKTRACE` set, and the line that panicked must not be blamed for those.
+    StdBacktrace,
 }
 
 /// Each path here has `/` between its parts, and at its end.
+#[derive(Debug)]
 pub(crate) struct Paths {
     workspace: Option<String>,
     /// The folder of regionscope's crates, where a checkout has them side by side.
@@ -52,24 +60,32 @@ impl Paths {
     pub(crate) fn source(&self, file: &str) -> Source {
         let is_relative = Path::new(file).is_relative();
         let under = |folder: &Option<String>| file.strip_prefix(folder.as_deref()?);
-        let package = |name: &str, path: &[&str]| Source::Package(name.into(), path.join("/"));
+        let package = |name: &str, path: &[&str]| {
+            if is_own(name) { Source::Hidden } else { Source::Package(name.into(), path.join("/")) }
+        };
+        let standard = || {
+            if file.contains("/backtrace/src/") { Source::StdBacktrace } else { Source::Hidden }
+        };
+        let generated = |name, rest: &[&str]| package(name, &[&[name, "out"], rest].concat());
         let parts: Vec<_> = file.split('/').collect();
         for start in 0..parts.len() {
             match parts[start..] {
-                ["rustc", _, "library", ..] if file.contains("/backtrace/src/") => {
-                    return package(STD_BACKTRACE, &[]);
-                }
-                ["rustc", _, "library", ..] | ["rust", "deps" | "library", ..] => {
-                    return package("std", &[]);
-                }
+                ["", "rust", "deps", ..] => return Source::Hidden,
+                ["rustc", commit, "library", ..] if is_hash(commit) => return standard(),
+                ["rustlib", "src", "rust", "library", ..] => return standard(),
+                // A distribution's compiler has its version in place of the commit.
+                [folder, "library", ..] if folder.starts_with("rustc-1.") => return standard(),
                 // An index's folder has a dash in its name, unlike a module of a crate `registry`.
                 ["registry", "src", index, folder, _, ..] if index.contains('-') => {
                     return package(without_version(folder), &parts[start + 3..]);
                 }
                 // A build script wrote this file, into a folder named after its package and a hash.
-                ["build", folder, "out", ref rest @ ..] if folder.contains('-') => {
-                    let name = without_hash(folder);
-                    return package(name, &[&[name, "out"], rest].concat());
+                // Cargo's newer layout has a folder for each of the two.
+                ["build", folder, "out", ref rest @ ..] if without_hash(folder) != folder => {
+                    return generated(without_hash(folder), rest);
+                }
+                ["build", name, hash, "out", ref rest @ ..] if is_hash(hash) => {
+                    return generated(name, rest);
                 }
                 _ => {}
             }
@@ -77,7 +93,7 @@ impl Paths {
         if let Some((name, _)) = under(&self.own_crates).and_then(|rest| rest.split_once("/src/"))
             && (name == "bumpalo" || OWN_CRATES.contains(&name))
         {
-            return package("regionscope", &[]);
+            return Source::Hidden;
         }
         if let Some(start) = parts.windows(2).position(|pair| pair == ["git", "checkouts"])
             && let [folder, commit, ref rest @ ..] = parts[start + 2..]
@@ -95,16 +111,21 @@ impl Paths {
                 _ => Source::Workspace(path.into()),
             };
         }
-        // This is a package somewhere else on the disk, so its path starts at its own folder.
+        // This is a package somewhere else on the disk, so its path starts at its own folder. That
+        // may be named anything, so the name hides nothing.
         let parts: Vec<_> = under(&self.home).unwrap_or(file).split('/').collect();
         let source = parts.iter().rposition(|&part| part == "src").unwrap_or(parts.len());
         let path = &parts[source.saturating_sub(1)..];
-        package(without_version(path[0]), path)
+        Source::Package(without_version(path[0]).into(), path.join("/"))
     }
 }
 
+fn is_hash(text: &str) -> bool {
+    text.len() >= 16 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
 fn without_hash(folder: &str) -> &str {
-    folder.rsplit_once('-').map_or(folder, |(name, _)| name)
+    folder.rsplit_once('-').filter(|(_, end)| is_hash(end)).map_or(folder, |(name, _)| name)
 }
 
 /// `cranelift-codegen-0.135.0` is the folder of `cranelift-codegen`.
@@ -130,18 +151,31 @@ mod tests {
             ("/home/me/cc/registry/src/a/b/c.rs", "", "registry/src/a/b/c.rs"),
             ("/home/me/cc/vendor/slab/src/lib.rs", "slab", "vendor/slab/src/lib.rs"),
             ("slab-0.4.9/src/lib.rs", "slab", "slab-0.4.9/src/lib.rs"),
-            ("/rustc/5980/library/alloc/src/vec/mod.rs", "std", ""),
-            ("/rust/deps/hashbrown-0.16.1/src/raw.rs", "std", ""),
-            ("/home/me/regionscope/crates/region/src/raw/reserve.rs", "regionscope", ""),
+            ("/rustc/59807616e1fa2540/library/alloc/src/vec/mod.rs", "", ""),
+            ("/home/me/.rustup/toolchains/a/lib/rustlib/src/rust/library/core/src/a.rs", "", ""),
+            ("/usr/src/rustc-1.88.0/library/core/src/a.rs", "", ""),
+            ("/rust/deps/hashbrown-0.16.1/src/raw.rs", "", ""),
+            ("/home/me/regionscope/crates/region/src/raw/reserve.rs", "", ""),
+            ("/home/me/.cargo/registry/src/i-1/regionscope-tally-0.1.0/src/heap.rs", "", ""),
+            ("/home/me/ir/core/src/lib.rs", "core", "core/src/lib.rs"),
+            ("/home/me/ir/backtrace/src/lib.rs", "backtrace", "backtrace/src/lib.rs"),
+            ("/home/me/rust/library/src/lib.rs", "library", "library/src/lib.rs"),
+            ("/home/me/rust/deps/ir/src/lib.rs", "ir", "ir/src/lib.rs"),
+            ("/home/me/cc/build/code-gen/out/a.rs", "", "build/code-gen/out/a.rs"),
+            ("/tmp/release/build/my-ir/8f3a8f3a8f3a8f3a/out/isle.rs", "my-ir", "my-ir/out/isle.rs"),
             (
                 "/home/me/.cargo/registry/src/i-1/my-ir-1.2.0-rc.1/src/a.rs",
                 "my-ir",
                 "my-ir-1.2.0-rc.1/src/a.rs",
             ),
             (r"C:\Users\me\.cargo\registry\src\i-1\ir-1.0.0\src\a.rs", "ir", "ir-1.0.0/src/a.rs"),
-            ("/home/me/.cargo/git/checkouts/ir-8f3a/1c2d3e4/src/a.rs", "ir", "ir-1c2d3e4/src/a.rs"),
             (
-                "/home/me/cc/target/release/build/my-ir-8f3a/out/isle.rs",
+                "/home/me/.cargo/git/checkouts/ir-8f3a8f3a8f3a8f3a/1c2d3e4/src/a.rs",
+                "ir",
+                "ir-1c2d3e4/src/a.rs",
+            ),
+            (
+                "/home/me/cc/target/release/build/my-ir-8f3a8f3a8f3a8f3a/out/isle.rs",
                 "my-ir",
                 "my-ir/out/isle.rs",
             ),
@@ -150,6 +184,7 @@ mod tests {
             ("/home/me/scratch.rs", "scratch.rs", "scratch.rs"),
         ] {
             let expected = match package {
+                "" if path.is_empty() => Source::Hidden,
                 "" => Source::Workspace(path.into()),
                 _ => Source::Package(package.into(), path.into()),
             };

@@ -1,11 +1,9 @@
 //! From stacks of addresses to stacks of frames.
 
 use std::panic::Location;
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
-use foldhash::fast::FixedState;
-use hashbrown::HashSet;
 use regionscope_report::internal::Frame;
 use regionscope_tally::lock::Lock;
 
@@ -13,7 +11,7 @@ use crate::frames::FrameTable;
 use crate::loader;
 use crate::paths::Paths;
 use crate::symbol::MAX_DEPTH;
-use crate::system::{Program, capture};
+use crate::system::{self, Program, capture};
 
 /// What was noted when the first profile with sites started.
 struct Prepared {
@@ -45,46 +43,104 @@ pub fn prepare() {
     prepared();
 }
 
-/// What [`resolve`] found.
+/// What a [`Resolver`] found.
 #[derive(Debug, Default)]
 pub struct Resolved {
     /// The frames of each stack, innermost first. Those of the standard library, the C library, the
-    /// allocator and regionscope are left out.
+    /// allocator and regionscope are left out. Equal frames share one `Arc`.
     pub stacks: Vec<Vec<Arc<Frame>>>,
-    /// The bytes of memory that reading symbols took. They have been given back.
+    /// The most bytes of memory that reading symbols has taken. They have been given back.
     pub memory: u64,
-    /// A sentence for the report, if lines are missing because split debug information is.
+    /// A sentence for the report, if something that the build left out is why lines are missing.
     pub notice: Option<String>,
 }
 
-/// Finds the functions and lines of stacks that [`capture`] took.
-pub fn resolve(stacks: &[&[usize]]) -> Resolved {
-    let addresses = sorted(stacks.iter().copied().flatten());
-    if addresses.is_empty() {
-        return Resolved { stacks: vec![Vec::new(); stacks.len()], ..Resolved::default() };
-    }
-    let Prepared { program, file, stack } = prepared();
-    let mut files = Vec::new();
-    let first = program.look_up(&sorted(stack.iter()), &mut |_, symbols| {
-        files.extend(symbols.iter().filter_map(|symbol| symbol.file.clone()));
-    });
-    let mut frames = FrameTable::new(Paths::new(file, files.iter().map(|file| &**file)));
-    let reading = program.look_up(&addresses, &mut |address, symbols| frames.add(address, symbols));
-    let stacks = stacks.iter().map(|stack| frames.of(stack)).collect();
-    let notice = reading.missing.as_deref().and_then(Path::file_name).map(|name| {
-        format!(
-            "Lines are missing because the build's debug information is split, and {} is gone or \
-             is from another build: keep the split files where the build put them.",
-            name.display()
-        )
-    });
-    Resolved { stacks, memory: reading.memory.max(first.memory), notice }
+/// Finds the functions and lines of stacks that [`capture`] took. It remembers each address, so a
+/// profile that keeps one reads symbols only for what is new since its last report.
+#[derive(Debug, Default)]
+pub struct Resolver(Mutex<Known>);
+
+#[derive(Debug, Default)]
+struct Known {
+    frames: FrameTable,
+    /// It is worked out with the first addresses.
+    paths: Option<Paths>,
+    memory: u64,
+    missing: Option<PathBuf>,
 }
 
-fn sorted<'a>(addresses: impl Iterator<Item = &'a usize>) -> Vec<usize> {
-    let mut distinct = HashSet::with_hasher(FixedState::default());
-    addresses.for_each(|&address| _ = distinct.insert(address));
-    let mut addresses = Vec::from_iter(distinct);
-    addresses.sort_unstable();
-    addresses
+/// Resolves stacks with a resolver of their own.
+pub fn resolve(stacks: &[&[usize]]) -> Resolved {
+    Resolver::default().resolve(stacks)
 }
+
+impl Resolver {
+    /// Must not be called from inside the global allocator.
+    pub fn resolve(&self, stacks: &[&[usize]]) -> Resolved {
+        self.with_known(|known| {
+            known.learn(stacks);
+            known.resolved(stacks)
+        })
+    }
+
+    /// The same, for a thread that is inside the global allocator. Where the program shares the
+    /// symbolizer, the request may have come from there, so it is not entered again. A stack with a
+    /// new address then gets no frames.
+    pub fn resolve_in_allocator(&self, stacks: &[&[usize]]) -> Resolved {
+        if system::SHARES_SYMBOLIZER {
+            self.with_known(|known| known.resolved(stacks))
+        } else {
+            self.resolve(stacks)
+        }
+    }
+
+    /// This never waits, since the thread that has the lock may be stopped, or be lost in a fork.
+    fn with_known(&self, work: impl FnOnce(&mut Known) -> Resolved) -> Resolved {
+        match self.0.try_lock() {
+            Ok(mut known) => work(&mut known),
+            Err(_) => work(&mut Known::default()),
+        }
+    }
+}
+
+impl Known {
+    fn learn(&mut self, stacks: &[&[usize]]) {
+        let addresses = self.frames.admit(stacks.iter().copied().flatten().copied());
+        if addresses.is_empty() {
+            return;
+        }
+        let Prepared { program, file, stack } = prepared();
+        let paths = self.paths.get_or_insert_with(|| {
+            let (mut files, mut stack) = (Vec::new(), stack.clone());
+            stack.sort_unstable();
+            stack.dedup();
+            let reading = program.look_up(&stack, &mut |_, symbols| {
+                files.extend(symbols.iter().filter_map(|symbol| symbol.file.clone()));
+            });
+            self.memory = reading.memory;
+            Paths::new(file, files.iter().map(|file| &**file))
+        });
+        let reading = program.look_up(&addresses, &mut self.frames.filler(paths));
+        self.memory = self.memory.max(reading.memory);
+        self.missing = self.missing.take().or(reading.missing);
+    }
+
+    fn resolved(&self, stacks: &[&[usize]]) -> Resolved {
+        let notice = if system::can_unwind() {
+            self.missing.as_deref().and_then(Path::file_name).map(|name| {
+                format!(
+                    "Lines are missing because the build's debug information is split, and {} is \
+                     gone or is from another build: keep the split files where the build put them.",
+                    name.display()
+                )
+            })
+        } else {
+            Some(NO_UNWIND_TABLES.into())
+        };
+        let stacks = stacks.iter().map(|stack| self.frames.of(stack)).collect();
+        Resolved { stacks, memory: self.memory, notice }
+    }
+}
+
+const NO_UNWIND_TABLES: &str = "Lines are missing because the build has no unwind tables, which \
+    Rust before 1.92 leaves out with panic = \"abort\": add -C force-unwind-tables=yes to RUSTFLAGS.";

@@ -17,4 +17,18 @@ mod tables;
 mod unwind;
 
 pub(crate) use program::MappedProgram as Program;
+pub(crate) use unwind::can_unwind;
 pub use unwind::capture;
+
+pub(crate) const SHARES_SYMBOLIZER: bool = false;
+
+/// Whether a resolver is waiting for a lock that the program may hold. On this target none ever is.
+pub fn is_waiting_for_program() -> bool {
+    false
+}
+
+/// The other targets' code works here too, and this is where tests run.
+#[cfg(test)]
+#[path = "../system.rs"]
+#[allow(dead_code, unreachable_pub, reason = "only its tests use it")]
+mod portable;

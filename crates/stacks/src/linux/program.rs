@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::image::Image;
-use super::{dwarf, tables};
+use super::{dwarf, unwind};
 use crate::symbol::{Symbol, SymbolReading};
 
 /// How the files of the C library, its loader and its unwinder are named.
@@ -45,7 +45,7 @@ pub(crate) struct MappedProgram(Vec<(usize, Image)>);
 
 impl MappedProgram {
     pub(crate) fn open() -> Self {
-        tables::prepare();
+        unwind::prepare();
         // SAFETY: the call has no preconditions.
         let entry = unsafe { libc::getauxval(libc::AT_ENTRY) } as usize;
         let open = |Mapping { addresses, path, .. }| {

@@ -5,22 +5,15 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// The register that a frame's top is measured from.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Base {
-    /// The stack ends here, or goes on in a way that a rule cannot express.
-    NoCaller,
-    StackPointer,
-    FramePointer,
-}
-
 /// The layout of a frame at one instruction. The frame's *top* is the caller's stack pointer.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Rule {
-    pub(super) base: Base,
-    /// The bytes from the base to the top, which are fewer than [`Rule::MAX_SIZE`].
+    /// Whether the top is measured from the frame pointer, and not from the stack pointer.
+    pub(super) is_from_frame_pointer: bool,
+    /// The bytes from that register to the top, which are even. It is 0 if the stack ends here, or
+    /// goes on in a way that a rule cannot express.
     pub(super) size: u32,
-    /// How many words below the top the return address is.
+    /// How many bytes below the top the return address is.
     pub(super) return_address: u16,
     /// The same for the caller's frame pointer, or 0 if it is still in its register.
     pub(super) frame_pointer: u16,
@@ -34,49 +27,70 @@ struct CachedRule {
     seal: AtomicU64,
 }
 
-const INDEX_BITS: u32 = 13;
-static CACHE: [CachedRule; 1 << INDEX_BITS] =
-    [const { CachedRule { rule: AtomicU64::new(0), seal: AtomicU64::new(0) } }; 1 << INDEX_BITS];
+const INDEX_BITS: u32 = 14;
+/// An address may be in any of this many entries in a row. With only one, two hot addresses that
+/// share it would be read from the tables again for every stack.
+const WAYS: usize = 8;
+static CACHE: [CachedRule; (1 << INDEX_BITS) + WAYS] =
+    [const { CachedRule { rule: AtomicU64::new(0), seal: AtomicU64::new(0) } };
+        (1 << INDEX_BITS) + WAYS];
 
 fn mix(bits: u64) -> u64 {
     bits.wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
+fn entries_for(address: usize) -> &'static [CachedRule] {
+    &CACHE[(mix(address as u64) >> (u64::BITS - INDEX_BITS)) as usize..][..WAYS]
+}
+
+impl CachedRule {
+    #[inline(always)]
+    fn get(&self, address: usize) -> Option<u64> {
+        let bits = self.rule.load(Relaxed);
+        (self.seal.load(Relaxed) == address as u64 ^ mix(bits)).then_some(bits)
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn search(address: usize, find: fn(usize) -> Rule) -> u64 {
+    let entries = entries_for(address);
+    entries.iter().find_map(|entry| entry.get(address)).unwrap_or_else(|| {
+        let bits = find(address).to_bits();
+        let empty = entries.iter().find(|entry| entry.seal.load(Relaxed) == 0);
+        // When all are taken, the one to give way depends on what is there, so it varies.
+        let taken = entries.iter().fold(0, |all, entry| mix(all ^ entry.seal.load(Relaxed)));
+        let entry = empty.unwrap_or(&entries[(taken >> 32) as usize % WAYS]);
+        entry.rule.store(bits, Relaxed);
+        entry.seal.store(address as u64 ^ mix(bits), Relaxed);
+        bits
+    })
+}
+
 impl Rule {
-    pub(super) const MAX_SIZE: u32 = 1 << 30;
     pub(super) const END: Self =
-        Self { base: Base::NoCaller, size: 0, return_address: 0, frame_pointer: 0 };
+        Self { is_from_frame_pointer: false, size: 0, return_address: 0, frame_pointer: 0 };
     /// The frame that compilers make when they keep frame pointers, as most JIT compilers do.
     pub(super) const LINKED: Self =
-        Self { base: Base::FramePointer, size: 16, return_address: 1, frame_pointer: 2 };
+        Self { is_from_frame_pointer: true, size: 16, return_address: 8, frame_pointer: 16 };
 
     /// The rule for `address`, from the cache or else from `find`.
     #[inline(always)]
     pub(super) fn remembered(address: usize, find: fn(usize) -> Self) -> Self {
-        let entry = &CACHE[(mix(address as u64) >> (u64::BITS - INDEX_BITS)) as usize];
-        let mut bits = entry.rule.load(Relaxed);
-        if entry.seal.load(Relaxed) != address as u64 ^ mix(bits) {
-            bits = find(address).to_bits();
-            entry.rule.store(bits, Relaxed);
-            entry.seal.store(address as u64 ^ mix(bits), Relaxed);
-        }
-        Self::from_bits(bits)
+        let first = entries_for(address)[0].get(address);
+        Self::from_bits(first.unwrap_or_else(|| search(address, find)))
     }
 
     fn to_bits(self) -> u64 {
         let saved = u64::from(self.return_address) << 48 | u64::from(self.frame_pointer) << 32;
-        saved | u64::from(self.size << 2) | self.base as u64
+        saved | u64::from(self.size) | u64::from(self.is_from_frame_pointer)
     }
 
     #[inline(always)]
     fn from_bits(bits: u64) -> Self {
         Self {
-            base: match bits & 3 {
-                1 => Base::StackPointer,
-                2 => Base::FramePointer,
-                _ => Base::NoCaller,
-            },
-            size: bits as u32 >> 2,
+            is_from_frame_pointer: bits & 1 == 1,
+            size: bits as u32 & !1,
             return_address: (bits >> 48) as u16,
             frame_pointer: (bits >> 32) as u16,
         }
@@ -88,14 +102,22 @@ mod tests {
     use super::*;
 
     #[test]
-    fn threads_that_fight_over_the_cache_each_get_their_own_rule() {
+    fn the_cache_keeps_thousands_of_rules_and_never_gives_anothers() {
+        static READ: AtomicU64 = AtomicU64::new(0);
         fn rule(address: usize) -> Rule {
-            Rule { size: address as u32, return_address: address as u16, ..Rule::LINKED }
+            Rule { size: 2 * address as u32, return_address: address as u16, ..Rule::LINKED }
         }
+        let counted = |address| (READ.fetch_add(1, Relaxed), rule(address)).1;
+        for _ in 0..10 {
+            (1..=4000).for_each(|index| _ = Rule::remembered(100_000 + index * index, counted));
+        }
+        assert!((4000..4100).contains(&READ.load(Relaxed)), "{READ:?}");
+
+        // These threads fight over a cache that is full.
         std::thread::scope(|threads| {
-            for step in [1, 3, 5] {
+            for step in [1, 3, 7] {
                 threads.spawn(move || {
-                    for address in (0..200_000).map(|round| 1 + round * step % 30_000) {
+                    for address in (0..200_000).map(|round| 1 + round * step % 50_000) {
                         assert_eq!(Rule::remembered(address, rule), rule(address));
                     }
                 });

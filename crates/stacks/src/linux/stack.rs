@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::mem::MaybeUninit;
-use std::ops::Range;
 use std::{io, ptr};
 
 /// No system has smaller pages.
@@ -13,7 +12,9 @@ const PAGE: usize = 4096;
 const MOST_TRUSTED: usize = 64 << 20;
 
 pub(super) struct StackMemory {
-    readable: Range<usize>,
+    /// The first word that can be read, and how many can.
+    start: usize,
+    words: usize,
     /// The program has switched to a stack of its own making, as fibers and `stacker` do. Its
     /// bounds are unknown, so the kernel is asked about each page.
     is_unbounded: bool,
@@ -29,18 +30,22 @@ impl StackMemory {
         }
         let (low, high) = BOUNDS.get();
         let is_unbounded = !(low..high).contains(&pointer);
-        Self { readable: pointer..if is_unbounded { pointer } else { high }, is_unbounded }
+        let words = if is_unbounded { 0 } else { (high - pointer) / 8 };
+        Self { start: pointer & !7, words, is_unbounded }
     }
 
     #[inline(always)]
     pub(super) fn read(&mut self, address: usize) -> Option<usize> {
-        let can_read = address.is_multiple_of(8)
-            && (self.readable.contains(&address) || self.is_unbounded && self.try_page(address));
-        can_read.then(|| load(address))
+        // The rotation makes an address that is not aligned fail the same comparison.
+        let is_known = address.wrapping_sub(self.start).rotate_right(3) < self.words;
+        (is_known || self.try_page(address)).then(|| load(address))
     }
 
     #[cold]
     fn try_page(&mut self, address: usize) -> bool {
+        if !self.is_unbounded || !address.is_multiple_of(8) {
+            return false;
+        }
         let page = address - address % PAGE;
         // The kernel reads the new signal mask before it rejects the operation -1, so the error
         // tells whether the address can be read. It would skip the read for a null pointer.
@@ -49,7 +54,7 @@ impl StackMemory {
         let is_readable =
             page != 0 && io::Error::last_os_error().raw_os_error() == Some(libc::EINVAL);
         if is_readable {
-            self.readable = page..page + PAGE;
+            (self.start, self.words) = (page, PAGE / 8);
         }
         is_readable
     }

@@ -10,7 +10,7 @@ use gimli::{
     UnwindContext, UnwindContextStorage, UnwindSection, UnwindTableRow,
 };
 
-use super::rule::{Base, Rule};
+use super::rule::Rule;
 use crate::loader;
 
 const IS_X86: bool = cfg!(target_arch = "x86_64");
@@ -31,12 +31,10 @@ impl UnwindContextStorage<usize> for OnStack {
 }
 
 /// The rule at the instruction that ends at `address`, in a function that this thread is running.
-#[cold]
-#[inline(never)]
-pub(super) fn rule_before(address: usize) -> Rule {
-    let address = address - 1;
+/// It is `None` if no table covers the instruction.
+pub(super) fn rule_before(address: usize) -> Option<Rule> {
     // SAFETY: the index is the loader's, and code that is running cannot be unloaded.
-    index_of(address).and_then(|index| unsafe { read(index, address) }).unwrap_or(Rule::LINKED)
+    unsafe { read(index_of(address - 1)?, address - 1) }
 }
 
 /// Returns `None` if the tables do not cover the address.
@@ -71,24 +69,20 @@ unsafe fn read(index: *const u8, address: usize) -> Option<Rule> {
 }
 
 fn rule_of(row: &UnwindTableRow<usize, OnStack>) -> Option<Rule> {
-    let (base, size) = match *row.cfa() {
-        CfaRule::RegisterAndOffset { register: STACK_POINTER, offset } => {
-            (Base::StackPointer, offset)
-        }
-        CfaRule::RegisterAndOffset { register: FRAME_POINTER, offset } => {
-            (Base::FramePointer, offset)
-        }
-        _ => return None,
+    let CfaRule::RegisterAndOffset { register: base @ (STACK_POINTER | FRAME_POINTER), offset } =
+        *row.cfa()
+    else {
+        return None;
     };
-    let words_below_top = |register| match row.register(register) {
-        Some(RegisterRule::Offset(bytes)) => u16::try_from(bytes / -8).ok(),
+    let below_top = |register| match row.register(register) {
+        Some(RegisterRule::Offset(bytes)) => u16::try_from(bytes.checked_neg()?).ok(),
         _ => None,
     };
     Some(Rule {
-        base,
-        size: u32::try_from(size).ok().filter(|&size| size < Rule::MAX_SIZE)?,
-        return_address: words_below_top(RETURN_ADDRESS)?,
-        frame_pointer: words_below_top(FRAME_POINTER).unwrap_or(0),
+        is_from_frame_pointer: base == FRAME_POINTER,
+        size: u32::try_from(offset).ok().filter(|size| size % 8 == 0)?,
+        return_address: below_top(RETURN_ADDRESS)?,
+        frame_pointer: below_top(FRAME_POINTER).unwrap_or(0),
     })
 }
 

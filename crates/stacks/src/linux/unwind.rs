@@ -1,8 +1,9 @@
 //! Walks the calling thread's stack.
 
 use std::arch::asm;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::rule::{Base, Rule};
+use super::rule::Rule;
 use super::stack::StackMemory;
 use super::tables;
 use crate::symbol::MAX_DEPTH;
@@ -10,11 +11,30 @@ use crate::symbol::MAX_DEPTH;
 /// AArch64 may sign a return address in the bits above these.
 const ADDRESS_BITS: usize = if cfg!(target_arch = "aarch64") { (1 << 48) - 1 } else { usize::MAX };
 
+static CAN_UNWIND: AtomicBool = AtomicBool::new(true);
+
+/// Finds out whether the build has unwind tables or frame pointers. With neither, the register may
+/// still point to some outer frame, and following it would blame the wrong line.
+#[inline(never)]
+pub(super) fn prepare() {
+    tables::prepare();
+    let Registers { code, stack, frame } = Registers::here();
+    let is_own_frame = (stack..stack + 32).contains(&frame);
+    CAN_UNWIND.store(is_own_frame || tables::rule_before(code).is_some(), Relaxed);
+}
+
+pub(crate) fn can_unwind() -> bool {
+    CAN_UNWIND.load(Relaxed)
+}
+
 /// The return addresses of the calling thread, innermost first.
 ///
 /// It needs no memory from the global allocator, and threads do not wait for each other.
 #[inline(never)]
 pub fn capture(buffer: &mut [usize; MAX_DEPTH]) -> &[usize] {
+    if !can_unwind() {
+        return &[];
+    }
     let mut registers = Registers::here();
     let (mut stack, mut depth) = (StackMemory::above(registers.stack), 0);
     while depth < MAX_DEPTH
@@ -54,14 +74,14 @@ impl Registers {
 
     #[inline(always)]
     fn of_caller(self, stack: &mut StackMemory) -> Option<Self> {
-        let rule = Rule::remembered(self.code, tables::rule_before);
-        let base = match rule.base {
-            Base::StackPointer => self.stack,
-            Base::FramePointer => self.frame,
-            Base::NoCaller => return None,
-        };
-        let top = base.checked_add(rule.size as usize)?;
-        let mut saved = |words: u16| stack.read(top.wrapping_sub(usize::from(words) * 8));
+        let find = |code| tables::rule_before(code).unwrap_or(Rule::LINKED);
+        let rule = Rule::remembered(self.code, find);
+        if rule.size == 0 {
+            return None;
+        }
+        let base = if rule.is_from_frame_pointer { self.frame } else { self.stack };
+        let top = base.wrapping_add(rule.size as usize);
+        let mut saved = |bytes: u16| stack.read(top.wrapping_sub(bytes.into()));
         let code = saved(rule.return_address)? & ADDRESS_BITS;
         let frame = if rule.frame_pointer == 0 { self.frame } else { saved(rule.frame_pointer)? };
         (code != 0).then_some(Self { code, stack: top, frame })

@@ -54,8 +54,12 @@ fn assert_has_lines(name: &str, flags: &str, commands: &[&str]) {
     let found =
         stacks[0].iter().filter(|it| it.file.as_ref().is_some_and(|it| it.ends_with("plugin.rs")));
     let found = found.map(|it| (it.function.trim_start_matches("plugin::"), it.line.unwrap()));
-    let expected =
-        [("inlined", closure), ("inlined", closure), ("outer", outer), ("run", outer + 5)];
+    let expected = [
+        ("Maker::inlined", closure),
+        ("Maker::inlined", closure),
+        ("outer", outer),
+        ("run", outer + 5),
+    ];
     assert_eq!((Vec::from_iter(found), notice), (expected.into(), None));
     assert!(stacks[0].iter().any(|frame| frame.function.ends_with("from_plugin")));
 }
@@ -102,15 +106,41 @@ fn without_debug_information_functions_keep_their_names() {
 
 /// Runs the calling test again in a child process, from another name for this executable.
 fn is_in_child(test: &str) -> bool {
+    is_in_child_made_by(test, |own, new| fs::hard_link(own, new).unwrap())
+}
+
+fn is_in_child_made_by(test: &str, make: impl FnOnce(&Path, &Path)) -> bool {
     let is_child = env::var_os("IS_CHILD").is_some();
     if !is_child {
         let link = empty_folder(test).join("program");
-        fs::hard_link(env::current_exe().unwrap(), &link).unwrap();
+        make(&env::current_exe().unwrap(), &link);
         let output = Command::new(link).arg(test).env("IS_CHILD", "1").output().unwrap();
         let text = String::from_utf8_lossy(&output.stdout);
         assert!(output.status.success() && text.contains("1 passed"), "{text}");
     }
     is_child
+}
+
+#[test]
+fn a_build_without_unwind_tables_is_told_how_to_get_them() {
+    let without_tables = |own: &Path, new: &Path| {
+        // Another process writes the program, or a child that was forked meanwhile would keep it busy.
+        run_in(
+            Path::new("/"),
+            &format!("objcopy -R .eh_frame_hdr {} {}", own.display(), new.display()),
+        );
+    };
+    if is_in_child_made_by("a_build_without_unwind_tables", without_tables) {
+        prepare();
+        let Resolved { stacks, notice, .. } = resolve(&[&stack()]);
+        // With frame pointers, which AArch64 has by default, the stack needs no tables.
+        match notice {
+            Some(text) => assert!(text.contains("force-unwind-tables=yes") && stacks[0].is_empty()),
+            None => {
+                assert!(cfg!(target_arch = "aarch64") && stacks[0][0].function.ends_with("stack"))
+            }
+        }
+    }
 }
 
 #[test]

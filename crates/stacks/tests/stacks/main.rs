@@ -6,8 +6,9 @@ mod builds;
 mod unwinding;
 
 use std::hint::black_box;
+use std::sync::Arc;
 
-use regionscope_stacks::{MAX_DEPTH, capture, prepare, resolve};
+use regionscope_stacks::{MAX_DEPTH, Resolver, capture, prepare, resolve};
 
 #[inline(never)]
 fn stack() -> Vec<usize> {
@@ -45,11 +46,24 @@ fn a_dependencys_frames_stay_and_name_their_package() {
 }
 
 #[test]
-fn a_deep_stack_keeps_its_innermost_frames() {
+fn a_deep_stack_reaches_its_outermost_caller_or_is_marked_as_cut() {
     prepare();
-    let stack = nested(200, &stack);
-    assert_eq!(stack.len(), MAX_DEPTH);
-    assert!(resolve(&[&stack]).stacks[0][0].function.ends_with("stack"));
+    let frames = resolve(&[&nested(60, &stack), &nested(200, &stack)]).stacks;
+    let names = |at: usize| (&frames[at][0].function, &frames[at].last().unwrap().function);
+    assert!(names(0).0.ends_with("stack") && names(1).0.ends_with("stack"));
+    assert!(frames[0].iter().any(|frame| frame.function.ends_with("is_marked_as_cut")));
+    assert!(!names(0).1.starts_with("<outer"));
+    assert_eq!(names(1).1, "<outer callers not recorded>");
+}
+
+#[test]
+fn a_resolver_gives_the_frames_that_it_has_found_before() {
+    prepare();
+    let (resolver, stacks) = (Resolver::default(), [stack(), nested(1, &stack)]);
+    let first = resolver.resolve(&[&stacks[0]]).stacks;
+    let second = resolver.resolve(&[&stacks[0], &stacks[1]]).stacks;
+    assert_eq!(second, resolve(&[&stacks[0], &stacks[1]]).stacks);
+    assert!(Arc::ptr_eq(&first[0][0], &second[1][0]));
 }
 
 #[test]

@@ -2,14 +2,18 @@
 
 type Callback = extern "C" fn(u32, u32);
 
-#[inline(always)]
-fn inlined(count: usize, callback: Callback, called_at: u32) -> Vec<usize> {
-    (0..count).map(|item| (callback(line!(), called_at), item).1).collect()
+struct Maker;
+
+impl Maker {
+    #[inline(always)]
+    fn inlined(count: usize, callback: Callback, called_at: u32) -> Vec<usize> {
+        (0..count).map(|item| (callback(line!(), called_at), item).1).collect()
+    }
 }
 
 #[inline(never)]
 fn outer(callback: Callback) -> usize {
-    std::hint::black_box(inlined(std::hint::black_box(1), callback, line!())).len()
+    std::hint::black_box(Maker::inlined(std::hint::black_box(1), callback, line!())).len()
 }
 
 #[unsafe(no_mangle)]
