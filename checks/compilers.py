@@ -171,7 +171,7 @@ def patch(module: Path) -> bool:
     digests = [run(binary, module) for binary in binaries]
     print(*digests, run(binaries[1], module, options="on,save=patch.json"), sep="")
     rows = json.loads(Path("patch.json").read_text())["passes"]
-    has_arenas = any(row["name"] == "Register allocation" and row.get("regions", {}).get("allocated") for row in rows)
+    has_arenas = any(row["name"] == "Register allocation" and row.get("regions", {}).get("peak") for row in rows)
 
     turns = [[time_and_memory(binary, module) for binary in binaries] for _ in range(5)]
     best = [tuple(map(min, zip(*samples))) for samples in zip(*turns)]

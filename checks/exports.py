@@ -40,6 +40,18 @@ def awkward(path: Path) -> Path:
     return save(path, passes, tracks=tracks, statistics=statistics)
 
 
+def load(path: Path) -> dict:
+    """A saved report. Format 4 leaves out zeros and sums, so its rows get those that the others state."""
+    saved, nested = json.loads(path.read_bytes()), Counter()
+    for each in reversed(saved["passes"] if saved["version"] >= 4 else []):
+        kinds = {"regions": each.setdefault("regions", {})} | ({"heap": each["heap"]} if "heap" in each else {})
+        for kind, figures in kinds.items():
+            figures["allocated"] = figures.setdefault("self_allocated", 0) + nested.pop((each["depth"] + 1, kind), 0)
+            nested[each["depth"], kind] += figures["allocated"]
+        each |= {key: sum(figures[key] for figures in kinds.values()) for key in ("allocated", "self_allocated")}
+    return saved
+
+
 def both(row: dict, key: str) -> int:
     """A saved row's figure for regions and the heap together. Formats 1 and 2 keep them apart."""
     return row[key] if "regions" in row else row[key] + row.get("heap", {}).get(key, 0)
@@ -67,8 +79,9 @@ def check_csv(text: str, saved: dict) -> None:
     statistics = saved.get("statistics", [])
     same("csv: statistics", set(map(name, table("statistics"))), {each["name"] for each in statistics})
     values = lambda spreads: sum(spread["count"] for spread in spreads if spread)
-    calls = [in_regions(each).get("per_call") for each in saved["passes"]]
-    same("csv: calls", column("distributions", "region_count"), values(calls))
+    if saved["version"] != 2:
+        of_rows = sum(int(line["count"] or 0) for line in table("distributions") if line["path"])
+        same("csv: calls", of_rows, values(each.get("per_call") for each in saved["passes"]))
     spreads = [each["value"].get("distribution") for each in statistics if each["value"] != "sum"]
     same("csv: values", sum(int(line["count"]) for line in table("distributions") if not line["path"]), values(spreads))
     cells = (cell for line in lines for cell in line.values())
@@ -145,7 +158,7 @@ def main() -> None:
         folder = Path(scratch)
         own = [*sorted(ROOT.glob("crates/report/tests/report/version-?.json")), save(folder / "empty.json", [])]
         for path in [*own, awkward(folder / "awkward.json"), *map(Path, sys.argv[1:])]:
-            saved = json.loads(path.read_bytes())
+            saved = load(path)
             total = sum(both(each, "self_allocated") for each in saved["passes"])
             export = lambda form: run(command, "export", path, "--format", form)
             check_csv(export("csv"), saved)

@@ -101,7 +101,10 @@ fn a_bad_file_is_named_with_its_cause() {
         (b"{\"name\":\"gr\xf6\"}", "not valid UTF-8 text"),
         (b"\xff\xfe{\0\"", "not valid UTF-16LE text"),
         (b"{}", "not a regionscope report"),
-        (json.replacen(":200000", ":1", 1).as_bytes(), "the report contradicts itself"),
+        (
+            json.replacen("\"depth\":0", "\"depth\":1", 1).as_bytes(),
+            "the report contradicts itself",
+        ),
     ] {
         fs::write(folder.0.join("bad.json"), bytes).unwrap();
         folder.check_error("diff old.json bad.json", &format!("regionscope: bad.json: {cause}"));
@@ -332,7 +335,7 @@ compile;regalloc;src/lib.rs:90 spill;src/lib.rs:7 push 36864
         Vec::from_iter(cells).join(" ")
     };
     assert_eq!(cells("passes", "heap_allocated"), "364544 20480 344064 4096");
-    assert_eq!(cells("units", "heap_allocated"), " 262144");
+    assert_eq!(cells("units", "allocated"), "262144");
     assert_eq!(cells("sites", "bytes"), "79872 2048 344064");
     assert_eq!(cells("growth", "exponent"), "1.00 1.00 1.00 2.00 2.00 2.00");
     assert_eq!(cells("process", "bytes"), "348160 86016 307200 409600 ");

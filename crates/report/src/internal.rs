@@ -1,18 +1,63 @@
 //! What the other regionscope crates share with this one. It is not part of the public API.
 
-pub use crate::analysis::{
-    columns::*, diff::*, levels::*, numbers::*, statistics::*, type_names::*, view::*,
+// What a recorder fills in: `Figures` for each `row`, and a `Run`, which `Record` makes a report of.
+pub use crate::model::{
+    distribution::Recorder,
+    figures::{Figures, Held, MemoryFigures, TypeTally},
+    growth::Growth,
+    keys::RowPath,
+    mark::{Mark, Marks},
+    peak::Extent,
+    report::Record,
+    row::{MAX_DEPTH, row},
+    run::{Cause, Cgroup, Footprint, Notice, OpenPass, Origin, Run, Target},
+    stacks::{Blocks, Frame, SiteFigures, Sites, Stack},
+    statistic_value::{counter, gauge, section, timer},
+    statistics::{statistic, statistics},
+    timeline::{Ends, SpanBytes, SpanRecord},
 };
-pub use crate::analysis::{
-    comparable::*, gate::*, line_diff::*, memory::*, notices::*, sentence::*,
-};
+
+// Options, files and words that the recorder and the command have in common.
 #[cfg(feature = "json")]
 pub use crate::format::{read_report, replace_file, replaceable, swap_in};
-pub use crate::model::{census::*, distribution::*, figures::*, keys::*, mark::*, name::*};
-pub use crate::model::{growth::*, run::*, sites::*, stacks::*, tree::*, trend::Fit};
-pub use crate::model::{
-    peak::*, report::*, row::*, statistic_value::*, statistics::*, timeline::*,
+pub use crate::{
+    analysis::numbers::{Kb, exponent, size},
+    analysis::sentence::{Part, Sentence},
+    analysis::view::{section_words, set_view_option, view_options},
+    model::name::{Escaped, NESTED, prose, quoted, without_modules},
+    summary::finding::{Finding, Item, Topic},
+    summary::findings,
 };
-pub use crate::render::Printout;
-pub use crate::sections::{diff::*, report_tables, table::*};
-pub use crate::summary::{finding::*, *};
+
+// What the command's exports read.
+pub use crate::analysis::{
+    columns::{COLUMNS, Column, Dimension},
+    levels::{levels, profile_levels},
+    notices::{notices, peak_note, peak_of_regions},
+    statistics::kind_tables,
+    type_names::TypeNames,
+    view::look_through,
+};
+pub use crate::model::{
+    census::{has_census, tallies},
+    distribution::PERCENTILES,
+    keys::path_label,
+    report::run,
+    row::{figures_of, label, legend, letters, spreads},
+    sites::LookThrough,
+    statistic_value::{exact_figures, kind},
+    tree::paths,
+    trend::Fit,
+    usage::Memory,
+};
+
+// What it compares and prints.
+pub use crate::{
+    analysis::comparable::diff_warnings,
+    analysis::diff::{change_label, diff_total, line_changes},
+    analysis::gate::{BREACHES_SHOWN, ExponentChange, breach_sentence, exponent_changes},
+    analysis::line_diff::SiteChange,
+    render::Printout,
+    sections::table::{Cells, Line, Role, Table},
+    sections::{diff::diff_tables, report_tables},
+};

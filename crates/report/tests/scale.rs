@@ -61,8 +61,8 @@ fn pass(number: u64) -> Row {
     let mut calls = Recorder::new();
     calls.record(number);
     let mut figures = Figures { calls: 1, per_call: calls.snapshot(), ..Figures::default() };
-    (figures.regions.self_allocated, figures.regions.per_call) = (number, calls.snapshot());
-    figures.heap = Some(figures.regions.clone());
+    figures.regions.self_allocated = number;
+    figures.heap = Some(figures.regions);
     row(RowKind::Pass, format!("opt/pass {number}"), 0, figures, Vec::new())
 }
 
@@ -86,7 +86,7 @@ fn eight_times_as_many_merges_allocate_about_eight_times_as_much() {
 
 #[test]
 #[cfg(feature = "json")]
-fn opening_and_showing_a_report_takes_at_most_three_times_its_file() {
+fn opening_and_showing_a_report_takes_at_most_a_kilobyte_for_each_row() {
     use std::io::{self, Write};
 
     // With a power of two, no list has spare room, which would count here but never be resident.
@@ -97,5 +97,5 @@ fn opening_and_showing_a_report_takes_at_most_three_times_its_file() {
         write!(io::BufWriter::new(io::sink()), "{report}").unwrap();
     };
     let peak = cost(show).peak.cast_unsigned();
-    assert!(peak <= 3 * file.len(), "{peak} for {}", file.len());
+    assert!(peak <= 1024 << 14, "{peak}");
 }

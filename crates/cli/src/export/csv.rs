@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::ValueEnum;
 use regionscope_report::internal::{
     COLUMNS, NESTED, PERCENTILES, exact_figures, exponent, figures_of, kind, letters, look_through,
-    notices, path_label, paths, peak_note, run, tallies,
+    notices, path_label, paths, peak_note, peak_of_regions, run, spreads, tallies,
 };
 use regionscope_report::{Distribution, Report, Row, StatisticValue, View};
 
@@ -115,8 +115,8 @@ fn lines<'a>(
         })),
         Sheet::Sites => Box::new(rows.flat_map(|(path, row)| sites(path, row, report, view))),
         Sheet::Growth => Box::new(rows.flat_map(|(path, row)| growth(path, row))),
-        Sheet::Waste => {
-            Box::new(report.peak().into_iter().flat_map(|peak| peak.waste_by_region()).map(
+        Sheet::Waste => Box::new(
+            peak_of_regions(report).into_iter().flat_map(|peak| peak.waste_by_region()).map(
                 |(region, of)| {
                     vec![
                         text("region", region),
@@ -128,8 +128,8 @@ fn lines<'a>(
                         field("headers", of.headers()),
                     ]
                 },
-            ))
-        }
+            ),
+        ),
         Sheet::Process => Box::new(process(report)),
         Sheet::Statistics => Box::new(statistics.flat_map(|statistic| {
             let value = statistic.value();
@@ -170,13 +170,9 @@ fn lines<'a>(
 
 /// For each of the [`PREFIXES`], the row's bytes per call and its worst units.
 fn calls(row: &Row) -> impl Iterator<Item = (&'static str, &Distribution, Vec<(&str, u64)>)> {
-    let kinds =
-        [row.heap(), Some(row.regions())].map(|of| of.map(|of| (of.per_call(), of.worst_units())));
-    let all = [Some((row.per_call(), row.worst_units()))].into_iter().chain(kinds);
-    PREFIXES
-        .into_iter()
-        .zip(all)
-        .filter_map(|(prefix, of)| of.map(|(spread, units)| (prefix, spread, units)))
+    spreads(row).map(|(memory, spread, units)| {
+        (PREFIXES[memory.map_or(0, |memory| 1 + memory as usize)], spread, units)
+    })
 }
 
 fn pass(path: Field, depth: usize, row: &Row) -> CsvLine {
@@ -243,7 +239,7 @@ fn process(report: &Report) -> impl Iterator<Item = CsvLine> {
     let levels = [
         ("live", report.process_live().or(has_holders.then_some(run.footprint.live))),
         ("resident", run.footprint.resident),
-        ("peak_resident", run.footprint.peak_resident),
+        ("peak_resident", run.resident_peak),
         ("profiler", run.footprint.profiler),
         ("symbols", run.footprint.symbols),
         ("cgroup_limit", run.footprint.cgroup.map(|group| group.limit)),

@@ -112,13 +112,6 @@ fn calls(row: &Row) -> Vec<Value> {
             })
         })
     };
-    let of_kind = |memory: Memory| {
-        memory
-            .of(row)
-            .and_then(|usage| describe(Some(memory), usage.per_call(), usage.worst_units()))
-    };
-    match describe(None, row.per_call(), row.worst_units()) {
-        Some(together) => vec![together],
-        None => [Memory::Heap, Memory::Regions].into_iter().filter_map(of_kind).collect(),
-    }
+    let each = internal::spreads(row).filter_map(|(of, spread, units)| describe(of, spread, units));
+    each.take(if row.per_call().max() > 0 { 1 } else { 2 }).collect()
 }

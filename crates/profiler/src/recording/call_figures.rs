@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use regionscope_report::internal::{Figures, MemoryFigures, Recorder};
+use regionscope_report::internal::{Figures, Recorder};
 use regionscope_tally::Flow;
 
 use super::room::Room;
@@ -83,13 +83,13 @@ impl CallFigures {
 
     /// Fills in the figures that it has. Those of the heap are left out if `figures` has none.
     pub(crate) fn write_to(&self, figures: &mut Figures) {
-        let of_both = self.together().figures(self.peaks.both);
-        (figures.peak, figures.per_call) = (of_both.peak, of_both.per_call);
-        figures.worst_units = of_both.worst_units;
+        let Spread { per_call, worst, .. } = self.together();
+        (figures.peak, figures.per_call) = (self.peaks.both.cast_unsigned(), per_call.snapshot());
+        figures.worst_units = worst.iter().map(|(bytes, unit)| (unit.clone(), bytes.0)).collect();
         figures.segment_peak = Some(self.peaks.segments.cast_unsigned());
-        figures.regions = self.regions.figures(self.peaks.regions);
+        figures.regions.peak = self.peaks.regions.cast_unsigned();
         if let Some(heap) = &mut figures.heap {
-            *heap = self.heap.figures(self.peaks.heap);
+            heap.peak = self.peaks.heap.cast_unsigned();
         }
     }
 }
@@ -130,15 +130,5 @@ impl Spread {
         self.worst.sort_unstable();
         self.worst.truncate(WORST);
         Some(())
-    }
-
-    fn figures(&self, peak: i64) -> MemoryFigures {
-        let worst = self.worst.iter().map(|(Reverse(bytes), unit)| (unit.clone(), *bytes));
-        MemoryFigures {
-            peak: peak.cast_unsigned(),
-            per_call: self.per_call.snapshot(),
-            worst_units: worst.collect(),
-            ..MemoryFigures::default()
-        }
     }
 }

@@ -107,7 +107,7 @@ pub(crate) fn take(recording: &Recording, occasion: Occasion) -> Snapshot {
     let mut snapshot = locked(|| assemble(recording, lanes, occasion));
     let footprint = &mut snapshot.run.footprint;
     footprint.resident = resident.map(|resident| resident.current);
-    footprint.peak_resident = resident.and_then(|resident| recording.peak_resident(resident));
+    snapshot.run.resident_peak = resident.and_then(|resident| recording.peak_resident(resident));
     snapshot
 }
 

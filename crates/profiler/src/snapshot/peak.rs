@@ -25,6 +25,7 @@ pub(super) fn describe(
         fit(&mut regions, exact.max(0).cast_unsigned(), whole.has_foreign_bytes);
     }
     Some(Peak {
+        is_shared: false,
         live,
         extent: if recording.is_process { Extent::Process } else { Extent::Profile },
         path: draft.path(row.id),

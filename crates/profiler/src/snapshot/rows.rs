@@ -192,7 +192,6 @@ fn figures_of(totals: &Totals, settled: &Settled, recording: &Recording) -> Figu
     let in_units = totals.bytes_in_units.cast_unsigned();
     if totals.has_units_inside && in_units < figures.per_call.sum() / 2 {
         (figures.growth, figures.worst_units) = Default::default();
-        figures.heap.iter_mut().chain([&mut figures.regions]).for_each(|it| it.worst_units.clear());
     }
     let Flow { heap, regions, .. } = own;
     write_own(regions, &mut figures.regions);

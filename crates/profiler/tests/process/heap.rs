@@ -196,7 +196,7 @@ fn a_second_profile_does_not_report_the_resident_peak_of_the_first() {
     let peak_resident = |bytes| {
         let profile = start("on");
         drop(std::hint::black_box(vec![1u8; bytes]));
-        regionscope_report::internal::run(&profile.report()).footprint.peak_resident
+        profile.report().resident_peak()
     };
     assert!(peak_resident(200 << 20).unwrap() > 200 << 20);
     assert!(peak_resident(1 << 20).is_none_or(|peak| peak < 100 << 20) || cfg!(asan));

@@ -58,7 +58,7 @@ fn a_pass_inside_an_unedited_parallel_iterator_has_one_row() {
         let report = profile.report();
         assert_eq!(tree(&report), ["build 1", "build/work 200"], "run {run}");
         let work = row(&report, &["build", "work"]).regions();
-        assert_eq!((work.allocated(), work.peak(), work.per_call().max()), (160_000, 800, 800));
+        assert_eq!((work.allocated(), work.peak()), (160_000, 800));
     }
 }
 
@@ -89,8 +89,7 @@ fn stolen_jobs_keep_their_pass_and_their_unit() {
         let report = profile.report();
         assert_eq!(tree(&report), ["build 1", "build/function 16", "build/function/leaf 256"]);
         let function = row(&report, &["build", "function"]);
-        for ((name, bytes), size) in function.regions().worst_units().into_iter().zip([16, 15, 14])
-        {
+        for ((name, bytes), size) in function.worst_units().into_iter().zip([16, 15, 14]) {
             assert_eq!((name, bytes), (&*format!("f{size}"), 16 * 8000 * size * size));
         }
         assert_eq!((function.regions().allocated(), function.adopted()), (16 * 8000 * 1496, 0));

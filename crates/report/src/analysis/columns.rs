@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::str::FromStr;
 use std::time::Duration;
 
-use super::memory::Memory;
 use super::numbers::{millis, signed_kb};
 use super::threshold::ParseError;
+use crate::model::usage::Memory;
 use crate::{Row, Site};
 
 #[derive(Clone, Copy, Debug)]

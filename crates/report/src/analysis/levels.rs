@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use super::memory::Memory;
+use crate::model::usage::Memory;
 use crate::{Report, Span, SpanBytes, Track};
 
 /// The live bytes from one moment on.
@@ -17,12 +17,12 @@ pub struct Level<'a> {
 }
 
 /// The time from the start of the track to its last exit.
-pub fn track_time(track: &Track) -> Duration {
+pub(crate) fn track_time(track: &Track) -> Duration {
     track.spans().map(end).max().unwrap_or_default()
 }
 
 /// The kinds of memory that a track has a curve for. There is always one.
-pub fn track_memories(track: &Track) -> Vec<Memory> {
+pub(crate) fn track_memories(track: &Track) -> Vec<Memory> {
     let has_heap = track.spans().any(|span| span.heap().is_some());
     let has_regions = !has_heap || track_most_live(track, Memory::Regions) > 0;
     has_heap
@@ -33,7 +33,7 @@ pub fn track_memories(track: &Track) -> Vec<Memory> {
 }
 
 /// The highest of its levels.
-pub fn track_most_live(track: &Track, memory: Memory) -> u64 {
+pub(crate) fn track_most_live(track: &Track, memory: Memory) -> u64 {
     let levels = |bytes: SpanBytes| [bytes.live_at_entry, bytes.most_live, bytes.live_at_exit];
     track.spans().filter_map(|span| memory.of_span(span)).flat_map(levels).max().unwrap_or(0)
 }
@@ -54,7 +54,7 @@ pub fn levels(track: &Track, memory: Memory) -> Vec<Level<'_>> {
 }
 
 /// The highest level in each of `steps` equal stretches of time. Empty if there are no spans.
-pub fn outline(track: &Track, memory: Memory, steps: usize) -> Vec<Level<'_>> {
+pub(crate) fn outline(track: &Track, memory: Memory, steps: usize) -> Vec<Level<'_>> {
     let levels = levels(track, memory).into_iter();
     highest_in_steps(levels, track_time(track), steps, |level| (level.time, level.live))
 }

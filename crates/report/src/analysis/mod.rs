@@ -13,8 +13,6 @@ pub(crate) mod flat;
 pub(crate) mod gate;
 pub(crate) mod levels;
 pub(crate) mod line_diff;
-#[allow(missing_docs)]
-pub(crate) mod memory;
 pub(crate) mod notices;
 pub(crate) mod numbers;
 pub(crate) mod pairing;

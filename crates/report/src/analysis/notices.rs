@@ -1,11 +1,12 @@
 //! What every output must tell its reader, as sentences.
 
 use super::cut_short::cut_short;
-use super::sentence::Sentence;
-use crate::Report;
+use super::numbers::size;
+use super::sentence::{Part, Sentence};
 use crate::model::name::prose;
 use crate::model::report::run;
 use crate::model::run::Notice;
+use crate::{Peak, Report};
 
 /// How a report is incomplete, or mixes what cannot be compared.
 pub fn notices(report: &Report) -> Vec<String> {
@@ -31,8 +32,12 @@ pub(crate) fn notice_sentences(report: &Report) -> Vec<Sentence> {
             })?,
             Notice::NoHolders => total.held_at_peak().map(|_| {
                 "Some of the merged runs did not record who held the memory, so held bytes leave \
-                 them out. If they are of an older format, so do the requests of regions."
+                 them out."
             })?,
+            Notice::PartsApart => {
+                "Parts of one run were merged with another run between them, so its held bytes count \
+                 more than once. Merge each run's parts with each other first."
+            }
             Notice::Text(text) => text,
         })
     });
@@ -53,10 +58,25 @@ pub(super) fn mixed_targets(reports: &[&Report]) -> Option<String> {
 
 /// What a reader must know of the peak of an older report.
 pub fn peak_note(report: &Report) -> Option<String> {
-    report.peak()?.caveat.as_deref().map(prose)
+    let mut note = prose(report.peak()?.caveat.as_deref()?);
+    if let Some(family) = &run(report).family_peak {
+        let start = Sentence::new(format!(" That of regions was {}, in ", size(family.live)));
+        note += &start
+            .then(Part::Pass(family.path.clone()))
+            .on_unit(family.unit())
+            .text(".")
+            .to_string();
+    }
+    Some(note)
+}
+
+/// The peak for which the report knows its regions. That is the run's own, except in format 2.
+pub fn peak_of_regions(report: &Report) -> Option<&Peak> {
+    let family = run(report).family_peak.as_ref();
+    report.peak().filter(|peak| !peak.regions.is_empty() || family.is_none()).or(family)
 }
 
 /// Whether the program ran without `Heap`. A report with no rows does not tell.
-pub fn lacks_heap(report: &Report) -> bool {
+pub(crate) fn lacks_heap(report: &Report) -> bool {
     !report.rows().is_empty() && report.total_row().heap().is_none()
 }

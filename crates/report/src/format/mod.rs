@@ -1,20 +1,17 @@
 //! Saved reports. docs/report-format.md describes the format.
 
-mod decode;
-mod distribution;
 mod file;
-mod old;
+mod old_row;
+mod old_run;
 mod read;
-mod row;
+mod rows;
 mod statistic;
-mod tree;
 mod write;
 
 use std::{fs::File, io, path::Path};
 
-pub use decode::read_report;
 pub use file::{replace_file, replaceable, swap_in};
-pub use read::JsonError;
+pub use read::{JsonError, read_report};
 
 use crate::Report;
 

@@ -1,26 +1,28 @@
 //! JSON to a report, refusing what no program could have saved.
 
-use std::collections::BTreeSet;
 use std::fmt;
+use std::io::{self, Read};
 use std::sync::Arc;
 
+use encoding_rs::{Encoding, UTF_8};
 use regionscope_tally::Uncounted;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::error::Category;
 use serde_json::value::RawValue;
 
-use super::old::Old;
+use super::old_row::OldRow;
+use super::old_run::{Before3, Before4};
+use super::rows::{SavedRow, siblings};
 use super::statistic;
-use super::tree::{contradiction, siblings};
+use crate::model::figures::Figures;
 use crate::model::name::prose;
-use crate::model::pairs::unique;
 use crate::model::report::{Record, Recorded};
-use crate::model::run::{Run, Target};
+use crate::model::run::Run;
 use crate::model::stacks::Frame;
-use crate::{Report, Statistics, Track, TypeKey};
+use crate::{Report, Statistics, Track};
 
 pub(super) const FORMAT: &str = "regionscope-report";
-pub(super) const VERSION: u64 = 3;
+pub(super) const VERSION: u64 = 4;
 const FOREIGN: &str = "not a regionscope report";
 
 /// Why [`Report::from_json`] refused a text. It displays as one line.
@@ -49,23 +51,29 @@ struct Body<'a> {
     #[serde(borrow)]
     passes: Vec<&'a RawValue>,
     #[serde(default)]
-    targets: BTreeSet<Target>,
-    #[serde(default)]
     run: Run,
     #[serde(default)]
     frames: Vec<Frame>,
-    #[serde(default)]
-    most_live: Vec<TypeBytes>,
     #[serde(default)]
     tracks: Vec<Track>,
     #[serde(default, deserialize_with = "statistic::read_list")]
     statistics: Statistics,
 }
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct TypeBytes {
-    pub(super) r#type: TypeKey,
-    pub(super) bytes: u64,
+/// Reads a saved report of any size, in UTF-8 or in UTF-16 with a byte-order mark.
+pub fn read_report(mut source: impl Read) -> io::Result<Report> {
+    const HEAD: usize = 4096;
+    let mut bytes = Vec::new();
+    source.by_ref().take(HEAD as u64).read_to_end(&mut bytes)?;
+    // Something else, such as a device that never ends, is refused on its first bytes.
+    if bytes.contains(&b'{') || bytes.iter().all(u8::is_ascii_whitespace) {
+        source.read_to_end(&mut bytes)?;
+    }
+    let (encoding, _) = Encoding::for_bom(&bytes).unwrap_or((UTF_8, 0));
+    let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes);
+    let malformed = || format!("not valid {} text: truncated, or not a report", encoding.name());
+    let read = text.ok_or_else(malformed).and_then(|text| report(&text));
+    read.map_err(|cause| io::Error::new(io::ErrorKind::InvalidData, JsonError(cause)))
 }
 
 pub(super) fn report(json: &str) -> Result<Report, String> {
@@ -101,18 +109,18 @@ fn read(json: &str, statistics: &mut Statistics) -> Result<Recorded, String> {
     *statistics = body.statistics;
 
     let (frames, mut fault) = (Vec::from_iter(body.frames.into_iter().map(Arc::new)), None);
-    let list = body.passes.iter().map(|row| text.parse(row.get()));
+    let list = body.passes.iter().map(|row| text.row(row.get(), version));
     let list = list.map_while(|row| row.map_err(|cause| fault = Some(cause)).ok());
     let rows = siblings(&mut list.fuse().peekable(), 0, &frames);
     let rows = fault.map_or(rows, Err)?;
 
-    let most_live = unique(body.most_live.into_iter().map(|saved| (saved.r#type, saved.bytes)));
-    let most_live = most_live.ok_or_else(|| contradiction("most_live lists a type twice"))?;
     body.tracks.iter().try_for_each(check_track).map_err(contradiction)?;
-    let run = Run { most_live, targets: body.targets, ..body.run };
-    let mut record = Record { rows, tracks: body.tracks, run };
+    let mut record = Record { rows, tracks: body.tracks, run: body.run };
     if version < 3 {
-        text.parse::<Old>(json)?.migrate(&mut record).map_err(contradiction)?;
+        text.parse::<Before3>(json)?.migrate(&mut record).map_err(contradiction)?;
+    }
+    if version < 4 {
+        text.parse::<Before4>(json)?.migrate(&mut record.run).map_err(contradiction)?;
     }
     Ok(record.tidy())
 }
@@ -124,6 +132,17 @@ struct JsonText<'a> {
 }
 
 impl<'a> JsonText<'a> {
+    fn row(&self, part: &'a str, version: u64) -> Result<SavedRow<Figures>, String> {
+        let mut row: SavedRow<Figures> = self.parse(part)?;
+        row.figures = if version < 4 {
+            let figures = self.parse::<OldRow>(part)?.migrate(&self.parse(part)?);
+            figures.map_err(|fault| contradiction(&format!("a row {fault}")))?
+        } else {
+            self.parse(part)?
+        };
+        Ok(row)
+    }
+
     /// Parses a slice of the text. An error gives its place in the whole.
     fn parse<T: Deserialize<'a>>(&self, part: &'a str) -> Result<T, String> {
         serde_json::from_str(part).map_err(|error| {
@@ -145,6 +164,10 @@ impl<'a> JsonText<'a> {
             }
         })
     }
+}
+
+pub(super) fn contradiction(fault: &str) -> String {
+    format!("the report contradicts itself: {fault}")
 }
 
 fn check_track(track: &Track) -> Result<(), &'static str> {

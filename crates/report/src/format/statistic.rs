@@ -5,10 +5,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
-use super::distribution::SavedDistribution;
 use crate::model::statistic_value::nanos;
 use crate::model::statistics::statistic;
-use crate::{Statistic, StatisticValue, Statistics};
+use crate::{Distribution, Statistic, StatisticValue, Statistics};
 
 #[derive(Serialize, Deserialize)]
 #[serde(expecting = "a statistic")]
@@ -24,7 +23,7 @@ pub(super) struct Saved {
 enum Value {
     Counter(u64),
     Gauge { visits: u64, current: i64, range: Option<(i64, i64)> },
-    Distribution(SavedDistribution),
+    Distribution(Distribution),
     Timer { calls: u64, wall_nanos: u64, self_nanos: u64, cpu_nanos: Option<(u64, u64)> },
     Section(BTreeMap<String, u64>),
     Sum,
@@ -34,7 +33,7 @@ pub(super) fn write(statistic: &Statistic) -> Saved {
     let value = match statistic.value().clone() {
         StatisticValue::Counter { hits } => Value::Counter(hits),
         StatisticValue::Gauge { visits, current, range } => Value::Gauge { visits, current, range },
-        StatisticValue::Distribution(values) => Value::Distribution(SavedDistribution(values)),
+        StatisticValue::Distribution(values) => Value::Distribution(values),
         StatisticValue::Timer { calls, wall, self_wall, user, system } => Value::Timer {
             calls,
             wall_nanos: nanos(wall),
@@ -56,7 +55,7 @@ fn read(saved: Saved) -> Statistic {
     let value = match saved.value {
         Value::Counter(hits) => StatisticValue::Counter { hits },
         Value::Gauge { visits, current, range } => StatisticValue::Gauge { visits, current, range },
-        Value::Distribution(values) => StatisticValue::Distribution(values.0),
+        Value::Distribution(values) => StatisticValue::Distribution(values),
         Value::Timer { calls, wall_nanos, self_nanos, cpu_nanos } => StatisticValue::Timer {
             calls,
             wall: Duration::from_nanos(wall_nanos),

@@ -1,40 +1,45 @@
 //! A report to JSON.
 
-use std::collections::BTreeMap;
 use std::io;
+use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 
-use super::read::{FORMAT, TypeBytes, VERSION};
-use super::{row, statistic};
+use super::read::{FORMAT, VERSION};
+use super::rows::{self, FrameIndices};
+use super::statistic;
 use crate::Report;
+use crate::model::stacks::Frame;
 
 pub(super) fn report(report: &Report) -> String {
-    let mut out = format!("{{\n\"format\":\"{FORMAT}\",\n\"version\":{VERSION}").into_bytes();
-    let run = &report.recorded.run;
-    let figures = report.walk().map(|(_, row)| &row.figures);
-    let sites = figures.flat_map(|own| own.unit_sites.values().chain([&own.sites]));
-    let stacks = sites.flat_map(|sites| sites.iter());
-    let mut frames: BTreeMap<_, _> =
-        stacks.flat_map(|(stack, _)| stack).map(|frame| (&**frame, 0)).collect();
-    frames.values_mut().enumerate().for_each(|(index, slot)| *slot = index);
-    field(&mut out, "targets", &run.targets);
-    list(&mut out, "passes", report.walk().map(|(depth, at)| row::write(depth, at, &frames)));
-    field(&mut out, "run", run);
-    list(&mut out, "frames", frames.keys());
-    let most_live =
-        run.most_live.iter().map(|(key, &bytes)| TypeBytes { r#type: key.clone(), bytes });
-    list(&mut out, "most_live", most_live);
+    let mut out =
+        format!("{{\n\"format\":\"{FORMAT}\",\n\"version\":{VERSION},\n\"run\":").into_bytes();
+    let (frames, indices) = frames(report);
+    value(&mut out, &report.recorded.run);
+    list(&mut out, "passes", report.walk().map(|(depth, at)| rows::write(depth, at, &indices)));
+    list(&mut out, "frames", frames.iter());
     list(&mut out, "tracks", report.tracks().iter());
     list(&mut out, "statistics", report.statistics.iter().map(statistic::write));
     out.extend(b"\n}\n");
     String::from_utf8(out).expect("the JSON is ASCII")
 }
 
-fn field(out: &mut Vec<u8>, key: &str, item: impl Serialize) {
-    out.extend(format!(",\n\"{key}\":").bytes());
-    value(out, item);
+/// The distinct frames, in order. Stacks share their frames, so most are told apart by address, and
+/// only one of each address is compared by its text.
+fn frames(report: &Report) -> (Vec<&Frame>, FrameIndices) {
+    let figures = report.walk().map(|(_, row)| &row.figures);
+    let sites = figures.flat_map(|own| own.unit_sites.values().chain([&own.sites]));
+    let all = sites.flat_map(|sites| sites.iter()).flat_map(|(stack, _)| stack);
+    let mut indices = FrameIndices::new();
+    let mut shared = Vec::from_iter(all.filter(|it| indices.insert(Arc::as_ptr(it), 0).is_none()));
+    shared.sort_unstable();
+    let mut frames = Vec::new();
+    for alike in shared.chunk_by(|a, b| a == b) {
+        indices.extend(alike.iter().map(|frame| (Arc::as_ptr(frame), frames.len())));
+        frames.push(&**alike[0]);
+    }
+    (frames, indices)
 }
 
 /// One item on each line, which keeps the diff of a committed report short.

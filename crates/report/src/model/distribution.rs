@@ -11,6 +11,7 @@ pub const PERCENTILES: [(&str, f64); 4] =
 /// Count, sum, minimum and maximum are exact (count and sum stop at `u64::MAX`). Percentiles are
 /// exact below 256 and at most 1% too high above. Every figure of an empty distribution is zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
 pub struct Distribution {
     pub(crate) count: u64,
     pub(crate) sum: u64,
@@ -80,7 +81,32 @@ impl Distribution {
         self.join_buckets();
     }
 
-    pub(crate) fn join_buckets(&mut self) {
+    /// Refuses a saved distribution that does not agree with itself.
+    #[cfg(feature = "json")]
+    pub(crate) fn check(&mut self) -> Result<(), &'static str> {
+        // Format 1 could save the last bucket with an edge that is one too low.
+        if self.buckets.iter().any(|bucket| bucket.0 == u64::MAX - 1) {
+            self.join_buckets();
+        }
+        let Self { count, sum, min, max, ref buckets } = *self;
+        if super::arithmetic::sum(buckets.iter().map(|bucket| bucket.1)) != count {
+            return Err("has a distribution whose buckets do not add up to its count");
+        }
+        if !buckets.is_sorted_by(|a, b| a.0 < b.0) || buckets.iter().any(|bucket| bucket.1 == 0) {
+            return Err("has a distribution whose buckets are out of order or empty");
+        }
+        let holds = |top: u64, value: u64| top.checked_sub(value).is_some_and(|d| d <= value / 100);
+        let ends_agree = match (buckets.first(), buckets.last()) {
+            (Some(first), Some(last)) => min <= max && holds(first.0, min) && holds(last.0, max),
+            _ => max == 0 && min == 0,
+        };
+        if !ends_agree || !(min.saturating_mul(count)..=max.saturating_mul(count)).contains(&sum) {
+            return Err("has a distribution whose sum, min and max do not fit its buckets");
+        }
+        Ok(())
+    }
+
+    fn join_buckets(&mut self) {
         // The histogram ends its last bucket at `u64::MAX - 1`, though `u64::MAX` is in it.
         self.buckets.iter_mut().filter(|b| b.0 == u64::MAX - 1).for_each(|b| b.0 = u64::MAX);
         self.buckets.sort();

@@ -7,54 +7,78 @@ use super::distribution::Distribution;
 use super::growth::Growth;
 use super::keys::{RegionKey, TypeKey};
 use super::mark::Marks;
+use super::saved::sparse;
 use super::stacks::Sites;
+use super::usage::Memory;
 
-/// Fields that start with `self_` leave nested scopes out, as do `types` and `sites`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Figures {
-    pub calls: u64,
-    /// Wall time, if time was on.
-    pub nanos: Option<u64>,
-    pub marks: Marks,
-    /// The saved words of marks that only a newer release knows.
-    pub unknown_marks: BTreeSet<String>,
-    /// By ticket: 1 for each report that found the scope open, and minus that count in the report
-    /// in which it closed. So the entries of a closed scope cancel in a merge.
-    pub open_scopes: BTreeMap<u64, i64>,
-    pub regions: MemoryFigures,
-    /// `None` unless the heap was counted.
-    pub heap: Option<MemoryFigures>,
-    /// This and the next two are those of [`MemoryFigures`], for heap and regions together.
-    pub peak: u64,
-    pub per_call: Distribution,
-    pub worst_units: BTreeMap<String, u64>,
-    /// Segment bytes taken, whether or not they were given back.
-    pub self_segment_bytes: u64,
-    /// The most segment bytes held at once, above the level at entry.
-    pub segment_peak: Option<u64>,
-    pub self_held: Option<Held>,
-    /// The part of the self bytes that threads with no pass or context of their own asked for.
-    pub self_adopted: u64,
-    /// Region bytes by region and type. Views put any that are missing under `Other`.
-    pub types: BTreeMap<(RegionKey, TypeKey), TypeTally>,
-    pub sites: Sites,
-    /// A few of the largest stacks of each unit that `worst_units` or `growth` names.
-    pub unit_sites: BTreeMap<String, Sites>,
-    pub growth: Growth,
+sparse! {
+    /// Fields that start with `self_` leave nested scopes out, as do `types` and `sites`.
+    pub struct Figures {
+        pub calls: u64,
+        /// Wall time, if time was on.
+        pub nanos: Option<u64>,
+        /// `None` unless the heap was counted.
+        pub heap: Option<MemoryFigures>,
+        pub regions: MemoryFigures,
+        /// The most live bytes of heap and regions together in any call, above the level at entry.
+        pub peak: u64,
+        /// Whether several threads worked for the call that had that peak.
+        pub peak_is_shared: bool,
+        /// How far the calls raised the process's resident peak, if that was read.
+        pub resident_rise: Option<u64>,
+        pub self_held: Option<Held>,
+        /// The part of the self bytes that other threads asked for meanwhile, with no context.
+        pub self_adopted: u64,
+        /// Segment bytes taken, whether or not they were given back.
+        pub self_segment_bytes: u64,
+        /// The most segment bytes held at once, above the level at entry.
+        pub segment_peak: Option<u64>,
+        /// Allocated bytes per call. It may hold fewer values than there were calls (in an overflow
+        /// row), and its sum need not equal the bytes allocated (while scopes are open).
+        pub per_call: Distribution,
+        /// The bytes of each unit's largest call.
+        pub worst_units: BTreeMap<String, u64>,
+        /// Formats 2 and 3 recorded those two for each kind of memory. They are kept for a row that
+        /// used both.
+        pub by_kind: BTreeMap<Memory, Spread>,
+        /// By ticket: 1 for each report that found the scope open, and minus that count in the report
+        /// in which it closed. So the entries of a closed scope cancel in a merge.
+        pub open_scopes: BTreeMap<u64, i64>,
+        /// Region bytes by region and type. Views put any that are missing under `Other`.
+        #[cfg_attr(feature = "json", serde(with = "super::saved::pairs"))]
+        pub types: BTreeMap<(RegionKey, TypeKey), TypeTally>,
+        pub growth: Growth,
+        #[cfg_attr(feature = "json", serde(skip))]
+        pub marks: Marks,
+        /// The saved words of marks that only a newer release knows.
+        #[cfg_attr(feature = "json", serde(skip))]
+        pub unknown_marks: BTreeSet<String>,
+        #[cfg_attr(feature = "json", serde(skip))]
+        pub sites: Sites,
+        /// A few of the largest stacks of each unit that `worst_units` or `growth` names.
+        #[cfg_attr(feature = "json", serde(skip))]
+        pub unit_sites: BTreeMap<String, Sites>,
+    }
 }
 
-/// The figures of one kind of memory: the heap, or regions.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct MemoryFigures {
-    pub self_allocated: u64,
-    pub self_requests: Option<u64>,
-    pub retained: i64,
-    pub peak: u64,
-    /// Allocated bytes per call. It may hold fewer values than there were calls (in an overflow
-    /// row), and its sum need not equal the bytes allocated (while scopes are open).
-    pub per_call: Distribution,
-    /// The bytes of each unit's largest call.
-    pub worst_units: BTreeMap<String, u64>,
+sparse! {
+    /// The figures of one kind of memory: the heap, or regions.
+    #[derive(Copy)]
+    pub struct MemoryFigures {
+        pub self_allocated: u64,
+        /// `None` if requests were not counted.
+        pub self_requests: Option<u64>,
+        pub retained: i64,
+        pub peak: u64,
+    }
+}
+
+sparse! {
+    /// See [`Figures::by_kind`].
+    pub struct Spread {
+        pub per_call: Distribution,
+        pub worst_units: BTreeMap<String, u64>,
+    }
 }
 
 /// Bytes at the run's peak, and when the report was taken.
@@ -66,6 +90,7 @@ pub struct Held {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
 pub struct TypeTally {
     pub count: u64,
     pub allocated: u64,
@@ -80,10 +105,11 @@ impl Figures {
         self.merge_parts(other);
         self.per_call.merge(&other.per_call);
         merge_maxima(&mut self.worst_units, &other.worst_units);
-        self.merge_kinds(other, |own, more| {
+        for (&memory, more) in &other.by_kind {
+            let own = self.by_kind.entry(memory).or_default();
             own.per_call.merge(&more.per_call);
             merge_maxima(&mut own.worst_units, &more.worst_units);
-        });
+        }
         self.growth.merge(&other.growth);
         for (unit, sites) in &other.unit_sites {
             self.unit_sites.entry(unit.clone()).or_default().merge(sites);
@@ -102,10 +128,7 @@ impl Figures {
         if let Some(held) = other.self_held {
             self.self_held.get_or_insert_default().merge(held);
         }
-        self.merge_kinds(other, |own, more| {
-            add(&mut own.self_allocated, more.self_allocated);
-            add_known(&mut own.self_requests, more.self_requests);
-        });
+        self.merge_kinds(other, MemoryFigures::merge_self);
         self.marks = self.marks.union(other.marks);
         self.unknown_marks.extend(other.unknown_marks.iter().cloned());
     }
@@ -120,7 +143,9 @@ impl Figures {
 
     /// Adds only the figures that were read at entry and exit, and so cover nested scopes.
     pub(crate) fn merge_levels(&mut self, other: &Self) {
-        self.peak = self.peak.max(other.peak);
+        (self.peak, self.peak_is_shared) =
+            (self.peak, self.peak_is_shared).max((other.peak, other.peak_is_shared));
+        add_known(&mut self.resident_rise, other.resident_rise);
         self.segment_peak = self.segment_peak.max(other.segment_peak);
         add_known(&mut self.nanos, other.nanos);
         self.merge_kinds(other, |own, more| {
@@ -134,6 +159,19 @@ impl Figures {
         if let Some(heap) = &other.heap {
             merge(self.heap.get_or_insert_default(), heap);
         }
+    }
+}
+
+impl MemoryFigures {
+    pub(crate) fn merge_self(&mut self, other: &Self) {
+        // A count that leaves out the requests for some of the bytes would mislead.
+        let is_uncounted = |it: &Self| it.self_requests.is_none() && it.self_allocated > 0;
+        if is_uncounted(self) || is_uncounted(other) {
+            self.self_requests = None;
+        } else {
+            add_known(&mut self.self_requests, other.self_requests);
+        }
+        add(&mut self.self_allocated, other.self_allocated);
     }
 }
 

@@ -36,7 +36,8 @@ impl<T: Tidy> Merged<T> {
         Self { room: T::weight(&items), tidy: items.into(), untidy: Mutex::default() }
     }
 
-    fn take(&mut self) -> Vec<T> {
+    /// The items, in any order. The list is then empty.
+    pub(crate) fn take(&mut self) -> Vec<T> {
         let untidy = self.untidy.get_mut().unwrap_or_else(PoisonError::into_inner);
         self.tidy.take().unwrap_or_else(|| mem::take(untidy))
     }

@@ -12,13 +12,13 @@ pub(crate) mod keys;
 mod log_sums;
 pub(crate) mod mark;
 pub(crate) mod merged;
+pub(crate) mod moments;
 pub(crate) mod name;
-#[cfg(feature = "json")]
-pub(crate) mod pairs;
 pub(crate) mod peak;
 pub(crate) mod report;
 pub(crate) mod row;
 pub(crate) mod run;
+pub(crate) mod saved;
 pub(crate) mod sites;
 pub(crate) mod stacks;
 pub(crate) mod statistic_value;

@@ -5,31 +5,36 @@ use std::collections::BTreeMap;
 
 use super::arithmetic::sum;
 use super::keys::{RegionKey, RowKind, RowPath};
+use super::saved::sparse;
 
-/// The moment at which heap and regions together held most live bytes.
-///
-/// [`Row::held_at_peak`](crate::Row::held_at_peak) says which passes had asked for them.
-// A merge keeps the greater, so `live` must stay the first field.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
-pub struct Peak {
-    #[doc(hidden)]
-    pub live: u64,
-    #[doc(hidden)]
-    pub extent: Extent,
-    #[doc(hidden)]
-    pub path: RowPath,
-    #[doc(hidden)]
-    pub unit: Option<String>,
-    /// When it came, in microseconds since 1970.
-    #[doc(hidden)]
-    pub micros: Option<u64>,
-    #[doc(hidden)]
-    #[cfg_attr(feature = "json", serde(with = "super::pairs"))]
-    pub regions: BTreeMap<RegionKey, Waste>,
-    /// What a reader must know of a peak from an older format, in whole sentences.
-    #[doc(hidden)]
-    pub caveat: Option<String>,
+sparse! {
+    /// The moment at which heap and regions together held most live bytes.
+    ///
+    /// [`Row::held_at_peak`](crate::Row::held_at_peak) says which passes had asked for them.
+    // A merge keeps the greater, so `live` must stay the first field.
+    #[derive(PartialOrd, Ord)]
+    pub struct Peak {
+        #[doc(hidden)]
+        pub live: u64,
+        #[doc(hidden)]
+        pub extent: Extent,
+        /// Whether several threads made it together, so that it depends on their scheduling.
+        #[doc(hidden)]
+        pub is_shared: bool,
+        #[doc(hidden)]
+        pub path: RowPath,
+        #[doc(hidden)]
+        pub unit: Option<String>,
+        /// When it came, in microseconds since 1970.
+        #[doc(hidden)]
+        pub micros: Option<u64>,
+        #[doc(hidden)]
+        #[cfg_attr(feature = "json", serde(with = "super::saved::pairs"))]
+        pub regions: BTreeMap<RegionKey, Waste>,
+        /// What a reader must know of a peak from an older format, in whole sentences.
+        #[doc(hidden)]
+        pub caveat: Option<String>,
+    }
 }
 
 /// Whose bytes a peak counts.

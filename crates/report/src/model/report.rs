@@ -70,6 +70,12 @@ impl Report {
         self.peak().filter(|peak| peak.extent == Extent::Process).map(Peak::live)
     }
 
+    /// The most memory that the process had resident, whoever's it was. It is `None` where the
+    /// system gives no reading. A merge keeps the highest.
+    pub fn resident_peak(&self) -> Option<u64> {
+        run(self).resident_peak
+    }
+
     /// Whether the report was taken before its run had finished, as when the process was killed.
     pub fn is_cut_short(&self) -> bool {
         run(self).cut_short.is_some()
@@ -104,9 +110,21 @@ impl Report {
     ///
     /// Peaks take the higher of the two, and everything else adds up. Sums stop at `u64::MAX`.
     /// Held bytes add up too, each run's at its own peak, so their sum can exceed the merged peak.
+    ///
+    /// The parts that `take_report` makes of one run have one peak and one end. So their bytes held
+    /// at the peak are those of the part with the peak, and their bytes held at the end are those of
+    /// the latest. Merge a run's parts with each other first, and then with other runs.
     pub fn merge(&mut self, other: &Report) {
         self.recorded.change(|recorded| {
-            recorded.rows.append(other.rows().to_vec());
+            let mut more = other.rows().to_vec();
+            if recorded.run.is_same(run(other)) {
+                let (kept, mut own) = (recorded.run.moments(run(other)), recorded.rows.take());
+                own.iter_mut().for_each(|row| row.keep_held(kept));
+                more.iter_mut().for_each(|row| row.keep_held(kept.others()));
+                more.extend(own);
+                recorded.rows = Merged::default();
+            }
+            recorded.rows.append(more);
             recorded.tracks.append(other.tracks().to_vec());
             recorded.run.merge(run(other));
             recorded.total = Cached::default();

@@ -1,17 +1,20 @@
 //! One row of the pass tree.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::arithmetic::add;
 use super::cached::Cached;
 use super::distribution::Distribution;
-use super::figures::{Figures, Held};
+use super::figures::{Figures, Held, MemoryFigures};
 use super::keys::RowKind;
 use super::mark::{Mark, Marks};
+use super::moments::Moments;
 use super::name::Escaped;
 use super::sites::{LookThrough, Site};
 use super::stacks::MAX_FRAMES;
-use super::usage::{MemorySums, MemoryUsage, worst_first};
+use super::usage::{Memory, MemoryUsage};
 
 /// The most levels of [`RowKind::Pass`] rows in a report. One overflow row may lie under them.
 pub const MAX_DEPTH: usize = 100;
@@ -42,8 +45,8 @@ pub fn row(kind: RowKind, name: String, order: u32, figures: Figures, children: 
 /// A row's self figures plus those of the rows nested in it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct RowSums {
-    pub(crate) regions: MemorySums,
-    pub(crate) heap: MemorySums,
+    pub(crate) regions: MemoryFigures,
+    pub(crate) heap: MemoryFigures,
     segment_bytes: u64,
     adopted: u64,
     held: Option<Held>,
@@ -51,8 +54,8 @@ pub(crate) struct RowSums {
 
 impl RowSums {
     pub(crate) fn merge(&mut self, other: Self) {
-        self.regions.merge(other.regions);
-        self.heap.merge(other.heap);
+        self.regions.merge_self(&other.regions);
+        self.heap.merge_self(&other.heap);
         add(&mut self.segment_bytes, other.segment_bytes);
         add(&mut self.adopted, other.adopted);
         if let Some(held) = other.held {
@@ -60,8 +63,8 @@ impl RowSums {
         }
     }
 
-    fn both(mut self) -> MemorySums {
-        self.regions.merge(self.heap);
+    fn both(mut self) -> MemoryFigures {
+        self.regions.merge_self(&self.heap);
         self.regions
     }
 }
@@ -84,7 +87,7 @@ impl Row {
 
     /// Bytes asked for during the scopes, freed since or not, nested scopes included.
     pub fn allocated(&self) -> u64 {
-        self.sums.both().allocated
+        self.sums.both().self_allocated
     }
 
     /// [`allocated`](Self::allocated) without nested scopes.
@@ -106,11 +109,17 @@ impl Row {
         self.figures.peak
     }
 
-    /// Requests for memory, nested scopes included. It is `None` if the row has region bytes from a
-    /// report in format 1 or 2, which did not count their requests.
+    /// Requests for memory, nested scopes included. It is `None` if the row has bytes in regions and
+    /// the profile did not have the option `types`, which counts their requests.
     pub fn requests(&self) -> Option<u64> {
-        let MemorySums { allocated, requests } = self.sums.regions;
-        self.sums.both().requests.filter(|_| requests.is_some() || allocated == 0)
+        self.sums.both().self_requests
+    }
+
+    /// How far this pass, nested ones included, raised the process's
+    /// [resident peak](crate::Report::resident_peak), whoever's memory it was. It is `None` if that
+    /// was not read. In a merged report it is the sum over the runs.
+    pub fn resident_rise(&self) -> Option<u64> {
+        self.figures.resident_rise
     }
 
     /// Bytes that this row or one nested in it asked for, and that were live at the run's
@@ -127,8 +136,8 @@ impl Row {
         self.sums.held.map(|held| held.at_end)
     }
 
-    /// The part of [`allocated`](Self::allocated) that came from threads with no pass or context of
-    /// their own, which the profile took to be working for the pass that was open.
+    /// The part of [`allocated`](Self::allocated) that is what other threads did meanwhile, with no
+    /// context to say whom they worked for.
     pub fn adopted(&self) -> u64 {
         self.sums.adopted
     }
@@ -155,8 +164,8 @@ impl Row {
         self.all_marks().iter()
     }
 
-    /// Allocated bytes per call, nested scopes included. If a row of format 1 or 2 used both kinds
-    /// of memory, only [`MemoryUsage::per_call`] has them.
+    /// Allocated bytes per call, nested scopes included. It is empty if a row of format 2 used both
+    /// kinds of memory. The view `units` then shows them for each kind.
     pub fn per_call(&self) -> &Distribution {
         &self.figures.per_call
     }
@@ -168,12 +177,12 @@ impl Row {
 
     /// The figures of regions alone, foreign arenas included.
     pub fn regions(&self) -> MemoryUsage<'_> {
-        MemoryUsage { own: &self.figures.regions, sums: self.sums.regions }
+        MemoryUsage { own: &self.figures.regions, sums: &self.sums.regions }
     }
 
     /// The figures of the heap alone, if the program had `Heap` as its global allocator.
     pub fn heap(&self) -> Option<MemoryUsage<'_>> {
-        self.figures.heap.as_ref().map(|own| MemoryUsage { own, sums: self.sums.heap })
+        self.figures.heap.as_ref().map(|own| MemoryUsage { own, sums: &self.sums.heap })
     }
 
     /// The source lines that asked for this row's self bytes, most bytes first. It is empty unless
@@ -219,6 +228,15 @@ impl Row {
         figures.marks = figures.marks.union(self.all_marks());
     }
 
+    /// Clears the held bytes of the other moments, at every depth. The row must then be added up.
+    pub(crate) fn keep_held(&mut self, kept: Moments) {
+        if let Some(Held { at_peak, at_end }) = &mut self.figures.self_held {
+            kept.apply(at_peak, at_end);
+        }
+        self.figures.sites.keep_held(kept);
+        self.children.iter_mut().for_each(|child| child.keep_held(kept));
+    }
+
     /// A row with no name and no children.
     pub(crate) fn new(kind: RowKind, figures: Figures) -> Self {
         row(kind, String::new(), 0, figures, Vec::new())
@@ -241,8 +259,8 @@ impl Row {
         }
         let own = &self.figures;
         self.sums = RowSums {
-            regions: MemorySums::of(&own.regions),
-            heap: own.heap.as_ref().map(MemorySums::of).unwrap_or_default(),
+            regions: own.regions,
+            heap: own.heap.unwrap_or_default(),
             segment_bytes: own.self_segment_bytes,
             adopted: own.self_adopted,
             held: own.self_held,
@@ -255,6 +273,22 @@ impl Row {
 /// Everything that was recorded for a row.
 pub fn figures_of(row: &Row) -> &Figures {
     &row.figures
+}
+
+/// A row's bytes per call and worst units: those of both kinds of memory together, and then any that
+/// an older report has for one kind.
+pub fn spreads(
+    row: &Row,
+) -> impl Iterator<Item = (Option<Memory>, &Distribution, Vec<(&str, u64)>)> {
+    let kinds = row.figures.by_kind.iter();
+    let kinds = kinds.map(|(&kind, of)| (Some(kind), &of.per_call, worst_first(&of.worst_units)));
+    [(None, row.per_call(), row.worst_units())].into_iter().chain(kinds)
+}
+
+fn worst_first(units: &BTreeMap<String, u64>) -> Vec<(&str, u64)> {
+    let mut units: Vec<_> = units.iter().map(|(unit, &bytes)| (unit.as_str(), bytes)).collect();
+    units.sort_by_key(|&(_, bytes)| Reverse(bytes));
+    units
 }
 
 /// A row's name as text views show it.

@@ -7,10 +7,12 @@ use std::{fmt, ptr};
 
 use regionscope_tally::{Uncounted, uncounted};
 
+use super::moments::Moments;
 use super::name::{prose, without_modules};
+use super::saved::sparse;
 
 /// The most frames of one stack that a report holds. The outer ones are dropped.
-pub const MAX_FRAMES: usize = 256;
+pub(crate) const MAX_FRAMES: usize = 256;
 
 /// One call in a stack.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -66,17 +68,19 @@ pub struct Blocks {
     pub count: u64,
 }
 
-/// The estimates for one stack or line. Formats 1 and 2 have only `allocated.bytes`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct SiteFigures {
-    /// Every request, on the heap or in a region.
-    pub allocated: Blocks,
-    /// The heap's part of `allocated`.
-    pub heap: Blocks,
-    pub held_at_peak: Blocks,
-    pub held_at_end: Blocks,
-    /// Heap blocks that were freed before the call of the pass that asked for them ended.
-    pub temporary: Blocks,
+sparse! {
+    /// The estimates for one stack or line. Formats 1 and 2 have only `allocated.bytes`.
+    #[derive(Copy)]
+    pub struct SiteFigures {
+        /// Every request, on the heap or in a region.
+        pub allocated: Blocks,
+        /// The heap's part of `allocated`.
+        pub heap: Blocks,
+        pub held_at_peak: Blocks,
+        pub held_at_end: Blocks,
+        /// Heap blocks that were freed before the call of the pass that asked for them ended.
+        pub temporary: Blocks,
+    }
 }
 
 impl SiteFigures {
@@ -133,6 +137,15 @@ impl Sites {
         let mut total = SiteFigures::default();
         self.0.values().for_each(|figures| total.merge(figures));
         total
+    }
+
+    /// Clears the held blocks of the other moments.
+    pub(crate) fn keep_held(&mut self, kept: Moments) {
+        self.0.change(|stacks| {
+            stacks
+                .values_mut()
+                .for_each(|it| kept.apply(&mut it.held_at_peak, &mut it.held_at_end));
+        });
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {

@@ -168,17 +168,18 @@ impl StatisticValue {
         }
     }
 
-    /// How a loaded value contradicts itself, if it does. Distributions check themselves.
+    /// How a loaded value contradicts itself, if it does.
     #[cfg(feature = "json")]
-    pub(super) fn fault(&self) -> Option<&'static str> {
+    pub(super) fn fault(&mut self) -> Option<&'static str> {
         match self {
-            Self::Gauge { range: Some((min, max)), .. } if min > max => {
+            Self::Distribution(values) => values.check().err(),
+            Self::Gauge { range: Some((min, max)), .. } if *min > *max => {
                 Some("has a minimum above its maximum")
             }
             Self::Gauge { visits, current, range: None } if (*visits, *current) != (0, 0) => {
                 Some("has changed, but has no range")
             }
-            Self::Timer { wall, self_wall, .. } if self_wall > wall => {
+            Self::Timer { wall, self_wall, .. } if *self_wall > *wall => {
                 Some("has more self time than wall time")
             }
             Self::Section { texts } if texts.values().min().is_none_or(|&times| times == 0) => {

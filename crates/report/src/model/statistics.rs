@@ -49,17 +49,15 @@ impl Statistics {
     #[cfg(feature = "json")]
     pub(crate) fn checked(mut entries: Vec<Statistic>) -> Result<Self, String> {
         entries.sort_by(Statistic::compare);
-        let repeated = entries.windows(2).find(|pair| pair[0].compare(&pair[1]).is_eq());
-        let fault = repeated
-            .map(|pair| (&pair[0], "is listed twice"))
-            .or_else(|| entries.iter().find_map(|entry| Some((entry, entry.value.fault()?))));
-        match fault {
-            None => Ok(Self { entries: Merged::new(entries) }),
-            Some((entry, fault)) => {
+        let repeated = entries.windows(2).position(|pair| pair[0].compare(&pair[1]).is_eq());
+        for (at, entry) in entries.iter_mut().enumerate() {
+            let twice = (repeated == Some(at)).then_some("is listed twice");
+            if let Some(fault) = twice.or_else(|| entry.value.fault()) {
                 let (kind, name) = (kind(&entry.value), super::name::Escaped(&entry.name));
-                Err(format!("the {kind} {name} {fault}"))
+                return Err(format!("the {kind} {name} {fault}"));
             }
         }
+        Ok(Self { entries: Merged::new(entries) })
     }
 }
 

@@ -1,43 +1,23 @@
 //! A row's use of one kind of memory.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-
-use super::arithmetic::{add, add_known};
-use super::distribution::Distribution;
 use super::figures::MemoryFigures;
+use super::row::Row;
+use super::timeline::{Span, SpanBytes};
 
-/// What the scopes of one [`Row`](crate::Row) did on the heap alone, or in regions alone.
+/// What the scopes of one [`Row`] did on the heap alone, or in regions alone.
 ///
 /// Heap bytes are as asked for, and a `realloc` counts its change in size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MemoryUsage<'a> {
     pub(crate) own: &'a MemoryFigures,
-    pub(crate) sums: MemorySums,
+    /// Its self figures include those of the nested rows.
+    pub(crate) sums: &'a MemoryFigures,
 }
 
-/// The self figures of one kind, added up over a row and the rows nested in it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct MemorySums {
-    pub(crate) allocated: u64,
-    pub(crate) requests: Option<u64>,
-}
-
-impl MemorySums {
-    pub(crate) fn of(own: &MemoryFigures) -> Self {
-        Self { allocated: own.self_allocated, requests: own.self_requests }
-    }
-
-    pub(crate) fn merge(&mut self, other: Self) {
-        add(&mut self.allocated, other.allocated);
-        add_known(&mut self.requests, other.requests);
-    }
-}
-
-impl<'a> MemoryUsage<'a> {
+impl MemoryUsage<'_> {
     /// Bytes asked for during the scopes, freed since or not, nested scopes included.
     pub fn allocated(&self) -> u64 {
-        self.sums.allocated
+        self.sums.self_allocated
     }
 
     /// [`allocated`](Self::allocated) without nested scopes.
@@ -55,19 +35,10 @@ impl<'a> MemoryUsage<'a> {
         self.own.peak
     }
 
-    /// Requests for memory, nested scopes included. Formats 1 and 2 have none for regions.
+    /// Requests for memory, nested scopes included. Those to regions are counted only with the
+    /// option `types`.
     pub fn requests(&self) -> Option<u64> {
-        self.sums.requests
-    }
-
-    /// Allocated bytes per call, nested scopes included.
-    pub fn per_call(&self) -> &'a Distribution {
-        &self.own.per_call
-    }
-
-    /// The units behind the largest calls, each with the bytes of its largest, worst first.
-    pub fn worst_units(&self) -> Vec<(&'a str, u64)> {
-        worst_first(&self.own.worst_units)
+        self.sums.self_requests
     }
 
     /// Whether any byte of this kind was allocated or freed.
@@ -76,8 +47,43 @@ impl<'a> MemoryUsage<'a> {
     }
 }
 
-pub(super) fn worst_first(units: &BTreeMap<String, u64>) -> Vec<(&str, u64)> {
-    let mut units: Vec<_> = units.iter().map(|(unit, &bytes)| (unit.as_str(), bytes)).collect();
-    units.sort_by_key(|&(_, bytes)| Reverse(bytes));
-    units
+/// The two kinds of memory that a row has figures for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "json", serde(rename_all = "snake_case"))]
+pub enum Memory {
+    Heap,
+    Regions,
+}
+
+impl Memory {
+    /// Those that the program used, given a report's total. There is always one.
+    pub fn shown(total: &Row) -> &'static [Self] {
+        match (total.heap(), total.regions().is_used() || total.segment_bytes() > 0) {
+            (None, _) => &[Self::Regions],
+            (Some(_), false) => &[Self::Heap],
+            (Some(_), true) => &[Self::Heap, Self::Regions],
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        if self == Self::Heap { "heap" } else { "regions" }
+    }
+
+    /// `None` for a heap that was not counted.
+    pub fn of(self, row: &Row) -> Option<MemoryUsage<'_>> {
+        if self == Self::Heap { row.heap() } else { Some(row.regions()) }
+    }
+
+    pub fn of_span(self, span: Span<'_>) -> Option<SpanBytes> {
+        if self == Self::Heap { span.heap() } else { Some(span.regions()) }
+    }
+
+    pub fn allocated(self, row: &Row) -> u64 {
+        self.of(row).map_or(0, |usage| usage.allocated())
+    }
+
+    pub fn self_allocated(self, row: &Row) -> u64 {
+        self.of(row).map_or(0, |usage| usage.self_allocated())
+    }
 }

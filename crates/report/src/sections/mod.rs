@@ -14,9 +14,9 @@ mod units;
 
 use self::table::Table;
 use crate::analysis::flat::flatten;
-use crate::analysis::memory::Memory;
-use crate::analysis::notices::{lacks_heap, notices};
+use crate::analysis::notices::{lacks_heap, notices, peak_of_regions};
 use crate::analysis::select::Selected;
+use crate::model::usage::Memory;
 use crate::model::{census::has_census, report::run, tree::walk};
 use crate::{Report, Section, View};
 
@@ -100,7 +100,7 @@ fn tables(report: &Report, view: &View, section: Section) -> Result<Vec<Table>, 
             let held = passes::held(report, &Selected::walk(&selection()));
             held.into_iter().chain([peak::levels(report, peak?)]).collect()
         }
-        Waste => vec![peak::waste(peak?)?],
+        Waste => vec![peak::waste(peak_of_regions(report).map_or(peak, Ok)?)?],
         Timeline if report.tracks().is_empty() => {
             return Err("no timeline was kept: record with REGIONSCOPE=timeline");
         }

@@ -2,13 +2,13 @@
 
 use super::table::Table;
 use crate::analysis::columns::{COLUMNS, Column, Sort};
-use crate::analysis::memory::Memory;
 use crate::analysis::notices::peak_note;
 use crate::analysis::numbers::{kb, share, size};
 use crate::model::peak::Extent;
 use crate::model::report::run;
 use crate::model::row::{label, legend, letters};
 use crate::model::tree::{paths, walk};
+use crate::model::usage::Memory;
 use crate::{Mark, Report, Row, RowKind, View};
 
 struct PassTable {
@@ -99,8 +99,7 @@ impl PassTable {
             }
         }
         let adopted = (report.total_row().adopted() > 0).then_some(
-            "Adopted bytes came from other threads that had no context of their own. They are \
-             counted under the pass that was open meanwhile.",
+            "Adopted bytes are what other threads did meanwhile, whether or not it was for that pass.",
         );
         table.with(adopted).with(peak_note(report))
     }

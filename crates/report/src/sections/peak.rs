@@ -33,11 +33,14 @@ pub(super) fn levels(report: &Report, peak: &Peak) -> Table {
     for (region, bytes) in holders {
         row(2, &region.to_string(), [Some(bytes), None, None]);
     }
+    for (region, bytes) in run.family_peak.iter().flat_map(Peak::holders) {
+        row(2, &region.to_string(), [None, Some(bytes), None]);
+    }
     let segments = peak.waste().map(|waste| waste.segment_bytes());
     row(0, "segments of regions", [segments, known(run.segment_peak), None]);
     row(0, "the profiler's tables", [None, None, footprint.profiler]);
     row(0, "reading symbols", [None, footprint.symbols.and_then(known), None]);
-    row(0, "resident", [None, footprint.peak_resident, footprint.resident]);
+    row(0, "resident", [None, run.resident_peak, footprint.resident]);
     row(0, "used by the cgroup", [None, footprint.cgroup.map(|group| group.most_used), None]);
     row(0, "the cgroup's limit", [None, footprint.cgroup.map(|group| group.limit), None]);
     let running = (!peak.path.is_empty()).then(|| {

@@ -28,6 +28,10 @@ fn item(item: Item) -> String {
     let what = match item.line {
         Some(line) if item.requests.is_some() => format!("line {line}, in {pass}"),
         Some(line) => format!("line {line}"),
+        None if item.adopted >= 0.99 => format!("what other threads did during pass {pass}"),
+        None if item.adopted >= 0.01 => {
+            format!("pass {pass}, with what other threads did meanwhile")
+        }
         None => format!("pass {pass}"),
     };
     let amount = item.requests.map_or_else(|| size(item.bytes), count);

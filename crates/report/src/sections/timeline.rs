@@ -7,8 +7,8 @@ use crate::Report;
 use crate::analysis::levels::{
     highest_in_steps, outline, profile_levels, track_memories, track_most_live, track_time,
 };
-use crate::analysis::memory::Memory;
 use crate::analysis::numbers::{kb, millis};
+use crate::model::usage::Memory;
 
 const WIDTH: usize = 50;
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];

@@ -8,7 +8,7 @@ use crate::model::{report::run, run::Notice};
 use crate::{Report, RowKind};
 
 /// What to do about sites that have no lines.
-pub const NO_LINE_TABLES: &str = "The build has no line tables: for lines, set \
+pub(crate) const NO_LINE_TABLES: &str = "The build has no line tables: for lines, set \
     `debug = \"line-tables-only\"` in its Cargo profile, and do not strip it.";
 
 pub(super) fn accounts(report: &Report) -> Vec<Sentence> {
@@ -30,7 +30,7 @@ pub(super) fn accounts(report: &Report) -> Vec<Sentence> {
 
 fn resident(report: &Report) -> Option<String> {
     let footprint = run(report).footprint;
-    let (resident, peak) = footprint.peak_resident.zip(report.process_peak())?;
+    let (resident, peak) = report.resident_peak().zip(report.process_peak())?;
     let own = footprint.profiler.map(|bytes| format!(", the profiler took {}", size(bytes)));
     let start = format!("Resident memory peaked at {}", size(resident));
     let own = own.unwrap_or_default();
@@ -51,7 +51,7 @@ fn resident(report: &Report) -> Option<String> {
 /// Whether stacks were sampled, and no frame has a line. In a stripped program they have no frames.
 ///
 /// It is false if a notice gives another cause, such as split debug info that was not found.
-pub fn lacks_lines(report: &Report) -> bool {
+pub(crate) fn lacks_lines(report: &Report) -> bool {
     let explains =
         |it: &Notice| matches!(it, Notice::Text(text) if text.starts_with("Lines are missing"));
     if run(report).notices.iter().any(explains) {

@@ -51,6 +51,7 @@ pub(super) fn small_blocks(ranking: &Ranking<'_>) -> Vec<Finding> {
             pass: Some(ranking.path(row)),
             line: line.frame().cloned(),
             bytes: line.figures.temporary.bytes,
+            adopted: 0.0,
             requests: Some(count.min(requests)),
             share: count.min(requests) as f64 / requests as f64,
         });

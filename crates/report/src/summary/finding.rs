@@ -45,6 +45,8 @@ pub struct Item {
     pub pass: Option<RowPath>,
     pub line: Option<Frame>,
     pub bytes: u64,
+    /// For a pass, the share of its allocated bytes that is what other threads did meanwhile.
+    pub adopted: f64,
     /// In advice, the requests that a change would save. The share is then of all heap requests.
     pub requests: Option<u64>,
     /// From 0 to 1.

@@ -4,11 +4,11 @@ use super::finding::{Finding, Topic};
 use super::ranking::{Measure, Ranking};
 use super::units::worst_unit;
 use crate::analysis::notices::lacks_heap;
-use crate::analysis::numbers::size;
+use crate::analysis::numbers::{share, size};
 use crate::analysis::sentence::{Part, Sentence};
 use crate::model::peak::Extent;
 use crate::model::report::run;
-use crate::{Row, Site};
+use crate::{Report, Row, Site};
 
 const AT_PEAK: Measure = Measure {
     of_row: |row| row.figures.self_held.unwrap_or_default().at_peak,
@@ -91,6 +91,18 @@ pub(super) fn churn(ranking: &Ranking<'_>) -> Vec<Finding> {
     let unit = worst_unit(ranking, largest, 0).filter(|_| !is_said);
     let unit = unit.map(|sentence| Finding::new(Topic::Churn, sentence));
     [Finding { topic: Topic::Churn, sentence, items }].into_iter().chain(unit).collect()
+}
+
+/// Says so if a tenth of all bytes could be given to no pass, for want of a leader to follow.
+pub(super) fn unfollowed(report: &Report) -> Option<Finding> {
+    let (bytes, all) = (run(report).unfollowed, report.total_row().allocated());
+    let text = format!(
+        "{} ({}) was allocated on other threads while no pass was open that they could be working \
+         for. Name the driver's passes with `regionscope::phase`, or give the work a `Context`.",
+        size(bytes),
+        share(bytes, all)
+    );
+    (bytes > all / 10).then(|| Finding::new(Topic::Advice, Sentence::new(text)))
 }
 
 fn within(margin: u64) -> String {

@@ -13,7 +13,7 @@ use crate::analysis::notices::notice_sentences;
 use crate::analysis::sentence::Sentence;
 use crate::{Report, View};
 
-pub use self::accounts::{NO_LINE_TABLES, lacks_lines};
+pub(crate) use self::accounts::{NO_LINE_TABLES, lacks_lines};
 
 /// The notices and the summary of a report, in the order in which they matter. Of `view`, only the
 /// crates to look through count.
@@ -32,6 +32,7 @@ pub fn findings(report: &Report, view: &View) -> Vec<Finding> {
     found.extend(holders::at_peak(&ranking));
     found.extend(holders::at_end(&ranking));
     found.extend(holders::churn(&ranking));
+    found.extend(holders::unfollowed(report));
     found.extend(plain(Topic::Growth, units::unusual(&ranking)));
     found.extend(plain(Topic::Growth, units::steep(&ranking)));
     found.extend(advice::small_blocks(&ranking));

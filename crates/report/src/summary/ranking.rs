@@ -52,10 +52,13 @@ impl<'a> Ranking<'a> {
             // One sample may stand for more bytes than a small program has.
             let bytes = bytes.min(whole);
             let (pass, share) = (row.map(|row| self.path(row)), bytes as f64 / whole as f64);
-            Item { pass, line, bytes, requests: None, share }
+            Item { pass, line, bytes, adopted: 0.0, requests: None, share }
         };
         let rows = self.report.walk().map(|(_, row)| (row, (figure.of_row)(row)));
-        let rows = largest(rows, whole, passes).map(|(row, bytes)| item(Some(row), None, bytes));
+        let rows = largest(rows, whole, passes).map(|(row, bytes)| {
+            let adopted = row.figures.self_adopted as f64 / row.self_allocated().max(1) as f64;
+            Item { adopted, ..item(Some(row), None, bytes) }
+        });
         let named = self.lines.iter().filter(|line| line.frame().is_some());
         let named = largest(named.map(|line| (line, (figure.of_line)(line))), whole, lines);
         let named = named.map(|(line, bytes)| {

@@ -4,11 +4,12 @@ use std::cmp::Reverse;
 
 use super::ranking::Ranking;
 use crate::Row;
-use crate::analysis::memory::Memory;
 use crate::analysis::numbers::{exponent, size};
 use crate::analysis::sentence::{Part, Sentence};
 use crate::model::report::run;
+use crate::model::row::spreads;
 use crate::model::trend::Fit;
+use crate::model::usage::Memory;
 
 /// How many unusual units are named, and how many steep passes.
 const SHOWN: usize = 2;
@@ -17,11 +18,10 @@ const SHOWN: usize = 2;
 /// part of a call in which others ran too says little, and is not named.
 pub(super) fn worst_unit(ranking: &Ranking<'_>, row: &Row, least: u64) -> Option<Sentence> {
     // An older report may know the worst units only for each kind of memory.
-    let kinds = [(Memory::Heap, " on the heap"), (Memory::Regions, " in regions")];
-    let of_kinds =
-        kinds.iter().filter_map(|&(of, place)| Some((*of.worst_units(row).first()?, place)));
-    let of_both = row.worst_units().first().map(|&worst| (worst, ""));
-    let ((unit, bytes), place) = of_both.or(of_kinds.max_by_key(|&((_, bytes), _)| bytes))?;
+    let worst = spreads(row).filter_map(|(memory, _, units)| Some((*units.first()?, memory)));
+    let ((unit, bytes), memory) = worst.min_by_key(|&((_, bytes), _)| Reverse(bytes))?;
+    let place =
+        memory.map_or("", |it| if it == Memory::Heap { " on the heap" } else { " in regions" });
     let nested =
         if row.allocated() > row.self_allocated() { ", nested passes included" } else { "" };
     let sentence = Sentence::new("The worst unit of ")

@@ -142,8 +142,7 @@ build          1        5.0  100.0%      3.0   1.0       5.0   5.0
   work         1        4.0   80.0%      3.0   4.0       4.0   4.0
 ------------------------------------------------------------------
 total          2        5.0  100.0%      3.0   5.0       5.0   5.0
-Adopted bytes came from other threads that had no context of their own. They are counted under the
-  pass that was open meanwhile.
+Adopted bytes are what other threads did meanwhile, whether or not it was for that pass.
 ";
     check_text(report([build]).display(&view("passes")), expected);
     assert!(!whole().to_string().contains("dopted"));

@@ -71,8 +71,8 @@ fn a_mark_from_a_newer_release_is_shown_and_kept_through_a_merge() {
 
 #[test]
 fn a_newer_version_is_named_whatever_it_holds() {
-    let json = r#"{"passes": 7, "format": "regionscope-report", "version": 4}"#;
-    check_refusal(json, "has format version 4, and this reads 1 to 3; use a newer regionscope");
+    let json = r#"{"passes": 7, "format": "regionscope-report", "version": 5}"#;
+    check_refusal(json, "has format version 5, and this reads 1 to 4; use a newer regionscope");
 }
 
 #[test]
@@ -92,12 +92,6 @@ fn every_truncation_is_called_one() {
 #[test]
 fn contradictions_are_named() {
     for (from, to, cause) in [
-        (
-            "\"allocated\":102400",
-            "\"allocated\":5",
-            "compile has region allocated 5, but its parts",
-        ),
-        ("\"segment_bytes\":98304", "\"segment_bytes\":5", "add up to 98304"),
         ("\"version\":1", "\"version\":1.0", "damaged report: invalid type: floating point"),
         ("\"depth\":1", "\"depth\":2", "parse is at depth 2 but has no parent"),
         ("opt/fold\"", "parse\"", "parse is listed twice"),
@@ -106,8 +100,8 @@ fn contradictions_are_named() {
         ("\"calls\":2", "\"calls\":-2", "invalid value: integer `-2`, expected u64 at line 6"),
         ("\"calls\":2", "\"calls\":2,\"calls\":3", "duplicate field `calls`"),
         ("\"allocated\":60416", "\"allocated\":60417", "more bytes in its types"),
-        ("\"padding\"", "{\"named\":\"Node\"}", "parse lists a type twice"),
-        ("\"unit\":\"gr\\u00f6\\u00dfe\"", "\"unit\":\"main\"", "parse lists a unit twice"),
+        ("\"padding\"", "{\"named\":\"Node\"}", "a row lists a name twice"),
+        ("\"unit\":\"gr\\u00f6\\u00dfe\"", "\"unit\":\"main\"", "a row lists a name twice"),
         ("\"count\":2", "\"count\":3", "buckets do not add up"),
         ("\"live\":94208", "\"live\":1", "holders do not add up"),
         ("\"left_behind\":4096", "\"left_behind\":99999", "waste does not fit"),
@@ -117,14 +111,19 @@ fn contradictions_are_named() {
         check_refusal(&VERSION_1.replacen(from, to, 1), cause);
     }
     for (from, to, cause) in [
-        ("\"self_calls\":30", "\"self_calls\":31", "parse has heap requests 30, but"),
         ("\"stack\":[]", "\"stack\":[99]", "parse refers to a frame that is not listed"),
         ("\"units\":1", "\"units\":0", "parse has a size class with no units"),
     ] {
         check_refusal(&VERSION_2.replacen(from, to, 1), cause);
     }
-    let wrong_sum = VERSION_3.replacen("\"self_allocated\":81920", "\"self_allocated\":1", 1);
-    check_refusal(&wrong_sum, "parse has self_allocated 1, but its parts add up to 81920");
+    for (from, to, cause) in [
+        ("\"calls\":2", "\"calls\":-2", "invalid value: integer `-2`, expected u64 at line 7"),
+        ("\"count\":2,", "\"count\":3,", "parse has a distribution whose buckets do not add up"),
+        ("\"padding\"", "{\"named\":\"Node\"}", "lists a name twice at line 7"),
+        ("\"allocated\":60416", "\"allocated\":60417", "parse has more bytes in its types"),
+    ] {
+        check_refusal(&compilation().to_json().replacen(from, to, 1), cause);
+    }
 }
 
 #[test]
@@ -137,7 +136,9 @@ fn the_deepest_tree_opens_and_a_deeper_one_is_refused() {
 
 #[test]
 fn no_figure_in_a_file_can_cause_a_panic() {
-    [VERSION_1, VERSION_2, VERSION_3].into_iter().for_each(check_extreme_figures);
+    [VERSION_1, VERSION_2, VERSION_3, &whole().to_json()]
+        .into_iter()
+        .for_each(check_extreme_figures);
 }
 
 fn check_extreme_figures(json: &str) {

@@ -1,10 +1,12 @@
 use fastrand::Rng;
 use regionscope_report::{Mark, Report};
 
-use regionscope_report::internal;
+use regionscope_report::internal::{self, MemoryFigures, Origin};
 
-use crate::samples::{KB, Pass, compilation, pass, random, report, spread};
-use crate::whole::whole;
+use crate::samples::{
+    KB, Pass, compilation, held, pass, process_peak, random, report, report_with, spread,
+};
+use crate::whole::{blocks, heap, sites_with, whole};
 
 fn merged<'a>(reports: impl IntoIterator<Item = &'a Report>) -> Report {
     let mut all = Report::default();
@@ -103,4 +105,60 @@ fn a_read_between_merges_changes_nothing() {
         assert_eq!(read.total().allocated(), count);
     }
     assert_eq!(read, merged(&reports));
+}
+
+/// One part of a run, in which the pass `name` holds all of the peak and all that is left.
+fn part(id: u64, sequence: u64, name: &str, peak: u64, live: u64) -> Report {
+    let sites = sites_with(&[(&[(name, 1)], blocks(peak, peak, live))]);
+    report_with([Pass { held: held(peak, live), sites, ..pass(name, peak, []) }], |run| {
+        (run.origin, run.peak) = (Some(Origin { id, sequence }), process_peak(peak));
+        run.footprint.live = live;
+    })
+}
+
+#[test]
+fn the_parts_of_one_run_have_one_peak_and_one_end() {
+    let [a, b, c] = [(0, "a", 5, 4), (1, "b", 9, 3), (2, "c", 7, 2)]
+        .map(|(sequence, name, peak, live)| part(1, sequence, name, peak * KB, live * KB));
+    let all = merged([&a, &b, &c]);
+    let held = all.rows().iter().map(|row| (row.held_at_peak(), row.held_at_end()));
+    let expected = [(0, 0), (9 * KB, 0), (0, 2 * KB)].map(|(peak, end)| (Some(peak), Some(end)));
+    assert_eq!(Vec::from_iter(held), expected);
+    let lines = all.rows().iter().map(|row| &row.sites()[0]);
+    assert!(lines.map(|line| (line.held_at_peak(), line.held_at_end())).eq(expected));
+    assert_eq!((all.process_peak(), all.process_live()), (Some(9 * KB), Some(2 * KB)));
+    assert_eq!(all.total().allocated(), 21 * KB);
+    assert!(!all.to_string().contains("merged runs"), "{all}");
+    assert_eq!(merged([&c, &a, &b]), all);
+    assert_eq!(merged([&b, &merged([&c, &a])]), all);
+}
+
+#[test]
+fn a_merge_says_if_it_could_not_join_the_parts_of_a_run() {
+    let [first, second, other] = [(1, 0), (1, 1), (2, 0)].map(|(id, at)| part(id, at, "a", KB, KB));
+    let is_noted = |report: Report| report.to_string().contains("Parts of one run were merged");
+    assert!(is_noted(merged([&first, &other, &second])));
+    assert!(!is_noted(merged([&first, &second, &other])));
+}
+
+#[test]
+fn resident_rises_add_up_and_the_highest_resident_peak_stays() {
+    let run = |live, resident| {
+        report_with([Pass { resident_rise: resident, ..pass("a", live, []) }], |run| {
+            run.resident_peak = resident;
+        })
+    };
+    let all = merged([&run(9, Some(10)), &run(1, Some(30)), &run(5, None)]);
+    assert_eq!((all.resident_peak(), all.rows()[0].resident_rise()), (Some(30), Some(40)));
+    assert_eq!((run(5, None).resident_peak(), run(5, None).total().resident_rise()), (None, None));
+}
+
+#[test]
+fn requests_are_unknown_if_some_bytes_came_without_a_count() {
+    let run = |self_requests| {
+        let heap = MemoryFigures { self_requests, ..heap(KB, 0) };
+        report([pass("a", 0, [Pass { heap: Some(heap), ..pass("b", 0, []) }])])
+    };
+    assert_eq!(merged([&run(Some(2)), &run(Some(3))]).rows()[0].requests(), Some(5));
+    assert_eq!(merged([&run(Some(2)), &run(None)]).rows()[0].requests(), None);
 }

@@ -18,15 +18,12 @@ pub(crate) fn open(json: &str) -> Report {
 
 /// All that a row of format 2 has.
 fn old_figures((depth, row): (usize, &Row)) -> String {
-    let kinds = [Some(row.regions()), row.heap()].map(|kind| {
-        kind.map(|it| {
-            let levels = (it.allocated(), it.self_allocated(), it.retained(), it.peak());
-            (levels, it.per_call(), it.worst_units())
-        })
-    });
+    let kinds = [Some(row.regions()), row.heap()]
+        .map(|kind| kind.map(|it| (it.allocated(), it.self_allocated(), it.retained(), it.peak())));
     let lines = Vec::from_iter(row.sites().iter().map(|it| (it.to_string(), it.bytes())));
     let marks = Vec::from_iter(row.marks().filter(|&mark| mark != Mark::PeakBound));
     let scope = (depth, row.name(), row.kind(), row.calls(), row.time(), marks);
+    let scope = (scope, row.per_call(), row.worst_units());
     let requests = row.heap().map(|heap| heap.requests());
     let classes = figures_of(row).growth.classes().iter().map(|it| (it.units, it.sizes, it.bytes));
     let parts = (row.segment_bytes(), requests, row.types(), lines, Vec::from_iter(classes));
@@ -46,7 +43,7 @@ fn every_figure_of_an_old_file_opens() {
             let spans = report.tracks().iter().flat_map(|track| track.spans());
             let spans = spans.map(|it| (it.name(), it.unit(), it.time(), it.regions(), it.heap()));
             let peaks = (report.total().peak(), run.heap_peak, run.regions_peak);
-            let rest = (run.site_interval, run.footprint.peak_resident, &run.targets);
+            let rest = (run.site_interval, run.resident_peak, &run.targets);
             format!(
                 "{:?} {:?} {peaks:?} {rest:?} {:?}",
                 peak.path,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use regionscope_report::internal::{
     self, Cause, Extent, Figures, Footprint, Growth, Held, Marks, MemoryFigures, Notice, OpenPass,
-    Record, Recorder, RowPath, Run, Sites, SpanRecord, TypeTally,
+    Origin, Record, Recorder, RowPath, Run, Sites, SpanRecord, TypeTally,
 };
 use regionscope_report::{Distribution, Mark, Peak, RegionKey, Report, Row, RowKind, SpanBytes};
 use regionscope_report::{StatisticValue, Track, TypeKey, View, Waste};
@@ -69,6 +69,8 @@ pub(crate) struct Pass {
     pub(crate) types: BTreeMap<(RegionKey, TypeKey), TypeTally>,
     /// The peak of both kinds, unless that is the sum of their peaks.
     pub(crate) joint_peak: Option<u64>,
+    pub(crate) is_shared: bool,
+    pub(crate) resident_rise: Option<u64>,
     pub(crate) segment_peak: Option<u64>,
     pub(crate) held: Option<Held>,
     pub(crate) adopted: u64,
@@ -84,9 +86,7 @@ pub(crate) fn records(passes: Vec<Pass>) -> Vec<Row> {
     let record = |pass: Pass| {
         let Pass { self_allocated, retained, peak, per_call, worst_units, .. } = pass;
         let self_requests = Some(self_allocated.div_ceil(KB));
-        let regions =
-            MemoryFigures { self_allocated, self_requests, retained, peak, per_call, worst_units };
-        let calls = pass.heap.as_ref().filter(|heap| heap.per_call.count() > 0).unwrap_or(&regions);
+        let regions = MemoryFigures { self_allocated, self_requests, retained, peak };
         let heap_peak = pass.heap.as_ref().map_or(0, |heap| heap.peak);
         let figures = Figures {
             calls: pass.calls,
@@ -94,8 +94,10 @@ pub(crate) fn records(passes: Vec<Pass>) -> Vec<Row> {
             marks: pass.marks,
             open_scopes: pass.open_scopes,
             peak: pass.joint_peak.unwrap_or(peak.saturating_add(heap_peak)),
-            per_call: calls.per_call.clone(),
-            worst_units: calls.worst_units.clone(),
+            per_call,
+            worst_units,
+            peak_is_shared: pass.is_shared,
+            resident_rise: pass.resident_rise,
             regions,
             heap: pass.heap,
             self_segment_bytes: pass.self_segment_bytes,
@@ -316,6 +318,9 @@ pub(crate) fn random_up_to(rng: &mut Rng, top: u64) -> Report {
             resident: Some(live),
             ..Footprint::default()
         },
+        origin: rng.bool().then(|| Origin { id: rng.u64(..), sequence: 0 }),
+        resident_peak: rng.bool().then(|| rng.u64(..live)),
+        unfollowed: rng.u64(..9),
         heap_peak: rng.u64(..live),
         margin: Held { at_peak: rng.u64(..9), at_end: rng.u64(..9) },
         most_live: [(named(&name(rng)), rng.u64(..live))].into(),
@@ -364,14 +369,15 @@ fn random_passes(rng: &mut Rng, levels: u32, top: u64) -> Vec<Pass> {
             worst_units: [(name(rng), rng.u64(..=bytes))].into(),
             types: [((region(&name(rng)), named(&name(rng))), typed)].into(),
             joint_peak: None,
+            is_shared: rng.bool(),
+            resident_rise: rng.bool().then(|| figure(rng, top)),
             segment_peak: Some(rng.u64(..4) * 4096),
             held: held(figure(rng, top), figure(rng, top)),
             adopted: rng.u64(..=bytes),
             unit_sites: [(name(rng), sites(&[(&[(&*name(rng), 1)], figure(rng, top))]))].into(),
             heap: rng.bool().then(|| MemoryFigures {
-                per_call: spread([figure(rng, top), figure(rng, top), figure(rng, top)]),
-                worst_units: [(name(rng), figure(rng, top))].into(),
-                ..heap(rng.u64(..100_000), rng.u64(..9))
+                self_requests: rng.bool().then(|| rng.u64(..9)),
+                ..heap(figure(rng, 100_000), 0)
             }),
             open_scopes: [(rng.u64(..2), if rng.bool() { 1 } else { -1 })].into(),
             sites: sites(&[(

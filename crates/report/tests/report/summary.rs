@@ -269,3 +269,24 @@ fn pointer_widths_are_not_mixed_in_silence() {
     report.merge(&troubled());
     assert!(report.to_string().contains(warning));
 }
+
+#[test]
+fn adopted_bytes_read_as_what_other_threads_did() {
+    let adopting = |name, adopted| Pass { adopted, held: held(KB, 0), ..pass(name, KB, []) };
+    let text = report([adopting("a", KB), adopting("b", KB / 2), adopting("c", 0)]).to_string();
+    for item in [
+        "  what other threads did during pass a\n",
+        "  pass b, with what other threads did meanwhile\n",
+        "  pass c\n",
+    ] {
+        assert!(text.contains(item), "{text}");
+    }
+}
+
+#[test]
+fn much_work_on_threads_that_follow_nobody_is_pointed_out() {
+    let text =
+        |bytes| report_with([pass("a", 100 * KB, [])], |run| run.unfollowed = bytes).to_string();
+    assert!(text(40 * KB).contains("40.0 kB (40.0%) was allocated on other threads"));
+    assert!(text(40 * KB).contains("`regionscope::phase`") && !text(KB).contains("phase"));
+}

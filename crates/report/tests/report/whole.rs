@@ -17,7 +17,6 @@ pub(crate) fn heap(bytes: u64, requests: u64) -> MemoryFigures {
         self_requests: Some(requests),
         retained: bytes as i64,
         peak: bytes,
-        ..MemoryFigures::default()
     }
 }
 
@@ -84,13 +83,9 @@ pub(crate) fn whole() -> Report {
         (spread([16 * KB, 64 * KB, 256 * KB]), [("f64".into(), 256 * KB)].into());
     let regalloc = Pass {
         calls: 3,
-        heap: Some(MemoryFigures {
-            retained: 0,
-            peak: 256 * KB,
-            per_call,
-            worst_units,
-            ..heap(336 * KB, 9)
-        }),
+        per_call,
+        worst_units,
+        heap: Some(MemoryFigures { retained: 0, peak: 256 * KB, ..heap(336 * KB, 9) }),
         held: held(256 * KB, 0),
         unit_sites: [("f64".into(), sites(&[(&[("push", 7), ("build_graph", 40)], 240 * KB)]))]
             .into(),
@@ -120,12 +115,11 @@ pub(crate) fn whole() -> Report {
         unit: Some("f64".into()),
         micros: Some(700),
         regions: [(RegionKey::Root, root)].into(),
-        caveat: None,
+        ..Peak::default()
     };
     let footprint = Footprint {
         live: 84 * KB,
         resident: Some(300 * KB),
-        peak_resident: Some(400 * KB),
         profiler: Some(16 * KB),
         symbols: Some(900 * KB),
         cgroup: None,
@@ -151,6 +145,7 @@ pub(crate) fn whole() -> Report {
     let run = Run {
         peak: Some(peak),
         footprint,
+        resident_peak: Some(400 * KB),
         heap_peak: 280 * KB,
         regions_peak: 60 * KB,
         margin: Held { at_peak: 6 * KB, at_end: 3 * KB },

@@ -1,23 +1,63 @@
-//! Brings a report of format 1 or 2 up to date.
+//! Brings what formats 1, 2 and 3 say of the whole run up to date.
+
+use std::collections::BTreeSet;
 
 use serde::Deserialize;
 
 use crate::model::arithmetic::sum;
 use crate::model::figures::Figures;
-use crate::model::keys::{RowPath, path_label};
-use crate::model::pairs::unique;
+use crate::model::keys::RowPath;
 use crate::model::peak::Extent;
 use crate::model::report::Record;
-use crate::model::run::{Footprint, Notice};
+use crate::model::run::{Footprint, Notice, Run, Target};
+use crate::model::saved::pairs::unique;
 use crate::model::timeline::SpanBytes;
 use crate::model::tree::walk;
-use crate::{Mark, Peak, RegionKey, Row, RowKind, Waste};
+use crate::{Peak, RegionKey, Row, RowKind, TypeKey, Waste};
+
+/// The fields that format 4 has in other places.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Before4 {
+    targets: BTreeSet<Target>,
+    most_live: Vec<TypeBytes>,
+    run: OldRun,
+}
+
+#[derive(Deserialize)]
+struct TypeBytes {
+    r#type: TypeKey,
+    bytes: u64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct OldRun {
+    footprint: OldFootprint,
+}
+
+#[derive(Default, Deserialize)]
+struct OldFootprint {
+    peak_resident: Option<u64>,
+}
+
+impl Before4 {
+    pub(super) fn migrate(self, run: &mut Run) -> Result<(), &'static str> {
+        let most_live = unique(self.most_live.into_iter().map(|it| (it.r#type, it.bytes)));
+        run.most_live = most_live.or(Err("most_live lists a type twice"))?;
+        run.targets = self.targets;
+        run.resident_peak = run.resident_peak.or(self.run.footprint.peak_resident);
+        // These formats do not say which threads made the peak.
+        run.peak.iter_mut().for_each(|peak| peak.is_shared = run.threads > 1);
+        Ok(())
+    }
+}
 
 /// The fields that format 3 no longer has. Format 1 lacks all but the peak and the tracks.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Old {
-    passes: Vec<OldRow>,
+pub(super) struct Before3 {
+    passes: Vec<Elsewhere>,
     peak: Option<FamilyPeak>,
     process: Option<Process>,
     heap_peak: u64,
@@ -28,7 +68,7 @@ pub(super) struct Old {
 }
 
 #[derive(Deserialize)]
-struct OldRow {
+struct Elsewhere {
     /// What the row retained in a family of regions that no scope around it watched.
     #[serde(default)]
     retained_elsewhere: i64,
@@ -87,11 +127,10 @@ struct CountedTwice {
     allocated: u64,
 }
 
-impl Old {
-    /// Adds these fields to what the reader of format 3 made of the same text.
+impl Before3 {
+    /// Adds these fields to what the current reader made of the same text.
     pub(super) fn migrate(self, record: &mut Record) -> Result<(), &'static str> {
         let Record { rows, tracks, run } = record;
-        rows.iter_mut().for_each(join_kinds);
         // No top-level pass watched these bytes, and the total needs them.
         let elsewhere = self.passes.iter().map(|row| row.retained_elsewhere);
         let mut outside = Figures::default();
@@ -109,16 +148,12 @@ impl Old {
             run.heap_peak = run.heap_peak.max(row.heap().map_or(0, |heap| heap.peak()));
         }
         if let Some(Process { live, peak, path, unit, resident, peak_resident }) = self.process {
-            let mut caveat =
-                "This older report has each kind's own peak only for one thread.".to_owned();
-            if let Some(family) = run.peak.take() {
-                let (bytes, pass) = (family.live, path_label(family.path()));
-                caveat += &format!(" That of regions was {bytes} bytes, in {pass}.");
-            }
-            let caveat = Some(caveat);
+            (run.family_peak, run.resident_peak) = (run.peak.take(), peak_resident);
+            let caveat =
+                Some("This older report has each kind's own peak only for one thread.".into());
             let (extent, path) = (Extent::Process, steps(path));
             run.peak = Some(Peak { live: peak, extent, path, unit, caveat, ..Peak::default() });
-            run.footprint = Footprint { live, resident, peak_resident, ..Footprint::default() };
+            run.footprint = Footprint { live, resident, ..Footprint::default() };
         }
 
         let Notices { workers_out, out_of_memory, no_clock, partial_heap } = self.notices;
@@ -140,23 +175,6 @@ impl Old {
     }
 }
 
-/// Works out what can be known of heap and regions together, which these formats did not record.
-fn join_kinds(row: &mut Row) {
-    row.children.iter_mut().for_each(join_kinds);
-    let heap = row.heap().filter(|heap| heap.is_used());
-    let only = match heap {
-        Some(_) if row.regions().is_used() => None,
-        _ => Some(heap.unwrap_or(row.regions()).own.clone()),
-    };
-    row.figures.peak = row.regions().peak().saturating_add(heap.map_or(0, |heap| heap.peak()));
-    match only {
-        Some(only) => {
-            (row.figures.per_call, row.figures.worst_units) = (only.per_call, only.worst_units);
-        }
-        None => row.figures.marks.insert(Mark::PeakBound),
-    }
-}
-
 fn family_peak(saved: FamilyPeak) -> Result<Peak, &'static str> {
     let FamilyPeak { live, path, unit, holders, waste } = saved;
     if sum(holders.iter().map(|holder| holder.bytes)) != live {
@@ -167,7 +185,7 @@ fn family_peak(saved: FamilyPeak) -> Result<Peak, &'static str> {
     }
     let holder = |it: Holder| (it.region, Waste { allocated: it.bytes, ..Waste::default() });
     let mut regions =
-        unique(holders.into_iter().map(holder)).ok_or("the peak lists a region twice")?;
+        unique(holders.into_iter().map(holder)).or(Err("the peak lists a region twice"))?;
     // Waste was known only for the family as a whole.
     if let Some(waste) = waste {
         let owner = regions.keys().next().filter(|_| regions.len() == 1).cloned();
@@ -182,9 +200,9 @@ fn family_peak(saved: FamilyPeak) -> Result<Peak, &'static str> {
         extent: Extent::Family,
         path: steps(path),
         unit,
-        micros: None,
         regions,
         caveat,
+        ..Peak::default()
     })
 }
 
