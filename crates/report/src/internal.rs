@@ -11,7 +11,7 @@ pub use crate::model::{
     report::Record,
     row::{MAX_DEPTH, row},
     run::{Cause, Cgroup, Footprint, Notice, OpenPass, Origin, Run, Target},
-    stacks::{Blocks, Frame, SiteFigures, Sites, Stack},
+    stacks::{Blocks, Frame, MAX_FRAMES, SiteFigures, Sites, Stack},
     statistic_value::{counter, gauge, section, timer},
     statistics::{statistic, statistics},
     timeline::{Ends, SpanBytes, SpanRecord},

@@ -12,7 +12,7 @@ use super::name::{prose, without_modules};
 use super::saved::sparse;
 
 /// The most frames of one stack that a report holds. The outer ones are dropped.
-pub(crate) const MAX_FRAMES: usize = 256;
+pub const MAX_FRAMES: usize = 256;
 
 /// One call in a stack.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
