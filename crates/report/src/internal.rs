@@ -10,7 +10,7 @@ pub use crate::model::{
     peak::Extent,
     report::Record,
     row::{MAX_DEPTH, row},
-    run::{Cause, Cgroup, Footprint, Notice, OpenPass, Origin, Run, Target},
+    run::{Cause, Cgroup, Footprint, Notice, OpenPass, Origin, Run, Target, ThreadFigures},
     stacks::{Blocks, Frame, MAX_FRAMES, SiteFigures, Sites, Stack},
     statistic_value::{counter, gauge, section, timer},
     statistics::{statistic, statistics},

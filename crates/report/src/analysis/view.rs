@@ -168,6 +168,8 @@ pub enum Section {
     SitesByPass,
     /// How each pass's bytes grow with the size of its units.
     Growth,
+    /// What the threads of each name allocated and held.
+    Threads,
 }
 
 const SECTIONS: &[(&str, &[Section])] = {
@@ -189,6 +191,7 @@ const SECTIONS: &[(&str, &[Section])] = {
         ("types-by-pass", &[TypesByPass]),
         ("types-by-region", &[TypesByRegion]),
         ("peak", &[Peak]),
+        ("threads", &[Threads]),
         ("waste", &[Waste]),
         ("timeline", &[Timeline]),
         ("statistics", &[Statistics]),
@@ -213,6 +216,7 @@ impl Section {
         Self::TypesByPass,
         Self::TypesByRegion,
         Self::Peak,
+        Self::Threads,
         Self::Waste,
         Self::Timeline,
         Self::Statistics,

@@ -64,6 +64,9 @@ impl Formatter for Ascii {
     where
         W: ?Sized + io::Write,
     {
+        if fragment.bytes().all(|byte| byte < 0x7f) {
+            return out.write_all(fragment.as_bytes());
+        }
         fragment.encode_utf16().try_for_each(|unit| match unit {
             ..0x7f => out.write_all(&[unit as u8]),
             _ => write!(out, "\\u{unit:04x}"),

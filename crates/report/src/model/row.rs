@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::arithmetic::add;
+use super::arithmetic::sum;
 use super::cached::Cached;
 use super::distribution::Distribution;
 use super::figures::{Figures, Held, MemoryFigures};
@@ -14,6 +15,7 @@ use super::moments::Moments;
 use super::name::Escaped;
 use super::sites::{LookThrough, Site};
 use super::stacks::MAX_FRAMES;
+use super::trend::Fit;
 use super::usage::{Memory, MemoryUsage};
 
 /// The most levels of [`RowKind::Pass`] rows in a report. One overflow row may lie under them.
@@ -211,13 +213,29 @@ impl Row {
         &self.children
     }
 
+    /// The fit, if it is steep and the steep passes nested in this one do not explain that.
+    #[doc(hidden)]
+    pub fn own_steep_fit(&self) -> Option<Fit<'_>> {
+        fn steep(row: &Row) -> Option<Fit<'_>> {
+            row.figures.growth.fit().filter(|fit| fit.is_steep)
+        }
+        // At ten times the size, the bytes that are not steep no longer hide the others.
+        fn nested(row: &Row) -> u64 {
+            sum(row
+                .children
+                .iter()
+                .map(|it| steep(it).map_or_else(|| nested(it), |it| it.tenfold())))
+        }
+        steep(self).filter(|fit| nested(self) <= fit.tenfold() / 2)
+    }
+
     /// The recorded marks, and those that follow from other figures.
     pub(crate) fn all_marks(&self) -> Marks {
         let own = &self.figures;
         let derived = [
             (!own.unknown_marks.is_empty()).then_some(Mark::Unknown),
             own.open_scopes.values().any(|&count| count > 0).then_some(Mark::Open),
-            own.growth.fit().filter(|fit| fit.is_steep).map(|_| Mark::Superlinear),
+            self.own_steep_fit().map(|_| Mark::Superlinear),
         ];
         own.marks.union(derived.into_iter().flatten().collect())
     }

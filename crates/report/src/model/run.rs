@@ -23,6 +23,8 @@ sparse! {
         pub threads: u64,
         /// The bytes allocated on threads that had no pass, no context and no leader to follow.
         pub unfollowed: u64,
+        /// By the name of a thread, with `#` for each number in it. Threads with no name have "".
+        pub by_thread: BTreeMap<String, ThreadFigures>,
         pub peak: Option<Peak>,
         /// How far any peak of heap and regions together may be from the truth.
         pub peak_bound: u64,
@@ -45,6 +47,15 @@ sparse! {
         /// The most bytes of each type live at once. It is empty without the census.
         #[cfg_attr(feature = "json", serde(with = "super::saved::pairs"))]
         pub most_live: BTreeMap<TypeKey, u64>,
+    }
+}
+
+sparse! {
+    /// What the threads of one name asked for, on the heap and in regions, whoever freed it.
+    #[derive(Copy)]
+    pub struct ThreadFigures {
+        pub allocated: u64,
+        pub held: Held,
     }
 }
 
@@ -73,7 +84,9 @@ impl Run {
     pub(crate) fn merge(&mut self, other: &Self) {
         if *self == Self::default() {
             return self.clone_from(other);
-        } else if self.is_same(other) {
+        }
+        self.merge_threads(other);
+        if self.is_same(other) {
             self.merge_part(other);
         } else if *other != Self::default() {
             self.merge_run(other);
@@ -91,6 +104,19 @@ impl Run {
         self.notices.extend(other.notices.iter().cloned());
         self.targets.extend(other.targets.iter().cloned());
         merge_maxima(&mut self.most_live, &other.most_live);
+    }
+
+    fn merge_threads(&mut self, other: &Self) {
+        let all = Moments { peak: true, end: true };
+        let own = Some(self.moments(other)).filter(|_| self.is_same(other));
+        let keep = |kept: Moments, held: &mut Held| kept.apply(&mut held.at_peak, &mut held.at_end);
+        self.by_thread.values_mut().for_each(|it| keep(own.unwrap_or(all), &mut it.held));
+        for (name, &ThreadFigures { allocated, mut held }) in &other.by_thread {
+            keep(own.map_or(all, Moments::others), &mut held);
+            let figures = self.by_thread.entry(name.clone()).or_default();
+            add(&mut figures.allocated, allocated);
+            figures.held.merge(held);
+        }
     }
 
     /// Takes what is known of each moment from the part that has that moment.

@@ -3,48 +3,68 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use regionscope_tally::{Uncounted, uncounted};
+use regionscope_tally::Uncounted;
 
 use super::figures::Figures;
 use super::glob;
 use super::keys::RowKind;
 use super::stacks::{Blocks, Frame, SiteFigures, Stack};
 
-/// General containers and allocators. They only pass on a request that their caller decided to make.
+/// General containers. Like arenas, they only pass on a request that their caller decided to make.
 #[rustfmt::skip]
 const CONTAINERS: &[&str] = &[
-    "allocator-api2", "arrayvec", "bitvec", "bumpalo", "bytes", "compact-str", "cranelift-bitset",
-    "cranelift-entity", "dashmap", "ecow", "fixedbitset", "hashbrown", "hashlink", "id-arena",
-    "index-vec", "indexmap", "itertools", "la-arena", "oxc-allocator", "oxc-index", "rustc-hash",
-    "scopeguard", "slab", "slotmap", "smallvec", "smartstring", "smol-str", "thin-vec", "tinyvec",
-    "triomphe", "typed-arena",
+    "allocator-api2", "arrayvec", "bitvec", "bytes", "compact-str", "cranelift-bitset",
+    "cranelift-entity", "dashmap", "ecow", "fixedbitset", "hashbrown", "hashlink", "index-vec",
+    "indexmap", "itertools", "oxc-index", "rustc-hash", "scopeguard", "slab", "slotmap", "smallvec",
+    "smartstring", "smol-str", "thin-vec", "tinyvec", "triomphe",
 ];
 
-/// Stands in for the line that happened to need a new chunk, which says nothing of who fills it.
-static ARENA_CHUNK: LazyLock<Arc<Frame>> = LazyLock::new(|| {
-    let function = "<chunks of a bumpalo arena>";
-    uncounted(|| Arc::new(Frame { function: function.into(), ..Frame::default() }))
-});
+/// Whether a crate is an arena, which takes chunks from the heap and shares them out among lines.
+fn is_arena(package: &str) -> bool {
+    let is_sign = |word| matches!(word, "arena" | "bump" | "bumpalo" | "stumpalo");
+    package.split(['-', '_']).any(is_sign)
+        || ["blink-alloc", "oxc-allocator"].iter().any(|name| is_named(package, name))
+}
+
+/// Cargo takes `-` and `_` in a name for the same.
+fn is_named(package: &str, name: &str) -> bool {
+    let dashed = package.bytes().map(|letter| if letter == b'_' { b'-' } else { letter });
+    package.len() == name.len() && dashed.eq(name.bytes())
+}
+
+/// The arena that a stack took a chunk for. The line that happened to need the chunk says nothing
+/// of who fills it.
+fn arena_of<'a>(stack: &'a [Arc<Frame>], figures: &SiteFigures) -> Option<&'a str> {
+    let mut packages = stack.iter().map(|frame| frame.package.as_deref());
+    let package = packages.find(|it| !it.is_some_and(|it| is_named(it, "allocator-api2")))??;
+    (figures.heap != Blocks::default() && is_arena(package)).then_some(package)
+}
+
+fn chunks_of(arena: &str) -> Arc<Frame> {
+    let article = if arena.starts_with(['a', 'e', 'i', 'o']) { "an" } else { "a" };
+    let function = format!("<chunks of {article} {arena} arena>");
+    Arc::new(Frame { function, ..Frame::default() })
+}
 
 /// The dependencies whose frames are passed over, so that their bytes go to the line that called them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct LookThrough {
-    /// Globs for names beside [`CONTAINERS`]. A leading `!` keeps a crate. The last match decides.
+    /// Globs for names beside arenas and [`CONTAINERS`]. A leading `!` keeps a crate. The last match decides.
     pub(crate) globs: Vec<String>,
 }
 
 impl LookThrough {
     fn hides(&self, frame: &Frame) -> bool {
         let Some(package) = &frame.package else { return false };
-        // Cargo takes `-` and `_` in a name for the same.
-        let package = package.replace('_', "-");
         let verdict = self.globs.iter().rev().find_map(|glob| {
             let pattern = glob.strip_prefix('!').unwrap_or(glob).replace('_', "-");
-            glob::matches(&pattern, &package).then(|| !glob.starts_with('!'))
+            glob::matches(&pattern, &package.replace('_', "-")).then(|| !glob.starts_with('!'))
         });
-        verdict.unwrap_or_else(|| CONTAINERS.contains(&&*package))
+        verdict.unwrap_or_else(|| {
+            is_arena(package) || CONTAINERS.iter().any(|name| is_named(package, name))
+        })
     }
 
     /// The frames of a stack that a reader sees. If all are to be passed over, all stay.
@@ -53,11 +73,9 @@ impl LookThrough {
     }
 
     fn innermost(&self, stack: &[Arc<Frame>], figures: &SiteFigures, most: usize) -> Stack {
-        let package = stack.first().and_then(|frame| frame.package.as_deref());
-        let is_chunk = package == Some("bumpalo") && figures.heap != Blocks::default();
-        let shown = stack.iter().filter(|frame| !self.hides(frame));
-        let shown = is_chunk.then(|| &*ARENA_CHUNK).into_iter().chain(shown);
-        let shown = Vec::from_iter(shown.take(most).cloned());
+        let shown = stack.iter().filter(|frame| !self.hides(frame)).cloned();
+        let shown = arena_of(stack, figures).map(chunks_of).into_iter().chain(shown);
+        let shown = Vec::from_iter(shown.take(most));
         if shown.is_empty() { stack.iter().take(most).cloned().collect() } else { shown }
     }
 
@@ -68,8 +86,22 @@ impl LookThrough {
         stacks: impl Iterator<Item = (&'a [Arc<Frame>], &'a SiteFigures)>,
         callers: usize,
     ) -> Vec<Site> {
-        let stacks = stacks.map(|(stack, of)| (self.innermost(stack, of, callers + 1), of));
-        by_line(Vec::from_iter(stacks).iter().map(|(stack, figures)| (&stack[..], *figures)))
+        // A row's stacks are sorted, so those that start alike are neighbours. Most of the work
+        // is then done once for all of them.
+        let (mut joined, mut start) = (Vec::<(Stack, SiteFigures)>::new(), None);
+        for (stack, figures) in stacks {
+            let in_heap = figures.heap != Blocks::default();
+            if let Some((_, sum)) = joined.last_mut()
+                && start.is_some_and(|(frames, kind)| stack.starts_with(frames) && kind == in_heap)
+            {
+                sum.merge(figures);
+                continue;
+            }
+            let mut shown = stack.iter().enumerate().filter(|(_, frame)| !self.hides(frame));
+            start = shown.nth(callers).map(|(last, _)| (&stack[..=last], in_heap));
+            joined.push((self.innermost(stack, figures, callers + 1), *figures));
+        }
+        by_line(joined.iter().map(|(stack, figures)| (&stack[..], figures)))
     }
 
     /// The line that allocated most for one unit of a row.
@@ -93,12 +125,12 @@ fn place(frame: &Frame) -> LineKey<'_> {
 /// Its figures are estimates from samples, unless the profile had `sites=1`. Those that are an
 /// `Option` are `None` in a report of format 1 or 2.
 ///
-/// It displays as `file:line function`. Two sites are no lines. `<remainder>` holds the stacks that
-/// the profile had no room for. `<chunks of a bumpalo arena>` holds the heap blocks that a real
-/// `Bump` took, since the line that happens to need a new chunk is not the one that fills it.
+/// It displays as `file:line function`. Some sites are no lines. `<remainder>` holds the stacks that
+/// the profile had no room for. `<chunks of a bumpalo arena>` holds the heap blocks that an
+/// arena of that crate took, since the line that happens to need a new chunk is not the one that fills it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Site {
-    frame: Uncounted<Option<Arc<Frame>>>,
+    frame: Uncounted<Option<Frame>>,
     pub(crate) figures: SiteFigures,
     pub(crate) callers: Vec<Site>,
 }
@@ -158,7 +190,7 @@ impl Site {
 
     /// `None` for the remainder.
     pub(crate) fn frame(&self) -> Option<&Frame> {
-        self.frame.as_deref()
+        self.frame.as_ref()
     }
 
     pub(crate) fn place(&self) -> Option<LineKey<'_>> {
@@ -187,7 +219,9 @@ fn by_line<'a>(stacks: impl Iterator<Item = (&'a [Arc<Frame>], &'a SiteFigures)>
         let outer = stacks.iter().filter(|(stack, _)| stack.len() > 1);
         let outer: Vec<_> = outer.map(|&(stack, figures)| (&stack[1..], figures)).collect();
         Site {
-            frame: Uncounted::new(|| largest.and_then(|(stack, _)| stack.first().cloned())),
+            frame: Uncounted::new(|| {
+                largest.and_then(|(stack, _)| Some(Frame::clone(stack.first()?)))
+            }),
             figures,
             callers: by_line(outer.into_iter()),
         }

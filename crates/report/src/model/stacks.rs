@@ -80,6 +80,8 @@ sparse! {
         pub held_at_end: Blocks,
         /// Heap blocks that were freed before the call of the pass that asked for them ended.
         pub temporary: Blocks,
+        /// The buffers in regions that collections left behind here, and that were part of the peak.
+        pub stranded: Blocks,
     }
 }
 
@@ -104,6 +106,7 @@ impl SiteFigures {
             (&mut self.held_at_peak, other.held_at_peak),
             (&mut self.held_at_end, other.held_at_end),
             (&mut self.temporary, other.temporary),
+            (&mut self.stranded, other.stranded),
         ] {
             own.bytes = operation(own.bytes, other.bytes);
             own.count = operation(own.count, other.count);
@@ -113,7 +116,7 @@ impl SiteFigures {
 
 /// Figures by call stack.
 ///
-/// Frames are made uncounted, and a copy of a row or a site may be the last to hold one.
+/// Frames are made uncounted, and a copy of a row may be the last to hold one.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Sites(Uncounted<BTreeMap<Stack, SiteFigures>>);
 
@@ -142,9 +145,10 @@ impl Sites {
     /// Clears the held blocks of the other moments.
     pub(crate) fn keep_held(&mut self, kept: Moments) {
         self.0.change(|stacks| {
-            stacks
-                .values_mut()
-                .for_each(|it| kept.apply(&mut it.held_at_peak, &mut it.held_at_end));
+            for figures in stacks.values_mut() {
+                kept.apply(&mut figures.held_at_peak, &mut figures.held_at_end);
+                kept.apply(&mut figures.stranded, &mut Blocks::default());
+            }
         });
     }
 

@@ -39,13 +39,14 @@ fn exponents(rows: &[(usize, &Row)]) -> Option<Table> {
     for (path, row) in paths(rows.iter().copied(), NESTED) {
         let Some(fit) = growth_of(row).fit() else { continue };
         let units = sum(growth_of(row).classes().iter().map(|class| class.units)).to_string();
-        any_steep |= fit.is_steep;
+        let is_steep = row.own_steep_fit().is_some();
+        any_steep |= is_steep;
         any_poor |= !fit.is_good();
         if !fit.is_good() {
             table.row(0, &path, [units, "unclear".into()]);
             continue;
         }
-        let (role, mark) = if fit.is_steep {
+        let (role, mark) = if is_steep {
             (Role::Grew, Mark::Superlinear.letter().into())
         } else {
             (Role::Plain, String::new())

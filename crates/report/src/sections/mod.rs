@@ -8,6 +8,7 @@ mod sites;
 pub(crate) mod statistics;
 mod summary;
 pub(crate) mod table;
+mod threads;
 mod timeline;
 mod types;
 mod units;
@@ -100,6 +101,7 @@ fn tables(report: &Report, view: &View, section: Section) -> Result<Vec<Table>, 
             let held = passes::held(report, &Selected::walk(&selection()));
             held.into_iter().chain([peak::levels(report, peak?)]).collect()
         }
+        Threads => vec![threads::threads(report)?],
         Waste => vec![peak::waste(peak_of_regions(report).map_or(peak, Ok)?)?],
         Timeline if report.tracks().is_empty() => {
             return Err("no timeline was kept: record with REGIONSCOPE=timeline");

@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 
 use super::finding::{Finding, Item, Topic};
-use super::ranking::{Ranking, largest};
+use super::ranking::{Measure, Ranking, largest};
 use crate::analysis::numbers::{count, share, size};
 use crate::analysis::sentence::{Part, Sentence};
 use crate::model::arithmetic::sum;
-use crate::{RegionKey, Report, Row, RowKind, Site, Waste};
+use crate::{RegionKey, Row, RowKind, Site, Waste};
 
 /// The largest mean size of blocks whose cost lies in asking for them, not in filling them.
 const SMALL_BLOCK: u64 = 1024;
@@ -81,8 +81,8 @@ fn in_largest_call(row: &Row, line: &Site) -> u64 {
 }
 
 /// The regions whose segments held much in abandoned buffers or unused space at the peak.
-pub(super) fn wasteful_regions(report: &Report) -> Vec<Sentence> {
-    let Some(peak) = report.peak() else { return Vec::new() };
+pub(super) fn wasteful_regions(ranking: &Ranking<'_>) -> Vec<Finding> {
+    let Some(peak) = ranking.report.peak() else { return Vec::new() };
     let wasted = |of: &Waste| sum([of.left_behind, of.tails, of.free]);
     let least = FEWEST_BYTES.max(peak.live() / PARTS);
     let mut regions = peak.waste_by_region();
@@ -91,8 +91,10 @@ pub(super) fn wasteful_regions(report: &Report) -> Vec<Sentence> {
         **key != RegionKey::Other && wasted(of) >= least && wasted(of) > of.segment_bytes() / 3
     });
     regions.sort_by_key(|(_, of)| Reverse(wasted(of)));
-    let advise = |(key, of): (&RegionKey, Waste)| {
-        let (bytes, what, remedy) = if of.left_behind >= of.tails.max(of.free) {
+    let is_stranded = |of: &Waste| of.left_behind >= of.tails.max(of.free);
+    regions.truncate(SHOWN);
+    let advise = |&(key, of): &(&RegionKey, Waste)| {
+        let (bytes, what, remedy) = if is_stranded(&of) {
             (
                 of.left_behind,
                 "buffers that collections outgrew or dropped",
@@ -125,5 +127,14 @@ pub(super) fn wasteful_regions(report: &Report) -> Vec<Sentence> {
             size(bytes),
         ))
     };
-    regions.into_iter().take(SHOWN).map(advise).collect()
+    let mut found =
+        Vec::from_iter(regions.iter().map(|it| Finding::new(Topic::Advice, advise(it))));
+    let stranded = Measure { of_row: |_| 0, of_line: |line| line.figures.stranded.bytes };
+    let all = sum(peak.waste_by_region().iter().map(|(_, of)| of.left_behind));
+    let items = ranking.items(stranded, all, 0, SHOWN);
+    if regions.iter().any(|(_, of)| is_stranded(of)) && !items.is_empty() {
+        let sentence = Sentence::new("The buffers that were left behind came from:");
+        found.push(Finding { topic: Topic::Advice, sentence, items });
+    }
+    found
 }

@@ -36,7 +36,7 @@ pub fn findings(report: &Report, view: &View) -> Vec<Finding> {
     found.extend(plain(Topic::Growth, units::unusual(&ranking)));
     found.extend(plain(Topic::Growth, units::steep(&ranking)));
     found.extend(advice::small_blocks(&ranking));
-    found.extend(plain(Topic::Advice, advice::wasteful_regions(report)));
+    found.extend(advice::wasteful_regions(&ranking));
     found.extend(plain(Topic::Accounts, accounts::accounts(report)));
     found.extend(plain(Topic::Hint, accounts::hints(report)));
     found

@@ -8,7 +8,6 @@ use crate::analysis::numbers::{exponent, size};
 use crate::analysis::sentence::{Part, Sentence};
 use crate::model::report::run;
 use crate::model::row::spreads;
-use crate::model::trend::Fit;
 use crate::model::usage::Memory;
 
 /// How many unusual units are named, and how many steep passes.
@@ -72,15 +71,7 @@ pub(super) fn unusual(ranking: &Ranking<'_>) -> Vec<Sentence> {
 
 /// The largest passes that grow faster than their input.
 pub(super) fn steep(ranking: &Ranking<'_>) -> Vec<Sentence> {
-    fn steep(row: &Row) -> Option<Fit<'_>> {
-        row.figures.growth.fit().filter(|fit| fit.is_steep)
-    }
-    // A pass is named only if no pass nested in it explains most of its bytes.
-    fn cause(row: &Row) -> Option<Fit<'_>> {
-        let mut nested = row.children().iter().filter_map(steep);
-        steep(row).filter(|fit| !nested.any(|inner| inner.worst.bytes > fit.worst.bytes / 2))
-    }
-    let causes = ranking.report.walk().filter_map(|(_, row)| Some((row, cause(row)?)));
+    let causes = ranking.report.walk().filter_map(|(_, row)| Some((row, row.own_steep_fit()?)));
     let mut causes = Vec::from_iter(causes);
     causes.sort_by_key(|(_, fit)| Reverse(fit.tenfold()));
     let sentences = causes.iter().take(SHOWN).map(|(row, fit)| {

@@ -3,7 +3,7 @@ use regionscope_report::{Report, RowKind, Waste};
 
 use crate::samples::{KB, Pass, pass, process_peak, region, report_with, spread};
 use crate::summary::{MB, said};
-use crate::whole::{heap, sites_with};
+use crate::whole::{blocks, heap, sites_with};
 
 /// A pass whose one line makes `count` heap blocks of `size` bytes, over `calls` equal calls.
 fn asking(count: u64, size: u64, calls: u64, are_temporary: bool) -> Pass {
@@ -74,4 +74,21 @@ fn a_region_that_mostly_holds_waste_is_named_with_the_saving() {
     assert_eq!(advice(outgrown, 1000 * MB), "", "it is a trifle beside the peak");
     assert_eq!(advice(Waste { left_behind: 3 * MB, ..outgrown }, 20 * MB), "", "most is in use");
     assert_eq!(advice(Waste { allocated: 8, free: 4 * KB, ..Waste::default() }, 8), "");
+}
+
+#[test]
+fn the_lines_that_strand_buffers_are_named() {
+    let stranded =
+        |bytes| SiteFigures { stranded: Blocks { bytes, count: 9 }, ..blocks(bytes, bytes, 0) };
+    let sites = sites_with(&[
+        (&[("push", 5)], stranded(6 * MB)),
+        (&[("node", 9)], blocks(9 * MB, 9 * MB, 0)),
+    ]);
+    let report = report_with([Pass { sites, ..pass("a", 1, []) }], |run| {
+        let waste = Waste { allocated: 15 * MB, left_behind: 6 * MB, ..Waste::default() };
+        run.peak = process_peak(15 * MB);
+        run.peak.as_mut().unwrap().regions = [(region("ir"), waste)].into();
+    });
+    let expected = "left behind came from:\n      6.0 MB 100.0%  line src/lib.rs:5 push\n\n";
+    assert!(report.to_string().contains(expected), "{report}");
 }

@@ -282,3 +282,18 @@ regalloc > split
     let report = report([Pass { growth, ..pass("regalloc", 1, [inner]) }]);
     check_text(report.display(&view("growth")), expected);
 }
+
+#[test]
+fn only_the_innermost_passes_that_make_a_pass_steep_are_marked() {
+    let taking = |name, factor: u64, inner: Vec<Pass>| Pass {
+        growth: sized([100, 200, 400, 800].map(|n| (n, 64 * n + factor * n * n))),
+        ..pass(name, 1, inner)
+    };
+    let marked = |outer| {
+        let inner = vec![taking("a", 8, vec![]), taking("b", 8, vec![])];
+        let report = report([taking("outer", outer, vec![pass("unsized", 1, inner)])]);
+        let rows = report.walk().filter(|(_, row)| row.marks().any(|it| it == Mark::Superlinear));
+        Vec::from_iter(rows.map(|(_, row)| row.name())).join(" ")
+    };
+    assert_eq!((marked(16), marked(64)), ("a b".into(), "outer a b".into()));
+}

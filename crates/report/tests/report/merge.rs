@@ -162,3 +162,22 @@ fn requests_are_unknown_if_some_bytes_came_without_a_count() {
     assert_eq!(merged([&run(Some(2)), &run(Some(3))]).rows()[0].requests(), Some(5));
     assert_eq!(merged([&run(Some(2)), &run(None)]).rows()[0].requests(), None);
 }
+
+#[test]
+fn the_threads_of_one_runs_parts_hold_their_bytes_once() {
+    use regionscope_report::internal::{self, Held, Origin, ThreadFigures};
+    let part = |id, sequence, at_end| {
+        report_with([pass("a", 8, [])], |run| {
+            let figures = ThreadFigures { allocated: 10, held: Held { at_peak: 9, at_end } };
+            (run.origin, run.by_thread) =
+                (Some(Origin { id, sequence }), [("w".into(), figures)].into());
+        })
+    };
+    let merged = |other| {
+        let mut report = part(1, 1, 5);
+        report.merge(&other);
+        let ThreadFigures { allocated, held } = internal::run(&report).by_thread["w"];
+        (allocated, held.at_peak, held.at_end)
+    };
+    assert_eq!((merged(part(1, 2, 7)), merged(part(2, 1, 7))), ((20, 9, 7), (20, 18, 12)));
+}

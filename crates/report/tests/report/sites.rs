@@ -145,15 +145,21 @@ fn the_reader_chooses_which_crates_to_look_through() {
 }
 
 #[test]
-fn a_real_bumps_chunks_are_not_blamed_on_a_line() {
-    let calls = |line| [("bumpalo::alloc", 1), ("parse", line)];
-    let in_region = SiteFigures { heap: Blocks::default(), ..blocks(KB, 0, 0) };
-    let chunk = blocks(4 * KB, 0, 0);
-    let report =
-        exact(sites_with(&[(&calls(7), chunk), (&calls(8), chunk), (&calls(9), in_region)]));
-    let lines =
-        Vec::from_iter(report.sites().iter().map(|site| format!("{site} {}", site.bytes())));
-    assert_eq!(lines, ["<chunks of a bumpalo arena> 8192", "src/lib.rs:9 parse 1024"]);
+fn an_arenas_chunks_are_not_blamed_on_a_line() {
+    for (inner, name) in [
+        (&[("bumpalo::alloc", 1)][..], "a bumpalo"),
+        (&[("oxc_allocator::alloc", 1)], "an oxc_allocator"),
+        (&[("typed-arena::reserve", 1)], "a typed-arena"),
+        (&[("allocator-api2::allocate", 1), ("bump-scope::alloc", 2)], "a bump-scope"),
+    ] {
+        let calls = |line| [inner, &[("parse", line)]].concat();
+        let in_region = SiteFigures { heap: Blocks::default(), ..blocks(KB, 0, 0) };
+        let chunk = blocks(4 * KB, 0, 0);
+        let stacks = [(&*calls(7), chunk), (&calls(8), chunk), (&calls(9), in_region)];
+        let sites = exact(sites_with(&stacks)).sites();
+        let lines = Vec::from_iter(sites.iter().map(|site| format!("{site} {}", site.bytes())));
+        assert_eq!(lines, [&format!("<chunks of {name} arena> 8192"), "src/lib.rs:9 parse 1024"]);
+    }
 }
 
 #[test]

@@ -40,7 +40,14 @@ pub(crate) fn blocks(bytes: u64, at_peak: u64, at_end: u64) -> SiteFigures {
     let [allocated, held_at_peak, held_at_end, temporary] =
         [bytes, at_peak, at_end, bytes - at_end]
             .map(|bytes| Blocks { bytes, count: bytes.div_ceil(KB) });
-    SiteFigures { allocated, heap: allocated, held_at_peak, held_at_end, temporary }
+    SiteFigures {
+        allocated,
+        heap: allocated,
+        held_at_peak,
+        held_at_end,
+        temporary,
+        stranded: Blocks::default(),
+    }
 }
 
 pub(crate) fn sites_with(stacks: &[(&[(&str, u32)], SiteFigures)]) -> Sites {
