@@ -25,6 +25,7 @@ pub(crate) enum RefusedFor {
     OutOfMemory,
     Limit(usize),
     Budget(usize),
+    Range(usize),
 }
 
 impl AllocErr {
@@ -33,16 +34,19 @@ impl AllocErr {
         self.requested
     }
 
-    /// The segment bytes already held under the limit or budget that refused. For any other
+    /// The segment bytes already held under the limit, budget or range that refused. For any other
     /// refusal, those of the region and its descendants.
     pub fn held(&self) -> usize {
         self.held
     }
 
-    /// The limit or budget that refused, or `None` if memory ran out or the size was impossible.
+    /// The limit or budget that refused, or the size of the compact regions' range if that is full.
+    /// It is `None` if memory ran out or the size was impossible.
     pub fn allowed(&self) -> Option<usize> {
         match self.cause {
-            RefusedFor::Limit(allowed) | RefusedFor::Budget(allowed) => Some(allowed),
+            RefusedFor::Limit(allowed)
+            | RefusedFor::Budget(allowed)
+            | RefusedFor::Range(allowed) => Some(allowed),
             RefusedFor::TooLarge | RefusedFor::OutOfMemory => None,
         }
     }
@@ -63,6 +67,9 @@ impl AllocErr {
             Refusal::OverBudget { held, allowed } => {
                 Self { requested, held, cause: RefusedFor::Budget(allowed) }
             }
+            Refusal::RangeFull { held, allowed } => {
+                Self { requested, held, cause: RefusedFor::Range(allowed) }
+            }
             _ => Self::out_of_memory(region, requested),
         }
     }
@@ -77,6 +84,9 @@ impl fmt::Display for AllocErr {
             RefusedFor::OutOfMemory => f.write_str("out of memory"),
             RefusedFor::Limit(allowed) => write!(f, "the region's limit is {allowed} bytes"),
             RefusedFor::Budget(allowed) => write!(f, "the provider's budget is {allowed} bytes"),
+            RefusedFor::Range(allowed) => {
+                write!(f, "all compact regions share a range of {allowed} bytes")
+            }
         }
     }
 }

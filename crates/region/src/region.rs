@@ -48,6 +48,8 @@ pub struct Region {
     pub(crate) origin: Cell<usize>,
     /// Allocated bytes that were freed but could not be taken back.
     pub(crate) left_behind: Cell<usize>,
+    /// In a compact region, the address just past the newest packed block, or 0.
+    pub(crate) packed_end: Cell<usize>,
     pub(crate) destructors: Destructors,
     pub(crate) kept: Kept,
     pub(crate) segments: Segments,
@@ -114,6 +116,7 @@ impl Region {
             end: Cell::new(0),
             origin: Cell::new(WORD),
             left_behind: Cell::new(0),
+            packed_end: Cell::new(0),
             destructors: Destructors::new(),
             kept: Kept::new(),
             segments: Segments::new(),

@@ -3,6 +3,8 @@
 #![cfg(target_family = "wasm")]
 #![allow(dead_code, reason = "the other topics use the rest of `support` and `spy`")]
 
+#[path = "region/compact.rs"]
+mod compact;
 #[path = "region/machine/mod.rs"]
 mod machine;
 #[path = "region/ported/mod.rs"]

@@ -31,6 +31,7 @@
 //! | to | see |
 //! |---|---|
 //! | allocate | [`Region`], [`ChildRegion`], [`SharedRegion`], [`collections`], [`boxed`] |
+//! | store IR in less memory | [`CompactRegion`], [`compact`], [`ListBuilder`], [`Interner`], [`Owned`] |
 //! | bound memory | [`Region::set_allocation_limit`], [`Region::catch_limit`], [`BudgetProvider`] |
 //! | choose where memory comes from | [`SegmentProvider`], [`PoolProvider`], [`BumpProvider`] |
 //! | record a profile | [`ProcessProfile`], [`Profile`], [`ProfileOptions`], [`Heap`] |
@@ -74,8 +75,9 @@ pub use regionscope_profiler::{
     ProfileOptions, Reading, RegionProfiler, StartError, UnitGuard, pass, unit,
 };
 pub use regionscope_region::{
-    AllocErr, AllocOrInitError, ChildRegion, Named, Region, SharedRegion, allocator_api2, boxed,
-    collections, format, hashbrown, vec,
+    AllocErr, AllocOrInitError, ChildRegion, CompactRegion, Internable, Interned, Interner,
+    ListBuilder, Named, Owned, Region, SharedCompactRegion, SharedRegion, Store, Tree,
+    allocator_api2, boxed, collections, compact, format, hashbrown, vec,
 };
 #[doc(inline)]
 pub use regionscope_report as report;

@@ -27,6 +27,8 @@ mod pool;
 #[doc(hidden)]
 pub mod process;
 mod provider;
+#[doc(hidden)]
+pub mod range;
 mod segment;
 mod system;
 mod usage;

@@ -127,6 +127,13 @@ pub enum Refusal {
         /// The budget.
         allowed: usize,
     },
+    /// The range of addresses that all compact regions share has no gap of that size.
+    RangeFull {
+        /// The bytes already lent out.
+        held: usize,
+        /// The size of the range.
+        allowed: usize,
+    },
 }
 
 impl fmt::Display for Refusal {
@@ -135,6 +142,9 @@ impl fmt::Display for Refusal {
             Self::OutOfMemory => f.write_str("out of memory"),
             Self::OverBudget { held, allowed } => {
                 write!(f, "over the provider's budget ({held} bytes held, {allowed} allowed)")
+            }
+            Self::RangeFull { held, allowed } => {
+                write!(f, "the range of compact regions is full ({held} of {allowed} bytes held)")
             }
         }
     }

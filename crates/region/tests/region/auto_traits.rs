@@ -9,7 +9,11 @@ use regionscope_region::boxed::Box;
 use regionscope_region::collections::{
     Buffer, CollectionAllocErr, FixedHasher, HashMap, HashSet, String, Vec, string, vec,
 };
-use regionscope_region::{AllocErr, AllocOrInitError, ChildRegion, Named, Region, SharedRegion};
+use regionscope_region::compact::{CompactChild, Id, Mut, Ref, Slice, Str};
+use regionscope_region::{
+    AllocErr, AllocOrInitError, ChildRegion, CompactRegion, Interned, Interner, ListBuilder, Named,
+    Owned, Region, SharedCompactRegion, SharedRegion, Tree,
+};
 
 /// Its inherent constants exist only where their bound holds, and then hide those of [`Otherwise`].
 struct Is<T: ?Sized>(PhantomData<T>);
@@ -51,6 +55,24 @@ check!(send: false, sync: false;
     HashMap<'_, u8, u8>, Iter<HashMap<'_, u8, u8>>, HashSet<'_, u8>, Iter<HashSet<'_, u8>>
 );
 
+struct Holding<T>(T);
+
+impl<T> Tree for Holding<T> {
+    type Of<'r> = T;
+}
+
+check!(send: true, sync: true;
+    Ref<'_, u8>, Ref<'_, OnlySync>, Slice<'_, u8>, Str<'_>, Mut<'_, u8>, Id, Interned<Str<'_>>,
+    SharedCompactRegion, Owned<Holding<u8>>
+);
+check!(send: true, sync: false;
+    CompactRegion, Mut<'_, Cell<u8>>, Owned<Holding<Cell<u8>>>, Interner<'_, str, SharedRegion>
+);
+check!(send: false, sync: true; Mut<'_, OnlySync>, Owned<Holding<OnlySync>>, Owned<Holding<u8>, Rc<u8>>);
+check!(send: false, sync: false;
+    Ref<'_, Cell<u8>>, Slice<'_, Cell<u8>>, CompactChild<'_>, ListBuilder<'_, u8>, Interner<'_, str>
+);
+
 /// Each type may stand for itself with shorter lifetimes. The types that must not are in
 /// `programs/lifetimes.rs`.
 macro_rules! covariant {
@@ -68,10 +90,13 @@ covariant!('l:
     ChildRegion<'l>, Named<'l>, Buffer<'l, &'l u8>, AllocOrInitError<&'l u8>, Box<'l, &'l u8>,
     Vec<'l, &'l u8>, vec::IntoIter<'l, &'l u8>, vec::Drain<'l, 'l, &'l u8>,
     String<'l>, string::Drain<'l, 'static>, string::FromUtf8Error<'l>,
-    HashMap<'l, &'l u8, &'l u8>, HashSet<'l, &'l u8>
+    HashMap<'l, &'l u8, &'l u8>, HashSet<'l, &'l u8>,
+    Ref<'l, &'l u8>, Slice<'l, &'l u8>, Str<'l>, Mut<'l, u8>, Interned<Str<'l>>, CompactChild<'l>
 );
 
 // IR is full of these, so their sizes are a promise too.
 const _: () = assert!(size_of::<Option<Box<'_, u8>>>() == size_of::<usize>());
 const _: () = assert!(size_of::<Option<Vec<'_, u8>>>() == 4 * size_of::<usize>());
 const _: () = assert!(size_of::<Option<String<'_>>>() == 4 * size_of::<usize>());
+const _: () =
+    assert!(size_of::<(Option<Ref<'_, u64>>, Option<Slice<'_, u8>>, Option<Str<'_>>)>() == 12);

@@ -43,7 +43,8 @@ fn failure_of(program: &str) -> String {
 }
 
 /// Checks that just the lines marked `//~ TEXT` have errors, and that these contain that text.
-fn check_rejected(program: &str) {
+/// Returns how many errors there are.
+fn check_rejected(program: &str) -> usize {
     let source = fs::read_to_string(format!("{PACKAGE}/tests/programs/{program}.rs")).unwrap();
     let output = failure_of(program);
     let errors = Vec::from_iter(output.lines().filter(|line| line.contains(": error")));
@@ -57,6 +58,7 @@ fn check_rejected(program: &str) {
         }
     }
     assert!(!errors.is_empty() && unexpected.is_empty(), "{unexpected:#?}\n{output}");
+    errors.len()
 }
 
 #[test]
@@ -72,6 +74,21 @@ fn nothing_crosses_threads_or_is_pinned_unsoundly() {
 #[test]
 fn nothing_outlives_a_shared_region_or_leaves_its_thread_unsoundly() {
     check_rejected("shared");
+}
+
+#[test]
+fn no_compact_reference_or_owned_tree_outlives_its_region() {
+    check_rejected("compact");
+}
+
+#[test]
+fn no_compact_reference_is_forged_or_raced_through() {
+    check_rejected("forged");
+}
+
+#[test]
+fn sending_what_refers_to_a_region_gives_one_error() {
+    assert_eq!(check_rejected("sent"), 3);
 }
 
 #[test]

@@ -9,6 +9,8 @@ pub(crate) mod huge;
 mod lsan;
 #[cfg(all(feature = "std", unix))]
 pub(crate) mod pages;
+#[cfg(all(feature = "std", target_pointer_width = "64", any(unix, windows)))]
+pub(crate) mod reservation;
 #[cfg(all(feature = "std", unix))]
 mod slab;
 #[cfg(all(feature = "std", unix))]

@@ -33,7 +33,7 @@ impl Pages {
         Self::from_call(start, len)
     }
 
-    fn from_call(start: *mut libc::c_void, len: usize) -> Option<Self> {
+    pub(super) fn from_call(start: *mut libc::c_void, len: usize) -> Option<Self> {
         let start = NonNull::new(start.cast()).filter(|_| start != MAP_FAILED)?;
         lsan::scan(start, len);
         Some(Self { start, len })

@@ -1,0 +1,170 @@
+//! The regions whose segments lie in the range.
+
+use core::ops::Deref;
+use core::ptr;
+
+#[cfg(feature = "std")]
+use regionscope_segment::BudgetProvider;
+use regionscope_segment::range;
+
+#[cfg(feature = "std")]
+use crate::SharedRegion;
+use crate::{ChildRegion, Region};
+
+/// A region that also hands out [references of 4 bytes](crate::compact). It derefs to [`Region`], so
+/// plain references, collections, limits and profiles work in it as in any other.
+///
+/// ```
+/// # use regionscope_region::{CompactRegion, compact::Ref};
+/// enum Node<'r> {
+///     Const(i32),
+///     Add(Ref<'r, Node<'r>>, Ref<'r, Node<'r>>),
+/// }
+///
+/// fn value(node: &Node) -> i32 {
+///     match node {
+///         Node::Const(value) => *value,
+///         Node::Add(left, right) => value(left) + value(right),
+///     }
+/// }
+///
+/// let ir = CompactRegion::new();
+/// let one = ir.alloc_ref(Node::Const(1));
+/// let two = ir.alloc_ref(Node::Add(one, one));
+/// assert_eq!((value(&two), ir.bytes_allocated()), (2, 2 * size_of::<Node>()));
+/// assert_eq!(size_of::<Option<Ref<Node>>>(), 4);
+/// ```
+// There is no `DerefMut`, since a swap would bring in a region that lies outside the range.
+#[derive(Debug)]
+#[repr(transparent)]
+pub struct CompactRegion(Region);
+
+impl CompactRegion {
+    /// An empty region. It takes no segment until it is used.
+    pub fn new() -> Self {
+        Self(Region::new_in(range::provider()))
+    }
+
+    /// # Safety
+    ///
+    /// The region's segments must come from the range, and its `packed_end` must have been set to 0
+    /// since it was last emptied.
+    #[inline(always)]
+    unsafe fn from_region(region: &Region) -> &Self {
+        // SAFETY: the type is transparent.
+        unsafe { &*ptr::from_ref(region).cast() }
+    }
+
+    /// Frees everything, as [`Region::reset`] does.
+    #[inline]
+    pub fn reset(&mut self) {
+        self.0.packed_end.set(0);
+        self.0.reset();
+    }
+
+    /// Makes a child, as [`Region::child`] does, that is compact too.
+    #[inline]
+    pub fn child(&self, name: &str) -> CompactChild<'_> {
+        let child = self.0.child(name);
+        child.packed_end.set(0);
+        CompactChild(child)
+    }
+}
+
+impl Default for CompactRegion {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Deref for CompactRegion {
+    type Target = Region;
+
+    #[inline(always)]
+    fn deref(&self) -> &Region {
+        &self.0
+    }
+}
+
+/// The [`ChildRegion`] of a [`CompactRegion`], which it derefs to.
+#[derive(Debug)]
+pub struct CompactChild<'parent>(ChildRegion<'parent>);
+
+impl CompactChild<'_> {
+    /// Frees everything in this child, as [`Region::reset`] does.
+    #[inline]
+    pub fn reset(&mut self) {
+        self.0.packed_end.set(0);
+        self.0.reset();
+    }
+}
+
+impl Deref for CompactChild<'_> {
+    type Target = CompactRegion;
+
+    #[inline(always)]
+    fn deref(&self) -> &CompactRegion {
+        // SAFETY: a child has its parent's provider, and `child` and `reset` clear `packed_end`.
+        unsafe { CompactRegion::from_region(&self.0) }
+    }
+}
+
+/// A [`SharedRegion`], which it derefs to, whose local regions are compact.
+///
+/// ```
+/// # use regionscope_region::SharedCompactRegion;
+/// let names = SharedCompactRegion::new();
+/// let name = std::thread::scope(|threads| {
+///     threads.spawn(|| names.local().alloc_str_ref("main")).join().unwrap()
+/// });
+/// assert_eq!(name, "main");
+/// ```
+#[cfg(feature = "std")]
+#[derive(Debug)]
+pub struct SharedCompactRegion(SharedRegion);
+
+#[cfg(feature = "std")]
+impl SharedCompactRegion {
+    /// An empty arena. It takes no segment until it is used.
+    pub fn new() -> Self {
+        Self(SharedRegion::new_in(range::provider()))
+    }
+
+    /// An empty arena with a limit, as from [`SharedRegion::with_allocation_limit`].
+    pub fn with_allocation_limit(limit: usize) -> Self {
+        Self(SharedRegion::new_in(BudgetProvider::new(range::provider(), limit)))
+    }
+
+    /// The calling thread's region. Keep it in a variable for a loop, to look it up only once.
+    #[inline]
+    pub fn local(&self) -> &CompactRegion {
+        // SAFETY: every local region has the arena's provider, and a reset replaces it by a new one.
+        unsafe { CompactRegion::from_region(self.0.local()) }
+    }
+
+    /// The sum over all threads, as from [`SharedRegion::bytes_allocated`].
+    pub fn bytes_allocated(&mut self) -> usize {
+        self.0.bytes_allocated()
+    }
+
+    /// Frees everything, as [`SharedRegion::reset`] does.
+    pub fn reset(&mut self) {
+        self.0.reset();
+    }
+}
+
+#[cfg(feature = "std")]
+impl Default for SharedCompactRegion {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+#[cfg(feature = "std")]
+impl Deref for SharedCompactRegion {
+    type Target = SharedRegion;
+
+    fn deref(&self) -> &SharedRegion {
+        &self.0
+    }
+}

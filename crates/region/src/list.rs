@@ -1,0 +1,98 @@
+//! Lists that are stored once, at their final size.
+
+#![forbid(unsafe_code)]
+
+use core::fmt;
+use core::ops::{Deref, DerefMut};
+
+use smallvec::SmallVec;
+
+use crate::{Region, Store};
+
+/// Collects a list outside its region, and then stores it there at its exact size.
+///
+/// A parser allocates each child of a list before it pushes the next, so a vector in the same region
+/// cannot grow in place. It leaves its outgrown buffers behind, and keeps its spare capacity. A builder
+/// has its first 8 items on the thread's stack, and moves a longer list to the heap until it is
+/// finished. Any number may be open at once, and one that is dropped leaves nothing in the region.
+///
+/// ```
+/// # use regionscope_region::{ListBuilder, Region};
+/// let region = Region::new();
+/// let mut lines = ListBuilder::new_in(&region);
+/// for line in "1 2 3\n4".lines() {
+///     let mut numbers = ListBuilder::new_in(&region);
+///     for word in line.split(' ') {
+///         numbers.push(word.parse::<u64>()?);
+///     }
+///     lines.push(numbers.finish());
+/// }
+/// let lines = lines.finish();
+/// assert_eq!(lines, [&[1, 2, 3][..], &[4]]);
+/// assert_eq!(region.bytes_allocated(), 4 * 8 + size_of_val(lines));
+/// # Ok::<(), std::num::ParseIntError>(())
+/// ```
+pub struct ListBuilder<'r, T, R = Region> {
+    items: SmallVec<[T; 8]>,
+    region: &'r R,
+}
+
+impl<'r, T: 'r, R: Store> ListBuilder<'r, T, R> {
+    /// An empty list, for a region of any kind.
+    #[inline(always)]
+    pub fn new_in(region: &'r R) -> Self {
+        Self { items: SmallVec::new(), region }
+    }
+
+    /// Adds an item at the end.
+    #[inline(always)]
+    pub fn push(&mut self, item: T) {
+        self.items.push(item);
+    }
+
+    /// Removes the last item.
+    #[inline]
+    pub fn pop(&mut self) -> Option<T> {
+        self.items.pop()
+    }
+
+    /// Moves the items into the region, where their destructors will not run. The result is a
+    /// `&'r [T]`, or a [`Slice<'r, T>`](crate::compact::Slice) if the region is compact.
+    ///
+    /// # Panics
+    ///
+    /// If memory runs out or a limit is reached, as [`Region::alloc`] does.
+    #[inline(always)]
+    pub fn finish(mut self) -> R::Ref<'r, [T]> {
+        self.region.store_slice(self.items.drain(..))
+    }
+}
+
+impl<T, R> Extend<T> for ListBuilder<'_, T, R> {
+    #[inline]
+    fn extend<I: IntoIterator<Item = T>>(&mut self, items: I) {
+        self.items.extend(items);
+    }
+}
+
+impl<T, R> Deref for ListBuilder<'_, T, R> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        &self.items
+    }
+}
+
+impl<T, R> DerefMut for ListBuilder<'_, T, R> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.items
+    }
+}
+
+impl<T: fmt::Debug, R> fmt::Debug for ListBuilder<'_, T, R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.items.fmt(f)
+    }
+}
