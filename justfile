@@ -99,7 +99,7 @@ patch-check:
 fuzz seconds="600":
     cd crates/region && RUSTC_BOOTSTRAP=1 cargo fuzz run operations -- -max_total_time={{ seconds }} -max_len=1024 -len_control=0
 
-# Fetch SQLite, Lua, esbuild, Bootstrap, OpenZeppelin and PHP libraries into target/corpus
+# Fetch SQLite, Lua, esbuild, Bootstrap, TypeScript, OpenZeppelin and PHP libraries into target/corpus
 [group("measure")]
 corpus:
     checks/corpus.py
@@ -133,10 +133,15 @@ peers: corpus (build "churn") (build "mago") (build "mago" "--on-patch")
 bench *filters: corpus
     cd benches && cargo bench -- {{ filters }}
 
+# Store a real syntax tree and an SSA graph in each kind of arena
+[group("measure")]
+ir-bench *options: corpus
+    cargo run -q --release -p ir-bench -- target/corpus/typescript/lib/_tsc.js {{ options }}
+
 # wasmtime comes last, because its check fails when a cost is above its target.
 # Build all that docs/performance.md measures, and print its figures. It takes about half an hour
 [group("measure")]
-figures: peers bench && (compiler-check "cranelift" "cost patch")
+figures: peers bench ir-bench && (compiler-check "cranelift" "cost patch")
     cd benches && cargo bench --bench resident && cargo bench --bench shared
     checks/scaling.py
 

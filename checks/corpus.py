@@ -12,6 +12,7 @@ FROM_NPM = {
     "lua": ("wasmoon@1.16.0", "dist/glue.wasm"),
     "esbuild": ("esbuild-wasm@0.28.2", "esbuild.wasm"),
     "bootstrap": ("bootstrap@5.3.3", None),
+    "typescript": ("typescript@5.9.3", None),
     "openzeppelin": ("@openzeppelin/contracts@5.1.0", None),
 }
 
