@@ -14,11 +14,8 @@ macro_rules! allocator {
         // SAFETY: every call goes to the allocator of one region, which the reference keeps from
         // being reset. Each layout is widened alike, so a block is freed with the one it was given.
         unsafe impl<const MIN_ALIGN: usize> $api::Allocator for &Bump<MIN_ALIGN> {
-            #[inline(always)]
-            fn allocate(&self, layout: Layout) -> Result<NonNull<[u8]>, $api::AllocError> {
-                let layout = Bump::<MIN_ALIGN>::widened(layout);
-                api2::Allocator::allocate(&Fallible(&self.0), layout).map_err(|_| $api::AllocError)
-            }
+            allocator!($api, allocate);
+            allocator!($api, allocate_zeroed);
 
             #[inline]
             unsafe fn deallocate(&self, start: NonNull<u8>, layout: Layout) {
@@ -28,6 +25,13 @@ macro_rules! allocator {
             }
 
             allocator!($api: grow, grow_zeroed, shrink);
+        }
+    };
+    ($api:ident, $allocate:ident) => {
+        #[inline(always)]
+        fn $allocate(&self, layout: Layout) -> Result<NonNull<[u8]>, $api::AllocError> {
+            let layout = Bump::<MIN_ALIGN>::widened(layout);
+            api2::Allocator::$allocate(&Fallible(&self.0), layout).map_err(|_| $api::AllocError)
         }
     };
     ($api:ident: $($resize:ident),*) => {$(

@@ -107,6 +107,14 @@ macro_rules! allocator {
             }
 
             #[inline]
+            fn allocate_zeroed(&self, layout: Layout) -> Result<NonNull<[u8]>, AllocError> {
+                let ($this, block) = (self, self.allocate(layout)?);
+                // SAFETY: the block is new.
+                unsafe { Region::zero($region, block.cast(), block.len()) };
+                Ok(block)
+            }
+
+            #[inline]
             unsafe fn deallocate(&self, start: NonNull<u8>, layout: Layout) {
                 let $this = self;
                 // SAFETY: the caller gives up a block of this region, of this size.
@@ -125,8 +133,8 @@ macro_rules! allocator {
             unsafe fn grow_zeroed(&self, start: NonNull<u8>, old: Layout, new: Layout) -> Result<NonNull<[u8]>, AllocError> {
                 // SAFETY: the requirements are those of `grow`, whose block holds the new tail.
                 unsafe {
-                    let block = self.grow(start, old, new)?;
-                    block.cast::<u8>().add(old.size()).write_bytes(0, new.size() - old.size());
+                    let ($this, block) = (self, self.grow(start, old, new)?);
+                    Region::zero($region, block.cast::<u8>().add(old.size()), new.size() - old.size());
                     Ok(block)
                 }
             }

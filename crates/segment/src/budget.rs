@@ -1,3 +1,4 @@
+use core::ptr::NonNull;
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -45,7 +46,7 @@ impl<P: SegmentProvider> BudgetProvider<P> {
     ) -> Result<T, Refusal> {
         let allowed = if crate::is_unwinding() { usize::MAX } else { self.allowed };
         let claim = |held: usize| held.checked_add(size.bytes()).filter(|&sum| sum <= allowed);
-        // Pairs with `release`, so that the counter never shows more than the budget.
+        // Pairs with `refund`, so that the counter never shows more than the budget.
         self.claimed
             .fetch_update(Acquire, Relaxed, claim)
             .map_err(|held| Refusal::OverBudget { held, allowed: self.allowed })?;
@@ -54,6 +55,11 @@ impl<P: SegmentProvider> BudgetProvider<P> {
         ScopeGuard::into_inner(undo);
         self.counter.add(size);
         Ok(lent)
+    }
+
+    fn refund(&self, size: SegmentSize) {
+        self.counter.sub(size);
+        self.claimed.fetch_sub(size.bytes(), Release);
     }
 }
 
@@ -67,20 +73,33 @@ unsafe impl<P: SegmentProvider> SegmentProvider for BudgetProvider<P> {
         self.spend(size, || self.inner.acquire_to_fill(size, filled))
     }
 
-    unsafe fn grow(&self, segment: &mut Segment, size: SegmentSize) -> bool {
-        let Some(more) = size.beyond(segment.size()) else { return false };
+    unsafe fn resize(&self, segment: &mut Segment, size: SegmentSize) -> bool {
+        let old = segment.size();
         // SAFETY: the caller promises that the segment came from `acquire`, and so from `inner`.
-        let grow =
-            || unsafe { self.inner.grow(segment, size) }.then_some(()).ok_or(Refusal::OutOfMemory);
-        self.spend(more, grow).is_ok()
+        let mut resize = || match unsafe { self.inner.resize(segment, size) } {
+            true => Ok(()),
+            false => Err(Refusal::OutOfMemory),
+        };
+        if let Some(more) = size.beyond(old) {
+            return self.spend(more, resize).is_ok();
+        }
+        let is_resized = resize().is_ok();
+        if is_resized && let Some(less) = old.beyond(size) {
+            self.refund(less);
+        }
+        is_resized
+    }
+
+    unsafe fn zero(&self, start: NonNull<u8>, len: usize) {
+        // SAFETY: the caller promises that the bytes are in a segment of `inner`.
+        unsafe { self.inner.zero(start, len) }
     }
 
     unsafe fn release(&self, segment: Segment) {
         let size = segment.size();
         // SAFETY: the caller promises that the segment came from `acquire`, and so from `inner`.
         unsafe { self.inner.release(segment) };
-        self.counter.sub(size);
-        self.claimed.fetch_sub(size.bytes(), Release);
+        self.refund(size);
     }
 
     fn usage(&self) -> ProviderUsage {

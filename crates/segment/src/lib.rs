@@ -38,6 +38,8 @@ pub use budget::BudgetProvider;
 pub use guarded::GuardedProvider;
 #[cfg(feature = "std")]
 pub use pool::PoolProvider;
+#[doc(hidden)]
+pub use provider::resize_by_copy;
 pub use provider::{Refusal, SegmentProvider};
 pub use segment::{Segment, SegmentSize};
 pub use system::SystemProvider;

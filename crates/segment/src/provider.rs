@@ -1,5 +1,6 @@
 use alloc::{boxed::Box, sync::Arc};
-use core::fmt;
+use core::ptr::NonNull;
+use core::{fmt, mem};
 
 use crate::{ProviderUsage, Segment, SegmentSize};
 
@@ -70,17 +71,47 @@ pub unsafe trait SegmentProvider: Send + Sync + 'static {
         self.acquire(size)
     }
 
-    /// Makes `segment` a larger one of `size` that starts with the same bytes, and says whether it
-    /// did. Only the difference counts as newly lent.
+    /// Gives `segment` another size, keeps the bytes that both sizes have, and says whether it did.
+    /// Only the difference counts as lent or returned.
     ///
     /// # Safety
     ///
     /// `segment` must have come from this provider, with none of its bytes poisoned. It may move, so
     /// older pointers into it must not be used after a success.
     #[doc(hidden)]
-    unsafe fn grow(&self, _segment: &mut Segment, _size: SegmentSize) -> bool {
+    unsafe fn resize(&self, _segment: &mut Segment, _size: SegmentSize) -> bool {
         false
     }
+
+    /// Sets bytes to zero. A provider that maps its segments need not touch their pages for that.
+    ///
+    /// # Safety
+    ///
+    /// The bytes must be the caller's to write, within one segment of this provider.
+    #[doc(hidden)]
+    unsafe fn zero(&self, start: NonNull<u8>, len: usize) {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { start.write_bytes(0, len) }
+    }
+}
+
+/// Does what [`SegmentProvider::resize`] does on any provider, which lends both segments meanwhile.
+///
+/// # Safety
+///
+/// As for that method.
+pub unsafe fn resize_by_copy(
+    provider: &dyn SegmentProvider,
+    segment: &mut Segment,
+    size: SegmentSize,
+) -> bool {
+    let Ok(new) = provider.acquire(size) else { return false };
+    // SAFETY: the two segments are apart, and the caller is done with the old one.
+    unsafe {
+        new.start().copy_from_nonoverlapping(segment.start(), segment.size().min(size).bytes());
+        provider.release(mem::replace(segment, new));
+    }
+    true
 }
 
 macro_rules! forward_provider {
@@ -104,9 +135,14 @@ macro_rules! forward_provider {
                 P::acquire_to_fill(self, size, filled)
             }
 
-            unsafe fn grow(&self, segment: &mut Segment, size: SegmentSize) -> bool {
+            unsafe fn resize(&self, segment: &mut Segment, size: SegmentSize) -> bool {
                 // SAFETY: the caller's promise is passed on.
-                unsafe { P::grow(self, segment, size) }
+                unsafe { P::resize(self, segment, size) }
+            }
+
+            unsafe fn zero(&self, start: NonNull<u8>, len: usize) {
+                // SAFETY: the caller's promise is passed on.
+                unsafe { P::zero(self, start, len) }
             }
         }
     )*};

@@ -105,3 +105,37 @@ impl Segment {
         self.size
     }
 }
+
+#[cfg(feature = "std")]
+impl Segment {
+    /// The same memory, under the size that was asked for or the one that it was rounded to.
+    ///
+    /// # Safety
+    ///
+    /// The owner must have that many bytes from the start.
+    pub(crate) unsafe fn with_size(self, size: SegmentSize) -> Self {
+        Self { size, ..self }
+    }
+}
+
+/// Only for mapped pages, which the system takes back in any pieces.
+#[cfg(feature = "std")]
+impl Segment {
+    /// Leaves `size` bytes in this segment, which must have more, and returns the rest.
+    pub(crate) fn split_off(&mut self, size: SegmentSize) -> Self {
+        let rest = self.size.beyond(size).expect("a part is smaller than the whole");
+        self.size = size;
+        Self { start: self.start.map_addr(|start| start.saturating_add(size.0)), size: rest }
+    }
+
+    /// Whether `next` starts where this segment ends, and the two together are not too large.
+    pub(crate) fn can_join(&self, next: &Self) -> bool {
+        self.start.addr().get() + self.size.0 == next.start.addr().get()
+            && SegmentSize::at_least(self.size.0 + next.size.0).is_some()
+    }
+
+    pub(crate) fn join(&mut self, next: Self) {
+        assert!(self.can_join(&next));
+        self.size.0 += next.size.0;
+    }
+}

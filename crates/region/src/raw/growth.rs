@@ -12,7 +12,7 @@ use regionscope_segment::{Segment, SegmentSize};
 const DOUBLINGS: usize = 9;
 
 /// A request this large never becomes a reason to abandon the current segment.
-const HUGE: usize = 64 << 10;
+pub(super) const HUGE: usize = 64 << 10;
 
 /// A tail this small is always given up, and a block this small is always chained.
 pub(super) const SMALL: usize = 2 << 10;

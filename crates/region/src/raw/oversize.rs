@@ -1,7 +1,8 @@
 //! Blocks with a segment of their own.
 //!
 //! Such a segment has no header, so a block of whole pages takes exactly those pages. It goes back
-//! to the provider as soon as its block is freed, so a large vector leaves nothing behind.
+//! to the provider as soon as its block is freed, and grows and shrinks with it, so a large vector
+//! leaves nothing behind.
 
 use alloc::vec::Vec;
 use core::alloc::Layout;
@@ -12,9 +13,10 @@ use core::ptr::NonNull;
 use allocator_api2::boxed::Box;
 use foldhash::fast::FixedState;
 use hashbrown::HashMap;
-use regionscope_segment::{Segment, SegmentSize, asan};
+use regionscope_segment::{Segment, SegmentSize, asan, default_provider};
 use regionscope_tally::uncounted;
 
+use super::growth::HUGE;
 use super::{Label, rounded};
 use crate::Region;
 use crate::accounting::Resize;
@@ -134,32 +136,86 @@ impl Region {
         Ok(start)
     }
 
-    /// Grows the segment of an oversize block to hold `size` bytes, if a limit has no room for a
-    /// second copy. Only some providers can, so doing this at other times would make the figures
-    /// depend on the provider.
+    /// Fits the segment of an oversize block to `size` bytes, and returns the block's new address. A
+    /// block that could share a segment is left for the caller to move, unless a limit has no room
+    /// for a second copy.
     ///
     /// # Safety
     ///
-    /// After a success, the block must be used only through the result.
+    /// After a success, the block must be used only through the result, and only up to `size`.
     #[cold]
-    pub(super) unsafe fn enlarge_oversize(
+    pub(super) unsafe fn refit_oversize(
         &self,
         start: NonNull<u8>,
         size: usize,
     ) -> Option<NonNull<u8>> {
-        let size =
-            SegmentSize::at_least(size).filter(|size| self.room(size.bytes(), 0).is_err())?;
+        let size = SegmentSize::at_least(size)
+            .filter(|pages| size > HUGE || self.room(pages.bytes(), 0).is_err())?;
         let oversize = &self.segments.oversize;
         oversize.make_room()?;
         let mut block = oversize.with(|blocks| blocks.remove(&start.addr().get()))??;
         // SAFETY: the caller's promise is passed on. Without padding, the block starts its segment.
-        let has_grown = block.padding == 0 && unsafe { self.enlarge(&mut block.segment, size) };
-        if has_grown && block.segment.start() != start {
+        let is_resized =
+            block.padding == 0 && unsafe { self.resize_segment(&mut block.segment, size) };
+        if is_resized && block.segment.start() != start {
             self.note_move(start.addr().get(), block.len);
         }
-        let start = if has_grown { block.segment.start() } else { start };
+        let start = if is_resized { block.segment.start() } else { start };
         oversize.with(|blocks| blocks.insert(start.addr().get(), block));
-        has_grown.then_some(start)
+        is_resized.then_some(start)
+    }
+
+    /// Shrinks an oversize block, and gives the provider the pages that it no longer needs if they
+    /// are at least a sixteenth of them. If the provider refuses a smaller home, the block stays.
+    ///
+    /// # Safety
+    ///
+    /// `new` must be at most `old`, and the block must be used only through the result.
+    #[cold]
+    pub(super) unsafe fn shrink_oversize(
+        &self,
+        (start, most): (NonNull<u8>, usize),
+        old: usize,
+        new: Layout,
+        label: Label,
+    ) -> NonNull<u8> {
+        // SAFETY: the caller gives up the bytes beyond the new size, and the old address. Two live
+        // blocks are apart.
+        unsafe {
+            self.truncate_oversize(start, old, new.size(), label);
+            let pages = new.size().next_multiple_of(Segment::ALIGN);
+            if new.size() == 0 || new.align() > Segment::ALIGN || most - pages < most.div_ceil(16) {
+                return start;
+            }
+            if let Some(start) = self.refit_oversize(start, new.size()) {
+                asan::poison(start.add(new.size()), pages - new.size());
+                self.note_space();
+                return start;
+            }
+            let can_move = new.size() <= HUGE && self.room(pages, 0).is_ok();
+            let Some(Ok(moved)) = can_move.then(|| self.reserve::<AllocErr>(new, label)) else {
+                return start;
+            };
+            start.copy_to_nonoverlapping(moved, new.size());
+            self.truncate_oversize(start, new.size(), 0, label);
+            moved
+        }
+    }
+
+    /// Sets bytes of a block to zero, without touching the pages of a large one if the provider can.
+    ///
+    /// # Safety
+    ///
+    /// The bytes must be the caller's to write, within one block of this region.
+    #[inline]
+    pub(crate) unsafe fn zero(&self, start: NonNull<u8>, len: usize) {
+        // SAFETY: a block is within one segment of the region's provider.
+        unsafe {
+            match len > HUGE {
+                true => self.provider().unwrap_or(default_provider()).zero(start, len),
+                false => start.write_bytes(0, len),
+            }
+        }
     }
 
     /// Releases all but the first `new` of an oversize block's `old` bytes.

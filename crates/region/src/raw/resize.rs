@@ -134,6 +134,9 @@ impl Region {
             if old.size() == 0 || !can_stay(start, old, new) {
                 return self.relocate(start, old, new, label);
             }
+            if let Some(block) = self.segments.oversize.find(start) {
+                return Ok(self.shrink_oversize(block, old.size(), new, label));
+            }
             self.truncate(start, old.size(), new.size(), label);
         }
         Ok(start)
@@ -259,7 +262,7 @@ impl Region {
                 start
             } else {
                 // SAFETY: the caller gives up the old address if the block grows.
-                unsafe { self.enlarge_oversize(start, new) }?
+                unsafe { self.refit_oversize(start, new) }?
             };
             self.origin.update(|origin| origin.wrapping_sub(taken));
             self.segments.oversize.set_size(start, new);

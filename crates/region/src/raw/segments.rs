@@ -6,6 +6,7 @@ use core::ptr::{self, NonNull};
 
 use regionscope_segment::{
     Refusal, Segment, SegmentProvider, SegmentSize, asan, cached_segment, default_provider,
+    resize_by_copy,
 };
 use regionscope_tally::uncounted;
 
@@ -154,22 +155,30 @@ impl Region {
         self.count_against_limits(taken.cast_signed());
     }
 
-    /// Makes one of this region's segments larger, if the limits and the provider allow.
+    /// Gives one of this region's segments another size, if the limits and the provider allow. A
+    /// provider that cannot do that by itself lends a second segment, which the limits must allow too.
     ///
     /// # Safety
     ///
     /// The segment may move, so older pointers into it must not be used after a success.
-    pub(super) unsafe fn enlarge(&self, segment: &mut Segment, size: SegmentSize) -> bool {
-        let more = size.bytes() - segment.size().bytes();
+    pub(super) unsafe fn resize_segment(&self, segment: &mut Segment, size: SegmentSize) -> bool {
+        let (old, new) = (segment.size().bytes(), size.bytes());
         let provider = self.provider().unwrap_or(default_provider());
-        asan::unpoison(segment.start(), segment.size().bytes());
-        // SAFETY: a region's provider never changes, and the caller's promise is passed on.
-        let has_grown =
-            self.room(more, 0).is_ok() && uncounted(|| unsafe { provider.grow(segment, size) });
-        if has_grown {
-            self.count_segment_bytes(more);
+        if self.room(new.saturating_sub(old), 0).is_err() {
+            return false;
         }
-        has_grown
+        regionscope_tally::regions::before_segment(new.saturating_sub(old));
+        asan::unpoison(segment.start(), old);
+        // SAFETY: a region's provider never changes, and the caller's promise is passed on.
+        let is_resized = uncounted(|| unsafe {
+            provider.resize(segment, size)
+                || self.room(new, 0).is_ok() && resize_by_copy(provider, segment, size)
+        });
+        if is_resized {
+            self.segments.bytes.update(|bytes| bytes - old + new);
+            self.count_against_limits(new.cast_signed() - old.cast_signed());
+        }
+        is_resized
     }
 
     /// Counts a new segment as this region's.
@@ -217,7 +226,7 @@ impl Region {
     }
 
     #[inline(always)]
-    fn provider(&self) -> Option<&dyn SegmentProvider> {
+    pub(super) fn provider(&self) -> Option<&dyn SegmentProvider> {
         self.membership.family()?.provider.as_deref().map(|provider| &**provider)
     }
 

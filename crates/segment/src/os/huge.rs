@@ -15,8 +15,8 @@ use super::pages::page_size;
 
 pub(super) const HUGE_PAGE: usize = 2 << 20;
 
-/// From here on, the untouched end of a region's last huge page adds a tenth at most.
-const LARGE_REGION: usize = 20 << 20;
+/// From here on, the untouched end of a region's last huge page adds a twentieth at most.
+const LARGE_REGION: usize = 40 << 20;
 
 pub(crate) static ARE_ALLOWED: AtomicBool = AtomicBool::new(true);
 

@@ -1,11 +1,16 @@
 //! Every call that gets memory from the system or gives it back.
 //!
-//! On Unix, segments are cut from mappings called slabs. Elsewhere they come from the heap.
+//! On Unix, small segments are cut from mappings called slabs, and large ones are mapped as they
+//! are needed. Elsewhere they come from the heap.
 
+#[cfg(feature = "std")]
+pub(crate) mod free_list;
 pub(crate) mod heap;
 #[cfg(all(feature = "std", unix))]
 pub(crate) mod huge;
 #[cfg(all(feature = "std", unix))]
+pub(crate) mod large;
+#[cfg(feature = "std")]
 mod lsan;
 #[cfg(all(feature = "std", unix))]
 pub(crate) mod pages;
@@ -15,3 +20,6 @@ pub(crate) mod reservation;
 mod slab;
 #[cfg(all(feature = "std", unix))]
 pub(crate) mod slabs;
+
+#[cfg(feature = "std")]
+pub(crate) const ARE_LARGE_SEGMENTS_MAPPED: bool = cfg!(all(unix, not(miri)));

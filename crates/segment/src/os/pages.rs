@@ -7,6 +7,7 @@ use core::ptr::{self, NonNull};
 use libc::{MAP_ANON, MAP_FAILED, MAP_FIXED, MAP_PRIVATE, PROT_NONE, PROT_READ, PROT_WRITE};
 
 use super::lsan;
+use crate::SegmentSize;
 
 const PRIVATE: c_int = MAP_PRIVATE | MAP_ANON;
 
@@ -14,6 +15,31 @@ const PRIVATE: c_int = MAP_PRIVATE | MAP_ANON;
 pub(crate) fn page_size() -> usize {
     // SAFETY: the call only reads a setting.
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
+/// `size` rounded up to whole pages. A size so large that it cannot be is refused by the system.
+pub(crate) fn whole_pages(size: SegmentSize) -> SegmentSize {
+    SegmentSize::at_least(size.bytes().next_multiple_of(page_size())).unwrap_or(size)
+}
+
+/// Sets bytes to zero. If their pages are not in memory, as in a new mapping, they stay out of it.
+/// Pages that are in memory are written, which is faster than faulting them in again.
+///
+/// # Safety
+///
+/// The bytes must be the caller's, from [`Pages::map`], and span at least two pages.
+pub(crate) unsafe fn zero(start: NonNull<u8>, len: usize) {
+    let head = start.addr().get().wrapping_neg() % page_size();
+    let tail = (len - head) % page_size();
+    // SAFETY: every byte is the caller's. A discarded page of a private mapping reads as zero.
+    unsafe {
+        let whole = Pages { start: start.add(head), len: len - head - tail };
+        if whole.starts_in_memory() || !whole.discard() {
+            return start.write_bytes(0, len);
+        }
+        start.write_bytes(0, head);
+        start.add(len - tail).write_bytes(0, tail);
+    }
 }
 
 /// A run of whole pages.
@@ -37,6 +63,19 @@ impl Pages {
         let start = NonNull::new(start.cast()).filter(|_| start != MAP_FAILED)?;
         lsan::scan(start, len);
         Some(Self { start, len })
+    }
+
+    fn starts_in_memory(self) -> bool {
+        #[cfg(any(target_os = "linux", target_os = "android", target_vendor = "apple"))]
+        {
+            let mut state = 0;
+            // SAFETY: the call writes one byte for the one page.
+            unsafe {
+                libc::mincore(self.start.as_ptr().cast(), 1, &mut state) == 0 && state & 1 == 1
+            }
+        }
+        #[cfg(not(any(target_os = "linux", target_os = "android", target_vendor = "apple")))]
+        false
     }
 
     /// Asks Linux for huge pages, or forbids them: some systems use them wherever they fit. This

@@ -3,16 +3,8 @@
 use alloc::vec::Vec;
 use core::ptr::NonNull;
 
-use super::huge::HUGE_PAGE;
 use super::pages::{Pages, page_size};
 use crate::asan;
-
-/// What makes two slots interchangeable.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Shape {
-    pub(super) bytes: usize,
-    pub(super) has_huge_pages: bool,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Slot {
@@ -25,9 +17,7 @@ enum Slot {
 
 pub(super) struct Slab {
     pages: Pages,
-    /// Where the first slot starts in `pages`.
-    offset: usize,
-    pub(super) shape: Shape,
+    slot_bytes: usize,
     slots: Vec<Slot>,
     /// The slots that are not taken. It has room for them all, so freeing one never allocates.
     free: Vec<u32>,
@@ -39,16 +29,14 @@ pub(super) struct Slab {
 unsafe impl Send for Slab {}
 
 impl Slab {
-    pub(super) fn new(shape: Shape, count: usize) -> Option<Self> {
+    pub(super) fn new(slot_bytes: usize, count: usize) -> Option<Self> {
         let (mut slots, mut free) = (Vec::new(), Vec::new());
         slots.try_reserve_exact(count).and_then(|()| free.try_reserve_exact(count)).ok()?;
         slots.resize(count, Slot::Free);
         free.extend((0..u32::try_from(count).ok()?).rev());
-        let slack = if shape.has_huge_pages { HUGE_PAGE } else { 0 };
-        let pages = Pages::map(shape.bytes.checked_mul(count)?.checked_add(slack)?)?;
-        pages.advise_huge(shape.has_huge_pages);
-        let offset = pages.start.addr().get().wrapping_neg().checked_rem(slack).unwrap_or(0);
-        Some(Self { pages, offset, shape, slots, free, resident: 0 })
+        let pages = Pages::map(slot_bytes.checked_mul(count)?)?;
+        pages.advise_huge(false);
+        Some(Self { pages, slot_bytes, slots, free, resident: 0 })
     }
 
     pub(super) fn slots(&self) -> usize {
@@ -57,19 +45,17 @@ impl Slab {
 
     /// The bytes of free slots that the system has not had back.
     pub(super) fn resident_bytes(&self) -> usize {
-        self.resident * self.shape.bytes
+        self.resident * self.slot_bytes
     }
 
     fn start_of(&self, index: usize) -> NonNull<u8> {
-        self.pages
-            .start
-            .map_addr(|start| start.saturating_add(self.offset + index * self.shape.bytes))
+        self.pages.start.map_addr(|start| start.saturating_add(index * self.slot_bytes))
     }
 
     /// The index of the slot at `start`, if that is in this slab.
     pub(super) fn find(&self, start: NonNull<u8>) -> Option<usize> {
         let offset = start.addr().get().wrapping_sub(self.start_of(0).addr().get());
-        (offset < self.slots() * self.shape.bytes).then(|| offset / self.shape.bytes)
+        (offset < self.slots() * self.slot_bytes).then(|| offset / self.slot_bytes)
     }
 
     pub(super) fn take(&mut self) -> Option<NonNull<u8>> {
@@ -93,7 +79,7 @@ impl Slab {
     pub(super) unsafe fn put_back(&mut self, index: usize, is_discarded: bool) {
         self.free.push(index as u32);
         self.set(index, if is_discarded { Slot::Free } else { Slot::Resident });
-        let sharing = page_size() / self.shape.bytes;
+        let sharing = page_size() / self.slot_bytes;
         if sharing > 1 {
             let first = index - index % sharing;
             let neighbours = first..self.slots().min(first + sharing);
@@ -116,19 +102,5 @@ impl Slab {
             // SAFETY: no slot is in use, and the caller will take none.
             unsafe { self.pages.unmap() }
         }
-    }
-
-    /// Lengthens the only slot of this slab without copying it, and returns its new start.
-    ///
-    /// # Safety
-    ///
-    /// The slot's old addresses must not be used again if this succeeds.
-    pub(super) unsafe fn lengthen(&mut self, bytes: usize) -> Option<NonNull<u8>> {
-        debug_assert_eq!(self.slots(), 1);
-        asan::unpoison(self.pages.start, self.pages.len);
-        // SAFETY: the pages hold only the caller's slot.
-        self.pages = unsafe { self.pages.remap(self.offset + bytes) }?;
-        self.shape.bytes = bytes;
-        Some(self.start_of(0))
     }
 }

@@ -1,19 +1,23 @@
 mod bins;
+mod demand;
 mod fence;
 mod local;
 mod shared;
 
+use core::ptr::NonNull;
+
 use self::local::ThreadCache;
 use self::shared::SOURCE;
-use crate::class::{CLASSES, class_of, rounded};
-use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, asan};
+use crate::class::rounded;
+use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, asan, resize_by_copy};
 
 /// The default provider: the process's one pool of segments, with a cache for each thread.
 ///
-/// A region whose segments are in its thread's cache takes no lock, system call or page fault.
-/// The pool keeps at most 64 MiB for reuse, or [another limit](Self::set_cache_limit), and the rest
-/// goes back to the system. One thread caches at most a quarter of that, and less beside many
-/// others. When a thread exits, its cache passes to the other threads.
+/// A region of up to 500 kB whose segments are in its thread's cache takes no lock, system call or
+/// page fault. Beyond 640 KiB for each thread, the pool keeps only as much as the program has freed
+/// and asked for again four times, and at most 64 MiB or [another limit](Self::set_cache_limit).
+/// The rest goes back to the system at once, so that the heap can have it. When a thread exits, its
+/// cache passes to the other threads.
 ///
 /// ```
 /// # use regionscope_segment::{PoolProvider, Refusal, SegmentProvider, SegmentSize};
@@ -56,8 +60,8 @@ impl PoolProvider {
     /// Sets whether new segments may use Linux's huge pages, here and in a
     /// [`SystemProvider`](crate::SystemProvider). By default they may.
     ///
-    /// A region gets them once it holds 20 MiB, so the untouched end of its last one adds a tenth
-    /// at most. If the process has huge pages already, as it does on mimalloc, its largest region
+    /// A region gets them once it holds 40 MiB, so the untouched end of its last one adds a
+    /// twentieth at most. If the process has huge pages already, as it does on mimalloc, its largest region
     /// gets them from 2 MiB on. They are used only where base pages are 4 kB.
     pub fn set_huge_pages(&self, allowed: bool) {
         #[cfg(unix)]
@@ -80,8 +84,8 @@ fn acquire(size: SegmentSize, filled: usize) -> Result<Segment, Refusal> {
     cached(size).or_else(shared).ok_or(Refusal::OutOfMemory)
 }
 
-// SAFETY: a segment is either lent out or in one cache. It is one of `SOURCE` whose size is rounded
-// up to its class, and `acquire` and `release` find the same class from the size that was asked for.
+// SAFETY: a segment is either lent out or in one cache. It is memory of `SOURCE` whose size is
+// rounded up, and `acquire` and `release` find the same rounded size from the one that was asked for.
 unsafe impl SegmentProvider for PoolProvider {
     #[inline]
     fn acquire(&self, size: SegmentSize) -> Result<Segment, Refusal> {
@@ -102,25 +106,27 @@ unsafe impl SegmentProvider for PoolProvider {
         }
     }
 
-    unsafe fn grow(&self, segment: &mut Segment, size: SegmentSize) -> bool {
-        let Some(more) = size.beyond(segment.size()) else { return false };
-        if rounded(segment.size()) == rounded(size) {
-            asan::unpoison(segment.start(), size.bytes());
-            // SAFETY: the segment has all the bytes of its class.
-            *segment = unsafe { Segment::new(segment.start(), size) };
-        // SAFETY: a large segment is as `SOURCE` lent it, and the caller's promise is passed on.
-        } else if class_of(segment.size()) < CLASSES || !unsafe { SOURCE.grow(segment, size) } {
-            // Up to the largest class, copying to warm pages is faster than faulting in new ones.
-            let Ok(larger) = self.acquire(size) else { return false };
-            // SAFETY: the two segments are apart, and the caller is done with the old one.
-            unsafe {
-                larger.start().copy_from_nonoverlapping(segment.start(), segment.size().bytes());
-                self.release(core::mem::replace(segment, larger));
+    unsafe fn resize(&self, segment: &mut Segment, size: SegmentSize) -> bool {
+        let old = segment.size();
+        // SAFETY: a segment has all the bytes of its rounded size, and is replaced by the new one.
+        // The caller's promise is passed on.
+        unsafe {
+            let mut whole = Segment::new(segment.start(), rounded(old));
+            let is_resized =
+                whole.size() == rounded(size) || shared::resize(&mut whole, rounded(size));
+            if !is_resized {
+                return resize_by_copy(self, segment, size);
             }
-            return true;
+            asan::unpoison(whole.start(), size.bytes());
+            *segment = whole.with_size(size);
         }
-        shared::count_lent(more);
+        shared::count_lent(size.bytes().wrapping_sub(old.bytes()));
         true
+    }
+
+    unsafe fn zero(&self, start: NonNull<u8>, len: usize) {
+        // SAFETY: every segment is one of `SOURCE`, and the caller's promise is passed on.
+        unsafe { SOURCE.zero(start, len) }
     }
 
     fn usage(&self) -> ProviderUsage {

@@ -1,35 +1,44 @@
-//! The part of the pool that is behind its lock: the shared cache, and the list of threads' caches.
+//! The part of the pool that is behind its lock: the shared caches, and the list of threads' caches.
 //!
-//! A thread caches up to a quota that it has reserved here. The quotas and the shared cache together
-//! stay within the limit, so the warm path has nothing shared to update.
+//! A thread caches small segments up to a quota that it has reserved here. The quotas and the shared
+//! caches together stay within the limit, so the warm path has nothing shared to update.
 
-use alloc::vec::Vec;
 use core::ptr::{self, NonNull};
 use core::{iter, mem};
 use std::thread;
 use std::time::Duration;
 
-use regionscope_tally::{at_thread_exit, uncounted};
-
-use super::bins::Bins;
-use super::fence;
-use super::local::{HAS_LEFT, ThreadCache, thread_id};
-use crate::class::{CLASSES, class_of, rounded, size_of_class};
-#[cfg(unix)]
-use crate::os::slabs;
-use crate::process::at_unload;
-use crate::{ProviderUsage, Segment, SegmentProvider, SegmentSize, SystemProvider, asan};
+use regionscope_tally::at_thread_exit;
 use regionscope_tally::lock::{Lock, LockGuard};
 
+use super::bins::Bins;
+use super::demand::Demand;
+use super::fence;
+use super::local::{HAS_LEFT, ThreadCache, thread_id};
+use crate::class::{CLASSES, class_of, is_large, rounded, size_of_class};
+use crate::os::free_list::FreeList;
+#[cfg(unix)]
+use crate::os::{ARE_LARGE_SEGMENTS_MAPPED, large, slabs};
+use crate::process::at_unload;
+use crate::{ProviderUsage, Segment, SegmentProvider, SegmentSize, SystemProvider};
+
 const DEFAULT_LIMIT: usize = 64 << 20;
+
+/// What is kept for each thread without any demand: a little more than one segment of each class.
+const THREAD_FLOOR: usize = 640 << 10;
 
 pub(super) static SOURCE: SystemProvider = SystemProvider::for_pool();
 
 struct Shared {
     limit: usize,
     bins: Bins,
-    /// Cached segments that are too large for a class, oldest first. Each serves only its own size.
-    large: Vec<Segment>,
+    small_demand: Demand,
+    large: FreeList,
+    large_demand: Demand,
+    /// The most bytes that have been in use, or asked for, when the caches missed.
+    most_in_use: usize,
+    /// How many threads have a cache.
+    threads: usize,
     /// The sum of all threads' quotas.
     quotas: usize,
     /// As a thread's cache counts it, for the segments that pass through here.
@@ -45,7 +54,11 @@ fn lock() -> Option<LockGuard<'static, Shared>> {
         Shared {
             limit: DEFAULT_LIMIT,
             bins: Bins::new(),
-            large: Vec::new(),
+            small_demand: Demand::new(),
+            large: FreeList::new(),
+            large_demand: Demand::new(),
+            most_in_use: 0,
+            threads: 0,
             quotas: 0,
             lent: 0,
             newest_local: None,
@@ -59,18 +72,11 @@ fn lock() -> Option<LockGuard<'static, Shared>> {
 /// Takes a segment from the shared cache, or else from the system.
 #[cold]
 pub(super) fn acquire(size: SegmentSize, filled: usize) -> Option<NonNull<u8>> {
-    let cached = lock()?.pop(size);
-    if let Some(segment) = cached {
-        // An earlier user may have touched the end, which no limit of the new user's would count.
-        #[cfg(unix)]
-        if segment.size().bytes() - size.bytes() > (size.bytes() / 16).max(60 << 10)
-            && SOURCE.maps(size)
-        {
-            // SAFETY: the segment is from a slab, and holds nothing yet.
-            unsafe { slabs::discard_tail(&segment, size.bytes()) };
-        }
-        return Some(segment.start());
+    let mut shared = lock()?;
+    if let Some(start) = shared.pop(size) {
+        return Some(start);
     }
+    make_way(shared, size, rounded(size).bytes());
     let filled = if size == rounded(size) { filled } else { 0 };
     let fresh = || SOURCE.acquire_to_fill(rounded(size), filled).ok();
     // Memory that sits in a cache must not be the reason for a refusal.
@@ -78,8 +84,78 @@ pub(super) fn acquire(size: SegmentSize, filled: usize) -> Option<NonNull<u8>> {
         trim_uninvited();
         fresh()
     })?;
-    count_lent(size);
+    count_lent(size.bytes());
     Some(segment.start())
+}
+
+/// Resizes a large segment without copying it, unless that is impossible or would take fresh memory
+/// while a cached segment could hold the copy. Both sizes are rounded ones.
+///
+/// # Safety
+///
+/// As for [`SegmentProvider::resize`].
+pub(super) unsafe fn resize(_segment: &mut Segment, _size: SegmentSize) -> bool {
+    #[cfg(unix)]
+    if let (segment, size) = (_segment, _size)
+        && ARE_LARGE_SEGMENTS_MAPPED
+        && is_large(segment.size().min(size))
+        && let Some(mut shared) = lock()
+    {
+        let old = segment.size();
+        let Some(more) = size.beyond(old) else {
+            // SAFETY: the caller gives up the end of a segment that the pool lent.
+            unsafe { keep_large(shared, large::split_off(segment, size)) };
+            return true;
+        };
+        if shared.large.bytes_after(segment) < more.bytes() && shared.large.can_serve(size) {
+            return false;
+        }
+        if let Some(next) = shared.large.take_after(segment, more) {
+            large::join(segment, next);
+        }
+        let Some(missing) = size.beyond(segment.size()) else { return true };
+        make_way(shared, size, missing.bytes());
+        // SAFETY: the segment is made of `SOURCE`'s pages, and those that were joined to it are unused.
+        unsafe {
+            if SOURCE.resize(segment, size) {
+                return true;
+            }
+            if segment.size() > old {
+                SOURCE.release_large(large::split_off(segment, old));
+            }
+        }
+    }
+    false
+}
+
+/// Gives the system cached segments that could not serve a request for a segment of `size`, so that
+/// they do not lie idle beside the `fresh` bytes that it is about to take.
+///
+/// A request for bytes that were evicted themselves shows a loop that needs both sizes, and would
+/// never stop faulting. Nothing makes way for it, unless the program is using more than ever before.
+/// The caches then give up twice as much, so that they dwindle as the peak rises.
+fn make_way(mut shared: LockGuard<'static, Shared>, size: SegmentSize, fresh: usize) {
+    let demand = if is_large(size) { &mut shared.large_demand } else { &mut shared.small_demand };
+    let was_evicted = demand.note_miss(fresh);
+    let in_use = shared.bytes_in_use().saturating_add(fresh);
+    let to_free =
+        if in_use > shared.most_in_use { fresh.saturating_mul(2) } else { fresh - was_evicted };
+    shared.most_in_use = shared.most_in_use.max(in_use);
+    let of_large = to_free.min(shared.large.bytes());
+    shared.large_demand.note_evicted(of_large);
+    if let Some(own) = ThreadCache::current() {
+        let lacking = (to_free - of_large).saturating_sub(shared.bins.bytes());
+        // SAFETY: this thread owns the cache and holds the lock.
+        unsafe {
+            let cached = own.bins().bytes();
+            if lacking > 0 && cached > THREAD_FLOOR {
+                shared.set_quota(own, cached.saturating_sub(lacking).max(THREAD_FLOOR));
+            }
+        }
+    }
+    let of_small = (to_free - of_large).min(shared.bins.bytes());
+    shared.small_demand.note_evicted(of_small);
+    give_back(shared, of_small, of_large);
 }
 
 /// No code is left to use the cache of a library that is unloaded.
@@ -94,9 +170,10 @@ fn trim_uninvited() {
     trim_caches(!fence::is_in_sandbox());
 }
 
-pub(super) fn count_lent(size: SegmentSize) {
+/// `bytes` wraps for a segment that has shrunk.
+pub(super) fn count_lent(bytes: usize) {
     let Some(mut shared) = lock() else { return };
-    shared.lent = shared.lent.wrapping_add(size.bytes());
+    shared.lent = shared.lent.wrapping_add(bytes);
 }
 
 /// Takes back a segment that the calling thread's cache had no room for.
@@ -107,22 +184,31 @@ pub(super) fn count_lent(size: SegmentSize) {
 #[cold]
 pub(super) unsafe fn release(segment: Segment) {
     let (Some(mut shared), size) = (lock(), segment.size()) else { return };
-    if !mem::replace(&mut shared.has_cached, true) {
-        at_unload(give_everything_back);
-    }
     shared.lent = shared.lent.wrapping_sub(size.bytes());
-    if class_of(size) < CLASSES {
-        // SAFETY: the caller's promise is passed on.
-        unsafe { shared.push(class_of(size), segment.start()) };
-    } else if size.bytes() <= shared.room() && uncounted(|| shared.large.try_reserve(1)).is_ok() {
-        asan::poison(segment.start(), size.bytes());
-        shared.large.push(segment);
-    } else {
-        drop(shared);
-        // SAFETY: a large segment is as `SOURCE` lent it.
-        return unsafe { SOURCE.release(segment) };
+    // SAFETY: the segment has all the bytes of its rounded size. The caller's promise is passed on.
+    unsafe {
+        if is_large(size) {
+            return keep_large(shared, segment.with_size(rounded(size)));
+        }
+        shared.small_demand.end_round();
+        shared.push(class_of(size), segment.start());
     }
-    shrink(shared, Shared::room);
+    shrink_to_fit(shared);
+}
+
+/// # Safety
+///
+/// `segment` must be unused memory of `SOURCE` that was, or was part of, a large segment.
+unsafe fn keep_large(mut shared: LockGuard<'static, Shared>, segment: Segment) {
+    shared.large_demand.end_round();
+    match shared.large.insert(segment) {
+        Ok(_) => shrink_to_fit(shared),
+        Err(segment) => {
+            drop(shared);
+            // SAFETY: the caller's promise is passed on.
+            unsafe { SOURCE.release_large(segment) };
+        }
+    }
 }
 
 pub(super) fn trim() {
@@ -135,9 +221,16 @@ fn trim_caches(of_other_threads: bool) {
     if of_other_threads {
         shared.empty_others_caches();
     }
-    shrink(shared, |_| 0);
+    let (small, large) = (shared.bins.bytes(), shared.large.bytes());
+    give_back(shared, small, large);
+    if let Some(mut shared) = lock() {
+        shared.large.shrink_if_empty();
+    }
     #[cfg(unix)]
-    slabs::trim();
+    {
+        slabs::trim();
+        large::trim();
+    }
 }
 
 pub(super) fn set_limit(bytes: usize) {
@@ -146,10 +239,10 @@ pub(super) fn set_limit(bytes: usize) {
         shared.empty_own_cache();
         shared.empty_others_caches();
     }
-    shrink(shared, Shared::room);
+    shrink_to_fit(shared);
 }
 
-/// Leaves the calling thread's cache to the others. It was within its quota, so the limit holds.
+/// Leaves the calling thread's cache to the others.
 fn leave() {
     HAS_LEFT.set(true);
     ThreadCache::set_current(None);
@@ -158,6 +251,7 @@ fn leave() {
         // SAFETY: this thread was the owner, and no longer uses the cache.
         unsafe { shared.vacate(local) };
     }
+    shrink_to_fit(shared);
 }
 
 pub(super) fn usage() -> ProviderUsage {
@@ -181,22 +275,42 @@ fn nearest_within(sum: usize, held: usize) -> usize {
     }
 }
 
-/// Gives the system all but `keep` bytes of the shared cache, without holding the lock meanwhile.
-/// Large segments go first, as they are the least likely to be asked for again.
-fn shrink(mut shared: LockGuard<'static, Shared>, keep: fn(&Shared) -> usize) {
-    let large_bytes =
-        |shared: &Shared| shared.large.iter().map(|large| large.size().bytes()).sum::<usize>();
-    while !shared.large.is_empty() && shared.bins.bytes() + large_bytes(&shared) > keep(&shared) {
-        let oldest = shared.large.remove(0);
-        drop(shared);
-        // SAFETY: the list holds only unused segments of `SOURCE`.
-        unsafe { SOURCE.release(oldest) };
-        let Some(again) = lock() else { return };
-        shared = again;
+/// Gives the system what the shared caches hold beyond the demand, or beyond the limit.
+fn shrink_to_fit(mut shared: LockGuard<'static, Shared>) {
+    if !mem::replace(&mut shared.has_cached, true) {
+        at_unload(give_everything_back);
     }
+    let keep_small =
+        shared.small_allowance().saturating_sub(shared.quotas).min(shared.bins.bytes());
+    let room = shared.limit.saturating_sub(shared.quotas + keep_small);
+    let small = shared.bins.bytes() - keep_small;
+    let large = shared.large.bytes().saturating_sub(shared.large_demand.bytes().min(room));
+    shared.small_demand.note_given_back(small);
+    shared.large_demand.note_given_back(large);
+    give_back(shared, small, large);
+}
+
+/// Gives the system at least so many bytes of each shared cache, without holding the lock meanwhile.
+fn give_back(mut shared: LockGuard<'static, Shared>, small: usize, mut large: usize) {
     let surplus = Bins::new();
-    shared.bins.spill(&surplus, keep(&shared));
+    if small > 0 {
+        shared.bins.spill(&surplus, shared.bins.bytes() - small);
+    }
+    let mut take_large = |shared: &mut Shared| {
+        let size = SegmentSize::at_least(large).filter(|_| large > 0)?;
+        let segment = shared.large.take_some(size)?;
+        large = large.saturating_sub(segment.size().bytes());
+        Some((segment, large > 0))
+    };
+    let mut next = take_large(&mut shared);
     drop(shared);
+    while let Some((segment, is_more_wanted)) = next.take() {
+        // SAFETY: the list holds only unused memory of `SOURCE` that came in large segments.
+        unsafe { SOURCE.release_large(segment) };
+        if is_more_wanted && let Some(mut shared) = lock() {
+            next = take_large(&mut shared);
+        }
+    }
     for class in 0..CLASSES {
         while let Some(start) = surplus.pop(class) {
             // SAFETY: bins hold only unused segments of `SOURCE`, each of its class's size.
@@ -217,9 +331,18 @@ fn becomes_idle(local: &ThreadCache) -> bool {
 }
 
 impl Shared {
-    /// The most that the shared cache may hold.
-    fn room(&self) -> usize {
-        self.limit.saturating_sub(self.quotas)
+    /// The most that all the caches of small segments may hold together.
+    fn small_allowance(&self) -> usize {
+        let floors = THREAD_FLOOR.saturating_mul(self.threads.max(1));
+        self.small_demand.bytes().saturating_add(floors).min(self.limit)
+    }
+
+    /// What the pool holds, without the caches that the calling thread can see into.
+    fn bytes_in_use(&self) -> usize {
+        // SAFETY: this thread owns the cache, and `self` is behind the lock.
+        let own = ThreadCache::current().map_or(0, |own| unsafe { own.bins() }.bytes());
+        (SOURCE.usage().current() as usize)
+            .saturating_sub(own + self.bins.bytes() + self.large.bytes())
     }
 
     fn locals(&self) -> impl Iterator<Item = &'static ThreadCache> + use<> {
@@ -231,23 +354,21 @@ impl Shared {
             .filter(|&local| !ThreadCache::current().is_some_and(|own| ptr::eq(own, local)))
     }
 
-    /// Lends a cached segment for `size`, and returns it with the size that `SOURCE` gave it.
-    fn pop(&mut self, size: SegmentSize) -> Option<Segment> {
-        let segment = if class_of(size) < CLASSES {
-            // SAFETY: bins hold only unused segments, each of its class's size.
-            unsafe { Segment::new(self.bins.pop(class_of(size))?, rounded(size)) }
-        } else {
-            self.large.remove(self.large.iter().rposition(|large| large.size() == size)?)
+    /// Lends a cached segment for `size`.
+    fn pop(&mut self, size: SegmentSize) -> Option<NonNull<u8>> {
+        let start = match is_large(size) {
+            true => self.large.take(rounded(size))?.start(),
+            false => self.bins.pop(class_of(size))?,
         };
-        asan::unpoison(segment.start(), size.bytes());
         self.lent = self.lent.wrapping_add(size.bytes());
-        Some(segment)
+        Some(start)
     }
 
     /// Caches a segment for the calling thread, and fits that thread's quota to its cache.
     ///
-    /// The threads share three quarters of the limit, and each takes at most half of what the others
-    /// have left. That keeps some for latecomers, and busy threads settle at equal shares.
+    /// Within the demand, the threads share three quarters of the limit, and each takes at most half
+    /// of what the others have left. That keeps some for latecomers, and busy threads settle at equal
+    /// shares.
     ///
     /// # Safety
     ///
@@ -257,11 +378,13 @@ impl Shared {
             // SAFETY: the caller's promise is passed on.
             return unsafe { self.bins.push(class, start) };
         };
-        let left = (self.limit / 4 * 3).saturating_sub(self.quotas - local.quota.get());
+        let of_others = self.quotas - local.quota.get();
+        let share = ((self.limit / 4 * 3).saturating_sub(of_others) / 2).min(self.limit / 4);
+        let most = share.min(self.small_allowance().saturating_sub(of_others));
         // SAFETY: this thread owns the cache and holds the lock. The caller's promise is passed on.
         unsafe {
             local.bins().push(class, start);
-            self.set_quota(local, local.bins().bytes().min(self.limit / 4).min(left / 2));
+            self.set_quota(local, local.bins().bytes().min(most));
         }
         local.set_open(true);
     }
@@ -274,6 +397,7 @@ impl Shared {
             None => *self.newest_local.insert(ThreadCache::leak(self.newest_local)?),
         };
         local.owner.set(Some(thread_id()));
+        self.threads += 1;
         ThreadCache::set_current(Some(local));
         Some(local)
     }
@@ -294,7 +418,7 @@ impl Shared {
         // SAFETY: no other thread uses the cache.
         unsafe { self.set_quota(local, 0) };
         local.set_open(false);
-        local.owner.set(None);
+        self.threads -= usize::from(local.owner.take().is_some());
     }
 
     fn empty_own_cache(&mut self) {
@@ -365,6 +489,7 @@ mod tests {
     #[cfg(not(target_family = "wasm"))]
     fn a_warm_job_takes_no_lock_even_beside_idle_threads_with_full_caches() {
         use std::sync::{Barrier, mpsc};
+        use std::vec::Vec;
 
         use crate::PoolProvider;
 
@@ -381,7 +506,7 @@ mod tests {
         let finished = thread::scope(|scope| {
             for _ in 0..4 {
                 scope.spawn(|| {
-                    job(20, 1 << 20);
+                    (0..10).for_each(|_| job(80, 256 << 10));
                     step.wait();
                     end.wait();
                 });

@@ -9,9 +9,9 @@ use crate::support::{KB, Loan, MB, figures, size};
 
 pub(crate) const LARGEST: usize = isize::MAX as usize - 4095;
 
-/// Sizes either side of where the heap ends, huge pages begin and the pool stops caching.
+/// Sizes either side of where the heap ends, the classes end and huge pages begin.
 pub(crate) fn lends_every_size_whole_and_apart(provider: &impl SegmentProvider) {
-    let edges = [4 * KB, 32 * KB, 64 * KB, 2 * MB, 32 * MB];
+    let edges = [4 * KB, 32 * KB, 64 * KB, 256 * KB, 2 * MB, 32 * MB];
     let sizes = edges.into_iter().flat_map(|edge| [edge - 4 * KB, edge, edge + 1]);
     for _cold_then_warm in 0..2 {
         let loans: Vec<_> = sizes.clone().map(|bytes| Loan::new(provider, bytes)).collect();

@@ -17,6 +17,11 @@ fn job(count: usize, bytes: usize) -> Vec<Loan<'static>> {
     (0..count).map(|_| Loan::new(&PoolProvider, bytes)).collect()
 }
 
+/// Repeats a job until the pool keeps its segments.
+fn repeat(count: usize, bytes: usize) {
+    (0..5).for_each(|_| drop(job(count, bytes)));
+}
+
 fn pool() -> [usize; 4] {
     figures(&PoolProvider)
 }
@@ -48,7 +53,7 @@ fn a_warm_segment_is_not_faulted_in_again() {
     };
     alone(|| {
         // Reading the count causes a few faults of its own.
-        let (cold, warm) = (faults_in(1), faults_in(20));
+        let (cold, _learning, warm) = (faults_in(1), faults_in(4), faults_in(20));
         assert!(warm < cold / 2, "{cold} faults in one cold job, {warm} in twenty warm ones");
     });
 }
@@ -65,36 +70,64 @@ fn sizes_are_held_by_class_but_lent_as_asked() {
 }
 
 #[test]
-fn after_a_huge_job_the_pool_keeps_its_cap_and_small_jobs_run_warm() {
+fn after_a_huge_job_the_pool_keeps_next_to_nothing_and_small_jobs_run_warm() {
     alone(|| {
-        drop(job(200, MB));
-        assert_eq!(pool(), [CAP_KB, 200 * KB, 200 * KB, 0]);
-        for _ in 0..100 {
-            drop(job(10, 16 * KB));
-            assert!(pool()[0] <= CAP_KB);
-        }
-        assert_eq!(pool()[2], 200 * KB + 160);
+        drop((job(200, MB), job(1000, 4 * KB)));
+        assert_eq!([pool()[0], pool()[3]], [640, 0]);
+        drop(job(10, 16 * KB));
+        let total = pool()[2];
+        (0..100).for_each(|_| drop(job(10, 16 * KB)));
+        assert_eq!([pool()[0], pool()[2]], [640, total]);
     });
 }
 
 #[test]
-fn a_large_segment_is_cached_if_it_fits_the_cap_and_is_the_first_to_go() {
+fn the_pool_keeps_what_has_been_asked_for_again_four_times() {
     alone(|| {
-        drop(job(1, 64 * MB + 1));
-        assert_eq!(pool()[0], 0);
-        (0..2).for_each(|_| drop(job(1, 40 * MB)));
-        assert_eq!(pool(), [40 * KB, 64 * KB + 4, 104 * KB + 4, 0]);
-        drop(job(30, MB));
-        assert_eq!(pool()[0], 30 * KB);
+        let kept = [50, 40, 30, 20, 10, 50].map(|count| {
+            drop(job(count, MB));
+            pool()[0] / KB
+        });
+        assert_eq!(kept, [0, 0, 0, 0, 10, 20]);
+    });
+}
+
+#[test]
+#[cfg(unix)]
+fn cached_large_segments_serve_any_large_size() {
+    alone(|| {
+        repeat(1, 40 * MB);
+        let total = pool()[2];
+        for (count, bytes) in [(20, 2 * MB), (1, 40 * MB), (100, 300 * KB), (3, 13 * MB)] {
+            drop(job(count, bytes));
+            assert_eq!([pool()[0], pool()[2]], [40 * KB, total]);
+        }
+    });
+}
+
+#[test]
+fn cached_segments_make_way_for_other_sizes_until_a_loop_needs_both() {
+    alone(|| {
+        repeat(10, MB);
+        let small = job(160, 64 * KB);
+        assert_eq!([pool()[0], pool()[1]], [10 * KB; 2]);
+        drop(small);
+        let round = || [(10, MB), (160, 64 * KB)].map(|(count, bytes)| drop(job(count, bytes)));
+        (0..10).for_each(|_| _ = round());
+        let total = pool()[2];
+        (0..10).for_each(|_| _ = round());
+        assert_eq!(pool()[2], total);
     });
 }
 
 #[test]
 fn the_cap_can_be_raised_and_lowered() {
     alone(|| {
+        repeat(50, 2 * MB);
+        assert_eq!(pool()[0], CAP_KB);
         PoolProvider.set_cache_limit(128 * MB);
-        (0..3).for_each(|_| drop(job(50, 2 * MB)));
-        assert_eq!(pool(), [100 * KB, 100 * KB, 100 * KB, 0]);
+        drop(job(50, 2 * MB));
+        assert_eq!([pool()[0], pool()[1], pool()[3]], [100 * KB, 100 * KB, 0]);
         PoolProvider.set_cache_limit(6 * MB);
         assert_eq!(pool()[0], 6 * KB);
         PoolProvider.set_cache_limit(0);
@@ -108,7 +141,8 @@ fn trim_empties_the_caches_of_waiting_threads_and_they_fill_again() {
     alone(|| {
         let barrier = Barrier::new(5);
         let work = || {
-            drop(job(15, MB));
+            repeat(15, MB);
+            repeat(15, 64 * KB);
             barrier.wait();
             barrier.wait();
             (0..3).for_each(|_| drop(job(1, 4 * KB)));
@@ -143,7 +177,7 @@ fn trim_never_takes_a_segment_that_a_running_thread_takes_too() {
 }
 
 #[test]
-fn a_segment_grows_with_its_bytes_and_only_the_difference_counts_against_a_budget() {
+fn a_segment_is_resized_with_its_bytes_and_only_the_difference_counts_against_a_budget() {
     alone(|| {
         let budget = BudgetProvider::new(PoolProvider, 90 * MB);
         let mut segment = budget.acquire(size(8 * KB)).unwrap();
@@ -153,12 +187,17 @@ fn a_segment_grows_with_its_bytes_and_only_the_difference_counts_against_a_budge
         unsafe {
             for (step, pair) in sizes.windows(2).enumerate() {
                 segment.start().add(pair[0] - 1).write(step as u8 + 1);
-                assert!(budget.grow(&mut segment, size(pair[1])));
+                assert!(budget.resize(&mut segment, size(pair[1])));
                 assert_eq!([figures(&budget)[3], pool()[3]], [pair[1] / KB; 2]);
             }
-            assert!(!budget.grow(&mut segment, size(91 * MB)));
+            assert!(!budget.resize(&mut segment, size(91 * MB)));
             let marks = sizes[..6].iter().map(|end| segment.start().add(end - 1).read());
             assert_eq!(Vec::from_iter(marks), [1, 2, 3, 4, 5, 6]);
+            for (mark, &bytes) in (1..7).zip(&sizes).rev() {
+                assert!(budget.resize(&mut segment, size(bytes)));
+                assert_eq!([figures(&budget)[3], pool()[3]], [bytes / KB; 2]);
+                assert_eq!(segment.start().add(bytes - 1).read(), mark);
+            }
             budget.release(segment);
         }
         PoolProvider.trim();
@@ -171,22 +210,23 @@ fn the_cap_covers_the_caches_of_all_running_threads() {
     alone(|| {
         let barrier = Barrier::new(13);
         let work = || {
-            let loans = job(40, 512 * KB);
-            barrier.wait();
-            drop(loans);
-            barrier.wait();
+            for _ in 0..5 {
+                let loans = (job(20, 256 * KB), job(5, MB));
+                barrier.wait();
+                drop(loans);
+                barrier.wait();
+            }
             barrier.wait();
         };
         let while_idle = thread::scope(|scope| {
             (0..12).for_each(|_| drop(scope.spawn(work)));
-            barrier.wait();
-            barrier.wait();
+            (0..10).for_each(|_| _ = barrier.wait());
             let figures = pool();
             barrier.wait();
             figures
         });
         assert!((CAP_KB / 2..=CAP_KB).contains(&while_idle[0]), "{while_idle:?}");
-        assert_eq!(while_idle[1..], [240 * KB, 240 * KB, 0]);
+        assert_eq!(while_idle[3], 0);
     });
 }
 
@@ -194,20 +234,20 @@ fn the_cap_covers_the_caches_of_all_running_threads() {
 fn trim_frees_what_is_cached_and_leaves_what_is_lent() {
     alone(|| {
         let _held = job(1, 8 * KB);
-        drop(job(30, MB));
+        repeat(30, MB);
         PoolProvider.trim();
-        assert_eq!(pool(), [8, 30 * KB + 8, 30 * KB + 8, 8]);
+        assert_eq!(pool(), [8, 30 * KB + 8, 150 * KB + 8, 8]);
         (0..2).for_each(|_| drop(job(1, MB)));
-        assert_eq!(pool()[2], 31 * KB + 8);
+        assert_eq!(pool()[2], 151 * KB + 8);
     });
 }
 
 #[test]
 fn threads_that_exit_leave_their_segments_and_their_quota_to_others() {
     alone(|| {
-        (0..20).for_each(|_| on_a_new_thread(|| drop(job(10, MB))));
-        assert_eq!(pool(), [10 * KB, 10 * KB, 10 * KB, 0]);
-        drop(job(100, MB));
+        (0..20).for_each(|_| on_a_new_thread(|| drop(job(10, 64 * KB))));
+        assert_eq!(pool(), [640, 640, 640, 0]);
+        repeat(100, MB);
         assert_eq!(pool()[0], CAP_KB);
         PoolProvider.trim();
         assert_eq!(pool()[0], 0);

@@ -28,16 +28,6 @@ fn segments_of_any_size_take_at_most_a_tenth_more_than_they_say() {
 }
 
 #[test]
-fn a_smaller_segment_does_not_inherit_all_the_pages_of_a_shared_one() {
-    alone(|| {
-        let before = resident();
-        std::thread::spawn(|| drop(fill(32 * MB, 2 * MB))).join().unwrap();
-        let _loans = fill(17 * MB, MB + 8 * KB);
-        assert!(resident() - before < 18 * MB);
-    });
-}
-
-#[test]
 fn spare_capacity_takes_no_memory() {
     alone(|| {
         let before = resident();
@@ -50,15 +40,14 @@ fn spare_capacity_takes_no_memory() {
 }
 
 #[test]
-fn small_segments_dropped_in_scattered_order_leave_only_the_cap() {
+fn small_segments_dropped_in_scattered_order_go_back_to_the_system() {
     alone(|| {
-        PoolProvider.set_cache_limit(4 * MB);
         let before = resident();
         let mut loans = fill(64 * MB, 4 * KB);
         fastrand::Rng::with_seed(1).shuffle(&mut loans);
         loans.truncate(MB / (4 * KB));
-        assert_eq!(figures(&PoolProvider)[0], 5 * KB);
-        assert!(resident() - before < 7 * MB);
+        assert_eq!(figures(&PoolProvider)[0], KB + 640);
+        assert!(resident() - before < 4 * MB);
         PoolProvider.trim();
         assert!(resident() - before < 3 * MB);
     });
@@ -86,11 +75,11 @@ fn has_huge_pages_in_use() -> bool {
 fn huge_pages_are_for_large_regions_and_can_be_switched_off() {
     alone(|| {
         let has_them = std::path::Path::new("/sys/kernel/mm/transparent_hugepage").exists();
-        assert_eq!(asks_for_huge_pages(2 * MB, 18 * MB), has_huge_pages_in_use());
-        let asks = [MB, 2 * MB, 3 * MB].map(|bytes| asks_for_huge_pages(bytes, 20 * MB));
+        assert_eq!(asks_for_huge_pages(2 * MB, 38 * MB), has_huge_pages_in_use());
+        let asks = [MB, 2 * MB, 3 * MB].map(|bytes| asks_for_huge_pages(bytes, 40 * MB));
         assert_eq!(asks, [false, has_them, false]);
         PoolProvider.set_huge_pages(false);
-        assert!(!asks_for_huge_pages(2 * MB, 20 * MB));
+        assert!(!asks_for_huge_pages(2 * MB, 40 * MB));
     });
 }
 
@@ -98,7 +87,7 @@ fn huge_pages_are_for_large_regions_and_can_be_switched_off() {
 fn in_a_process_that_has_huge_pages_only_the_largest_region_gets_them_early() {
     alone(|| {
         // SAFETY: the segment is new, and is never released.
-        unsafe { PoolProvider.acquire_to_fill(size(2 * MB), 20 * MB).unwrap().start().write(1) };
+        unsafe { PoolProvider.acquire_to_fill(size(2 * MB), 40 * MB).unwrap().start().write(1) };
         let has_some = has_huge_pages_in_use();
         let asks = [2, 2, 4, 2].map(|filled| asks_for_huge_pages(2 * MB, filled * MB));
         assert_eq!(asks, [has_some, false, has_some, false]);

@@ -296,7 +296,7 @@ fn exit_ends_a_process_that_a_signal_interrupted_in_the_shared_cache() {
 
 #[test]
 fn exit_ends_a_process_that_a_signal_interrupted_in_the_slabs() {
-    check_exit_inside_the_pool(|_loan| drop(Loan::new(&PoolProvider, MB)));
+    check_exit_inside_the_pool(|_loan| drop(Loan::new(&PoolProvider, 128 * KB)));
 }
 
 #[test]
@@ -342,7 +342,7 @@ fn in_a_sandbox(action: u32, work: impl FnOnce()) {
     }
     static HAS_USED_THE_POOL: Barrier = Barrier::new(2);
     thread::spawn(|| {
-        drop(Loan::new(&PoolProvider, MB));
+        drop(Loan::new(&PoolProvider, 128 * KB));
         HAS_USED_THE_POOL.wait();
         loop {
             thread::park();
@@ -358,7 +358,7 @@ fn where_membarrier_is_refused_trim_leaves_other_threads_caches() {
         in_a_sandbox(libc::SECCOMP_RET_ERRNO | libc::EPERM as u32, || {
             drop(Loan::new(&PoolProvider, 64 * KB));
             PoolProvider.trim();
-            assert_eq!(figures(&PoolProvider)[0], KB);
+            assert_eq!(figures(&PoolProvider)[0], 128);
         });
     });
 }
