@@ -137,17 +137,15 @@ def check_page(html: str, saved: dict, total: int, folder: Path) -> None:
     page = folder / "page.html"
     page.write_text(html, encoding="utf-8")
     seen, passes = json.loads(run("node", ROOT / "checks/page/probe.js", page)), saved["passes"]
-    same("page: headline", seen["headline"], total)
-    same("page: self bytes", sum(seen["self"]), total)
-    same("page: rows", len(seen["self"]), len(passes))
+    same("page: headline", seen["headline"], [total] if passes else [])
     same("page: picture", sum(seen["holders"]), total)
-    has_passes = any("kind" not in each for each in passes)
-    same("page: flame graph", seen["flame"], [total] if total and has_passes else [])
+    same("page: self bytes and rows", (sum(seen["self"]), len(seen["self"])), (total, len(passes)) if len(passes) > 1 else (0, 0))
+    same("page: flame graph", seen["flame"], [total] if total and any(each["depth"] for each in passes) else [])
     typed = sum(in_regions(each)["self_allocated"] for each in passes)
     same("page: bytes by type", sum(seen["types"]), typed if any(each.get("types") for each in passes) else 0)
-    same("page: timeline", seen["timeline"], any(track["spans"] for track in saved.get("tracks", [])))
-    same("page: statistics", seen["statistics"], bool(saved.get("statistics")))
-    same("page: elements that load or run something", seen["active"], ["SCRIPT"] * 2)
+    same("page: timeline", "Timeline" in seen["views"], any(track["spans"] for track in saved.get("tracks", [])))
+    same("page: statistics", "Statistics" in seen["views"], bool(saved.get("statistics")))
+    same("page: elements that load or run something", (seen["active"], seen["scripts"]), ([], 2))
     plain = [each["name"] for each in passes if each["name"].isprintable() and '"' not in each["name"]]
     same("page: names not shown", [name for name in plain if name not in "\n".join(seen["names"])], [])
 

@@ -28,8 +28,8 @@ def new_crate(folder: Path, dependencies: str = "") -> None:
     append(".cargo/config.toml", f"profile.release.package.{folder.name}.opt-level = 3\n")
 
 
-def read_page(page: str, *panels: str) -> str:
-    return run("node", ROOT / "checks/page/read.js", page, *panels)
+def read_page(page: str, *views: str) -> str:
+    return run("node", ROOT / "checks/page/read.js", page, *views)
 
 
 def from_git(work: Path) -> None:
@@ -40,14 +40,14 @@ def from_git(work: Path) -> None:
     if program != QUICKSTART.read_text():
         sys.exit(f"the README's program is not {QUICKSTART}")
     planted = program[: program.index("vec![false")].count("\n") + 1
-    page = read_page("report.html", "holders", "lines", "growth")
+    page = read_page("report.html", "Overview", "Lines", "Growth")
     expect(page, "Who held the peak", f"src/main.rs:{planted}", "liveness steep 2.00")
 
     new_crate(work / "sass")
     follow(ROOT / "docs/reading-a-report.md", url)
-    expect(read_page("before.html", "holders"), "evaluate", "css_tree.rs:144", "css_tree.rs:83")
+    expect(read_page("before.html", "Overview"), "evaluate", "css_tree.rs:144", "css_tree.rs:83")
     # The picture in the README. To renew it, copy this one over docs/report.png.
-    run("node", ROOT / "checks/page/picture.js", "before.html", TARGET / "report.png", "#summary")
+    run("node", ROOT / "checks/page/picture.js", "before.html", TARGET / "report.png")
 
 
 def from_packages(work: Path) -> None:

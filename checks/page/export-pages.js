@@ -3,7 +3,7 @@
 import { execFileSync } from "node:child_process";
 import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { COMMAND, FOLDER, ROOT } from "./paths.js";
-import { killed, large, manySmall, noPasses, planted } from "./planted.js";
+import { deep, groups, killed, large, manySmall, noPasses, planted, scratch, terminated, twice } from "./planted.js";
 
 const run = (program, ...words) => execFileSync(program, words, { cwd: FOLDER, encoding: "utf8", stdio: "pipe" });
 const exportPage = (name, from = name, ...options) => run(COMMAND, "export", `${from}.json`, "--format", "html", "-o", `${name}.html`, ...options);
@@ -16,15 +16,19 @@ function record(name, ...options) {
 mkdirSync(FOLDER, { recursive: true });
 run("cargo", "build", "--target-dir", `${ROOT}target`, "--bin", "regionscope", "--example", "wasm_opt");
 
-const before = planted({ solved: 1000, parsed: 800, ast: 200, exponent: 1 });
-const reports = { planted: planted(), before, killed: killed(), "no-passes": noPasses(), "many-small": manySmall(), large: large() };
+const reports = {
+  planted: planted(), terminated: terminated(), killed: killed(true), "killed-early": killed(false), "no-passes": noPasses(),
+  scratch: scratch(), "scratch-merged": scratch({ runs: 2 }), "scratch-old": scratch({ isOld: true }),
+  twice: twice(), groups: groups(), deep: deep(), "many-small": manySmall(), large: large(),
+  before: planted({ solved: 1000, parsed: 800, ast: 200, exponent: 1, encoder: "write" }),
+  freeing: planted({ retained: -100 }), "freeing-less": planted({ retained: -40 }),
+};
 for (const [name, json] of Object.entries(reports)) {
   writeFileSync(`${FOLDER}/${name}.json`, json);
   exportPage(name);
 }
 exportPage("changed", "planted", "--baseline", "before.json");
-writeFileSync(`${FOLDER}/near.json`, planted({ solved: 2980 }));
-exportPage("changed-by-chance", "planted", "--baseline", "near.json");
+exportPage("freed-less", "freeing-less", "--baseline", "freeing.json");
 copyFileSync(`${ROOT}crates/report/tests/report/version-2.json`, `${FOLDER}/old.json`);
 exportPage("old");
 

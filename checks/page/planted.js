@@ -13,7 +13,7 @@ function stack(frames, { allocated, peak = 0, end = 0, temporary = 0, each = 1 }
 }
 
 /** The saved rows of a pass and of those `nested` in it. Its heap figures are those of its `sites`. */
-function pass(name, { sites = [], regions = 0, adopted = 0, nested = [], ...rest } = {}) {
+function pass(name, { sites = [], regions = 0, adopted = 0, retained = 0, nested = [], ...rest } = {}) {
   const inner = nested.flat();
   const children = inner.filter(({ depth }) => depth === 0);
   function memory(kind, bytes, requests) {
@@ -23,10 +23,11 @@ function pass(name, { sites = [], regions = 0, adopted = 0, nested = [], ...rest
   }
   const ofSites = (read) => sum(sites.map(read));
   const kinds = { heap: memory("heap", ofSites((site) => site.bytes), ofSites((site) => site.requests)), regions: memory("regions", regions * KB, regions) };
+  kinds.heap.retained = retained * KB;
   const both = (key) => kinds.heap[key] + kinds.regions[key];
   const held = { at_peak: ofSites((site) => site.held_at_peak.bytes) + regions * KB, at_end: ofSites((site) => site.held_at_end.bytes) };
   const own = {
-    depth: 0, name, order: 0, calls: 8, allocated: both("allocated"), self_allocated: both("self_allocated"), retained: 0, peak: held.at_peak,
+    depth: 0, name, order: 0, calls: 8, allocated: both("allocated"), self_allocated: both("self_allocated"), retained: retained * KB, peak: held.at_peak,
     self_held: held, self_adopted: adopted * KB, segment_bytes: 0, self_segment_bytes: 0, ...kinds, sites, ...rest,
   };
   return [own, ...inner.map((row) => ({ ...row, depth: row.depth + 1 }))];
@@ -75,7 +76,7 @@ const FRAMES = [
  * A compiler in which `alias` holds the peak and is quadratic, `opt` itself leaks, and `cfg` churns through small
  * blocks, most of them for one unit. `solved` and `parsed` are what two of the lines take.
  */
-export function planted({ solved = 3000, parsed = 500, ast = 100, exponent = 2, run } = {}) {
+export function planted({ solved = 3000, parsed = 500, ast = 100, exponent = 2, retained = 0, encoder = "encode", run } = {}) {
   const held = (kB) => ({ allocated: kB, peak: kB, each: 50 });
   const churn = stack([6, 7, 8, 8, 4], { allocated: 40_000, temporary: 40_000, each: 1 / 32 });
   const passes = [
@@ -87,7 +88,7 @@ export function planted({ solved = 3000, parsed = 500, ast = 100, exponent = 2, 
       }),
       pass("cfg", { sites: [churn], growth: growth((n) => 1000 * n, 32_000_000), unit_sites: { "huge`switch`": [churn] } }),
     ] }),
-    pass("encode"),
+    pass(encoder, { retained, ...(encoder !== "encode" && { regions: 70 }) }),
   ];
   const regions = [[{ named: "ast" }, { allocated: ast * KB, left_behind: 10 * KB, tails: 4 * KB, free: 20 * KB, headers: KB }]];
   return report(passes, {
@@ -98,9 +99,46 @@ export function planted({ solved = 3000, parsed = 500, ast = 100, exponent = 2, 
   });
 }
 
-export const killed = () => planted({
-  run: { cut_short: { signal: { name: "SIGTERM" } }, open: [{ path: [["pass", "opt"], ["pass", "alias"]], unit: "f512", allocated: 2000 * KB }] },
-});
+const open = [{ path: [["pass", "opt"], ["pass", "alias"]], unit: "f512", allocated: 2000 * KB }];
+export const terminated = () => planted({ run: { cut_short: { signal: { name: "SIGTERM" } }, open } });
+
+/** What is left of a run with `all,sites` that was killed: a save on the way, in which no call has ended and no line was read. */
+export function killed(hasRows) {
+  const stillOpen = (name, nested) => pass(name, { regions: 2000, calls: 1, nested });
+  return report(hasRows ? [stillOpen("opt", [stillOpen("alias")])] : [], { run: { cut_short: "running", site_interval: KB, open: hasRows ? open : [] } });
+}
+
+/** One thread, whose pass `scratch` fills 340 kB and frees it. Format 2 had no level for the whole profile. */
+export function scratch({ runs = 1, isOld = false } = {}) {
+  const levels = [[0, 84, 84], [84, 340, 84], [84, 90, 20]];
+  const thread = track(0, ["parse", "scratch", "emit"].map((name, n) => [name, 10 * n, 10 * n + 10, levels[n][0], levels[n][2]]));
+  thread.spans.forEach((span, n) => {
+    const [live_at_entry, most_live, live_at_exit] = levels[n].map((kB) => kB * KB);
+    Object.assign(span, { heap: { allocated: most_live, live_at_entry, most_live, live_at_exit } }, isOld && { profile: undefined });
+  });
+  const tracks = Array.from({ length: runs }, (_, n) => ({ ...thread, start_micros: thread.start_micros + n * 40_000 }));
+  return report(thread.names.map((name) => pass(name, { regions: 1 })), { tracks, run: { runs }, peak: { live: 340 * KB } });
+}
+
+/** One line makes small blocks in two passes. */
+export function twice() {
+  const churning = (name) => pass(name, { regions: 9000, sites: [stack([6, 4], { allocated: 4000, temporary: 4000, each: 1 / 32 })] });
+  return report([churning("first"), churning("second")], { frames: FRAMES, run: { site_interval: KB } });
+}
+
+/** 30 groups of 20 passes. `pass 7` of `group 12` holds most, though only 0.3% of all. */
+export function groups() {
+  const group = (_, n) => pass(`group ${n}`, { nested: Array.from({ length: 20 }, (_, m) => pass(`pass ${m}`, { regions: n === 12 && m === 7 ? 200 : 100 })) });
+  return report(Array.from({ length: 30 }, group));
+}
+
+/** Twelve passes, each nested in the one before. The last has many lines, in a file with a long name. */
+export function deep() {
+  const frames = Array.from({ length: 30 }, (_, n) => ({ function: `f${n}`, file: "src/a_file_with_a_very_long_name.rs", line: 1000 + n }));
+  const sites = frames.map((_, n) => stack([n], { allocated: 3000 - 90 * n, peak: 3000 - 90 * n }));
+  const nest = (depth) => pass(`p${depth}`, depth < 11 ? { nested: [nest(depth + 1)] } : { sites });
+  return report([nest(0)], { frames, run: { site_interval: KB } });
+}
 
 /** A program that has `Heap`, and names no pass. */
 export const noPasses = () => report([pass("", { kind: "outside", sites: [stack([], { allocated: 900, peak: 700 })] }).map((row) => ({ ...row, sites: [] }))]);

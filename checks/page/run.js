@@ -20,7 +20,8 @@ for (const browser of asked(BROWSERS)) {
       after(() => tab?.close());
       for (const { page, behaviour, body, only } of TESTS) {
         if (!only.every((name) => [browser, device].includes(name))) continue;
-        test(`${behaviour} (${page})`, async () => (tab ??= await launch(browser, device)).visit(`${FOLDER}/${page}.html`, body));
+        const [file, hash] = page.split(/(?=#)/);
+        test(`${behaviour} (${page})`, async () => (tab ??= await launch(browser, device)).visit(`${FOLDER}/${file}.html`, body, hash));
       }
     });
   }

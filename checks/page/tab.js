@@ -19,10 +19,10 @@ export class Tab {
   open = (file, hash = "") => this.page.goto(`${pathToFileURL(realpathSync(file))}?${this.#visits++}${hash}`);
 
   /** Runs `read` on the page in `file`. It fails if the page's script does, or if the page asks for anything else. */
-  async visit(file, read) {
+  async visit(file, read, hash) {
     this.#problems = [];
     try {
-      await this.open(file);
+      await this.open(file, hash);
       return await read(this);
     } finally {
       if (this.#problems.length) throw new Error(this.#problems.join("\n"));
@@ -43,7 +43,7 @@ export class Tab {
 
   /** The first control in sight under `scope` whose label or text is `name`, which may be a regular expression. */
   async control(scope, name) {
-    const selector = `${scope} :is(button, a, input, select, [role=slider])`;
+    const selector = `${scope} :is(button, a, input, select, summary, [role=slider])`;
     const names = await this.all(selector, (node) => node.checkVisibility() && (node.ariaLabel ?? node.textContent));
     const index = names.findIndex((each) => each && (name.test?.(each) ?? each === name));
     if (index < 0) throw new Error(`${scope} has no control ${name}, but only ${names.filter(Boolean).join(" | ")}`);
@@ -61,6 +61,15 @@ export class Tab {
     await this.page.evaluate(() => void (window.clicked = new Promise((done) => addEventListener("click", () => done(), { once: true }))));
     await (this.device.hasTouch ? this.page.touchscreen.tap(x, y) : this.page.mouse.click(x, y));
     await this.page.evaluate(() => window.clicked);
+  }
+
+  view = (name) => this.choose("#views", name);
+
+  async inEachView(read) {
+    for (const [index, name] of (await this.texts("#views button")).entries()) {
+      await this.all(`#views button:nth-child(${index + 1})`, (button) => button.click());
+      await read(name);
+    }
   }
 
   /** Presses keys, after moving the focus to a control. */

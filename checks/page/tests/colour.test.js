@@ -1,4 +1,4 @@
-import { EVERY_PANEL, assert, onPage } from "./support.js";
+import { EVERY_VIEW, assert, onPage } from "./support.js";
 
 /** Each piece of text, with its colour and the colour behind it, as sRGB bytes. */
 function textColours() {
@@ -24,29 +24,32 @@ function contrast({ front, back }) {
   return Math.max(a / b, b / a);
 }
 
-for (const page of EVERY_PANEL) {
+for (const page of EVERY_VIEW) {
   onPage(page, "text has a contrast of 4.5 to 1, in light and in dark", async (tab) => {
     const backgrounds = new Set();
     for (const _ of ["light", "dark"]) {
-      const texts = await tab.page.evaluate(textColours);
-      assert.deepEqual(texts.filter((text) => text.isFaded || contrast(text) < 4.5), []);
-      backgrounds.add(`${texts[0].back}`);
+      await tab.inEachView(async () => {
+        const texts = await tab.page.evaluate(textColours);
+        assert.deepEqual(texts.filter((text) => text.isFaded || contrast(text) < 4.5), []);
+        backgrounds.add(`${texts[0].back}`);
+      });
       await tab.choose("header", "Light / dark");
     }
     assert.equal(backgrounds.size, 2);
   }, "desktop");
 
-  onPage(page, "a colour means one thing, and a legend explains each colour of a chart", async (tab) => {
-    const colours = (selector) => tab.all(selector, (node) =>
-      [getComputedStyle(node).backgroundColor, (node.nextSibling?.textContent ?? "").split(" > ").at(-1)]);
-    const swatches = await colours(".swatch");
-    const [[grey]] = await colours(".swatch[style*='--other-passes']");
-    const meanings = new Map(swatches);
-    assert.deepEqual(swatches.filter(([colour, meaning]) => colour !== grey && meanings.get(colour) !== meaning), []);
-    const otherBars = await colours("section:not(#passes) .bar i");
-    assert.deepEqual(otherBars.filter(([colour]) => meanings.has(colour)), []);
-    const explained = new Map(await colours("#timeline .legend .swatch"));
-    assert.deepEqual((await colours(".stretch")).filter(([colour]) => !explained.has(colour)), []);
+  onPage(page, "a pass has one colour in every view, and a legend explains each colour of the timeline", async (tab) => {
+    const meanings = new Map();
+    await tab.inEachView(async () => {
+      const swatches = await tab.all(".swatch", (node) => [node.style.background, node.nextSibling.textContent.split(" > ").at(-1)]);
+      for (const [colour, meaning] of swatches.filter(([colour]) => !colour.includes("other"))) {
+        assert.equal(meanings.get(colour) ?? meaning, meaning);
+        meanings.set(colour, meaning);
+      }
+      const explained = ["var(--line)", ...swatches.map(([colour]) => colour)];
+      assert.deepEqual((await tab.all(".plot path", (area) => area.getAttribute("fill"))).filter((fill) => !explained.includes(fill)), []);
+    });
+    assert.ok(meanings.size > 2);
   }, "desktop");
 }
 
@@ -66,7 +69,7 @@ async function painted(page, variables) {
 }
 
 onPage("planted", "the colours stay apart under each kind of colour blindness", async ({ page }) => {
-  const groups = [[0, 1, 2, 3, 4, 5].map((n) => `pass-${n}`).concat("other-passes"), ["grew", "shrank", "unchanged"]];
+  const groups = [[0, 1, 2, 3, 4, 5].map((n) => `pass-${n}`).concat("other-passes"), ["grew", "shrank"]];
   try {
     for (const type of ["protanopia", "deuteranopia", "tritanopia"]) {
       await page.emulateVisionDeficiency(type);

@@ -6,11 +6,11 @@ export { default as assert } from "node:assert/strict";
 
 export const TESTS = [];
 
-/** A test on one of the pages that export-pages.js wrote. `only` may name a browser, a device or both. */
+/** A test on one of the pages that export-pages.js wrote, perhaps with the rest of an address. `only` may name a browser, a device or both. */
 export const onPage = (page, behaviour, body, ...only) => TESTS.push({ page, behaviour, body, only });
 
-/** Between them, these pages have every panel. */
-export const EVERY_PANEL = ["full", "changed"];
+/** Between them, these pages have every view. */
+export const EVERY_VIEW = ["full", "changed"];
 
 export const MATRIX = "src/optimise/alias_analysis/matrix.rs:42";
 
@@ -20,8 +20,14 @@ export const passesIn = (tab, panel) => tab.all(`#${panel} tbody th`, (cell) => 
 export const linesIn = (tab, panel) => tab.texts(`#${panel} tbody th code`);
 export const isNear = (a, b, slack = 2) => Math.abs(a - b) <= slack;
 
-/** Whether the element is on the screen, and not under the figures that stay at the top. */
+/** Whether the first element that matches is all on the screen. */
 export async function isInSight(tab, selector) {
-  const [[box], [figures]] = [await tab.boxes(selector), await tab.boxes("#figures")];
-  return box.top >= figures.bottom - 1 && box.bottom <= tab.device.height;
+  const [box] = await tab.boxes(selector);
+  return box.top >= -1 && box.bottom <= tab.device.height + 1;
+}
+
+/** All the text of the view but its readouts, which follow the pointer. */
+export async function settledText(tab) {
+  await tab.all(".readout", (readout) => void (readout.hidden = true));
+  return tab.text("main");
 }

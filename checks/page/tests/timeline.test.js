@@ -1,43 +1,40 @@
 import { assert, isNear, onPage } from "./support.js";
 
-const LEVEL = "Live bytes of the process";
-const reading = (tab) => tab.text("#timeline .readout");
+const TOGETHER = "All threads together";
+const reading = async (tab) => (await tab.texts("#timeline .readout"))[0];
 
-onPage("planted", "threads that start at different times share one axis, under the process's level and its peak", async (tab) => {
-  const [plot] = await tab.boxes("#timeline .level");
+for (const [page, charts] of [["scratch", 1], ["scratch-merged", 2], ["scratch-old", 1]]) {
+  onPage(`${page}#view=timeline`, "a pass that fills and frees scratch is drawn up to its highest level", async (tab) => {
+    assert.deepEqual(await tab.texts("#timeline .readout"), Array(charts).fill("At the highest level of scratch: 340.0 kB (348,160 bytes)."));
+    const [plots, lines] = [await tab.boxes("#timeline .plot"), await tab.boxes("#timeline polyline")];
+    plots.forEach((plot, index) => assert.ok(isNear(lines[index].top, plot.top, 4)));
+  });
+}
+
+onPage("planted#view=timeline", "threads that start at different times share one axis, under the level of all", async (tab) => {
+  const [plot] = await tab.boxes("#timeline .plot");
   const at = (ms) => plot.left + (plot.width * ms) / 100;
-  const starts = (await tab.boxes(".stretch")).map(({ left }) => left);
-  assert.deepEqual(starts.map((left, index) => isNear(left, at([0, 20, 50, 80][index]), 3)), [true, true, true, true]);
-  assert.equal(await tab.text("#timeline .point-label"), "peak 4.9 MB");
-  assert.equal(await reading(tab), "At 70 ms, its peak, the process held 4.9 MB (5,120,000 bytes).");
+  const starts = (await tab.boxes("#timeline polyline")).map(({ left }) => left);
+  assert.deepEqual(starts.map((left, index) => isNear(left, at([0, 0, 50][index]), 4)), [true, true, true]);
+  assert.equal(await reading(tab), "At 70 ms, the peak: 4.9 MB (5,120,000 bytes).");
   const [cursor] = await tab.boxes(".level .cursor");
   assert.ok(isNear(cursor.left + cursor.width / 2, at(70)) && isNear(cursor.top + cursor.height / 2, plot.top));
 });
 
-onPage("planted", "a point inside a long scope reads only what was measured", async (tab) => {
-  await tab.choose("#timeline", LEVEL, 0.42);
-  assert.equal(await reading(tab), "At 50 ms, when alias began, the process held 1,000.0 kB (1,024,000 bytes).");
-  for (const across of [0.3, 0.9]) {
-    await tab.choose("#timeline", "Passes of thread 1", across);
-    assert.match(await reading(tab), /^opt ran from 20 ms to 100 ms .* 100\.0 kB at its start, 700\.0 kB at most and 200\.0 kB at its end\.$/);
-  }
-});
-
-onPage("planted", "the keys move from reading to reading, and Escape goes back to the peak", async (tab) => {
+onPage("planted#view=timeline", "a point between readings gives the nearest, and keys move from one to the next", async (tab) => {
   const atPeak = await reading(tab);
-  await tab.press("#timeline", LEVEL, "Home");
-  assert.match(await reading(tab), /^At 0 ms, when parse began/);
-  assert.deepEqual(await tab.all(".level", (plot) => plot.ariaValueText), [await reading(tab)]);
-  await tab.press("#timeline", LEVEL, "ArrowRight");
+  await tab.choose("#timeline", TOGETHER, 0.42);
+  assert.equal(await reading(tab), "At 50 ms: 1,000.0 kB (1,024,000 bytes).");
+  await tab.press("#timeline", TOGETHER, "Home", "ArrowRight");
   assert.match(await reading(tab), /^At 20 ms/);
-  await tab.press("#timeline", LEVEL, "Escape");
+  assert.equal((await tab.all(".level", (plot) => plot.ariaValueText))[0], await reading(tab));
+  await tab.press("#timeline", TOGETHER, "Escape");
   assert.equal(await reading(tab), atPeak);
 });
 
-onPage("threads", "a recorded run has one level and one peak for all its threads", async (tab) => {
-  assert.equal(await tab.count("#timeline .level"), 1);
-  assert.ok((await tab.count("#timeline .lane")) > 1);
-  const [marked, held] = await tab.all("#figures [aria-pressed=true] [data-value], .point-label [data-value]", (node) => node.dataset.value);
-  assert.equal(marked, held);
-  assert.match(await tab.text("#passes"), /Times are added up over all threads/);
+onPage("threads", "the timeline of a recorded run gives the same peak as the first view", async (tab) => {
+  const peak = await tab.text("#figures [aria-pressed=true] b");
+  await tab.view("Timeline");
+  // On a busy machine, one worker may have done all the work.
+  assert.match(await tab.text("#timeline"), new RegExp(`together(, was| at most) ${peak}`));
 });

@@ -1,11 +1,11 @@
 //! What changed since an older report: all that `diff` reports.
 
-use regionscope_report::internal::{self, ExponentChange, NESTED, SiteChange};
+use regionscope_report::internal::{self, ExponentChange, SiteChange};
 use regionscope_report::{Change, Figure, Report, Sides};
 use serde_json::{Map, Value, json};
 
+use super::findings;
 use super::lines::FrameList;
-use super::{findings, passes};
 
 pub(super) fn data(old: &Report, new: &Report, title: &str, frames: &mut FrameList<'_>) -> Value {
     let diff = old.diff(new);
@@ -19,24 +19,16 @@ pub(super) fn data(old: &Report, new: &Report, title: &str, frames: &mut FrameLi
     };
     let lines =
         internal::line_changes(&diff).map(|lines| Value::from_iter(lines.iter().map(&mut line)));
-
-    // The flame graph looks a row up by its new path. Bytes with and without the heap do not compare.
-    let mut before = Map::new();
-    if old.total().heap().is_some() == new.total().heap().is_some() {
-        let moved = rows().filter_map(|it| Some((internal::change_label(it), it.before()?)));
-        let paths = internal::paths(old.walk(), NESTED).chain(moved);
-        before.extend(paths.map(|(path, row)| (path, passes::figures(row))));
-        before.insert(String::new(), passes::figures(&old.total()));
-    }
+    let total = internal::diff_total(&diff);
+    let figures = Figure::ALL.iter().filter(|&&figure| total.amounts(figure).is_some());
     json!({
         "title": title,
         "warnings": warnings,
-        "margin": passes::margin(old),
-        "total": change(&internal::diff_total(&diff)),
+        "figures": Vec::from_iter(figures.map(Figure::to_string)),
+        "total": change(&total),
         "passes": Value::from_iter(rows().map(change)),
         "exponents": Value::from_iter(internal::exponent_changes(&diff).iter().map(exponent)),
         "lines": lines,
-        "before": Vec::from_iter(before),
     })
 }
 

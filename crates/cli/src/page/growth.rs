@@ -40,16 +40,16 @@ pub(super) fn data(row: &Row, frames: &mut FrameList<'_>) -> Option<Value> {
     };
     let unusual = Value::from_iter(unusual.iter().map(unit));
     (!classes.is_empty())
-        .then(|| json!({"classes": classes, "fit": fit.map(line), "unusual": unusual}))
+        .then(|| json!({"classes": classes, "fit": fit.map(|fit| line(fit, row.own_steep_fit().is_some())), "unusual": unusual}))
 }
 
-fn line(fit: Fit<'_>) -> Value {
+fn line(fit: Fit<'_>, is_steep: bool) -> Value {
     let worst = fit.worst;
     json!({
-        "slope": fit.exponent,
+        "exponent": fit.exponent,
         "margin": fit.margin,
         "factor": fit.intercept.exp(),
-        "isSteep": fit.is_steep,
+        "isSteep": is_steep,
         "worst": {"name": Escaped(&worst.name).to_string(), "size": worst.size, "bytes": worst.bytes},
         "tenfold": fit.tenfold(),
     })

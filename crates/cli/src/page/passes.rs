@@ -34,7 +34,7 @@ pub(super) fn data(report: &Report, frames: &mut FrameList<'_>) -> Value {
     })
 }
 
-/// The four figures have columns of their own, and one kind of memory alone would only repeat them.
+/// The figures that the page switches between have columns of their own, and one kind of memory alone would only repeat them.
 fn is_shown(column: &Column, total: &Row) -> bool {
     let memories = Memory::shown(total);
     let is_wanted = match column.sort {
@@ -63,26 +63,22 @@ fn column(column: &Column) -> Value {
     })
 }
 
-/// The four figures that the page switches between, nested rows included.
-pub(super) fn figures(row: &Row) -> Value {
+/// The figures that the page switches between, nested rows included.
+fn figures(row: &Row) -> Value {
     json!({
         "peak": row.held_at_peak(),
         "end": row.held_at_end(),
         "allocated": row.allocated(),
         "requests": row.requests(),
+        "resident": row.resident_rise(),
     })
-}
-
-/// How far a row may be from the truth, in those of the figures that are estimates.
-pub(super) fn margin(report: &Report) -> Value {
-    let margin = internal::run(report).margin;
-    json!({"peak": margin.at_peak, "end": margin.at_end})
 }
 
 fn row(row: &Row, columns: &[&Column]) -> Value {
     let own = internal::figures_of(row);
     let held = own.self_held.unwrap_or_default();
     let requests = own.heap.iter().chain([&own.regions]).filter_map(|of| of.self_requests);
+    let nested_rises = row.children().iter().filter_map(Row::resident_rise);
     let cells = columns.iter().map(|column| (column.read)(row).map(|number| number as f64));
     json!({
         "name": internal::label(row),
@@ -93,7 +89,9 @@ fn row(row: &Row, columns: &[&Column]) -> Value {
             "end": held.at_end,
             "allocated": row.self_allocated(),
             "requests": requests.fold(0, u64::saturating_add),
+            "resident": row.resident_rise().map(|rise| nested_rises.fold(rise, u64::saturating_sub)),
         },
+        "adopted": own.self_adopted,
         "cells": Value::from_iter(cells),
         "marks": internal::letters(row),
         "calls": calls(row),
@@ -107,6 +105,7 @@ fn calls(row: &Row) -> Vec<Value> {
         (spread.max() > 0).then(|| {
             json!({
                 "memory": memory.map(Memory::name),
+                "calls": spread.count(),
                 "percentiles": PERCENTILES.map(|(_, percent)| spread.percentile(percent)),
                 "units": Vec::from_iter(units.map(|(unit, bytes)| (Escaped(unit).to_string(), bytes))),
             })

@@ -9,10 +9,12 @@ use serde_json::{Value, json};
 pub(super) fn data(report: &Report) -> Value {
     let (regions, names) = (report.types_by_region(), TypeNames::new(report));
     let regions = regions.iter().map(|(region, of)| json!([region.to_string(), types(of, &names)]));
+    let (by_region, waste) = internal::peak_of_regions(report).and_then(peak).unzip();
     json!({
         "types": internal::has_census(report).then(|| types(&report.types(), &names)),
         "regions": Value::from_iter(regions),
-        "peak": report.peak().and_then(peak),
+        "peakByRegion": by_region,
+        "waste": waste,
         "peakNote": internal::peak_note(report),
     })
 }
@@ -31,8 +33,8 @@ pub(super) fn types(types: &[TypeUsage<'_>], names: &TypeNames<'_>) -> Value {
     types.iter().map(usage).collect()
 }
 
-/// `None` if regions had no part in the peak.
-fn peak(peak: &Peak) -> Option<Value> {
+/// The peak by region, and the use of their segments then. `None` if regions had no part in it.
+fn peak(peak: &Peak) -> Option<(Value, Option<Value>)> {
     let mut holders =
         Vec::from_iter(peak.holders().into_iter().map(|(key, live)| (key.to_string(), live)));
     let in_regions = holders.iter().map(|&(_, live)| live).reduce(u64::saturating_add)?;
@@ -43,10 +45,10 @@ fn peak(peak: &Peak) -> Option<Value> {
         json!([
             ["in use", waste.allocated().saturating_sub(waste.left_behind())],
             ["left behind by collections", waste.left_behind()],
-            ["abandoned tails", waste.tails()],
-            ["free", waste.free()],
+            ["ends that the next request did not fit", waste.tails()],
+            ["not used yet", waste.free()],
             ["headers", waste.headers()],
         ])
     });
-    Some(json!({"holders": holders, "waste": waste}))
+    Some((json!(holders), waste))
 }

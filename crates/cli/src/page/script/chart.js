@@ -3,21 +3,18 @@
 /** Places an element at `x` from the left and `y` from the bottom, both from 0 to 1. */
 const placed = (x, y) => `left:${100 * x}%;bottom:${100 * y}%`;
 
-const xTick = ([x, text]) => h("span", { class: "x-tick", style: `left:${100 * x}%;translate:${-100 * x}%` }, text);
-
 /**
- * Points are `{x, y, text}` in order of x, and ticks are `[position, text]`. A point that has a `width` is a stretch
- * that starts at x. The cursor starts at the point with the index `first`. The text of its point goes into `readout`,
- * which belongs under the chart, where it covers nothing. Several charts may share one.
+ * Points are `{x, y, text}` in order of x, and ticks are `[position, text]`. The cursor starts at the point with the
+ * index `first`. The text of its point goes into `readout`, which belongs under the chart, where it covers nothing.
  */
-function chart({ label, kind = "", points, first, xTicks = [], yTicks, readout }, ...marks) {
+function chart({ label, kind, points, first, xTicks, yTicks, readout }, ...marks) {
   const cursor = h("i", { class: "cursor" });
   let current;
 
   function moveTo(index) {
     current = Math.max(0, Math.min(points.length - 1, index));
-    const { x, y, width, text } = points[current];
-    cursor.style.cssText = width ? `left:${100 * x}%;width:${100 * width}%` : placed(x, y);
+    const { x, y, text } = points[current];
+    cursor.style.cssText = placed(x, y);
     readout.textContent = text;
     plot.setAttribute("aria-valuenow", current);
     plot.setAttribute("aria-valuetext", text);
@@ -26,7 +23,7 @@ function chart({ label, kind = "", points, first, xTicks = [], yTicks, readout }
   function follow({ clientX }) {
     const box = plot.getBoundingClientRect();
     const at = (clientX - box.left) / box.width;
-    const distances = points.map(({ x, width = 0 }) => Math.max(x - at, at - x - width));
+    const distances = points.map(({ x }) => Math.abs(x - at));
     moveTo(distances.indexOf(Math.min(...distances)));
   }
 
@@ -43,13 +40,11 @@ function chart({ label, kind = "", points, first, xTicks = [], yTicks, readout }
   const listeners = { keydown, pointerdown: follow, pointermove: follow, focus: () => moveTo(current) };
   const plot = h("div", { class: `plot ${kind}`, "data-focus": label, ...slider, ...listeners },
     yTicks.map(([y, text]) => h("div", { class: "y-tick", style: placed(0, y) }, h("span", {}, text))),
-    xTicks.map(xTick), marks, cursor);
+    xTicks.map(([x, text]) => h("span", { class: "x-tick", style: `left:${100 * x}%;translate:${-100 * x}%` }, text)),
+    marks, cursor);
   moveTo(first);
   return plot;
 }
 
 /** Shapes that stretch over the whole plot, on a grid of 100 by 100 with its origin at the top left. */
 const shapes = (...children) => h("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, children);
-
-/** Text above a point, which never sticks out at the sides. */
-const pointLabel = (x, y, text) => h("b", { class: "point-label", style: `${placed(x, y)};translate:${-100 * x}%` }, text);

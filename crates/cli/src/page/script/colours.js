@@ -21,18 +21,6 @@ const legend = (entries) => h("ul", { class: "legend" }, entries.map((entry) => 
 
 function passLegend(names) {
   const coloured = [...passColours].filter(([name]) => names.includes(name));
-  const others = names.some((name) => !passColours.has(name)) ? [["others", OTHER_PASSES]] : [];
+  const others = names.some((name) => name != null && !passColours.has(name)) ? [["others", OTHER_PASSES]] : [];
   return legend([...coloured, ...others].map(([name, colour]) => [swatch(colour), name]));
-}
-
-/** Stronger as the change nears a doubling or a halving. */
-function changeColour(before, after) {
-  if (before === after) return "var(--unchanged)";
-  const strength = Math.min(1, Math.abs(Math.log2(after / before)));
-  return `color-mix(in oklab, var(--${after > before ? "grew" : "shrank"}) ${45 + 55 * strength}%, var(--unchanged))`;
-}
-
-function changeLegend() {
-  const steps = [[2, "doubled or new"], [1.1, "grew 10%"], [1, "unchanged"], [0.9, "shrank 10%"], [0.5, "halved"]];
-  return legend(steps.map(([after, meaning]) => [swatch(changeColour(1, after)), meaning]));
 }

@@ -5,7 +5,7 @@ const nodesOf = (children) => [children].flat(Infinity).filter(isPresent);
 
 /** An element. Functions among the attributes are listeners; null and false are left out. */
 function h(tag, attributes = {}, ...children) {
-  const drawn = ["svg", "line", "polygon", "path"].includes(tag);
+  const drawn = ["svg", "line", "polyline", "path"].includes(tag);
   const node = drawn ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") node.addEventListener(name, value);
@@ -21,10 +21,10 @@ const button = (key, attributes, ...children) => h("button", { "data-focus": key
 /** Where the focus is, in a form that outlives the element. */
 const focusPlace = () => ({ panel: document.activeElement.closest("[data-panel]")?.id, key: document.activeElement.dataset.focus });
 
-/** Focuses the control at `place`. If it is gone, the focus goes to the panel's chosen stand-in, or to its title. */
+/** Focuses the control at `place`. If it is gone, the focus goes to the panel's stand-in or title, or to the view's first title. */
 function focusOn({ panel, key }) {
-  const box = document.getElementById(panel);
-  if (!box) return;
+  if (!panel) return;
+  const box = document.getElementById(panel) ?? document.querySelector("main");
   const control = [...box.querySelectorAll("[data-focus]")].find((each) => each.dataset.focus === key);
   (control ?? box.querySelector("[data-stand-in]") ?? box.querySelector("h2"))?.focus({ preventScroll: true });
 }
@@ -35,14 +35,8 @@ const controlSize = () => parseFloat(getComputedStyle(document.body).getProperty
 /** Work that must measure an element, and so waits until `refill` has put that element on the page. */
 const whenPlaced = [];
 
-/** Replaces what `box` holds, and keeps the focus in its place. */
 function refill(box, children) {
-  const focused = box.contains(document.activeElement) && focusPlace();
-  // Measuring lays the page out. Were the box to shrink meanwhile, the page could scroll.
-  box.style.minHeight = `${box.offsetHeight}px`;
   box.replaceChildren();
   for (const child of nodesOf(children)) box.append(child);
   for (const measure of whenPlaced.splice(0)) measure();
-  box.style.minHeight = "";
-  if (focused) focusOn(focused);
 }

@@ -27,10 +27,10 @@ function sentence(parts, key, figure) {
     const { code, name, pass, line } = part;
     if (line != null) {
       const frame = frameAt(line);
-      const go = () => goToLines(total, { line: lineName(frame), figure });
+      const go = () => goToPass(total, { line: lineName(frame), figure });
       return [textLink(`${key} ${index}`, go, h("code", {}, lineName(frame))), frame.place && ` ${frame.name}`];
     }
-    if (byPath.has(pass)) return textLink(`${key} ${index}`, () => goToLines(rowAt(pass), { figure }), pass);
+    if (byPath.has(pass) && rows.length > 1) return textLink(`${key} ${index}`, () => goToPass(rowAt(pass), { figure }), pass);
     return code != null ? h("code", {}, code) : name != null ? h("b", {}, name) : pass ?? part;
   });
 }
@@ -42,39 +42,46 @@ function bar(parts, whole) {
   return h("div", { class: "bar" }, parts.map(part));
 }
 
-/** Indents a row of a tree. `fold`, if it has rows to hide, is `{key, label, isOpen, click}`. */
+/**
+ * Indents a row of a tree as far as there is room, and gives the depth in figures beyond that.
+ * `fold`, if it has rows to hide, is `{key, label, isOpen, click}`.
+ */
 function treeCell(depth, fold, ...content) {
   const toggle = fold
     ? button(`fold ${fold.key}`, { class: "toggle", "aria-label": fold.label, "aria-expanded": `${fold.isOpen}`, click: fold.click })
     : h("span", { class: "toggle" });
-  return h("div", { class: "name", style: `--depth:${depth}` }, toggle, content);
+  const most = innerWidth > 600 ? 8 : 3;
+  const level = depth > most && h("small", { class: "depth" }, `depth ${depth}`);
+  return h("div", { class: "name", style: `--depth:${Math.min(depth, most)}` }, toggle, h("div", {}, level, content));
 }
 
 /** A button that turns the state's `key` on and off. */
-function switchButton(key, text) {
-  const control = button(key, { class: "button", click: () => choose({ [key]: chosen(key) ? "" : "on" }) }, text);
+function switchButton(key, text, set = choose) {
+  const control = button(key, { class: "button", click: () => set({ [key]: chosen(key) ? "" : "on" }) }, text);
   watch(() => control.setAttribute("aria-pressed", `${!!chosen(key)}`));
   return control;
 }
 
-/** Makes the changes as a step that Back undoes, and scrolls to a panel, or to the row of it that is marked. */
-function goTo(id, changes) {
-  step(changes, { panel: id });
-  const section = document.getElementById(id);
-  section.scrollIntoView();
-  section.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
+/** Goes to the table of passes, filtered to those in `row`, with most of the figure first. */
+function goToPasses(row, figure = chosenFigure().key) {
+  goTo("passes", { figure, sort: figure, filter: row.path.replace(/[*?\\]/g, "\\$&"), folded: [] });
 }
 
-/** Turns the panels that show one pass to `row`, and goes to its lines. A `line` is marked, with its callers in sight. */
-function goToLines(row, { line, figure = chosen("figure"), own = line != null } = {}) {
-  const lines = { lines: row.path, own: own && row.children.length > 0 && row !== total && "on", line, callers: line };
-  const elsewhere = { types: row.path && `pass ${row.path}`, growth: row.path };
-  goTo("lines", { figure, ...lines, ...elsewhere });
+/** Goes to the lines of a pass, or to its row if it has none. A `line` is marked, with its callers in sight. */
+function goToPass(row, { line, figure = chosenFigure().key, own = line != null } = {}) {
+  if (!hasLines || figure === "resident") return goToPasses(row, figure);
+  goTo("lines", { figure, lines: row.path, own: own && row.children.length > 0 && row !== total && "on", line, callers: line });
 }
 
 function passLink(row, label = row.name, key = row.path) {
-  const attributes = { class: "link", title: `Show the lines of ${row.path}`, click: () => goToLines(row) };
-  return button(`pass ${key}`, attributes, swatch(colourOf(row.name)), h("span", {}, label));
+  return button(`pass ${key}`, { class: "link", click: () => goToPass(row) }, swatch(colourOf(row.name)), h("span", {}, label));
+}
+
+/** Says where a picture is zoomed to and how much lies there. With nothing to undo its button stays, to keep the focus. */
+function zoomLine(where, amount, zoomOut) {
+  return h("div", { class: "zoom" },
+    button("out", { class: "button", "aria-disabled": `${!zoomOut}`, click: () => zoomOut?.() }, "Zoom out"),
+    h("p", {}, h("b", {}, where), `: ${amountPhrase(chosenFigure(), amount)}.`));
 }
 
 /** A menu for the state's `key`. `groups` returns `[label, [[value, text], ..]]` for each group of choices. */

@@ -25,4 +25,5 @@ const withNested = (row) => [row, ...row.children.flatMap(withNested)];
 /** The row with this path, or else the total. */
 const rowAt = (path) => byPath.get(path) ?? total;
 
+const hasLines = rows.some((row) => row.stacks.length);
 const hasPasses = rows.some((row) => row.passName != null);

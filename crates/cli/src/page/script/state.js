@@ -3,20 +3,12 @@
 const stateInUrl = () => new URLSearchParams(location.hash.slice(1));
 let state = stateInUrl();
 
-/** Each is `{update, keys}`, where `keys` are those that `update` read when it last ran. */
-const watchers = [];
-let keysRead;
-
-function listed(key) {
-  keysRead?.add(key);
-  return state.getAll(key);
-}
-
-const chosen = (key) => listed(key)[0] ?? "";
+const listed = (key) => state.getAll(key);
+const chosen = (key) => state.get(key) ?? "";
 const isListed = (key, value) => listed(key).includes(value);
 
-function stateWith(changes) {
-  const next = new URLSearchParams(state);
+function stateWith(changes, base = state) {
+  const next = new URLSearchParams(base);
   for (const [key, values] of Object.entries(changes)) {
     next.delete(key);
     for (const value of [values].flat()) if (value) next.append(key, value);
@@ -24,19 +16,25 @@ function stateWith(changes) {
   return next;
 }
 
-/** Sets each key to a text or a list of them. */
-function choose(changes) {
-  const next = stateWith(changes);
+/** Makes `next` the state of the history's present entry, and draws it. */
+function adopt(next, focus = focusPlace()) {
+  state = next;
   history.replaceState(history.state, "", `#${next}`);
-  adopt(next);
+  drawPage();
+  focusOn(focus);
 }
 
-/** The same, as a step that Back undoes. Each entry of the history remembers where the focus was. */
-function step(changes, focus = focusPlace()) {
-  history.replaceState(focusPlace(), "");
-  history.pushState(focus, "");
-  choose(changes);
-  focusOn(focus);
+/**
+ * Sets each key to a text or a list of them, as a step that Back undoes. The entry that is left remembers where the
+ * focus was. All the keystrokes of one text are one step.
+ */
+function choose(changes, { isTyping = false } = {}) {
+  const next = stateWith(changes);
+  if (`${next}` !== `${state}` && !(isTyping && history.state?.isTyping)) {
+    history.replaceState({ focus: focusPlace() }, "");
+    history.pushState({ isTyping }, "");
+  }
+  adopt(next);
 }
 
 function toggleListed(key, value) {
@@ -44,39 +42,33 @@ function toggleListed(key, value) {
   choose({ [key]: isListed(key, value) ? others : [...others, value] });
 }
 
-function run(watcher) {
-  keysRead = watcher.keys = new Set();
-  watcher.update();
-  keysRead = undefined;
+/** Sets how every view looks. That is no step, so Back leaves it alone. */
+const prefer = (changes) => adopt(stateWith(changes));
+
+/** Scrolls to the top of the view, or to its marked row. */
+function showPlace() {
+  scrollTo(0, 0);
+  document.querySelector("tr[aria-current]")?.scrollIntoView({ block: "nearest" });
 }
 
-function adopt(next) {
-  const before = state;
-  state = next;
-  const changed = (key) => JSON.stringify(before.getAll(key)) !== JSON.stringify(next.getAll(key));
-  for (const watcher of watchers) if ([...watcher.keys].some(changed)) run(watcher);
+function goTo(view, changes) {
+  choose({ view, ...changes });
+  showPlace();
 }
 
-/** Runs `update` once the page stands, and again whenever its width or a choice that `update` read changes. */
-const watch = (update) => watchers.push({ update });
+addEventListener("popstate", () => {
+  adopt(stateWith({ theme: chosen("theme"), exact: chosen("exact") }, stateInUrl()), history.state?.focus);
+  // The browser restores the scrolling of an entry that it knows. This one is an address that was pasted in.
+  if (!history.state) showPlace();
+});
+
+/** The functions that bring the view up to date after each choice, and when its width changes. */
+const watchers = [];
+const watch = (update) => watchers.push(update);
 
 /** An element that holds what `draw` returns for its width in pixels, and is kept up to date. */
 function redrawn(draw, tag = "div") {
   const box = h(tag);
   watch(() => refill(box, draw(box.clientWidth)));
   return box;
-}
-
-function startWatching() {
-  let width;
-  function drawAll() {
-    if (width !== document.body.clientWidth) watchers.forEach(run);
-    width = document.body.clientWidth;
-  }
-  drawAll();
-  addEventListener("resize", drawAll);
-  addEventListener("popstate", () => {
-    adopt(stateInUrl());
-    if (history.state) focusOn(history.state);
-  });
 }

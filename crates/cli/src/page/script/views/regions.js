@@ -1,7 +1,8 @@
-// Region bytes by type: overall, in one region, or in one pass.
+// What regions held: their bytes by type, each region's part of the peak, and how full their segments were.
+
+const hasTypes = report.types?.length > 0;
 
 function typesPanel() {
-  if (!report.types?.length) return null;
   const regions = new Map(report.regions.map(([name, types]) => [`region ${name}`, types]));
   const chosenPass = () => rowAt(chosen("types").match(/^pass (.*)/s)?.[1]);
 
@@ -28,3 +29,21 @@ function typesPanel() {
   ]);
   return panel({ id: "types", title: "Types", about: "What the bytes in regions were.", control }, redrawn(draw));
 }
+
+/** A table of `[name, bytes]` that add up to a whole, unless there is only one. */
+function partsPanel(heading, noun, parts) {
+  if (!(parts?.length > 1)) return null;
+  const items = parts.map(([name, bytes]) => ({ name, bytes }));
+  const bytesOf = ({ bytes }) => bytes;
+  const foot = { name: "total", bytes: sum(items.map(bytesOf)) };
+  const columns = [
+    { heading: noun, cell: ({ name }) => name }, barColumn(bytesOf, items), bytesColumn("bytes", bytesOf), shareColumn(bytesOf, foot.bytes),
+  ];
+  return panel(heading, redrawn(() => table({ id: heading.id, columns, items, foot, shown: 8 })));
+}
+
+const regionsView = () => [
+  hasTypes && typesPanel(),
+  partsPanel({ id: "regions", title: "The peak by region", about: report.peakNote ?? "Where its bytes lay." }, "region", report.peakByRegion),
+  partsPanel({ id: "waste", title: "Waste", about: "Regions take memory in segments. This is how theirs were used at the peak." }, "use", report.waste),
+];

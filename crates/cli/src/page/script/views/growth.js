@@ -1,4 +1,4 @@
-// How a pass's bytes grow with the size of a unit, on logarithmic axes, where n^k is a line of slope k.
+// How a pass's bytes grow with the size of a unit, on logarithmic axes, where the exponent is the steepness of a line.
 
 /** An axis that covers `values`, with at most `parts` + 1 ticks at powers of `base`. */
 function logAxis(values, base, parts, format) {
@@ -28,9 +28,9 @@ function growthPlot({ path, name, growth: { classes, fit, unusual } }) {
 
   // Both lines start where the fit does, so the gap between them is what the pass takes beyond linear growth.
   const [from, to] = [classes.find((each) => each.isFitted)?.size, sizes.at(-1)];
-  function line(slope, kind) {
-    const start = fit.factor * from ** fit.slope;
-    const [y1, y2] = [start, start * (to / from) ** slope].map((bytes) => 100 - 100 * y.at(bytes));
+  function line(exponent, kind) {
+    const start = fit.factor * from ** fit.exponent;
+    const [y1, y2] = [start, start * (to / from) ** exponent].map((bytes) => 100 - 100 * y.at(bytes));
     return h("line", { class: kind, x1: 100 * x.at(from), x2: 100 * x.at(to), y1, y2 });
   }
 
@@ -39,46 +39,46 @@ function growthPlot({ path, name, growth: { classes, fit, unusual } }) {
   const readout = h("p", { class: "readout" });
   const first = plotted.indexOf(unusual[0] ?? plotted.at(-1));
   return h("div", {},
-    h("h3", {}, `${path}: `, fit ? `slope ${twoDecimals(fit.slope)} ± ${twoDecimals(fit.margin)}` : "its units show no clear slope"),
+    h("h3", {}, `${path}: `, fit ? `exponent ${twoDecimals(fit.exponent)} ± ${twoDecimals(fit.margin)}` : "its units show no clear exponent"),
     chart({ label, kind: "growth", points, first, xTicks: x.ticks, yTicks: y.ticks, readout },
-      fit && shapes(line(1, "linear"), line(fit.slope, "fitted")), points.map(dot)),
+      fit && shapes(line(1, "linear"), line(fit.exponent, "fitted")), points.map(dot)),
     h("p", { class: "x-title" }, "size of the unit"),
     readout,
     legend([
-      ...(fit ? [[key("dot"), "largest sizes"], [key("dot hollow"), "not fitted"], [key("fitted"), "fit"], [key("linear"), "slope 1"]] : []),
+      ...(fit ? [[key("dot"), "mean of units of about one size"], [key("dot hollow"), "too small to be fitted"], [key("fitted"), "fit"], [key("linear"), "linear growth"]] : []),
       ...(unusual.length ? [[key("dot unusual"), "unusual unit"]] : []),
     ]),
     fit && note(`${fit.worst.name}, of size ${count(fit.worst.size)}, took ${size(fit.worst.bytes)}. `,
-      `On this slope, a unit of ten times that size would take about ${roundedSize(fit.tenfold)}.`));
+      `With this exponent, a unit of ten times that size would take about ${roundedSize(fit.tenfold)}.`));
 }
 
-function growthPanel() {
-  const sized = largestFirst(rows.filter((row) => row.growth), (row) => row.growth.fit?.slope ?? -1e3);
-  if (!sized.length) return null;
+const sizedRows = largestFirst(rows.filter((row) => row.growth), (row) => row.growth.fit?.exponent ?? -1e3);
 
+function growthView() {
   function draw() {
-    const plotted = sized.find((row) => row.path === chosen("growth")) ?? sized[0];
+    const plotted = sizedRows.find((row) => row.path === chosen("growth")) ?? sizedRows[0];
+    if (sizedRows.length === 1) return [growthPlot(plotted), termsOf(["exponent"])];
     const nameCell = (row) => button(row.path, {
       class: "link", "aria-pressed": `${row === plotted}`, click: () => choose({ growth: row.path }),
     }, swatch(colourOf(row.name)), h("span", {}, row.path));
-    const slopeCell = ({ growth: { fit } }) =>
-      fit ? h("span", { class: fit.isSteep && "warn" }, fit.isSteep && "steep ", twoDecimals(fit.slope)) : h("small", {}, "unclear");
+    const exponentCell = ({ growth: { fit } }) =>
+      fit ? h("span", { class: fit.isSteep && "warn" }, fit.isSteep && "steep ", twoDecimals(fit.exponent)) : h("small", {}, "unclear");
     const columns = [
-      { heading: "pass", cell: nameCell }, { heading: "slope", cell: slopeCell }, bytesColumn("allocated", (row) => row.all.allocated),
+      { heading: "pass", cell: nameCell }, { heading: "exponent", cell: exponentCell }, bytesColumn("allocated", (row) => row.all.allocated),
     ];
-    return h("div", { class: "beside" }, growthPlot(plotted), table({ id: "growth", columns, items: sized, shown: 10 }));
+    return h("div", { class: "beside" }, growthPlot(plotted), table({ id: "growth", columns, items: sizedRows, shown: 10 }));
   }
 
-  const about = "Bytes for each unit, against its size. Both axes are logarithmic: a slope of 1 is linear, and 2 quadratic.";
-  return panel({ id: "growth", title: "Growth", about }, redrawn(draw));
+  const about = "What a pass allocated for each unit, such as a function, against the unit's size. Both axes are logarithmic.";
+  return panel({ id: "growth", title: "Growth", about }, redrawn(draw), redrawn(unusualUnits));
 }
 
-function unusualPanel() {
-  const units = rows.flatMap((row) => row.growth?.unusual.filter(({ isOwn }) => isOwn).map((unit) => ({ ...unit, row })) ?? []);
+function unusualUnits() {
+  const units = sizedRows.flatMap((row) => row.growth.unusual.filter(({ isOwn }) => isOwn).map((unit) => ({ ...unit, row })));
   if (!units.length) return null;
   const items = largestFirst(units, ({ bytes, predicted }) => bytes - predicted);
   const lineCell = ({ row, name, line }) => line != null && button(`line ${name} ${row.path}`, {
-    class: "link", click: () => goToLines(row, { line: lineName(frameAt(line)), figure: "allocated" }),
+    class: "link", click: () => goToPass(row, { line: lineName(frameAt(line)), figure: "allocated" }),
   }, h("span", {}, frameCell(frameAt(line))));
   const columns = [
     { heading: "unit", cell: ({ name }) => name },
@@ -89,6 +89,7 @@ function unusualPanel() {
     { heading: "pass", kind: "text", cell: ({ row, name }) => passLink(row, row.path, `${name} ${row.path}`) },
     units.some(({ line }) => line != null) && { heading: "its largest line", kind: "text", cell: lineCell },
   ];
-  const about = "Units on which a pass took far more than their size predicts. Try a fix on these.";
-  return panel({ id: "unusual", title: "Unusual units", about }, redrawn(() => table({ id: "unusual", columns, items, shown: 5 })));
+  return h("div", { id: "unusual" },
+    h("h3", {}, "Unusual units ", h("small", {}, "took far more than their size predicts. Try a fix on these.")),
+    table({ id: "unusual", columns, items, shown: 5 }));
 }

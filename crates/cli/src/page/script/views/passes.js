@@ -1,9 +1,9 @@
 // The pass tree, which sorts, folds and filters.
 
-function passesPanel() {
+function passesView() {
   const formats = { bytes: bytesNumber, count: number, nanos: (nanos) => number(nanos, (n) => duration(n / 1e6)) };
   const recorded = report.columns.map((column, index) =>
-    ({ ...column, group: column.memory, read: (row) => row.cells[index], show: formats[column.unit] }));
+    ({ ...column, heading: column.word === "adopted" ? "other threads" : column.heading, group: column.memory, read: (row) => row.cells[index], show: formats[column.unit] }));
   const names = { word: "name", read: (row) => row.name };
 
   /** The chosen figure comes first, with and without nested passes. The columns of one kind of memory come on request. */
@@ -39,7 +39,7 @@ function passesPanel() {
     const [key, click] = [row.path, () => toggleListed("folded", row.path)];
     const fold = nested.length > 0 && { key, label: `Passes in ${key}`, isOpen: !isListed("folded", key), click };
     const marks = row.marks && h("b", { class: "warn marks" }, row.marks);
-    return treeCell(row.depth, fold, row.path ? passLink(row) : row.name, marks);
+    return treeCell(row.depth, fold, row.path && hasLines ? passLink(row) : h("span", { class: "plain" }, swatch(colourOf(row.name)), row.name), marks);
   }
 
   function draw() {
@@ -67,19 +67,14 @@ function passesPanel() {
   }
 
   // A new filter opens every fold, or a match could stay hidden.
-  const input = () => choose({ filter: box.value, folded: [] });
+  const input = () => choose({ filter: box.value, folded: [] }, { isTyping: true });
   const placeholder = "Filter: cfg, opt > cfg, opt*";
   const box = h("input", { type: "search", placeholder, "aria-label": "Filter passes", "data-focus": "filter", autocomplete: "off", input });
   watch(() => box.value === chosen("filter") || (box.value = chosen("filter")));
   const control = [recorded.some(({ group }) => group) && switchButton("kinds", "By kind of memory"), box];
   const status = h("p", { role: "status" });
-  const has = (word) => recorded.some((column) => column.word === word);
 
-  return panel({ id: "passes", title: "Passes", about: "Choose a pass to see its lines.", control },
-    status,
-    redrawn(draw),
-    report.marks.map(([letter, meaning]) => note(h("b", { class: "warn" }, letter), " ", withCode(meaning))),
-    note("Self, and the solid part of a bar, leave out nested passes. Peak is the most that one call added. ",
-      has("time") && "Times are added up over all threads."),
-    has("adopted") && note(withCode("Adopted bytes came from threads with no pass or `Context` of their own, and went to the pass that was open.")));
+  const about = () => `${chosenFigure().meaning} The solid part of a bar is self.${hasLines ? " Choose a pass to see its lines." : ""}`;
+  return [figureSwitch(), panel({ id: "passes", title: "Passes", about, control },
+    status, redrawn(draw), report.marks.map(([letter, meaning]) => note(h("b", { class: "warn" }, letter), " ", withCode(meaning))))];
 }

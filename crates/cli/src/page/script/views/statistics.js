@@ -2,13 +2,12 @@
 
 const hasStatistics = report.statistics.tables.length + report.statistics.details.length > 0;
 
-function statisticsPanel() {
-  if (!hasStatistics) return null;
+function statisticsView() {
   const { tables, details } = report.statistics;
 
   function kindTable({ kind, headings, rows: items }) {
     const nameCell = ({ depth, name, about }) =>
-      h("div", { class: "name", style: `--depth:${depth}` }, h("span", {}, name, " ", h("small", {}, about)));
+      h("div", { class: "name", style: `--depth:${Math.min(depth, 8)}` }, h("span", {}, name, " ", h("small", {}, about)));
     const figures = headings.map((heading, index) => ({ heading, cell: ({ cells }) => cells[index] }));
     return table({ id: `statistics of ${kind}`, columns: [{ heading: kind, cell: nameCell }, ...figures], items });
   }

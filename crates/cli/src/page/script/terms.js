@@ -1,0 +1,22 @@
+// What the headings of tables mean. Each table explains those that it has.
+
+const TERMS = new Map(Object.entries({
+  self: "without the passes nested in it",
+  calls: "how often it ran",
+  retained: "how far its calls raised live bytes, less how far they lowered them",
+  peak: "the most that one call added to live bytes",
+  "other threads": "what other threads did meanwhile. It is counted in this pass for its time alone, and may not be its work",
+  time: "added up over all threads",
+  "segment peak": "the most that one call added to segments, the memory that regions cut their blocks from",
+  "segments taken": "all the segments that its calls took",
+  temporary: "heap bytes that were freed before their pass ended",
+  exponent: "a unit of size n takes about nᵏ bytes, where k is the exponent: 1 is linear, and 2 quadratic",
+  released: "bytes given back before their region was reset",
+  "most live": "the most bytes at one time",
+  noise: "how far the figure moved between repeats of the same program",
+}));
+
+function termsOf(headings) {
+  const known = [...new Set(headings)].filter((heading) => TERMS.has(heading));
+  return known.length > 0 && h("dl", {}, known.map((term) => h("div", {}, h("dt", {}, term), ": ", h("dd", {}, TERMS.get(term)))));
+}

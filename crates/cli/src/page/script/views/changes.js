@@ -1,0 +1,65 @@
+// What grew and what shrank since a baseline: in all, by pass, by line and in growth exponents.
+
+/** Amounts are `{old, new}`, and `noise` if it was measured. */
+const riseOf = (amounts) => amounts.new - amounts.old;
+
+/** A change has a percentage only if it is one of a positive amount that stayed at zero or above. */
+function riseShare(amounts) {
+  const rise = riseOf(amounts);
+  return rise !== 0 && amounts.old > 0 && amounts.new >= 0 && `${rise / amounts.old >= 0.0005 ? "+" : ""}${percent(rise, amounts.old)}`;
+}
+
+function changesView() {
+  const { title, warnings, figures, total: inAll, passes, exponents, lines } = report.baseline;
+  const hasChanged = (figure) => ({ amounts }) => amounts[figure] && riseOf(amounts[figure]) !== 0;
+  const compared = () => figures.find((figure) => figure === chosen("compared"))
+    ?? figures.find((figure) => [inAll, ...passes].some(hasChanged(figure))) ?? figures[0];
+  const formatOf = (figure) => (figure === "requests" ? count : size);
+  const passCell = ({ path, news }) => [byPath.has(path) ? passLink(rowAt(path), path) : path, news && h("small", {}, ` ${news}`)];
+  const direction = (rise) => (rise > 0 ? "grew" : "shrank");
+
+  /** A table of the items that changed in the chosen figure. Each one's bar is drawn from the amount beside it. */
+  function changes(id, heading, nameCell, all) {
+    const [figure, format] = [compared(), formatOf(compared())];
+    const sides = ({ amounts }) => amounts[figure];
+    const items = largestFirst(all.filter(hasChanged(figure)), (item) => Math.abs(riseOf(sides(item))));
+    if (!items.length) return note(`No ${heading} changed in this figure.`);
+    const longest = Math.abs(riseOf(sides(items[0])));
+    const changeBar = (rise) => bar([[Math.abs(rise), `var(--${direction(rise)})`]], longest);
+    const amount = (text, key) => ({ heading: text, cell: (item) => number(sides(item)[key], format) });
+    const columns = [
+      { heading, cell: (item) => h("div", { class: "barred" }, h("div", {}, nameCell(item)), changeBar(riseOf(sides(item)))) },
+      { heading: "change", kind: "chosen", cell: (item) => number(riseOf(sides(item)), (rise) => h("span", { class: direction(rise) }, signed(rise, format))) },
+      { heading: "%", cell: (item) => riseShare(sides(item)) },
+      items.some((item) => sides(item).noise != null) && amount("noise", "noise"),
+      amount("before", "old"), amount("now", "new"),
+    ];
+    return table({ id, columns, items, shown: 10 });
+  }
+
+  const totals = totalsSwitch(() => figures.map((figure) => ({
+    name: figure, isChosen: figure === compared(), click: () => choose({ compared: figure }),
+    amount: number(riseOf(inAll.amounts[figure]), (rise) => signed(rise, formatOf(figure))),
+  })));
+
+  function wholeRun() {
+    const [amounts, format] = [inAll.amounts[compared()], formatOf(compared())];
+    const [share, noise] = [riseShare(amounts), amounts.noise != null && ` Its noise between repeats is ${format(amounts.noise)}.`];
+    return [`The whole run went from ${format(amounts.old)} to ${format(amounts.new)}`, share && ` (${share})`, ".", noise];
+  }
+
+  const exponentChange = ({ path, old, new: now }, index) => h("p", { class: "note" },
+    "The growth exponent of ", sentence([{ pass: path }], `exponent ${index}`), ` ${now > old ? "rose" : "fell"} from ${twoDecimals(old)} to ${twoDecimals(now)}.`);
+  const byLine = lines && panel({ id: "changed-lines", title: "Change by line", about: "Changes that sampling could explain are left out." },
+    redrawn(() => changes("changed lines", "line", ({ frame }) => frameCell(frameAt(frame)), lines)));
+  if (byLine) watch(() => (byLine.hidden = !lines.some(hasChanged(compared()))));
+  return [
+    warnings.map((parts, index) => h("p", { class: "warn" }, sentence(parts, `warning ${index}`))),
+    totals,
+    panel({ id: "changes", title: () => `Change in “${compared()}” since “${title}”`, about: wholeRun },
+      redrawn(() => changes("changes", "pass", passCell, passes)),
+      exponents.map(exponentChange), exponents.length > 0 && termsOf(["exponent"]),
+      !lines && note(withCode("Record both reports with `sites` to compare their lines."))),
+    byLine,
+  ];
+}
