@@ -8,14 +8,17 @@ use regionscope_report::{ParseError, Sort, Threshold, View};
 
 use crate::diff::DiffArgs;
 use crate::export::Export;
+use crate::run::Run;
 
-/// Reads the memory reports that regionscope saves.
+/// Profiles the memory of a program that uses regionscope, and reads the reports.
 ///
 /// A file named `-` is standard input or output. The exit status is 0 on success, 1 when
-/// a limit of `diff` is passed, and 2 on any error.
+/// a limit of `diff` is passed, and 2 on any error. `run` passes on its command's status.
 #[derive(Debug, Parser)]
 #[command(name = "regionscope", version)]
 pub(crate) enum Command {
+    /// Run a command with the profile on, and print a summary of all its processes
+    Run(Run),
     /// Print a report as tables
     Show {
         /// A saved report, or `-` for standard input

@@ -1,9 +1,13 @@
 //! The `diff` command, and its gate.
 
+use std::io;
+
 use anyhow::Result;
 use clap::Args;
-use regionscope_report::internal::{BREACHES_SHOWN, Line, Table, diff_tables};
-use regionscope_report::{Breach, Figure, Gate, Report, Threshold};
+use regionscope_report::internal::{
+    BREACHES_SHOWN, Line, Table, breach_sentence, diff_tables, remark_sentences,
+};
+use regionscope_report::{Breach, Diff, Figure, Gate, Report, Threshold};
 
 use crate::{files, markdown};
 
@@ -42,12 +46,13 @@ impl DiffArgs {
     }
 
     /// Whether the gate passes, and what its limits are.
-    fn headline(&self, breaches: &[Breach<'_>]) -> String {
+    fn headline(&self, breaches: &[Breach<'_>], has_remarks: bool) -> String {
         let amounts = self.fail_above.iter().map(Threshold::to_string);
         let amounts = amounts.reduce(|a, b| a + " and " + &b);
         let exponent = self.fail_exponent_above.map(|rise| format!("{rise} on exponents"));
         let limits = Vec::from_iter(amounts.into_iter().chain(exponent)).join(", or ");
         match breaches.len() {
+            0 if has_remarks => format!("The gate passes, with a limit of {limits}."),
             0 => format!("The gate passes: nothing grew by more than {limits}."),
             1 => format!("The gate fails: 1 row grew by more than {limits}."),
             count @ ..=BREACHES_SHOWN => {
@@ -63,23 +68,39 @@ impl DiffArgs {
 
 /// Prints what changed. If the gate fails, it returns the lines that say why.
 pub(crate) fn run(old: &Report, new: &Report, args: &DiffArgs) -> Result<Option<Vec<String>>> {
+    let diff = old.diff(new).filter(&args.filter).figures(args.figures.iter().copied());
+    let Some(gate) = args.gate() else {
+        print(&diff, &[], args.markdown, Vec::new())?;
+        return Ok(None);
+    };
+    let breaches = diff.check(&gate)?;
+    // The headline, then the breaches and the remarks, with names as `quote` gives them.
+    let verdict = |quote: fn(&str) -> String| {
+        let remarks = remark_sentences(&diff, &gate, quote);
+        let headline = args.headline(&breaches, !remarks.is_empty());
+        let shown = breaches.iter().take(BREACHES_SHOWN).map(|it| breach_sentence(it, quote));
+        Vec::from_iter([headline].into_iter().chain(shown).chain(remarks))
+    };
+    let quote = if args.markdown { markdown::code } else { str::to_owned };
+    print(&diff, &breaches, args.markdown, verdict(quote))?;
+    Ok((!breaches.is_empty()).then(|| verdict(str::to_owned)))
+}
+
+fn print(
+    diff: &Diff<'_>,
+    breaches: &[Breach<'_>],
+    as_markdown: bool,
+    verdict: Vec<String>,
+) -> Result<()> {
     /// The most rows of a table in a comment.
     const COMMENT_ROWS: usize = 50;
-    let diff = old.diff(new).filter(&args.filter).figures(args.figures.iter().copied());
-    let breaches = args.gate().map(|gate| diff.check(&gate)).transpose()?;
-    let headline = breaches.as_ref().map(|breaches| args.headline(breaches));
-    let breaches = breaches.unwrap_or_default();
-    let shown = &breaches[..breaches.len().min(BREACHES_SHOWN)];
-    let verdict =
-        Vec::from_iter(headline.iter().cloned().chain(shown.iter().map(Breach::to_string)));
-    if args.markdown {
-        let tables = diff_tables(&diff, &breaches, Some(COMMENT_ROWS));
-        let text = markdown::comment(headline.as_deref(), shown, &tables);
-        files::write("-".as_ref(), text.as_bytes())?;
-    } else {
-        let lines = verdict.iter().cloned().map(Line::Verbatim).collect();
-        let first = (!verdict.is_empty()).then_some(Table { lines });
-        files::print(|| first.clone().into_iter().chain(diff_tables(&diff, &breaches, None)))?;
+    if as_markdown {
+        let text = markdown::comment(&verdict, &diff_tables(diff, breaches, Some(COMMENT_ROWS)));
+        return files::write("-".as_ref(), text.as_bytes());
     }
-    Ok((!breaches.is_empty()).then_some(verdict))
+    let lines = Vec::from_iter(verdict.into_iter().map(Line::Verbatim));
+    let first = (!lines.is_empty()).then_some(Table { lines });
+    files::print(io::stdout(), || {
+        first.clone().into_iter().chain(diff_tables(diff, breaches, None))
+    })
 }

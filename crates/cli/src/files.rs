@@ -1,13 +1,16 @@
 //! Reading reports and writing results. A path of `-` is a standard stream.
 
-use std::fs;
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
+use std::{fs, mem};
 
+use anstream::stream::{AsLockedWrite, RawStream};
 use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result, ensure};
 use regionscope_report::Report;
-use regionscope_report::internal::{Printout, Table, notices, prose, read_report, replace_file};
+use regionscope_report::internal::{
+    Notice, Printout, Table, notices, prose, read_report, replace_file, run,
+};
 
 fn is_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
@@ -36,6 +39,37 @@ pub(crate) fn read(path: &Path) -> Result<Report> {
     report.with_context(|| name(path))
 }
 
+/// Merges reports, reading one at a time. The parts of each run are merged with each other first.
+pub(crate) fn merge(paths: &[PathBuf]) -> Result<Report> {
+    let (mut merged, mut parts, mut ids) = (Report::default(), Report::default(), Vec::new());
+    for path in paths {
+        let report = read(path)?;
+        ids.push((run(&report).origin.map(|origin| origin.id), path.clone()));
+        if run(&parts).is_same(run(&report)) {
+            parts.merge(&report);
+        } else {
+            merged.merge(&mem::replace(&mut parts, report));
+        }
+    }
+    merged.merge(&parts);
+    if run(&merged).notices.contains(&Notice::PartsApart)
+        && !ids.is_sorted()
+        && paths.iter().all(|it| it.is_file())
+    {
+        ids.sort();
+        return merge(&Vec::from_iter(ids.into_iter().map(|(_, path)| path)));
+    }
+    Ok(merged)
+}
+
+/// Refuses an output that plainly cannot be written, before a long run and not after it.
+pub(crate) fn check_output(path: &Path) -> Result<()> {
+    let has_folder = path::absolute(path)?.parent().is_some_and(Path::is_dir);
+    ensure!(!path.is_dir(), "cannot write {}: it is a folder", path.display());
+    ensure!(has_folder, "cannot write {}: its folder does not exist", path.display());
+    Ok(())
+}
+
 /// Writes data, replacing a file atomically.
 pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     if is_stream(path) {
@@ -45,14 +79,14 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 /// Prints tables, in colour only if they go to a terminal that wants it.
-pub(crate) fn print<I: IntoIterator<Item = Table>>(tables: impl Fn() -> I) -> Result<()> {
-    let colour = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
-    let text = Printout { tables, colour };
-    let print = |stream: &mut dyn Write| {
-        let mut stream = BufWriter::new(stream);
-        sent(write!(stream, "{text}").and_then(|()| stream.flush()))
-    };
-    if colour { print(&mut anstream::stdout().lock()) } else { print(&mut io::stdout().lock()) }
+pub(crate) fn print<I: IntoIterator<Item = Table>>(
+    stream: impl RawStream + AsLockedWrite,
+    tables: impl Fn() -> I,
+) -> Result<()> {
+    let colour = AutoStream::choice(&stream) != ColorChoice::Never;
+    let stream = if colour { AutoStream::auto(stream) } else { AutoStream::always_ansi(stream) };
+    let mut stream = BufWriter::new(stream);
+    sent(write!(stream, "{}", Printout { tables, colour }).and_then(|()| stream.flush()))
 }
 
 fn sent(result: io::Result<()>) -> Result<()> {

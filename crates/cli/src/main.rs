@@ -1,20 +1,22 @@
-//! The `regionscope` command: show, diff, merge and export saved reports.
+//! The `regionscope` command: profile a program, and show, diff, merge and export saved reports.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod args;
 mod diff;
 mod export;
 mod files;
 mod markdown;
+#[allow(unsafe_code, reason = "it is the global allocator")]
+mod memory;
 mod page;
+mod run;
 
-use std::path::{Path, PathBuf};
+use std::io;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use regionscope_report::Report;
 use regionscope_report::internal::report_tables;
 
 use args::Command;
@@ -29,10 +31,11 @@ fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<ExitCode> {
     match command {
+        Command::Run(run) => return run.run(),
         Command::Show { file, view } => {
             let view = view.parse()?;
             let report = files::read(&file)?;
-            files::print(|| report_tables(&report, &view))?;
+            files::print(io::stdout(), || report_tables(&report, &view))?;
         }
         Command::Diff { old, new, args } => {
             files::check_inputs([&old, &new])?;
@@ -42,18 +45,13 @@ fn run(command: Command) -> Result<ExitCode> {
                 return Ok(ExitCode::FAILURE);
             }
         }
-        Command::Merge { files, output } => merge(&files, &output)?,
+        Command::Merge { files: inputs, output } => {
+            files::check_inputs(&inputs)?;
+            let merged = files::merge(&inputs)?;
+            warn(&merged);
+            files::write(&output, merged.to_json().as_bytes())?;
+        }
         Command::Export(export) => export.run()?,
     }
     Ok(ExitCode::SUCCESS)
-}
-
-fn merge(inputs: &[PathBuf], output: &Path) -> Result<()> {
-    files::check_inputs(inputs)?;
-    let mut merged = Report::default();
-    for input in inputs {
-        merged.merge(&files::read(input)?);
-    }
-    warn(&merged);
-    files::write(output, merged.to_json().as_bytes())
 }

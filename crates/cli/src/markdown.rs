@@ -1,12 +1,12 @@
 //! Tables as Markdown, for a comment on a pull request.
 
-use regionscope_report::Breach;
-use regionscope_report::internal::{Cells, Line, Role, Table, breach_sentence};
+use regionscope_report::internal::{Cells, Line, Role, Table};
 
-pub(crate) fn comment(headline: Option<&str>, breaches: &[Breach<'_>], tables: &[Table]) -> String {
+/// The verdict is a headline and the items under it, which are Markdown already.
+pub(crate) fn comment(verdict: &[String], tables: &[Table]) -> String {
     let mut blocks = vec!["### Memory by pass\n".to_owned()];
-    blocks.extend(headline.map(|headline| format!("**{headline}**\n")));
-    let items = breaches.iter().map(|breach| format!("- {}\n", breach_sentence(breach, code)));
+    blocks.extend(verdict.first().map(|headline| format!("**{headline}**\n")));
+    let items = verdict.iter().skip(1).map(|item| format!("- {item}\n"));
     blocks.extend(items.reduce(|list, item| list + &item));
     for table in tables {
         let (mut rows, mut notes) = (String::new(), Vec::new());
@@ -54,7 +54,7 @@ fn sentence(note: &str) -> String {
 }
 
 /// A code span, where markup, mentions and links stay text.
-fn code(text: &str) -> String {
+pub(crate) fn code(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let (fence, gap) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
     format!("{fence}{gap}{text}{gap}{fence}")

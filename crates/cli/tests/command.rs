@@ -6,7 +6,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use regionscope_report::internal::{Figures, Record, row};
+use regionscope_report::internal::{Figures, Held, Origin, Record, Run, row};
 use regionscope_report::{Report, RowKind, Section, Sort, Threshold, View};
 
 fn report(passes: &[(&str, u64)]) -> Report {
@@ -175,6 +175,8 @@ fn markdown_puts_failures_first_and_keeps_names_as_text() {
 | `` `a\|@b` `` | 8 | +8 |  | 0 |  |  | **appeared, over the limit** |
 | `opt/fold` | 0 | -300000 | -100.0% | 0 |  |  | shrank |
 | **total** | 201008 | -299992 | -59.9% | 0 |  |  |  |
+
+Passes are compared by name, and only their peaks include nested passes.
 ";
     assert_eq!((status, out.as_str()), (1, expected));
 }
@@ -394,4 +396,34 @@ fn a_pprof_profile_is_gzipped_and_has_only_the_values_that_were_recorded() {
         assert!(["alloc_space", "pass regalloc", "build_graph"].iter().all(|it| text.contains(it)));
         assert_eq!(text.contains("inuse_space"), has_holders);
     }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_report_that_is_too_large_for_the_memory_is_an_error() {
+    let folder = Folder::new("too-large");
+    let rows = (0..200_000).map(|at| format!(r#"{{"depth":0,"name":"{at}","order":0}}"#));
+    let rows = Vec::from_iter(rows).join(",");
+    let json = format!(r#"{{"format":"regionscope-report","version":4,"passes":[{rows}]}}"#);
+    fs::write(folder.0.join("large.json"), json).unwrap();
+    let script =
+        ["-c", "ulimit -v 100000; exec \"$0\" show large.json", env!("CARGO_BIN_EXE_regionscope")];
+    let output = Command::new("sh").args(script).current_dir(&folder.0).output().unwrap();
+    let errors = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(output.status.code(), Some(2), "{errors}");
+    assert!(errors.contains("too large for the memory at hand"), "{errors}");
+}
+
+#[test]
+fn merge_joins_the_parts_of_a_run_wherever_they_are_among_its_inputs() {
+    let folder = Folder::new("parts");
+    for (name, id, sequence) in [("a", 1, 0), ("b", 2, 0), ("c", 1, 1)] {
+        let figures =
+            Figures { self_held: Some(Held { at_peak: 5, at_end: 5 }), ..Figures::default() };
+        let rows = vec![row(RowKind::Pass, "cache".into(), 0, figures, Vec::new())];
+        let run = Run { origin: Some(Origin { id, sequence }), ..Run::default() };
+        Record { rows, run, ..Record::default() }.finish().save(folder.0.join(name)).unwrap();
+    }
+    let (_, out, errors) = folder.run("merge a b c");
+    assert_eq!((Report::from_json(&out).unwrap().total().held_at_end(), &*errors), (Some(10), ""));
 }

@@ -1,10 +1,11 @@
 //! What a profile records, from code or from the environment.
 
+use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::{env, fmt};
 
-use regionscope_report::internal::{set_view_option, view_options};
+use regionscope_report::internal::{RUN_FOLDER, set_view_option, view_options};
 use regionscope_report::{Threshold, View};
 
 const VARIABLE: &str = "REGIONSCOPE";
@@ -23,7 +24,7 @@ pub(crate) const DEFAULT_SITE_INTERVAL: u64 = 64 << 10;
 /// | option | effect |
 /// |---|---|
 /// | `on`, `1`, `true`, `yes`; `off`, `0`, `false`, `no` | the defaults; no profiling |
-/// | `sites`, `sites=SIZE` | `with_sites`, at 64 kB or `SIZE`, and shows them |
+/// | `sites`, `sites=SIZE`; `sites=off` | `with_sites`, at 64 kB or `SIZE`, and shows them; no sites |
 /// | `save=FILE` | `with_save` |
 /// | `limit=SIZE` | [`with_limit`](Self::with_limit) |
 /// | `time` | [`with_time`](Self::with_time) |
@@ -84,8 +85,32 @@ impl ProfileOptions {
     pub fn from_env() -> Result<Option<Self>, StartError> {
         let list = env::var_os(VARIABLE).unwrap_or_default();
         let list = list.to_string_lossy();
-        let options = (!list.trim().is_empty()).then(|| list.parse());
-        options.transpose().map_err(|error| StartError(format!("{VARIABLE}: {error}")))
+        if list.trim().is_empty() {
+            return Ok(None);
+        }
+        let has_lines = cfg!(feature = "sites") && env::var_os(RUN_FOLDER).is_some();
+        let defaults = Self { sites: has_lines.then_some(DEFAULT_SITE_INTERVAL), ..Self::new() };
+        defaults
+            .with_list(&list)
+            .map(Some)
+            .map_err(|error| StartError(format!("{VARIABLE}: {error}")))
+    }
+
+    /// Under `regionscope run`, has a process save in the folder that it collects from, and says so.
+    pub(crate) fn save_for_run(&mut self) -> bool {
+        let can_save = cfg!(feature = "json") && self.enabled && self.save.is_none();
+        let Some(folder) = can_save.then(|| env::var_os(RUN_FOLDER)).flatten() else {
+            return false;
+        };
+        // A process's id would not do as the name, since a long build uses ids again.
+        let name = format!("{:016x}.json", RandomState::new().hash_one(std::process::id()));
+        self.save = Some(PathBuf::from(folder).join(name));
+        true
+    }
+
+    fn with_list(mut self, list: &str) -> Result<Self, StartError> {
+        list.split(',').try_for_each(|option| self.set(option.trim()))?;
+        Ok(self)
     }
 
     /// A plain profile has no end at which to save its report, and does not see the whole process.
@@ -174,6 +199,7 @@ impl ProfileOptions {
             ("time", None) => self.time = true,
             ("timeline", Some(spans)) => self.spans = number(spans)?,
             ("rows", Some(rows)) => self.max_rows = number(rows)?,
+            ("sites", Some("off")) => self.sites = None,
             ("sites", _) if !cfg!(feature = "sites") => {
                 return Err(refuse("a build with regionscope's feature `sites`"));
             }
@@ -229,9 +255,7 @@ impl FromStr for ProfileOptions {
     type Err = StartError;
 
     fn from_str(list: &str) -> Result<Self, StartError> {
-        let mut options = Self::new();
-        list.split(',').try_for_each(|option| options.set(option.trim()))?;
-        Ok(options)
+        Self::new().with_list(list)
     }
 }
 

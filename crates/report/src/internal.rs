@@ -29,6 +29,9 @@ pub use crate::{
     summary::findings,
 };
 
+/// `regionscope run` sets this variable to a folder, in which each process then saves its report.
+pub const RUN_FOLDER: &str = "REGIONSCOPE_RUN";
+
 // What the command's exports read.
 pub use crate::analysis::{
     columns::{COLUMNS, Column, Dimension},
@@ -42,7 +45,7 @@ pub use crate::model::{
     census::{has_census, tallies},
     distribution::PERCENTILES,
     keys::path_label,
-    report::run,
+    report::{change_run, run},
     row::{figures_of, label, legend, letters, spreads},
     sites::LookThrough,
     statistic_value::{exact_figures, kind},
@@ -53,10 +56,12 @@ pub use crate::model::{
 
 // What it compares and prints.
 pub use crate::{
+    analysis::change::change_label,
     analysis::comparable::diff_warnings,
-    analysis::diff::{change_label, diff_total, line_changes},
+    analysis::diff::{diff_total, line_changes},
     analysis::gate::{BREACHES_SHOWN, ExponentChange, breach_sentence, exponent_changes},
     analysis::line_diff::SiteChange,
+    analysis::remarks::remark_sentences,
     render::Printout,
     sections::table::{Cells, Line, Role, Table},
     sections::{diff::diff_tables, report_tables},

@@ -19,8 +19,9 @@ mod sections;
 #[allow(missing_docs)]
 mod summary;
 
+pub use analysis::change::Change;
 pub use analysis::columns::Sort;
-pub use analysis::diff::{Change, Diff};
+pub use analysis::diff::Diff;
 pub use analysis::figure::Figure;
 pub use analysis::gate::{Breach, Gate, GateError};
 pub use analysis::sides::Sides;

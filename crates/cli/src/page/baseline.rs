@@ -33,13 +33,9 @@ pub(super) fn data(old: &Report, new: &Report, title: &str, frames: &mut FrameLi
 }
 
 fn change(change: &Change<'_>) -> Value {
-    let news = match (change.before(), change.after(), change.moved_from()) {
-        (None, ..) => Some("appeared".into()),
-        (_, None, _) => Some("went".into()),
-        (.., Some([])) => Some("moved from the top level".into()),
-        (.., Some(path)) => {
-            Some(format!("moved from {}", internal::path_label(path.iter().copied())))
-        }
+    let news = match (change.before(), change.after()) {
+        (None, _) => Some("appeared"),
+        (_, None) => Some("went"),
         _ => None,
     };
     let amounts = amounts(|figure| change.amounts(figure));

@@ -3,6 +3,8 @@
 //! Child processes inherit `save=`. The first to start takes the path, and each other saves beside
 //! it. A process holds its path by locking a hidden file next to it, since the report itself is
 //! replaced at every save. The system lets go of that lock however the process ends.
+//!
+//! A process may replace the very path that it was given. It never removes or replaces another report.
 
 #![cfg_attr(not(feature = "json"), expect(dead_code, reason = "nothing can be saved"))]
 
@@ -20,17 +22,11 @@ pub(super) struct Claim {
 impl Claim {
     /// Takes `path`, or if that is in use, a path such as `report.pid1234.json` for `report.json`.
     pub(super) fn take(path: &Path, pid: u32) -> io::Result<Self> {
-        let beside = files_beside(path);
         // Under `make -j`, the first process may end long before the last one starts.
         let is_in_use = |(file, pid): &(PathBuf, u32)| is_in_this_job(*pid) && Self::is_taken(file);
-        if !beside.iter().any(is_in_use)
+        if !files_beside(path).iter().any(is_in_use)
             && let Some(claim) = Self::try_take(path)?
         {
-            // These are an earlier run's, and a merge would take them for this one's.
-            for mut old in beside.iter().filter_map(|(file, _)| Self::try_take(file).ok()?) {
-                _ = fs::remove_file(&old.path);
-                old.release();
-            }
             return Ok(claim);
         }
         // Ids are used again, and processes in different containers can have the same.

@@ -75,7 +75,8 @@ impl ProcessProfile {
     }
 
     #[track_caller]
-    fn begin(options: ProfileOptions, prints: bool) -> Result<Self, StartError> {
+    fn begin(mut options: ProfileOptions, prints: bool) -> Result<Self, StartError> {
+        let prints = !options.save_for_run() && prints;
         let profile = Profile::begin(options, true);
         let Some(recording) = profile.recording() else { return Ok(Self(profile)) };
         let failure = Uncounted::new(|| running::start(recording, prints).err());

@@ -116,13 +116,16 @@ fn compiled_megabytes(lab: &Lab) -> u64 {
 #[test]
 fn eight_compilers_with_one_path_lose_nothing() {
     let lab = Lab::new(|megabytes| compiler(megabytes.parse().unwrap()));
-    // The second round must not be mixed with the files of the first.
-    for _ in 0..2 {
+    // The second round replaces the path itself, and leaves every other file.
+    for round in 1..=2 {
+        let replaced =
+            if round == 1 { 0 } else { lab.report().pass(&["compile"]).unwrap().allocated() >> 20 };
         let children = Vec::from_iter((1..=8).map(|size| lab.start(&size.to_string(), "")));
         for child in Vec::from_iter(children.into_iter().map(|child| child.until("ready"))) {
             assert_eq!(child.resume().end().0, Ending::Status(0));
         }
-        assert_eq!((lab.names().len(), compiled_megabytes(&lab)), (8, 36));
+        assert_eq!(lab.names().len() as u64, 1 + 7 * round);
+        assert_eq!(compiled_megabytes(&lab), 36 * round - replaced);
     }
 }
 

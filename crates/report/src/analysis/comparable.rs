@@ -1,9 +1,9 @@
 //! What makes two reports unfit to compare, as sentences.
 
-use super::diff::{Diff, with_heap};
+use super::by_name::TOTAL;
+use super::diff::Diff;
 use super::figure::Figure;
 use super::notices::{mixed_targets, notice_sentences};
-use super::pairing::ROOT;
 use super::sentence::{Part, Sentence};
 use super::sides::Sides;
 use crate::{Mark, Report, Row, RowKind};
@@ -16,7 +16,7 @@ pub fn diff_warnings(diff: &Diff<'_>) -> Vec<Sentence> {
         sentences.map(move |notice| notice.0.into_iter().fold(Sentence::new(side), Sentence::then))
     };
     let targets = mixed_targets(&[old, new]).map(|it| format!("The reports come from {it}."));
-    let heap = (!with_heap(diff.reports) && new.total_row().heap().is_some())
+    let heap = (!diff.measured.with_heap && new.total_row().heap().is_some())
         .then(|| "The baseline has no heap figures, so the heap is not compared.".into());
     let lacking = lacking(diff).filter(|_| diff.chosen.is_none() && !new.rows().is_empty());
     let lacking =
@@ -44,7 +44,7 @@ pub(crate) fn obstacle(diff: &Diff<'_>) -> Option<Sentence> {
         "The new report has no heap figures. Is `Heap` still the global allocator?"
     } else if old.process_peak().is_some() && new.process_peak().is_none() {
         "The new report has no peak for the process. Did a `ProcessProfile` record it?"
-    } else if diff.kept().next().is_none() {
+    } else if diff.kept.is_empty() {
         "No pass of either report matches the filter."
     } else {
         return unfinished(diff).or_else(|| never_reached(diff)).or_else(|| unrecorded(diff));
@@ -56,17 +56,17 @@ pub(crate) fn obstacle(diff: &Diff<'_>) -> Option<Sentence> {
 fn lacking(diff: &Diff<'_>) -> Option<String> {
     let is_lacking = |figure: &&Figure| {
         let has = |report: &Report| figure.read(report.total_row(), true).is_some();
-        diff.baseline(ROOT, **figure).is_none() && (has(diff.reports.old) || has(diff.reports.new))
+        diff.measured.compare(TOTAL, **figure).is_none()
+            && (has(diff.reports.old) || has(diff.reports.new))
     };
     let names = Vec::from_iter(diff.compared().iter().filter(is_lacking).map(Figure::to_string));
     (!names.is_empty()).then(|| names.join(", "))
 }
 
 fn unrecorded(diff: &Diff<'_>) -> Option<Sentence> {
-    let is_compared = |figure| diff.kept().any(|(at, _)| diff.baseline(at, figure).is_some());
-    let figure = diff.chosen.iter().flatten().find(|&&figure| !is_compared(figure))?;
+    let figure = diff.chosen.iter().flatten().find(|&&figure| !diff.measured.has(figure))?;
     Some(Sentence::new(format!(
-        "The reports do not both have the figure \"{figure}\". Was one saved by an older release?"
+        "The reports do not both have the figure \"{figure}\". Was one saved by an older release, or without `Heap`?"
     )))
 }
 
@@ -76,11 +76,10 @@ fn unfinished(diff: &Diff<'_>) -> Option<Sentence> {
         let is_open = row.figures.open_scopes.values().any(|&count| count > 0);
         is_open || [Mark::Unwound, Mark::Open].iter().any(|&mark| row.figures.marks.contains(mark))
     };
-    let at = diff.pairs.iter().skip(1).rposition(|pair| {
-        pair.rows.new.is_some_and(is_unfinished) && !pair.rows.old.is_some_and(is_unfinished)
-    })?;
+    let at = (TOTAL + 1..diff.measured.entries.len())
+        .rfind(|&at| diff.measured.any_row(at, is_unfinished) == Sides { old: false, new: true })?;
     let start = Sentence::new("The new run was cut short: the pass ");
-    Some(start.then(pass(diff, at + 1)).text(" panicked, or was still open."))
+    Some(start.then(pass(diff, at)).text(" panicked, or was still open."))
 }
 
 /// A run that returns early leaves no mark, so it is known by the baseline's last pass being gone.
@@ -93,14 +92,14 @@ fn never_reached(diff: &Diff<'_>) -> Option<Sentence> {
         last(row.children()).filter(|_| row.calls() == 1)
     }));
     let is_ending = |row: &Row| endings.iter().any(|&ending| std::ptr::eq(ending, row));
-    // A pass that was renamed, moved or folded into another has left its bytes there.
-    let is_reorganised =
-        diff.pairs.iter().any(|pair| pair.rows.old.is_none() && pair.key().0 == RowKind::Pass);
-    let (at, pair) = diff
-        .kept()
-        .find(|(_, pair)| pair.rows.new.is_none() && pair.rows.old.is_some_and(is_ending))?;
-    let had = Figure::Allocated.read(pair.rows.old?, with_heap(diff.reports))?;
-    (!is_reorganised && 2 * diff.baseline(at, Figure::Allocated)? > had).then(|| {
+    let at = diff.kept.iter().copied().find(|&at| {
+        diff.entry(at).rows.new.is_empty() && diff.measured.any_row(at, is_ending).old
+    })?;
+    // A pass that was renamed, or folded into its parent, has left its bytes there.
+    let is_renamed =
+        diff.measured.entries.iter().any(|it| it.came_or_went() && it.rows.old.is_empty());
+    let had = Figure::Allocated.of_rows(&diff.entry(at).rows.old, diff.measured.with_heap);
+    (!is_renamed && -2 * diff.measured.rise_of_whole(at) > had).then(|| {
         Sentence::new("The new run never reached ").then(pass(diff, at)).text(
             ", the baseline's last pass. Was it cut short? If the pass was removed, record a new \
              baseline, or filter for the other passes.",
@@ -109,5 +108,5 @@ fn never_reached(diff: &Diff<'_>) -> Option<Sentence> {
 }
 
 fn pass(diff: &Diff<'_>, index: usize) -> Part {
-    Part::Pass(diff.change(index).path().map(|(kind, name)| (kind, name.into())).collect())
+    Part::Pass(diff.entry(index).path.iter().map(|&(kind, name)| (kind, name.into())).collect())
 }

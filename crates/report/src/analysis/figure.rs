@@ -4,8 +4,8 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::threshold::ParseError;
+use crate::Row;
 use crate::model::stacks::SiteFigures;
-use crate::{Mark, Row};
 
 /// What a request weighs beside bytes: about what the heap spends on keeping track of a block.
 const REQUEST_BYTES: i128 = 16;
@@ -24,7 +24,7 @@ pub enum Figure {
     Retained,
     /// [`Row::held_at_end`].
     HeldAtEnd,
-    /// [`Row::requests`].
+    /// The requests of [`Row::heap`]. Those to regions cost almost nothing.
     Requests,
     /// [`Row::segment_peak`].
     Segments,
@@ -48,7 +48,7 @@ impl Figure {
     /// among them, since a saving in one pass can move the peak into another.
     pub(crate) const DEFAULT: &[Self] = Self::ALL.split_at(Self::HeldAtPeak as usize).0;
 
-    fn word(self) -> String {
+    pub(crate) fn word(self) -> String {
         self.to_string().replace(' ', "-")
     }
 
@@ -62,24 +62,30 @@ impl Figure {
         if self == Self::Requests { amount * REQUEST_BYTES } else { amount }
     }
 
-    /// `None` if the report did not record it.
+    /// A row's peak, or its own part of any other figure. `None` if the report did not record it.
     pub(crate) fn read(self, row: &Row, with_heap: bool) -> Option<i128> {
-        let regions = row.regions();
         let only_regions = !with_heap && row.heap().is_some();
+        let retained = |row: &Row| {
+            i128::from(if only_regions { row.regions().retained() } else { row.retained() })
+        };
         Some(match self {
             Self::Segments => row.segment_peak()?.into(),
-            Self::Allocated if only_regions => regions.allocated().into(),
-            Self::Allocated => row.allocated().into(),
-            Self::Peak if only_regions => regions.peak().into(),
+            Self::Retained => retained(row) - row.children().iter().map(retained).sum::<i128>(),
+            Self::Allocated if only_regions => row.regions().self_allocated().into(),
+            Self::Peak if only_regions => row.regions().peak().into(),
+            _ if only_regions => return None,
+            Self::Allocated => row.self_allocated().into(),
             Self::Peak => row.peak().into(),
-            Self::Retained if only_regions => regions.retained().into(),
-            Self::Retained => row.retained().into(),
-            Self::Requests if only_regions => regions.requests()?.into(),
-            Self::Requests => row.requests()?.into(),
-            Self::HeldAtEnd | Self::HeldAtPeak if only_regions => return None,
-            Self::HeldAtEnd => row.held_at_end()?.into(),
-            Self::HeldAtPeak => row.held_at_peak()?.into(),
+            Self::Requests => row.figures.heap?.self_requests?.into(),
+            Self::HeldAtEnd => row.figures.self_held?.at_end.into(),
+            Self::HeldAtPeak => row.figures.self_held?.at_peak.into(),
         })
+    }
+
+    /// The same for all the rows of one name together.
+    pub(crate) fn of_rows(self, rows: &[&Row], with_heap: bool) -> i128 {
+        let amounts = rows.iter().filter_map(|row| self.read(row, with_heap));
+        if self.adds_up() { amounts.sum() } else { amounts.max().unwrap_or(0) }
     }
 
     /// The nearest figure that a source line has.
@@ -92,11 +98,6 @@ impl Figure {
             Self::Segments => 0,
         }
     }
-}
-
-/// Whether the row's peak is only an upper bound.
-pub(crate) fn has_peak_bound(row: &Row) -> bool {
-    row.figures.marks.contains(Mark::PeakBound)
 }
 
 impl fmt::Display for Figure {

@@ -4,14 +4,16 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::fmt;
 
+use super::by_name::{Entry, TOTAL};
+use super::change::{Change, Comparison, Verdict, change_label};
 use super::comparable::obstacle;
-use super::diff::{Change, Diff, change_label};
+use super::diff::Diff;
 use super::figure::Figure;
-use super::line_diff::differ;
 use super::numbers::{count, exponent, size};
-use super::pairing::ROOT;
 use super::sides::Sides;
 use super::threshold::Threshold;
+use crate::model::growth::Growth;
+use crate::model::tree::walk;
 use crate::model::trend::Fit;
 use crate::{Row, Site};
 
@@ -39,8 +41,12 @@ impl Gate {
         Self::default()
     }
 
-    /// Fails a figure that [exceeds](Change::exceeds) the threshold. With several thresholds, it
-    /// must exceed them all.
+    /// Fails a figure that grew by more than a size, or a share of its old amount, beyond its
+    /// [noise](Change::noise). With several thresholds, it must exceed them all.
+    ///
+    /// Against a size, a request counts as 16 bytes. Unless there is a size too, a share of a small
+    /// figure is taken of 8 kB, or of 2% of the run's total if that is more. [`Diff::remarks`] names
+    /// what is not judged, and what is over the threshold and yet does not fail.
     #[must_use]
     pub fn fail_above(mut self, threshold: Threshold) -> Self {
         self.thresholds.push(threshold);
@@ -106,25 +112,36 @@ impl<'a> Breach<'a> {
 /// How many breaches are spelt out, each with its source line.
 pub const BREACHES_SHOWN: usize = 10;
 
+/// Such as "peak grew by 2.0 MB (10.0%) to 22.0 MB", with any noise.
+pub(super) fn growth_phrase(of: &Comparison) -> String {
+    let Comparison { figure, amounts, ranges, noise, .. } = *of;
+    let show = |amount: i128| match figure {
+        Figure::Requests => count(amount as u64),
+        _ => format!("{}{}", if amount < 0 { "-" } else { "" }, size(amount.unsigned_abs() as u64)),
+    };
+    let mut text = format!("{figure} grew by {}", show(amounts.rise()));
+    if amounts.old > 0 {
+        text += &format!(" ({:.1}%)", 100.0 * amounts.rise() as f64 / amounts.old as f64);
+    }
+    text += &format!(" to {}", show(amounts.new));
+    if ranges != amounts.zip(amounts) {
+        let Sides { old, new } = ranges.map(|(least, most)| match least == most {
+            true => show(least),
+            false => format!("{} to {}", show(least), show(most)),
+        });
+        text += &format!(" (its runs gave {old} before, and {new} now)");
+    } else if noise > 0 {
+        text += &format!(" (give or take {})", show(noise));
+    }
+    text
+}
+
 /// A breach as a sentence. The names of its pass and line go through `quote`.
 pub fn breach_sentence(breach: &Breach<'_>, quote: impl Fn(&str) -> String) -> String {
     let mut text = quote(&change_label(&breach.change)) + ":";
     let first = breach.figures.split_first();
     if let Some((&figure, others)) = first {
-        let amounts = breach.change.amounts(figure).unwrap_or_default();
-        let show = |amount: i128| match figure {
-            Figure::Requests => count(amount as u64),
-            _ => format!(
-                "{}{}",
-                if amount < 0 { "-" } else { "" },
-                size(amount.unsigned_abs() as u64)
-            ),
-        };
-        text += &format!(" {figure} grew by {}", show(amounts.rise()));
-        if amounts.old > 0 {
-            text += &format!(" ({:.1}%)", 100.0 * amounts.rise() as f64 / amounts.old as f64);
-        }
-        text += &format!(" to {}", show(amounts.new));
+        text.extend(breach.change.comparison(figure).map(|it| format!(" {}", growth_phrase(it))));
         text.extend(
             breach.line.iter().map(|line| format!(", most of all at {}", quote(&line.to_string()))),
         );
@@ -148,7 +165,7 @@ impl fmt::Display for Breach<'_> {
 }
 
 impl<'a> Diff<'a> {
-    /// Whether a figure of any row, or of the total, [exceeds](Change::exceeds) the threshold.
+    /// Whether a figure of any row, or of the total, [exceeds](Gate::fail_above) the threshold.
     ///
     /// It is also true if [`check`](Self::check) would give an error. A gate must not pass because
     /// nothing was measured.
@@ -158,51 +175,22 @@ impl<'a> Diff<'a> {
 
     /// What is over the gate's limits, largest first. The gate passes if there is nothing.
     ///
-    /// A row is left out if rows nested in it account for most of its growth.
+    /// The total is left out if passes account for most of its growth, and so is the peak of a pass
+    /// if passes nested in it do.
     ///
     /// # Errors
     ///
     /// If either run was cut short, if the new report lacks what the baseline measured, if the
     /// filter matches nothing, or if the gate asks for a figure that is not there.
     pub fn check(&self, gate: &Gate) -> Result<Vec<Breach<'a>>, GateError> {
-        let has_fits = || self.kept().any(|(_, pair)| pair.rows.new.and_then(fit).is_some());
+        let has_fits = || self.kept.iter().any(|&at| growth(self.entry(at)).new.fit().is_some());
         let no_fits = (gate.exponent_rise.is_some() && !has_fits())
             .then(|| "The new report has no growth exponents. Do its units have sizes?".into());
         if let Some(cause) = obstacle(self).map(|cause| cause.to_string()).or(no_fits) {
             return Err(GateError(cause));
         }
 
-        // Nested rows come later than their parents, so going backwards meets them first.
-        let mut accounted = HashMap::<(usize, Figure), i128>::new();
-        let mut breaches = Vec::new();
-        let mut changes =
-            Vec::from_iter(self.changes().iter().filter(|it| it.index != ROOT).cloned());
-        changes.extend(self.kept[ROOT].then(|| self.change(ROOT)));
-        changes.sort_by_key(|change| Reverse(change.index));
-        for change in changes {
-            let mut figures = Vec::new();
-            for figure in change.figures_over(&gate.thresholds) {
-                let rest =
-                    change.rise(figure) - accounted.get(&(change.index, figure)).unwrap_or(&0);
-                if 2 * rest > change.rise(figure) {
-                    figures.push(figure);
-                    for outer in self.outwards(change.index).chain([ROOT]) {
-                        *accounted.entry((outer, figure)).or_default() += rest;
-                    }
-                }
-            }
-            if !figures.is_empty() {
-                breaches.push(Breach { change, figures, exponents: None, line: None });
-            }
-        }
-        breaches.sort_by_key(|breach| {
-            (
-                breach.change.index == ROOT,
-                Reverse(breach.change.furthest(&breach.figures)),
-                breach.change.index,
-            )
-        });
-
+        let mut breaches = self.breaches(&gate.thresholds);
         let places: HashMap<_, _> = breaches.iter().map(|it| it.change.index).zip(0..).collect();
         for shift in exponent_changes(self) {
             if gate.exponent_rise.is_some_and(|limit| rise(shift.exponents) > limit) {
@@ -215,27 +203,63 @@ impl<'a> Diff<'a> {
             }
         }
         for breach in breaches.iter_mut().take(BREACHES_SHOWN) {
-            breach.line =
-                breach.figures.first().and_then(|&it| self.line_behind(&breach.change, it));
+            breach.line = breach.figures.first().and_then(|&figure| {
+                self.line_behind(
+                    figure,
+                    breach.change.rise(figure),
+                    self.rows_behind(&breach.change, figure),
+                )
+            });
         }
         Ok(breaches)
     }
 
-    /// The line that grew most, if it accounts for a fair part of the figure's growth.
-    fn line_behind(&self, change: &Change<'_>, figure: Figure) -> Option<Site> {
-        let is_inside = |at| change.index == ROOT || self.outwards(at).any(|it| it == change.index);
-        let (lines, interval) = (self.lines(is_inside)?, self.site_interval()?);
-        // A line's bytes at a pass's own peak are not recorded, so what it allocated may have to do.
-        let stand_in = (figure != Figure::Requests).then_some(Figure::Allocated);
-        let has_figure = |it: &Figure| {
-            *it == Figure::Allocated || self.baseline(ROOT, Figure::HeldAtEnd).is_some()
-        };
-        [figure].into_iter().chain(stand_in).filter(has_figure).find_map(|of_line| {
-            let line = lines.iter().max_by_key(|line| line.amounts(of_line).rise())?;
-            let amounts = line.amounts(of_line);
-            let is_sure = of_line == Figure::Requests || differ(amounts, interval);
-            (is_sure && 4 * amounts.rise() >= change.rise(figure)).then(|| line.site.clone())
-        })
+    fn breaches(&self, thresholds: &[Threshold]) -> Vec<Breach<'a>> {
+        let mut changes =
+            Vec::from_iter(self.changes().iter().filter(|it| !it.is_total()).cloned());
+        changes.extend(self.has_total().then(|| self.change(TOTAL)));
+        changes.sort_by_key(|change| Reverse(change.path.len()));
+        // By the name of a pass, or with none for the total: the growth that deeper breaches explain.
+        let mut accounted = HashMap::<_, i128>::new();
+        let mut breaches = Vec::new();
+        for change in changes {
+            let mut over = change.comparisons.clone();
+            over.retain(|it| it.verdict(thresholds) == Verdict::Fails);
+            over.sort_by_key(|it| Reverse(it.figure.weigh(it.net_rise - it.noise)));
+            let mut figures = Vec::new();
+            for Comparison { figure, net_rise, .. } in over {
+                let rest = net_rise - accounted.get(&(change.path().last(), figure)).unwrap_or(&0);
+                if 2 * rest > net_rise {
+                    figures.push(figure);
+                    let around = change.path().filter(|_| !figure.adds_up()).map(Some);
+                    for outer in around.chain([None]) {
+                        *accounted.entry((outer, figure)).or_default() += rest;
+                    }
+                }
+            }
+            if !figures.is_empty() {
+                breaches.push(Breach { change, figures, exponents: None, line: None });
+            }
+        }
+        breaches.sort_by_key(|Breach { change, figures, .. }| {
+            (change.is_total(), Reverse(change.furthest(figures)), change.index)
+        });
+        breaches
+    }
+
+    /// The rows whose bytes are in a figure of a change.
+    fn rows_behind(&self, change: &Change<'a>, figure: Figure) -> Sides<Vec<&'a Row>> {
+        let own = self.entry(change.index).rows.clone();
+        match (change.is_total(), figure.adds_up()) {
+            (true, _) => self.kept_rows(),
+            (false, true) => own,
+            (false, false) => change.rows.map(|row| {
+                row.into_iter()
+                    .flat_map(|row| walk(std::slice::from_ref(row)))
+                    .map(|it| it.1)
+                    .collect()
+            }),
+        }
     }
 }
 
@@ -251,14 +275,20 @@ fn rise(exponents: Sides<f64>) -> f64 {
     ((exponents.new - exponents.old) * 100.0).round() / 100.0
 }
 
-fn fit(row: &Row) -> Option<Fit<'_>> {
-    row.figures.growth.fit()
+/// The units of all the rows of one name.
+fn growth(entry: &Entry<'_>) -> Sides<Growth> {
+    entry.rows.as_ref().map(|rows| {
+        let mut all = Growth::default();
+        rows.iter().for_each(|row| all.merge(&row.figures.growth));
+        all
+    })
 }
 
 pub fn exponent_changes<'a>(diff: &Diff<'a>) -> Vec<ExponentChange<'a>> {
-    let changes = diff.kept().filter_map(|(at, pair)| {
-        let new = fit(pair.rows.new?).filter(Fit::is_good)?;
-        let (old, margin) = match pair.rows.old.and_then(fit) {
+    let changes = diff.kept.iter().filter_map(|&at| {
+        let growth = growth(diff.entry(at));
+        let new = growth.new.fit().filter(Fit::is_good)?;
+        let (old, margin) = match growth.old.fit() {
             Some(old) if old.is_good() => (old.exponent, old.margin),
             // A poor fit is no fact, but may still show that the pass was steep before.
             Some(old) if old.exponent + old.margin >= new.exponent => return None,

@@ -1,5 +1,7 @@
 //! What is worked out from reports: selections, roll-ups and differences.
 
+mod by_name;
+pub(crate) mod change;
 #[allow(missing_docs)]
 pub(crate) mod columns;
 pub(crate) mod comparable;
@@ -13,10 +15,11 @@ pub(crate) mod flat;
 pub(crate) mod gate;
 pub(crate) mod levels;
 pub(crate) mod line_diff;
+mod measure;
 pub(crate) mod notices;
 pub(crate) mod numbers;
-pub(crate) mod pairing;
-mod scheduling;
+mod ranges;
+pub(crate) mod remarks;
 pub(crate) mod select;
 #[allow(missing_docs)]
 pub(crate) mod sentence;
@@ -24,7 +27,6 @@ pub(crate) mod sides;
 #[allow(missing_docs)]
 pub(crate) mod statistics;
 pub(crate) mod threshold;
-mod tolerance;
 pub(crate) mod type_names;
 mod unusual;
 pub(crate) mod view;

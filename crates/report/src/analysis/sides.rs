@@ -13,6 +13,18 @@ impl<T> Sides<T> {
     pub(crate) fn map<U>(self, mut change: impl FnMut(T) -> U) -> Sides<U> {
         Sides { old: change(self.old), new: change(self.new) }
     }
+
+    pub(crate) fn zip<U>(self, other: Sides<U>) -> Sides<(T, U)> {
+        Sides { old: (self.old, other.old), new: (self.new, other.new) }
+    }
+
+    pub(crate) fn as_ref(&self) -> Sides<&T> {
+        Sides { old: &self.old, new: &self.new }
+    }
+
+    pub(crate) fn side_mut(&mut self, is_new: bool) -> &mut T {
+        if is_new { &mut self.new } else { &mut self.old }
+    }
 }
 
 impl<T> Sides<Option<T>> {

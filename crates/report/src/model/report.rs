@@ -138,6 +138,11 @@ pub fn run(report: &Report) -> &Run {
     &report.recorded.run
 }
 
+/// Changes what it knows. Whatever `change` puts there, it must have allocated itself.
+pub fn change_run(report: &mut Report, change: impl FnOnce(&mut Run)) {
+    report.recorded.change(|recorded| change(&mut recorded.run));
+}
+
 /// A report as the recorder makes it, with rows and tracks in any order.
 #[derive(Clone, Debug, Default)]
 pub struct Record {

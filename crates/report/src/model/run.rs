@@ -47,6 +47,11 @@ sparse! {
         /// The most bytes of each type live at once. It is empty without the census.
         #[cfg_attr(feature = "json", serde(with = "super::saved::pairs"))]
         pub most_live: BTreeMap<TypeKey, u64>,
+        /// How often the program was run to measure its noise, or 0.
+        pub repeats: u64,
+        /// By the label of a row and the word of a figure, the least and the most that it was in
+        /// those runs. A figure that did not vary is left out.
+        pub ranges: BTreeMap<String, BTreeMap<String, (i64, i64)>>,
     }
 }
 
@@ -84,13 +89,17 @@ impl Run {
     pub(crate) fn merge(&mut self, other: &Self) {
         if *self == Self::default() {
             return self.clone_from(other);
+        } else if *other == Self::default() {
+            return;
         }
         self.merge_threads(other);
         if self.is_same(other) {
             self.merge_part(other);
-        } else if *other != Self::default() {
+        } else {
             self.merge_run(other);
         }
+        // Ranges are of one report's figures, and say nothing of a sum.
+        (self.repeats, self.ranges) = Default::default();
         add(&mut self.unfollowed, other.unfollowed);
         self.threads = self.threads.max(other.threads);
         self.peak = self.peak.take().max(other.peak.clone());

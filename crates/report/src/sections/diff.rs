@@ -4,15 +4,14 @@ use std::cmp::Ordering;
 use std::collections::HashSet;
 
 use super::table::{Role, Table};
+use crate::analysis::change::change_label;
 use crate::analysis::comparable::diff_warnings;
-use crate::analysis::diff::{change_label, diff_total, line_changes};
+use crate::analysis::diff::{diff_total, line_changes};
 use crate::analysis::gate::exponent_changes;
 use crate::analysis::numbers::exponent;
-use crate::analysis::pairing::ROOT;
-use crate::model::keys::path_label;
 use crate::{Breach, Change, Diff, Figure, Sides};
 
-/// How many source lines are listed, and how many moves.
+/// How many source lines are listed.
 const LISTED: usize = 20;
 
 /// The tables of a diff. With a limit on the rows of each, those that breach a gate come first.
@@ -28,10 +27,10 @@ pub fn diff_tables(diff: &Diff<'_>, breaches: &[Breach<'_>], limit: Option<usize
     let total = diff_total(diff);
     let is_known = |&&figure: &&Figure| figure == Figure::Peak || total.amounts(figure).is_some();
     let figures = Vec::from_iter(diff.compared().iter().filter(is_known).copied());
-    // Two figures fill the page's width.
-    let by_pass = figures.chunks(2).enumerate();
+    // Two figures fill the page's width, or one with its noise.
+    let by_pass = figures.chunks(if diff.measured.has_ranges() { 1 } else { 2 }).enumerate();
     tables.extend(by_pass.filter_map(|(at, figures)| passes.table(figures, &total, at == 0)));
-    tables.extend([moves(diff), exponents(diff), lines(diff)].into_iter().flatten());
+    tables.extend([exponents(diff), lines(diff)].into_iter().flatten());
     tables
 }
 
@@ -49,11 +48,14 @@ impl Passes<'_, '_> {
             figures.iter().any(|&it| self.failed.contains(&(change.index, it)))
         };
         let mut rows = Vec::from_iter(self.diff.changes().iter().filter(|change| {
-            let came_or_went = change.rows.both().is_none();
-            change.index != ROOT && (change.furthest(figures) != 0 || (is_first && came_or_went))
+            let came_or_went = is_first && self.diff.entry(change.index).came_or_went();
+            !change.is_total() && (change.furthest(figures) != 0 || came_or_went)
         }));
-        let total = self.diff.kept[ROOT].then_some(total);
-        if !is_first && rows.is_empty() && total.is_none_or(|total| total.furthest(figures) == 0) {
+        let (total, has_noise) =
+            (self.diff.has_total().then_some(total), self.diff.measured.has_ranges());
+        let is_steady =
+            |it: &Change<'_>| it.furthest(figures) == 0 && !(has_noise && it.noise(figures[0]) > 0);
+        if !is_first && rows.is_empty() && total.is_none_or(is_steady) {
             return None;
         }
         if self.limit.is_some() {
@@ -61,45 +63,42 @@ impl Passes<'_, '_> {
         }
         let headings = figures.iter().flat_map(|it| [it.to_string(), "change".into(), "%".into()]);
         let title = if figures == [Figure::Requests] { "pass" } else { "pass (bytes)" };
-        let mut table = Table::new(title, headings.chain([String::new()]));
+        let mut table = Table::new(
+            title,
+            headings.chain(has_noise.then(|| "noise".into())).chain([String::new()]),
+        );
         let figure_cells = |change: &Change<'_>, verb: &str| {
             let amounts = figures.iter().map(|&figure| change.amounts(figure));
-            Vec::from_iter(
-                amounts.flat_map(|it| it.map(cells).unwrap_or_default()).chain([verb.into()]),
-            )
+            let noise = has_noise.then(|| change.noise(figures[0]).to_string());
+            let cells = amounts.flat_map(|it| it.map(cells).unwrap_or_default());
+            Vec::from_iter(cells.chain(noise).chain([verb.into()]))
         };
         let (count, limit) = (rows.len(), self.limit.unwrap_or(usize::MAX));
         for change in rows.into_iter().take(limit) {
             let (role, verb) = direction(change.furthest(figures));
             let verb = match change.rows {
+                _ if !self.diff.entry(change.index).came_or_went() => verb,
                 Sides { old: None, .. } => "appeared",
-                Sides { new: None, .. } => "went",
-                _ => verb,
+                _ => "went",
             };
             let role = if fails(change) { Role::Failed } else { role };
             table.push(role, 0, &change_label(change), figure_cells(change, verb));
         }
         total.inspect(|total| table.total(figure_cells(total, "")));
-        if self.diff.changes().iter().all(|change| change.index == ROOT) && is_first {
-            table.note("no pass changed".into());
+        if is_first && self.diff.changes().iter().all(Change::is_total) {
+            table.note(format!(
+                "no pass changed{}",
+                if has_noise { " beyond its noise" } else { "" }
+            ));
+        } else if is_first {
+            table.note(
+                "passes are compared by name, and only their peaks include nested passes".into(),
+            );
         }
         let more =
             (count > limit).then(|| format!("The first {limit} of {count} changes are shown."));
         Some(table.with(more))
     }
-}
-
-/// Each pass that has a new parent, with its old one under it.
-fn moves(diff: &Diff<'_>) -> Option<Table> {
-    let moved = diff.changes().iter().filter_map(|change| Some((change, change.moved_from()?)));
-    let moved = Vec::from_iter(moved);
-    let mut table = Table::new("moved", [""]);
-    for (change, from) in moved.iter().take(LISTED) {
-        let from =
-            if from.is_empty() { "the top level".into() } else { path_label(from.iter().copied()) };
-        table.row(0, format!("{}, from {from}", change_label(change)), [""]);
-    }
-    listed(table, moved.len(), "moves")
 }
 
 fn exponents(diff: &Diff<'_>) -> Option<Table> {
@@ -117,7 +116,7 @@ fn exponents(diff: &Diff<'_>) -> Option<Table> {
 fn lines(diff: &Diff<'_>) -> Option<Table> {
     let changes = line_changes(diff)?;
     let title = if diff.site_interval()? == 1 { "line (bytes)" } else { "line (estimated bytes)" };
-    let has_held = diff.baseline(ROOT, Figure::HeldAtEnd).is_some();
+    let has_held = diff.measured.has(Figure::HeldAtEnd);
     let held = ["held at end", "change"].into_iter().filter(|_| has_held);
     let mut table = Table::new(title, ["allocated", "change"].into_iter().chain(held).chain([""]));
     for change in changes.iter().take(LISTED) {

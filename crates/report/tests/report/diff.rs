@@ -23,10 +23,11 @@ pass (bytes)  allocated  change        %  peak  change        %
 spiky               900                    900    +800  +800.0%      grew
 a > b               100    -300   -75.0%   100    -300   -75.0%    shrank
 a > new             200    +200            200    +200           appeared
-a                   550     +50   +10.0%   550     +50   +10.0%      grew
+a                   250    +150  +150.0%   550     +50   +10.0%      grew
 gone                  0     -50  -100.0%     0     -50  -100.0%      went
 -------------------------------------------------------------------------
 total              1457                    900    +400   +80.0%
+passes are compared by name, and only their peaks include nested passes
 ";
     check_text(old.diff(&new).figures([Figure::Allocated, Figure::Peak]), expected);
 }
@@ -49,18 +50,16 @@ fn each_table_lists_the_rows_that_changed_in_its_figures() {
     ]);
     let new = report([leaf("leaks", 4096), leaf("moves", 0), leaf("last", 0)]);
     let expected = "
-pass (bytes)  allocated  change  %  peak  change  %
-opt                   0                              went
----------------------------------------------------------
+pass (bytes)  allocated  change  %  peak  change        %
+opt                   0                0   -8192  -100.0%  went
+---------------------------------------------------------------
 total             24576             8192
+passes are compared by name, and only their peaks include nested passes
 
-pass (bytes)  retained  change  %  requests  change  %
-leaks             4096   +4096            8             grew
-------------------------------------------------------------
-total             4096   +4096           24
-
-moved
-moves, from opt
+pass (bytes)  retained  change  %
+leaks             4096   +4096     grew
+---------------------------------------
+total             4096   +4096
 ";
     check_text(old.diff(&new), expected);
 }

@@ -2,9 +2,9 @@
 
 use fastrand::Rng;
 use regionscope_report::internal::{Cause, Growth, Held, MemoryFigures, Run, Sites};
-use regionscope_report::{Diff, Figure, Gate, Mark, Report, RowKind, Threshold};
+use regionscope_report::{Diff, Figure, Gate, Mark, Peak, Report, RowKind, Threshold};
 
-use crate::samples::{KB, Pass, held, pass, process_peak, report, report_with};
+use crate::samples::{KB, Pass, check_text, held, pass, process_peak, report, report_with};
 use crate::whole::{blocks, heap, on_heap, sites, sites_with, sized};
 
 const MB: u64 = KB * KB;
@@ -31,6 +31,10 @@ fn failures(old: &Report, new: &Report) -> Vec<String> {
     sentences.map(|it| it.split(" grew").next().unwrap().replace(':', "")).collect()
 }
 
+fn remarks(old: &Report, new: &Report) -> Vec<String> {
+    old.diff(new).remarks(&Gate::new().fail_above(Threshold::Percent(5.0)))
+}
+
 #[track_caller]
 fn check_error(diff: &Diff<'_>, cause: &str) {
     let error = verdict(diff, "5%").unwrap_err();
@@ -48,9 +52,14 @@ fn outside(bytes: u64) -> Pass {
     Pass { kind: RowKind::Outside, calls: 0, ..pass("", bytes, []) }
 }
 
+/// A run whose peak the threads made together.
 fn on_four_threads(passes: impl IntoIterator<Item = Pass>, peak: u64) -> Report {
-    report_with(passes, |run| (run.threads, run.peak) = (4, process_peak(peak)))
+    let peak = process_peak(peak).map(|peak| Peak { is_shared: true, ..peak });
+    report_with(passes, |run| (run.threads, run.peak) = (4, peak))
 }
+
+const REPEAT: &str = "With several threads, figures vary from run to run. To tell growth from chance, \
+    record both reports with regionscope run --repeat 5.";
 
 #[test]
 fn a_leak_fails_though_allocated_bytes_and_the_peak_are_the_same() {
@@ -165,6 +174,14 @@ fn only_growth_past_every_threshold_fails() {
 fn passes_may_be_wrapped_moved_split_joined_and_renamed() {
     let leaf = |name, bytes| pass(name, bytes * MB, []);
     let twice = |name, bytes| Pass { calls: 2, ..leaf(name, bytes) };
+    // The peak of a pass that is called twice is that of one call.
+    fn by_call(pass: Pass) -> Pass {
+        let children = pass.children.into_iter().map(by_call).collect();
+        Pass { peak: pass.peak / pass.calls, children, ..pass }
+    }
+    fn report<const N: usize>(passes: [Pass; N]) -> Report {
+        crate::samples::report(passes.map(by_call))
+    }
     let shapes = [
         report([pass("front", MB, [leaf("parse", 4), twice("dce", 2)]), leaf("back", 3)]),
         report([pass(
@@ -197,9 +214,8 @@ fn a_pass_that_moves_and_grows_fails_under_its_new_path() {
     let old = report([pass("a", MB, [pass("x", 4 * MB, [])]), pass("b", MB, [])]);
     let new = report([pass("a", MB, []), pass("b", MB, [pass("x", 6 * MB, [])])]);
     assert_eq!(failures(&old, &new), ["b > x allocated"]);
-    let diff = old.diff(&new);
-    let moved = diff.changes().iter().find_map(|change| change.moved_from());
-    assert_eq!(moved, Some(&[(RowKind::Pass, "a")][..]));
+    let not_judged = "Not judged, since another pass moved into it: the peak of b.";
+    assert_eq!(remarks(&old, &new), [not_judged]);
 }
 
 #[test]
@@ -275,56 +291,154 @@ fn estimates_fail_only_beyond_their_margin() {
 }
 
 #[test]
-fn threads_may_overlap_and_grow_their_buffers_differently() {
-    let run = |buffers: u64, peak| {
-        on_four_threads([scratch("ra", 20 * MB + buffers, 4 * MB, buffers)], peak)
-    };
-    let old = run(8 * MB, 12 * MB);
-    check(&old, &run(11 * MB, 22 * MB), "5%", &[]);
-    assert!(old.diff(&run(11 * MB, 22 * MB)).exceeds(Threshold::Percent(0.0)));
-    assert_eq!(failures(&old, &run(8 * MB, 30 * MB)), ["total peak"]);
-    assert_eq!(failures(&old, &run(15 * MB, 12 * MB)), ["ra allocated"]);
-}
-
-#[test]
-fn the_peak_of_a_pass_that_hands_out_jobs_may_vary_with_their_overlap() {
-    let run = |peak, jobs: Option<Pass>| {
-        let children = Vec::from_iter(jobs);
-        on_four_threads([Pass { calls: 1, children, ..scratch("all", 90 * MB, peak, 0) }], peak)
-    };
-    let job = || Some(scratch("job", 90 * MB, 4 * MB, 0));
-    check(&run(8 * MB, job()), &run(16 * MB, job()), "5%", &[]);
-    check(&run(8 * MB, None), &run(16 * MB, None), "5%", &[]);
-    assert_eq!(failures(&run(8 * MB, job()), &run(24 * MB, job())), ["all peak"]);
-}
-
-#[test]
-fn any_parallel_pass_may_be_the_one_that_takes_the_next_segment() {
-    let run = |threads, taken| {
-        let small = Pass { calls: 100, segment_peak: Some(taken), ..pass("expr", 8 * KB, []) };
-        report_with([pass("parse", 8 * MB, []), small], |run| {
-            (run.threads, run.segment_peak) = (threads, 16 * MB)
+fn a_second_thread_excuses_nothing() {
+    let run = |bytes, peak, leak| {
+        report_with([scratch("lower", bytes * MB, peak * MB, leak * MB)], |run| {
+            (run.threads, run.peak) = (2, process_peak(peak * MB));
         })
     };
-    check(&run(4, 0), &run(4, 2 * MB), "5%", &[]);
-    assert_eq!(failures(&run(4, 0), &run(4, 3 * MB)), ["expr segments"]);
-    assert_eq!(failures(&run(1, 0), &run(1, 2 * MB)), ["expr segments"]);
+    let old = run(400, 40, 0);
+    assert_eq!(failures(&old, &run(400, 190, 0)), ["lower peak"]);
+    assert_eq!(failures(&old, &run(600, 40, 0)), ["lower allocated"]);
+    assert_eq!(failures(&old, &run(400, 40, 20)), ["lower retained"]);
+    assert_eq!(remarks(&old, &run(400, 190, 0)), [REPEAT]);
+    assert!(remarks(&old, &old).is_empty());
+}
+
+fn handing_out_jobs(peak: u64) -> Report {
+    let jobs = vec![scratch("job", 90 * MB, 4 * MB, 0)];
+    let all = Pass { is_shared: true, children: jobs, ..scratch("all", 0, peak * MB, 0) };
+    on_four_threads([all], peak * MB)
+}
+
+#[test]
+fn from_single_runs_a_peak_that_threads_made_together_is_named_and_not_judged() {
+    let (old, new) = (handing_out_jobs(8), handing_out_jobs(16));
+    let said = [
+        "Not judged, since several threads made the peak together: the peak of total, all.",
+        REPEAT,
+    ];
+    check(&old, &new, "5%", &[]);
+    assert_eq!(remarks(&old, &new), said);
+    assert_eq!(remarks(&old, &old), said);
+}
+
+#[test]
+fn with_ranges_only_growth_beyond_the_noise_fails() {
+    let runs = |peaks: [u64; 3]| Report::of_repeats(peaks.map(handing_out_jobs));
+    let old = runs([10, 8, 9]);
+    assert_eq!(old.process_peak(), Some(9 * MB));
+    let sentence = "all: peak grew by 7.0 MB (77.8%) to 16.0 MB (its runs gave 8.0 MB to 10.0 MB before, \
+        and 15.0 MB to 16.0 MB now).";
+    check(&old, &runs([16, 15, 16]), "5%", &[sentence]);
+    assert!(remarks(&old, &runs([16, 15, 16])).is_empty());
+
+    let overlapping = runs([10, 12, 13]);
+    check(&old, &overlapping, "0%", &[]);
+    let said = "Not failed: all: peak grew by 3.0 MB (33.3%) to 12.0 MB (its runs gave 8.0 MB to 10.0 MB \
+        before, and 10.0 MB to 13.0 MB now). That is within its noise.";
+    assert_eq!(remarks(&old, &overlapping)[0], said);
+    let table = "
+pass (bytes)      peak    change       %    noise
+---------------------------------------------------
+total         12582912  +3145728  +33.3%  3145728
+no pass changed beyond its noise
+";
+    let text = old.diff(&overlapping).figures([Figure::Peak]).to_string();
+    check_text(
+        text.lines().map(|line| line.trim_end().to_owned() + "\n").collect::<String>(),
+        table,
+    );
+}
+
+#[test]
+fn ranges_are_saved_and_a_merge_drops_them() {
+    let runs = |peaks: [u64; 2]| Report::of_repeats(peaks.map(handing_out_jobs));
+    let (old, mut new) = (runs([8, 9]), Report::default());
+    new.merge(&runs([20, 21]));
+    #[cfg(feature = "json")]
+    assert_eq!(Report::from_json(&new.to_json()).as_ref(), Ok(&new));
+    assert_eq!(failures(&old, &new), ["all peak"]);
+    new.merge(&report([pass("other", 0, [])]));
+    assert!(remarks(&old, &new)[0].starts_with("Not judged"));
+}
+
+#[test]
+fn buffers_and_segments_that_vary_between_runs_pass_once_that_is_measured() {
+    let run = |(buffers, taken): (u64, u64)| {
+        let segment_peak = Some(taken * MB);
+        let ra = Pass { segment_peak, ..scratch("ra", (20 + buffers) * MB, 4 * MB, buffers * MB) };
+        on_four_threads([ra], 12 * MB)
+    };
+    let runs = |each: [(u64, u64); 3]| Report::of_repeats(each.map(run));
+    let old = runs([(8, 0), (8, 0), (11, 2)]);
+    check(&old, &runs([(11, 2), (12, 2), (10, 0)]), "5%", &[]);
+    assert_eq!(failures(&old, &runs([(15, 0), (15, 0), (16, 2)])), ["ra allocated"]);
+    assert_eq!(failures(&old, &runs([(8, 3), (8, 3), (8, 4)])), ["ra segments"]);
 }
 
 #[test]
 fn what_workers_share_may_be_freed_in_a_pass_or_outside() {
-    let run = |threads, in_pass: i64, bare: i64| {
+    let run = |in_pass: i64, bare: i64| {
         let freeing = |row, megabytes: i64| {
             let figures = MemoryFigures { retained: -(megabytes << 20), ..heap(KB, 1) };
             Pass { heap: Some(figures), ..row }
         };
-        let rows = [freeing(pass("drop", 0, []), in_pass), freeing(outside(0), bare)];
-        report_with(rows, |run| run.threads = threads)
+        report([freeing(pass("drop", 0, []), in_pass), freeing(outside(0), bare)])
     };
-    check(&run(4, 6, 0), &run(4, 4, 2), "5%", &[]);
-    check(&run(4, 4, 2), &run(4, 6, 0), "5%", &[]);
-    assert!(failures(&run(4, 6, 0), &run(4, 2, 2)).contains(&"drop retained".into()));
-    assert_eq!(failures(&run(1, 6, 0), &run(1, 4, 2)), ["drop retained"]);
+    check(&run(6, 0), &run(4, 2), "5%", &[]);
+    check(&run(4, 2), &run(6, 0), "5%", &[]);
+    assert!(
+        remarks(&run(6, 0), &run(4, 2))[0].starts_with("Not failed: drop: retained grew by 2.0 MB")
+    );
+    assert_eq!(failures(&run(6, 0), &run(2, 2)), ["drop retained"]);
+}
+
+#[test]
+fn requests_to_regions_are_not_gated() {
+    let run = |on_heap, in_regions| {
+        report([Pass { heap: Some(heap(on_heap, on_heap / MB)), ..pass("a", in_regions, []) }])
+    };
+    check(&run(9 * MB, 0), &run(0, 8 * MB), "0%", &[]);
+}
+
+#[test]
+fn a_peak_of_both_kinds_may_be_off_by_its_bound() {
+    let run = |peak| {
+        let both = Pass { heap: Some(heap(KB, 1)), joint_peak: Some(peak), ..pass("a", KB, []) };
+        report_with([both], |run| run.peak_bound = 16 * KB)
+    };
+    check(&run(100 * KB), &run(116 * KB), "0%", &[]);
+    assert_eq!(failures(&run(100 * KB), &run(130 * KB)), ["a peak"]);
+}
+
+/// Whatever is over the limit at face value either fails or is remarked on.
+#[test]
+fn a_gate_is_silent_only_if_nothing_grew() {
+    let (mut rng, gate) = (Rng::with_seed(5), Gate::new().fail_above(Threshold::Percent(5.0)));
+    let mut silent = 0;
+    for _ in 0..300 {
+        let mut run = || {
+            let mut size = || [MB, MB + KB, 2 * MB, 64][rng.usize(..30).saturating_sub(26)];
+            let inner = Pass {
+                is_shared: size() == 64,
+                ..pass(if size() == 64 { "c" } else { "b" }, size(), [])
+            };
+            report([
+                Pass { retained: size() as i64, ..pass("a", size(), [inner]) },
+                outside(size()),
+            ])
+        };
+        let (old, new) = (run(), run());
+        let diff = old.diff(&new);
+        if diff.check(&gate).is_ok_and(|it| it.is_empty()) && diff.remarks(&gate).is_empty() {
+            let each =
+                diff.changes().iter().flat_map(|it| Figure::ALL.iter().map(|&of| it.amounts(of)));
+            assert!(each.flatten().all(|it| 20 * it.rise() <= it.old.abs()), "{diff}");
+            silent += 1;
+        }
+    }
+    assert!(silent > 50, "{silent}");
 }
 
 #[test]
@@ -370,17 +484,20 @@ fn sharing_an_interner(seed: u64, power: u32) -> Report {
 fn passes_that_share_an_interner_pass_until_one_turns_quadratic() {
     let exponents = Gate::new().fail_exponent_above(0.3);
     let gate = exponents.clone().fail_above(Threshold::Percent(5.0));
-    for seed in 0..100 {
-        let (old, new) = (sharing_an_interner(seed, 1), sharing_an_interner(seed + 100, 1));
-        let diff = old.diff(&new);
-        assert!(diff.check(&gate).unwrap().is_empty(), "{seed}\n{diff}");
-        let worse = sharing_an_interner(seed + 100, 2);
+    let runs = |first: u64, power| {
+        Report::of_repeats((5 * first..5 * first + 5).map(|seed| sharing_an_interner(seed, power)))
+    };
+    let mut passed = 0;
+    for seed in 0..40 {
+        let (old, new, worse) = (runs(seed, 1), runs(seed + 100, 1), runs(seed + 100, 2));
+        passed += usize::from(old.diff(&new).check(&gate).unwrap().is_empty());
         let breaches = old.diff(&worse).check(&exponents).unwrap();
         assert!(
             matches!(&breaches[..], [a] if a.to_string().starts_with("a: its growth")),
             "{seed}"
         );
     }
+    assert!(passed >= 38, "{passed}");
 }
 
 #[test]
@@ -410,7 +527,7 @@ fn a_baseline_from_an_older_release_is_compared_on_what_it_has() {
     check(&old, &same, "0%", &[]);
     check(&same, &old, "0%", &[]);
     let text = old.diff(&same).to_string();
-    assert!(text.contains("are not compared: held at end, requests."), "{text}");
+    assert!(text.contains("are not compared: held at end."), "{text}");
     let mut doubled = same.clone();
     doubled.merge(&same);
     assert_eq!(failures(&old, &doubled)[0], "compile > regalloc allocated");

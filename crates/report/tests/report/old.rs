@@ -1,7 +1,10 @@
 //! Reports that earlier releases saved.
 
-use regionscope_report::internal::{figures_of, run};
+use std::collections::BTreeSet;
+
+use regionscope_report::internal::{figures_of, run, spreads};
 use regionscope_report::{Mark, RegionKey, Report, Row, Site, Threshold};
+use serde_json::{Value, json};
 
 use crate::samples::{KB, check_text, compilation, view};
 use crate::whole::whole;
@@ -11,6 +14,7 @@ pub(crate) const VERSION_1: &str = include_str!("version-1.json");
 pub(crate) const VERSION_2: &str = include_str!("version-2.json");
 const VERSION_2_TROUBLED: &str = include_str!("version-2-troubled.json");
 pub(crate) const VERSION_3: &str = include_str!("version-3.json");
+const VERSION_3_WASM_OPT: &str = include_str!("version-3-wasm-opt.json");
 
 pub(crate) fn open(json: &str) -> Report {
     Report::from_json(json).unwrap()
@@ -58,6 +62,91 @@ fn every_figure_of_an_old_file_opens() {
     let (old, new) = (old.peak().unwrap(), new.peak().unwrap());
     assert_eq!((old.holders(), old.waste()), (new.holders(), new.waste()));
     assert_eq!(old.waste_by_region(), [(&RegionKey::Other, new.waste().unwrap())]);
+}
+
+/// The numbers and the words in some JSON, without zeros. Names that are keys count only `with_keys`.
+fn values(json: &Value, with_keys: bool) -> BTreeSet<String> {
+    match json {
+        Value::Array(items) => items.iter().flat_map(|item| values(item, with_keys)).collect(),
+        Value::Object(fields) => {
+            let keys = fields.keys().filter(|_| with_keys).flat_map(|key| key.split(' '));
+            fields
+                .values()
+                .flat_map(|it| values(it, with_keys))
+                .chain(keys.map(Into::into))
+                .collect()
+        }
+        Value::String(text) => text.split(' ').map(Into::into).collect(),
+        Value::Number(number) if number.as_u64() != Some(0) => [number.to_string()].into(),
+        _ => BTreeSet::new(),
+    }
+}
+
+#[test]
+fn no_value_of_an_old_file_is_lost_when_it_is_saved_again() {
+    for json in [VERSION_1, VERSION_2, VERSION_2_TROUBLED, VERSION_3, VERSION_3_WASM_OPT] {
+        let report = open(&open(json).to_json());
+        let [mut old, mut new] = [json, &report.to_json()].map(|it| it.parse::<Value>().unwrap());
+        let check = |old: &Value, new: Value| {
+            let (had, has) = (values(old, false), values(&new, true));
+            assert!(had.is_subset(&has), "{:?} of {old} is not in {new}", had.difference(&has));
+        };
+        let [old_rows, new_rows] = [&mut old, &mut new].map(|it| it["passes"].take());
+        for (at, (_, row)) in report.walk().enumerate() {
+            let kinds = [Some(row.regions()), row.heap()]
+                .map(|it| it.map(|it| (it.allocated(), it.requests())));
+            let sums = (row.allocated(), row.self_allocated(), row.retained(), row.segment_bytes());
+            let mut old_row = old_rows[at].clone();
+            // These bytes join the outside row's, which `what_is_no_longer_recorded_still_shows` checks.
+            if json == VERSION_2_TROUBLED {
+                old_row["retained_elsewhere"].take();
+                old_row["retained"].take();
+            }
+            check(&old_row, json!([new_rows[at], kinds, sums]));
+        }
+        old["version"].take();
+        check(&old, json!([new, report.peak().map(|peak| peak.extent)]));
+    }
+}
+
+#[test]
+fn a_row_that_used_both_kinds_keeps_the_calls_of_each() {
+    let with_calls = |json: &str, bytes: u64| {
+        let calls = format!(
+            r#""count":1,"sum":{bytes},"min":{bytes},"max":{bytes},"buckets":[[{bytes},1]]"#
+        );
+        let ending = format!(r#""peak":{bytes}}}"#);
+        json.replace(&ending, &format!(r#""peak":{bytes},"per_call":{{{calls}}}}}"#))
+    };
+    let old = open(&open(&with_calls(&with_calls(VERSION_3, 20 * KB), 60 * KB)).to_json());
+    let parse = old.pass(&["compile", "parse"]).unwrap();
+    assert!(spreads(parse).map(|it| it.1.sum()).eq([0, 20 * KB, 60 * KB]));
+    let text = old.display(&view("units")).to_string();
+    assert!(
+        text.contains("heap bytes per call") && text.contains("region bytes per call"),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_process_of_format_2_keeps_the_peak_of_its_regions() {
+    let peak = VERSION_1.lines().find(|line| line.starts_with("\"peak\":")).unwrap();
+    let lines = VERSION_2.lines().filter(|line| !line.starts_with("\"peak\":"));
+    let json =
+        Vec::from_iter(lines).join("\n").replace("\"process\":", &format!("{peak}\"process\":"));
+    let (old, alone) = (open(&open(&json).to_json()), open(VERSION_1));
+    assert_eq!(
+        (old.process_peak(), run(&old).family_peak.as_ref()),
+        (Some(340 * KB), alone.peak())
+    );
+    let [waste, expected] = [&old, &alone].map(|it| it.display(&view("waste")).to_string());
+    assert_eq!(waste, expected);
+    let text = Vec::from_iter(old.display(&view("peak")).to_string().split_whitespace()).join(" ");
+    assert!(text.contains("ir 67.0 scratch 25.0"), "{text}");
+    assert!(
+        text.contains("That of regions was 92.0 kB, in compile > opt/dce, on the unit main."),
+        "{text}"
+    );
 }
 
 #[test]
@@ -164,7 +253,7 @@ T: closed on another thread than it began on: figures are partial
 #[test]
 fn old_reports_merge_with_new_ones_in_any_order() {
     let mut reports = vec![compilation(), whole()];
-    reports.extend([VERSION_1, VERSION_2, VERSION_2_TROUBLED].map(open));
+    reports.extend([VERSION_1, VERSION_2, VERSION_2_TROUBLED, VERSION_3].map(open));
     let merged = |reports: &[Report]| {
         let mut all = Report::default();
         reports.iter().for_each(|report| all.merge(report));
@@ -176,8 +265,8 @@ fn old_reports_merge_with_new_ones_in_any_order() {
         assert_eq!(merged(&reports), all);
     }
     assert_eq!(open(&all.to_json()), all);
-    assert_eq!(all.total().allocated(), 2 * (100 + 420) * KB + 72);
-    assert_eq!(all.total().held_at_peak(), Some((92 + 340) * KB));
+    assert_eq!(all.total().allocated(), (2 * 100 + 3 * 420) * KB + 72);
+    assert_eq!(all.total().held_at_peak(), Some((92 + 2 * 340) * KB));
     assert!(all.to_string().contains("did not record who held the memory"));
 }
 

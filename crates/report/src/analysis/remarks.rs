@@ -1,0 +1,86 @@
+//! What a gate lets through that a reader might take for growth, and what it does not judge.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::change::{Doubt, Verdict, change_label};
+use super::diff::Diff;
+use super::gate::{BREACHES_SHOWN, Gate, growth_phrase};
+use crate::model::report::run;
+
+impl Diff<'_> {
+    /// Sentences to show beside the verdict of [`check`](Self::check). They name each figure that the
+    /// gate does not judge, and the largest that are over its limit and yet do not fail. If there are
+    /// none, and the gate passes, then nothing grew by more than the limit.
+    pub fn remarks(&self, gate: &Gate) -> Vec<String> {
+        remark_sentences(self, gate, str::to_owned)
+    }
+}
+
+/// The same, where the names of passes go through `quote`.
+pub fn remark_sentences(
+    diff: &Diff<'_>,
+    gate: &Gate,
+    quote: impl Fn(&str) -> String,
+) -> Vec<String> {
+    let (mut unjudged, mut let_through) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+    let (mut small, mut fails) = (0, false);
+    for change in
+        diff.kept.iter().map(|&at| diff.change(at)).filter(|_| !gate.thresholds.is_empty())
+    {
+        let mut reasons = Vec::new();
+        for it in &change.comparisons {
+            if let Some(doubt) = it.doubt.filter(|_| it.amounts != Default::default()) {
+                unjudged.entry((doubt, it.figure)).or_default().push(quote(&change_label(&change)));
+            }
+            match it.verdict(&gate.thresholds) {
+                Verdict::Noise => reasons.push((it, "That is within its noise")),
+                Verdict::ChangedPlaces if diff.entry(change.index).part_of.is_some() => {
+                    reasons.push((it, "It is new, and counts as part of what is around it"));
+                }
+                Verdict::ChangedPlaces => {
+                    reasons.push((it, "Other passes or the heap gave up that memory"));
+                }
+                Verdict::UnderFloor => small += 1,
+                Verdict::Fails => fails = true,
+                Verdict::Within | Verdict::Unjudged => {}
+            }
+        }
+        let largest =
+            reasons.into_iter().min_by_key(|(it, _)| Reverse(it.figure.weigh(it.amounts.rise())));
+        let_through.extend(largest.map(|(it, reason)| {
+            let text =
+                format!("{}: {}. {reason}.", quote(&change_label(&change)), growth_phrase(it));
+            (Reverse(it.figure.weigh(it.amounts.rise())), format!("Not failed: {text}"))
+        }));
+    }
+    let mut remarks = Vec::from_iter(unjudged.iter().map(|((doubt, figure), passes)| {
+        let cause = match doubt {
+            Doubt::Shared => "several threads made the peak together",
+            Doubt::GainedWork => "another pass moved into it",
+        };
+        format!("Not judged, since {cause}: the {figure} of {}.", passes.join(", "))
+    }));
+    let_through.sort();
+    let more = let_through.len().saturating_sub(BREACHES_SHOWN);
+    remarks.extend(let_through.into_iter().take(BREACHES_SHOWN).map(|(_, text)| text));
+    if more > 0 {
+        remarks.push(format!("Smaller passes that were not failed for such reasons: {more}."));
+    }
+    if small > 0 {
+        remarks.push(format!(
+            "Figures that grew by more than that share, but by too few bytes to fail: {small}."
+        ));
+    }
+    let has_threads = |report| run(report).threads > 1 || run(report).unfollowed > 0;
+    let is_chancy = fails && (has_threads(diff.reports.old) || has_threads(diff.reports.new));
+    if !diff.measured.has_ranges() && (is_chancy || unjudged.keys().any(|it| it.0 == Doubt::Shared))
+    {
+        remarks.push(format!(
+            "With several threads, figures vary from run to run. To tell growth from chance, record both \
+             reports with {}.",
+            quote("regionscope run --repeat 5")
+        ));
+    }
+    remarks
+}
