@@ -1,5 +1,6 @@
 //! The arena: making it, its figures and its limit.
 
+use regionscope_region::collections::storage::Arena;
 use regionscope_region::{Region, patch};
 
 use crate::error::{AllocErr, out_of_memory};
@@ -38,11 +39,18 @@ impl Bump {
     pub fn try_with_capacity(capacity: usize) -> Result<Self, AllocErr> {
         Self::try_with_min_align_and_capacity(capacity)
     }
+}
 
-    /// The arena whose region a collection has kept.
-    #[cfg(feature = "collections")]
-    #[inline]
-    pub(crate) fn of(region: &Region) -> &Self {
+impl Arena for Bump {
+    const SHRINKS_TO_FREEZE: bool = false;
+
+    #[inline(always)]
+    fn region(&self) -> &Region {
+        &self.0
+    }
+
+    #[inline(always)]
+    fn of(region: &Region) -> &Self {
         // SAFETY: a `Bump` is a transparent wrapper of its region.
         unsafe { &*core::ptr::from_ref(region).cast() }
     }

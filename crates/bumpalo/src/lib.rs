@@ -2,8 +2,9 @@
 //! `[patch.crates-io]` can move a whole dependency tree onto them. It is never published, and
 //! bumpalo's authors have no part in it: report its faults to regionscope.
 //!
-//! Every type wraps the regionscope type that does the same job. `docs/porting.md` in regionscope's
-//! repository has the line to add, and lists all that differs from bumpalo.
+//! A `Bump` is a region, and the box and the collections get their methods from the same macros as
+//! regionscope's own. `docs/porting.md` in regionscope's repository has
+//! the line to add, and lists all that differs from bumpalo.
 
 #![no_std]
 #![cfg_attr(allocator_api, feature(allocator_api))]
@@ -23,7 +24,7 @@ mod chunks;
 pub mod collections;
 mod error;
 mod methods;
-#[cfg(all(feature = "serde", any(feature = "boxed", feature = "collections")))]
+#[cfg(all(feature = "serde", feature = "boxed"))]
 mod serialize;
 
 pub use bump::Bump;

@@ -15,7 +15,6 @@ macro_rules! serialize_contents {
     )*};
 }
 
-#[cfg(feature = "boxed")]
 serialize_contents!([T: Serialize + ?Sized] crate::boxed::Box<'_, T>);
 #[cfg(feature = "collections")]
 serialize_contents!([T: Serialize] crate::collections::Vec<'_, T>, [] crate::collections::String<'_>);

@@ -6,6 +6,9 @@
 #[macro_export]
 macro_rules! __behave_like {
     (impl[$($generics:tt)*] $owner:ty => $target:ty, by $element:ty) => {
+        $crate::forward::behave_like!(impl[$($generics)*] $owner => $target, by $element, beside Self);
+    };
+    (impl[$($generics:tt)*] $owner:ty => $target:ty, by $element:ty, beside $other:ty) => {
         impl<$($generics)*> AsRef<$target> for $owner {
             #[inline]
             fn as_ref(&self) -> &$target {
@@ -37,9 +40,9 @@ macro_rules! __behave_like {
         impl<$($generics)*> Eq for $owner where $element: Eq {}
 
         #[allow(clippy::non_canonical_partial_ord_impl, reason = "the target may lack `Ord`")]
-        impl<$($generics)*> PartialOrd for $owner where $element: PartialOrd {
+        impl<$($generics)*> PartialOrd<$other> for $owner where $element: PartialOrd {
             #[inline]
-            fn partial_cmp(&self, other: &Self) -> Option<core::cmp::Ordering> {
+            fn partial_cmp(&self, other: &$other) -> Option<core::cmp::Ordering> {
                 <$target>::partial_cmp(self, other)
             }
         }
@@ -157,6 +160,22 @@ macro_rules! __hash_as {
     )*};
 }
 
+/// Lets `collect_in` make an `$owner`, by its own `from_iter_in`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __collectable {
+    (impl[$($generics:tt)*] $owner:ty, from $item:ty, in $arena:ty) => {
+        impl<$($generics)*> $crate::collections::FromIteratorIn<$item> for $owner {
+            type Alloc = $arena;
+
+            #[inline]
+            fn from_iter_in<I: IntoIterator<Item = $item>>(items: I, arena: $arena) -> Self {
+                <$owner>::from_iter_in(items, arena)
+            }
+        }
+    };
+}
+
 /// Defines public methods of a newtype that call those of the same name on its one field.
 #[doc(hidden)]
 #[macro_export]
@@ -174,8 +193,8 @@ macro_rules! __delegate {
 }
 
 pub(crate) use wrap_collection;
-// The `bumpalo` patch wraps these types in turn.
+// The `bumpalo` patch defines its collections with these too.
 pub use {
-    __behave_like as behave_like, __delegate as delegate, __hash_as as hash_as,
-    __index_as as index_as, __iterate_as as iterate_as,
+    __behave_like as behave_like, __collectable as collectable, __delegate as delegate,
+    __hash_as as hash_as, __index_as as index_as, __iterate_as as iterate_as,
 };

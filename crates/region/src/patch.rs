@@ -31,7 +31,7 @@ pub fn panic_when_refused(region: Region) -> Region {
 
 /// Runs a collection's `try_reserve`, so that it gets its error in place of that panic.
 #[inline]
-pub fn without_panic<R>(region: &Region, try_reserve: impl FnOnce() -> R) -> R {
+pub(crate) fn without_panic<R>(region: &Region, try_reserve: impl FnOnce() -> R) -> R {
     let panics = &region.membership.panics_when_refused;
     let _restore = scopeguard::guard(panics.replace(false), |was| panics.set(was));
     try_reserve()

@@ -1,34 +1,27 @@
 //! Collections whose buffers live in an arena. One that cannot grow panics.
 
-mod collect;
 pub mod string;
 pub mod vec;
 
-use core::alloc::LayoutError;
-
-pub use collect::{CollectIn, FromIteratorIn};
+pub use regionscope_region::collections::{CollectionAllocErr, FromIteratorIn};
 pub use string::String;
 pub use vec::Vec;
 
 use crate::AllocErr;
 
-/// Why [`Vec::try_reserve`] failed.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum CollectionAllocErr {
-    /// No buffer can be that large.
-    CapacityOverflow,
-    /// Memory ran out, or the arena reached its limit.
-    AllocErr,
+/// Gives every iterator `collect_in`.
+pub trait CollectIn: Iterator + Sized {
+    /// Like [`Iterator::collect`], into an arena.
+    #[inline]
+    fn collect_in<C: FromIteratorIn<Self::Item>>(self, alloc: C::Alloc) -> C {
+        C::from_iter_in(self, alloc)
+    }
 }
+
+impl<I: Iterator> CollectIn for I {}
 
 impl From<AllocErr> for CollectionAllocErr {
     fn from(_: AllocErr) -> Self {
         Self::AllocErr
-    }
-}
-
-impl From<LayoutError> for CollectionAllocErr {
-    fn from(_: LayoutError) -> Self {
-        Self::CapacityOverflow
     }
 }

@@ -4,9 +4,9 @@
 
 use core::hash::Hash;
 
-use super::{HashMap, HashSet, String, Vec};
+use super::{HashMap, HashSet};
 use crate::Region;
-use crate::boxed::Box;
+use crate::forward::collectable;
 
 /// A collection that can be built from an iterator, given somewhere to put it.
 pub trait FromIteratorIn<A> {
@@ -31,26 +31,8 @@ pub trait CollectIn: Iterator + Sized {
 
 impl<I: Iterator> CollectIn for I {}
 
-macro_rules! collectable {
-    ($([$($generics:tt)*] $item:ty => $collection:ty),*) => {$(
-        impl<'r, $($generics)*> FromIteratorIn<$item> for $collection {
-            type Alloc = &'r Region;
-
-            #[inline]
-            fn from_iter_in<I: IntoIterator<Item = $item>>(items: I, region: &'r Region) -> Self {
-                <$collection>::from_iter_in(items, region)
-            }
-        }
-    )*};
-}
-
-collectable! {
-    [T] T => Vec<'r, T>,
-    [T] T => Box<'r, [T]>,
-    [] char => String<'r>,
-    [K: Eq + Hash, V] (K, V) => HashMap<'r, K, V>,
-    [K: Eq + Hash] K => HashSet<'r, K>
-}
+collectable!(impl['r, K: Eq + Hash, V] HashMap<'r, K, V>, from (K, V), in &'r Region);
+collectable!(impl['r, K: Eq + Hash] HashSet<'r, K>, from K, in &'r Region);
 
 /// Stops at the first error.
 impl<T, E, C: FromIteratorIn<T>> FromIteratorIn<Result<T, E>> for Result<C, E> {

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+use core::alloc::LayoutError;
 use core::fmt;
 
 use allocator_api2::collections::{TryReserveError, TryReserveErrorKind};
@@ -27,6 +28,12 @@ impl CollectionAllocErr {
 impl From<crate::AllocErr> for CollectionAllocErr {
     fn from(_: crate::AllocErr) -> Self {
         Self::AllocErr
+    }
+}
+
+impl From<LayoutError> for CollectionAllocErr {
+    fn from(_: LayoutError) -> Self {
+        Self::CapacityOverflow
     }
 }
 

@@ -21,6 +21,8 @@ mod hash;
 pub(crate) mod range;
 #[cfg(feature = "serde")]
 mod serde;
+#[doc(hidden)]
+pub mod storage;
 pub mod string;
 pub mod vec;
 
@@ -30,7 +32,6 @@ pub use hash::{FixedHasher, HashMap, HashSet};
 use range::in_bounds;
 pub use string::String;
 pub use vec::Vec;
-pub(crate) use vec::append_copies;
 
 #[cfg(feature = "serde")]
 pub use self::serde::{DeserializeIn, Seed};

@@ -7,7 +7,7 @@ use allocator_api2::vec::Vec;
 
 use crate::Region;
 use crate::allocator::KeepsRefusal;
-use crate::collections::append_copies;
+use crate::collections::storage::append_copies;
 use crate::error::{AllocErr, Failure, infallible};
 use crate::raw::{Label, label_of};
 

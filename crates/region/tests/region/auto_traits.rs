@@ -44,14 +44,15 @@ type Iter<C> = <C as IntoIterator>::IntoIter;
 
 check!(send: true, sync: true;
     AllocErr, AllocOrInitError<u8>, CollectionAllocErr, FixedHasher, string::FromUtf16Error,
-    Box<'_, u8>, Box<'_, str>, SharedRegion
+    Box<'_, u8>, Box<'_, str>, SharedRegion, vec::Drain<'_, '_, u8>, string::Drain<'_, '_>
 );
 check!(send: true, sync: false; Region, Box<'_, Cell<u8>>, AllocOrInitError<Cell<u8>>);
 check!(send: false, sync: true; Box<'_, OnlySync>, AllocOrInitError<OnlySync>);
 check!(send: false, sync: false;
     &Region, ChildRegion<'_>, Named<'_>, Buffer<'_, u8>, Box<'_, Rc<u8>>,
-    Vec<'_, u8>, vec::IntoIter<'_, u8>, vec::Drain<'_, '_, u8>,
-    String<'_>, string::Drain<'_, '_>, string::FromUtf8Error<'_>,
+    Vec<'_, u8>, vec::IntoIter<'_, u8>, vec::Drain<'_, '_, Rc<u8>>,
+    vec::Splice<'_, '_, Iter<[u8; 1]>>, vec::DrainFilter<'_, '_, u8, fn(&mut u8) -> bool>,
+    String<'_>, string::FromUtf8Error<'_>,
     HashMap<'_, u8, u8>, Iter<HashMap<'_, u8, u8>>, HashSet<'_, u8>, Iter<HashSet<'_, u8>>
 );
 

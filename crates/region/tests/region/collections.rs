@@ -150,6 +150,28 @@ fn a_sets_order_and_figures_repeat() {
 }
 
 #[test]
+fn a_first_buffer_is_no_larger_than_its_elements_need_and_later_ones_double() {
+    let ways: [fn(&mut RegionVec<'_, u64>); 6] = [
+        |vec| vec.push(1),
+        |vec| vec.insert(0, 1),
+        |vec| vec.extend([1]),
+        |vec| vec.extend_from_slice(&[1]),
+        |vec| vec.extend_from_slice_copy(&[1]),
+        |vec| vec.resize(vec.len() + 1, 1),
+    ];
+    let region = Region::new();
+    for add_one in ways {
+        let mut vec = RegionVec::new_in(&region);
+        let capacities = [(); 5].map(|()| {
+            add_one(&mut vec);
+            vec.capacity()
+        });
+        assert_eq!(capacities, [1, 2, 4, 4, 8]);
+    }
+    assert_eq!((RegionString::new_in(&region) + "a").capacity(), 8);
+}
+
+#[test]
 fn freezing_gives_spare_capacity_back() {
     let region = Region::new();
     let mut words = RegionVec::with_capacity_in(100, &region);

@@ -1,58 +1,55 @@
 //! Removing a range of a string, character by character.
 
-#![forbid(unsafe_code)]
+/// Defines the iterator for the `String` in scope.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __string_drain {
+    () => {
+        /// The iterator returned by [`String::drain`].
+        #[derive(Debug)]
+        pub struct Drain<'a, 'r> {
+            text: &'a mut String<'r>,
+            removed: Range<usize>,
+            /// The part of `removed` that has not been yielded.
+            rest: Range<usize>,
+        }
 
-use core::iter::FusedIterator;
-use core::ops::{Range, RangeBounds};
+        // SAFETY: it reads and moves bytes within the buffer, and never uses the region.
+        unsafe impl Send for Drain<'_, '_> {}
+        // SAFETY: a shared reference to it can only print the text.
+        unsafe impl Sync for Drain<'_, '_> {}
 
-use super::String;
+        impl Iterator for Drain<'_, '_> {
+            type Item = char;
 
-/// The iterator returned by [`String::drain`].
-#[derive(Debug)]
-pub struct Drain<'a, 'r> {
-    text: &'a mut String<'r>,
-    removed: Range<usize>,
-    /// The part of `removed` that has not been yielded.
-    rest: Range<usize>,
-}
+            #[inline]
+            fn next(&mut self) -> Option<char> {
+                let character = self.text[self.rest.clone()].chars().next()?;
+                self.rest.start += character.len_utf8();
+                Some(character)
+            }
 
-impl<'r> String<'r> {
-    /// Yields the characters in a range of bytes. The whole range goes when the iterator is dropped.
-    pub fn drain(&mut self, range: impl RangeBounds<usize>) -> Drain<'_, 'r> {
-        let removed = self.checked(range);
-        Drain { text: self, rest: removed.clone(), removed }
-    }
-}
+            #[inline]
+            fn size_hint(&self) -> (usize, Option<usize>) {
+                self.text[self.rest.clone()].chars().size_hint()
+            }
+        }
 
-impl Iterator for Drain<'_, '_> {
-    type Item = char;
+        impl DoubleEndedIterator for Drain<'_, '_> {
+            #[inline]
+            fn next_back(&mut self) -> Option<char> {
+                let character = self.text[self.rest.clone()].chars().next_back()?;
+                self.rest.end -= character.len_utf8();
+                Some(character)
+            }
+        }
 
-    #[inline]
-    fn next(&mut self) -> Option<char> {
-        let character = self.text[self.rest.clone()].chars().next()?;
-        self.rest.start += character.len_utf8();
-        Some(character)
-    }
+        impl core::iter::FusedIterator for Drain<'_, '_> {}
 
-    #[inline]
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        self.text[self.rest.clone()].chars().size_hint()
-    }
-}
-
-impl DoubleEndedIterator for Drain<'_, '_> {
-    #[inline]
-    fn next_back(&mut self) -> Option<char> {
-        let character = self.text[self.rest.clone()].chars().next_back()?;
-        self.rest.end -= character.len_utf8();
-        Some(character)
-    }
-}
-
-impl FusedIterator for Drain<'_, '_> {}
-
-impl Drop for Drain<'_, '_> {
-    fn drop(&mut self) {
-        self.text.0.drain(self.removed.clone());
-    }
+        impl Drop for Drain<'_, '_> {
+            fn drop(&mut self) {
+                self.text.0.drain(self.removed.clone());
+            }
+        }
+    };
 }

@@ -1,7 +1,5 @@
 //! The standard traits of a string.
 
-#![forbid(unsafe_code)]
-
 /// Implements them for the `String` in scope, which is this crate's or the `bumpalo` patch's.
 #[doc(hidden)]
 #[macro_export]
@@ -12,6 +10,13 @@ macro_rules! __string_traits {
 
         use $crate::__alloc::borrow::Cow;
         use $crate::__alloc::string::String as HeapString;
+
+        impl Clone for String<'_> {
+            #[inline]
+            fn clone(&self) -> Self {
+                Self::from_str_in(self, self.bump())
+            }
+        }
 
         impl Deref for String<'_> {
             type Target = str;
@@ -104,7 +109,3 @@ macro_rules! __string_traits {
         }
     )*};
 }
-
-use super::String;
-
-crate::__string_traits!();

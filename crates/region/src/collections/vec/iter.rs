@@ -2,79 +2,99 @@
 
 use core::fmt;
 use core::iter::FusedIterator;
-use core::ops::Range;
-use core::ptr;
+use core::marker::PhantomData;
+use core::ops::{Range, RangeBounds};
+use core::panic::{RefUnwindSafe, UnwindSafe};
+use core::ptr::NonNull;
 
-use super::Vec;
+use super::{Elements, Vec};
 use crate::allocator::Buffer;
+use crate::collections::in_bounds;
 
-/// The iterator that moves elements out of a [`Vec`].
+/// The iterator that moves elements out of a [`Vec`]. Dropping it frees the buffer, which is `B`.
 // allocator-api2's own miscounts and misaligns zero-sized elements.
-pub struct IntoIter<'r, T> {
-    /// Its length is 0, so dropping it frees only the buffer.
-    buffer: Vec<'r, T>,
-    /// The elements of the buffer that are initialised, and owned by this iterator.
+pub struct IntoIter<'r, T, B = Elements<'r, T>> {
+    start: NonNull<T>,
+    /// The elements from `start` that are initialised, and owned by this iterator.
     left: Range<usize>,
+    _buffer: B,
+    owns: PhantomData<(&'r (), T)>,
 }
 
-impl<'r, T> IntoIterator for Vec<'r, T> {
-    type Item = T;
-    type IntoIter = IntoIter<'r, T>;
+// SAFETY: the iterator owns its elements, and only `B` can reach the region.
+unsafe impl<T: Send, B: Send> Send for IntoIter<'_, T, B> {}
+// SAFETY: a shared reference to it gives only shared references to elements.
+unsafe impl<T: Sync, B: Sync> Sync for IntoIter<'_, T, B> {}
+
+impl<T: RefUnwindSafe, B: UnwindSafe> UnwindSafe for IntoIter<'_, T, B> {}
+
+impl<'r, T, B> IntoIter<'r, T, B> {
+    /// # Safety
+    ///
+    /// `keep` gets the emptied vector, whose buffer must stay as it is while the result exists.
+    #[doc(hidden)]
+    #[inline]
+    pub unsafe fn __new(mut vec: Elements<'r, T>, keep: impl FnOnce(Elements<'r, T>) -> B) -> Self {
+        let left = 0..vec.len();
+        // SAFETY: a length of 0 is always valid, and a vector's pointer is never null.
+        let start = unsafe {
+            vec.set_len(0);
+            NonNull::new_unchecked(vec.as_mut_ptr())
+        };
+        Self { start, left, _buffer: keep(vec), owns: PhantomData }
+    }
 
     #[inline]
-    fn into_iter(mut self) -> IntoIter<'r, T> {
-        let left = 0..self.len();
-        // SAFETY: a length of 0 is always valid.
-        unsafe { self.set_len(0) };
-        IntoIter { buffer: self, left }
+    fn rest(&self) -> NonNull<[T]> {
+        // SAFETY: `left` is within the buffer.
+        NonNull::slice_from_raw_parts(unsafe { self.start.add(self.left.start) }, self.left.len())
     }
-}
 
-impl<T> IntoIter<'_, T> {
     /// The elements that are left.
     #[inline]
     pub fn as_slice(&self) -> &[T] {
-        // SAFETY: `left` is within the buffer, and its elements are initialised.
-        unsafe {
-            &*ptr::slice_from_raw_parts(self.buffer.as_ptr().add(self.left.start), self.left.len())
-        }
+        // SAFETY: they are initialised, and the iterator owns them.
+        unsafe { self.rest().as_ref() }
     }
 
     /// The elements that are left, to change in place.
     #[inline]
     pub fn as_mut_slice(&mut self) -> &mut [T] {
-        // SAFETY: `left` is within the buffer, and its elements are initialised.
-        unsafe {
-            &mut *ptr::slice_from_raw_parts_mut(
-                self.buffer.as_mut_ptr().add(self.left.start),
-                self.left.len(),
-            )
-        }
+        // SAFETY: they are initialised, and the iterator owns them.
+        unsafe { self.rest().as_mut() }
     }
 
     /// Moves out the element whose index `take` removes from those that are left.
     #[inline]
     fn move_out(&mut self, take: fn(&mut Range<usize>) -> Option<usize>) -> Option<T> {
         // SAFETY: the element was initialised, and is no longer among those that are left.
-        take(&mut self.left).map(|index| unsafe { self.buffer.as_ptr().add(index).read() })
+        take(&mut self.left).map(|index| unsafe { self.start.add(index).read() })
     }
 }
 
-impl<T> Drop for IntoIter<'_, T> {
+impl<T, B> Drop for IntoIter<'_, T, B> {
     #[inline]
     fn drop(&mut self) {
         // SAFETY: the iterator owns these elements, and this is its last use of them.
-        unsafe { ptr::drop_in_place(self.as_mut_slice()) }
+        unsafe { self.rest().drop_in_place() }
     }
 }
 
-/// The iterator returned by [`Vec::splice`], under bumpalo's name for it.
-pub type Splice<'a, 'r, I> = Drain<'a, 'r, <I as Iterator>::Item>;
-
 /// The iterator returned by [`Vec::drain`].
-pub struct Drain<'a, 'r, T>(pub(super) allocator_api2::vec::Drain<'a, T, Buffer<'r, Vec<'r, T>>>);
+pub struct Drain<'a, 'r, T>(allocator_api2::vec::Drain<'a, T, Buffer<'r, Vec<'r, T>>>);
 
-impl<T> Drain<'_, '_, T> {
+// SAFETY: it moves and drops elements within the buffer, and never uses the region.
+unsafe impl<T: Send> Send for Drain<'_, '_, T> {}
+// SAFETY: a shared reference to it gives only shared references to elements.
+unsafe impl<T: Sync> Sync for Drain<'_, '_, T> {}
+
+impl<'a, 'r, T> Drain<'a, 'r, T> {
+    #[doc(hidden)]
+    #[inline]
+    pub fn __new(vec: &'a mut Elements<'r, T>, range: impl RangeBounds<usize>) -> Self {
+        Self(vec.drain(in_bounds(vec, range)))
+    }
+
     /// The elements that are left.
     #[inline]
     pub fn as_slice(&self) -> &[T] {
@@ -83,8 +103,8 @@ impl<T> Drain<'_, '_, T> {
 }
 
 macro_rules! iterator {
-    ($name:ident<$($lifetime:lifetime),*>, |$this:ident| $next:expr, $next_back:expr) => {
-        impl<T> Iterator for $name<$($lifetime,)* T> {
+    ($name:ident<$($lifetime:lifetime),*; T $(, $owner:ident)?>, |$this:ident| $next:expr, $next_back:expr) => {
+        impl<T $(, $owner)?> Iterator for $name<$($lifetime,)* T $(, $owner)?> {
             type Item = T;
 
             #[inline]
@@ -99,7 +119,7 @@ macro_rules! iterator {
             }
         }
 
-        impl<T> DoubleEndedIterator for $name<$($lifetime,)* T> {
+        impl<T $(, $owner)?> DoubleEndedIterator for $name<$($lifetime,)* T $(, $owner)?> {
             #[inline]
             fn next_back(&mut self) -> Option<T> {
                 let $this = self;
@@ -107,11 +127,11 @@ macro_rules! iterator {
             }
         }
 
-        impl<T> ExactSizeIterator for $name<$($lifetime,)* T> {}
+        impl<T $(, $owner)?> ExactSizeIterator for $name<$($lifetime,)* T $(, $owner)?> {}
 
-        impl<T> FusedIterator for $name<$($lifetime,)* T> {}
+        impl<T $(, $owner)?> FusedIterator for $name<$($lifetime,)* T $(, $owner)?> {}
 
-        impl<T: fmt::Debug> fmt::Debug for $name<$($lifetime,)* T> {
+        impl<T: fmt::Debug $(, $owner)?> fmt::Debug for $name<$($lifetime,)* T $(, $owner)?> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.debug_tuple(stringify!($name)).field(&self.as_slice()).finish()
             }
@@ -119,5 +139,5 @@ macro_rules! iterator {
     };
 }
 
-iterator!(IntoIter<'_>, |this| this.move_out(Range::next), this.move_out(Range::next_back));
-iterator!(Drain<'_, '_>, |this| this.0.next(), this.0.next_back());
+iterator!(IntoIter<'_; T, B>, |this| this.move_out(Range::next), this.move_out(Range::next_back));
+iterator!(Drain<'_, '_; T>, |this| this.0.next(), this.0.next_back());

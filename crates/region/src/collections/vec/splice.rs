@@ -4,34 +4,33 @@ use core::mem::ManuallyDrop;
 use core::ops::RangeBounds;
 use core::ptr::NonNull;
 
-use regionscope_region::patch::in_bounds;
+use super::{Drain, Elements};
+use crate::collections::{in_bounds, storage};
 
-use super::{Drain, Vec};
-
-/// The iterator returned by [`Vec::splice`].
+/// The iterator returned by [`Vec::splice`](super::Vec::splice).
 #[derive(Debug)]
-pub struct Splice<'a, 'b, I: Iterator<Item: 'a + 'b>> {
+pub struct Splice<'a, 'r, I: Iterator<Item: 'a>> {
     /// Borrowed for `'a`, and used only once `removed` is gone.
-    vec: NonNull<Vec<'b, I::Item>>,
-    removed: ManuallyDrop<Drain<'a, 'b, I::Item>>,
+    vec: NonNull<Elements<'r, I::Item>>,
+    removed: ManuallyDrop<Drain<'a, 'r, I::Item>>,
     /// Where the new items go.
     start: usize,
     items: I,
 }
 
-impl<'b, T> Vec<'b, T> {
-    /// Yields the elements of a range. Dropping the iterator puts `items` in their place.
+impl<'a, 'r, I: Iterator> Splice<'a, 'r, I> {
+    #[doc(hidden)]
     #[inline]
-    pub fn splice<R: RangeBounds<usize>, I: IntoIterator<Item = T>>(
-        &mut self,
-        range: R,
+    pub fn __new(
+        vec: &'a mut Elements<'r, I::Item>,
+        range: impl RangeBounds<usize>,
         items: I,
-    ) -> Splice<'_, 'b, I::IntoIter> {
-        let (range, items) = (in_bounds(self, range), items.into_iter());
-        let (start, mut vec) = (range.start, NonNull::from(self));
+    ) -> Self {
+        let range = in_bounds(vec, range);
+        let (start, mut vec) = (range.start, NonNull::from(vec));
         // SAFETY: the result borrows the vector, and uses `vec` only after dropping this.
-        let removed = ManuallyDrop::new(unsafe { vec.as_mut() }.drain(range));
-        Splice { vec, removed, start, items }
+        let removed = ManuallyDrop::new(Drain::__new(unsafe { vec.as_mut() }, range));
+        Self { vec, removed, start, items }
     }
 }
 
@@ -67,6 +66,7 @@ impl<I: Iterator> Drop for Splice<'_, '_, I> {
         };
         // The items go to the end first. They are moved to their place even if the iterator panics.
         let (start, tail) = (self.start, vec.len() - self.start);
-        scopeguard::guard(vec, |vec| vec[start..].rotate_left(tail)).extend(&mut self.items);
+        let mut vec = scopeguard::guard(vec, |vec| vec[start..].rotate_left(tail));
+        storage::extend(&mut vec, &mut self.items);
     }
 }

@@ -1,14 +1,14 @@
 //! Removing a vector's elements one by one, as a filter picks them.
 
-use super::Vec;
+use super::Elements;
 
-/// The iterator returned by [`Vec::drain_filter`].
+/// The iterator returned by [`Vec::drain_filter`](super::Vec::drain_filter).
 ///
 /// The vector's length counts the elements kept so far. After them comes a gap, and then the
 /// elements from `next` to `end`, which the filter has not seen.
 #[derive(Debug)]
-pub struct DrainFilter<'a, 'b, T, F: FnMut(&mut T) -> bool> {
-    vec: &'a mut Vec<'b, T>,
+pub struct DrainFilter<'a, 'r, T, F: FnMut(&mut T) -> bool> {
+    vec: &'a mut Elements<'r, T>,
     next: usize,
     end: usize,
     filter: F,
@@ -16,21 +16,15 @@ pub struct DrainFilter<'a, 'b, T, F: FnMut(&mut T) -> bool> {
     is_filtering: bool,
 }
 
-impl<'b, T> Vec<'b, T> {
-    /// Removes and yields the elements that `filter` accepts, as the iterator advances. Dropping
-    /// the iterator runs it to its end.
-    pub fn drain_filter<F: FnMut(&mut T) -> bool>(
-        &mut self,
-        filter: F,
-    ) -> DrainFilter<'_, 'b, T, F> {
-        let end = self.len();
+impl<'a, 'r, T, F: FnMut(&mut T) -> bool> DrainFilter<'a, 'r, T, F> {
+    #[doc(hidden)]
+    pub fn __new(vec: &'a mut Elements<'r, T>, filter: F) -> Self {
+        let end = vec.len();
         // SAFETY: a length of 0 is always valid. The iterator owns the elements from here on.
-        unsafe { self.set_len(0) };
-        DrainFilter { vec: self, next: 0, end, filter, is_filtering: false }
+        unsafe { vec.set_len(0) };
+        Self { vec, next: 0, end, filter, is_filtering: false }
     }
-}
 
-impl<T, F: FnMut(&mut T) -> bool> DrainFilter<'_, '_, T, F> {
     /// Gives the next `count` unseen elements back to the vector. There must be that many.
     unsafe fn keep(&mut self, count: usize) {
         let (start, kept) = (self.vec.as_mut_ptr(), self.vec.len());

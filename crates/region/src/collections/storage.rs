@@ -1,0 +1,263 @@
+//! The buffer inside a vector or a string, and the ways of adding to it.
+//!
+//! It is allocator-api2's vector, but it grows only through this module. An outgrown buffer stays in
+//! the region, and most vectors in a syntax tree hold one or two items. So the first buffer is no
+//! larger than the first request needs, where allocator-api2 would make room for four.
+
+use core::alloc::Layout;
+use core::mem::ManuallyDrop;
+use core::ptr::{self, NonNull};
+
+use allocator_api2::alloc::Allocator;
+use allocator_api2::vec::Vec as Inner;
+
+use super::CollectionAllocErr;
+use crate::Region;
+use crate::allocator::Buffer;
+use crate::patch::without_panic;
+use crate::raw::{WORD, unlikely};
+
+/// The census counts its blocks under the name of `C`.
+pub type Storage<'r, T, C> = Inner<T, Buffer<'r, C>>;
+
+/// What a collection's constructors borrow: a region, or the `Bump` of the patch.
+pub trait Arena {
+    /// Whether freezing a vector or a string gives up its spare capacity.
+    const SHRINKS_TO_FREEZE: bool;
+
+    /// The region that holds the blocks.
+    fn region(&self) -> &Region;
+
+    /// The reverse of [`region`](Self::region).
+    fn of(region: &Region) -> &Self;
+}
+
+impl Arena for Region {
+    const SHRINKS_TO_FREEZE: bool = true;
+
+    #[inline(always)]
+    fn region(&self) -> &Region {
+        self
+    }
+
+    #[inline(always)]
+    fn of(region: &Region) -> &Self {
+        region
+    }
+}
+
+/// The allocator for a new buffer.
+#[inline(always)]
+pub fn allocator<C>(arena: &impl Arena) -> Buffer<'_, C> {
+    Buffer::new(arena.region())
+}
+
+/// The arena that holds a buffer.
+#[inline(always)]
+pub fn arena_of<'r, A: Arena, T, C>(vec: &Storage<'r, T, C>) -> &'r A {
+    A::of(vec.allocator().region)
+}
+
+/// Hands a buffer from one type of collection to another.
+#[inline]
+pub fn rename<'r, T, Old, New>(vec: Storage<'r, T, Old>) -> Storage<'r, T, New> {
+    let mut old = ManuallyDrop::new(vec);
+    let allocator = Buffer::new(old.allocator().region);
+    // SAFETY: the old vector is not dropped, and both allocators are the same region.
+    unsafe { Inner::from_raw_parts_in(old.as_mut_ptr(), old.len(), old.capacity(), allocator) }
+}
+
+/// Leaves the elements in the arena, never to be dropped.
+#[inline]
+pub fn freeze<'r, A: Arena, T, C>(mut vec: Storage<'r, T, C>) -> &'r mut [T] {
+    if A::SHRINKS_TO_FREEZE {
+        vec.shrink_to_fit();
+    }
+    let mut vec = ManuallyDrop::new(vec);
+    // SAFETY: the elements are initialised and last for `'r`, and the vector is not used again.
+    unsafe { core::slice::from_raw_parts_mut(vec.as_mut_ptr(), vec.len()) }
+}
+
+/// The elements that fill the smallest block.
+const fn least_capacity<T>() -> usize {
+    match size_of::<T>() {
+        size @ 1..WORD => WORD / size,
+        _ => 1,
+    }
+}
+
+/// The spare room to ask for, so that `more` elements fit and the capacity at least doubles.
+#[inline(always)]
+fn ample_room<T>(vec: &Inner<T, impl Allocator>, more: usize) -> usize {
+    more.max(vec.capacity().saturating_mul(2).max(least_capacity::<T>()) - vec.len())
+}
+
+/// Makes room for at least `more` elements.
+#[inline(always)]
+pub fn reserve<T>(vec: &mut Inner<T, impl Allocator>, more: usize) {
+    #[cold]
+    #[inline(never)]
+    fn grow<T>(vec: &mut Inner<T, impl Allocator>, more: usize) {
+        vec.reserve_exact(ample_room(vec, more));
+    }
+
+    if more > vec.capacity() - vec.len() {
+        grow(vec, more);
+    }
+}
+
+/// Makes room for `more` elements, and no spare if `is_exact`. A refusal is an error, unless it
+/// unwinds to `catch_limit`.
+#[inline]
+pub fn try_reserve<T, C>(
+    vec: &mut Storage<'_, T, C>,
+    more: usize,
+    is_exact: bool,
+) -> Result<(), CollectionAllocErr> {
+    if more <= vec.capacity() - vec.len() {
+        return Ok(());
+    }
+    let room = if is_exact { more } else { ample_room(vec, more) };
+    without_panic(vec.allocator().region, || vec.try_reserve_exact(room))
+        .map_err(CollectionAllocErr::new)
+}
+
+/// Appends with the growth out of line, where allocator-api2 would put it in the caller's loop.
+#[inline(always)]
+pub fn push<T, C>(vec: &mut Storage<'_, T, C>, element: T) {
+    /// Takes and gives the buffer's parts by value, so that the caller's vector can stay in registers.
+    ///
+    /// # Safety
+    ///
+    /// They must be those of a full vector, which must use the result in place of them.
+    #[cold]
+    #[inline(never)]
+    unsafe fn grown<T, C>(start: *mut T, len: usize, buffer: Buffer<'_, C>) -> (*mut T, usize) {
+        let least = least_capacity::<T>();
+        let quickly = || {
+            let (region, capacity) = (buffer.region, (2 * len).max(least));
+            let new = Layout::array::<T>(capacity).ok()?;
+            // SAFETY: the elements exist and fill their block, which the caller gives up.
+            let start = unsafe {
+                let (start, old) = (NonNull::new_unchecked(start), Layout::array::<T>(len));
+                match len {
+                    0 => region.reserve_quickly(Layout::array::<T>(least).ok()?),
+                    _ => region.grow_quickly(start.cast(), old.unwrap_unchecked(), new),
+                }
+            };
+            Some((start?.as_ptr().cast(), capacity))
+        };
+        match (size_of::<T>() > 0).then(quickly).flatten() {
+            Some(parts) => parts,
+            // SAFETY: the caller's promise is passed on.
+            None => unsafe { grown_slowly(start, len, buffer) },
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for `grown`.
+    #[cold]
+    #[inline(never)]
+    unsafe fn grown_slowly<T, C>(
+        start: *mut T,
+        len: usize,
+        buffer: Buffer<'_, C>,
+    ) -> (*mut T, usize) {
+        // SAFETY: this copy of the vector is never dropped, so if growing unwinds, the caller's
+        // still stands.
+        let mut full =
+            unsafe { ManuallyDrop::new(Inner::from_raw_parts_in(start, len, len, buffer)) };
+        reserve(&mut full, 1);
+        (full.as_mut_ptr(), full.capacity())
+    }
+
+    let len = vec.len();
+    // SAFETY: a grown buffer replaces the old one at once. Either way there is then room at `len`.
+    unsafe {
+        if len == vec.capacity() {
+            unlikely();
+            let buffer = vec.allocator().clone();
+            let (start, capacity) = grown(vec.as_mut_ptr(), len, buffer.clone());
+            ptr::write(vec, Inner::from_raw_parts_in(start, len, capacity, buffer));
+        }
+        vec.as_mut_ptr().add(len).write(element);
+        vec.set_len(len + 1);
+    }
+}
+
+/// Appends with one `memcpy`, where allocator-api2 would push each element.
+#[inline]
+pub fn append_copies<T: Copy>(vec: &mut Inner<T, impl Allocator>, source: &[T]) {
+    reserve(vec, source.len());
+    // SAFETY: there is room for the copies, apart from `source`, and they are then initialised.
+    unsafe {
+        vec.as_mut_ptr().add(vec.len()).copy_from_nonoverlapping(source.as_ptr(), source.len());
+        vec.set_len(vec.len() + source.len());
+    }
+}
+
+/// Appends clones of the elements of `source`.
+#[inline(always)]
+pub fn append_clones<T: Clone, C>(vec: &mut Storage<'_, T, C>, source: &[T]) {
+    reserve(vec, source.len());
+    let (start, len) = (vec.as_mut_ptr(), vec.len());
+    // SAFETY: the first `filled` elements are initialised, even if a clone panics.
+    let mut filled = scopeguard::guard(len, |filled| unsafe { vec.set_len(filled) });
+    for element in source {
+        // SAFETY: there is room for all of `source`.
+        unsafe { start.add(*filled).write(element.clone()) };
+        *filled += 1;
+    }
+}
+
+/// A copy in the same region, with no spare room.
+#[inline]
+pub fn clone<'r, T: Clone, C>(vec: &Storage<'r, T, C>) -> Storage<'r, T, C> {
+    // SAFETY: the elements exist, so their size is valid. This spares the check for overflow.
+    unsafe { core::hint::assert_unchecked(Layout::array::<T>(vec.len()).is_ok()) };
+    let mut clone = Inner::with_capacity_in(vec.len(), vec.allocator().clone());
+    append_clones(&mut clone, vec);
+    clone
+}
+
+/// Appends items, and does not check the capacity for each of those that the iterator promises.
+#[inline]
+pub fn extend<T, C>(vec: &mut Storage<'_, T, C>, mut items: impl Iterator<Item = T>) {
+    let promised = items.size_hint().0;
+    reserve(vec, promised);
+    let (start, len) = (vec.as_mut_ptr(), vec.len());
+    {
+        // SAFETY: the first `filled` elements are initialised, even if the iterator panics.
+        let mut filled = scopeguard::guard(len, |filled| unsafe { vec.set_len(filled) });
+        for index in len..len + promised {
+            let Some(item) = items.next() else { return };
+            // SAFETY: room for `promised` more elements was reserved.
+            unsafe { start.add(index).write(item) };
+            *filled = index + 1;
+        }
+    }
+    for item in items {
+        push(vec, item);
+    }
+}
+
+/// Keeps the characters that `keep` accepts. If it panics, those that it has accepted are left.
+///
+/// # Safety
+///
+/// The bytes must be UTF-8, and are so afterwards.
+pub unsafe fn retain_chars<C>(bytes: &mut Storage<'_, u8, C>, mut keep: impl FnMut(char) -> bool) {
+    let mut next = 0;
+    let mut guard = scopeguard::guard((bytes, 0), |(bytes, kept)| bytes.truncate(kept));
+    let (bytes, kept) = &mut *guard;
+    loop {
+        // SAFETY: `next` is between characters, and nothing from there on has been overwritten.
+        let unseen = unsafe { str::from_utf8_unchecked(&bytes[next..]) };
+        let Some(character) = unseen.chars().next() else { return };
+        next += character.len_utf8();
+        if keep(character) {
+            *kept += character.encode_utf8(&mut bytes[*kept..]).len();
+        }
+    }
+}
