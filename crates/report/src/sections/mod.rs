@@ -24,10 +24,10 @@ use crate::{Report, Section, View};
 /// How many passes an abridged table has, beside its remainders.
 const PASSES_WHEN_ABRIDGED: usize = 20;
 
-const TWO_PEAKS: &str = "A row's peak is the most that one call added. Held at peak is what it had live at the \
-    run's peak.";
-const SEE_THE_REST: &str = "Other views are `passes`, `peak`, `heap`, `regions`, `units`, `growth`, `sites` and `all`. \
-    Choose them in `REGIONSCOPE`, in a `View`, or with `regionscope show --view`.";
+const TWO_PEAKS: &str =
+    "Peak is the most that one call added. Held at peak is the row's part of the run's peak.";
+const SEE_THE_REST: &str =
+    "More views: passes, peak, sites, units, growth, all (in REGIONSCOPE, or `show --view`).";
 
 /// The tables of the sections that `view` shows, after any notices.
 pub fn report_tables<'a>(report: &'a Report, view: &'a View) -> impl Iterator<Item = Table> {

@@ -12,15 +12,20 @@ pub(super) fn summary(report: &Report, view: &View, with_hints: bool) -> Vec<Tab
     let mut found = findings(report, view);
     found.retain(|it| it.topic != Topic::Notice && (it.topic != Topic::Hint || with_hints));
     let starts_paragraph = |before: &Finding, next: &Finding| {
-        before.topic != next.topic && !matches!(next.topic, Topic::Churn | Topic::Hint)
-    };
-    let lines = |it: &Finding| {
-        Vec::from_iter(
-            [it.sentence.to_string()].into_iter().chain(it.items.iter().cloned().map(item)),
-        )
+        before.topic != next.topic && (before.topic, next.topic) != (Topic::End, Topic::Churn)
     };
     let paragraphs = found.chunk_by(|before, next| !starts_paragraph(before, next));
     paragraphs.map(|found| Table::default().with(found.iter().flat_map(lines))).collect()
+}
+
+/// Passes and lines are two ways to share out the same bytes, so a label keeps them apart.
+fn lines(finding: &Finding) -> Vec<String> {
+    let mut lines = Vec::from_iter(finding.items.iter().cloned().map(item));
+    if let Some(first @ 1..) = finding.items.iter().position(|item| item.line.is_some()) {
+        lines.insert(first, "  The same bytes, by line:".into());
+    }
+    lines.insert(0, finding.sentence.to_string());
+    lines
 }
 
 fn item(item: Item) -> String {

@@ -13,11 +13,6 @@ pub(crate) const NO_LINE_TABLES: &str = "The build has no line tables: for lines
 
 pub(super) fn accounts(report: &Report) -> Vec<Sentence> {
     let footprint = run(report).footprint;
-    let own =
-        footprint.profiler.map(|bytes| format!("The profiler's own tables took {}.", size(bytes)));
-    let symbols = footprint.symbols.filter(|&bytes| bytes > 0).map(|bytes| {
-        format!("Reading symbols for the report took {}, which no row includes.", size(bytes))
-    });
     let cgroup = footprint.cgroup.map(|group| {
         let (most, part) = (size(group.most_used), share(group.most_used, group.limit));
         format!(
@@ -25,7 +20,7 @@ pub(super) fn accounts(report: &Report) -> Vec<Sentence> {
             size(group.limit)
         )
     });
-    [resident(report).or(own), symbols, cgroup].into_iter().flatten().map(Sentence::new).collect()
+    [resident(report), cgroup].into_iter().flatten().map(Sentence::new).collect()
 }
 
 fn resident(report: &Report) -> Option<String> {
@@ -63,9 +58,11 @@ pub(crate) fn lacks_lines(report: &Report) -> bool {
 
 pub(super) fn hints(report: &Report) -> Vec<Sentence> {
     let has_passes = report.rows().iter().any(|row| row.kind() == RowKind::Pass);
+    // A run that was cut short may not have reached its passes or units.
+    let is_whole = !report.is_cut_short();
     let hints = [
         (
-            !has_passes,
+            is_whole && !has_passes,
             "Name the program's passes: start each with `let _pass = regionscope::pass(\"name\");`.",
         ),
         (lacks_heap(report), "To count the heap, make `regionscope::Heap` the global allocator."),
@@ -79,7 +76,7 @@ pub(super) fn hints(report: &Report) -> Vec<Sentence> {
         ),
         (lacks_lines(report), NO_LINE_TABLES),
         (
-            has_passes && report.walk().all(|(_, row)| row.figures.growth.is_empty()),
+            is_whole && has_passes && report.walk().all(|(_, row)| row.figures.growth.is_empty()),
             "To see how passes grow, give each unit a size with `unit(name, size)`.",
         ),
     ];

@@ -48,7 +48,8 @@ pub(super) fn at_peak(ranking: &Ranking<'_>) -> Vec<Finding> {
     // A unit is worth naming here only if it could explain much of what its pass held.
     let holder = ranking.largest_row(AT_PEAK);
     let unit = holder.and_then(|row| worst_unit(ranking, row, (AT_PEAK.of_row)(row) / 2));
-    let running = (!peak.path.is_empty()).then(|| {
+    // Without holders, the pass that was running is the only lead.
+    let running = (held == 0 && !peak.path.is_empty()).then(|| {
         let sentence = Sentence::new("The last request before the peak came from ");
         sentence.then(Part::Pass(peak.path.clone())).on_unit(peak.unit()).text(".")
     });
@@ -56,34 +57,35 @@ pub(super) fn at_peak(ranking: &Ranking<'_>) -> Vec<Finding> {
     found
 }
 
+/// Nothing is said of a trifle.
 pub(super) fn at_end(ranking: &Ranking<'_>) -> Option<Finding> {
     let (report, total) = (ranking.report, ranking.report.total_row());
     let held = total.held_at_end().or(report.process_live())?;
     let peak = total.held_at_peak().unwrap_or(0);
-    let mut items = ranking.items(AT_END, held, 2, 3);
-    // A trifle needs no list, and neither does a run that ended at its peak.
-    if held < peak / 100 || held >= peak - peak / 50 {
-        items.clear();
+    if held <= peak / 100 {
+        return None;
     }
-    let amount = if held == 0 { "nothing".into() } else { size(held) };
+    // The holders of a run that ended at its peak have just been listed.
+    let items =
+        if held >= peak - peak / 50 { Vec::new() } else { ranking.items(AT_END, held, 2, 3) };
     let margin = within(run(report).margin.at_end);
     let ending =
         if items.is_empty() { ".".into() } else { format!(". The largest holders{margin}:") };
-    let text = format!("When the report was taken, {amount} was still held{ending}");
+    let text = format!("When the report was taken, {} was still held{ending}", size(held));
     Some(Finding { topic: Topic::End, sentence: Sentence::new(text), items })
 }
 
 pub(super) fn churn(ranking: &Ranking<'_>) -> Vec<Finding> {
     let total = ranking.report.total_row();
     let Some(largest) = ranking.largest_row(ALLOCATED) else { return Vec::new() };
-    let mut items = ranking.items(ALLOCATED, total.allocated(), 3, 3);
     // If nearly all of it was live at the peak, the holders have said who asked for it.
     if total.held_at_peak() >= Some(total.allocated() - total.allocated() / 10) {
-        items.clear();
+        return Vec::new();
     }
-    let ending = if items.is_empty() { "." } else { ", freed since or not. These asked for most:" };
-    let sentence =
-        Sentence::new(format!("In all, {} was allocated{ending}", size(total.allocated())));
+    let (items, all) = (ranking.items(ALLOCATED, total.allocated(), 3, 3), size(total.allocated()));
+    let sentence = Sentence::new(format!(
+        "In all, {all} was allocated, freed since or not. These asked for most:"
+    ));
     let is_said = ranking.largest_row(AT_PEAK).is_some_and(|holder| {
         std::ptr::eq(holder, largest)
             && worst_unit(ranking, holder, (AT_PEAK.of_row)(holder) / 2).is_some()

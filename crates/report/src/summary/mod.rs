@@ -24,7 +24,11 @@ pub fn findings(report: &Report, view: &View) -> Vec<Finding> {
     };
     found.extend(plain(Topic::Notice, notice_sentences(report)));
     if report.rows().is_empty() {
-        let sentence = Sentence::new("The report has no rows. Was profiling off?");
+        let sentence = Sentence::new(if report.is_cut_short() {
+            "The report has no rows, since the run ended before it had saved any."
+        } else {
+            "The report has no rows. Was profiling off?"
+        });
         found.push(Finding::new(Topic::Peak, sentence));
         return found;
     }

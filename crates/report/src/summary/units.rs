@@ -77,7 +77,7 @@ pub(super) fn steep(ranking: &Ranking<'_>) -> Vec<Sentence> {
     let sentences = causes.iter().take(SHOWN).map(|(row, fit)| {
         Sentence::new("The pass ")
             .then(Part::Pass(ranking.path(row)))
-            .text(format!(" grows as size^{}: the unit ", exponent(fit.exponent)))
+            .text(format!(" has a growth exponent of {}: the unit ", exponent(fit.exponent)))
             .then(Part::Name(fit.worst.name.clone()))
             .text(format!(
                 ", of size {}, took {}, and one ten times that size would take about {}.",

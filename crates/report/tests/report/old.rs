@@ -173,12 +173,13 @@ When the report was taken, 84.0 kB was still held.
 In all, 420.0 kB was allocated, freed since or not. These asked for most:
     336.0 kB  80.0%  pass compile > regalloc
      80.0 kB  19.0%  pass compile > parse
+  The same bytes, by line:
     336.0 kB  80.0%  line src/lib.rs:7 push
      78.0 kB  18.6%  line src/lib.rs:12 lex
 The worst unit of compile > regalloc is f64, which allocated 256.0 kB in one call.
 
-The pass compile > regalloc grows as size^2.00: the unit f64, of size 64, took 256.0 kB, and one
-  ten times that size would take about 25.0 MB.
+The pass compile > regalloc has a growth exponent of 2.00: the unit f64, of size 64, took
+  256.0 kB, and one ten times that size would take about 25.0 MB.
 
 Resident memory peaked at 400.0 kB: live bytes were 340.0 kB, and the other 60.0 kB is code,
   stacks, mapped files, C libraries and what allocators keep spare.

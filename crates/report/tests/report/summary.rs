@@ -33,29 +33,30 @@ The process peaked at 340.0 kB. The largest holders (each pass to within 6.0 kB)
     256.0 kB  75.3%  pass compile > regalloc
      80.0 kB  23.5%  pass compile > parse
       4.0 kB   1.2%  pass <outside>
+  The same bytes, by line:
     256.0 kB  75.3%  line src/lib.rs:7 push
      78.0 kB  22.9%  line src/lib.rs:12 lex
 The worst unit of compile > regalloc is f64, which allocated 256.0 kB in one call. That unit's
   largest line is src/lib.rs:7 push, with about 240.0 kB.
-The last request before the peak came from compile > regalloc, on the unit f64.
 
 When the report was taken, 84.0 kB was still held. The largest holders (each pass to within
   3.0 kB):
      80.0 kB  95.2%  pass compile > parse
       4.0 kB   4.8%  pass <outside>
+  The same bytes, by line:
      78.0 kB  92.9%  line src/lib.rs:12 lex
 In all, 420.0 kB was allocated, freed since or not. These asked for most:
     336.0 kB  80.0%  pass compile > regalloc
      80.0 kB  19.0%  pass compile > parse
+  The same bytes, by line:
     336.0 kB  80.0%  line src/lib.rs:7 push
      78.0 kB  18.6%  line src/lib.rs:12 lex
 
-The pass compile > regalloc grows as size^2.00: the unit f64, of size 64, took 256.0 kB, and one
-  ten times that size would take about 25.0 MB.
+The pass compile > regalloc has a growth exponent of 2.00: the unit f64, of size 64, took
+  256.0 kB, and one ten times that size would take about 25.0 MB.
 
 Resident memory peaked at 400.0 kB: live bytes were 340.0 kB, the profiler took 16.0 kB, and the
   other 44.0 kB is code, stacks, mapped files, C libraries and what allocators keep spare.
-Reading symbols for the report took 900.0 kB, which no row includes.
 ";
     check_text(whole().display(&view("summary")), expected);
 }
@@ -143,10 +144,7 @@ Not counting the heap, live bytes peaked at 92.0 kB. The largest holders:
      30.0 kB  32.6%  pass compile > opt/dce
       2.0 kB   2.2%  pass compile
 The worst unit of compile > parse is main, which allocated 40.0 kB in one call.
-The last request before the peak came from compile > opt/dce, on the unit main.
 
-When the report was taken, nothing was still held.
-In all, 100.0 kB was allocated.
 To count the heap, make `regionscope::Heap` the global allocator.
 For the peak of the whole process, record with a `ProcessProfile`.
 For source lines, build with the feature `sites` and record with `REGIONSCOPE=sites`.
@@ -239,12 +237,12 @@ fn a_run_that_was_cut_short_says_why_and_what_was_open() {
 }
 
 #[test]
-fn the_profilers_own_memory_and_the_cgroups_limit_are_shown() {
+fn the_cgroups_limit_is_shown() {
     let report = report_with([pass("a", 1, [])], |run| {
         run.footprint.profiler = Some(3 * MB);
         run.footprint.cgroup = Some(Cgroup { limit: 100 * MB, most_used: 97 * MB });
     });
-    let expected = "The profiler's own tables took 3.0 MB. The process's cgroup used at most \
+    let expected = "The process's cgroup used at most \
         97.0 MB, 97.0% of its limit of 100.0 MB.";
     assert_eq!(said(&report, Topic::Accounts), expected);
 }
@@ -289,4 +287,14 @@ fn much_work_on_threads_that_follow_nobody_is_pointed_out() {
         |bytes| report_with([pass("a", 100 * KB, [])], |run| run.unfollowed = bytes).to_string();
     assert!(text(40 * KB).contains("40.0 kB (40.0%) was allocated on other threads"));
     assert!(text(40 * KB).contains("`regionscope::phase`") && !text(KB).contains("phase"));
+}
+
+#[test]
+fn a_run_that_was_cut_short_is_not_blamed_for_what_it_never_reached() {
+    let killed = |passes: Vec<Pass>| {
+        let report = report_with(passes, |run| run.cut_short = Some(Cause::Running));
+        said(&report, Topic::Peak) + &said(&report, Topic::Hint)
+    };
+    assert!(killed(Vec::new()).ends_with("since the run ended before it had saved any."));
+    assert!(!killed(vec![pass("a", KB, [])]).contains("unit(name, size)"));
 }
