@@ -215,13 +215,12 @@ impl Storage for Copied {
     names!(Str<'static>, |self, name| self.0.alloc_str_ref(name), name.as_str());
 }
 
-/// A compact region with interned names.
+/// A compact region, with interned names in a second one.
 pub struct Compact(&'static CompactRegion, Interner<'static, str, CompactRegion>);
 
 impl Storage for Compact {
     fn new() -> Self {
-        let region = leak();
-        Self(region, Interner::new_in(region))
+        Self(leak(), Interner::new_in(leak()))
     }
 
     compact!();

@@ -8,6 +8,7 @@ use core::ptr::NonNull;
 
 use allocator_api2::alloc::{AllocError, Allocator};
 
+use crate::compact::{CompactChild, CompactRegion};
 use crate::error::{AllocErr, infallible};
 use crate::raw::{Label, label_of};
 use crate::{ChildRegion, Region};
@@ -158,6 +159,8 @@ fn pass_on(error: AllocError) -> AllocError {
 
 allocator!(impl[] for &Region, by reserve, |this| this, None, pass_on);
 allocator!(impl[] for &ChildRegion<'_>, by reserve, |this| this, None, pass_on);
+allocator!(impl[] for &CompactRegion, by reserve, |this| this, None, pass_on);
+allocator!(impl[] for &CompactChild<'_>, by reserve, |this| this, None, pass_on);
 allocator!(impl[] for Named<'_>, by reserve, |this| this.region, Some(this.label), pass_on);
 allocator!(impl[C] for Buffer<'_, C>, by reserve_often, |this| this.region, label_of::<C>(), pass_on);
 allocator!(impl[] for KeepsRefusal<'_>, by reserve, |this| this.region, this.label, |error| this.record(error));

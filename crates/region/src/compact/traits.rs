@@ -152,3 +152,9 @@ impl<'r, T> IntoIterator for &Slice<'r, T> {
         self.iter()
     }
 }
+
+impl From<Str<'_>> for alloc::string::String {
+    fn from(text: Str<'_>) -> Self {
+        text.as_str().into()
+    }
+}
