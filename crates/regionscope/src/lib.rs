@@ -106,6 +106,7 @@ mod manual {
         readme: "README.md",
         gate: "docs/gate.md",
         growth: "docs/growth.md",
+        ir: "docs/storing-ir.md",
         porting: "docs/porting.md",
         profiling: "docs/profiling.md",
         regions: "docs/regions.md",

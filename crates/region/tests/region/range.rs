@@ -146,6 +146,22 @@ mod resident {
         });
     }
 
+    /// Linux marks a mapping that may have huge pages with the flag `hg`.
+    #[test]
+    fn a_large_region_asks_for_huge_pages_until_it_is_dropped() {
+        let is_asking = || std::fs::read_to_string("/proc/self/smaps").unwrap().contains(" hg");
+        // SAFETY: the call only reads a setting.
+        let are_possible = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } == 4096
+            && std::path::Path::new("/sys/kernel/mm/transparent_hugepage").exists();
+        alone(|| {
+            let ir = CompactRegion::new();
+            (0..64 * KB).for_each(|_| _ = ir.alloc_layout(Layout::new::<[u8; KB]>()));
+            assert_eq!(is_asking(), are_possible);
+            drop(ir);
+            assert!(!is_asking());
+        });
+    }
+
     #[test]
     fn freed_pages_go_back_while_a_neighbour_lives() {
         alone(|| {

@@ -8,7 +8,10 @@ use core::ptr::{self, NonNull};
 use windows_sys::Win32::System::Memory as windows;
 
 #[cfg(unix)]
-use super::pages::{Pages, page_size};
+use super::{
+    huge,
+    pages::{Pages, page_size},
+};
 
 /// Addresses become usable in steps of this size, which is a multiple of every system's page.
 pub(crate) const STEP: usize = 2 << 20;
@@ -81,6 +84,16 @@ impl Reservation {
         bytes <= self.usable
     }
 
+    /// Allows or forbids a huge page for the `len` bytes at `offset`, if they are the size of one.
+    #[cfg_attr(windows, expect(unused_variables, reason = "only Linux is asked"))]
+    pub(crate) fn advise_huge(&self, offset: usize, len: usize, is_huge: bool) {
+        #[cfg(unix)]
+        if len == huge::HUGE_PAGE {
+            Pages { start: self.start.map_addr(|it| it.saturating_add(offset)), len }
+                .advise_huge(is_huge);
+        }
+    }
+
     /// Frees the memory of the whole pages among `bytes`, if the system allows. They stay usable.
     ///
     /// # Safety
@@ -112,6 +125,15 @@ impl Drop for Reservation {
             windows::VirtualFree(self.at(0), 0, windows::MEM_RELEASE);
         }
     }
+}
+
+/// Whether a segment of `bytes`, for a region that has `filled` so many, is to be one huge page.
+#[cfg_attr(windows, expect(unused_variables, reason = "only Linux is asked"))]
+pub(crate) fn wants_huge_page(bytes: usize, filled: usize) -> bool {
+    #[cfg(unix)]
+    return huge::are_worth_it(bytes, filled);
+    #[cfg(windows)]
+    false
 }
 
 #[cfg(windows)]

@@ -38,16 +38,17 @@ impl Gaps {
         self.gaps.try_reserve(self.lent + 2 - self.gaps.len()).ok()
     }
 
-    /// Takes `bytes`, and returns where they start.
-    pub(super) fn take(&mut self, bytes: usize) -> Option<usize> {
-        let index = self.gaps.iter().position(|gap| gap.end - gap.start >= bytes)?;
-        let gap = &mut self.gaps[index];
-        let start = gap.start;
-        self.warm -= bytes.min(gap.warm_end - start);
-        gap.start += bytes;
-        gap.warm_end = gap.warm_end.max(gap.start);
-        if gap.start == gap.end {
-            self.gaps.remove(index);
+    /// Takes `bytes`, and returns where they start. `align` rounds a gap's start up to where they may.
+    pub(super) fn take(&mut self, bytes: usize, align: impl Fn(usize) -> usize) -> Option<usize> {
+        let index = self.gaps.iter().position(|gap| align(gap.start) + bytes <= gap.end)?;
+        let gap = self.gaps.remove(index);
+        let start = align(gap.start);
+        self.warm -= gap.warm_end.clamp(start, start + bytes) - start;
+        for (start, end) in [(start + bytes, gap.end), (gap.start, start)] {
+            if start < end {
+                self.gaps
+                    .insert(index, Gap { start, warm_end: gap.warm_end.clamp(start, end), end });
+            }
         }
         self.lent += 1;
         Some(start)
@@ -106,10 +107,11 @@ mod tests {
                         map[gap].fill(Byte::Cold);
                     });
                 } else if lent.is_empty() || rng.u8(..5) < 3 {
-                    let bytes = rng.usize(1..20);
+                    let (bytes, align) = (rng.usize(1..20), if rng.bool() { 1 } else { 8 });
                     gaps.make_room().unwrap();
-                    let start = gaps.take(bytes);
-                    assert_eq!(start, map.windows(bytes).position(|it| !it.contains(&Byte::Lent)));
+                    let start = gaps.take(bytes, |start| start.next_multiple_of(align));
+                    let is_free = |&at: &usize| !map[at..at + bytes].contains(&Byte::Lent);
+                    assert_eq!(start, (0..=200 - bytes).step_by(align).find(is_free));
                     if let Some(start) = start {
                         map[start..start + bytes].fill(Byte::Lent);
                         lent.push(start..start + bytes);

@@ -9,7 +9,7 @@ use regionscope_tally::uncounted;
 
 use super::GRAIN;
 use super::free::Gaps;
-use crate::os::reservation::Reservation;
+use crate::os::reservation::{self, Reservation};
 use crate::process::at_exit;
 use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, UsageCounter, asan};
 
@@ -69,19 +69,30 @@ struct RangeProvider(UsageCounter);
 // only while no segment is lent.
 unsafe impl SegmentProvider for RangeProvider {
     fn acquire(&self, size: SegmentSize) -> Result<Segment, Refusal> {
+        self.acquire_to_fill(size, 0)
+    }
+
+    fn acquire_to_fill(&self, size: SegmentSize, filled: usize) -> Result<Segment, Refusal> {
+        let is_huge = reservation::wants_huge_page(size.bytes(), filled);
         let mut range = RANGE.lock_unless_held().ok_or(Refusal::OutOfMemory)?;
         if range.is_none() {
             *range = reserve();
         }
         let (reservation, gaps) = range.as_mut().ok_or(Refusal::OutOfMemory)?;
         uncounted(|| gaps.make_room()).ok_or(Refusal::OutOfMemory)?;
-        let Some(offset) = gaps.take(size.bytes()) else {
+        let (base, align) =
+            (reservation.start.addr().get(), if is_huge { size.bytes() } else { 1 });
+        let padding = |offset: usize| (base + offset).wrapping_neg() & (align - 1);
+        let Some(offset) = gaps.take(size.bytes(), |offset| offset + padding(offset)) else {
             let held = self.0.usage().current() as usize;
             return Err(Refusal::RangeFull { held, allowed: reservation.len });
         };
         if !reservation.make_usable(offset + size.bytes()) {
             gaps.give_back(offset..offset + size.bytes());
             return Err(Refusal::OutOfMemory);
+        }
+        if is_huge {
+            reservation.advise_huge(offset, size.bytes(), true);
         }
         self.0.add(size);
         // SAFETY: the bytes are in the reservation, usable and no other segment's. Every size and so
@@ -98,6 +109,7 @@ unsafe impl SegmentProvider for RangeProvider {
         asan::poison(start, size.bytes());
         self.0.sub(size);
         let offset = start.addr().get() - reservation.start.addr().get();
+        reservation.advise_huge(offset, size.bytes(), false);
         gaps.give_back(offset..offset + size.bytes());
         if gaps.warm > MOST_WARM {
             // SAFETY: a gap holds nothing, and the lock keeps it from being lent meanwhile.
