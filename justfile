@@ -124,6 +124,11 @@ compiler-check compiler *checks: corpus
 solar-check: corpus
     checks/solar.py
 
+# Check that the gate passes a program with much noise against itself, and fails it when it holds more
+[group("measure")]
+gate-check:
+    checks/gate.py
+
 # Build the published programs that the benchmarks run
 [group("measure")]
 peers: corpus (build "churn") (build "mago") (build "mago" "--on-patch")

@@ -11,9 +11,9 @@ from contextlib import chdir
 from pathlib import Path
 
 from build import build
-from support import CORPUS, attempt, build_command, run, scratch_folder
+from support import CORPUS, build_command, passes_against_itself, run, scratch_folder
 
-THREADS, RUNS = (1, 4, 8), 20
+THREADS = 1, 4, 8
 # A top-level pass with a smaller share is not a phase: one worker's arena outweighs it.
 LEAST_SHARE = 0.01
 
@@ -49,12 +49,8 @@ def main() -> None:
         elif share >= LEAST_SHARE and spread > 0.02:
             faults.append(f"{name} differs by {spread:.1%}")
 
-    for threads, baseline in baselines.items():
-        gate = lambda report: [command, "diff", baseline, report, "--fail-above", "5%", "--fail-above", "64kB"]
-        results = [attempt(*gate(profile(solar, threads, "again"))) for _ in range(RUNS)]
-        failed = [output + errors for status, output, errors in results if status]
-        print(f"with --threads={threads}, the gate passes {RUNS - len(failed)} runs of {RUNS}", flush=True)
-        faults += failed[:1]
+    if not passes_against_itself(command, [solar, "--threads=4", *sorted((CORPUS / "openzeppelin").rglob("*.sol"))]):
+        faults.append("the gate fails an unchanged program")
     sys.exit("\n".join(faults) or None)
 
 

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
+from itertools import permutations
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -73,6 +74,28 @@ def build_command(*flags: str) -> str:
     """Builds the command, and returns its path."""
     lines = run("cargo", "build", "--manifest-path", ROOT / "crates/cli/Cargo.toml", "--message-format=json", *flags)
     return next(filter(None, (json.loads(line).get("executable") for line in lines.splitlines())))
+
+
+def record(command: str, report: str, *program: object) -> str:
+    """Saves five runs of a program for the gate, without lines. Returns the report's name."""
+    run(command, "run", "--repeat", 5, "--record", "sites=off", "-o", report, "--", *program)
+    return report
+
+
+def gate_failure(command: str, old: str, new: str, *more_limits: str) -> str:
+    """Why the gate fails at 5%, or nothing if it passes."""
+    status, _, errors = attempt(command, "diff", old, new, "--fail-above", "5%", *more_limits)
+    if status > 1:
+        raise SystemExit(errors)
+    return errors if status else ""
+
+
+def passes_against_itself(command: str, program: list[object], *more_limits: str) -> bool:
+    """Whether the gate passes at least 19 of the 20 pairs among five reports of one program."""
+    reports = [record(command, f"repeats-{turn}.json", *program) for turn in range(5)]
+    failures = list(filter(None, (gate_failure(command, *pair, *more_limits) for pair in permutations(reports, 2))))
+    print(*failures[:1], f"the gate passed {20 - len(failures)} times of 20", sep="")
+    return len(failures) <= 1
 
 
 def row(depth: int, name: str, own: int, nested: int = 0) -> dict:

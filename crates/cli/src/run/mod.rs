@@ -23,9 +23,9 @@ use crate::page;
 /// The variable that holds a profile's options.
 const OPTIONS: &str = "REGIONSCOPE";
 
-const NO_PROFILE: &str = "no process saved a profile. Give the program the dependency regionscope with \
-    the features `json` and `sites`, make `regionscope::Heap::system()` its global allocator, and start \
-    `main` with `let _profile = regionscope::ProcessProfile::from_env()?;`";
+const NO_PROFILE: &str = "no process saved a profile. A program needs the dependency regionscope with the \
+    features `json` and `sites`, `regionscope::Heap::system()` as its global allocator, and \
+    `let _profile = regionscope::ProcessProfile::from_env()?;` at the start of `main`.";
 
 #[derive(Debug, Args)]
 pub(crate) struct Run {

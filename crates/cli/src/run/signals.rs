@@ -4,6 +4,7 @@ use std::process::Child;
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
 use libc::c_int;
+use signal_hook::low_level::{emulate_default_handler, signal_name};
 
 /// Each signal that is caught, and whether it is sent on. A terminal sends the others to the command too.
 const CAUGHT: &[(c_int, bool)] = &[
@@ -55,15 +56,10 @@ pub(super) fn forward(child: &Child) {
 /// A shell stops its script after Ctrl-C only if the program that it waited for died of that.
 pub(super) fn raise_if_caught(signal: c_int) {
     if caught() == Some(signal) {
-        // SAFETY: neither call has preconditions.
-        unsafe {
-            libc::signal(signal, libc::SIG_DFL);
-            libc::raise(signal);
-        }
+        _ = emulate_default_handler(signal);
     }
 }
 
 pub(super) fn name(signal: c_int) -> String {
-    signal_hook::low_level::signal_name(signal)
-        .map_or_else(|| format!("signal {signal}"), Into::into)
+    signal_name(signal).map_or_else(|| format!("signal {signal}"), Into::into)
 }

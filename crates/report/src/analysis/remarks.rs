@@ -25,34 +25,36 @@ pub fn remark_sentences(
 ) -> Vec<String> {
     let (mut unjudged, mut let_through) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
     let (mut small, mut fails) = (0, false);
-    for change in
-        diff.kept.iter().map(|&at| diff.change(at)).filter(|_| !gate.thresholds.is_empty())
-    {
-        let mut reasons = Vec::new();
+    let kept = if gate.thresholds.is_empty() { &[][..] } else { &diff.kept };
+    for change in kept.iter().map(|&at| diff.change(at)) {
+        let name = || quote(&change_label(&change));
+        let is_new = diff.entry(change.index).part_of.is_some();
+        let mut verdicts = Vec::new();
         for it in &change.comparisons {
             if let Some(doubt) = it.doubt.filter(|_| it.amounts != Default::default()) {
-                unjudged.entry((doubt, it.figure)).or_default().push(quote(&change_label(&change)));
+                unjudged.entry((doubt, it.figure)).or_default().push(name());
             }
-            match it.verdict(&gate.thresholds) {
-                Verdict::Noise => reasons.push((it, "That is within its noise")),
-                Verdict::ChangedPlaces if diff.entry(change.index).part_of.is_some() => {
-                    reasons.push((it, "It is new, and counts as part of what is around it"));
-                }
-                Verdict::ChangedPlaces => {
-                    reasons.push((it, "Other passes or the heap gave up that memory"));
-                }
-                Verdict::UnderFloor => small += 1,
-                Verdict::Fails => fails = true,
-                Verdict::Within | Verdict::Unjudged => {}
-            }
+            verdicts.push((it.verdict(&gate.thresholds), it));
         }
-        let largest =
-            reasons.into_iter().min_by_key(|(it, _)| Reverse(it.figure.weigh(it.amounts.rise())));
-        let_through.extend(largest.map(|(it, reason)| {
-            let text =
-                format!("{}: {}. {reason}.", quote(&change_label(&change)), growth_phrase(it));
-            (Reverse(it.figure.weigh(it.amounts.rise())), format!("Not failed: {text}"))
-        }));
+        // A pass that fails needs no excuse for its other figures.
+        if verdicts.iter().any(|&(verdict, _)| verdict == Verdict::Fails) {
+            fails = true;
+            continue;
+        }
+        small += verdicts.iter().filter(|(verdict, _)| *verdict == Verdict::UnderFloor).count();
+        let sentences = verdicts.into_iter().filter_map(|(verdict, it)| {
+            let reason = match verdict {
+                Verdict::Noise => "That is within its noise",
+                Verdict::ChangedPlaces if is_new => {
+                    "It is new, and counts as part of what is around it"
+                }
+                Verdict::ChangedPlaces => "Other passes or the heap gave up that memory",
+                _ => return None,
+            };
+            let text = format!("Not failed: {}: {}. {reason}.", name(), growth_phrase(it));
+            Some((Reverse(it.figure.weigh(it.amounts.rise())), text))
+        });
+        let_through.extend(sentences.min());
     }
     let mut remarks = Vec::from_iter(unjudged.iter().map(|((doubt, figure), passes)| {
         let cause = match doubt {
