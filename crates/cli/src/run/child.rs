@@ -17,6 +17,7 @@ const GRACE: Duration = Duration::from_secs(2);
 #[derive(Debug, PartialEq)]
 pub(super) enum Ending {
     Status(i32),
+    #[cfg_attr(not(unix), expect(dead_code, reason = "only Unix has signals"))]
     Signal(i32),
     /// The status that a shell gives for this, and the cause.
     NotStarted(i32, String),
