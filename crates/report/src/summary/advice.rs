@@ -7,6 +7,7 @@ use super::ranking::{Measure, Ranking, largest};
 use crate::analysis::numbers::{count, share, size};
 use crate::analysis::sentence::{Part, Sentence};
 use crate::model::arithmetic::sum;
+use crate::model::order::Order;
 use crate::{RegionKey, Row, RowKind, Site, Waste};
 
 /// The largest mean size of blocks whose cost lies in asking for them, not in filling them.
@@ -80,39 +81,19 @@ fn in_largest_call(row: &Row, line: &Site) -> u64 {
     (line.figures.temporary.bytes as f64 * part) as u64
 }
 
-/// The regions whose segments held much in abandoned buffers or unused space at the peak.
+/// The regions that held much in abandoned buffers at the peak. The unused space in their segments
+/// gets no advice: its pages were never touched, so they take no memory.
 pub(super) fn wasteful_regions(ranking: &Ranking<'_>) -> Vec<Finding> {
     let Some(peak) = ranking.report.peak() else { return Vec::new() };
-    let wasted = |of: &Waste| sum([of.left_behind, of.tails, of.free]);
     let least = FEWEST_BYTES.max(peak.live() / PARTS);
     let mut regions = peak.waste_by_region();
     // A buffer that doubles leaves just under half behind, so a bar at one half would miss it.
     regions.retain(|(key, of)| {
-        **key != RegionKey::Other && wasted(of) >= least && wasted(of) > of.segment_bytes() / 3
+        **key != RegionKey::Other && of.left_behind >= least && of.left_behind > of.allocated / 3
     });
-    regions.sort_by_key(|(_, of)| Reverse(wasted(of)));
-    let is_stranded = |of: &Waste| of.left_behind >= of.tails.max(of.free);
+    regions.order_by_key(|(_, of)| Reverse(of.left_behind));
     regions.truncate(SHOWN);
     let advise = |&(key, of): &(&RegionKey, Waste)| {
-        let (bytes, what, remedy) = if is_stranded(&of) {
-            (
-                of.left_behind,
-                "buffers that collections outgrew or dropped",
-                "Reserve their capacity first, or build them in a scratch region and copy them over",
-            )
-        } else if of.free >= of.tails {
-            (
-                of.free,
-                "segment space that was not used yet",
-                "Use fewer regions at once, or a smaller segment size",
-            )
-        } else {
-            (
-                of.tails,
-                "ends of segments that the next request did not fit",
-                "Use a larger segment size",
-            )
-        };
         let who = match key {
             RegionKey::Named(name) => {
                 Sentence::new("the regions named ").then(Part::Name(name.clone()))
@@ -121,10 +102,12 @@ pub(super) fn wasteful_regions(ranking: &Ranking<'_>) -> Vec<Finding> {
         };
         let Sentence(start) = Sentence::new("At the peak, ");
         Sentence([start, who.0].concat()).text(format!(
-            " had {} of segments, and {} of that was {what}. {remedy}, to save up to {}.",
-            size(of.segment_bytes()),
-            share(bytes, of.segment_bytes()),
-            size(bytes),
+            " held {}, and {} of that was buffers that collections outgrew or dropped. Reserve \
+             their capacity first, or build them in a scratch region and copy them over, to save \
+             up to {}.",
+            size(of.allocated),
+            share(of.left_behind, of.allocated),
+            size(of.left_behind),
         ))
     };
     let mut found =
@@ -132,7 +115,7 @@ pub(super) fn wasteful_regions(ranking: &Ranking<'_>) -> Vec<Finding> {
     let stranded = Measure { of_row: |_| 0, of_line: |line| line.figures.stranded.bytes };
     let all = sum(peak.waste_by_region().iter().map(|(_, of)| of.left_behind));
     let items = ranking.items(stranded, all, 0, SHOWN);
-    if regions.iter().any(|(_, of)| is_stranded(of)) && !items.is_empty() {
+    if !regions.is_empty() && !items.is_empty() {
         let sentence = Sentence::new("The buffers that were left behind came from:");
         found.push(Finding { topic: Topic::Advice, sentence, items });
     }

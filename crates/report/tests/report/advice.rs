@@ -62,18 +62,18 @@ fn a_region_that_mostly_holds_waste_is_named_with_the_saving() {
         said(&report, Topic::Advice)
     };
     let outgrown = Waste { allocated: 10 * MB, left_behind: 6 * MB, ..Waste::default() };
-    let expected = "At the peak, the regions named ir had 10.0 MB of segments, and 60.0% of that was \
+    let expected = "At the peak, the regions named ir held 10.0 MB, and 60.0% of that was \
         buffers that collections outgrew or dropped. Reserve their capacity first, or build them in \
         a scratch region and copy them over, to save up to 6.0 MB.";
     assert_eq!(advice(outgrown, 20 * MB), expected);
     let doubled = Waste { left_behind: 5 * MB - KB, ..outgrown };
     assert!(advice(doubled, 20 * MB).contains("outgrew"));
     let unused = Waste { allocated: MB, free: 3 * MB, ..Waste::default() };
-    assert!(advice(unused, 2 * MB).ends_with("a smaller segment size, to save up to 3.0 MB."));
+    assert_eq!(advice(unused, 2 * MB), "", "pages that were never touched take no memory");
+    assert_eq!(advice(Waste { tails: 3 * MB, ..unused }, 2 * MB), "");
 
     assert_eq!(advice(outgrown, 1000 * MB), "", "it is a trifle beside the peak");
     assert_eq!(advice(Waste { left_behind: 3 * MB, ..outgrown }, 20 * MB), "", "most is in use");
-    assert_eq!(advice(Waste { allocated: 8, free: 4 * KB, ..Waste::default() }, 8), "");
 }
 
 #[test]
