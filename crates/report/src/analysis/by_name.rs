@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::sides::Sides;
+use crate::model::order::Order;
 use crate::{Report, Row, RowKind};
 
 /// The index of the entry for the two totals.
@@ -74,7 +75,7 @@ pub(crate) fn by_name(reports: Sides<&Report>) -> Vec<Entry<'_>> {
                 }
             }
             let mut distinct = [&around[..], &[TOTAL]].concat();
-            distinct.sort_unstable();
+            distinct.order();
             distinct.dedup();
             for outer in distinct.into_iter().filter(|&outer| outer != at) {
                 *calls.entry((outer, at)).or_default().side_mut(is_new) += i128::from(row.calls());

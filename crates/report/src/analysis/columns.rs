@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::numbers::{millis, signed_kb};
 use super::threshold::ParseError;
+use crate::model::order::Order;
 use crate::model::usage::Memory;
 use crate::{Row, Site};
 
@@ -165,7 +166,8 @@ impl Sort {
         let column = self.column();
         let rank = |row: &Row| (row.kind(), Reverse(column.and_then(|column| (column.read)(row))));
         if column.is_some() || self == Self::Name {
-            items.sort_by(|a, b| (rank(row(a)), row(a).name()).cmp(&(rank(row(b)), row(b).name())));
+            items
+                .order_by(|a, b| (rank(row(a)), row(a).name()).cmp(&(rank(row(b)), row(b).name())));
         }
     }
 
@@ -188,8 +190,8 @@ impl Sort {
             }
         };
         match self {
-            Self::Name => lines.sort_by(|a, b| a.place().cmp(&b.place())),
-            _ => lines.sort_by_key(|line| Reverse(figure(line))),
+            Self::Name => lines.order_by(|a, b| a.place().cmp(&b.place())),
+            _ => lines.order_by_key(|line| Reverse(figure(line))),
         }
     }
 }

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use super::numbers::size;
 use super::sentence::{Part, Sentence};
+use crate::model::order::Order;
 use crate::model::run::{Cause, Run};
 
 /// Why the run was cut short, and the passes that were open then, with most bytes first.
@@ -29,7 +30,7 @@ pub(super) fn cut_short(run: &Run) -> Vec<Sentence> {
         )),
     };
     let mut open = Vec::from_iter(&run.open);
-    open.sort_by_key(|open| Reverse(open.allocated));
+    open.order_by_key(|open| Reverse(open.allocated));
     let more = (open.len() > SHOWN)
         .then(|| Sentence::new(format!("Smaller open calls: {}.", open.len() - SHOWN)));
     let open = open.into_iter().take(SHOWN).map(|open| {

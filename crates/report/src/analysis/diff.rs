@@ -9,6 +9,7 @@ use super::figure::Figure;
 use super::line_diff::{SiteChange, differ, pair_lines};
 use super::measure::Measured;
 use super::sides::Sides;
+use crate::model::order::Order;
 use crate::model::report::run;
 use crate::model::sites::LookThrough;
 use crate::{Report, Row, View};
@@ -72,7 +73,7 @@ impl<'a> Diff<'a> {
         if figures.is_empty() {
             return self;
         }
-        figures.sort();
+        figures.order();
         figures.dedup();
         self.chosen = Some(figures);
         self.listed()
@@ -117,8 +118,8 @@ impl<'a> Diff<'a> {
         let mut changes = Vec::from_iter(passes.filter(|change| {
             self.entry(change.index).came_or_went() || change.furthest(Figure::ALL) != 0
         }));
-        changes.sort_by(|a, b| a.path.cmp(&b.path));
-        changes.sort_by_cached_key(|change| Reverse(change.furthest(Figure::ALL).abs()));
+        changes.order_by(|a, b| a.path.cmp(&b.path));
+        changes.order_by_key(|change| Reverse(change.furthest(Figure::ALL).abs()));
         let total = self.change(TOTAL);
         let outgrew_the_passes = Figure::ALL.iter().any(|&figure| {
             let most = changes.iter().map(|change| change.furthest(&[figure])).max().unwrap_or(0);
@@ -180,6 +181,6 @@ pub fn line_changes(diff: &Diff<'_>) -> Option<Vec<SiteChange>> {
         moved.map(|bytes| bytes.rise().abs()).max()
     };
     lines.retain(|line| rise(line).is_some());
-    lines.sort_by_cached_key(|line| Reverse(rise(line)));
+    lines.order_by_key(|line| Reverse(rise(line)));
     Some(lines)
 }

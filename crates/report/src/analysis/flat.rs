@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::cutoff::Cutoff;
 use super::view::View;
 use crate::model::figures::Figures;
+use crate::model::order::Order;
 use crate::{Report, Row, RowKind};
 
 /// A name is cut into at most this many parts.
@@ -89,7 +90,7 @@ impl<'a> Trie<'a> {
                 folded.get_or_insert_with(Figures::default).merge_self(&row.figures);
             }
         }
-        kept.sort_by_key(Row::kind);
+        kept.order_by_key(Row::kind);
         view.sort.apply(&mut kept, |row| row);
         kept.extend(folded.map(|figures| Row::new(RowKind::Remainder, figures)));
         kept

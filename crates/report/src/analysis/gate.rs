@@ -13,6 +13,7 @@ use super::numbers::{count, exponent, size};
 use super::sides::Sides;
 use super::threshold::Threshold;
 use crate::model::growth::Growth;
+use crate::model::order::Order;
 use crate::model::tree::walk;
 use crate::model::trend::Fit;
 use crate::{Row, Site};
@@ -218,14 +219,14 @@ impl<'a> Diff<'a> {
         let mut changes =
             Vec::from_iter(self.changes().iter().filter(|it| !it.is_total()).cloned());
         changes.extend(self.has_total().then(|| self.change(TOTAL)));
-        changes.sort_by_key(|change| Reverse(change.path.len()));
+        changes.order_by_key(|change| Reverse(change.path.len()));
         // By the name of a pass, or with none for the total: the growth that deeper breaches explain.
         let mut accounted = HashMap::<_, i128>::new();
         let mut breaches = Vec::new();
         for change in changes {
             let mut over = change.comparisons.clone();
             over.retain(|it| it.verdict(thresholds) == Verdict::Fails);
-            over.sort_by_key(|it| Reverse(it.figure.weigh(it.net_rise - it.noise)));
+            over.order_by_key(|it| Reverse(it.figure.weigh(it.net_rise - it.noise)));
             let mut figures = Vec::new();
             for Comparison { figure, net_rise, .. } in over {
                 let rest = net_rise - accounted.get(&(change.path().last(), figure)).unwrap_or(&0);
@@ -241,7 +242,7 @@ impl<'a> Diff<'a> {
                 breaches.push(Breach { change, figures, exponents: None, line: None });
             }
         }
-        breaches.sort_by_key(|Breach { change, figures, .. }| {
+        breaches.order_by_key(|Breach { change, figures, .. }| {
             (change.is_total(), Reverse(change.furthest(figures)), change.index)
         });
         breaches

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
+use crate::model::order::Order;
 use crate::model::usage::Memory;
 use crate::{Report, Span, SpanBytes, Track};
 
@@ -95,7 +96,7 @@ pub fn profile_levels(report: &Report) -> Vec<(SystemTime, u64)> {
     {
         add(SystemTime::UNIX_EPOCH, Duration::from_micros(micros), live);
     }
-    levels.sort_by_key(|&(time, _)| time);
+    levels.order_by_key(|&(time, _)| time);
     levels
 }
 

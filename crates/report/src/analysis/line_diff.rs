@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use super::figure::Figure;
 use super::sides::Sides;
 use crate::Site;
+use crate::model::order::Order;
 use crate::model::stacks::SiteFigures;
 
 /// How many of a function's lines, each way, may be taken for one that an edit has moved.
@@ -44,8 +45,8 @@ pub(crate) fn pair_lines(sites: Sides<Vec<Site>>, interval: u64) -> Vec<SiteChan
     }
     let mut changes = Vec::new();
     for mut lines in functions.into_values() {
-        lines.old.sort_by_key(|site| site.line());
-        lines.new.sort_by_key(|site| site.line());
+        lines.old.order_by_key(|site| site.line());
+        lines.new.order_by_key(|site| site.line());
         let mut before = vec![SiteFigures::default(); lines.new.len()];
         for (old, partner) in lines.old.iter().zip(partners(&lines, interval)) {
             match partner {
@@ -56,7 +57,7 @@ pub(crate) fn pair_lines(sites: Sides<Vec<Site>>, interval: u64) -> Vec<SiteChan
         changes
             .extend(lines.new.iter().zip(before).map(|(new, old)| change(new, old, new.figures)));
     }
-    changes.sort_by_key(|change| Reverse(change.amounts(Figure::Allocated).rise().abs()));
+    changes.order_by_key(|change| Reverse(change.amounts(Figure::Allocated).rise().abs()));
     changes
 }
 
@@ -75,7 +76,7 @@ fn partners(lines: &Sides<Vec<&Site>>, interval: u64) -> Vec<Option<usize>> {
     let near = |at: usize| at.saturating_sub(NEIGHBOURS)..new.len().min(at + NEIGHBOURS);
 
     let mut largest_first = Vec::from_iter(0..old.len());
-    largest_first.sort_by_key(|&at| Reverse(old[at].bytes()));
+    largest_first.order_by_key(|&at| Reverse(old[at].bytes()));
     for at in largest_first {
         let bytes =
             |other: usize| Sides { old: old[at], new: new[other] }.map(|it| it.bytes().into());

@@ -4,6 +4,7 @@ use super::cut_short::cut_short;
 use super::numbers::size;
 use super::sentence::{Part, Sentence};
 use crate::model::name::prose;
+use crate::model::order::Order;
 use crate::model::report::run;
 use crate::model::run::Notice;
 use crate::{Peak, Report};
@@ -48,7 +49,7 @@ pub(crate) fn notice_sentences(report: &Report) -> Vec<Sentence> {
 
 pub(super) fn mixed_targets(reports: &[&Report]) -> Option<String> {
     let mut targets = Vec::from_iter(reports.iter().flat_map(|report| &run(report).targets));
-    targets.sort();
+    targets.order();
     targets.dedup();
     (targets.first()?.pointer_width != targets.last()?.pointer_width).then(|| {
         let names = Vec::from_iter(targets.iter().map(|target| target.to_string())).join(", ");

@@ -1,9 +1,10 @@
 //! The noise of a program's figures, as measured by running it several times.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use super::figure::Figure;
 use crate::model::name::TOTAL;
+use crate::model::order::{Order, sorted_map};
 use crate::model::report::{change_run, run};
 use crate::model::row::label;
 use crate::{Report, Row};
@@ -16,7 +17,7 @@ impl Report {
     /// If a run was cut short, its report is returned as it is. A merge drops the ranges.
     pub fn of_repeats(reports: impl IntoIterator<Item = Report>) -> Report {
         let mut reports = Vec::from_iter(reports);
-        reports.sort_by_key(|report| report.total_row().peak());
+        reports.order_by_key(|report| report.total_row().peak());
         if let Some(at) = reports.iter().position(Report::is_cut_short) {
             return reports.swap_remove(at);
         } else if reports.len() < 2 {
@@ -30,7 +31,7 @@ impl Report {
             }
         }
         let varying = |runs: &[Vec<&Row>]| {
-            BTreeMap::from_iter(Figure::ALL.iter().filter_map(|&figure| {
+            sorted_map(Figure::ALL.iter().filter_map(|&figure| {
                 let amounts = runs.iter().map(|rows| figure.of_rows(rows, true));
                 let amounts = amounts.map(|it| it.clamp(i64::MIN.into(), i64::MAX.into()) as i64);
                 let (least, most) = (amounts.clone().min()?, amounts.max()?);
@@ -38,7 +39,7 @@ impl Report {
             }))
         };
         let ranges = names.into_iter().map(|(name, runs)| (name, varying(&runs)));
-        let ranges = BTreeMap::from_iter(ranges.filter(|(_, figures)| !figures.is_empty()));
+        let ranges = sorted_map(ranges.filter(|(_, figures)| !figures.is_empty()));
         let (repeats, mut median) = (reports.len() as u64, reports.swap_remove(reports.len() / 2));
         change_run(&mut median, |run| (run.repeats, run.ranges) = (repeats, ranges.clone()));
         median

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use super::change::{Doubt, Verdict, change_label};
 use super::diff::Diff;
 use super::gate::{BREACHES_SHOWN, Gate, growth_phrase};
+use crate::model::order::Order;
 use crate::model::report::run;
 
 impl Diff<'_> {
@@ -63,7 +64,7 @@ pub fn remark_sentences(
         };
         format!("Not judged, since {cause}: the {figure} of {}.", passes.join(", "))
     }));
-    let_through.sort();
+    let_through.order();
     let more = let_through.len().saturating_sub(BREACHES_SHOWN);
     remarks.extend(let_through.into_iter().take(BREACHES_SHOWN).map(|(_, text)| text));
     if more > 0 {

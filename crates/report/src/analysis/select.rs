@@ -7,6 +7,7 @@ use std::{ptr, slice};
 use super::cutoff::Cutoff;
 use super::view::View;
 use crate::model::figures::Figures;
+use crate::model::order::Order;
 use crate::model::peak::Extent;
 use crate::model::row::Row;
 use crate::model::tree::walk;
@@ -69,7 +70,7 @@ impl Report {
         let (whole, selection) = (self.total_row().amounts(), self.selection(view));
         let mut rows = Selected::walk(&selection);
         rows.retain(|(_, row)| row.kind() != RowKind::Remainder);
-        rows.sort_by_cached_key(|(_, row)| Reverse(row.amounts().greatest_share(whole)));
+        rows.order_by_key(|(_, row)| Reverse(row.amounts().greatest_share(whole)));
         let kept =
             HashSet::<_>::from_iter(rows.iter().take(most).map(|&(_, row)| ptr::from_ref(row)));
         let is_small = |row: &Row| !kept.contains(&ptr::from_ref(row));

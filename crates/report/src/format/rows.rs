@@ -10,6 +10,7 @@ use super::read::contradiction;
 use crate::model::arithmetic::sum;
 use crate::model::figures::Figures;
 use crate::model::mark::MARKS;
+use crate::model::order::Order;
 use crate::model::row::{MAX_DEPTH, label, row};
 use crate::model::saved::is_default;
 use crate::model::stacks::{Blocks, Frame, SiteFigures, Sites};
@@ -100,7 +101,7 @@ pub(super) fn siblings(
         rows.reserve_exact(usize::from(rows.is_empty()));
         rows.push(read(saved, children, frames).map_err(fault)?);
     }
-    rows.sort_unstable_by(|a, b| a.key().cmp(&b.key()));
+    rows.order_by(|a, b| a.key().cmp(&b.key()));
     if let Some(pair) = rows.windows(2).find(|pair| pair[0].key() == pair[1].key()) {
         let label = label(&pair[0]);
         return Err(contradiction(&format!("the row {label} is listed twice under one parent")));

@@ -10,6 +10,7 @@ use super::read::{FORMAT, VERSION};
 use super::rows::{self, FrameIndices};
 use super::statistic;
 use crate::Report;
+use crate::model::order::Order;
 use crate::model::stacks::Frame;
 
 pub(super) fn report(report: &Report) -> String {
@@ -33,7 +34,7 @@ fn frames(report: &Report) -> (Vec<&Frame>, FrameIndices) {
     let all = sites.flat_map(|sites| sites.iter()).flat_map(|(stack, _)| stack);
     let mut indices = FrameIndices::new();
     let mut shared = Vec::from_iter(all.filter(|it| indices.insert(Arc::as_ptr(it), 0).is_none()));
-    shared.sort_unstable();
+    shared.order();
     let mut frames = Vec::new();
     for alike in shared.chunk_by(|a, b| a == b) {
         indices.extend(alike.iter().map(|frame| (Arc::as_ptr(frame), frames.len())));

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use super::arithmetic::sum;
 use super::figures::TypeTally;
 use super::keys::{RegionKey, TypeKey};
+use super::order::Order;
 use super::report::Report;
 use super::row::Row;
 
@@ -101,7 +102,8 @@ fn by_type<'a>(entries: impl IntoIterator<Item = TallyEntry<'a>>) -> Vec<TypeUsa
     }
     let usage = |(key, tally)| TypeUsage { key, tally, most_live: None };
     let mut types: Vec<_> = tallies.into_iter().map(usage).collect();
-    types
-        .sort_by_key(|usage| (!matches!(usage.key, TypeKey::Named(_)), Reverse(usage.allocated())));
+    types.order_by_key(|usage| {
+        (!matches!(usage.key, TypeKey::Named(_)), Reverse(usage.allocated()))
+    });
     types
 }

@@ -2,6 +2,8 @@
 
 use hdrhistogram::Histogram;
 
+use super::order::Order;
+
 /// The percentiles that outputs show, by name.
 pub const PERCENTILES: [(&str, f64); 4] =
     [("p50", 50.0), ("p90", 90.0), ("p99", 99.0), ("max", 100.0)];
@@ -109,7 +111,7 @@ impl Distribution {
     fn join_buckets(&mut self) {
         // The histogram ends its last bucket at `u64::MAX - 1`, though `u64::MAX` is in it.
         self.buckets.iter_mut().filter(|b| b.0 == u64::MAX - 1).for_each(|b| b.0 = u64::MAX);
-        self.buckets.sort();
+        self.buckets.order();
         self.buckets.dedup_by(|next, kept| {
             let same = next.0 == kept.0;
             if same {

@@ -14,6 +14,7 @@ pub(crate) mod mark;
 pub(crate) mod merged;
 pub(crate) mod moments;
 pub(crate) mod name;
+pub(crate) mod order;
 pub(crate) mod peak;
 pub(crate) mod report;
 pub(crate) mod row;

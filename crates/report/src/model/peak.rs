@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use super::arithmetic::sum;
 use super::keys::{RegionKey, RowKind, RowPath};
+use super::order::Order;
 use super::saved::sparse;
 
 sparse! {
@@ -72,7 +73,7 @@ impl Peak {
     pub fn holders(&self) -> Vec<(&RegionKey, u64)> {
         let holders = self.regions.iter().map(|(key, waste)| (key, waste.allocated));
         let mut holders = Vec::from_iter(holders.filter(|&(_, live)| live > 0));
-        holders.sort_by_key(|&(_, live)| Reverse(live));
+        holders.order_by_key(|&(_, live)| Reverse(live));
         holders
     }
 
@@ -97,7 +98,7 @@ impl Peak {
             return Vec::from_iter(self.waste().map(|all| (&RegionKey::Other, all)));
         }
         let mut regions = Vec::from_iter(self.regions.iter().map(|(key, &waste)| (key, waste)));
-        regions.sort_by_key(|(_, waste)| Reverse(waste.segment_bytes()));
+        regions.order_by_key(|(_, waste)| Reverse(waste.segment_bytes()));
         regions
     }
 }

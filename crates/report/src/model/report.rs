@@ -5,6 +5,7 @@ use regionscope_tally::Uncounted;
 use super::cached::Cached;
 use super::keys::RowKind;
 use super::merged::{Merged, Tidy};
+use super::order::Order;
 use super::peak::{Extent, Peak};
 use super::row::Row;
 use super::run::{Notice, Run, Target};
@@ -174,7 +175,7 @@ impl Record {
         let Self { mut rows, mut tracks, mut run } = self;
         Row::tidy(&mut rows);
         Track::tidy(&mut tracks);
-        run.open.sort();
+        run.open.order();
         if !rows.is_empty() {
             run.runs = run.runs.max(1);
             let lacks_heap = rows.iter().all(|row| row.heap().is_none());

@@ -13,6 +13,7 @@ use super::keys::RowKind;
 use super::mark::{Mark, Marks};
 use super::moments::Moments;
 use super::name::Escaped;
+use super::order::Order;
 use super::sites::{LookThrough, Site};
 use super::stacks::MAX_FRAMES;
 use super::trend::Fit;
@@ -305,7 +306,7 @@ pub fn spreads(
 
 fn worst_first(units: &BTreeMap<String, u64>) -> Vec<(&str, u64)> {
     let mut units: Vec<_> = units.iter().map(|(unit, &bytes)| (unit.as_str(), bytes)).collect();
-    units.sort_by_key(|&(_, bytes)| Reverse(bytes));
+    units.order_by_key(|&(_, bytes)| Reverse(bytes));
     units
 }
 

@@ -10,6 +10,7 @@ use regionscope_tally::Uncounted;
 use super::figures::Figures;
 use super::glob;
 use super::keys::RowKind;
+use super::order::Order;
 use super::stacks::{Blocks, Frame, SiteFigures, Stack};
 
 /// General containers. Like arenas, they only pass on a request that their caller decided to make.
@@ -227,6 +228,6 @@ fn by_line<'a>(stacks: impl Iterator<Item = (&'a [Arc<Frame>], &'a SiteFigures)>
         }
     };
     let mut sites: Vec<_> = places.into_values().map(site).collect();
-    sites.sort_by_key(|site| Reverse(site.bytes()));
+    sites.order_by_key(|site| Reverse(site.bytes()));
     sites
 }

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use super::merged::{Merged, Tidy};
+use super::order::Order;
 use super::statistic_value::{StatisticValue, kind};
 
 /// The statistics of one or more processes at one moment. It displays as a table for each kind.
@@ -48,7 +49,7 @@ impl Statistics {
     /// Refuses a list that no program could have saved.
     #[cfg(feature = "json")]
     pub(crate) fn checked(mut entries: Vec<Statistic>) -> Result<Self, String> {
-        entries.sort_by(Statistic::compare);
+        entries.order_by(Statistic::compare);
         let repeated = entries.windows(2).position(|pair| pair[0].compare(&pair[1]).is_eq());
         for (at, entry) in entries.iter_mut().enumerate() {
             let twice = (repeated == Some(at)).then_some("is listed twice");
@@ -75,7 +76,7 @@ impl Tidy for Statistic {
     }
 
     fn tidy(entries: &mut Vec<Self>) {
-        entries.sort_by(Statistic::compare);
+        entries.order_by(Statistic::compare);
         entries.dedup_by(|next, kept| {
             let same = kept.compare(next).is_eq();
             if same {

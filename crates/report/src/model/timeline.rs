@@ -3,6 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use super::merged::Tidy;
+use super::order::Order;
 
 /// The timeline of one thread.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,7 +65,7 @@ pub struct Ends {
 
 impl Tidy for Track {
     fn tidy(tracks: &mut Vec<Self>) {
-        tracks.sort();
+        tracks.order();
     }
 }
 

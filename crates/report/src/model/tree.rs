@@ -3,6 +3,7 @@
 use std::{iter, mem};
 
 use super::merged::Tidy;
+use super::order::Order;
 use super::row::{Row, label};
 
 impl Tidy for Row {
@@ -17,7 +18,7 @@ impl Tidy for Row {
 
 /// At every depth, merges siblings of the same kind and name, adds them up and puts them in order.
 fn join(rows: &mut Vec<Row>) {
-    rows.sort_unstable_by(|a, b| a.key().cmp(&b.key()));
+    rows.order_by(|a, b| a.key().cmp(&b.key()));
     rows.dedup_by(|next, kept| {
         let same = next.key() == kept.key();
         if same {
@@ -31,7 +32,7 @@ fn join(rows: &mut Vec<Row>) {
         join(&mut row.children);
         row.add_up();
     }
-    rows.sort_unstable_by(|a, b| a.rank().cmp(&b.rank()));
+    rows.order_by(|a, b| a.rank().cmp(&b.rank()));
 }
 
 /// Every row with its depth, each parent just before its children.

@@ -5,6 +5,7 @@ use std::f64::consts::LN_2;
 
 use super::growth::{Growth, SizedUnit};
 use super::log_sums::{Cloud, LogSums};
+use super::order::Order;
 
 /// How many of the largest classes are fitted. In smaller units, a fixed cost hides the slope.
 const FITTED: usize = 5;
@@ -149,7 +150,7 @@ impl Growth {
             Some(_) => !unit.may_have_grown_buffers(),
             None => dominates(unit),
         });
-        outliers.sort_by_key(|outlier| Reverse(outlier.excess()));
+        outliers.order_by_key(|outlier| Reverse(outlier.excess()));
         outliers
     }
 
@@ -163,7 +164,7 @@ impl Growth {
             suspects.extend(class.kept().map(|unit| (index, unit)));
             clouds.push(cloud);
         }
-        suspects.sort_by_key(|&(index, unit)| (index, unit.bytes));
+        suspects.order_by_key(|&(index, unit)| (index, unit.bytes));
         for (index, unit) in suspects {
             let least_factor = UNUSUAL_FACTOR.max((UNUSUAL_DEVIATIONS * deviation(&clouds)).exp2());
             let is_far = |&bytes: &f64| {

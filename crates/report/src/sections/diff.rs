@@ -9,6 +9,7 @@ use crate::analysis::comparable::diff_warnings;
 use crate::analysis::diff::{diff_total, line_changes};
 use crate::analysis::gate::exponent_changes;
 use crate::analysis::numbers::exponent;
+use crate::model::order::Order;
 use crate::{Breach, Change, Diff, Figure, Sides};
 
 /// How many source lines are listed.
@@ -59,7 +60,7 @@ impl Passes<'_, '_> {
             return None;
         }
         if self.limit.is_some() {
-            rows.sort_by_key(|change| !fails(change));
+            rows.order_by_key(|change| !fails(change));
         }
         let headings = figures.iter().flat_map(|it| [it.to_string(), "change".into(), "%".into()]);
         let title = if figures == [Figure::Requests] { "pass" } else { "pass (bytes)" };

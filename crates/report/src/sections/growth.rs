@@ -7,6 +7,7 @@ use crate::analysis::numbers::{exponent, kb};
 use crate::model::arithmetic::sum;
 use crate::model::growth::Growth;
 use crate::model::name::{Escaped, NESTED};
+use crate::model::order::Order;
 use crate::model::tree::paths;
 use crate::{Mark, Report, Row};
 
@@ -69,7 +70,7 @@ fn unusual(report: &Report, rows: &[(usize, &Row)]) -> Option<Table> {
         found.extend(row.own_unusual_units().into_iter().map(|unit| (path.clone(), unit)));
     }
     found.retain(|(_, unit)| unit.excess() >= report.total_row().allocated() / PARTS);
-    found.sort_by_key(|(_, unit)| Reverse(unit.excess()));
+    found.order_by_key(|(_, unit)| Reverse(unit.excess()));
     let mut table = Table::new("unusual units", ["size", "kB", "predicted kB", "factor"]);
     let mut above = None;
     for (path, unit) in found.iter().take(UNUSUAL) {

@@ -7,6 +7,7 @@ use crate::Report;
 use crate::analysis::numbers::{kb, share};
 use crate::model::arithmetic::add;
 use crate::model::name::Escaped;
+use crate::model::order::Order;
 use crate::model::report::run;
 use crate::model::run::ThreadFigures;
 
@@ -15,7 +16,7 @@ pub(super) fn threads(report: &Report) -> Result<Table, &'static str> {
     if threads.is_empty() {
         return Err("no bytes were recorded by thread");
     }
-    threads.sort_by_key(|(_, of)| Reverse((of.held.at_peak, of.allocated)));
+    threads.order_by_key(|(_, of)| Reverse((of.held.at_peak, of.allocated)));
     let mut total = ThreadFigures::default();
     for (_, of) in &threads {
         add(&mut total.allocated, of.allocated);

@@ -1,6 +1,6 @@
 //! The tables with a row for each type. They are in bytes, so that their columns add up exactly.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{HashMap, HashSet};
 
 use super::table::{Role, Table};
 use crate::analysis::cutoff::{Amounts, Cutoff};
@@ -48,7 +48,7 @@ pub(super) fn by_region(report: &Report, view: &View) -> Vec<Table> {
     let (all, names) = (report.types(), TypeNames::new(report));
     let whole = add_up(&all).allocated;
     let small = all.iter().filter(|usage| is_small(view, usage, whole));
-    let small: BTreeSet<_> = small.map(TypeUsage::key).collect();
+    let small: HashSet<_> = small.map(TypeUsage::key).collect();
     let regions = report.types_by_region().into_iter();
     let regions = regions.map(|(region, types)| (region.to_string(), types));
     let columns: Vec<_> = regions
@@ -88,7 +88,7 @@ fn fill(mut table: Table, columns: &[RegionTypes<'_>], names: &TypeNames<'_>) ->
         let TypeTally { count, allocated, .. } = tally;
         [count.to_string(), allocated.to_string(), share(allocated, column.total.allocated)]
     };
-    let tallies: Vec<BTreeMap<_, _>> = columns
+    let tallies: Vec<HashMap<_, _>> = columns
         .iter()
         .map(|column| column.lines.iter().map(|line| (line.key, line.tally)).collect())
         .collect();

@@ -5,6 +5,7 @@ use std::ptr;
 
 use super::finding::Item;
 use crate::model::keys::RowPath;
+use crate::model::order::Order;
 use crate::model::sites::LookThrough;
 use crate::{Report, Row, Site};
 
@@ -90,7 +91,7 @@ pub(super) fn largest<T>(
     most: usize,
 ) -> impl Iterator<Item = (T, u64)> {
     let mut all = Vec::from_iter(all.filter(|&(_, amount)| amount > 0));
-    all.sort_by_key(|&(_, amount)| Reverse(amount));
+    all.order_by_key(|&(_, amount)| Reverse(amount));
     let notable = all.partition_point(|&(_, amount)| amount >= whole / 100).max(1);
     all.into_iter().take(most.min(notable))
 }

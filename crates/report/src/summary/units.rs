@@ -6,6 +6,7 @@ use super::ranking::Ranking;
 use crate::Row;
 use crate::analysis::numbers::{exponent, size};
 use crate::analysis::sentence::{Part, Sentence};
+use crate::model::order::Order;
 use crate::model::report::run;
 use crate::model::row::spreads;
 use crate::model::usage::Memory;
@@ -53,7 +54,7 @@ pub(super) fn unusual(ranking: &Ranking<'_>) -> Vec<Sentence> {
     let units =
         rows.flat_map(|row| row.own_unusual_units().into_iter().map(move |unit| (row, unit)));
     let mut units = Vec::from_iter(units.filter(|(_, unit)| unit.excess() >= least));
-    units.sort_by_key(|(_, unit)| Reverse(unit.excess()));
+    units.order_by_key(|(_, unit)| Reverse(unit.excess()));
     let sentences = units.iter().take(SHOWN).map(|(row, unit)| {
         let sentence = Sentence::new("The unit ")
             .then(Part::Name(unit.name().into()))
@@ -73,7 +74,7 @@ pub(super) fn unusual(ranking: &Ranking<'_>) -> Vec<Sentence> {
 pub(super) fn steep(ranking: &Ranking<'_>) -> Vec<Sentence> {
     let causes = ranking.report.walk().filter_map(|(_, row)| Some((row, row.own_steep_fit()?)));
     let mut causes = Vec::from_iter(causes);
-    causes.sort_by_key(|(_, fit)| Reverse(fit.tenfold()));
+    causes.order_by_key(|(_, fit)| Reverse(fit.tenfold()));
     let sentences = causes.iter().take(SHOWN).map(|(row, fit)| {
         Sentence::new("The pass ")
             .then(Part::Pass(ranking.path(row)))

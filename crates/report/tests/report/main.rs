@@ -1,5 +1,7 @@
 //! Tests of reports through their public API, built from records as the profiler builds them.
 
+#![expect(clippy::disallowed_methods, reason = "users do not build the tests")]
+
 mod advice;
 mod diff;
 mod gate;
