@@ -48,6 +48,7 @@ impl<'a> FrameList<'a> {
                 "allocated": figures.allocated.bytes,
                 "requests": figures.allocated.count,
                 "temporary": figures.temporary.bytes,
+                "left behind": figures.stranded.bytes,
             })
         });
         stacks.collect()

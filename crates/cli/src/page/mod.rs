@@ -11,7 +11,7 @@ mod timeline;
 
 use std::path::Path;
 
-use regionscope_report::internal::{self, prose};
+use regionscope_report::internal::{self, Escaped, prose};
 use regionscope_report::{Report, View};
 use serde_json::{Map, Value, json};
 
@@ -41,6 +41,7 @@ const SCRIPT: &str = concat!(
     include_str!("script/views/lines.js"),
     include_str!("script/views/growth.js"),
     include_str!("script/views/calls.js"),
+    include_str!("script/views/threads.js"),
     include_str!("script/views/timeline.js"),
     include_str!("script/views/regions.js"),
     include_str!("script/views/statistics.js"),
@@ -58,6 +59,10 @@ pub(crate) fn html(
     let mut frames = FrameList::new(internal::look_through(view));
     let found = internal::findings(report, view);
     let found = Value::from_iter(found.iter().map(|it| findings::finding(it, &mut frames)));
+    let threads = run.by_thread.iter().map(|(name, of)| {
+        let name = if name.is_empty() { "<unnamed>".into() } else { Escaped(name).to_string() };
+        json!({"name": name, "peak": of.held.at_peak, "end": of.held.at_end, "allocated": of.allocated})
+    });
     let parts = [
         passes::data(report, &mut frames),
         regions::data(report),
@@ -68,6 +73,7 @@ pub(crate) fn html(
             "residentPeak": report.resident_peak(),
             "runs": run.runs,
             "siteInterval": run.site_interval,
+            "threads": Value::from_iter(threads),
             "timeline": timeline::data(report),
             "statistics": statistics::data(report),
             "baseline": baseline.map(|(old, file)| baseline::data(old, report, &title(file), &mut frames)),

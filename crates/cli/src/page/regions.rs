@@ -1,7 +1,5 @@
 //! What regions held: their types, and their part of the peak.
 
-use std::cmp::Reverse;
-
 use regionscope_report::internal::{self, TypeNames};
 use regionscope_report::{Peak, Report, TypeUsage};
 use serde_json::{Value, json};
@@ -40,7 +38,6 @@ fn peak(peak: &Peak) -> Option<(Value, Option<Value>)> {
     let in_regions = holders.iter().map(|&(_, live)| live).reduce(u64::saturating_add)?;
     let on_heap = peak.live().saturating_sub(in_regions);
     holders.extend((on_heap > 0).then(|| ("<heap>".into(), on_heap)));
-    holders.sort_by_key(|&(_, live)| Reverse(live));
     let waste = peak.waste().map(|waste| {
         json!([
             ["in use", waste.allocated().saturating_sub(waste.left_behind())],

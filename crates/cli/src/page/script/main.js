@@ -8,6 +8,7 @@ const VIEWS = [
   hasLines && { key: "lines", name: "Lines", panels: linesView },
   sizedRows.length > 0 && { key: "growth", name: "Growth", panels: growthView },
   callSpreads.length > 1 && { key: "calls", name: "Calls", panels: callsView },
+  report.threads.length > 1 && { key: "threads", name: "Threads", panels: threadsView },
   report.timeline && { key: "timeline", name: "Timeline", panels: timelineView },
   (hasTypes || report.waste || report.peakByRegion?.length > 1) && { key: "regions", name: "Regions", panels: regionsView },
   hasStatistics && { key: "statistics", name: "Statistics", panels: statisticsView },

@@ -87,3 +87,14 @@ function barColumn(read, items) {
   const longest = highest(items.map(read));
   return { kind: "bars", cell: (item) => item.name !== "total" && bar([[read(item), NEUTRAL]], longest) };
 }
+
+/** A table of `[name, bytes]` that add up to a whole, largest first. */
+function partsTable(id, noun, parts) {
+  const bytesOf = ({ bytes }) => bytes;
+  const items = largestFirst(parts.map(([name, bytes]) => ({ name, bytes })), bytesOf);
+  const foot = { name: "total", bytes: sum(items.map(bytesOf)) };
+  const columns = [
+    { heading: noun, cell: ({ name }) => name }, barColumn(bytesOf, items), bytesColumn("bytes", bytesOf), shareColumn(bytesOf, foot.bytes),
+  ];
+  return table({ id, columns, items, foot, shown: 10 });
+}

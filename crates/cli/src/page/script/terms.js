@@ -10,6 +10,7 @@ const TERMS = new Map(Object.entries({
   "segment peak": "the most that one call added to segments, the memory that regions cut their blocks from",
   "segments taken": "all the segments that its calls took",
   temporary: "heap bytes that were freed before their pass ended",
+  "left behind": "buffers in regions that collections had outgrown or dropped, at the peak",
   exponent: "a unit of size n takes about nᵏ bytes, where k is the exponent: 1 is linear, and 2 quadratic",
   released: "bytes given back before their region was reset",
   "most live": "the most bytes at one time",

@@ -47,7 +47,7 @@ function linesView() {
       shareColumn(({ amount }) => amount, whole),
       ...LINE_FIGURES.filter((each) => each !== figure)
         .map((each) => ({ heading: each.name, cell: (item) => amountNumber(each, other(each.key)(item)) })),
-      lines.some((line) => line.stacks.some(({ temporary }) => temporary)) && bytesColumn("temporary", other("temporary")),
+      ...["temporary", "left behind"].map((key) => stacks.some((stack) => stack[key]) && bytesColumn(key, other(key))),
       !isAlone && { heading: "pass", kind: "text", cell: mainPass },
     ];
     const items = lines.flatMap((line) => unfold(line, { level: 0, depth: 0, key: line.key }));

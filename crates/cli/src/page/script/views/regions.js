@@ -30,17 +30,7 @@ function typesPanel() {
   return panel({ id: "types", title: "Types", about: "What the bytes in regions were.", control }, redrawn(draw));
 }
 
-/** A table of `[name, bytes]` that add up to a whole, unless there is only one. */
-function partsPanel(heading, noun, parts) {
-  if (!(parts?.length > 1)) return null;
-  const items = parts.map(([name, bytes]) => ({ name, bytes }));
-  const bytesOf = ({ bytes }) => bytes;
-  const foot = { name: "total", bytes: sum(items.map(bytesOf)) };
-  const columns = [
-    { heading: noun, cell: ({ name }) => name }, barColumn(bytesOf, items), bytesColumn("bytes", bytesOf), shareColumn(bytesOf, foot.bytes),
-  ];
-  return panel(heading, redrawn(() => table({ id: heading.id, columns, items, foot, shown: 8 })));
-}
+const partsPanel = (heading, noun, parts) => parts?.length > 1 && panel(heading, redrawn(() => partsTable(heading.id, noun, parts)));
 
 const regionsView = () => [
   hasTypes && typesPanel(),
