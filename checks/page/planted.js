@@ -76,12 +76,12 @@ const FRAMES = [
  * A compiler in which `alias` holds the peak and is quadratic, `opt` itself leaks, and `cfg` churns through small
  * blocks, most of them for one unit. `solved` and `parsed` are what two of the lines take.
  */
-export function planted({ solved = 3000, parsed = 500, ast = 100, exponent = 2, retained = 0, encoder = "encode", run } = {}) {
+export function planted({ solved = 3000, parsed = 500, ast = 100, exponent = 2, leaked = 300, retained = 0, encoder = "encode", run } = {}) {
   const held = (kB) => ({ allocated: kB, peak: kB, each: 50 });
   const churn = stack([6, 7, 8, 8, 4], { allocated: 40_000, temporary: 40_000, each: 1 / 32 });
   const passes = [
     pass("parse", { regions: ast, sites: [stack([0, 4], held(parsed)), stack([5], held(60)), stack([], held(40))], growth: growth((n) => 90 * n) }),
-    pass("opt", { sites: [stack([9, 4], { ...held(300), end: 300 })], nested: [
+    pass("opt", { sites: [stack([9, 4], { ...held(leaked), end: leaked })], nested: [
       pass("alias", {
         sites: [stack([1, 2, 4], held(solved)), stack([1, 3, 4], held(1000))], adopted: 1000,
         growth: growth((n) => 8 * n ** exponent), marks: ["from_the_future"],
@@ -119,6 +119,8 @@ export function scratch({ runs = 1, isOld = false } = {}) {
   const tracks = Array.from({ length: runs }, (_, n) => ({ ...thread, start_micros: thread.start_micros + n * 40_000 }));
   return report(thread.names.map((name) => pass(name, { regions: 1 })), { tracks, run: { runs }, peak: { live: 340 * KB } });
 }
+
+export const withCLibrary = () => report([pass("lex", { regions: 1000 }), pass("compile", { nested: [pass("codegen")] })]);
 
 /** One line makes small blocks in two passes. */
 export function twice() {

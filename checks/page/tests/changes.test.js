@@ -27,3 +27,13 @@ onPage("freed-less", "a negative figure has no percentage, and is not new", asyn
 onPage("unchanged", "a report compared with itself says that nothing changed", async (tab) => {
   assert.match(await tab.text("#changes"), /No pass changed.*Record both reports with sites/);
 });
+
+onPage("noisy#compared=allocated", "a change shows its measured noise, and one within its noise is left out", async (tab) => {
+  assert.deepEqual((await passesIn(tab, "changes")).filter((pass) => /alias|parse/.test(pass)), ["opt > alias"]);
+  assert.equal(inKb(await tab.column("changes", "noise"))[0], 100);
+});
+
+onPage("snapshots", "two snapshots of one run open with what is held now that was not before", async (tab) => {
+  assert.equal(await tab.text("#changes h2"), "Change in “held at end” since the earlier snapshot “earlier”");
+  assert.deepEqual([await passesIn(tab, "changes"), await linesIn(tab, "changed-lines")], [["opt"], ["src/opt.rs:90"]]);
+});

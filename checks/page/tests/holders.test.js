@@ -137,3 +137,15 @@ onPage("deep#view=passes", "each of twelve nested passes shows its depth, by its
   texts.forEach((text, depth) => assert.ok(!depth || indents[depth] > indents[depth - 1] || text === `depth ${depth}p${depth}`, text));
   assert.equal(texts.length, 12);
 });
+
+onPage("named-threads#view=threads", "bytes are shown by the name of their thread", async (tab) => {
+  assert.deepEqual([await passesIn(tab, "threads"), inKb(await tab.column("threads", "bytes"))], [["worker-#", "main"], [4000, 1000]]);
+  await tab.choose("#figures", /^allocated/);
+  assert.deepEqual(await passesIn(tab, "threads"), ["main", "worker-#"]);
+});
+
+onPage("resident", "the picture shows which pass raised resident memory", async (tab) => {
+  await tab.choose("#figures", /^added to the resident peak/);
+  assert.deepEqual(await values(tab, ".holder .pass"), [80_000, 10_000, 1000]);
+  assert.match(await tab.text("#holders"), /^Who raised resident memory.*peaked at 97\.7 MB.*compile > codegen/);
+});

@@ -14,7 +14,7 @@ pub(super) fn data(old: &Report, new: &Report, title: &str, frames: &mut FrameLi
     let warnings = internal::diff_warnings(&diff);
     let warnings = Value::from_iter(warnings.iter().map(|it| findings::sentence(it, frames)));
     let mut line = |line: &SiteChange| {
-        let amounts = amounts(|figure| Some(line.amounts(figure)));
+        let amounts = amounts(|figure| Some((line.amounts(figure), 0)));
         json!({"frame": frames.of_site(&line.site), "amounts": amounts})
     };
     let lines =
@@ -23,6 +23,7 @@ pub(super) fn data(old: &Report, new: &Report, title: &str, frames: &mut FrameLi
     let figures = Figure::ALL.iter().filter(|&&figure| total.amounts(figure).is_some());
     json!({
         "title": title,
+        "isSameRun": internal::run(old).is_same(internal::run(new)),
         "warnings": warnings,
         "figures": Vec::from_iter(figures.map(Figure::to_string)),
         "total": change(&total),
@@ -38,15 +39,18 @@ fn change(change: &Change<'_>) -> Value {
         (_, None) => Some("went"),
         _ => None,
     };
-    let amounts = amounts(|figure| change.amounts(figure));
+    let amounts = amounts(|figure| Some((change.amounts(figure)?, change.noise(figure))));
     json!({"path": internal::change_label(change), "news": news, "amounts": amounts})
 }
 
-/// The old and the new amount of each figure that is compared, by the figure's name.
-fn amounts(of: impl Fn(Figure) -> Option<Sides<i128>>) -> Value {
+/// The old amount, the new one and the noise of each figure that is compared, by the figure's name.
+fn amounts(of: impl Fn(Figure) -> Option<(Sides<i128>, i128)>) -> Value {
     let sides = |&figure: &Figure| {
-        let Sides { old, new } = of(figure)?;
-        Some((figure.to_string(), json!({"old": old as f64, "new": new as f64})))
+        let (Sides { old, new }, noise) = of(figure)?;
+        Some((
+            figure.to_string(),
+            json!({"old": old as f64, "new": new as f64, "noise": noise as f64}),
+        ))
     };
     Map::from_iter(Figure::ALL.iter().filter_map(sides)).into()
 }

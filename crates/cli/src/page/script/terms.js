@@ -8,13 +8,14 @@ const TERMS = new Map(Object.entries({
   "other threads": "what other threads did meanwhile. It is counted in this pass for its time alone, and may not be its work",
   time: "added up over all threads",
   "segment peak": "the most that one call added to segments, the memory that regions cut their blocks from",
+  segments: "the most that one call added to the memory that regions cut their blocks from",
   "segments taken": "all the segments that its calls took",
   temporary: "heap bytes that were freed before their pass ended",
   "left behind": "buffers in regions that collections had outgrown or dropped, at the peak",
   exponent: "a unit of size n takes about nᵏ bytes, where k is the exponent: 1 is linear, and 2 quadratic",
   released: "bytes given back before their region was reset",
   "most live": "the most bytes at one time",
-  noise: "how far the figure moved between repeats of the same program",
+  noise: "how much of the change may be chance, as measured by repeated runs or by the margin of an estimate",
 }));
 
 function termsOf(headings) {

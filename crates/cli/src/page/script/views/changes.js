@@ -1,6 +1,6 @@
 // What grew and what shrank since a baseline: in all, by pass, by line and in growth exponents.
 
-/** Amounts are `{old, new}`, and `noise` if it was measured. */
+/** Amounts are `{old, new, noise}`. */
 const riseOf = (amounts) => amounts.new - amounts.old;
 
 /** A change has a percentage only if it is one of a positive amount that stayed at zero or above. */
@@ -10,10 +10,12 @@ function riseShare(amounts) {
 }
 
 function changesView() {
-  const { title, warnings, figures, total: inAll, passes, exponents, lines } = report.baseline;
-  const hasChanged = (figure) => ({ amounts }) => amounts[figure] && riseOf(amounts[figure]) !== 0;
-  const compared = () => figures.find((figure) => figure === chosen("compared"))
-    ?? figures.find((figure) => [inAll, ...passes].some(hasChanged(figure))) ?? figures[0];
+  const { title, isSameRun, warnings, figures, total: inAll, passes, exponents, lines } = report.baseline;
+  const hasChanged = (figure) => ({ amounts }) => amounts[figure] && Math.abs(riseOf(amounts[figure])) > amounts[figure].noise;
+  // Between two snapshots of one run, what matters is what is held now that was not before.
+  const changed = figures.filter((figure) => [inAll, ...passes].some(hasChanged(figure)));
+  const first = changed.find((figure) => figure === (isSameRun ? "held at end" : "peak")) ?? changed[0] ?? figures[0];
+  const compared = () => figures.find((figure) => figure === chosen("compared")) ?? first;
   const formatOf = (figure) => (figure === "requests" ? count : size);
   const passCell = ({ path, news }) => [byPath.has(path) ? passLink(rowAt(path), path) : path, news && h("small", {}, ` ${news}`)];
   const direction = (rise) => (rise > 0 ? "grew" : "shrank");
@@ -23,7 +25,7 @@ function changesView() {
     const [figure, format] = [compared(), formatOf(compared())];
     const sides = ({ amounts }) => amounts[figure];
     const items = largestFirst(all.filter(hasChanged(figure)), (item) => Math.abs(riseOf(sides(item))));
-    if (!items.length) return note(`No ${heading} changed in this figure.`);
+    if (!items.length) return note(`No ${heading} changed in this figure by more than chance explains.`);
     const longest = Math.abs(riseOf(sides(items[0])));
     const changeBar = (rise) => bar([[Math.abs(rise), `var(--${direction(rise)})`]], longest);
     const amount = (text, key) => ({ heading: text, cell: (item) => number(sides(item)[key], format) });
@@ -31,7 +33,7 @@ function changesView() {
       { heading, cell: (item) => h("div", { class: "barred" }, h("div", {}, nameCell(item)), changeBar(riseOf(sides(item)))) },
       { heading: "change", kind: "chosen", cell: (item) => number(riseOf(sides(item)), (rise) => h("span", { class: direction(rise) }, signed(rise, format))) },
       { heading: "%", cell: (item) => riseShare(sides(item)) },
-      items.some((item) => sides(item).noise != null) && amount("noise", "noise"),
+      items.some((item) => sides(item).noise) && amount("noise", "noise"),
       amount("before", "old"), amount("now", "new"),
     ];
     return table({ id, columns, items, shown: 10 });
@@ -44,8 +46,9 @@ function changesView() {
 
   function wholeRun() {
     const [amounts, format] = [inAll.amounts[compared()], formatOf(compared())];
-    const [share, noise] = [riseShare(amounts), amounts.noise != null && ` Its noise between repeats is ${format(amounts.noise)}.`];
-    return [`The whole run went from ${format(amounts.old)} to ${format(amounts.new)}`, share && ` (${share})`, ".", noise];
+    const [share, noise] = [riseShare(amounts), amounts.noise];
+    return [`The whole run went from ${format(amounts.old)} to ${format(amounts.new)}`, share && ` (${share})`, ".",
+      noise > 0 && (Math.abs(riseOf(amounts)) > noise ? ` Chance may explain ${format(noise)} of that.` : " That is within its noise.")];
   }
 
   const exponentChange = ({ path, old, new: now }, index) => h("p", { class: "note" },
@@ -56,9 +59,11 @@ function changesView() {
   return [
     warnings.map((parts, index) => h("p", { class: "warn" }, sentence(parts, `warning ${index}`))),
     totals,
-    panel({ id: "changes", title: () => `Change in “${compared()}” since “${title}”`, about: wholeRun },
+    panel({ id: "changes", title: () => `Change in “${compared()}” since ${isSameRun ? "the earlier snapshot " : ""}“${title}”`, about: wholeRun },
       redrawn(() => changes("changes", "pass", passCell, passes)),
-      exponents.map(exponentChange), exponents.length > 0 && termsOf(["exponent"]),
+      note("Passes are compared by name, wherever they are nested. Only their peaks include nested passes."),
+      exponents.map(exponentChange),
+      redrawn(() => termsOf([compared(), exponents.length > 0 && "exponent"])),
       !lines && note(withCode("Record both reports with `sites` to compare their lines."))),
     byLine,
   ];
