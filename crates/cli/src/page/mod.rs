@@ -17,36 +17,19 @@ use serde_json::{Map, Value, json};
 
 use self::lines::FrameList;
 
+macro_rules! script {
+    ($($file:literal)*) => {
+        concat!("\"use strict\";\n", $(include_str!(concat!("script/", $file, ".js"))),*)
+    };
+}
+
 /// One script, whose files share one scope.
-const SCRIPT: &str = concat!(
-    "\"use strict\";\n",
-    include_str!("script/report.js"),
-    include_str!("script/dom.js"),
-    include_str!("script/state.js"),
-    include_str!("script/format.js"),
-    include_str!("script/figures.js"),
-    include_str!("script/terms.js"),
-    include_str!("script/stacks.js"),
-    include_str!("script/colours.js"),
-    include_str!("script/parts.js"),
-    include_str!("script/table.js"),
-    include_str!("script/chart.js"),
-    include_str!("script/treemap.js"),
-    include_str!("script/filter.js"),
-    include_str!("script/views/changes.js"),
-    include_str!("script/views/picture.js"),
-    include_str!("script/views/overview.js"),
-    include_str!("script/views/passes.js"),
-    include_str!("script/views/flame.js"),
-    include_str!("script/views/lines.js"),
-    include_str!("script/views/growth.js"),
-    include_str!("script/views/calls.js"),
-    include_str!("script/views/threads.js"),
-    include_str!("script/views/timeline.js"),
-    include_str!("script/views/regions.js"),
-    include_str!("script/views/statistics.js"),
-    include_str!("script/main.js"),
-);
+const SCRIPT: &str = script! {
+    "report" "dom" "state" "format" "figures" "terms" "stacks" "colours" "parts" "table" "chart"
+    "treemap" "filter" "views/changes" "views/picture" "views/overview" "views/passes" "views/flame"
+    "views/lines" "views/growth" "views/calls" "views/threads" "views/timeline" "views/regions"
+    "views/statistics" "main"
+};
 
 /// The page for the report in `file`, which shows what changed since `baseline` if there is one.
 pub(crate) fn html(

@@ -32,7 +32,8 @@ function table({ id, columns, items, foot, shown = 100, counts = () => true, isC
   const click = () => choose({ [`${id} rows`]: left > 0 && length + Math.min(3 * length, 300) });
   const more = counted.length > shown
     && button(`more ${id}`, { class: "button", click }, left > 0 ? `Show more (${count(left)} left)` : "Show fewer");
-  const box = h("div", { class: "table" }, grid, more, termsOf(columns.map((column) => column.heading)));
+  const names = drawn.map((item) => (item.row ?? item).name).filter((name) => name?.startsWith("<"));
+  const box = h("div", { class: "table" }, grid, more, termsOf([...columns.map((column) => column.heading), ...names]));
   const wanted = Number(chosen(`${id} column`)) || columns.findIndex((column) => column.sort?.order);
   whenPlaced.push(() => fitColumns(id, grid, wanted));
   return box;

@@ -1,9 +1,9 @@
-// What the headings of tables mean. Each table explains those that it has.
+// What the headings of tables mean, and the names that are not the program's. Each table explains those that it has.
 
 const TERMS = new Map(Object.entries({
   self: "without the passes nested in it",
   calls: "how often it ran",
-  retained: "how far its calls raised live bytes, less how far they lowered them",
+  retained: "live bytes when a call ended less those when it began, summed over its calls",
   peak: "the most that one call added to live bytes",
   "other threads": "what other threads did meanwhile. It is counted in this pass for its time alone, and may not be its work",
   time: "added up over all threads",
@@ -13,9 +13,12 @@ const TERMS = new Map(Object.entries({
   temporary: "heap bytes that were freed before their pass ended",
   "left behind": "buffers in regions that collections had outgrown or dropped, at the peak",
   exponent: "a unit of size n takes about nᵏ bytes, where k is the exponent: 1 is linear, and 2 quadratic",
-  released: "bytes given back before their region was reset",
+  released: "bytes given back, singly or by a reset",
   "most live": "the most bytes at one time",
   noise: "how much of the change may be chance, as measured by repeated runs or by the margin of an estimate",
+  "<outside>": "what was allocated or freed while no pass was open",
+  "<overflow>": "the passes that came after the profile's table was full",
+  "<root>": "the regions that have no name",
 }));
 
 function termsOf(headings) {

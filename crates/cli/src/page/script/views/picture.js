@@ -101,6 +101,7 @@ function picturePanel() {
       top !== total && zoomLine(top.path, top.all[figure.key], () => choose({ within: top.parent.path })),
       h("div", { class: "holders", style: `height:${height}px`, pointerleave }, tiles(items, { left: 0, top: 0, width, height }).map(passTile)),
       readout,
+      termsOf(items.filter(({ row }) => row.passName == null).map(({ row }) => row.name)),
       items.filter(({ row, small }) => !small && row.adopted >= row.own.allocated / 100 && row.adopted).slice(0, 3).map(({ row }) =>
         note(`Of what ${row.path} allocated, ${percent(row.adopted, row.own.allocated)} is what other threads did meanwhile.`)),
     ];
