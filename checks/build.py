@@ -9,20 +9,22 @@ from pathlib import Path
 from support import ROOT, run
 
 PACKAGE, TARGET = ROOT / "compilers", ROOT / "target/compilers"
-PATCH = f"--config=patch.crates-io.bumpalo.path={json.dumps(str(ROOT / 'crates/bumpalo'))}"
+
+
+def package_on_patch() -> Path:
+    """A copy of the package that has the patch. Cargo writes a patch into the lock file, so the checkout's is not used."""
+    copy = TARGET / "package-on-patch"
+    shutil.rmtree(copy, ignore_errors=True)
+    # The copies keep their times, so Cargo rebuilds only what has changed.
+    shutil.copytree(PACKAGE, copy, ignore=shutil.ignore_patterns("target"))
+    manifest = (PACKAGE / "Cargo.toml").read_text() + '[patch.crates-io]\nbumpalo.path = "../crates/bumpalo"\n'
+    (copy / "Cargo.toml").write_text(manifest.replace('"../', '"../../../'))
+    return copy
 
 
 def cargo(command: str, *args: str, on_patch: bool = False) -> str:
-    words = "cargo", command, "--quiet", "--manifest-path", PACKAGE / "Cargo.toml"
-    if not on_patch:
-        return run(*words, *args, CARGO_TARGET_DIR=TARGET)
-    # Cargo writes a patch into the lock file, which must go on naming the published bumpalo.
-    lock = PACKAGE / "Cargo.lock"
-    locked = lock.read_bytes()
-    try:
-        return run(*words, PATCH, *args, CARGO_TARGET_DIR=TARGET)
-    finally:
-        lock.write_bytes(locked)
+    manifest = (package_on_patch() if on_patch else PACKAGE) / "Cargo.toml"
+    return run("cargo", command, "--quiet", "--manifest-path", manifest, *args, CARGO_TARGET_DIR=TARGET)
 
 
 def build(feature: str, on_patch: bool = False, profile: str = "release") -> Path:
