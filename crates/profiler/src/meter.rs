@@ -4,7 +4,8 @@ use std::rc::Rc;
 use std::{mem, ptr};
 
 use bumpalo::Bump;
-use regionscope_region::{ChildRegion, Region};
+use regionscope_region::compact::CompactChild;
+use regionscope_region::{ChildRegion, CompactRegion, Region};
 
 /// An arena that a scope can name.
 ///
@@ -112,13 +113,6 @@ impl Meter for Region {
     }
 }
 
-impl Meter for ChildRegion<'_> {
-    #[inline]
-    fn reading(&self) -> Reading<'_> {
-        Region::reading(self)
-    }
-}
-
 impl<const MIN_ALIGN: usize> Meter for Bump<MIN_ALIGN> {
     #[inline]
     fn reading(&self) -> Reading<'_> {
@@ -189,5 +183,9 @@ macro_rules! by_reference {
 }
 
 by_reference!([] Region, [] ChildRegion<'_>, [const MIN_ALIGN: usize] Bump<MIN_ALIGN>);
+by_reference!([] CompactRegion, [] CompactChild<'_>);
+by_reference!(@one [] ChildRegion<'_>);
+by_reference!(@one [] CompactRegion);
+by_reference!(@one [] CompactChild<'_>);
 by_reference!(@one [] Rc<Region>);
 by_reference!(@one [] Box<Region>);

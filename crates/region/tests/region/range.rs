@@ -59,7 +59,7 @@ fn a_profile_counts_every_byte_and_changes_none() {
             Profile::with_options(ProfileOptions::new().with_census(has_types)),
             CompactRegion::new(),
         );
-        let pass = RegionProfiler::new(&*ir, &profile, "fill");
+        let pass = RegionProfiler::new(&ir, &profile, "fill");
         assert_eq!(fill_and_check(&ir, &mut Rng::with_seed(1), 3000), unprofiled);
         drop(pass);
         let retained = profile.report().pass(&["fill"]).unwrap().regions().retained();

@@ -16,7 +16,7 @@ pub use self::reserved::{Offset, provider};
 pub const GRAIN: usize = 4;
 
 #[cfg(not(all(feature = "std", target_pointer_width = "64", any(unix, windows))))]
-#[expect(missing_docs, clippy::missing_safety_doc, reason = "`reserved` documents each item")]
+#[expect(missing_docs, reason = "`reserved` documents each item")]
 mod plain {
     use core::ptr::NonNull;
 
