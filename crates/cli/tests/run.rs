@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{env, fs, process, thread};
 
 use regionscope::{Heap, ProcessProfile, Report, pass};
@@ -40,6 +40,11 @@ fn compiler() {
     println!("\ncompiled");
     match &*how {
         "abort" => process::abort(),
+        "leak" => loop {
+            let _job = black_box(vec![0_u8; MB]);
+            black_box(Vec::<u8>::with_capacity(MB / 2).leak());
+            thread::sleep(Duration::from_millis(20));
+        },
         "wait" => thread::sleep(Duration::from_secs(600)),
         _ => drop((ir, compile, profile)),
     }
@@ -226,4 +231,25 @@ fn repeats_save_the_median_run_with_the_noise_that_the_gate_then_allows() {
         old.diff(&lab.report()).exceeds("5%".parse().unwrap())
     };
     assert!(!fails("xxxx") && fails("xxxxx"));
+}
+
+#[test]
+fn snapshots_of_a_running_process_show_its_leak_first() {
+    let lab = Lab::new();
+    let child = lab.start("--snapshots shots --every 0.1", "leak", "exec $CC");
+    let started = Instant::now();
+    while !lab.file("shots/0003.json").exists() && started.elapsed() < Duration::from_secs(120) {
+        thread::sleep(Duration::from_millis(50));
+    }
+    let reports = [2, 3].map(|number| Report::load(lab.file(&format!("shots/000{number}.json"))));
+    // SAFETY: the call has no preconditions.
+    unsafe { libc::kill(child.id().cast_signed(), libc::SIGTERM) };
+    end(child);
+    let [early, late] = reports.map(Result::unwrap);
+    let leak = include_str!("run.rs").lines().position(|line| line.ends_with(".leak());")).unwrap();
+    let diff = early.diff(&late).to_string();
+    assert!(diff.contains(&format!("tests/run.rs:{} ", leak + 1)), "{diff}");
+
+    lab.run("--snapshots shots", "0", "exec $CC").says("shots is not empty");
+    lab.run("--snapshots new --every 0", "0", "exec $CC").says("above zero");
 }

@@ -107,6 +107,7 @@ mod manual {
         gate: "docs/gate.md",
         growth: "docs/growth.md",
         ir: "docs/storing-ir.md",
+        leaks: "docs/leaks.md",
         porting: "docs/porting.md",
         profiling: "docs/profiling.md",
         regions: "docs/regions.md",

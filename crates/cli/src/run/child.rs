@@ -76,8 +76,14 @@ fn feed(mut child: ChildStdin, so_far: &Mutex<Vec<u8>>) -> io::Result<()> {
     Ok(())
 }
 
-/// Runs the command to its end. Its processes save their reports in `folder`.
-pub(super) fn run(mut command: Command, input: &Input, folder: &Path) -> io::Result<Ending> {
+/// Runs the command to its end. Its processes save their reports in `folder`, and `meanwhile` is
+/// called every few milliseconds.
+pub(super) fn run(
+    mut command: Command,
+    input: &Input,
+    folder: &Path,
+    mut meanwhile: impl FnMut(),
+) -> io::Result<Ending> {
     if input.0.is_some() {
         command.stdin(Stdio::piped());
     }
@@ -96,6 +102,7 @@ pub(super) fn run(mut command: Command, input: &Input, folder: &Path) -> io::Res
             Some(status) => break status,
             None => signals::forward(&child),
         }
+        meanwhile();
         thread::sleep(TICK);
     };
     // A process has a lock file beside its report until its last save.

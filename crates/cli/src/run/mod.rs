@@ -3,12 +3,14 @@
 mod child;
 #[allow(unsafe_code, reason = "it installs signal handlers")]
 mod signals;
+mod snapshots;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
+use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
@@ -17,6 +19,7 @@ use regionscope_report::internal::{Cause, RUN_FOLDER, change_run, report_tables,
 use regionscope_report::{Report, View};
 
 use self::child::{Ending, Input};
+use self::snapshots::Snapshots;
 use crate::files::{self, say};
 use crate::page;
 
@@ -39,9 +42,20 @@ pub(crate) struct Run {
     /// Save the report, or the page if the name ends in .html
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// While the command runs, keep copies of its report here, as 0001.json and so on, for diff
+    #[arg(long, value_name = "FOLDER", conflicts_with = "repeat")]
+    snapshots: Option<PathBuf>,
+    /// The time between two snapshots
+    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds, requires = "snapshots")]
+    every: Duration,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    time.filter(|time| !time.is_zero()).ok_or("use a number of seconds above zero, such as 10")
 }
 
 impl Run {
@@ -88,7 +102,14 @@ impl Run {
         if !is_first {
             command.stdout(Stdio::null());
         }
-        let ending = child::run(command, input, folder.path())?;
+        let mut snapshots =
+            self.snapshots.as_ref().map(|it| Snapshots::new(it, self.every)).transpose()?;
+        let ending = child::run(command, input, folder.path(), || {
+            if let Some(Err(error)) = snapshots.as_mut().map(|it| it.take_if_due(folder.path())) {
+                say(&format!("no more snapshots are kept: {error:#}"));
+                snapshots = None;
+            }
+        })?;
         let mut report = collect(folder.path())?;
         if let (Ending::Signal(signal), Some(report)) = (&ending, &mut report) {
             // Though every process that started may have finished, others never ran.

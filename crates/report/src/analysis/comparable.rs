@@ -1,18 +1,24 @@
 //! What makes two reports unfit to compare, as sentences.
 
 use super::by_name::TOTAL;
+use super::cut_short::cut_short;
 use super::diff::Diff;
 use super::figure::Figure;
 use super::notices::{mixed_targets, notice_sentences};
 use super::sentence::{Part, Sentence};
 use super::sides::Sides;
+use crate::model::report::run;
+use crate::model::run::Cause;
 use crate::{Mark, Report, Row, RowKind};
 
 /// Why comparing the two reports may mislead.
 pub fn diff_warnings(diff: &Diff<'_>) -> Vec<Sentence> {
     let Sides { old, new } = diff.reports;
     let own = |side: &'static str, report| {
-        let sentences = notice_sentences(report).into_iter();
+        // Those of a run that was cut short come first, and are no news of a snapshot.
+        let is_snapshot = diff.seeks_leaks() && run(report).cut_short == Some(Cause::Running);
+        let skipped = if is_snapshot { cut_short(run(report)).len() } else { 0 };
+        let sentences = notice_sentences(report).into_iter().skip(skipped);
         sentences.map(move |notice| notice.0.into_iter().fold(Sentence::new(side), Sentence::then))
     };
     let targets = mixed_targets(&[old, new]).map(|it| format!("The reports come from {it}."));

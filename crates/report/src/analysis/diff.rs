@@ -2,17 +2,18 @@
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
+use std::sync::OnceLock;
 
 use super::by_name::{Entry, TOTAL};
 use super::change::Change;
 use super::figure::Figure;
-use super::line_diff::{SiteChange, differ, pair_lines};
+use super::line_diff::{
+    Sampling, SiteChange, is_later_in_one_run, line_behind, pair_lines, rank_as_leaks, rank_by,
+};
 use super::measure::Measured;
 use super::sides::Sides;
 use crate::model::order::Order;
-use crate::model::report::run;
-use crate::model::sites::LookThrough;
-use crate::{Report, Row, View};
+use crate::{Report, Row, Site, View};
 
 /// The passes whose [figures](Figure) differ between two reports. It displays as tables.
 ///
@@ -34,6 +35,8 @@ pub struct Diff<'a> {
     /// `None` unless the user chose them.
     pub(crate) chosen: Option<Vec<Figure>>,
     changes: Vec<Change<'a>>,
+    /// The source lines of all rows, whatever the filters keep.
+    all_lines: OnceLock<Vec<SiteChange>>,
 }
 
 impl Report {
@@ -43,8 +46,16 @@ impl Report {
         let reports = Sides { old: self, new };
         let measured = Measured::new(reports);
         let kept = (0..measured.entries.len()).collect();
-        Diff { reports, measured, view: View::new(), kept, chosen: None, changes: Vec::new() }
-            .listed()
+        Diff {
+            reports,
+            measured,
+            view: View::new(),
+            kept,
+            chosen: None,
+            changes: Vec::new(),
+            all_lines: OnceLock::new(),
+        }
+        .listed()
     }
 }
 
@@ -130,13 +141,24 @@ impl<'a> Diff<'a> {
         self
     }
 
-    /// The source lines of some rows' own bytes. `None` unless both reports have sites.
-    fn lines(&self, rows: Sides<Vec<&Row>>) -> Option<Vec<SiteChange>> {
-        let interval = self.site_interval()?;
-        let lines = |rows: Vec<&Row>| {
-            LookThrough::default().lines(rows.iter().flat_map(|row| row.figures.sites.iter()), 0)
-        };
-        Some(pair_lines(rows.map(lines), interval))
+    /// Whether the question is what leaks: the reports are of one run, and no other figure was chosen.
+    pub(crate) fn seeks_leaks(&self) -> bool {
+        is_later_in_one_run(self.reports)
+            && self.measured.has(Figure::HeldAtEnd)
+            && self.chosen.as_deref().is_none_or(|chosen| chosen == [Figure::HeldAtEnd])
+    }
+
+    pub(crate) fn sampling(&self) -> Option<Sampling> {
+        Sampling::of(self.reports)
+    }
+
+    /// The figures by which source lines are compared.
+    pub(crate) fn line_figures(&self) -> Vec<Figure> {
+        let asked = self.chosen.as_deref().unwrap_or(&[Figure::Allocated, Figure::HeldAtEnd]);
+        let figures = asked.iter().filter_map(|figure| figure.nearest_of_line());
+        let is_shown =
+            |it: &Figure| self.measured.has(*it) && figures.clone().any(|own| own == *it);
+        Figure::ALL.iter().copied().filter(is_shown).collect()
     }
 
     /// The line that grew most in these rows, if it accounts for a fair part of the figure's rise.
@@ -145,23 +167,18 @@ impl<'a> Diff<'a> {
         figure: Figure,
         rise: i128,
         rows: Sides<Vec<&Row>>,
-    ) -> Option<crate::Site> {
-        let (lines, interval) = (self.lines(rows)?, self.site_interval()?);
+    ) -> Option<Site> {
+        let sampling = self.sampling()?;
+        let all = self.all_lines.get_or_init(|| {
+            pair_lines(self.reports.map(|it| it.walk().map(|(_, row)| row).collect()), sampling)
+        });
+        let own = pair_lines(rows, sampling);
         // A line's bytes at a pass's own peak are not recorded, so what it allocated may have to do.
-        let stand_in = (figure != Figure::Requests).then_some(Figure::Allocated);
-        let has_figure =
-            |it: &Figure| *it == Figure::Allocated || self.measured.has(Figure::HeldAtEnd);
-        [figure].into_iter().chain(stand_in).filter(has_figure).find_map(|of_line| {
-            let line = lines.iter().max_by_key(|line| line.amounts(of_line).rise())?;
-            let amounts = line.amounts(of_line);
-            let is_sure = of_line == Figure::Requests || differ(amounts, interval);
-            (is_sure && 4 * amounts.rise() >= rise).then(|| line.site.clone())
-        })
-    }
-
-    pub(crate) fn site_interval(&self) -> Option<u64> {
-        let intervals = self.reports.map(|report| run(report).site_interval).both()?;
-        Some(intervals.old.max(intervals.new))
+        let has_held = self.measured.has(Figure::HeldAtEnd);
+        let nearest = figure.nearest_of_line().filter(|&it| has_held || it == figure);
+        let has_stand_in = matches!(figure, Figure::Peak | Figure::Segments) || nearest.is_none();
+        let mut figures = nearest.into_iter().chain(has_stand_in.then_some(Figure::Allocated));
+        figures.find_map(|figure| line_behind(figure, rise, &own, all))
     }
 }
 
@@ -170,17 +187,14 @@ pub fn diff_total<'a>(diff: &Diff<'a>) -> Change<'a> {
     diff.change(TOTAL)
 }
 
-/// The source lines whose allocated bytes or bytes held at the end differ by more than sampling
-/// explains, largest change first. `None` unless both reports have sites.
+/// The source lines that differ by more than sampling explains, with all their passes together, and
+/// the most telling first. `None` unless both reports have sites.
 pub fn line_changes(diff: &Diff<'_>) -> Option<Vec<SiteChange>> {
-    let (mut lines, interval) = (diff.lines(diff.kept_rows())?, diff.site_interval()?);
-    let has_held = diff.measured.has(Figure::HeldAtEnd);
-    let rise = |line: &SiteChange| {
-        let figures = [Figure::Allocated].into_iter().chain(has_held.then_some(Figure::HeldAtEnd));
-        let moved = figures.map(|it| line.amounts(it)).filter(|&bytes| differ(bytes, interval));
-        moved.map(|bytes| bytes.rise().abs()).max()
-    };
-    lines.retain(|line| rise(line).is_some());
-    lines.order_by_key(|line| Reverse(rise(line)));
+    let mut lines = pair_lines(diff.kept_rows(), diff.sampling()?);
+    if diff.seeks_leaks() {
+        rank_as_leaks(&mut lines);
+    } else {
+        rank_by(&mut lines, &diff.line_figures());
+    }
     Some(lines)
 }

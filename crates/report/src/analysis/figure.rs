@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use super::threshold::ParseError;
 use crate::Row;
-use crate::model::stacks::SiteFigures;
+use crate::model::stacks::{Blocks, SiteFigures};
 
 /// What a request weighs beside bytes: about what the heap spends on keeping track of a block.
 const REQUEST_BYTES: i128 = 16;
@@ -89,13 +89,21 @@ impl Figure {
     }
 
     /// The nearest figure that a source line has.
-    pub(crate) fn of_line(self, line: &SiteFigures) -> u64 {
+    pub(crate) fn of_line(self, line: &SiteFigures) -> Blocks {
+        match self.nearest_of_line() {
+            Some(Self::Allocated | Self::Requests) => line.allocated,
+            Some(Self::HeldAtPeak) => line.held_at_peak,
+            Some(Self::HeldAtEnd) => line.held_at_end,
+            _ => Blocks::default(),
+        }
+    }
+
+    pub(crate) fn nearest_of_line(self) -> Option<Self> {
         match self {
-            Self::Allocated => line.allocated.bytes,
-            Self::Requests => line.allocated.count,
-            Self::Peak | Self::HeldAtPeak => line.held_at_peak.bytes,
-            Self::Retained | Self::HeldAtEnd => line.held_at_end.bytes,
-            Self::Segments => 0,
+            Self::Allocated | Self::Requests => Some(self),
+            Self::Peak | Self::HeldAtPeak => Some(Self::HeldAtPeak),
+            Self::Retained | Self::HeldAtEnd => Some(Self::HeldAtEnd),
+            Self::Segments => None,
         }
     }
 }

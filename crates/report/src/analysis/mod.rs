@@ -16,6 +16,7 @@ pub(crate) mod gate;
 pub(crate) mod levels;
 pub(crate) mod line_diff;
 mod measure;
+mod moved_lines;
 pub(crate) mod notices;
 pub(crate) mod numbers;
 mod ranges;

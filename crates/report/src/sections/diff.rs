@@ -1,19 +1,17 @@
 //! A diff as tables. They are in bytes, so that no change rounds away.
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 use std::collections::HashSet;
 
+use super::line_diff;
 use super::table::{Role, Table};
 use crate::analysis::change::change_label;
 use crate::analysis::comparable::diff_warnings;
-use crate::analysis::diff::{diff_total, line_changes};
+use crate::analysis::diff::diff_total;
 use crate::analysis::gate::exponent_changes;
 use crate::analysis::numbers::exponent;
 use crate::model::order::Order;
 use crate::{Breach, Change, Diff, Figure, Sides};
-
-/// How many source lines are listed.
-const LISTED: usize = 20;
 
 /// The tables of a diff. With a limit on the rows of each, those that breach a gate come first.
 pub fn diff_tables(diff: &Diff<'_>, breaches: &[Breach<'_>], limit: Option<usize>) -> Vec<Table> {
@@ -27,11 +25,19 @@ pub fn diff_tables(diff: &Diff<'_>, breaches: &[Breach<'_>], limit: Option<usize
     let passes = Passes { diff, failed: failed.collect(), limit };
     let total = diff_total(diff);
     let is_known = |&&figure: &&Figure| figure == Figure::Peak || total.amounts(figure).is_some();
-    let figures = Vec::from_iter(diff.compared().iter().filter(is_known).copied());
+    let mut figures = Vec::from_iter(diff.compared().iter().filter(is_known).copied());
+    if diff.seeks_leaks() {
+        // The other figures of a running process grow whether or not it leaks.
+        figures.order_by_key(|&figure| figure != Figure::HeldAtEnd);
+        tables.extend(line_diff::leaks(diff));
+    }
     // Two figures fill the page's width, or one with its noise.
     let by_pass = figures.chunks(if diff.measured.has_ranges() { 1 } else { 2 }).enumerate();
     tables.extend(by_pass.filter_map(|(at, figures)| passes.table(figures, &total, at == 0)));
-    tables.extend([exponents(diff), lines(diff)].into_iter().flatten());
+    tables.extend(exponents(diff));
+    if !diff.seeks_leaks() {
+        tables.extend(line_diff::changed(diff));
+    }
     tables
 }
 
@@ -58,6 +64,9 @@ impl Passes<'_, '_> {
             |it: &Change<'_>| it.furthest(figures) == 0 && !(has_noise && it.noise(figures[0]) > 0);
         if !is_first && rows.is_empty() && total.is_none_or(is_steady) {
             return None;
+        }
+        if is_first && self.diff.seeks_leaks() {
+            rows.order_by_key(|change| Reverse(change.rise(Figure::HeldAtEnd)));
         }
         if self.limit.is_some() {
             rows.order_by_key(|change| !fails(change));
@@ -111,30 +120,6 @@ fn exponents(diff: &Diff<'_>) -> Option<Table> {
         table.push(role, 0, &change_label(&shift.change), cells);
     }
     (table.lines.len() > 1).then_some(table)
-}
-
-/// `None` unless both reports have sites, and they differ.
-fn lines(diff: &Diff<'_>) -> Option<Table> {
-    let changes = line_changes(diff)?;
-    let title = if diff.site_interval()? == 1 { "line (bytes)" } else { "line (estimated bytes)" };
-    let has_held = diff.measured.has(Figure::HeldAtEnd);
-    let held = ["held at end", "change"].into_iter().filter(|_| has_held);
-    let mut table = Table::new(title, ["allocated", "change"].into_iter().chain(held).chain([""]));
-    for change in changes.iter().take(LISTED) {
-        let figures = [Figure::Allocated].into_iter().chain(has_held.then_some(Figure::HeldAtEnd));
-        let amounts = figures.map(|figure| change.amounts(figure));
-        let furthest = amounts.clone().map(Sides::rise).max_by_key(|rise| rise.abs());
-        let (role, verb) = direction(furthest.unwrap_or(0));
-        let cells = amounts.flat_map(|amounts| cells(amounts).into_iter().take(2));
-        table.push(role, 0, &change.site.to_string(), cells.chain([verb.into()]));
-    }
-    listed(table, changes.len(), "lines")
-}
-
-fn listed(table: Table, count: usize, things: &str) -> Option<Table> {
-    let more =
-        (count > LISTED).then(|| format!("The first {LISTED} of {count} {things} are shown."));
-    (count > 0).then(|| table.with(more))
 }
 
 fn direction(rise: i128) -> (Role, &'static str) {

@@ -2,6 +2,7 @@
 
 pub(crate) mod diff;
 mod growth;
+mod line_diff;
 mod passes;
 mod peak;
 mod sites;

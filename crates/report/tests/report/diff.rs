@@ -1,8 +1,7 @@
-use regionscope_report::internal::{Sites, line_changes};
-use regionscope_report::{Figure, Report, RowKind, Threshold};
+use regionscope_report::{Figure, RowKind, Threshold};
 
 use crate::samples::{KB, Pass, check_text, compilation, pass, process_peak, report, report_with};
-use crate::whole::{on_heap, sites};
+use crate::whole::on_heap;
 
 #[test]
 fn changes_are_listed_largest_first() {
@@ -78,36 +77,4 @@ fn the_heap_is_compared_only_if_both_reports_have_it() {
     let (old, new) = (run(pass("a", 0, []), 0), run(on_heap("a", 100 * KB), 100 * KB));
     assert!(!old.diff(&new).exceeds(Threshold::Percent(0.0)));
     assert!(old.diff(&new).to_string().starts_with("The baseline has no heap figures"));
-}
-
-/// The number, old bytes and new bytes of each line that changed.
-fn lines(old: Sites, new: Sites, interval: u64) -> Vec<(u32, i128, i128)> {
-    let with = |sites| -> Report {
-        report_with([Pass { sites, ..pass("a", 8, []) }], |run| run.site_interval = Some(interval))
-    };
-    let changes = line_changes(&with(old).diff(&with(new))).unwrap().into_iter();
-    let changes = changes.map(|it| (it.site.line().unwrap(), it.amounts(Figure::Allocated)));
-    changes.map(|(line, bytes)| (line, bytes.old, bytes.new)).collect()
-}
-
-#[test]
-fn lines_are_followed_when_an_edit_moves_them() {
-    let old = sites(&[(&[("f", 10)], 100), (&[("f", 11)], 200), (&[("g", 30)], 50)]);
-    let new = sites(&[(&[("f", 11)], 100), (&[("f", 12)], 900), (&[("h", 50)], 8)]);
-    assert_eq!(lines(old, new, 1), [(12, 200, 900), (30, 50, 0), (50, 0, 8)]);
-}
-
-#[test]
-fn lines_that_moved_apart_are_not_paired() {
-    let two = |[a, b]: [(u32, u64); 2]| sites(&[(&[("f", a.0)], a.1), (&[("f", b.0)], b.1)]);
-    let changes = |new| lines(two([(30, 5), (31, 90)]), two(new), 1);
-    assert_eq!(changes([(28, 6), (30, 5)]), [(31, 90, 0), (28, 0, 6)]);
-    assert_eq!(changes([(30, 6), (34, 90)]), [(30, 5, 6)]);
-}
-
-#[test]
-fn a_line_is_not_listed_for_the_noise_of_sampling() {
-    let one = |bytes| sites(&[(&[("f", 1)], bytes * KB)]);
-    assert_eq!(lines(one(100), one(130), KB), []);
-    assert_eq!(lines(one(100), one(200), KB), [(1, 102_400, 204_800)]);
 }

@@ -9,6 +9,7 @@ mod growth;
 mod heap;
 #[cfg(feature = "json")]
 mod json;
+mod line_diff;
 mod merge;
 mod names;
 #[cfg(feature = "json")]
