@@ -13,12 +13,17 @@ pub(super) fn data(old: &Report, new: &Report, title: &str, frames: &mut FrameLi
     let exponent = |ExponentChange { change, exponents, .. }: &ExponentChange<'_>| json!({"path": internal::change_label(change), "old": exponents.old, "new": exponents.new});
     let warnings = internal::diff_warnings(&diff);
     let warnings = Value::from_iter(warnings.iter().map(|it| findings::sentence(it, frames)));
-    let mut line = |line: &SiteChange| {
-        let amounts = amounts(|figure| Some((line.amounts(figure), 0)));
-        json!({"frame": frames.of_site(&line.site), "amounts": amounts})
+    // Each figure has its own lines, in the order in which `diff` lists them.
+    let mut lines_of = |figure: Figure| {
+        let lines = internal::line_changes(&diff.clone().figures([figure]))?;
+        let line = |line: &SiteChange| {
+            let amounts = amounts(|of| (of == figure).then(|| (line.amounts(figure), 0)));
+            json!({"frame": frames.of_site(&line.site), "amounts": amounts})
+        };
+        Some((figure.to_string(), lines.iter().map(line).collect()))
     };
-    let lines =
-        internal::line_changes(&diff).map(|lines| Value::from_iter(lines.iter().map(&mut line)));
+    let of_lines = [Figure::Allocated, Figure::Peak, Figure::HeldAtEnd, Figure::Requests];
+    let lines: Option<Map<_, _>> = of_lines.into_iter().map(&mut lines_of).collect();
     let total = internal::diff_total(&diff);
     let figures = Figure::ALL.iter().filter(|&&figure| total.amounts(figure).is_some());
     json!({

@@ -20,13 +20,12 @@ function changesView() {
   const passCell = ({ path, news }) => [byPath.has(path) ? passLink(rowAt(path), path) : path, news && h("small", {}, ` ${news}`)];
   const direction = (rise) => (rise > 0 ? "grew" : "shrank");
 
-  /** A table of the items that changed in the chosen figure. Each one's bar is drawn from the amount beside it. */
-  function changes(id, heading, nameCell, all) {
+  /** A table of items that changed in the chosen figure. Each one's bar is drawn from the amount beside it. */
+  function changes(id, heading, nameCell, items) {
     const [figure, format] = [compared(), formatOf(compared())];
     const sides = ({ amounts }) => amounts[figure];
-    const items = largestFirst(all.filter(hasChanged(figure)), (item) => Math.abs(riseOf(sides(item))));
     if (!items.length) return note(`No ${heading} changed in this figure by more than chance explains.`);
-    const longest = Math.abs(riseOf(sides(items[0])));
+    const longest = highest(items.map((item) => Math.abs(riseOf(sides(item)))));
     const changeBar = (rise) => bar([[Math.abs(rise), `var(--${direction(rise)})`]], longest);
     const amount = (text, key) => ({ heading: text, cell: (item) => number(sides(item)[key], format) });
     const columns = [
@@ -53,14 +52,18 @@ function changesView() {
 
   const exponentChange = ({ path, old, new: now }, index) => h("p", { class: "note" },
     "The growth exponent of ", sentence([{ pass: path }], `exponent ${index}`), ` ${now > old ? "rose" : "fell"} from ${twoDecimals(old)} to ${twoDecimals(now)}.`);
-  const byLine = lines && panel({ id: "changed-lines", title: "Change by line", about: "Changes that sampling could explain are left out." },
-    redrawn(() => changes("changed lines", "line", ({ frame }) => frameCell(frameAt(frame)), lines)));
-  if (byLine) watch(() => (byLine.hidden = !lines.some(hasChanged(compared()))));
+  const changedPasses = () => largestFirst(passes.filter(hasChanged(compared())), ({ amounts }) => Math.abs(riseOf(amounts[compared()])));
+  const about = () => (isSameRun && compared() === "held at end" ? "The likeliest leak comes first: a line that keeps most of what it allocates."
+    : `${compared() === "peak" ? "In the bytes that each held at the run's peak. " : ""}Changes that sampling could explain are left out.`);
+  // This comes first, since a hidden table cannot be measured.
+  watch(() => (byLine.hidden = !lines?.[compared()]?.length));
+  const byLine = panel({ id: "changed-lines", title: "Change by line", about },
+    redrawn(() => changes("changed lines", "line", ({ frame }) => frameCell(frameAt(frame)), lines?.[compared()] ?? [])));
   return [
     warnings.map((parts, index) => h("p", { class: "warn" }, sentence(parts, `warning ${index}`))),
     totals,
     panel({ id: "changes", title: () => `Change in “${compared()}” since ${isSameRun ? "the earlier snapshot " : ""}“${title}”`, about: wholeRun },
-      redrawn(() => changes("changes", "pass", passCell, passes)),
+      redrawn(() => changes("changes", "pass", passCell, changedPasses())),
       note("Passes are compared by name, wherever they are nested. Only their peaks include nested passes."),
       exponents.map(exponentChange),
       redrawn(() => termsOf([compared(), exponents.length > 0 && "exponent"])),
