@@ -7,13 +7,14 @@ use foldhash::fast::FixedState;
 use hashbrown::{HashMap, HashSet};
 use regionscope_report::internal::{Frame, MAX_FRAMES};
 
+use crate::ends::GAP;
 use crate::methods::Methods;
 use crate::names;
 use crate::paths::{Paths, Source, is_own};
-use crate::symbol::{MAX_DEPTH, Symbol};
+use crate::symbol::Symbol;
 
-/// The last frame of a stack that was too deep to be kept whole.
-const CUT: &str = "<outer callers not recorded>";
+/// The frame that stands for the part of a deep stack which was not kept.
+const CUT: &str = "<calls left out>";
 
 /// The crates of the standard library, as symbols name them.
 const STANDARD: [&str; 4] = ["alloc", "core", "std", "__rustc"];
@@ -35,7 +36,6 @@ enum Step {
 pub(crate) struct FrameTable {
     steps: HashMap<usize, Box<[Step]>, FixedState>,
     distinct: HashSet<Arc<Frame>, FixedState>,
-    cut: Option<Arc<Frame>>,
 }
 
 /// A source file, for the time of one reading of symbols.
@@ -48,8 +48,8 @@ struct File {
 impl FrameTable {
     /// Gives each new address an entry with no frames, and returns those addresses, sorted.
     pub(crate) fn admit(&mut self, addresses: impl Iterator<Item = usize>) -> Vec<usize> {
-        self.cut
-            .get_or_insert_with(|| Arc::new(Frame { function: CUT.into(), ..Frame::default() }));
+        let cut = self.shared(Frame { function: CUT.into(), ..Frame::default() });
+        self.steps.insert(GAP, Box::new([Step::Frame(cut)]));
         let mut new = Vec::new();
         addresses.for_each(|address| {
             if !self.steps.contains_key(&address) {
@@ -80,7 +80,6 @@ impl FrameTable {
     /// The site of a stack and then its callers, or nothing if an address was never looked up.
     pub(crate) fn of(&self, stack: &[usize]) -> Vec<Arc<Frame>> {
         let mut frames = Vec::with_capacity(stack.len());
-        let mut is_cut = stack.len() == MAX_DEPTH;
         'stack: for address in stack {
             let Some(steps) = self.steps.get(address) else { return Vec::new() };
             for step in steps {
@@ -88,16 +87,15 @@ impl FrameTable {
                     Step::Frame(frame) => frames.push(Arc::clone(frame)),
                     Step::Allocator => frames.clear(),
                     Step::Backtrace(frame) => return vec![Arc::clone(frame)],
-                    Step::Start => {
-                        is_cut = false;
-                        break 'stack;
-                    }
+                    Step::Start => break 'stack,
                 }
             }
         }
-        if is_cut || frames.len() > MAX_FRAMES {
-            frames.truncate(MAX_FRAMES - 1);
-            frames.extend(self.cut.clone());
+        // With much inlining, even the addresses that were kept can have too many frames.
+        if frames.len() > MAX_FRAMES
+            && let Some([Step::Frame(cut)]) = self.steps.get(&GAP).map(|steps| &**steps)
+        {
+            frames.splice(MAX_FRAMES / 2..=frames.len() - MAX_FRAMES / 2, [Arc::clone(cut)]);
         }
         frames
     }

@@ -3,6 +3,7 @@
 //! [`capture`] runs inside the allocator and keeps only addresses. A [`Resolver`] looks them up when
 //! a report is made. The caller keeps the memory of both out of the program's figures.
 
+mod ends;
 mod frames;
 mod loader;
 mod methods;
@@ -20,6 +21,6 @@ mod symbol;
 )]
 mod system;
 
+pub use ends::MAX_DEPTH;
 pub use resolve::{Resolved, Resolver, prepare, resolve};
-pub use symbol::MAX_DEPTH;
 pub use system::{capture, is_waiting_for_program};

@@ -42,7 +42,8 @@ impl Methods {
         for (end, line) in memchr::memchr_iter(b'\n', source.as_bytes()).zip(1..) {
             let start = std::mem::replace(&mut next, end + 1);
             let text = &source.as_bytes()[start..end];
-            let indent = text.iter().take_while(|&&byte| byte <= b' ').count();
+            let tabs = text.chunks_exact(4).take_while(|&chunk| chunk == b"    ").count();
+            let indent = 4 * tabs + text[4 * tabs..].iter().take_while(|&&it| it <= b' ').count();
             // A comment, or the rest of an item's header, does not end the item.
             if let [] | [b'/' | b'{' | b')' | b'>', ..] | [b'w', b'h', b'e', b'r', b'e', ..] =
                 text[indent..]
@@ -51,6 +52,10 @@ impl Methods {
             }
             while let Some((_, ended)) = open.pop_if(|(outer, _)| *outer >= indent) {
                 items[ended].lines = *items[ended].lines.start()..=line;
+            }
+            // Most lines are statements, and their first letter is enough to tell.
+            if !matches!(text[indent], b'#' | b'a' | b'c' | b'f' | b'i' | b'p' | b't' | b'u') {
+                continue;
             }
             let code = without_qualifiers(&source[start + indent..]);
             let (kind, owner) = if let Some(rest) = code.strip_prefix("fn ") {

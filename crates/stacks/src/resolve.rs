@@ -7,10 +7,10 @@ use std::sync::{Arc, Mutex};
 use regionscope_report::internal::Frame;
 use regionscope_tally::lock::Lock;
 
+use crate::ends::MAX_DEPTH;
 use crate::frames::FrameTable;
 use crate::loader;
 use crate::paths::Paths;
-use crate::symbol::MAX_DEPTH;
 use crate::system::{self, Program, capture};
 
 /// What was noted when the first profile with sites started.

@@ -3,9 +3,6 @@
 use std::path::PathBuf;
 use std::rc::Rc;
 
-/// The most addresses that a stack keeps, from the innermost. A deeper one is marked as cut.
-pub const MAX_DEPTH: usize = 128;
-
 /// A function at an address, as the debug information has it. An address has one for each function
 /// that was inlined there, innermost first, and then one for the function that they were put into.
 #[derive(Clone, Debug, Default)]

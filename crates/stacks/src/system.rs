@@ -7,8 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use regionscope_segment::process::resident;
 use regionscope_tally::lock::Lock;
 
+use crate::ends::{Ends, MAX_DEPTH};
 use crate::loader;
-use crate::symbol::{MAX_DEPTH, Symbol, SymbolReading};
+use crate::symbol::{Symbol, SymbolReading};
 
 /// The program may use the same `backtrace` crate. That has one lock, which its holder may take
 /// again, and it allocates while it has that lock and is changing its caches.
@@ -28,12 +29,8 @@ pub(crate) fn can_unwind() -> bool {
 
 /// The return addresses of the calling thread, innermost first.
 pub fn capture(buffer: &mut [usize; MAX_DEPTH]) -> &[usize] {
-    let mut depth = 0;
-    let visit = |frame: &backtrace::Frame| {
-        buffer[depth] = frame.ip().addr();
-        depth += 1;
-        depth < MAX_DEPTH
-    };
+    let mut ends = Ends::new(buffer);
+    let visit = |frame: &backtrace::Frame| ends.push(frame.ip().addr());
     // `backtrace::trace` takes one lock for the whole process, so threads would sample by turns.
     if !cfg!(unix) {
         backtrace::trace(visit);
@@ -41,7 +38,7 @@ pub fn capture(buffer: &mut [usize; MAX_DEPTH]) -> &[usize] {
         // SAFETY: on Unix this only calls `_Unwind_Backtrace`, which threads may call at once.
         unsafe { backtrace::trace_unsynchronized(visit) }
     }
-    &buffer[..depth]
+    ends.finish()
 }
 
 /// The program's files, which the `backtrace` crate opens when it needs them.

@@ -52,7 +52,7 @@ struct SavedStack {
 }
 
 /// The index of each frame in the saved list, by the frame's address.
-pub(super) type FrameIndices = HashMap<*const Frame, usize>;
+pub(super) type FrameIndices = HashMap<*const Frame, usize, foldhash::fast::FixedState>;
 
 pub(super) fn write<'a>(
     depth: usize,

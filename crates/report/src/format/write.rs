@@ -32,7 +32,7 @@ fn frames(report: &Report) -> (Vec<&Frame>, FrameIndices) {
     let figures = report.walk().map(|(_, row)| &row.figures);
     let sites = figures.flat_map(|own| own.unit_sites.values().chain([&own.sites]));
     let all = sites.flat_map(|sites| sites.iter()).flat_map(|(stack, _)| stack);
-    let mut indices = FrameIndices::new();
+    let mut indices = FrameIndices::default();
     let mut shared = Vec::from_iter(all.filter(|it| indices.insert(Arc::as_ptr(it), 0).is_none()));
     shared.order();
     let mut frames = Vec::new();

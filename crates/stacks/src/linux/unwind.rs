@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::rule::Rule;
 use super::stack::StackMemory;
 use super::tables;
-use crate::symbol::MAX_DEPTH;
+use crate::ends::{Ends, MAX_DEPTH};
 
 /// AArch64 may sign a return address in the bits above these.
 const ADDRESS_BITS: usize = if cfg!(target_arch = "aarch64") { (1 << 48) - 1 } else { usize::MAX };
@@ -36,14 +36,13 @@ pub fn capture(buffer: &mut [usize; MAX_DEPTH]) -> &[usize] {
         return &[];
     }
     let mut registers = Registers::here();
-    let (mut stack, mut depth) = (StackMemory::above(registers.stack), 0);
-    while depth < MAX_DEPTH
-        && let Some(caller) = registers.of_caller(&mut stack)
+    let (mut stack, mut ends) = (StackMemory::above(registers.stack), Ends::new(buffer));
+    while let Some(caller) = registers.of_caller(&mut stack)
+        && ends.push(caller.code)
     {
-        buffer[depth] = caller.code;
-        (registers, depth) = (caller, depth + 1);
+        registers = caller;
     }
-    &buffer[..depth]
+    ends.finish()
 }
 
 /// The three pointers that it takes to find a function's caller.

@@ -46,14 +46,24 @@ fn a_dependencys_frames_stay_and_name_their_package() {
 }
 
 #[test]
-fn a_deep_stack_reaches_its_outermost_caller_or_is_marked_as_cut() {
+fn a_deep_stack_keeps_both_ends_and_marks_the_cut() {
     prepare();
-    let frames = resolve(&[&nested(60, &stack), &nested(200, &stack)]).stacks;
-    let names = |at: usize| (&frames[at][0].function, &frames[at].last().unwrap().function);
-    assert!(names(0).0.ends_with("stack") && names(1).0.ends_with("stack"));
-    assert!(frames[0].iter().any(|frame| frame.function.ends_with("is_marked_as_cut")));
-    assert!(!names(0).1.starts_with("<outer"));
-    assert_eq!(names(1).1, "<outer callers not recorded>");
+    let outline = |depth| {
+        let stack = std::thread::spawn(move || phase(depth)).join().unwrap();
+        let frames = resolve(&[&stack]).stacks.remove(0);
+        let mut names =
+            Vec::from_iter(frames.iter().filter_map(|it| it.function.rsplit(':').next()));
+        names.retain(|name| !name.starts_with("a_deep") && !name.starts_with('{'));
+        names.dedup();
+        names.join(" ")
+    };
+    #[inline(never)]
+    fn phase(depth: usize) -> Vec<usize> {
+        black_box(nested(depth, &stack))
+    }
+    assert_eq!(outline(40), "stack nested phase");
+    assert_eq!(outline(200), "stack nested <calls left out> nested phase");
+    assert_eq!(outline(2000), "stack nested <calls left out>");
 }
 
 #[test]
@@ -69,6 +79,6 @@ fn a_resolver_gives_the_frames_that_it_has_found_before() {
 #[test]
 fn addresses_that_are_not_code_give_no_frames() {
     prepare();
-    let resolved = resolve(&[&[], &[1, 4096, usize::MAX]]);
+    let resolved = resolve(&[&[], &[1, 4096, usize::MAX - 1]]);
     assert_eq!((resolved.stacks, resolved.notice), (vec![vec![], vec![]], None));
 }
