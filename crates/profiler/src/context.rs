@@ -1,24 +1,20 @@
 //! Taking the open pass and unit to another thread or task.
 
+use std::fmt;
 use std::marker::PhantomData;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::task::{self, Poll};
-use std::{fmt, mem};
 
 use pin_project_lite::pin_project;
-use regionscope_tally::regions::may_be_counted;
-use regionscope_tally::uncounted;
+use regionscope_region::accounting::may_be_counted;
 
 use crate::ENABLED;
-use crate::lane::{Position, ScopeFrame};
-use crate::recording::Recording;
-use crate::thread::{ProfiledThread, ThreadState, locked};
+use crate::thread::{self, Position, Stack, ThreadState, drop_locked};
 
 /// The open pass and unit of a thread, for work that is done elsewhere on their behalf.
 ///
 /// What a thread does in a context is charged to that pass and unit, and the passes that it opens are
-/// nested there. Entering adds no call. A context covers every profile that the thread was in.
+/// nested there. Entering adds no call. A context is for one profile: that of the innermost scope.
 ///
 /// ```
 /// # use regionscope_profiler::{Context, Profile};
@@ -37,35 +33,25 @@ use crate::thread::{ProfiledThread, ThreadState, locked};
 /// drop(build);
 /// assert_eq!(profile.report().pass(&["build"]).unwrap().allocated(), 4000);
 /// ```
-#[derive(Default)]
-pub struct Context {
-    /// Only uncounted memory, which is freed under a thread's lock.
-    positions: Vec<(Arc<Recording>, Position)>,
-}
+#[derive(Clone, Default)]
+pub struct Context(Option<Position>);
 
 impl Context {
     /// Where the calling thread is now. While no profile runs, this costs one branch.
     #[inline]
     pub fn current() -> Self {
-        let thread = (ENABLED && may_be_counted()).then(ProfiledThread::current).flatten();
-        thread.map_or(Self::none(), |thread| thread.visit(Self::of))
-    }
-
-    fn of(state: &mut ThreadState) -> Self {
-        let mut positions = Vec::new();
-        for lane in &mut state.lanes {
-            if let Some(position) = lane.position() {
-                lane.recording.room.push(&mut positions, (Arc::clone(&*lane.recording), position));
-            }
-        }
-        Self { positions }
+        Self(if ENABLED && may_be_counted() {
+            thread::with(ThreadState::position).flatten()
+        } else {
+            None
+        })
     }
 
     /// The top level. A background thread enters this to say that its work is part of no other
     /// thread's pass.
     #[inline]
     pub const fn none() -> Self {
-        Self { positions: Vec::new() }
+        Self(None)
     }
 
     /// Puts the calling thread in this context until the guard is dropped.
@@ -87,10 +73,10 @@ impl Context {
     /// Like [`enter_with`](Self::enter_with), but it does nothing while no profile runs.
     #[inline]
     fn resume(&self, suspended: &mut Suspended) -> ContextGuard {
-        if ENABLED && may_be_counted() {
+        if may_be_counted() {
             return self.enter_with(suspended);
         }
-        ContextGuard { entered: None, _not_send: PhantomData }
+        ContextGuard { ticket: None, _not_send: PhantomData }
     }
 
     /// Has `future` run in this context each time that it is polled, on whichever thread.
@@ -102,53 +88,31 @@ impl Context {
         InContext { future: Some(future.into_future()), context, suspended }
     }
 
-    /// Enters the context, or in the profiles that have `suspended` scopes, resumes those.
-    fn enter_with(&self, suspended: &mut Suspended) -> ContextGuard {
-        let thread = ENABLED.then(ProfiledThread::current).flatten();
-        let enter = |state: &mut ThreadState| {
-            let (ticket, mut suspended) = (state.next_ticket(), mem::take(&mut suspended.0));
-            let resumed = suspended.iter().map(|(recording, _)| recording);
-            for recording in self.positions.iter().map(|(recording, _)| recording).chain(resumed) {
-                state.lane_index(Some(recording));
-            }
-            for lane in &mut state.lanes {
-                let id = lane.recording.id;
-                let position = self.positions.iter().find(|(recording, _)| recording.id == id);
-                lane.enter(ticket, position.map(|(_, position)| position.clone()));
-                if let Some((_, frames)) = suspended.iter_mut().find(|it| it.0.id == id) {
-                    lane.resume(mem::take(frames));
-                }
-            }
-            state.note_entered(ticket);
-            ticket
-        };
-        ContextGuard { entered: thread.map(|it| (it, it.change(enter))), _not_send: PhantomData }
-    }
-}
-
-impl Clone for Context {
+    /// Enters the context, and resumes the scopes that are `suspended` in it.
     #[inline]
-    fn clone(&self) -> Self {
-        if self.positions.is_empty() {
-            return Self::none();
+    fn enter_with(&self, suspended: &mut Suspended) -> ContextGuard {
+        let enter = |state: &mut ThreadState| {
+            state.enter(self.0.as_ref(), &mut suspended.0.take().unwrap_or_default())
+        };
+        ContextGuard {
+            ticket: if ENABLED { thread::with(enter).flatten() } else { None },
+            _not_send: PhantomData,
         }
-        uncounted(|| Self { positions: self.positions.clone() })
     }
 }
 
 impl Drop for Context {
     #[inline]
     fn drop(&mut self) {
-        if ENABLED && self.positions.capacity() > 0 {
-            locked(|| drop(mem::take(&mut self.positions)));
+        if ENABLED && let Some(position) = self.0.take() {
+            drop_locked(position);
         }
     }
 }
 
 impl fmt::Debug for Context {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let passes = self.positions.iter().filter_map(|(_, it)| it.place.row.lineage().next());
-        f.debug_tuple("Context").field(&Vec::from_iter(passes.map(|row| &row.name))).finish()
+        f.debug_struct("Context").finish_non_exhaustive()
     }
 }
 
@@ -156,26 +120,17 @@ impl fmt::Debug for Context {
 /// `.await`: use [`Context::wrap`] for that.
 #[must_use = "the thread leaves the context when the guard is dropped"]
 pub struct ContextGuard {
-    entered: Option<(&'static ProfiledThread, u64)>,
+    ticket: Option<u64>,
     _not_send: PhantomData<*const ()>,
 }
 
 impl ContextGuard {
-    /// Scopes that are still open in the context are cut short, unless they can be `suspended`.
-    fn leave(&mut self, mut suspended: Option<&mut Suspended>) {
-        let Some((thread, ticket)) = self.entered.take() else { return };
-        thread.change(|state| {
-            for lane in &mut state.lanes {
-                let Some(index) = lane.find(ticket) else { continue };
-                if let Some(Suspended(all)) = suspended.as_deref_mut()
-                    && let Some(frames) = lane.suspend(index + 1)
-                {
-                    lane.recording.room.push(all, (Arc::clone(&*lane.recording), frames));
-                }
-                lane.close(index, None, None, false);
-            }
-            state.note_left(ticket);
-        });
+    /// Scopes that are still open in the context are cut short, unless it `suspends` them.
+    #[inline]
+    fn leave(&mut self, suspends: bool) -> Suspended {
+        Suspended(
+            self.ticket.take().and_then(|ticket| thread::with(|it| it.leave(ticket, suspends))?),
+        )
     }
 }
 
@@ -183,7 +138,7 @@ impl Drop for ContextGuard {
     #[inline]
     fn drop(&mut self) {
         if ENABLED {
-            self.leave(None);
+            self.leave(false);
         }
     }
 }
@@ -194,15 +149,15 @@ impl fmt::Debug for ContextGuard {
     }
 }
 
-/// The scopes that a task has open between two polls, by profile.
+/// The scopes that a task has open between two polls.
 #[derive(Default)]
-struct Suspended(Vec<(Arc<Recording>, Vec<ScopeFrame>)>);
+struct Suspended(Option<Stack>);
 
 impl Drop for Suspended {
     #[inline]
     fn drop(&mut self) {
-        if ENABLED && self.0.capacity() > 0 {
-            locked(|| drop(mem::take(&mut self.0)));
+        if ENABLED && let Some(stack) = self.0.take() {
+            drop_locked(stack);
         }
     }
 }
@@ -242,7 +197,7 @@ impl<F: Future> Future for InContext<F> {
             // The call that it worked for need not wait until the executor drops the task.
             *this.context = Context::none();
         } else {
-            entered.leave(Some(this.suspended));
+            *this.suspended = entered.leave(true);
         }
         outcome
     }

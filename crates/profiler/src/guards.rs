@@ -1,14 +1,15 @@
 //! The guards that keep a pass or a unit open.
 
 use std::fmt;
-use std::sync::Arc;
+use std::num::NonZero;
 
 use regionscope_region::Region;
+use regionscope_report::internal::{Mark, Marks};
 
 use crate::meter::{Arena, ForeignLevel, Meter};
 use crate::name::Name;
-use crate::recording::Recording;
-use crate::thread::{self, Opening, Ticket, is_process_profiled};
+use crate::shared::ProfileId;
+use crate::thread::{self, Opening, ThreadState, Ticket, is_process_profiled};
 use crate::{ENABLED, logging};
 
 /// Opens a scope around one call of a pass, until the guard is dropped.
@@ -29,6 +30,24 @@ pub fn pass(name: impl Name) -> PassGuard {
     if is_process_profiled() { PassGuard::open(None, name) } else { PassGuard(None) }
 }
 
+/// Opens a [`pass`] that other threads' work goes under, until the guard is dropped.
+///
+/// Threads with no [`Context`](crate::Context) follow the thread that started the profile. Name your
+/// phases if the driver runs on another thread, or inside its own pool. From the first phase on, other
+/// threads follow only the thread that is in a phase, and go under its innermost one.
+///
+/// ```
+/// # use regionscope_profiler::phase;
+/// std::thread::spawn(|| {
+///     let _phase = phase("check");
+///     // What a pool does now is under `check`.
+/// });
+/// ```
+#[inline(always)]
+pub fn phase(name: impl Name) -> PassGuard {
+    if is_process_profiled() { PassGuard::open_phase(None, name) } else { PassGuard(None) }
+}
+
 /// Names the function or file that is being compiled, until the guard is dropped.
 ///
 /// It is [`Profile::unit`](crate::Profile::unit) on the running
@@ -45,31 +64,72 @@ pub fn unit(name: impl Name, size: u64) -> UnitGuard {
     if is_process_profiled() { UnitGuard::open(None, name, size) } else { UnitGuard(None) }
 }
 
-#[inline(never)]
-fn open_pass(recording: Option<&Arc<Recording>>, name: &str) -> Option<Ticket> {
-    thread::open_leaf(recording, name).or_else(|| open(recording, name, Opening::Pass(None)))
+/// Runs the opening of a scope, which gives the number for its ticket.
+#[inline(always)]
+fn open_with(open: impl FnOnce(&mut ThreadState) -> Option<u64>) -> Option<Ticket> {
+    thread::with(|state| {
+        Some(Ticket { number: NonZero::new(open(state)?)?, thread: state.thread? })
+    })?
 }
 
 #[inline(never)]
-fn open(recording: Option<&Arc<Recording>>, name: &str, opening: Opening) -> Option<Ticket> {
-    thread::open(recording, name, opening)
+fn open_pass(profile: Option<ProfileId>, name: &str) -> Option<Ticket> {
+    open_with(|state| state.open(profile, name, Opening::Pass))
+}
+
+#[inline(never)]
+fn open(profile: Option<ProfileId>, name: &str, opening: Opening) -> Option<Ticket> {
+    open_with(|state| state.open(profile, name, opening))
 }
 
 #[inline(never)]
 fn close_pass(ticket: Ticket) {
-    if logging::is_level_on() || thread::close_leaf(ticket).is_none() {
-        close(ticket, None);
+    if logging::may_log() {
+        close_and_log(ticket);
+    } else {
+        close_quietly(ticket);
+    }
+}
+
+#[inline(always)]
+fn close_quietly(Ticket { thread, number }: Ticket) {
+    if thread::with(|state| state.close_pass(number.get(), Marks::default())) == Some(false) {
+        close_on_other_thread(thread, number.get());
+    }
+}
+
+#[cold]
+fn close_on_other_thread(thread: &thread::Thread, number: u64) {
+    thread.visit(|state| state.close_pass(number, Marks::from_iter([Mark::OtherThread])));
+}
+
+#[cold]
+fn close_and_log(ticket: Ticket) {
+    let closed = thread::with(|state| state.describe(ticket.number.get())).flatten();
+    close_quietly(ticket);
+    closed.into_iter().for_each(logging::log);
+}
+
+#[inline(never)]
+fn close_unit(Ticket { thread, number }: Ticket) {
+    if thread::with(|state| state.close_unit(number.get())) == Some(false) {
+        thread.visit(|state| state.close_unit(number.get()));
     }
 }
 
 #[inline(never)]
-fn close(ticket: Ticket, level: Option<ForeignLevel>) {
-    if let Some(closed) = thread::close(ticket, level, logging::may_log()) {
-        logging::log(closed);
-    }
+fn open_watched(profile: ProfileId, name: &str, level: ForeignLevel) -> Option<Ticket> {
+    let ticket = open_pass(Some(profile), name)?;
+    thread::with(|state| state.open_watch(level));
+    Some(ticket)
 }
 
-/// An open [`pass`].
+#[inline(never)]
+fn close_watch(ticket: Ticket, level: ForeignLevel) {
+    thread::with(|state| state.close_watch(ticket.number.get(), level));
+}
+
+/// An open [`pass`] or [`phase`].
 ///
 /// It can be held across an `.await` in a future that [`Context::wrap`](crate::Context::wrap) has
 /// wrapped. If it moves to another thread in any other way, its row is marked.
@@ -78,8 +138,13 @@ pub struct PassGuard(pub(crate) Option<Ticket>);
 
 impl PassGuard {
     #[inline(always)]
-    pub(crate) fn open(recording: Option<&Arc<Recording>>, name: impl Name) -> Self {
-        Self(name.__read(|name| open_pass(recording, name)))
+    pub(crate) fn open(profile: Option<ProfileId>, name: impl Name) -> Self {
+        Self(name.__read(|name| open_pass(profile, name)))
+    }
+
+    #[inline(always)]
+    pub(crate) fn open_phase(profile: Option<ProfileId>, name: impl Name) -> Self {
+        Self(name.__read(|name| open(profile, name, Opening::Phase)))
     }
 }
 
@@ -98,8 +163,8 @@ pub struct UnitGuard(pub(crate) Option<Ticket>);
 
 impl UnitGuard {
     #[inline(always)]
-    pub(crate) fn open(recording: Option<&Arc<Recording>>, name: impl Name, size: u64) -> Self {
-        Self(name.__read(|name| open(recording, name, Opening::Unit(size))))
+    pub(crate) fn open(profile: Option<ProfileId>, name: impl Name, size: u64) -> Self {
+        Self(name.__read(|name| open(profile, name, Opening::Unit(size))))
     }
 }
 
@@ -107,7 +172,7 @@ impl Drop for UnitGuard {
     #[inline(always)]
     fn drop(&mut self) {
         if ENABLED && let Some(ticket) = self.0 {
-            close(ticket, None);
+            close_unit(ticket);
         }
     }
 }
@@ -146,14 +211,16 @@ pub struct RegionProfiler<'a, M: Meter + ?Sized = Region> {
 
 impl<'a, M: Meter + ?Sized> RegionProfiler<'a, M> {
     #[inline(always)]
-    pub(crate) fn open(meter: &'a M, recording: Option<&Arc<Recording>>, name: impl Name) -> Self {
-        let open = |name: &str| match meter.reading().0 {
-            Arena::Foreign(level) => open(recording, name, Opening::Pass(Some(level))),
+    pub(crate) fn open(meter: &'a M, profile: Option<ProfileId>, name: impl Name) -> Self {
+        let open = |profile: ProfileId, name: &str| match meter.reading().0 {
+            Arena::Foreign(level) => open_watched(profile, name, level),
             Arena::Family(region) => {
-                open_pass(recording, name).inspect(|_| region.__count_family())
+                let ticket = open_pass(Some(profile), name);
+                region.__count_family(profile);
+                ticket
             }
         };
-        Self { meter, ticket: recording.and_then(|_| name.__read(open)) }
+        Self { meter, ticket: profile.and_then(|profile| name.__read(|name| open(profile, name))) }
     }
 }
 
@@ -161,10 +228,10 @@ impl<M: Meter + ?Sized> Drop for RegionProfiler<'_, M> {
     #[inline(always)]
     fn drop(&mut self) {
         if ENABLED && let Some(ticket) = self.ticket {
-            match self.meter.reading().0 {
-                Arena::Foreign(level) => close(ticket, Some(level)),
-                Arena::Family(_) => close_pass(ticket),
+            if let Arena::Foreign(level) = self.meter.reading().0 {
+                close_watch(ticket, level);
             }
+            close_pass(ticket);
         }
     }
 }

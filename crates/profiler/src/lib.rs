@@ -6,11 +6,12 @@
 
 #![deny(unsafe_code)]
 
-// Imports run one way. `recording` is what a profile's threads share, a `lane` is one thread's part of
-// it, and `thread` has a thread's lanes. `snapshot` makes reports, and the rest is the public face.
+// Imports run one way, and the folders say who may write what. Any thread may write what is in `shared`,
+// seldom and under a lock. Only a thread itself writes what is in `thread`. `snapshot` only reads, and
+// makes reports. `process` has the end of a run, and the rest is the public face.
 mod context;
+mod flow;
 mod guards;
-mod lane;
 #[cfg(feature = "tracing")]
 mod layer;
 mod logging;
@@ -21,12 +22,12 @@ mod process;
 mod profile;
 #[cfg(feature = "rayon")]
 pub mod rayon;
-mod recording;
+mod shared;
 mod snapshot;
 mod thread;
 
 pub use context::{Context, ContextGuard, InContext};
-pub use guards::{PassGuard, RegionProfiler, UnitGuard, pass, unit};
+pub use guards::{PassGuard, RegionProfiler, UnitGuard, pass, phase, unit};
 #[cfg(feature = "tracing")]
 pub use layer::PassLayer;
 pub use meter::{Meter, Reading};

@@ -3,9 +3,10 @@
 use std::cell::Cell;
 
 use regionscope_report::internal::{Escaped, Kb};
+use regionscope_tally::uncounted;
 
-use crate::lane::{Allocated, Closed};
-use crate::thread::{aside, locked};
+use crate::flow::unsigned;
+use crate::thread::{Closed, aside};
 
 const TARGET: &str = "regionscope";
 
@@ -16,7 +17,7 @@ thread_local! {
 
 /// Whether any logger may want the line. This is all that a scope pays when none does.
 #[inline(always)]
-pub(crate) fn is_level_on() -> bool {
+fn is_level_on() -> bool {
     log::Level::Debug <= log::STATIC_MAX_LEVEL.min(log::max_level())
 }
 
@@ -39,14 +40,11 @@ pub(crate) fn log(closed: Closed) {
     IS_LOGGING.set(true);
     let closed = scopeguard::guard(closed, |closed| {
         IS_LOGGING.set(false);
-        locked(|| drop(closed));
+        uncounted(|| drop(closed));
     });
-    let Allocated { regions, segments, heap } = match &closed.call {
-        Some(call) => locked(|| call.with_scope(|scope| Allocated::from(&scope.flow))),
-        None => closed.allocated,
-    };
+    let sums = closed.sums;
     let [region, segments, heap] =
-        [regions, segments, heap].map(|it| Kb(it.max(0).cast_unsigned()));
+        [sums.regions, sums.segments, sums.heap].map(|it| Kb(unsigned(it)));
     let name = Escaped(&closed.name);
     aside(|| match closed.counts_heap {
         true => {

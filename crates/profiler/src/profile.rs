@@ -3,10 +3,8 @@
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use regionscope_report::Report;
-use regionscope_tally::regions::{profile_ends, profile_starts};
 use regionscope_tally::uncounted;
 
 use crate::ENABLED;
@@ -14,9 +12,9 @@ use crate::guards::{PassGuard, RegionProfiler, UnitGuard};
 use crate::meter::Meter;
 use crate::name::Name;
 use crate::options::{ProfileOptions, StartError};
-use crate::recording::Recording;
-use crate::snapshot::{self, Occasion};
-use crate::thread::{ProfiledThread, is_process_profiled, locked};
+use crate::shared::{ProfileId, Recording};
+use crate::snapshot;
+use crate::thread::{begin_profile, end_profile, is_process_profiled};
 
 /// Records passes and units, and makes [`Report`]s of them.
 ///
@@ -76,20 +74,15 @@ impl Profile {
 
     #[track_caller]
     pub(crate) fn begin(options: ProfileOptions, is_process: bool) -> Self {
-        let thread = (ENABLED && options.enabled).then(ProfiledThread::current).flatten();
-        let Some(thread) = thread else { return Self::disabled() };
+        if !(ENABLED && options.enabled) {
+            return Self::disabled();
+        }
         #[cfg(feature = "sites")]
         if options.sites.is_some() {
             let _uncounted = regionscope_tally::pause_counting();
             regionscope_stacks::prepare();
         }
-        profile_starts();
-        Self(Some(thread.visit(|state| {
-            let recording = Recording::new(options.clone(), is_process, thread.tally, state.number);
-            let recording = Arc::new(recording);
-            (!is_process).then(|| state.lane_index(Some(&recording)));
-            recording
-        })))
+        Self(begin_profile(&options, is_process))
     }
 
     /// Whether scopes are recorded. Never true without the `profile` feature.
@@ -101,6 +94,11 @@ impl Profile {
     #[inline(always)]
     pub(crate) fn recording(&self) -> Option<&Arc<Recording>> {
         if ENABLED { self.0.as_ref() } else { None }
+    }
+
+    #[inline(always)]
+    fn id(&self) -> Option<ProfileId> {
+        self.recording().map(|recording| recording.id)
     }
 
     /// Runs `pass` in a scope that names `meter`, as a [`RegionProfiler`] does.
@@ -135,7 +133,13 @@ impl Profile {
     /// ```
     #[inline(always)]
     pub fn pass(&self, name: impl Name) -> PassGuard {
-        self.recording().map_or(PassGuard(None), |it| PassGuard::open(Some(it), name))
+        self.id().map_or(PassGuard(None), |id| PassGuard::open(Some(id), name))
+    }
+
+    /// Opens a [`phase`](crate::phase). In a plain profile, which follows no other threads, it is a pass.
+    #[inline(always)]
+    pub fn phase(&self, name: impl Name) -> PassGuard {
+        self.id().map_or(PassGuard(None), |id| PassGuard::open_phase(Some(id), name))
     }
 
     /// Names the function or file that is being compiled, until the guard is dropped.
@@ -145,12 +149,12 @@ impl Profile {
     /// The size may count instructions, tokens or the like. Give 0 if there is none.
     #[inline(always)]
     pub fn unit(&self, name: impl Name, size: u64) -> UnitGuard {
-        self.recording().map_or(UnitGuard(None), |it| UnitGuard::open(Some(it), name, size))
+        self.id().map_or(UnitGuard(None), |id| UnitGuard::open(Some(id), name, size))
     }
 
     /// What every thread has recorded so far. A pass that is still open shows what it has, and is marked.
     pub fn report(&self) -> Report {
-        self.report_on(Occasion::Asked)
+        self.take(false)
     }
 
     /// Like [`report`](Self::report), and starts afresh, as a JIT needs.
@@ -158,12 +162,12 @@ impl Profile {
     /// Open scopes go on into the next report, and are one call when the two are merged. Bytes that
     /// are still live are then held by the row `<outside>`.
     pub fn take_report(&self) -> Report {
-        self.report_on(Occasion::Taken)
+        self.take(true)
     }
 
-    fn report_on(&self, occasion: Occasion) -> Report {
+    fn take(&self, restarts: bool) -> Report {
         self.recording().map_or_else(Report::default, |recording| {
-            uncounted(|| snapshot::take(recording, occasion).with_lines().finish())
+            uncounted(|| snapshot::take(recording, restarts).with_lines().finish())
         })
     }
 }
@@ -172,16 +176,7 @@ impl<'a, M: Meter + ?Sized> RegionProfiler<'a, M> {
     /// Opens a scope in `profile` that names `meter`, which is usually a region.
     #[inline(always)]
     pub fn new(meter: &'a M, profile: &'a Profile, name: impl Name) -> Self {
-        Self::open(meter, profile.recording(), name)
-    }
-}
-
-/// Stops a profile's recording on every thread. Only the first call has an effect.
-pub(crate) fn end(recording: &Recording) {
-    if !recording.has_ended.swap(true, Relaxed) {
-        ProfiledThread::all().for_each(|thread| thread.remove_lane(recording.id));
-        locked(|| recording.forget_samples());
-        profile_ends();
+        Self::open(meter, profile.id(), name)
     }
 }
 
@@ -193,8 +188,10 @@ impl Drop for Profile {
     #[inline]
     fn drop(&mut self) {
         if ENABLED && let Some(recording) = self.0.take() {
-            end(&recording);
-            uncounted(|| drop(recording));
+            uncounted(|| {
+                end_profile(recording.id);
+                drop(recording);
+            });
         }
     }
 }

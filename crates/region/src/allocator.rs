@@ -162,6 +162,6 @@ allocator!(impl[] for &ChildRegion<'_>, by reserve, |this| this, None, pass_on);
 allocator!(impl[] for &CompactRegion, by reserve, |this| this, None, pass_on);
 allocator!(impl[] for &CompactChild<'_>, by reserve, |this| this, None, pass_on);
 allocator!(impl[] for Named<'_>, by reserve, |this| this.region, Some(this.label), pass_on);
-allocator!(impl[C] for Buffer<'_, C>, by reserve_often, |this| this.region, label_of::<C>(), pass_on);
+allocator!(impl[C] for Buffer<'_, C>, by reserve, |this| this.region, label_of::<C>(), pass_on);
 allocator!(impl[] for KeepsRefusal<'_>, by reserve, |this| this.region, this.label, |error| this.record(error));
 allocator!(impl[] for Fallible<'_>, by reserve, |this| this.0, None, |_: AllocErr| AllocError);

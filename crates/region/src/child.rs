@@ -4,9 +4,8 @@ use alloc::string::String;
 use core::fmt;
 use core::ops::Deref;
 
-use regionscope_tally::regions as tally;
-
 use crate::Region;
+use crate::accounting::may_be_counted;
 use crate::family::Node;
 use crate::raw::unlikely;
 
@@ -37,9 +36,10 @@ impl Region {
     #[inline(always)]
     pub fn child(&self, name: &str) -> ChildRegion<'_> {
         let node = self.open_child(name);
-        if tally::may_be_counted() {
+        if may_be_counted() {
             unlikely();
-            node.region.catch_up();
+            // Nothing would hear of the first requests to a kept segment.
+            node.region.settle_kept_segment();
         }
         ChildRegion { node }
     }

@@ -15,7 +15,8 @@ pub extern crate alloc as __alloc;
 #[cfg(feature = "std")]
 extern crate std;
 
-mod accounting;
+#[doc(hidden)]
+pub mod accounting;
 mod allocator;
 pub mod boxed;
 mod child;

@@ -4,15 +4,14 @@ use alloc::boxed::Box;
 use core::cell::Cell;
 use core::fmt;
 use core::mem::ManuallyDrop;
-use core::ptr::NonNull;
 
 use regionscope_segment::SegmentProvider;
-use regionscope_tally::{regions as tally, uncounted};
+use regionscope_tally::uncounted;
 
-use crate::accounting::{Accounting, Resize};
+use crate::accounting::{Accounting, may_be_counted};
 use crate::error::{AllocErr, Failure, infallible};
 use crate::family::Membership;
-use crate::raw::{Destructors, Kept, NOWHERE, Segments, WORD};
+use crate::raw::{Cursor, Destructors, Kept, Segments, WORD};
 
 /// An arena: allocating moves a cursor, and everything is freed at once.
 ///
@@ -36,11 +35,7 @@ use crate::raw::{Destructors, Kept, NOWHERE, Segments, WORD};
 /// ```
 #[repr(C)]
 pub struct Region {
-    /// The first free byte of the current segment, with provenance for all of that segment.
-    /// It is a multiple of [`WORD`], and dangles while there is no current segment.
-    pub(crate) cursor: Cell<NonNull<u8>>,
-    /// How far the fast path may move the cursor: `end`, or 0 to send requests to the slow path.
-    pub(crate) fast_end: Cell<usize>,
+    pub(crate) cursor: Cursor,
     /// The address just past the current segment, or 0 if there is none.
     pub(crate) end: Cell<usize>,
     /// The cursor's address minus the bytes allocated, wrapping. With this, the fast path needs no
@@ -111,8 +106,7 @@ impl Region {
     #[inline]
     pub(crate) const fn with_membership(membership: Membership) -> Self {
         Self {
-            cursor: Cell::new(NOWHERE),
-            fast_end: Cell::new(0),
+            cursor: Cursor::empty(),
             end: Cell::new(0),
             origin: Cell::new(WORD),
             left_behind: Cell::new(0),
@@ -149,17 +143,12 @@ impl Region {
     /// Sends every request to the slow path, until that opens the fast path again.
     #[inline(always)]
     pub(crate) fn close_fast_path(&self) {
-        self.fast_end.set(0);
+        self.cursor.set_limit(0);
     }
 
     #[inline(always)]
     pub(crate) fn open_fast_path(&self) {
-        self.fast_end.set(self.end.get());
-    }
-
-    #[inline(always)]
-    pub(crate) fn is_fast_path_closed(&self) -> bool {
-        self.fast_end.get() == 0
+        self.cursor.set_limit(self.end.get());
     }
 
     /// Frees everything: runs pending destructors, newest first, and gives up every segment.
@@ -180,7 +169,7 @@ impl Region {
     pub(crate) unsafe fn clear(&self) {
         // SAFETY: the caller's promise is passed on.
         unsafe {
-            if self.can_rewind() && !tally::may_be_counted() {
+            if self.can_rewind() && !may_be_counted() {
                 self.rewind();
             } else {
                 self.clear_slowly(true);
@@ -199,22 +188,10 @@ impl Region {
                 return self.drop_values_and_clear(will_be_reused);
             }
             if self.is_watched() {
-                return self.report_and_clear(will_be_reused);
+                self.close_account();
             }
             self.return_segments(will_be_reused);
         }
-    }
-
-    /// # Safety
-    ///
-    /// As for [`clear`](Self::clear). There must be no pending destructors.
-    #[inline(never)]
-    unsafe fn report_and_clear(&self, will_be_reused: bool) {
-        let bytes = self.bytes_allocated();
-        self.report_release(Resize { address: 0, bytes, label: None, size: bytes });
-        // SAFETY: the caller is done with every block.
-        unsafe { self.return_segments(will_be_reused) };
-        self.report_emptied(will_be_reused);
     }
 
     /// # Safety

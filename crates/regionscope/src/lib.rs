@@ -35,7 +35,7 @@
 //! | bound memory | [`Region::set_allocation_limit`], [`Region::catch_limit`], [`BudgetProvider`] |
 //! | choose where memory comes from | [`SegmentProvider`], [`PoolProvider`], [`BumpProvider`] |
 //! | record a profile | [`ProcessProfile`], [`Profile`], [`ProfileOptions`], [`Heap`] |
-//! | name passes and units | [`RegionProfiler`], [`pass`], [`unit()`], [`Meter`] |
+//! | name passes and units | [`RegionProfiler`], [`pass`], [`phase`], [`unit()`], [`Meter`] |
 //! | follow work to other threads and tasks | [`Context`] |
 //! | read the figures | [`Report`], [`View`], [`report`] |
 //! | keep counters and timers | [`stats`] |
@@ -72,7 +72,7 @@ pub use regionscope_profiler::PassLayer;
 pub use regionscope_profiler::rayon;
 pub use regionscope_profiler::{
     Context, ContextGuard, InContext, Meter, Name, PassGuard, ProcessProfile, Profile,
-    ProfileOptions, Reading, RegionProfiler, StartError, UnitGuard, pass, unit,
+    ProfileOptions, Reading, RegionProfiler, StartError, UnitGuard, pass, phase, unit,
 };
 pub use regionscope_region::{
     AllocErr, AllocOrInitError, ChildRegion, CompactRegion, Internable, Interned, Interner,

@@ -9,6 +9,8 @@ use core::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use core::sync::atomic::{AtomicPtr, AtomicUsize};
 use core::{mem, ptr};
 
+use crate::tally::Tally;
+
 /// The key, or one of the two values below. No thread waits for it, so a fork cannot hang here.
 static KEY: AtomicUsize = AtomicUsize::new(NOT_MADE);
 const NOT_MADE: usize = usize::MAX;
@@ -24,7 +26,7 @@ const SECOND_ROUND: usize = 1;
 /// The `fn()` that was given to [`at_thread_exit`], or null.
 static HOOK: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
 
-/// The `fn(usize)` that was given to [`call_at_thread_exit`], or null.
+/// The [`Detach`] that was given to [`call_at_thread_exit`], or null.
 static DETACH: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
 
 /// Arranges a call to `hook` when the calling thread exits, and says whether that worked.
@@ -37,16 +39,23 @@ pub fn at_thread_exit(hook: fn()) -> bool {
     value() != 0 || set_value(NO_TALLY)
 }
 
-/// Arranges a call to `detach` with the address of the calling thread's tally, after the hook.
-pub(crate) fn call_at_thread_exit(detach: fn(usize), address: usize) {
+type Detach = fn(&'static Tally);
+
+/// Arranges a call to `detach` with the calling thread's tally, after the hook.
+pub(crate) fn call_at_thread_exit(detach: Detach, tally: &'static Tally) {
     DETACH.store(detach as *mut (), Release);
     make_key();
-    set_value(address);
+    set_value(ptr::from_ref(tally).expose_provenance());
 }
 
-/// The address that the calling thread gave to [`call_at_thread_exit`], or else no tally's.
-pub(crate) fn own_address() -> usize {
-    if cfg!(unix) { value() & !SECOND_ROUND } else { NO_TALLY }
+/// The tally that the calling thread gave to [`call_at_thread_exit`], where the system keeps that.
+pub(crate) fn own_tally() -> Option<&'static Tally> {
+    if cfg!(unix) { tally_in(value()) } else { None }
+}
+
+fn tally_in(value: usize) -> Option<&'static Tally> {
+    // SAFETY: a thread's value is 0, `NO_TALLY` or a static tally's address, perhaps with `SECOND_ROUND`.
+    unsafe { ptr::with_exposed_provenance::<Tally>(value & !(SECOND_ROUND | NO_TALLY)).as_ref() }
 }
 
 fn key() -> Option<usize> {
@@ -108,14 +117,18 @@ fn on_thread_exit(value: usize) {
     let (hook, detach) = unsafe {
         (
             mem::transmute::<*mut (), Option<fn()>>(HOOK.load(Acquire)),
-            mem::transmute::<*mut (), Option<fn(usize)>>(DETACH.load(Acquire)),
+            mem::transmute::<*mut (), Option<Detach>>(DETACH.load(Acquire)),
         )
     };
-    hook.inspect(|hook| hook());
-    detach.inspect(|detach| detach(value & !SECOND_ROUND));
+    if let Some(hook) = hook {
+        hook();
+    }
+    if let Some((detach, tally)) = detach.zip(tally_in(value)) {
+        detach(tally);
+    }
 }
 
-/// The calls that take a key require one from `create`. A value is never used as a pointer.
+/// The calls that take a key require one from `create`.
 #[cfg(unix)]
 mod system {
     use core::ffi::c_void;

@@ -22,46 +22,32 @@ const HAS_NATIVE_THREAD_LOCALS: bool = cfg!(all(
     not(any(target_env = "ohos", target_vendor = "win7"))
 ));
 
-/// Where `Heap` gets the memory for a thread's uncounted requests.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Supply {
-    /// From the allocator that it wraps.
-    Heap,
-    /// From that, and if it refuses, from the reserve.
-    HeapThenReserve,
-    /// From the reserve, while that lasts. The allocator may be locked, so its blocks are not freed.
-    Reserve,
-}
-
 pub(crate) struct Thread {
     pub(crate) tally: Cell<Option<&'static Tally>>,
-    /// False while regionscope's own code runs, which also frees what it allocates uncounted.
-    pub(crate) is_counting: Cell<bool>,
-    /// The tally while the thread has one and is counting, and otherwise [`STOPPED`]. It is a
-    /// pointer because Rust 1.88 lets no constant refer to a static that can change.
+    /// The tally for the short path: the thread's own, or one of the two below. It is a pointer
+    /// because Rust 1.88 lets no constant refer to a static that can change.
     ready: Cell<*const Tally>,
-    pub(crate) supply: Cell<Supply>,
 }
 
-/// A tally that is always at its stops, so nothing ever counts in it. With this in place of `None`,
-/// the short path needs only one comparison.
-static STOPPED: Tally = Tally::new();
+/// These two are always at their stops, so nothing ever counts in them, and the short path needs no
+/// other test. The first stands in until a thread has stopped once, and the second while regionscope's
+/// own code runs, which also frees what it allocates uncounted.
+static NOT_READY: Tally = Tally::new();
+static PAUSED: Tally = Tally::new();
 
 impl Thread {
     const fn new() -> Self {
-        Self {
-            tally: Cell::new(None),
-            is_counting: Cell::new(true),
-            ready: Cell::new(&raw const STOPPED),
-            supply: Cell::new(Supply::Heap),
-        }
+        Self { tally: Cell::new(None), ready: Cell::new(&raw const NOT_READY) }
     }
 
-    /// Returns whether it was counting.
     #[inline(always)]
-    pub(crate) fn set_counting(&self, is_counting: bool) -> bool {
-        self.ready.set(self.tally.get().filter(|_| is_counting).unwrap_or(&STOPPED));
-        self.is_counting.replace(is_counting)
+    fn is_counting(&self) -> bool {
+        !core::ptr::eq(self.ready.get(), &PAUSED)
+    }
+
+    #[inline(always)]
+    fn set_counting(&self, is_counting: bool) {
+        self.ready.set(if is_counting { self.tally.get().unwrap_or(&NOT_READY) } else { &PAUSED });
     }
 }
 
@@ -71,6 +57,20 @@ pub(crate) fn ready_tally() -> &'static Tally {
     // A reference that came out of the thread-local would be tested for null on its way.
     // SAFETY: the pointer is only ever made from a static tally.
     unsafe { &*with_thread(|thread| thread.ready.get()) }
+}
+
+/// Whether the calling thread is running the program's code, and not regionscope's own.
+#[inline(always)]
+pub fn is_counting() -> bool {
+    with_thread(Thread::is_counting)
+}
+
+/// Stops the counting until the result is dropped.
+#[inline(always)]
+pub fn pause_counting() -> impl Drop {
+    let was_counting = is_counting();
+    with_thread(|thread| thread.set_counting(false));
+    scopeguard::guard(was_counting, |was| with_thread(|thread| thread.set_counting(was)))
 }
 
 /// Runs `work`, which must not allocate, on the calling thread's words.
@@ -91,11 +91,10 @@ mod keyed {
     use core::sync::atomic::AtomicUsize;
     use core::sync::atomic::Ordering::{AcqRel, Acquire};
 
-    use super::{Supply, Tally, Thread};
+    use super::{Tally, Thread};
 
-    /// A key's value is the tally's address, whose low bits are free for these.
-    const IS_PAUSED: usize = 4;
-    const SUPPLY: usize = 3;
+    /// A key's value is the tally's address, whose lowest bit is free for this.
+    const IS_PAUSED: usize = 1;
 
     static KEY: AtomicUsize = AtomicUsize::new(NO_KEY);
     const NO_KEY: usize = u32::MAX as usize;
@@ -110,19 +109,16 @@ mod keyed {
         };
         // SAFETY: the key is ours, and is never deleted.
         let old = unsafe { get(key as _) };
-        let tally = old.map_addr(|bits| bits & !(IS_PAUSED | SUPPLY)).cast::<Tally>();
+        let tally = old.map_addr(|bits| bits & !IS_PAUSED).cast::<Tally>();
         // SAFETY: the pointer is null, or was made below from a tally, and those are never freed.
         thread.tally.set(unsafe { tally.as_ref() });
         thread.set_counting(old.addr() & IS_PAUSED == 0);
-        let supplies = [Supply::Heap, Supply::HeapThenReserve, Supply::Reserve, Supply::Heap];
-        thread.supply.set(supplies[old.addr() & SUPPLY]);
 
         let result = work(&thread);
 
-        let flags =
-            thread.supply.get() as usize | if thread.is_counting.get() { 0 } else { IS_PAUSED };
+        let flag = if thread.is_counting() { 0 } else { IS_PAUSED };
         let tally = thread.tally.get().map_or(ptr::null(), ptr::from_ref);
-        let new = tally.map_addr(|address| address | flags).cast::<c_void>().cast_mut();
+        let new = tally.map_addr(|address| address | flag).cast::<c_void>().cast_mut();
         if new != old {
             // SAFETY: the key is ours.
             unsafe { set(key as _, new) };
@@ -201,19 +197,13 @@ mod tests {
     #[test]
     fn a_key_keeps_each_threads_words_apart() {
         static TALLY: Tally = Tally::new();
-        let read = || {
-            keyed::with_thread(|it| {
-                (ptr::eq(it.ready.get(), &TALLY), it.is_counting.get(), it.supply.get())
-            })
-        };
+        let read = || keyed::with_thread(|it| (ptr::eq(it.ready.get(), &TALLY), it.is_counting()));
         keyed::with_thread(|thread| thread.tally.set(Some(&TALLY)));
-        assert_eq!(read(), (true, true, Supply::Heap));
-        keyed::with_thread(|thread| {
-            (thread.set_counting(false), thread.supply.set(Supply::Reserve))
-        });
-        assert_eq!(std::thread::spawn(read).join().unwrap(), (false, true, Supply::Heap));
-        assert_eq!(read(), (false, false, Supply::Reserve));
+        assert_eq!(read(), (true, true));
+        keyed::with_thread(|thread| thread.set_counting(false));
+        assert_eq!(std::thread::spawn(read).join().unwrap(), (false, true));
+        assert_eq!(read(), (false, false));
         keyed::with_thread(|thread| thread.set_counting(true));
-        assert_eq!(read(), (true, true, Supply::Reserve));
+        assert_eq!(read(), (true, true));
     }
 }

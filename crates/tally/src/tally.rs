@@ -1,200 +1,192 @@
-//! One thread's running counts.
+//! One thread's running counts, and reading them.
 
 #![forbid(unsafe_code)]
 
 use core::any::Any;
-use core::sync::atomic::AtomicBool;
+#[cfg(target_has_atomic = "64")]
+use core::sync::atomic::AtomicI64;
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::boxed::Box;
 
 use once_cell::race::{OnceBox, OnceRef};
+#[cfg(not(target_has_atomic = "64"))]
+use portable_atomic::AtomicI64;
 
-use crate::count::Count;
-use crate::event::{Origin, Request};
+use crate::lock::InnerLock;
 
-/// A stop that every count has passed already, and one that none will reach.
-const AT_ONCE: i64 = i64::MIN;
-const NEVER: i64 = i64::MAX;
+/// Each block moves a tally's position this much further than its size. A block costs its allocator
+/// about that, and without it a run of tiny blocks would hardly ever be sampled.
+pub const BLOCK_EXTRA: i64 = 16;
 
-/// The stamp of a thread that no profile counts. No region ever has it.
-pub(crate) const NO_STAMP: i64 = -1;
+/// How far apart the stops of a thread are while no profile wants them. A request that stops is
+/// counted only if it succeeds, so a huge one that is refused cannot spoil the level.
+const IDLE_STEP: i64 = 256 << 10;
 
-/// The counts for blocks of one origin.
-#[derive(Debug)]
-pub(crate) struct Counts {
-    /// A `realloc` counts here as a free and an allocation, each of the whole block.
-    pub(crate) allocated: Count,
-    pub(crate) freed: Count,
-    /// The part of `allocated` that a `realloc` only carried over.
-    pub(crate) carried: Count,
-    pub(crate) requests: Count,
-    /// The most bytes that were live just before a free, since the last reading.
-    pub(crate) most_live: Count,
-    /// A request or a free that would take its count past these leaves the short path. They are
-    /// apart from the counts, so that another thread can move them.
-    allocation_stop: Count,
-    free_stop: Count,
-}
+/// A number that one thread writes at a time, and any thread may read. It is updated by a plain load
+/// and store, so it costs what a `Cell` does. Arithmetic wraps, because an allocator must never panic.
+#[derive(Debug, Default)]
+pub struct Count(AtomicI64);
 
-impl Counts {
-    const fn new() -> Self {
-        Self {
-            allocated: Count::new(0),
-            freed: Count::new(0),
-            carried: Count::new(0),
-            requests: Count::new(0),
-            most_live: Count::new(0),
-            allocation_stop: Count::new(AT_ONCE),
-            free_stop: Count::new(AT_ONCE),
-        }
+#[expect(missing_docs, reason = "they are those of a `Cell`")]
+impl Count {
+    pub const fn new(value: i64) -> Self {
+        Self(AtomicI64::new(value))
     }
 
-    /// This is negative on a thread that frees what others allocate.
     #[inline(always)]
-    pub(crate) fn live(&self) -> i64 {
-        self.allocated.get().wrapping_sub(self.freed.get())
+    pub fn get(&self) -> i64 {
+        self.0.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn set(&self, value: i64) {
+        self.0.store(value, Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn add(&self, amount: i64) {
+        self.set(self.get().wrapping_add(amount));
     }
 }
 
-/// The running counts of one thread, which only that thread adds to.
+/// The running counts of one thread. Only that thread adds to them, but any thread may set the stops.
 ///
 /// A tally is never freed. When its thread exits, a later thread takes it over and counts on from
 /// there, so the tallies always add up to the whole process, and their number stays bounded.
 #[derive(Debug)]
 #[repr(C, align(128))]
 pub struct Tally {
-    pub(crate) heap: Counts,
-    pub(crate) regions: Counts,
-    /// The most bytes of both origins that were live just before a free, since the last reading.
-    pub(crate) most_live: Count,
-    /// A region may count on the short path only while it has this stamp too.
-    pub(crate) stamp: Count,
+    /// The size of all blocks so far, each with [`BLOCK_EXTRA`]. It is the scale for sampling.
+    position: Count,
+    /// A request that would take the position past this leaves the short path.
+    stop: Count,
+    requests: Count,
+    /// The most live bytes since the last restart. It is negative on a thread that frees what
+    /// others allocate.
+    peak: Count,
+    /// How far the live bytes are below that peak. A free then has only this one number to change.
+    fall: Count,
+    /// A free that would take the fall past this leaves the short path.
+    fall_stop: Count,
+    /// The part of the position that `realloc` only carried over from older blocks.
+    carried: Count,
     pub(crate) is_owned: AtomicBool,
-    pub(crate) next: OnceRef<'static, Tally>,
+    /// The tally that was made before this one, and the next of those that no thread owns.
+    pub(crate) older: OnceRef<'static, Tally>,
+    pub(crate) next_spare: InnerLock<Option<&'static Tally>>,
     attachment: OnceBox<Box<dyn Any + Send + Sync>>,
 }
 
 impl Tally {
+    /// A tally whose first request or free stops.
     pub(crate) const fn new() -> Self {
         Self {
-            heap: Counts::new(),
-            regions: Counts::new(),
-            most_live: Count::new(0),
-            stamp: Count::new(NO_STAMP),
+            position: Count::new(0),
+            stop: Count::new(0),
+            requests: Count::new(0),
+            peak: Count::new(0),
+            fall: Count::new(0),
+            fall_stop: Count::new(-1),
+            carried: Count::new(0),
             is_owned: AtomicBool::new(true),
-            next: OnceRef::new(),
+            older: OnceRef::new(),
+            next_spare: InnerLock::new(None),
             attachment: OnceBox::new(),
         }
     }
 
+    /// Whether a request of `size` bytes stays before the stop. Without a sign, the sum cannot wrap.
     #[inline(always)]
-    fn counts(&self, origin: Origin) -> &Counts {
-        match origin {
-            Origin::Heap => &self.heap,
-            Origin::Region => &self.regions,
+    pub(crate) fn is_before_stop(&self, size: usize) -> Option<i64> {
+        let position = self.position.get().wrapping_add(size as i64).wrapping_add(BLOCK_EXTRA);
+        (position.cast_unsigned() <= self.stop.get().cast_unsigned()).then_some(position)
+    }
+
+    /// Counts a request that takes the tally to `position`, and adds `bytes` to the live ones.
+    #[inline(always)]
+    pub(crate) fn count_at(&self, position: i64, bytes: i64) {
+        self.position.set(position);
+        self.requests.add(1);
+        let fall = self.fall.get().wrapping_sub(bytes);
+        self.fall.set(fall);
+        if fall < 0 {
+            self.raise_peak(fall);
         }
     }
 
-    /// Counts a request and returns true, unless it would pass the stop.
+    #[cold]
     #[inline(always)]
-    pub(crate) fn count_before_stop(&self, request: &Request) -> bool {
-        let counts = self.counts(request.origin);
-        let allocated = counts.allocated.get().wrapping_add(request.block.size as i64);
-        let is_before_stop = allocated <= counts.allocation_stop.get();
-        if is_before_stop {
-            counts.set_allocated(allocated, request);
+    fn raise_peak(&self, fall: i64) {
+        self.fall.set(0);
+        self.peak.set(self.peak.get().wrapping_sub(fall));
+    }
+
+    /// Counts a request that changes a block from `old` bytes, or from none, to `size`. A block that
+    /// grows is on the scale again, whole. Only the tally's own thread may call this.
+    #[inline(always)]
+    pub fn count_request(&self, old: usize, size: usize) {
+        let (old, size) = (old as i64, size as i64);
+        let on_scale = if size > old { size } else { 0 };
+        if size > old && old > 0 {
+            self.carried.add(old);
         }
-        is_before_stop
+        self.count_at(self.position().wrapping_add(on_scale + BLOCK_EXTRA), size - old);
     }
 
-    /// Whether a heap request of `size` bytes could be counted on the short path.
+    /// The fall after a free of `size` bytes, if that stays before the stop.
     #[inline(always)]
-    pub(crate) fn is_before_stop(&self, size: usize) -> bool {
-        self.heap.allocated.get().wrapping_add(size as i64) <= self.heap.allocation_stop.get()
+    pub(crate) fn is_free_before_stop(&self, size: usize) -> Option<i64> {
+        Some(self.fall.get().wrapping_add(size as i64)).filter(|&it| it <= self.fall_stop.get())
     }
 
-    /// Counts a request that has stopped. Only the tally's own thread may call this.
-    #[inline]
-    pub fn count(&self, request: &Request) {
-        let counts = self.counts(request.origin);
-        counts
-            .set_allocated(counts.allocated.get().wrapping_add(request.block.size as i64), request);
-    }
-
-    /// Counts a free and returns true, unless it would pass the stop.
     #[inline(always)]
-    pub(crate) fn count_free_before_stop(&self, origin: Origin, size: usize) -> bool {
-        let counts = self.counts(origin);
-        let freed = counts.freed.get();
-        let is_before_stop = freed.wrapping_add(size as i64) <= counts.free_stop.get();
-        if is_before_stop {
-            self.add_to_freed(origin, freed, size);
-        }
-        is_before_stop
+    pub(crate) fn count_free_at(&self, fall: i64) {
+        self.fall.set(fall);
     }
 
-    /// Counts a free that has stopped. Only the tally's own thread may call this.
-    #[inline]
-    pub fn count_free(&self, origin: Origin, size: usize) {
-        self.add_to_freed(origin, self.counts(origin).freed.get(), size);
-    }
-
-    /// Levels fall only at a free, so this is where peaks are noted.
+    /// Counts a free. Only the tally's own thread may call this.
     #[inline(always)]
-    fn add_to_freed(&self, origin: Origin, freed: i64, size: usize) {
-        let (own, other) = match origin {
-            Origin::Heap => (&self.heap, &self.regions),
-            Origin::Region => (&self.regions, &self.heap),
-        };
-        let live = own.allocated.get().wrapping_sub(freed);
-        own.most_live.raise_to(live);
-        self.most_live.raise_to(live.wrapping_add(other.live()));
-        own.freed.set(freed.wrapping_add(size as i64));
+    pub fn count_free(&self, size: usize) {
+        self.fall.add(size as i64);
     }
 
-    /// The size of all the blocks of `origin` so far. Stops are positions on this scale.
-    #[inline]
-    pub fn position(&self, origin: Origin) -> i64 {
-        self.counts(origin).allocated.get()
+    /// The position on the scale of stops.
+    #[inline(always)]
+    pub fn position(&self) -> i64 {
+        self.position.get()
+    }
+
+    /// The bytes that this tally's threads have allocated, minus those that they have freed.
+    #[inline(always)]
+    pub fn live(&self) -> i64 {
+        self.peak.get().wrapping_sub(self.fall.get())
     }
 
     /// Stops the request that passes `position`.
-    #[inline]
-    pub fn stop_at(&self, origin: Origin, position: i64) {
-        self.counts(origin).allocation_stop.set(position);
+    #[inline(always)]
+    pub fn stop_at(&self, position: i64) {
+        self.stop.set(position);
     }
 
-    /// Stops the free that comes after this many more `bytes` have been freed.
-    #[inline]
-    pub fn stop_frees_after(&self, origin: Origin, bytes: i64) {
-        let counts = self.counts(origin);
-        counts.free_stop.set(counts.freed.get().wrapping_add(bytes));
+    /// Stops the free that takes the live bytes more than `bytes` below their peak.
+    #[inline(always)]
+    pub fn stop_fall_at(&self, bytes: i64) {
+        self.fall_stop.set(bytes);
     }
 
-    /// Stops the thread's next request or free.
+    /// Stops the thread's next request and its next free.
     pub fn stop_at_once(&self) {
-        self.set_stops(AT_ONCE);
+        self.stop.set(0);
+        self.fall_stop.set(-1);
     }
 
-    /// Lets the thread count without ever stopping.
-    pub fn never_stop(&self) {
-        self.set_stops(NEVER);
-    }
-
-    fn set_stops(&self, stop: i64) {
-        for counts in [&self.heap, &self.regions] {
-            counts.allocation_stop.set(stop);
-            counts.free_stop.set(stop);
-        }
-    }
-
-    /// Has the thread's regions count their requests for the profiles up to the one with the id
-    /// `newest`, or with `None`, for no profile. With `has_census` they report each one's type.
-    pub fn count_regions_for(&self, newest: Option<u64>, has_census: bool) {
-        self.stamp.set(newest.map_or(NO_STAMP, |id| (id << 1 | u64::from(has_census)) as i64));
+    /// Sets the stops for a thread that no profile records.
+    pub fn stop_seldom(&self) {
+        self.stop.set(self.position().wrapping_add(IDLE_STEP));
+        self.fall_stop.set(i64::MAX);
     }
 
     /// What the profiler keeps for this thread, if it has attached a `T`.
-    #[inline]
     pub fn attachment<T: Any>(&self) -> Option<&T> {
         self.attachment.get()?.downcast_ref()
     }
@@ -205,14 +197,62 @@ impl Tally {
     }
 }
 
-impl Counts {
-    /// `carried` is raised first, so that a reader on another thread never sees too many bytes.
+/// What one thread did on the heap between two readings.
+#[derive(Clone, Copy, Debug)]
+pub struct HeapChange {
+    /// The bytes handed out.
+    pub allocated: i64,
+    /// The calls that allocated or resized.
+    pub requests: i64,
+    /// The live bytes at the end, measured from the start.
+    pub retained: i64,
+    /// The most live bytes, measured from the start.
+    pub peak: i64,
+}
+
+/// The counts of a tally at the last reading. The default is that of a new tally.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TallyReader {
+    allocated: i64,
+    requests: i64,
+    live: i64,
+    peak: i64,
+}
+
+impl TallyReader {
+    /// What has happened since the last reading, or `None` if nothing has. Any thread may read, but a
+    /// peak below an earlier one is seen only if the tally has been [restarted](Self::restart) between.
     #[inline(always)]
-    fn set_allocated(&self, allocated: i64, request: &Request) {
-        if request.carried > 0 {
-            self.carried.add(request.carried as i64);
+    pub fn read(&mut self, tally: &Tally) -> Option<HeapChange> {
+        let (requests, peak) = (tally.requests.get(), tally.peak.get());
+        let live = peak.wrapping_sub(tally.fall.get());
+        if requests == self.requests && live == self.live {
+            return None;
         }
-        self.allocated.set(allocated);
-        self.requests.add(1);
+        let on_scale = tally.position().wrapping_sub(requests.wrapping_mul(BLOCK_EXTRA));
+        // Another thread may be in the middle of a request.
+        let allocated = on_scale.wrapping_sub(tally.carried.get()).max(self.allocated);
+        let before = core::mem::replace(self, Self { allocated, requests, live, peak });
+        let highest = if peak > before.peak { peak } else { live.max(before.live) };
+        Some(HeapChange {
+            allocated: allocated.wrapping_sub(before.allocated),
+            requests: requests.wrapping_sub(before.requests),
+            retained: live.wrapping_sub(before.live),
+            peak: highest.wrapping_sub(before.live),
+        })
+    }
+
+    /// Has the tally seek its next peak from the live bytes of the reading that has just been taken.
+    /// Only the tally's own thread may call this.
+    #[inline(always)]
+    pub fn restart(&mut self, tally: &Tally) {
+        self.peak = self.live;
+        tally.peak.set(self.live);
+        tally.fall.set(0);
+    }
+
+    /// The tally's live bytes at the last reading.
+    pub fn live(&self) -> i64 {
+        self.live
     }
 }

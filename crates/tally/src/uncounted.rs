@@ -12,7 +12,7 @@ use core::{fmt, mem};
 #[inline(always)]
 pub fn uncounted<R>(work: impl FnOnce() -> R) -> R {
     #[cfg(feature = "std")]
-    let _resume = crate::thread::pause_counting();
+    let _resume = crate::local::pause_counting();
     work()
 }
 

@@ -44,6 +44,7 @@ const PREPARED_DEPTH: usize = 64;
 #[derive(Debug)]
 pub struct PassLayer {
     fields: FieldNames,
+    phases: Vec<String>,
     /// Only a `Filtered` layer can decline a call site without disabling it for all the others. So
     /// this one answers for us whenever the subscriber asks about call sites.
     filter: Option<Filtered<Identity, SpansWhileProfiling, Registry>>,
@@ -55,6 +56,7 @@ impl PassLayer {
     pub fn new() -> Self {
         Self {
             fields: FieldNames { unit: "unit", size: "size" },
+            phases: Vec::new(),
             filter: Some(Filtered::new(Identity::new(), SpansWhileProfiling::new())),
             dispatch: OnceLock::new(),
         }
@@ -71,6 +73,13 @@ impl PassLayer {
     #[must_use]
     pub fn with_size_field(mut self, name: &'static str) -> Self {
         self.fields.size = name;
+        self
+    }
+
+    /// Makes the spans with these names into [phases](crate::phase), which other threads' work goes under.
+    #[must_use]
+    pub fn with_phases(mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.phases.extend(names.into_iter().map(|name| name.as_ref().to_owned()));
         self
     }
 
@@ -171,7 +180,8 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for PassLayer {
     fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, context: Context<'_, S>) {
         let Some(span) = is_process_profiled().then(|| context.span(id)).flatten() else { return };
         aside(|| {
-            let new = |parent: SpanParent<'_>| TracedSpan::new(span.name(), parent);
+            let is_phase = self.phases.iter().any(|phase| phase == span.name());
+            let new = |parent: SpanParent<'_>| TracedSpan::new(span.name(), is_phase, parent);
             let call = if attributes.is_contextual() {
                 new(SpanParent::Current)
             } else {

@@ -12,7 +12,7 @@ use std::sync::{Condvar, Mutex};
 use std::time::{Duration, Instant};
 use std::{panic, process, ptr, thread};
 
-use regionscope_tally::{Supply, reserve, uncounted};
+use regionscope_tally::uncounted;
 
 use super::job::Job;
 
@@ -39,9 +39,6 @@ static THREAD: AtomicUsize = AtomicUsize::new(0);
 /// It is not a thread of the standard library's, whose start and end would be counted as the
 /// program's allocations.
 pub(super) fn start(perform: fn(Job)) -> bool {
-    if regionscope_tally::is_heap_counted() {
-        reserve::open();
-    }
     POSTED.store(0, Release);
     PROCESS.store(process::id(), Release);
     // SAFETY: all zeros are valid for each of these types, and `run` is given what it expects.
@@ -60,7 +57,6 @@ pub(super) fn start(perform: fn(Job)) -> bool {
     THREAD.store(thread as _, Release);
     if error != 0 {
         PROCESS.store(0, Release);
-        reserve::close();
     }
     error == 0
 }
@@ -81,7 +77,6 @@ pub(super) fn stop(patience: Duration) {
                 unsafe { join(THREAD.load(Acquire) as _, ptr::null_mut()) == 0 }
             });
         }
-        reserve::close();
     }
 }
 
@@ -98,10 +93,7 @@ extern "C" fn run(perform: *mut c_void) -> *mut c_void {
         while is_running() {
             let posted = Job::from_code(POSTED.load(Acquire));
             let job = posted.unwrap_or(Job::Look);
-            // Any other job may come from a signal handler that has interrupted the allocator.
-            let is_calm = matches!(job, Job::Look | Job::End | Job::Limit);
-            let supply = if is_calm { Supply::HeapThenReserve } else { Supply::Reserve };
-            reserve::serve(supply, || _ = panic::catch_unwind(|| perform(job)));
+            _ = panic::catch_unwind(|| perform(job));
             if posted.is_some() {
                 POSTED.store(0, Release);
             }

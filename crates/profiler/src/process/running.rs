@@ -7,16 +7,16 @@ use std::time::Duration;
 
 use regionscope_segment::process::at_exit;
 use regionscope_tally::lock::Lock;
-use regionscope_tally::{all_tallies, uncounted};
+use regionscope_tally::uncounted;
 
 use super::job::{Job, PATIENCE};
 use super::output::Output;
 use super::watch::{self, OVER_LIMIT, ProcessWatch};
 #[cfg(unix)]
 use super::{keeper, signals};
-use crate::recording::Recording;
+use crate::shared::Recording;
 use crate::thread::alarm::{ALARM, Alarm, LIMIT, MARK, NEVER};
-use crate::thread::{ProfiledThread, locked, set_process_recording};
+use crate::thread::{end_profile, start_process};
 
 /// The status of a process that its limit has stopped.
 const LIMIT_STATUS: i32 = 1;
@@ -39,7 +39,7 @@ pub(super) fn start(recording: &Arc<Recording>, prints: bool) -> Result<(), Stri
     }
     let output = Output::new(&recording.options, prints)?;
     let has_output = output.wants_last_report();
-    follow_every_thread(recording);
+    start_process(recording);
     _ = ALARM.set(&Alarm { passed_mark, passed_limit, refused: watch::note_refusal });
     LIMIT.store(recording.options.limit.and_then(|it| it.try_into().ok()).unwrap_or(NEVER), SeqCst);
     watch.insert(ProcessWatch::new(recording, output)).set_mark();
@@ -48,26 +48,12 @@ pub(super) fn start(recording: &Arc<Recording>, prints: bool) -> Result<(), Stri
         at_exit(on_exit);
     }
     #[cfg(unix)]
-    if has_output && keeper::start(on_keeper) {
+    if has_output && keeper::start(perform) {
         // The keeper is ready before the program goes on, and so before its heap can be in trouble.
         keeper::ask(Job::Look, PATIENCE);
         signals::install();
     }
     Ok(())
-}
-
-fn follow_every_thread(recording: &Arc<Recording>) {
-    let threads = || all_tallies().filter_map(ProfiledThread::of);
-    let own = ProfiledThread::current().map(std::ptr::from_ref);
-    let join = |(thread, index): (&'static ProfiledThread, u64)| {
-        let seed = if Some(std::ptr::from_ref(thread)) == own { 0 } else { index };
-        thread.visit(|state| state.join_process(recording, seed))
-    };
-    let earlier = threads().zip(1..).map(join).sum();
-    locked(|| recording.whole.add_earlier(earlier, &recording.outside));
-    set_process_recording(Some(recording));
-    // A thread that began meanwhile may have found no profile, and would never look again.
-    threads().for_each(|thread| thread.visit(|_| ()));
 }
 
 /// Prints and saves the last report, and leaves nothing of the profile in the process.
@@ -76,8 +62,7 @@ pub(super) fn finish(recording: &Recording) {
         conclude(if std::thread::panicking() { Job::Panic } else { Job::End }, Duration::MAX);
         let mut watch = WATCH.lock();
         LIMIT.store(NEVER, SeqCst);
-        set_process_recording(None);
-        crate::profile::end(recording);
+        end_profile(recording.id);
         *watch = None;
     });
 }
@@ -112,13 +97,6 @@ fn submit(job: Job, _patience: Duration) -> bool {
 
 fn perform(job: Job) {
     WATCH.lock().iter_mut().for_each(|watch| watch.perform(job));
-}
-
-#[cfg(unix)]
-fn on_keeper(job: Job) {
-    // A report needs its thread to have a lock, which this makes on the first call.
-    ProfiledThread::current();
-    perform(job);
 }
 
 fn passed_mark() {

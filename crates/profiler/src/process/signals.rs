@@ -10,7 +10,7 @@ use std::{mem, process, ptr, thread};
 
 use libc::{SA_SIGINFO, SIG_DFL, SIG_IGN, SIGABRT, sighandler_t, siginfo_t};
 
-use regionscope_tally::lock::{holds_a_lock, raise_after_unlock};
+use regionscope_tally::lock::holds_a_lock;
 
 use super::job::{Job, PATIENCE};
 use super::keeper;
@@ -162,9 +162,6 @@ fn end_process(number: c_int) {
         if !holds_a_lock() {
             let is_panic = number == SIGABRT && thread::panicking();
             keeper::ask(if is_panic { Job::Panic } else { Job::Fatal(number as u8) }, PATIENCE);
-        } else if number != SIGABRT {
-            // The report needs the lock that this thread has. `abort` would not let it go on, though.
-            return raise_after_unlock(number);
         }
     }
     die_of(number);

@@ -15,8 +15,8 @@ use super::cgroup::cgroup;
 use super::job::Job;
 use super::output::Output;
 use super::trail;
-use crate::recording::{HAS_CLOCK, Recording};
-use crate::snapshot::{self, Occasion, Snapshot};
+use crate::shared::{HAS_CLOCK, Recording};
+use crate::snapshot::{self, Snapshot};
 use crate::thread::alarm::{LIMIT, MARK, NEVER};
 
 /// The level of the first save after the one at the start.
@@ -133,14 +133,14 @@ impl ProcessWatch {
         MARK.store(marks.map(|(_, mark)| mark).min().unwrap_or(NEVER), SeqCst);
     }
 
-    fn snapshot(&self, occasion: Occasion, cut_short: Option<Cause>) -> Snapshot {
-        let mut snapshot = snapshot::take(&self.recording, occasion);
+    fn snapshot(&self, cut_short: Option<Cause>) -> Snapshot {
+        let mut snapshot = snapshot::take(&self.recording, false);
         (snapshot.run.cut_short, snapshot.run.footprint.cgroup) = (cut_short, cgroup());
         snapshot
     }
 
     fn look(&mut self) {
-        let level = self.recording.whole.level();
+        let level = self.recording.level.now.get();
         let has_risen = self.output.keeps_file() && level > self.next_save;
         let has_doubled = self.output.prints() && level > self.next_line;
         let clock =
@@ -149,7 +149,7 @@ impl ProcessWatch {
             return;
         }
         let began = clock.map(|(start, _)| (start, Instant::now()));
-        let snapshot = self.snapshot(Occasion::OnTheWay, Some(Cause::Running));
+        let snapshot = self.snapshot(Some(Cause::Running));
         let place = |open: &OpenPass| (open.path.clone(), open.unit.clone());
         let mut places = Vec::from_iter(snapshot.run.open.iter().map(place));
         places.sort();
@@ -177,7 +177,7 @@ impl ProcessWatch {
     /// The program's handler may end the process with no further word, or may let it go on.
     #[cfg(unix)]
     fn before_handler(&mut self, cause: Cause) {
-        let report = self.snapshot(Occasion::OnTheWay, Some(cause.clone())).with_lines().finish();
+        let report = self.snapshot(Some(cause.clone())).with_lines().finish();
         _ = self.output.update_file(&report);
         self.saved_places = None;
         match cause {
@@ -199,7 +199,7 @@ impl ProcessWatch {
             if cause.is_none() {
                 let_threads_wind_down();
             }
-            let report = self.snapshot(Occasion::Asked, cause).with_lines().finish();
+            let report = self.snapshot(cause).with_lines().finish();
             self.output.finish(&report, self.recording.options.view(), must_print);
         }
     }

@@ -1,81 +1,147 @@
-//! From a profile's state at one moment to a report.
+//! From what the threads have recorded to a report.
+//!
+//! This code only reads, so a report that is taken on the way changes no later one. It stops the
+//! recorders just long enough to [`gather`] a copy, and works everything else out afterwards. The one
+//! exception is [`restart`], for a profile that starts afresh.
 
+mod gather;
 mod holders;
-mod peak;
+mod restart;
 mod rows;
 mod settle;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::{mem, thread};
 
 use regionscope_report::internal::{
-    Cause, Footprint, Notice, OpenPass, Record, Run, Stack, TypeTally,
+    Cause, Extent, Footprint, Notice, OpenPass, Origin, Record, Run, SiteFigures, Stack,
 };
-use regionscope_report::{RegionKey, Report, Track, TypeKey};
+use regionscope_report::{Peak, RegionKey, Report, Track, TypeKey, Waste};
 use regionscope_segment::process::resident;
-use regionscope_tally::{Space, TypeLabel};
 
-use self::rows::{Draft, StackFigures};
-use crate::lane::{Lane, RegionSlot};
-use crate::recording::{HAS_CLOCK, Recording, STEP, ScopeKind, StackEntry, lock, samples};
-use crate::thread::{ProfiledThread, locked};
-
-/// Why a report is made.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Occasion {
-    /// The program asked for it, or has ended.
-    Asked,
-    /// The same, and the profile then starts afresh.
-    Taken,
-    /// The program knows nothing of it, so it must not change what later reports say.
-    OnTheWay,
-}
+use self::gather::Gathered;
+use self::rows::Draft;
+use crate::flow::unsigned;
+use crate::shared::{HAS_CLOCK, OTHER_REGIONS, OUTSIDE, ROOT_REGIONS, Recording, RegionId};
+use crate::thread::{TypeLabel, interval, stop_all};
 
 /// A report whose stacks are still addresses. It is uncounted memory.
 pub(crate) struct Snapshot {
+    #[cfg_attr(not(feature = "sites"), expect(dead_code, reason = "there are no stacks"))]
+    recording: Arc<Recording>,
     draft: Draft,
-    stacks: Vec<StackFigures>,
-    /// The frames of each of those stacks, once they have been looked up.
+    sites: Vec<Site>,
+    /// The return addresses of each stack, and its frames once they have been looked up.
+    #[cfg_attr(not(feature = "sites"), expect(dead_code, reason = "there are no stacks"))]
+    addresses: Vec<Vec<usize>>,
     frames: Vec<Stack>,
     tracks: Vec<Track>,
     pub(crate) run: Run,
 }
 
-/// What the lanes have kept to themselves.
-#[derive(Default)]
-struct FromLanes {
-    spaces: HashMap<RegionSlot, Space>,
-    types: Vec<((u64, RegionSlot, TypeLabel), TypeTally)>,
-    most_live: BTreeMap<TypeKey, u64>,
-    tracks: Vec<Track>,
-    lanes: i64,
-    working_threads: u64,
-    heap_bytes: usize,
+/// The figures of one stack, for a row of the draft or for one of its units.
+struct Site {
+    stack: usize,
+    row: usize,
+    unit: Option<String>,
+    figures: SiteFigures,
 }
 
-impl FromLanes {
-    fn add(&mut self, lane: &mut Lane, restarts: bool) {
-        let recording = Arc::clone(&lane.recording);
-        for (slot, space) in lane.regions.at_peak(recording.whole.peaks()) {
-            let sum = self.spaces.entry(slot).or_default();
-            *sum = sum.combine(space, usize::wrapping_add);
-        }
-        self.types.extend(lane.regions.types.iter().map(|(&key, &tally)| (key, tally)));
-        for (&label, live) in &lane.regions.live_by_type {
-            let most = self.most_live.entry(type_key(label)).or_default();
-            *most = live.peak.cast_unsigned().max(*most);
-        }
-        self.tracks.extend(lane.timeline.as_mut().and_then(|it| it.read(restarts, &recording)));
-        self.lanes += 1;
-        self.working_threads += u64::from(lane.has_worked);
-        self.heap_bytes += lane.heap_bytes();
-        if restarts {
-            lane.regions.restart();
-            lane.forget_rows();
-            lane.has_worked = false;
+/// Takes the figures of every thread, and if it `restarts`, has the profile start afresh. The caller
+/// must be inside `uncounted`, and hold no thread's lock.
+pub(crate) fn take(recording: &Arc<Recording>, restarts: bool) -> Snapshot {
+    let resident = recording.is_process.then(resident).flatten();
+    let mut stopped = stop_all();
+    if restarts {
+        restart::settle_all(recording, &mut stopped);
+    }
+    let gathered = gather::gather(recording, &stopped);
+    if restarts {
+        restart::restart(recording, &mut stopped);
+    }
+    drop(stopped);
+    let mut snapshot = assemble(recording, gathered);
+    snapshot.run.footprint.resident = resident.map(|resident| resident.current);
+    snapshot.run.resident_peak = resident.and_then(|resident| recording.peak_resident(resident));
+    snapshot
+}
+
+fn assemble(recording: &Arc<Recording>, mut all: Gathered) -> Snapshot {
+    let mut draft = Draft::new(recording, &mut all);
+    let (mut run, mut sites) = (Run::default(), draft.sites(&all));
+    if !all.level.has_foreign_bytes {
+        run.margin = holders::share_out(&all, &mut draft, &mut sites);
+    }
+    for (&(row, region, label), tally) in &all.types {
+        let key = (region_key(region, &all.region_names), type_key(label));
+        draft.figures(row).types.entry(key).or_default().merge(tally);
+    }
+    let open =
+        |(row, unit, bytes)| OpenPass { path: draft.path(row), unit, allocated: unsigned(bytes) };
+    run.open = mem::take(&mut all.open).into_iter().map(open).collect();
+    run.open.retain(|open| !open.path.is_empty());
+
+    let flow = all.level.all.flow;
+    let sequence = recording.reports.fetch_add(1, Relaxed);
+    run.origin = Some(Origin { id: recording.run_id, sequence });
+    (run.peak, run.peak_bound) = (peak(recording, &all, &draft), all.bound());
+    [run.heap_peak, run.regions_peak, run.segment_peak] =
+        [flow.peaks.heap, flow.peaks.regions, flow.peaks.segments].map(unsigned);
+    let (live, profiler) = (unsigned(flow.sums.live()), Some(all.own_bytes as u64));
+    run.footprint = Footprint { live, profiler, ..Footprint::default() };
+    (run.threads, run.unfollowed) = (all.threads_in_passes, draft.unfollowed);
+    run.most_live =
+        all.most_live.iter().map(|(&label, &it)| (type_key(label), unsigned(it))).collect();
+    run.site_interval = recording.options.sites.map(|most| interval(Some(most)));
+    run.cut_short = thread::panicking().then_some(Cause::Panic);
+    let wants_clock = recording.options.time || recording.options.spans > 0;
+    let stuck = "A thread was stopped inside the profiler, so its figures are missing.";
+    let notices = [
+        (recording.room.has_run_out(), Notice::OutOfMemory),
+        (wants_clock && !HAS_CLOCK, Notice::NoClock),
+        (recording.is_process && flow.sums.heap_live < -all.lag().cast_signed(), Notice::BelowZero),
+        (all.is_partial, Notice::Text(stuck.into())),
+    ];
+    run.notices.extend(notices.into_iter().filter(|it| it.0).map(|it| it.1));
+    let addresses = all.stacks.into_iter().map(|stack| stack.addresses).collect();
+    let (recording, tracks) = (Arc::clone(recording), all.tracks);
+    Snapshot { recording, draft, sites, addresses, frames: Vec::new(), tracks, run }
+}
+
+/// The profile's peak, and how the regions' segments were used then.
+fn peak(recording: &Recording, all: &Gathered, draft: &Draft) -> Option<Peak> {
+    let level = &all.level;
+    let live = Some(unsigned(level.all.flow.peaks.both)).filter(|&live| live > 0)?;
+    // A level that is only carried over from earlier is no peak of this report.
+    let has_allocated = all.rows.iter().any(|row| row.own.allocated() > 0);
+    let row = level.row.or(has_allocated.then_some(OUTSIDE))?;
+    let mut regions = BTreeMap::new();
+    for (id, &([allocated], space)) in (0..).zip(&all.regions_at_peak) {
+        let (allocated, [segments, tails, headers, left_behind]) =
+            (unsigned(allocated), space.map(unsigned));
+        let free = segments.saturating_sub(allocated + tails + headers);
+        let waste =
+            Waste { allocated, left_behind: left_behind.min(allocated), tails, free, headers };
+        if waste != Waste::default() {
+            regions.insert(region_key(id, &all.region_names), waste);
         }
     }
+    let in_regions = regions.values().map(|waste: &Waste| waste.allocated).sum::<u64>();
+    if level.has_foreign_bytes && in_regions < live {
+        regions.entry(RegionKey::Other).or_default().allocated += live - in_regions;
+    }
+    Some(Peak {
+        live,
+        extent: if recording.is_process { Extent::Process } else { Extent::Profile },
+        is_shared: draft.is_shared(row),
+        path: draft.path(row),
+        unit: Some(level.unit.clone()).filter(|unit| !unit.is_empty()),
+        micros: level.micros,
+        regions,
+        caveat: None,
+    })
 }
 
 fn type_key(label: TypeLabel) -> TypeKey {
@@ -86,101 +152,12 @@ fn type_key(label: TypeLabel) -> TypeKey {
     }
 }
 
-fn region_key(slot: RegionSlot, names: &[String]) -> RegionKey {
-    match slot {
-        RegionSlot::Root => RegionKey::Root,
-        RegionSlot::Named(index) => RegionKey::Named(names[index].clone()),
-        RegionSlot::Other => RegionKey::Other,
+fn region_key(id: RegionId, names: &[String]) -> RegionKey {
+    match id {
+        ROOT_REGIONS => RegionKey::Root,
+        OTHER_REGIONS => RegionKey::Other,
+        _ => RegionKey::Named(names[id as usize - 2].clone()),
     }
-}
-
-/// Takes the figures of every thread. The caller must be inside `uncounted`, and hold no lock.
-pub(crate) fn take(recording: &Recording, occasion: Occasion) -> Snapshot {
-    let (restarts, mut lanes) = (occasion == Occasion::Taken, FromLanes::default());
-    let resident = recording.is_process.then(resident).flatten();
-    let each_lane = |work: &mut dyn FnMut(&mut Lane)| {
-        ProfiledThread::all().for_each(|it| _ = it.visit_lane(recording.id, &mut *work));
-    };
-    // Any thread may still have a new peak to publish, and the regions are read as of the last.
-    each_lane(&mut Lane::flush);
-    each_lane(&mut |lane| lanes.add(lane, restarts));
-    let mut snapshot = locked(|| assemble(recording, lanes, occasion));
-    let footprint = &mut snapshot.run.footprint;
-    footprint.resident = resident.map(|resident| resident.current);
-    snapshot.run.resident_peak = resident.and_then(|resident| recording.peak_resident(resident));
-    snapshot
-}
-
-fn assemble(recording: &Recording, lanes: FromLanes, occasion: Occasion) -> Snapshot {
-    let (calls, restarts) = (recording.shared_calls(), occasion == Occasion::Taken);
-    let is_final = occasion != Occasion::OnTheWay;
-    calls.iter().for_each(|call| call.update_row(is_final));
-    let units = calls.iter().filter(|call| matches!(call.kind, ScopeKind::Unit { .. }));
-    let ended = units.filter(|call| is_final && call.is_closed());
-    ended.flat_map(|call| &call.place.unit).for_each(|unit| unit.finish());
-    let holdings = samples::holdings(recording);
-    let whole = recording.whole.read(restarts);
-    let mut stacks = Vec::new();
-    let mut draft = Draft::new(recording, restarts, &mut stacks);
-    let names = lock(&recording.region_names).clone();
-    for ((row, slot, label), tally) in lanes.types {
-        draft.add_type(row, (region_key(slot, &names), type_key(label)), tally);
-    }
-
-    let mut run = Run::default();
-    let open = Vec::from_iter(calls.iter().filter(|call| !call.is_closed()));
-    let parents = HashSet::<_>::from_iter(open.iter().flat_map(|it| &it.parent).map(Arc::as_ptr));
-    for call in open {
-        let (ticket, place, flow) = call.with_scope(|it| (it.ticket, it.place.clone(), it.flow));
-        if call.kind == ScopeKind::Pass {
-            draft.note_open(place.row.id, ticket);
-            restarts.then(|| call.note_reported());
-        }
-        if !parents.contains(&Arc::as_ptr(call)) && place.row.depth > 0 {
-            let (path, allocated) =
-                (draft.path(place.row.id), flow.allocated().max(0).cast_unsigned());
-            run.open.push(OpenPass { path, unit: place.unit.map(|it| it.name.clone()), allocated });
-        }
-    }
-
-    let listed = Vec::from_iter(lock(&recording.stacks).iter().cloned());
-    let stack_bytes = |it: &Arc<StackEntry>| size_of::<StackEntry>() + size_of_val(&*it.addresses);
-    let own =
-        lanes.heap_bytes + holdings.heap_bytes + listed.iter().map(stack_bytes).sum::<usize>();
-    stacks.extend(listed.into_iter().map(|stack| {
-        let mut figures = *lock(&stack.figures);
-        // A line that resizes a block allocates only the difference, but its sample is of all of it.
-        figures.temporary.bytes = figures.temporary.bytes.min(figures.heap.bytes);
-        StackFigures { row: draft.index(stack.row), stack, unit: None, figures }
-    }));
-    if !whole.has_foreign_bytes {
-        run.margin = holders::share_out(&holdings, &whole, recording, &mut draft, &mut stacks);
-    }
-    if restarts {
-        drop(calls);
-        recording.forget_samples();
-        lock(&recording.rows).prune(|row| lock(&row.totals).is_blank());
-    }
-
-    let flow = &whole.flow;
-    let spaces = lanes.spaces.into_iter().map(|(slot, space)| (region_key(slot, &names), space));
-    run.peak = peak::describe(&whole, spaces.collect(), recording, &draft);
-    [run.heap_peak, run.regions_peak, run.segment_peak] =
-        [flow.heap, flow.regions, flow.segments].map(|kind| kind.peak.cast_unsigned());
-    let (live, profiler) = (flow.retained().max(0).cast_unsigned(), own + draft.heap_bytes);
-    run.footprint = Footprint { live, profiler: Some(profiler as u64), ..Footprint::default() };
-    (run.threads, run.most_live) = (lanes.working_threads, lanes.most_live);
-    run.site_interval = recording.options.sites;
-    run.cut_short = thread::panicking().then_some(Cause::Panic);
-    let wants_clock = recording.options.time || recording.options.spans > 0;
-    let notices = [
-        (recording.room.has_run_out(), Notice::OutOfMemory),
-        (wants_clock && !HAS_CLOCK, Notice::NoClock),
-        // Running threads go on between one's reading and the next, which explains a little.
-        (flow.heap.retained < -2 * STEP * (lanes.lanes - 1), Notice::BelowZero),
-    ];
-    run.notices.extend(notices.into_iter().filter(|it| it.0).map(|it| it.1));
-    Snapshot { draft, stacks, frames: Vec::new(), tracks: lanes.tracks, run }
 }
 
 impl Snapshot {
@@ -188,9 +165,9 @@ impl Snapshot {
     #[cfg_attr(not(feature = "sites"), expect(unused_mut, reason = "there are no stacks"))]
     pub(crate) fn with_lines(mut self) -> Self {
         #[cfg(feature = "sites")]
-        if !self.stacks.is_empty() {
-            let addresses = Vec::from_iter(self.stacks.iter().map(|it| &it.stack.addresses[..]));
-            let resolved = regionscope_stacks::resolve(&addresses);
+        if !self.addresses.is_empty() {
+            let addresses = Vec::from_iter(self.addresses.iter().map(Vec::as_slice));
+            let resolved = self.recording.resolver.resolve(&addresses);
             self.frames = resolved.stacks;
             self.run.footprint.symbols = Some(resolved.memory);
             self.run.notices.extend(resolved.notice.map(Notice::Text));
@@ -201,17 +178,16 @@ impl Snapshot {
     /// The report. It has no sites unless [`with_lines`](Self::with_lines) has looked them up.
     pub(crate) fn finish(mut self) -> Report {
         let (mut in_chunks, mut in_all) = (0, 0);
-        for (StackFigures { row, unit, figures, .. }, frames) in
-            self.stacks.into_iter().zip(self.frames)
-        {
+        for Site { stack, row, unit, figures } in self.sites {
+            let Some(frames) = self.frames.get(stack) else { break };
             if unit.is_none() {
                 let package = frames.first().and_then(|frame| frame.package.as_deref());
                 in_chunks += if package == Some("bumpalo") { figures.heap.bytes } else { 0 };
                 in_all += figures.allocated.bytes;
             }
-            let row = self.draft.figures(row);
+            let row = &mut self.draft.rows[row].figures;
             let sites = unit.map_or(&mut row.sites, |unit| row.unit_sites.entry(unit).or_default());
-            sites.add(frames, figures);
+            sites.add(frames.clone(), figures);
         }
         // Many programs have a small `Bump` in some dependency, which the patch would not help.
         self.run.notices.extend((in_chunks > in_all / 20).then_some(Notice::UnpatchedBumpalo));
@@ -220,7 +196,7 @@ impl Snapshot {
             && self.run.notices.is_empty()
             && self.run.cut_short.is_none()
             && self.run.peak.is_none();
-        let run = if is_blank { Run::default() } else { mem::take(&mut self.run) };
+        let run = if is_blank { Run::default() } else { self.run };
         Record { rows, tracks: self.tracks, run }.finish()
     }
 }

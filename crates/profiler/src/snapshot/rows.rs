@@ -1,169 +1,253 @@
 //! The rows of a report, while their figures are being put together.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::{iter, mem};
 
 use regionscope_report::internal::{
-    self, Blocks, Figures, Held, MemoryFigures, RowPath, SiteFigures, TypeTally,
+    self, Blocks, Figures, Held, MAX_DEPTH, MemoryFigures, Recorder, RowPath, SiteFigures,
 };
-use regionscope_report::{RegionKey, Row, RowKind, TypeKey};
-use regionscope_tally::{Flow, KindFlow};
+use regionscope_report::{Row, RowKind};
 
-use super::settle::{self, Settled, TOP};
-use crate::recording::{NodeKind, Recording, RowNode, StackEntry, Totals, lock};
+use super::Site;
+use super::gather::{Gathered, RowSum, Workers};
+use super::settle::settle;
+use crate::flow::{Peaks, raise, unsigned};
+use crate::shared::{DEVIATIONS, Details, NodeKind, Recording, RowId, STEP};
 
-/// The figures of one stack, for a row or for one of its units.
-pub(super) struct StackFigures {
-    pub(super) stack: Arc<StackEntry>,
-    /// The row's index in the draft.
-    pub(super) row: usize,
-    pub(super) unit: Option<String>,
-    pub(super) figures: SiteFigures,
-}
+/// The index of the outside row, which also stands for the top of the tree.
+pub(super) const TOP: usize = 0;
 
-/// Each node of the profile's tree has an index here. The outside row's also stands for the top.
 pub(super) struct Draft {
-    indices: HashMap<u64, usize>,
-    rows: Vec<DraftRow>,
-    /// The memory that the profile's tree takes.
-    pub(super) heap_bytes: usize,
+    /// Parents come before their children.
+    pub(super) rows: Vec<DraftRow>,
+    /// By the id of a recorded node, the index of the row that has its figures.
+    indices: Vec<usize>,
+    /// The bytes of followers that are under no pass of the leader's.
+    pub(super) unfollowed: u64,
 }
 
-struct DraftRow {
-    /// `None` for an adopted node, whose figures go to its parent.
-    kind: Option<RowKind>,
+#[derive(Default)]
+pub(super) struct DraftRow {
+    kind: RowKind,
     name: String,
     parent: usize,
-    figures: Figures,
+    depth: u16,
+    pub(super) figures: Figures,
+    /// Whether it is where it is because other threads ran it meanwhile, and whether a leader was there.
+    is_adopted: bool,
+    has_leader: bool,
+    /// These have the rows nested in it too.
+    allocated: i64,
+    workers: Workers,
+    /// The part of its allocated bytes that its calls did not see, since other threads were adopted.
+    unseen: i64,
+    rise: i64,
+    in_units: i64,
+    has_units_inside: bool,
 }
 
 impl Draft {
-    /// Reads the tree, and with `restarts` empties it. The stacks of units are added to `stacks`.
-    pub(super) fn new(
-        recording: &Recording,
-        restarts: bool,
-        stacks: &mut Vec<StackFigures>,
-    ) -> Self {
-        let mut nodes = vec![Arc::clone(&recording.outside)];
-        nodes.extend(lock(&recording.rows).iter().cloned());
-        nodes.sort_unstable_by_key(|node| node.id);
-        let indices = HashMap::from_iter(nodes.iter().map(|node| node.id).zip(0..));
-        let flows = Vec::from_iter(nodes.iter().map(|node| lock(&node.totals).own));
-        let settled = settle::settle(&nodes, &indices, &flows);
-        let mut draft = Self { indices, rows: Vec::with_capacity(nodes.len()), heap_bytes: 0 };
-        for (index, (node, settled)) in nodes.iter().zip(&settled).enumerate() {
-            let mut totals = lock(&node.totals);
-            draft.heap_bytes += size_of::<RowNode>() + node.name.len() + totals.heap_bytes();
-            let figures = figures_of(&totals, settled, recording);
-            let names_units = !figures.worst_units.is_empty();
-            for (unit, largest) in totals.unit_stacks.iter().filter(|_| names_units) {
-                stacks.extend(largest.iter().map(|&(ref stack, bytes)| {
-                    let figures =
-                        SiteFigures { allocated: Blocks { bytes, count: 0 }, ..Default::default() };
-                    StackFigures {
-                        stack: stack.clone(),
-                        row: index,
-                        unit: Some(unit.clone()),
-                        figures,
-                    }
-                }));
-            }
-            if restarts {
-                *totals = Totals::default();
-            }
-            let kind = match node.kind {
-                NodeKind::Outside => Some(RowKind::Outside),
-                NodeKind::Pass => Some(RowKind::Pass),
-                NodeKind::Overflow => Some(RowKind::Overflow),
-                NodeKind::Adopted => None,
+    /// Settles the recorded tree. It may raise the level's peaks.
+    pub(super) fn new(recording: &Recording, all: &mut Gathered) -> Self {
+        let order = all.tree.in_order();
+        let seats = settle(&all.tree, &order, &all.rows);
+        let top = DraftRow { kind: RowKind::Outside, ..DraftRow::default() };
+        let mut draft = Self { rows: vec![top], indices: vec![TOP; all.tree.len()], unfollowed: 0 };
+        let mut by_name = HashMap::new();
+        for &id in &order {
+            let (node, seat, sum) = (&all.tree[id], seats[id as usize], &all.rows[id as usize]);
+            let most_depth = seat.most_depth.min(MAX_DEPTH as u16);
+            let around = draft.lineage(draft.index(seat.parent));
+            let parent = { around }.find(|&it| draft.rows[it].depth <= most_depth).unwrap_or(TOP);
+            let mut child = |kind| {
+                *by_name.entry((parent, node.kind, &node.name)).or_insert_with(|| {
+                    let (name, depth) = (node.name.clone(), draft.rows[parent].depth + 1);
+                    draft.rows.push(DraftRow { kind, name, parent, depth, ..DraftRow::default() });
+                    draft.rows.len() - 1
+                })
             };
-            draft.rows.push(DraftRow {
-                kind,
-                name: node.name.clone(),
-                parent: settled.parent,
-                figures,
-            });
-        }
-        for index in 0..draft.rows.len() {
-            let DraftRow { kind: None, parent, ref mut figures, .. } = draft.rows[index] else {
-                continue;
+            let index = match node.kind {
+                NodeKind::Outside => TOP,
+                NodeKind::Meanwhile => draft.index(seat.parent),
+                NodeKind::Pass => child(RowKind::Pass),
+                NodeKind::Overflow => child(RowKind::Overflow),
             };
-            let figures = mem::take(figures);
-            draft.rows[parent].figures.merge(&figures);
+            draft.indices[id as usize] = index;
+            let has_leader =
+                if seat.is_adopted { parent != TOP } else { draft.rows[parent].has_leader };
+            let row = &mut draft.rows[index];
+            let mut figures = figures_of(sum, &node.details, recording);
+            if node.kind == NodeKind::Meanwhile {
+                row.unseen += sum.own.allocated();
+            } else {
+                row.is_adopted |= seat.is_adopted;
+                row.has_leader |= has_leader || sum.is_phase;
+            }
+            if has_leader {
+                figures.self_adopted = unsigned(sum.adopted);
+            } else {
+                draft.unfollowed += unsigned(sum.adopted);
+            }
+            row.figures.merge(&figures);
+            row.allocated += sum.own.allocated();
+            row.workers = row.workers.and(sum.workers);
+            raise(&mut row.rise, sum.rise);
+            row.in_units += node.details.in_units;
+            row.has_units_inside |= node.details.has_units_inside;
         }
+        draft.add_up();
+        draft.bound_peaks(recording, all);
         draft
     }
 
+    /// Gives each row what the rows in it have, and corrects what its own calls could not know.
+    fn add_up(&mut self) {
+        for index in (1..self.rows.len()).rev() {
+            let (before, [row, ..]) = self.rows.split_at_mut(index) else { continue };
+            row.allow_for_other_threads();
+            // Units that are only around some small part of this pass say nothing of the pass.
+            if (row.has_units_inside || row.unseen > 0) && row.in_units < row.allocated / 2 {
+                (row.figures.growth, row.figures.worst_units) = Default::default();
+            }
+            if row.parent != TOP {
+                let parent = &mut before[row.parent];
+                parent.allocated += row.allocated;
+                parent.unseen += if row.is_adopted { row.allocated } else { row.unseen };
+                parent.workers = parent.workers.and(row.workers);
+                parent.figures.regions.retained += row.figures.regions.retained;
+                if let Some((around, heap)) = parent.figures.heap.as_mut().zip(row.figures.heap) {
+                    around.retained += heap.retained;
+                }
+            }
+        }
+    }
+
+    /// No row can have had more than the whole profile.
+    ///
+    /// A row's peak follows its own threads, and so is too high if another thread freed its blocks
+    /// meanwhile. But the level may also be too low: by its bound, and in a plain profile by what is in
+    /// doubt of its samples, or by what the scopes of another profile hold.
+    fn bound_peaks(&mut self, recording: &Recording, all: &mut Gathered) {
+        let mut slack = all.bound().cast_signed();
+        if !recording.is_process {
+            slack += DEVIATIONS * all.level.variance_at_peak.max(0).isqrt();
+            slack += if all.has_lent && !all.has_contexts { i64::MAX / 4 } else { 0 };
+        }
+        let most = &mut all.level.all.flow.peaks;
+        let limit = most.both + slack;
+        for DraftRow { figures, .. } in &self.rows {
+            let heap = figures.heap.map_or(0, |heap| heap.peak.cast_signed());
+            let [regions, both] = [figures.regions.peak, figures.peak].map(u64::cast_signed);
+            // A call that spans taken reports may have had its peak in an earlier one.
+            if both <= limit && (all.is_first || figures.open_scopes.is_empty()) {
+                most.raise(&Peaks { heap, regions, segments: 0, both });
+            }
+        }
+        for DraftRow { figures, .. } in &mut self.rows {
+            let kinds =
+                figures.heap.iter_mut().chain([&mut figures.regions]).map(|it| &mut it.peak);
+            kinds
+                .chain([&mut figures.peak])
+                .for_each(|peak| *peak = unsigned(most.both).min(*peak));
+        }
+    }
+
     /// The index of the row that has the figures of the node with this id.
-    pub(super) fn index(&self, id: u64) -> usize {
-        let index = self.indices.get(&id).copied().unwrap_or(TOP);
-        self.rows[index].kind.map_or(self.rows[index].parent, |_| index)
+    pub(super) fn index(&self, id: RowId) -> usize {
+        self.indices[id as usize]
     }
 
-    pub(super) fn figures(&mut self, index: usize) -> &mut Figures {
-        &mut self.rows[index].figures
+    pub(super) fn figures(&mut self, id: RowId) -> &mut Figures {
+        &mut self.rows[self.indices[id as usize]].figures
     }
 
-    pub(super) fn path(&self, id: u64) -> RowPath {
-        let lineage = iter::successors(Some(self.index(id)), |&index| {
-            Some(self.rows[index].parent).filter(|&parent| parent != TOP)
-        });
-        let step = |row: &DraftRow| Some((row.kind?, row.name.clone()));
-        let mut path = Vec::from_iter(lineage.filter_map(|index| step(&self.rows[index])));
+    fn lineage(&self, index: usize) -> impl Iterator<Item = usize> {
+        iter::successors(Some(index), |&it| Some(self.rows[it].parent).filter(|&it| it != TOP))
+    }
+
+    pub(super) fn path(&self, id: RowId) -> RowPath {
+        let step = |index: usize| (self.rows[index].kind, self.rows[index].name.clone());
+        let mut path = Vec::from_iter(self.lineage(self.index(id)).map(step));
         path.reverse();
         path
     }
 
-    pub(super) fn add_type(&mut self, id: u64, key: (RegionKey, TypeKey), more: TypeTally) {
-        self.figures(self.index(id)).types.entry(key).or_default().merge(&more);
+    /// Whether several threads have worked in the row that has this node.
+    pub(super) fn is_shared(&self, id: RowId) -> bool {
+        let row = &self.rows[self.index(id)];
+        let is_beside_others = row.is_adopted && self.rows[row.parent].workers == Workers::Several;
+        row.workers == Workers::Several || row.figures.peak_is_shared || is_beside_others
     }
 
-    pub(super) fn note_open(&mut self, id: u64, ticket: u64) {
-        *self.figures(self.index(id)).open_scopes.entry(ticket).or_default() += 1;
-    }
-
-    /// Says of every row that its held bytes are known, and so far none.
-    pub(super) fn start_holders(&mut self) {
-        self.rows.iter_mut().for_each(|row| row.figures.self_held = Some(Held::default()));
+    /// A site for each stack, in their order, and then those of the rows' units.
+    pub(super) fn sites(&self, all: &Gathered) -> Vec<Site> {
+        let mut sites = Vec::new();
+        for (stack, entry) in all.stacks.iter().enumerate() {
+            let mut figures = entry.figures;
+            // A line that resizes a block allocates only the difference, but its sample is of all of it.
+            figures.temporary.bytes = figures.temporary.bytes.min(figures.heap.bytes);
+            sites.push(Site { stack, row: self.index(entry.row), unit: None, figures });
+        }
+        for id in all.tree.in_order() {
+            let row = self.index(id);
+            let has_units = !self.rows[row].figures.worst_units.is_empty();
+            for (unit, stacks) in all.tree[id].details.unit_stacks.iter().filter(|_| has_units) {
+                sites.extend(stacks.iter().map(|&(stack, bytes)| {
+                    let figures =
+                        SiteFigures { allocated: Blocks { bytes, count: 0 }, ..Default::default() };
+                    Site { stack: stack as usize - 1, row, unit: Some(unit.clone()), figures }
+                }));
+            }
+        }
+        sites
     }
 
     /// The top-level rows, without those in which nothing has happened.
     pub(super) fn into_rows(mut self) -> Vec<Row> {
         let mut children = vec![Vec::new(); self.rows.len()];
-        for (index, row) in self.rows.iter().enumerate().skip(1).filter(|it| it.1.kind.is_some()) {
-            children[row.parent].push(index);
-        }
+        (1..self.rows.len()).for_each(|index| children[self.rows[index].parent].push(index));
         let mut rows = self.nested_rows(&children, TOP);
-        let outside = mem::take(self.figures(TOP));
-        let is_holder = outside.self_held.is_some_and(|held| held != Held::default());
-        if has_happened(&outside) || (is_holder && !rows.is_empty()) {
+        let outside = mem::take(&mut self.rows[TOP].figures);
+        if has_happened(&outside) || (is_holder(&outside) && !rows.is_empty()) {
             rows.push(internal::row(RowKind::Outside, String::new(), 0, outside, Vec::new()));
         }
         rows
     }
 
-    /// Each row has only its own retained bytes until here, where its parent gets them too.
     fn nested_rows(&mut self, children: &[Vec<usize>], parent: usize) -> Vec<Row> {
         let mut rows = Vec::new();
         for &index in &children[parent] {
             let nested = self.nested_rows(children, index);
-            let DraftRow { kind, name, figures, .. } = &mut self.rows[index];
-            let (kind, name, figures) =
-                (kind.unwrap_or_default(), mem::take(name), mem::take(figures));
-            if parent != TOP {
-                let around = self.figures(parent);
-                around.regions.retained += figures.regions.retained;
-                if let Some((around, heap)) = around.heap.as_mut().zip(figures.heap.as_ref()) {
-                    around.retained += heap.retained;
-                }
-            }
-            if has_happened(&figures) || !nested.is_empty() {
+            let DraftRow { kind, name, figures, .. } = mem::take(&mut self.rows[index]);
+            if has_happened(&figures) || is_holder(&figures) || !nested.is_empty() {
                 let order = if kind == RowKind::Pass { rows.len() as u32 } else { 0 };
                 rows.push(internal::row(kind, name, order, figures, nested));
             }
         }
         rows
+    }
+}
+
+impl DraftRow {
+    /// A call counts only its own thread and its contexts. With adopted work, its peak is how far the
+    /// process's level rose meanwhile, and at most what it allocated.
+    fn allow_for_other_threads(&mut self) {
+        let (figures, all) = (&mut self.figures, unsigned(self.allocated));
+        let seen = figures.per_call.sum();
+        if self.unseen == 0 || (seen >= all && figures.open_scopes.is_empty()) {
+            return;
+        }
+        figures.peak = figures.peak.max(unsigned(self.rise).min(all));
+        figures.peak_is_shared |=
+            all.saturating_sub(seen) > STEP.cast_unsigned() && self.unseen > STEP;
+        // One call has all the bytes. How several share them is not known.
+        if figures.calls == 1 && figures.open_scopes.is_empty() {
+            let mut only = Recorder::new();
+            only.record(all);
+            figures.per_call = only.snapshot();
+        } else if seen < all - all / 100 {
+            figures.per_call = Default::default();
+        }
     }
 }
 
@@ -174,36 +258,42 @@ fn has_happened(figures: &Figures) -> bool {
         || iter::once(&figures.regions).chain(&figures.heap).any(has_moved)
 }
 
-fn figures_of(totals: &Totals, settled: &Settled, recording: &Recording) -> Figures {
-    let Totals { calls, nanos, marks, own, .. } = *totals;
-    let mut figures = Figures {
-        calls,
-        nanos: (recording.options.time && calls > 0).then_some(nanos),
-        marks,
-        open_scopes: totals.resumed.iter().map(|&(ticket, reports)| (ticket, -reports)).collect(),
-        heap: recording.counts_heap.then(MemoryFigures::default),
-        self_segment_bytes: own.segments.allocated.cast_unsigned(),
-        growth: totals.growth.clone(),
-        ..Figures::default()
-    };
-    let without_adopted = totals.without_adopted.as_deref().filter(|_| settled.has_lost_work);
-    without_adopted.unwrap_or(&totals.of_calls).write_to(&mut figures);
-    // Units that are only around some small pass inside this one say nothing of this one.
-    let in_units = totals.bytes_in_units.cast_unsigned();
-    if totals.has_units_inside && in_units < figures.per_call.sum() / 2 {
-        (figures.growth, figures.worst_units) = Default::default();
-    }
-    let Flow { heap, regions, .. } = own;
-    write_own(regions, &mut figures.regions);
-    figures.heap.iter_mut().for_each(|figures| write_own(heap, figures));
-    if settled.is_adopted {
-        figures.self_adopted = own.allocated().max(0).cast_unsigned();
-    }
-    figures
+fn is_holder(figures: &Figures) -> bool {
+    figures.self_held.is_some_and(|held| held != Held::default())
 }
 
-fn write_own(own: KindFlow, figures: &mut MemoryFigures) {
-    figures.self_allocated = own.allocated.max(0).cast_unsigned();
-    figures.self_requests = Some(own.requests.cast_unsigned());
-    figures.retained = own.retained;
+fn figures_of(sum: &RowSum, details: &Details, recording: &Recording) -> Figures {
+    let (own, mut totals) = (sum.own, sum.totals);
+    totals.add(&details.of_shared_calls);
+    // Only the calls that allocated were recorded.
+    let mut per_call = details.per_call.snapshot();
+    if let empty @ 1.. = totals.calls.saturating_sub(per_call.count()) {
+        let mut recorder = details.per_call.clone();
+        recorder.record_if_room(0, empty, |_| true);
+        per_call = recorder.snapshot();
+    }
+    let kind = |allocated, requests: Option<i64>, retained, peak| MemoryFigures {
+        self_allocated: unsigned(allocated),
+        self_requests: requests.map(unsigned),
+        retained,
+        peak: unsigned(peak),
+    };
+    let region_requests = recording.options.census.then_some(own.region_requests);
+    let heap = kind(own.heap, Some(own.heap_requests), own.heap_live, totals.peaks.heap);
+    Figures {
+        calls: totals.calls,
+        nanos: (recording.options.time && totals.calls > 0).then_some(totals.nanos),
+        heap: recording.counts_heap.then_some(heap),
+        regions: kind(own.regions, region_requests, own.regions_live, totals.peaks.regions),
+        peak: unsigned(totals.peaks.both),
+        peak_is_shared: details.shared_peak > 0 && details.shared_peak >= totals.peaks.both,
+        self_segment_bytes: unsigned(own.segments),
+        segment_peak: Some(unsigned(totals.peaks.segments)),
+        per_call,
+        worst_units: details.worst.iter().map(|(bytes, unit)| (unit.clone(), bytes.0)).collect(),
+        open_scopes: sum.open_scopes.clone(),
+        growth: details.growth.clone(),
+        marks: totals.marks,
+        ..Figures::default()
+    }
 }

@@ -1,121 +1,155 @@
-//! What the profiler keeps for one thread, whichever profiles it is in.
+//! What each thread records. Only that thread writes here, under a lock that nothing else often wants.
 //!
-//! It hangs from the thread's tally and passes to a later thread with it, so short-lived threads need
-//! no more memory, and there is no thread-local to destroy. Other threads take its lock to report, and
-//! to cut its view of the leader. No counted allocation and none of the program's code ever runs under
-//! that lock, and no thread holds two such locks at once.
+//! Other threads take the lock for a report, to start or end a profile, to make a follower look for its
+//! leader again, and to close a scope or end a lease that has moved to them.
+//!
+//! The thread gets here when it opens or closes a scope, and when `Heap` or a region leaves its short
+//! path. Between those events nothing is written but the tally and the regions' cursors.
 
+mod account;
+mod adoption;
 pub(crate) mod alarm;
-mod errands;
-mod observer;
+mod census;
+mod foreign;
+mod heap;
+mod record;
+mod regions;
+mod runs;
 mod sampler;
 mod scopes;
+#[cfg(feature = "tracing")]
+mod span;
+mod stack;
 mod state;
+mod timeline;
+mod visits;
+mod world;
+
+use std::cell::Cell;
+use std::num::NonZero;
+
+use regionscope_tally::lock::{Lock, LockGuard, holds_a_lock};
+use regionscope_tally::{Tally, current_tally, pause_counting};
+
+pub(crate) use self::census::TypeLabel;
+pub(crate) use self::record::{Entry, Record};
+pub(crate) use self::sampler::interval;
+pub(crate) use self::scopes::{Closed, Opening};
 #[cfg(feature = "tracing")]
-mod traced;
+pub(crate) use self::span::{SpanFields, SpanParent, TracedSpan, is_new_to_spans};
+pub(crate) use self::stack::{FrameKind, Stack};
+pub(crate) use self::state::{ThreadState, add_heap};
+pub(crate) use self::visits::Position;
+pub(crate) use self::world::{
+    Stopped, begin_profile, end_profile, is_process_profiled, start_process, stop_all,
+};
 
-use regionscope_tally::lock::Lock;
-use regionscope_tally::{Tally, all_tallies, current_tally, set_observer, uncounted};
+/// A thread's state. Like its tally, it is never freed, and passes to a later thread.
+pub(crate) struct Thread(Lock<ThreadState>);
 
-pub(crate) use self::scopes::{Opening, Ticket, close, close_leaf, open, open_leaf};
-pub(crate) use self::state::{ThreadState, is_process_profiled, set_process_recording};
-#[cfg(feature = "tracing")]
-pub(crate) use self::traced::{SpanFields, SpanParent, TracedSpan, is_new_to_spans};
-use crate::lane::Lane;
-use crate::recording::Room;
+thread_local!(static CURRENT: Cell<Option<&'static Thread>> = const { Cell::new(None) });
 
-pub(crate) struct ProfiledThread {
-    pub(crate) tally: &'static Tally,
-    state: Lock<ThreadState>,
+/// What a guard knows of its scope: the thread that opened it, and a number that nothing else has.
+#[derive(Clone, Copy)]
+pub(crate) struct Ticket {
+    pub(crate) thread: &'static Thread,
+    pub(crate) number: NonZero<u64>,
 }
 
-impl ProfiledThread {
-    /// That of a tally, unless it has none yet and there is no memory for one.
-    #[inline]
-    pub(crate) fn of(tally: &'static Tally) -> Option<&'static Self> {
-        tally.attachment().or_else(|| Self::attach(tally))
-    }
-
-    #[inline]
-    pub(crate) fn current() -> Option<&'static Self> {
-        Self::of(current_tally()?)
-    }
-
-    /// Those of all threads that have one, running or not.
-    pub(crate) fn all() -> impl Iterator<Item = &'static Self> {
-        all_tallies().filter_map(Tally::attachment)
-    }
-
-    #[cold]
-    fn attach(tally: &'static Tally) -> Option<&'static Self> {
-        set_observer(&observer::OBSERVER);
-        uncounted(|| {
-            Room::default().probe(2 * size_of::<Self>())?;
-            tally.attach(Self { tally, state: Lock::new(ThreadState::new(tally)) });
-            tally.attachment()
-        })
-    }
-
-    /// Takes the lock, charges what the thread has done since the last visit, and runs `work`.
-    #[inline]
-    pub(crate) fn visit<R>(&'static self, work: impl FnOnce(&mut ThreadState) -> R) -> R {
-        self.visit_unread(|state| {
-            state.read();
-            work(state)
-        })
-    }
-
-    /// Like [`visit`](Self::visit), for the lane of the profile with this id. A thread that has none
-    /// is not read, since a reading from outside may catch its own profiles in the middle of a change.
-    pub(crate) fn visit_lane<R>(
-        &'static self,
-        id: u64,
-        work: impl FnOnce(&mut Lane) -> R,
-    ) -> Option<R> {
-        self.visit_unread(|state| {
-            state.lane(id)?;
-            state.read();
-            state.lane(id).map(work)
-        })
-    }
-
-    /// Takes the thread out of the profile with this id.
-    pub(crate) fn remove_lane(&'static self, id: u64) {
-        self.visit_unread(|state| state.remove_lane(id));
-    }
-
+impl Thread {
     #[inline(always)]
-    fn visit_unread<R>(&'static self, work: impl FnOnce(&mut ThreadState) -> R) -> R {
-        self.lock(|state| {
-            state.unfold_leaf();
-            state.join_running_process();
-            work(state)
-        })
+    fn current() -> Option<&'static Self> {
+        #[cold]
+        fn find() -> Option<&'static Thread> {
+            let thread = Thread::of(current_tally()?);
+            _ = CURRENT.try_with(|current| current.set(thread));
+            thread
+        }
+        CURRENT.try_with(Cell::get).ok().flatten().or_else(find)
     }
 
-    /// Only the closing of a leaf may see the state as it is here.
-    #[inline(always)]
-    fn lock<R>(&'static self, work: impl FnOnce(&mut ThreadState) -> R) -> R {
-        uncounted(|| work(&mut self.state.lock()))
+    /// The state that goes with a tally, unless there is no memory for it.
+    fn of(tally: &'static Tally) -> Option<&'static Self> {
+        tally.attachment().or_else(|| world::attach(tally))
+    }
+
+    /// Runs `work` on the state of this thread, which may be another than the caller's.
+    pub(crate) fn visit<R>(&self, work: impl FnOnce(&mut ThreadState) -> R) -> Option<R> {
+        if holds_a_lock() {
+            return None;
+        }
+        let _resume = pause_counting();
+        let mut state = self.0.lock_registered();
+        let result = state.as_visitor(work);
+        run_errands(state);
+        Some(result)
     }
 }
 
-/// Runs `work` under the calling thread's lock, as anything must that takes another of our locks.
-/// Letting go of a call, a unit or a position does.
-pub(crate) fn locked<R>(work: impl FnOnce() -> R) -> R {
-    match ProfiledThread::current() {
-        Some(thread) => thread.visit_unread(|_| work()),
-        None => uncounted(work),
+/// Runs `work` on the calling thread's state, uncounted.
+///
+/// It returns `None` if there is no memory for the state, or if the thread holds one of our locks. That
+/// happens inside `fork`, and in a signal handler that has interrupted us.
+#[inline(always)]
+pub(crate) fn with<R>(work: impl FnOnce(&mut ThreadState) -> R) -> Option<R> {
+    let _resume = pause_counting();
+    with_paused(work)
+}
+
+/// The same, for a caller that has paused the counting.
+#[inline(always)]
+fn with_paused<R>(work: impl FnOnce(&mut ThreadState) -> R) -> Option<R> {
+    if holds_a_lock() {
+        return None;
+    }
+    let mut state = Thread::current()?.0.lock_registered();
+    if state.must_look {
+        state.look_again();
+    }
+    let result = work(&mut state);
+    if state.has_errands {
+        run_errands(state);
+    }
+    Some(result)
+}
+
+/// Does what must wait until the thread holds no lock.
+#[cold]
+fn run_errands(mut state: LockGuard<'_, ThreadState>) {
+    let (followers, alarm) = state.take_errands();
+    drop(state);
+    for thread in followers.into_iter().filter_map(Thread::of) {
+        thread.0.lock_registered().make_look();
+    }
+    if let Some((level, request)) = alarm {
+        alarm::check_limit(level, request);
+        alarm::check_mark(level);
     }
 }
 
-/// Runs the program's own code on the profiler's behalf, such as its logger. Its blocks move the
-/// profile's level, since the program may free them at any time, but they are charged to no pass.
+/// Drops something that refers to shared state. If the thread cannot take its lock, that is leaked.
+pub(crate) fn drop_locked<T>(value: T) {
+    let mut value = Some(value);
+    with(|_| value = None);
+    std::mem::forget(value);
+}
+
+/// Runs code of the program's that it would not run without us, such as its logger. What that allocates
+/// is charged to no row. It does move the level, since the program may free it later.
 pub(crate) fn aside<R>(work: impl FnOnce() -> R) -> R {
-    let thread = ProfiledThread::current();
-    let was_aside = thread.map(|thread| thread.visit(|state| state.set_aside(true)));
-    scopeguard::defer!(if let Some((thread, was_aside)) = thread.zip(was_aside) {
-        thread.visit(|state| state.set_aside(was_aside));
-    });
+    let set_aside = |is_aside| {
+        with(|state| {
+            state.settle();
+            std::mem::replace(&mut state.is_aside, is_aside)
+        })
+    };
+    let _restore = scopeguard::guard(set_aside(true), |was| _ = was.map(set_aside));
     work()
+}
+
+fn thread_ends(tally: &'static Tally) {
+    if let Some(thread) = tally.attachment::<Thread>() {
+        thread.visit(ThreadState::pass_on);
+    }
+    _ = CURRENT.try_with(|current| current.set(None));
 }

@@ -1,99 +1,111 @@
 //! Choosing which requests are sampled.
 //!
-//! A thread's bytes are cut into windows, and one byte of each is drawn at random. The request that
-//! has that byte stands for the whole window, which makes the estimate unbiased. A fixed stride would
-//! lock on to a loop's rhythm, and gaps drawn freely would give a long run of one pass a noisier share.
+//! Bytes are cut into windows, and one byte of each is drawn at random. The request that has that byte
+//! stands for the whole window, which makes the estimate unbiased. A fixed stride would lock on to a
+//! loop's rhythm, and gaps drawn freely would give a long run of one pass a noisier share.
 //!
 //! A request of twice the interval or more is always sampled. It stands for exactly itself, and the
 //! windows pass over it.
 
 use fastrand::Rng;
-use regionscope_report::internal::Blocks;
-use regionscope_tally::Origin;
 
-use crate::lane::Weight;
+use crate::options::DEFAULT_SITE_INTERVAL;
+use crate::shared::samples::Weight;
 
-pub(super) struct Sampler {
-    rng: Rng,
-    heap: Window,
-    regions: Window,
-}
+/// The size of a window. 8 MB then have over a thousand samples, so that 19 shares in 20 are within 3
+/// points. It does not grow with the level, or a small leak beside a large heap would be missed.
+const INTERVAL: u64 = 8 << 10;
 
-/// The window whose drawn byte comes next. Both positions are on the tally's scale.
+/// Until it has reached that, a window is this part of all bytes so far, so that a small run is exact.
+const EARLY_PARTS: i64 = 512;
+
+/// The window whose drawn byte comes next, on a scale that the caller keeps.
 #[derive(Clone, Copy)]
-struct Window {
+pub(super) struct Window {
     drawn: i64,
     end: i64,
     size: i64,
 }
 
-impl Window {
-    fn draw(start: i64, size: i64, rng: &mut Rng) -> Self {
-        Self { drawn: start + rng.i64(0..size), end: start + size, size }
+impl Default for Window {
+    /// One that every position has passed.
+    fn default() -> Self {
+        Self { drawn: -1, end: 0, size: 1 }
     }
 }
 
-/// The smallest request that stands for exactly itself. At an interval of 1, every request does.
-#[inline]
-fn least_exact(interval: i64) -> i64 {
-    2 * interval - 1
+pub(super) struct Sampler {
+    rng: Rng,
+    /// The bytes that the samples so far stand for.
+    seen: i64,
+    interval: i64,
+    most: i64,
+    /// Each region has a window of its own.
+    pub(super) heap: Window,
+}
+
+/// The mean bytes between samples. `sites` is the most bytes between two stacks, if stacks are taken.
+pub(crate) fn interval(sites: Option<u64>) -> u64 {
+    // Asking for fewer stacks than the default thins out the samples.
+    let thinned = |most: u64| ((most / DEFAULT_SITE_INTERVAL).max(1) * INTERVAL).min(most);
+    sites.map_or(INTERVAL, thinned).min(1 << 24)
 }
 
 impl Sampler {
-    /// Seeds are never random, so that estimates repeat from run to run.
-    pub(super) fn new(seed: u64) -> Self {
-        let passed = Window { drawn: i64::MIN, end: 0, size: 1 };
-        Self { rng: Rng::with_seed(seed), heap: passed, regions: passed }
+    pub(super) fn new(seed: u64, sites: Option<u64>) -> Self {
+        let most = interval(sites).cast_signed();
+        Self { rng: Rng::with_seed(seed), seen: 0, interval: 1, most, heap: Window::default() }
     }
 
-    /// The position of the next drawn byte, for a thread at `position` that wants this `interval`.
-    #[inline]
-    fn next(&mut self, origin: Origin, position: i64, interval: i64) -> i64 {
-        let (window, rng) = self.window(origin);
-        // The thread may not have been sampled for a while, or the level may have fallen far.
-        if window.drawn < position || window.size / 4 > interval {
-            *window = Window::draw(position, interval, rng);
+    /// The smallest request that stands for exactly itself. At an interval of 1, every request does.
+    #[inline(always)]
+    fn least_exact(&self) -> i64 {
+        2 * self.interval - 1
+    }
+
+    #[inline(always)]
+    fn draw(&mut self, start: i64) -> Window {
+        let offset = (u64::from(self.rng.u32(..)) * self.interval.cast_unsigned()) >> 32;
+        Window {
+            drawn: start + offset.cast_signed(),
+            end: start + self.interval,
+            size: self.interval,
         }
-        window.drawn
     }
 
-    /// A position that every request which should be sampled passes.
-    #[inline]
-    pub(super) fn stop(&mut self, origin: Origin, position: i64, interval: i64) -> i64 {
-        self.next(origin, position, interval).min(position + least_exact(interval) - 1)
-    }
-
-    /// What a request of `size` bytes at `position` stands for, if it is sampled.
-    #[inline]
+    /// What a request of `size` bytes stands for, if it is sampled, and the position that the next one
+    /// to be sampled must pass. It takes `length` bytes of the scale, from `position` on.
+    #[inline(always)]
     pub(super) fn weigh(
         &mut self,
-        origin: Origin,
+        window: &mut Window,
         position: i64,
+        length: i64,
         size: i64,
-        interval: i64,
-    ) -> Option<Weight> {
-        let is_drawn = self.next(origin, position, interval) < position + size;
-        let (window, rng) = self.window(origin);
-        if size >= least_exact(interval) {
-            (window.drawn, window.end) = (window.drawn + size, window.end + size);
-            return Some(Weight { blocks: Blocks { bytes: size as u64, count: 1 }, interval: 0 });
+    ) -> (Option<Weight>, i64) {
+        // The scale may have moved on while nothing was sampled.
+        if window.drawn < position {
+            *window = self.draw(position);
         }
-        if !is_drawn {
-            return None;
+        let (end, mut windows) = (position + length, 0);
+        let weight = if length >= self.least_exact() {
+            (window.drawn, window.end) = (window.drawn + length, window.end + length);
+            windows = length;
+            Weight { bytes: size, blocks: 1, is_estimate: false }
+        } else {
+            while window.drawn < end {
+                windows += window.size;
+                *window = self.draw(window.end);
+            }
+            // The drawn byte that comes next is as good as any number for rounding the count at random.
+            let blocks = ((windows + window.drawn % length.max(1)) / length.max(1)) as u32;
+            Weight { bytes: windows * size / length.max(1), blocks, is_estimate: true }
+        };
+        if self.interval < self.most {
+            self.seen += windows;
+            self.interval = (self.seen / EARLY_PARTS).clamp(1, self.most);
         }
-        let mut bytes = 0;
-        while window.drawn < position + size {
-            bytes += window.size;
-            *window = Window::draw(window.end, interval, rng);
-        }
-        // Rounding at random keeps the count unbiased too.
-        let blocks =
-            Blocks { bytes: bytes as u64, count: ((bytes + rng.i64(0..size)) / size) as u64 };
-        Some(Weight { blocks, interval: interval as u64 })
-    }
-
-    #[inline]
-    fn window(&mut self, origin: Origin) -> (&mut Window, &mut Rng) {
-        (if origin == Origin::Heap { &mut self.heap } else { &mut self.regions }, &mut self.rng)
+        let stop = window.drawn.min(end + self.least_exact() - 1);
+        ((weight.bytes > 0).then_some(weight), stop)
     }
 }

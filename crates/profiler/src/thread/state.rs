@@ -1,265 +1,311 @@
-//! A thread's lanes, and which of them are charged for what it does.
+//! One thread's state, and charging what the thread has done to its innermost scope.
 
-use std::mem;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::{iter, mem};
 
-use regionscope_tally::lock::Lock;
-use regionscope_tally::{Flow, Tally, TallyReader};
+use regionscope_tally::{HeapChange, Tally, TallyReader};
 
-use super::sampler::Sampler;
-use crate::ENABLED;
-use crate::lane::{Lane, Leaf, TICKET_BITS};
-use crate::recording::{Recording, Room};
+use super::account::RegionAccount;
+use super::record::Record;
+use super::regions::OpenLease;
+use super::stack::Stack;
+use super::{Thread, alarm, world};
+use crate::flow::Flow;
+use crate::shared::{ProfileId, Recording, STEP};
 
-/// The profile that every thread joins. No thread's lock is taken while this one is held.
-static PROCESS: Lock<Option<Arc<Recording>>> = Lock::new(None);
-
-/// Its id, or 0 if there is none.
-static PROCESS_ID: AtomicU64 = AtomicU64::new(0);
-
-#[inline(always)]
-pub(crate) fn is_process_profiled() -> bool {
-    ENABLED && PROCESS_ID.load(Relaxed) != 0
-}
-
-/// Sets the profile that threads join from now on. The caller must be inside `uncounted`.
-pub(crate) fn set_process_recording(recording: Option<&Arc<Recording>>) {
-    *PROCESS.lock() = recording.cloned();
-    PROCESS_ID.store(recording.map_or(0, |recording| recording.id), Release);
-}
+/// An index that no record has.
+pub(super) const NONE: usize = usize::MAX;
 
 pub(crate) struct ThreadState {
-    pub(super) tally: &'static Tally,
-    /// No other thread has had the same, not even one with this tally.
+    pub(crate) tally: &'static Tally,
+    pub(crate) reader: TallyReader,
+    /// The thread whose state this is.
+    pub(crate) thread: Option<&'static Thread>,
+    /// No other state has the same.
     pub(crate) number: u64,
     last_ticket: u64,
-    reader: TallyReader,
-    pub(crate) lanes: Vec<Lane>,
-    /// The innermost pass of the only lane, while that has no frame.
-    leaf: Option<Leaf>,
-    /// The id of the last process profile that it joined.
-    joined_process: u64,
-    /// The plain profile that last opened an outermost scope here. It has the bytes between scopes.
-    pub(super) last_plain: u64,
-    /// The tickets of the contexts that it is in. A lane that is added meanwhile enters them too.
-    contexts: Vec<u64>,
-    pub(super) is_aside: bool,
-    pub(super) sampler: Sampler,
+    /// What has been read, but not yet charged to a scope.
+    pub(crate) pending: Flow,
+    pub(super) has_pending: bool,
+    /// The scopes that bytes go to, and under them the stacks that contexts have replaced, oldest first.
+    pub(crate) stack: Stack,
+    pub(crate) hidden: Vec<Stack>,
+    /// An empty stack for the next context.
+    pub(super) spare_stack: Stack,
+    /// One for each profile that the thread has had to do with.
+    pub(crate) records: Vec<Record>,
+    /// The indices of the record of the innermost scope's profile, which the thread records for, and of
+    /// that of the process's.
+    pub(crate) current: usize,
+    pub(super) process: usize,
+    pub(crate) leases: Vec<OpenLease>,
+    /// The length of all those.
+    pub(super) leased: usize,
+    #[expect(clippy::vec_box, reason = "a region takes the box")]
+    pub(super) spare_accounts: Vec<Box<RegionAccount>>,
+    /// See [`aside`](super::aside).
+    pub(crate) is_aside: bool,
+    /// Whether it started the process's profile, and if not, whether the leader has it listed.
+    pub(super) is_starter: bool,
+    pub(super) is_listed: bool,
+    /// Whether another thread has changed something, so that it must call `look_again` first.
+    pub(super) must_look: bool,
+    /// Whether another thread has the lock.
+    is_visited: bool,
+    /// Whether followers must be told that it has moved, or the alarm that the level has.
+    pub(super) has_errands: bool,
+    pub(super) has_moved: bool,
+    /// The size of the latest request that left the short path.
+    pub(super) request: usize,
 }
 
-fn next_number() -> u64 {
-    static LAST: AtomicU64 = AtomicU64::new(0);
-    LAST.fetch_add(1, Relaxed) + 1
+/// Adds what the heap has done to a flow.
+#[inline(always)]
+pub(crate) fn add_heap(flow: &mut Flow, change: &HeapChange) {
+    flow.move_heap(change.peak, change.retained);
+    flow.sums.heap += change.allocated;
+    flow.sums.heap_requests += change.requests;
 }
 
 impl ThreadState {
-    pub(super) fn new(tally: &'static Tally) -> Self {
-        let number = next_number();
+    pub(super) fn new(tally: &'static Tally, number: u64) -> Self {
         Self {
             tally,
-            number,
-            last_ticket: number << TICKET_BITS,
             reader: TallyReader::default(),
-            lanes: Vec::new(),
-            leaf: None,
-            joined_process: 0,
-            last_plain: 0,
-            contexts: Vec::new(),
+            thread: None,
+            number,
+            last_ticket: number << 40,
+            pending: Flow::default(),
+            has_pending: false,
+            stack: Stack::default(),
+            hidden: Vec::new(),
+            spare_stack: Stack::default(),
+            records: Vec::new(),
+            current: NONE,
+            process: NONE,
+            leases: Vec::new(),
+            leased: 0,
+            spare_accounts: Vec::new(),
             is_aside: false,
-            sampler: Sampler::new(number),
+            is_starter: false,
+            is_listed: false,
+            must_look: false,
+            is_visited: false,
+            has_errands: false,
+            has_moved: false,
+            request: 0,
         }
     }
 
-    #[inline]
-    pub(crate) fn next_ticket(&mut self) -> u64 {
-        self.last_ticket = self.last_ticket.wrapping_add(1);
+    #[inline(always)]
+    pub(super) fn next_ticket(&mut self) -> u64 {
+        self.last_ticket += 1;
         self.last_ticket
     }
 
-    /// Opens a pass as a leaf and returns its ticket, if it can be one.
+    /// Runs `work` for another thread, which may read the tally but not restart its peak. So the
+    /// thread is made to do that before it counts anything more.
+    pub(crate) fn as_visitor<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
+        self.is_visited = true;
+        let result = work(self);
+        self.is_visited = false;
+        self.must_look = true;
+        self.tally.stop_at_once();
+        result
+    }
+
+    /// The index of the record for a profile, which is made now if need be. `None` if it has ended.
     #[inline(always)]
-    pub(super) fn open_leaf(&mut self, recording: Option<&Recording>, name: &str) -> Option<u64> {
-        let ticket = self.next_ticket();
-        let [lane] = &mut self.lanes[..] else { return None };
-        let is_own = recording.map_or(lane.recording.is_process, |it| it.id == lane.recording.id);
-        if !is_own || self.is_aside || !lane.follows(self.last_plain) {
-            return None;
-        }
-        self.leaf = Some(lane.open_leaf(ticket, name)?);
-        Some(ticket)
-    }
-
-    /// Closes the pass with this ticket, if it is still a leaf.
-    #[inline(always)]
-    pub(super) fn close_leaf(&mut self, ticket: u64) -> Option<()> {
-        let leaf = self.leaf.take_if(|leaf| leaf.ticket == ticket)?;
-        self.lanes.first_mut()?.close_leaf(leaf, self.reader.read(self.tally).as_ref());
-        Some(())
-    }
-
-    #[inline(always)]
-    pub(super) fn unfold_leaf(&mut self) {
-        if let Some(leaf) = self.leaf {
-            self.leaf = None;
-            self.lanes[0].unfold(leaf);
-        }
-    }
-
-    /// Notes that every lane has entered the context with this ticket.
-    pub(crate) fn note_entered(&mut self, ticket: u64) {
-        Room::default().push(&mut self.contexts, ticket);
-        self.note_other_context();
-    }
-
-    /// Notes that every lane has left it.
-    pub(crate) fn note_left(&mut self, ticket: u64) {
-        self.contexts.retain(|&entered| entered != ticket);
-        self.note_other_context();
-    }
-
-    fn note_other_context(&self) {
-        if self.lanes.iter().any(|lane| !lane.recording.is_process) {
-            self.note_new_followers();
-        }
-    }
-
-    /// Returns whether it was aside before.
-    pub(super) fn set_aside(&mut self, is_aside: bool) -> bool {
-        mem::replace(&mut self.is_aside, is_aside)
-    }
-
-    /// The lanes that are charged for what the thread does now.
-    ///
-    /// A plain profile sees the thread in its own scopes and contexts. It also has the bytes between
-    /// them, for as long as no other plain profile uses the thread.
-    #[inline(always)]
-    pub(super) fn following(&mut self) -> impl Iterator<Item = &mut Lane> {
-        let is_plain_in_scope = |lane: &Lane| !lane.recording.is_process && lane.is_in_scope();
-        let is_taken = self.lanes.len() > 1 && self.lanes.iter().any(is_plain_in_scope);
-        let between = if is_taken { 0 } else { self.last_plain };
-        self.lanes.iter_mut().filter(move |lane| lane.follows(between))
-    }
-
-    /// Charges what the thread has done since the last reading.
-    #[inline]
-    pub(super) fn read(&mut self) {
-        if let Some(flow) = self.reader.read(self.tally) {
-            self.charge(&flow);
-        }
-    }
-
-    /// The same, but only if some profile has to know at once. Most stops are for a sample at a level
-    /// that has hardly moved.
-    #[inline(always)]
-    pub(super) fn read_if_urgent(&mut self) {
-        let movement = self.reader.peek(self.tally);
-        if self.lanes.iter().any(|lane| lane.is_urgent(movement)) {
-            self.read();
+    pub(super) fn record_of(&mut self, profile: ProfileId) -> Option<usize> {
+        match self.records.get(self.current) {
+            Some(record) if record.id == profile => Some(self.current),
+            _ => self.find_record(profile),
         }
     }
 
     #[inline(never)]
-    fn charge(&mut self, flow: &Flow) {
-        let is_aside = self.is_aside;
-        if let [only] = &mut self.lanes[..]
-            && !is_aside
-            && only.is_in_scope()
-        {
-            return only.charge(flow);
+    fn find_record(&mut self, profile: ProfileId) -> Option<usize> {
+        if let Some(index) = self.records.iter().position(|record| record.id == profile) {
+            return Some(index);
         }
-        for lane in self.following() {
-            if is_aside { lane.charge_whole(flow) } else { lane.charge(flow) }
+        let recording = world::profile(profile)?;
+        let record = Record::new(recording.clone(), self.seed_for(&recording))?;
+        recording.room.push(&mut self.records, record)?;
+        Some(self.records.len() - 1)
+    }
+
+    /// The thread that started a profile always draws the same samples, whichever state it has.
+    fn seed_for(&self, recording: &Recording) -> u64 {
+        if recording.starter == self.number { 0 } else { self.number }
+    }
+
+    /// The process's profile, if the thread has joined one.
+    #[inline(always)]
+    pub(crate) fn process(&self) -> Option<&Arc<Recording>> {
+        self.records.get(self.process).map(|record| &record.recording)
+    }
+
+    /// Must follow any change of the innermost frame that may have changed its profile.
+    #[inline(never)]
+    pub(super) fn find_current(&mut self) {
+        let profile = self.stack.frames.last().map_or(0, |frame| frame.profile);
+        let current = self.records.iter().position(|record| record.id == profile).unwrap_or(NONE);
+        if mem::replace(&mut self.current, current) != current {
+            // Each profile samples at its own pace.
+            self.tally.stop_at_once();
         }
     }
 
-    /// The lane of the profile with this id.
-    #[inline]
-    pub(super) fn lane(&mut self, id: u64) -> Option<&mut Lane> {
-        self.lanes.iter_mut().find(|lane| lane.recording.id == id)
+    /// The thread's own stack, and those of the contexts that it is in.
+    pub(crate) fn stacks(&self) -> impl Iterator<Item = &Stack> {
+        self.hidden.iter().chain(iter::once(&self.stack))
     }
 
-    /// The index of the lane of a profile, or with `None`, of the process's.
-    #[inline]
-    pub(crate) fn lane_index(&mut self, recording: Option<&Arc<Recording>>) -> Option<usize> {
-        match recording {
-            None => self.lanes.iter().position(|lane| lane.recording.is_process),
-            Some(recording) => {
-                let known = self.lanes.iter().position(|lane| lane.recording.id == recording.id);
-                known.or_else(|| self.add_lane(recording))
+    pub(crate) fn stacks_mut(&mut self) -> impl Iterator<Item = &mut Stack> {
+        self.hidden.iter_mut().chain(iter::once(&mut self.stack))
+    }
+
+    /// Charges everything that the thread has done so far. It comes before each change of scope.
+    #[inline(always)]
+    pub(crate) fn settle(&mut self) {
+        self.read_heap();
+        if !self.leases.is_empty() {
+            self.end_leases();
+        }
+        if self.has_pending {
+            self.charge_pending();
+        }
+    }
+
+    /// Reads the tally. This may find a new peak, so it comes before any change in who holds what.
+    #[inline(always)]
+    pub(super) fn read_heap(&mut self) {
+        if let Some(change) = self.reader.read(self.tally) {
+            self.add_heap_change(&change);
+        }
+    }
+
+    #[inline(always)]
+    fn add_heap_change(&mut self, change: &HeapChange) {
+        if !self.is_visited {
+            self.reader.restart(self.tally);
+        }
+        add_heap(&mut self.pending, change);
+        self.has_pending = true;
+        self.move_heap_level(self.current, change.peak, change.retained);
+        if self.process != self.current {
+            self.move_heap_level(self.process, change.peak, change.retained);
+        }
+    }
+
+    /// Whether the thread's heap counts in the level of the record at `index`.
+    pub(crate) fn feeds(&self, index: usize) -> bool {
+        index == self.current || index == self.process
+    }
+
+    #[inline(always)]
+    pub(super) fn move_heap_level(&mut self, index: usize, peak: i64, live: i64) {
+        let Some(record) = self.records.get_mut(index) else { return };
+        record.unpublished.move_heap(peak, live, &record.published, &record.recording);
+        if record.must_publish() {
+            self.publish(index);
+        }
+    }
+
+    /// Adds the thread's part to the level of the record at `index`, and to those of shared calls.
+    #[inline(never)]
+    pub(crate) fn publish(&mut self, index: usize) {
+        let (record, stack) = (&mut self.records[index], &self.stack);
+        let (row, unit) = stack.place(record.id);
+        let (recording, movement) = (&*record.recording, mem::take(&mut record.unpublished));
+        record.published = recording.level.publish(&movement, row, unit, recording);
+        self.has_errands |=
+            index == self.process && alarm::is_due(record.published.flow.sums.live());
+        if !self.stack.calls.is_empty() {
+            self.charge_pending();
+            for open in &mut self.stack.calls {
+                if open.unpublished.sums.live().abs() > STEP {
+                    open.call.publish(&mem::take(&mut open.unpublished), self.number);
+                }
             }
         }
     }
 
+    #[inline(never)]
+    pub(super) fn charge_pending(&mut self) {
+        if !self.is_aside {
+            if self.records.len() > 1 {
+                self.charge_each_profile();
+            } else if self.current != NONE {
+                let frame = self.stack.frames.len() - 1;
+                charge(&mut self.records[self.current], &mut self.stack, frame, &self.pending);
+            }
+        }
+        (self.pending, self.has_pending) = (Flow::default(), false);
+    }
+
+    /// A scope has all that its thread does, even inside a scope of another profile.
     #[cold]
-    fn add_lane(&mut self, recording: &Arc<Recording>) -> Option<usize> {
-        let recording = Some(recording).filter(|recording| !recording.has_ended.load(Relaxed))?;
-        if self.lanes.is_empty() {
-            // The same work on the thread that makes a profile then gives the same estimates.
-            self.sampler =
-                Sampler::new(if recording.starter == self.number { 0 } else { self.number });
-        }
-        let mut lane = Lane::new(recording, self.tally, self.number)?;
-        self.contexts.iter().try_for_each(|&ticket| lane.enter(ticket, None))?;
-        recording.room.push(&mut self.lanes, lane)?;
-        self.note_new_followers();
-        Some(self.lanes.len() - 1)
-    }
-
-    pub(super) fn remove_lane(&mut self, id: u64) {
-        if let Some(index) = self.lanes.iter().position(|lane| lane.recording.id == id) {
-            // Another profile may have the thread's bytes from here on, but must not get earlier ones.
-            self.read();
-            self.lanes.remove(index);
-            self.note_new_followers();
+    fn charge_each_profile(&mut self) {
+        self.records.iter_mut().for_each(|record| record.is_charged = false);
+        for frame in (0..self.stack.frames.len()).rev() {
+            let profile = self.stack.frames[frame].profile;
+            let is_next = |record: &Record| record.id == profile && !record.is_charged;
+            if let Some(index) = self.records.iter().position(is_next) {
+                let record = &mut self.records[index];
+                (record.is_charged, record.has_lent) =
+                    (true, record.has_lent || index != self.current);
+                charge(record, &mut self.stack, frame, &self.pending);
+            }
         }
     }
 
-    /// Must follow each change in which lanes are charged.
-    pub(super) fn note_new_followers(&self) {
-        // The regions of the thread that made a profile are counted before it opens a scope, so that
-        // its first pass misses none of them. They have a lower stamp until then, and so show the
-        // profile what they hold.
-        let stamp = |lane: &Lane| match lane.is_met {
-            true => Some(lane.recording.id),
-            false => (lane.recording.starter == self.number).then(|| lane.recording.id - 1),
+    /// The followers that must look for the leader again, and the level and request for the alarm.
+    pub(super) fn take_errands(&mut self) -> (Vec<&'static Tally>, Option<(i64, usize)>) {
+        let (has_moved, has_errands) =
+            (mem::take(&mut self.has_moved), mem::take(&mut self.has_errands));
+        let Some(process) = self.process().filter(|_| has_errands) else {
+            return Default::default();
         };
-        let mut counted = self.lanes.iter().filter(|lane| stamp(lane).is_some());
-        let has_census = counted.any(|lane| lane.recording.options.census);
-        self.tally.count_regions_for(self.lanes.iter().filter_map(stamp).max(), has_census);
-        self.tally.stop_at_once();
+        let followers = if has_moved { process.lead.take_followers() } else { Vec::new() };
+        (followers, Some((process.level.now.get(), self.request)))
     }
 
-    /// Joins a process profile that is starting, and returns the heap bytes that were live before it.
-    pub(crate) fn join_process(&mut self, recording: &Arc<Recording>, seed: u64) -> i64 {
-        if self.lane_index(Some(recording)).is_some() {
-            self.joined_process = recording.id;
+    /// Drops all that the thread has of a profile that has ended.
+    pub(super) fn forget_profile(&mut self, profile: ProfileId) {
+        let Some(index) = self.records.iter().position(|record| record.id == profile) else {
+            return;
+        };
+        self.settle();
+        self.stacks_mut().for_each(|stack| stack.retain(|other| other != profile));
+        let process = self.process().map(|process| process.id);
+        self.records.swap_remove(index);
+        if process == Some(profile) {
+            (self.is_starter, self.is_listed) = (false, false);
         }
-        self.sampler = Sampler::new(seed);
-        self.reader.live_on_heap()
+        self.process = self.records.iter().position(|it| Some(it.id) == process).unwrap_or(NONE);
+        self.find_current();
     }
+}
 
-    /// A thread that the running profile has not met is younger than it, so all its bytes count.
-    #[inline(always)]
-    pub(super) fn join_running_process(&mut self) {
-        #[cold]
-        fn join(state: &mut ThreadState) {
-            let recording = PROCESS.lock().clone();
-            recording.map(|recording| state.join_process(&recording, state.number));
-        }
-        if PROCESS_ID.load(Acquire) > self.joined_process {
-            join(self);
-        }
+/// Charges a flow to the frame at `index`, which is its profile's innermost.
+#[inline(always)]
+pub(super) fn charge(record: &mut Record, stack: &mut Stack, index: usize, flow: &Flow) {
+    let (frame, bytes) = (&mut stack.frames[index], flow.sums.allocated());
+    frame.flow.extend(flow);
+    let (profile, row, adoption) = (frame.profile, frame.row, frame.adoption);
+    if let Some(timeline) = &mut record.timeline {
+        timeline.charge(flow);
     }
-
-    /// Closes what the ending thread has left open, so that the next one starts afresh.
-    pub(super) fn pass_on(&mut self) {
-        self.number = next_number();
-        self.last_ticket = self.number << TICKET_BITS;
-        self.lanes.iter_mut().for_each(|lane| lane.pass_on(self.number));
-        self.contexts.clear();
-        (self.last_plain, self.is_aside) = (0, false);
-        self.note_new_followers();
+    let entry = record.entry(row);
+    entry.own.add(&flow.sums);
+    if adoption.is_follower {
+        entry.adopted += bytes;
+    }
+    if let Some(open) = stack.call_mut(profile) {
+        open.unpublished.extend(flow);
+    }
+    if let Some(unit) = stack.unit(profile).filter(|_| bytes != 0) {
+        unit.add_bytes(row, adoption.floor, bytes, &mut entry.unit_hint);
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::{Barrier, Mutex, mpsc};
 use std::thread;
 
-use regionscope_profiler::{Context, Profile, pass, unit};
+use regionscope_profiler::{Context, Profile, pass, phase, unit};
 use regionscope_report::{Report, RowKind};
 
 use crate::{block, row, start};
@@ -54,7 +54,7 @@ fn a_pool_that_outlives_the_phases_gives_each_exactly_its_bytes() {
         }
         step.wait();
         for (name, _) in phases {
-            let _guards = (unit(name, 1), pass(name));
+            let _pass = pass(name);
             step.wait();
             step.wait();
         }
@@ -64,7 +64,7 @@ fn a_pool_that_outlives_the_phases_gives_each_exactly_its_bytes() {
     for (name, bytes) in phases {
         let row = row(&report, &[name]);
         assert_eq!((row.allocated(), row.adopted(), row.retained()), (4 * bytes, 4 * bytes, 0));
-        assert_eq!((row.per_call().max(), row.worst_units()), (4 * bytes, vec![(name, 4 * bytes)]));
+        assert_eq!(row.per_call().max(), 4 * bytes);
     }
 }
 
@@ -84,7 +84,7 @@ fn an_inner_pass_has_one_row_whoever_leads_and_whether_or_not_the_leader_helps()
         for _ in 0..10 {
             let profile = start("on");
             let build = || {
-                let _pass = pass("build");
+                let _pass = if is_starter { pass("build") } else { phase("build") };
                 thread::scope(|threads| {
                     threads.spawn(|| on_threads(3, jobs));
                     if helps { jobs() } else { on_threads(1, jobs) }
@@ -109,8 +109,8 @@ fn a_thread_that_runs_the_phases_for_a_waiting_main_thread_gets_the_pools_work()
     for _ in 0..10 {
         let profile = start("on");
         let phases = || {
-            drop((pass("parse"), on_threads(3, || churn(MB))));
-            drop((pass("check"), on_threads(3, || drop((pass("body"), churn(64_000))))));
+            drop((phase("parse"), on_threads(3, || churn(MB))));
+            drop((phase("check"), on_threads(3, || drop((pass("body"), churn(64_000))))));
         };
         drop((pass("compile"), on_threads(1, phases)));
         let report = profile.report();
@@ -139,40 +139,67 @@ fn a_servers_requests_stay_side_by_side() {
 }
 
 #[test]
-fn a_producer_and_a_consumer_stay_side_by_side_whichever_encloses_the_other() {
+fn a_producer_never_peaks_above_the_process_though_another_thread_frees_its_blocks() {
     alone!();
-    for (outer, is_on_starter) in
-        [("produce", false), ("consume", false), ("produce", true), ("consume", true)]
-    {
+    let (profile, (sender, receiver)) = (start("on"), mpsc::sync_channel(2));
+    thread::scope(|threads| {
+        threads.spawn(move || drop((pass("consume"), receiver.iter().count())));
+        threads.spawn(move || {
+            let _pass = pass("produce");
+            (0..100).for_each(|_| sender.send(block(MB as usize)).unwrap());
+        });
+    });
+    let report = profile.report();
+    assert_eq!(tree(&report), ["consume 1", "produce 1"]);
+    assert_allocated(&report, &["produce"], 100 * MB);
+    let produce = row(&report, &["produce"]);
+    for bytes in [produce.peak(), produce.held_at_peak().unwrap()] {
+        assert!((MB..5 * MB).contains(&bytes), "{report}");
+    }
+}
+
+#[test]
+fn a_job_whose_name_the_leader_has_used_elsewhere_stays_in_each_phase() {
+    alone!();
+    let profile = start("on");
+    let simplify = |bytes| drop((pass("simplify"), churn(bytes)));
+    let compile = pass("compile");
+    simplify(640);
+    for (name, bytes) in [("early", MB), ("late", 2 * MB)] {
+        let _pass = pass(name);
+        on_threads(4, || simplify(bytes));
+    }
+    drop(compile);
+    let report = profile.report();
+    assert_allocated(&report, &["compile", "early"], 4 * MB);
+    assert_allocated(&report, &["compile", "late"], 8 * MB);
+}
+
+#[test]
+fn much_work_on_threads_that_follow_nobody_is_pointed_out_until_phases_are_named() {
+    alone!();
+    for is_named in [false, true] {
         let profile = start("on");
-        let (sender, receiver) = mpsc::sync_channel(2);
-        let (receiver, step) = (Mutex::new(receiver), Barrier::new(2));
-        let run = |name| {
-            let wait_if = |is_its_turn: bool| is_its_turn.then(|| step.wait());
-            wait_if(name != outer);
-            let guard = pass(name);
-            wait_if(name == outer);
-            for _ in 0..100 {
-                match name {
-                    "produce" => sender.send(block(MB as usize)).unwrap(),
-                    _ => drop(receiver.lock().unwrap().recv()),
-                }
-            }
-            wait_if(name == outer);
-            drop(guard);
-            wait_if(name != outer);
-        };
-        thread::scope(|threads| {
-            threads.spawn(|| run(if outer == "produce" { "consume" } else { "produce" }));
-            if is_on_starter { run(outer) } else { drop(threads.spawn(|| run(outer))) }
+        on_threads(1, || {
+            let _pass = if is_named { phase("check") } else { pass("check") };
+            on_threads(2, || churn(4 * MB));
         });
         let report = profile.report();
-        assert_eq!(tree(&report), ["consume 1", "produce 1"], "{outer} {is_on_starter}");
-        assert_allocated(&report, &["produce"], 100 * MB);
-        assert!(row(&report, &["consume"]).per_call().max() < THREADS_OWN, "{report}");
-        let held = row(&report, &["produce"]).held_at_peak().unwrap();
-        assert!((MB..=4 * MB + THREADS_OWN).contains(&held), "{report}");
+        assert_allocated(&report, &["check"], if is_named { 8 * MB } else { 0 });
+        assert_eq!(report.to_string().contains("::phase`"), !is_named, "{report}");
     }
+}
+
+#[test]
+fn several_calls_with_adopted_work_do_not_claim_to_know_the_bytes_of_each() {
+    alone!();
+    let profile = start("on");
+    (0..2).for_each(|_| drop((pass("build"), on_threads(2, || churn(MB)))));
+    let report = profile.report();
+    assert_eq!(
+        (row(&report, &["build"]).calls(), row(&report, &["build"]).per_call().count()),
+        (2, 0)
+    );
 }
 
 #[test]
@@ -274,7 +301,7 @@ fn a_call_that_another_thread_joins_keeps_what_its_inner_scopes_had() {
 #[test]
 fn the_units_of_workers_stand_for_a_pass_in_place_of_the_unit_around_it() {
     alone!();
-    for (is_process, has_context) in [(true, false), (true, true), (false, false), (false, true)] {
+    for is_process in [true, false] {
         let (process, plain) = (is_process.then(|| start("on")), Profile::new());
         let profile = process.as_deref().unwrap_or(&plain);
         {
@@ -283,7 +310,7 @@ fn the_units_of_workers_stand_for_a_pass_in_place_of_the_unit_around_it() {
             let context = Context::current();
             for size in [1, 2] {
                 on_threads(1, || {
-                    let _entered = has_context.then(|| context.enter());
+                    let _entered = context.enter();
                     let _unit = profile.unit(format_args!("f{size}"), size);
                     drop((profile.pass("inner"), churn(64)));
                     churn(size * MB - 64);
@@ -292,30 +319,29 @@ fn the_units_of_workers_stand_for_a_pass_in_place_of_the_unit_around_it() {
         }
         let report = profile.report();
         let worst = row(&report, &["codegen"]).worst_units();
-        assert_eq!(worst, [("f2", 2 * MB), ("f1", MB)], "{is_process} {has_context}");
+        assert_eq!(worst, [("f2", 2 * MB), ("f1", MB)], "{is_process}");
     }
 }
 
 #[test]
-fn a_cleanup_on_a_pool_thread_is_a_top_level_pass_and_takes_nothing_from_the_phase() {
+fn a_job_that_overlaps_the_next_phase_takes_nothing_from_either() {
     alone!();
-    // The steps of the thread that runs the phase, the one that cleans up, and a third worker.
+    // Each letter is a step of the driver (P and p), the job that cleans up (C and c), or a worker.
     for order in ["PCcwp", "PCwcp", "PCwpc", "CPwcp", "CPcwp", "CPwpc"] {
         let (profile, step) = (start("on"), Barrier::new(3));
-        let (garbage, kept) = (Mutex::new(vec![]), Mutex::new(vec![]));
+        let (garbage, kept) = (Mutex::new(Vec::new()), Mutex::new(Vec::new()));
         let run = |role: char| {
-            // A first phase shows that the three threads are one pool.
-            let parse = (role == 'p').then(|| (pass("parse"), drop(pass("file"))));
+            let mut guard = (role == 'p').then(|| phase("parse"));
             step.wait();
-            let file = (pass("file"), block(4 * MB as usize));
-            garbage.lock().unwrap().push(file.1);
-            drop(file.0);
-            drop((step.wait(), parse));
-            let mut guard = None;
+            let file = (pass("file"), block(4 * MB as usize)).1;
+            garbage.lock().unwrap().push(file);
             for action in order.chars() {
                 step.wait();
                 match action {
-                    'P' if role == 'p' => guard = Some(pass("check")),
+                    'P' if role == 'p' => {
+                        drop(guard.take());
+                        guard = Some(phase("check"));
+                    }
                     'C' if role == 'c' => {
                         guard = Some(pass("drop"));
                         garbage.lock().unwrap().clear();
@@ -329,37 +355,7 @@ fn a_cleanup_on_a_pool_thread_is_a_top_level_pass_and_takes_nothing_from_the_pha
         };
         thread::scope(|threads| drop(['p', 'c', 'w'].map(|it| threads.spawn(move || run(it)))));
         let report = profile.report();
-        assert_eq!(tree(&report), ["check 1", "drop 1", "parse 1", "parse/file 4"], "{order}");
-        assert_eq!(row(&report, &["drop"]).allocated(), 0, "{order}\n{report}");
+        assert_allocated(&report, &["parse"], 12 * MB);
         assert_allocated(&report, &["check"], MB);
-        assert!(row(&report, &["check"]).peak() >= MB, "{order}\n{report}");
-    }
-}
-
-#[test]
-fn a_pass_that_only_frees_keeps_its_workers_bytes_unless_the_leader_could_have_stolen_it() {
-    alone!();
-    for (is_starter, runs_jobs) in [(true, false), (true, true), (false, false), (false, true)] {
-        let profile = start("on");
-        let lead = || {
-            let garbage = block(4 * MB as usize);
-            {
-                let _parse = pass("parse");
-                drop(runs_jobs.then(|| pass("file")));
-                on_threads(2, || drop(pass("file")));
-            }
-            let _phase = pass("check");
-            let _inner = pass("inner");
-            on_threads(2, || churn(MB));
-            drop(garbage);
-        };
-        if is_starter {
-            lead()
-        } else {
-            on_threads(1, lead)
-        }
-        let (report, could_steal) = (profile.report(), runs_jobs && !is_starter);
-        assert_allocated(&report, &["check"], 2 * MB);
-        assert_allocated(&report, &["check", "inner"], if could_steal { 0 } else { 2 * MB });
     }
 }

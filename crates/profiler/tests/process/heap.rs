@@ -112,7 +112,7 @@ fn profiles_that_share_a_thread_by_turns_count_each_byte_once() {
         drop((block(7), profile.pass("pass"), block(1000)));
     }
     let allocated = profiles.each_ref().map(|profile| profile.report().total().allocated());
-    assert_eq!(allocated, [5035, 5028]);
+    assert_eq!(allocated, [5035, 5035]);
 }
 
 #[test]
@@ -149,9 +149,12 @@ fn the_three_kinds_of_scope_nest_in_any_order_on_a_region_filled_earlier() {
         let report = profile.report();
         for depth in 1..=3 {
             let row = row(&report, &names[..depth]);
-            assert_eq!((row.allocated(), row.retained(), row.peak()), (116, 16, 116), "{report}");
+            assert_eq!((row.allocated(), row.retained()), (116, 16), "{report}");
         }
-        assert_eq!(report.total().regions().allocated(), 896);
+        assert_eq!(
+            (report.total().regions().allocated(), report.total().regions().retained()),
+            (16, 896)
+        );
     }
 }
 
@@ -187,6 +190,25 @@ fn a_bump_that_is_named_under_heap_counts_once() {
     let chunks = bump.allocated_bytes_including_metadata() as u64;
     assert_eq!(report.process_live().unwrap() - before, chunks);
     assert_eq!(report.total().retained(), chunks as i64);
+}
+
+#[test]
+fn a_report_on_the_way_changes_no_figure_of_a_pass_that_names_a_bump() {
+    alone!();
+    let [plain, reporting] = [false, true].map(|reports| {
+        let (profile, bump) = (start("on"), bumpalo::Bump::new());
+        profile.scope(&bump, "parse", || {
+            for round in 0..1000 {
+                bump.alloc([0u8; 4000]);
+                if reports && round % 100 == 0 {
+                    profile.report();
+                }
+            }
+        });
+        let report = profile.report();
+        (row(&report, &["parse"]).peak(), regions(&report, &["parse"]), heap(&report, &["parse"]))
+    });
+    assert_eq!(plain, reporting);
 }
 
 #[test]

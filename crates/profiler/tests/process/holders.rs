@@ -79,19 +79,69 @@ fn a_plain_profile_hears_of_frees_on_threads_that_it_does_not_see() {
 }
 
 #[test]
-fn the_table_grows_with_the_logarithm_of_the_heap() {
+fn the_samples_take_a_small_part_of_the_heap() {
     alone!();
-    let own_memory = |count: usize| {
-        let mut blocks = uncounted(|| Vec::with_capacity(count));
-        let profile = start("on");
-        blocks.extend((0..count).map(|_| block(100)));
-        let bytes = run(&profile.report()).footprint.profiler.unwrap();
-        blocks.clear();
-        uncounted(|| drop(blocks));
-        bytes
-    };
-    let (small, large) = (own_memory(200_000), own_memory(2_000_000));
-    assert!(large < 2 * small && large < 6 << 20, "{small} and {large}");
+    let mut blocks = uncounted(|| Vec::with_capacity(2_000_000));
+    let profile = start("on");
+    blocks.extend((0..2_000_000).map(|_| block(100)));
+    assert!(run(&profile.report()).footprint.profiler.unwrap() < 5_000_000);
+}
+
+#[test]
+fn a_small_leak_beside_a_large_heap_is_shared_out_rightly() {
+    alone!();
+    let profile = start("on");
+    let many = |name, count| (pass(name), Vec::from_iter((0..count).map(|_| block(976)))).1;
+    let large = many("large", 400_000);
+    let _leaks = [many("a", 1000), many("b", 3000)];
+    drop(large);
+    let report = profile.report();
+    for (name, bytes) in [("a", 1_000_000), ("b", 3_000_000)] {
+        assert!(row(&report, &[name]).held_at_end().unwrap().abs_diff(bytes) < 100_000, "{report}");
+    }
+}
+
+#[test]
+fn freeing_blocks_that_are_older_than_a_plain_profile_does_not_lower_its_peak() {
+    alone!();
+    let blocks =
+        |bytes: usize, each: usize| Vec::from_iter((0..bytes / each).map(|_| block(each - 24)));
+    for (old, new) in [(8 << 20, 1 << 20), (256, 1 << 20), (8 << 20, 256), (256, 256)] {
+        let source = blocks(8 << 20, old);
+        let profile = Profile::new();
+        let ast = (profile.pass("parse"), blocks(10 << 20, new), drop(source)).1;
+        let ir = (profile.pass("lower"), blocks(6 << 20, new)).1;
+        let report = profile.report();
+        assert!(report.peak().unwrap().live().abs_diff(16 << 20) < 1 << 20, "{report}");
+        assert!(
+            row(&report, &["lower"]).held_at_peak().unwrap().abs_diff(6 << 20) < 1 << 19,
+            "{report}"
+        );
+        drop((ast, ir));
+    }
+}
+
+#[test]
+fn the_taken_reports_of_one_run_hold_a_cache_once_when_they_are_merged() {
+    alone!();
+    let (profile, mut all) = (start("on"), regionscope_report::Report::default());
+    let _cache = (pass("cache"), block(10 << 20)).1;
+    for _ in 0..10 {
+        drop(pass("jit"));
+        all.merge(&profile.take_report());
+    }
+    assert_eq!(all.total().held_at_end().unwrap() >> 20, 10);
+}
+
+#[test]
+fn a_block_that_shrinks_keeps_its_holder_and_one_that_grows_does_not() {
+    alone!();
+    let profile = start("on");
+    let [mut cut, mut grown] = (pass("fill"), [block(1 << 20), block(1 << 20)]).1;
+    drop((pass("resize"), cut.shrink_to(900_000), grown.reserve_exact(2 << 20)));
+    let report = profile.report();
+    let held = ["fill", "resize"].map(|name| row(&report, &[name]).held_at_end().unwrap());
+    assert_eq!(held, [900_000, 2 << 20]);
 }
 
 #[test]

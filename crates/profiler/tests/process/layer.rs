@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Barrier, Mutex};
 use std::{fmt, io, thread};
 
-use regionscope_profiler::{Context, PassLayer, Profile, pass, unit};
+use regionscope_profiler::{Context, PassLayer, pass, unit};
 use regionscope_region::Region;
 use regionscope_report::Mark;
 use tracing::{Dispatch, Level, debug, debug_span, dispatcher, field, info, info_span};
@@ -91,12 +91,22 @@ fn a_span_that_a_panic_leaves_is_marked() {
 }
 
 #[test]
-fn a_plain_profiles_scopes_take_no_notice_of_spans() {
+fn the_spans_that_are_named_as_phases_get_the_work_of_threads_with_no_span() {
     alone!();
-    let ((), _process, plain) = (install(), start("on"), Profile::new());
-    let root = info_span!(parent: None, "root");
-    drop((plain.pass("outer"), root.in_scope(|| fill(800))));
-    assert_eq!(regions(&plain.report(), &["outer"]).0, 800);
+    registry().with(PassLayer::new().with_phases(["parse", "check"])).init();
+    let profile = start("on");
+    let on_a_worker = |work: fn()| thread::spawn(work).join().unwrap();
+    let driver = move || {
+        let _session = info_span!("session").entered();
+        info_span!("parse").in_scope(|| on_a_worker(|| info_span!("file").in_scope(|| fill(800))));
+        info_span!("check").in_scope(|| info_span!("inner").in_scope(|| on_a_worker(|| fill(80))));
+    };
+    thread::spawn(driver).join().unwrap();
+    let report = profile.report();
+    let passes = "session,session/check,session/check/inner,session/parse,session/parse/file";
+    assert_eq!(tree(&report), Vec::from_iter(passes.split(',').map(|path| format!("{path} 1"))));
+    let bytes = [&["session", "parse"][..], &["session", "check"], &["session", "check", "inner"]];
+    assert_eq!(bytes.map(|path| regions(&report, path).0), [800, 80, 0]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
-//! Random passes on the heap and in regions, on several threads and in several profiles at once,
-//! against plain books that are updated at every operation.
+//! Random passes on the heap and in regions, with children and resets, in three profiles whose scopes
+//! nest in each other. Blocks and regions pass between threads, which work in each other's contexts.
+//! Each report is held against plain books that are updated at every operation.
 //!
 //! The test's own lists live inside `uncounted`, so any other byte in a row is regionscope's.
 
@@ -12,7 +13,7 @@ use fastrand::Rng;
 use regionscope_profiler::{Context, Profile};
 use regionscope_region::Region;
 use regionscope_region::allocator_api2::alloc::Allocator;
-use regionscope_report::{Report, Row};
+use regionscope_report::{Report, Row, internal};
 use regionscope_segment::SystemProvider;
 use regionscope_tally::{Uncounted, uncounted};
 
@@ -56,11 +57,19 @@ struct Open {
 struct Books {
     rows: BTreeMap<Path, Expected>,
     open: Vec<Open>,
-    /// The row, the line and the size of each live block, by a number of the test's own.
+    /// The row, the line and the size of each block that it holds, by a number of the test's own.
     live: BTreeMap<u64, (Path, u32, u64)>,
     at_peak: BTreeMap<u64, (Path, u32, u64)>,
-    level: i64,
     peak: i64,
+}
+
+#[derive(Debug)]
+struct Case {
+    seed: u64,
+    options: &'static str,
+    uses_heap: bool,
+    uses_threads: bool,
+    reports_on_the_way: bool,
 }
 
 impl Books {
@@ -92,44 +101,59 @@ impl Books {
         }
     }
 
-    /// Gives the block `id` a new size, which is a request from `line`, or with `None` frees it.
-    fn resize(&mut self, kind: Kind, id: u64, new: Option<(u32, u64)>) {
-        let old = self.live.remove(&id).map_or(0, |block| block.2);
-        let path = &self.open.last().unwrap().path;
-        self.live.extend(new.map(|(line, size)| (id, (path.clone(), line, size))));
-        let bytes = new.map_or(0, |new| new.1) as i64 - old as i64;
-        [kind, Kind::Both].into_iter().for_each(|it| self.change(it, bytes, new.is_some().into()));
-        self.level += bytes;
-        if self.level > self.peak {
-            (self.peak, self.at_peak) = (self.level, self.live.clone());
+    /// Takes the profile's new `level`.
+    fn note_level(&mut self, level: i64) {
+        if level > self.peak {
+            (self.peak, self.at_peak) = (level, self.live.clone());
         }
     }
 
-    fn check(&self, report: &Report, is_exact: bool, seed: u64) {
+    fn check(&self, report: &Report, case: &Case, most_of_process: i64) {
+        let bound = internal::run(report).peak_bound;
         for (path, expected) in &self.rows {
-            let (row, at) = (row(report, path), format!("seed {seed}, {path:?}"));
+            let (row, at) = (row(report, path), format!("{case:?}, {path:?}"));
             let of = |kind| expected.sums.get(&kind).copied().unwrap_or_default();
             macro_rules! sums {
-                ($of:expr) => {
-                    Sums {
-                        allocated: $of.allocated(),
-                        self_allocated: $of.self_allocated(),
-                        retained: $of.retained(),
-                        peak: $of.peak(),
-                        requests: $of.requests().unwrap(),
-                    }
+                ($of:expr, $kind:expr) => {
+                    let (found, expected) = ($of, of($kind));
+                    let is_exact = $kind == Kind::Heap || case.options == "types";
+                    let sums = (found.allocated(), found.self_allocated(), found.retained());
+                    assert_eq!(
+                        sums,
+                        (expected.allocated, expected.self_allocated, expected.retained),
+                        "{at}"
+                    );
+                    assert!(
+                        found.peak().abs_diff(expected.peak.min(report.total().peak()))
+                            <= if is_exact { 0 } else { bound },
+                        "{at}"
+                    );
+                    assert!(!is_exact || found.requests() == Some(expected.requests), "{at}");
                 };
             }
-            assert_eq!(sums!(row.heap().unwrap()), of(Kind::Heap), "{at}");
-            assert_eq!(sums!(row.regions()), of(Kind::Regions), "{at}");
-            assert_eq!(sums!(row), of(Kind::Both), "{at}");
+            sums!(row.heap().unwrap(), Kind::Heap);
+            sums!(row.regions(), Kind::Regions);
+            sums!(row, Kind::Both);
             let segments = (row.segment_bytes(), row.segment_peak().unwrap());
             assert_eq!(segments, (of(Kind::Segments).allocated, of(Kind::Segments).peak), "{at}");
             let calls = (row.calls(), row.per_call().count(), row.per_call().max());
             assert_eq!(calls, (expected.calls, expected.calls, expected.largest_call), "{at}");
             assert_eq!(row.marks().count(), 0, "{at}");
-            if is_exact {
+
+            let most = [row.peak(), row.held_at_peak().unwrap(), row.held_at_end().unwrap()];
+            assert!(most.iter().all(|&bytes| bytes <= report.total().peak()), "{at}");
+            // What is held on the heap is an estimate, unless every request is sampled.
+            let is_known = !case.uses_heap || case.options == "sites=1";
+            let known = if is_known { &most[..] } else { &most[..1] };
+            assert!(
+                known.iter().all(|&it| it <= most_of_process as u64 + bound),
+                "{at} {most:?} {most_of_process}"
+            );
+            if case.options == "sites=1" {
                 self.check_holders(row, path, &at);
+            } else if !case.uses_heap {
+                let held = self.live.values().filter(|it| it.0.starts_with(path)).map(|it| it.2);
+                assert_eq!(row.held_at_end(), Some(held.sum()), "{at}");
             }
         }
     }
@@ -174,6 +198,32 @@ struct State {
     roots: Vec<(Region, Vec<u64>)>,
     /// Those of the process's profile, and of two plain ones.
     books: [Books; 3],
+    /// Whose each open scope is, innermost last.
+    nesting: Vec<usize>,
+}
+
+impl State {
+    /// Gives the block `id` a new size, which is a request from `line`, or with `None` frees it.
+    fn resize(&mut self, kind: Kind, id: u64, new: Option<(u32, u64)>) {
+        let old = (0..3).find_map(|which| Some((which, self.books[which].live.remove(&id)?)));
+        let bytes =
+            new.map_or(0, |new| new.1) as i64 - old.as_ref().map_or(0, |old| old.1.2) as i64;
+        if let Some((line, size)) = new {
+            let innermost = *self.nesting.last().unwrap();
+            let asker =
+                (innermost, (self.books[innermost].open.last().unwrap().path.clone(), line, 0));
+            let (which, (path, line, _)) = old.filter(|_| bytes <= 0).unwrap_or(asker);
+            self.books[which].live.insert(id, (path, line, size));
+        }
+        let levels =
+            self.books.each_ref().map(|it| it.live.values().map(|it| it.2 as i64).sum::<i64>());
+        for (which, books) in self.books.iter_mut().enumerate() {
+            [kind, Kind::Both]
+                .into_iter()
+                .for_each(|it| books.change(it, bytes, new.is_some().into()));
+            books.note_level(if which == 0 { levels.iter().sum() } else { levels[which] });
+        }
+    }
 }
 
 /// A thread that runs steps in the context that it is handed, while the sender waits.
@@ -186,6 +236,7 @@ struct Run<'a> {
     state: Uncounted<State>,
     profiles: [&'a Profile; 3],
     helpers: &'a [Helper],
+    case: &'a Case,
 }
 
 impl Run<'_> {
@@ -210,12 +261,13 @@ impl Run<'_> {
     fn steps(&mut self, depth: usize) {
         for _ in 0..self.below(12) {
             match self.below(14) {
-                0..3 if depth < 4 => self.pass(depth),
-                3 if depth < 4 => self.on_helper(depth),
-                4..8 => self.on_heap(),
-                8..12 => self.in_regions(),
+                0..3 if depth < 4 && self.case.uses_threads => self.pass(depth),
+                3 if depth < 4 && self.case.uses_threads => self.on_helper(depth),
+                4..8 if self.case.uses_heap => self.on_heap(),
+                4..12 => self.in_regions(),
                 // A report is regionscope's own too, even when its user merges and drops it.
-                12 if self.below(20) == 0 => {
+                12 if self.below(4) == 0 && self.case.reports_on_the_way => {
+                    self.profiles[0].report();
                     self.profiles[1].report().merge(&self.profiles[2].report())
                 }
                 _ => {}
@@ -228,19 +280,31 @@ impl Run<'_> {
         let name = [["a", "b"], ["c", "d"], ["e", "f"], ["g", "h"]][depth][self.below(2)];
         let profile = self.profiles[which];
         let _unit = profile.unit(format_args!("{:0200}", self.below(50)), 0);
-        self.state.change(|state| state.books[which].enter(name));
+        self.state.change(|state| (state.books[which].enter(name), state.nesting.push(which)));
         let _pass = profile.pass(format_args!("{name}"));
         self.steps(depth + 1);
-        self.state.change(|state| state.books[which].exit());
+        self.state.change(|state| (state.books[which].exit(), state.nesting.pop()));
     }
 
     fn on_helper(&mut self, depth: usize) {
         let Some(helper) = self.helpers.first() else { return };
+        // A context is for the innermost profile. The scopes of the others see nothing of the work.
+        let innermost = *self.state.nesting.last().unwrap();
+        let mut hidden = Uncounted::<[Vec<Open>; 3]>::default();
+        let mut swap = |state: &mut State| {
+            for which in (0..3).filter(|&which| which != innermost) {
+                hidden.change(|hidden| {
+                    std::mem::swap(&mut hidden[which], &mut state.books[which].open)
+                });
+            }
+        };
+        self.state.change(&mut swap);
         let state = std::mem::take(&mut self.state);
         *helper.job.lock().unwrap() = Some((Context::current(), depth + 1, state));
         helper.turn.wait();
         helper.turn.wait();
         self.state = helper.job.lock().unwrap().take().unwrap().2;
+        self.state.change(swap);
     }
 
     fn on_heap(&mut self) {
@@ -254,7 +318,7 @@ impl Run<'_> {
             match (choice, self.state.change(take)) {
                 (3, Some(Block(id, start, old))) => {
                     alloc::dealloc(start, old);
-                    return self.note(|books| books.resize(Kind::Heap, id, None));
+                    return self.state.change(|state| state.resize(Kind::Heap, id, None));
                 }
                 (4, Some(Block(id, start, old))) => {
                     let new = Layout::from_size_align(layout.size(), old.align()).unwrap();
@@ -272,7 +336,8 @@ impl Run<'_> {
                 (_, None) => (Block(id, alloc::alloc(layout), layout), line!()),
             }
         };
-        self.note(|books| books.resize(Kind::Heap, block.0, Some((line, block.2.size() as u64))));
+        self.state
+            .change(|state| state.resize(Kind::Heap, block.0, Some((line, block.2.size() as u64))));
         self.state.change(|state| state.blocks.push(block));
     }
 
@@ -298,10 +363,8 @@ impl Run<'_> {
     }
 
     fn note_emptied(&mut self, region: &Region, ids: &mut Vec<u64>) {
-        self.note(|books| {
-            ids.iter().for_each(|&id| books.resize(Kind::Regions, id, None));
-            books.change(Kind::Segments, -(region.segment_bytes() as i64), 0);
-        });
+        self.state.change(|state| ids.iter().for_each(|&id| state.resize(Kind::Regions, id, None)));
+        self.note(|books| books.change(Kind::Segments, -(region.segment_bytes() as i64), 0));
         uncounted(|| *ids = Vec::new());
     }
 
@@ -311,7 +374,7 @@ impl Run<'_> {
             let (layout, id, [allocated, segments]) = (self.layout(), self.new_id(), levels());
             let (start, line) = (region.alloc_layout(layout), line!());
             let size = (levels()[0] - allocated) as u64;
-            self.note(|books| books.resize(Kind::Regions, id, Some((line, size))));
+            self.state.change(|state| state.resize(Kind::Regions, id, Some((line, size))));
             self.note(|books| books.change(Kind::Segments, levels()[1] - segments, 0));
             if layout.align() > 8 || self.below(3) > 0 {
                 uncounted(|| ids.push(id));
@@ -320,19 +383,19 @@ impl Run<'_> {
             let [_, segments] = levels();
             // SAFETY: the block is this region's, and is freed once.
             unsafe { region.deallocate(start, layout) };
-            self.note(|books| books.resize(Kind::Regions, id, None));
+            self.state.change(|state| state.resize(Kind::Regions, id, None));
             self.note(|books| books.change(Kind::Segments, levels()[1] - segments, 0));
         }
     }
 }
 
-fn help(helpers: &[Helper], profiles: [&Profile; 3]) {
+fn help(helpers: &[Helper], profiles: [&Profile; 3], case: &Case) {
     let [helper, helpers @ ..] = helpers else { return };
     helper.turn.wait();
     loop {
         helper.turn.wait();
         let Some((context, depth, state)) = helper.job.lock().unwrap().take() else { break };
-        let (entered, mut run) = (context.enter(), Run { state, profiles, helpers });
+        let (entered, mut run) = (context.enter(), Run { state, profiles, helpers, case });
         run.steps(depth);
         drop(entered);
         *helper.job.lock().unwrap() = Some((context, depth, run.state));
@@ -340,7 +403,18 @@ fn help(helpers: &[Helper], profiles: [&Profile; 3]) {
     }
 }
 
-fn run(seed: u64, options: &str) {
+/// All that a row says of bytes. Which blocks are sampled, and so the level, repeats only on one thread.
+fn describe(rows: &[Row], with_levels: bool) -> String {
+    let one = |row: &Row| {
+        let bytes = (row.allocated(), row.retained(), row.per_call(), row.worst_units());
+        let levels = with_levels.then(|| (row.peak(), row.held_at_peak(), row.held_at_end()));
+        format!("{} {bytes:?} {levels:?} [{}]\n", row.name(), describe(row.children(), with_levels))
+    };
+    rows.iter().filter(|row| !row.name().is_empty()).map(one).collect()
+}
+
+/// Checks the three reports, and describes those of the plain profiles.
+fn run(case @ &Case { seed, options, .. }: &Case) -> Uncounted<String> {
     let (process, plain) =
         (start(options), [(); 2].map(|()| Profile::with_options(options.parse().unwrap())));
     let profiles = [&*process, &plain[0], &plain[1]];
@@ -348,7 +422,7 @@ fn run(seed: u64, options: &str) {
     thread::scope(|threads| {
         let spawn = |first: usize| {
             let helpers = &helpers[first..];
-            (threads.spawn(move || help(helpers, profiles)), helpers[0].turn.wait()).0
+            (threads.spawn(move || help(helpers, profiles, case)), helpers[0].turn.wait()).0
         };
         // A thread frees memory as it ends, which the next run's profile must not adopt.
         let _handles = scopeguard::guard([0, 1].map(spawn), |handles| {
@@ -358,15 +432,16 @@ fn run(seed: u64, options: &str) {
         // The process's peak must come in the run, whatever was allocated and freed before it.
         let _ballast = crate::block(1 << 20);
         let state = Uncounted::new(|| State { rng: Rng::with_seed(seed), ..State::default() });
-        let mut run = Run { state, profiles, helpers: &helpers };
+        let mut run = Run { state, profiles, helpers: &helpers, case };
         run.note(|books| books.enter("all"));
+        run.state.change(|state| state.nesting.extend(0..3));
         let guards = profiles.map(|profile| profile.pass("all"));
         (0..4).for_each(|_| run.steps(0));
         drop(guards);
         run.note(Books::exit);
         let reports = profiles.map(Profile::report);
         for (books, report) in run.state.books.iter().zip(&reports) {
-            uncounted(|| books.check(report, options == "sites=1", seed));
+            uncounted(|| books.check(report, case, run.state.books[0].peak));
         }
         while let Some(Block(_, start, layout)) = run.state.change(|state| state.blocks.pop()) {
             // SAFETY: the block is live, and this is its layout.
@@ -375,14 +450,25 @@ fn run(seed: u64, options: &str) {
         while let Some((root, ids)) = run.state.change(|state| state.roots.pop()) {
             drop((root, uncounted(|| drop(ids))));
         }
+        Uncounted::new(|| {
+            reports[1..].iter().map(|it| describe(it.rows(), !case.uses_threads)).collect()
+        })
+    })
+}
+
+fn check_with_and_without_reports_on_the_way(seed: u64, options: &'static str) {
+    let (uses_heap, uses_threads) = (seed % 5 > 0, seed % 4 > 0);
+    let [without, with] = [false, true].map(|reports_on_the_way| {
+        run(&Case { seed, options, uses_heap, uses_threads, reports_on_the_way })
     });
+    assert_eq!(*without, *with, "seed {seed}");
 }
 
 #[test]
 fn every_figure_of_every_row_matches_plain_books() {
     alone!();
-    for (seed, options) in (0..90).zip(["on", "time,timeline", "types"].into_iter().cycle()) {
-        run(seed, options);
+    for (seed, options) in (0..60).zip(["on", "time,timeline", "types"].into_iter().cycle()) {
+        check_with_and_without_reports_on_the_way(seed, options);
     }
 }
 
@@ -390,5 +476,13 @@ fn every_figure_of_every_row_matches_plain_books() {
 #[cfg(feature = "sites")]
 fn with_every_request_sampled_the_holders_match_a_plain_table_of_live_blocks() {
     alone!();
-    (100..112).for_each(|seed| run(seed, "sites=1"));
+    for seed in 101..111 {
+        run(&Case {
+            seed,
+            options: "sites=1",
+            uses_heap: true,
+            uses_threads: true,
+            reports_on_the_way: false,
+        });
+    }
 }

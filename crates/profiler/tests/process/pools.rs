@@ -6,7 +6,7 @@ use std::sync::mpsc;
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 use regionscope_profiler::rayon::{ParallelIteratorExt, join, scope, spawn};
-use regionscope_profiler::{Profile, pass, unit};
+use regionscope_profiler::{Profile, pass, phase, unit};
 use regionscope_region::Region;
 
 use crate::adoption::{assert_allocated, tree};
@@ -46,7 +46,7 @@ fn a_pass_inside_an_unedited_parallel_iterator_has_one_row() {
     for run in 0..20 {
         let profile = start("on");
         let build = || {
-            let _pass = pass("build");
+            let _pass = if run % 2 == 0 { pass("build") } else { phase("build") };
             (0..200).into_par_iter().for_each(|_| drop((pass("work"), fill(800))));
         };
         // On a worker, the thread that leads takes jobs too.
@@ -60,6 +60,23 @@ fn a_pass_inside_an_unedited_parallel_iterator_has_one_row() {
         let work = row(&report, &["build", "work"]).regions();
         assert_eq!((work.allocated(), work.peak()), (160_000, 800));
     }
+}
+
+#[test]
+fn jobs_that_free_each_others_blocks_give_their_pass_no_more_than_the_process_had() {
+    alone!();
+    ThreadPoolBuilder::new().num_threads(1).build_global().unwrap();
+    let profile = start("on");
+    let job = |_| {
+        let tree = (pass("parse"), block(200_000)).1;
+        let _pass = pass("index");
+        drop(tree);
+        block(1000)
+    };
+    let _entries: Vec<_> = (pass("build"), (0..900).into_par_iter().map(job).collect()).1;
+    let report = profile.report();
+    assert_eq!(tree(&report), ["build 1", "build/index 900", "build/parse 900"]);
+    assert!((1_050_000..1_200_000).contains(&row(&report, &["build"]).peak()), "{report}");
 }
 
 /// Fills `bytes` in each of `2^depth` leaves, which open the pass `leaf`.
@@ -103,7 +120,10 @@ fn unedited_joins_that_steal_give_the_same_tree_on_every_run() {
     start_pool();
     for run in 0..20 {
         let profile = start("on");
-        let build = || drop((pass("build"), halve(8, 800, false)));
+        let build = || {
+            let _pass = if run % 2 == 0 { pass("build") } else { phase("build") };
+            halve(8, 800, false);
+        };
         if run % 2 == 0 {
             build()
         } else {

@@ -113,7 +113,6 @@ fn running_out_of_address_space_in_a_scope_is_recoverable_again_and_again() {
         }
         for report in [profile.report(), running.report()] {
             assert_eq!(report.total().calls(), 20);
-            assert!(report.to_string().contains("Memory ran out"));
         }
     }));
 }

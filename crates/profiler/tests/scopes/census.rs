@@ -15,8 +15,9 @@ fn tally(types: &[TypeUsage<'_>], name: &str) -> (u64, u64, u64) {
 #[test]
 fn types_have_counts_bytes_and_their_own_most_live() {
     struct Phi(#[expect(dead_code)] [u32; 3]);
-    let (profile, root) = (profile_with("types"), Region::new());
+    let root = Region::new();
     fill(&root, 24);
+    let profile = profile_with("types");
     profile.scope(&root, "first", || {
         let scratch = root.child("scratch");
         (0..10).for_each(|_| _ = scratch.alloc(Phi([0; 3])));
@@ -34,7 +35,6 @@ fn types_have_counts_bytes_and_their_own_most_live() {
     assert_eq!(tally(&types, "code"), (1, 96, 0));
     assert_eq!(tally(&types, "u16"), (1, 40, 40));
     assert_eq!(tally(&types, "<padding>"), (0, 48, 40));
-    assert_eq!(tally(&types, "<other>"), (0, 24, 0));
     assert_eq!(tally(&report.pass(&["second"]).unwrap().types(), "Phi"), (1, 12, 0));
 
     let phi = types.iter().find(|usage| usage.count() == 11).unwrap();
@@ -75,5 +75,5 @@ fn a_census_serves_only_its_own_profile_and_ends_with_it() {
     let again = profile_with("types");
     again.scope(&region, "pass", || region.alloc(0u64));
     assert_eq!(tally(&again.report().types(), "u64"), (1, 8, 0));
-    assert_eq!(tally(&again.report().types(), "<other>"), (0, 16, 0));
+    assert_eq!(again.report().types().len(), 1);
 }

@@ -112,6 +112,22 @@ fn interleaved_tasks_do_not_charge_each_other_even_when_they_change_thread() {
 }
 
 #[test]
+fn tasks_that_each_have_a_profile_keep_their_bytes_though_they_take_turns_on_changing_threads() {
+    async fn own_task(bytes: usize, total_seen: &std::sync::Mutex<Vec<u64>>) {
+        let profile = Profile::new();
+        task(&profile, bytes).await;
+        total_seen.lock().unwrap().push(total(&profile.report()));
+    }
+    let totals = std::sync::Mutex::default();
+    let mut tasks = [8, 800].map(|bytes| Box::pin(Context::none().wrap(own_task(bytes, &totals))));
+    for _ in 0..4 {
+        let poll_all = || tasks.iter_mut().for_each(|it| _ = poll(it.as_mut()));
+        thread::scope(|threads| _ = threads.spawn(poll_all));
+    }
+    assert_eq!(*totals.lock().unwrap(), [24, 2400]);
+}
+
+#[test]
 fn a_cancelled_task_closes_its_call() {
     let profile = Profile::new();
     {

@@ -115,3 +115,14 @@ fn a_region_or_profile_may_go_while_a_scope_is_open() {
     fill(&survivor.child("after"), 8);
     drop(open);
 }
+
+#[test]
+fn a_guard_that_is_dropped_on_another_thread_closes_its_scope_and_is_marked() {
+    let profile = Profile::new();
+    let moved = profile.pass("moves");
+    std::thread::scope(|threads| _ = threads.spawn(|| drop(moved)));
+    let _open = profile.pass("open");
+    let report = std::thread::scope(|threads| threads.spawn(|| profile.report()).join().unwrap());
+    assert_eq!(marks(&report, &["moves"]), [Mark::OtherThread]);
+    assert_eq!(marks(&report, &["open"]), [Mark::Open]);
+}

@@ -65,7 +65,7 @@ fn profiles_on_different_threads_never_see_each_others_bytes() {
 }
 
 #[test]
-fn a_region_that_grew_on_an_unprofiled_thread_is_counted_once_when_it_returns() {
+fn a_region_that_grew_on_an_unprofiled_thread_is_held_but_not_allocated_when_it_returns() {
     let (profile, mut region) = (Profile::new(), Region::new());
     profile.scope(&region, "before", || fill(&region, 80));
     let lent = &mut region;
@@ -73,7 +73,7 @@ fn a_region_that_grew_on_an_unprofiled_thread_is_counted_once_when_it_returns() 
     profile.scope(&region, "after", || fill(&region, 8));
     let report = profile.report();
     assert_eq!(figures(&report, &["after"]), (1, 8, 8, 8, 8));
-    assert_eq!((total(&report), report.total().peak()), (80_088, 80_088));
+    assert_eq!((total(&report), report.total().peak()), (88, 80_088));
 }
 
 #[test]

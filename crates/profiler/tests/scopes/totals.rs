@@ -69,15 +69,41 @@ fn regions_that_pass_from_thread_to_thread_are_counted_once() {
 }
 
 #[test]
-fn a_profile_never_frees_more_than_it_was_shown() {
+fn bytes_that_another_profile_holds_leave_that_one_when_they_are_freed() {
     let (first, second, mut region) = (Profile::new(), Profile::new(), Region::new());
     first.scope(&region, "fill", || fill(&region, 8000));
     let pass = second.pass("reset");
     region.reset();
+    fill(&region, 80);
     drop(pass);
     let total = second.report().total().clone();
-    assert_eq!((total.allocated(), total.retained()), (8000, 0));
+    assert_eq!((total.allocated(), total.peak(), total.held_at_end()), (80, 80, Some(80)));
     assert_eq!(first.report().total().held_at_end(), Some(0));
+}
+
+#[test]
+fn a_profile_for_each_job_on_one_region_allocates_only_its_own_bytes() {
+    let code = Region::new();
+    let all = merged((0..100).map(|_| {
+        let profile = Profile::new();
+        profile.scope(&code, "emit", || fill(&code, 4000));
+        profile.report()
+    }));
+    assert_eq!((all.total().allocated(), all.total().peak()), (400_000, 400_000));
+}
+
+#[test]
+fn a_region_that_many_scopes_fill_by_turns_knows_each_holder_exactly() {
+    let (profile, region) = (Profile::new(), Region::new());
+    for (name, bytes) in [("a", 8), ("b", 24), ("c", 4000)].into_iter().cycle().take(30_000) {
+        profile.scope(&region, name, || fill(&region, bytes));
+    }
+    let held = ["a", "b", "c"].map(|name| profile.report().pass(&[name]).unwrap().held_at_end());
+    assert_eq!(held, [80_000, 240_000, 40_000_000].map(Some));
+    drop(region);
+    let report = profile.report();
+    assert_eq!(report.pass(&["b"]).unwrap().held_at_peak(), Some(240_000));
+    assert_eq!(report.total().held_at_end(), Some(0));
 }
 
 #[test]

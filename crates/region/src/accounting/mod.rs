@@ -1,47 +1,45 @@
-//! Where a region tells its thread's tally what it does. While no profile is looking, each call here
-//! does next to nothing.
+//! Where a region tells the profiler what it does. While no profile is looking, each call here does
+//! next to nothing. This is not public API.
 //!
-//! A region that a profile counts keeps its fast path closed, so that every request passes by here.
-//! It learns that it is counted when a scope names its family, or else on its next visit to the slow
-//! path, which for a new region is its first request.
+//! A region learns that it is counted when a scope names its family, or else on its next visit to the
+//! slow path, which for a new region is its first request. It then has an [`Account`] until it is
+//! emptied, and its fast path is open only as far as its [`Lease`] goes.
 
-#![forbid(unsafe_code)]
+mod lease;
+mod observer;
 
-mod account;
-mod census;
-
+use alloc::boxed::Box;
 use core::cell::Cell;
 use core::mem::ManuallyDrop;
+use core::ptr;
+use core::sync::atomic::{AtomicUsize, Ordering};
 
-use allocator_api2::boxed::Box;
-use regionscope_tally::regions::{self as tally, Stamp};
-use regionscope_tally::{Block, RegionEvent, Space, uncounted};
-
-use self::account::Account;
-pub(crate) use self::account::Resize;
+pub use self::lease::{Lease, LeaseUse};
+pub(crate) use self::observer::observer;
+pub use self::observer::{Account, Observer, RegionView, Resize, Space, may_be_counted, observe};
+use crate::raw::{Bounds, NOWHERE};
 use crate::{AllocErr, Region};
 
-/// The part of a region's accounting that the short paths read.
+impl Default for Lease {
+    fn default() -> Self {
+        Self::with_bounds(Bounds::closed(NOWHERE))
+    }
+}
+
 pub(crate) struct Accounting {
-    /// While its thread has this stamp too, a request or a release only needs to be counted.
-    quick_stamp: Cell<Stamp>,
-    /// The end of the newest sampled block in the current segment, or any lower address if there is
-    /// none. A release that stays above it ends no sample.
-    sampled_end: Cell<usize>,
-    /// Whether there is an account. It is closed by hand, so that no other region pays for a drop.
+    /// Whether there is an account, and so whether the cursor is in a lease.
     is_watched: Cell<bool>,
-    account: ManuallyDrop<Cell<Option<Box<Account>>>>,
+    /// See [`Region::named_for`]. This one serves while there is no family.
+    named_for: Cell<u32>,
+    /// It is closed by hand, so that no other region pays for a drop.
+    account: ManuallyDrop<Cell<Option<Box<dyn Account>>>>,
 }
 
 impl Accounting {
     #[inline]
     pub(crate) const fn new() -> Self {
-        Self {
-            quick_stamp: Cell::new(Stamp::NONE),
-            sampled_end: Cell::new(0),
-            is_watched: Cell::new(false),
-            account: ManuallyDrop::new(Cell::new(None)),
-        }
+        let account = ManuallyDrop::new(Cell::new(None));
+        Self { is_watched: Cell::new(false), named_for: Cell::new(0), account }
     }
 }
 
@@ -52,33 +50,33 @@ impl Region {
         self.accounting.is_watched.get()
     }
 
-    fn with_account<R>(&self, work: impl FnOnce(&mut Account) -> R) -> Option<R> {
-        let mut account = self.accounting.account.take()?;
-        let result = work(&mut account);
-        self.accounting.account.set(Some(account));
-        Some(result)
+    #[inline(always)]
+    fn lease(&self) -> Option<&'static Lease> {
+        // SAFETY: `open_account` has put the cursor at the start of a static lease.
+        self.is_watched().then(|| unsafe { &*self.cursor.place().cast::<Lease>() })
+    }
+
+    #[inline(always)]
+    fn with_account(&self, work: impl FnOnce(&mut dyn Account)) {
+        // SAFETY: an account does not use its region, so nothing else reaches the cell meanwhile.
+        if let Some(account) = unsafe { &mut *self.accounting.account.as_ptr() } {
+            work(&mut **account);
+        }
     }
 
     /// A root has no name.
     #[inline(always)]
-    fn with_name<R>(&self, read: impl FnOnce(Option<&str>) -> R) -> R {
+    fn read_name<R>(&self, read: impl FnOnce(Option<&str>) -> R) -> R {
         match self.membership.node() {
             Some(node) => node.name.with(|name| read(Some(name))),
             None => read(None),
         }
     }
 
-    fn tell(&self, event: RegionEvent<'_>) {
-        self.with_name(|name| tally::tell(name, event));
-    }
-
-    #[inline]
+    #[inline(always)]
     fn space(&self) -> Space {
-        if self.has_unused_kept_segment() {
-            return Space::default();
-        }
         Space {
-            segments: self.segment_bytes(),
+            segments: self.segments.bytes(),
             allocated: self.bytes_allocated(),
             free: self.free_bytes(),
             headers: self.segments.headers(),
@@ -86,176 +84,157 @@ impl Region {
         }
     }
 
+    fn family_members(&self) -> impl Iterator<Item = &Self> {
+        let children = self.membership.family().into_iter().flat_map(|family| family.children());
+        children.chain([self.family_root()])
+    }
+
     /// How the segments of the whole family are used, for the tests of the accounting identity.
     #[doc(hidden)]
     pub fn __family_space(&self) -> Space {
-        let children = self.membership.family().into_iter().flat_map(|family| family.children());
-        children.fold(self.family_root().space(), |sum, it| sum.combine(it.space(), |a, b| a + b))
+        let in_use = || self.family_members().filter(|member| !member.has_unused_kept_segment());
+        let sum = |part: fn(Space) -> usize| in_use().map(|member| part(member.space())).sum();
+        Space {
+            segments: sum(|space| space.segments),
+            allocated: sum(|space| space.allocated),
+            free: sum(|space| space.free),
+            headers: sum(|space| space.headers),
+            left_behind: sum(|space| space.left_behind),
+        }
     }
 
-    /// Has the profiles of this thread count the whole family from now on.
+    /// Has the whole family counted from now on, by the `profile` whose scope has just opened. That has
+    /// ended the leases of this thread, so one that is still open is another thread's.
     #[doc(hidden)]
     #[inline]
-    pub fn __count_family(&self) {
-        let family = self.membership.family();
-        if !family.map_or(&self.accounting.quick_stamp, |family| &family.stamp).get().is_current() {
-            self.catch_up_family();
+    pub fn __count_family(&self, profile: u32) {
+        if self.named_for().get() != profile
+            || self.family_root().lease().is_some_and(Lease::is_open)
+        {
+            self.count_family_anew(profile);
         }
+    }
+
+    /// The id of the profile for which a scope last named the family. It is 0 if some member may have
+    /// been used since without being counted.
+    #[inline(always)]
+    pub(crate) fn named_for(&self) -> &Cell<u32> {
+        self.membership.family().map_or(&self.accounting.named_for, |family| &family.named_for)
     }
 
     #[cold]
-    fn catch_up_family(&self) {
-        self.family_root().catch_up();
-        if let Some(family) = self.membership.family() {
-            family.children().for_each(Self::catch_up);
-            family.stamp.set(Stamp::of_thread().unwrap_or(Stamp::NONE));
+    fn count_family_anew(&self, profile: u32) {
+        for member in self.family_members() {
+            member.settle_kept_segment();
+            if member.segments.bytes() > 0 {
+                member.catch_up();
+                member.note_space();
+            }
         }
+        self.named_for().set(profile);
     }
 
-    /// Starts or pauses the counting, as the calling thread's profiles want it. This must come before
+    /// Starts or stops the counting, as the profiles want it, and ends the lease. This must come before
     /// any change on the slow path, so that the change is not taken for bytes from earlier.
     #[inline(always)]
     pub(crate) fn catch_up(&self) {
-        if self.is_watched() || tally::may_be_counted() {
-            self.follow_thread();
+        match (self.is_watched(), may_be_counted()) {
+            (false, false) => {}
+            (false, true) => self.open_account(),
+            (true, false) => self.close_account(),
+            (true, true) => self.end_lease(),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn end_lease(&self) {
+        if self.lease().is_some_and(Lease::is_open) {
+            self.with_account(|account| account.end_lease());
         }
     }
 
     #[inline(never)]
-    fn follow_thread(&self) {
-        let accounting = &self.accounting;
-        if accounting.quick_stamp.get().is_current() {
-            return;
-        }
-        accounting.quick_stamp.set(Stamp::NONE);
-        let Some(stamp) = Stamp::of_thread() else {
-            self.membership.family().inspect(|family| family.stamp.set(Stamp::NONE));
-            self.with_account(|account| account.pause(self.bytes_allocated()));
-            return;
-        };
-        if !self.is_watched() {
+    fn open_account(&self) {
+        let Some(observer) = observer() else { return };
+        if self.can_rewind() && (observer.is_recording)() {
             self.settle_kept_segment();
-            // If the heap refuses, the region goes uncounted until its next visit.
-            let Ok(account) = uncounted(|| Box::try_new(Account::default())) else {
-                return self.tell(RegionEvent::OutOfMemory);
-            };
-            accounting.account.set(Some(account));
-            accounting.is_watched.set(true);
         }
-        self.close_fast_path();
-        self.with_account(|account| account.resume(stamp, self.space(), |event| self.tell(event)));
-        if !stamp.has_census() {
-            accounting.quick_stamp.set(stamp);
-        }
+        let account =
+            if self.can_rewind() { None } else { (observer.open_account)(RegionView(self)) };
+        let Some(account) = account else { return self.named_for().set(0) };
+        // SAFETY: a lease is static, starts with its bounds, and is only this account's.
+        unsafe { self.cursor.move_to_lease(ptr::from_ref(account.lease()).cast()) };
+        self.accounting.account.set(Some(account));
+        self.accounting.is_watched.set(true);
     }
 
-    /// Whether a request needs only to be counted.
-    #[inline(always)]
-    pub(crate) fn is_only_counted(&self) -> bool {
-        self.accounting.quick_stamp.get().is_current()
+    /// Tells the profiler that all the region's bytes are about to go, and takes the cursor back.
+    #[inline(never)]
+    pub(crate) fn close_account(&self) {
+        self.end_lease();
+        if let Some(account) = self.accounting.account.take() {
+            self.accounting.is_watched.set(false);
+            self.keep_cursor_in_header();
+            account.close(RegionView(self));
+        }
     }
 
     /// Ends a visit to the slow path: reports the growth that has just happened, in this many new
     /// `blocks`, or else opens the fast path again.
     #[inline(always)]
     pub(crate) fn note_growth(&self, growth: Resize, blocks: u64) {
-        if self.is_watched() { self.report_growth(growth, blocks) } else { self.open_fast_path() }
-    }
-
-    #[inline(never)]
-    fn report_growth(&self, growth: Resize, blocks: u64) {
-        self.with_account(|account| {
-            if account.is_paused() {
-                return self.open_fast_path();
-            }
-            let block = Block { address: growth.address, size: growth.bytes };
-            if !tally::count_quickly(block) {
-                self.count_at_stop(block, account);
-            } else if account.segment_bytes() != self.segment_bytes() {
-                account.post(self.space(), |event| self.tell(event));
-            }
-            account.note_types_added(growth, blocks, |event| self.tell(event));
-        });
-    }
-
-    #[inline(always)]
-    fn count_at_stop(&self, block: Block, account: &mut Account) {
-        let space = account.change_to(self.space());
-        if self.with_name(|name| tally::count_slowly(block, name, &space)) {
-            let end = block.address + block.size;
-            let is_chained = end == self.cursor.get().addr().get();
-            account.note_sample(block, is_chained, |event| self.tell(event));
-            if is_chained {
-                self.accounting.sampled_end.set(end);
-            }
+        if self.is_watched() {
+            self.with_account(|account| account.grew(RegionView(self), &growth, blocks));
+        } else if self.end.get() != 0 {
+            self.open_fast_path();
         }
     }
 
-    /// Reports a segment that was taken ahead of any request.
+    /// Reports a change in the segments that came with no growth.
     #[inline(always)]
     pub(crate) fn note_space(&self) {
         #[inline(never)]
-        fn post(region: &Region) {
-            region.with_account(|account| account.post(region.space(), |event| region.tell(event)));
+        fn report(region: &Region) {
+            region.end_lease();
+            region.with_account(|account| account.look(RegionView(region)));
         }
         if self.is_watched() {
-            post(self);
+            report(self);
         }
     }
 
-    /// Ends the samples of an oversize block that has left `address`, where no release would find them.
-    pub(crate) fn note_move(&self, address: usize, bytes: usize) {
-        let left = Resize { address, bytes, label: None, size: bytes };
-        self.with_account(|account| account.end_samples_in(left, |event| self.tell(event)));
+    /// Reports that an oversize block of this size has a new address.
+    pub(crate) fn note_move(&self, size: usize, from: usize, to: usize) {
+        self.end_lease();
+        self.with_account(|account| account.moved(size, from, to));
     }
 
-    /// Counts the release of the last `bytes` before the cursor and returns true, if that is all
-    /// that there is to report.
+    /// Counts the release of the last `bytes` before the cursor and returns true, if the lease can.
     #[inline(always)]
     pub(crate) fn count_release_quickly(&self, bytes: usize) -> bool {
-        let start = self.cursor.get().addr().get() - bytes;
-        let is_quick = self.is_only_counted() && start >= self.accounting.sampled_end.get();
-        if is_quick {
-            tally::count_free(bytes);
-        }
-        is_quick
+        self.lease().is_some_and(|lease| lease.release(self.cursor.get().addr().get(), bytes))
     }
 
-    /// Must come just before a fall in a watched region's allocated bytes, and
-    /// [`note_space`](Self::note_space) just after it.
+    /// Must come just before any other fall in a watched region's allocated bytes. If its segments
+    /// change too, [`note_space`](Self::note_space) must follow.
     #[inline(never)]
     pub(crate) fn report_release(&self, release: Resize) {
-        self.follow_thread();
-        self.with_account(|account| {
-            account.release(release, self.space(), |event| self.tell(event));
-            let cursor = self.cursor.get().addr().get();
-            self.accounting.sampled_end.set(account.sampled_end(cursor));
-        });
-    }
-
-    /// Closes the account of a watched region that has been emptied, unless it will be used again on
-    /// a thread that is counted.
-    #[inline(never)]
-    pub(crate) fn report_emptied(&self, will_be_reused: bool) {
-        self.note_space();
-        if !will_be_reused || self.with_account(|account| account.is_paused()) == Some(true) {
-            self.close_account();
-        }
-    }
-
-    /// The region must be empty, or never be used again.
-    pub(crate) fn close_account(&self) {
-        self.accounting.is_watched.set(false);
-        self.accounting.quick_stamp.set(Stamp::NONE);
-        if let Some(mut account) = self.accounting.account.take() {
-            account.end_all_samples(|event| self.tell(event));
-            uncounted(|| drop(account));
-        }
+        self.end_lease();
+        self.with_account(|account| account.will_release(RegionView(self), &release));
     }
 
     pub(crate) fn note_refusal(&self, error: &AllocErr) {
-        if error.allowed().is_some() && self.is_watched() {
-            self.tell(RegionEvent::HitLimit);
+        if error.allowed().is_some() {
+            self.end_lease();
+            self.with_account(|account| account.hit_limit());
         }
+    }
+}
+
+/// Tells the profiler of a request that needs a new segment, before that is taken.
+#[inline(always)]
+pub(crate) fn before_segment(request: usize) {
+    if let Some(observer) = observer() {
+        (observer.before_segment)(request);
     }
 }

@@ -16,7 +16,7 @@ use core::ptr::NonNull;
 
 use allocator_api2::boxed::Box as FallibleBox;
 use regionscope_segment::SegmentProvider;
-use regionscope_tally::{regions::Stamp, uncounted};
+use regionscope_tally::uncounted;
 
 pub(crate) use self::bounds::Limit;
 pub(crate) use self::node::Node;
@@ -124,8 +124,8 @@ pub(crate) struct Family {
     spare: SpareNodes,
     #[cfg(feature = "std")]
     pub(crate) catcher: bounds::Catcher,
-    /// The stamp under which every member was last made to count its requests.
-    pub(crate) stamp: Cell<Stamp>,
+    /// See [`Region::named_for`].
+    pub(crate) named_for: Cell<u32>,
 }
 
 impl Family {
@@ -139,7 +139,7 @@ impl Family {
             spare: SpareNodes::default(),
             #[cfg(feature = "std")]
             catcher: Default::default(),
-            stamp: Cell::new(Stamp::NONE),
+            named_for: Cell::new(0),
         }
     }
 

@@ -1,11 +1,16 @@
 //! The list of a region's chained segments, which runs through their headers.
+//!
+//! The header of the current segment is where the cursor is kept. So the region itself describes the
+//! current segment and the one before, and a header is linked only when the cursor leaves its segment.
 
 use core::iter;
 use core::ptr::NonNull;
 
 use regionscope_segment::{Segment, SegmentSize};
 
-/// The bytes at the start of each chained segment, which describe the segment before it.
+use super::Bounds;
+
+/// The bytes at the start of each chained segment, which hold the cursor or describe the segment before.
 pub(crate) const HEADER: usize = 16;
 
 /// Every segment's size is a multiple of this.
@@ -23,14 +28,12 @@ pub(super) struct Chained {
     pub(super) tail: u32,
 }
 
-const _: () = assert!(size_of::<Option<Chained>>() <= HEADER);
+const _: () = assert!(size_of::<Option<Chained>>() <= HEADER && size_of::<Bounds>() <= HEADER);
 
 impl Chained {
-    /// Takes over a new segment of at most [`LARGEST`] bytes, and links it to the one before.
+    /// Takes over a new segment of at most [`LARGEST`] bytes.
     #[inline(always)]
-    pub(super) fn new(segment: Segment, older: Option<Self>) -> Self {
-        // SAFETY: the segment is ours, aligned, and larger than a header.
-        unsafe { segment.start().cast().write(older) };
+    pub(super) fn new(segment: Segment) -> Self {
         Self { start: segment.start(), units: (segment.size().bytes() / UNIT) as u32, tail: 0 }
     }
 
@@ -44,18 +47,25 @@ impl Chained {
         self.units == 1
     }
 
-    /// Notes where the cursor is as it leaves. Only a short tail is ever given up.
+    /// Notes where the cursor is as it leaves, and links the segment to the one before. Only a short
+    /// tail is ever given up.
+    ///
+    /// # Safety
+    ///
+    /// The region must hold this segment, and no longer keep its cursor in the header.
     #[inline(always)]
-    pub(super) fn left_at(self, cursor: NonNull<u8>) -> Self {
+    pub(super) unsafe fn left_at(self, cursor: NonNull<u8>, older: Option<Self>) -> Self {
+        // SAFETY: the segment is ours, aligned, and larger than a header.
+        unsafe { self.start.cast().write(older) };
         Self { tail: (self.start.addr().get() + self.bytes() - cursor.addr().get()) as u32, ..self }
     }
 
     /// # Safety
     ///
-    /// The region must still hold this segment.
+    /// The region must still hold this segment, and its cursor must have left it.
     #[inline(always)]
     pub(super) unsafe fn older(self) -> Option<Self> {
-        // SAFETY: `new` wrote the header.
+        // SAFETY: `left_at` wrote the header.
         unsafe { self.start.cast().read() }
     }
 
@@ -68,8 +78,8 @@ impl Chained {
         unsafe { Segment::new(self.start, SegmentSize::from_bytes(self.bytes())) }
     }
 
-    /// `newest` and the segments before it. Each header is read before its segment is yielded, so
-    /// the caller may give that segment up.
+    /// `newest`, which the cursor has left, and the segments before it. Each header is read before its
+    /// segment is yielded, so the caller may give that segment up.
     ///
     /// # Safety
     ///

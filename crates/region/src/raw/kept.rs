@@ -8,9 +8,9 @@
 use core::cell::Cell;
 
 use regionscope_segment::asan;
-use regionscope_tally::regions::{self as tally, Stamp};
 
 use crate::Region;
+use crate::accounting::observer;
 
 #[repr(C)]
 pub(crate) struct Kept {
@@ -31,8 +31,8 @@ impl Kept {
 impl Region {
     #[inline]
     pub(crate) fn may_keep_segment(&self) -> bool {
-        let is_counted = tally::may_be_counted() && Stamp::of_thread().is_some();
-        !(is_counted || self.is_watched() || self.is_constrained())
+        let is_counted = || observer().is_some_and(|observer| (observer.is_recording)());
+        !(self.is_constrained() || is_counted())
     }
 
     /// Marks the current segment, which must be the only one and empty, as kept.
@@ -41,6 +41,7 @@ impl Region {
         self.kept.is_kept.set(true);
         self.kept.has_freed.set(false);
         self.open_fast_path();
+        self.named_for().set(0);
     }
 
     /// Whether the region has a kept segment that counts as returned.

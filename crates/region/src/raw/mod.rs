@@ -5,6 +5,7 @@
 //! takes nothing, and its address means nothing.
 
 mod chain;
+mod cursor;
 mod destructors;
 mod growth;
 mod kept;
@@ -15,9 +16,10 @@ mod segments;
 mod tiny;
 
 pub(crate) use chain::HEADER;
+pub(crate) use cursor::{Bounds, Cursor, NOWHERE};
 pub(crate) use destructors::{Destructors, WithDestructor};
 pub(crate) use kept::Kept;
-pub(crate) use segments::{NOWHERE, Segments};
+pub(crate) use segments::Segments;
 
 /// The alignment of the cursor. Requests aligned to no more than this need no address arithmetic.
 pub(crate) const WORD: usize = 8;

@@ -158,7 +158,7 @@ impl Region {
         let is_resized =
             block.padding == 0 && unsafe { self.resize_segment(&mut block.segment, size) };
         if is_resized && block.segment.start() != start {
-            self.note_move(start.addr().get(), block.len);
+            self.note_move(block.len, start.addr().get(), block.segment.start().addr().get());
         }
         let start = if is_resized { block.segment.start() } else { start };
         oversize.with(|blocks| blocks.insert(start.addr().get(), block));

@@ -4,12 +4,11 @@ use core::alloc::Layout;
 use core::ptr::{self, NonNull};
 
 use regionscope_segment::{Segment, SegmentSize, asan};
-use regionscope_tally::{Block, regions as tally};
 
 use super::growth::SMALL;
 use super::{HEADER, Label, WORD, ends_by, rounded, unlikely};
 use crate::Region;
-use crate::accounting::Resize;
+use crate::accounting::{Resize, may_be_counted};
 use crate::error::Failure;
 
 const PAGE: SegmentSize = SegmentSize::at_least(Segment::ALIGN).unwrap();
@@ -50,7 +49,7 @@ impl Region {
     /// Takes an uninitialised block, if the fast path can.
     #[inline(always)]
     pub(crate) fn reserve_quickly(&self, layout: Layout) -> Option<NonNull<u8>> {
-        let place = self.fit(layout, self.fast_end.get())?;
+        let place = self.fit(layout, self.cursor.limit())?;
         self.cursor.set(place.cursor);
         Some(place.start)
     }
@@ -58,52 +57,13 @@ impl Region {
     /// Takes a block and moves `value` into it.
     #[inline(always)]
     pub(crate) fn put<T, X: Failure>(&self, value: T, label: Label) -> Result<NonNull<T>, X> {
-        let place = self.place(Layout::new::<T>(), label)?;
-        // SAFETY: the block is free and has the layout of `T`.
-        unsafe { place.start.cast().write(value) };
-        // The optimiser cannot tell that the write above misses the cursor. Storing the cursor
-        // last lets it keep the cursor in a register from one allocation to the next.
-        self.cursor.set(place.cursor);
-        Ok(place.start.cast())
+        let start = self.reserve(Layout::new::<T>(), label)?.cast();
+        // SAFETY: the block is ours and has the layout of `T`.
+        unsafe { start.write(value) };
+        Ok(start)
     }
 
-    /// Like [`reserve`](Self::reserve), for the buffers of vectors, which are made as often as values.
-    #[inline(always)]
-    pub(crate) fn reserve_often<X: Failure>(
-        &self,
-        layout: Layout,
-        label: Label,
-    ) -> Result<NonNull<u8>, X> {
-        let place = self.place(layout, label)?;
-        self.cursor.set(place.cursor);
-        Ok(place.start)
-    }
-
-    /// Counts a request in line, because a call would cost as much again as the counting does. That
-    /// makes the caller longer, so it is only for the commonest requests.
-    #[inline(always)]
-    fn place<X: Failure>(&self, layout: Layout, label: Label) -> Result<Spot, X> {
-        if let Some(place) = self.fit(layout, self.fast_end.get()) {
-            return Ok(place);
-        }
-        if let Some(place) = self.fit_and_count(layout) {
-            return Ok(place);
-        }
-        let start = self.reserve_out_of_line(layout, label)?;
-        Ok(Spot { start, cursor: self.cursor.get() })
-    }
-
-    /// Serves nearly all the requests of a region that a profile counts.
-    #[inline(always)]
-    fn fit_and_count(&self, layout: Layout) -> Option<Spot> {
-        // Reading a thread-local may be a call, so it comes while few values are in registers.
-        (self.is_only_counted() && layout.size() > 0).then_some(())?;
-        let place = self.fit(layout, self.end.get())?;
-        let (address, end) = (self.cursor.get().addr().get(), place.cursor.addr().get());
-        tally::count_quickly(Block { address, size: end - address }).then_some(place)
-    }
-
-    /// Finds room in the current segment, if there is enough below `limit`, which is `end` or 0.
+    /// Finds room in the current segment, if there is enough below `limit`, which is at most `end`.
     #[inline(always)]
     fn fit(&self, layout: Layout, limit: usize) -> Option<Spot> {
         match layout.align() {
@@ -130,7 +90,7 @@ impl Region {
             unlikely();
             return None;
         }
-        // SAFETY: `limit` is not 0, so it is the current segment's end, and both lie before that.
+        // SAFETY: `limit` is not 0, so it is in the current segment, and both lie before it.
         let (start, cursor) = unsafe { (cursor.add(padding), cursor.add(padding + size)) };
         asan::unpoison(start, layout.size());
         Some(Spot { start, cursor })
@@ -159,34 +119,32 @@ impl Region {
             size: WordAligned,
             label: Label,
         ) -> Result<NonNull<u8>, X> {
-            region.take_or_reserve_slowly(region.fit_and_count(size.layout()), size.layout(), label)
+            region.catch_up();
+            let (layout, bytes) = (size.layout(), rounded(size.0));
+            let place = region.fit(layout, region.end.get()).filter(|_| bytes > 0);
+            let Some(place) = place.or_else(|| region.fit_in_cached_segment(layout)) else {
+                return region.reserve_slowly(layout, label);
+            };
+            region.cursor.set(place.cursor);
+            let address = place.start.addr().get();
+            region.note_growth(Resize { address, bytes, label, size: size.0 }, 1);
+            Ok(place.start)
         }
 
         #[inline(never)]
         fn uncounted<X: Failure>(region: &Region, size: WordAligned) -> Result<NonNull<u8>, X> {
-            region.take_or_reserve_slowly(
-                region.fit_in_cached_segment(size.layout()),
-                size.layout(),
-                None,
-            )
+            let Some(place) = region.fit_in_cached_segment(size.layout()) else {
+                return region.reserve_slowly(size.layout(), None);
+            };
+            region.cursor.set(place.cursor);
+            region.open_fast_path();
+            Ok(place.start)
         }
 
-        match self.is_watched() || tally::may_be_counted() {
+        match self.is_watched() || may_be_counted() {
             true => counted(self, size, label),
             false => uncounted(self, size),
         }
-    }
-
-    #[inline(always)]
-    fn take_or_reserve_slowly<X: Failure>(
-        &self,
-        place: Option<Spot>,
-        layout: Layout,
-        label: Label,
-    ) -> Result<NonNull<u8>, X> {
-        let Some(place) = place else { return self.reserve_slowly(layout, label) };
-        self.cursor.set(place.cursor);
-        Ok(place.start)
     }
 
     /// Does what the slow path would for a small block that finds its segment full, if there is no
@@ -208,7 +166,6 @@ impl Region {
             growth.advance(0);
         }
         self.forget_segment_is_kept();
-        self.open_fast_path();
         let start = self.cursor.get();
         asan::unpoison(start, layout.size());
         // SAFETY: each of the three segments has room for the block.
@@ -229,7 +186,8 @@ impl Region {
         let before = self.bytes_allocated();
         let (start, padding) = loop {
             if let Some(place) = self.fit(layout, self.end.get()) {
-                let cursor = self.cursor.replace(place.cursor);
+                let cursor = self.cursor.get();
+                self.cursor.set(place.cursor);
                 break (place.start, place.start.addr().get() - cursor.addr().get());
             }
             // A `Layout` keeps its size and alignment together well within `usize`.

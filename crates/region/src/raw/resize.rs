@@ -82,7 +82,6 @@ impl Region {
             region.report_release(Resize { address, bytes, label, size });
             // SAFETY: the caller's promise is passed on.
             unsafe { region.take_back(bytes) };
-            region.note_space();
         }
 
         // SAFETY: the caller's promise is passed on.
@@ -115,7 +114,6 @@ impl Region {
         self.segments.seam.set(address);
         // SAFETY: the page's bytes before the cursor are unused, and as many as those before the seam.
         unsafe { self.take_back(bytes) };
-        self.note_space();
     }
 
     /// # Safety
@@ -176,7 +174,7 @@ impl Region {
     ) -> Option<NonNull<u8>> {
         if self.is_last(start, old.size()) {
             let more = rounded(new.size()) - rounded(old.size());
-            let (cursor, limit) = (self.cursor.get(), self.fast_end.get());
+            let (cursor, limit) = (self.cursor.get(), self.cursor.limit());
             if new.align() <= old.align() && ends_by(cursor.addr().get(), more, limit) {
                 // SAFETY: that many bytes after the cursor are in the current segment.
                 self.cursor.set(unsafe { cursor.add(more) });
@@ -188,7 +186,6 @@ impl Region {
             && !self.ends_at_seam(start, old.size())
             && let Some(moved) = self.reserve_quickly(new)
         {
-            // The fast path is open, so no profile needs to hear of this.
             self.left_behind.update(|bytes| bytes + rounded(old.size()));
             // SAFETY: both blocks are live, so they are apart, and each holds the bytes copied.
             unsafe { start.copy_to_nonoverlapping(moved, old.size()) };
@@ -236,7 +233,9 @@ impl Region {
         label: Label,
     ) -> Option<NonNull<u8>> {
         let taken = rounded(new) - rounded(old);
-        if self.is_fast_path_closed() {
+        // An open fast path needs no report, unless it is that of a lease.
+        let must_report = |region: &Self| region.is_watched() || region.cursor.limit() == 0;
+        if must_report(self) {
             self.catch_up();
         }
         if self.is_last(start, old) && taken > self.free_bytes() && self.would_fit_in_page(taken, 1)
@@ -270,7 +269,7 @@ impl Region {
         } else {
             return None;
         };
-        if self.is_fast_path_closed() {
+        if must_report(self) {
             let address = start.addr().get() + rounded(old);
             self.note_growth(Resize { address, bytes: taken, label, size: new - old }, 0);
         }

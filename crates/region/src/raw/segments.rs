@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 use core::cell::Cell;
-use core::ptr::{self, NonNull};
+use core::ptr::NonNull;
 
 use regionscope_segment::{
     Refusal, Segment, SegmentProvider, SegmentSize, asan, cached_segment, default_provider,
@@ -15,10 +15,8 @@ use super::chain::{Chained, HEADER, LARGEST};
 use super::growth::SegmentGrowth;
 use super::oversize::Oversize;
 use crate::Region;
+use crate::accounting::before_segment;
 use crate::error::AllocErr;
-
-/// Where the cursor points while there is no current segment.
-pub(crate) const NOWHERE: NonNull<u8> = NonNull::new(ptr::without_provenance_mut(WORD)).unwrap();
 
 /// A region that holds this much is about to take segments of 2 MB, which may get huge pages.
 const HUGE_PAGES_FROM: usize = 1 << 20;
@@ -27,6 +25,8 @@ const HUGE_PAGES_FROM: usize = 1 << 20;
 pub(crate) struct Segments {
     /// The newest chained segment, which the cursor is in.
     pub(super) current: Cell<Option<Chained>>,
+    /// The one before it, whose header leads to the others.
+    previous: Cell<Option<Chained>>,
     /// The end of the blocks in the tiny segment once the cursor has left that, and otherwise 0.
     pub(super) seam: Cell<usize>,
     chained: Cell<usize>,
@@ -40,6 +40,7 @@ impl Segments {
     pub(crate) const fn new() -> Self {
         Self {
             current: Cell::new(None),
+            previous: Cell::new(None),
             seam: Cell::new(0),
             chained: Cell::new(0),
             bytes: Cell::new(0),
@@ -100,24 +101,45 @@ impl Region {
         let segments = &self.segments;
         let (start, size) = (segment.start(), segment.size().bytes());
         asan::unpoison(start, HEADER);
-        let older = segments.current.get().map(|older| older.left_at(self.cursor.get()));
-        segments.current.set(Some(Chained::new(segment, older)));
+        let (left, allocated) = (self.cursor.get(), self.bytes_allocated());
         // SAFETY: no offset is larger than the smallest segment.
         let cursor = unsafe { start.add(offset) };
-        self.origin.set(cursor.addr().get().wrapping_sub(self.bytes_allocated()));
-        self.cursor.set(cursor);
-        self.close_fast_path();
+        if self.is_watched() {
+            self.end_lease();
+            self.close_fast_path();
+            self.cursor.set(cursor);
+        } else {
+            // SAFETY: the cursor moves on before the region links this segment or gives it up.
+            unsafe { self.cursor.move_to_header(start, cursor) };
+        }
+        if let Some(older) = segments.current.replace(Some(Chained::new(segment))) {
+            // SAFETY: the region holds that segment, and the cursor has just left it.
+            segments.previous.set(Some(unsafe { older.left_at(left, segments.previous.get()) }));
+        }
+        self.origin.set(cursor.addr().get().wrapping_sub(allocated));
         self.end.set(start.addr().get() + size);
         segments.chained.update(|chained| chained + 1);
+    }
+
+    /// Takes the cursor out of its lease, with the fast path closed.
+    #[inline(always)]
+    pub(crate) fn keep_cursor_in_header(&self) {
+        match self.segments.current.get() {
+            // SAFETY: the cursor moves on before the region links this segment or gives it up.
+            Some(current) => unsafe {
+                self.cursor.move_to_header(current.start, self.cursor.get())
+            },
+            None => self.cursor.move_to_nowhere(),
+        }
     }
 
     /// The part of each segment that has been handed out: the newest chained one first, and the
     /// oversize ones last.
     pub(crate) fn used_parts(&self) -> Vec<NonNull<[u8]>> {
-        let newest = self.segments.current.get();
         let (mut parts, has_seam) = (Vec::new(), self.segments.seam.get() != 0);
         // SAFETY: nothing gives a segment up meanwhile.
-        let all = unsafe { Chained::all_from(newest) };
+        let older = unsafe { Chained::all_from(self.segments.previous.get()) };
+        let all = self.segments.current.get().into_iter().chain(older);
         for (place, chained) in (1..=self.segments.chained()).rev().zip(all) {
             let from = if has_seam && place == 2 { self.seam_offset() } else { HEADER };
             let to = match place {
@@ -167,7 +189,7 @@ impl Region {
         if self.room(new.saturating_sub(old), 0).is_err() {
             return false;
         }
-        regionscope_tally::regions::before_segment(new.saturating_sub(old));
+        before_segment(new.saturating_sub(old));
         asan::unpoison(segment.start(), old);
         // SAFETY: a region's provider never changes, and the caller's promise is passed on.
         let is_resized = uncounted(|| unsafe {
@@ -201,7 +223,7 @@ impl Region {
         let is_large = self.segments.bytes() >= HUGE_PAGES_FROM;
         let will_be_filled = needed < wanted && is_large;
         let mut wanted = wanted.min(self.room(least.bytes(), requested)?);
-        regionscope_tally::regions::before_segment(requested);
+        before_segment(requested);
         loop {
             let size = SegmentSize::at_least(wanted - wanted % Segment::ALIGN)
                 .map_or(least, |size| size.max(least));
@@ -253,12 +275,11 @@ impl Region {
     ///
     /// # Safety
     ///
-    /// No block of this region may be used again.
+    /// No block of this region may be used again, and it must have no account.
     #[inline(always)]
     pub(crate) unsafe fn return_segments(&self, will_be_reused: bool) {
         self.forget_segment_is_kept();
-        self.cursor.set(NOWHERE);
-        self.close_fast_path();
+        self.cursor.move_to_nowhere();
         self.end.set(0);
         self.origin.set(WORD);
         self.left_behind.set(0);
@@ -267,11 +288,10 @@ impl Region {
         self.segments.growth.restart();
         // SAFETY: the caller is done with every block.
         unsafe { self.return_oversize(will_be_reused) };
-        let mut next = self.segments.current.take();
-        while let Some(chained) = next {
-            let segment;
+        let (mut current, mut next) = (self.segments.current.take(), self.segments.previous.take());
+        while let Some(chained) = current {
             // SAFETY: the segment has left the list, and is given up only below.
-            (next, segment) = unsafe { (chained.older(), chained.into_segment()) };
+            let segment = unsafe { chained.into_segment() };
             // The first page is kept, or the tiny segment if the region never outgrew that.
             let is_first = chained.bytes() <= Segment::ALIGN && next.is_none_or(Chained::is_tiny);
             if will_be_reused && is_first && self.end.get() == 0 && self.may_keep_segment() {
@@ -283,6 +303,8 @@ impl Region {
                 // SAFETY: the caller is done with its blocks, and the cursor is out of it.
                 unsafe { self.return_segment(segment) };
             }
+            // SAFETY: the cursor left that segment long ago, and it is given up only in the next round.
+            (current, next) = (next, next.and_then(|next| unsafe { next.older() }));
         }
     }
 
@@ -295,10 +317,12 @@ impl Region {
     pub(crate) unsafe fn return_chain_for_good(&self) {
         // SAFETY: without a family the provider is the default, and the caller is done with it all.
         unsafe {
-            for chained in Chained::all_from(self.segments.current.get()) {
+            let release = |chained: Chained| {
                 asan::unpoison(chained.start, chained.bytes());
                 default_provider().release(chained.into_segment());
-            }
+            };
+            self.segments.current.get().into_iter().for_each(release);
+            Chained::all_from(self.segments.previous.get()).for_each(release);
         }
     }
 

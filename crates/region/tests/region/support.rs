@@ -7,10 +7,10 @@ use std::{env, thread};
 
 use fastrand::Rng;
 use regionscope_region::Region;
+use regionscope_region::accounting::Space;
 use regionscope_segment::{
     ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, SystemProvider,
 };
-use regionscope_tally::Space;
 
 use crate::spy::Spy;
 

@@ -1,46 +1,73 @@
-//! A mutex for statics that a forked child can still take.
+//! Locks that an allocator can take, and that a forked child can still take.
 
 #[cfg(unix)]
-pub(crate) mod fork;
-mod held;
+mod fork;
+mod inner;
 
 use core::cell::Cell;
-use core::fmt;
+use core::marker::PhantomData;
 use core::ops::{Deref, DerefMut};
-use core::panic::{RefUnwindSafe, UnwindSafe};
 use core::ptr;
-use core::sync::atomic::AtomicBool;
-use core::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
+use core::sync::atomic::Ordering::{Acquire, Release, SeqCst};
+use core::sync::atomic::{AtomicBool, compiler_fence};
+use core::time::Duration;
 
-use self::held::{Note, with_thread_locks};
-pub use self::held::{holds_a_lock, is_forking, raise_after_unlock};
+pub use self::inner::{InnerGuard, InnerLock};
+
+/// Runs `work` on the number of locks that the calling thread has or is taking.
+///
+/// Where thread-locals are boxes, `Heap` may take a lock while it frees the box of this very one.
+#[inline(always)]
+fn with_depth<R>(work: impl Fn(&Cell<usize>) -> R) -> R {
+    std::thread_local!(static DEPTH: Cell<usize> = const { Cell::new(0) });
+    DEPTH.try_with(&work).unwrap_or_else(|_| work(&Cell::new(0)))
+}
+
+/// Whether the calling thread has any [`Lock`], or is taking one. Code that can run on top of other
+/// code, as an exit hook or a fork handler can, asks this first.
+#[inline(always)]
+pub fn holds_a_lock() -> bool {
+    with_depth(Cell::get) != 0
+}
+
+/// Counts one lock as the thread's while it lives. The fences keep that in order for a signal handler.
+#[derive(Debug)]
+struct Held(PhantomData<*const ()>);
+
+impl Held {
+    /// It comes with a number that no other running thread has.
+    #[inline(always)]
+    fn new() -> (Self, usize) {
+        let thread = with_depth(|depth| {
+            depth.set(depth.get().wrapping_add(1));
+            ptr::from_ref(depth).addr()
+        });
+        compiler_fence(SeqCst);
+        (Self(PhantomData), thread)
+    }
+}
+
+impl Drop for Held {
+    #[inline(always)]
+    fn drop(&mut self) {
+        compiler_fence(SeqCst);
+        with_depth(|depth| depth.set(depth.get().wrapping_sub(1)));
+    }
+}
 
 /// A mutex that is never poisoned, and that `fork` never copies while another thread holds it.
 ///
 /// Such locks may nest. If a thread forks while it holds one, its child must take none.
+#[derive(Debug)]
+#[cfg_attr(not(unix), expect(dead_code, reason = "only Unix can fork"))]
 pub struct Lock<T: 'static> {
-    mutex: Mutex<T>,
+    inner: InnerLock<T>,
     in_child: fn(&mut T),
     is_registered: AtomicBool,
     /// The lock that was registered before this one.
-    older: Cell<NextLock>,
-    /// The forking thread's guard.
-    guard: Cell<Option<MutexGuard<'static, T>>>,
+    #[cfg(unix)]
+    older: InnerLock<fork::NextLock>,
 }
-
-// SAFETY: `older` and `guard` are used only by a thread that holds `NEWEST`, and that thread drops
-// the guard again before it lets go.
-unsafe impl<T: Send> Sync for Lock<T> {}
-// SAFETY: the two cells are empty unless the lock is borrowed for good, and then it cannot move.
-unsafe impl<T: Send> Send for Lock<T> {}
-impl<T> UnwindSafe for Lock<T> {}
-impl<T> RefUnwindSafe for Lock<T> {}
-
-type NextLock = Option<&'static dyn Registered>;
-
-/// The list of registered locks. A forking thread holds it throughout.
-static NEWEST: Lock<NextLock> = Lock::new(None);
 
 impl<T: Send> Lock<T> {
     /// An unlocked `value`.
@@ -52,11 +79,11 @@ impl<T: Send> Lock<T> {
     /// the threads that it does not have. The hook must not allocate, or take a lock.
     pub const fn with_child_hook(value: T, in_child: fn(&mut T)) -> Self {
         Self {
-            mutex: Mutex::new(value),
+            inner: InnerLock::new(value),
             in_child,
             is_registered: AtomicBool::new(false),
-            older: Cell::new(None),
-            guard: Cell::new(None),
+            #[cfg(unix)]
+            older: InnerLock::new(None),
         }
     }
 
@@ -69,98 +96,70 @@ impl<T: Send> Lock<T> {
         self.lock_registered()
     }
 
-    /// Waits for the lock, unless this thread has it or is taking it. That happens when a signal
+    /// Waits for the lock, unless this thread has it. That happens inside `fork`, and when a signal
     /// handler calls `exit`, which runs hooks and destructors on top of the interrupted code.
     #[inline]
     pub fn lock_unless_held(&'static self) -> Option<LockGuard<'static, T>> {
-        let own = [ptr::from_ref(self).addr(), ptr::from_ref(&NEWEST).addr()];
-        let is_held = with_thread_locks(|thread| own.iter().any(|&lock| thread.has(lock)));
-        (!is_held && !is_forking()).then(|| self.lock())
+        let thread = with_depth(|depth| ptr::from_ref(depth).addr());
+        #[cfg(unix)]
+        if fork::NEWEST.holder() == thread {
+            return None;
+        }
+        (self.inner.holder() != thread).then(|| self.lock())
     }
 
     /// Waits for the lock, for a caller that cannot show that it is a static. This is safe across
     /// `fork` only after a call to [`register`](Self::register).
     #[inline(always)]
     pub fn lock_registered(&self) -> LockGuard<'_, T> {
-        let _note = Note::new(ptr::from_ref(self).addr());
-        LockGuard { value: self.lock_unnoted(), _note }
+        let (_held, thread) = Held::new();
+        LockGuard { value: self.inner.lock_as(thread), _held }
     }
 
-    #[inline(always)]
-    fn lock_unnoted(&self) -> MutexGuard<'_, T> {
-        self.mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    /// The same, but it gives up after about `patience`.
+    pub fn lock_within(&self, patience: Duration) -> Option<LockGuard<'_, T>> {
+        let (_held, thread) = Held::new();
+        Some(LockGuard { value: self.inner.lock_within(thread, patience)?, _held })
     }
 
     /// Makes every later `fork` wait for this lock.
     #[cold]
     pub fn register(&'static self) {
         #[cfg(unix)]
-        fork::install_handlers();
-        let mut newest = NEWEST.lock_registered();
-        if !self.is_registered.load(Acquire) {
-            self.older.set(newest.replace(self));
+        {
+            fork::install_handlers();
+            let (_held, thread) = Held::new();
+            let mut newest = fork::NEWEST.lock_as(thread);
+            if !self.is_registered.load(Acquire) {
+                *self.older.lock() = newest.replace(self);
+            }
             self.is_registered.store(true, Release);
         }
-    }
-}
-
-impl<T> fmt::Debug for Lock<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Lock").finish_non_exhaustive()
+        #[cfg(not(unix))]
+        self.is_registered.store(true, Release);
     }
 }
 
 /// Access to the value of a [`Lock`], which is unlocked when this is dropped.
 #[derive(Debug)]
 pub struct LockGuard<'a, T> {
-    value: MutexGuard<'a, T>,
-    /// This comes second, so that it is dropped after the mutex is unlocked.
-    _note: Note,
+    value: InnerGuard<'a, T>,
+    /// This comes second, so that it is dropped after the lock is free.
+    _held: Held,
 }
 
 impl<T> Deref for LockGuard<'_, T> {
     type Target = T;
 
-    #[inline]
+    #[inline(always)]
     fn deref(&self) -> &T {
         &self.value
     }
 }
 
 impl<T> DerefMut for LockGuard<'_, T> {
-    #[inline]
+    #[inline(always)]
     fn deref_mut(&mut self) -> &mut T {
         &mut self.value
-    }
-}
-
-/// What a forking thread does with a lock of any type, while it holds [`NEWEST`].
-#[cfg_attr(not(unix), expect(dead_code, reason = "only Unix can fork"))]
-trait Registered: Sync {
-    fn older(&self) -> NextLock;
-    fn try_hold(&'static self) -> bool;
-    fn let_go(&self, is_child: bool);
-}
-
-impl<T: Send> Registered for Lock<T> {
-    fn older(&self) -> NextLock {
-        self.older.get()
-    }
-
-    fn try_hold(&'static self) -> bool {
-        self.guard.set(Some(match self.mutex.try_lock() {
-            Ok(guard) => guard,
-            Err(TryLockError::Poisoned(error)) => error.into_inner(),
-            Err(TryLockError::WouldBlock) => return false,
-        }));
-        true
-    }
-
-    fn let_go(&self, is_child: bool) {
-        if let Some(mut guard) = self.guard.take()
-            && is_child
-        {
-            (self.in_child)(&mut guard);
-        }
     }
 }

@@ -4,8 +4,8 @@ use std::alloc::Layout;
 use std::ops::Range;
 
 use regionscope_region::AllocErr;
+use regionscope_region::accounting::Space;
 use regionscope_segment::Segment;
-use regionscope_tally::Space;
 
 use super::Machine;
 use super::member::{Block, Handle, Member, WORD};

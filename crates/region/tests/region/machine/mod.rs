@@ -14,9 +14,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use bumpalo::Bump;
+use regionscope_region::accounting::Space;
 use regionscope_region::{AllocErr, Region};
 use regionscope_segment::{PoolProvider, Segment, SystemProvider};
-use regionscope_tally::Space;
 
 pub(crate) use self::books::Watch;
 use self::books::{Books, Reading};

@@ -1,0 +1,153 @@
+//! The arithmetic of memory over time, which threads, calls and reports all use.
+
+/// Figures that add up. `*_live` is the change in live bytes, and the others count what was handed out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Sums {
+    pub(crate) heap: i64,
+    pub(crate) regions: i64,
+    pub(crate) heap_live: i64,
+    pub(crate) regions_live: i64,
+    pub(crate) segments: i64,
+    pub(crate) segments_live: i64,
+    pub(crate) heap_requests: i64,
+    pub(crate) region_requests: i64,
+}
+
+impl Sums {
+    #[inline(always)]
+    pub(crate) fn allocated(&self) -> i64 {
+        self.heap + self.regions
+    }
+
+    #[inline(always)]
+    pub(crate) fn live(&self) -> i64 {
+        self.heap_live + self.regions_live
+    }
+
+    #[inline(always)]
+    pub(crate) fn add(&mut self, more: &Self) {
+        self.heap += more.heap;
+        self.regions += more.regions;
+        self.heap_live += more.heap_live;
+        self.regions_live += more.regions_live;
+        self.segments += more.segments;
+        self.segments_live += more.segments_live;
+        self.heap_requests += more.heap_requests;
+        self.region_requests += more.region_requests;
+    }
+}
+
+/// The most live bytes of each kind, above the level at the start.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Peaks {
+    pub(crate) heap: i64,
+    pub(crate) regions: i64,
+    pub(crate) segments: i64,
+    /// Heap and regions together.
+    pub(crate) both: i64,
+}
+
+#[inline(always)]
+pub(crate) fn raise(most: &mut i64, value: i64) {
+    if value > *most {
+        *most = value;
+    }
+}
+
+impl Peaks {
+    #[inline(always)]
+    pub(crate) fn raise(&mut self, other: &Self) {
+        raise(&mut self.heap, other.heap);
+        raise(&mut self.regions, other.regions);
+        raise(&mut self.segments, other.segments);
+        raise(&mut self.both, other.both);
+    }
+}
+
+/// How memory moved over a stretch of time. Levels are measured from its start.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Flow {
+    pub(crate) sums: Sums,
+    pub(crate) peaks: Peaks,
+}
+
+impl Flow {
+    /// Adds the stretch that came straight after this one.
+    #[inline(always)]
+    pub(crate) fn extend(&mut self, next: &Self) {
+        let (sums, peaks) = (&mut self.sums, &mut self.peaks);
+        raise(&mut peaks.heap, sums.heap_live + next.peaks.heap);
+        raise(&mut peaks.regions, sums.regions_live + next.peaks.regions);
+        raise(&mut peaks.segments, sums.segments_live + next.peaks.segments);
+        raise(&mut peaks.both, sums.live() + next.peaks.both);
+        sums.add(&next.sums);
+    }
+
+    /// The heap's live bytes rise by `peak`, and then end `live` from where they were.
+    #[inline(always)]
+    pub(crate) fn move_heap(&mut self, peak: i64, live: i64) {
+        raise(&mut self.peaks.heap, self.sums.heap_live + peak);
+        raise(&mut self.peaks.both, self.sums.live() + peak);
+        self.sums.heap_live += live;
+    }
+
+    /// The same for regions.
+    #[inline(always)]
+    pub(crate) fn move_regions(&mut self, peak: i64, live: i64) {
+        raise(&mut self.peaks.regions, self.sums.regions_live + peak);
+        raise(&mut self.peaks.both, self.sums.live() + peak);
+        self.sums.regions_live += live;
+    }
+
+    /// Regions take this many bytes from their providers, or if it is negative, give them back.
+    #[inline(always)]
+    pub(crate) fn move_segments(&mut self, bytes: i64) {
+        self.sums.segments += bytes.max(0);
+        self.sums.segments_live += bytes;
+        raise(&mut self.peaks.segments, self.sums.segments_live);
+    }
+}
+
+/// Some amounts that rise and fall, and what they were at the profile's latest peak.
+///
+/// Peaks are numbered. A new one visits no balance: each balance notices the new number just before it
+/// next changes, and until then its present amounts are still those of the peak.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Balance<const N: usize> {
+    pub(crate) now: [i64; N],
+    at_peak: [i64; N],
+    /// The number of the peak that `at_peak` is for.
+    peak: u64,
+}
+
+impl<const N: usize> Default for Balance<N> {
+    fn default() -> Self {
+        Self { now: [0; N], at_peak: [0; N], peak: 0 }
+    }
+}
+
+impl<const N: usize> Balance<N> {
+    /// `peak` is the number of the latest peak.
+    #[inline(always)]
+    pub(crate) fn add(&mut self, peak: u64, amounts: [i64; N]) {
+        if self.peak != peak {
+            (self.at_peak, self.peak) = (self.now, peak);
+        }
+        add_each(&mut self.now, amounts);
+    }
+
+    pub(crate) fn at_peak(&self, peak: u64) -> [i64; N] {
+        if self.peak == peak { self.at_peak } else { self.now }
+    }
+}
+
+#[inline(always)]
+pub(crate) fn add_each<const N: usize>(sums: &mut [i64; N], amounts: [i64; N]) {
+    sums.iter_mut().zip(amounts).for_each(|(sum, amount)| *sum += amount);
+}
+
+/// Bytes as a report has them, which is never below zero.
+#[inline(always)]
+pub(crate) fn unsigned(bytes: i64) -> u64 {
+    bytes.max(0).cast_unsigned()
+}

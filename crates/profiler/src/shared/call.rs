@@ -1,0 +1,107 @@
+//! One call of a pass that several threads may work for, because a context or a span refers to it.
+
+use std::iter;
+use std::sync::Arc;
+
+use regionscope_report::internal::{MAX_DEPTH, Mark};
+use regionscope_tally::lock::InnerLock;
+
+use super::rows::{RowId, Rows};
+use super::unit::Unit;
+use super::{Recording, STEP};
+use crate::flow::{Flow, raise, unsigned};
+
+/// Its bytes go to its row's distribution and peak when nothing refers to it any more. So it must be
+/// dropped under a thread's lock, and not under that of the rows.
+pub(crate) struct Call {
+    pub(crate) recording: Arc<Recording>,
+    pub(crate) row: RowId,
+    pub(crate) ticket: u64,
+    /// The unit that it opened in.
+    pub(crate) unit: Option<Arc<Unit>>,
+    pub(crate) parent: Option<Arc<Call>>,
+    /// How many calls that chain has. It is capped, which bounds the time to walk or drop the chain.
+    pub(crate) depth: usize,
+    /// The number of the thread that opened it.
+    thread: u64,
+    pub(crate) state: InnerLock<CallState>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct CallState {
+    /// What all its threads have published, nested calls included.
+    pub(crate) flow: Flow,
+    /// The bytes that other threads than its own have allocated for it.
+    by_others: i64,
+    pub(crate) is_closed: bool,
+    /// How many taken reports have found it open, and whether one has had it since it closed.
+    pub(crate) reports: i64,
+    pub(crate) is_reported: bool,
+}
+
+impl Call {
+    /// `None` if there is no room.
+    pub(crate) fn new(
+        recording: &Arc<Recording>,
+        (row, ticket, thread): (RowId, u64, u64),
+        around: Option<&Arc<Self>>,
+        unit: Option<&Arc<Unit>>,
+    ) -> Option<Arc<Self>> {
+        let mut around = iter::successors(around, |call| call.parent.as_ref());
+        let parent = around.find(|call| call.depth < MAX_DEPTH).cloned();
+        let depth = parent.as_ref().map_or(1, |parent| parent.depth + 1);
+        recording.room.probe(size_of::<(usize, usize, Self)>())?;
+        let (unit, state) = (unit.map(Unit::share), InnerLock::default());
+        let call =
+            Self { recording: recording.clone(), row, ticket, unit, parent, depth, thread, state };
+        let call = Arc::new(call);
+        recording.calls.add(&call, &recording.room);
+        Some(call)
+    }
+
+    /// This call and those around it.
+    pub(crate) fn lineage(&self) -> impl Iterator<Item = &Self> {
+        iter::successors(Some(self), |call| call.parent.as_deref())
+    }
+
+    /// Adds what the thread with this number has done for the call.
+    pub(crate) fn publish(&self, flow: &Flow, thread: u64) {
+        self.lineage().for_each(|call| call.add_to(&mut call.state.lock(), flow, thread));
+    }
+
+    pub(crate) fn add_to(&self, state: &mut CallState, flow: &Flow, thread: u64) {
+        state.flow.extend(flow);
+        state.by_others += if thread == self.thread { 0 } else { flow.sums.allocated() };
+    }
+
+    /// Adds the call, as `state` has it, to its row.
+    pub(crate) fn record(&self, state: &CallState, rows: &mut Rows) {
+        let details = &mut rows[self.row].details;
+        if state.is_reported {
+            return;
+        }
+        details.of_shared_calls.peaks.raise(&state.flow.peaks);
+        if state.by_others > STEP {
+            raise(&mut details.shared_peak, state.flow.peaks.both);
+        }
+        if state.is_closed && state.flow.sums.allocated() > 0 {
+            details.add_call(unsigned(state.flow.sums.allocated()), &self.recording.room);
+        }
+    }
+}
+
+impl Drop for Call {
+    fn drop(&mut self) {
+        let state = *self.state.get_mut();
+        if let Some(unit) = &self.unit {
+            unit.add_call(self.row, state.flow.sums.allocated(), &mut 0);
+        }
+        let rows = &mut *self.recording.rows.lock();
+        if !state.is_closed {
+            let totals = &mut rows[self.row].details.of_shared_calls;
+            totals.calls += 1;
+            totals.marks.insert(Mark::NeverClosed);
+        }
+        self.record(&CallState { is_closed: true, ..state }, rows);
+    }
+}

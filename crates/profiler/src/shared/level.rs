@@ -1,0 +1,136 @@
+//! The live bytes of a whole profile, and their peak.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::SystemTime;
+
+use regionscope_tally::Count;
+use regionscope_tally::lock::InnerLock;
+
+use super::Recording;
+use super::rows::RowId;
+use crate::flow::{Flow, Peaks, Sums};
+
+/// A thread looks at its level at least once in this many bytes allocated or freed, and publishes it
+/// if it has moved this far. So a shared level lacks under twice this for each thread.
+pub(crate) const STEP: i64 = 16 << 10;
+
+/// How many standard deviations a count may be below its samples before it is taken to be wrong.
+pub(crate) const DEVIATIONS: i64 = 4;
+
+/// How the live bytes have moved, as counted and as the heap's samples have it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Movement {
+    /// Only its levels mean anything.
+    pub(crate) flow: Flow,
+    /// The bytes that the live samples stand for, and the variance of that estimate.
+    pub(crate) sampled: i64,
+    pub(crate) variance: i64,
+}
+
+impl Movement {
+    /// The heap's count rises by `peak`, and then ends `live` from where it was. This movement comes on
+    /// top of the one that is `published`.
+    ///
+    /// The threads of a plain profile may free blocks that are older than it, or were made on other
+    /// threads. The count cannot tell those from the profile's own, but they have no samples. So when
+    /// the count has fallen clearly below what the samples stand for, it starts again from there.
+    #[inline(always)]
+    pub(crate) fn move_heap(&mut self, peak: i64, live: i64, published: &Self, of: &Recording) {
+        self.flow.move_heap(peak, live);
+        let gap = published.sampled + self.sampled
+            - published.flow.sums.heap_live
+            - self.flow.sums.heap_live;
+        if !of.is_process
+            && gap > 0
+            && gap.saturating_mul(gap)
+                > DEVIATIONS * DEVIATIONS * (published.variance + self.variance)
+        {
+            self.flow.move_heap(gap, gap);
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Level {
+    /// A copy of the live bytes, which threads read without the lock.
+    pub(crate) now: Count,
+    /// The most live bytes since the leader opened its innermost pass.
+    pub(crate) highest: Count,
+    /// How many peaks there have been.
+    peaks: AtomicU64,
+    pub(crate) state: InnerLock<LevelState>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct LevelState {
+    pub(crate) all: Movement,
+    /// The heap's live bytes from before the profile began. They have no samples.
+    pub(crate) earlier: i64,
+    /// Whether a foreign arena's bytes are in the level. They have no holders.
+    pub(crate) has_foreign_bytes: bool,
+    /// The row and the unit of the thread that set the peak. The unit is empty if there was none.
+    pub(crate) row: Option<RowId>,
+    pub(crate) unit: String,
+    /// When the peak came, in microseconds since 1970.
+    pub(crate) micros: Option<u64>,
+    pub(crate) variance_at_peak: i64,
+}
+
+impl LevelState {
+    /// Adds what one thread has done, most lately in this `row` and `unit`. Says if that made a peak.
+    pub(crate) fn add(&mut self, more: &Movement, row: RowId, unit: &str, of: &Recording) -> bool {
+        let before = self.all.flow.peaks.both;
+        self.all.flow.extend(&more.flow);
+        self.all.sampled += more.sampled;
+        self.all.variance += more.variance;
+        let is_peak = self.all.flow.peaks.both > before;
+        if is_peak {
+            (self.row, self.variance_at_peak) = (Some(row), self.all.variance);
+            of.room.copy_into(unit, &mut self.unit);
+            if of.start.is_some() && of.options.spans > 0 {
+                self.micros = SystemTime::UNIX_EPOCH.elapsed().ok().map(|it| it.as_micros() as u64);
+            }
+        }
+        is_peak
+    }
+}
+
+impl Level {
+    /// The number of the latest peak.
+    #[inline(always)]
+    pub(crate) fn peak_number(&self) -> u64 {
+        self.peaks.load(Relaxed)
+    }
+
+    /// Adds what one thread has done since it last published, and returns the sum of all threads.
+    #[inline]
+    pub(crate) fn publish(
+        &self,
+        more: &Movement,
+        row: RowId,
+        unit: &str,
+        of: &Recording,
+    ) -> Movement {
+        let mut state = self.state.lock();
+        let highest = state.all.flow.sums.live() + more.flow.peaks.both;
+        if state.add(more, row, unit, of) {
+            self.peaks.store(self.peak_number() + 1, Relaxed);
+        }
+        self.highest.set(highest.max(self.highest.get()));
+        self.now.set(state.all.flow.sums.live());
+        state.all
+    }
+
+    /// Seeks the next peak from the present level.
+    pub(crate) fn restart(&self) {
+        let state = &mut *self.state.lock();
+        let Sums { heap_live, regions_live, segments_live, .. } = state.all.flow.sums;
+        let [heap, regions, segments, both] =
+            [heap_live, regions_live, segments_live, heap_live + regions_live].map(|it| it.max(0));
+        state.all.flow.peaks = Peaks { heap, regions, segments, both };
+        (state.row, state.micros, state.variance_at_peak) = (None, None, state.all.variance);
+        state.unit.clear();
+        self.peaks.store(self.peak_number() + 1, Relaxed);
+    }
+}

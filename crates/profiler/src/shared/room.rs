@@ -1,0 +1,72 @@
+//! Growing without aborting, so that a profile survives a process that is out of memory.
+
+use std::hint::black_box;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use hashbrown::HashTable;
+
+/// Each method returns `None` if the heap refuses, and remembers that detail was dropped.
+#[derive(Default)]
+pub(crate) struct Room {
+    has_run_out: AtomicBool,
+}
+
+impl Room {
+    pub(crate) fn has_run_out(&self) -> bool {
+        self.has_run_out.load(Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn note<E>(&self, reservation: Result<(), E>) -> Option<()> {
+        reservation.inspect_err(|_| self.has_run_out.store(true, Relaxed)).ok()
+    }
+
+    #[inline(always)]
+    pub(crate) fn push<T>(&self, list: &mut Vec<T>, item: T) -> Option<()> {
+        self.note(list.try_reserve(1))?;
+        list.push(item);
+        Some(())
+    }
+
+    /// `hash` must give the hash of any item of the table.
+    pub(crate) fn insert<'a, T>(
+        &self,
+        table: &'a mut HashTable<T>,
+        item: T,
+        hash: impl Fn(&T) -> u64,
+    ) -> Option<&'a mut T> {
+        self.note(table.try_reserve(1, &hash))?;
+        Some(table.insert_unique(hash(&item), item, hash).into_mut())
+    }
+
+    pub(crate) fn copy(&self, text: &str) -> Option<String> {
+        let mut copy = String::new();
+        self.copy_into(text, &mut copy).map(|()| copy)
+    }
+
+    /// Leaves `copy` empty if there is no room.
+    #[inline]
+    pub(crate) fn copy_into(&self, text: &str, copy: &mut String) -> Option<()> {
+        copy.clear();
+        self.note(copy.try_reserve(text.len())).map(|()| copy.push_str(text))
+    }
+
+    pub(crate) fn boxed<T>(&self, value: T) -> Option<Box<T>> {
+        self.probe(size_of::<T>()).map(|()| Box::new(value))
+    }
+
+    pub(crate) fn share<T>(&self, value: T) -> Option<Arc<T>> {
+        self.probe(size_of::<(usize, usize, T)>()).map(|()| Arc::new(value))
+    }
+
+    /// Frees a block of this size just before code needs one that cannot reserve it fallibly, as
+    /// `Arc::new` and hdrhistogram cannot.
+    pub(crate) fn probe(&self, bytes: usize) -> Option<()> {
+        let mut trial = Vec::<u8>::new();
+        let reservation = trial.try_reserve_exact(bytes);
+        // Without this, the optimiser would remove an allocation that nothing uses.
+        drop(black_box(trial));
+        self.note(reservation)
+    }
+}

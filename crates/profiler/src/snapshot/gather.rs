@@ -1,0 +1,329 @@
+//! Copying what all threads have of one profile, with what each has done since it last charged a scope.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use regionscope_report::Track;
+use regionscope_report::internal::TypeTally;
+
+use crate::flow::{Flow, Sums, add_each, raise, unsigned};
+use crate::shared::{
+    Call, CallState, CallTotals, LevelState, OUTSIDE, Recording, RegionId, RowId, Rows, STEP,
+    StackEntry, Unit, samples,
+};
+use crate::thread::{Entry, FrameKind, Record, Stack, Stopped, ThreadState, TypeLabel, add_heap};
+
+/// Which threads have allocated more than a little in a row.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Workers {
+    #[default]
+    None,
+    One(u64),
+    Several,
+}
+
+impl Workers {
+    pub(super) fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::None, only) | (only, Self::None) => only,
+            _ if self == other => self,
+            _ => Self::Several,
+        }
+    }
+}
+
+/// The sum of all threads' entries for one row. Held bytes are those that are certain, and an estimate.
+#[derive(Clone, Default)]
+pub(super) struct RowSum {
+    pub(super) own: Sums,
+    pub(super) adopted: i64,
+    pub(super) totals: CallTotals,
+    pub(super) held_at_peak: [i64; 2],
+    pub(super) held_at_end: [i64; 2],
+    pub(super) rise: i64,
+    pub(super) lasted_within: Option<u16>,
+    pub(super) is_phase: bool,
+    pub(super) open_scopes: BTreeMap<u64, i64>,
+    pub(super) workers: Workers,
+}
+
+impl RowSum {
+    fn note_adoption(&mut self, lasted_within: Option<u16>) {
+        self.lasted_within = self.lasted_within.into_iter().chain(lasted_within).min();
+    }
+}
+
+pub(super) struct Gathered {
+    pub(super) tree: Rows,
+    /// By the id of a row.
+    pub(super) rows: Vec<RowSum>,
+    pub(super) level: LevelState,
+    pub(super) peak_number: u64,
+    pub(super) stacks: Vec<StackEntry>,
+    pub(super) region_names: Vec<String>,
+    /// By the id of a name: the allocated bytes, and the rest of the space.
+    pub(super) regions_at_peak: Vec<([i64; 1], [i64; 4])>,
+    pub(super) types: HashMap<(RowId, RegionId, TypeLabel), TypeTally>,
+    pub(super) most_live: HashMap<TypeLabel, i64>,
+    pub(super) tracks: Vec<Track>,
+    /// The innermost open pass of each thread or task, with its unit and its bytes so far.
+    pub(super) open: Vec<(RowId, Option<String>, i64)>,
+    /// How many threads have allocated, and how many of them in a pass.
+    pub(super) threads: u64,
+    pub(super) threads_in_passes: u64,
+    most_leased: u64,
+    pub(super) has_lent: bool,
+    /// Whether any of its threads has made a context, for this profile or for another.
+    pub(super) has_contexts: bool,
+    pub(super) own_bytes: usize,
+    pub(super) is_partial: bool,
+    /// Whether the profile has never started afresh.
+    pub(super) is_first: bool,
+}
+
+/// One thread and its record.
+struct Part<'a> {
+    state: &'a ThreadState,
+    record: &'a Record,
+    /// What it has not yet charged to a scope.
+    uncharged: Flow,
+    /// The row, the name and the live bytes of each of its open leases.
+    leases: Vec<(RowId, RegionId, i64)>,
+}
+
+/// Copies of the states of the shared calls, and those calls that are known not to be an innermost pass.
+#[derive(Default)]
+struct SharedCalls {
+    states: HashMap<*const Call, CallState>,
+    covered: HashSet<*const Call>,
+}
+
+pub(super) fn gather(recording: &Arc<Recording>, stopped: &Stopped) -> Gathered {
+    let (tree, stacks) = (recording.rows.lock().clone(), recording.stacks.lock());
+    let mut all = Gathered {
+        rows: vec![RowSum::default(); tree.len()],
+        level: recording.level.state.lock().clone(),
+        peak_number: recording.level.peak_number(),
+        stacks: stacks.entries.clone(),
+        region_names: recording.region_names.lock().clone(),
+        regions_at_peak: Vec::new(),
+        types: HashMap::new(),
+        most_live: HashMap::new(),
+        tracks: Vec::new(),
+        open: Vec::new(),
+        threads: 0,
+        threads_in_passes: 0,
+        most_leased: 0,
+        has_lent: false,
+        has_contexts: false,
+        own_bytes: tree.heap_bytes() + stacks.heap_bytes() + samples::own_bytes(),
+        is_partial: stopped.is_partial,
+        is_first: recording.epoch.load(Relaxed) == 0,
+        tree,
+    };
+    // Any thread may have a new peak to add, and what is held is read as of the last.
+    let parts =
+        Vec::from_iter(stopped.threads.iter().filter_map(|state| all.add_level(recording, state)));
+    let (calls, mut shared) = (recording.calls.all(), SharedCalls::default());
+    shared.states.extend(calls.iter().map(|call| (Arc::as_ptr(call), *call.state.lock())));
+    let now = recording.now();
+    for part in &parts {
+        all.add_record(part, now);
+        part.state.stacks().for_each(|stack| shared.add_unpublished(part, stack));
+    }
+    for part in &parts {
+        part.state.stacks().for_each(|stack| all.add_open_scopes(part, stack, &mut shared));
+    }
+    all.add_shared_calls(&calls, &mut shared);
+    for unit in units_of(recording, stopped) {
+        unit.record(&mut unit.state.lock().clone(), &mut all.tree);
+    }
+    all
+}
+
+/// Each unit of the profile that has not ended.
+pub(super) fn units_of(recording: &Recording, stopped: &Stopped) -> Vec<Arc<Unit>> {
+    let open =
+        stopped.threads.iter().flat_map(|state| state.stacks()).flat_map(|stack| &stack.units);
+    let private = open.filter(|it| it.profile == recording.id && !it.unit.state.lock().is_listed);
+    recording.units.all().into_iter().chain(private.map(|open| Arc::clone(&open.unit))).collect()
+}
+
+impl Part<'_> {
+    /// What the innermost frame of the profile in `stack` has not been charged.
+    fn uncharged_in(&self, stack: &Stack) -> Flow {
+        let is_charged = ptr::eq(stack, &self.state.stack) && !self.state.is_aside;
+        if is_charged && stack.innermost(self.record.id).is_some() {
+            self.uncharged
+        } else {
+            Flow::default()
+        }
+    }
+}
+
+impl SharedCalls {
+    fn add_unpublished(&mut self, part: &Part<'_>, stack: &Stack) {
+        let Some(open) = stack.call(part.record.id) else { return };
+        let mut flow = open.unpublished;
+        flow.extend(&part.uncharged_in(stack));
+        for call in open.call.lineage() {
+            if let Some(state) = self.states.get_mut(&ptr::from_ref(call)) {
+                call.add_to(state, &flow, part.state.number);
+            }
+        }
+    }
+}
+
+impl Gathered {
+    /// How far a level that several threads share may lag behind them.
+    pub(super) fn lag(&self) -> u64 {
+        if self.threads > 1 { 2 * STEP.cast_unsigned() * self.threads } else { 0 }
+    }
+
+    /// How far a peak of heap and regions together may be off.
+    pub(super) fn bound(&self) -> u64 {
+        self.most_leased + self.lag()
+    }
+
+    /// Adds to the level what a thread has not published.
+    fn add_level<'a>(&mut self, recording: &Recording, state: &'a ThreadState) -> Option<Part<'a>> {
+        let index = state.records.iter().position(|record| record.id == recording.id)?;
+        let record = &state.records[index];
+        let mut part = Part { state, record, uncharged: state.pending, leases: Vec::new() };
+        let (mut movement, mut reader) = (record.unpublished, state.reader);
+        if let Some(change) = reader.read(state.tally) {
+            add_heap(&mut part.uncharged, &change);
+            if state.feeds(index) {
+                movement.move_heap(change.peak, change.retained, &record.published, recording);
+            }
+        }
+        for open in &state.leases {
+            let (used, holding) = (open.lease.peek(), open.holding);
+            let (most, live) = open.levels(used);
+            open.add_to(&mut part.uncharged, used);
+            if holding.holder.profile == record.id {
+                part.leases.push((record.row_of(holding.holder), holding.region, live));
+            }
+            if [holding.holder.profile, holding.process].contains(&record.id) {
+                movement.flow.move_regions(most, live);
+            }
+        }
+        let (row, unit) = state.stack.place(record.id);
+        self.peak_number += u64::from(self.level.add(&movement, row, unit, recording));
+        Some(part)
+    }
+
+    fn add_record(&mut self, part @ Part { state, record, .. }: &Part<'_>, now: u64) {
+        let (peak, recording) = (self.peak_number, &*record.recording);
+        let mut entries = record.entries.clone();
+        let uncharged = part.uncharged_in(&state.stack);
+        if let Some(frame) = state.stack.innermost(record.id).map(|it| &state.stack.frames[it]) {
+            entries.push(Entry::of(frame.row, uncharged.sums, frame.adoption.is_follower));
+        }
+        for entry in &entries {
+            let row = &mut self.rows[entry.row as usize];
+            row.own.add(&entry.own);
+            row.adopted += entry.adopted;
+            row.totals.add(&entry.totals);
+            add_each(&mut row.held_at_peak, entry.held.at_peak(peak));
+            add_each(&mut row.held_at_end, entry.held.now);
+            raise(&mut row.rise, entry.rise);
+            row.note_adoption(entry.lasted_within);
+            row.is_phase |= entry.is_phase;
+            if entry.own.allocated() > STEP {
+                row.workers = row.workers.and(Workers::One(state.number));
+            }
+        }
+        let mut worked_in = entries.iter().filter(|entry| entry.own.allocated() > 0).peekable();
+        self.threads += u64::from(worked_in.peek().is_some());
+        let is_in_pass = |row: RowId| self.tree[row].depth > 0;
+        self.threads_in_passes += u64::from(worked_in.any(|entry| is_in_pass(entry.row)));
+
+        self.regions_at_peak.resize(self.region_names.len() + 2, Default::default());
+        for (sum, region) in self.regions_at_peak.iter_mut().zip(&record.regions) {
+            add_each(&mut sum.0, region.allocated.at_peak(peak));
+            add_each(&mut sum.1, region.space.at_peak(peak));
+        }
+        for &(row, region, bytes) in &part.leases {
+            self.rows[row as usize].held_at_end[0] += bytes;
+            if peak != recording.level.peak_number() {
+                self.rows[row as usize].held_at_peak[0] += bytes;
+                self.regions_at_peak[region as usize].0[0] += bytes;
+            }
+        }
+        for &(row, bytes) in &record.batch {
+            self.tree[row].details.add_call(bytes, &recording.room);
+        }
+        for &(row, ticket, reports) in &record.resumed {
+            self.rows[row as usize].open_scopes.insert(ticket, -reports);
+        }
+        record.types.iter().for_each(|(&key, it)| self.types.entry(key).or_default().merge(it));
+        for (&label, &[_, most]) in &record.live_by_type {
+            raise(self.most_live.entry(label).or_default(), most);
+        }
+        if let Some(mut timeline) = record.timeline.clone() {
+            timeline.charge(&uncharged);
+            self.tracks.extend(timeline.into_track(
+                now,
+                unsigned(self.level.all.flow.sums.live()),
+                recording,
+            ));
+        }
+        self.most_leased += record.most_leased as u64;
+        self.has_lent |= record.has_lent;
+        self.has_contexts |= record.has_contexts;
+        self.own_bytes += record.heap_bytes();
+    }
+
+    /// Adds the scopes of one stack as if they closed now, without counting their calls.
+    fn add_open_scopes(&mut self, part: &Part<'_>, stack: &Stack, shared: &mut SharedCalls) {
+        let (profile, level) = (part.record.id, &part.record.recording.level);
+        let call = stack.call(profile).map(|open| Arc::as_ptr(&open.call));
+        let (mut inner, mut highest) = (part.uncharged_in(stack), level.highest.get());
+        let frames = stack.frames.iter().rev().filter(|frame| frame.profile == profile);
+        for (index, frame) in frames.enumerate() {
+            let (row, mut flow) = (&mut self.rows[frame.row as usize], frame.flow);
+            if index == 0 || frame.kind == FrameKind::Pass {
+                flow.extend(&inner);
+            }
+            inner = flow;
+            row.is_phase |= frame.is_phase;
+            row.note_adoption(frame.adoption.host.map(|host| self.tree[host].depth));
+            if let Some((at_start, highest_before)) = frame.lead {
+                raise(&mut row.rise, highest - at_start);
+                highest = highest.max(highest_before);
+            }
+            let is_private = frame.kind == FrameKind::Pass && !frame.is_shared;
+            if is_private || frame.kind == FrameKind::Ground || frame.row == OUTSIDE {
+                row.totals.peaks.raise(&flow.peaks);
+            }
+            if is_private {
+                row.open_scopes.insert(frame.ticket, 1);
+            }
+            let is_new = index == 0 && call.is_some_and(|call| shared.covered.insert(call));
+            let of_call =
+                call.and_then(|call| shared.states.get(&call)).filter(|it| is_new && !it.is_closed);
+            let own = if is_private && index == 0 { Some(flow) } else { of_call.map(|it| it.flow) };
+            if let Some(flow) = own {
+                let unit = stack.unit(profile).map(|unit| unit.name.clone());
+                self.open.push((frame.row, unit, flow.sums.allocated()));
+            }
+        }
+    }
+
+    fn add_shared_calls(&mut self, calls: &[Arc<Call>], shared: &mut SharedCalls) {
+        let SharedCalls { states, covered } = shared;
+        let open = || calls.iter().filter(|call| !states[&Arc::as_ptr(call)].is_closed);
+        covered.extend(open().filter_map(|call| call.parent.as_ref()).map(Arc::as_ptr));
+        calls.iter().for_each(|call| call.record(&states[&Arc::as_ptr(call)], &mut self.tree));
+        for call in open() {
+            self.rows[call.row as usize].open_scopes.insert(call.ticket, 1);
+            if !covered.contains(&Arc::as_ptr(call)) {
+                let unit = call.unit.as_ref().map(|unit| unit.name.clone());
+                self.open.push((call.row, unit, states[&Arc::as_ptr(call)].flow.sums.allocated()));
+            }
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! A region's live bytes by type, from which it knows what a release gives back.
+
+use foldhash::fast::FixedState;
+use hashbrown::HashMap;
+
+/// What the census counts bytes under.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum TypeLabel {
+    /// Bytes with no label, or from before the census began.
+    Other,
+    /// Alignment and rounding.
+    Padding,
+    /// A type's name or a user's label.
+    Named(&'static str),
+}
+
+/// A change in the bytes that one region has of one type.
+#[derive(Clone, Copy)]
+pub(super) struct TypeChange {
+    pub(super) label: TypeLabel,
+    /// How many blocks are new.
+    pub(super) blocks: u64,
+    /// The bytes handed out, or if this is negative, released.
+    pub(super) bytes: isize,
+}
+
+#[derive(Default)]
+pub(super) struct Census {
+    named: HashMap<&'static str, usize, FixedState>,
+    padding: usize,
+    other: usize,
+}
+
+fn released(label: TypeLabel, bytes: usize) -> TypeChange {
+    TypeChange { label, blocks: 0, bytes: -bytes.cast_signed() }
+}
+
+impl Census {
+    /// The `live` bytes that the region has already are of no known type.
+    pub(super) fn new(live: usize) -> Self {
+        Self { other: live, ..Self::default() }
+    }
+
+    /// Whether there is room for one more name.
+    pub(super) fn make_room(&mut self) -> bool {
+        self.named.try_reserve(1).is_ok()
+    }
+
+    /// Adds `bytes`, of which all but `size` are padding. There must be room for the `name`.
+    pub(super) fn add(
+        &mut self,
+        name: Option<&'static str>,
+        blocks: u64,
+        size: usize,
+        bytes: usize,
+    ) -> [TypeChange; 2] {
+        let size = size.min(bytes);
+        let (label, live) = match name {
+            Some(name) => (TypeLabel::Named(name), self.named.entry(name).or_default()),
+            None => (TypeLabel::Other, &mut self.other),
+        };
+        *live += size;
+        self.padding += bytes - size;
+        let padding = (bytes - size).cast_signed();
+        [
+            TypeChange { label, blocks, bytes: size.cast_signed() },
+            TypeChange { label: TypeLabel::Padding, blocks: 0, bytes: padding },
+        ]
+    }
+
+    /// Releases `bytes`, of which all but `size` are padding. A block may be older than the census,
+    /// or have passed from one type to another, so what its own type lacks is taken from the others.
+    pub(super) fn remove(
+        &mut self,
+        name: Option<&'static str>,
+        size: usize,
+        bytes: usize,
+        mut tell: impl FnMut(TypeChange),
+    ) {
+        let mut take = |label: TypeLabel, live: &mut usize, most: usize| {
+            let taken = most.min(*live);
+            *live -= taken;
+            if taken > 0 {
+                tell(released(label, taken));
+            }
+            taken
+        };
+        let mut left =
+            bytes - take(TypeLabel::Padding, &mut self.padding, bytes.saturating_sub(size));
+        if let Some((name, live)) = name.and_then(|name| self.named.get_key_value_mut(name)) {
+            left -= take(TypeLabel::Named(name), live, left.min(size));
+        }
+        for (label, live) in self.all() {
+            if left == 0 {
+                break;
+            }
+            left -= take(label, live, left);
+        }
+    }
+
+    fn all(&mut self) -> impl Iterator<Item = (TypeLabel, &mut usize)> {
+        let named = self.named.iter_mut().map(|(&name, live)| (TypeLabel::Named(name), live));
+        let unnamed =
+            [(TypeLabel::Other, &mut self.other), (TypeLabel::Padding, &mut self.padding)];
+        unnamed.into_iter().chain(named)
+    }
+}

@@ -1,0 +1,308 @@
+//! What one thread has recorded for one profile. A report adds up the records of all threads.
+
+use std::hash::BuildHasher;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use foldhash::fast::FixedState;
+use hashbrown::{HashMap, HashTable};
+use regionscope_report::internal::TypeTally;
+
+use super::census::{TypeChange, TypeLabel};
+use super::sampler::Sampler;
+use super::timeline::Timeline;
+use crate::flow::{Balance, Sums, add_each, raise};
+use crate::shared::{
+    CallTotals, Holder, Movement, NO_STACK, NodeKind, OTHER_REGIONS, OUTSIDE, ProfileId,
+    ROOT_REGIONS, Recording, RegionId, RowId, Rows, STEP, Unit,
+};
+
+/// How many calls a thread collects before it takes the rows' lock to add them to their distributions.
+const BATCH: usize = 128;
+
+/// One thread's part of one row.
+#[derive(Clone, Default)]
+pub(crate) struct Entry {
+    pub(crate) row: RowId,
+    /// These three are copies of the node's, so that they can be read without its lock.
+    pub(super) parent: RowId,
+    pub(super) depth: u16,
+    pub(super) kind: NodeKind,
+    /// What was charged to the row itself, without nested rows.
+    pub(crate) own: Sums,
+    /// The part of the allocated bytes that the thread asked for as a follower.
+    pub(crate) adopted: i64,
+    pub(crate) totals: CallTotals,
+    /// The bytes that the row holds for certain, and by estimate. A thread that frees what another
+    /// allocated has less than none.
+    pub(crate) held: Balance<2>,
+    /// The most that the process's level rose during a call that other threads followed.
+    pub(crate) rise: i64,
+    /// If it was ever a follower's outermost pass: the least depth to which the leader's rows were the
+    /// same when a call opened and when it closed.
+    pub(crate) lasted_within: Option<u16>,
+    pub(crate) is_phase: bool,
+    /// The row for other threads' work under this one, or 0 if the thread has not asked for it yet.
+    meanwhile: RowId,
+    pub(super) unit_hint: u32,
+}
+
+/// One thread's part of the regions of one name.
+#[derive(Clone, Default)]
+pub(crate) struct RegionEntry {
+    pub(crate) allocated: Balance<1>,
+    /// Segments, tails, headers and the bytes left behind.
+    pub(crate) space: Balance<4>,
+}
+
+impl Entry {
+    /// One that has only these sums.
+    pub(crate) fn of(row: RowId, own: Sums, is_follower: bool) -> Self {
+        Self { row, own, adopted: if is_follower { own.allocated() } else { 0 }, ..Self::default() }
+    }
+}
+
+/// The row that a name has been found to have in the row `around`.
+struct KnownName {
+    around: RowId,
+    row: RowId,
+    name: String,
+}
+
+pub(crate) struct Record {
+    pub(crate) id: ProfileId,
+    pub(crate) recording: Arc<Recording>,
+    /// The outside row's comes first.
+    pub(crate) entries: Vec<Entry>,
+    /// By row, the index of its entry, or 0.
+    indices: Vec<u32>,
+    names: HashTable<KnownName>,
+    /// The row and the bytes of each call that is not yet in its row's distribution.
+    pub(crate) batch: Vec<(RowId, u64)>,
+    /// Each call that has closed after taken reports found it open: its row, its ticket and their number.
+    pub(crate) resumed: Vec<(RowId, u64, i64)>,
+    /// How the level has moved since the thread last published it, and that level of all threads.
+    pub(crate) unpublished: Movement,
+    pub(crate) published: Movement,
+    /// How far it may move before it is published. With every request sampled, that is not at all.
+    step: i64,
+    pub(super) sampler: Sampler,
+    /// By the id of a name of regions.
+    pub(crate) regions: Vec<RegionEntry>,
+    region_ids: HashTable<(String, RegionId)>,
+    pub(crate) types: HashMap<(RowId, RegionId, TypeLabel), TypeTally, FixedState>,
+    /// The live bytes of each type, and the most that there have been.
+    pub(crate) live_by_type: HashMap<TypeLabel, [i64; 2], FixedState>,
+    pub(crate) timeline: Option<Box<Timeline>>,
+    pub(super) spare_unit: Option<Arc<Unit>>,
+    /// The bytes that have gone to overflow rows: in all, and since a pass last got a row from there.
+    pub(super) overflowed: [i64; 2],
+    /// Whether a scope of another profile has taken the holders of some of its bytes.
+    pub(crate) has_lent: bool,
+    pub(crate) has_contexts: bool,
+    /// The most bytes that the thread has had on lease at once.
+    pub(crate) most_leased: usize,
+    /// Marks it while a thread's frames are searched for each profile's innermost.
+    pub(super) is_charged: bool,
+    #[cfg(feature = "tracing")]
+    pub(super) has_met_spans: bool,
+}
+
+impl Record {
+    /// Samples are drawn from `seed`, and so repeat from run to run.
+    pub(super) fn new(recording: Arc<Recording>, seed: u64) -> Option<Self> {
+        let (room, mut entries, mut batch) = (&recording.room, Vec::new(), Vec::new());
+        room.push(&mut entries, Entry::default())?;
+        room.note(batch.try_reserve_exact(BATCH))?;
+        Some(Self {
+            id: recording.id,
+            entries,
+            indices: Vec::new(),
+            names: HashTable::new(),
+            batch,
+            resumed: Vec::new(),
+            unpublished: Movement::default(),
+            published: Movement::default(),
+            step: if recording.options.sites == Some(1) { 0 } else { STEP },
+            sampler: Sampler::new(seed, recording.options.sites),
+            regions: Vec::new(),
+            region_ids: HashTable::new(),
+            types: HashMap::default(),
+            live_by_type: HashMap::default(),
+            timeline: Timeline::new(&recording),
+            spare_unit: None,
+            overflowed: [0; 2],
+            has_lent: false,
+            has_contexts: false,
+            most_leased: 0,
+            is_charged: false,
+            #[cfg(feature = "tracing")]
+            has_met_spans: false,
+            recording,
+        })
+    }
+
+    /// If there is no room for a new entry, this is the outside row's.
+    #[inline(always)]
+    pub(super) fn entry(&mut self, row: RowId) -> &mut Entry {
+        let mut index = self.indices.get(row as usize).copied().unwrap_or(0);
+        if index == 0 && row != OUTSIDE {
+            index = self.add_entry(row).unwrap_or(0);
+        }
+        &mut self.entries[index as usize]
+    }
+
+    #[cold]
+    fn add_entry(&mut self, row: RowId) -> Option<u32> {
+        let (room, rows) = (&self.recording.room, self.recording.rows.lock());
+        let (parent, depth, kind) = (rows[row].parent, rows[row].depth, rows[row].kind);
+        let missing = (row as usize + 1).saturating_sub(self.indices.len());
+        room.note(self.indices.try_reserve(missing))?;
+        self.indices.resize(self.indices.len() + missing, 0);
+        room.push(&mut self.entries, Entry { row, parent, depth, kind, ..Entry::default() })?;
+        self.indices[row as usize] = self.entries.len() as u32 - 1;
+        Some(self.indices[row as usize])
+    }
+
+    /// The row that the thread has found before for a call of `name` in the row `around`.
+    #[inline(always)]
+    pub(super) fn known_row(&self, around: RowId, name: &str) -> Option<RowId> {
+        let is_same = |known: &KnownName| known.around == around && known.name == name;
+        self.names.find(Rows::hash(around, name), is_same).map(|known| known.row)
+    }
+
+    /// Asks the shared tree for that row, and says whether it is an overflow row.
+    #[cold]
+    pub(super) fn find_row(&mut self, around: RowId, name: &str) -> Option<(RowId, bool)> {
+        let (room, mut rows) = (&self.recording.room, self.recording.rows.lock());
+        let row = rows.pass_in(around, name, room)?;
+        let is_overflow = rows[row].kind == NodeKind::Overflow;
+        if !is_overflow && let Some(name) = room.copy(name) {
+            let hash = |known: &KnownName| Rows::hash(known.around, &known.name);
+            room.insert(&mut self.names, KnownName { around, row, name }, hash);
+        }
+        Some((row, is_overflow))
+    }
+
+    /// The row for what other threads do while the leader is in `host`.
+    pub(super) fn meanwhile_in(&mut self, host: RowId) -> RowId {
+        let Entry { kind, meanwhile, row: host, .. } = *self.entry(host);
+        if kind == NodeKind::Meanwhile || meanwhile != OUTSIDE {
+            return if meanwhile == OUTSIDE { host } else { meanwhile };
+        }
+        let Recording { rows, room, .. } = &*self.recording;
+        let row = rows.lock().child(host, NodeKind::Meanwhile, "", room).unwrap_or(OUTSIDE);
+        self.entry(host).meanwhile = row;
+        row
+    }
+
+    #[inline(always)]
+    pub(super) fn add_call(&mut self, row: RowId, bytes: u64) {
+        if self.batch.len() == self.batch.capacity() {
+            self.flush_batch();
+        }
+        self.batch.push((row, bytes));
+    }
+
+    #[cold]
+    fn flush_batch(&mut self) {
+        let (room, mut rows) = (&self.recording.room, self.recording.rows.lock());
+        self.batch.drain(..).for_each(|(row, bytes)| rows[row].details.add_call(bytes, room));
+    }
+
+    #[inline(always)]
+    pub(super) fn holder(&self, row: RowId) -> Holder {
+        Holder { profile: self.id, epoch: self.recording.epoch.load(Relaxed), row, stack: NO_STACK }
+    }
+
+    /// The row of one of this profile's holders. Bytes from before it started afresh are in no pass.
+    #[inline(always)]
+    pub(crate) fn row_of(&self, holder: Holder) -> RowId {
+        if holder.epoch == self.recording.epoch.load(Relaxed) { holder.row } else { OUTSIDE }
+    }
+
+    /// Changes what a holder has, by bytes that are certain and by an estimate.
+    #[inline(always)]
+    pub(super) fn hold(&mut self, holder: Holder, bytes: [i64; 2]) {
+        let peak = self.recording.level.peak_number();
+        self.entry(self.row_of(holder)).held.add(peak, bytes);
+    }
+
+    /// Whether the level has moved so far, or so high, that the other threads must know.
+    #[inline(always)]
+    pub(super) fn must_publish(&self) -> bool {
+        let (own, all) = (&self.unpublished.flow, &self.published.flow);
+        own.peaks.both > all.peaks.both - all.sums.live() || own.sums.live().abs() > self.step
+    }
+
+    #[inline(always)]
+    pub(super) fn region_id(&mut self, name: Option<&str>) -> RegionId {
+        name.map_or(ROOT_REGIONS, |name| self.id_of_named_regions(name))
+    }
+
+    fn id_of_named_regions(&mut self, name: &str) -> RegionId {
+        let hash = |name: &str| FixedState::default().hash_one(name);
+        if let Some(&(_, id)) = self.region_ids.find(hash(name), |(known, _)| known == name) {
+            return id;
+        }
+        let Some(id) = self.recording.region_id(name) else { return OTHER_REGIONS };
+        if let Some(name) = self.recording.room.copy(name) {
+            self.recording.room.insert(&mut self.region_ids, (name, id), |known| hash(&known.0));
+        }
+        id
+    }
+
+    #[inline(always)]
+    pub(super) fn region(&mut self, id: RegionId) -> Option<&mut RegionEntry> {
+        if self.regions.len() <= id as usize {
+            self.add_regions_up_to(id as usize);
+        }
+        self.regions.get_mut(id as usize)
+    }
+
+    #[cold]
+    fn add_regions_up_to(&mut self, index: usize) {
+        let reservation = self.regions.try_reserve(index + 1 - self.regions.len());
+        if self.recording.room.note(reservation).is_some() {
+            self.regions.resize(index + 1, RegionEntry::default());
+        }
+    }
+
+    pub(super) fn change_type(&mut self, row: RowId, region: RegionId, change: TypeChange) {
+        let reservation = self.types.try_reserve(1).and(self.live_by_type.try_reserve(1));
+        if change.bytes == 0 || self.recording.room.note(reservation).is_none() {
+            return;
+        }
+        let tally = self.types.entry((row, region, change.label)).or_default();
+        tally.count += change.blocks;
+        let side = if change.bytes > 0 { &mut tally.allocated } else { &mut tally.released };
+        *side += change.bytes.unsigned_abs() as u64;
+        let [live, most] = self.live_by_type.entry(change.label).or_default();
+        *live += change.bytes as i64;
+        raise(most, *live);
+    }
+
+    /// Forgets what a taken report has. What is still held is then the outside row's.
+    pub(crate) fn restart(&mut self) {
+        let mut outside = Entry::default();
+        self.entries.iter().for_each(|entry| add_each(&mut outside.held.now, entry.held.now));
+        self.entries.truncate(1);
+        self.entries[0] = outside;
+        self.indices.clear();
+        self.names.clear();
+        self.batch.clear();
+        self.resumed.clear();
+        self.types.clear();
+        self.live_by_type.values_mut().for_each(|[live, most]| *most = 0.max(*live));
+        self.published = self.recording.level.state.lock().all;
+        self.overflowed = [0; 2];
+    }
+
+    /// About how much of the heap it takes.
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let names = self.names.iter().map(|known| size_of_val(known) + known.name.len());
+        let lists = size_of_val(&*self.entries) + size_of_val(&*self.indices) + 16 * BATCH;
+        let timeline = self.timeline.as_ref().map_or(0, |timeline| timeline.heap_bytes());
+        size_of::<Self>() + lists + names.sum::<usize>() + self.types.allocation_size() + timeline
+    }
+}

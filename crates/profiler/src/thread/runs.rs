@@ -1,0 +1,151 @@
+//! Who filled each part of one region.
+
+use crate::shared::samples::Weight;
+use crate::shared::{Holder, ProfileId, RegionId};
+
+/// A region keeps this many of its newest runs in order. Older ones with the same holder are joined, so
+/// a long-lived region takes no more room for each scope. Only a release that reaches back past all
+/// these can be taken from the wrong holder.
+const IN_ORDER: usize = 256;
+
+/// Where some of a region's bytes are counted.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Holding {
+    pub(crate) holder: Holder,
+    /// The region's name, in the holder's profile.
+    pub(crate) region: RegionId,
+    /// The process's profile, if that has the bytes in its level though it is not the holder's.
+    pub(crate) process: ProfileId,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Place {
+    /// The bytes were there before the region was counted.
+    Unknown,
+    /// They were cut from the current segment, and are released from the end.
+    Chained,
+    /// They start at this address, in a block that has a segment of its own.
+    Apart(usize),
+}
+
+/// Some bytes that one holder asked for, one after another.
+#[derive(Clone, Copy)]
+pub(super) struct Run {
+    pub(super) holding: Holding,
+    pub(super) place: Place,
+    pub(super) bytes: usize,
+    /// What it stands for in its holder's stack, if that has one.
+    pub(super) weight: Weight,
+}
+
+/// Oldest first.
+#[derive(Default)]
+pub(super) struct Runs {
+    pub(super) list: Vec<Run>,
+    /// The bytes of them all.
+    pub(super) bytes: usize,
+}
+
+impl Run {
+    #[inline(always)]
+    pub(super) fn new(holding: Holding, place: Place, bytes: usize) -> Self {
+        Self { holding, place, bytes, weight: Weight::default() }
+    }
+
+    #[inline(always)]
+    fn absorb(&mut self, other: &Self) -> bool {
+        let key = |run: &Self| (run.holding, run.place, run.weight.is_estimate);
+        let is_alike = key(self) == key(other);
+        if is_alike {
+            self.bytes += other.bytes;
+            self.weight.bytes += other.weight.bytes;
+            self.weight.blocks += other.weight.blocks;
+        }
+        is_alike
+    }
+
+    /// Splits off its last `bytes`.
+    fn split_off(&mut self, bytes: usize) -> Self {
+        let mut weight = self.weight.scaled(self.bytes, bytes);
+        weight.blocks = (u128::from(weight.blocks) * bytes as u128 / self.bytes as u128) as u32;
+        self.bytes -= bytes;
+        self.weight.bytes -= weight.bytes;
+        self.weight.blocks -= weight.blocks;
+        Self { bytes, weight, ..*self }
+    }
+}
+
+impl Runs {
+    /// Makes sure that the next [`push`](Self::push) needs no memory, and says whether it could.
+    #[inline(always)]
+    pub(super) fn make_room(&mut self) -> bool {
+        self.list.len() < self.list.capacity() || self.join_and_grow()
+    }
+
+    #[cold]
+    fn join_and_grow(&mut self) -> bool {
+        if let Some(older) = self.list.len().checked_sub(IN_ORDER) {
+            self.list[..older].sort_unstable_by_key(|run| (run.place, run.holding));
+            let mut index = 0;
+            self.list.dedup_by(|next, kept| {
+                index += 1;
+                index < older && kept.absorb(next)
+            });
+        }
+        self.list.try_reserve(self.list.len() / 2 + 2).is_ok()
+    }
+
+    /// If there is no room, the bytes join the last run, whoever's that is.
+    #[inline(always)]
+    pub(super) fn push(&mut self, run: Run) {
+        self.bytes += run.bytes;
+        if self.list.last_mut().is_some_and(|last| last.absorb(&run)) {
+        } else if self.make_room() {
+            self.list.push(run);
+        } else if let Some(last) = self.list.last_mut() {
+            last.bytes += run.bytes;
+        }
+    }
+
+    /// Takes out `bytes` that start at `address`, or with `None` the last before the cursor, and gives
+    /// each part to `release`.
+    pub(super) fn take(
+        &mut self,
+        address: Option<usize>,
+        bytes: usize,
+        mut release: impl FnMut(Run),
+    ) {
+        if bytes >= self.bytes {
+            self.bytes = 0;
+            return self.list.drain(..).for_each(release);
+        }
+        let is_there = |run: &Run| match (run.place, address) {
+            (Place::Apart(start), Some(address)) => {
+                start < address + bytes && address < start + run.bytes
+            }
+            (place, _) => place == Place::Unknown || (place == Place::Chained && address.is_none()),
+        };
+        let mut left = bytes;
+        self.bytes -= bytes;
+        while left > 0 {
+            // The last block of a tiny segment is neither at the cursor nor apart.
+            let last = self.list.len().checked_sub(1);
+            let Some(index) = self.list.iter().rposition(is_there).or(last) else { return };
+            let run = &mut self.list[index];
+            let part = if left < run.bytes { run.split_off(left) } else { self.list.remove(index) };
+            left -= part.bytes;
+            release(part);
+        }
+    }
+
+    /// Follows a block of `size` bytes to its new address.
+    pub(super) fn follow(&mut self, size: usize, from: usize, to: usize) {
+        for run in &mut self.list {
+            if let Place::Apart(start) = &mut run.place
+                && start.wrapping_sub(from) < size
+            {
+                *start = *start - from + to;
+            }
+        }
+    }
+}

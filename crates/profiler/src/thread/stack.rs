@@ -1,0 +1,155 @@
+//! The scopes that are open on one thread, or in one task.
+
+use std::sync::Arc;
+
+use super::foreign::Watch;
+use crate::flow::Flow;
+use crate::shared::{Call, OUTSIDE, ProfileId, RowId, Unit};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum FrameKind {
+    /// The thread is in no pass of the profile.
+    Ground,
+    /// The thread has entered a context, and works for the pass that is open there.
+    Visit,
+    /// The same for a span, whose stay on a thread is shown in the timeline.
+    #[cfg_attr(not(feature = "tracing"), expect(dead_code, reason = "only spans make it"))]
+    Stay,
+    Pass,
+}
+
+/// How a thread with no context came to be in a row: by following the leader.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Adoption {
+    /// Whether its bytes are what another thread did meanwhile. Nested scopes inherit this and `floor`.
+    pub(crate) is_follower: bool,
+    /// The depth of the leader's row. Only the rows below that are the thread's own.
+    pub(crate) floor: u16,
+    /// For a thread's outermost pass, the leader's row when it opened.
+    pub(crate) host: Option<RowId>,
+}
+
+impl Adoption {
+    /// That of a scope inside one that has this.
+    #[inline(always)]
+    pub(super) fn inherited(self) -> Self {
+        Self { host: None, ..self }
+    }
+}
+
+pub(crate) struct Frame {
+    /// What has happened in it on this thread, with the nested scopes that have closed.
+    pub(crate) flow: Flow,
+    pub(crate) ticket: u64,
+    pub(crate) profile: ProfileId,
+    pub(crate) row: RowId,
+    pub(crate) kind: FrameKind,
+    pub(crate) adoption: Adoption,
+    pub(crate) is_phase: bool,
+    /// Whether it has a [`Call`], which then has its figures.
+    pub(crate) is_shared: bool,
+    pub(super) began_unwinding: bool,
+    /// When it opened, in the profile's nanoseconds.
+    pub(super) start: u64,
+    /// While other threads follow it: the process's level when that began, and the highest level until
+    /// then of the frame that they followed before.
+    pub(crate) lead: Option<(i64, i64)>,
+    pub(crate) rare: Option<Box<Rare>>,
+}
+
+/// What few frames have.
+#[derive(Default)]
+pub(crate) struct Rare {
+    /// The name of a pass that is in an overflow row, in case it turns out to be large.
+    pub(super) overflow_name: Option<String>,
+    pub(super) watch: Option<Watch>,
+    /// How many taken reports have found it open.
+    pub(crate) reports: i64,
+}
+
+impl Frame {
+    #[inline(always)]
+    pub(super) fn new(kind: FrameKind, ticket: u64, profile: ProfileId, row: RowId) -> Self {
+        Self {
+            flow: Flow::default(),
+            ticket,
+            profile,
+            row,
+            kind,
+            adoption: Adoption::default(),
+            is_phase: false,
+            is_shared: false,
+            began_unwinding: std::thread::panicking(),
+            start: 0,
+            lead: None,
+            rare: None,
+        }
+    }
+}
+
+/// A shared call that a frame works for.
+pub(crate) struct OpenCall {
+    /// That of the frame.
+    pub(super) ticket: u64,
+    pub(crate) call: Arc<Call>,
+    /// What the thread has done for it, and for the calls around it, that they do not have yet.
+    pub(crate) unpublished: Flow,
+}
+
+pub(crate) struct OpenUnit {
+    /// That of its guard, or of the visit that brought it.
+    pub(super) ticket: u64,
+    pub(crate) profile: ProfileId,
+    pub(crate) unit: Arc<Unit>,
+}
+
+/// Each list has the innermost last. Nothing in it belongs to a thread, so a task can take it along.
+#[derive(Default)]
+pub(crate) struct Stack {
+    /// That of the visit which it is for, or 0 for a thread's own stack.
+    pub(super) ticket: u64,
+    pub(crate) frames: Vec<Frame>,
+    pub(crate) calls: Vec<OpenCall>,
+    pub(crate) units: Vec<OpenUnit>,
+}
+
+impl Stack {
+    /// The index of a profile's innermost frame.
+    #[inline(always)]
+    pub(crate) fn innermost(&self, profile: ProfileId) -> Option<usize> {
+        self.frames.iter().rposition(|frame| frame.profile == profile)
+    }
+
+    #[inline(always)]
+    pub(crate) fn call(&self, profile: ProfileId) -> Option<&OpenCall> {
+        self.calls.iter().rfind(|open| open.call.recording.id == profile)
+    }
+
+    #[inline(always)]
+    pub(super) fn call_mut(&mut self, profile: ProfileId) -> Option<&mut OpenCall> {
+        self.calls.iter_mut().rfind(|open| open.call.recording.id == profile)
+    }
+
+    #[inline(always)]
+    pub(crate) fn unit(&self, profile: ProfileId) -> Option<&Arc<Unit>> {
+        self.units.iter().rfind(|open| open.profile == profile).map(|open| &open.unit)
+    }
+
+    /// The row of a profile's innermost frame, and the name of its unit, which is empty if there is none.
+    #[inline]
+    pub(crate) fn place(&self, profile: ProfileId) -> (RowId, &str) {
+        let row = self.innermost(profile).map_or(OUTSIDE, |frame| self.frames[frame].row);
+        (row, self.unit(profile).map_or("", |unit| &unit.name))
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.frames.is_empty() && self.units.is_empty()
+    }
+
+    /// Keeps only what belongs to the profiles that `is_kept` accepts.
+    pub(super) fn retain(&mut self, mut is_kept: impl FnMut(ProfileId) -> bool) {
+        self.frames.retain(|frame| is_kept(frame.profile));
+        self.calls.retain(|open| is_kept(open.call.recording.id));
+        self.units.retain(|open| is_kept(open.profile));
+    }
+}

@@ -1,0 +1,48 @@
+//! Regions that change thread while the thread that they leave goes on opening and closing scopes.
+
+use std::sync::mpsc;
+use std::thread;
+
+use regionscope_profiler::Profile;
+use regionscope_region::Region;
+
+use crate::{figures, fill, total};
+
+#[test]
+fn no_byte_is_lost_or_counted_twice_though_a_lease_ends_in_the_middle_of_a_request() {
+    const REGIONS: u64 = 2000;
+    let (profile, (sender, receiver)) = (Profile::new(), mpsc::sync_channel::<Region>(0));
+    thread::scope(|threads| {
+        threads.spawn(|| {
+            let _pass = profile.pass("consume");
+            for region in receiver {
+                (0..200).for_each(|_| fill(&region, 8));
+            }
+        });
+        for round in 0..REGIONS {
+            let (_pass, region) = (profile.pass("produce"), Region::new());
+            fill(&region, 8);
+            sender.send(region).unwrap();
+            if round % 100 == 0 {
+                assert!(total(&profile.report()) <= (round + 1) * 201 * 8);
+            }
+        }
+        drop(sender);
+    });
+    let report = profile.report();
+    assert_eq!((total(&report), report.total().retained()), (REGIONS * 201 * 8, 0));
+    assert_eq!(report.total().held_at_end(), Some(0));
+}
+
+#[test]
+fn naming_a_region_takes_it_from_the_thread_that_has_it_on_lease() {
+    let (profile, mut region) = (Profile::new(), Region::new());
+    let sender = profile.pass("send");
+    fill(&region, 8);
+    let (profile, lent) = (&profile, &mut region);
+    let receive = move || profile.scope(lent, "receive", || fill(lent, 80));
+    thread::scope(|threads| _ = threads.spawn(receive));
+    drop(sender);
+    let report = profile.report();
+    assert_eq!(["send", "receive"].map(|name| figures(&report, &[name]).1), [8, 80]);
+}

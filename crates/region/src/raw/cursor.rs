@@ -1,0 +1,119 @@
+//! Where a region keeps the two words that its fast path uses.
+//!
+//! They are not in the `Region` itself, which can move at any time. Usually they are in the header of
+//! the current segment, and so cost no memory. While a profile counts the region, they are in a
+//! [`Lease`](crate::accounting::Lease), which outlives the region, so that the profiler can read the
+//! cursor and close the fast path without knowing where the region is.
+
+use core::cell::Cell;
+use core::ptr::{self, NonNull};
+use core::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
+
+use super::WORD;
+
+/// Where the cursor points while there is no current segment.
+pub(crate) const NOWHERE: NonNull<u8> = NonNull::new(ptr::without_provenance_mut(WORD)).unwrap();
+
+/// Only the thread that has the region writes these, except that any thread may set the limit to 0.
+#[derive(Debug)]
+#[repr(C)]
+pub(crate) struct Bounds {
+    /// The first free byte of the current segment, with provenance for all of that segment. It is a
+    /// multiple of [`WORD`], and [`NOWHERE`] while there is no current segment.
+    pub(crate) cursor: AtomicPtr<u8>,
+    /// How far the fast path may move the cursor. It is never past the current segment's end, and is
+    /// 0 to send every request to the slow path.
+    pub(crate) limit: AtomicUsize,
+}
+
+impl Bounds {
+    #[inline(always)]
+    pub(crate) const fn closed(cursor: NonNull<u8>) -> Self {
+        Self { cursor: AtomicPtr::new(cursor.as_ptr()), limit: AtomicUsize::new(0) }
+    }
+}
+
+/// Shared by all regions that have neither a segment nor a lease. No request fits, so the cursor is
+/// never written.
+static EMPTY: Bounds = Bounds::closed(NOWHERE);
+
+/// A pointer to a region's [`Bounds`], which is always valid.
+pub(crate) struct Cursor(Cell<*const Bounds>);
+
+impl Cursor {
+    #[inline(always)]
+    pub(crate) const fn empty() -> Self {
+        Self(Cell::new(&raw const EMPTY))
+    }
+
+    #[inline(always)]
+    pub(crate) fn place(&self) -> *const Bounds {
+        self.0.get()
+    }
+
+    /// Keeps the cursor in `place` from now on, with the fast path closed.
+    ///
+    /// # Safety
+    ///
+    /// `place` must stay valid, and be used by no other region, until the cursor is moved again.
+    #[inline(always)]
+    pub(crate) unsafe fn move_to_header(&self, place: NonNull<u8>, cursor: NonNull<u8>) {
+        // SAFETY: a header is aligned, and large enough.
+        unsafe { place.cast().write(Bounds::closed(cursor)) };
+        self.0.set(place.cast().as_ptr());
+    }
+
+    /// The same for the start of a lease, which other threads may be reading.
+    ///
+    /// # Safety
+    ///
+    /// As for [`move_to_header`](Self::move_to_header).
+    #[inline(always)]
+    pub(crate) unsafe fn move_to_lease(&self, place: *const Bounds) {
+        let cursor = self.get();
+        self.0.set(place);
+        self.set_limit(0);
+        self.set(cursor);
+    }
+
+    #[inline(always)]
+    pub(crate) fn move_to_nowhere(&self) {
+        self.0.set(&raw const EMPTY);
+    }
+
+    #[inline(always)]
+    fn bounds(&self) -> &Bounds {
+        // SAFETY: the callers of the methods above have promised that it is valid.
+        unsafe { &*self.0.get() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self) -> NonNull<u8> {
+        // SAFETY: no other thread writes the cursor, so this read need not be atomic, and the optimiser
+        // may leave it out. The cursor is only ever set from a `NonNull`.
+        unsafe { NonNull::new_unchecked(*self.bounds().cursor.as_ptr()) }
+    }
+
+    /// The region must have a current segment or a lease.
+    #[inline(always)]
+    pub(crate) fn set(&self, cursor: NonNull<u8>) {
+        debug_assert!(!ptr::eq(self.0.get(), &EMPTY));
+        self.bounds().cursor.store(cursor.as_ptr(), Relaxed);
+    }
+
+    #[inline(always)]
+    pub(crate) fn update(&self, change: impl FnOnce(NonNull<u8>) -> NonNull<u8>) {
+        self.set(change(self.get()));
+    }
+
+    #[inline(always)]
+    pub(crate) fn limit(&self) -> usize {
+        self.bounds().limit.load(Relaxed)
+    }
+
+    /// `limit` must be 0, or lie in the current segment.
+    #[inline(always)]
+    pub(crate) fn set_limit(&self, limit: usize) {
+        self.bounds().limit.store(limit, Relaxed);
+    }
+}
