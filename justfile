@@ -149,6 +149,7 @@ ir-bench *options: corpus
 figures: peers bench ir-bench && (compiler-check "cranelift" "cost patch")
     cd benches && cargo bench --bench resident && cargo bench --bench shared
     checks/scaling.py
+    checks/build_time.py
 
 # Accept wasm_opt's present region figures as the baseline
 [group("update")]

@@ -4,6 +4,7 @@
 import os
 import shutil
 import sys
+import tomllib
 from pathlib import Path
 
 from build import build, cargo
@@ -33,6 +34,11 @@ with scratch_folder() as folder:
     for feature in "allocator-api2", "boxed", "collections", "serde", "std":
         run("cargo", "check", "--features", f"bumpalo/{feature}")
     run_program("nightly", "--features", "bumpalo/allocator_api", RUSTC_BOOTSTRAP="1")
+
+    print("== regionscope with the oldest bumpalo that it allows", flush=True)
+    oldest = tomllib.loads((ROOT / "Cargo.toml").read_text())["workspace"]["dependencies"]["bumpalo"]
+    new_crate(folder / "oldest", f"bumpalo = '={oldest}'\nregionscope.path = '{ROOT}/crates/regionscope'\n")
+    run_program("oldest")
 
     print("== beside regionscope, by git URL", flush=True)
     url = repository(folder / "repository")

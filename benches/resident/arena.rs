@@ -84,21 +84,24 @@ macro_rules! arena {
     };
 }
 
-arena!(
+arena! {
     Region,
     regionscope,
+
     fn scratch(&self) -> impl Deref<Target = Self> {
         self.child("scratch")
-    },
+    }
+
     fn trim() {
         PoolProvider.trim();
     }
-);
+}
 
-arena!(
+arena! {
     Bump,
     bumpalo,
+
     fn scratch(&self) -> impl Deref<Target = Self> {
         Box::new(Self::new())
     }
-);
+}

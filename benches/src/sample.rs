@@ -10,6 +10,10 @@ use anyhow::{Result, bail};
 const BATCH: Duration = Duration::from_micros(200);
 const SAMPLE: Duration = Duration::from_millis(10);
 
+/// An arena that keeps only its largest chunk needs a few rounds to stop growing, and the pool a few
+/// to learn how much to keep.
+const WARM_UP: u64 = 12;
+
 /// What one process measured.
 #[derive(Clone, Copy)]
 pub struct Sample {
@@ -58,11 +62,11 @@ impl Clock {
     /// that of the first iteration, so that it does not depend on how many there were.
     pub fn warm(self, steps: usize, iteration: &mut dyn FnMut()) -> Sample {
         if self.is_counting {
-            // An arena that keeps only its largest chunk needs a few rounds to stop growing.
-            time(3, iteration);
+            time(WARM_UP, iteration);
             return self.once(steps, iteration);
         }
         let first = self.once(steps, iteration);
+        time(WARM_UP, iteration);
         let mut count = 1;
         while time(count, iteration).min(time(count, iteration)) < BATCH {
             count *= 2;

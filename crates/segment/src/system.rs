@@ -26,7 +26,7 @@ const SMALL: usize = 60 << 10;
 /// ```
 #[derive(Debug, Default)]
 pub struct SystemProvider {
-    counter: UsageCounter,
+    pub(crate) counter: UsageCounter,
     /// Whether even small segments come from slabs.
     #[cfg_attr(not(all(feature = "std", unix)), expect(dead_code, reason = "there are no slabs"))]
     maps_all: bool,
@@ -93,9 +93,8 @@ unsafe impl SegmentProvider for SystemProvider {
     unsafe fn release(&self, segment: Segment) {
         self.counter.sub(segment.size());
         #[cfg(all(feature = "std", unix))]
-        if let size = segment.size()
-            && self.maps(size)
-        {
+        if self.maps(segment.size()) {
+            let size = segment.size();
             // SAFETY: `acquire` took a segment of this size from there, and the caller is done with it.
             return unsafe {
                 match is_large(size) {

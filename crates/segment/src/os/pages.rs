@@ -22,6 +22,18 @@ pub(crate) fn whole_pages(size: SegmentSize) -> SegmentSize {
     SegmentSize::at_least(size.bytes().next_multiple_of(page_size())).unwrap_or(size)
 }
 
+/// Whether the page that holds `_address` is known to be resident.
+pub(crate) fn is_in_memory(_address: usize) -> bool {
+    #[cfg(any(target_os = "linux", target_os = "android", target_vendor = "apple"))]
+    {
+        let (page, mut state) = (ptr::without_provenance_mut(_address & !(page_size() - 1)), 0);
+        // SAFETY: the call does not touch the page, and writes one byte for it.
+        unsafe { libc::mincore(page, 1, &mut state) == 0 && state & 1 == 1 }
+    }
+    #[cfg(not(any(target_os = "linux", target_os = "android", target_vendor = "apple")))]
+    false
+}
+
 /// Sets bytes to zero. If their pages are not in memory, as in a new mapping, they stay out of it.
 /// Pages that are in memory are written, which is faster than faulting them in again.
 ///
@@ -34,7 +46,7 @@ pub(crate) unsafe fn zero(start: NonNull<u8>, len: usize) {
     // SAFETY: every byte is the caller's. A discarded page of a private mapping reads as zero.
     unsafe {
         let whole = Pages { start: start.add(head), len: len - head - tail };
-        if whole.starts_in_memory() || !whole.discard() {
+        if is_in_memory(whole.start.addr().get()) || !whole.discard() {
             return start.write_bytes(0, len);
         }
         start.write_bytes(0, head);
@@ -63,19 +75,6 @@ impl Pages {
         let start = NonNull::new(start.cast()).filter(|_| start != MAP_FAILED)?;
         lsan::scan(start, len);
         Some(Self { start, len })
-    }
-
-    fn starts_in_memory(self) -> bool {
-        #[cfg(any(target_os = "linux", target_os = "android", target_vendor = "apple"))]
-        {
-            let mut state = 0;
-            // SAFETY: the call writes one byte for the one page.
-            unsafe {
-                libc::mincore(self.start.as_ptr().cast(), 1, &mut state) == 0 && state & 1 == 1
-            }
-        }
-        #[cfg(not(any(target_os = "linux", target_os = "android", target_vendor = "apple")))]
-        false
     }
 
     /// Asks Linux for huge pages, or forbids them: some systems use them wherever they fit. This

@@ -1,6 +1,8 @@
 mod bins;
+mod borrowed;
 mod demand;
 mod fence;
+mod lending;
 mod local;
 mod shared;
 
@@ -61,8 +63,8 @@ impl PoolProvider {
     /// [`SystemProvider`](crate::SystemProvider). By default they may.
     ///
     /// A region gets them once it holds 40 MiB, so the untouched end of its last one adds a
-    /// twentieth at most. If the process has huge pages already, as it does on mimalloc, its largest region
-    /// gets them from 2 MiB on. They are used only where base pages are 4 kB.
+    /// twentieth at most. If the process has huge pages already, as it does on mimalloc, its largest
+    /// region gets them from 2 MiB on. They are used only where base pages are 4 kB.
     pub fn set_huge_pages(&self, allowed: bool) {
         #[cfg(unix)]
         crate::os::huge::ARE_ALLOWED.store(allowed, core::sync::atomic::Ordering::Relaxed);
@@ -80,12 +82,14 @@ pub(crate) fn cached(size: SegmentSize) -> Option<Segment> {
 #[inline(always)]
 fn acquire(size: SegmentSize, filled: usize) -> Result<Segment, Refusal> {
     // SAFETY: `start` begins an unused segment of at least `size` bytes.
-    let shared = || shared::acquire(size, filled).map(|start| unsafe { Segment::new(start, size) });
+    let shared =
+        || lending::acquire(size, filled).map(|start| unsafe { Segment::new(start, size) });
     cached(size).or_else(shared).ok_or(Refusal::OutOfMemory)
 }
 
-// SAFETY: a segment is either lent out or in one cache. It is memory of `SOURCE` whose size is
-// rounded up, and `acquire` and `release` find the same rounded size from the one that was asked for.
+// SAFETY: a segment is either lent out or in one cache. It is memory of `SOURCE`, or a block
+// in the list of borrowed ones. Its size is rounded up, and
+// `acquire` and `release` find the same rounded size from the one that was asked for.
 unsafe impl SegmentProvider for PoolProvider {
     #[inline]
     fn acquire(&self, size: SegmentSize) -> Result<Segment, Refusal> {
@@ -101,7 +105,7 @@ unsafe impl SegmentProvider for PoolProvider {
         // SAFETY: the caller's promise is passed on, and only one of the two keeps the segment.
         unsafe {
             if !ThreadCache::push(segment.start(), segment.size()) {
-                shared::release(segment);
+                lending::release(segment);
             }
         }
     }
@@ -112,21 +116,27 @@ unsafe impl SegmentProvider for PoolProvider {
         // The caller's promise is passed on.
         unsafe {
             let mut whole = Segment::new(segment.start(), rounded(old));
-            let is_resized =
-                whole.size() == rounded(size) || shared::resize(&mut whole, rounded(size));
+            let is_resized = whole.size() == rounded(size);
+            #[cfg(unix)]
+            let is_resized = is_resized || lending::resize(&mut whole, rounded(size));
             if !is_resized {
                 return resize_by_copy(self, segment, size);
             }
             asan::unpoison(whole.start(), size.bytes());
             *segment = whole.with_size(size);
         }
-        shared::count_lent(size.bytes().wrapping_sub(old.bytes()));
+        lending::count_lent(size.bytes().wrapping_sub(old.bytes()));
         true
     }
 
     unsafe fn zero(&self, start: NonNull<u8>, len: usize) {
-        // SAFETY: every segment is one of `SOURCE`, and the caller's promise is passed on.
-        unsafe { SOURCE.zero(start, len) }
+        // SAFETY: any other segment is memory of `SOURCE`, and the caller's promise is passed on.
+        unsafe {
+            match lending::may_be_borrowed(start) {
+                true => start.write_bytes(0, len),
+                false => SOURCE.zero(start, len),
+            }
+        }
     }
 
     fn usage(&self) -> ProviderUsage {

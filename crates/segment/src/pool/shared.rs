@@ -12,44 +12,46 @@ use regionscope_tally::at_thread_exit;
 use regionscope_tally::lock::{Lock, LockGuard};
 
 use super::bins::Bins;
+use super::borrowed::Borrowed;
 use super::demand::Demand;
 use super::fence;
 use super::local::{HAS_LEFT, ThreadCache, thread_id};
-use crate::class::{CLASSES, class_of, is_large, rounded, size_of_class};
+use crate::class::{CLASSES, size_of_class};
 use crate::os::free_list::FreeList;
 #[cfg(unix)]
-use crate::os::{ARE_LARGE_SEGMENTS_MAPPED, large, slabs};
+use crate::os::{large, slabs};
 use crate::process::at_unload;
 use crate::{ProviderUsage, Segment, SegmentProvider, SegmentSize, SystemProvider};
 
 const DEFAULT_LIMIT: usize = 64 << 20;
 
 /// What is kept for each thread without any demand: a little more than one segment of each class.
-const THREAD_FLOOR: usize = 640 << 10;
+pub(super) const THREAD_FLOOR: usize = 640 << 10;
 
 pub(super) static SOURCE: SystemProvider = SystemProvider::for_pool();
 
-struct Shared {
+pub(super) struct Shared {
     limit: usize,
-    bins: Bins,
-    small_demand: Demand,
-    large: FreeList,
-    large_demand: Demand,
+    pub(super) bins: Bins,
+    pub(super) small_demand: Demand,
+    pub(super) large: FreeList,
+    pub(super) large_demand: Demand,
+    pub(super) borrowed: Borrowed,
     /// The most bytes that have been in use, or asked for, when the caches missed.
-    most_in_use: usize,
+    pub(super) most_in_use: usize,
     /// How many threads have a cache.
     threads: usize,
     /// The sum of all threads' quotas.
     quotas: usize,
     /// As a thread's cache counts it, for the segments that pass through here.
-    lent: usize,
+    pub(super) lent: usize,
     newest_local: Option<&'static ThreadCache>,
     has_cached: bool,
 }
 
 /// `None` for a destructor that `exit` runs after a signal has interrupted the pool on this thread.
 /// Its requests are refused, and what it releases is left for the system.
-fn lock() -> Option<LockGuard<'static, Shared>> {
+pub(super) fn lock() -> Option<LockGuard<'static, Shared>> {
     static SHARED: Lock<Shared> = Lock::with_child_hook(
         Shared {
             limit: DEFAULT_LIMIT,
@@ -57,6 +59,7 @@ fn lock() -> Option<LockGuard<'static, Shared>> {
             small_demand: Demand::new(),
             large: FreeList::new(),
             large_demand: Demand::new(),
+            borrowed: Borrowed::new(),
             most_in_use: 0,
             threads: 0,
             quotas: 0,
@@ -69,95 +72,6 @@ fn lock() -> Option<LockGuard<'static, Shared>> {
     SHARED.lock_unless_held()
 }
 
-/// Takes a segment from the shared cache, or else from the system.
-#[cold]
-pub(super) fn acquire(size: SegmentSize, filled: usize) -> Option<NonNull<u8>> {
-    let mut shared = lock()?;
-    if let Some(start) = shared.pop(size) {
-        return Some(start);
-    }
-    make_way(shared, size, rounded(size).bytes());
-    let filled = if size == rounded(size) { filled } else { 0 };
-    let fresh = || SOURCE.acquire_to_fill(rounded(size), filled).ok();
-    // Memory that sits in a cache must not be the reason for a refusal.
-    let segment = fresh().or_else(|| {
-        trim_uninvited();
-        fresh()
-    })?;
-    count_lent(size.bytes());
-    Some(segment.start())
-}
-
-/// Resizes a large segment without copying it, unless that is impossible or would take fresh memory
-/// while a cached segment could hold the copy. Both sizes are rounded ones.
-///
-/// # Safety
-///
-/// As for [`SegmentProvider::resize`].
-pub(super) unsafe fn resize(_segment: &mut Segment, _size: SegmentSize) -> bool {
-    #[cfg(unix)]
-    if let (segment, size) = (_segment, _size)
-        && ARE_LARGE_SEGMENTS_MAPPED
-        && is_large(segment.size().min(size))
-        && let Some(mut shared) = lock()
-    {
-        let old = segment.size();
-        let Some(more) = size.beyond(old) else {
-            // SAFETY: the caller gives up the end of a segment that the pool lent.
-            unsafe { keep_large(shared, large::split_off(segment, size)) };
-            return true;
-        };
-        if shared.large.bytes_after(segment) < more.bytes() && shared.large.can_serve(size) {
-            return false;
-        }
-        if let Some(next) = shared.large.take_after(segment, more) {
-            large::join(segment, next);
-        }
-        let Some(missing) = size.beyond(segment.size()) else { return true };
-        make_way(shared, size, missing.bytes());
-        // SAFETY: the segment is made of `SOURCE`'s pages, and those that were joined to it are unused.
-        unsafe {
-            if SOURCE.resize(segment, size) {
-                return true;
-            }
-            if segment.size() > old {
-                SOURCE.release_large(large::split_off(segment, old));
-            }
-        }
-    }
-    false
-}
-
-/// Gives the system cached segments that could not serve a request for a segment of `size`, so that
-/// they do not lie idle beside the `fresh` bytes that it is about to take.
-///
-/// A request for bytes that were evicted themselves shows a loop that needs both sizes, and would
-/// never stop faulting. Nothing makes way for it, unless the program is using more than ever before.
-/// The caches then give up twice as much, so that they dwindle as the peak rises.
-fn make_way(mut shared: LockGuard<'static, Shared>, size: SegmentSize, fresh: usize) {
-    let demand = if is_large(size) { &mut shared.large_demand } else { &mut shared.small_demand };
-    let was_evicted = demand.note_miss(fresh);
-    let in_use = shared.bytes_in_use().saturating_add(fresh);
-    let to_free =
-        if in_use > shared.most_in_use { fresh.saturating_mul(2) } else { fresh - was_evicted };
-    shared.most_in_use = shared.most_in_use.max(in_use);
-    let of_large = to_free.min(shared.large.bytes());
-    shared.large_demand.note_evicted(of_large);
-    if let Some(own) = ThreadCache::current() {
-        let lacking = (to_free - of_large).saturating_sub(shared.bins.bytes());
-        // SAFETY: this thread owns the cache and holds the lock.
-        unsafe {
-            let cached = own.bins().bytes();
-            if lacking > 0 && cached > THREAD_FLOOR {
-                shared.set_quota(own, cached.saturating_sub(lacking).max(THREAD_FLOOR));
-            }
-        }
-    }
-    let of_small = (to_free - of_large).min(shared.bins.bytes());
-    shared.small_demand.note_evicted(of_small);
-    give_back(shared, of_small, of_large);
-}
-
 /// No code is left to use the cache of a library that is unloaded.
 extern "C" fn give_everything_back() {
     set_limit(0);
@@ -166,49 +80,8 @@ extern "C" fn give_everything_back() {
 
 /// A sandbox may kill the process for the fence that reaches other threads' caches, so in one the
 /// pool leaves those alone unless the program asks.
-fn trim_uninvited() {
+pub(super) fn trim_uninvited() {
     trim_caches(!fence::is_in_sandbox());
-}
-
-/// `bytes` wraps for a segment that has shrunk.
-pub(super) fn count_lent(bytes: usize) {
-    let Some(mut shared) = lock() else { return };
-    shared.lent = shared.lent.wrapping_add(bytes);
-}
-
-/// Takes back a segment that the calling thread's cache had no room for.
-///
-/// # Safety
-///
-/// As for [`SegmentProvider::release`].
-#[cold]
-pub(super) unsafe fn release(segment: Segment) {
-    let (Some(mut shared), size) = (lock(), segment.size()) else { return };
-    shared.lent = shared.lent.wrapping_sub(size.bytes());
-    // SAFETY: the segment has all the bytes of its rounded size. The caller's promise is passed on.
-    unsafe {
-        if is_large(size) {
-            return keep_large(shared, segment.with_size(rounded(size)));
-        }
-        shared.small_demand.end_round();
-        shared.push(class_of(size), segment.start());
-    }
-    shrink_to_fit(shared);
-}
-
-/// # Safety
-///
-/// `segment` must be unused memory of `SOURCE` that was, or was part of, a large segment.
-unsafe fn keep_large(mut shared: LockGuard<'static, Shared>, segment: Segment) {
-    shared.large_demand.end_round();
-    match shared.large.insert(segment) {
-        Ok(_) => shrink_to_fit(shared),
-        Err(segment) => {
-            drop(shared);
-            // SAFETY: the caller's promise is passed on.
-            unsafe { SOURCE.release_large(segment) };
-        }
-    }
 }
 
 pub(super) fn trim() {
@@ -225,6 +98,7 @@ fn trim_caches(of_other_threads: bool) {
     give_back(shared, small, large);
     if let Some(mut shared) = lock() {
         shared.large.shrink_if_empty();
+        shared.borrowed.shrink_if_empty();
     }
     #[cfg(unix)]
     {
@@ -276,7 +150,7 @@ fn nearest_within(sum: usize, held: usize) -> usize {
 }
 
 /// Gives the system what the shared caches hold beyond the demand, or beyond the limit.
-fn shrink_to_fit(mut shared: LockGuard<'static, Shared>) {
+pub(super) fn shrink_to_fit(mut shared: LockGuard<'static, Shared>) {
     if !mem::replace(&mut shared.has_cached, true) {
         at_unload(give_everything_back);
     }
@@ -291,7 +165,7 @@ fn shrink_to_fit(mut shared: LockGuard<'static, Shared>) {
 }
 
 /// Gives the system at least so many bytes of each shared cache, without holding the lock meanwhile.
-fn give_back(mut shared: LockGuard<'static, Shared>, small: usize, mut large: usize) {
+pub(super) fn give_back(mut shared: LockGuard<'static, Shared>, small: usize, mut large: usize) {
     let surplus = Bins::new();
     if small > 0 {
         shared.bins.spill(&surplus, shared.bins.bytes() - small);
@@ -338,7 +212,7 @@ impl Shared {
     }
 
     /// What the pool holds, without the caches that the calling thread can see into.
-    fn bytes_in_use(&self) -> usize {
+    pub(super) fn bytes_in_use(&self) -> usize {
         // SAFETY: this thread owns the cache, and `self` is behind the lock.
         let own = ThreadCache::current().map_or(0, |own| unsafe { own.bins() }.bytes());
         (SOURCE.usage().current() as usize)
@@ -354,16 +228,6 @@ impl Shared {
             .filter(|&local| !ThreadCache::current().is_some_and(|own| ptr::eq(own, local)))
     }
 
-    /// Lends a cached segment for `size`.
-    fn pop(&mut self, size: SegmentSize) -> Option<NonNull<u8>> {
-        let start = match is_large(size) {
-            true => self.large.take(rounded(size))?.start(),
-            false => self.bins.pop(class_of(size))?,
-        };
-        self.lent = self.lent.wrapping_add(size.bytes());
-        Some(start)
-    }
-
     /// Caches a segment for the calling thread, and fits that thread's quota to its cache.
     ///
     /// Within the demand, the threads share three quarters of the limit, and each takes at most half
@@ -373,7 +237,7 @@ impl Shared {
     /// # Safety
     ///
     /// As for [`Bins::push`].
-    unsafe fn push(&mut self, class: usize, start: NonNull<u8>) {
+    pub(super) unsafe fn push(&mut self, class: usize, start: NonNull<u8>) {
         let Some(local) = ThreadCache::current().or_else(|| self.adopt()) else {
             // SAFETY: the caller's promise is passed on.
             return unsafe { self.bins.push(class, start) };
@@ -405,7 +269,7 @@ impl Shared {
     /// # Safety
     ///
     /// The caller must own `local`, or have shut its owner out.
-    unsafe fn set_quota(&mut self, local: &ThreadCache, quota: usize) {
+    pub(super) unsafe fn set_quota(&mut self, local: &ThreadCache, quota: usize) {
         // SAFETY: `&mut self` shows that the lock is held, and the caller promises the rest.
         self.quotas -= unsafe { local.set_quota(quota, &self.bins) };
         self.quotas += quota;

@@ -95,6 +95,36 @@ fn in_a_process_that_has_huge_pages_only_the_largest_region_gets_them_early() {
 }
 
 #[test]
+#[cfg(target_env = "gnu")]
+fn pages_that_the_heap_has_kept_are_borrowed_and_given_back() {
+    let fill_heap = || Vec::from_iter((0..20 * KB).map(|_| vec![1_u8; KB]));
+    alone(|| {
+        // The newest block keeps glibc from giving the system the others' pages.
+        let _newest = fill_heap().pop();
+        let before = resident();
+        let loans = [MB, 2 * MB, 12 * MB].map(|bytes| Loan::new(&PoolProvider, bytes));
+        assert_eq!(figures(&PoolProvider), [15 * KB; 4]);
+        assert!(resident() < before + MB);
+        drop(loans);
+        assert_eq!(figures(&PoolProvider), [0, 15 * KB, 15 * KB, 0]);
+
+        let mut segment = PoolProvider.acquire(size(MB)).unwrap();
+        // SAFETY: the segment is the pool's, and each byte is inside it and written before it is read.
+        unsafe {
+            segment.start().write_bytes(7, MB);
+            PoolProvider.zero(segment.start().add(1), MB - 2);
+            for bytes in [3 * MB, MB] {
+                assert!(PoolProvider.resize(&mut segment, size(bytes)));
+                assert_eq!([0, MB / 2, MB - 1].map(|at| segment.start().add(at).read()), [7, 0, 7]);
+            }
+            PoolProvider.release(segment);
+        }
+        let _heap = fill_heap();
+        assert!(resident() < before + 2 * MB);
+    });
+}
+
+#[test]
 fn tiny_segments_share_pages_which_go_back_once_all_are_free() {
     alone(|| {
         let take = |_| {
