@@ -36,7 +36,7 @@ pub(crate) struct Run {
     /// Source lines are recorded if the program can, unless this has sites=off
     #[arg(short, long, value_name = "OPTION,...")]
     record: Option<String>,
-    /// Run the command this many times, and save the range of each figure for the gate
+    /// Run the command this many times, and save the noise of each figure for the gate
     #[arg(long, value_name = "N", default_value = "1")]
     repeat: NonZeroU32,
     /// Save the report, or the page if the name ends in .html

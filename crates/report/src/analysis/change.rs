@@ -27,7 +27,7 @@ pub(crate) struct Comparison {
     pub(crate) amounts: Sides<i128>,
     /// The least and the most that it was in each report's runs.
     pub(crate) ranges: Sides<(i128, i128)>,
-    /// How much of the change the ranges or the figure's stated error can explain.
+    /// How large a change chance, or the figure's stated error, can explain.
     pub(crate) noise: i128,
     /// The old amount that a share is of, and the rise without what only changed places.
     pub(crate) base: i128,
@@ -76,7 +76,7 @@ impl Comparison {
             Verdict::UnderFloor
         } else if !exceeds(self.net_rise, self.base, floor) {
             Verdict::ChangedPlaces
-        } else if !exceeds(self.net_rise - self.noise, self.base, floor) {
+        } else if self.net_rise <= self.noise {
             Verdict::Noise
         } else {
             Verdict::Fails
@@ -110,13 +110,14 @@ impl<'a> Change<'a> {
     /// The old and the new amount of a figure, or `None` if it is not compared.
     ///
     /// A peak is the highest of any row of this name. The other figures are sums over those rows,
-    /// without the passes nested in them, so they stay the same when a pass moves.
+    /// without the passes nested in them, so they stay the same when a pass moves. For a report of
+    /// [repeated runs](crate::Report::of_repeats), it is the mean.
     pub fn amounts(&self, figure: Figure) -> Option<Sides<i128>> {
         self.comparison(figure).map(|it| it.amounts)
     }
 
-    /// How much of a figure's change may be chance. That follows from the ranges of
-    /// [repeated runs](crate::Report::of_repeats), or from the margin of an estimate.
+    /// How large a change in a figure may be chance. That follows from the scatter of repeated runs,
+    /// or from the margin of an estimate.
     pub fn noise(&self, figure: Figure) -> i128 {
         self.comparison(figure).map_or(0, |it| it.noise)
     }

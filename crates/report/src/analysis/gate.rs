@@ -42,7 +42,7 @@ impl Gate {
         Self::default()
     }
 
-    /// Fails a figure that grew by more than a size, or a share of its old amount, beyond its
+    /// Fails a figure that grew by more than a size, or a share of its old amount, and by more than its
     /// [noise](Change::noise). With several thresholds, it must exceed them all.
     ///
     /// Against a size, a request counts as 16 bytes. Unless there is a size too, a share of a small
@@ -130,7 +130,8 @@ pub(super) fn growth_phrase(of: &Comparison) -> String {
             true => show(least),
             false => format!("{} to {}", show(least), show(most)),
         });
-        text += &format!(" (its runs gave {old} before, and {new} now)");
+        text +=
+            &format!(" (give or take {}: its runs gave {old} before, and {new} now)", show(noise));
     } else if noise > 0 {
         text += &format!(" (give or take {})", show(noise));
     }

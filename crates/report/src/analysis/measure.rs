@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use super::by_name::{Entry, TOTAL, by_name};
 use super::change::{Comparison, Doubt};
 use super::figure::Figure;
-use super::ranges::range;
+use super::noise::{Series, noise};
+use super::repeats::varied;
 use super::sides::Sides;
 use crate::model::name;
 use crate::model::report::run;
@@ -14,6 +15,10 @@ use crate::{Mark, Report, Row};
 /// A share is taken of at least this many bytes, and of at least this part of the run's total.
 const SMALLEST_BASE: i128 = 8 << 10;
 const SMALLEST_PART: i128 = 50;
+/// Chance passes the noise of a total's figure one time in 120. Passes are many, so it passes that of
+/// a pass's one time in 2,000. These are the same odds in standard deviations.
+const TOTAL_DEVIATIONS: f64 = 2.4;
+const PASS_DEVIATIONS: f64 = 3.3;
 /// A region's next segment is at most a page more than all before it, up to the largest.
 const PAGE: i128 = 4 << 10;
 const LARGEST_SEGMENT: i128 = 2 << 20;
@@ -26,34 +31,11 @@ pub(crate) struct Measured<'a> {
     /// The heap is compared only if both reports counted it.
     pub(crate) with_heap: bool,
     /// For an entry that others are a [part of](Entry::part_of), the figures of them all together.
-    wholes: HashMap<(usize, Figure), Reading>,
+    wholes: HashMap<(usize, Figure), Sides<Series>>,
 }
 
-/// A figure in each report, and its range over that report's runs.
-#[derive(Clone, Copy, Debug, Default)]
-struct Reading {
-    amounts: Sides<i128>,
-    least: Sides<i128>,
-    most: Sides<i128>,
-}
-
-impl Reading {
-    fn add(&mut self, more: Self) {
-        let sum = |a: Sides<i128>, b: Sides<i128>| Sides { old: a.old + b.old, new: a.new + b.new };
-        self.amounts = sum(self.amounts, more.amounts);
-        self.least = sum(self.least, more.least);
-        self.most = sum(self.most, more.most);
-    }
-
-    /// The part of the change that is not a gap between the two ranges.
-    fn noise(&self) -> i128 {
-        let Self { amounts, least, most } = self;
-        if amounts.rise() >= 0 {
-            (most.old - amounts.old) + (amounts.new - least.new)
-        } else {
-            (amounts.old - least.old) + (most.new - amounts.new)
-        }
-    }
+fn means(series: &Sides<Series>) -> Sides<i128> {
+    series.as_ref().map(Series::mean)
 }
 
 impl<'a> Measured<'a> {
@@ -66,7 +48,9 @@ impl<'a> Measured<'a> {
             let Some(host) = entry.part_of else { continue };
             for &figure in Figure::ALL.iter().filter(|figure| figure.adds_up()) {
                 let whole = wholes.entry((host, figure)).or_insert_with(|| this.read(host, figure));
-                whole.add(this.read(at, figure));
+                let part = this.read(at, figure);
+                whole.old.add(&part.old);
+                whole.new.add(&part.new);
             }
         }
         this.wholes = wholes;
@@ -79,21 +63,22 @@ impl<'a> Measured<'a> {
         has(self.reports.new) && (has(self.reports.old) || self.reports.old.rows().is_empty())
     }
 
-    /// Whether both reports have ranges.
-    pub(crate) fn has_ranges(&self) -> bool {
+    /// Whether both reports are of repeated runs.
+    pub(crate) fn has_repeats(&self) -> bool {
         self.with_heap && run(self.reports.old).repeats > 1 && run(self.reports.new).repeats > 1
     }
 
-    fn read(&self, at: usize, figure: Figure) -> Reading {
+    fn read(&self, at: usize, figure: Figure) -> Sides<Series> {
         let entry = &self.entries[at];
-        let amounts = entry.rows.as_ref().map(|rows| figure.of_rows(rows, self.with_heap));
         let label = || entry.path.last().map_or(name::TOTAL.into(), |key| key.0.label(key.1));
-        let ranges = self.reports.zip(amounts).map(|(report, amount)| {
-            let is_measured = self.with_heap && !run(report).ranges.is_empty();
-            let range = if is_measured { range(report, &label(), figure) } else { None };
-            range.map_or((amount, amount), |(least, most)| (least.min(amount), most.max(amount)))
-        });
-        Reading { amounts, least: ranges.map(|it| it.0), most: ranges.map(|it| it.1) }
+        self.reports.zip(entry.rows.as_ref()).map(|(report, rows)| {
+            let runs = if self.with_heap { run(report).repeats.max(1) } else { 1 };
+            let amounts = if runs > 1 { varied(report, &label(), figure) } else { None };
+            Series {
+                amounts: amounts.unwrap_or_else(|| vec![figure.of_rows(rows, self.with_heap)]),
+                runs,
+            }
+        })
     }
 
     /// `None` if the reports did not record the figure alike.
@@ -110,14 +95,15 @@ impl<'a> Measured<'a> {
         if figure == Figure::Peak && is_bound.new && !is_bound.old && self.with_heap {
             let of_a_kind =
                 |row: &&Row| row.regions().peak().max(row.heap().map_or(0, |it| it.peak()));
-            own.amounts.new = entry.rows.new.iter().map(of_a_kind).max().unwrap_or(0).into();
-            (own.least.new, own.most.new) = (own.amounts.new, own.amounts.new);
+            own.new.amounts = vec![entry.rows.new.iter().map(of_a_kind).max().unwrap_or(0).into()];
         }
         let whole = self.wholes.get(&(entry.part_of.unwrap_or(at), figure)).unwrap_or(&own);
-        let mut net_rise = own.amounts.rise().min(whole.amounts.rise());
+        let (amounts, z) =
+            (means(&own), if at == TOTAL { TOTAL_DEVIATIONS } else { PASS_DEVIATIONS });
+        let mut net_rise = amounts.rise().min(means(whole).rise());
         match figure {
             // What one pass leaves behind, a later one may free. So only the run's own rise is growth.
-            Figure::Retained => net_rise = net_rise.min(self.read(TOTAL, figure).amounts.rise()),
+            Figure::Retained => net_rise = net_rise.min(means(&self.read(TOTAL, figure)).rise()),
             // Such a pass has no peak of its own in the other report. The one around it is judged.
             Figure::Peak | Figure::Segments if entry.part_of.is_some() => net_rise = 0,
             _ => {}
@@ -127,10 +113,10 @@ impl<'a> Measured<'a> {
         }
         Some(Comparison {
             figure,
-            amounts: own.amounts,
-            ranges: own.least.zip(own.most),
-            noise: own.noise().max(whole.noise()).max(self.error(at, figure, own.amounts)),
-            base: whole.amounts.old,
+            amounts,
+            ranges: own.as_ref().map(Series::range),
+            noise: noise(&own, z).max(noise(whole, z)).max(self.error(at, figure, amounts)),
+            base: whole.old.mean(),
             net_rise,
             floor: self.floor(figure),
             doubt: self.doubt(at, figure),
@@ -141,7 +127,7 @@ impl<'a> Measured<'a> {
     pub(crate) fn rise_of_whole(&self, at: usize) -> i128 {
         self.compare(at, Figure::Allocated).map_or(0, |own| {
             let host = self.entries[at].part_of.unwrap_or(at);
-            self.wholes.get(&(host, own.figure)).map_or(own.amounts, |it| it.amounts).rise()
+            self.wholes.get(&(host, own.figure)).map_or(own.amounts, means).rise()
         })
     }
 
@@ -210,6 +196,6 @@ impl<'a> Measured<'a> {
             _ if self.entries[at].has_gained_work => return Some(Doubt::GainedWork),
             _ => self.any_row(at, |row| row.figures.peak_is_shared),
         };
-        ((is_shared.old || is_shared.new) && !self.has_ranges()).then_some(Doubt::Shared)
+        ((is_shared.old || is_shared.new) && !self.has_repeats()).then_some(Doubt::Shared)
     }
 }

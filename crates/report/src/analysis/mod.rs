@@ -17,10 +17,11 @@ pub(crate) mod levels;
 pub(crate) mod line_diff;
 mod measure;
 mod moved_lines;
+mod noise;
 pub(crate) mod notices;
 pub(crate) mod numbers;
-mod ranges;
 pub(crate) mod remarks;
+mod repeats;
 pub(crate) mod select;
 #[allow(missing_docs)]
 pub(crate) mod sentence;

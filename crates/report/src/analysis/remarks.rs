@@ -77,7 +77,8 @@ pub fn remark_sentences(
     }
     let has_threads = |report| run(report).threads > 1 || run(report).unfollowed > 0;
     let is_chancy = fails && (has_threads(diff.reports.old) || has_threads(diff.reports.new));
-    if !diff.measured.has_ranges() && (is_chancy || unjudged.keys().any(|it| it.0 == Doubt::Shared))
+    if !diff.measured.has_repeats()
+        && (is_chancy || unjudged.keys().any(|it| it.0 == Doubt::Shared))
     {
         remarks.push(format!(
             "With several threads, figures vary from run to run. To tell growth from chance, record both \

@@ -49,9 +49,9 @@ sparse! {
         pub most_live: BTreeMap<TypeKey, u64>,
         /// How often the program was run to measure its noise, or 0.
         pub repeats: u64,
-        /// By the label of a row and the word of a figure, the least and the most that it was in
-        /// those runs. A figure that did not vary is left out.
-        pub ranges: BTreeMap<String, BTreeMap<String, (i64, i64)>>,
+        /// By the label of a row and the word of a figure, what it was in each of those runs. A
+        /// figure that did not vary is left out.
+        pub varied: BTreeMap<String, BTreeMap<String, Vec<i64>>>,
     }
 }
 
@@ -98,8 +98,8 @@ impl Run {
         } else {
             self.merge_run(other);
         }
-        // Ranges are of one report's figures, and say nothing of a sum.
-        (self.repeats, self.ranges) = Default::default();
+        // Repeats are of one report's figures, and say nothing of a sum.
+        (self.repeats, self.varied) = Default::default();
         add(&mut self.unfollowed, other.unfollowed);
         self.threads = self.threads.max(other.threads);
         self.peak = self.peak.take().max(other.peak.clone());

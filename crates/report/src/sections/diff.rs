@@ -32,7 +32,7 @@ pub fn diff_tables(diff: &Diff<'_>, breaches: &[Breach<'_>], limit: Option<usize
         tables.extend(line_diff::leaks(diff));
     }
     // Two figures fill the page's width, or one with its noise.
-    let by_pass = figures.chunks(if diff.measured.has_ranges() { 1 } else { 2 }).enumerate();
+    let by_pass = figures.chunks(if diff.measured.has_repeats() { 1 } else { 2 }).enumerate();
     tables.extend(by_pass.filter_map(|(at, figures)| passes.table(figures, &total, at == 0)));
     tables.extend(exponents(diff));
     if !diff.seeks_leaks() {
@@ -59,7 +59,7 @@ impl Passes<'_, '_> {
             !change.is_total() && (change.furthest(figures) != 0 || came_or_went)
         }));
         let (total, has_noise) =
-            (self.diff.has_total().then_some(total), self.diff.measured.has_ranges());
+            (self.diff.has_total().then_some(total), self.diff.measured.has_repeats());
         let is_steady =
             |it: &Change<'_>| it.furthest(figures) == 0 && !(has_noise && it.noise(figures[0]) > 0);
         if !is_first && rows.is_empty() && total.is_none_or(is_steady) {

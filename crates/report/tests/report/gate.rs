@@ -4,7 +4,7 @@ use fastrand::Rng;
 use regionscope_report::internal::{Cause, Growth, Held, MemoryFigures, Run, Sites};
 use regionscope_report::{Diff, Figure, Gate, Mark, Peak, Report, RowKind, Threshold};
 
-use crate::samples::{KB, Pass, check_text, held, pass, process_peak, report, report_with};
+use crate::samples::{KB, Pass, held, pass, process_peak, report, report_with};
 use crate::whole::{blocks, heap, on_heap, sites, sites_with, sized};
 
 const MB: u64 = KB * KB;
@@ -324,41 +324,49 @@ fn from_single_runs_a_peak_that_threads_made_together_is_named_and_not_judged() 
 }
 
 #[test]
-fn with_ranges_only_growth_beyond_the_noise_fails() {
-    let runs = |peaks: [u64; 3]| Report::of_repeats(peaks.map(handing_out_jobs));
-    let old = runs([10, 8, 9]);
+fn with_repeats_only_growth_beyond_the_noise_fails() {
+    let runs = |peaks: [u64; 5]| Report::of_repeats(peaks.map(handing_out_jobs));
+    let old = runs([10, 8, 9, 10, 8]);
     assert_eq!(old.process_peak(), Some(9 * MB));
-    let sentence = "all: peak grew by 7.0 MB (77.8%) to 16.0 MB (its runs gave 8.0 MB to 10.0 MB before, \
-        and 15.0 MB to 16.0 MB now).";
-    check(&old, &runs([16, 15, 16]), "5%", &[sentence]);
-    assert!(remarks(&old, &runs([16, 15, 16])).is_empty());
+    // Each side's standard deviation is 1 MB, so that of the means' difference is 0.63 MB.
+    let sentence = "all: peak grew by 7.0 MB (77.8%) to 16.0 MB (give or take 3.2 MB: its runs gave \
+        8.0 MB to 10.0 MB before, and 15.0 MB to 17.0 MB now).";
+    check(&old, &runs([16, 15, 17, 15, 17]), "5%", &[sentence]);
+    assert!(remarks(&old, &runs([16, 15, 17, 15, 17])).is_empty());
+    assert_eq!(failures(&old, &runs([12, 11, 13, 11, 13])), ["total peak"]);
 
-    let overlapping = runs([10, 12, 13]);
+    let overlapping = runs([10, 9, 11, 9, 11]);
     check(&old, &overlapping, "0%", &[]);
-    let said = "Not failed: all: peak grew by 3.0 MB (33.3%) to 12.0 MB (its runs gave 8.0 MB to 10.0 MB \
-        before, and 10.0 MB to 13.0 MB now). That is within its noise.";
-    assert_eq!(remarks(&old, &overlapping)[0], said);
-    let table = "
-pass (bytes)      peak    change       %    noise
----------------------------------------------------
-total         12582912  +3145728  +33.3%  3145728
-no pass changed beyond its noise
-";
+    let said = "Not failed: total: peak grew by 1.0 MB (11.1%) to 10.0 MB (give or take 1.9 MB: its runs \
+        gave 8.0 MB to 10.0 MB before, and 9.0 MB to 11.0 MB now). That is within its noise.";
+    assert_eq!(remarks(&old, &overlapping)[1], said);
     let text = old.diff(&overlapping).figures([Figure::Peak]).to_string();
-    check_text(
-        text.lines().map(|line| line.trim_end().to_owned() + "\n").collect::<String>(),
-        table,
-    );
+    assert!(text.contains("noise\n") && text.contains("10485760  +1048576  +11.1%  200"), "{text}");
+    assert!(text.ends_with("no pass changed beyond its noise\n"), "{text}");
+}
+
+/// The peak is 100 MB, with a standard deviation of 5 MB, as for a `fold` and `reduce` on rayon.
+#[test]
+fn five_runs_tell_a_fifth_more_from_chance() {
+    let mut rng = Rng::with_seed(6);
+    let mut runs = |more: u64| {
+        let mut peak = || 70 + more + (0..12).map(|_| rng.u64(..=5000)).sum::<u64>() / 1000;
+        Report::of_repeats((0..5).map(|_| handing_out_jobs(peak())))
+    };
+    let mut failed =
+        |more| (0..400).filter(|_| !failures(&runs(0), &runs(more)).is_empty()).count();
+    let (unchanged, grown) = (failed(0), failed(20));
+    assert!(unchanged <= 8 && grown >= 392, "{unchanged} {grown}");
 }
 
 #[test]
-fn ranges_are_saved_and_a_merge_drops_them() {
+fn repeats_are_saved_and_a_merge_drops_them() {
     let runs = |peaks: [u64; 2]| Report::of_repeats(peaks.map(handing_out_jobs));
     let (old, mut new) = (runs([8, 9]), Report::default());
     new.merge(&runs([20, 21]));
     #[cfg(feature = "json")]
     assert_eq!(Report::from_json(&new.to_json()).as_ref(), Ok(&new));
-    assert_eq!(failures(&old, &new), ["all peak"]);
+    assert_eq!(failures(&old, &new), ["total peak"]);
     new.merge(&report([pass("other", 0, [])]));
     assert!(remarks(&old, &new)[0].starts_with("Not judged"));
 }
@@ -373,8 +381,8 @@ fn buffers_and_segments_that_vary_between_runs_pass_once_that_is_measured() {
     let runs = |each: [(u64, u64); 3]| Report::of_repeats(each.map(run));
     let old = runs([(8, 0), (8, 0), (11, 2)]);
     check(&old, &runs([(11, 2), (12, 2), (10, 0)]), "5%", &[]);
-    assert_eq!(failures(&old, &runs([(15, 0), (15, 0), (16, 2)])), ["ra allocated"]);
-    assert_eq!(failures(&old, &runs([(8, 3), (8, 3), (8, 4)])), ["ra segments"]);
+    assert_eq!(failures(&old, &runs([(25, 0), (25, 0), (26, 2)])), ["ra allocated"]);
+    assert_eq!(failures(&old, &runs([(8, 12), (8, 12), (8, 14)])), ["ra segments"]);
 }
 
 #[test]

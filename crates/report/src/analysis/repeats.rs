@@ -11,10 +11,10 @@ use crate::{Report, Row};
 
 impl Report {
     /// One report for several runs of a program on one input: that of the run with the median peak,
-    /// with the range of each [`Figure`] over all of them. A [`Gate`](crate::Gate) then tells growth
+    /// with what each [`Figure`] was in all of them. A [`Gate`](crate::Gate) then tells growth
     /// from chance. `regionscope run --repeat` saves such a report.
     ///
-    /// If a run was cut short, its report is returned as it is. A merge drops the ranges.
+    /// If a run was cut short, its report is returned as it is. A merge drops the other runs' figures.
     pub fn of_repeats(reports: impl IntoIterator<Item = Report>) -> Report {
         let mut reports = Vec::from_iter(reports);
         reports.order_by_key(|report| report.total_row().peak());
@@ -34,20 +34,21 @@ impl Report {
             sorted_map(Figure::ALL.iter().filter_map(|&figure| {
                 let amounts = runs.iter().map(|rows| figure.of_rows(rows, true));
                 let amounts = amounts.map(|it| it.clamp(i64::MIN.into(), i64::MAX.into()) as i64);
-                let (least, most) = (amounts.clone().min()?, amounts.max()?);
-                (least < most).then(|| (figure.word(), (least, most)))
+                let amounts = Vec::from_iter(amounts);
+                amounts.iter().any(|&it| it != amounts[0]).then(|| (figure.word(), amounts))
             }))
         };
-        let ranges = names.into_iter().map(|(name, runs)| (name, varying(&runs)));
-        let ranges = sorted_map(ranges.filter(|(_, figures)| !figures.is_empty()));
+        let varied = names.into_iter().map(|(name, runs)| (name, varying(&runs)));
+        let varied = sorted_map(varied.filter(|(_, figures)| !figures.is_empty()));
         let (repeats, mut median) = (reports.len() as u64, reports.swap_remove(reports.len() / 2));
-        change_run(&mut median, |run| (run.repeats, run.ranges) = (repeats, ranges.clone()));
+        change_run(&mut median, |run| (run.repeats, run.varied) = (repeats, varied.clone()));
         median
     }
 }
 
-/// The least and the most that a figure of the rows with this label was, if it was seen to vary.
-pub(crate) fn range(report: &Report, label: &str, figure: Figure) -> Option<(i128, i128)> {
-    let &(least, most) = run(report).ranges.get(label)?.get(&figure.word())?;
-    Some((least.into(), most.into()))
+/// What a figure of the rows with this label was in each run, if it was seen to vary.
+pub(crate) fn varied(report: &Report, label: &str, figure: Figure) -> Option<Vec<i128>> {
+    let amounts = run(report).varied.get(label)?.get(&figure.word())?;
+    (amounts.len() as u64 == run(report).repeats.max(1))
+        .then(|| amounts.iter().map(|&it| it.into()).collect())
 }
