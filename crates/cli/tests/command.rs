@@ -286,9 +286,9 @@ fn the_gate_fails_on_an_exponent_that_rose() {
     let folder = Folder::new("exponent");
     for power in [1, 2] {
         let mut figures = Figures::default();
-        [16, 64, 256]
-            .into_iter()
-            .for_each(|n: u64| _ = figures.growth.record_if_room("f", n, n.pow(power), |_| true));
+        [16, 64, 256].into_iter().for_each(|n: u64| {
+            _ = figures.growth.record_if_room("f", n, [n.pow(power), 0], |_| true)
+        });
         let report = Record {
             rows: vec![row(RowKind::Pass, "a".into(), 0, figures, Vec::new())],
             ..Record::default()

@@ -248,7 +248,11 @@ fn snapshots_of_a_running_process_show_its_leak_first() {
     let [early, late] = reports.map(Result::unwrap);
     let leak = include_str!("run.rs").lines().position(|line| line.ends_with(".leak());")).unwrap();
     let diff = early.diff(&late).to_string();
-    assert!(diff.contains(&format!("tests/run.rs:{} ", leak + 1)), "{diff}");
+    let (before, first) = diff.split_once("tests/run.rs:").unwrap();
+    assert!(
+        before.contains("newly held") && first.starts_with(&format!("{} ", leak + 1)),
+        "{diff}"
+    );
 
     lab.run("--snapshots shots", "0", "exec $CC").says("shots is not empty");
     lab.run("--snapshots new --every 0", "0", "exec $CC").says("above zero");

@@ -8,6 +8,7 @@ mod call;
 mod details;
 mod lead;
 mod level;
+mod replacements;
 mod room;
 mod rows;
 pub(crate) mod samples;
@@ -26,6 +27,7 @@ use regionscope_tally::lock::InnerLock;
 pub(crate) use self::call::{Call, CallState};
 pub(crate) use self::details::{CallTotals, Details};
 pub(crate) use self::level::{DEVIATIONS, Level, LevelState, Movement, STEP};
+pub(crate) use self::replacements::LARGE;
 pub(crate) use self::room::Room;
 pub(crate) use self::rows::{NodeKind, OUTSIDE, RowId, Rows};
 pub(crate) use self::stacks::{NO_STACK, StackEntry, StackId, StackTable};
@@ -46,6 +48,10 @@ pub(crate) const ROOT_REGIONS: RegionId = 0;
 pub(crate) const OTHER_REGIONS: RegionId = 1;
 const MAX_REGION_NAMES: usize = 256;
 
+/// The index of a thread's name in its profile's list. What the first name holds is worked out from
+/// the others, so a program with one thread pays nothing for it.
+pub(crate) type ThreadNameId = u32;
+
 /// Who asked for some live bytes. It is only numbers, so it may outlive its profile.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Holder {
@@ -55,6 +61,7 @@ pub(crate) struct Holder {
     pub(crate) epoch: u32,
     pub(crate) row: RowId,
     pub(crate) stack: StackId,
+    pub(crate) thread: ThreadNameId,
 }
 
 /// The shared state of one enabled profile.
@@ -76,6 +83,7 @@ pub(crate) struct Recording {
     pub(crate) lead: lead::Lead,
     pub(crate) stacks: InnerLock<StackTable>,
     pub(crate) region_names: InnerLock<Vec<String>>,
+    pub(crate) thread_names: InnerLock<Vec<String>>,
     pub(crate) foreign_levels: InnerLock<LastLevels>,
     /// The calls and units that a context has shared, which no thread may have open.
     pub(crate) calls: WeakList<Call>,
@@ -111,6 +119,7 @@ impl Recording {
             lead: lead::Lead::default(),
             stacks: InnerLock::default(),
             region_names: InnerLock::default(),
+            thread_names: InnerLock::default(),
             foreign_levels: InnerLock::default(),
             calls: WeakList(InnerLock::default()),
             units: WeakList(InnerLock::default()),

@@ -30,6 +30,8 @@ pub(crate) struct StackEntry {
     pub(crate) figures: SiteFigures,
     /// The bytes that are certain, those that are estimated, and the number of blocks.
     pub(crate) held: Balance<3>,
+    /// The bytes that it has left behind in regions.
+    pub(crate) stranded: Balance<1>,
 }
 
 #[derive(Default)]
@@ -69,10 +71,10 @@ impl StackTable {
             }
             self.unlisted = 0;
         }
-        let (mut copy, (figures, held)) = (Vec::new(), Default::default());
+        let (mut copy, (figures, held, stranded)) = (Vec::new(), Default::default());
         room.note(copy.try_reserve_exact(addresses.len()))?;
         copy.extend_from_slice(addresses);
-        room.push(&mut self.entries, StackEntry { row, addresses: copy, figures, held })?;
+        room.push(&mut self.entries, StackEntry { row, addresses: copy, figures, held, stranded })?;
         let id = self.entries.len() as StackId;
         room.insert(&mut self.by_addresses, (hash, id), |known| known.0).map(|_| id)
     }

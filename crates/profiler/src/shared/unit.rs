@@ -8,12 +8,14 @@ use std::cmp::Reverse;
 use std::mem;
 use std::sync::{Arc, Weak};
 
+use regionscope_tally::Block;
 use regionscope_tally::lock::InnerLock;
 
 use super::Recording;
+use super::replacements::{Replacements, unseen_replacing};
 use super::rows::{NodeKind, OUTSIDE, RowId, Rows};
 use super::stacks::StackId;
-use crate::flow::{raise, unsigned};
+use crate::flow::{Sums, raise, unsigned};
 
 /// How many of a unit's largest stacks a row keeps.
 const KEPT_STACKS: usize = 4;
@@ -36,6 +38,9 @@ pub(crate) struct UnitState {
     pub(crate) is_closed: bool,
     /// Whether reports can find it without a thread.
     pub(crate) is_listed: bool,
+    /// How many units its thread had opened before it.
+    before: u8,
+    replacements: Replacements,
     /// A row may come more than once.
     parts: Vec<Part>,
     /// Sampled bytes, by stack and by the row of that stack.
@@ -49,6 +54,9 @@ struct Part {
     /// thread's, and only a context carries a unit to those.
     floor: u16,
     bytes: i64,
+    retained: i64,
+    /// What went to replacing older blocks. It is known when the unit ends.
+    replacing: i64,
     /// What units inside this one took.
     inner: i64,
     largest_call: i64,
@@ -60,7 +68,7 @@ impl Unit {
     pub(crate) fn new(
         recording: &Arc<Recording>,
         spare: Option<Arc<Self>>,
-        (name, size): (&str, u64),
+        (name, size, before): (&str, u64, u8),
         depth: u16,
         outer: Option<&Arc<Self>>,
     ) -> Option<Arc<Self>> {
@@ -72,7 +80,7 @@ impl Unit {
         recording.room.copy_into(name, &mut unit.name)?;
         (unit.depth, unit.outer) = (depth, outer.map_or(Weak::new(), Arc::downgrade));
         let state = unit.state.get_mut();
-        (state.size, state.is_closed) = (size, false);
+        (state.size, state.is_closed, state.before) = (size, false, before);
         Some(shared)
     }
 
@@ -110,8 +118,24 @@ impl Unit {
 
     /// Adds bytes that `row` took by itself, on a thread whose own rows are those deeper than `floor`.
     #[inline(always)]
-    pub(crate) fn add_bytes(&self, row: RowId, floor: u16, bytes: i64, hint: &mut u32) {
-        self.change_part(row, hint, |part| (part.floor, part.bytes) = (floor, part.bytes + bytes));
+    pub(crate) fn add_bytes(&self, row: RowId, floor: u16, sums: &Sums, hint: &mut u32) {
+        self.change_part(row, hint, |part| {
+            part.floor = floor;
+            part.bytes += sums.allocated();
+            part.retained += sums.live();
+        });
+    }
+
+    /// Notes that `row` has just been charged `cost` for putting a block at a new address in the place
+    /// of an old one.
+    pub(crate) fn note_replacement(&self, row: RowId, blocks: (Block, usize), cost: i64) {
+        let UnitState { parts, replacements, .. } = &mut *self.state.lock();
+        let bytes: i64 = parts.iter().filter(|part| part.row == row).map(|part| part.bytes).sum();
+        replacements.add(row, bytes - cost, blocks, cost, &self.recording.room);
+    }
+
+    pub(crate) fn note_freed(&self, address: usize) {
+        self.state.lock().replacements.remove(address);
     }
 
     /// Notes a whole call of `row` inside the unit.
@@ -146,8 +170,13 @@ impl Unit {
     /// Adds the unit, as `state` has it, to its rows. It appends one part for each of those, nested
     /// rows included, and returns where they start.
     pub(crate) fn record(&self, state: &mut UnitState, rows: &mut Rows) -> usize {
-        let (room, UnitState { size, is_closed, parts, stacks, .. }) =
+        let (room, UnitState { size, is_closed, before, replacements, parts, stacks, .. }) =
             (&self.recording.room, state);
+        for (row, bytes) in replacements.drain() {
+            if let Some(part) = parts.iter_mut().find(|part| part.row == row && part.bytes > 0) {
+                part.replacing += bytes;
+            }
+        }
         let own_parts = parts.len();
         for index in 0..own_parts {
             let (part, mut row) = (parts[index], parts[index].row);
@@ -162,6 +191,8 @@ impl Unit {
                 }
                 if let Some(sum) = parts.get_mut(place.wrapping_sub(1)) {
                     sum.bytes += part.bytes;
+                    sum.retained += part.retained;
+                    sum.replacing += part.replacing;
                     if is_own {
                         sum.inner += part.inner;
                         raise(&mut sum.largest_call, part.largest_call);
@@ -172,7 +203,9 @@ impl Unit {
         }
         join_stacks(stacks);
         stacks.sort_unstable_by_key(|&(key, bytes)| (Reverse(bytes), key));
-        for &Part { row, bytes, inner, largest_call, .. } in &parts[own_parts..] {
+        for &Part { row, bytes, retained, replacing, inner, largest_call, .. } in
+            &parts[own_parts..]
+        {
             let is_inside = rows[row].depth <= self.depth;
             let details = &mut rows[row].details;
             details.place_in_unit = 0;
@@ -186,7 +219,14 @@ impl Unit {
             details.offer_unit(&self.name, unsigned(of_call), room);
             if *is_closed {
                 let has_room = |more| room.probe(more).is_some();
-                details.growth.record_if_room(&self.name, *size, unsigned(bytes), has_room);
+                let before = if details.growth.is_empty() { 0 } else { *before };
+                let shared = bytes.min(replacing + unseen_replacing(before, bytes, retained));
+                details.growth.record_if_room(
+                    &self.name,
+                    *size,
+                    [bytes, shared].map(unsigned),
+                    has_room,
+                );
             }
             if !stacks.is_empty() && details.names_unit(&self.name) {
                 let mut kept = Vec::new();
@@ -209,6 +249,7 @@ impl Drop for Unit {
 impl UnitState {
     pub(crate) fn clear(&mut self) {
         self.parts.clear();
+        self.replacements.drain().for_each(drop);
         self.stacks.clear();
     }
 
@@ -224,6 +265,7 @@ fn join(parts: &mut Vec<Part>) {
     parts.dedup_by(|next, kept| {
         if next.row == kept.row {
             (kept.bytes, kept.inner) = (kept.bytes + next.bytes, kept.inner + next.inner);
+            kept.retained += next.retained;
             raise(&mut kept.largest_call, next.largest_call);
         }
         next.row == kept.row

@@ -62,6 +62,8 @@ pub(super) struct Gathered {
     pub(super) level: LevelState,
     pub(super) peak_number: u64,
     pub(super) stacks: Vec<StackEntry>,
+    /// By the id of a name, what its threads have allocated and hold, as if they were a row.
+    pub(super) by_thread: Vec<(String, RowSum)>,
     pub(super) region_names: Vec<String>,
     /// By the id of a name: the allocated bytes, and the rest of the space.
     pub(super) regions_at_peak: Vec<([i64; 1], [i64; 4])>,
@@ -108,6 +110,12 @@ pub(super) fn gather(recording: &Arc<Recording>, stopped: &Stopped) -> Gathered 
         peak_number: recording.level.peak_number(),
         stacks: stacks.entries.clone(),
         region_names: recording.region_names.lock().clone(),
+        by_thread: recording
+            .thread_names
+            .lock()
+            .iter()
+            .map(|it| (it.clone(), RowSum::default()))
+            .collect(),
         regions_at_peak: Vec::new(),
         types: HashMap::new(),
         most_live: HashMap::new(),
@@ -234,6 +242,13 @@ impl Gathered {
             row.is_phase |= entry.is_phase;
             if entry.own.allocated() > STEP {
                 row.workers = row.workers.and(Workers::One(state.number));
+            }
+        }
+        for (name, entry) in record.thread_entries(uncharged.sums.allocated()) {
+            if let Some((_, sum)) = self.by_thread.get_mut(name as usize) {
+                sum.own.heap += entry.allocated;
+                add_each(&mut sum.held_at_peak, entry.held.at_peak(peak));
+                add_each(&mut sum.held_at_end, entry.held.now);
             }
         }
         let mut worked_in = entries.iter().filter(|entry| entry.own.allocated() > 0).peekable();

@@ -3,7 +3,7 @@
 //! Regions and large blocks are known exactly. The rest of the heap is estimated from samples, but its
 //! total is known, so the estimates are scaled to that.
 
-use regionscope_report::internal::{Blocks, Held, SiteFigures};
+use regionscope_report::internal::{Blocks, Held, SiteFigures, ThreadFigures};
 
 use super::Site;
 use super::gather::{Gathered, RowSum};
@@ -23,9 +23,14 @@ struct Moment {
     in_site: fn(&mut SiteFigures) -> &mut Blocks,
 }
 
-/// Gives each row and stack the bytes that it held, and returns their margins. The first `sites` are
-/// those of the stacks.
-pub(super) fn share_out(all: &Gathered, draft: &mut Draft, sites: &mut [Site]) -> Held {
+/// Gives each row, stack and thread the bytes that it held, and returns their margins. The first `sites`
+/// are those of the stacks.
+pub(super) fn share_out(
+    all: &Gathered,
+    draft: &mut Draft,
+    sites: &mut [Site],
+    threads: &mut [ThreadFigures],
+) -> Held {
     let at_peak = Moment {
         total: all.level.all.flow.peaks.both,
         variance: all.level.variance_at_peak,
@@ -43,13 +48,19 @@ pub(super) fn share_out(all: &Gathered, draft: &mut Draft, sites: &mut [Site]) -
         in_site: |site| &mut site.held_at_end,
     };
     Held {
-        at_peak: at_peak.share_out(all, draft, sites),
-        at_end: at_end.share_out(all, draft, sites),
+        at_peak: at_peak.share_out(all, draft, sites, threads),
+        at_end: at_end.share_out(all, draft, sites, threads),
     }
 }
 
 impl Moment {
-    fn share_out(&self, all: &Gathered, draft: &mut Draft, sites: &mut [Site]) -> u64 {
+    fn share_out(
+        &self,
+        all: &Gathered,
+        draft: &mut Draft,
+        sites: &mut [Site],
+        threads: &mut [ThreadFigures],
+    ) -> u64 {
         let of_rows = Vec::from_iter(
             all.rows.iter().map(|row| (self.of_sum)(row).map(|it| it.max(0) as f64)),
         );
@@ -76,6 +87,14 @@ impl Moment {
         held[TOP] += rest;
         for (row, &bytes) in draft.rows.iter_mut().zip(&held) {
             *(self.in_row)(row.figures.self_held.get_or_insert_default()) = bytes;
+        }
+
+        // The first name of a thread holds all that the others do not.
+        let mut left = given;
+        for (id, (figures, (_, sum))) in threads.iter_mut().zip(&all.by_thread).enumerate().rev() {
+            let own = scale((self.of_sum)(sum).map(|it| it.max(0) as f64)) as u64;
+            let bytes = if id == 0 { left } else { own.min(left) };
+            (*(self.in_row)(&mut figures.held), left) = (bytes, left - bytes);
         }
 
         // Lines in regions are estimates too, and must not add up to more than their row is known to hold.

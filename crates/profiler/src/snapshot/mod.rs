@@ -17,6 +17,7 @@ use std::{mem, thread};
 
 use regionscope_report::internal::{
     Cause, Extent, Footprint, Notice, OpenPass, Origin, Record, Run, SiteFigures, Stack,
+    ThreadFigures,
 };
 use regionscope_report::{Peak, RegionKey, Report, Track, TypeKey, Waste};
 use regionscope_segment::process::resident;
@@ -71,9 +72,15 @@ pub(crate) fn take(recording: &Arc<Recording>, restarts: bool) -> Snapshot {
 fn assemble(recording: &Arc<Recording>, mut all: Gathered) -> Snapshot {
     let mut draft = Draft::new(recording, &mut all);
     let (mut run, mut sites) = (Run::default(), draft.sites(&all));
+    let allocated = all.by_thread.iter().map(|(_, sum)| unsigned(sum.own.allocated()));
+    let mut threads = Vec::from_iter(
+        allocated.map(|allocated| ThreadFigures { allocated, ..Default::default() }),
+    );
     if !all.level.has_foreign_bytes {
-        run.margin = holders::share_out(&all, &mut draft, &mut sites);
+        run.margin = holders::share_out(&all, &mut draft, &mut sites, &mut threads);
     }
+    let threads = all.by_thread.iter().map(|(name, _)| name.clone()).zip(threads);
+    run.by_thread.extend(threads.filter(|(_, figures)| *figures != ThreadFigures::default()));
     for (&(row, region, label), tally) in &all.types {
         let key = (region_key(region, &all.region_names), type_key(label));
         draft.figures(row).types.entry(key).or_default().merge(tally);

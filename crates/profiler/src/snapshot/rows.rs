@@ -184,6 +184,7 @@ impl Draft {
         let mut sites = Vec::new();
         for (stack, entry) in all.stacks.iter().enumerate() {
             let mut figures = entry.figures;
+            figures.stranded.bytes = unsigned(entry.stranded.at_peak(all.peak_number)[0]);
             // A line that resizes a block allocates only the difference, but its sample is of all of it.
             figures.temporary.bytes = figures.temporary.bytes.min(figures.heap.bytes);
             sites.push(Site { stack, row: self.index(entry.row), unit: None, figures });

@@ -4,16 +4,18 @@ use std::mem;
 
 use regionscope_region::accounting::{Account, Lease, Observer, RegionView, Resize, Space};
 use regionscope_report::internal::Mark;
-use regionscope_tally::is_counting;
 use regionscope_tally::lock::InnerLock;
+use regionscope_tally::{Block, is_counting};
 
 use super::census::Census;
 use super::regions::OpenLease;
 use super::runs::{Holding, Place, Run, Runs};
 use super::sampler::Window;
 use super::state::{NONE, ThreadState};
+use super::stranded::Stranded;
 use super::{Thread, alarm, with};
-use crate::shared::{NO_STACK, OUTSIDE, ProfileId, RegionId, Room};
+use crate::shared::samples::Weight;
+use crate::shared::{LARGE, NO_STACK, OUTSIDE, ProfileId, RegionId, Room};
 
 /// A region's first lease in a scope is short, so that the peak of a small pass is off by little. Each
 /// one that is used up is followed by a longer one.
@@ -53,6 +55,7 @@ pub(crate) struct RegionAccount {
     /// For `sites`: all bytes so far, and the next of them to be sampled.
     position: i64,
     window: Window,
+    stranded: Stranded,
     census: Option<Census>,
 }
 
@@ -89,6 +92,7 @@ impl RegionAccount {
             segments: 0,
             position: 0,
             window,
+            stranded: Stranded::default(),
             census: None,
         })
     }
@@ -265,6 +269,16 @@ impl RegionAccount {
             state.charge_region_bytes(charged);
             state.hold_more_or_less(&holding, charged);
         }
+        if bytes >= LARGE / 2 {
+            // A block that grows where it is, and so is no new one, is taken to double.
+            let (old, new) =
+                [bytes, 2 * bytes].map(|size| Block { address: growth.address, size }).into();
+            if blocks == 0 {
+                state.note_resize(old, new, bytes)
+            } else {
+                state.note_block(old, false)
+            }
+        }
         if has_room && length > 0 {
             (self.lessee, self.leased_to) = (state.thread, holding);
             let length = region.open_lease(taken, length, !has_detail);
@@ -288,6 +302,8 @@ impl RegionAccount {
                 record.sampler.weigh(&mut self.window, self.position, bytes, bytes);
             length = usize::try_from(stop - self.position - bytes).unwrap_or(0);
             if let Some(weight) = weight {
+                // Estimates are scaled to the heap's total, which says nothing of regions.
+                let weight = Weight { is_estimate: false, ..weight };
                 state.add_stack(&mut run.holding.holder, weight, false);
                 state.records[state.current].hold_in_stack(run.holding.holder, weight, 1);
                 run.weight = weight;
@@ -355,9 +371,19 @@ impl Account for RegionAccount {
             account.catch_up(state, region, space.allocated);
             account.post_space(state, space);
             account.release_types(state, release);
+            state.note_freed(Block { address: release.address, size: release.bytes }, false);
             let address = Some(release.address).filter(|_| !region.is_last(release));
             account.release(state, address, release.bytes);
         });
+    }
+
+    fn left_behind(&mut self, address: usize, size: usize, all: usize) -> usize {
+        let add = |state: &mut ThreadState| {
+            state.read_heap();
+            state.note_freed(Block { address, size }, false);
+            self.stranded.add(state, size as i64, all as i64) as usize
+        };
+        with(add).unwrap_or(all)
     }
 
     fn moved(&mut self, size: usize, from: usize, to: usize) {
@@ -386,6 +412,7 @@ impl Account for RegionAccount {
             own.post_space(state, space);
             own.release_types(state, &Resize { address: 0, bytes, label: None, size: bytes });
             own.release(state, None, bytes);
+            own.stranded.release(state);
             own.post_space(state, Space::default());
             state.keep_account(own);
             Some(())

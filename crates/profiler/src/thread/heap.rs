@@ -9,7 +9,7 @@ use super::state::{NONE, ThreadState};
 use super::{alarm, thread_ends, with_paused};
 use crate::flow::unsigned;
 use crate::shared::samples::{self, Sample, Weight};
-use crate::shared::{Holder, NO_STACK, STEP, StackEntry};
+use crate::shared::{Holder, NO_STACK, Recording, STEP, StackEntry};
 
 pub(super) static OBSERVER: Observer = Observer {
     before_request: alarm::before_request,
@@ -22,7 +22,11 @@ pub(super) static OBSERVER: Observer = Observer {
 
 /// A thread that cannot take its lock only counts, and is charged later.
 fn request(tally: &'static Tally, block: Block) {
-    if with_paused(|state| state.count_request(0, block)).is_none() {
+    let count = |state: &mut ThreadState| {
+        state.count_request(0, block);
+        state.note_block(block, true);
+    };
+    if with_paused(count).is_none() {
         tally.count_request(0, block.size);
     }
 }
@@ -34,7 +38,10 @@ fn resize(tally: &'static Tally, old: Block, size: usize, resize: &mut dyn FnMut
     let address = resize();
     let count = |state: &mut ThreadState| match address {
         0 => sample.into_iter().for_each(|sample| state.keep_sample(old.address, sample)),
-        _ => state.count_resize(old.size, Block { address, size }, sample),
+        _ => {
+            state.count_resize(old.size, Block { address, size }, sample);
+            state.note_resize(old, Block { address, size }, size.saturating_sub(old.size));
+        }
     };
     if with_paused(count).is_none() && address != 0 {
         tally.count_request(old.size, size);
@@ -86,19 +93,26 @@ impl ThreadState {
         }
     }
 
-    /// Gives `holder` the stack of the request, whose new bytes have this weight.
-    #[inline(never)]
-    pub(super) fn add_stack(&mut self, holder: &mut Holder, new: Weight, is_heap: bool) {
+    /// Gives `holder` the stack of the running code, for a sample of `bytes`.
+    #[inline(always)]
+    pub(super) fn find_stack(&self, holder: &mut Holder, bytes: i64) {
         #[cfg(feature = "sites")]
         let buffer = &mut [0; regionscope_stacks::MAX_DEPTH];
         #[cfg(feature = "sites")]
         let addresses = regionscope_stacks::capture(buffer);
         #[cfg(not(feature = "sites"))]
         let addresses = &[];
+        let Recording { stacks, room, .. } = &*self.records[self.current].recording;
+        let stack = stacks.lock().find_or_add(holder.row, addresses, unsigned(bytes), room);
+        holder.stack = stack.unwrap_or(NO_STACK);
+    }
+
+    /// The same for a request, whose new bytes have this weight.
+    #[inline(never)]
+    pub(super) fn add_stack(&mut self, holder: &mut Holder, new: Weight, is_heap: bool) {
+        self.find_stack(holder, new.bytes);
         let (recording, bytes) = (&self.records[self.current].recording, unsigned(new.bytes));
         let stacks = &mut *recording.stacks.lock();
-        holder.stack =
-            stacks.find_or_add(holder.row, addresses, bytes, &recording.room).unwrap_or(NO_STACK);
         let Some(entry) = stacks.get_mut(holder.stack).filter(|_| !self.is_aside) else { return };
         add_blocks(&mut entry.figures.allocated, new);
         if is_heap {
@@ -140,6 +154,7 @@ impl ThreadState {
     #[inline(always)]
     fn count_free(&mut self, block: Block) {
         self.read_heap();
+        self.note_freed(block, true);
         self.tally.count_free(block.size);
         if let Some(sample) = samples::take(block.address) {
             if sample.holder.stack != NO_STACK {
@@ -205,7 +220,7 @@ impl Record {
         self.change_stack(holder, |entry| entry.held.add(peak, amounts));
     }
 
-    fn change_stack(&self, holder: Holder, change: impl FnOnce(&mut StackEntry)) {
+    pub(super) fn change_stack(&self, holder: Holder, change: impl FnOnce(&mut StackEntry)) {
         if holder.epoch == self.holder(holder.row).epoch
             && let Some(entry) = self.recording.stacks.lock().get_mut(holder.stack)
         {

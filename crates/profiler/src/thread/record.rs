@@ -9,6 +9,7 @@ use hashbrown::{HashMap, HashTable};
 use regionscope_report::internal::TypeTally;
 
 use super::census::{TypeChange, TypeLabel};
+use super::names::ByThread;
 use super::sampler::Sampler;
 use super::timeline::Timeline;
 use crate::flow::{Balance, Sums, add_each, raise};
@@ -94,7 +95,10 @@ pub(crate) struct Record {
     /// The live bytes of each type, and the most that there have been.
     pub(crate) live_by_type: HashMap<TypeLabel, [i64; 2], FixedState>,
     pub(crate) timeline: Option<Box<Timeline>>,
+    pub(super) by_thread: ByThread,
     pub(super) spare_unit: Option<Arc<Unit>>,
+    /// How many units the running thread has opened, as far as that matters.
+    pub(super) units: u8,
     /// The bytes that have gone to overflow rows: in all, and since a pass last got a row from there.
     pub(super) overflowed: [i64; 2],
     /// Whether a scope of another profile has taken the holders of some of its bytes.
@@ -130,7 +134,9 @@ impl Record {
             types: HashMap::default(),
             live_by_type: HashMap::default(),
             timeline: Timeline::new(&recording),
+            by_thread: ByThread::default(),
             spare_unit: None,
+            units: 0,
             overflowed: [0; 2],
             has_lent: false,
             has_contexts: false,
@@ -204,6 +210,14 @@ impl Record {
         self.batch.push((row, bytes));
     }
 
+    /// Counts a new unit, and returns how many came before it.
+    #[inline(always)]
+    pub(super) fn count_unit(&mut self) -> u8 {
+        let before = self.units;
+        self.units = before.saturating_add(1);
+        before
+    }
+
     #[cold]
     fn flush_batch(&mut self) {
         let (room, mut rows) = (&self.recording.room, self.recording.rows.lock());
@@ -212,7 +226,13 @@ impl Record {
 
     #[inline(always)]
     pub(super) fn holder(&self, row: RowId) -> Holder {
-        Holder { profile: self.id, epoch: self.recording.epoch.load(Relaxed), row, stack: NO_STACK }
+        Holder {
+            profile: self.id,
+            epoch: self.recording.epoch.load(Relaxed),
+            row,
+            stack: NO_STACK,
+            thread: self.by_thread.name,
+        }
     }
 
     /// The row of one of this profile's holders. Bytes from before it started afresh are in no pass.
@@ -226,6 +246,9 @@ impl Record {
     pub(super) fn hold(&mut self, holder: Holder, bytes: [i64; 2]) {
         let peak = self.recording.level.peak_number();
         self.entry(self.row_of(holder)).held.add(peak, bytes);
+        if holder.thread != 0 {
+            self.by_thread.hold(holder.thread, peak, bytes);
+        }
     }
 
     /// Whether the level has moved so far, or so high, that the other threads must know.
@@ -288,6 +311,7 @@ impl Record {
         self.entries.iter().for_each(|entry| add_each(&mut outside.held.now, entry.held.now));
         self.entries.truncate(1);
         self.entries[0] = outside;
+        self.by_thread.restart();
         self.indices.clear();
         self.names.clear();
         self.batch.clear();

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use regionscope_report::internal::{MAX_DEPTH, Mark, Marks};
 
+use super::record::Record;
 use super::stack::{Frame, FrameKind, OpenUnit, Rare};
 use super::state::ThreadState;
 use crate::flow::{Flow, Sums, unsigned};
@@ -86,7 +87,9 @@ impl ThreadState {
         let (ticket, record) = (self.next_ticket(), &mut self.records[index]);
         let (stack, profile) = (&mut self.stack, record.id);
         let (depth, spare) = (record.entry(stack.place(profile).0).depth, record.spare_unit.take());
-        let unit = Unit::new(&record.recording, spare, (name, size), depth, stack.unit(profile))?;
+        let before = record.count_unit();
+        let unit =
+            Unit::new(&record.recording, spare, (name, size, before), depth, stack.unit(profile))?;
         record.recording.room.push(&mut stack.units, OpenUnit { ticket, profile, unit })?;
         Some(ticket)
     }
@@ -228,7 +231,9 @@ impl ThreadState {
             self.note_overflow(bytes);
         }
         let frame = self.stack.frames.last().filter(|_| !self.is_aside);
-        self.records[self.current].holder(frame.map_or(OUTSIDE, |frame| frame.row))
+        let record = &mut self.records[self.current];
+        record.keep_name_current();
+        record.holder(frame.map_or(OUTSIDE, |frame| frame.row))
     }
 
     /// Gives the innermost pass, and those around it, rows of their own if it is in an overflow row and
@@ -300,6 +305,7 @@ impl ThreadState {
         self.close_all(Mark::NeverClosed);
         self.give_ground_to(0);
         (0..self.records.len()).for_each(|index| self.publish(index));
+        self.records.iter_mut().for_each(Record::end_thread);
         (self.is_starter, self.is_aside) = (false, false);
     }
 

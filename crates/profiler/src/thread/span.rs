@@ -100,7 +100,14 @@ impl TracedSpan {
             let row = known.or_else(|| Some(record.find_row(parent, self.name)?.0))?;
             if let Some(name) = state.unit_name.take() {
                 let depth = record.entry(parent).depth;
-                unit = Some(Unit::new(&record.recording, None, (&name, 0), depth, unit.as_ref())?);
+                let before = record.count_unit();
+                unit = Some(Unit::new(
+                    &record.recording,
+                    None,
+                    (&name, 0, before),
+                    depth,
+                    unit.as_ref(),
+                )?);
                 state.has_own_unit = true;
             }
             let recording = &record.recording;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::{iter, mem};
 
-use regionscope_tally::{HeapChange, Tally, TallyReader};
+use regionscope_tally::{Block, HeapChange, Tally, TallyReader};
 
 use super::account::RegionAccount;
 use super::record::Record;
@@ -57,6 +57,9 @@ pub(crate) struct ThreadState {
     pub(super) has_moved: bool,
     /// The size of the latest request that left the short path.
     pub(super) request: usize,
+    /// The latest large block inside a unit, with the tally's position just after, and whether it is
+    /// on the heap.
+    pub(super) last_large: Option<(Block, (i64, bool))>,
 }
 
 /// Adds what the heap has done to a flow.
@@ -94,6 +97,7 @@ impl ThreadState {
             has_errands: false,
             has_moved: false,
             request: 0,
+            last_large: None,
         }
     }
 
@@ -306,6 +310,6 @@ pub(super) fn charge(record: &mut Record, stack: &mut Stack, index: usize, flow:
         open.unpublished.extend(flow);
     }
     if let Some(unit) = stack.unit(profile).filter(|_| bytes != 0) {
-        unit.add_bytes(row, adoption.floor, bytes, &mut entry.unit_hint);
+        unit.add_bytes(row, adoption.floor, &flow.sums, &mut entry.unit_hint);
     }
 }

@@ -21,6 +21,8 @@ mod heap;
 mod holders;
 #[cfg(feature = "tracing")]
 mod layer;
+#[cfg(feature = "sites")]
+mod leaks;
 mod model;
 #[cfg(feature = "rayon")]
 mod pools;

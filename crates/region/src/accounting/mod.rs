@@ -31,6 +31,8 @@ pub(crate) struct Accounting {
     is_watched: Cell<bool>,
     /// See [`Region::named_for`]. This one serves while there is no family.
     named_for: Cell<u32>,
+    /// The account wants to hear when the bytes left behind pass this.
+    left_behind_stop: Cell<usize>,
     /// It is closed by hand, so that no other region pays for a drop.
     account: ManuallyDrop<Cell<Option<Box<dyn Account>>>>,
 }
@@ -39,7 +41,12 @@ impl Accounting {
     #[inline]
     pub(crate) const fn new() -> Self {
         let account = ManuallyDrop::new(Cell::new(None));
-        Self { is_watched: Cell::new(false), named_for: Cell::new(0), account }
+        Self {
+            is_watched: Cell::new(false),
+            named_for: Cell::new(0),
+            left_behind_stop: Cell::new(0),
+            account,
+        }
     }
 }
 
@@ -166,6 +173,7 @@ impl Region {
         unsafe { self.cursor.move_to_lease(ptr::from_ref(account.lease()).cast()) };
         self.accounting.account.set(Some(account));
         self.accounting.is_watched.set(true);
+        self.accounting.left_behind_stop.set(0);
     }
 
     /// Tells the profiler that all the region's bytes are about to go, and takes the cursor back.
@@ -200,6 +208,21 @@ impl Region {
         }
         if self.is_watched() {
             report(self);
+        }
+    }
+
+    /// Counts `bytes` at `address` that cannot be used again until the region is reset.
+    #[inline(always)]
+    pub(crate) fn leave_behind(&self, address: usize, bytes: usize) {
+        #[cold]
+        #[inline(never)]
+        fn report(region: &Region, address: usize, bytes: usize) {
+            let (all, stop) = (region.left_behind.get(), &region.accounting.left_behind_stop);
+            region.with_account(|account| stop.set(account.left_behind(address, bytes, all)));
+        }
+        self.left_behind.update(|all| all + bytes);
+        if self.is_watched() && self.left_behind.get() > self.accounting.left_behind_stop.get() {
+            report(self, address, bytes);
         }
     }
 

@@ -52,6 +52,10 @@ pub trait Account: Send {
     /// The region is about to release some bytes.
     fn will_release(&mut self, region: RegionView<'_>, release: &Resize);
 
+    /// The block at this address, of this size, has taken the bytes left behind to `all`. Returns the
+    /// number that those must pass before the account hears of another. The lease may be open.
+    fn left_behind(&mut self, address: usize, size: usize, all: usize) -> usize;
+
     /// A block of this size with a segment of its own has moved between these addresses.
     fn moved(&mut self, size: usize, from: usize, to: usize);
 

@@ -51,7 +51,7 @@ impl Region {
                 if Oversize::may_hold(start) || self.ends_at_seam(start, old) {
                     return self.truncate_slowly(start, old, new, label);
                 }
-                self.left_behind.update(|bytes| bytes + spare);
+                self.leave_behind(start.addr().get() + rounded(new), spare);
             } else if self.is_watched() {
                 self.report_and_take_back(label, old - new, spare);
             } else {
@@ -105,7 +105,7 @@ impl Region {
         }
         let bytes = rounded(old) - rounded(new);
         if !self.is_last_before_seam(start, old) {
-            return self.left_behind.update(|left_behind| left_behind + bytes);
+            return self.leave_behind(start.addr().get() + rounded(new), bytes);
         }
         let address = start.addr().get() + rounded(new);
         if self.is_watched() {
@@ -186,10 +186,10 @@ impl Region {
             && !self.ends_at_seam(start, old.size())
             && let Some(moved) = self.reserve_quickly(new)
         {
-            self.left_behind.update(|bytes| bytes + rounded(old.size()));
             // SAFETY: both blocks are live, so they are apart, and each holds the bytes copied.
             unsafe { start.copy_to_nonoverlapping(moved, old.size()) };
             asan::poison(start, rounded(old.size()));
+            self.leave_behind(start.addr().get(), rounded(old.size()));
             return Some(moved);
         }
         None

@@ -7,7 +7,7 @@ impl Row {
     /// largest [excess](UnusualUnit::excess) first. Units need sizes, and eight others to go by.
     ///
     /// A unit is left out if the scatter among the pass's other units could explain it, or if it
-    /// may only have paid for enlarging a buffer that the pass reuses.
+    /// only paid for enlarging a table or a buffer that outlives it.
     pub fn unusual_units(&self) -> Vec<UnusualUnit<'_>> {
         self.figures.growth.unusual()
     }

@@ -9,8 +9,6 @@ use super::log_sums::LogSums;
 /// A class keeps its costliest unit, and up to this many in all if the others take `NOTABLE` bytes.
 const KEPT: usize = 3;
 const NOTABLE: u64 = 64 << 10;
-/// How many times its allowance a unit must take before no growing buffer can be the cause.
-const BEYOND_ALLOWANCE: u64 = 6;
 
 /// A row's bytes by the size of its units, heap and regions together, nested scopes included.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -41,15 +39,17 @@ pub struct SizeClass {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(
+    feature = "json",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(from = "SavedUnit")
+)]
 pub struct SizedUnit {
     pub name: String,
     pub size: u64,
     pub bytes: u64,
-    /// The bytes that enlarging the pass's reused buffers might explain, to judge by the units that
-    /// came before this one. It is `None` if none did.
-    #[cfg_attr(feature = "json", serde(default, skip_serializing_if = "Option::is_none"))]
-    pub(super) allowance: Option<u64>,
+    /// The part of the bytes that went, or may have gone, to enlarging what all units use.
+    pub(super) shared: u64,
 }
 
 /// The costliest unit sorts first. Ties break by size and name, and never by which came first.
@@ -60,10 +60,6 @@ fn rank(name: &str, size: u64, bytes: u64) -> (Reverse<u64>, u64, &str) {
 impl SizedUnit {
     fn rank(&self) -> (Reverse<u64>, u64, &str) {
         rank(&self.name, self.size, self.bytes)
-    }
-
-    pub(super) fn may_have_grown_buffers(&self) -> bool {
-        self.allowance.is_none_or(|allowance| self.bytes / BEYOND_ALLOWANCE <= allowance)
     }
 }
 
@@ -93,12 +89,12 @@ impl SizeClass {
             self.worst = unit;
             return;
         }
-        if (unit.rank(), unit.allowance) < (self.worst.rank(), self.worst.allowance) {
+        if (unit.rank(), unit.shared) < (self.worst.rank(), self.worst.shared) {
             std::mem::swap(&mut unit, &mut self.worst);
         }
         if unit.bytes >= NOTABLE {
             let is_ahead =
-                |kept: &SizedUnit| (kept.rank(), kept.allowance) < (unit.rank(), unit.allowance);
+                |kept: &SizedUnit| (kept.rank(), kept.shared) < (unit.rank(), unit.shared);
             self.runners_up.insert(self.runners_up.partition_point(is_ahead), unit);
             self.runners_up.truncate(KEPT - 1);
         }
@@ -117,13 +113,14 @@ impl Growth {
     /// Adds one unit, with the bytes of all the row's calls in it. A unit with no size or no bytes
     /// says nothing. If this needs some bytes of the heap and `has_room` says no, nothing is added.
     ///
-    /// Give the units in the order in which they ran, which shows who paid for a reused buffer.
+    /// The `shared` bytes are those for which the unit is not to blame, since it only happened to be
+    /// the one that filled a table or outgrew a buffer.
     #[inline]
     pub fn record_if_room(
         &mut self,
         unit: &str,
         size: u64,
-        bytes: u64,
+        [bytes, shared]: [u64; 2],
         has_room: impl FnOnce(usize) -> bool,
     ) -> Option<()> {
         let bits = size.checked_ilog2().filter(|_| bytes > 0)?;
@@ -133,7 +130,9 @@ impl Growth {
             }
             _ => {
                 let most = unit.len() + (self.classes.len() + 2) * size_of::<SizeClass>();
-                has_room(most).then(|| self.keep(bits, unit, size, bytes))?
+                has_room(most).then(|| {
+                    self.keep(bits, SizedUnit { name: unit.into(), size, bytes, shared })
+                })?
             }
         };
         class.add(1, size, bytes, LogSums::of(size, bytes));
@@ -184,20 +183,34 @@ impl Growth {
     }
 
     #[cold]
-    fn keep(&mut self, bits: u32, name: &str, size: u64, bytes: u64) -> &mut SizeClass {
-        let unit = SizedUnit { name: name.into(), size, bytes, allowance: self.allowance(size) };
+    fn keep(&mut self, bits: u32, unit: SizedUnit) -> &mut SizeClass {
         let class = self.class(bits);
         class.keep(unit);
         class
     }
+}
 
-    /// A pass that reuses a buffer pays for it only when a unit is about the largest so far. The
-    /// earlier units of that kind show the price, which is scaled to this unit's size.
-    fn allowance(&self, size: u64) -> Option<u64> {
-        let (largest, _) = self.classes.last()?.means();
-        let scale = size as f64 / largest;
-        let paid = self.kept().filter(|unit| unit.may_have_grown_buffers()).map(|unit| unit.bytes);
-        Some(if scale < 0.25 { 0 } else { (scale * paid.max().unwrap_or(0) as f64) as u64 })
+#[cfg(feature = "json")]
+#[derive(serde::Deserialize)]
+struct SavedUnit {
+    name: String,
+    size: u64,
+    bytes: u64,
+    shared: Option<u64>,
+    /// Format 3 has this guess at what a reused buffer costs instead, except for a first unit.
+    allowance: Option<u64>,
+}
+
+/// A unit's shared bytes in an older format, which are all or none.
+#[cfg(feature = "json")]
+fn guess_shared(bytes: u64, allowance: Option<u64>) -> u64 {
+    if allowance.is_none_or(|allowance| bytes / 6 <= allowance) { bytes } else { 0 }
+}
+
+#[cfg(feature = "json")]
+impl From<SavedUnit> for SizedUnit {
+    fn from(SavedUnit { name, size, bytes, shared, allowance }: SavedUnit) -> Self {
+        Self { name, size, bytes, shared: shared.unwrap_or_else(|| guess_shared(bytes, allowance)) }
     }
 }
 
@@ -224,7 +237,10 @@ impl From<SavedClasses> for Growth {
                 let (size, bytes) = (mean(class.sizes, worst.size), mean(class.bytes, worst.bytes));
                 class.logs = LogSums::of(size, bytes).times(others);
                 class.logs.add(LogSums::of(worst.size, worst.bytes));
-                worst.allowance = growth.allowance(worst.size);
+                let paid = growth.kept().map(|unit| unit.shared).max().unwrap_or(0) as f64;
+                let scale =
+                    |smaller: &SizeClass| (worst.size as f64 / smaller.means().0 * paid) as u64;
+                worst.shared = guess_shared(worst.bytes, growth.classes.last().map(scale));
             }
             growth.classes.push(SizeClass { bits, ..class });
         }

@@ -140,15 +140,19 @@ impl Growth {
     /// The unusual units, the one with the largest excess first.
     pub fn unusual(&self) -> Vec<UnusualUnit<'_>> {
         let mut outliers = self.sift().outliers;
-        // The first unit fills caches and sizes buffers, so it is expected to cost more. That is no
-        // excuse for taking four times what all the rest do, in a pass whose bytes follow size.
+        // Shared bytes are no excuse for taking four times what all the other units do, in a pass whose
+        // bytes follow size, and four times what any other paid for its size.
         let total: f64 = self.classes().iter().map(|class| class.bytes as f64).sum();
         let dominates = |unit: &SizedUnit| {
-            unit.bytes as f64 > 0.8 * total && self.exponent().is_some_and(|power| power > 0.75)
+            let mut others = self.kept().filter(|&other| other != unit);
+            let rate = unit.bytes as f64 / unit.size as f64;
+            unit.bytes as f64 > 0.8 * total
+                && self.exponent().is_some_and(|power| power > 0.75)
+                && others.all(|other| rate > 4.0 * other.shared as f64 / other.size as f64)
         };
-        outliers.retain(|UnusualUnit { unit, .. }| match unit.allowance {
-            Some(_) => !unit.may_have_grown_buffers(),
-            None => dominates(unit),
+        outliers.retain(|&UnusualUnit { unit, predicted }| {
+            let own = unit.bytes.saturating_sub(unit.shared) as f64;
+            is_far(own, predicted as f64, UNUSUAL_FACTOR) || dominates(unit)
         });
         outliers.order_by_key(|outlier| Reverse(outlier.excess()));
         outliers
@@ -167,9 +171,7 @@ impl Growth {
         suspects.order_by_key(|&(index, unit)| (index, unit.bytes));
         for (index, unit) in suspects {
             let least_factor = UNUSUAL_FACTOR.max((UNUSUAL_DEVIATIONS * deviation(&clouds)).exp2());
-            let is_far = |&bytes: &f64| {
-                unit.bytes as f64 >= (bytes * least_factor).max(bytes + UNUSUAL_BYTES)
-            };
+            let is_far = |&predicted: &f64| is_far(unit.bytes as f64, predicted, least_factor);
             match predict(&clouds, index, point(unit).x()).filter(is_far) {
                 Some(bytes) => {
                     outliers.push(UnusualUnit { unit, predicted: bytes.max(1.0) as u64 })
@@ -179,6 +181,10 @@ impl Growth {
         }
         Sifted { clouds, outliers }
     }
+}
+
+fn is_far(bytes: f64, predicted: f64, least_factor: f64) -> bool {
+    bytes >= (predicted * least_factor).max(predicted + UNUSUAL_BYTES)
 }
 
 fn point(unit: &SizedUnit) -> Cloud {

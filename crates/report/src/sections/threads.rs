@@ -27,7 +27,7 @@ pub(super) fn threads(report: &Report) -> Result<Table, &'static str> {
         [kb(held.at_peak), shares.0, kb(held.at_end), kb(allocated), shares.1]
     };
     let headings = ["held at peak", "share", "held at end", "allocated", "share"];
-    let mut table = Table::stacked("thread (estimated kB)", &headings);
+    let mut table = Table::stacked("thread (kB)", &headings);
     for (name, of) in threads {
         let label = if name.is_empty() { "<unnamed>".into() } else { Escaped(name).to_string() };
         table.row(0, label, cells(of));

@@ -476,7 +476,7 @@ fn sharing_an_interner(seed: u64, power: u32) -> Report {
         figures.self_allocated += bytes;
         figures.retained += kept as i64;
         figures.peak = figures.peak.max(bytes);
-        growth.record_if_room("f", size, bytes, |_| true);
+        growth.record_if_room("f", size, [bytes, 0], |_| true);
     }
     let passes = passes.into_iter().zip(["a", "b", "c"]).map(|((figures, growth), name)| Pass {
         calls: 200,

@@ -84,11 +84,24 @@ fn module(rng: &mut Rng) -> Vec<f64> {
 
 /// In how many of 200 modules the verdict holds of a pass whose costs `run` gives.
 fn trials(run: impl Fn(&mut Rng, &[f64]) -> Vec<f64>, verdict: impl Fn(&Growth) -> bool) -> usize {
+    shared_trials(|rng, sizes| run(rng, sizes).into_iter().map(|it| [it, 0.0]).collect(), verdict)
+}
+
+/// The same, where each cost comes with its shared part.
+fn shared_trials(
+    run: impl Fn(&mut Rng, &[f64]) -> Vec<[f64; 2]>,
+    verdict: impl Fn(&Growth) -> bool,
+) -> usize {
     let trial = |&seed: &u64| {
         let mut rng = Rng::with_seed(seed);
         let (sizes, mut growth) = (module(&mut rng), Growth::default());
         for (index, (size, bytes)) in sizes.iter().zip(run(&mut rng, &sizes)).enumerate() {
-            growth.record_if_room(&format!("f{index}"), *size as u64, bytes as u64, |_| true);
+            growth.record_if_room(
+                &format!("f{index}"),
+                *size as u64,
+                bytes.map(|it| it as u64),
+                |_| true,
+            );
         }
         verdict(&growth)
     };
@@ -165,13 +178,14 @@ fn two_huge_quadratic_units_of_one_size_are_both_named() {
 }
 
 #[test]
-fn a_first_unit_is_named_only_if_it_dwarfs_all_the_rest() {
-    let after = |first| {
-        let rest = (0..300).map(|index| 20 + index * 37 % 2000).map(|n| (n, 64 * n));
-        sized([(3000, first)].into_iter().chain(rest))
+fn a_unit_is_named_for_shared_bytes_only_if_it_dwarfs_all_the_rest() {
+    let named = |bytes| {
+        let mut growth = sized((0..300).map(|index| 20 + index * 37 % 2000).map(|n| (n, 64 * n)));
+        growth.record_if_room("f", 3000, bytes, |_| true);
+        names(&growth) == ["f"]
     };
-    assert!(names(&after(5_000_000)).is_empty());
-    assert_eq!(names(&after(500_000_000)), ["f3000"]);
+    assert!(named([5_000_000, 0]) && named([5_000_000, 1_000_000]));
+    assert!(!named([5_000_000, 4_900_000]) && named([500_000_000; 2]));
 }
 
 #[test]
@@ -200,11 +214,11 @@ fn a_pass_that_reuses_a_buffer_is_not_accused() {
                 let cost = |&n: &f64| {
                     let more = (capacity(n) - held).max(0.0);
                     held += more;
-                    other(n) + 256.0 * more
+                    [other(n) + 256.0 * more, 256.0 * more]
                 };
                 sizes.iter().map(cost).collect()
             };
-            trials(reusing, is_accused)
+            shared_trials(reusing, is_accused)
         });
         println!("{accused:?} accused");
         assert!(accused.iter().all(|&count| count <= 2));

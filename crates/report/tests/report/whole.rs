@@ -65,7 +65,7 @@ pub(crate) fn sites(stacks: &[(&[(&str, u32)], u64)]) -> Sites {
 pub(crate) fn sized(units: impl IntoIterator<Item = (u64, u64)>) -> Growth {
     let mut growth = Growth::default();
     units.into_iter().for_each(|(size, bytes)| {
-        _ = growth.record_if_room(&format!("f{size}"), size, bytes, |_| true)
+        _ = growth.record_if_room(&format!("f{size}"), size, [bytes, 0], |_| true)
     });
     growth
 }
