@@ -73,6 +73,26 @@ impl Region {
         region
     }
 
+    /// An empty region that reports show by `name`. Roots that have none share the name `<root>`.
+    ///
+    /// ```
+    /// # use regionscope_region::Region;
+    /// let (ast, ir) = (Region::with_name("ast"), Region::with_name("ir"));
+    /// ```
+    pub fn with_name(name: &str) -> Self {
+        Self::new().name_root(name)
+    }
+
+    /// Like [`with_name`](Self::with_name), with segments from `provider`.
+    pub fn with_name_in(name: &str, provider: impl SegmentProvider) -> Self {
+        Self::new_in(provider).name_root(name)
+    }
+
+    fn name_root(self, name: &str) -> Self {
+        self.family().root_name.get_or_init(|| uncounted(|| name.into()));
+        self
+    }
+
     /// Like [`new`](Self::new), which cannot fail. It is here for code written against bumpalo.
     #[inline]
     pub const fn try_new() -> Result<Self, AllocErr> {

@@ -71,12 +71,14 @@ impl Region {
         }
     }
 
-    /// A root has no name.
+    /// A root may have no name.
     #[inline(always)]
     fn read_name<R>(&self, read: impl FnOnce(Option<&str>) -> R) -> R {
         match self.membership.node() {
             Some(node) => node.name.with(|name| read(Some(name))),
-            None => read(None),
+            None => {
+                read(self.membership.family().and_then(|it| it.root_name.get()).map(|it| &**it))
+            }
         }
     }
 

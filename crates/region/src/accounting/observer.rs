@@ -17,7 +17,7 @@ pub struct Resize {
     pub bytes: usize,
     /// A type's name or a user's label.
     pub label: Option<&'static str>,
-    /// The part of the bytes that the label covers.
+    /// The bytes that the label covers. They may be more than `bytes`, if they fill earlier padding.
     pub size: usize,
 }
 

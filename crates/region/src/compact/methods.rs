@@ -13,6 +13,7 @@ use regionscope_segment::range::{GRAIN, Offset};
 
 use super::reference::{Mut, Ref, Slice, Str, items_offset};
 use super::region::CompactRegion;
+use crate::accounting::Resize;
 use crate::error::{AllocErr, Failure, infallible};
 use crate::methods::slices::promised;
 use crate::raw::{Label, label_of, rounded};
@@ -203,16 +204,18 @@ impl CompactRegion {
     #[cold]
     #[inline(never)]
     fn pack_slowly<X: Failure>(&self, size: usize, label: Label) -> Result<NonNull<u8>, X> {
-        let (cursor, spare) = (self.cursor.get(), self.spare_bytes());
-        if spare == 0 || rounded(size - spare) > self.free_bytes() {
+        let spare = self.spare_bytes();
+        let bytes = rounded(size - spare);
+        if spare == 0 || bytes > self.free_bytes() {
             return self.reserve(rest_of(size, 0), label);
         }
-        if size > spare {
-            let rest = self.reserve(rest_of(size, spare), label)?;
-            assert_eq!(rest, cursor, "a block that fits in the current segment is cut from it");
-        }
-        // SAFETY: the spare bytes are just before the old cursor, in its segment.
-        Ok(unsafe { cursor.sub(spare) })
+        self.catch_up();
+        let cursor = self.cursor.get();
+        // SAFETY: the current segment has the spare bytes before the cursor, and `bytes` free after it.
+        let (start, end) = unsafe { (cursor.sub(spare), cursor.add(bytes)) };
+        self.cursor.set(end);
+        self.note_growth(Resize { address: cursor.addr().get(), bytes, label, size }, 1);
+        Ok(start)
     }
 
     /// How many bytes just before the cursor are free: [`GRAIN`] or none.

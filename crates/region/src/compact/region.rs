@@ -45,6 +45,11 @@ impl CompactRegion {
         Self(Region::new_in(range::provider()))
     }
 
+    /// An empty region that reports show by `name`, as from [`Region::with_name`].
+    pub fn with_name(name: &str) -> Self {
+        Self(Region::with_name_in(name, range::provider()))
+    }
+
     /// # Safety
     ///
     /// The region's segments must come from the range, and its `packed_end` must have been set to 0

@@ -10,7 +10,7 @@ mod node;
 mod spare;
 
 use alloc::{boxed::Box, vec::Vec};
-use core::cell::{Cell, RefCell};
+use core::cell::{Cell, OnceCell, RefCell};
 use core::mem::ManuallyDrop;
 use core::ptr::NonNull;
 
@@ -117,6 +117,7 @@ pub(crate) struct Family {
     /// Whether it has a provider of its own, or any member has ever had a limit.
     pub(crate) is_constrained: Cell<bool>,
     pub(crate) root_limit: Limit,
+    pub(crate) root_name: OnceCell<Box<str>>,
     /// Where the root was when it last made a child.
     root: Cell<Option<NonNull<Region>>>,
     /// Every child's state, in use or spare. They are freed only with the family.
@@ -134,6 +135,7 @@ impl Family {
             is_constrained: Cell::new(provider.is_some()),
             provider,
             root_limit: Limit::default(),
+            root_name: OnceCell::new(),
             root: Cell::new(None),
             nodes: RefCell::default(),
             spare: SpareNodes::default(),
