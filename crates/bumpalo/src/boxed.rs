@@ -11,9 +11,11 @@ use crate::Bump;
 pub struct Box<'b, T: ?Sized> {
     /// Initialised, valid for `'b`, and owned by this box alone.
     value: NonNull<T>,
-    /// The function makes the type imply `T: 'b`, as bumpalo's does, and has no other effect.
-    owns: PhantomData<(fn() -> &'b T, T)>,
+    owns: PhantomData<(Outlives<'b, T>, T)>,
 }
+
+/// Makes a type imply `T: 'b`, as bumpalo's box does, and leaves its auto traits alone.
+type Outlives<'b, T> = fn() -> &'b T;
 
 regionscope_region::__box_methods!(Bump);
 

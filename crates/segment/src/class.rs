@@ -12,9 +12,6 @@ const SMALLEST: usize = SegmentSize::TINY.bytes();
 /// How many classes there are. The largest is 256 KiB, and a segment over that is called *large*.
 pub(crate) const CLASSES: usize = 10;
 
-/// Up to this size, large blocks of the heap are rounded as if they had a class.
-const LARGEST_ROUNDED: usize = 32 << 20;
-
 #[inline(always)]
 pub(crate) const fn is_large(size: SegmentSize) -> bool {
     class_of(size) >= CLASSES
@@ -32,14 +29,9 @@ pub(crate) const fn class_bytes(class: usize) -> usize {
     SMALLEST << class
 }
 
-/// `size` rounded up to its class. A large mapping is rounded up to whole pages. A large block of
-/// the heap cannot be cut, so it gets a size that more requests can share.
+/// `size`, which is at most 32 MiB, rounded up to a power of two.
 pub(crate) fn rounded(size: SegmentSize) -> SegmentSize {
-    #[cfg(unix)]
-    if is_large(size) && crate::os::ARE_LARGE_SEGMENTS_MAPPED {
-        return crate::os::pages::whole_pages(size);
-    }
-    if size.bytes() <= LARGEST_ROUNDED { size_of_class(class_of(size)) } else { size }
+    size_of_class(class_of(size))
 }
 
 pub(crate) fn size_of_class(class: usize) -> SegmentSize {

@@ -31,11 +31,21 @@ pub(super) fn are_worth_it(bytes: usize, filled: usize) -> bool {
         && (filled >= LARGE_REGION || (is_record(filled) && process_has_some()))
 }
 
+/// How far the largest region has come, since large segments last went back to the system.
+static MOST_FILLED: AtomicUsize = AtomicUsize::new(0);
+
 /// Whether no region has come this far before. Only such a region gets huge pages early, so that
 /// many regions of one size do not each leave most of one untouched.
 fn is_record(filled: usize) -> bool {
-    static MOST_FILLED: AtomicUsize = AtomicUsize::new(0);
     MOST_FILLED.fetch_max(filled, Relaxed) < filled
+}
+
+/// Notes that `bytes` went back to the system. If a huge page may be among them, the region that held
+/// the record may be gone, and the next one can have its place.
+pub(super) fn note_freed(bytes: usize) {
+    if bytes >= HUGE_PAGE {
+        MOST_FILLED.store(0, Relaxed);
+    }
 }
 
 /// It has some on mimalloc, or on a system that gives them to everyone. The kernel walks the page

@@ -57,6 +57,7 @@ fn map_huge_page() -> Option<Segment> {
 ///
 /// `segment` must be made of pages from [`allocate`], and must not be used again.
 pub(crate) unsafe fn free(segment: Segment) {
+    huge::note_freed(segment.size().bytes());
     // SAFETY: the caller's promise is passed on. This is the slow part, so it comes before the lock.
     let is_kept = segment.size().bytes() < LONG_RUN && unsafe { pages_of(&segment).discard() };
     let to_unmap = match is_kept.then(|| UNUSED.lock_unless_held()).flatten() {

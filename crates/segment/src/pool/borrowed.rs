@@ -36,10 +36,15 @@ impl HeapBlock {
         unsafe { self.start.add(self.start.addr().get().wrapping_neg() % Segment::ALIGN) }
     }
 
-    /// Judges by a page a quarter of the way in. The heap itself writes to both ends.
+    /// Judges by two pages that are well inside. The heap itself writes to both ends, and one write
+    /// can make a whole huge page resident.
     pub(super) fn is_in_memory(&self) -> bool {
         #[cfg(unix)]
-        return crate::os::pages::is_in_memory(self.start.addr().get() + self.layout.size() / 4);
+        return [1, 7].into_iter().all(|eighths| {
+            crate::os::pages::is_in_memory(
+                self.start.addr().get() + self.layout.size() / 8 * eighths,
+            )
+        });
         #[cfg(not(unix))]
         false
     }

@@ -10,7 +10,7 @@ use regionscope_tally::lock::LockGuard;
 use super::borrowed::HeapBlock;
 use super::local::ThreadCache;
 use super::shared::{SOURCE, Shared, THREAD_FLOOR, give_back, lock, shrink_to_fit, trim_uninvited};
-use crate::class::{class_of, is_large, rounded};
+use crate::class::{self, class_of, is_large};
 use crate::os::ARE_LARGE_SEGMENTS_MAPPED;
 #[cfg(unix)]
 use crate::os::large;
@@ -18,6 +18,19 @@ use crate::{Segment, SegmentProvider, SegmentSize};
 
 /// A smaller request leaves the first [`THREAD_FLOOR`] bytes of its thread's cache alone.
 const WORTH_EVICTING: usize = 32 << 10;
+
+/// Up to this size, large blocks of the heap are rounded as if they had a class.
+const LARGEST_ROUNDED: usize = 32 << 20;
+
+/// `size` rounded up to its class. A large mapping is rounded up to whole pages. A large block of
+/// the heap cannot be cut, so it gets a size that more requests can share.
+pub(super) fn rounded(size: SegmentSize) -> SegmentSize {
+    #[cfg(unix)]
+    if is_large(size) && ARE_LARGE_SEGMENTS_MAPPED {
+        return crate::os::pages::whole_pages(size);
+    }
+    if size.bytes() <= LARGEST_ROUNDED { class::rounded(size) } else { size }
+}
 
 #[cold]
 pub(super) fn acquire(size: SegmentSize, filled: usize) -> Option<NonNull<u8>> {

@@ -8,9 +8,9 @@ mod shared;
 
 use core::ptr::NonNull;
 
+use self::lending::rounded;
 use self::local::ThreadCache;
 use self::shared::SOURCE;
-use crate::class::rounded;
 use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, asan, resize_by_copy};
 
 /// The default provider: the process's one pool of segments, with a cache for each thread.
@@ -115,6 +115,7 @@ unsafe impl SegmentProvider for PoolProvider {
         // SAFETY: a segment has all the bytes of its rounded size, and is replaced by the new one.
         // The caller's promise is passed on.
         unsafe {
+            #[cfg_attr(not(unix), expect(unused_mut, reason = "only mappings are resized"))]
             let mut whole = Segment::new(segment.start(), rounded(old));
             let is_resized = whole.size() == rounded(size);
             #[cfg(unix)]

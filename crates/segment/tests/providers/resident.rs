@@ -91,6 +91,8 @@ fn in_a_process_that_has_huge_pages_only_the_largest_region_gets_them_early() {
         let has_some = has_huge_pages_in_use();
         let asks = [2, 2, 4, 2].map(|filled| asks_for_huge_pages(2 * MB, filled * MB));
         assert_eq!(asks, [has_some, false, has_some, false]);
+        drop(Loan::new(&PoolProvider, 2 * MB));
+        assert_eq!(asks_for_huge_pages(2 * MB, 2 * MB), has_some);
     });
 }
 
