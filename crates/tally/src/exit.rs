@@ -53,6 +53,12 @@ pub(crate) fn own_tally() -> Option<&'static Tally> {
     if cfg!(unix) { tally_in(value()) } else { None }
 }
 
+/// Whether the calling thread has used this library. If not, its first use of a thread-local may
+/// allocate, as it does in a library that `dlopen` loaded. A signal handler may ask this.
+pub fn is_known_thread() -> bool {
+    value() != 0
+}
+
 fn tally_in(value: usize) -> Option<&'static Tally> {
     // SAFETY: a thread's value is 0, `NO_TALLY` or a static tally's address, perhaps with `SECOND_ROUND`.
     unsafe { ptr::with_exposed_provenance::<Tally>(value & !(SECOND_ROUND | NO_TALLY)).as_ref() }

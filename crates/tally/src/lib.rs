@@ -29,7 +29,7 @@ mod uncounted;
 pub use uncounted::{Uncounted, uncounted};
 #[cfg(feature = "std")]
 pub use {
-    exit::at_thread_exit,
+    exit::{at_thread_exit, is_known_thread},
     heap::{Heap, is_heap_counted},
     local::{is_counting, pause_counting},
     observer::{Block, Observer, set_observer},

@@ -6,8 +6,9 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use tracing_core::subscriber::Interest;
-use tracing_core::{LevelFilter, Metadata};
+use regionscope_tally::lock::Lock;
+use tracing_core::subscriber::{Interest, NoSubscriber};
+use tracing_core::{Dispatch, Metadata};
 use tracing_subscriber::layer::{Context, Filter};
 
 use crate::thread::{aside, is_process_profiled};
@@ -17,8 +18,16 @@ static IS_USED: AtomicBool = AtomicBool::new(false);
 
 /// Must follow the start and the end of a process profile.
 pub(crate) fn refresh_call_sites() {
+    // `tracing` skips all that is more verbose than every subscriber's hint, and `and_then` may drop
+    // ours. A subscriber that wants nothing and gives no hint lifts that bound.
+    static UNBOUNDED: Lock<Option<Dispatch>> = Lock::new(None);
     if IS_USED.load(Relaxed) {
-        aside(tracing_core::callsite::rebuild_interest_cache);
+        aside(|| {
+            let new = is_process_profiled().then(|| Dispatch::new(NoSubscriber::new()));
+            let old = std::mem::replace(&mut *UNBOUNDED.lock(), new);
+            drop(old);
+            tracing_core::callsite::rebuild_interest_cache();
+        });
     }
 }
 
@@ -28,7 +37,9 @@ pub struct SpansWhileProfiling(());
 
 impl SpansWhileProfiling {
     pub(super) fn new() -> Self {
-        IS_USED.store(true, Relaxed);
+        if !IS_USED.swap(true, Relaxed) && is_process_profiled() {
+            refresh_call_sites();
+        }
         Self(())
     }
 }
@@ -47,9 +58,5 @@ impl<S> Filter<S> for SpansWhileProfiling {
         } else {
             Interest::never()
         }
-    }
-
-    fn max_level_hint(&self) -> Option<LevelFilter> {
-        Some(if is_process_profiled() { LevelFilter::TRACE } else { LevelFilter::OFF })
     }
 }

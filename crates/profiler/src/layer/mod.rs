@@ -48,6 +48,10 @@ pub struct PassLayer {
     /// Only a `Filtered` layer can decline a call site without disabling it for all the others. So
     /// this one answers for us whenever the subscriber asks about call sites.
     filter: Option<Filtered<Identity, SpansWhileProfiling, Registry>>,
+    is_attached: bool,
+    /// Whether the layer was attached by the time that it was first asked if it has a filter. A
+    /// subscriber asks afterwards, `and_then` asks before, and a `reload::Layer` hides the question.
+    is_direct: OnceLock<bool>,
     dispatch: OnceLock<WeakDispatch>,
 }
 
@@ -58,6 +62,8 @@ impl PassLayer {
             fields: FieldNames { unit: "unit", size: "size" },
             phases: Vec::new(),
             filter: Some(Filtered::new(Identity::new(), SpansWhileProfiling::new())),
+            is_attached: false,
+            is_direct: OnceLock::new(),
             dispatch: OnceLock::new(),
         }
     }
@@ -145,6 +151,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for PassLayer {
             self.filter = None;
         } else {
             subscriber.register_filter();
+            self.is_attached = true;
         }
     }
 
@@ -153,11 +160,13 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for PassLayer {
     }
 
     fn register_callsite(&self, site: &'static Metadata<'static>) -> Interest {
-        self.filter.as_ref().map_or(Interest::always(), |filter| filter.register_callsite(site))
+        let filter = self.filter.as_ref().filter(|_| self.is_attached);
+        filter.map_or(Interest::always(), |filter| filter.register_callsite(site))
     }
 
+    /// Anywhere but directly on a subscriber, the hint would be taken for the other layers' too.
     fn max_level_hint(&self) -> Option<LevelFilter> {
-        self.filter.as_ref()?.max_level_hint()
+        (self.is_direct.get() == Some(&true) && !is_process_profiled()).then_some(LevelFilter::OFF)
     }
 
     fn enabled(&self, site: &Metadata<'_>, _: Context<'_, S>) -> bool {
@@ -174,7 +183,9 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for PassLayer {
             return Some(std::ptr::from_ref(self).cast());
         }
         // SAFETY: the filter is a part of `self`, so a pointer that it gives is valid for as long.
-        unsafe { self.filter.as_ref()?.downcast_raw(id) }
+        let part = unsafe { self.filter.as_ref()?.downcast_raw(id) }?;
+        _ = self.is_direct.set(self.is_attached);
+        Some(part)
     }
 
     fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, context: Context<'_, S>) {

@@ -1,46 +1,44 @@
 //! The thread that makes reports for threads that cannot.
 //!
 //! A signal handler may do almost nothing, and a thread inside the allocator may hold any of the
-//! program's locks or be near the end of its stack. Such a thread only posts a [`Job`] and waits.
-//! That takes atomics, a wake-up and short sleeps, and so no lock and no memory.
+//! program's locks. Such a thread leaves its reason in an atomic, and asks the keeper for a round of
+//! work. Asking and waiting take no lock, no memory, no thread-local and very little stack.
 
 use std::ffi::c_void;
-use std::mem;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
-use std::sync::atomic::{AtomicU16, AtomicU32, AtomicUsize};
+use std::hint::black_box;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 use std::sync::{Condvar, Mutex};
-use std::time::{Duration, Instant};
-use std::{panic, process, ptr, thread};
+use std::time::Duration;
+use std::{mem, panic, process, ptr, thread};
 
 use regionscope_tally::uncounted;
 
-use super::job::Job;
-
-/// How long the keeper sleeps when no one wakes it.
-const NAP: Duration = Duration::from_secs(1);
 /// Whether a signal handler may notify a condition variable, as it may one that is a bare futex.
-/// Elsewhere the keeper takes short naps.
 const CAN_BE_WOKEN: bool =
     cfg!(any(target_os = "linux", target_os = "android", target_os = "freebsd"));
+/// The longest time between two rounds. It also bounds the delay when a wake-up is missed.
+const NAP: Duration = Duration::from_millis(if CAN_BE_WOKEN { 250 } else { 10 });
 const STACK_BYTES: usize = 2 << 20;
+/// A waiter looks this many times a second.
+const POLLS: u32 = 2000;
 
-/// The code of the job that is waiting or being done, or 0.
-static POSTED: AtomicU16 = AtomicU16::new(0);
 /// The id of the process whose keeper is running, or 0. A forked child has no keeper.
 static PROCESS: AtomicU32 = AtomicU32::new(0);
-static WAKE: Condvar = Condvar::new();
-
 /// The keeper's `pthread_t`.
 static THREAD: AtomicUsize = AtomicUsize::new(0);
+/// The number of requests so far, and what that was when the last finished round began.
+static ASKED: AtomicUsize = AtomicUsize::new(0);
+static SERVED: AtomicUsize = AtomicUsize::new(0);
+/// Whether the keeper is in the request with which each round tries the heap.
+static IS_TRYING_HEAP: AtomicBool = AtomicBool::new(false);
+static WAKE: Condvar = Condvar::new();
 
-/// Starts a thread that calls `perform` for each job, and with [`Job::Look`] now and then. Returns
-/// false if the system refuses.
+/// Starts a thread that calls `round` when it is asked to, and after each nap. Says whether that worked.
 ///
-/// It is not a thread of the standard library's, whose start and end would be counted as the
-/// program's allocations.
-pub(super) fn start(perform: fn(Job)) -> bool {
-    POSTED.store(0, Release);
-    PROCESS.store(process::id(), Release);
+/// It is not a thread of the standard library's, whose start and end would count as the program's.
+pub(super) fn start(round: fn()) -> bool {
+    PROCESS.store(process::id(), SeqCst);
     // SAFETY: all zeros are valid for each of these types, and `run` is given what it expects.
     let (error, thread) = unsafe {
         let (mut thread, mut attributes, mut all, mut mask) = mem::zeroed();
@@ -49,41 +47,45 @@ pub(super) fn start(perform: fn(Job)) -> bool {
         // The thread inherits this mask, so it never takes a signal that is meant for the program.
         libc::sigfillset(&mut all);
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut mask);
-        let error = libc::pthread_create(&mut thread, &attributes, run, perform as _);
+        let error = libc::pthread_create(&mut thread, &attributes, run, round as _);
         libc::pthread_sigmask(libc::SIG_SETMASK, &mask, ptr::null_mut());
         libc::pthread_attr_destroy(&mut attributes);
         (error, thread)
     };
-    THREAD.store(thread as _, Release);
+    THREAD.store(thread as _, SeqCst);
     if error != 0 {
-        PROCESS.store(0, Release);
+        PROCESS.store(0, SeqCst);
     }
     error == 0
 }
 
-/// Ends the thread, which must not outlive a library that is unloaded.
-pub(super) fn stop(patience: Duration) {
-    if PROCESS.compare_exchange(process::id(), 0, AcqRel, Acquire).is_ok() {
-        // An ending thread frees memory, so it may be stuck on a heap that is locked. Only Linux can
-        // give up a join, so other systems join only if the caller will wait for ever.
+/// Ends the thread, which must not outlive a library that is unloaded. Only Linux can give up a join,
+/// so other systems leave a thread that `may_be_stuck`.
+pub(super) fn stop(may_be_stuck: bool) {
+    if PROCESS.swap(0, SeqCst) != process::id() {
+        return;
+    }
+    wake();
+    let thread = THREAD.load(SeqCst) as libc::pthread_t;
+    if !may_be_stuck {
+        // SAFETY: the thread is this process's, and only this call waits for it.
+        unsafe { libc::pthread_join(thread, ptr::null_mut()) };
+    } else {
         #[cfg(target_os = "linux")]
-        let join = libc::pthread_tryjoin_np;
-        #[cfg(not(target_os = "linux"))]
-        let join = libc::pthread_join;
-        if cfg!(target_os = "linux") || patience == Duration::MAX {
-            wait_until(patience, || {
-                wake();
-                // SAFETY: the thread is this process's, and only this call waits for it.
-                unsafe { join(THREAD.load(Acquire) as _, ptr::null_mut()) == 0 }
-            });
+        for _ in 0..POLLS {
+            // SAFETY: as above.
+            if unsafe { libc::pthread_tryjoin_np(thread, ptr::null_mut()) } == 0 {
+                break;
+            }
+            pause();
         }
     }
 }
 
-extern "C" fn run(perform: *mut c_void) -> *mut c_void {
+extern "C" fn run(round: *mut c_void) -> *mut c_void {
     static ASLEEP: Mutex<()> = Mutex::new(());
     // SAFETY: `start` made the pointer from this type.
-    let perform: fn(Job) = unsafe { mem::transmute(perform) };
+    let round: fn() = unsafe { mem::transmute(round) };
     // SAFETY: the name is a C string, and short enough.
     #[cfg(target_os = "linux")]
     unsafe {
@@ -91,17 +93,18 @@ extern "C" fn run(perform: *mut c_void) -> *mut c_void {
     };
     uncounted(|| {
         while is_running() {
-            let posted = Job::from_code(POSTED.load(Acquire));
-            let job = posted.unwrap_or(Job::Look);
-            _ = panic::catch_unwind(|| perform(job));
-            if posted.is_some() {
-                POSTED.store(0, Release);
-            }
+            let asked = ASKED.load(SeqCst);
+            IS_TRYING_HEAP.store(true, SeqCst);
+            // This is too large for the caches that allocators keep in front of their locks.
+            _ = black_box(&mut Vec::<u8>::new()).try_reserve(40_000);
+            IS_TRYING_HEAP.store(false, SeqCst);
+            _ = panic::catch_unwind(round);
+            SERVED.store(asked, SeqCst);
             // The lock is taken only in a process that was forked while its parent's keeper had it.
             match ASLEEP.try_lock() {
-                _ if !is_running() || POSTED.load(Acquire) != 0 => {}
+                _ if !is_running() || ASKED.load(SeqCst) != asked => {}
                 Ok(guard) if CAN_BE_WOKEN => drop(WAKE.wait_timeout(guard, NAP)),
-                _ => thread::sleep(NAP / 100),
+                _ => thread::sleep(Duration::from_millis(10)),
             }
         }
     });
@@ -109,39 +112,53 @@ extern "C" fn run(perform: *mut c_void) -> *mut c_void {
 }
 
 pub(super) fn is_running() -> bool {
-    PROCESS.load(Acquire) == process::id()
+    PROCESS.load(SeqCst) == process::id()
 }
 
-/// Has the keeper look around. It may miss this if it is just falling asleep, so waiters repeat it.
-fn wake() {
+/// Asks for a round without waiting for it, and returns the number of the request.
+pub(super) fn wake() -> usize {
+    let request = ASKED.fetch_add(1, SeqCst).wrapping_add(1);
     if CAN_BE_WOKEN {
         WAKE.notify_one();
     }
+    request
 }
 
-/// Posts a job, and says whether it was done in time.
-pub(super) fn ask(job: Job, patience: Duration) -> bool {
-    let mut is_posted = false;
-    let is_over = || {
-        is_posted = is_posted || POSTED.compare_exchange(0, job.code(), AcqRel, Acquire).is_ok();
-        let is_over = is_posted && POSTED.load(Acquire) != job.code() || !is_running();
-        if !is_over {
-            wake();
-        }
-        is_over
-    };
-    wait_until(patience, is_over)
-}
-
-/// Polls `is_done`, and says whether it became true in time.
-fn wait_until(patience: Duration, mut is_done: impl FnMut() -> bool) -> bool {
-    let (start, mut pause) = (Instant::now(), Duration::from_micros(50));
-    while !is_done() {
-        if start.elapsed() >= patience {
+/// Asks for a round, and waits until that is over or `is_needless`. It gives up and returns false after
+/// about `seconds`, or sooner if the keeper waits for a lock that the caller may have been stopped in.
+pub(super) fn ask(seconds: u32, is_needless: &dyn Fn() -> bool) -> bool {
+    // SAFETY: the call has no preconditions.
+    let caller = unsafe { libc::pthread_self() } as usize;
+    if caller == THREAD.load(SeqCst) {
+        return false;
+    }
+    let (request, mut polls, mut stuck) = (wake(), 0, 0);
+    while (SERVED.load(SeqCst).wrapping_sub(request) as isize) < 0 && is_running() && !is_needless()
+    {
+        polls += 1;
+        stuck = match () {
+            () if is_waiting_for_program() => stuck + 100,
+            () if IS_TRYING_HEAP.load(SeqCst) => stuck + 1,
+            () => 0,
+        };
+        if polls / POLLS >= seconds || stuck > 2 * POLLS {
             return false;
         }
-        thread::sleep(pause);
-        pause = (pause + pause / 4).min(Duration::from_millis(5));
+        pause();
     }
     true
+}
+
+/// Whether the keeper needs the lock of a symbolizer that it shares with the program.
+pub(super) fn is_waiting_for_program() -> bool {
+    #[cfg(feature = "sites")]
+    return regionscope_stacks::is_waiting_for_program();
+    #[cfg(not(feature = "sites"))]
+    false
+}
+
+/// The standard library's `sleep` needs too much of what is left of a signal stack.
+fn pause() {
+    // SAFETY: the call has no preconditions.
+    unsafe { libc::usleep(1_000_000 / POLLS) };
 }

@@ -1,11 +1,10 @@
 //! The profile of the whole process: its start, and its end.
 
-// `running` routes each `job` to the `watch`, which decides what the `output` gets. On Unix, `signals`
-// are jobs too, and the `keeper` thread does them all.
+// `running` and `signals` note why a report is wanted, and the `watch` decides what the `output` gets.
+// On Unix, the `keeper` thread runs the watch.
 mod cgroup;
 #[cfg_attr(unix, allow(unsafe_code, reason = "it locks files"))]
 mod claim;
-mod job;
 #[cfg(unix)]
 #[allow(unsafe_code, reason = "it starts a thread of the system's")]
 mod keeper;
@@ -15,6 +14,8 @@ mod running;
 #[cfg(unix)]
 #[allow(unsafe_code, reason = "it installs signal handlers")]
 mod signals;
+#[cfg_attr(unix, allow(unsafe_code, reason = "it maps memory"))]
+mod spare;
 mod trail;
 mod watch;
 
@@ -61,8 +62,8 @@ impl ProcessProfile {
     ///
     /// It prints its report to standard error when it is dropped, or when the process calls
     /// [`exit`](std::process::exit) on any system but Windows. On Unix it also prints when the
-    /// process aborts, or is ended by SIGINT, SIGTERM or SIGHUP. For that it starts a thread and
-    /// installs signal handlers, which leave the program's own in effect.
+    /// process aborts, or is ended by a signal such as SIGINT or SIGTERM. For that it starts a thread
+    /// and installs signal handlers, which leave the program's own in effect.
     #[track_caller]
     pub fn from_env() -> Result<Self, StartError> {
         Self::begin(ProfileOptions::from_env()?.unwrap_or_else(ProfileOptions::off), true)

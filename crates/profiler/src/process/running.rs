@@ -1,17 +1,17 @@
 //! The one process profile that can run at a time, and how each occasion for a report reaches it.
 
+#![cfg_attr(not(unix), allow(unused, reason = "there is no keeper to wait for"))]
+
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::Duration;
 
 use regionscope_segment::process::at_exit;
 use regionscope_tally::lock::Lock;
 use regionscope_tally::uncounted;
 
-use super::job::{Job, PATIENCE};
 use super::output::Output;
-use super::watch::{self, OVER_LIMIT, ProcessWatch};
+use super::watch::{HOLD, IS_OVER, IS_PANIC, OVER_LIMIT, ProcessWatch, note_refusal};
 #[cfg(unix)]
 use super::{keeper, signals};
 use crate::shared::Recording;
@@ -21,8 +21,10 @@ use crate::thread::{end_profile, start_process};
 /// The status of a process that its limit has stopped.
 const LIMIT_STATUS: i32 = 1;
 
-/// How long `exit` waits for the report. A pager may be slow to take it.
-const PATIENCE_AT_EXIT: Duration = Duration::from_secs(60);
+/// The seconds for which a thread waits for a report before it goes on without it.
+pub(super) const PATIENCE: u32 = 10;
+/// The same in `exit`. A pager may be slow to take the report.
+const PATIENCE_AT_EXIT: u32 = 60;
 
 /// This is locked before any thread's lock. It is held while a report is made, so `fork` waits for
 /// that, and its child inherits none of the locks that the standard library takes meanwhile.
@@ -40,17 +42,17 @@ pub(super) fn start(recording: &Arc<Recording>, prints: bool) -> Result<(), Stri
     let output = Output::new(&recording.options, prints)?;
     let has_output = output.wants_last_report();
     start_process(recording);
-    _ = ALARM.set(&Alarm { passed_mark, passed_limit, refused: watch::note_refusal });
+    _ = ALARM.set(&Alarm { passed_mark, passed_limit, refused: note_refusal, reports_overflow });
     LIMIT.store(recording.options.limit.and_then(|it| it.try_into().ok()).unwrap_or(NEVER), SeqCst);
-    watch.insert(ProcessWatch::new(recording, output)).set_mark();
+    *watch = Some(ProcessWatch::new(recording, output));
     drop(watch);
     if has_output && !HAS_EXIT_HOOK.swap(true, SeqCst) {
         at_exit(on_exit);
     }
     #[cfg(unix)]
-    if has_output && keeper::start(perform) {
+    if has_output && keeper::start(keepers_round) {
         // The keeper is ready before the program goes on, and so before its heap can be in trouble.
-        keeper::ask(Job::Look, PATIENCE);
+        keeper::ask(PATIENCE, &|| false);
         signals::install();
     }
     Ok(())
@@ -59,7 +61,8 @@ pub(super) fn start(recording: &Arc<Recording>, prints: bool) -> Result<(), Stri
 /// Prints and saves the last report, and leaves nothing of the profile in the process.
 pub(super) fn finish(recording: &Recording) {
     uncounted(|| {
-        conclude(if std::thread::panicking() { Job::Panic } else { Job::End }, Duration::MAX);
+        IS_PANIC.fetch_or(std::thread::panicking(), SeqCst);
+        conclude(u32::MAX);
         let mut watch = WATCH.lock();
         LIMIT.store(NEVER, SeqCst);
         end_profile(recording.id);
@@ -69,50 +72,93 @@ pub(super) fn finish(recording: &Recording) {
 
 /// This frees nothing, since a signal handler may have called `exit` from inside the allocator.
 extern "C" fn on_exit() {
-    uncounted(|| conclude(Job::Exit, PATIENCE_AT_EXIT));
+    uncounted(|| conclude(PATIENCE_AT_EXIT));
 }
 
-fn conclude(job: Job, patience: Duration) {
-    submit(job, patience);
-    // Another thread may be waiting for this report, and its reason to end the process came first.
-    if OVER_LIMIT.load(SeqCst) != 0 {
-        exit_at_once();
-    }
-    #[cfg(unix)]
-    {
-        signals::restore();
-        keeper::stop(if job == Job::Exit { PATIENCE / 10 } else { patience });
-    }
-}
-
-/// Has a job done, and says whether that happened in time. With no keeper, this thread does it.
-fn submit(job: Job, _patience: Duration) -> bool {
+fn conclude(patience: u32) {
+    IS_OVER.store(true, SeqCst);
     #[cfg(unix)]
     if keeper::is_running() {
-        return keeper::ask(job, _patience);
+        // A thread that drops the profile has been stopped in no lock, so it need never give up.
+        let is_exit = patience == PATIENCE_AT_EXIT;
+        while !keeper::ask(patience, &|| false) && !is_exit {}
+        signals::restore();
+        keeper::stop(is_exit);
+        // Another reason to end the process may have come meanwhile.
+        return end_process_if_due();
     }
-    perform(job);
-    true
+    serve_here(false);
+    #[cfg(unix)]
+    signals::restore();
+    exit_if_over_limit();
 }
 
-fn perform(job: Job) {
-    WATCH.lock().iter_mut().for_each(|watch| watch.perform(job));
+#[cfg(unix)]
+fn keepers_round() {
+    let (fatal, handled) = signals::take_news();
+    let has_ended = WATCH.lock().as_mut().is_some_and(|watch| watch.serve(fatal, handled, false));
+    if has_ended {
+        end_process_if_due();
+    }
 }
 
-fn passed_mark() {
-    if !submit(Job::Look, PATIENCE) {
-        // The keeper is stuck on its output. It sets the mark again if it ever gets through.
-        MARK.store(NEVER, SeqCst);
+/// With no keeper, the thread that wants a report makes it.
+fn serve_here(is_in_allocator: bool) {
+    if let Some(watch) = &mut *WATCH.lock() {
+        watch.serve(None, None, is_in_allocator);
     }
+}
+
+fn passed_mark(level: i64) {
+    #[cfg(unix)]
+    if keeper::is_running() {
+        let is_covered = || level <= HOLD.load(SeqCst);
+        if is_covered() {
+            MARK.store(HOLD.load(SeqCst), SeqCst);
+            keeper::wake();
+        } else if !keeper::ask(PATIENCE, &is_covered) {
+            // The keeper is stuck. It sets the mark again if it ever gets through.
+            MARK.store(NEVER, SeqCst);
+        }
+        return;
+    }
+    serve_here(true);
 }
 
 fn passed_limit(request: usize) {
     _ = OVER_LIMIT.compare_exchange(0, request.max(1), SeqCst, SeqCst);
-    submit(Job::Limit, PATIENCE);
+    #[cfg(unix)]
+    if keeper::is_running() {
+        // If this thread has what the keeper waits for, it goes on, and the keeper ends the process.
+        if keeper::ask(PATIENCE, &|| false) || !keeper::is_waiting_for_program() {
+            exit_at_once();
+        }
+        return;
+    }
+    serve_here(true);
     exit_at_once();
 }
 
-/// The thread is inside the allocator, where the program's destructors and exit hooks cannot run.
+fn reports_overflow() -> bool {
+    #[cfg(unix)]
+    return keeper::is_running() && !signals::is_on_signal_stack();
+    #[cfg(not(unix))]
+    false
+}
+
+#[cfg(unix)]
+fn end_process_if_due() {
+    signals::die_if_due();
+    exit_if_over_limit();
+}
+
+fn exit_if_over_limit() {
+    if OVER_LIMIT.load(SeqCst) != 0 {
+        exit_at_once();
+    }
+}
+
+/// A thread is inside the allocator, where the program's destructors and exit hooks cannot run.
 fn exit_at_once() -> ! {
     #[cfg(unix)]
     // SAFETY: the call has no preconditions.

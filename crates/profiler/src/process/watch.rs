@@ -1,19 +1,19 @@
-//! What is saved and printed on each occasion, while the process's profile runs and when it ends.
+//! What is saved and printed while the process's profile runs, and when it ends.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use regionscope_report::Report;
-use regionscope_report::internal::{Cause, OpenPass, RowPath};
+use regionscope_report::internal::{Cause, Notice, OpenPass, RowPath};
 use regionscope_segment::process::write_stderr;
 use regionscope_tally::threads_and_level;
 
 use super::cgroup::cgroup;
-use super::job::Job;
 use super::output::Output;
+use super::spare::Spare;
 use super::trail;
 use crate::shared::{HAS_CLOCK, Recording};
 use crate::snapshot::{self, Snapshot};
@@ -21,16 +21,22 @@ use crate::thread::alarm::{LIMIT, MARK, NEVER};
 
 /// The level of the first save after the one at the start.
 const FIRST_SAVE: i64 = 1 << 20;
-/// The level from which a save on the way is worth the time that reading symbols takes.
+/// The level from which a save that threads may wait for is worth the time that reading symbols takes.
 const LINES_FROM: i64 = 32 << 20;
 /// The level of the trail's first line.
 const FIRST_LINE: i64 = 128 << 20;
-
+/// The file is out of date once the level has moved by this much.
+const NOTABLE_MOVE: u64 = 128 << 10;
+/// The file is compared with the profile after this wait, or after so many times the last one's work.
 const SHORTEST_WAIT: Duration = Duration::from_secs(1);
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
-/// After a look that only time has called for, the next waits this many times as long as that took.
-const WAIT_PER_WORK: u32 = 200;
+const WAIT_PER_WORK: u32 = 50;
 
+/// The level above which threads wait for the watch. Between [`MARK`] and this they only wake it.
+pub(super) static HOLD: AtomicI64 = AtomicI64::new(NEVER);
+
+/// Whether the profile was dropped or the process is in `exit`, and whether a panic is the reason.
+pub(super) static IS_OVER: AtomicBool = AtomicBool::new(false);
+pub(super) static IS_PANIC: AtomicBool = AtomicBool::new(false);
 /// The size of the request that passed the limit, or 0.
 pub(super) static OVER_LIMIT: AtomicUsize = AtomicUsize::new(0);
 
@@ -39,8 +45,7 @@ static REFUSED: AtomicUsize = AtomicUsize::new(0);
 static REFUSED_AT: AtomicUsize = AtomicUsize::new(0);
 
 fn second() -> usize {
-    let now = HAS_CLOCK.then(|| std::time::UNIX_EPOCH.elapsed().ok()).flatten();
-    now.unwrap_or_default().as_secs() as usize
+    HAS_CLOCK.then(|| UNIX_EPOCH.elapsed().ok()).flatten().unwrap_or_default().as_secs() as usize
 }
 
 pub(super) fn note_refusal(size: usize) {
@@ -50,10 +55,9 @@ pub(super) fn note_refusal(size: usize) {
 
 /// The program may survive a refusal, so only a recent one explains an abort. The standard library
 /// may print a backtrace between the two, which can take seconds.
-#[cfg(unix)]
-fn cause_of(signal: u8) -> Cause {
+fn cause_of(signal: &str) -> Cause {
     let is_recent = second().abs_diff(REFUSED_AT.load(SeqCst)) <= 5;
-    match super::signals::name(signal) {
+    match signal {
         "SIGABRT" if is_recent => Cause::Refused { size: REFUSED.load(SeqCst) as u64 },
         "SIGABRT" => Cause::Abort,
         name => Cause::Signal { name: name.into() },
@@ -82,92 +86,127 @@ fn let_threads_wind_down() {
 pub(super) struct ProcessWatch {
     recording: Arc<Recording>,
     output: Output,
+    spare: Spare,
     /// The levels above which the file is saved again, and the trail gets another line.
     next_save: i64,
     next_line: i64,
-    /// When the profile started, and when the file is next compared with it.
-    clock: Option<(Instant, Instant)>,
-    /// The open passes and units that the file has, or `None` if it tells of a signal.
+    /// When the file is next compared with the profile.
+    next_look: Option<Instant>,
+    /// The level that the file has, and its open passes and units unless it tells of a signal.
+    saved_level: i64,
     saved_places: Option<Vec<(RowPath, Option<String>)>>,
+    is_in_allocator: bool,
     has_ended: bool,
 }
 
 impl ProcessWatch {
     pub(super) fn new(recording: &Arc<Recording>, output: Output) -> Self {
-        let now = output.keeps_file().then(Instant::now);
-        Self {
+        IS_OVER.store(false, SeqCst);
+        IS_PANIC.store(false, SeqCst);
+        let watch = Self {
             recording: Arc::clone(recording),
-            output,
+            spare: if output.wants_last_report() { Spare::take() } else { Spare::default() },
             next_save: FIRST_SAVE,
             next_line: FIRST_LINE,
-            clock: now.map(|now| (now, now + SHORTEST_WAIT)),
+            next_look: output.keeps_file().then(|| Instant::now() + SHORTEST_WAIT),
+            saved_level: 0,
             saved_places: Some(Vec::new()),
+            is_in_allocator: false,
             has_ended: false,
-        }
+            output,
+        };
+        watch.set_marks();
+        watch
     }
 
-    pub(super) fn perform(&mut self, job: Job) {
-        let is_over_limit = OVER_LIMIT.load(SeqCst) != 0;
-        match job {
-            _ if self.has_ended => {}
-            Job::Look => self.look(),
-            // A thread that has passed the limit ends the process, whichever job comes first.
-            Job::End | Job::Exit if !is_over_limit => self.end(None),
-            Job::Panic if !is_over_limit => self.end(Some(Cause::Panic)),
-            Job::Limit | Job::End | Job::Exit | Job::Panic => {
-                let limit = self.recording.options.limit.unwrap_or_default();
-                self.end(Some(Cause::Limit { limit, request: OVER_LIMIT.load(SeqCst) as u64 }));
-            }
-            #[cfg(unix)]
-            Job::Fatal(signal) => self.end(Some(cause_of(signal))),
-            #[cfg(unix)]
-            Job::Handled(signal) => self.before_handler(cause_of(signal)),
-        }
-        self.set_mark();
+    /// The level that the saves and the trail follow.
+    fn level(&self) -> i64 {
+        self.recording.level.now.get()
     }
 
-    pub(super) fn set_mark(&self) {
+    /// Does whatever is due, and says whether the last report has been made. It is given the names of a
+    /// signal that will end the process, and of one that the program's handler is about to get.
+    pub(super) fn serve(
+        &mut self,
+        fatal: Option<&str>,
+        handled: Option<&str>,
+        is_in_allocator: bool,
+    ) -> bool {
+        self.is_in_allocator = is_in_allocator;
+        let request = OVER_LIMIT.load(SeqCst) as u64;
+        if self.has_ended {
+        } else if let Some(limit) = self.recording.options.limit.filter(|_| request > 0) {
+            self.end(|| Some(Cause::Limit { limit, request }));
+        } else if IS_PANIC.load(SeqCst) {
+            self.end(|| Some(Cause::Panic));
+        } else if fatal.is_some() || IS_OVER.load(SeqCst) {
+            self.end(|| fatal.map(cause_of));
+        } else if let Some(signal) = handled {
+            self.before_handler(signal);
+        } else {
+            self.look();
+        }
+        self.set_marks();
+        self.has_ended
+    }
+
+    /// A save starts at one and a half times the last one's level, so threads wait from twice that level.
+    fn set_marks(&self) {
         let marks =
             [(self.output.keeps_file(), self.next_save), (self.output.prints(), self.next_line)];
         let marks = marks.into_iter().filter(|&(is_wanted, _)| is_wanted && !self.has_ended);
-        MARK.store(marks.map(|(_, mark)| mark).min().unwrap_or(NEVER), SeqCst);
+        let mark = marks.map(|(_, mark)| mark).min().unwrap_or(NEVER);
+        HOLD.store(mark.saturating_add(mark / 3), SeqCst);
+        MARK.store(mark, SeqCst);
     }
 
+    /// The spare address space must have been given back.
     fn snapshot(&self, cut_short: Option<Cause>) -> Snapshot {
         let mut snapshot = snapshot::take(&self.recording, false);
+        // `Heap` does not hear how most small requests end.
+        if cut_short == Some(Cause::Abort) && self.spare.was_last {
+            let text = "The process had no address space left, so a small request probably failed.";
+            snapshot.run.notices.insert(Notice::Text(text.into()));
+        }
         (snapshot.run.cut_short, snapshot.run.footprint.cgroup) = (cut_short, cgroup());
         snapshot
     }
 
+    fn report(&self, snapshot: Snapshot) -> Report {
+        snapshot.with_lines_from(self.is_in_allocator).finish()
+    }
+
     fn look(&mut self) {
-        let level = self.recording.level.now.get();
+        let level = self.level();
         let has_risen = self.output.keeps_file() && level > self.next_save;
         let has_doubled = self.output.prints() && level > self.next_line;
-        let clock =
-            self.clock.filter(|&(_, due)| self.output.keeps_file() && Instant::now() >= due);
-        if !(has_risen || has_doubled || clock.is_some()) {
+        let now = self.output.keeps_file().then(Instant::now);
+        let is_due = now.is_some() && now >= self.next_look;
+        if !(has_risen || has_doubled || is_due) {
             return;
         }
-        let began = clock.map(|(start, _)| (start, Instant::now()));
+        self.spare.give_back();
         let snapshot = self.snapshot(Some(Cause::Running));
         let place = |open: &OpenPass| (open.path.clone(), open.unit.clone());
-        let mut places = Vec::from_iter(snapshot.run.open.iter().map(place));
-        places.sort();
-        if has_risen || has_doubled || self.saved_places.as_ref() != Some(&places) {
-            let report = if level < LINES_FROM { snapshot } else { snapshot.with_lines() }.finish();
+        let places = Some(Vec::from_iter(snapshot.run.open.iter().map(place)));
+        let has_moved = level.abs_diff(self.saved_level) > NOTABLE_MOVE;
+        if has_risen || has_doubled || has_moved || places != self.saved_places {
+            let has_lines = is_due || level >= LINES_FROM;
+            let report = if has_lines { self.report(snapshot) } else { snapshot.finish() };
             // If saving fails, the file still says that it is cut short, and the end will try again.
             _ = self.output.update_file(&report);
-            self.saved_places = Some(places);
+            (self.saved_level, self.saved_places) = (level, places);
             self.next_save = self.next_save.max(level.saturating_add(level / 2));
             if has_doubled {
                 self.leave_trail("", &report);
                 self.next_line = (1_i64 << level.ilog2()).saturating_mul(2);
             }
         }
-        if let Some((start, began)) = began {
-            let wait = (start.elapsed() / 2).clamp(SHORTEST_WAIT, LONGEST_WAIT);
-            self.clock = Some((start, Instant::now() + wait.max(began.elapsed() * WAIT_PER_WORK)));
+        if let Some(began) = now.filter(|_| is_due) {
+            let wait = SHORTEST_WAIT.max(began.elapsed() * WAIT_PER_WORK);
+            self.next_look = Some(Instant::now() + wait);
         }
+        self.spare = Spare::take();
     }
 
     fn leave_trail(&self, occasion: &str, report: &Report) {
@@ -175,21 +214,27 @@ impl ProcessWatch {
     }
 
     /// The program's handler may end the process with no further word, or may let it go on.
-    #[cfg(unix)]
-    fn before_handler(&mut self, cause: Cause) {
-        let report = self.snapshot(Some(cause.clone())).with_lines().finish();
+    fn before_handler(&mut self, signal: &str) {
+        self.spare.give_back();
+        let report = self.report(self.snapshot(Some(cause_of(signal))));
         _ = self.output.update_file(&report);
         self.saved_places = None;
-        match cause {
+        match signal {
             _ if !self.output.prints() => {}
-            Cause::Signal { name } => self.leave_trail(&format!("{name} with "), &report),
             // No handler stops `abort` from ending the process.
-            _ => write_stderr(&format!("{}\n", report.display(self.recording.options.view()))),
+            "SIGABRT" => {
+                write_stderr(&format!("{}\n", report.display(self.recording.options.view())));
+            }
+            _ => self.leave_trail(&format!("{signal} with "), &report),
         }
+        self.spare = Spare::take();
     }
 
-    fn end(&mut self, cause: Option<Cause>) {
+    /// Even the cause may need memory, so that is worked out once there is room.
+    fn end(&mut self, cause: impl FnOnce() -> Option<Cause>) {
         self.has_ended = true;
+        self.spare.give_back();
+        let cause = cause();
         let must_print = matches!(cause, Some(Cause::Limit { .. }));
         if !must_print {
             // No report would be left to say why the process was stopped.
@@ -199,7 +244,7 @@ impl ProcessWatch {
             if cause.is_none() {
                 let_threads_wind_down();
             }
-            let report = self.snapshot(cause).with_lines().finish();
+            let report = self.report(self.snapshot(cause));
             self.output.finish(&report, self.recording.options.view(), must_print);
         }
     }

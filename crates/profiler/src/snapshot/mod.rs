@@ -169,12 +169,21 @@ fn region_key(id: RegionId, names: &[String]) -> RegionKey {
 
 impl Snapshot {
     /// Looks up the source lines of its stacks. That is slow, and needs much memory for a while.
-    #[cfg_attr(not(feature = "sites"), expect(unused_mut, reason = "there are no stacks"))]
-    pub(crate) fn with_lines(mut self) -> Self {
+    pub(crate) fn with_lines(self) -> Self {
+        self.with_lines_from(false)
+    }
+
+    /// The same, for a caller that says whether it is inside the global allocator.
+    #[cfg_attr(not(feature = "sites"), expect(unused, reason = "there are no stacks"))]
+    pub(crate) fn with_lines_from(mut self, is_in_allocator: bool) -> Self {
         #[cfg(feature = "sites")]
         if !self.addresses.is_empty() {
             let addresses = Vec::from_iter(self.addresses.iter().map(Vec::as_slice));
-            let resolved = self.recording.resolver.resolve(&addresses);
+            let resolved = if is_in_allocator {
+                self.recording.resolver.resolve_in_allocator(&addresses)
+            } else {
+                self.recording.resolver.resolve(&addresses)
+            };
             self.frames = resolved.stacks;
             self.run.footprint.symbols = Some(resolved.memory);
             self.run.notices.extend(resolved.notice.map(Notice::Text));

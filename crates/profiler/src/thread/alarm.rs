@@ -1,5 +1,9 @@
-//! Tells the process's profile when its level passes a mark, and when the heap refuses a request.
+//! What a thread does for a run that may die. It tells the process's profile when the level passes a
+//! mark and when the heap refuses a request, and it keeps a stack overflow out of the recorder.
 
+use std::cell::Cell;
+use std::hint::black_box;
+use std::mem::MaybeUninit;
 use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -12,11 +16,13 @@ use crate::shared::STEP;
 /// Each function runs uncounted on the allocating thread, which holds none of our locks.
 pub(crate) struct Alarm {
     /// The level is above [`MARK`]. Every thread that publishes its level calls this until the mark is moved.
-    pub(crate) passed_mark: fn(),
+    pub(crate) passed_mark: fn(i64),
     /// A request of this size has taken the level above [`LIMIT`], or is about to.
     pub(crate) passed_limit: fn(usize),
     /// The heap has refused a request of this size.
     pub(crate) refused: fn(usize),
+    /// Whether an overflow of the stack that the thread is on would be reported.
+    pub(crate) reports_overflow: fn() -> bool,
 }
 
 /// A level that is never passed.
@@ -26,8 +32,14 @@ pub(crate) static ALARM: OnceRef<'static, Alarm> = OnceRef::new();
 pub(crate) static MARK: AtomicI64 = AtomicI64::new(NEVER);
 pub(crate) static LIMIT: AtomicI64 = AtomicI64::new(NEVER);
 
-fn alarm() -> Option<&'static Alarm> {
-    ALARM.get().filter(|_| !holds_a_lock())
+#[cold]
+fn raise(call: impl FnOnce(&Alarm)) {
+    // The program may have called the allocator between setting `errno` and reading it.
+    #[cfg(unix)]
+    let _restore = scopeguard::guard(errno::errno(), errno::set_errno);
+    if let Some(alarm) = ALARM.get().filter(|_| !holds_a_lock()) {
+        call(alarm);
+    }
 }
 
 /// Whether the process's level is above the mark or the limit.
@@ -54,17 +66,54 @@ pub(super) fn before_request(size: usize, new: usize) {
 #[inline]
 pub(super) fn check_mark(level: i64) {
     if level > MARK.load(Relaxed) {
-        alarm().inspect(|alarm| (alarm.passed_mark)());
+        raise(|alarm| (alarm.passed_mark)(level));
     }
 }
 
 #[inline]
 pub(super) fn check_limit(level: i64, request: usize) {
     if level > LIMIT.load(Relaxed) {
-        alarm().inspect(|alarm| (alarm.passed_limit)(request));
+        raise(|alarm| (alarm.passed_limit)(request));
     }
 }
 
 pub(super) fn note_refusal(size: usize) {
-    alarm().inspect(|alarm| (alarm.refused)(size));
+    raise(|alarm| (alarm.refused)(size));
+}
+
+/// The most stack that the recorder uses under its lock, and how much more each probe covers.
+const RECORDER_STACK: usize = if cfg!(debug_assertions) { 16 << 10 } else { 6 << 10 };
+const PROBE_AHEAD: usize = 2 << 10;
+
+thread_local! {
+    /// The lowest address on the stack from which the recorder is known to have room.
+    static PROBED: Cell<usize> = const { Cell::new(usize::MAX) };
+}
+
+/// Makes a stack that is nearly full overflow now, before the thread takes its lock. A report could not
+/// read the figures of a thread that died in the middle of changing them.
+#[inline(always)]
+#[allow(dead_code, reason = "the recorder does not call it yet")]
+pub(super) fn probe_stack() {
+    #[cold]
+    #[inline(never)]
+    fn probe(here: usize) {
+        raise(|alarm| {
+            if (alarm.reports_overflow)() {
+                touch();
+            }
+        });
+        _ = PROBED.try_with(|probed| probed.set(here.saturating_sub(PROBE_AHEAD)));
+    }
+    /// The compiler touches each page of a frame that is this large.
+    #[inline(never)]
+    fn touch() {
+        let mut frame = MaybeUninit::<[u8; RECORDER_STACK + PROBE_AHEAD]>::uninit();
+        black_box(&mut frame);
+    }
+    let marker = MaybeUninit::<u8>::uninit();
+    let here = marker.as_ptr().addr();
+    if here < PROBED.try_with(Cell::get).unwrap_or(0) {
+        probe(here);
+    }
 }

@@ -25,7 +25,7 @@ impl Lab {
         if let Ok(argument) = env::var(PROGRAM) {
             crate::program::set_limit(libc::RLIMIT_CORE, 0);
             // A background job, or `nohup`, would pass these on as ignored.
-            for number in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
+            for number in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT] {
                 // SAFETY: the default action needs no handler.
                 unsafe { libc::signal(number, libc::SIG_DFL) };
             }
@@ -104,6 +104,16 @@ impl Child {
     pub(crate) fn signal(self, number: i32) -> Self {
         // SAFETY: the process is our child, and has not been waited for.
         unsafe { libc::kill(self.process.id().cast_signed(), number) };
+        self
+    }
+
+    pub(crate) fn signal_each_thread(self, number: i32) -> Self {
+        let process = self.process.id();
+        for thread in fs::read_dir(format!("/proc/{process}/task")).unwrap() {
+            let thread: u32 = thread.unwrap().file_name().to_str().unwrap().parse().unwrap();
+            // SAFETY: the process is our child, and has not been waited for.
+            unsafe { libc::syscall(libc::SYS_tgkill, process, thread, number) };
+        }
         self
     }
 

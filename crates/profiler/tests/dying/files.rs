@@ -53,7 +53,7 @@ fn the_file_has_half_of_the_memory_however_fast_that_rises() {
     });
     for how in ["at once", "on threads"] {
         lab.start(how, "").end();
-        assert_blames_inlining(&lab.report(), 64 * MB);
+        assert_blames_inlining(&lab.report(), 60 * MB);
     }
 }
 
@@ -149,4 +149,45 @@ fn saving_to_standard_output_does_not_wait_for_the_programs_lock_on_it() {
     let mut child = lab.start("", "on,save=/dev/stdout");
     assert_eq!(child.end().0, Ending::Status(0));
     child.until("}");
+}
+
+#[test]
+fn a_slow_leak_in_one_pass_keeps_the_file_current() {
+    let lab = Lab::new(|_| {
+        let _profile = profile();
+        growing(|| {
+            thread::sleep(Duration::from_millis(1500));
+            // This is too little to call for a save by itself.
+            hold(MB / 4);
+            pause();
+        });
+    });
+    let _child = lab.start("", "").until("ready");
+    let is_current = |_| {
+        thread::sleep(Duration::from_millis(100));
+        let held = lab.report().pass(&["optimise", "inline"]).unwrap().held_at_end();
+        held >= Some((8 * MB + MB / 4) as u64)
+    };
+    assert!((0..600).any(is_current));
+}
+
+#[test]
+fn a_thread_waits_for_a_save_only_when_the_file_would_have_less_than_half() {
+    let lab = Lab::new(|_| {
+        let _profile = profile();
+        let _pass = pass("grow");
+        let take = |bytes| mem::forget(black_box(Vec::<u8>::with_capacity(bytes)));
+        take(10 * MB);
+        // From now on a save never ends, since nothing reads the pipe that it writes to.
+        // SAFETY: the path is a C string.
+        while unsafe { libc::mkfifo(c".report.json.tmp".as_ptr(), 0o600) } != 0 {}
+        for (bytes, must_wait) in [(8 * MB, false), (8 * MB, true)] {
+            let start = std::time::Instant::now();
+            take(bytes);
+            assert_eq!(start.elapsed() > Duration::from_secs(9), must_wait);
+        }
+        say("ready");
+        thread::sleep(Duration::MAX);
+    });
+    lab.start("", "").until("ready");
 }

@@ -175,7 +175,7 @@ fn exit_from_a_handler_ends_the_process_on_top_of_a_scope_or_the_pool() {
 }
 
 #[test]
-fn exit_reports_while_the_heap_is_locked() {
+fn exit_ends_the_process_while_the_heap_is_locked() {
     let lab = Lab::new(|_| {
         let _profile = profile();
         growing(|| {
@@ -185,7 +185,8 @@ fn exit_reports_while_the_heap_is_locked() {
         });
     });
     assert_eq!(lab.start("", "").end().0, Ending::Status(4));
-    assert!(lab.report().pass(&["optimise", "inline"]).is_some());
+    assert_eq!(cause(&lab.report()), Some(Cause::Running));
+    assert_blames_inlining(&lab.report(), 4 * MB);
 }
 
 #[test]
@@ -335,8 +336,7 @@ fn a_signal_that_comes_inside_a_lock_ends_the_process_right_after_it() {
             unsafe { libc::raise(SIGTERM) };
             say("inside");
             drop(held);
-            // SAFETY: as above.
-            unsafe { libc::_exit(0) }
+            thread::sleep(Duration::MAX);
         });
     });
     let mut child = lab.start("", "").until("inside");

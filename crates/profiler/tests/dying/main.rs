@@ -5,6 +5,7 @@
 mod child;
 mod deaths;
 mod files;
+mod harm;
 mod host;
 mod program;
 

@@ -29,7 +29,7 @@ fn wait_for_heap() {
         unsafe { libc::raise(libc::SIGTERM) };
     }
     while IS_HEAP_LOCKED.load(SeqCst) {
-        thread::sleep(Duration::from_secs(1));
+        thread::sleep(Duration::from_millis(10));
     }
 }
 

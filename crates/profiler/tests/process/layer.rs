@@ -259,7 +259,25 @@ fn the_programs_own_filters_behave_as_they_do_without_it() {
     let whole = || tracing_subscriber::fmt().without_time().with_writer(writer()).finish();
     let (ours, info) = (PassLayer::new, LevelFilter::INFO);
     let (outer, both) = (&["outer 1"][..], &["outer 1", "outer/inner 1"][..]);
-    let cases: [(&dyn Fn() -> Dispatch, _); 6] = [
+    let cases: [(&dyn Fn() -> Dispatch, _); 10] = [
+        (&|| registry().with(text!().with_filter(info).and_then(ours())).into(), both),
+        (&|| registry().with(ours().and_then(text!().with_filter(info))).into(), both),
+        (
+            &|| {
+                registry().with(text!().with_filter(info).and_then(ours().with_filter(info))).into()
+            },
+            outer,
+        ),
+        (
+            &|| {
+                registry()
+                    .with(text!())
+                    .with(info)
+                    .with(tracing_subscriber::reload::Layer::new(ours()).0)
+                    .into()
+            },
+            outer,
+        ),
         (&|| registry().with(text!().with_filter(info)).into(), &[][..]),
         (&|| registry().with(text!().with_filter(info)).with(ours()).into(), both),
         (&|| registry().with(ours()).with(text!().with_filter(info)).into(), both),
@@ -276,4 +294,30 @@ fn the_programs_own_filters_behave_as_they_do_without_it() {
         assert_eq!((program(), &*logged()), (passes.len().max(1) + 1, expected), "case {case}");
         assert_eq!(tree(&profile.report()), passes, "case {case}");
     }
+}
+
+#[test]
+fn a_logger_with_no_filter_hears_all_however_the_layer_is_joined_to_it() {
+    alone!();
+    let log = Log::default();
+    macro_rules! text {
+        () => {{
+            let log = log.clone();
+            tracing_subscriber::fmt::layer().with_writer(move || log.clone())
+        }};
+    }
+    let ours = PassLayer::new;
+    let cases: [&dyn Fn() -> Dispatch; 5] = [
+        &|| registry().with(text!().and_then(ours())).into(),
+        &|| registry().with(ours().and_then(text!())).into(),
+        &|| registry().with(text!().and_then(ours().with_filter(LevelFilter::INFO))).into(),
+        &|| registry().with(text!()).with(tracing_subscriber::reload::Layer::new(ours()).0).into(),
+        &|| registry().with(tracing_subscriber::reload::Layer::new(ours()).0).with(text!()).into(),
+    ];
+    for (case, subscriber) in cases.into_iter().enumerate() {
+        dispatcher::with_default(&subscriber(), || tracing::debug!("heard"));
+        assert!(std::mem::take(&mut *log.0.lock().unwrap()).ends_with(b"heard\n"), "case {case}");
+    }
+    let _default = dispatcher::set_default(&registry().with(ours()).into());
+    assert_eq!(LevelFilter::current(), LevelFilter::OFF);
 }

@@ -11,6 +11,12 @@ pub fn write_stderr(text: &str) {
     {
         use std::{fs::File, mem::ManuallyDrop, os::fd::FromRawFd};
 
+        // A standard stream is inherited across `exec`, and `dup2` keeps that so. A descriptor that is
+        // not inherited is a file that the program opened after it had closed standard error.
+        // SAFETY: the call only reads the descriptor's flags.
+        if unsafe { libc::fcntl(libc::STDERR_FILENO, libc::F_GETFD) } & libc::FD_CLOEXEC != 0 {
+            return;
+        }
         // SAFETY: any code may write to this descriptor, and the file is never dropped to close it.
         let mut file = ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) });
         _ = file.write_all(text.as_bytes());

@@ -1,0 +1,141 @@
+//! A profile leaves alone what is the program's: its descriptors, `errno`, handlers and signal stack.
+
+use std::hint::black_box;
+use std::io::Write;
+use std::os::fd::AsRawFd;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
+use std::{fs, mem, process, ptr, thread};
+
+use libc::{SIGABRT, SIGTERM, SIGUSR1};
+
+use crate::child::{Ending, Lab};
+use crate::program::{MB, growing, profile, say, set_handler};
+
+extern "C" fn nothing(_: i32) {}
+
+#[test]
+#[ignore = "the claim closes its descriptor unchecked"]
+fn a_file_that_takes_the_place_of_a_closed_descriptor_stays_open() {
+    let lab = Lab::new(|_| {
+        let profile = profile();
+        // SAFETY: nothing of the program's uses these descriptors.
+        (3..64).for_each(|descriptor| _ = unsafe { libc::close(descriptor) });
+        let files = [(); 8].map(|()| fs::File::create("output").unwrap());
+        drop(profile);
+        files.into_iter().for_each(|mut file| file.write_all(b"done").unwrap());
+    });
+    let (ending, errors) = lab.start("", "").end();
+    assert_eq!(ending, Ending::Status(0), "{errors}");
+}
+
+#[test]
+fn a_file_that_takes_the_place_of_standard_error_gets_nothing_unless_it_is_meant_to() {
+    let lab = Lab::new(|how| {
+        let profile = profile();
+        // SAFETY: the program writes to standard error no more.
+        unsafe { libc::close(if how == "closed" { libc::STDERR_FILENO } else { -1 }) };
+        let file = fs::File::create("output").unwrap();
+        // SAFETY: the file is open. If it is standard error already, this does nothing.
+        unsafe { libc::dup2(file.as_raw_fd(), libc::STDERR_FILENO) };
+        growing(|| drop(black_box(Vec::<u8>::with_capacity(200 * MB))));
+        drop(profile);
+    });
+    for (how, has_trail) in [("closed", false), ("redirected", true)] {
+        assert_eq!(lab.start(how, "on").end().0, Ending::Status(0));
+        let output = fs::read_to_string(lab.folder.join("output")).unwrap();
+        assert_eq!((output.contains("MB live"), output.is_empty()), (has_trail, !has_trail));
+    }
+}
+
+#[test]
+fn errno_outlasts_every_wait_inside_the_allocator() {
+    let lab = Lab::new(|_| {
+        let _profile = profile();
+        // A timer interrupts the waits, which then fail.
+        set_handler(libc::SIGALRM, nothing);
+        let every = libc::timeval { tv_sec: 0, tv_usec: 300 };
+        let timer = libc::itimerval { it_interval: every, it_value: every };
+        // SAFETY: the timer is readable.
+        unsafe { libc::syscall(libc::SYS_setitimer, libc::ITIMER_REAL, &timer, 0) };
+        let work = || {
+            for round in 0..2000 {
+                errno::set_errno(errno::Errno(libc::EDOM));
+                drop(black_box(Vec::<u8>::with_capacity(20_000)));
+                mem::forget(black_box(Vec::<u8>::with_capacity(round % 100 / 99 * 2 * MB)));
+                assert_eq!(errno::errno().0, libc::EDOM);
+            }
+        };
+        thread::scope(|threads| {
+            (0..3).for_each(|_| _ = threads.spawn(work));
+            work();
+        });
+    });
+    let (ending, errors) = lab.start("", "sites").end();
+    assert_eq!(ending, Ending::Status(0), "{errors}");
+}
+
+#[test]
+fn a_second_profile_handles_a_signal_whose_handler_the_program_replaced_during_the_first() {
+    static EARLIER: AtomicUsize = AtomicUsize::new(0);
+    extern "C" fn pass_on(number: i32) {
+        // SAFETY: it is the first profile's handler, which takes three arguments.
+        let earlier: extern "C" fn(i32, usize, usize) =
+            unsafe { mem::transmute(EARLIER.load(SeqCst)) };
+        earlier(number, 0, 0);
+        say("survived");
+    }
+    let lab = Lab::new(|_| {
+        let first = profile();
+        EARLIER.store(set_handler(SIGTERM, pass_on), SeqCst);
+        // This handler calls no other, so only a profile that is on top of it hears of its signal.
+        set_handler(libc::SIGINT, nothing);
+        drop(first);
+        let _second = profile();
+        // SAFETY: the calls have no preconditions.
+        growing(|| _ = unsafe { (libc::raise(SIGTERM), libc::raise(libc::SIGINT)) });
+    });
+    let (ending, errors) = lab.start("", "").until("survived").end();
+    assert_eq!(ending, Ending::Status(0), "{errors}");
+    for signal in ["SIGTERM with", "SIGINT with"] {
+        assert_eq!(errors.matches(signal).count(), 1, "{errors}");
+    }
+}
+
+/// The standard library aborts on a signal stack of 8 kB after an overflow, and the system puts two
+/// frames of up to 3.5 kB there.
+#[test]
+fn the_handler_needs_little_of_a_signal_stack() {
+    const SIZE: usize = 1 << 16;
+    extern "C" fn abort(_: i32) {
+        process::abort();
+    }
+    let lab = Lab::new(|_| {
+        let profile = profile();
+        if !profile.is_enabled() {
+            set_handler(SIGABRT, nothing);
+        }
+        fs::write("stack", [0xAA; SIZE]).unwrap();
+        let file = fs::File::options().read(true).write(true).open("stack").unwrap();
+        // SAFETY: the file is as large as the mapping, and all zeros are a valid action.
+        unsafe {
+            let access = libc::PROT_READ | libc::PROT_WRITE;
+            let ss_sp =
+                libc::mmap(ptr::null_mut(), SIZE, access, libc::MAP_SHARED, file.as_raw_fd(), 0);
+            libc::sigaltstack(
+                &libc::stack_t { ss_sp, ss_flags: 0, ss_size: SIZE },
+                ptr::null_mut(),
+            );
+            let mut action: libc::sigaction = mem::zeroed();
+            (action.sa_sigaction, action.sa_flags) = (abort as *const () as _, libc::SA_ONSTACK);
+            libc::sigaction(SIGUSR1, &action, ptr::null_mut());
+            libc::raise(SIGUSR1);
+        }
+    });
+    let [without, with] = ["on,off", "on"].map(|options| {
+        assert_eq!(lab.start("", options).end().0, Ending::Signal(SIGABRT));
+        let stack = fs::read(lab.folder.join("stack")).unwrap();
+        SIZE - stack.iter().position(|&byte| byte != 0xAA).unwrap()
+    });
+    assert!(with - without < 768, "{with} bytes against {without}");
+}
