@@ -1,0 +1,110 @@
+//! Runs the region crate's own `Lease` under loom, through every order in which two threads can use it.
+//!
+//! One thread has the lease listed, and ends it as a scope closes. The other has been given the region.
+
+#[path = "../../crates/region/src/accounting/lease.rs"]
+#[expect(unreachable_pub, reason = "it is public in its own crate")]
+mod lease;
+
+use std::ptr::without_provenance_mut;
+
+use loom::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
+use loom::sync::{Arc, Mutex};
+use loom::thread;
+
+use self::lease::Lease;
+
+#[derive(Debug)]
+struct Bounds {
+    cursor: AtomicPtr<u8>,
+    limit: AtomicUsize,
+}
+
+/// The addresses of the region's first segment and of its second, and the length of a lease.
+const FIRST: usize = 0x1000;
+const SECOND: usize = 0x8000;
+const LENGTH: usize = 64;
+
+/// The first thread's record: whether it has the lease listed, and the bytes that it has charged.
+struct Lessee {
+    is_listed: bool,
+    charged: usize,
+}
+
+fn end_if_listed(lessee: &Mutex<Lessee>, lease: &Lease) {
+    let mut lessee = lessee.lock().unwrap();
+    if std::mem::take(&mut lessee.is_listed) {
+        let used = lease.end();
+        assert!(used.live <= used.most && used.most <= used.length, "{used:?}");
+        lessee.charged += used.live;
+    }
+}
+
+fn cursor(lease: &Lease) -> usize {
+    lease.bounds.cursor.load(Ordering::Relaxed).addr()
+}
+
+fn set_cursor(lease: &Lease, address: usize) {
+    lease.bounds.cursor.store(without_provenance_mut(address), Ordering::Relaxed);
+}
+
+/// The fast paths. Each says whether it could do without the slow path.
+fn request(lease: &Lease) -> bool {
+    let end = cursor(lease) + 8;
+    let fits = end <= lease.bounds.limit.load(Ordering::Relaxed);
+    if fits {
+        set_cursor(lease, end);
+    }
+    fits
+}
+
+fn release(lease: &Lease) -> bool {
+    let is_inside = lease.release(cursor(lease), 8);
+    if is_inside {
+        set_cursor(lease, cursor(lease) - 8);
+    }
+    is_inside
+}
+
+fn check(steps: &'static [fn(&Lease) -> bool]) {
+    loom::model(move || {
+        let cursor_at = AtomicPtr::new(without_provenance_mut(FIRST + 8));
+        let bounds = Bounds { cursor: cursor_at, limit: AtomicUsize::new(0) };
+        let lease = Arc::new(Lease::with_bounds(bounds));
+        lease.open(FIRST, FIRST + LENGTH, true);
+        let lessee = Arc::new(Mutex::new(Lessee { is_listed: true, charged: 0 }));
+        let first_thread = thread::spawn({
+            let (lease, lessee) = (lease.clone(), lessee.clone());
+            move || end_if_listed(&lessee, &lease)
+        });
+
+        let done = steps.iter().take_while(|step| step(&lease)).count();
+        let live = cursor(&lease) - FIRST;
+        if lease.is_open() {
+            end_if_listed(&lessee, &lease);
+        }
+        // The slow path learns exactly what was charged, once, and so can charge the rest itself.
+        let charged = lease.take_charged().expect("the lease has ended");
+        assert_eq!(lease.take_charged(), Some(0));
+        assert!(charged.abs_diff(live) <= 8 * done && charged <= LENGTH);
+        assert!(!request(&lease) && !release(&lease), "the fast path is still open");
+
+        // It goes on in another segment, where the first thread must neither read nor write.
+        set_cursor(&lease, SECOND);
+        lease.open(SECOND, SECOND + LENGTH, true);
+        first_thread.join().unwrap();
+        assert_eq!(lessee.lock().unwrap().charged, charged);
+        assert!(lease.is_open() && request(&lease));
+        assert_eq!(lease.peek().live, 8);
+    });
+}
+
+#[test]
+fn requests_that_race_with_the_end_of_a_lease_are_each_charged_once() {
+    check(&[request, request]);
+}
+
+#[test]
+fn so_are_releases() {
+    check(&[request, release, release]);
+}
