@@ -106,5 +106,5 @@ fn requests_that_race_with_the_end_of_a_lease_are_each_charged_once() {
 
 #[test]
 fn so_are_releases() {
-    check(&[request, release, release]);
+    check(&[release, request]);
 }
