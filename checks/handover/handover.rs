@@ -8,7 +8,7 @@ mod lease;
 
 use std::ptr::without_provenance_mut;
 
-use loom::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
+use loom::sync::atomic::{AtomicPtr, AtomicUsize, Ordering, fence};
 use loom::sync::{Arc, Mutex};
 use loom::thread;
 
@@ -35,7 +35,7 @@ fn end_if_listed(lessee: &Mutex<Lessee>, lease: &Lease) {
     let mut lessee = lessee.lock().unwrap();
     if std::mem::take(&mut lessee.is_listed) {
         let used = lease.end();
-        assert!(used.live <= used.most && used.most <= used.length, "{used:?}");
+        assert!(used.live <= used.most && used.most <= LENGTH, "{used:?}");
         lessee.charged += used.live;
     }
 }
@@ -80,17 +80,21 @@ fn check(steps: &'static [fn(&Lease) -> bool]) {
 
         let done = steps.iter().take_while(|step| step(&lease)).count();
         let live = cursor(&lease) - FIRST;
+        // The slow path goes on in another segment, and only then has the lease ended.
+        if lease.is_open() {
+            lease.seal(cursor(&lease));
+        }
+        set_cursor(&lease, SECOND);
         if lease.is_open() {
             end_if_listed(&lessee, &lease);
         }
-        // The slow path learns exactly what was charged, once, and so can charge the rest itself.
-        let charged = lease.take_charged().expect("the lease has ended");
-        assert_eq!(lease.take_charged(), Some(0));
-        assert!(charged.abs_diff(live) <= 8 * done && charged <= LENGTH);
-        assert!(!request(&lease) && !release(&lease), "the fast path is still open");
+        // It learns exactly what was charged, once, and so can charge the rest itself.
+        let charged = lease.take_charged();
+        assert_eq!(lease.take_charged(), 0);
+        assert!(charged.abs_diff(live) <= 8 * done, "{charged} of {live}");
+        assert!(!request(&lease), "the fast path is still open");
 
-        // It goes on in another segment, where the first thread must neither read nor write.
-        set_cursor(&lease, SECOND);
+        // The first thread must neither read nor write the next lease.
         lease.open(SECOND, SECOND + LENGTH, true);
         first_thread.join().unwrap();
         assert_eq!(lessee.lock().unwrap().charged, charged);

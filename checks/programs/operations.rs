@@ -40,7 +40,8 @@ fn round(name: &str, region: &Region) {
 fn main() {
     let args = Vec::from_iter(env::args().skip(1));
     let [name, count, threads] = &args[..] else { panic!("the arguments are NAME COUNT THREADS") };
-    let [count, threads] = [count, threads].map(|number| number.parse::<usize>().expect("a number"));
+    let [count, threads] =
+        [count, threads].map(|number| number.parse::<usize>().expect("a number"));
     let options = ProfileOptions::from_env().expect("valid options");
     let _profile = options.map(|options| ProcessProfile::start(options).expect("a profile"));
     let work = || {

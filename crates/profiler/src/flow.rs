@@ -24,6 +24,13 @@ impl Sums {
         self.heap_live + self.regions_live
     }
 
+    /// Whether no memory has moved.
+    #[inline(always)]
+    pub(crate) fn is_still(&self) -> bool {
+        let live = self.heap_live | self.regions_live | self.segments_live;
+        self.heap | self.regions | self.segments | live == 0
+    }
+
     #[inline(always)]
     pub(crate) fn add(&mut self, more: &Self) {
         self.heap += more.heap;

@@ -9,7 +9,7 @@ use regionscope_report::internal::{Mark, Marks};
 use crate::meter::{Arena, ForeignLevel, Meter};
 use crate::name::Name;
 use crate::shared::ProfileId;
-use crate::thread::{self, Opening, ThreadState, Ticket, is_process_profiled};
+use crate::thread::{self, ThreadState, Ticket, is_process_profiled};
 use crate::{ENABLED, logging};
 
 /// Opens a scope around one call of a pass, until the guard is dropped.
@@ -74,26 +74,34 @@ fn open_with(open: impl FnOnce(&mut ThreadState) -> Option<u64>) -> Option<Ticke
 
 #[inline(never)]
 fn open_pass(profile: Option<ProfileId>, name: &str) -> Option<Ticket> {
-    open_with(|state| state.open(profile, name, Opening::Pass))
+    open_with(
+        #[inline(always)]
+        |state| state.open_pass(profile, name, false),
+    )
 }
 
 #[inline(never)]
-fn open(profile: Option<ProfileId>, name: &str, opening: Opening) -> Option<Ticket> {
-    open_with(|state| state.open(profile, name, opening))
+fn open_phase(profile: Option<ProfileId>, name: &str) -> Option<Ticket> {
+    open_with(|state| state.open_pass(profile, name, true))
 }
 
 #[inline(never)]
-fn close_pass(ticket: Ticket) {
-    if logging::may_log() {
-        close_and_log(ticket);
-    } else {
-        close_quietly(ticket);
-    }
+fn open_unit(profile: Option<ProfileId>, name: &str, size: u64) -> Option<Ticket> {
+    open_with(|state| state.open_unit(profile, name, size))
 }
 
 #[inline(always)]
+fn close_pass(ticket: Ticket) {
+    if logging::is_level_on() { close_and_log(ticket) } else { close_quietly(ticket) }
+}
+
+#[inline(never)]
 fn close_quietly(Ticket { thread, number }: Ticket) {
-    if thread::with(|state| state.close_pass(number.get(), Marks::default())) == Some(false) {
+    let is_found = thread::with(
+        #[inline(always)]
+        |state| state.close_pass(number.get(), Marks::default()),
+    );
+    if is_found == Some(false) {
         close_on_other_thread(thread, number.get());
     }
 }
@@ -105,7 +113,8 @@ fn close_on_other_thread(thread: &thread::Thread, number: u64) {
 
 #[cold]
 fn close_and_log(ticket: Ticket) {
-    let closed = thread::with(|state| state.describe(ticket.number.get())).flatten();
+    let describe = || thread::with(|state| state.describe(ticket.number.get()))?;
+    let closed = logging::may_log().then(describe).flatten();
     close_quietly(ticket);
     closed.into_iter().for_each(logging::log);
 }
@@ -144,7 +153,7 @@ impl PassGuard {
 
     #[inline(always)]
     pub(crate) fn open_phase(profile: Option<ProfileId>, name: impl Name) -> Self {
-        Self(name.__read(|name| open(profile, name, Opening::Phase)))
+        Self(name.__read(|name| open_phase(profile, name)))
     }
 }
 
@@ -164,7 +173,7 @@ pub struct UnitGuard(pub(crate) Option<Ticket>);
 impl UnitGuard {
     #[inline(always)]
     pub(crate) fn open(profile: Option<ProfileId>, name: impl Name, size: u64) -> Self {
-        Self(name.__read(|name| open(profile, name, Opening::Unit(size))))
+        Self(name.__read(|name| open_unit(profile, name, size)))
     }
 }
 

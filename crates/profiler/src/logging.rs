@@ -17,7 +17,7 @@ thread_local! {
 
 /// Whether any logger may want the line. This is all that a scope pays when none does.
 #[inline(always)]
-fn is_level_on() -> bool {
+pub(crate) fn is_level_on() -> bool {
     log::Level::Debug <= log::STATIC_MAX_LEVEL.min(log::max_level())
 }
 

@@ -41,12 +41,12 @@ impl Thread {
     }
 
     #[inline(always)]
-    fn is_counting(&self) -> bool {
+    pub(crate) fn is_counting(&self) -> bool {
         !core::ptr::eq(self.ready.get(), &PAUSED)
     }
 
     #[inline(always)]
-    fn set_counting(&self, is_counting: bool) {
+    pub(crate) fn set_counting(&self, is_counting: bool) {
         self.ready.set(if is_counting { self.tally.get().unwrap_or(&NOT_READY) } else { &PAUSED });
     }
 }
@@ -68,9 +68,16 @@ pub fn is_counting() -> bool {
 /// Stops the counting until the result is dropped.
 #[inline(always)]
 pub fn pause_counting() -> impl Drop {
-    let was_counting = is_counting();
-    with_thread(|thread| thread.set_counting(false));
-    scopeguard::guard(was_counting, |was| with_thread(|thread| thread.set_counting(was)))
+    struct Resume(*const Tally);
+
+    impl Drop for Resume {
+        #[inline(always)]
+        fn drop(&mut self) {
+            with_thread(|thread| thread.ready.set(self.0));
+        }
+    }
+
+    Resume(with_thread(|thread| thread.ready.replace(&raw const PAUSED)))
 }
 
 /// Runs `work`, which must not allocate, on the calling thread's words.
@@ -81,7 +88,9 @@ pub(crate) fn with_thread<R>(work: impl FnOnce(&Thread) -> R) -> R {
     if !HAS_NATIVE_THREAD_LOCALS {
         return keyed::with_thread(work);
     }
-    THREAD.with(work)
+    // A pointer comes out of `with` so that `work` is always in line.
+    // SAFETY: the thread-local has no destructor, so it lives as long as the calling thread.
+    work(unsafe { &*THREAD.with(core::ptr::from_ref) })
 }
 
 #[cfg(any(unix, windows))]

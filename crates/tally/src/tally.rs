@@ -220,26 +220,29 @@ pub struct TallyReader {
 }
 
 impl TallyReader {
-    /// What has happened since the last reading, or `None` if nothing has. Any thread may read, but a
+    /// Whether nothing has happened since the last reading.
+    #[inline(always)]
+    pub fn is_current(&self, tally: &Tally) -> bool {
+        tally.requests.get() == self.requests && tally.live() == self.live
+    }
+
+    /// What has happened since the last reading. Any thread may read, but a
     /// peak below an earlier one is seen only if the tally has been [restarted](Self::restart) between.
     #[inline(always)]
-    pub fn read(&mut self, tally: &Tally) -> Option<HeapChange> {
+    pub fn read(&mut self, tally: &Tally) -> HeapChange {
         let (requests, peak) = (tally.requests.get(), tally.peak.get());
         let live = peak.wrapping_sub(tally.fall.get());
-        if requests == self.requests && live == self.live {
-            return None;
-        }
         let on_scale = tally.position().wrapping_sub(requests.wrapping_mul(BLOCK_EXTRA));
         // Another thread may be in the middle of a request.
         let allocated = on_scale.wrapping_sub(tally.carried.get()).max(self.allocated);
         let before = core::mem::replace(self, Self { allocated, requests, live, peak });
         let highest = if peak > before.peak { peak } else { live.max(before.live) };
-        Some(HeapChange {
+        HeapChange {
             allocated: allocated.wrapping_sub(before.allocated),
             requests: requests.wrapping_sub(before.requests),
             retained: live.wrapping_sub(before.live),
             peak: highest.wrapping_sub(before.live),
-        })
+        }
     }
 
     /// Has the tally seek its next peak from the live bytes of the reading that has just been taken.

@@ -11,6 +11,7 @@ use crate::local::{is_counting, pause_counting, with_thread};
 use crate::lock::{Lock, holds_a_lock};
 use crate::observer::observer;
 use crate::tally::Tally;
+use crate::uncounted;
 
 /// The starts of two lists that run through the tallies.
 struct Tallies {
@@ -42,7 +43,9 @@ pub fn current_tally() -> Option<&'static Tally> {
 /// The tally that should count a request now, if any should.
 #[inline(always)]
 pub(crate) fn counting_tally() -> Option<&'static Tally> {
-    if is_counting() { current_tally() } else { None }
+    let tally = if is_counting() { current_tally() } else { None }?;
+    with_thread(|thread| thread.set_counting(true));
+    Some(tally)
 }
 
 #[cold]
@@ -88,9 +91,11 @@ fn detach(tally: &'static Tally) {
     if cfg!(windows) && !with_thread(|thread| thread.tally.get()).is_some_and(is_own) {
         return;
     }
-    let _resume = pause_counting();
-    (observer().thread_ends)(tally);
-    with_thread(|thread| thread.tally.set(None));
+    uncounted(|| (observer().thread_ends)(tally));
+    with_thread(|thread| {
+        thread.tally.set(None);
+        thread.set_counting(thread.is_counting());
+    });
     let mut tallies = TALLIES.lock();
     tally.is_owned.store(false, Relaxed);
     *tally.next_spare.lock() = tallies.spare.replace(tally);

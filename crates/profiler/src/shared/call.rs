@@ -85,7 +85,7 @@ impl Call {
             raise(&mut details.shared_peak, state.flow.peaks.both);
         }
         if state.is_closed && state.flow.sums.allocated() > 0 {
-            details.add_call(unsigned(state.flow.sums.allocated()), &self.recording.room);
+            details.add_calls(unsigned(state.flow.sums.allocated()), 1, &self.recording.room);
         }
     }
 }

@@ -54,8 +54,8 @@ pub(crate) struct Details {
 
 impl Details {
     #[inline(always)]
-    pub(crate) fn add_call(&mut self, bytes: u64, room: &Room) {
-        self.per_call.record_if_room(bytes, 1, |more| room.probe(more).is_some());
+    pub(crate) fn add_calls(&mut self, bytes: u64, calls: u64, room: &Room) {
+        self.per_call.record_if_room(bytes, calls, |more| room.probe(more).is_some());
     }
 
     /// Keeps a unit if it is one of the worst.

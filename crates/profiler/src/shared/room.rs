@@ -52,6 +52,14 @@ impl Room {
         self.note(copy.try_reserve(text.len())).map(|()| copy.push_str(text))
     }
 
+    /// The array is never on the stack.
+    pub(crate) fn array<T, const N: usize>(&self, item: fn() -> T) -> Option<Box<[T; N]>> {
+        let mut list = Vec::new();
+        self.note(list.try_reserve_exact(N))?;
+        list.resize_with(N, item);
+        list.into_boxed_slice().try_into().ok()
+    }
+
     pub(crate) fn boxed<T>(&self, value: T) -> Option<Box<T>> {
         self.probe(size_of::<T>()).map(|()| Box::new(value))
     }

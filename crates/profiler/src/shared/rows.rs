@@ -59,8 +59,7 @@ impl Rows {
         Self { nodes, by_name, free: Vec::new(), passes_left: max_rows, last_serial: 1 }
     }
 
-    #[inline(always)]
-    pub(crate) fn hash(parent: RowId, name: &str) -> u64 {
+    fn hash(parent: RowId, name: &str) -> u64 {
         let mut hasher = FixedState::with_seed(parent.into()).build_hasher();
         hasher.write(name.as_bytes());
         hasher.finish()

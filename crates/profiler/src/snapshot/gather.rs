@@ -201,7 +201,8 @@ impl Gathered {
         let record = &state.records[index];
         let mut part = Part { state, record, uncharged: state.pending, leases: Vec::new() };
         let (mut movement, mut reader) = (record.unpublished, state.reader);
-        if let Some(change) = reader.read(state.tally) {
+        if !reader.is_current(state.tally) {
+            let change = reader.read(state.tally);
             add_heap(&mut part.uncharged, &change);
             if state.feeds(index) {
                 movement.move_heap(change.peak, change.retained, &record.published, recording);
@@ -225,7 +226,7 @@ impl Gathered {
 
     fn add_record(&mut self, part @ Part { state, record, .. }: &Part<'_>, now: u64) {
         let (peak, recording) = (self.peak_number, &*record.recording);
-        let mut entries = record.entries.clone();
+        let mut entries = Vec::from_iter(record.entries().cloned());
         let uncharged = part.uncharged_in(&state.stack);
         if let Some(frame) = state.stack.innermost(record.id).map(|it| &state.stack.frames[it]) {
             entries.push(Entry::of(frame.row, uncharged.sums, frame.adoption.is_follower));
@@ -268,8 +269,8 @@ impl Gathered {
                 self.regions_at_peak[region as usize].0[0] += bytes;
             }
         }
-        for &(row, bytes) in &record.batch {
-            self.tree[row].details.add_call(bytes, &recording.room);
+        for (row, bytes, calls) in record.batch.iter() {
+            self.tree[row].details.add_calls(bytes, calls, &recording.room);
         }
         for &(row, ticket, reports) in &record.resumed {
             self.rows[row as usize].open_scopes.insert(ticket, -reports);

@@ -1,6 +1,6 @@
 //! What the profiler remembers of one region. The region owns it, so it moves between threads with it.
 
-use std::mem;
+use std::mem::{self, ManuallyDrop};
 
 use regionscope_region::accounting::{Account, Lease, Observer, RegionView, Resize, Space};
 use regionscope_report::internal::Mark;
@@ -40,10 +40,8 @@ pub(super) static OBSERVER: Observer = Observer {
 
 pub(crate) struct RegionAccount {
     lease: &'static Lease,
-    /// The thread that has listed the latest lease, and who holds what is allocated in that.
+    /// The thread that has listed the latest lease. What is allocated in that goes to the last run.
     lessee: Option<&'static Thread>,
-    leased_to: Holding,
-    next_length: usize,
     runs: Runs,
     /// The profile that has last recorded the region, and its id for the region's name.
     profile: ProfileId,
@@ -59,6 +57,15 @@ pub(crate) struct RegionAccount {
     census: Option<Census>,
 }
 
+/// A lease starts with the block that it follows, so that this can be taken back without a word.
+struct NextLease {
+    /// The bytes of that block, and how many of them have been charged.
+    taken: usize,
+    charged: i64,
+    /// The most bytes after it.
+    more: usize,
+}
+
 fn open_account(region: RegionView<'_>) -> Option<Box<dyn Account>> {
     let open = |state: &mut ThreadState| {
         let room = &state.records.get(state.current)?.recording.room;
@@ -67,6 +74,8 @@ fn open_account(region: RegionView<'_>) -> Option<Box<dyn Account>> {
         account.segments = segments;
         if allocated > 0 {
             account.runs.push(Run::new(Holding::default(), Place::Unknown, allocated));
+        } else {
+            account.serve(state, region);
         }
         Some(account as Box<dyn Account>)
     };
@@ -78,13 +87,11 @@ impl RegionAccount {
     fn new(room: &Room) -> Option<Box<Self>> {
         let lease = SPARE_LEASES.lock().pop();
         let lease = lease.or_else(|| Some(Box::leak(room.boxed(Lease::default())?)))?;
-        let (leased_to, mut runs, posted, window) = <(_, Runs, _, _)>::default();
+        let (mut runs, posted, window) = <(Runs, _, _)>::default();
         room.note(runs.list.try_reserve(2))?;
         room.boxed(Self {
             lease,
             lessee: None,
-            leased_to,
-            next_length: FIRST_LEASE,
             runs,
             profile: 0,
             region: 0,
@@ -97,28 +104,91 @@ impl RegionAccount {
         })
     }
 
-    /// Brings the runs up to date with a region that has `allocated` bytes, and starts to serve the
-    /// profile that the thread records for. Returns the bytes that the last lease has charged.
+    /// Runs `work` once the account is up to date with a region that had `allocated` bytes. It is told how
+    /// many bytes the last lease had, if that had to be ended for this.
+    ///
+    /// A thread that cannot take its lock does nothing. What it misses is charged later, as a straggler.
     #[inline(always)]
-    fn catch_up(
+    fn update(
+        &mut self,
+        region: RegionView<'_>,
+        allocated: usize,
+        work: impl FnOnce(&mut Self, &mut ThreadState, Option<usize>),
+    ) -> Option<()> {
+        let was_open = self.lease.is_open();
+        self.leave_other_thread()?;
+        with(
+            #[inline(always)]
+            |state| {
+                let charged = self.take_lease(state, region, allocated);
+                work(self, state, was_open.then_some(charged));
+            },
+        )
+    }
+
+    /// Ends the lease if another thread has it open.
+    #[inline(always)]
+    fn leave_other_thread(&self) -> Option<()> {
+        #[cold]
+        fn visit(account: &RegionAccount) -> Option<()> {
+            account.lessee?.visit(|state| state.end_lease(account.lease))
+        }
+        if self.lease.is_open() && !Thread::is_current(self.lessee) {
+            visit(self)
+        } else {
+            Some(())
+        }
+    }
+
+    /// Ends the lease, adds its bytes to the last run and returns them. The account then serves the
+    /// profile that the thread records for.
+    #[inline(always)]
+    fn take_lease(
         &mut self,
         state: &mut ThreadState,
         region: RegionView<'_>,
         allocated: usize,
     ) -> usize {
-        state.read_heap();
-        let charged = self.lease.take_charged().unwrap_or(0);
-        if charged > 0 {
-            self.runs.push(Run::new(self.leased_to, Place::Chained, charged));
-            self.position += charged as i64;
+        if self.lease.is_open() {
+            state.end_lease(self.lease);
         }
-        if state.records.get(state.current).map_or(0, |record| record.id) != self.profile {
+        let charged = self.lease.take_charged();
+        self.runs.extend(charged);
+        self.position += charged as i64;
+        let profile = state.records.get(state.current).map_or(0, |record| record.id);
+        if profile != self.profile || allocated != self.runs.bytes {
+            self.catch_up(state, region, allocated, profile);
+        }
+        charged
+    }
+
+    #[cold]
+    fn catch_up(
+        &mut self,
+        state: &mut ThreadState,
+        region: RegionView<'_>,
+        allocated: usize,
+        profile: ProfileId,
+    ) {
+        state.read_heap();
+        if profile != self.profile {
             self.change_profile(state, region);
         }
         if allocated != self.runs.bytes {
             self.charge_stragglers(state, allocated);
         }
-        charged
+    }
+
+    /// Starts to serve the profile that the thread records for, if there is one.
+    #[inline(always)]
+    fn serve(&mut self, state: &mut ThreadState, region: RegionView<'_>) {
+        if let Some(record) = state.records.get_mut(state.current) {
+            (self.profile, self.region) =
+                (record.id, region.with_name(|name| record.region_id(name)));
+            if record.recording.options.census {
+                self.census = Some(Census::new(self.runs.bytes));
+            }
+        }
     }
 
     /// Charges what this thread did on the fast path just as another was ending the lease.
@@ -139,12 +209,8 @@ impl RegionAccount {
     fn change_profile(&mut self, state: &mut ThreadState, region: RegionView<'_>) {
         self.post(state, [0; 4]);
         (self.profile, self.census) = (0, None);
+        self.serve(state, region);
         let Some(record) = state.records.get_mut(state.current) else { return };
-        (self.profile, self.region) = (record.id, region.with_name(|name| record.region_id(name)));
-        self.census = record.recording.options.census.then(|| Census::new(self.runs.bytes));
-        if self.runs.list.is_empty() {
-            return;
-        }
         let holder = record.holder(OUTSIDE);
         let holding = Holding { holder, ..self.holding(state, 0) };
         let (mut found, mut unseen) = (0, 0);
@@ -163,7 +229,7 @@ impl RegionAccount {
             }
         }
         state.records[state.current].entry(OUTSIDE).own.regions_live += unseen;
-        self.post_space(state, region.space());
+        self.post_space(state, region);
         state.hold_more_or_less(&holding, found);
     }
 
@@ -179,24 +245,40 @@ impl RegionAccount {
     }
 
     #[inline(always)]
-    fn post_space(&mut self, state: &mut ThreadState, space: Space) {
-        let Space { segments, allocated, free, headers, left_behind } = space;
-        if segments != self.segments {
-            state.pending.move_segments(segments as i64 - self.segments as i64);
-            (state.has_pending, self.segments) = (true, segments);
-        }
-        if [segments as i64, left_behind as i64] != [self.posted[0], self.posted[3]] {
+    fn post_space(&mut self, state: &mut ThreadState, region: RegionView<'_>) {
+        #[inline(never)]
+        fn post_change(
+            account: &mut RegionAccount,
+            state: &mut ThreadState,
+            region: RegionView<'_>,
+        ) {
+            let Space { segments, allocated, free, headers, left_behind } = region.space();
+            state.read_heap();
+            account.charge_segments(state, segments);
             let tails = segments.saturating_sub(allocated + free + headers);
-            self.post(state, [segments, tails, headers, left_behind].map(|bytes| bytes as i64));
+            account.post(state, [segments, tails, headers, left_behind].map(|bytes| bytes as i64));
         }
+        let Space { segments, left_behind, .. } = region.space();
+        if segments as i64 != self.posted[0]
+            || left_behind as i64 != self.posted[3]
+            || segments != self.segments
+        {
+            post_change(self, state, region);
+        }
+    }
+
+    #[inline(always)]
+    fn charge_segments(&mut self, state: &mut ThreadState, segments: usize) {
+        state
+            .pending
+            .move_segments(segments as i64 - mem::replace(&mut self.segments, segments) as i64);
+        state.has_pending = true;
     }
 
     #[inline(always)]
     fn post(&mut self, state: &mut ThreadState, space: [i64; 4]) {
         let before = mem::replace(&mut self.posted, space);
-        if space != before
-            && let Some(index) = state.record_of(self.profile)
-        {
+        if let Some(index) = state.record_of(self.profile) {
             let (record, change) =
                 (&mut state.records[index], [0, 1, 2, 3].map(|it| space[it] - before[it]));
             record.unpublished.flow.move_segments(change[0]);
@@ -219,71 +301,99 @@ impl RegionAccount {
     /// Levels are about to fall, so every lease must be in them first.
     #[inline(always)]
     fn release(&mut self, state: &mut ThreadState, address: Option<usize>, bytes: usize) {
-        if !state.leases.is_empty() {
-            state.end_leases();
-        }
+        state.read_all();
         state.charge_region_bytes(-(bytes as i64));
-        self.runs.take(address, bytes, |Run { holding, bytes, weight, .. }| {
+        self.runs.take(address, bytes, |&Run { ref holding, bytes, weight, .. }| {
             if holding.holder.stack != NO_STACK
                 && let Some(index) = state.record_of(holding.holder.profile)
             {
                 state.records[index].hold_in_stack(holding.holder, weight, -1);
             }
-            state.hold_more_or_less(&holding, -(bytes as i64));
+            state.hold_in_region(holding, -(bytes as i64));
         });
     }
 
+    /// Charges a request, and opens the next lease. `used_up` is what the last one had, if no change of
+    /// scope has ended it.
     #[inline(always)]
     fn grow(
         &mut self,
         state: &mut ThreadState,
         region: RegionView<'_>,
-        growth: &Resize,
-        blocks: u64,
+        (growth, blocks): (&Resize, u64),
+        used_up: Option<usize>,
     ) {
-        let (space, bytes) = (region.space(), growth.bytes);
-        let charged = self.catch_up(state, region, space.allocated - bytes);
-        self.post_space(state, space);
+        self.post_space(state, region);
         let has_room = state.make_room_for_lease();
-        let mut length = mem::replace(&mut self.next_length, FIRST_LEASE);
-        let holding = self.holding(state, bytes + if length == FIRST_LEASE { 0 } else { charged });
-        let is_last = region.is_last(growth);
+        let holding = self.holding(state, growth.bytes + used_up.unwrap_or(0));
+        let has_detail = state.records.get(state.current).is_some_and(|record| record.has_detail);
+        let mut next = NextLease {
+            taken: growth.bytes,
+            charged: 0,
+            more: if used_up.is_some() { LONGEST_LEASE } else { FIRST_LEASE },
+        };
+        if growth.bytes > SMALL || has_detail || !has_room || !region.is_last(growth) {
+            let is_leasable = has_room && !has_detail;
+            next = self.charge_at_once(state, region, (growth, blocks), next.more, is_leasable);
+        }
+        if has_room && next.more > 0 {
+            self.lessee = state.thread;
+            self.runs.go_on_with(&holding);
+            let length = region.open_lease(next.taken, next.more, !has_detail);
+            state.leases.push(OpenLease {
+                lease: self.lease,
+                holding,
+                charged: next.charged,
+                length,
+            });
+            state.leased += length;
+            if let Some(record) =
+                state.records.get_mut(state.current).filter(|it| it.most_leased < state.leased)
+            {
+                record.most_leased = state.leased;
+            }
+        }
+    }
+
+    /// Charges a request that cannot wait for the end of the next lease.
+    #[inline(never)]
+    fn charge_at_once(
+        &mut self,
+        state: &mut ThreadState,
+        region: RegionView<'_>,
+        (growth, blocks): (&Resize, u64),
+        more: usize,
+        is_leasable: bool,
+    ) -> NextLease {
+        state.read_heap();
+        let (bytes, holding, is_last) =
+            (growth.bytes, self.holding(state, 0), region.is_last(growth));
         let run = Run::new(
             holding,
             if is_last { Place::Chained } else { Place::Apart(growth.address) },
             bytes,
         );
-        let options = state.records.get(state.current).map(|record| &record.recording.options);
-        let has_detail = options.is_some_and(|options| options.census || options.sites.is_some());
+        let mut next = NextLease { taken: 0, charged: 0, more };
         state.request = growth.size;
-
-        // The block is the start of the next lease, so that it can be taken back without a word.
-        let taken =
-            if is_last && has_room && !has_detail && bytes <= LONGEST_LEASE { bytes } else { 0 };
-        let charged = if taken > SMALL { taken as i64 } else { 0 };
-        if has_detail {
-            length = length.min(self.add_in_detail(state, run, growth, blocks));
-        } else if taken != bytes {
+        if is_last && is_leasable && bytes <= LONGEST_LEASE {
+            (next.taken, next.charged) = (bytes, bytes as i64);
+            state.charge_region_bytes(next.charged);
+            state.hold_in_region(&holding, next.charged);
+        } else if state.records.get(state.current).is_some_and(|record| record.has_detail) {
+            next.more = more.min(self.add_in_detail(state, run, growth, blocks));
+        } else {
             self.add(state, run);
-        } else if charged > 0 {
-            state.charge_region_bytes(charged);
-            state.hold_more_or_less(&holding, charged);
         }
         if bytes >= LARGE / 2 {
             // A block that grows where it is, and so is no new one, is taken to double.
-            let (old, new) =
-                [bytes, 2 * bytes].map(|size| Block { address: growth.address, size }).into();
+            let [old, new] = [bytes, 2 * bytes].map(|size| Block { address: growth.address, size });
             if blocks == 0 {
                 state.note_resize(old, new, bytes)
             } else {
                 state.note_block(old, false)
             }
         }
-        if has_room && length > 0 {
-            (self.lessee, self.leased_to) = (state.thread, holding);
-            let length = region.open_lease(taken, length, !has_detail);
-            state.list_lease(OpenLease { lease: self.lease, holding, charged }, length);
-        }
+        next
     }
 
     /// Charges a request for a profile with `types` or `sites`. Returns how long the next lease may be.
@@ -329,13 +439,6 @@ impl RegionAccount {
             census.remove(release.label, release.size, release.bytes, tell);
         }
     }
-
-    /// Runs `work` unless the lease is still open, as it is if the thread could not take a lock to end it.
-    /// What is missed then is charged the next time, as a straggler.
-    #[inline(always)]
-    fn with_state(&mut self, work: impl FnOnce(&mut Self, &mut ThreadState)) -> Option<()> {
-        if self.lease.is_open() { None } else { with(|state| work(self, state)) }
-    }
 }
 
 impl Account for RegionAccount {
@@ -343,33 +446,18 @@ impl Account for RegionAccount {
         self.lease
     }
 
-    fn end_lease(&mut self) {
-        let (lease, lessee) = (self.lease, self.lessee);
-        let end_if_own = |state: &mut ThreadState| {
-            let is_own = state.thread.map(std::ptr::from_ref) == lessee.map(std::ptr::from_ref);
-            if is_own {
-                state.end_lease(lease);
-            }
-            is_own
-        };
-        if with(end_if_own) == Some(false)
-            && let Some(lessee) = lessee
-        {
-            lessee.visit(|state| state.end_lease(lease));
-        }
-        // A lease that no change of scope has ended is used up, or nearly.
-        self.next_length = LONGEST_LEASE;
-    }
-
     fn grew(&mut self, region: RegionView<'_>, growth: &Resize, blocks: u64) {
-        self.with_state(|account, state| account.grow(state, region, growth, blocks));
+        self.update(
+            region,
+            region.space().allocated - growth.bytes,
+            #[inline(always)]
+            |account, state, used_up| account.grow(state, region, (growth, blocks), used_up),
+        );
     }
 
     fn will_release(&mut self, region: RegionView<'_>, release: &Resize) {
-        self.with_state(|account, state| {
-            let space = region.space();
-            account.catch_up(state, region, space.allocated);
-            account.post_space(state, space);
+        self.update(region, region.space().allocated, |account, state, _| {
+            account.post_space(state, region);
             account.release_types(state, release);
             state.note_freed(Block { address: release.address, size: release.bytes }, false);
             let address = Some(release.address).filter(|_| !region.is_last(release));
@@ -391,10 +479,8 @@ impl Account for RegionAccount {
     }
 
     fn look(&mut self, region: RegionView<'_>) {
-        self.with_state(|account, state| {
-            let space = region.space();
-            account.catch_up(state, region, space.allocated);
-            account.post_space(state, space);
+        self.update(region, region.space().allocated, |account, state, _| {
+            account.post_space(state, region)
         });
     }
 
@@ -403,22 +489,20 @@ impl Account for RegionAccount {
     }
 
     fn close(self: Box<Self>, region: RegionView<'_>) {
-        // If the thread cannot take its lock, the account is leaked.
-        let mut account = Some(self);
-        let close = |state: &mut ThreadState| {
-            let mut own = account.take_if(|account| !account.lease.is_open())?;
-            let space @ Space { allocated: bytes, .. } = region.space();
-            own.catch_up(state, region, bytes);
-            own.post_space(state, space);
-            own.release_types(state, &Resize { address: 0, bytes, label: None, size: bytes });
-            own.release(state, None, bytes);
-            own.stranded.release(state);
-            own.post_space(state, Space::default());
-            state.keep_account(own);
-            Some(())
-        };
-        with(close);
-        mem::forget(account);
+        let (bytes, is_ready) = (region.space().allocated, self.leave_other_thread().is_some());
+        // An account that cannot be closed is leaked, since its memory was never counted.
+        let mut slot = ManuallyDrop::new(Some(self));
+        with(|state| {
+            let Some(mut account) = slot.take_if(|_| is_ready) else { return };
+            account.take_lease(state, region, bytes);
+            account.post_space(state, region);
+            account.release_types(state, &Resize { address: 0, bytes, label: None, size: bytes });
+            account.release(state, None, bytes);
+            account.stranded.release(state);
+            account.charge_segments(state, 0);
+            account.post(state, [0; 4]);
+            state.keep_account(account);
+        });
     }
 }
 
@@ -432,8 +516,7 @@ impl ThreadState {
             && spare.try_reserve(1).is_ok()
         {
             account.runs.list.clear();
-            (account.profile, account.next_length, account.window) =
-                (0, FIRST_LEASE, Window::default());
+            (account.profile, account.census, account.window) = (0, None, Window::default());
             spare.push(account);
         } else {
             Room::default().push(&mut SPARE_LEASES.lock(), account.lease);

@@ -7,9 +7,10 @@
 
 use std::sync::Arc;
 
+use super::record::Record;
 use super::stack::{Adoption, Frame, FrameKind};
-use super::state::{NONE, ThreadState};
-use crate::flow::raise;
+use super::state::ThreadState;
+use crate::flow::{Flow, raise};
 use crate::shared::{NodeKind, OUTSIDE, ProfileId, Recording, RowId};
 
 impl ThreadState {
@@ -27,14 +28,18 @@ impl ThreadState {
         self.find_current();
     }
 
-    /// A plain profile's outermost scope makes it the one that has the bytes between scopes.
-    #[cold]
-    pub(super) fn give_ground_if_idle(&mut self, profile: ProfileId) {
-        let frames = &self.stack.frames;
-        let is_idle = frames.last().is_none_or(|frame| frame.kind == FrameKind::Ground);
-        if is_idle && frames.first().is_none_or(|frame| frame.profile != profile) {
+    /// The index of the record for a scope in a profile that is not the innermost. A plain profile's
+    /// outermost scope makes it the one that has the bytes between scopes.
+    #[inline(never)]
+    pub(super) fn prepare_other_profile(&mut self, profile: ProfileId) -> Option<usize> {
+        let (index, frames) = (self.record_of(profile)?, &self.stack.frames);
+        let is_idle =
+            self.hidden.is_empty() && frames.last().is_none_or(|it| it.kind == FrameKind::Ground);
+        if is_idle && index != self.process && frames.first().is_none_or(|it| it.profile != profile)
+        {
             self.give_ground_to(profile);
         }
+        Some(index)
     }
 
     /// Gives a plain profile, or with 0 none, what the thread does between scopes. All must be charged.
@@ -57,7 +62,7 @@ impl ThreadState {
     }
 
     /// The row in which a pass of the record at `index` opens now, and how the thread came to be there.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn place_for(&mut self, index: usize, is_phase: bool) -> (RowId, Adoption) {
         let Some(around) = self.stack.innermost(self.records[index].id) else {
             return (OUTSIDE, Adoption::default());
@@ -94,56 +99,41 @@ impl ThreadState {
     }
 
     /// The frame at `frame`, of the record at `index`, has come onto this thread.
-    #[inline(always)]
     pub(super) fn arrive(&mut self, index: usize, frame: usize) {
-        if index == self.process {
-            self.start_leading(frame);
-        }
         if self.records[index].timeline.is_some() {
             self.begin_span(index, frame);
         }
-    }
-
-    #[inline(always)]
-    fn start_leading(&mut self, frame: usize) {
-        let (record, frame) = (&mut self.records[self.process], &mut self.stack.frames[frame]);
-        if !(self.is_starter || frame.is_phase) {
+        let (record, frame) = (&mut self.records[index], &mut self.stack.frames[frame]);
+        if index != self.process || !(self.is_starter || frame.is_phase) {
             return;
         }
-        let Recording { level, lead, room, .. } = &*record.recording;
-        let now = level.now.get() + record.unpublished.flow.sums.live();
-        frame.lead = Some((now, level.highest.get()));
-        level.highest.set(now);
-        let mut has_moved = self.is_starter && lead.set_pass(frame.row);
+        let Recording { lead, room, .. } = &*record.recording;
+        frame.lead = Some(record.start_leading());
         if frame.is_phase {
             lead.set_phase(frame.ticket, Some(frame.row), room);
-            has_moved = true;
         }
-        self.has_moved |= has_moved;
-        self.has_errands |= has_moved;
+        if (self.is_starter && lead.set_pass(frame.row)) || frame.is_phase {
+            self.tell_followers();
+        }
     }
 
-    /// The frame is about to leave this thread. [`moved_out`](Self::moved_out) must follow.
-    #[inline(always)]
+    /// The frame is about to leave this thread. [`go_back`](Self::go_back) must follow.
     pub(super) fn depart(&mut self, index: usize, frame: usize) {
         if self.records[index].timeline.is_some() {
             self.end_span(index, frame);
         }
         let (record, frame) = (&mut self.records[index], &mut self.stack.frames[frame]);
-        if let Some((at_start, highest_before)) = frame.lead.take() {
-            let Recording { level, lead, room, .. } = &*record.recording;
-            let highest = level.highest.get();
-            level.highest.set(highest.max(highest_before));
-            if frame.is_phase {
-                lead.set_phase(frame.ticket, None, room);
-                (self.has_moved, self.has_errands) = (true, true);
+        let Frame { ticket, row, is_phase, adoption, .. } = *frame;
+        if let Some(lead) = frame.lead.take() {
+            let rise = record.stop_leading(lead);
+            raise(&mut record.entry(row).rise, rise);
+            if is_phase {
+                record.entry(row).is_phase = true;
+                record.recording.lead.set_phase(ticket, None, &record.recording.room);
+                self.tell_followers();
             }
-            let entry = record.entry(frame.row);
-            raise(&mut entry.rise, highest - at_start);
-            entry.is_phase |= frame.is_phase;
         }
-        if let Some(host) = frame.adoption.host {
-            let (row, is_phase) = (frame.row, frame.is_phase);
+        if let Some(host) = adoption.host {
             self.note_how_long_it_lasted(index, row, host, is_phase);
         }
     }
@@ -167,25 +157,22 @@ impl ThreadState {
         *lasted = Some(lasted.map_or(depth, |earlier| earlier.min(depth)));
     }
 
-    /// The thread has gone back to an earlier frame of the record at `index`.
-    #[inline(always)]
-    pub(super) fn moved_out(&mut self, index: usize) {
-        if index == self.process && index != NONE {
-            self.lead_or_follow();
+    /// Publishes the row that the thread leads from, or if it is on its ground, follows the leader.
+    pub(super) fn lead_or_follow(&mut self) {
+        let Some(recording) = self.process() else { return };
+        let Some(frame) = self.stack.innermost(recording.id) else { return };
+        if !self.is_starter && self.stack.frames[frame].kind == FrameKind::Ground {
+            self.follow(frame);
+        } else if self.is_starter && recording.lead.set_pass(self.stack.frames[frame].row) {
+            self.tell_followers();
         }
     }
 
-    #[inline(always)]
-    fn lead_or_follow(&mut self) {
-        let recording = &self.records[self.process].recording;
-        let Some(frame) = self.stack.innermost(recording.id) else { return };
-        if self.is_starter {
-            let has_moved = recording.lead.set_pass(self.stack.frames[frame].row);
-            self.has_moved |= has_moved;
-            self.has_errands |= has_moved;
-        } else if self.stack.frames[frame].kind == FrameKind::Ground {
-            self.follow(frame);
-        }
+    /// Ends the stretch that the thread has spent in no pass, which counts like a call for the peak.
+    pub(super) fn end_stretch(&mut self, record: usize, frame: usize) {
+        let frame = &mut self.stack.frames[frame];
+        self.records[record].entry(frame.row).totals.peaks.raise(&frame.flow.peaks);
+        frame.flow = Flow::default();
     }
 
     /// Puts the ground, which is at `frame`, under the leader's row.
@@ -214,6 +201,26 @@ impl ThreadState {
         self.must_look = false;
         self.settle();
         self.reader.restart(self.tally);
-        self.moved_out(self.process);
+        self.lead_or_follow();
+    }
+}
+
+impl Record {
+    /// Starts to watch the process's level for a frame that other threads follow. See [`Frame::lead`].
+    #[inline(always)]
+    pub(super) fn start_leading(&self) -> (i64, i64) {
+        let level = &self.recording.level;
+        let (now, highest_before) =
+            (level.now.get() + self.unpublished.flow.sums.live(), level.highest.get());
+        level.highest.set(now);
+        (now, highest_before)
+    }
+
+    /// Returns how far the level has risen meanwhile.
+    #[inline(always)]
+    pub(super) fn stop_leading(&self, (at_start, highest_before): (i64, i64)) -> i64 {
+        let highest = self.recording.level.highest.get();
+        self.recording.level.highest.set(highest.max(highest_before));
+        highest - at_start
     }
 }

@@ -9,9 +9,11 @@
 mod account;
 mod adoption;
 pub(crate) mod alarm;
+mod batch;
 mod census;
 mod foreign;
 mod heap;
+mod known;
 mod names;
 mod record;
 mod regions;
@@ -30,6 +32,7 @@ mod world;
 
 use std::cell::Cell;
 use std::num::NonZero;
+use std::ptr;
 
 use regionscope_tally::lock::{Lock, LockGuard, holds_a_lock};
 use regionscope_tally::{Tally, current_tally, pause_counting};
@@ -37,7 +40,7 @@ use regionscope_tally::{Tally, current_tally, pause_counting};
 pub(crate) use self::census::TypeLabel;
 pub(crate) use self::record::{Entry, Record};
 pub(crate) use self::sampler::interval;
-pub(crate) use self::scopes::{Closed, Opening};
+pub(crate) use self::scopes::Closed;
 #[cfg(feature = "tracing")]
 pub(crate) use self::span::{SpanFields, SpanParent, TracedSpan, is_new_to_spans};
 pub(crate) use self::stack::{FrameKind, Stack};
@@ -64,11 +67,17 @@ impl Thread {
     fn current() -> Option<&'static Self> {
         #[cold]
         fn find() -> Option<&'static Thread> {
-            let thread = Thread::of(current_tally()?);
+            // This waits for a thread that is making the state just now.
+            let thread = world::attach(current_tally()?);
             _ = CURRENT.try_with(|current| current.set(thread));
             thread
         }
         CURRENT.try_with(Cell::get).ok().flatten().or_else(find)
+    }
+
+    #[inline(always)]
+    fn is_current(thread: Option<&'static Self>) -> bool {
+        CURRENT.try_with(Cell::get).ok().flatten().map(ptr::from_ref) == thread.map(ptr::from_ref)
     }
 
     /// The state that goes with a tally, unless there is no memory for it.

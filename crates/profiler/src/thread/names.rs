@@ -92,7 +92,7 @@ impl Record {
     }
 
     fn of_running_thread(&self) -> i64 {
-        let all: i64 = self.entries.iter().map(|entry| entry.own.allocated()).sum();
+        let all: i64 = self.entries().map(|entry| entry.own.allocated()).sum();
         all - self.by_thread.entries.iter().map(|entry| entry.allocated).sum::<i64>()
     }
 

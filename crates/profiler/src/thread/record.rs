@@ -1,25 +1,26 @@
 //! What one thread has recorded for one profile. A report adds up the records of all threads.
 
-use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::fast::FixedState;
-use hashbrown::{HashMap, HashTable};
+use hashbrown::HashMap;
 use regionscope_report::internal::TypeTally;
 
+use super::batch::Batch;
 use super::census::{TypeChange, TypeLabel};
+use super::known::KnownNames;
 use super::names::ByThread;
 use super::sampler::Sampler;
 use super::timeline::Timeline;
 use crate::flow::{Balance, Sums, add_each, raise};
 use crate::shared::{
     CallTotals, Holder, Movement, NO_STACK, NodeKind, OTHER_REGIONS, OUTSIDE, ProfileId,
-    ROOT_REGIONS, Recording, RegionId, RowId, Rows, STEP, Unit,
+    ROOT_REGIONS, Recording, RegionId, RowId, STEP, Unit,
 };
 
-/// How many calls a thread collects before it takes the rows' lock to add them to their distributions.
-const BATCH: usize = 128;
+/// Stands for the row around the name of a region, among the known names.
+const REGIONS: RowId = RowId::MAX;
 
 /// One thread's part of one row.
 #[derive(Clone, Default)]
@@ -63,23 +64,16 @@ impl Entry {
     }
 }
 
-/// The row that a name has been found to have in the row `around`.
-struct KnownName {
-    around: RowId,
-    row: RowId,
-    name: String,
-}
-
 pub(crate) struct Record {
     pub(crate) id: ProfileId,
     pub(crate) recording: Arc<Recording>,
-    /// The outside row's comes first.
-    pub(crate) entries: Vec<Entry>,
-    /// By row, the index of its entry, or 0.
-    indices: Vec<u32>,
-    names: HashTable<KnownName>,
-    /// The row and the bytes of each call that is not yet in its row's distribution.
-    pub(crate) batch: Vec<(RowId, u64)>,
+    /// Whether the profile reads the clock, and whether it has `types` or `sites`.
+    pub(super) is_timed: bool,
+    pub(super) has_detail: bool,
+    /// By row. The outside row always has one.
+    entries: Vec<Option<Box<Entry>>>,
+    pub(super) names: KnownNames,
+    pub(crate) batch: Batch,
     /// Each call that has closed after taken reports found it open: its row, its ticket and their number.
     pub(crate) resumed: Vec<(RowId, u64, i64)>,
     /// How the level has moved since the thread last published it, and that level of all threads.
@@ -87,10 +81,11 @@ pub(crate) struct Record {
     pub(crate) published: Movement,
     /// How far it may move before it is published. With every request sampled, that is not at all.
     step: i64,
+    /// How far it may rise without making a new peak.
+    bar: i64,
     pub(super) sampler: Sampler,
     /// By the id of a name of regions.
     pub(crate) regions: Vec<RegionEntry>,
-    region_ids: HashTable<(String, RegionId)>,
     pub(crate) types: HashMap<(RowId, RegionId, TypeLabel), TypeTally, FixedState>,
     /// The live bytes of each type, and the most that there have been.
     pub(crate) live_by_type: HashMap<TypeLabel, [i64; 2], FixedState>,
@@ -115,22 +110,22 @@ pub(crate) struct Record {
 impl Record {
     /// Samples are drawn from `seed`, and so repeat from run to run.
     pub(super) fn new(recording: Arc<Recording>, seed: u64) -> Option<Self> {
-        let (room, mut entries, mut batch) = (&recording.room, Vec::new(), Vec::new());
-        room.push(&mut entries, Entry::default())?;
-        room.note(batch.try_reserve_exact(BATCH))?;
+        let (room, mut entries) = (&recording.room, Vec::new());
+        room.push(&mut entries, Some(room.boxed(Entry::default())?))?;
         Some(Self {
             id: recording.id,
+            is_timed: recording.start.is_some(),
+            has_detail: recording.options.census || recording.options.sites.is_some(),
             entries,
-            indices: Vec::new(),
-            names: HashTable::new(),
-            batch,
+            names: KnownNames::new(room)?,
+            batch: Batch::new(room)?,
+            bar: 0,
             resumed: Vec::new(),
             unpublished: Movement::default(),
             published: Movement::default(),
             step: if recording.options.sites == Some(1) { 0 } else { STEP },
             sampler: Sampler::new(seed, recording.options.sites),
             regions: Vec::new(),
-            region_ids: HashTable::new(),
             types: HashMap::default(),
             live_by_type: HashMap::default(),
             timeline: Timeline::new(&recording),
@@ -148,44 +143,48 @@ impl Record {
         })
     }
 
+    /// Counts a new unit, and returns how many came before it.
+    #[inline(always)]
+    pub(super) fn count_unit(&mut self) -> u8 {
+        let before = self.units;
+        self.units = before.saturating_add(1);
+        before
+    }
+
     /// If there is no room for a new entry, this is the outside row's.
     #[inline(always)]
     pub(super) fn entry(&mut self, row: RowId) -> &mut Entry {
-        let mut index = self.indices.get(row as usize).copied().unwrap_or(0);
-        if index == 0 && row != OUTSIDE {
-            index = self.add_entry(row).unwrap_or(0);
+        if self.entries.get(row as usize).is_none_or(Option::is_none) {
+            return self.add_entry(row);
         }
-        &mut self.entries[index as usize]
+        self.entries[row as usize].get_or_insert_default()
     }
 
     #[cold]
-    fn add_entry(&mut self, row: RowId) -> Option<u32> {
+    fn add_entry(&mut self, row: RowId) -> &mut Entry {
         let (room, rows) = (&self.recording.room, self.recording.rows.lock());
         let (parent, depth, kind) = (rows[row].parent, rows[row].depth, rows[row].kind);
-        let missing = (row as usize + 1).saturating_sub(self.indices.len());
-        room.note(self.indices.try_reserve(missing))?;
-        self.indices.resize(self.indices.len() + missing, 0);
-        room.push(&mut self.entries, Entry { row, parent, depth, kind, ..Entry::default() })?;
-        self.indices[row as usize] = self.entries.len() as u32 - 1;
-        Some(self.indices[row as usize])
+        let missing = (row as usize + 1).saturating_sub(self.entries.len());
+        let entry = room.note(self.entries.try_reserve(missing));
+        let entry =
+            entry.and_then(|()| room.boxed(Entry { row, parent, depth, kind, ..Entry::default() }));
+        let Some(entry) = entry else { return self.entries[0].get_or_insert_default() };
+        self.entries.resize_with(self.entries.len() + missing, || None);
+        self.entries[row as usize].insert(entry)
     }
 
-    /// The row that the thread has found before for a call of `name` in the row `around`.
-    #[inline(always)]
-    pub(super) fn known_row(&self, around: RowId, name: &str) -> Option<RowId> {
-        let is_same = |known: &KnownName| known.around == around && known.name == name;
-        self.names.find(Rows::hash(around, name), is_same).map(|known| known.row)
+    pub(crate) fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().flatten().map(|entry| &**entry)
     }
 
-    /// Asks the shared tree for that row, and says whether it is an overflow row.
+    /// Asks the shared tree for the row of a call of `name` in the row `around`, and says whether it is an overflow row.
     #[cold]
     pub(super) fn find_row(&mut self, around: RowId, name: &str) -> Option<(RowId, bool)> {
         let (room, mut rows) = (&self.recording.room, self.recording.rows.lock());
         let row = rows.pass_in(around, name, room)?;
         let is_overflow = rows[row].kind == NodeKind::Overflow;
-        if !is_overflow && let Some(name) = room.copy(name) {
-            let hash = |known: &KnownName| Rows::hash(known.around, &known.name);
-            room.insert(&mut self.names, KnownName { around, row, name }, hash);
+        if !is_overflow {
+            self.names.insert(around, name, row, room);
         }
         Some((row, is_overflow))
     }
@@ -200,28 +199,6 @@ impl Record {
         let row = rows.lock().child(host, NodeKind::Meanwhile, "", room).unwrap_or(OUTSIDE);
         self.entry(host).meanwhile = row;
         row
-    }
-
-    #[inline(always)]
-    pub(super) fn add_call(&mut self, row: RowId, bytes: u64) {
-        if self.batch.len() == self.batch.capacity() {
-            self.flush_batch();
-        }
-        self.batch.push((row, bytes));
-    }
-
-    /// Counts a new unit, and returns how many came before it.
-    #[inline(always)]
-    pub(super) fn count_unit(&mut self) -> u8 {
-        let before = self.units;
-        self.units = before.saturating_add(1);
-        before
-    }
-
-    #[cold]
-    fn flush_batch(&mut self) {
-        let (room, mut rows) = (&self.recording.room, self.recording.rows.lock());
-        self.batch.drain(..).for_each(|(row, bytes)| rows[row].details.add_call(bytes, room));
     }
 
     #[inline(always)]
@@ -254,24 +231,26 @@ impl Record {
     /// Whether the level has moved so far, or so high, that the other threads must know.
     #[inline(always)]
     pub(super) fn must_publish(&self) -> bool {
-        let (own, all) = (&self.unpublished.flow, &self.published.flow);
-        own.peaks.both > all.peaks.both - all.sums.live() || own.sums.live().abs() > self.step
+        let own = &self.unpublished.flow;
+        own.peaks.both > self.bar
+            || (own.sums.live() + self.step).cast_unsigned() > 2 * self.step.cast_unsigned()
+    }
+
+    pub(super) fn note_published(&mut self, all: Movement) {
+        (self.bar, self.published) = (all.flow.peaks.both - all.flow.sums.live(), all);
     }
 
     #[inline(always)]
     pub(super) fn region_id(&mut self, name: Option<&str>) -> RegionId {
-        name.map_or(ROOT_REGIONS, |name| self.id_of_named_regions(name))
+        name.map_or(ROOT_REGIONS, |name| {
+            self.names.get(REGIONS, name).unwrap_or_else(|| self.find_region(name))
+        })
     }
 
-    fn id_of_named_regions(&mut self, name: &str) -> RegionId {
-        let hash = |name: &str| FixedState::default().hash_one(name);
-        if let Some(&(_, id)) = self.region_ids.find(hash(name), |(known, _)| known == name) {
-            return id;
-        }
-        let Some(id) = self.recording.region_id(name) else { return OTHER_REGIONS };
-        if let Some(name) = self.recording.room.copy(name) {
-            self.recording.room.insert(&mut self.region_ids, (name, id), |known| hash(&known.0));
-        }
+    #[cold]
+    fn find_region(&mut self, name: &str) -> RegionId {
+        let id = self.recording.region_id(name).unwrap_or(OTHER_REGIONS);
+        self.names.insert(REGIONS, name, id, &self.recording.room);
         id
     }
 
@@ -308,25 +287,25 @@ impl Record {
     /// Forgets what a taken report has. What is still held is then the outside row's.
     pub(crate) fn restart(&mut self) {
         let mut outside = Entry::default();
-        self.entries.iter().for_each(|entry| add_each(&mut outside.held.now, entry.held.now));
+        self.entries().for_each(|entry| add_each(&mut outside.held.now, entry.held.now));
         self.entries.truncate(1);
-        self.entries[0] = outside;
+        *self.entry(OUTSIDE) = outside;
         self.by_thread.restart();
-        self.indices.clear();
         self.names.clear();
         self.batch.clear();
         self.resumed.clear();
         self.types.clear();
         self.live_by_type.values_mut().for_each(|[live, most]| *most = 0.max(*live));
-        self.published = self.recording.level.state.lock().all;
+        let all = self.recording.level.state.lock().all;
+        self.note_published(all);
         self.overflowed = [0; 2];
     }
 
     /// About how much of the heap it takes.
     pub(crate) fn heap_bytes(&self) -> usize {
-        let names = self.names.iter().map(|known| size_of_val(known) + known.name.len());
-        let lists = size_of_val(&*self.entries) + size_of_val(&*self.indices) + 16 * BATCH;
+        let entries = size_of_val(&*self.entries) + self.entries().map(size_of_val).sum::<usize>();
         let timeline = self.timeline.as_ref().map_or(0, |timeline| timeline.heap_bytes());
-        size_of::<Self>() + lists + names.sum::<usize>() + self.types.allocation_size() + timeline
+        // The batch and the known names take about 16 kB each.
+        size_of::<Self>() + (32 << 10) + entries + self.types.allocation_size() + timeline
     }
 }

@@ -5,6 +5,7 @@ use regionscope_region::accounting::{Lease, LeaseUse};
 use super::runs::Holding;
 use super::state::ThreadState;
 use crate::flow::Flow;
+use crate::shared::ProfileId;
 
 /// A thread ends all its leases before it has more than this many open.
 const MAX_LEASES: usize = 64;
@@ -14,6 +15,7 @@ pub(crate) struct OpenLease {
     pub(crate) holding: Holding,
     /// The bytes at its start that were charged when it opened.
     pub(crate) charged: i64,
+    pub(super) length: usize,
 }
 
 impl OpenLease {
@@ -36,19 +38,12 @@ impl ThreadState {
     /// Says whether there is room to list one more lease.
     #[inline(always)]
     pub(super) fn make_room_for_lease(&mut self) -> bool {
-        if self.leases.len() == MAX_LEASES {
-            self.end_leases();
+        #[cold]
+        fn make_room(state: &mut ThreadState) -> bool {
+            state.read_all();
+            state.leases.try_reserve_exact(MAX_LEASES).is_ok()
         }
-        self.leases.try_reserve(1).is_ok()
-    }
-
-    #[inline(always)]
-    pub(super) fn list_lease(&mut self, lease: OpenLease, length: usize) {
-        self.leases.push(lease);
-        self.leased += length;
-        if let Some(record) = self.records.get_mut(self.current) {
-            record.most_leased = record.most_leased.max(self.leased);
-        }
+        self.leases.len() < self.leases.capacity() || make_room(self)
     }
 
     /// The heap must have been read.
@@ -60,6 +55,7 @@ impl ThreadState {
     }
 
     /// Ends one lease, if this thread has it listed.
+    #[inline(never)]
     pub(super) fn end_lease(&mut self, lease: &Lease) {
         self.read_heap();
         if let Some(index) = self.leases.iter().rposition(|open| std::ptr::eq(open.lease, lease)) {
@@ -72,14 +68,13 @@ impl ThreadState {
     fn charge_lease(&mut self, open: &OpenLease) {
         let used = open.lease.end();
         let (most, live) = open.levels(used);
-        self.leased -= used.length;
+        self.leased -= open.length;
         open.add_to(&mut self.pending, used);
         self.has_pending = true;
-        if most > 0 {
-            self.hold_in_region(&open.holding, most);
-        }
+        let most = most.max(0);
+        self.hold_in_region(&open.holding, most);
         if live != most {
-            self.hold_more_or_less(&open.holding, live - most.max(0));
+            self.hold_more_or_less(&open.holding, live - most);
         }
     }
 
@@ -98,7 +93,7 @@ impl ThreadState {
 
     /// Changes the region bytes that a holder has, and with them the level of its profile.
     #[inline(always)]
-    fn hold_in_region(&mut self, holding: &Holding, bytes: i64) {
+    pub(super) fn hold_in_region(&mut self, holding: &Holding, bytes: i64) {
         if let Some(index) = self.record_of(holding.holder.profile) {
             let record = &mut self.records[index];
             record.hold(holding.holder, [bytes, 0]);
@@ -106,17 +101,25 @@ impl ThreadState {
             if let Some(region) = record.region(holding.region) {
                 region.allocated.add(peak, [bytes]);
             }
-            self.move_region_level(index, bytes);
+            record.unpublished.flow.move_regions(bytes.max(0), bytes);
+            if record.must_publish() {
+                self.publish(index);
+            }
         }
-        if holding.process != 0
-            && let Some(index) = self.record_of(holding.process)
-        {
+        if holding.process != 0 {
+            self.lend(holding.process, bytes);
+        }
+    }
+
+    /// Moves the level of the process's profile for bytes that another profile holds.
+    #[cold]
+    fn lend(&mut self, process: ProfileId, bytes: i64) {
+        if let Some(index) = self.record_of(process) {
             self.records[index].has_lent = true;
             self.move_region_level(index, bytes);
         }
     }
 
-    #[inline(always)]
     pub(super) fn move_region_level(&mut self, index: usize, bytes: i64) {
         let record = &mut self.records[index];
         record.unpublished.flow.move_regions(bytes.max(0), bytes);

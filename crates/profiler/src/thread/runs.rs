@@ -96,7 +96,6 @@ impl Runs {
     }
 
     /// If there is no room, the bytes join the last run, whoever's that is.
-    #[inline(always)]
     pub(super) fn push(&mut self, run: Run) {
         self.bytes += run.bytes;
         if self.list.last_mut().is_some_and(|last| last.absorb(&run)) {
@@ -107,17 +106,40 @@ impl Runs {
         }
     }
 
+    /// Makes the last run one that `holding` has at the cursor, so that [`extend`](Self::extend) adds to that.
+    #[inline(always)]
+    pub(super) fn go_on_with(&mut self, holding: &Holding) {
+        if self
+            .list
+            .last()
+            .is_none_or(|last| last.place != Place::Chained || last.holding != *holding)
+            && self.make_room()
+        {
+            self.list.push(Run::new(*holding, Place::Chained, 0));
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn extend(&mut self, bytes: usize) {
+        if let Some(last) = self.list.last_mut() {
+            last.bytes += bytes;
+            self.bytes += bytes;
+        }
+    }
+
     /// Takes out `bytes` that start at `address`, or with `None` the last before the cursor, and gives
     /// each part to `release`.
+    #[inline(always)]
     pub(super) fn take(
         &mut self,
         address: Option<usize>,
         bytes: usize,
-        mut release: impl FnMut(Run),
+        mut release: impl FnMut(&Run),
     ) {
         if bytes >= self.bytes {
             self.bytes = 0;
-            return self.list.drain(..).for_each(release);
+            self.list.iter().filter(|run| run.bytes > 0).for_each(release);
+            return self.list.clear();
         }
         let is_there = |run: &Run| match (run.place, address) {
             (Place::Apart(start), Some(address)) => {
@@ -134,7 +156,7 @@ impl Runs {
             let run = &mut self.list[index];
             let part = if left < run.bytes { run.split_off(left) } else { self.list.remove(index) };
             left -= part.bytes;
-            release(part);
+            release(&part);
         }
     }
 

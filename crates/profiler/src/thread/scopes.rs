@@ -1,28 +1,18 @@
 //! Opening and closing passes and units.
 
 use std::mem;
-use std::sync::Arc;
 
 use regionscope_report::internal::{MAX_DEPTH, Mark, Marks};
 
 use super::record::Record;
-use super::stack::{Frame, FrameKind, OpenUnit, Rare};
-use super::state::ThreadState;
-use crate::flow::{Flow, Sums, unsigned};
+use super::stack::{Frame, FrameKind, OpenUnit, Rare, Stack, unit_of};
+use super::state::{NONE, ThreadState, charge_row};
+use crate::flow::{Flow, Sums, raise, unsigned};
 use crate::shared::{Holder, NodeKind, OUTSIDE, ProfileId, Recording, RowId, Unit};
 
 /// A pass gets a row of its own each time this part of all bytes in overflow rows, or 64 kB, has gone
 /// to them. So a large one keeps its name, and the rows grow only with the logarithm of the bytes.
 const OVERFLOW_PARTS: i64 = 4096;
-
-/// What kind of scope is being opened.
-#[derive(Clone, Copy)]
-pub(crate) enum Opening {
-    Pass,
-    Phase,
-    /// It has this size.
-    Unit(u64),
-}
 
 /// What the logged line needs to know of a pass. It must be dropped uncounted.
 pub(crate) struct Closed {
@@ -38,52 +28,84 @@ impl Closed {
 }
 
 impl ThreadState {
-    /// Opens a scope in a profile, or with `None` in the process's. Returns its ticket.
+    /// The index of the record for a scope that opens in a profile, or with `None` in the process's. All
+    /// that came before the scope has been charged when this returns.
     #[inline(always)]
-    pub(crate) fn open(
-        &mut self,
-        profile: Option<ProfileId>,
-        name: &str,
-        opening: Opening,
-    ) -> Option<u64> {
-        let index = profile.map_or(Some(self.process), |profile| self.record_of(profile))?;
-        let profile = self.records.get(index)?.id;
+    fn prepare(&mut self, profile: Option<ProfileId>) -> Option<usize> {
         self.settle();
-        if index != self.current && self.hidden.is_empty() && index != self.process {
-            self.give_ground_if_idle(profile);
-        }
-        match opening {
-            Opening::Pass => self.open_pass(index, name, false),
-            Opening::Phase => self.open_pass(index, name, true),
-            Opening::Unit(size) => self.open_unit(index, name, size),
+        match profile {
+            None if self.process == NONE => None,
+            None => Some(self.process),
+            Some(profile) if self.records.get(self.current).is_some_and(|it| it.id == profile) => {
+                Some(self.current)
+            }
+            Some(profile) => self.prepare_other_profile(profile),
         }
     }
 
+    /// Opens a pass, and returns its ticket.
     #[inline(always)]
-    fn open_pass(&mut self, index: usize, name: &str, is_phase: bool) -> Option<u64> {
-        let (ticket, profile) = (self.next_ticket(), self.records[index].id);
-        let (around, adoption) = self.place_for(index, is_phase);
-        let record = &mut self.records[index];
-        let (row, rare) = match record.known_row(around, name) {
-            Some(row) => (row, None),
-            None => match record.find_row(around, name)? {
-                (row, false) => (row, None),
-                (row, true) => (row, overflow_rare(&record.recording, name)),
-            },
+    pub(crate) fn open_pass(
+        &mut self,
+        profile: Option<ProfileId>,
+        name: &str,
+        is_phase: bool,
+    ) -> Option<u64> {
+        let (index, ticket) = (self.prepare(profile)?, self.next_ticket());
+        let (around, adoption) = match self.stack.frames.last() {
+            Some(top) if index == self.current && top.is_plain_parent() && !is_phase => {
+                (top.row, top.adoption.inherited())
+            }
+            _ => self.place_for(index, is_phase),
         };
-        let (start, frames) = (record.recording.now(), &mut self.stack.frames);
-        record.recording.room.note(frames.try_reserve(1))?;
-        let frame = Frame::new(FrameKind::Pass, ticket, profile, row);
-        frames.push(Frame { adoption, is_phase, start, rare, ..frame });
-        if index != self.current {
-            self.find_current();
+        let (record, frames) = (&mut self.records[index], &mut self.stack.frames);
+        let (row, rare) = match record.names.get(around, name) {
+            Some(row) => (row, None),
+            None => find_row(record, around, name)?,
+        };
+        if frames.len() == frames.capacity() {
+            record.recording.room.note(frames.try_reserve(1))?;
         }
-        self.arrive(index, self.stack.frames.len() - 1);
+        // Without this test, `push` would be compiled to make a copy of the frame before it grows.
+        let spare = frames.capacity() > frames.len();
+        let is_rare = record.is_timed || is_phase || index != self.current;
+        let leads = index == self.process && self.is_starter && !is_rare;
+        let lead = leads.then(|| record.start_leading());
+        let has_followers = leads && record.recording.lead.set_pass(row);
+        if spare {
+            frames.push(Frame {
+                adoption,
+                is_phase,
+                lead,
+                rare,
+                ..Frame::new(FrameKind::Pass, ticket, record.id, row)
+            });
+        }
+        if is_rare {
+            self.begin_rare_pass(index);
+        } else if has_followers {
+            self.tell_followers();
+        }
         Some(ticket)
     }
 
     #[inline(never)]
-    fn open_unit(&mut self, index: usize, name: &str, size: u64) -> Option<u64> {
+    fn begin_rare_pass(&mut self, index: usize) {
+        let frame = self.stack.frames.len() - 1;
+        self.stack.frames[frame].start = self.records[index].recording.now();
+        self.find_current();
+        self.arrive(index, frame);
+    }
+
+    /// Opens a unit, and returns its ticket.
+    #[inline(always)]
+    pub(crate) fn open_unit(
+        &mut self,
+        profile: Option<ProfileId>,
+        name: &str,
+        size: u64,
+    ) -> Option<u64> {
+        let index = self.prepare(profile)?;
         let (ticket, record) = (self.next_ticket(), &mut self.records[index]);
         let (stack, profile) = (&mut self.stack, record.id);
         let (depth, spare) = (record.entry(stack.place(profile).0).depth, record.spare_unit.take());
@@ -97,19 +119,18 @@ impl ThreadState {
     /// Closes the pass with this ticket, and says whether this thread has it.
     #[inline(always)]
     pub(crate) fn close_pass(&mut self, ticket: u64, marks: Marks) -> bool {
-        self.settle();
-        match self.stack.frames.last() {
-            Some(frame) if frame.ticket == ticket => {
-                self.close_frame(self.stack.frames.len() - 1, marks);
-                true
-            }
-            _ => self.close_buried_pass(ticket, marks),
+        self.read_all();
+        if self.stack.frames.last().is_none_or(|frame| frame.ticket != ticket) {
+            return self.close_buried_pass(ticket, marks);
         }
+        self.close_innermost(marks);
+        true
     }
 
     /// The scopes of its profile that are still open inside it are cut short.
     #[cold]
     fn close_buried_pass(&mut self, ticket: u64, marks: Marks) -> bool {
+        self.settle();
         let find = |frames: &[Frame]| frames.iter().rposition(|frame| frame.ticket == ticket);
         let Some((depth, index)) = self
             .stacks()
@@ -129,48 +150,94 @@ impl ThreadState {
     }
 
     /// Closes the pass at `index`, which is its profile's innermost frame. All must have been charged.
+    #[inline(never)]
+    fn close_frame(&mut self, index: usize, marks: Marks) {
+        self.stack.frames[index..].rotate_left(1);
+        self.find_current();
+        self.close_innermost(marks);
+    }
+
+    /// Closes the innermost frame, which is a pass, with what is pending.
     #[inline(always)]
-    pub(super) fn close_frame(&mut self, index: usize, mut marks: Marks) {
-        let Some(record_index) = self.record_of(self.stack.frames[index].profile) else {
-            return drop(self.stack.frames.remove(index));
-        };
-        self.depart(record_index, index);
-        if self.stack.frames[index].is_shared || self.stack.frames[index].rare.is_some() {
-            self.close_rare_parts(record_index, index);
+    fn close_innermost(&mut self, mut marks: Marks) {
+        let is_rare = |(record, frame): (&Record, &Frame)| record.is_timed | frame.is_rare();
+        if self.is_aside | (self.records.len() != 1) | !self.stack.calls.is_empty()
+            || self.records.first().zip(self.stack.frames.last()).is_none_or(is_rare)
+        {
+            self.close_rare_parts();
         }
-        let (record, stack) = (&mut self.records[record_index], &mut self.stack);
-        let (below, [frame, ..]) = stack.frames.split_at_mut(index) else { return };
-        let (profile, row, bytes) = (frame.profile, frame.row, frame.flow.sums.allocated());
+        let (Stack { frames, units, .. }, pending) = (&mut self.stack, &mut self.pending);
+        let Some((frame, below)) = frames.split_last_mut() else { return };
+        let Some(record) = self.records.get_mut(self.current) else { return drop(frames.pop()) };
+        let rise = frame.lead.map(|lead| record.stop_leading(lead));
+        let (entry, unit) = (record.entry(frame.row), unit_of(units, frame.profile));
+        if self.has_pending {
+            frame.flow.extend(pending);
+            charge_row(entry, frame, unit, &pending.sums);
+            (*pending, self.has_pending) = (Flow::default(), false);
+        }
         if std::thread::panicking() && !frame.began_unwinding {
             marks.insert(Mark::Unwound);
         }
-        let around = below.iter_mut().rfind(|around| around.profile == profile);
-        if let Some(around) = around.filter(|around| around.kind != FrameKind::Ground) {
-            around.flow.extend(&frame.flow);
-        }
-        let nanos = record.recording.now().saturating_sub(frame.start);
-        let entry = record.entry(row);
         entry.totals.calls += 1;
-        entry.totals.nanos += nanos;
         entry.totals.marks = entry.totals.marks.union(marks);
-        if !frame.is_shared && (bytes > 0 || frame.flow.peaks.segments > 0) {
-            entry.totals.peaks.raise(&frame.flow.peaks);
-            if let Some(unit) = stack.unit(profile) {
-                unit.add_call(row, bytes, &mut entry.unit_hint);
+        if let Some(rise) = rise {
+            raise(&mut entry.rise, rise);
+        }
+        let (flow, bytes) = (&frame.flow, frame.flow.sums.allocated());
+        let is_next = |around: &Frame| around.profile == frame.profile;
+        if !flow.sums.is_still() {
+            if let Some(around) =
+                below.iter_mut().rfind(|it| is_next(it)).filter(|it| it.kind != FrameKind::Ground)
+            {
+                around.flow.extend(flow);
             }
-            record.add_call(row, unsigned(bytes));
+            if !frame.is_shared {
+                entry.totals.peaks.raise(&flow.peaks);
+                if let Some(unit) = unit {
+                    unit.add_call(frame.row, bytes, &mut entry.unit_hint);
+                }
+                record.batch.add(frame.row, unsigned(bytes), &record.recording);
+            }
         }
-        stack.frames[index..].rotate_left(1);
-        stack.frames.pop();
-        if stack.frames.last().is_none_or(|frame| frame.profile != profile) {
-            self.find_current();
+        match below.last().filter(|around| is_next(around)) {
+            Some(&Frame { row, kind, .. })
+                if rise.is_some()
+                    || self.current != self.process
+                    || !self.is_starter && kind != FrameKind::Ground =>
+            {
+                let has_followers = rise.is_some() && record.recording.lead.set_pass(row);
+                frames.pop();
+                if has_followers {
+                    self.tell_followers();
+                }
+            }
+            _ => {
+                frames.pop();
+                self.go_back();
+            }
         }
-        self.moved_out(record_index);
     }
 
-    #[cold]
-    fn close_rare_parts(&mut self, record: usize, index: usize) {
-        let Frame { ticket, row, ref rare, .. } = self.stack.frames[index];
+    /// Acts on a new innermost frame.
+    #[inline(never)]
+    pub(super) fn go_back(&mut self) {
+        self.find_current();
+        self.lead_or_follow();
+    }
+
+    /// Does for the innermost frame what few passes need.
+    #[inline(never)]
+    fn close_rare_parts(&mut self) {
+        if self.has_pending {
+            self.charge_pending();
+        }
+        let (record, index) = (self.current, self.stack.frames.len() - 1);
+        if record == NONE {
+            return;
+        }
+        self.depart(record, index);
+        let Frame { ticket, row, start, ref rare, .. } = self.stack.frames[index];
         let mut reports = rare.as_ref().map_or(0, |rare| rare.reports);
         if let Some(call) = self.stack.calls.iter().rposition(|open| open.ticket == ticket) {
             let open = self.stack.calls.remove(call);
@@ -179,6 +246,7 @@ impl ThreadState {
             (state.is_closed, reports) = (true, reports + state.reports);
         }
         let record = &mut self.records[record];
+        record.entry(row).totals.nanos += record.recording.now().saturating_sub(start);
         if reports > 0 {
             record.recording.room.push(&mut record.resumed, (row, ticket, reports));
         }
@@ -274,8 +342,7 @@ impl ThreadState {
         let swap = |state: &mut Self| {
             if let Some(hidden) = state.hidden.get_mut(depth) {
                 mem::swap(hidden, &mut state.stack);
-                state.find_current();
-                state.moved_out(state.process);
+                state.go_back();
             }
         };
         swap(self);
@@ -308,23 +375,16 @@ impl ThreadState {
         self.records.iter_mut().for_each(Record::end_thread);
         (self.is_starter, self.is_aside) = (false, false);
     }
-
-    /// Ends the stretch that the thread has spent in no pass, which counts like a call for the peak.
-    #[inline(always)]
-    pub(super) fn end_stretch(&mut self, record: usize, frame: usize) {
-        let frame = &mut self.stack.frames[frame];
-        if frame.flow.peaks.both > 0
-            || frame.flow.sums.live() != 0
-            || frame.flow.sums.segments_live != 0
-        {
-            let Flow { peaks, .. } = mem::take(&mut frame.flow);
-            self.records[record].entry(frame.row).totals.peaks.raise(&peaks);
-        }
-    }
 }
 
+/// The row for a name that the thread does not know. In an overflow row, the frame keeps the name.
 #[cold]
-fn overflow_rare(recording: &Arc<Recording>, name: &str) -> Option<Box<Rare>> {
-    let overflow_name = Some(recording.room.copy(name)?);
-    recording.room.boxed(Rare { overflow_name, ..Rare::default() })
+fn find_row(record: &mut Record, around: RowId, name: &str) -> Option<(RowId, Option<Box<Rare>>)> {
+    let ((row, is_overflow), room) = (record.find_row(around, name)?, &record.recording.room);
+    let overflow_name = is_overflow.then(|| room.copy(name)).flatten();
+    Some((
+        row,
+        overflow_name
+            .and_then(|name| room.boxed(Rare { overflow_name: Some(name), ..Rare::default() })),
+    ))
 }

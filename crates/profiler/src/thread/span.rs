@@ -96,7 +96,7 @@ impl TracedSpan {
             };
             let (parent, adoption) = thread.place_under(index, row, adoption, self.is_phase);
             let record = &mut thread.records[index];
-            let known = record.known_row(parent, self.name);
+            let known = record.names.get(parent, self.name);
             let row = known.or_else(|| Some(record.find_row(parent, self.name)?.0))?;
             if let Some(name) = state.unit_name.take() {
                 let depth = record.entry(parent).depth;

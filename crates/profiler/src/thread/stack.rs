@@ -85,6 +85,22 @@ impl Frame {
             rare: None,
         }
     }
+
+    /// Whether a pass that opens in it simply goes under its row.
+    #[inline(always)]
+    pub(super) fn is_plain_parent(&self) -> bool {
+        match self.kind {
+            FrameKind::Pass => true,
+            FrameKind::Ground => !self.adoption.is_follower && self.flow.sums.is_still(),
+            FrameKind::Visit | FrameKind::Stay => !self.adoption.is_follower,
+        }
+    }
+
+    /// Whether closing it takes more than adding to its row.
+    #[inline(always)]
+    pub(super) fn is_rare(&self) -> bool {
+        self.is_shared | self.is_phase | self.rare.is_some() | self.adoption.host.is_some()
+    }
 }
 
 /// A shared call that a frame works for.
@@ -101,6 +117,15 @@ pub(crate) struct OpenUnit {
     pub(super) ticket: u64,
     pub(crate) profile: ProfileId,
     pub(crate) unit: Arc<Unit>,
+}
+
+/// A profile's innermost unit.
+#[inline(always)]
+pub(super) fn unit_of(units: &[OpenUnit], profile: ProfileId) -> Option<&Arc<Unit>> {
+    match units.last()? {
+        last if last.profile == profile => Some(&last.unit),
+        _ => units.iter().rfind(|open| open.profile == profile).map(|open| &open.unit),
+    }
 }
 
 /// Each list has the innermost last. Nothing in it belongs to a thread, so a task can take it along.
@@ -132,7 +157,7 @@ impl Stack {
 
     #[inline(always)]
     pub(crate) fn unit(&self, profile: ProfileId) -> Option<&Arc<Unit>> {
-        self.units.iter().rfind(|open| open.profile == profile).map(|open| &open.unit)
+        unit_of(&self.units, profile)
     }
 
     /// The row of a profile's innermost frame, and the name of its unit, which is empty if there is none.

@@ -6,12 +6,12 @@ use std::{iter, mem};
 use regionscope_tally::{Block, HeapChange, Tally, TallyReader};
 
 use super::account::RegionAccount;
-use super::record::Record;
+use super::record::{Entry, Record};
 use super::regions::OpenLease;
-use super::stack::Stack;
+use super::stack::{Frame, OpenCall, Stack, unit_of};
 use super::{Thread, alarm, world};
-use crate::flow::Flow;
-use crate::shared::{ProfileId, Recording, STEP};
+use crate::flow::{Flow, Sums};
+use crate::shared::{ProfileId, Recording, STEP, Unit};
 
 /// An index that no record has.
 pub(super) const NONE: usize = usize::MAX;
@@ -54,7 +54,7 @@ pub(crate) struct ThreadState {
     is_visited: bool,
     /// Whether followers must be told that it has moved, or the alarm that the level has.
     pub(super) has_errands: bool,
-    pub(super) has_moved: bool,
+    has_moved: bool,
     /// The size of the latest request that left the short path.
     pub(super) request: usize,
     /// The latest large block inside a unit, with the tally's position just after, and whether it is
@@ -172,25 +172,32 @@ impl ThreadState {
     /// Charges everything that the thread has done so far. It comes before each change of scope.
     #[inline(always)]
     pub(crate) fn settle(&mut self) {
+        self.read_all();
+        if self.has_pending {
+            self.charge_pending();
+        }
+    }
+
+    /// Adds to what is pending all that the thread has done so far.
+    #[inline(always)]
+    pub(super) fn read_all(&mut self) {
         self.read_heap();
         if !self.leases.is_empty() {
             self.end_leases();
-        }
-        if self.has_pending {
-            self.charge_pending();
         }
     }
 
     /// Reads the tally. This may find a new peak, so it comes before any change in who holds what.
     #[inline(always)]
     pub(super) fn read_heap(&mut self) {
-        if let Some(change) = self.reader.read(self.tally) {
-            self.add_heap_change(&change);
+        if !self.reader.is_current(self.tally) {
+            self.add_heap_change();
         }
     }
 
-    #[inline(always)]
-    fn add_heap_change(&mut self, change: &HeapChange) {
+    #[inline(never)]
+    fn add_heap_change(&mut self) {
+        let change = &self.reader.read(self.tally);
         if !self.is_visited {
             self.reader.restart(self.tally);
         }
@@ -222,7 +229,8 @@ impl ThreadState {
         let (record, stack) = (&mut self.records[index], &self.stack);
         let (row, unit) = stack.place(record.id);
         let (recording, movement) = (&*record.recording, mem::take(&mut record.unpublished));
-        record.published = recording.level.publish(&movement, row, unit, recording);
+        let all = recording.level.publish(&movement, row, unit, recording);
+        record.note_published(all);
         self.has_errands |=
             index == self.process && alarm::is_due(record.published.flow.sums.live());
         if !self.stack.calls.is_empty() {
@@ -264,6 +272,12 @@ impl ThreadState {
         }
     }
 
+    /// Has the followers told, once the lock is free, that this thread leads from another row.
+    #[inline(always)]
+    pub(super) fn tell_followers(&mut self) {
+        (self.has_moved, self.has_errands) = (true, true);
+    }
+
     /// The followers that must look for the leader again, and the level and request for the alarm.
     pub(super) fn take_errands(&mut self) -> (Vec<&'static Tally>, Option<(i64, usize)>) {
         let (has_moved, has_errands) =
@@ -295,21 +309,34 @@ impl ThreadState {
 /// Charges a flow to the frame at `index`, which is its profile's innermost.
 #[inline(always)]
 pub(super) fn charge(record: &mut Record, stack: &mut Stack, index: usize, flow: &Flow) {
-    let (frame, bytes) = (&mut stack.frames[index], flow.sums.allocated());
+    let frame = &mut stack.frames[index];
     frame.flow.extend(flow);
-    let (profile, row, adoption) = (frame.profile, frame.row, frame.adoption);
+    if record.is_timed || !stack.calls.is_empty() {
+        charge_others(record, &mut stack.calls, flow);
+    }
+    let unit = unit_of(&stack.units, frame.profile);
+    charge_row(record.entry(frame.row), frame, unit, &flow.sums);
+}
+
+/// The part of [`charge`] that is for the row and the unit.
+#[inline(always)]
+pub(super) fn charge_row(entry: &mut Entry, frame: &Frame, unit: Option<&Arc<Unit>>, sums: &Sums) {
+    entry.own.add(sums);
+    if frame.adoption.is_follower {
+        entry.adopted += sums.allocated();
+    }
+    if let Some(unit) = unit.filter(|_| sums.allocated() != 0) {
+        unit.add_bytes(frame.row, frame.adoption.floor, sums, &mut entry.unit_hint);
+    }
+}
+
+/// The part that is for the timeline and for shared calls.
+#[inline(never)]
+fn charge_others(record: &mut Record, calls: &mut [OpenCall], flow: &Flow) {
     if let Some(timeline) = &mut record.timeline {
         timeline.charge(flow);
     }
-    let entry = record.entry(row);
-    entry.own.add(&flow.sums);
-    if adoption.is_follower {
-        entry.adopted += bytes;
-    }
-    if let Some(open) = stack.call_mut(profile) {
+    if let Some(open) = calls.iter_mut().rfind(|open| open.call.recording.id == record.id) {
         open.unpublished.extend(flow);
-    }
-    if let Some(unit) = stack.unit(profile).filter(|_| bytes != 0) {
-        unit.add_bytes(row, adoption.floor, &flow.sums, &mut entry.unit_hint);
     }
 }

@@ -166,8 +166,7 @@ impl ThreadState {
             }
         }
         let mut stack = mem::replace(&mut self.stack, self.hidden.pop()?);
-        self.find_current();
-        self.moved_out(self.process);
+        self.go_back();
 
         stack.frames.retain(|frame| frame.kind == FrameKind::Pass && frame.is_shared);
         stack.calls.retain(|open| open.ticket != ticket);

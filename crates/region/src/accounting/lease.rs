@@ -17,9 +17,9 @@
 //! ```
 //!
 //! Neither side can harm the other. The first writes only a limit of 0, and reads only numbers. The
-//! second has the lease ended before it moves the cursor in any other way than the fast path does.
+//! second *seals* the lease before it moves the cursor in any other way than the fast path does.
 
-use super::{AtomicUsize, Bounds, Ordering};
+use super::{AtomicUsize, Bounds, Ordering, fence};
 
 /// What [`Lease::charged`] holds while the lease is open.
 const OPEN: usize = usize::MAX;
@@ -44,8 +44,6 @@ pub struct Lease {
 /// What has been done with a lease.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LeaseUse {
-    /// The bytes of the stretch.
-    pub length: usize,
     /// The bytes that are still live.
     pub live: usize,
     /// The most that have been live.
@@ -92,15 +90,29 @@ impl Lease {
         is_inside
     }
 
+    /// Has the stretch stop at the `cursor`, which may then go anywhere but back. Only the thread that
+    /// has the region may call this.
+    #[inline(always)]
+    pub(super) fn seal(&self, cursor: usize) {
+        self.close_fast_path();
+        let start = self.start.load(Ordering::Relaxed);
+        if cursor.wrapping_sub(start) < self.stop.load(Ordering::Relaxed).wrapping_sub(start) {
+            self.stop.store(cursor, Ordering::Relaxed);
+        }
+        fence(Ordering::Release);
+    }
+
     /// What has been done with the open lease so far.
     #[inline(always)]
     pub fn peek(&self) -> LeaseUse {
         let start = self.start.load(Ordering::Relaxed);
-        let length = self.stop.load(Ordering::Relaxed).wrapping_sub(start);
+        let cursor = self.bounds.cursor.load(Ordering::Relaxed).addr();
+        // A cursor that has left the stretch is seen only together with the seal.
+        fence(Ordering::Acquire);
         let live =
-            self.bounds.cursor.load(Ordering::Relaxed).addr().wrapping_sub(start).min(length);
+            cursor.wrapping_sub(start).min(self.stop.load(Ordering::Relaxed).wrapping_sub(start));
         let most = self.highest.load(Ordering::Relaxed).wrapping_sub(start).max(live);
-        LeaseUse { length, live, most, released: self.released.load(Ordering::Relaxed) }
+        LeaseUse { live, most, released: self.released.load(Ordering::Relaxed) }
     }
 
     /// Sends the region's next request or release to the slow path. The lease stays open.
@@ -125,14 +137,11 @@ impl Lease {
         self.charged.load(Ordering::Acquire) == OPEN
     }
 
-    /// The live bytes that the last lease charged, once, or `None` while it is open.
+    /// The live bytes that the last lease charged, once. It must have ended.
     #[inline(always)]
-    pub fn take_charged(&self) -> Option<usize> {
+    pub fn take_charged(&self) -> usize {
         let charged = self.charged.load(Ordering::Acquire);
-        if charged == OPEN {
-            return None;
-        }
         self.charged.store(0, Ordering::Relaxed);
-        Some(charged)
+        charged
     }
 }

@@ -12,7 +12,7 @@ use alloc::boxed::Box;
 use core::cell::Cell;
 use core::mem::ManuallyDrop;
 use core::ptr;
-use core::sync::atomic::{AtomicUsize, Ordering};
+use core::sync::atomic::{AtomicUsize, Ordering, fence};
 
 pub use self::lease::{Lease, LeaseUse};
 pub(crate) use self::observer::observer;
@@ -143,7 +143,7 @@ impl Region {
         self.named_for().set(profile);
     }
 
-    /// Starts or stops the counting, as the profiles want it, and ends the lease. This must come before
+    /// Starts or stops the counting, as the profiles want it, and seals the lease. This must come before
     /// any change on the slow path, so that the change is not taken for bytes from earlier.
     #[inline(always)]
     pub(crate) fn catch_up(&self) {
@@ -151,14 +151,14 @@ impl Region {
             (false, false) => {}
             (false, true) => self.open_account(),
             (true, false) => self.close_account(),
-            (true, true) => self.end_lease(),
+            (true, true) => self.seal_lease(),
         }
     }
 
     #[inline(always)]
-    pub(crate) fn end_lease(&self) {
-        if self.lease().is_some_and(Lease::is_open) {
-            self.with_account(|account| account.end_lease());
+    pub(crate) fn seal_lease(&self) {
+        if let Some(lease) = self.lease().filter(|lease| lease.is_open()) {
+            lease.seal(self.cursor.get().addr().get());
         }
     }
 
@@ -181,7 +181,6 @@ impl Region {
     /// Tells the profiler that all the region's bytes are about to go, and takes the cursor back.
     #[inline(never)]
     pub(crate) fn close_account(&self) {
-        self.end_lease();
         if let Some(account) = self.accounting.account.take() {
             self.accounting.is_watched.set(false);
             self.keep_cursor_in_header();
@@ -205,7 +204,6 @@ impl Region {
     pub(crate) fn note_space(&self) {
         #[inline(never)]
         fn report(region: &Region) {
-            region.end_lease();
             region.with_account(|account| account.look(RegionView(region)));
         }
         if self.is_watched() {
@@ -230,7 +228,6 @@ impl Region {
 
     /// Reports that an oversize block of this size has a new address.
     pub(crate) fn note_move(&self, size: usize, from: usize, to: usize) {
-        self.end_lease();
         self.with_account(|account| account.moved(size, from, to));
     }
 
@@ -244,13 +241,11 @@ impl Region {
     /// change too, [`note_space`](Self::note_space) must follow.
     #[inline(never)]
     pub(crate) fn report_release(&self, release: Resize) {
-        self.end_lease();
         self.with_account(|account| account.will_release(RegionView(self), &release));
     }
 
     pub(crate) fn note_refusal(&self, error: &AllocErr) {
         if error.allowed().is_some() {
-            self.end_lease();
             self.with_account(|account| account.hit_limit());
         }
     }

@@ -37,14 +37,11 @@ pub struct Space {
     pub left_behind: usize,
 }
 
-/// The profiler's record of one region, which the region owns for as long as it is counted. When any
-/// method but the first two is called, the lease has been ended.
+/// The profiler's record of one region, which the region owns for as long as it is counted. The
+/// account ends the lease when it needs to, on whichever thread has that listed.
 pub trait Account: Send {
     /// It is always the same, and no other account has it.
     fn lease(&self) -> &'static Lease;
-
-    /// Ends the open lease, on whichever thread has it listed.
-    fn end_lease(&mut self);
 
     /// The region has grown, by this many new `blocks`. Only this may open the next lease.
     fn grew(&mut self, region: RegionView<'_>, growth: &Resize, blocks: u64);

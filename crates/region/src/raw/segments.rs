@@ -105,7 +105,7 @@ impl Region {
         // SAFETY: no offset is larger than the smallest segment.
         let cursor = unsafe { start.add(offset) };
         if self.is_watched() {
-            self.end_lease();
+            self.seal_lease();
             self.close_fast_path();
             self.cursor.set(cursor);
         } else {

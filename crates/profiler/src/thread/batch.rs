@@ -1,0 +1,67 @@
+//! The bytes of calls that are not yet in their rows' distributions.
+//!
+//! Those are shared, and adding to one is slow. Most calls take the same few sizes, so a thread only
+//! counts how often each has come, and adds them all when it has seen many.
+
+use crate::shared::{Recording, Room, RowId};
+
+const PLACES: usize = 1024;
+
+#[derive(Clone, Copy, Default)]
+struct Size {
+    bytes: u64,
+    row: RowId,
+    /// 0 in a free place.
+    calls: u32,
+}
+
+pub(crate) struct Batch {
+    places: Box<[Size; PLACES]>,
+    /// How many more sizes it takes.
+    room: usize,
+}
+
+impl Batch {
+    pub(super) fn new(room: &Room) -> Option<Self> {
+        Some(Self { places: room.array(Size::default)?, room: PLACES / 2 })
+    }
+
+    #[inline(always)]
+    pub(super) fn add(&mut self, row: RowId, bytes: u64, recording: &Recording) {
+        let key = (bytes as u32).wrapping_add(row << 20);
+        let mut index = (key.wrapping_mul(0x9e37_79b9) >> (32 - PLACES.ilog2())) as usize;
+        loop {
+            let size = &mut self.places[index % PLACES];
+            if size.calls == 0 {
+                (*size, self.room) = (Size { bytes, row, calls: 1 }, self.room - 1);
+                if self.room == 0 {
+                    self.flush(recording);
+                }
+                return;
+            } else if size.bytes == bytes && size.row == row && size.calls < u32::MAX {
+                size.calls += 1;
+                return;
+            }
+            index += 1;
+        }
+    }
+
+    #[cold]
+    fn flush(&mut self, recording: &Recording) {
+        let mut rows = recording.rows.lock();
+        for (row, bytes, calls) in self.iter() {
+            rows[row].details.add_calls(bytes, calls, &recording.room);
+        }
+        self.clear();
+    }
+
+    /// Each row and size, with its number of calls.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (RowId, u64, u64)> {
+        self.places.iter().filter(|it| it.calls > 0).map(|it| (it.row, it.bytes, it.calls.into()))
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.places.fill(Size::default());
+        self.room = PLACES / 2;
+    }
+}

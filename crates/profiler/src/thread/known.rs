@@ -1,0 +1,107 @@
+//! The ids that a thread has found for names, so that it seldom asks the shared tables.
+
+use crate::shared::Room;
+
+const PLACES: usize = 256;
+
+/// A name is in one of this many places, from its own on.
+const WAYS: usize = 4;
+
+/// The most bytes of a name that its key has whole.
+const SHORT: usize = 16;
+
+/// A name's length and its two ends, which may overlap, with the row in which it was used.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Key {
+    first: u64,
+    last: u64,
+    /// One more than the length is in the upper half, so that no key is the default.
+    around_and_length: u64,
+}
+
+impl Key {
+    #[inline(always)]
+    fn new(around: u32, name: &[u8]) -> Self {
+        let (first, last) = if let Some((&first, &last)) = name.first_chunk().zip(name.last_chunk())
+        {
+            (u64::from_ne_bytes(first), u64::from_ne_bytes(last))
+        } else if let Some((&first, &last)) = name.first_chunk().zip(name.last_chunk()) {
+            (u32::from_ne_bytes(first).into(), u32::from_ne_bytes(last).into())
+        } else if let [first, ..] = *name {
+            (first.into(), u16::from_ne_bytes([name[name.len() / 2], name[name.len() - 1]]).into())
+        } else {
+            (0, 0)
+        };
+        Self { first, last, around_and_length: ((name.len() as u64 + 1) << 32) + u64::from(around) }
+    }
+
+    #[inline(always)]
+    fn place(self) -> usize {
+        let mixed = self.first.wrapping_add(self.last.rotate_left(21)) ^ self.around_and_length;
+        (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - PLACES.ilog2())) as usize
+    }
+}
+
+#[derive(Default)]
+struct Known {
+    key: Key,
+    id: u32,
+    /// Only a name that is not short is kept.
+    name: String,
+}
+
+pub(super) struct KnownNames {
+    places: Box<[Known; PLACES + WAYS]>,
+    /// Picks the place to give up when all of a name's are taken.
+    turn: usize,
+}
+
+impl KnownNames {
+    pub(super) fn new(room: &Room) -> Option<Self> {
+        Some(Self { places: room.array(Known::default)?, turn: 0 })
+    }
+
+    #[inline(always)]
+    pub(super) fn get(&self, around: u32, name: &str) -> Option<u32> {
+        let key = Key::new(around, name.as_bytes());
+        let is_same =
+            |known: &&Known| known.key == key && (name.len() <= SHORT || known.name == name);
+        self.places[key.place()..][..WAYS].iter().find(is_same).map(|known| known.id)
+    }
+
+    pub(super) fn insert(&mut self, around: u32, name: &str, id: u32, room: &Room) {
+        let key = Key::new(around, name.as_bytes());
+        let places = &mut self.places[key.place()..][..WAYS];
+        self.turn = (self.turn + 1) % WAYS;
+        let known =
+            &mut places[places.iter().position(|it| it.key == Key::default()).unwrap_or(self.turn)];
+        let is_copied = name.len() <= SHORT || room.copy_into(name, &mut known.name).is_some();
+        (known.key, known.id) = (if is_copied { key } else { Key::default() }, id);
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.places.iter_mut().for_each(|known| known.key = Key::default());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_that_differ_in_any_one_byte_or_in_length_are_told_apart() {
+        let room = Room::default();
+        for length in 0..40 {
+            let (mut names, name) = (KnownNames::new(&room).unwrap(), "a".repeat(length));
+            names.insert(0, &name, 7, &room);
+            assert_eq!([0, 1].map(|around| names.get(around, &name)), [Some(7), None]);
+            assert_eq!(names.get(0, &format!("{name}a")), None);
+            for place in 0..length {
+                assert_eq!(
+                    names.get(0, &format!("{}b{}", &name[..place], &name[place + 1..])),
+                    None
+                );
+            }
+        }
+    }
+}
