@@ -422,7 +422,12 @@ impl RegionAccount {
         if let Some(census) = &mut self.census {
             let record = &mut state.records[state.current];
             let label = growth.label.filter(|_| census.make_room());
-            for change in census.add(label, blocks, growth.size, growth.bytes) {
+            // A block may fill only its own row's padding, or the row's types would not add up.
+            let mut size = growth.size;
+            if size > growth.bytes {
+                size = size.min(growth.bytes + record.padding(run.holding.holder.row, self.region));
+            }
+            for change in census.add(label, blocks, size, growth.bytes) {
                 record.change_type(run.holding.holder.row, self.region, change);
             }
             state.pending.sums.region_requests += 1;

@@ -22,6 +22,8 @@ pub(super) struct TypeChange {
     pub(super) blocks: u64,
     /// The bytes handed out, or if this is negative, released.
     pub(super) bytes: isize,
+    /// Whether the released bytes are padding that a later block has filled, and so were not wasted.
+    pub(super) is_filled: bool,
 }
 
 #[derive(Default)]
@@ -32,7 +34,7 @@ pub(super) struct Census {
 }
 
 fn released(label: TypeLabel, bytes: usize) -> TypeChange {
-    TypeChange { label, blocks: 0, bytes: -bytes.cast_signed() }
+    TypeChange { label, blocks: 0, bytes: -bytes.cast_signed(), is_filled: false }
 }
 
 impl Census {
@@ -46,7 +48,8 @@ impl Census {
         self.named.try_reserve(1).is_ok()
     }
 
-    /// Adds `bytes`, of which all but `size` are padding. There must be room for the `name`.
+    /// Adds `bytes`, of which all but `size` are padding. A larger `size` fills earlier padding, as a
+    /// packed block does. There must be room for the `name`.
     pub(super) fn add(
         &mut self,
         name: Option<&'static str>,
@@ -54,17 +57,22 @@ impl Census {
         size: usize,
         bytes: usize,
     ) -> [TypeChange; 2] {
-        let size = size.min(bytes);
+        let size = size.min(bytes + self.padding);
         let (label, live) = match name {
             Some(name) => (TypeLabel::Named(name), self.named.entry(name).or_default()),
             None => (TypeLabel::Other, &mut self.other),
         };
         *live += size;
-        self.padding += bytes - size;
-        let padding = (bytes - size).cast_signed();
+        self.padding = self.padding + bytes - size;
+        let padding = bytes.cast_signed() - size.cast_signed();
         [
-            TypeChange { label, blocks, bytes: size.cast_signed() },
-            TypeChange { label: TypeLabel::Padding, blocks: 0, bytes: padding },
+            TypeChange { label, blocks, bytes: size.cast_signed(), is_filled: false },
+            TypeChange {
+                label: TypeLabel::Padding,
+                blocks: 0,
+                bytes: padding,
+                is_filled: padding < 0,
+            },
         ]
     }
 

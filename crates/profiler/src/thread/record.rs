@@ -277,11 +277,22 @@ impl Record {
         }
         let tally = self.types.entry((row, region, change.label)).or_default();
         tally.count += change.blocks;
-        let side = if change.bytes > 0 { &mut tally.allocated } else { &mut tally.released };
-        *side += change.bytes.unsigned_abs() as u64;
+        let bytes = change.bytes.unsigned_abs() as u64;
+        if change.bytes > 0 {
+            tally.allocated += bytes;
+        } else if change.is_filled {
+            tally.allocated = tally.allocated.saturating_sub(bytes);
+        } else {
+            tally.released += bytes;
+        }
         let [live, most] = self.live_by_type.entry(change.label).or_default();
         *live += change.bytes as i64;
         raise(most, *live);
+    }
+
+    /// The padding that a row has left in the regions of one name.
+    pub(super) fn padding(&self, row: RowId, region: RegionId) -> usize {
+        self.types.get(&(row, region, TypeLabel::Padding)).map_or(0, |it| it.allocated as usize)
     }
 
     /// Forgets what a taken report has. What is still held is then the outside row's.

@@ -5,7 +5,7 @@ use std::thread;
 
 use fastrand::Rng;
 use regionscope_profiler::{Profile, ProfileOptions, RegionProfiler};
-use regionscope_region::{CompactRegion, Interner, ListBuilder, SharedCompactRegion};
+use regionscope_region::{CompactRegion, Interner, ListBuilder, Region, SharedCompactRegion};
 
 use crate::compact::fill_and_check;
 use crate::support::{Drops, KB, panic_message};
@@ -64,7 +64,42 @@ fn a_profile_counts_every_byte_and_changes_none() {
         drop(pass);
         let retained = profile.report().pass(&["fill"]).unwrap().regions().retained();
         assert_eq!(retained as usize, ir.bytes_allocated());
+        (0..9)
+            .for_each(|it| _ = profile.scope(&ir, ["even", "odd"][it % 2], || ir.alloc_ref(0u32)));
+        for (_, row) in profile.report().walk() {
+            let by_type: u64 = row.types().iter().map(|it| it.allocated()).sum();
+            assert_eq!(by_type, row.regions().self_allocated());
+        }
     }
+}
+
+#[test]
+fn the_census_gives_packed_types_their_own_sizes_under_each_roots_name() {
+    let profile = Profile::with_options(ProfileOptions::new().with_census(true));
+    let (ast, ir, other) =
+        (CompactRegion::with_name("ast"), Region::with_name("ir"), Region::new());
+    profile.scope(&ast, "parse", || {
+        for number in 0..50u32 {
+            ast.alloc_ref([number; 3]);
+            ast.alloc_ref(number);
+            ast.alloc_ref([number; 5]);
+        }
+        ir.alloc(0u64);
+        other.alloc(0i64);
+    });
+    let report = profile.report();
+    let mut lines = Vec::new();
+    for (region, types) in report.types_by_region() {
+        lines.extend(
+            types
+                .iter()
+                .map(|it| format!("{region} {} {} {}", it.key(), it.count(), it.allocated())),
+        );
+    }
+    lines.sort();
+    let packed =
+        ["ast <padding> 0 0", "ast [u32; 3] 50 600", "ast [u32; 5] 50 1000", "ast u32 50 200"];
+    assert_eq!(lines, [&["<root> i64 1 8"][..], &packed, &["ir u64 1 8"]].concat());
 }
 
 #[test]
