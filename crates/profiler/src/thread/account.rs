@@ -347,10 +347,8 @@ impl RegionAccount {
                 length,
             });
             state.leased += length;
-            if let Some(record) =
-                state.records.get_mut(state.current).filter(|it| it.most_leased < state.leased)
-            {
-                record.most_leased = state.leased;
+            for record in &mut state.records {
+                record.most_leased = record.most_leased.max(state.leased);
             }
         }
     }

@@ -126,7 +126,9 @@ impl Books {
                     assert!(
                         found.peak().abs_diff(expected.peak.min(report.total().peak()))
                             <= if is_exact { 0 } else { bound },
-                        "{at}"
+                        "{at}: {} for {}, within {bound}",
+                        found.peak(),
+                        expected.peak
                     );
                     assert!(!is_exact || found.requests() == Some(expected.requests), "{at}");
                 };
