@@ -45,9 +45,9 @@ def from_git(work: Path) -> None:
 
     new_crate(work / "sass")
     follow(ROOT / "docs/reading-a-report.md", url)
-    expect(read_page("before.html", "Overview"), "evaluate", "css_tree.rs:144", "css_tree.rs:83")
+    expect(read_page("before.html", "Overview", "Lines"), "evaluate", "css_tree.rs:144", "css_tree.rs:83")
     # The picture in the README. To renew it, copy this one over docs/report.png.
-    run("node", ROOT / "checks/page/picture.js", "before.html", TARGET / "report.png")
+    run("node", ROOT / "checks/page/picture.js", "before.html", TARGET / "report.png", "#advice")
 
 
 def from_packages(work: Path) -> None:

@@ -34,7 +34,7 @@ for (const page of ["killed", "killed-early"]) {
   onPage(page, "a killed run gives true reasons for what it lacks, and calls nothing a leak", async (tab) => {
     await tab.choose("#missing", /^What this report lacks/);
     assert.match(await tab.text("#missing"), /Lines were being recorded, but this save was made before they were read/);
-    assert.doesNotMatch(await tab.text("main"), /Was profiling off|give each unit|Name the program|add timeline|set REGIONSCOPE_STATS/);
+    assert.doesNotMatch(await tab.text("main"), /Was profiling off|give each unit|Name the program|add time|set REGIONSCOPE_STATS/);
     await tab.inEachView(async () => {
       if (await tab.count("#figures")) await tab.choose("#figures", /^held when saved/);
       assert.match(await tab.text("main"), /^This run did not finish/);

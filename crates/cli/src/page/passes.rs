@@ -14,7 +14,9 @@ const MOST_UNITS: usize = 3;
 pub(super) fn data(report: &Report, frames: &mut FrameList<'_>) -> Value {
     let total = report.total();
     let memories = Memory::shown(&total);
-    let columns = Vec::from_iter(COLUMNS.iter().filter(|column| is_shown(column, &total)));
+    // A pass that is still open has no time yet, and then neither has the total.
+    let is_known = |column: &Column| report.walk().any(|(_, row)| (column.read)(row).is_some());
+    let columns = Vec::from_iter(COLUMNS.iter().filter(|it| is_wanted(it, &total) && is_known(it)));
     let census = internal::has_census(report).then(|| TypeNames::new(report));
     let rows = report.walk().map(|(depth, each)| {
         let mut data = row(each, &columns);
@@ -35,16 +37,15 @@ pub(super) fn data(report: &Report, frames: &mut FrameList<'_>) -> Value {
 }
 
 /// The figures that the page switches between have columns of their own, and one kind of memory alone would only repeat them.
-fn is_shown(column: &Column, total: &Row) -> bool {
+fn is_wanted(column: &Column, total: &Row) -> bool {
     let memories = Memory::shown(total);
-    let is_wanted = match column.sort {
+    match column.sort {
         Sort::HeldAtPeak | Sort::HeldAtEnd | Sort::Requests => false,
         Sort::Allocated | Sort::SelfAllocated => false,
         Sort::Adopted => total.adopted() > 0,
         Sort::SegmentPeak | Sort::SegmentBytes => memories.contains(&Memory::Regions),
         _ => column.memory.is_none() || memories.len() > 1,
-    };
-    is_wanted && (column.read)(total).is_some()
+    }
 }
 
 fn column(column: &Column) -> Value {

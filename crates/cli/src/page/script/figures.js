@@ -31,7 +31,11 @@ const FIGURES = [
 
 const LINE_FIGURES = FIGURES.filter(({ key }) => key !== "resident");
 
-const chosenFigure = (among = FIGURES) => among.find(({ key }) => key === chosen("figure")) ?? among[0];
+/** Like the summary, the page leads with resident memory if the counted bytes alone would mislead. */
+function chosenFigure(among = FIGURES) {
+  const leading = report.findings.some(({ topic }) => topic === "resident") && "resident";
+  return among.find(({ key }) => key === (chosen("figure") || leading)) ?? among[0];
+}
 
 const amountText = ({ key }, amount) => (key === "requests" ? plural(amount, "request") : size(amount));
 const amountNumber = ({ key }, amount) => (key === "requests" ? number(amount) : bytesNumber(amount));

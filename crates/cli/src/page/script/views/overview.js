@@ -36,7 +36,7 @@ function missing() {
   const reasons = [
     report.siteInterval && !hasLines && unless("Lines were being recorded, but this save was made before they were read.", "No request was large enough to be sampled for its line."),
     ...(hasPasses ? [
-      !report.columns.some(({ unit }) => unit === "nanos") && "For the time of each pass, add `time` to `REGIONSCOPE`.",
+      !report.columns.some(({ unit }) => unit === "nanos") && unless("Times need the option `time`, and are only of calls that had ended.", "For the time of each pass, add `time` to `REGIONSCOPE`."),
       !report.timeline && unless("The timeline needs the option `timeline`, and has only calls that had ended.", "For live bytes over time, add `timeline` to `REGIONSCOPE`."),
       report.memories.includes("regions") && !report.types && "For the types in regions, add `types` to `REGIONSCOPE`.",
       !hasStatistics && unless("Statistics are attached to a report only by a run that gets that far.", "For your own statistics, set `REGIONSCOPE_STATS`, and pass a snapshot to `Report::attach`."),
@@ -48,13 +48,12 @@ function missing() {
 
 function overviewView() {
   const advice = findings(findingsOn("advice"));
-  // The picture's caption is the first finding on its figure, and the picture stands for the lists.
-  const others = () => [...findingsOn(chosenFigure().key).slice(1).filter(({ items }) => !items.length), ...findingsOn("growth", "accounts")];
-  const notes = panel({ id: "summary", title: "Worth knowing" }, redrawn(() => findings(others())));
-  watch(() => (notes.hidden = !others().length));
+  const notes = findings(findingsOn("growth", "accounts"));
   return [
     !report.isCutShort && findings(findingsOn("notice"), "warn"),
     rows.length > 0 ? [figureSwitch(), picturePanel()] : findings(findingsOn("peak")),
-    advice && panel({ id: "advice", title: "What to change" }, advice), notes, missing(),
+    advice && panel({ id: "advice", title: "What to change" }, advice),
+    notes && panel({ id: "summary", title: "Worth knowing" }, notes),
+    missing(),
   ];
 }

@@ -96,17 +96,21 @@ function picturePanel() {
 
     const pointerleave = () => (readout.textContent = `Each tile is a pass, without those nested in it${hasLines && figure.key !== "resident" ? ", and its lines divide it up" : ""}. Choose one to go to it.`);
     pointerleave();
-    const items = passItems(top, figure.key, (top.all[figure.key] * LEAST_PASS_AREA) / (width * height));
+    const least = (top.all[figure.key] * LEAST_PASS_AREA) / (width * height);
+    const items = tiles(passItems(top, figure.key, least), { left: 0, top: 0, width, height });
     return [
       top !== total && zoomLine(top.path, top.all[figure.key], () => choose({ within: top.parent.path })),
-      h("div", { class: "holders", style: `height:${height}px`, pointerleave }, tiles(items, { left: 0, top: 0, width, height }).map(passTile)),
+      h("div", { class: "holders", style: `height:${height}px`, pointerleave }, items.map(passTile)),
       readout,
-      termsOf(items.filter(({ row }) => row.passName == null).map(({ row }) => row.name)),
+      termsOf(items.filter(({ row, box }) => row.passName == null && box.width * box.height >= LEAST_PASS_AREA).map(({ row }) => row.name)),
       items.filter(({ row, small }) => !small && row.adopted >= row.own.allocated / 100 && row.adopted).slice(0, 3).map(({ row }) =>
         note(`Of what ${row.path} allocated, ${percent(row.adopted, row.own.allocated)} is what other threads did meanwhile.`)),
     ];
   }
 
-  const caption = () => findings(findingsOn(chosenFigure().key).slice(0, 1).map((found) => ({ ...found, items: [] })), "caption");
-  return panel({ id: "holders", title: () => chosenFigure().question, about: () => chosenFigure().meaning }, redrawn(caption), redrawn(draw));
+  // The first finding on the figure leads into a list, for which the picture stands.
+  const found = () => findingsOn(chosenFigure().key);
+  const caption = () => findings(found().slice(0, 1).map((first) => ({ ...first, items: [] })), "caption");
+  return panel({ id: "holders", title: () => chosenFigure().question, about: () => chosenFigure().meaning },
+    redrawn(caption), redrawn(draw), redrawn(() => findings(found().slice(1), "note")));
 }
