@@ -36,7 +36,8 @@ function withRun(name, from, more, ofRows = {}) {
   const passes = saved.passes.map((row) => ({ ...row, ...ofRows[row.name] }));
   writeFileSync(`${FOLDER}/${name}.json`, JSON.stringify({ ...saved, passes, run: { ...saved.run, ...more } }));
 }
-withRun("repeated", "planted", { repeats: 5, ranges: { alias: { allocated: [3900 * KB, 4000 * KB] }, parse: { allocated: [700 * KB, 1200 * KB] } } });
+const amounts = (...kBs) => ({ allocated: kBs.map((kB) => kB * KB) });
+withRun("repeated", "planted", { repeats: 5, varied: { alias: amounts(3960, 3980, 4000, 4020, 4040), parse: amounts(100, 200, 700, 1900, 2500) } });
 withRun("repeated-before", "before", { repeats: 5 });
 exportPage("noisy", "repeated", "--baseline", "repeated-before.json");
 withRun("earlier", "planted", { origin: { id: 7, sequence: 1 } });

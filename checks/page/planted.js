@@ -102,10 +102,10 @@ export function planted({ solved = 3000, parsed = 500, ast = 100, exponent = 2, 
 const open = [{ path: [["pass", "opt"], ["pass", "alias"]], unit: "f512", allocated: 2000 * KB }];
 export const terminated = () => planted({ run: { cut_short: { signal: { name: "SIGTERM" } }, open } });
 
-/** What is left of a run with `all,sites` that was killed: a save on the way, in which no call has ended and no line was read. */
+/** What is left of a run with `all,sites` that was killed: a save on the way, in which `opt` is still open and no line was read. */
 export function killed(hasRows) {
-  const stillOpen = (name, nested) => pass(name, { regions: 2000, calls: 1, nested });
-  return report(hasRows ? [stillOpen("opt", [stillOpen("alias")])] : [], { run: { cut_short: "running", site_interval: KB, open: hasRows ? open : [] } });
+  const stillOpen = (name, nested) => pass(name, { regions: 2000, calls: 0, nested });
+  return report(hasRows ? [pass("parse", { nanos: 5e6 }), stillOpen("opt", [stillOpen("alias")])] : [], { run: { cut_short: "running", site_interval: KB, open: hasRows ? open : [] } });
 }
 
 /** One thread, whose pass `scratch` fills 340 kB and frees it. Format 2 had no level for the whole profile. */

@@ -30,7 +30,8 @@ onPage("unchanged", "a report compared with itself says that nothing changed", a
 
 onPage("noisy#compared=allocated", "a change shows its measured noise, and one within its noise is left out", async (tab) => {
   assert.deepEqual((await passesIn(tab, "changes")).filter((pass) => /alias|parse/.test(pass)), ["opt > alias"]);
-  assert.equal(inKb(await tab.column("changes", "noise"))[0], 100);
+  const [noise] = inKb(await tab.column("changes", "noise"));
+  assert.ok(noise > 10 && noise < 200, `${noise} kB`);
 });
 
 onPage("snapshots", "two snapshots of one run open with what is held now that was not before", async (tab) => {

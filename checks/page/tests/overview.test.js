@@ -43,6 +43,10 @@ for (const page of ["killed", "killed-early"]) {
   });
 }
 
+onPage("killed#view=passes", "a killed run has the times of the calls that had ended", async (tab) => {
+  assert.deepEqual(await tab.column("passes", "time"), [5e6, 0, 0]);
+});
+
 onPage("terminated", "a run that was cut short says so first, with what was open", async (tab) => {
   assert.match(await tab.text("main > :first-child"), /cut short.*SIGTERM.*opt > alias, on the unit f512/);
   assert.ok((await tab.boxes("#cut-short"))[0].bottom < tab.device.height);
