@@ -53,6 +53,11 @@ compiled-out:
     checks/compiled_out.py
     cargo test -q -p regionscope-stats --no-default-features
 
+# Count the instructions that the profiler adds, and fail if they have risen
+[group("thorough")]
+costs *options: corpus
+    checks/costs.py {{ options }}
+
 # Run the last release's documented programs, with the changelog's steps applied
 [group("thorough")]
 release-check:
