@@ -1,10 +1,12 @@
 //! A profile leaves alone what is the program's: its descriptors, `errno`, handlers and signal stack.
 
+use std::ffi::CString;
 use std::hint::black_box;
 use std::io::Write;
 use std::os::fd::AsRawFd;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
 use std::{fs, mem, process, ptr, thread};
 
 use libc::{SIGABRT, SIGTERM, SIGUSR1};
@@ -15,7 +17,6 @@ use crate::program::{MB, growing, profile, say, set_handler};
 extern "C" fn nothing(_: i32) {}
 
 #[test]
-#[ignore = "the claim closes its descriptor unchecked"]
 fn a_file_that_takes_the_place_of_a_closed_descriptor_stays_open() {
     let lab = Lab::new(|_| {
         let profile = profile();
@@ -138,4 +139,38 @@ fn the_handler_needs_little_of_a_signal_stack() {
         SIZE - stack.iter().position(|&byte| byte != 0xAA).unwrap()
     });
     assert!(with - without < 768, "{with} bytes against {without}");
+}
+
+/// The C library allocates a thread's variables for such a library when the thread first uses them.
+#[test]
+fn a_signal_ends_a_host_whose_thread_is_in_malloc_and_has_never_entered_the_library() {
+    let lab = Lab::new(|plugin| {
+        let plugin = CString::new(plugin).unwrap();
+        // SAFETY: the library is ours and `start` has this type. All zeros are a valid set.
+        unsafe {
+            let library = libc::dlopen(plugin.as_ptr(), libc::RTLD_NOW);
+            let start: extern "C" fn() = mem::transmute(libc::dlsym(library, c"start".as_ptr()));
+            start();
+            thread::spawn(|| {
+                say("ready");
+                loop {
+                    libc::free(black_box(libc::malloc(50_000)));
+                }
+            });
+            let mut only = mem::zeroed();
+            libc::sigaddset(&mut only, SIGTERM);
+            libc::pthread_sigmask(libc::SIG_BLOCK, &only, ptr::null_mut());
+        }
+        thread::sleep(Duration::MAX);
+    });
+    let mut cargo = process::Command::new(env!("CARGO"));
+    cargo.args(["build", "--offline", "--example=plugin", "--message-format=json"]);
+    let messages = String::from_utf8(cargo.output().unwrap().stdout).unwrap();
+    let plugin = messages.split('"').find(|text| text.ends_with("/libplugin.so")).unwrap();
+    for _ in 0..12 {
+        let child = lab.start(plugin, "").until("ready");
+        thread::sleep(Duration::from_millis(5));
+        let (ending, errors) = child.signal(SIGTERM).end();
+        assert!(ending == Ending::Signal(SIGTERM) && errors.contains("compile"), "{errors}");
+    }
 }
