@@ -93,7 +93,6 @@ thread_local! {
 /// Makes a stack that is nearly full overflow now, before the thread takes its lock. A report could not
 /// read the figures of a thread that died in the middle of changing them.
 #[inline(always)]
-#[allow(dead_code, reason = "the recorder does not call it yet")]
 pub(super) fn probe_stack() {
     #[cold]
     #[inline(never)]

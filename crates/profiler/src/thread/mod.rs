@@ -114,6 +114,7 @@ fn with_paused<R>(work: impl FnOnce(&mut ThreadState) -> R) -> Option<R> {
     if holds_a_lock() {
         return None;
     }
+    alarm::probe_stack();
     let mut state = Thread::current()?.0.lock_registered();
     if state.must_look {
         state.look_again();

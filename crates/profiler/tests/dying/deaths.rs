@@ -115,7 +115,6 @@ fn an_abort_on_any_thread_is_reported() {
 }
 
 #[test]
-#[ignore = "the recorder does not probe the stack yet"]
 fn a_stack_overflow_is_reported_whatever_each_level_does() {
     fn descend(work: &str) -> usize {
         let _pass = (work == "pass").then(|| pass("inline"));
