@@ -39,17 +39,16 @@ pub struct SizeClass {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(
-    feature = "json",
-    derive(serde::Serialize, serde::Deserialize),
-    serde(from = "SavedUnit")
-)]
+#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
 pub struct SizedUnit {
     pub name: String,
     pub size: u64,
     pub bytes: u64,
-    /// The part of the bytes that went, or may have gone, to enlarging what all units use.
-    pub(super) shared: u64,
+    #[cfg_attr(feature = "json", serde(default, skip_serializing_if = "Option::is_none"))]
+    shared: Option<u64>,
+    /// Older formats have this guess at what a reused buffer costs instead, except for a first unit.
+    #[cfg_attr(feature = "json", serde(default, skip_serializing_if = "Option::is_none"))]
+    allowance: Option<u64>,
 }
 
 /// The costliest unit sorts first. Ties break by size and name, and never by which came first.
@@ -58,6 +57,12 @@ fn rank(name: &str, size: u64, bytes: u64) -> (Reverse<u64>, u64, &str) {
 }
 
 impl SizedUnit {
+    /// The part of the bytes that went, or may have gone, to enlarging what all units use.
+    pub(super) fn shared(&self) -> u64 {
+        let is_allowed = self.allowance.is_none_or(|allowance| self.bytes / 6 <= allowance);
+        self.shared.unwrap_or(if is_allowed { self.bytes } else { 0 })
+    }
+
     fn rank(&self) -> (Reverse<u64>, u64, &str) {
         rank(&self.name, self.size, self.bytes)
     }
@@ -89,12 +94,12 @@ impl SizeClass {
             self.worst = unit;
             return;
         }
-        if (unit.rank(), unit.shared) < (self.worst.rank(), self.worst.shared) {
+        if (unit.rank(), unit.shared()) < (self.worst.rank(), self.worst.shared()) {
             std::mem::swap(&mut unit, &mut self.worst);
         }
         if unit.bytes >= NOTABLE {
             let is_ahead =
-                |kept: &SizedUnit| (kept.rank(), kept.shared) < (unit.rank(), unit.shared);
+                |kept: &SizedUnit| (kept.rank(), kept.shared()) < (unit.rank(), unit.shared());
             self.runners_up.insert(self.runners_up.partition_point(is_ahead), unit);
             self.runners_up.truncate(KEPT - 1);
         }
@@ -131,7 +136,16 @@ impl Growth {
             _ => {
                 let most = unit.len() + (self.classes.len() + 2) * size_of::<SizeClass>();
                 has_room(most).then(|| {
-                    self.keep(bits, SizedUnit { name: unit.into(), size, bytes, shared })
+                    self.keep(
+                        bits,
+                        SizedUnit {
+                            name: unit.into(),
+                            size,
+                            bytes,
+                            shared: Some(shared),
+                            allowance: None,
+                        },
+                    )
                 })?
             }
         };
@@ -191,30 +205,6 @@ impl Growth {
 }
 
 #[cfg(feature = "json")]
-#[derive(serde::Deserialize)]
-struct SavedUnit {
-    name: String,
-    size: u64,
-    bytes: u64,
-    shared: Option<u64>,
-    /// Format 3 has this guess at what a reused buffer costs instead, except for a first unit.
-    allowance: Option<u64>,
-}
-
-/// A unit's shared bytes in an older format, which are all or none.
-#[cfg(feature = "json")]
-fn guess_shared(bytes: u64, allowance: Option<u64>) -> u64 {
-    if allowance.is_none_or(|allowance| bytes / 6 <= allowance) { bytes } else { 0 }
-}
-
-#[cfg(feature = "json")]
-impl From<SavedUnit> for SizedUnit {
-    fn from(SavedUnit { name, size, bytes, shared, allowance }: SavedUnit) -> Self {
-        Self { name, size, bytes, shared: shared.unwrap_or_else(|| guess_shared(bytes, allowance)) }
-    }
-}
-
-#[cfg(feature = "json")]
 type SavedClasses = BTreeMap<u32, SizeClass>;
 
 #[cfg(feature = "json")]
@@ -237,10 +227,10 @@ impl From<SavedClasses> for Growth {
                 let (size, bytes) = (mean(class.sizes, worst.size), mean(class.bytes, worst.bytes));
                 class.logs = LogSums::of(size, bytes).times(others);
                 class.logs.add(LogSums::of(worst.size, worst.bytes));
-                let paid = growth.kept().map(|unit| unit.shared).max().unwrap_or(0) as f64;
+                let paid = growth.kept().map(|unit| unit.shared()).max().unwrap_or(0) as f64;
                 let scale =
                     |smaller: &SizeClass| (worst.size as f64 / smaller.means().0 * paid) as u64;
-                worst.shared = guess_shared(worst.bytes, growth.classes.last().map(scale));
+                worst.allowance = growth.classes.last().map(scale);
             }
             growth.classes.push(SizeClass { bits, ..class });
         }

@@ -148,10 +148,10 @@ impl Growth {
             let rate = unit.bytes as f64 / unit.size as f64;
             unit.bytes as f64 > 0.8 * total
                 && self.exponent().is_some_and(|power| power > 0.75)
-                && others.all(|other| rate > 4.0 * other.shared as f64 / other.size as f64)
+                && others.all(|other| rate > 4.0 * other.shared() as f64 / other.size as f64)
         };
         outliers.retain(|&UnusualUnit { unit, predicted }| {
-            let own = unit.bytes.saturating_sub(unit.shared) as f64;
+            let own = unit.bytes.saturating_sub(unit.shared()) as f64;
             is_far(own, predicted as f64, UNUSUAL_FACTOR) || dominates(unit)
         });
         outliers.order_by_key(|outlier| Reverse(outlier.excess()));
