@@ -55,7 +55,8 @@ compiled-out:
 
 # Count the instructions that the profiler adds, and fail if they have risen
 [group("thorough")]
-costs *options: corpus
+costs *options:
+    checks/corpus.py sqlite
     checks/costs.py {{ options }}
 
 # Run the last release's documented programs, with the changelog's steps applied

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Unpacks real inputs for compilers, from npm and Debian, into target/corpus."""
+"""Unpacks real inputs for compilers, from npm and Debian, into target/corpus. Arguments name the only ones wanted."""
 
 import shutil
+import sys
 from pathlib import Path
 
 from support import CORPUS, run, scratch_folder
@@ -18,14 +19,15 @@ FROM_NPM = {
 
 CORPUS.mkdir(parents=True, exist_ok=True)
 with scratch_folder():
-    for name, (package, module) in FROM_NPM.items():
+    for name in sys.argv[1:] or FROM_NPM:
+        package, module = FROM_NPM[name]
         if not (CORPUS / name).exists():
             run("tar", "-xzf", run("npm", "pack", "--loglevel=error", package).strip())
             shutil.move("package", CORPUS / name)
         if module:
             shutil.copy(CORPUS / name / module, CORPUS / f"{name}.wasm")
     # Only Mago needs these, and only Debian has them.
-    if not (CORPUS / "php").exists() and shutil.which("apt-get"):
+    if not sys.argv[1:] and not (CORPUS / "php").exists() and shutil.which("apt-get"):
         run("apt-get", "download", "-qq", "php-twig", "php-symfony-console")
         for package in Path().glob("*.deb"):
             run("dpkg-deb", "--extract", package, "php")
