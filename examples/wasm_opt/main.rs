@@ -10,7 +10,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Parser, ValueEnum};
 use regionscope::report::internal::replace_file;
-use regionscope::{BumpProvider, Profile, ProfileOptions, SystemProvider, stats};
+use regionscope::{BumpProvider, ProcessProfile, Profile, ProfileOptions, SystemProvider, stats};
 use wasm_opt::{ALGORITHMS, Options};
 
 #[cfg(feature = "heap")]
@@ -69,11 +69,14 @@ fn run(args: Args) -> Result<String> {
     if let Some(mask) = &args.stats {
         stats::set_mask(mask);
     }
-    let profile_options = match args.profile {
-        Some(options) => options,
-        None => ProfileOptions::from_env()?.unwrap_or_default(),
+    // The variable, which `regionscope run` sets too, asks for a profile of the whole process.
+    let from_env = if args.profile.is_none() { ProfileOptions::from_env()? } else { None };
+    let process = from_env.clone().map(ProcessProfile::start).transpose()?;
+    let profile_options = args.profile.or(from_env).unwrap_or_default();
+    let profile = match &process {
+        Some(process) => &**process,
+        None => &Profile::with_options(profile_options.clone()),
     };
-    let profile = Profile::with_options(profile_options.clone());
     let options = Options {
         jobs: args.jobs.get(),
         provider: match args.provider {
@@ -85,7 +88,7 @@ fn run(args: Args) -> Result<String> {
         },
     };
 
-    let optimise = |bytes: &[u8]| wasm_opt::optimise(&assemble(bytes)?, &options, &profile);
+    let optimise = |bytes: &[u8]| wasm_opt::optimise(&assemble(bytes)?, &options, profile);
     let optimised = match &args.input {
         Some(path) => {
             let bytes = std::fs::read(path).with_context(|| format!("cannot read {path:?}"))?;
