@@ -10,9 +10,9 @@ from pathlib import Path
 
 CRATES = Path(__file__).resolve().parents[1] / "crates"
 
-# A region's fields and methods are cut into files by job. `Region` holds each part, and each part
-# adds methods to `Region`, so no move can undo these pairs.
-PARTS_OF_ONE_TYPE = {("region", "region")}
+# `Region`, `ThreadState` and `Record` are each cut into files by job. The type holds each part, and each
+# part adds methods to the type, so no move can undo these pairs.
+PARTS_OF_ONE_TYPE = {("region", "region"), ("profiler", "thread::state"), ("profiler", "thread::record")}
 
 Module = tuple[str, ...]
 

@@ -280,7 +280,7 @@ fn mago_profiled() -> Workload {
     ];
     let cost = |subject, target| row(subject, Instructions("neither"), target);
     let rows = [
-        cost("process", AtMost(1.05)),
+        cost("process", AtMost(1.02)),
         cost("profile", Target::None),
         cost("census", Target::None),
     ];

@@ -22,6 +22,7 @@ pub mod boxed;
 mod child;
 pub mod collections;
 pub mod compact;
+mod cursor;
 mod error;
 mod family;
 #[doc(hidden)]

@@ -44,6 +44,7 @@ pub use crate::analysis::{
 pub use crate::model::{
     census::{has_census, tallies},
     distribution::PERCENTILES,
+    keys::Memory,
     keys::path_label,
     report::{change_run, run},
     row::{figures_of, label, legend, letters, spreads},
@@ -51,7 +52,6 @@ pub use crate::model::{
     statistic_value::{exact_figures, kind},
     tree::paths,
     trend::Fit,
-    usage::Memory,
 };
 
 // What it compares and prints.

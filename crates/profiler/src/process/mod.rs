@@ -27,6 +27,9 @@ use regionscope_tally::Uncounted;
 use crate::options::{ProfileOptions, StartError};
 use crate::profile::Profile;
 
+/// The seconds for which a thread waits for a report before it goes on without it.
+const PATIENCE: u32 = 10;
+
 /// A [`Profile`] that sees every thread, and that the free functions [`pass`](crate::pass) and
 /// [`unit`](crate::unit()) find by themselves. It derefs to that profile.
 ///

@@ -10,6 +10,7 @@ use regionscope_segment::process::at_exit;
 use regionscope_tally::lock::Lock;
 use regionscope_tally::uncounted;
 
+use super::PATIENCE;
 use super::output::Output;
 use super::watch::{HOLD, IS_OVER, IS_PANIC, OVER_LIMIT, ProcessWatch, note_refusal};
 #[cfg(unix)]
@@ -21,9 +22,7 @@ use crate::thread::{end_profile, start_process};
 /// The status of a process that its limit has stopped.
 const LIMIT_STATUS: i32 = 1;
 
-/// The seconds for which a thread waits for a report before it goes on without it.
-pub(super) const PATIENCE: u32 = 10;
-/// The same in `exit`. A pager may be slow to take the report.
+/// The same as [`PATIENCE`], in `exit`. A pager may be slow to take the report.
 const PATIENCE_AT_EXIT: u32 = 60;
 
 /// This is locked before any thread's lock. It is held while a report is made, so `fork` waits for

@@ -15,8 +15,8 @@ use libc::{SA_SIGINFO, SIG_DFL, SIG_IGN, SIGABRT, sighandler_t, siginfo_t};
 use regionscope_tally::is_known_thread;
 use regionscope_tally::lock::holds_a_lock;
 
+use super::PATIENCE;
 use super::keeper;
-use super::running::PATIENCE;
 use super::watch::IS_PANIC;
 
 type Handler = extern "C" fn(c_int, *mut siginfo_t, *mut c_void);

@@ -35,6 +35,9 @@ pub(crate) use self::unit::Unit;
 use crate::meter::LastLevels;
 use crate::options::ProfileOptions;
 
+/// The profiles that have not ended.
+pub(crate) static PROFILES: InnerLock<Vec<Arc<Recording>>> = InnerLock::new(Vec::new());
+
 /// Reading the clock panics in a browser, where the standard library has none.
 pub(crate) const HAS_CLOCK: bool = !cfg!(all(target_family = "wasm", target_os = "unknown"));
 

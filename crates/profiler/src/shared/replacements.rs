@@ -25,7 +25,7 @@ pub(super) fn unseen_replacing(before: u8, bytes: i64, retained: i64) -> i64 {
     // At least half of what a doubling table allocates is retained.
     match before {
         0 => bytes,
-        ..WARM_UP => 2 * retained.max(0),
+        1..WARM_UP => 2 * retained.max(0),
         _ => 2 * retained.clamp(0, LARGE as i64),
     }
 }

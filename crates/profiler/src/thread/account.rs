@@ -347,8 +347,10 @@ impl RegionAccount {
                 length,
             });
             state.leased += length;
-            for record in &mut state.records {
-                record.most_leased = record.most_leased.max(state.leased);
+            while let Some(record) =
+                state.records.iter_mut().find(|it| it.most_leased < state.leased)
+            {
+                record.most_leased = state.leased;
             }
         }
     }

@@ -9,18 +9,11 @@
 
 use regionscope_report::internal::Mark;
 
-use super::stack::{Frame, Rare};
+use super::stack::{Frame, Rare, Watch};
 use super::state::{ThreadState, charge};
 use crate::flow::{Flow, Sums};
 use crate::meter::ForeignLevel;
 use crate::shared::OUTSIDE;
-
-/// An open scope's view of its foreign arena.
-pub(super) struct Watch {
-    entry: ForeignLevel,
-    /// What nested scopes that may have watched the same arena were charged for.
-    claimed: Sums,
-}
 
 /// How an arena moved, beyond what is `claimed` already.
 fn movement(from: ForeignLevel, to: ForeignLevel, claimed: &Sums) -> Flow {

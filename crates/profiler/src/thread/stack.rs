@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::foreign::Watch;
-use crate::flow::Flow;
+use crate::flow::{Flow, Sums};
+use crate::meter::ForeignLevel;
 use crate::shared::{Call, OUTSIDE, ProfileId, RowId, Unit};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -65,6 +65,13 @@ pub(crate) struct Rare {
     pub(super) watch: Option<Watch>,
     /// How many taken reports have found it open.
     pub(crate) reports: i64,
+}
+
+/// An open scope's view of its foreign arena.
+pub(super) struct Watch {
+    pub(super) entry: ForeignLevel,
+    /// What nested scopes that may have watched the same arena were charged for.
+    pub(super) claimed: Sums,
 }
 
 impl Frame {

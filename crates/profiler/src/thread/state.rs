@@ -9,9 +9,9 @@ use super::account::RegionAccount;
 use super::record::{Entry, Record};
 use super::regions::OpenLease;
 use super::stack::{Frame, OpenCall, Stack, unit_of};
-use super::{Thread, alarm, world};
+use super::{Thread, alarm};
 use crate::flow::{Flow, Sums};
-use crate::shared::{ProfileId, Recording, STEP, Unit};
+use crate::shared::{PROFILES, ProfileId, Recording, STEP, Unit};
 
 /// An index that no record has.
 pub(super) const NONE: usize = usize::MAX;
@@ -132,7 +132,7 @@ impl ThreadState {
         if let Some(index) = self.records.iter().position(|record| record.id == profile) {
             return Some(index);
         }
-        let recording = world::profile(profile)?;
+        let recording = PROFILES.lock().iter().find(|it| it.id == profile).cloned()?;
         let record = Record::new(recording.clone(), self.seed_for(&recording))?;
         recording.room.push(&mut self.records, record)?;
         Some(self.records.len() - 1)

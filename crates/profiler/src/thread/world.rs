@@ -7,14 +7,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use regionscope_region::accounting::observe;
-use regionscope_tally::lock::{InnerLock, Lock, LockGuard};
+use regionscope_tally::lock::{Lock, LockGuard};
 use regionscope_tally::{Tally, all_tallies, set_observer};
 
 use super::state::ThreadState;
 use super::{Thread, account, heap, with};
 use crate::ENABLED;
 use crate::options::ProfileOptions;
-use crate::shared::{Movement, OUTSIDE, ProfileId, Recording, Room, samples};
+use crate::shared::{Movement, OUTSIDE, PROFILES, ProfileId, Recording, Room, samples};
 
 /// A thread holds its lock for microseconds. One that has it for this long has been stopped inside the
 /// recorder, as by a signal whose handler does not return.
@@ -28,20 +28,12 @@ struct World {
 /// It is taken before any thread's lock. Only its holder may have several of those.
 static WORLD: Lock<World> = Lock::new(World { process: None, threads: 0 });
 
-/// The profiles that have not ended.
-static PROFILES: InnerLock<Vec<Arc<Recording>>> = InnerLock::new(Vec::new());
-
 static IS_PROCESS_PROFILED: AtomicBool = AtomicBool::new(false);
 
 /// Whether a process profile is running. This is all that a scope costs while none is.
 #[inline(always)]
 pub(crate) fn is_process_profiled() -> bool {
     ENABLED && IS_PROCESS_PROFILED.load(Relaxed)
-}
-
-/// The profile with this id, unless it has ended. The caller must hold a thread's lock.
-pub(super) fn profile(id: ProfileId) -> Option<Arc<Recording>> {
-    PROFILES.lock().iter().find(|recording| recording.id == id).cloned()
 }
 
 /// Gives a tally its state.

@@ -17,7 +17,7 @@ use core::sync::atomic::{AtomicUsize, Ordering, fence};
 pub use self::lease::{Lease, LeaseUse};
 pub(crate) use self::observer::observer;
 pub use self::observer::{Account, Observer, RegionView, Resize, Space, may_be_counted, observe};
-use crate::raw::{Bounds, NOWHERE};
+use crate::cursor::{Bounds, NOWHERE};
 use crate::{AllocErr, Region};
 
 impl Default for Lease {

@@ -5,7 +5,6 @@
 //! takes nothing, and its address means nothing.
 
 mod chain;
-mod cursor;
 mod destructors;
 mod growth;
 mod kept;
@@ -15,14 +14,11 @@ mod resize;
 mod segments;
 mod tiny;
 
+pub(crate) use crate::cursor::{Bounds, Cursor, WORD};
 pub(crate) use chain::HEADER;
-pub(crate) use cursor::{Bounds, Cursor, NOWHERE};
 pub(crate) use destructors::{Destructors, WithDestructor};
 pub(crate) use kept::Kept;
 pub(crate) use segments::Segments;
-
-/// The alignment of the cursor. Requests aligned to no more than this need no address arithmetic.
-pub(crate) const WORD: usize = 8;
 
 /// What the census calls a block: a type's name or a user's label.
 pub(crate) type Label = Option<&'static str>;

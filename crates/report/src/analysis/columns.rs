@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use super::numbers::{millis, signed_kb};
 use super::threshold::ParseError;
+use crate::model::keys::Memory;
 use crate::model::order::Order;
-use crate::model::usage::Memory;
 use crate::{Row, Site};
 
 #[derive(Clone, Copy, Debug)]

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, SystemTime};
 
+use crate::model::keys::Memory;
 use crate::model::order::Order;
-use crate::model::usage::Memory;
 use crate::{Report, Span, SpanBytes, Track};
 
 /// The live bytes from one moment on.

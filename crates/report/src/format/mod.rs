@@ -58,3 +58,7 @@ impl Report {
         read_report(File::open(path)?)
     }
 }
+
+fn contradiction(fault: &str) -> String {
+    format!("the report contradicts itself: {fault}")
+}

@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use crate::model::figures::{Figures, Held, MemoryFigures, Spread, TypeTally};
 use crate::model::growth::Growth;
+use crate::model::keys::Memory;
 use crate::model::saved::pairs::unique;
-use crate::model::usage::Memory;
 use crate::{Distribution, Mark, RegionKey, TypeKey};
 
 /// These formats also state sums over nested rows, which are worked out again.

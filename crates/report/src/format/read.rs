@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 use super::old_row::OldRow;
 use super::old_run::{Before3, Before4};
 use super::rows::{SavedRow, siblings};
-use super::statistic;
+use super::{contradiction, statistic};
 use crate::model::figures::Figures;
 use crate::model::name::prose;
 use crate::model::report::{Record, Recorded};
@@ -164,10 +164,6 @@ impl<'a> JsonText<'a> {
             }
         })
     }
-}
-
-pub(super) fn contradiction(fault: &str) -> String {
-    format!("the report contradicts itself: {fault}")
 }
 
 fn check_track(track: &Track) -> Result<(), &'static str> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::read::contradiction;
+use super::contradiction;
 use crate::model::arithmetic::sum;
 use crate::model::figures::Figures;
 use crate::model::mark::MARKS;

@@ -5,11 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::arithmetic::{add, add_known, merge_maxima};
 use super::distribution::Distribution;
 use super::growth::Growth;
-use super::keys::{RegionKey, TypeKey};
+use super::keys::{Memory, RegionKey, TypeKey};
 use super::mark::Marks;
 use super::saved::sparse;
 use super::stacks::Sites;
-use super::usage::Memory;
 
 sparse! {
     /// Fields that start with `self_` leave nested scopes out, as do `types` and `sites`.

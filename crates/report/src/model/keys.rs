@@ -4,6 +4,15 @@ use std::fmt;
 
 use super::name::{Escaped, NESTED};
 
+/// The two kinds of memory that a row has figures for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "json", serde(rename_all = "snake_case"))]
+pub enum Memory {
+    Heap,
+    Regions,
+}
+
 /// What a [`Row`](crate::Row) stands for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]

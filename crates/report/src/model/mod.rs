@@ -11,6 +11,7 @@ pub(crate) mod growth;
 pub(crate) mod keys;
 mod log_sums;
 pub(crate) mod mark;
+mod memory;
 pub(crate) mod merged;
 pub(crate) mod moments;
 pub(crate) mod name;

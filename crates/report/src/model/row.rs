@@ -9,7 +9,7 @@ use super::arithmetic::sum;
 use super::cached::Cached;
 use super::distribution::Distribution;
 use super::figures::{Figures, Held, MemoryFigures};
-use super::keys::RowKind;
+use super::keys::{Memory, RowKind};
 use super::mark::{Mark, Marks};
 use super::moments::Moments;
 use super::name::Escaped;
@@ -17,7 +17,7 @@ use super::order::Order;
 use super::sites::{LookThrough, Site};
 use super::stacks::MAX_FRAMES;
 use super::trend::Fit;
-use super::usage::{Memory, MemoryUsage};
+use super::usage::MemoryUsage;
 
 /// The most levels of [`RowKind::Pass`] rows in a report. One overflow row may lie under them.
 pub const MAX_DEPTH: usize = 100;

@@ -18,7 +18,7 @@ use self::table::Table;
 use crate::analysis::flat::flatten;
 use crate::analysis::notices::{lacks_heap, notices, peak_of_regions};
 use crate::analysis::select::Selected;
-use crate::model::usage::Memory;
+use crate::model::keys::Memory;
 use crate::model::{census::has_census, report::run, tree::walk};
 use crate::{Report, Section, View};
 

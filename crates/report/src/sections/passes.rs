@@ -4,11 +4,11 @@ use super::table::Table;
 use crate::analysis::columns::{COLUMNS, Column, Sort};
 use crate::analysis::notices::peak_note;
 use crate::analysis::numbers::{kb, share, size};
+use crate::model::keys::Memory;
 use crate::model::peak::Extent;
 use crate::model::report::run;
 use crate::model::row::{label, legend, letters};
 use crate::model::tree::{paths, walk};
-use crate::model::usage::Memory;
 use crate::{Mark, Report, Row, RowKind, View};
 
 struct PassTable {

@@ -8,7 +8,7 @@ use crate::analysis::levels::{
     highest_in_steps, outline, profile_levels, track_memories, track_most_live, track_time,
 };
 use crate::analysis::numbers::{kb, millis};
-use crate::model::usage::Memory;
+use crate::model::keys::Memory;
 
 const WIDTH: usize = 50;
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];

@@ -2,10 +2,10 @@
 
 use super::table::Table;
 use crate::model::distribution::PERCENTILES;
+use crate::model::keys::Memory;
 use crate::model::name::{Escaped, NESTED};
 use crate::model::row::{label, spreads};
 use crate::model::tree::paths;
-use crate::model::usage::Memory;
 use crate::{Report, Row, RowKind, View};
 
 /// How many units each pass shows.

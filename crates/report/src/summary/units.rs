@@ -6,10 +6,10 @@ use super::ranking::Ranking;
 use crate::Row;
 use crate::analysis::numbers::{exponent, size};
 use crate::analysis::sentence::{Part, Sentence};
+use crate::model::keys::Memory;
 use crate::model::order::Order;
 use crate::model::report::run;
 use crate::model::row::spreads;
-use crate::model::usage::Memory;
 
 /// How many unusual units are named, and how many steep passes.
 const SHOWN: usize = 2;

@@ -9,7 +9,8 @@ use core::cell::Cell;
 use core::ptr::{self, NonNull};
 use core::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
 
-use super::WORD;
+/// The alignment of the cursor. Requests aligned to no more than this need no address arithmetic.
+pub(crate) const WORD: usize = 8;
 
 /// Where the cursor points while there is no current segment.
 pub(crate) const NOWHERE: NonNull<u8> = NonNull::new(ptr::without_provenance_mut(WORD)).unwrap();
