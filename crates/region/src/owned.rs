@@ -22,8 +22,9 @@ pub trait Tree {
 /// A tree together with the region `R` that it lives in. It has no lifetime, so it can be returned
 /// from a function or kept in a cache.
 ///
-/// It can be sent to another thread, or shared between threads, if the tree can. So a tree with
-/// `Cell`s can only be sent, and one with a region's collections stays where it is.
+/// It can be sent to another thread, or shared between threads, if the tree can. So one with a
+/// region's collections stays on its thread, and so does one with a `Cell` behind a shared reference.
+/// To send a linked graph, make its links `OnceLock`s, `Mutex`es or atomics.
 ///
 /// ```
 /// # use regionscope_region::{CompactRegion, Owned, Tree, compact::{Slice, Str}};

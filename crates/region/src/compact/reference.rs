@@ -39,7 +39,8 @@ pub struct Mut<'r, T: ?Sized> {
 /// Which block a [`Ref`] points to, as a key of 4 bytes. It borrows nothing.
 ///
 /// Live values have different ids, even those of size zero, but all empty slices and strings have
-/// one. Like an address, an id is used again once its region has been reset or dropped.
+/// one. Like an address, an id is shared by a value and the [part](Ref::part) at its start, and is used
+/// again once its region has been reset or dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id(Offset);
 

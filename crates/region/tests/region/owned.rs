@@ -1,7 +1,7 @@
 //! Trees that own their regions.
 
 use std::cell::Cell;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::thread;
 
 use regionscope_region::compact::{Ref, Str};
@@ -37,7 +37,7 @@ impl Tree for Chain<'_> {
 }
 
 #[test]
-fn a_tree_with_cells_grows_on_another_thread_and_gives_its_region_back() {
+fn a_tree_with_a_cell_in_its_root_grows_on_another_thread_and_gives_its_region_back() {
     let mut module = Owned::<Chain, _>::new(CompactRegion::new(), |_| Chain(Cell::new(None)));
     let pass = thread::spawn(|| {
         module.with_mut(|chain, ir| chain.0.set(Some(ir.alloc_ref(7))));
@@ -46,6 +46,22 @@ fn a_tree_with_cells_grows_on_another_thread_and_gives_its_region_back() {
     let module = pass.join().unwrap();
     assert_eq!(module.with(|chain| chain.0.get().map(Ref::to_ref)), Some(&7));
     assert_eq!(module.into_region().bytes_allocated(), 8);
+}
+
+struct Block<'r>(u32, OnceLock<Ref<'r, Block<'r>>>);
+
+impl Tree for Block<'_> {
+    type Of<'r> = Ref<'r, Block<'r>>;
+}
+
+#[test]
+fn a_cycle_of_once_locks_is_sent_to_another_thread() {
+    let module = Owned::<Block, _>::new(CompactRegion::new(), |ir| {
+        let block = ir.alloc_ref(Block(7, OnceLock::new()));
+        *block.1.get_or_init(|| block)
+    });
+    let pass = thread::spawn(move || module.with(|block| block.1.get().map(|next| next.0)));
+    assert_eq!(pass.join().unwrap(), Some(7));
 }
 
 struct Boxed;

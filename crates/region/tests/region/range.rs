@@ -25,6 +25,13 @@ fn a_limit_covers_compact_children_and_leaves_an_interner_usable() {
 }
 
 #[test]
+#[cfg(target_pointer_width = "64")]
+fn the_range_lends_no_segment_that_would_misalign_the_next() {
+    use regionscope_segment::{SegmentProvider, SegmentSize, range};
+    assert!(range::provider().acquire(SegmentSize::TINY).is_err());
+}
+
+#[test]
 fn an_iterator_that_falls_short_makes_no_slice() {
     struct Short;
     impl Iterator for Short {

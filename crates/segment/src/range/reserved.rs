@@ -73,6 +73,10 @@ unsafe impl SegmentProvider for RangeProvider {
     }
 
     fn acquire_to_fill(&self, size: SegmentSize, filled: usize) -> Result<Segment, Refusal> {
+        // The pool's tiny size would leave every later segment misaligned.
+        if !size.bytes().is_multiple_of(Segment::ALIGN) {
+            return Err(Refusal::OutOfMemory);
+        }
         let is_huge = reservation::wants_huge_page(size.bytes(), filled);
         let mut range = RANGE.lock_unless_held().ok_or(Refusal::OutOfMemory)?;
         if range.is_none() {
