@@ -4,12 +4,13 @@
 //! given, and that the caller uses none of the bytes that it gives up.
 
 use core::alloc::Layout;
+use core::mem::MaybeUninit;
 use core::ptr::NonNull;
 
 use regionscope_segment::{Segment, asan};
 
 use super::oversize::Oversize;
-use super::{Label, ends_by, rounded};
+use super::{Label, WORD, ends_by, rounded};
 use crate::Region;
 use crate::accounting::Resize;
 use crate::error::Failure;
@@ -20,6 +21,25 @@ use crate::error::Failure;
 fn can_stay(start: NonNull<u8>, old: Layout, new: Layout) -> bool {
     new.align() <= old.align()
         || (new.align() <= Segment::ALIGN && start.addr().get() & (new.align() - 1) == 0)
+}
+
+/// Copies a short block word by word. Its items were usually written a moment ago, and the wide loads
+/// of `memcpy` would have to wait for those stores to finish.
+///
+/// # Safety
+///
+/// Both must be live blocks of at least `size` bytes.
+#[inline(always)]
+unsafe fn copy_block(from: NonNull<u8>, to: NonNull<u8>, size: usize) {
+    // SAFETY: blocks are apart, and start at multiples of a word.
+    unsafe {
+        if size > 4 * WORD || !size.is_multiple_of(WORD) {
+            return from.copy_to_nonoverlapping(to, size);
+        }
+        let (from, to) = (from.cast::<MaybeUninit<u64>>(), to.cast::<MaybeUninit<u64>>());
+        // The optimiser would turn plain reads into that call again.
+        (0..size / WORD).for_each(|word| to.add(word).write(from.add(word).read_volatile()));
+    }
 }
 
 impl Region {
@@ -187,7 +207,7 @@ impl Region {
             && let Some(moved) = self.reserve_quickly(new)
         {
             // SAFETY: both blocks are live, so they are apart, and each holds the bytes copied.
-            unsafe { start.copy_to_nonoverlapping(moved, old.size()) };
+            unsafe { copy_block(start, moved, old.size()) };
             asan::poison(start, rounded(old.size()));
             self.leave_behind(start.addr().get(), rounded(old.size()));
             return Some(moved);
