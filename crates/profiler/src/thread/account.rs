@@ -20,7 +20,8 @@ use crate::shared::{LARGE, NO_STACK, OUTSIDE, ProfileId, RegionId, Room};
 /// A region's first lease in a scope is short, so that the peak of a small pass is off by little. Each
 /// one that is used up is followed by a longer one.
 const FIRST_LEASE: usize = 1 << 10;
-const LONGEST_LEASE: usize = 16 << 10;
+const LEASE_GROWTH: usize = 8;
+const LONGEST_LEASE: usize = 32 << 10;
 
 /// A request of up to this many bytes is charged only when its lease ends.
 const SMALL: usize = 256;
@@ -330,7 +331,8 @@ impl RegionAccount {
         let mut next = NextLease {
             taken: growth.bytes,
             charged: 0,
-            more: if used_up.is_some() { LONGEST_LEASE } else { FIRST_LEASE },
+            more: (LEASE_GROWTH * used_up.map_or(0, |bytes| bytes + growth.bytes.min(LARGE)))
+                .clamp(FIRST_LEASE, LONGEST_LEASE),
         };
         if growth.bytes > SMALL || has_detail || !has_room || !region.is_last(growth) {
             let is_leasable = has_room && !has_detail;
@@ -375,7 +377,7 @@ impl RegionAccount {
         );
         let mut next = NextLease { taken: 0, charged: 0, more };
         state.request = growth.size;
-        if is_last && is_leasable && bytes <= LONGEST_LEASE {
+        if is_last && is_leasable && bytes <= LARGE {
             (next.taken, next.charged) = (bytes, bytes as i64);
             state.charge_region_bytes(next.charged);
             state.hold_in_region(&holding, next.charged);

@@ -4,7 +4,7 @@
 
 use super::sampler::Window;
 use super::state::ThreadState;
-use crate::shared::{Holder, NO_STACK};
+use crate::shared::{Holder, LARGE, NO_STACK};
 
 #[derive(Default)]
 pub(super) struct Stranded {
@@ -17,9 +17,13 @@ impl Stranded {
     /// Hears of `bytes` that take the region's count to `all`. Returns the count past which it must
     /// hear of more.
     pub(super) fn add(&mut self, state: &mut ThreadState, bytes: i64, all: i64) -> i64 {
-        let Some(record) = state.records.get_mut(state.current) else { return all };
+        let record = state.records.get_mut(state.current);
+        // Without lines, only a large block matters, since it may have been replaced.
+        let Some(record) = record.filter(|record| record.recording.options.sites.is_some()) else {
+            return all + LARGE as i64 - 1;
+        };
         let (weight, stop) = record.sampler.weigh(&mut self.window, all - bytes, bytes, bytes);
-        if let Some(weight) = weight.filter(|_| record.recording.options.sites.is_some()) {
+        if let Some(weight) = weight {
             let mut holder = state.holder(0);
             state.find_stack(&mut holder, weight.bytes);
             let record = &state.records[state.current];
