@@ -68,7 +68,6 @@ def from_packages(work: Path) -> None:
     print(f"the facade brings {len(others)} other crates:", *others, flush=True)
     if any(name.startswith(("clap", "serde", "backtrace", "tracing")) for name in others):
         sys.exit("a dependency of the command or of an optional feature has leaked into the default build")
-    run("cargo", "add", "env_logger@0.11", "--no-default-features")
     shutil.copy(QUICKSTART, "src/main.rs")
     expect(run(*CARGO_RUN, with_errors=True, REGIONSCOPE="on"), "The process peaked", "compile > liveness")
 

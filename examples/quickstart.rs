@@ -5,8 +5,7 @@ use regionscope::{Heap, ProcessProfile, Region, RegionProfiler, StartError, pass
 static HEAP: Heap = Heap::system(); // without this, only regions are counted
 
 fn main() -> Result<(), StartError> {
-    env_logger::builder().format_timestamp(None).init();
-    let profile = ProcessProfile::from_env()?; // off unless REGIONSCOPE is set
+    let profile = ProcessProfile::from_env()?; // off unless something asks for it
     let ir = Region::new();
     for (name, size) in [("init", 500), ("run", 1000), ("eval", 2000)] {
         let _unit = unit(name, size as u64);

@@ -84,7 +84,9 @@ impl Lease {
         let is_inside = cursor - bytes >= self.floor.load(Ordering::Relaxed);
         if is_inside {
             let (highest, released) = (&self.highest, &self.released);
-            highest.store(cursor.max(highest.load(Ordering::Relaxed)), Ordering::Relaxed);
+            if cursor > highest.load(Ordering::Relaxed) {
+                highest.store(cursor, Ordering::Relaxed);
+            }
             released.store(released.load(Ordering::Relaxed).wrapping_add(bytes), Ordering::Relaxed);
         }
         is_inside

@@ -231,10 +231,20 @@ impl Region {
         self.with_account(|account| account.moved(size, from, to));
     }
 
-    /// Counts the release of the last `bytes` before the cursor and returns true, if the lease can.
+    /// Takes back the last `bytes` before the cursor and returns true, if the lease can count that.
+    ///
+    /// # Safety
+    ///
+    /// The region must be watched. Those bytes must be the end of the last block, and not be used again.
     #[inline(always)]
-    pub(crate) fn count_release_quickly(&self, bytes: usize) -> bool {
-        self.lease().is_some_and(|lease| lease.release(self.cursor.get().addr().get(), bytes))
+    pub(crate) unsafe fn take_back_in_lease(&self, bytes: usize) -> bool {
+        // SAFETY: a watched region has a lease.
+        let (lease, cursor) = unsafe { (self.lease().unwrap_unchecked(), self.cursor.get()) };
+        let is_counted = lease.release(cursor.addr().get(), bytes);
+        if is_counted {
+            lease.bounds.cursor.store(cursor.as_ptr().wrapping_sub(bytes), Ordering::Relaxed);
+        }
+        is_counted
     }
 
     /// Must come just before any other fall in a watched region's allocated bytes. If its segments

@@ -92,7 +92,7 @@ impl Region {
 
     /// # Safety
     ///
-    /// As for [`take_back`](Self::take_back).
+    /// As for [`take_back`](Self::take_back). The region must be watched.
     #[inline(never)]
     unsafe fn report_and_take_back(&self, label: Label, size: usize, bytes: usize) {
         #[cold]
@@ -106,8 +106,8 @@ impl Region {
 
         // SAFETY: the caller's promise is passed on.
         unsafe {
-            match self.count_release_quickly(bytes) {
-                true => self.take_back(bytes),
+            match self.take_back_in_lease(bytes) {
+                true => self.kept.has_freed.set(true),
                 false => in_full(self, label, size, bytes),
             }
         }
