@@ -130,6 +130,11 @@ compiler-check compiler *checks: corpus
 solar-check: corpus
     checks/solar.py
 
+# Profile a front end on Debian's LLVM 14, with and without count_malloc!(), and compare with heaptrack
+[group("measure")]
+llvm-check:
+    checks/llvm.py
+
 # Check that the gate passes a program with much noise against itself, and fails it when it holds more
 [group("measure")]
 gate-check:

@@ -90,7 +90,7 @@ pub use regionscope_segment::{
 };
 #[doc(inline)]
 pub use regionscope_stats as stats;
-pub use regionscope_tally::Heap;
+pub use regionscope_tally::{Heap, count_malloc};
 
 /// Makes the Rust snippets in the manual into tests.
 #[cfg(doctest)]
@@ -112,6 +112,7 @@ mod manual {
         profiling: "docs/profiling.md",
         regions: "docs/regions.md",
         report_format: "docs/report-format.md",
+        resident: "docs/resident.md",
         statistics: "docs/statistics.md",
         threads: "docs/threads.md",
         views: "docs/views.md"

@@ -3,7 +3,7 @@
 // What a recorder fills in: `Figures` for each `row`, and a `Run`, which `Record` makes a report of.
 pub use crate::model::{
     distribution::Recorder,
-    figures::{Figures, Held, MemoryFigures, TypeTally},
+    figures::{Figures, Held, MemoryFigures, NOTABLE_RISE, TypeTally},
     growth::Growth,
     keys::RowPath,
     mark::{Mark, Marks},

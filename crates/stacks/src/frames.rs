@@ -19,6 +19,18 @@ const CUT: &str = "<calls left out>";
 /// The crates of the standard library, as symbols name them.
 const STANDARD: [&str; 4] = ["alloc", "core", "std", "__rustc"];
 
+/// What `count_malloc!` defines in the program's own source.
+const ALLOCATORS: [&str; 8] = [
+    "malloc",
+    "calloc",
+    "realloc",
+    "posix_memalign",
+    "aligned_alloc",
+    "memalign",
+    "valloc",
+    "pvalloc",
+];
+
 /// What a symbol means for a stack that has it.
 #[derive(Debug)]
 enum Step {
@@ -116,10 +128,26 @@ impl FrameTable {
                 return Some(Step::Allocator);
             }
         }
+        if regionscope_tally::malloc::is_counted()
+            && let Some(name) = symbol.mangled
+            && ALLOCATORS.contains(&name)
+        {
+            return Some(Step::Allocator);
+        }
         // An inlined function's name may lack its path, so its file is the better guide.
         let Some(File { source, methods }) = file else {
             let function = names::function(symbol, callers);
-            let package = names::crate_of(&function)?.to_owned();
+            // A function of C's is in no crate, and matters only where it can be a site.
+            let is_site = |name: &str| {
+                !name.starts_with("operator new") && !name.starts_with('_') && name != "main"
+            };
+            let Some(package) = names::crate_of(&function).map(str::to_owned) else {
+                let is_kept = regionscope_tally::malloc::is_counted()
+                    && symbol.mangled.is_some()
+                    && is_site(&function);
+                let frame = Frame { function, ..Frame::default() };
+                return is_kept.then(|| Step::Frame(self.shared(frame)));
+            };
             if STANDARD.contains(&&*package) || is_own(&package) {
                 return None;
             }

@@ -6,6 +6,9 @@ use crate::symbol::Symbol;
 /// name of the function that it is written in.
 pub(crate) fn function(symbol: &Symbol<'_>, callers: &[Symbol<'_>]) -> String {
     if let Some(mangled) = symbol.mangled {
+        if let Some(name) = of_cpp(mangled) {
+            return name;
+        }
         return tidy(&format!("{:#}", rustc_demangle::demangle(mangled)));
     }
     if !symbol.name.starts_with('{') {
@@ -26,6 +29,25 @@ pub(crate) fn function(symbol: &Symbol<'_>, callers: &[Symbol<'_>]) -> String {
         }
         _ => tidy(symbol.name),
     }
+}
+
+/// The name of a C++ function, without its parameters. Rust's older names have the same form.
+pub(crate) fn of_cpp(mangled: &str) -> Option<String> {
+    if !mangled.starts_with("_Z") || rustc_demangle::try_demangle(mangled).is_ok() {
+        return None;
+    }
+    let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
+    let name = cpp_demangle::Symbol::new(mangled).ok()?.demangle_with_options(&options).ok()?;
+    if name.contains("operator") {
+        return Some(name);
+    }
+    // The arguments of templates can fill several lines.
+    let mut depth = 0;
+    let is_outside = |&letter: &char| {
+        depth += i32::from(letter == '<') - i32::from(letter == '>');
+        depth == 0 && letter != '>'
+    };
+    Some(name.chars().filter(is_outside).collect())
 }
 
 /// The path before `ending` among the type arguments of `name`, if there is just one such path.
@@ -93,6 +115,18 @@ mod tests {
         {
             assert_eq!(tidy(name), name);
         }
+    }
+
+    #[test]
+    fn cpp_names_lose_their_parameters_and_template_arguments() {
+        let name = |mangled| function(&Symbol { mangled: Some(mangled), ..Symbol::default() }, &[]);
+        assert_eq!(
+            name("_ZN4llvm15SmallVectorBaseIjE8grow_podEPvmm"),
+            "llvm::SmallVectorBase::grow_pod"
+        );
+        assert_eq!(name("_ZN4llvm4UsernwEmj"), "llvm::User::operator new");
+        assert_eq!(name("_ZN1a1f17h0123456789abcdefE"), "a::f");
+        assert_eq!(name("ts_parser_new"), "ts_parser_new");
     }
 
     #[test]

@@ -97,7 +97,7 @@ impl fmt::Display for Footer {
             let (user, system) = ((cpu.total - cpu.system).as_secs_f64(), cpu.system.as_secs_f64());
             writeln!(f, "process CPU time  {user:.3} s user, {system:.3} s system")?;
         }
-        if let Some(Resident { current, peak }) = process::resident() {
+        if let Some(Resident { current, peak, .. }) = process::resident() {
             writeln!(f, "resident memory   {} kB now, {} kB at peak", Kb(current), Kb(peak))?;
         }
         let usage = PoolProvider.usage();

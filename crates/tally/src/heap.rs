@@ -7,6 +7,7 @@ use std::alloc::System;
 use crate::filter::may_hold;
 use crate::local::{pause_counting, ready_tally};
 use crate::observer::{Block, observer};
+use crate::tally::{DETOUR, SHORT, Tally};
 use crate::thread::counting_tally;
 
 /// Wraps a global allocator, so that every profile shows the heap beside the regions.
@@ -40,12 +41,24 @@ impl<A> Heap<A> {
     }
 }
 
-static IS_HEAP_COUNTED: AtomicBool = AtomicBool::new(false);
+pub(crate) static IS_HEAP_COUNTED: AtomicBool = AtomicBool::new(false);
 
 /// Whether `Heap` is the global allocator. It is known once anything has been allocated uncounted,
 /// as happens when a profile is made.
 pub fn is_heap_counted() -> bool {
     IS_HEAP_COUNTED.load(Relaxed)
+}
+
+#[inline(always)]
+fn is_quick_resize<const SET: usize>(
+    tally: &Tally,
+    block: *mut u8,
+    old: usize,
+    size: usize,
+) -> bool {
+    !may_hold(block.addr())
+        && tally.is_before_stop::<SET>(size).is_some()
+        && (size > old || tally.is_free_before_stop::<SET>(old - size).is_some())
 }
 
 // SAFETY: every call goes to the wrapped allocator once, unchanged, and its result comes back
@@ -68,9 +81,7 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Heap<A> {
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         let tally = ready_tally();
-        let is_quick = !may_hold(block.addr())
-            && tally.is_before_stop(size).is_some()
-            && (size > layout.size() || tally.is_free_before_stop(layout.size() - size).is_some());
+        let is_quick = is_quick_resize::<SHORT>(tally, block, layout.size(), size);
         // SAFETY: the caller's promises are passed on.
         unsafe {
             if !is_quick {
@@ -87,7 +98,7 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Heap<A> {
         // SAFETY: the caller's promises are passed on.
         unsafe {
             if !may_hold(block.addr())
-                && let Some(fall) = tally.is_free_before_stop(layout.size())
+                && let Some(fall) = tally.is_free_before_stop::<SHORT>(layout.size())
             {
                 tally.count_free_at(fall);
                 return self.0.dealloc(block, layout);
@@ -105,7 +116,7 @@ impl<A: GlobalAlloc> Heap<A> {
         let tally = ready_tally();
         // SAFETY: the caller's promises are passed on.
         unsafe {
-            let Some(position) = tally.is_before_stop(layout.size()) else {
+            let Some(position) = tally.is_before_stop::<SHORT>(layout.size()) else {
                 return Self::allocate_at_stop::<ZEROED>(layout.size(), layout.align(), self);
             };
             tally.count_at(position, layout.size() as i64);
@@ -130,6 +141,10 @@ impl<A: GlobalAlloc> Heap<A> {
         };
         let Some(tally) = counting_tally() else { return allocate() };
         let (_resume, observer) = (pause_counting(), observer());
+        if let Some(position) = tally.is_before_stop::<DETOUR>(size) {
+            tally.count_at(position, size as i64);
+            return allocate();
+        }
         (observer.before_request)(size, size);
         let block = allocate();
         if block.is_null() {
@@ -157,6 +172,10 @@ impl<A: GlobalAlloc> Heap<A> {
         };
         if let Some(tally) = counting_tally() {
             let (_resume, observer) = (pause_counting(), observer());
+            if is_quick_resize::<DETOUR>(tally, block, old, size) {
+                tally.count_request(old, size);
+                return resize();
+            }
             (observer.before_request)(size, size.saturating_sub(old));
             let block = Block { address: block.addr(), size: old };
             (observer.resize)(tally, block, size, &mut || resize().addr());
@@ -171,9 +190,12 @@ impl<A: GlobalAlloc> Heap<A> {
     #[cold]
     #[inline(never)]
     unsafe extern "C" fn dealloc_at_stop(block: *mut u8, size: usize, align: usize, heap: &Self) {
-        if let Some(tally) = counting_tally() {
-            let _resume = pause_counting();
-            (observer().free)(tally, Block { address: block.addr(), size });
+        let (tally, _resume) = (counting_tally(), pause_counting());
+        if let Some(tally) = tally {
+            match tally.is_free_before_stop::<DETOUR>(size) {
+                Some(fall) if !may_hold(block.addr()) => tally.count_free_at(fall),
+                _ => (observer().free)(tally, Block { address: block.addr(), size }),
+            }
         }
         // SAFETY: the caller's promises are passed on.
         unsafe { heap.0.dealloc(block, Layout::from_size_align_unchecked(size, align)) }

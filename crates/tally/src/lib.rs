@@ -1,5 +1,5 @@
 //! Counts the bytes that each thread takes from the heap. Use it through the `regionscope` crate:
-//! apart from `Heap`, nothing here is public API.
+//! apart from `Heap` and `count_malloc!`, nothing here is public API.
 //!
 //! `Heap` writes the calling thread's tally, and profiles read it. This crate knows nothing of passes.
 
@@ -18,6 +18,8 @@ mod heap;
 mod local;
 #[cfg(feature = "std")]
 pub mod lock;
+#[cfg(feature = "std")]
+pub mod malloc;
 #[cfg(feature = "std")]
 mod observer;
 #[cfg(feature = "std")]

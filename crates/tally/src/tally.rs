@@ -22,6 +22,19 @@ pub const BLOCK_EXTRA: i64 = 16;
 /// counted only if it succeeds, so a huge one that is refused cannot spoil the level.
 const IDLE_STEP: i64 = 256 << 10;
 
+/// A tally has two sets of stops. `Heap`'s short path reads the first. Where `malloc` is counted, those
+/// stay shut, and the second are used instead.
+pub(crate) const SHORT: usize = 0;
+pub(crate) const DETOUR: usize = 1;
+
+pub(crate) static IS_MALLOC_COUNTED: AtomicBool = AtomicBool::new(false);
+
+/// Whether `malloc` is counted. That is settled before `main`.
+#[inline(always)]
+pub fn is_malloc_counted() -> bool {
+    cfg!(can_count_malloc) && IS_MALLOC_COUNTED.load(Relaxed)
+}
+
 /// A number that one thread writes at a time, and any thread may read. It is updated by a plain load
 /// and store, so it costs what a `Cell` does. Arithmetic wraps, because an allocator must never panic.
 #[derive(Debug, Default)]
@@ -59,7 +72,7 @@ pub struct Tally {
     /// The size of all blocks so far, each with [`BLOCK_EXTRA`]. It is the scale for sampling.
     position: Count,
     /// A request that would take the position past this leaves the short path.
-    stop: Count,
+    stop: [Count; 2],
     requests: Count,
     /// The most live bytes since the last restart. It is negative on a thread that frees what
     /// others allocate.
@@ -67,7 +80,7 @@ pub struct Tally {
     /// How far the live bytes are below that peak. A free then has only this one number to change.
     fall: Count,
     /// A free that would take the fall past this leaves the short path.
-    fall_stop: Count,
+    fall_stop: [Count; 2],
     /// The part of the position that `realloc` only carried over from older blocks.
     carried: Count,
     pub(crate) is_owned: AtomicBool,
@@ -82,11 +95,11 @@ impl Tally {
     pub(crate) const fn new() -> Self {
         Self {
             position: Count::new(0),
-            stop: Count::new(0),
+            stop: [const { Count::new(0) }; 2],
             requests: Count::new(0),
             peak: Count::new(0),
             fall: Count::new(0),
-            fall_stop: Count::new(-1),
+            fall_stop: [const { Count::new(-1) }; 2],
             carried: Count::new(0),
             is_owned: AtomicBool::new(true),
             older: OnceRef::new(),
@@ -97,9 +110,9 @@ impl Tally {
 
     /// Whether a request of `size` bytes stays before the stop. Without a sign, the sum cannot wrap.
     #[inline(always)]
-    pub(crate) fn is_before_stop(&self, size: usize) -> Option<i64> {
+    pub(crate) fn is_before_stop<const SET: usize>(&self, size: usize) -> Option<i64> {
         let position = self.position.get().wrapping_add(size as i64).wrapping_add(BLOCK_EXTRA);
-        (position.cast_unsigned() <= self.stop.get().cast_unsigned()).then_some(position)
+        (position.cast_unsigned() <= self.stop[SET].get().cast_unsigned()).then_some(position)
     }
 
     /// Counts a request that takes the tally to `position`, and adds `bytes` to the live ones.
@@ -135,8 +148,9 @@ impl Tally {
 
     /// The fall after a free of `size` bytes, if that stays before the stop.
     #[inline(always)]
-    pub(crate) fn is_free_before_stop(&self, size: usize) -> Option<i64> {
-        Some(self.fall.get().wrapping_add(size as i64)).filter(|&it| it <= self.fall_stop.get())
+    pub(crate) fn is_free_before_stop<const SET: usize>(&self, size: usize) -> Option<i64> {
+        Some(self.fall.get().wrapping_add(size as i64))
+            .filter(|&it| it <= self.fall_stop[SET].get())
     }
 
     #[inline(always)]
@@ -165,25 +179,25 @@ impl Tally {
     /// Stops the request that passes `position`.
     #[inline(always)]
     pub fn stop_at(&self, position: i64) {
-        self.stop.set(position);
+        self.stop[usize::from(is_malloc_counted())].set(position);
     }
 
     /// Stops the free that takes the live bytes more than `bytes` below their peak.
     #[inline(always)]
     pub fn stop_fall_at(&self, bytes: i64) {
-        self.fall_stop.set(bytes);
+        self.fall_stop[usize::from(is_malloc_counted())].set(bytes);
     }
 
     /// Stops the thread's next request and its next free.
     pub fn stop_at_once(&self) {
-        self.stop.set(0);
-        self.fall_stop.set(-1);
+        self.stop.iter().for_each(|stop| stop.set(0));
+        self.fall_stop.iter().for_each(|stop| stop.set(-1));
     }
 
     /// Sets the stops for a thread that no profile records.
     pub fn stop_seldom(&self) {
-        self.stop.set(self.position().wrapping_add(IDLE_STEP));
-        self.fall_stop.set(i64::MAX);
+        self.stop_at(self.position().wrapping_add(IDLE_STEP));
+        self.stop_fall_at(i64::MAX);
     }
 
     /// What the profiler keeps for this thread, if it has attached a `T`.

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+use core::cell::Cell;
 use core::sync::atomic::Ordering::Relaxed;
 use core::{iter, ptr};
 use std::vec::Vec;
@@ -10,7 +11,7 @@ use crate::exit;
 use crate::local::{is_counting, pause_counting, with_thread};
 use crate::lock::{Lock, holds_a_lock};
 use crate::observer::observer;
-use crate::tally::Tally;
+use crate::tally::{Tally, is_malloc_counted};
 use crate::uncounted;
 
 /// The starts of two lists that run through the tallies.
@@ -20,6 +21,12 @@ struct Tallies {
 }
 
 static TALLIES: Lock<Tallies> = Lock::new(Tallies { newest: None, spare: None });
+
+std::thread_local! {
+    /// The C library frees a few blocks after a thread's last destructor. Where `malloc` is counted, a
+    /// tally that it took for those would never be handed on.
+    pub(crate) static HAS_ENDED: Cell<bool> = const { Cell::new(false) };
+}
 
 /// The tallies of all threads so far, running or not, newest first.
 pub fn all_tallies() -> impl Iterator<Item = &'static Tally> {
@@ -92,6 +99,9 @@ fn detach(tally: &'static Tally) {
         return;
     }
     uncounted(|| (observer().thread_ends)(tally));
+    if is_malloc_counted() {
+        HAS_ENDED.set(true);
+    }
     with_thread(|thread| {
         thread.tally.set(None);
         thread.set_counting(thread.is_counting());

@@ -240,6 +240,8 @@ fn process(report: &Report) -> impl Iterator<Item = CsvLine> {
         ("live", report.process_live().or(has_holders.then_some(run.footprint.live))),
         ("resident", run.footprint.resident),
         ("peak_resident", run.resident_peak),
+        ("mapped", Some(run.footprint.mapped).filter(|&bytes| bytes > 0)),
+        ("cached", Some(run.footprint.cached).filter(|&bytes| bytes > 0)),
         ("profiler", run.footprint.profiler),
         ("symbols", run.footprint.symbols),
         ("cgroup_limit", run.footprint.cgroup.map(|group| group.limit)),

@@ -24,11 +24,12 @@ enum Series {
 }
 
 /// What pprof calls "in use" is what was held at the peak. It shows the last of these first.
-const SERIES: [(&str, &str, Series); 6] = [
+const SERIES: [(&str, &str, Series); 7] = [
     ("alloc_objects", "count", Series::Shared(FlameFigure::Requests)),
     ("alloc_space", "bytes", Series::Shared(FlameFigure::Allocated)),
     ("end_objects", "count", Series::Sampled(|of| of.held_at_end.count)),
     ("end_space", "bytes", Series::Shared(FlameFigure::HeldAtEnd)),
+    ("resident_space", "bytes", Series::Shared(FlameFigure::Resident)),
     ("inuse_objects", "count", Series::Sampled(|of| of.held_at_peak.count)),
     ("inuse_space", "bytes", Series::Shared(FlameFigure::HeldAtPeak)),
 ];

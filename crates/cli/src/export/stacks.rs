@@ -17,6 +17,8 @@ pub(crate) enum FlameFigure {
     Requests,
     /// Heap bytes that were freed before their pass ended. It needs sites
     Temporary,
+    /// How far passes raised the resident peak. It has no lines
+    Resident,
 }
 
 impl FlameFigure {
@@ -35,6 +37,7 @@ impl FlameFigure {
                 .chain(heap_requests)
                 .reduce(u64::saturating_add),
             Self::Temporary => Some(own.sites.total().temporary.bytes),
+            Self::Resident => row.own_part(Row::resident_rise),
         };
         figure.unwrap_or(0)
     }
@@ -46,6 +49,7 @@ impl FlameFigure {
             Self::HeldAtEnd => figures.held_at_end.bytes,
             Self::Requests => figures.allocated.count,
             Self::Temporary => figures.temporary.bytes,
+            Self::Resident => 0,
         }
     }
 
@@ -69,6 +73,7 @@ impl FlameFigure {
         let total = report.total();
         match self {
             Self::Allocated => true,
+            Self::Resident => total.resident_rise().is_some(),
             Self::HeldAtPeak | Self::HeldAtEnd => total.held_at_peak().is_some(),
             Self::Requests => total.requests().is_some(),
             Self::Temporary => {

@@ -8,6 +8,7 @@ use super::lines::FrameList;
 pub(super) fn finding(finding: &Finding, frames: &mut FrameList<'_>) -> Value {
     let topic = match finding.topic {
         Topic::Notice => "notice",
+        Topic::Resident => "resident",
         Topic::Peak => "peak",
         Topic::End => "end",
         Topic::Churn => "allocated",

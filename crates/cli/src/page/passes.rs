@@ -41,11 +41,17 @@ fn is_wanted(column: &Column, total: &Row) -> bool {
     let memories = Memory::shown(total);
     match column.sort {
         Sort::HeldAtPeak | Sort::HeldAtEnd | Sort::Requests => false,
-        Sort::Allocated | Sort::SelfAllocated => false,
+        Sort::Allocated | Sort::SelfAllocated | Sort::ResidentRise => false,
+        Sort::MappedRise => (column.read)(total) > Some(internal::NOTABLE_RISE.into()),
         Sort::Adopted => total.adopted() > 0,
         Sort::SegmentPeak | Sort::SegmentBytes => memories.contains(&Memory::Regions),
         _ => column.memory.is_none() || memories.len() > 1,
     }
+}
+
+/// As in the summary, mapped files are apart. They have a column of their own.
+fn rise_without_files(row: &Row) -> Option<u64> {
+    Some(row.resident_rise()?.saturating_sub(internal::figures_of(row).mapped_rise.unwrap_or(0)))
 }
 
 fn column(column: &Column) -> Value {
@@ -71,7 +77,7 @@ fn figures(row: &Row) -> Value {
         "end": row.held_at_end(),
         "allocated": row.allocated(),
         "requests": row.requests(),
-        "resident": row.resident_rise(),
+        "resident": rise_without_files(row),
     })
 }
 
@@ -79,7 +85,6 @@ fn row(row: &Row, columns: &[&Column]) -> Value {
     let own = internal::figures_of(row);
     let held = own.self_held.unwrap_or_default();
     let requests = own.heap.iter().chain([&own.regions]).filter_map(|of| of.self_requests);
-    let nested_rises = row.children().iter().filter_map(Row::resident_rise);
     let cells = columns.iter().map(|column| (column.read)(row).map(|number| number as f64));
     json!({
         "name": internal::label(row),
@@ -90,7 +95,7 @@ fn row(row: &Row, columns: &[&Column]) -> Value {
             "end": held.at_end,
             "allocated": row.self_allocated(),
             "requests": requests.fold(0, u64::saturating_add),
-            "resident": row.resident_rise().map(|rise| nested_rises.fold(rise, u64::saturating_sub)),
+            "resident": row.own_part(rise_without_files),
         },
         "adopted": own.self_adopted,
         "cells": Value::from_iter(cells),

@@ -19,6 +19,8 @@ const CAN_BE_WOKEN: bool =
     cfg!(any(target_os = "linux", target_os = "android", target_os = "freebsd"));
 /// The longest time between two rounds. It also bounds the delay when a wake-up is missed.
 const NAP: Duration = Duration::from_millis(if CAN_BE_WOKEN { 250 } else { 10 });
+/// The same after a round that asks for the next one soon.
+const SHORT_NAP: Duration = Duration::from_millis(10);
 const STACK_BYTES: usize = 2 << 20;
 /// A waiter looks this many times a second.
 const POLLS: u32 = 2000;
@@ -37,7 +39,7 @@ static WAKE: Condvar = Condvar::new();
 /// Starts a thread that calls `round` when it is asked to, and after each nap. Says whether that worked.
 ///
 /// It is not a thread of the standard library's, whose start and end would count as the program's.
-pub(super) fn start(round: fn()) -> bool {
+pub(super) fn start(round: fn() -> bool) -> bool {
     PROCESS.store(process::id(), SeqCst);
     // SAFETY: all zeros are valid for each of these types, and `run` is given what it expects.
     let (error, thread) = unsafe {
@@ -85,7 +87,7 @@ pub(super) fn stop(may_be_stuck: bool) {
 extern "C" fn run(round: *mut c_void) -> *mut c_void {
     static ASLEEP: Mutex<()> = Mutex::new(());
     // SAFETY: `start` made the pointer from this type.
-    let round: fn() = unsafe { mem::transmute(round) };
+    let round: fn() -> bool = unsafe { mem::transmute(round) };
     // SAFETY: the name is a C string, and short enough.
     #[cfg(target_os = "linux")]
     unsafe {
@@ -98,13 +100,13 @@ extern "C" fn run(round: *mut c_void) -> *mut c_void {
             // This is too large for the caches that allocators keep in front of their locks.
             _ = black_box(&mut Vec::<u8>::new()).try_reserve(40_000);
             IS_TRYING_HEAP.store(false, SeqCst);
-            _ = panic::catch_unwind(round);
+            let nap = if panic::catch_unwind(round).unwrap_or(false) { SHORT_NAP } else { NAP };
             SERVED.store(asked, SeqCst);
             // The lock is taken only in a process that was forked while its parent's keeper had it.
             match ASLEEP.try_lock() {
                 _ if !is_running() || ASKED.load(SeqCst) != asked => {}
-                Ok(guard) if CAN_BE_WOKEN => drop(WAKE.wait_timeout(guard, NAP)),
-                _ => thread::sleep(Duration::from_millis(10)),
+                Ok(guard) if CAN_BE_WOKEN => drop(WAKE.wait_timeout(guard, nap)),
+                _ => thread::sleep(SHORT_NAP),
             }
         }
     });

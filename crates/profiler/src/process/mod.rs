@@ -9,6 +9,7 @@ mod claim;
 #[allow(unsafe_code, reason = "it starts a thread of the system's")]
 mod keeper;
 mod output;
+mod resident;
 #[cfg_attr(unix, allow(unsafe_code, reason = "it ends the process"))]
 mod running;
 #[cfg(unix)]

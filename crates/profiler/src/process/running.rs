@@ -39,7 +39,7 @@ pub(super) fn start(recording: &Arc<Recording>, prints: bool) -> Result<(), Stri
         return Err(message.into());
     }
     let output = Output::new(&recording.options, prints)?;
-    let has_output = output.wants_last_report();
+    let has_output = output.wants_last_report() || recording.options.limit.is_some();
     start_process(recording);
     _ = ALARM.set(&Alarm { passed_mark, passed_limit, refused: note_refusal, reports_overflow });
     LIMIT.store(recording.options.limit.and_then(|it| it.try_into().ok()).unwrap_or(NEVER), SeqCst);
@@ -92,13 +92,15 @@ fn conclude(patience: u32) {
     exit_if_over_limit();
 }
 
+/// Says whether the next should come soon.
 #[cfg(unix)]
-fn keepers_round() {
+fn keepers_round() -> bool {
     let (fatal, handled) = signals::take_news();
     let has_ended = WATCH.lock().as_mut().is_some_and(|watch| watch.serve(fatal, handled, false));
     if has_ended {
         end_process_if_due();
     }
+    WATCH.lock().as_ref().is_some_and(ProcessWatch::is_alert)
 }
 
 /// With no keeper, the thread that wants a report makes it.
@@ -122,6 +124,7 @@ fn passed_mark(level: i64) {
         return;
     }
     serve_here(true);
+    exit_if_over_limit();
 }
 
 fn passed_limit(request: usize) {

@@ -13,6 +13,7 @@ use regionscope_tally::threads_and_level;
 
 use super::cgroup::cgroup;
 use super::output::Output;
+use super::resident::ResidentLevel;
 use super::spare::Spare;
 use super::trail;
 use crate::shared::{HAS_CLOCK, Recording};
@@ -39,6 +40,8 @@ pub(super) static IS_OVER: AtomicBool = AtomicBool::new(false);
 pub(super) static IS_PANIC: AtomicBool = AtomicBool::new(false);
 /// The size of the request that passed the limit, or 0.
 pub(super) static OVER_LIMIT: AtomicUsize = AtomicUsize::new(0);
+/// Stands for that size if resident memory passed the limit.
+const NO_REQUEST: usize = usize::MAX;
 
 /// The size of the last request that the heap refused, and the [`second`] in which it did.
 static REFUSED: AtomicUsize = AtomicUsize::new(0);
@@ -87,12 +90,13 @@ pub(super) struct ProcessWatch {
     recording: Arc<Recording>,
     output: Output,
     spare: Spare,
+    resident: ResidentLevel,
     /// The levels above which the file is saved again, and the trail gets another line.
     next_save: i64,
     next_line: i64,
     /// When the file is next compared with the profile.
     next_look: Option<Instant>,
-    /// The level that the file has, and its open passes and units unless it tells of a signal.
+    /// The sum of the two levels that the file has, and its open passes and units unless it tells of a signal.
     saved_level: i64,
     saved_places: Option<Vec<(RowPath, Option<String>)>>,
     is_in_allocator: bool,
@@ -106,6 +110,7 @@ impl ProcessWatch {
         let watch = Self {
             recording: Arc::clone(recording),
             spare: if output.wants_last_report() { Spare::take() } else { Spare::default() },
+            resident: ResidentLevel::default(),
             next_save: FIRST_SAVE,
             next_line: FIRST_LINE,
             next_look: output.keeps_file().then(|| Instant::now() + SHORTEST_WAIT),
@@ -121,7 +126,13 @@ impl ProcessWatch {
 
     /// The level that the saves and the trail follow.
     fn level(&self) -> i64 {
-        self.recording.level.now.get()
+        self.recording.level.now.get().max(self.resident.bytes)
+    }
+
+    /// Whether resident memory should be looked at often. Nothing tells of its rise.
+    #[cfg_attr(not(unix), expect(dead_code, reason = "there is no keeper"))]
+    pub(super) fn is_alert(&self) -> bool {
+        self.resident.is_rising() || self.recording.options.limit.is_some()
     }
 
     /// Does whatever is due, and says whether the last report has been made. It is given the names of a
@@ -133,9 +144,16 @@ impl ProcessWatch {
         is_in_allocator: bool,
     ) -> bool {
         self.is_in_allocator = is_in_allocator;
-        let request = OVER_LIMIT.load(SeqCst) as u64;
+        if !self.has_ended && fatal.is_none() && !IS_OVER.load(SeqCst) {
+            self.resident.update(&self.recording, &mut self.spare);
+            if self.resident.bytes > LIMIT.load(SeqCst) {
+                _ = OVER_LIMIT.compare_exchange(0, NO_REQUEST, SeqCst, SeqCst);
+            }
+        }
+        let request = OVER_LIMIT.load(SeqCst);
         if self.has_ended {
         } else if let Some(limit) = self.recording.options.limit.filter(|_| request > 0) {
+            let request = if request == NO_REQUEST { 0 } else { request as u64 };
             self.end(|| Some(Cause::Limit { limit, request }));
         } else if IS_PANIC.load(SeqCst) {
             self.end(|| Some(Cause::Panic));
@@ -189,13 +207,14 @@ impl ProcessWatch {
         let snapshot = self.snapshot(Some(Cause::Running));
         let place = |open: &OpenPass| (open.path.clone(), open.unit.clone());
         let places = Some(Vec::from_iter(snapshot.run.open.iter().map(place)));
-        let has_moved = level.abs_diff(self.saved_level) > NOTABLE_MOVE;
+        let both = self.recording.level.now.get() + self.resident.bytes;
+        let has_moved = both.abs_diff(self.saved_level) > NOTABLE_MOVE;
         if has_risen || has_doubled || has_moved || places != self.saved_places {
             let has_lines = is_due || level >= LINES_FROM;
             let report = if has_lines { self.report(snapshot) } else { snapshot.finish() };
             // If saving fails, the file still says that it is cut short, and the end will try again.
             _ = self.output.update_file(&report);
-            (self.saved_level, self.saved_places) = (level, places);
+            (self.saved_level, self.saved_places) = (both, places);
             self.next_save = self.next_save.max(level.saturating_add(level / 2));
             if has_doubled {
                 self.leave_trail("", &report);

@@ -32,6 +32,11 @@ impl Lead {
         if self.has_phases.load(SeqCst) { self.phase.load(SeqCst) } else { self.pass.load(SeqCst) }
     }
 
+    /// The row of the newest open phase, or the outside row if none is open.
+    pub(crate) fn phase(&self) -> RowId {
+        self.phase.load(SeqCst)
+    }
+
     /// The row that another thread's outermost phase goes under. Unlike [`row`](Self::row), it is the
     /// same for the first phase of a run and for the next.
     pub(crate) fn row_around_phase(&self) -> RowId {

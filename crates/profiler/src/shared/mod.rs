@@ -9,6 +9,7 @@ mod details;
 mod lead;
 mod level;
 mod replacements;
+mod resident;
 mod room;
 mod rows;
 pub(crate) mod samples;
@@ -21,13 +22,13 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
-use regionscope_segment::process::{Resident, resident};
 use regionscope_tally::lock::InnerLock;
 
 pub(crate) use self::call::{Call, CallState};
 pub(crate) use self::details::{CallTotals, Details};
 pub(crate) use self::level::{DEVIATIONS, Level, LevelState, Movement, STEP};
 pub(crate) use self::replacements::LARGE;
+pub(crate) use self::resident::ResidentLog;
 pub(crate) use self::room::Room;
 pub(crate) use self::rows::{NodeKind, OUTSIDE, RowId, Rows};
 pub(crate) use self::stacks::{NO_STACK, StackEntry, StackId, StackTable};
@@ -96,8 +97,10 @@ pub(crate) struct Recording {
     pub(crate) reports: AtomicU64,
     #[cfg(feature = "sites")]
     pub(crate) resolver: regionscope_stacks::Resolver,
-    /// The resident memory of the process when it began.
-    earlier_resident: Option<Resident>,
+    /// The most memory that reading symbols has taken so far.
+    pub(crate) symbols: AtomicU64,
+    /// Only the process's profile has one.
+    pub(crate) resident: Option<InnerLock<ResidentLog>>,
 }
 
 impl Recording {
@@ -130,7 +133,8 @@ impl Recording {
             reports: AtomicU64::new(0),
             #[cfg(feature = "sites")]
             resolver: Default::default(),
-            earlier_resident: is_process.then(resident).flatten(),
+            symbols: AtomicU64::new(0),
+            resident: is_process.then(ResidentLog::new).flatten().map(InnerLock::new),
             options,
         }
     }
@@ -149,14 +153,6 @@ impl Recording {
             self.room.push(&mut names, self.room.copy(name)?).map(|()| index)
         });
         index.map(|index| index as RegionId + 2)
-    }
-
-    /// The most resident memory while it ran. The system knows only the most since the process began,
-    /// so if that was reached earlier, and given back, it is not known.
-    pub(crate) fn peak_resident(&self, now: Resident) -> Option<u64> {
-        let (earlier, peak) = (self.earlier_resident?, now.peak);
-        let was_given_back = earlier.peak > earlier.current + earlier.current / 16;
-        (peak > earlier.peak || !was_given_back).then_some(peak)
     }
 }
 

@@ -10,8 +10,8 @@ use regionscope_report::internal::TypeTally;
 
 use crate::flow::{Flow, Sums, add_each, raise, unsigned};
 use crate::shared::{
-    Call, CallState, CallTotals, LevelState, OUTSIDE, Recording, RegionId, RowId, Rows, STEP,
-    StackEntry, Unit, samples,
+    Call, CallState, CallTotals, LevelState, OUTSIDE, Recording, RegionId, ResidentLog, RowId,
+    Rows, STEP, StackEntry, Unit, samples,
 };
 use crate::thread::{Entry, FrameKind, Record, Stack, Stopped, ThreadState, TypeLabel, add_heap};
 
@@ -61,6 +61,7 @@ pub(super) struct Gathered {
     pub(super) rows: Vec<RowSum>,
     pub(super) level: LevelState,
     pub(super) peak_number: u64,
+    pub(super) resident: Option<ResidentLog>,
     pub(super) stacks: Vec<StackEntry>,
     /// By the id of a name, what its threads have allocated and hold, as if they were a row.
     pub(super) by_thread: Vec<(String, RowSum)>,
@@ -108,6 +109,7 @@ pub(super) fn gather(recording: &Arc<Recording>, stopped: &Stopped) -> Gathered 
         rows: vec![RowSum::default(); tree.len()],
         level: recording.level.state.lock().clone(),
         peak_number: recording.level.peak_number(),
+        resident: recording.resident.as_ref().map(|log| log.lock().clone()),
         stacks: stacks.entries.clone(),
         region_names: recording.region_names.lock().clone(),
         by_thread: recording

@@ -20,7 +20,8 @@ use regionscope_report::internal::{
     ThreadFigures,
 };
 use regionscope_report::{Peak, RegionKey, Report, Track, TypeKey, Waste};
-use regionscope_segment::process::resident;
+use regionscope_segment::process::pooled;
+use regionscope_tally::malloc;
 
 use self::gather::Gathered;
 use self::rows::Draft;
@@ -53,8 +54,8 @@ struct Site {
 /// Takes the figures of every thread, and if it `restarts`, has the profile start afresh. The caller
 /// must be inside `uncounted`, and hold no thread's lock.
 pub(crate) fn take(recording: &Arc<Recording>, restarts: bool) -> Snapshot {
-    let resident = recording.is_process.then(resident).flatten();
     let mut stopped = stop_all();
+    let resident = stopped.read_resident(recording);
     if restarts {
         restart::settle_all(recording, &mut stopped);
     }
@@ -65,7 +66,6 @@ pub(crate) fn take(recording: &Arc<Recording>, restarts: bool) -> Snapshot {
     drop(stopped);
     let mut snapshot = assemble(recording, gathered);
     snapshot.run.footprint.resident = resident.map(|resident| resident.current);
-    snapshot.run.resident_peak = resident.and_then(|resident| recording.peak_resident(resident));
     snapshot
 }
 
@@ -98,6 +98,14 @@ fn assemble(recording: &Arc<Recording>, mut all: Gathered) -> Snapshot {
         [flow.peaks.heap, flow.peaks.regions, flow.peaks.segments].map(unsigned);
     let (live, profiler) = (unsigned(flow.sums.live()), Some(all.own_bytes as u64));
     run.footprint = Footprint { live, profiler, ..Footprint::default() };
+    if let Some(log) = &all.resident {
+        let (pool, footprint) = (pooled(), &mut run.footprint);
+        (footprint.mapped, footprint.earlier_symbols) =
+            (log.highest.mapped, recording.symbols.load(Relaxed));
+        let cached_now = pool.current().saturating_sub(unsigned(flow.sums.segments_live));
+        footprint.cached = cached_now.max(pool.peak().saturating_sub(run.segment_peak));
+        run.resident_peak = log.peak();
+    }
     (run.threads, run.unfollowed) = (all.threads_in_passes, draft.unfollowed);
     run.most_live =
         all.most_live.iter().map(|(&label, &it)| (type_key(label), unsigned(it))).collect();
@@ -112,6 +120,8 @@ fn assemble(recording: &Arc<Recording>, mut all: Gathered) -> Snapshot {
         (all.is_partial, Notice::Text(stuck.into())),
     ];
     run.notices.extend(notices.into_iter().filter(|it| it.0).map(|it| it.1));
+    run.notices.extend(malloc::notice().map(|text| Notice::Text(text.into())));
+    run.counts_malloc = malloc::is_counted();
     let addresses = all.stacks.into_iter().map(|stack| stack.addresses).collect();
     let (recording, tracks) = (Arc::clone(recording), all.tracks);
     Snapshot { recording, draft, sites, addresses, frames: Vec::new(), tracks, run }
@@ -186,6 +196,7 @@ impl Snapshot {
             };
             self.frames = resolved.stacks;
             self.run.footprint.symbols = Some(resolved.memory);
+            self.recording.symbols.fetch_max(resolved.memory, Relaxed);
             self.run.notices.extend(resolved.notice.map(Notice::Text));
         }
         self

@@ -37,6 +37,7 @@ pub(super) fn restart(recording: &Recording, stopped: &mut Stopped) {
     }
     recording.epoch.fetch_add(1, Relaxed);
     recording.level.restart();
+    recording.resident.iter().for_each(|log| log.lock().rises.clear());
     *recording.stacks.lock() = StackTable::default();
     for state in &mut stopped.threads {
         let frames = state.stacks_mut().flat_map(|stack| &mut stack.frames);

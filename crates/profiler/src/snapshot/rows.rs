@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::{iter, mem};
 
 use regionscope_report::internal::{
-    self, Blocks, Figures, Held, MAX_DEPTH, MemoryFigures, Recorder, RowPath, SiteFigures,
+    self, Blocks, Figures, Held, MAX_DEPTH, MemoryFigures, NOTABLE_RISE, Recorder, RowPath,
+    SiteFigures,
 };
 use regionscope_report::{Row, RowKind};
 
@@ -77,6 +78,10 @@ impl Draft {
                 if seat.is_adopted { parent != TOP } else { draft.rows[parent].has_leader };
             let row = &mut draft.rows[index];
             let mut figures = figures_of(sum, &node.details, recording);
+            if let Some(log) = all.resident.as_ref().filter(|log| log.peak().is_some()) {
+                let rises = log.rises.get(id as usize).copied().unwrap_or_default();
+                [figures.resident_rise, figures.mapped_rise] = rises.map(Some);
+            }
             if node.kind == NodeKind::Meanwhile {
                 row.unseen += sum.own.allocated();
             } else {
@@ -114,6 +119,7 @@ impl Draft {
                 parent.allocated += row.allocated;
                 parent.unseen += if row.is_adopted { row.allocated } else { row.unseen };
                 parent.workers = parent.workers.and(row.workers);
+                parent.figures.add_rises(&row.figures);
                 parent.figures.regions.retained += row.figures.regions.retained;
                 if let Some((around, heap)) = parent.figures.heap.as_mut().zip(row.figures.heap) {
                     around.retained += heap.retained;
@@ -256,6 +262,7 @@ fn has_happened(figures: &Figures) -> bool {
     let has_moved = |kind: &MemoryFigures| kind.self_allocated > 0 || kind.retained != 0;
     (figures.calls > 0 || figures.self_segment_bytes > 0 || figures.marks != Default::default())
         || !figures.open_scopes.is_empty()
+        || figures.resident_rise > Some(NOTABLE_RISE)
         || iter::once(&figures.regions).chain(&figures.heap).any(has_moved)
 }
 

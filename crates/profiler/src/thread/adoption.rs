@@ -107,12 +107,14 @@ impl ThreadState {
         if index != self.process || !(self.is_starter || frame.is_phase) {
             return;
         }
-        let Recording { lead, room, .. } = &*record.recording;
         frame.lead = Some(record.start_leading());
-        if frame.is_phase {
-            lead.set_phase(frame.ticket, Some(frame.row), room);
+        let Frame { ticket, row, is_phase, .. } = *frame;
+        self.read_resident_if_due(row);
+        let Recording { lead, room, .. } = &*self.records[index].recording;
+        if is_phase {
+            lead.set_phase(ticket, Some(row), room);
         }
-        if (self.is_starter && lead.set_pass(frame.row)) || frame.is_phase {
+        if (self.is_starter && lead.set_pass(row)) || is_phase {
             self.tell_followers();
         }
     }
@@ -121,6 +123,9 @@ impl ThreadState {
     pub(super) fn depart(&mut self, index: usize, frame: usize) {
         if self.records[index].timeline.is_some() {
             self.end_span(index, frame);
+        }
+        if self.stack.frames[frame].was_read {
+            self.read_at_end(frame);
         }
         let (record, frame) = (&mut self.records[index], &mut self.stack.frames[frame]);
         let Frame { ticket, row, is_phase, adoption, .. } = *frame;

@@ -174,7 +174,9 @@ impl ThreadState {
         let is_open = |stack: &super::Stack| {
             stack.frames.get(frame as usize).is_some_and(|frame| frame.ticket == ticket)
         };
+        // Advice on temporary blocks is for the program's own, which it could put in a region.
         if ticket != 0
+            && !regionscope_tally::malloc::is_foreign_block()
             && self.stacks().any(is_open)
             && let Some(index) = self.record_of(holder.profile)
         {

@@ -18,6 +18,7 @@ mod names;
 mod record;
 mod regions;
 mod replacing;
+mod resident;
 mod runs;
 mod sampler;
 mod scopes;

@@ -83,8 +83,11 @@ impl ThreadState {
         }
         if is_rare {
             self.begin_rare_pass(index);
-        } else if has_followers {
-            self.tell_followers();
+        } else if leads {
+            self.read_resident_if_due(row);
+            if has_followers {
+                self.tell_followers();
+            }
         }
         Some(ticket)
     }

@@ -54,6 +54,8 @@ pub(crate) struct Frame {
     /// While other threads follow it: the process's level when that began, and the highest level until
     /// then of the frame that they followed before.
     pub(crate) lead: Option<(i64, i64)>,
+    /// Whether it was leading when resident memory was last read.
+    pub(super) was_read: bool,
     pub(crate) rare: Option<Box<Rare>>,
 }
 
@@ -89,6 +91,7 @@ impl Frame {
             began_unwinding: std::thread::panicking(),
             start: 0,
             lead: None,
+            was_read: false,
             rare: None,
         }
     }
@@ -106,7 +109,11 @@ impl Frame {
     /// Whether closing it takes more than adding to its row.
     #[inline(always)]
     pub(super) fn is_rare(&self) -> bool {
-        self.is_shared | self.is_phase | self.rare.is_some() | self.adoption.host.is_some()
+        self.is_shared
+            | self.is_phase
+            | self.was_read
+            | self.rare.is_some()
+            | self.adoption.host.is_some()
     }
 }
 

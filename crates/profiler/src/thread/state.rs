@@ -8,6 +8,7 @@ use regionscope_tally::{Block, HeapChange, Tally, TallyReader};
 use super::account::RegionAccount;
 use super::record::{Entry, Record};
 use super::regions::OpenLease;
+use super::resident::Pace;
 use super::stack::{Frame, OpenCall, Stack, unit_of};
 use super::{Thread, alarm};
 use crate::flow::{Flow, Sums};
@@ -48,6 +49,8 @@ pub(crate) struct ThreadState {
     /// Whether it started the process's profile, and if not, whether the leader has it listed.
     pub(super) is_starter: bool,
     pub(super) is_listed: bool,
+    /// By the id of a row of the process's profile in which it has led.
+    pub(super) paces: Vec<Pace>,
     /// Whether another thread has changed something, so that it must call `look_again` first.
     pub(super) must_look: bool,
     /// Whether another thread has the lock.
@@ -92,6 +95,7 @@ impl ThreadState {
             is_aside: false,
             is_starter: false,
             is_listed: false,
+            paces: Vec::new(),
             must_look: false,
             is_visited: false,
             has_errands: false,
@@ -299,7 +303,7 @@ impl ThreadState {
         let process = self.process().map(|process| process.id);
         self.records.swap_remove(index);
         if process == Some(profile) {
-            (self.is_starter, self.is_listed) = (false, false);
+            (self.is_starter, self.is_listed, self.paces) = (false, false, Vec::new());
         }
         self.process = self.records.iter().position(|it| Some(it.id) == process).unwrap_or(NONE);
         self.find_current();

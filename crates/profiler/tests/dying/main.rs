@@ -8,6 +8,8 @@ mod files;
 mod harm;
 mod host;
 mod program;
+#[cfg(not(asan))]
+mod resident;
 
 use regionscope_tally::Heap;
 

@@ -26,6 +26,8 @@ mod leaks;
 mod model;
 #[cfg(feature = "rayon")]
 mod pools;
+#[cfg(all(target_os = "linux", not(asan)))]
+mod resident;
 #[cfg(feature = "sites")]
 mod sites;
 #[cfg(all(target_os = "linux", not(asan)))]

@@ -93,6 +93,8 @@ pub const COLUMNS: &[Column] = columns! { row;
     SegmentPeak         "segment-peak"     "segment peak"   "segment_peak"          Bytes REGIONS row.segment_peak()?;
     SegmentBytes        "segments"         "segments taken" "segment_bytes"         Bytes REGIONS row.segment_bytes();
     Time                "time"             "ms"             "wall_nanos"            Nanos BOTH    row.figures.nanos?;
+    ResidentRise        "resident"         "resident rise"  "resident_rise"         Bytes BOTH    row.resident_rise()?;
+    MappedRise          "mapped"           "mapped files"   "mapped_rise"           Bytes BOTH    row.figures.mapped_rise?;
 };
 
 /// The order of a row's children, and of source lines. Figures sort largest first, and ties break
@@ -154,6 +156,10 @@ pub enum Sort {
     RegionPeak,
     /// By the requests of [`Row::regions`].
     RegionCalls,
+    /// By [`Row::resident_rise`].
+    ResidentRise,
+    /// By the part of that rise which is code and other mapped files.
+    MappedRise,
 }
 
 impl Sort {

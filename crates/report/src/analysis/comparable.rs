@@ -62,7 +62,9 @@ pub(crate) fn obstacle(diff: &Diff<'_>) -> Option<Sentence> {
 fn lacking(diff: &Diff<'_>) -> Option<String> {
     let is_lacking = |figure: &&Figure| {
         let has = |report: &Report| figure.read(report.total_row(), true).is_some();
-        diff.measured.compare(TOTAL, **figure).is_none()
+        // Whether resident memory can be read is up to the system.
+        **figure != Figure::Resident
+            && diff.measured.compare(TOTAL, **figure).is_none()
             && (has(diff.reports.old) || has(diff.reports.new))
     };
     let names = Vec::from_iter(diff.compared().iter().filter(is_lacking).map(Figure::to_string));

@@ -23,6 +23,9 @@ pub(super) fn cut_short(run: &Run) -> Vec<Sentence> {
         Cause::Refused { size: bytes } => {
             start.text(format!("the allocator refused a request for {}.", size(*bytes)))
         }
+        Cause::Limit { limit, request: 0 } => {
+            start.text(format!("its resident memory passed its limit of {}.", size(*limit)))
+        }
         Cause::Limit { limit, request } => start.text(format!(
             "it reached its limit of {} with a request for {}.",
             size(*limit),

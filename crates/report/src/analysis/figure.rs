@@ -28,6 +28,8 @@ pub enum Figure {
     Requests,
     /// [`Row::segment_peak`].
     Segments,
+    /// [`Row::resident_rise`], and for the total, [`Report::resident_peak`](crate::Report::resident_peak).
+    Resident,
     /// [`Row::held_at_peak`].
     HeldAtPeak,
 }
@@ -41,6 +43,7 @@ impl Figure {
         Self::HeldAtEnd,
         Self::Requests,
         Self::Segments,
+        Self::Resident,
         Self::HeldAtPeak,
     ];
 
@@ -70,6 +73,9 @@ impl Figure {
         };
         Some(match self {
             Self::Segments => row.segment_peak()?.into(),
+            Self::Resident => {
+                row.figures.resident_peak.or(row.own_part(Row::resident_rise))?.into()
+            }
             Self::Retained => retained(row) - row.children().iter().map(retained).sum::<i128>(),
             Self::Allocated if only_regions => row.regions().self_allocated().into(),
             Self::Peak if only_regions => row.regions().peak().into(),
@@ -103,7 +109,7 @@ impl Figure {
             Self::Allocated | Self::Requests => Some(self),
             Self::Peak | Self::HeldAtPeak => Some(Self::HeldAtPeak),
             Self::Retained | Self::HeldAtEnd => Some(Self::HeldAtEnd),
-            Self::Segments => None,
+            Self::Segments | Self::Resident => None,
         }
     }
 }
@@ -117,6 +123,7 @@ impl fmt::Display for Figure {
             Self::HeldAtEnd => "held at end",
             Self::Requests => "requests",
             Self::Segments => "segments",
+            Self::Resident => "resident",
             Self::HeldAtPeak => "held at peak",
         })
     }

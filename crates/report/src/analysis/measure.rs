@@ -8,8 +8,10 @@ use super::figure::Figure;
 use super::noise::{Series, noise};
 use super::repeats::varied;
 use super::sides::Sides;
+use crate::model::figures::NOTABLE_RISE;
 use crate::model::name;
 use crate::model::report::run;
+use crate::model::run::Footprint;
 use crate::{Mark, Report, Row};
 
 /// A share is taken of at least this many bytes, and of at least this part of the run's total.
@@ -103,7 +105,10 @@ impl<'a> Measured<'a> {
         let mut net_rise = amounts.rise().min(means(whole).rise());
         match figure {
             // What one pass leaves behind, a later one may free. So only the run's own rise is growth.
-            Figure::Retained => net_rise = net_rise.min(means(&self.read(TOTAL, figure)).rise()),
+            // Likewise, a saving in one pass leaves a later one more of the resident peak to raise.
+            Figure::Retained | Figure::Resident => {
+                net_rise = net_rise.min(means(&self.read(TOTAL, figure)).rise())
+            }
             // Such a pass has no peak of its own in the other report. The one around it is judged.
             Figure::Peak | Figure::Segments if entry.part_of.is_some() => net_rise = 0,
             _ => {}
@@ -167,6 +172,17 @@ impl<'a> Measured<'a> {
                     bounds.map(|(run, has_both)| if has_both { run.peak_bound } else { 0 });
                 bounds.old.max(bounds.new).into()
             }
+            // How much of the code is resident depends on the system's cache of files, and what the
+            // profiler takes on when it happened to save.
+            Figure::Resident => {
+                let own = runs.map(|run| {
+                    let Footprint { profiler, earlier_symbols, mapped, .. } = run.footprint;
+                    i128::from(profiler.unwrap_or(0))
+                        + i128::from(earlier_symbols)
+                        + i128::from(mapped / 8)
+                });
+                i128::from(NOTABLE_RISE) + own.old.max(own.new)
+            }
             // Segments come in steps. A few more bytes in use can take one as large as all before it.
             Figure::Segments => {
                 let in_use =
@@ -182,6 +198,7 @@ impl<'a> Measured<'a> {
         let total = self.reports.old.total_row();
         let whole = match figure {
             Figure::Allocated | Figure::Requests => figure.read(total, true).unwrap_or(0),
+            Figure::Resident => return figure.read(total, true).unwrap_or(0).max(SMALLEST_BASE),
             _ => total.peak().into(),
         };
         SMALLEST_BASE.max(figure.weigh(whole) / SMALLEST_PART)
@@ -190,7 +207,7 @@ impl<'a> Measured<'a> {
     fn doubt(&self, at: usize, figure: Figure) -> Option<Doubt> {
         let of_run = self.reports.map(|report| report.peak().is_some_and(|peak| peak.is_shared));
         let is_shared = match figure {
-            Figure::HeldAtPeak => of_run,
+            Figure::HeldAtPeak | Figure::Resident => of_run,
             _ if figure.adds_up() || self.entries[at].part_of.is_some() => return None,
             _ if at == TOTAL => of_run,
             _ if self.entries[at].has_gained_work => return Some(Doubt::GainedWork),

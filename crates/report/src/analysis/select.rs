@@ -30,6 +30,7 @@ impl Report {
         let run = &self.recorded.run;
         (figures.regions.peak, figures.peak) = (run.regions_peak, run.regions_peak);
         figures.segment_peak = figures.segment_peak.and(Some(run.segment_peak));
+        figures.resident_peak = figures.resident_rise.and(run.resident_peak);
         figures.heap.iter_mut().for_each(|heap| heap.peak = run.heap_peak);
         match self.peak().filter(|peak| peak.extent != Extent::Family) {
             Some(peak) => figures.peak = peak.live,

@@ -10,6 +10,10 @@ use super::mark::Marks;
 use super::saved::sparse;
 use super::stacks::Sites;
 
+/// Resident memory may rise by this much for no reason of a pass's own, as when code first runs or the
+/// system hands out a huge page.
+pub const NOTABLE_RISE: u64 = 4 << 20;
+
 sparse! {
     /// Fields that start with `self_` leave nested scopes out, as do `types` and `sites`.
     pub struct Figures {
@@ -25,6 +29,11 @@ sparse! {
         pub peak_is_shared: bool,
         /// How far the calls raised the process's resident peak, if that was read.
         pub resident_rise: Option<u64>,
+        /// The part of that rise which is code and other mapped files.
+        pub mapped_rise: Option<u64>,
+        /// The run's resident peak. Only the total has it, and only if rises were read.
+        #[cfg_attr(feature = "json", serde(skip))]
+        pub resident_peak: Option<u64>,
         pub self_held: Option<Held>,
         /// The part of the self bytes that other threads asked for meanwhile, with no context.
         pub self_adopted: u64,
@@ -144,13 +153,19 @@ impl Figures {
     pub(crate) fn merge_levels(&mut self, other: &Self) {
         (self.peak, self.peak_is_shared) =
             (self.peak, self.peak_is_shared).max((other.peak, other.peak_is_shared));
-        add_known(&mut self.resident_rise, other.resident_rise);
+        self.add_rises(other);
         self.segment_peak = self.segment_peak.max(other.segment_peak);
         add_known(&mut self.nanos, other.nanos);
         self.merge_kinds(other, |own, more| {
             own.retained = own.retained.wrapping_add(more.retained);
             own.peak = own.peak.max(more.peak);
         });
+    }
+
+    /// Adds only the rises of resident memory.
+    pub fn add_rises(&mut self, other: &Self) {
+        add_known(&mut self.resident_rise, other.resident_rise);
+        add_known(&mut self.mapped_rise, other.mapped_rise);
     }
 
     fn merge_kinds(&mut self, other: &Self, merge: fn(&mut MemoryFigures, &MemoryFigures)) {

@@ -125,6 +125,12 @@ impl Row {
         self.figures.resident_rise
     }
 
+    /// A figure that covers nested rows, without them.
+    #[doc(hidden)]
+    pub fn own_part(&self, figure: fn(&Self) -> Option<u64>) -> Option<u64> {
+        Some(self.children.iter().filter_map(figure).fold(figure(self)?, u64::saturating_sub))
+    }
+
     /// Bytes that this row or one nested in it asked for, and that were live at the run's
     /// [peak](crate::Report::peak), whichever thread freed them later.
     ///

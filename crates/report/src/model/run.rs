@@ -31,6 +31,8 @@ sparse! {
         /// The peak of one family of regions, which format 2 has beside that of the process.
         pub family_peak: Option<Peak>,
         pub resident_peak: Option<u64>,
+        /// Whether the heap's figures include what C and C++ took with `malloc`.
+        pub counts_malloc: bool,
         pub footprint: Footprint,
         /// The most live bytes of the heap alone and of regions alone, and the most segment bytes held.
         pub heap_peak: u64,
@@ -106,6 +108,7 @@ impl Run {
         self.peak_bound = self.peak_bound.max(other.peak_bound);
         self.family_peak = self.family_peak.take().max(other.family_peak.clone());
         self.resident_peak = self.resident_peak.max(other.resident_peak);
+        self.counts_malloc &= other.counts_malloc;
         self.heap_peak = self.heap_peak.max(other.heap_peak);
         self.regions_peak = self.regions_peak.max(other.regions_peak);
         self.segment_peak = self.segment_peak.max(other.segment_peak);
@@ -175,6 +178,12 @@ sparse! {
         /// What reading symbols took, after the resident figures were read.
         pub symbols: Option<u64>,
         pub cgroup: Option<Cgroup>,
+        /// The resident bytes of code and other mapped files, when the resident peak last rose.
+        pub mapped: u64,
+        /// About the most that the pool had beyond the segments in use.
+        pub cached: u64,
+        /// The most that reading symbols took for earlier reports, which the resident peak may include.
+        pub earlier_symbols: u64,
     }
 }
 
@@ -204,7 +213,8 @@ pub enum Cause {
     Refused {
         size: u64,
     },
-    /// A request of this size would have taken live bytes past the profile's `limit`.
+    /// A request of this size would have taken live bytes past the profile's `limit`. With a size of 0,
+    /// resident memory passed it.
     Limit {
         limit: u64,
         request: u64,

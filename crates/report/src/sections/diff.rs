@@ -9,7 +9,7 @@ use crate::analysis::change::change_label;
 use crate::analysis::comparable::diff_warnings;
 use crate::analysis::diff::diff_total;
 use crate::analysis::gate::exponent_changes;
-use crate::analysis::numbers::exponent;
+use crate::analysis::numbers::{exponent, size};
 use crate::model::order::Order;
 use crate::{Breach, Change, Diff, Figure, Sides};
 
@@ -31,9 +31,15 @@ pub fn diff_tables(diff: &Diff<'_>, breaches: &[Breach<'_>], limit: Option<usize
         figures.order_by_key(|&figure| figure != Figure::HeldAtEnd);
         tables.extend(line_diff::leaks(diff));
     }
+    // The counted bytes may even have moved the other way.
+    let leads = total.furthest(&[Figure::Resident]).abs() > 2 * total.rise(Figure::Peak).abs();
+    if leads && !diff.seeks_leaks() {
+        figures.order_by_key(|&figure| (figure != Figure::Resident, figure != Figure::Peak));
+    }
     // Two figures fill the page's width, or one with its noise.
     let by_pass = figures.chunks(if diff.measured.has_repeats() { 1 } else { 2 }).enumerate();
     tables.extend(by_pass.filter_map(|(at, figures)| passes.table(figures, &total, at == 0)));
+    tables.extend(resident(&total).filter(|_| diff.has_total()));
     tables.extend(exponents(diff));
     if !diff.seeks_leaks() {
         tables.extend(line_diff::changed(diff));
@@ -109,6 +115,14 @@ impl Passes<'_, '_> {
             (count > limit).then(|| format!("The first {limit} of {count} changes are shown."));
         Some(table.with(more))
     }
+}
+
+fn resident(total: &Change<'_>) -> Option<Table> {
+    let Sides { old, new } = total.amounts(Figure::Resident).filter(|it| it.old > 0)?;
+    let [old, new, noise] = [old, new, total.noise(Figure::Resident)].map(|it| size(it as u64));
+    Some(Table::default().with([format!(
+        "Resident memory peaked at {new}, and at {old} before. A change of {noise} may be chance."
+    )]))
 }
 
 fn exponents(diff: &Diff<'_>) -> Option<Table> {

@@ -4,11 +4,13 @@ use super::table::Table;
 use crate::analysis::columns::{COLUMNS, Column, Sort};
 use crate::analysis::notices::peak_note;
 use crate::analysis::numbers::{kb, share, size};
+use crate::model::figures::NOTABLE_RISE;
 use crate::model::keys::Memory;
 use crate::model::peak::Extent;
 use crate::model::report::run;
 use crate::model::row::{label, legend, letters};
 use crate::model::tree::{paths, walk};
+use crate::summary::differs_much;
 use crate::{Mark, Report, Row, RowKind, View};
 
 struct PassTable {
@@ -69,6 +71,8 @@ fn main_columns(report: &Report, view: &View) -> Vec<Column> {
         (HeldAtPeak, true),
         (SegmentPeak, memories == [Memory::Regions] && total.segment_bytes() > 0),
         (Requests, memories == [Memory::Heap]),
+        (ResidentRise, true),
+        (MappedRise, total.figures.mapped_rise > Some(NOTABLE_RISE)),
         (Time, true),
     ];
     let mut sorts = Vec::from_iter(wanted.iter().filter(|it| it.1).map(|it| it.0));
@@ -91,7 +95,9 @@ impl PassTable {
     /// Gives up the columns that matter least, until the names have room. Other views have them.
     fn fitted(mut self, report: &Report, view: &View, rows: &[(usize, &Row)]) -> Table {
         let mut table = self.table(report, rows);
-        for spare in [Sort::Requests, Sort::SegmentPeak, Sort::HeapAllocated, Sort::Retained] {
+        let resident = if differs_much(report) { Sort::SelfAllocated } else { Sort::ResidentRise };
+        let spares = [Sort::Requests, Sort::SegmentPeak, Sort::HeapAllocated, Sort::MappedRise];
+        for spare in spares.into_iter().chain([resident, Sort::Retained]) {
             let index = self.columns.iter().position(|column| column.sort == spare);
             if let Some(index) = index.filter(|_| spare != view.sort && !table.fits()) {
                 self.columns.remove(index);

@@ -3,7 +3,6 @@
 use crate::analysis::notices::lacks_heap;
 use crate::analysis::numbers::{share, size};
 use crate::analysis::sentence::Sentence;
-use crate::model::arithmetic::sum;
 use crate::model::{report::run, run::Notice};
 use crate::{Report, RowKind};
 
@@ -20,27 +19,7 @@ pub(super) fn accounts(report: &Report) -> Vec<Sentence> {
             size(group.limit)
         )
     });
-    [resident(report), cgroup].into_iter().flatten().map(Sentence::new).collect()
-}
-
-fn resident(report: &Report) -> Option<String> {
-    let footprint = run(report).footprint;
-    let (resident, peak) = report.resident_peak().zip(report.process_peak())?;
-    let own = footprint.profiler.map(|bytes| format!(", the profiler took {}", size(bytes)));
-    let start = format!("Resident memory peaked at {}", size(resident));
-    let own = own.unwrap_or_default();
-    let Some(rest) = resident.checked_sub(sum([peak, footprint.profiler.unwrap_or(0)])) else {
-        return Some(format!(
-            "{start}{own}, so some live bytes were never touched or were paged out."
-        ));
-    };
-    let heap = if lacks_heap(report) { "the heap, " } else { "" };
-    Some(format!(
-        "{start}: live bytes were {}{own}, and the other {} is {heap}code, stacks, mapped files, C \
-         libraries and what allocators keep spare.",
-        size(peak),
-        size(rest),
-    ))
+    [super::resident::account(report), cgroup].into_iter().flatten().map(Sentence::new).collect()
 }
 
 /// Whether stacks were sampled, and no frame has a line. In a stripped program they have no frames.

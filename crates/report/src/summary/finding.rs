@@ -22,6 +22,8 @@ impl Finding {
 pub enum Topic {
     /// How the report is incomplete.
     Notice,
+    /// What raised resident memory, if that differs by much from the counted bytes.
+    Resident,
     /// What held the peak.
     Peak,
     /// What is still held.

@@ -2,6 +2,7 @@
 
 use super::finding::{Finding, Topic};
 use super::ranking::{Measure, Ranking};
+use super::resident::differs_much;
 use super::units::worst_unit;
 use crate::analysis::notices::lacks_heap;
 use crate::analysis::numbers::{share, size};
@@ -27,10 +28,16 @@ pub(super) fn at_peak(ranking: &Ranking<'_>) -> Vec<Finding> {
         Extent::Family => "One family of regions",
         _ if lacks_heap(report) => "Not counting the heap, live bytes",
         Extent::Profile => "The bytes that the profile saw",
+        Extent::Process if differs_much(report) => "The counted bytes",
         Extent::Process => "The process",
     };
     let held = report.total_row().held_at_peak().unwrap_or(0);
     let mut text = format!("{who} peaked at {}", size(peak.live()));
+    if let Some(resident) =
+        report.total_row().figures.resident_peak.filter(|_| !differs_much(report))
+    {
+        text += &format!(" of counted bytes and {} of resident memory", size(resident));
+    }
     if run.runs > 1 {
         text += &format!(" in the highest of {} merged runs", run.runs);
     }

@@ -5,6 +5,7 @@ mod advice;
 pub(crate) mod finding;
 mod holders;
 mod ranking;
+mod resident;
 mod units;
 
 use self::finding::{Finding, Topic};
@@ -14,6 +15,7 @@ use crate::analysis::sentence::Sentence;
 use crate::{Report, View};
 
 pub(crate) use self::accounts::{NO_LINE_TABLES, lacks_lines};
+pub(crate) use self::resident::differs_much;
 
 /// The notices and the summary of a report, in the order in which they matter. Of `view`, only the
 /// crates to look through count.
@@ -33,6 +35,7 @@ pub fn findings(report: &Report, view: &View) -> Vec<Finding> {
         return found;
     }
     let ranking = Ranking::new(report, &view.look_through);
+    found.extend(resident::raisers(&ranking));
     found.extend(holders::at_peak(&ranking));
     found.extend(holders::at_end(&ranking));
     found.extend(holders::churn(&ranking));

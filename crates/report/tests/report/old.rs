@@ -188,8 +188,8 @@ The worst unit of compile > regalloc is f64, which allocated 256.0 kB in one cal
 The pass compile > regalloc has a growth exponent of 2.00: the unit f64, of size 64, took
   256.0 kB, and one ten times that size would take about 25.0 MB.
 
-Resident memory peaked at 400.0 kB: live bytes were 340.0 kB, and the other 60.0 kB is code,
-  stacks, mapped files, C libraries and what allocators keep spare.
+Of the resident peak of 400.0 kB, counted bytes were up to 340.0 kB. The other 60.0 kB is code,
+  mapped files, C libraries, stacks and what allocators keep spare.
 
                                          on       in
 pass (kB)   calls  allocated   share   heap  regions   self  retained   peak  marks

@@ -129,7 +129,7 @@ pub(crate) fn whole() -> Report {
         resident: Some(300 * KB),
         profiler: Some(16 * KB),
         symbols: Some(900 * KB),
-        cgroup: None,
+        ..Footprint::default()
     };
     let bytes = SpanBytes {
         allocated: 356 * KB,

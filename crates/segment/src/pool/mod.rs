@@ -11,6 +11,7 @@ use core::ptr::NonNull;
 use self::lending::rounded;
 use self::local::ThreadCache;
 use self::shared::SOURCE;
+pub use self::shared::pooled;
 use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, asan, resize_by_copy};
 
 /// The default provider: the process's one pool of segments, with a cache for each thread.

@@ -128,6 +128,11 @@ fn leave() {
     shrink_to_fit(shared);
 }
 
+/// The bytes that the pool has from the system, cached or lent. It takes no lock.
+pub fn pooled() -> ProviderUsage {
+    SOURCE.usage()
+}
+
 pub(super) fn usage() -> ProviderUsage {
     let Some(shared) = lock() else { return SOURCE.usage() };
     let lent = shared.locals().fold(shared.lent, |sum, local| sum.wrapping_add(local.lent()));

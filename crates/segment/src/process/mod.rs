@@ -6,5 +6,7 @@ mod stderr;
 
 pub use exit::at_exit;
 pub(crate) use exit::at_unload;
-pub use resident::{Resident, resident};
+pub use resident::{Glance, Resident, glance, resident};
 pub use stderr::write_stderr;
+
+pub use crate::pool::pooled;

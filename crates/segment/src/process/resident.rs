@@ -7,9 +7,39 @@ pub struct Resident {
     pub current: u64,
     /// The most that there have been.
     pub peak: u64,
+    /// The part of the bytes now that is code and other mapped files, or 0 if the system does not say.
+    pub mapped: u64,
 }
 
-/// Reads the process's resident memory, on Linux, Android, Apple's systems and Windows.
+/// What can be learnt of the peak in a small part of the time that a [`resident`] takes.
+#[derive(Clone, Copy, Debug)]
+pub struct Glance {
+    /// The peak is no higher than this. It may be that of the process that started this one.
+    pub most: u64,
+    /// The peak has not risen unless this has changed.
+    pub faults: u64,
+}
+
+/// Glances at the process's resident peak.
+pub fn glance() -> Option<Glance> {
+    #[cfg(all(any(target_os = "linux", target_os = "android"), not(miri)))]
+    {
+        // SAFETY: `usage` is all integers, and can be written.
+        let usage = unsafe {
+            let mut usage = core::mem::zeroed::<libc::rusage>();
+            libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+            usage
+        };
+        // A kernel that only stands in for Linux may count no faults.
+        if let faults @ 1.. = usage.ru_minflt as u64 + usage.ru_majflt as u64 {
+            return Some(Glance { most: usage.ru_maxrss as u64 * 1024, faults });
+        }
+    }
+    read().map(|Resident { peak, .. }| Glance { most: peak, faults: peak })
+}
+
+/// Reads the process's resident memory, on Linux, Android, Apple's systems and Windows. It allocates
+/// nothing, and keeps no file open.
 pub fn resident() -> Option<Resident> {
     read()
 }
@@ -17,9 +47,13 @@ pub fn resident() -> Option<Resident> {
 /// Not from `getrusage`, whose peak may be that of the process that started this one.
 #[cfg(any(target_os = "linux", target_os = "android"))]
 fn read() -> Option<Resident> {
+    use std::io::Read;
+
+    let mut buffer = [0; 4096];
+    let length = std::fs::File::open("/proc/self/status").ok()?.read(&mut buffer).ok()?;
     // The file begins with the program's name, which need not be UTF-8.
-    let status = std::fs::read("/proc/self/status").ok()?;
-    parse(&alloc::string::String::from_utf8_lossy(&status))
+    let start = buffer.iter().position(|&byte| byte == b'\n')?;
+    parse(str::from_utf8(buffer.get(start..length)?).ok()?)
 }
 
 /// Some kernels that stand in for Linux, such as gVisor, keep no peak. It is then the most that any
@@ -35,7 +69,8 @@ fn parse(status: &str) -> Option<Resident> {
     };
     let current = bytes("VmRSS:")?;
     let most_seen = || current.max(MOST_SEEN.fetch_max(current as usize, Relaxed) as u64);
-    Some(Resident { current, peak: bytes("VmHWM:").unwrap_or_else(most_seen) })
+    let (peak, mapped) = (bytes("VmHWM:").unwrap_or_else(most_seen), bytes("RssFile:"));
+    Some(Resident { current, peak, mapped: mapped.unwrap_or(0) })
 }
 
 #[cfg(target_vendor = "apple")]
@@ -49,7 +84,7 @@ fn read() -> Option<Resident> {
         let status = libc::task_info(task, flavor, info.as_mut_ptr().cast(), &mut words);
         (status == libc::KERN_SUCCESS).then(|| info.assume_init())?
     };
-    Some(Resident { current: info.resident_size, peak: info.resident_size_max })
+    Some(Resident { current: info.resident_size, peak: info.resident_size_max, mapped: 0 })
 }
 
 #[cfg(windows)]
@@ -65,7 +100,7 @@ fn read() -> Option<Resident> {
     let succeeded =
         unsafe { K32GetProcessMemoryInfo(GetCurrentProcess(), &mut counters, size) } != 0;
     let (current, peak) = (counters.WorkingSetSize as u64, counters.PeakWorkingSetSize as u64);
-    succeeded.then_some(Resident { current, peak })
+    succeeded.then_some(Resident { current, peak, mapped: 0 })
 }
 
 #[cfg(not(any(target_os = "linux", target_os = "android", target_vendor = "apple", windows)))]
@@ -89,7 +124,8 @@ mod tests {
     #[test]
     fn resident_memory_is_in_bytes() {
         let touched = core::hint::black_box(alloc::vec![1u8; 32 << 20]);
-        let Resident { current, peak } = resident().unwrap();
+        let Resident { current, peak, mapped } = resident().unwrap();
+        assert!(mapped <= current - touched.len() as u64 && glance().unwrap().most >= 30 << 20);
         assert!(touched.len() as u64 <= current && current <= peak && peak < 16 << 30);
     }
 }

@@ -86,7 +86,11 @@ impl MappedProgram {
                     visit(call.wrapping_add(bias) as usize, symbols)
                 });
             all.memory = all.memory.max(memory);
-            all.missing = all.missing.or(missing);
+            // A distribution ships its libraries' debug information apart, and that is no fault of the build.
+            let is_installed = ["/usr/lib", "/usr/lib64", "/lib", "/lib64"]
+                .iter()
+                .any(|it| mapping.path.starts_with(it));
+            all.missing = all.missing.or(missing.filter(|_| kept.is_some() || !is_installed));
             image.release_pages();
         }
         all

@@ -78,6 +78,10 @@ fn load(address: usize) -> usize {
 /// tell, as when its heap is full.
 #[cold]
 fn thread_bounds() -> (usize, usize) {
+    // The request may have come from inside `pthread_getattr_np`, which then holds the thread's lock.
+    if regionscope_tally::malloc::is_counted() {
+        return (0, 1);
+    }
     let (mut attributes, mut low, mut size) = (MaybeUninit::uninit(), ptr::null_mut(), 1);
     // SAFETY: the attributes are read and destroyed only if the first call has made them.
     unsafe {

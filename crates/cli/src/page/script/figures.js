@@ -25,7 +25,7 @@ const FIGURES = [
   },
   {
     key: "resident", name: "added to the resident peak", question: "Who raised resident memory", nothing: "did not raise resident memory",
-    meaning: `Resident memory is all that the process has in RAM, with C libraries, stacks and mapped files. It peaked at ${roundedSize(report.residentPeak)}.`,
+    meaning: `Resident memory is all that the process has in RAM, with C libraries, stacks and mapped files. It peaked at ${roundedSize(report.residentPeak)}. Mapped files are left out here.`,
   },
 ].filter(({ key }) => total.all[key] != null);
 

@@ -1,0 +1,125 @@
+//! When a leader reads resident memory, and which row gets a rise.
+//!
+//! A reading costs more than a scope does, so most short calls go unread. A rise therefore goes to the
+//! innermost frame that was open at the reading before too, since it certainly happened in that one. To
+//! that end each reading marks the open frames, and a marked frame takes another as it closes.
+//!
+//! A row's calls are read for as long as they are long or raise the peak, and otherwise ever more
+//! seldom. Readings that other threads take meanwhile, by the clock, catch a long call among short ones.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use regionscope_segment::process::Resident;
+
+use super::alarm;
+use super::stack::Frame;
+use super::state::ThreadState;
+use super::world::Stopped;
+use crate::shared::{OUTSIDE, Recording, RowId};
+
+/// A call is long if it takes this many times as long as a reading.
+const LONG: u32 = 400;
+/// After this many short calls in a row, the gap between read calls grows fourfold each time.
+const PATIENCE: u32 = 8;
+
+/// How one thread reads the calls of one row.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Pace {
+    /// How many calls to leave unread.
+    skips: u32,
+    short_calls: u32,
+    /// When the open call becomes a long one.
+    long_from: Option<Instant>,
+}
+
+impl ThreadState {
+    /// The thread has begun to lead in a frame of this row.
+    #[inline(always)]
+    pub(super) fn read_resident_if_due(&mut self, row: RowId) {
+        match self.paces.get_mut(row as usize) {
+            Some(Pace { skips: skips @ 1.., .. }) => *skips -= 1,
+            _ => self.read_at_start(row as usize),
+        }
+    }
+
+    #[cold]
+    fn read_at_start(&mut self, row: usize) {
+        let missing = (row + 1).saturating_sub(self.paces.len());
+        let recording = &self.records[self.process].recording;
+        if recording.room.note(self.paces.try_reserve(missing)).is_none() {
+            return;
+        }
+        self.paces.resize(self.paces.len() + missing, Pace::default());
+        if recording.resident.is_none() {
+            return self.paces[row].skips = u32::MAX;
+        }
+        let start = Instant::now();
+        // A reading that finds a rise is paid for by the page faults behind that.
+        let has_risen = self.read_resident(false).is_some_and(|(_, has_risen)| has_risen);
+        let now = Instant::now();
+        self.paces[row].long_from = Some(if has_risen { now } else { now + (now - start) * LONG });
+    }
+
+    /// The frame at `frame`, which is marked, is about to leave the thread.
+    #[cold]
+    pub(super) fn read_at_end(&mut self, frame: usize) {
+        let has_risen = self.read_resident(false).is_some_and(|(_, has_risen)| has_risen);
+        let frame = &mut self.stack.frames[frame];
+        frame.was_read = false;
+        let Some(pace) = self.paces.get_mut(frame.row as usize) else { return };
+        let is_long = pace.long_from.take().map(|moment| Instant::now() >= moment);
+        if has_risen || is_long == Some(true) {
+            *pace = Pace::default();
+        } else if is_long == Some(false) {
+            pace.short_calls += 1;
+            pace.skips = 4_u32.saturating_pow(pace.short_calls.saturating_sub(PATIENCE)) - 1;
+        }
+    }
+
+    /// Returns the full reading and whether the peak has risen. Unless it `must`, it takes one only if a
+    /// glance calls for it.
+    fn read_resident(&mut self, must: bool) -> Option<(Resident, bool)> {
+        let (mut row, mut has_phase) = (None, false);
+        let frames = self.stacks_mut().flat_map(|stack| &mut stack.frames);
+        for frame in frames.filter(|frame| frame.lead.is_some()) {
+            if std::mem::replace(&mut frame.was_read, true) {
+                (row, has_phase) = (Some(frame.row), has_phase || frame.is_phase);
+            }
+        }
+        let Recording { resident, lead, room, .. } = &**self.process()?;
+        // The starter does not lead while another thread is in a phase.
+        let row = match row {
+            Some(row) if has_phase || lead.phase() == OUTSIDE => row,
+            None if self.is_starter => lead.phase(),
+            _ => lead.row_around_phase(),
+        };
+        let mut log = resident.as_ref()?.lock();
+        let before = log.highest.peak;
+        let now = if must || log.may_have_risen() { log.read(row, room) } else { None }?;
+        drop(log);
+        // With no keeper to look at resident memory, this thread has the watch do so.
+        if cfg!(windows) && !must && now.peak > before {
+            alarm::MARK.store(-1, Relaxed);
+            self.has_errands = true;
+        }
+        Some((now, now.peak > before))
+    }
+}
+
+impl Stopped {
+    /// Takes a reading on behalf of the leader of the process's profile.
+    pub(crate) fn read_resident(&mut self, recording: &Recording) -> Option<Resident> {
+        let (log, phase) = (recording.resident.as_ref()?, recording.lead.phase());
+        let is_in_phase = |frame: &Frame| frame.is_phase && frame.row == phase;
+        let rank = |state: &ThreadState| {
+            (state.stacks().any(|stack| stack.frames.iter().any(is_in_phase)), state.is_starter)
+        };
+        let is_recorded = |it: &ThreadState| it.process().is_some_and(|it| it.id == recording.id);
+        let threads = self.threads.iter_mut().filter(|state| is_recorded(state));
+        match threads.max_by_key(|state| rank(state)) {
+            Some(leader) => Some(leader.read_resident(true)?.0),
+            None => log.lock().read(OUTSIDE, &recording.room),
+        }
+    }
+}
