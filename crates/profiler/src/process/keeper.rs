@@ -134,16 +134,15 @@ pub(super) fn ask(seconds: u32, is_needless: &dyn Fn() -> bool) -> bool {
     if caller == THREAD.load(SeqCst) {
         return false;
     }
-    let (request, mut polls, mut stuck) = (wake(), 0, 0);
+    let (request, start, mut stuck) = (wake(), second(), 0);
     while (SERVED.load(SeqCst).wrapping_sub(request) as isize) < 0 && is_running() && !is_needless()
     {
-        polls += 1;
         stuck = match () {
             () if is_waiting_for_program() => stuck + 100,
             () if IS_TRYING_HEAP.load(SeqCst) => stuck + 1,
             () => 0,
         };
-        if polls / POLLS >= seconds || stuck > 2 * POLLS {
+        if seconds == 0 || second() - start > u64::from(seconds) || stuck > 2 * POLLS {
             return false;
         }
         pause();
@@ -159,7 +158,16 @@ pub(super) fn is_waiting_for_program() -> bool {
     false
 }
 
-/// The standard library's `sleep` needs too much of what is left of a signal stack.
+/// The standard library's clock and `sleep` need too much of what is left of a signal stack.
+fn second() -> u64 {
+    // SAFETY: all zeros are a valid time, and the call only writes to it.
+    unsafe {
+        let mut now: libc::timespec = mem::zeroed();
+        libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now);
+        now.tv_sec as u64
+    }
+}
+
 fn pause() {
     // SAFETY: the call has no preconditions.
     unsafe { libc::usleep(1_000_000 / POLLS) };

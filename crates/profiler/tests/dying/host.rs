@@ -179,6 +179,8 @@ fn exit_ends_the_process_while_the_heap_is_locked() {
     let lab = Lab::new(|_| {
         let _profile = profile();
         growing(|| {
+            // This waits for a save, so none is under way. One that was would be given a minute.
+            mem::forget(black_box(Vec::<u8>::with_capacity(100 * MB)));
             IS_HEAP_LOCKED.store(true, SeqCst);
             // SAFETY: no other thread is exiting. This skips the standard library's own clean-up.
             unsafe { libc::exit(4) }
