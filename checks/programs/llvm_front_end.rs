@@ -79,7 +79,10 @@ unsafe fn pass_lower(functions: &[Vec<Step>]) -> Ref {
 unsafe fn pass_optimize(module: Ref, leaks: usize) {
     unsafe {
         let passes = c"function(early-cse,instcombine,reassociate,gvn)";
-        assert!(LLVMRunPasses(module, passes.as_ptr(), null_mut(), LLVMCreatePassBuilderOptions()).is_null());
+        assert!(
+            LLVMRunPasses(module, passes.as_ptr(), null_mut(), LLVMCreatePassBuilderOptions())
+                .is_null()
+        );
         (0..leaks).for_each(|_| _ = black_box(LLVMCloneModule(module)));
     }
 }
