@@ -22,5 +22,5 @@ mod symbol;
 mod system;
 
 pub use ends::MAX_DEPTH;
-pub use resolve::{Resolved, Resolver, prepare, resolve};
+pub use resolve::{Resolved, Resolver, prepare};
 pub use system::{capture, is_waiting_for_program};

@@ -69,11 +69,6 @@ struct Known {
     missing: Option<PathBuf>,
 }
 
-/// Resolves stacks with a resolver of their own.
-pub fn resolve(stacks: &[&[usize]]) -> Resolved {
-    Resolver::default().resolve(stacks)
-}
-
 impl Resolver {
     /// Must not be called from inside the global allocator.
     pub fn resolve(&self, stacks: &[&[usize]]) -> Resolved {

@@ -8,7 +8,11 @@ mod unwinding;
 use std::hint::black_box;
 use std::sync::Arc;
 
-use regionscope_stacks::{MAX_DEPTH, Resolver, capture, prepare, resolve};
+use regionscope_stacks::{MAX_DEPTH, Resolved, Resolver, capture, prepare};
+
+fn resolve(stacks: &[&[usize]]) -> Resolved {
+    Resolver::default().resolve(stacks)
+}
 
 #[inline(never)]
 fn stack() -> Vec<usize> {

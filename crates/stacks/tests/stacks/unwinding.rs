@@ -4,9 +4,9 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::{Cell, RefCell};
 use std::hint::black_box;
 
-use regionscope_stacks::{MAX_DEPTH, capture, prepare, resolve};
+use regionscope_stacks::{MAX_DEPTH, capture, prepare};
 
-use crate::{nested, stack};
+use crate::{nested, resolve, stack};
 
 thread_local! {
     static REQUESTS: Cell<usize> = const { Cell::new(0) };
