@@ -99,6 +99,8 @@ pub(super) struct ProcessWatch {
     /// The sum of the two levels that the file has, and its open passes and units unless it tells of a signal.
     saved_level: i64,
     saved_places: Option<Vec<(RowPath, Option<String>)>>,
+    /// Whether saves have source lines. Once one has, all do, since a copy of any may be compared.
+    has_lines: bool,
     is_in_allocator: bool,
     has_ended: bool,
 }
@@ -116,6 +118,7 @@ impl ProcessWatch {
             next_look: output.keeps_file().then(|| Instant::now() + SHORTEST_WAIT),
             saved_level: 0,
             saved_places: Some(Vec::new()),
+            has_lines: false,
             is_in_allocator: false,
             has_ended: false,
             output,
@@ -209,9 +212,10 @@ impl ProcessWatch {
         let places = Some(Vec::from_iter(snapshot.run.open.iter().map(place)));
         let both = self.recording.level.now.get() + self.resident.bytes;
         let has_moved = both.abs_diff(self.saved_level) > NOTABLE_MOVE;
-        if has_risen || has_doubled || has_moved || places != self.saved_places {
-            let has_lines = is_due || level >= LINES_FROM;
-            let report = if has_lines { self.report(snapshot) } else { snapshot.finish() };
+        let lacks_lines = is_due && !self.has_lines && self.recording.options.sites.is_some();
+        if has_risen || has_doubled || has_moved || lacks_lines || places != self.saved_places {
+            self.has_lines |= is_due || level >= LINES_FROM;
+            let report = if self.has_lines { self.report(snapshot) } else { snapshot.finish() };
             // If saving fails, the file still says that it is cut short, and the end will try again.
             _ = self.output.update_file(&report);
             (self.saved_level, self.saved_places) = (both, places);

@@ -39,7 +39,12 @@ pub(crate) struct Sampling {
 impl Sampling {
     /// `None` unless both reports have sites.
     pub(crate) fn of(reports: Sides<&Report>) -> Option<Self> {
-        let intervals = reports.map(|report| run(report).site_interval).both()?;
+        // A save in a run's first second leaves the lines out.
+        let has_lines = |report: &Report| {
+            let is_whole = !report.is_cut_short() || report.rows().is_empty();
+            is_whole || report.walk().any(|(_, row)| !row.figures.sites.is_empty())
+        };
+        let intervals = reports.map(|it| run(it).site_interval.filter(|_| has_lines(it))).both()?;
         let is_continued = is_later_in_one_run(reports);
         Some(Self { interval: intervals.old.max(intervals.new), is_continued })
     }
