@@ -55,8 +55,9 @@ In all, 420.0 kB was allocated, freed since or not. These asked for most:
 The pass compile > regalloc has a growth exponent of 2.00: the unit f64, of size 64, took
   256.0 kB, and one ten times that size would take about 25.0 MB.
 
-Of the resident peak of 400.0 kB, counted bytes were up to 340.0 kB, the profiler's tables 16.0 kB.
-  The other 44.0 kB is code, mapped files, C libraries, stacks and what allocators keep spare.
+Of the resident peak of 400.0 kB, counted bytes were up to 340.0 kB, segments not yet used 4.0 kB,
+  the profiler's tables 16.0 kB. The other 40.0 kB is code, mapped files, C libraries, stacks and
+  what allocators keep spare.
 ";
     check_text(whole().display(&view("summary")), expected);
 }
