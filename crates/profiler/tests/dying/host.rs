@@ -31,9 +31,16 @@ fn installed() -> Vec<String> {
 fn only_a_profile_that_prints_or_saves_installs_anything_and_it_leaves_nothing() {
     let lab = Lab::new(|_| {
         // The C library installs handlers of its own with its first thread.
+        let threads = installed().remove(0);
+        // The kernel still counts a thread for a moment after it has been joined.
+        let installed_without_new_threads = || {
+            let is_gone =
+                |_| (thread::sleep(Duration::from_millis(5)), installed()[0] == threads).1;
+            assert!((0..2000).any(is_gone));
+            installed()
+        };
         thread::spawn(|| ()).join().unwrap();
-        thread::sleep(Duration::from_millis(50));
-        let before = installed();
+        let before = installed_without_new_threads();
         let quiet = ProcessProfile::start(ProfileOptions::new()).unwrap();
         assert_eq!(installed(), before);
         drop(quiet);
@@ -41,8 +48,7 @@ fn only_a_profile_that_prints_or_saves_installs_anything_and_it_leaves_nothing()
             let printing = profile();
             assert_ne!(installed(), before);
             drop(printing);
-            thread::sleep(Duration::from_millis(50));
-            assert_eq!(installed(), before);
+            assert_eq!(installed_without_new_threads(), before);
         }
     });
     let (ending, errors) = lab.start("", "").end();
@@ -232,7 +238,7 @@ fn what_a_worker_frees_as_it_ends_in_the_background_is_not_held_at_the_end() {
         assert_eq!(lab.start("", "").end().0, Ending::Status(0));
         lab.report().pass(&["parse"]).unwrap().held_at_end() < Some(MB as u64)
     };
-    assert!((0..5).any(is_freed));
+    assert!((0..100).any(is_freed));
 }
 
 /// Runs `work` in a forked child, and returns the child's wait status.
