@@ -459,7 +459,7 @@ fn run(case @ &Case { seed, options, .. }: &Case) -> Uncounted<String> {
 }
 
 fn check_with_and_without_reports_on_the_way(seed: u64, options: &'static str) {
-    let (uses_heap, uses_threads) = (seed % 5 > 0, seed % 4 > 0);
+    let (uses_heap, uses_threads) = (!seed.is_multiple_of(5), !seed.is_multiple_of(4));
     let [without, with] = [false, true].map(|reports_on_the_way| {
         run(&Case { seed, options, uses_heap, uses_threads, reports_on_the_way })
     });
