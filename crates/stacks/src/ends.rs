@@ -67,7 +67,7 @@ mod tests {
             (0..depth).find(|&address| !ends.push(address));
             let cut = (0..INNER).chain([GAP]);
             let expected: Vec<_> = match depth {
-                ..=MAX_DEPTH => (0..depth).collect(),
+                _ if depth <= MAX_DEPTH => (0..depth).collect(),
                 ..=LONGEST_WALK => cut.chain(depth - OUTER + 1..depth).collect(),
                 _ => cut.collect(),
             };
