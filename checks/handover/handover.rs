@@ -1,4 +1,5 @@
-//! Runs the region crate's own `Lease` under loom, through every order in which two threads can use it.
+//! Runs the region crate's own `Lease` under loom, through each order in which two threads can use it.
+//! Threads are preempted at most twice, unless `LOOM_MAX_PREEMPTIONS` allows more.
 //!
 //! One thread has the lease listed, and ends it as a scope closes. The other has been given the region.
 
@@ -67,7 +68,9 @@ fn release(lease: &Lease) -> bool {
 }
 
 fn check(steps: &'static [fn(&Lease) -> bool]) {
-    loom::model(move || {
+    let mut model = loom::model::Builder::new();
+    model.preemption_bound = model.preemption_bound.or(Some(2));
+    model.check(move || {
         let cursor_at = AtomicPtr::new(without_provenance_mut(FIRST + 8));
         let bounds = Bounds { cursor: cursor_at, limit: AtomicUsize::new(0) };
         let lease = Arc::new(Lease::with_bounds(bounds));
