@@ -69,6 +69,15 @@ fn run(args: Args) -> Result<String> {
     if let Some(mask) = &args.stats {
         stats::set_mask(mask);
     }
+    // The input is read first, so that the profile is of the optimiser alone.
+    let input = match &args.input {
+        Some(path) => std::fs::read(path).with_context(|| format!("cannot read {path:?}"))?,
+        None => ALGORITHMS.into(),
+    };
+    let refusal =
+        || format!("cannot optimise {:?}", args.input.clone().unwrap_or("the sample".into()));
+    let module = assemble(&input).with_context(refusal)?;
+
     // The variable, which `regionscope run` sets too, asks for a profile of the whole process.
     let from_env = if args.profile.is_none() { ProfileOptions::from_env()? } else { None };
     let process = from_env.clone().map(ProcessProfile::start).transpose()?;
@@ -88,14 +97,7 @@ fn run(args: Args) -> Result<String> {
         },
     };
 
-    let optimise = |bytes: &[u8]| wasm_opt::optimise(&assemble(bytes)?, &options, profile);
-    let optimised = match &args.input {
-        Some(path) => {
-            let bytes = std::fs::read(path).with_context(|| format!("cannot read {path:?}"))?;
-            optimise(&bytes).with_context(|| format!("cannot optimise {path:?}"))?
-        }
-        None => optimise(ALGORITHMS.as_bytes())?,
-    };
+    let optimised = wasm_opt::optimise(&module, &options, profile).with_context(refusal)?;
     if let Some(path) = &args.output {
         replace_file(path, &optimised.wasm).with_context(|| format!("cannot write {path:?}"))?;
     }

@@ -253,10 +253,11 @@ fn the_programs_own_filters_behave_as_they_do_without_it() {
     };
     macro_rules! text {
         () => {
-            tracing_subscriber::fmt::layer().without_time().with_writer(writer())
+            tracing_subscriber::fmt::layer().without_time().with_ansi(false).with_writer(writer())
         };
     }
-    let whole = || tracing_subscriber::fmt().without_time().with_writer(writer()).finish();
+    let whole =
+        || tracing_subscriber::fmt().without_time().with_ansi(false).with_writer(writer()).finish();
     let (ours, info) = (PassLayer::new, LevelFilter::INFO);
     let (outer, both) = (&["outer 1"][..], &["outer 1", "outer/inner 1"][..]);
     let cases: [(&dyn Fn() -> Dispatch, _); 10] = [
