@@ -23,7 +23,9 @@ fn every_provider_gives_each_pass_the_same_bytes() {
     let (_folder, path) = temporary("report.json");
     let bytes = |provider: &Provider| {
         let name = provider.to_possible_value().unwrap();
-        let text = command(&["--provider", name.get_name(), "--report", &path]).unwrap();
+        let text =
+            command(&["--provider", name.get_name(), "--profile=passes,units", "--report", &path])
+                .unwrap();
         assert!(text.contains("liveness") && text.contains("quicksort"), "{text}");
         let report = regionscope::Report::load(&path).unwrap();
         let passes = report.walk().filter(|(_, row)| row.calls() > 0);

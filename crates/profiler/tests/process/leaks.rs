@@ -1,11 +1,9 @@
 //! What a process that keeps running holds, and which lines and threads that is blamed on.
 
 use std::hint::black_box;
-use std::thread;
 
 use regionscope_profiler::pass;
 use regionscope_region::{Region, collections};
-use regionscope_report::internal::run;
 use regionscope_report::{Figure, Gate, Report, Site, Threshold};
 
 use crate::{block, row, start};
@@ -135,11 +133,13 @@ fn the_advice_names_the_line_whose_vectors_strand_buffers() {
 #[test]
 #[cfg(any(target_os = "linux", target_vendor = "apple"))]
 fn bytes_are_counted_by_the_name_of_the_thread_that_asked_for_them() {
+    use regionscope_report::internal::run;
+
     alone!();
     let running = start("on");
     let work = |name: String, kept: usize| {
         let work = move || (block(MB), Vec::from_iter((0..kept * 1024).map(|_| block(1000)))).1;
-        thread::Builder::new().name(name).spawn(work).unwrap().join().unwrap()
+        std::thread::Builder::new().name(name).spawn(work).unwrap().join().unwrap()
     };
     let mut kept = Vec::from_iter((8..12).map(|index| work(format!("worker-{index}"), 2)));
     let _index = work("indexer".into(), 3);
