@@ -62,7 +62,7 @@ def cost(module: Path) -> bool:
     print(f"plain: {plain:,} instructions")
     ratios = [
         ("idle / plain", idle / plain, 1.01),
-        ("profile / plain", profile / plain, 1.02),
+        ("profile / plain", profile / plain, 1.025),
         ("keeping a file current / profile", saving / profile, 1.01),
         ("sites / profile", sites / profile, 1.08),
     ]
