@@ -14,9 +14,9 @@ patch := quote("path+file://" + justfile_directory() / "crates/bumpalo")
 sanitized := "-p regionscope-tally -p regionscope-segment -p regionscope-region -p regionscope-profiler -p regionscope-stats -p " + patch
 # Tests of the kernel's own figures and limits, or of untouched memory, which a sanitizer or an emulator distorts.
 skip_kernel_tests := "--skip resident:: --skip survival:: --skip forked_child --skip shares_of_the_peak"
-# A sanitizer takes over the signals of the runs that die, and cannot live within their limits. It also makes
-# the model with a stack for every request take minutes.
-skip_unsanitized := "--skip deaths:: --skip files:: --skip host:: --skip with_every_request_sampled"
+# A sanitizer takes over `malloc` and the signals of the runs that die, and cannot live within their limits.
+# It also makes the model with a stack for every request take minutes.
+skip_unsanitized := "--skip deaths:: --skip files:: --skip harm:: --skip host:: --skip resident:: --skip blocks_of_c_ --skip with_every_request_sampled"
 
 _default:
     @just --list --unsorted
@@ -77,8 +77,8 @@ portable: _pinned _oldest _aarch64 _wasm32
 # Run the suites under AddressSanitizer and ThreadSanitizer
 [group("thorough")]
 sanitize: _pinned
-    RUSTC_BOOTSTRAP=1 RUSTFLAGS="-Zsanitizer=address --cfg asan" cargo test -q --target-dir target/asan --target {{ host }} --lib --tests {{ sanitized }} -- {{ skip_unsanitized }}
-    {{ with_pinned }} RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=thread cargo test -q -Zbuild-std --target {{ host }} --lib --tests {{ sanitized }} -- {{ skip_kernel_tests }} {{ skip_unsanitized }}
+    RUSTC_BOOTSTRAP=1 RUSTFLAGS="-Zsanitizer=address --cfg asan" cargo test -q --no-fail-fast --target-dir target/asan --target {{ host }} --lib --tests {{ sanitized }} -- {{ skip_unsanitized }}
+    {{ with_pinned }} RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=thread cargo test -q --no-fail-fast -Zbuild-std --target {{ host }} --lib --tests {{ sanitized }} -- {{ skip_kernel_tests }} {{ skip_unsanitized }}
 
 # Drive the HTML page in Chromium and Firefox, as a reader would
 [group("thorough")]

@@ -21,7 +21,7 @@ use crate::program::{
 
 /// The number of threads, and the set of signals that have handlers.
 fn installed() -> Vec<String> {
-    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let status = fs::read_to_string("/proc/thread-self/status").unwrap();
     let is_wanted =
         |line: &&str| ["Threads", "SigCgt", "SigBlk"].iter().any(|it| line.starts_with(it));
     status.lines().filter(is_wanted).map(String::from).collect()
