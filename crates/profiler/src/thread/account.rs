@@ -215,18 +215,16 @@ impl RegionAccount {
         let holder = record.holder(OUTSIDE);
         let holding = Holding { holder, ..self.holding(state, 0) };
         let (mut found, mut unseen) = (0, 0);
-        for run in mem::take(&mut self.runs.list) {
-            self.runs.bytes -= run.bytes;
-            if state.record_of(run.holding.holder.profile).is_some() {
-                self.runs.push(run);
-            } else {
+        // The runs change where they are, since there may be no memory for another list.
+        for run in &mut self.runs.list {
+            let (owner, bytes) = (run.holding.holder.profile, run.bytes as i64);
+            if state.record_of(owner).is_none() {
                 // The process's profile may have them in its level already.
-                state.hold_more_or_less(&run.holding, -(run.bytes as i64));
-                self.runs.push(Run::new(holding, run.place, run.bytes));
-                found += run.bytes as i64;
+                state.hold_more_or_less(&run.holding, -bytes);
+                *run = Run::new(holding, run.place, run.bytes);
+                found += bytes;
                 // A later profile's scopes were inside this one's, which have retained the bytes.
-                unseen +=
-                    if run.holding.holder.profile < self.profile { run.bytes as i64 } else { 0 };
+                unseen += if owner < self.profile { bytes } else { 0 };
             }
         }
         state.records[state.current].entry(OUTSIDE).own.regions_live += unseen;
