@@ -30,8 +30,9 @@ const SMALL: usize = 256;
 const SPARE_ACCOUNTS: usize = 32;
 const SPARE_RUNS: usize = 64;
 
-/// The leases of accounts that are gone. A lease is never freed, since a thread may still have it listed.
-static SPARE_LEASES: InnerLock<Vec<&'static Lease>> = InnerLock::new(Vec::new());
+/// The leases that no account has, and how many there are in all. A lease is never freed, since a thread
+/// may still have it listed. The list has room for every one, so giving one back needs no memory.
+static LEASES: InnerLock<(Vec<&'static Lease>, usize)> = InnerLock::new((Vec::new(), 0));
 
 pub(super) static OBSERVER: Observer = Observer {
     is_recording: || is_counting() && with(|state| state.current != NONE) == Some(true),
@@ -86,12 +87,16 @@ fn open_account(region: RegionView<'_>) -> Option<Box<dyn Account>> {
 impl RegionAccount {
     #[cold]
     fn new(room: &Room) -> Option<Box<Self>> {
-        let lease = SPARE_LEASES.lock().pop();
-        let lease = lease.or_else(|| Some(Box::leak(room.boxed(Lease::default())?)))?;
+        let (spare, count) = &mut *LEASES.lock();
+        if spare.is_empty() {
+            room.note(spare.try_reserve(*count + 1))?;
+            spare.push(Box::leak(room.boxed(Lease::default())?));
+            *count += 1;
+        }
         let (mut runs, posted, window) = <(Runs, _, _)>::default();
         room.note(runs.list.try_reserve(2))?;
-        room.boxed(Self {
-            lease,
+        let account = room.boxed(Self {
+            lease: spare.last()?,
             lessee: None,
             runs,
             profile: 0,
@@ -102,7 +107,9 @@ impl RegionAccount {
             window,
             stranded: Stranded::default(),
             census: None,
-        })
+        })?;
+        spare.pop();
+        Some(account)
     }
 
     /// Runs `work` once the account is up to date with a region that had `allocated` bytes. It is told how
@@ -524,7 +531,7 @@ impl ThreadState {
             (account.profile, account.census, account.window) = (0, None, Window::default());
             spare.push(account);
         } else {
-            Room::default().push(&mut SPARE_LEASES.lock(), account.lease);
+            LEASES.lock().0.push(account.lease);
         }
     }
 }
