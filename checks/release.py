@@ -53,7 +53,7 @@ def programs() -> dict[str, str]:
         if file.suffix in (".md", ".rs"):
             text = git("show", f"{RELEASE}:{file.as_posix()}")
             for n, code in enumerate(blocks("rust", text) if file.suffix == ".md" else [text], 1):
-                found[f"{file.stem.lower().replace('-', '_')}_{n}"] = code
+                found[f"{file.stem.lower().replace('-', '_')}_{n}"] = re.sub(r"(?m)^# ", "", code)  # rustdoc's hidden lines
     return found
 
 
