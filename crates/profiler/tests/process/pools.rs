@@ -107,7 +107,10 @@ fn stolen_jobs_keep_their_pass_and_their_unit() {
         assert_eq!(tree(&report), ["build 1", "build/function 16", "build/function/leaf 256"]);
         let function = row(&report, &["build", "function"]);
         for ((name, bytes), size) in function.worst_units().into_iter().zip([16, 15, 14]) {
-            assert_eq!((name, bytes), (&*format!("f{size}"), 16 * 8000 * size * size));
+            assert_eq!(name, format!("f{size}"));
+            // A unit also has whatever rayon takes from the heap while it waits there.
+            let of_rayon = bytes.checked_sub(16 * 8000 * size * size).unwrap();
+            assert!(of_rayon <= function.heap().unwrap().allocated(), "{of_rayon}");
         }
         assert_eq!((function.regions().allocated(), function.adopted()), (16 * 8000 * 1496, 0));
         assert!((1.99..2.01).contains(&function.growth().unwrap()), "{report}");
