@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::fast::FixedState;
 use hashbrown::{HashMap, HashSet};
-use regionscope_report::internal::{Frame, MAX_FRAMES};
+use regionscope_report::internal::{Frame, MAX_FRAMES, Stack};
 
 use crate::ends::GAP;
 use crate::methods::Methods;
@@ -20,16 +20,8 @@ const CUT: &str = "<calls left out>";
 const STANDARD: [&str; 4] = ["alloc", "core", "std", "__rustc"];
 
 /// What `count_malloc!` defines in the program's own source.
-const ALLOCATORS: [&str; 8] = [
-    "malloc",
-    "calloc",
-    "realloc",
-    "posix_memalign",
-    "aligned_alloc",
-    "memalign",
-    "valloc",
-    "pvalloc",
-];
+const ALLOCATORS: &str =
+    "malloc calloc realloc posix_memalign aligned_alloc memalign valloc pvalloc";
 
 /// What a symbol means for a stack that has it.
 #[derive(Debug)]
@@ -90,13 +82,14 @@ impl FrameTable {
     }
 
     /// The site of a stack and then its callers, or nothing if an address was never looked up.
-    pub(crate) fn of(&self, stack: &[usize]) -> Vec<Arc<Frame>> {
-        let mut frames = Vec::with_capacity(stack.len());
+    /// `frames` is room to work in.
+    pub(crate) fn of<'a>(&'a self, stack: &[usize], frames: &mut Vec<&'a Arc<Frame>>) -> Stack {
+        frames.clear();
         'stack: for address in stack {
             let Some(steps) = self.steps.get(address) else { return Vec::new() };
             for step in steps {
                 match step {
-                    Step::Frame(frame) => frames.push(Arc::clone(frame)),
+                    Step::Frame(frame) => frames.push(frame),
                     Step::Allocator => frames.clear(),
                     Step::Backtrace(frame) => return vec![Arc::clone(frame)],
                     Step::Start => break 'stack,
@@ -107,9 +100,9 @@ impl FrameTable {
         if frames.len() > MAX_FRAMES
             && let Some([Step::Frame(cut)]) = self.steps.get(&GAP).map(|steps| &**steps)
         {
-            frames.splice(MAX_FRAMES / 2..=frames.len() - MAX_FRAMES / 2, [Arc::clone(cut)]);
+            frames.splice(MAX_FRAMES / 2..=frames.len() - MAX_FRAMES / 2, [cut]);
         }
-        frames
+        frames.iter().copied().cloned().collect()
     }
 
     fn step(
@@ -128,10 +121,8 @@ impl FrameTable {
                 return Some(Step::Allocator);
             }
         }
-        if regionscope_tally::malloc::is_counted()
-            && let Some(name) = symbol.mangled
-            && ALLOCATORS.contains(&name)
-        {
+        let counts_c = regionscope_tally::malloc::is_counted() && symbol.mangled.is_some();
+        if counts_c && ALLOCATORS.split(' ').any(|name| symbol.mangled == Some(name)) {
             return Some(Step::Allocator);
         }
         // An inlined function's name may lack its path, so its file is the better guide.
@@ -141,18 +132,13 @@ impl FrameTable {
             let is_site = |name: &str| {
                 !name.starts_with("operator new") && !name.starts_with('_') && name != "main"
             };
-            let Some(package) = names::crate_of(&function).map(str::to_owned) else {
-                let is_kept = regionscope_tally::malloc::is_counted()
-                    && symbol.mangled.is_some()
-                    && is_site(&function);
-                let frame = Frame { function, ..Frame::default() };
-                return is_kept.then(|| Step::Frame(self.shared(frame)));
+            let package = names::crate_of(&function).map(str::to_owned);
+            let is_kept = match &package {
+                Some(package) => !STANDARD.contains(&&**package) && !is_own(package),
+                None => counts_c && is_site(&function),
             };
-            if STANDARD.contains(&&*package) || is_own(&package) {
-                return None;
-            }
-            let frame = Frame { function, package: Some(package), ..Frame::default() };
-            return Some(Step::Frame(self.shared(frame)));
+            let frame = Frame { function, package, ..Frame::default() };
+            return is_kept.then(|| Step::Frame(self.shared(frame)));
         };
         let (package, path) = match source {
             Source::Hidden => return None,

@@ -4,92 +4,68 @@
 //! The source has the rest, if it is still where the build found it. This goes by indentation, so a
 //! file that is laid out in an unusual way gives no types.
 
-use std::fs;
-use std::ops::RangeInclusive;
 use std::path::Path;
+use std::{fs, iter};
 
-/// The functions, `impl` blocks, traits and `derive` attributes of one file, in the order of their
-/// first lines.
+/// A source file.
 #[derive(Default)]
-pub(crate) struct Methods(Vec<Item>);
-
-struct Item {
-    lines: RangeInclusive<u32>,
-    kind: Kind,
-    /// The type or the trait that it belongs to.
-    owner: Option<String>,
-}
-
-#[derive(PartialEq)]
-enum Kind {
-    Function(String),
-    Block,
-    Derive,
+pub(crate) struct Methods {
+    source: String,
+    /// Where each line's text starts, and its indentation. That of a blank line is the greatest.
+    lines: Vec<(usize, usize)>,
 }
 
 impl Methods {
     pub(crate) fn read(path: &str) -> Self {
         // A relative path would be looked for wherever the program happens to run.
         let file = Some(Path::new(path)).filter(|file| file.is_absolute() && file.is_file());
-        let source = file.and_then(|file| fs::read_to_string(file).ok());
-        source.as_deref().map(Self::of).unwrap_or_default()
+        file.and_then(|file| fs::read_to_string(file).ok()).map(Self::of).unwrap_or_default()
     }
 
-    fn of(source: &str) -> Self {
-        // The items that the line is in, each with its indentation and its place in `items`.
-        let (mut items, mut open) = (Vec::<Item>::new(), Vec::<(usize, usize)>::new());
-        let mut next = 0;
-        for (end, line) in memchr::memchr_iter(b'\n', source.as_bytes()).zip(1..) {
-            let start = std::mem::replace(&mut next, end + 1);
-            let text = &source.as_bytes()[start..end];
+    fn of(source: String) -> Self {
+        let line = |start: usize| {
+            let text = &source.as_bytes()[start..];
             let tabs = text.chunks_exact(4).take_while(|&chunk| chunk == b"    ").count();
-            let indent = 4 * tabs + text[4 * tabs..].iter().take_while(|&&it| it <= b' ').count();
-            // A comment, or the rest of an item's header, does not end the item.
-            if let [] | [b'/' | b'{' | b')' | b'>', ..] | [b'w', b'h', b'e', b'r', b'e', ..] =
-                text[indent..]
-            {
-                continue;
-            }
-            while let Some((_, ended)) = open.pop_if(|(outer, _)| *outer >= indent) {
-                items[ended].lines = *items[ended].lines.start()..=line;
-            }
-            // Most lines are statements, and their first letter is enough to tell.
-            if !matches!(text[indent], b'#' | b'a' | b'c' | b'f' | b'i' | b'p' | b't' | b'u') {
-                continue;
-            }
-            let code = without_qualifiers(&source[start + indent..]);
-            let (kind, owner) = if let Some(rest) = code.strip_prefix("fn ") {
-                let block =
-                    open.last().map(|&(_, at)| &items[at]).filter(|it| it.kind == Kind::Block);
-                (Kind::Function(identifier(rest).into()), block.and_then(|it| it.owner.clone()))
-            } else if let Some(rest) = code.strip_prefix("trait ") {
-                (Kind::Block, Some(identifier(rest).into()))
-            } else if code.starts_with("impl") && identifier(code) == "impl" {
-                (Kind::Block, implementor(&code["impl".len()..]))
-            } else if code.starts_with("#[derive(") {
-                let mut words = code.split_ascii_whitespace();
-                words.find(|&word| matches!(word, "struct" | "enum" | "union"));
-                (Kind::Derive, words.next().map(|name| identifier(name).into()))
-            } else {
-                continue;
-            };
-            open.push((indent, items.len()));
-            items.push(Item { lines: line..=u32::MAX, kind, owner });
-        }
-        Self(items)
+            let is_blank = |&&byte: &&u8| byte == b' ' || byte == b'\t';
+            let indent = 4 * tabs + text[4 * tabs..].iter().take_while(is_blank).count();
+            let has_text = text.get(indent).is_some_and(|&byte| byte > b' ');
+            (start + indent, if has_text { indent } else { usize::MAX })
+        };
+        let starts = memchr::memchr_iter(b'\n', source.as_bytes()).map(|end| end + 1);
+        Self { lines: [0].into_iter().chain(starts).map(line).collect(), source }
     }
 
     /// `function` with its type, if it is a method at `line`. Its name must agree, since the file
     /// may have been edited since the build.
     pub(crate) fn with_type(&self, function: &str, line: u32) -> Option<String> {
-        let name = function.rsplit(':').next()?;
-        let before = &self.0[..self.0.partition_point(|item| *item.lines.start() <= line)];
-        let mut around = before.iter().rev().filter(|item| item.lines.contains(&line));
-        let item = around.find(|item| match &item.kind {
-            Kind::Function(own) => own == name,
-            kind => *kind == Kind::Derive,
-        })?;
-        Some(format!("{}::{name}", item.owner.as_ref()?))
+        let (name, mut least) = (function.rsplit(':').next()?, usize::MAX);
+        // The source from each line that opens a block around this one, innermost first.
+        let mut lines = self.lines.get(..line as usize)?.iter();
+        let mut around = iter::from_fn(|| {
+            loop {
+                let &(start, indent) = lines.rfind(|&&(_, indent)| indent < least)?;
+                let code = &self.source[start..];
+                // A comment, or the rest of an item's header, opens nothing.
+                if !code.starts_with(['/', '{', '}', ')', '>']) && !code.starts_with("where") {
+                    least = indent;
+                    return Some(without_qualifiers(code));
+                }
+            }
+        });
+        let is_named = |code: &str| code.strip_prefix("fn ").map(identifier) == Some(name);
+        let item = around.find(|code| is_named(code) || code.starts_with("#[derive("))?;
+        let owner = if is_named(item) {
+            let block = around.next()?;
+            match identifier(block) {
+                "impl" => implementor(&block["impl".len()..])?,
+                _ => identifier(block.strip_prefix("trait ")?).into(),
+            }
+        } else {
+            let mut words = item.split_ascii_whitespace();
+            words.find(|&word| matches!(word, "struct" | "enum" | "union"));
+            identifier(words.next()?).into()
+        };
+        Some(format!("{owner}::{name}"))
     }
 }
 
@@ -98,11 +74,8 @@ fn identifier(text: &str) -> &str {
 }
 
 fn without_qualifiers(mut code: &str) -> &str {
-    while (code.starts_with("pub")
-        || code.starts_with("const ")
-        || code.starts_with("async ")
-        || code.starts_with("unsafe "))
-        && let Some(space) = code.bytes().position(|byte| byte == b' ')
+    while ["pub", "const ", "async ", "unsafe "].iter().any(|word| code.starts_with(word))
+        && let Some(space) = code.find(' ')
     {
         code = &code[space + 1..];
     }
@@ -166,7 +139,7 @@ pub enum Token<'a> {}
 
     #[test]
     fn a_method_gets_its_type_only_if_the_source_has_it_at_that_line() {
-        let methods = Methods::of(SOURCE);
+        let methods = Methods::of(SOURCE.into());
         for (function, line, expected) in [
             ("boxed", 7, Some("Parser::boxed")),
             ("clone", 29, Some("Token::clone")),

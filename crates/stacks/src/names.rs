@@ -6,10 +6,10 @@ use crate::symbol::Symbol;
 /// name of the function that it is written in.
 pub(crate) fn function(symbol: &Symbol<'_>, callers: &[Symbol<'_>]) -> String {
     if let Some(mangled) = symbol.mangled {
-        if let Some(name) = of_cpp(mangled) {
-            return name;
-        }
-        return tidy(&format!("{:#}", rustc_demangle::demangle(mangled)));
+        return match rustc_demangle::try_demangle(mangled) {
+            Ok(name) => tidy(&format!("{name:#}")),
+            Err(_) => of_cpp(mangled).unwrap_or_else(|| tidy(mangled)),
+        };
     }
     if !symbol.name.starts_with('{') {
         return tidy(symbol.name);
@@ -31,9 +31,9 @@ pub(crate) fn function(symbol: &Symbol<'_>, callers: &[Symbol<'_>]) -> String {
     }
 }
 
-/// The name of a C++ function, without its parameters. Rust's older names have the same form.
-pub(crate) fn of_cpp(mangled: &str) -> Option<String> {
-    if !mangled.starts_with("_Z") || rustc_demangle::try_demangle(mangled).is_ok() {
+/// The name of a C++ function, without its parameters.
+fn of_cpp(mangled: &str) -> Option<String> {
+    if !mangled.starts_with("_Z") {
         return None;
     }
     let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();

@@ -132,7 +132,8 @@ impl Known {
         } else {
             Some(NO_UNWIND_TABLES.into())
         };
-        let stacks = stacks.iter().map(|stack| self.frames.of(stack)).collect();
+        let mut room = Vec::new();
+        let stacks = stacks.iter().map(|stack| self.frames.of(stack, &mut room)).collect();
         Resolved { stacks, memory: self.memory, notice }
     }
 }

@@ -48,12 +48,12 @@ pub(super) fn look_up(
     let functions = debug.functions(addresses);
     let mut left = BTreeMap::from_iter(addresses.iter().copied().zip(functions.iter().copied()));
     let mut units = CompilationUnits::new(&dwarf);
-    for (index, addresses) in addresses_by_unit(&dwarf, &units, addresses, &functions) {
+    for (index, (addresses, starts)) in addresses_by_unit(&dwarf, &units, addresses, &functions) {
         let Ok(unit) = dwarf.unit(units.headers[index]) else { continue };
         let unit = unit.unit_ref(&dwarf);
         let mut paths = BTreeMap::new();
         let mut visit_scopes = |scopes: Vec<Vec<FunctionScope<'_>>>| {
-            let positions = lines::positions(unit, &addresses);
+            let positions = lines::positions(unit, &addresses, &starts);
             for ((&address, position), scopes) in addresses.iter().zip(positions).zip(scopes) {
                 let Some(function) = left.remove(&address) else { continue };
                 let path =
@@ -77,14 +77,14 @@ pub(super) fn look_up(
     SymbolReading { memory: most.max(resident_in_files()) - before + inflated, missing }
 }
 
-/// The sorted addresses that each unit has, by the unit's index. `functions` has the symbol table's
-/// name for each address.
+/// The sorted addresses that each unit has, and the starts of their ranges, by the unit's index.
+/// `functions` has the symbol table's name for each address.
 fn addresses_by_unit<'a>(
     dwarf: &Dwarf<DebugBytes<'a>>,
     units: &CompilationUnits<'_, 'a>,
     addresses: &[u64],
     functions: &[Option<&str>],
-) -> BTreeMap<usize, Vec<u64>> {
+) -> BTreeMap<usize, (Vec<u64>, Vec<u64>)> {
     let mut owners = vec![None; addresses.len()];
     let mut sets = dwarf.debug_aranges.headers();
     while let Ok(Some(set)) = sets.next() {
@@ -93,7 +93,7 @@ fn addresses_by_unit<'a>(
         let mut entries = set.entries();
         // An entry that cannot be read does not end the list.
         for entry in iter::from_fn(|| entries.next().transpose()).flatten() {
-            owners[covered(addresses, entry.range())].fill(index);
+            owners[covered(addresses, entry.range())].fill(index.zip(Some(entry.range().begin)));
         }
     }
     // That index lacks the code that a linker has generated. It is much slower to ask each unit.
@@ -104,13 +104,14 @@ fn addresses_by_unit<'a>(
             let Ok(unit) = dwarf.unit(*header) else { continue };
             let Ok(mut ranges) = dwarf.unit_ranges(&unit) else { continue };
             while let Ok(Some(range)) = ranges.next() {
-                owners[covered(addresses, range)].fill(Some(index));
+                owners[covered(addresses, range)].fill(Some((index, range.begin)));
             }
         }
     }
-    let mut by_unit = BTreeMap::<_, Vec<_>>::new();
+    let mut by_unit = BTreeMap::<_, (Vec<_>, Vec<_>)>::new();
     for (owner, &address) in iter::zip(owners, addresses) {
-        owner.inspect(|&index| by_unit.entry(index).or_default().push(address));
+        let Some((index, start)) = owner else { continue };
+        by_unit.entry(index).or_default().extend([(address, start)]);
     }
     by_unit
 }

@@ -5,6 +5,7 @@
 use std::rc::Rc;
 
 use gimli::{EndianSlice, LineProgramHeader, NativeEndian, UnitRef};
+use memchr::memmem::Finder;
 
 use super::numbers::Cursor;
 
@@ -19,23 +20,24 @@ pub(super) struct SourceLine {
     pub(super) line: u64,
 }
 
-/// The position of each of the sorted addresses. Nothing else of the table is kept.
+/// The position of each of the sorted addresses. Nothing else of the table is kept. `starts` has the
+/// start of the range of code that each address is in.
 pub(super) fn positions(
     unit: UnitRef<'_, DebugBytes<'_>>,
     addresses: &[u64],
+    starts: &[u64],
 ) -> Vec<Option<SourceLine>> {
     let mut found = vec![None; addresses.len()];
-    if let Some(program) = &unit.line_program {
-        run(program.header(), addresses, &mut found);
-    }
+    unit.line_program.as_ref().and_then(|it| run(it.header(), addresses, starts, &mut found));
     found
 }
 
-/// Runs the program that a line table is stored as. This is most of the work of reading symbols, and
-/// `gimli`'s interpreter, which tracks all that a debugger needs, takes several times as long.
+/// Runs the program that a line table is stored as. It has a sequence of rows for each range of code.
+/// `gimli`'s interpreter, which tracks all that a debugger needs and can skip nothing, takes ten times as long.
 fn run(
     header: &LineProgramHeader<DebugBytes<'_>>,
     addresses: &[u64],
+    starts: &[u64],
     found: &mut [Option<SourceLine>],
 ) -> Option<()> {
     const FIRST_POSITION: SourceLine = SourceLine { file: 1, line: 1 };
@@ -49,7 +51,8 @@ fn run(
             i64::from(header.line_base()) + i64::from(number % range),
         )
     });
-    let (mut program, mut missing) = (Cursor(header.raw_program_buf().slice()), addresses.len());
+    let mut program = Cursor(header.raw_program_buf().slice());
+    let end_of_sequence = Finder::new(&[0, 1, gimli::DW_LNE_end_sequence.0]);
     let (mut address, mut position, mut last_row) = (0_u64, FIRST_POSITION, None);
     // The first address that no row of this sequence has passed yet, and its index.
     let (mut wanted, mut next) = (u64::MAX, 0);
@@ -65,10 +68,12 @@ fn run(
             let opcode = gimli::DwLne(operands.byte()?);
             if opcode == gimli::DW_LNE_set_address {
                 address = u64::from_ne_bytes(*operands.0.first_chunk()?);
-                // The linker gives the address 0 to code that it has left out.
-                if last_row.is_none() && address != 0 {
+                if last_row.is_none() {
                     next = addresses.partition_point(|&wanted| wanted < address);
-                    wanted = addresses.get(next).copied().unwrap_or(u64::MAX);
+                    wanted = u64::MAX;
+                    if starts.get(next).is_some_and(|&start| start <= address) {
+                        wanted = addresses[next];
+                    }
                 }
             }
             ends_sequence = opcode == gimli::DW_LNE_end_sequence;
@@ -99,16 +104,17 @@ fn run(
             continue;
         }
         while wanted < address {
-            missing -= usize::from(found[next].is_none() && last_row.is_some());
             found[next] = last_row.or(found[next]);
-            if missing == 0 {
-                return Some(());
-            }
             next += 1;
-            wanted = addresses.get(next).copied().unwrap_or(u64::MAX);
+            let is_here = starts.get(next).is_some_and(|&start| start <= address);
+            wanted = if is_here { addresses[next] } else { u64::MAX };
         }
         last_row = Some(position);
-        if ends_sequence {
+        if wanted == u64::MAX && !ends_sequence {
+            // These bytes could also be an operand of 0 and two rows, which end at an opcode all the same.
+            program.take(end_of_sequence.find(program.0)? + 3)?;
+        }
+        if wanted == u64::MAX || ends_sequence {
             (address, position, last_row, wanted) = (0, FIRST_POSITION, None, u64::MAX);
         }
     }

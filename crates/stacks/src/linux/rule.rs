@@ -10,8 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 pub(super) struct Rule {
     /// Whether the top is measured from the frame pointer, and not from the stack pointer.
     pub(super) is_from_frame_pointer: bool,
-    /// The bytes from that register to the top, which are even. It is 0 if the stack ends here, or
-    /// goes on in a way that a rule cannot express.
+    /// The bytes from that register to the top, which are even.
     pub(super) size: u32,
     /// How many bytes below the top the return address is.
     pub(super) return_address: u16,
@@ -23,7 +22,7 @@ pub(super) struct Rule {
 /// of two writers finds that they do not fit its address, as if the entry were empty.
 struct CachedRule {
     rule: AtomicU64,
-    /// The address, mixed with the rule.
+    /// The rule, mixed with the address.
     seal: AtomicU64,
 }
 
@@ -47,7 +46,7 @@ impl CachedRule {
     #[inline(always)]
     fn get(&self, address: usize) -> Option<u64> {
         let bits = self.rule.load(Relaxed);
-        (self.seal.load(Relaxed) == address as u64 ^ mix(bits)).then_some(bits)
+        (self.seal.load(Relaxed) == mix(address as u64) ^ bits).then_some(bits)
     }
 }
 
@@ -62,14 +61,14 @@ fn search(address: usize, find: fn(usize) -> Rule) -> u64 {
         let taken = entries.iter().fold(0, |all, entry| mix(all ^ entry.seal.load(Relaxed)));
         let entry = empty.unwrap_or(&entries[(taken >> 32) as usize % WAYS]);
         entry.rule.store(bits, Relaxed);
-        entry.seal.store(address as u64 ^ mix(bits), Relaxed);
+        entry.seal.store(mix(address as u64) ^ bits, Relaxed);
         bits
     })
 }
 
 impl Rule {
-    pub(super) const END: Self =
-        Self { is_from_frame_pointer: false, size: 0, return_address: 0, frame_pointer: 0 };
+    /// The stack ends here, or goes on in a way that a rule cannot express.
+    pub(super) const END: Self = Self { size: 0, ..Self::LINKED };
     /// The frame that compilers make when they keep frame pointers, as most JIT compilers do.
     pub(super) const LINKED: Self =
         Self { is_from_frame_pointer: true, size: 16, return_address: 8, frame_pointer: 16 };

@@ -1,11 +1,13 @@
 //! Finds the functions, inlined or not, that a compilation unit has at given addresses.
 
 #![forbid(unsafe_code)]
+#![allow(non_upper_case_globals, reason = "these are DWARF's names")]
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
+use gimli::constants::*;
 use gimli::{
     Abbreviation, AttributeSpecification, AttributeValue, DebugInfoOffset,
     DebuggingInformationEntry, Dwarf, EntriesRaw, Unit, UnitHeader, UnitOffset, UnitRef,
@@ -53,57 +55,35 @@ impl<'d, 'a> CompilationUnits<'d, 'a> {
         addresses: &[u64],
     ) -> Option<Vec<Vec<FunctionScope<'a>>>> {
         let mut found = vec![Vec::new(); addresses.len()];
-        let (mut entry, mut shapes) = (DebuggingInformationEntry::null(), Vec::new());
-        while let Some(abbreviation) = unit.abbreviations.get(shapes.len() as u64 + 1) {
-            shapes.push(EntryShape::of(abbreviation, &unit.header));
-        }
-        let mut rest = Cursor(unit.header.range_from(unit.header.root_offset()..).ok()?.slice());
-        let end = unit.header.length_including_self();
-        // Entries deeper than `useful_depth` are inside a function that has none of the addresses.
-        let (mut next_depth, mut useful_depth) = (0, isize::MAX);
-        let mut outermost = 0;
-        while !rest.0.is_empty() {
-            let (offset, depth) = (UnitOffset(end - rest.0.len()), next_depth);
-            let Some(index) = rest.unsigned()?.checked_sub(1) else {
-                next_depth -= 1;
-                continue;
-            };
-            let shape = shapes.get(index as usize)?;
-            next_depth += isize::from(shape.abbreviation.has_children());
-            rest.take(shape.fixed_size)?;
-            if !shape.variable.is_empty() {
-                let (start, codes) = (UnitOffset(0), &unit.abbreviations);
-                let mut attributes = EntriesRaw::new(
-                    DebugBytes::new(rest.0, gimli::NativeEndian),
-                    unit.encoding(),
-                    codes,
-                    start,
-                );
-                attributes.skip_attributes(shape.variable).ok()?;
-                rest.take(attributes.next_offset().0)?;
-            }
-            if depth > useful_depth {
-                continue;
-            }
-            useful_depth = isize::MAX;
+        let (mut entry, shapes) = (DebuggingInformationEntry::null(), EntryShape::all_of(unit));
+        let mut rest = unit.header.range_from(unit.header.root_offset()..).ok()?.slice();
+        let (end, mut depth, mut outermost) = (unit.header.length_including_self(), 0, 0);
+        while !rest.is_empty() {
+            let offset = UnitOffset(end - rest.len());
+            let (shape, fixed) = EntryShape::step(&shapes, unit, &mut rest)?;
             if shape.is_function {
                 // The last function that was needed has been read to its end.
                 if depth <= outermost && found.iter().all(|scopes| !scopes.is_empty()) {
                     break;
                 }
-                unit.entries_raw(Some(offset)).ok()?.read_entry(&mut entry).ok()?;
-                let (mut ranges, mut scope) = (self.dwarf.die_ranges(unit, &entry).ok()?, None);
-                while let Some(range) = ranges.next().ok()? {
-                    for scopes in &mut found[covered(addresses, range)] {
-                        scopes.push(*scope.get_or_insert_with(|| self.scope(unit, &entry)));
+                let mut scope = None;
+                if shape.range(fixed).is_none_or(|range| !covered(addresses, range).is_empty()) {
+                    unit.entries_raw(Some(offset)).ok()?.read_entry(&mut entry).ok()?;
+                    let mut ranges = self.dwarf.die_ranges(unit, &entry).ok()?;
+                    while let Some(range) = ranges.next().ok()? {
+                        for scopes in &mut found[covered(addresses, range)] {
+                            scopes.push(*scope.get_or_insert_with(|| self.scope(unit, &entry)));
+                        }
                     }
                 }
                 if scope.is_none() {
-                    useful_depth = depth;
-                } else if shape.abbreviation.tag() == gimli::DW_TAG_subprogram {
+                    rest = EntryShape::skip(&shapes, unit, rest, shape.nesting)?;
+                    continue;
+                } else if entry.tag() == DW_TAG_subprogram {
                     outermost = depth;
                 }
             }
+            depth += shape.nesting;
         }
         Some(found)
     }
@@ -114,8 +94,8 @@ impl<'d, 'a> CompilationUnits<'d, 'a> {
         entry: &DebuggingInformationEntry<DebugBytes<'a>>,
     ) -> FunctionScope<'a> {
         let number = |name| entry.attr(name)?.udata_value();
-        let line = number(gimli::DW_AT_call_line).unwrap_or(0);
-        let call = number(gimli::DW_AT_call_file).map(|file| SourceLine { file, line });
+        let line = number(DW_AT_call_line).unwrap_or(0);
+        let call = number(DW_AT_call_file).map(|file| SourceLine { file, line });
         let mut scope = FunctionScope { call, ..FunctionScope::default() };
         // An inlined copy refers to its function, and that may refer to its declaration.
         self.add_names(&mut scope, unit, entry, 3);
@@ -132,14 +112,14 @@ impl<'d, 'a> CompilationUnits<'d, 'a> {
         let strings = UnitRef::new(self.dwarf, unit);
         let text =
             |name| str::from_utf8(strings.attr_string(entry.attr_value(name)?).ok()?.slice()).ok();
-        scope.mangled = scope.mangled.or_else(|| text(gimli::DW_AT_linkage_name));
-        if let Some(name) = text(gimli::DW_AT_name) {
+        scope.mangled = scope.mangled.or_else(|| text(DW_AT_linkage_name));
+        if let Some(name) = text(DW_AT_name) {
             scope.name = name;
             return Some(());
         }
-        let origin = entry.attr_value(gimli::DW_AT_abstract_origin);
+        let origin = entry.attr_value(DW_AT_abstract_origin);
         let other;
-        let (unit, offset) = match origin.or(entry.attr_value(gimli::DW_AT_specification))? {
+        let (unit, offset) = match origin.or(entry.attr_value(DW_AT_specification))? {
             AttributeValue::UnitRef(offset) => (unit, offset),
             AttributeValue::DebugInfoRef(offset) => {
                 other = self.containing(offset)?;
@@ -164,30 +144,84 @@ impl<'d, 'a> CompilationUnits<'d, 'a> {
 }
 
 /// How to step over one kind of entry. Nearly all are only stepped over, and have a fixed size.
+#[derive(Default)]
 struct EntryShape<'u> {
-    abbreviation: &'u Abbreviation,
+    /// 1 if it has children, and -1 if it ends a list of them.
+    nesting: isize,
     /// Whether it is a function with code, inlined or not.
     is_function: bool,
+    /// Where it has the address of its code and then the length, if it has them in the usual form.
+    range_at: Option<usize>,
     /// The bytes of the attributes that come before `variable`.
     fixed_size: usize,
     variable: &'u [AttributeSpecification],
 }
 
 impl<'u> EntryShape<'u> {
-    fn of(abbreviation: &'u Abbreviation, unit: &UnitHeader<DebugBytes<'_>>) -> Self {
-        let attributes = abbreviation.attributes();
-        let sizes = || attributes.iter().map_while(|attribute| attribute.size(unit));
-        Self {
-            abbreviation,
-            is_function: is_function_with_code(abbreviation),
-            fixed_size: sizes().sum(),
-            variable: &attributes[sizes().count()..],
-        }
+    /// The shapes of a unit's entries, by their codes.
+    fn all_of(unit: &'u Unit<DebugBytes<'_>>) -> Vec<Self> {
+        let shape = |abbreviation: &'u Abbreviation| {
+            let attributes = abbreviation.attributes();
+            let sizes = || attributes.iter().map_while(|attribute| attribute.size(&unit.header));
+            let has_code =
+                attributes.iter().any(|it| matches!(it.name(), DW_AT_low_pc | DW_AT_ranges));
+            let is_range = |pair: &[AttributeSpecification]| {
+                let usual = [(DW_AT_low_pc, DW_FORM_addr), (DW_AT_high_pc, DW_FORM_data4)];
+                pair.iter().map(|it| (it.name(), it.form())).eq(usual)
+            };
+            Self {
+                nesting: abbreviation.has_children().into(),
+                is_function: has_code
+                    && matches!(abbreviation.tag(), DW_TAG_subprogram | DW_TAG_inlined_subroutine),
+                range_at: attributes.windows(2).position(is_range).map(|at| sizes().take(at).sum()),
+                fixed_size: sizes().sum(),
+                variable: &attributes[sizes().count()..],
+            }
+        };
+        let listed = (1..).map_while(|code| unit.abbreviations.get(code)).map(shape);
+        [Self { nesting: -1, ..Self::default() }].into_iter().chain(listed).collect()
     }
-}
 
-fn is_function_with_code(abbreviation: &Abbreviation) -> bool {
-    let mut names = abbreviation.attributes().iter().map(|attribute| attribute.name());
-    matches!(abbreviation.tag(), gimli::DW_TAG_subprogram | gimli::DW_TAG_inlined_subroutine)
-        && names.any(|name| matches!(name, gimli::DW_AT_low_pc | gimli::DW_AT_ranges))
+    /// Steps over the entry at the start of `rest`, and returns its shape and its bytes of fixed size.
+    #[inline(always)]
+    fn step<'s, 'a>(
+        shapes: &'s [Self],
+        unit: &Unit<DebugBytes<'a>>,
+        rest: &mut &'a [u8],
+    ) -> Option<(&'s Self, &'a [u8])> {
+        let mut cursor = Cursor(rest);
+        let shape = shapes.get(cursor.unsigned()? as usize)?;
+        let fixed = cursor.take(shape.fixed_size)?;
+        if !shape.variable.is_empty() {
+            let bytes = DebugBytes::new(cursor.0, gimli::NativeEndian);
+            let mut entries =
+                EntriesRaw::new(bytes, unit.encoding(), &unit.abbreviations, UnitOffset(0));
+            entries.skip_attributes(shape.variable).ok()?;
+            cursor.take(entries.next_offset().0)?;
+        }
+        *rest = cursor.0;
+        Some((shape, fixed))
+    }
+
+    /// What follows once `depth` lists of children have ended.
+    #[inline(never)]
+    fn skip<'a>(
+        shapes: &[Self],
+        unit: &Unit<DebugBytes<'a>>,
+        mut rest: &'a [u8],
+        mut depth: isize,
+    ) -> Option<&'a [u8]> {
+        while depth > 0 {
+            depth += Self::step(shapes, unit, &mut rest)?.0.nesting;
+        }
+        Some(rest)
+    }
+
+    /// An entry's code, if that can be told without parsing the entry, which takes 500 instructions.
+    fn range(&self, fixed: &[u8]) -> Option<gimli::Range> {
+        let (begin, rest) = fixed.get(self.range_at?..)?.split_first_chunk()?;
+        let (begin, length) =
+            (u64::from_ne_bytes(*begin), u32::from_ne_bytes(*rest.first_chunk()?));
+        Some(gimli::Range { begin, end: begin.wrapping_add(length.into()) })
+    }
 }

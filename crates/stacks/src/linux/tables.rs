@@ -81,7 +81,7 @@ fn rule_of(row: &UnwindTableRow<usize, OnStack>) -> Option<Rule> {
     Some(Rule {
         is_from_frame_pointer: base == FRAME_POINTER,
         size: u32::try_from(offset).ok().filter(|size| size % 8 == 0)?,
-        return_address: below_top(RETURN_ADDRESS)?,
+        return_address: below_top(RETURN_ADDRESS).filter(|&bytes| !IS_X86 || bytes == 8)?,
         frame_pointer: below_top(FRAME_POINTER).unwrap_or(0),
     })
 }

@@ -35,18 +35,31 @@ pub fn capture(buffer: &mut [usize; MAX_DEPTH]) -> &[usize] {
     if !can_unwind() {
         return &[];
     }
-    let mut registers = Registers::here();
-    let (mut stack, mut ends) = (StackMemory::above(registers.stack), Ends::new(buffer));
-    while let Some(caller) = registers.of_caller(&mut stack)
-        && ends.push(caller.code)
-    {
-        registers = caller;
+    let Registers { mut code, stack: mut top, frame } = Registers::here();
+    let (mut stack, mut ends) = (StackMemory::above(top), Ends::new(buffer));
+    // Few frames need the frame pointer, so the walk keeps only the place where it was last saved.
+    let mut frame_at = (&raw const frame).expose_provenance();
+    loop {
+        let rule = Rule::remembered(code, |code| tables::rule_before(code).unwrap_or(Rule::LINKED));
+        if rule.is_from_frame_pointer {
+            let Some(frame) = stack.read(frame_at).filter(|_| rule.size > 0) else { break };
+            top = frame;
+        }
+        top = top.wrapping_add(rule.size as usize);
+        if rule.frame_pointer != 0 {
+            frame_at = top.wrapping_sub(rule.frame_pointer.into());
+        }
+        // On x86 a call always leaves its return address at the top.
+        let below = if cfg!(target_arch = "x86_64") { 8 } else { rule.return_address.into() };
+        code = stack.read(top.wrapping_sub(below)).unwrap_or(0) & ADDRESS_BITS;
+        if code == 0 || !ends.push(code) {
+            break;
+        }
     }
     ends.finish()
 }
 
 /// The three pointers that it takes to find a function's caller.
-#[derive(Clone, Copy)]
 struct Registers {
     /// The address after an instruction that is being run.
     code: usize,
@@ -69,20 +82,5 @@ impl Registers {
                 out("x0") code, out("x1") stack, out("x2") frame, out("lr") _);
         }
         Self { code, stack, frame }
-    }
-
-    #[inline(always)]
-    fn of_caller(self, stack: &mut StackMemory) -> Option<Self> {
-        let find = |code| tables::rule_before(code).unwrap_or(Rule::LINKED);
-        let rule = Rule::remembered(self.code, find);
-        if rule.size == 0 {
-            return None;
-        }
-        let base = if rule.is_from_frame_pointer { self.frame } else { self.stack };
-        let top = base.wrapping_add(rule.size as usize);
-        let mut saved = |bytes: u16| stack.read(top.wrapping_sub(bytes.into()));
-        let code = saved(rule.return_address)? & ADDRESS_BITS;
-        let frame = if rule.frame_pointer == 0 { self.frame } else { saved(rule.frame_pointer)? };
-        (code != 0).then_some(Self { code, stack: top, frame })
     }
 }

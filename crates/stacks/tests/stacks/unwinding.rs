@@ -84,3 +84,26 @@ fn a_fiber_has_its_own_frames() {
     let frames = resolve(&[&TAKEN.take()]).stacks.remove(0);
     assert!(frames.last().unwrap().function.ends_with("on_the_fiber"), "{frames:?}");
 }
+
+#[test]
+fn lines_all_over_the_program_are_those_that_the_backtrace_crate_finds() {
+    prepare();
+    let near = (stack as *const ()).addr() - (1 << 20);
+    let addresses = Vec::from_iter((0..4000).map(|step| [near + step * 1009]));
+    let stacks = resolve(&Vec::from_iter(addresses.iter().map(|one| &one[..]))).stacks;
+    let mut compared = 0;
+    for ([address], frames) in addresses.iter().zip(stacks) {
+        let mut theirs = Vec::new();
+        backtrace::resolve(*address as _, |symbol| theirs.extend(symbol.lineno()));
+        // The standard library's frames are only in theirs.
+        for frame in frames.iter().filter(|frame| frame.line.is_some() || !theirs.is_empty()) {
+            let is_lost = frame.file.is_none() && frame.function != "std::backtrace";
+            assert!(
+                !is_lost && frame.line.is_none_or(|it| theirs.contains(&it)),
+                "{frame:?} {theirs:?}"
+            );
+            compared += 1;
+        }
+    }
+    assert!(compared > 200, "{compared}");
+}
