@@ -90,10 +90,8 @@ impl ProfileOptions {
         }
         let has_lines = cfg!(feature = "sites") && env::var_os(RUN_FOLDER).is_some();
         let defaults = Self { sites: has_lines.then_some(DEFAULT_SITE_INTERVAL), ..Self::new() };
-        defaults
-            .with_list(&list)
-            .map(Some)
-            .map_err(|error| StartError(format!("{VARIABLE}: {error}")))
+        let in_variable = |error| StartError(format!("{VARIABLE}: {error}"));
+        defaults.with_list(&list).map(Some).map_err(in_variable)
     }
 
     /// Under `regionscope run`, has a process save in the folder that it collects from, and says so.
@@ -191,6 +189,10 @@ impl ProfileOptions {
         let word = word.to_ascii_lowercase();
         let refuse = |need: &str| StartError(format!("{option:?} needs {need}"));
         let number = |text: &str| text.parse().map_err(|_| refuse("a whole number after `=`"));
+        let size = |example: &str| match value.map(str::parse) {
+            Some(Ok(Threshold::Bytes(bytes @ 1..))) => Ok(Some(bytes)),
+            _ => Err(refuse(&format!("a size after `=`, such as {example}"))),
+        };
         match (word.as_str(), value) {
             ("" | "on" | "1" | "true" | "yes" | "y" | "enable" | "enabled", None) => {}
             ("off" | "0" | "false" | "no" | "n" | "disable" | "disabled" | "none", None) => {
@@ -203,12 +205,9 @@ impl ProfileOptions {
             ("sites", _) if !cfg!(feature = "sites") => {
                 return Err(refuse("a build with regionscope's feature `sites`"));
             }
-            ("sites", size) => {
-                self.sites = match size.map(str::parse) {
-                    None => self.sites.or(Some(DEFAULT_SITE_INTERVAL)),
-                    Some(Ok(Threshold::Bytes(bytes @ 1..))) => Some(bytes),
-                    _ => return Err(refuse("a size after `=`, such as 1 or 16kB")),
-                };
+            ("sites", _) => {
+                let usual = self.sites.or(Some(DEFAULT_SITE_INTERVAL));
+                self.sites = if value.is_some() { size("1 or 16kB")? } else { usual };
                 _ = set_view_option(&mut self.view, "sites");
             }
             ("save", _) if !cfg!(feature = "json") => {
@@ -216,10 +215,7 @@ impl ProfileOptions {
             }
             ("save", None | Some("")) => return Err(refuse("a file after `=`")),
             ("save", Some(path)) => self.save = Some(path.into()),
-            ("limit", size) => match size.map(str::parse) {
-                Some(Ok(Threshold::Bytes(bytes @ 1..))) => self.limit = Some(bytes),
-                _ => return Err(refuse("a size after `=`, such as 2GB")),
-            },
+            ("limit", _) => self.limit = size("2GB")?,
             _ => self.show(&word, value, option)?,
         }
         Ok(())
@@ -229,17 +225,8 @@ impl ProfileOptions {
     fn show(&mut self, word: &str, value: Option<&str>, option: &str) -> Result<(), StartError> {
         let tidy = value.map_or(word.into(), |value| format!("{word}={value}"));
         if !set_view_option(&mut self.view, &tidy).map_err(|error| StartError(error.to_string()))? {
-            let own = [
-                "on",
-                "off",
-                "sites=SIZE",
-                "save=FILE",
-                "limit=SIZE",
-                "time",
-                "timeline=N",
-                "rows=N",
-            ];
-            let valid = own.into_iter().chain(view_options()).collect::<Vec<_>>().join(", ");
+            let own = "on, off, sites=SIZE, save=FILE, limit=SIZE, time, timeline=N, rows=N";
+            let valid = Vec::from_iter([own].into_iter().chain(view_options())).join(", ");
             return Err(StartError(format!("unknown option {option:?}; use any of {valid}")));
         }
         self.census |= word == "all" || word.starts_with("types");
@@ -261,13 +248,7 @@ impl FromStr for ProfileOptions {
 
 /// A profile could not start, or a list of [`ProfileOptions`] had a mistake. The message says why.
 #[derive(Clone, PartialEq, Eq)]
-pub struct StartError(String);
-
-impl StartError {
-    pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self(message.into())
-    }
-}
+pub struct StartError(pub(crate) String);
 
 impl fmt::Display for StartError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -5,11 +5,30 @@
 //! while it registers one, and aborts if memory is short or the allocator then registers another.
 //! So this uses one key of the system's, whose destructor runs for each thread that gave it a value.
 
+#![cfg_attr(not(any(unix, windows)), allow(unused, reason = "no exit is reported there"))]
+
+use core::ffi::{c_int, c_void};
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use core::sync::atomic::{AtomicPtr, AtomicUsize};
 use core::{mem, ptr};
 
+#[cfg(unix)]
+use libc::{pthread_getspecific as get, pthread_key_delete as delete, pthread_setspecific as set};
+
 use crate::tally::Tally;
+
+// Windows has the same calls for a slot of fiber-local storage.
+#[cfg(windows)]
+#[link(name = "kernel32")]
+unsafe extern "system" {
+    safe fn FlsAlloc(destructor: extern "system" fn(*mut c_void)) -> u32;
+    #[link_name = "FlsFree"]
+    fn delete(key: u32) -> c_int;
+    #[link_name = "FlsGetValue"]
+    fn get(key: u32) -> *mut c_void;
+    #[link_name = "FlsSetValue"]
+    fn set(key: u32, value: *const c_void) -> c_int;
+}
 
 /// The key, or one of the two values below. No thread waits for it, so a fork cannot hang here.
 static KEY: AtomicUsize = AtomicUsize::new(NOT_MADE);
@@ -32,11 +51,13 @@ static DETACH: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
 /// Arranges a call to `hook` when the calling thread exits, and says whether that worked.
 ///
 /// The process has one such hook, which may also be called on threads that did not ask for it. A
-/// target that does not report exits never calls it.
+/// target that does not report exits never calls it, so each thread there keeps what it has.
 pub fn at_thread_exit(hook: fn()) -> bool {
     HOOK.store(hook as *mut (), Release);
-    make_key();
-    value() != 0 || set_value(NO_TALLY)
+    if value() == 0 {
+        set_value(NO_TALLY);
+    }
+    value() != 0 || !cfg!(any(unix, windows))
 }
 
 type Detach = fn(&'static Tally);
@@ -44,7 +65,6 @@ type Detach = fn(&'static Tally);
 /// Arranges a call to `detach` with the calling thread's tally, after the hook.
 pub(crate) fn call_at_thread_exit(detach: Detach, tally: &'static Tally) {
     DETACH.store(detach as *mut (), Release);
-    make_key();
     set_value(ptr::from_ref(tally).expose_provenance());
 }
 
@@ -69,150 +89,66 @@ fn key() -> Option<usize> {
 }
 
 fn value() -> usize {
-    // SAFETY: the key is ours.
-    key().map_or(0, |key| unsafe { system::get(key) })
+    #[cfg(any(unix, windows))]
+    if let Some(key) = key() {
+        // SAFETY: the key is ours.
+        return unsafe { get(key as _) }.addr();
+    }
+    0
 }
 
-fn set_value(value: usize) -> bool {
-    // SAFETY: the key is ours.
-    key().is_some_and(|key| unsafe { system::set(key, value) })
-}
-
-fn make_key() {
-    if KEY.load(Acquire) == NOT_MADE
-        && let Some(key) = system::create()
-    {
-        match KEY.compare_exchange(NOT_MADE, key, AcqRel, Acquire) {
-            Ok(_) => delete_key_at_exit(),
-            // SAFETY: another thread was quicker, so no one has seen this key.
-            Err(_) => unsafe { system::delete(key) },
-        }
+fn set_value(value: usize) {
+    #[cfg(any(unix, windows))]
+    if let Some(key) = key().or_else(make_key) {
+        // SAFETY: the key is ours.
+        unsafe { set(key as _, ptr::without_provenance(value)) };
     }
 }
 
-/// The C runtime also calls such hooks when it unloads a dynamic library, which must leave neither
-/// a key nor a destructor behind.
-fn delete_key_at_exit() {
-    #[cfg(any(unix, windows))]
+#[cfg(any(unix, windows))]
+fn make_key() -> Option<usize> {
+    /// The C runtime also calls this when it unloads a dynamic library, which must leave neither a key
+    /// nor a destructor behind.
     extern "C" fn delete_key() {
         // SAFETY: this runs once, after the key was made. Setting a deleted key only fails.
-        unsafe { system::delete(KEY.swap(DELETED, AcqRel)) };
+        unsafe { delete(KEY.swap(DELETED, AcqRel) as _) };
     }
-    #[cfg(any(unix, windows))]
-    {
-        unsafe extern "C" {
-            safe fn atexit(hook: extern "C" fn()) -> core::ffi::c_int;
-        }
-        atexit(delete_key);
+    unsafe extern "C" {
+        safe fn atexit(hook: extern "C" fn()) -> c_int;
     }
-}
-
-#[cfg_attr(not(any(unix, windows)), expect(dead_code, reason = "no exit is reported here"))]
-fn on_thread_exit(value: usize) {
-    // Windows calls this for every thread's value while the key is being deleted.
-    if key().is_none() {
-        return;
-    }
-    // Unix calls destructors in rounds while any key has a value. Waiting for the second round
-    // lets the program's own destructors run first.
-    if cfg!(unix) && value & SECOND_ROUND == 0 {
-        set_value(value | SECOND_ROUND);
-        return;
-    }
-    // SAFETY: each pointer is null or was made from a function of that type.
-    let (hook, detach) = unsafe {
-        (
-            mem::transmute::<*mut (), Option<fn()>>(HOOK.load(Acquire)),
-            mem::transmute::<*mut (), Option<Detach>>(DETACH.load(Acquire)),
-        )
-    };
-    if let Some(hook) = hook {
-        hook();
-    }
-    if let Some((detach, tally)) = detach.zip(tally_in(value)) {
-        detach(tally);
-    }
-}
-
-/// The calls that take a key require one from `create`.
-#[cfg(unix)]
-mod system {
-    use core::ffi::c_void;
-    use core::ptr;
-
-    pub(super) fn create() -> Option<usize> {
+    #[cfg(windows)]
+    let new = Some(FlsAlloc(on_thread_exit)).filter(|&key| key != u32::MAX)?;
+    #[cfg(unix)]
+    let new = {
         extern "C" fn destructor(value: *mut c_void) {
-            super::on_thread_exit(value.addr());
+            on_thread_exit(value);
         }
         let mut key = 0;
         // SAFETY: `key` is writable, and the destructor can run at any time.
-        let status = unsafe { libc::pthread_key_create(&mut key, Some(destructor)) };
-        (status == 0).then_some(key as usize)
-    }
-
-    pub(super) unsafe fn delete(key: usize) {
-        // SAFETY: the caller's promise is passed on.
-        unsafe { libc::pthread_key_delete(key as _) };
-    }
-
-    pub(super) unsafe fn get(key: usize) -> usize {
-        // SAFETY: the caller's promise is passed on.
-        unsafe { libc::pthread_getspecific(key as _).addr() }
-    }
-
-    pub(super) unsafe fn set(key: usize, value: usize) -> bool {
-        // SAFETY: the caller's promise is passed on.
-        unsafe { libc::pthread_setspecific(key as _, ptr::without_provenance(value)) == 0 }
-    }
+        (unsafe { libc::pthread_key_create(&mut key, Some(destructor)) } == 0).then_some(key)?
+    };
+    match KEY.compare_exchange(NOT_MADE, new as usize, AcqRel, Acquire) {
+        Ok(_) => atexit(delete_key),
+        // SAFETY: no one else has seen this key.
+        Err(_) => unsafe { delete(new) },
+    };
+    key()
 }
 
-/// The same calls, on a slot of fiber-local storage.
-#[cfg(windows)]
-mod system {
-    #[link(name = "kernel32")]
-    unsafe extern "system" {
-        safe fn FlsAlloc(destructor: extern "system" fn(usize)) -> u32;
-        fn FlsFree(index: u32) -> i32;
-        safe fn FlsGetValue(index: u32) -> usize;
-        fn FlsSetValue(index: u32, value: usize) -> i32;
+extern "system" fn on_thread_exit(value: *mut c_void) {
+    // Windows calls this for every thread's value while the key is being deleted.
+    let Some(value) = key().map(|_| value.addr()) else { return };
+    // Unix calls destructors in rounds while any key has a value. Waiting for the second round
+    // lets the program's own destructors run first.
+    if cfg!(unix) && value & SECOND_ROUND == 0 {
+        return set_value(value | SECOND_ROUND);
     }
-
-    pub(super) fn create() -> Option<usize> {
-        extern "system" fn destructor(value: usize) {
-            super::on_thread_exit(value);
-        }
-        Some(FlsAlloc(destructor)).filter(|&index| index != u32::MAX).map(|index| index as usize)
+    // SAFETY: the pointer is null or was made from a function of this type.
+    if let Some(hook) = unsafe { mem::transmute::<*mut (), Option<fn()>>(HOOK.load(Acquire)) } {
+        hook();
     }
-
-    pub(super) unsafe fn delete(key: usize) {
-        // SAFETY: the caller's promise is passed on.
-        unsafe { FlsFree(key as u32) };
-    }
-
-    pub(super) unsafe fn get(key: usize) -> usize {
-        FlsGetValue(key as u32)
-    }
-
-    pub(super) unsafe fn set(key: usize, value: usize) -> bool {
-        // SAFETY: the caller's promise is passed on.
-        unsafe { FlsSetValue(key as u32, value) != 0 }
-    }
-}
-
-/// Other targets do not report exits, so each thread keeps its tally and its cache for good.
-#[cfg(not(any(unix, windows)))]
-mod system {
-    pub(super) fn create() -> Option<usize> {
-        Some(0)
-    }
-
-    pub(super) unsafe fn delete(_: usize) {}
-
-    pub(super) unsafe fn get(_: usize) -> usize {
-        0
-    }
-
-    pub(super) unsafe fn set(_: usize, _: usize) -> bool {
-        true
+    if let Some(tally) = tally_in(value) {
+        // SAFETY: the function was stored before the thread's value became a tally.
+        unsafe { mem::transmute::<*mut (), Detach>(DETACH.load(Acquire))(tally) };
     }
 }

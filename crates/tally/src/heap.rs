@@ -7,6 +7,7 @@ use std::alloc::System;
 use crate::filter::may_hold;
 use crate::local::{pause_counting, ready_tally};
 use crate::observer::{Block, observer};
+use crate::reserve;
 use crate::tally::{DETOUR, SHORT, Tally};
 use crate::thread::counting_tally;
 
@@ -135,11 +136,12 @@ impl<A: GlobalAlloc> Heap<A> {
             IS_HEAP_COUNTED.store(true, Relaxed);
         }
         // SAFETY: the caller's promises are passed on.
-        let allocate = || unsafe {
+        let allocate_in = |heap: &dyn GlobalAlloc| unsafe {
             let layout = Layout::from_size_align_unchecked(size, align);
-            if ZEROED { heap.0.alloc_zeroed(layout) } else { heap.0.alloc(layout) }
+            if ZEROED { heap.alloc_zeroed(layout) } else { heap.alloc(layout) }
         };
-        let Some(tally) = counting_tally() else { return allocate() };
+        let allocate = || allocate_in(&heap.0);
+        let Some(tally) = counting_tally() else { return allocate_in(reserve::or(&heap.0)) };
         let (_resume, observer) = (pause_counting(), observer());
         if let Some(position) = tally.is_before_stop::<DETOUR>(size) {
             tally.count_at(position, size as i64);
@@ -164,13 +166,14 @@ impl<A: GlobalAlloc> Heap<A> {
         size: usize,
         heap: &Self,
     ) -> *mut u8 {
-        let mut outcome = None;
+        let (mut outcome, tally) = (None, counting_tally());
+        let heap = if tally.is_some() { &heap.0 } else { reserve::or(&heap.0) };
         // SAFETY: the caller's promises are passed on, and `outcome` lets only the first call through.
         let mut resize = || unsafe {
             let layout = Layout::from_size_align_unchecked(old, align);
-            *outcome.get_or_insert_with(|| heap.0.realloc(block, layout, size))
+            *outcome.get_or_insert_with(|| heap.realloc(block, layout, size))
         };
-        if let Some(tally) = counting_tally() {
+        if let Some(tally) = tally {
             let (_resume, observer) = (pause_counting(), observer());
             if is_quick_resize::<DETOUR>(tally, block, old, size) {
                 tally.count_request(old, size);
@@ -197,7 +200,8 @@ impl<A: GlobalAlloc> Heap<A> {
                 _ => (observer().free)(tally, Block { address: block.addr(), size }),
             }
         }
+        let heap = if tally.is_some() { &heap.0 } else { reserve::or(&heap.0) };
         // SAFETY: the caller's promises are passed on.
-        unsafe { heap.0.dealloc(block, Layout::from_size_align_unchecked(size, align)) }
+        unsafe { heap.dealloc(block, Layout::from_size_align_unchecked(size, align)) }
     }
 }

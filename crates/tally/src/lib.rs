@@ -23,6 +23,8 @@ pub mod malloc;
 #[cfg(feature = "std")]
 mod observer;
 #[cfg(feature = "std")]
+pub mod reserve;
+#[cfg(feature = "std")]
 mod tally;
 #[cfg(feature = "std")]
 mod thread;

@@ -13,9 +13,11 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::descriptor::OwnFile;
+
 /// A regular file that no other process saves to.
 pub(super) struct Claim {
-    path: PathBuf,
+    pub(super) path: PathBuf,
     lock: Option<OwnFile>,
 }
 
@@ -48,12 +50,8 @@ impl Claim {
     }
 
     fn try_take(path: &Path) -> io::Result<Option<Self>> {
-        let lock = lock(&hidden(path, ".lock"))?.map(|file| OwnFile(identity(&file), Some(file)));
-        Ok(lock.map(|lock| Self { path: path.into(), lock: Some(lock) }))
-    }
-
-    pub(super) fn path(&self) -> &Path {
-        &self.path
+        let lock = lock(&hidden(path, ".lock"))?;
+        Ok(lock.is_some().then(|| Self { path: path.into(), lock: Some(OwnFile::new(lock)) }))
     }
 
     /// Where the next version of the file is written, before it takes the file's place.
@@ -69,25 +67,6 @@ impl Claim {
             _ = fs::remove_file(hidden(&self.path, ".lock"));
         }
     }
-}
-
-/// An open file, and its [`identity`]. The program may close descriptors that it did not open and get
-/// their numbers for files of its own, so this is closed only if it is still the same file.
-struct OwnFile(Option<(u64, u64)>, Option<File>);
-
-impl Drop for OwnFile {
-    fn drop(&mut self) {
-        std::mem::forget(self.1.take_if(|file| identity(file) != self.0));
-    }
-}
-
-fn identity(_file: &File) -> Option<(u64, u64)> {
-    #[cfg(unix)]
-    use std::os::unix::fs::MetadataExt;
-    #[cfg(unix)]
-    return _file.metadata().ok().map(|file| (file.dev(), file.ino()));
-    #[cfg(not(unix))]
-    None
 }
 
 fn hidden(path: &Path, ending: &str) -> PathBuf {

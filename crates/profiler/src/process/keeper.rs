@@ -4,11 +4,11 @@
 //! program's locks. Such a thread leaves its reason in an atomic, and asks the keeper for a round of
 //! work. Asking and waiting take no lock, no memory, no thread-local and very little stack.
 
-use std::ffi::c_void;
+use std::ffi::{c_int, c_void};
 use std::hint::black_box;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
-use std::sync::{Condvar, Mutex};
+use std::sync::{Condvar, Mutex, OnceLock};
 use std::time::Duration;
 use std::{mem, panic, process, ptr, thread};
 
@@ -18,13 +18,16 @@ use regionscope_tally::uncounted;
 const CAN_BE_WOKEN: bool =
     cfg!(any(target_os = "linux", target_os = "android", target_os = "freebsd"));
 /// The longest time between two rounds. It also bounds the delay when a wake-up is missed.
-const NAP: Duration = Duration::from_millis(if CAN_BE_WOKEN { 250 } else { 10 });
+const NAP: Duration = Duration::from_millis(250);
 /// The same after a round that asks for the next one soon.
 const SHORT_NAP: Duration = Duration::from_millis(10);
-const STACK_BYTES: usize = 2 << 20;
 /// A waiter looks this many times a second.
 const POLLS: u32 = 2000;
+/// The one signal that the keeper takes. Programs get it only from the kernel, for the thread at fault.
+const RESCUE: c_int = libc::SIGSYS;
 
+/// One round of work. It is told whether it runs on top of the allocator, and says if the next is due soon.
+static ROUND: OnceLock<fn(bool) -> bool> = OnceLock::new();
 /// The id of the process whose keeper is running, or 0. A forked child has no keeper.
 static PROCESS: AtomicU32 = AtomicU32::new(0);
 /// The keeper's `pthread_t`.
@@ -32,33 +35,42 @@ static THREAD: AtomicUsize = AtomicUsize::new(0);
 /// The number of requests so far, and what that was when the last finished round began.
 static ASKED: AtomicUsize = AtomicUsize::new(0);
 static SERVED: AtomicUsize = AtomicUsize::new(0);
-/// Whether the keeper is in the request with which each round tries the heap.
+/// Whether the keeper is in the request with which it tries the heap before each round.
 static IS_TRYING_HEAP: AtomicBool = AtomicBool::new(false);
 static WAKE: Condvar = Condvar::new();
 
 /// Starts a thread that calls `round` when it is asked to, and after each nap. Says whether that worked.
 ///
 /// It is not a thread of the standard library's, whose start and end would count as the program's.
-pub(super) fn start(round: fn() -> bool) -> bool {
+pub(super) fn start(round: fn(bool) -> bool) -> bool {
+    extern "C" fn run(_: *mut c_void) -> *mut c_void {
+        // SAFETY: the name is a C string, and short enough.
+        #[cfg(target_os = "linux")]
+        unsafe {
+            libc::pthread_setname_np(libc::pthread_self(), c"regionscope".as_ptr())
+        };
+        uncounted(|| keep(false));
+        ptr::null_mut()
+    }
+    _ = ROUND.set(round);
     PROCESS.store(process::id(), SeqCst);
-    // SAFETY: all zeros are valid for each of these types, and `run` is given what it expects.
-    let (error, thread) = unsafe {
-        let (mut thread, mut attributes, mut all, mut mask) = mem::zeroed();
+    // SAFETY: all zeros are valid for each of these types.
+    unsafe {
+        let (mut thread, mut attributes, mut blocked, mut mask) = mem::zeroed();
         libc::pthread_attr_init(&mut attributes);
-        libc::pthread_attr_setstacksize(&mut attributes, STACK_BYTES);
+        libc::pthread_attr_setstacksize(&mut attributes, 2 << 20);
         // The thread inherits this mask, so it never takes a signal that is meant for the program.
-        libc::sigfillset(&mut all);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut mask);
-        let error = libc::pthread_create(&mut thread, &attributes, run, round as _);
+        libc::sigfillset(&mut blocked);
+        libc::sigdelset(&mut blocked, RESCUE);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &blocked, &mut mask);
+        if libc::pthread_create(&mut thread, &attributes, run, ptr::null_mut()) != 0 {
+            PROCESS.store(0, SeqCst);
+        }
         libc::pthread_sigmask(libc::SIG_SETMASK, &mask, ptr::null_mut());
         libc::pthread_attr_destroy(&mut attributes);
-        (error, thread)
-    };
-    THREAD.store(thread as _, SeqCst);
-    if error != 0 {
-        PROCESS.store(0, SeqCst);
+        THREAD.store(thread as _, SeqCst);
     }
-    error == 0
+    is_running()
 }
 
 /// Ends the thread, which must not outlive a library that is unloaded. Only Linux can give up a join,
@@ -69,48 +81,37 @@ pub(super) fn stop(may_be_stuck: bool) {
     }
     wake();
     let thread = THREAD.load(SeqCst) as libc::pthread_t;
-    if !may_be_stuck {
-        // SAFETY: the thread is this process's, and only this call waits for it.
-        unsafe { libc::pthread_join(thread, ptr::null_mut()) };
-    } else {
-        #[cfg(target_os = "linux")]
-        for _ in 0..POLLS {
-            // SAFETY: as above.
-            if unsafe { libc::pthread_tryjoin_np(thread, ptr::null_mut()) } == 0 {
-                break;
-            }
-            pause();
+    // SAFETY: the thread is this process's, and only this call waits for it.
+    unsafe {
+        if !may_be_stuck {
+            libc::pthread_join(thread, ptr::null_mut());
+        } else {
+            #[cfg(target_os = "linux")]
+            (0..POLLS)
+                .take_while(|_| libc::pthread_tryjoin_np(thread, ptr::null_mut()) != 0)
+                .for_each(|_| pause());
         }
     }
 }
 
-extern "C" fn run(round: *mut c_void) -> *mut c_void {
+fn keep(is_in_allocator: bool) {
     static ASLEEP: Mutex<()> = Mutex::new(());
-    // SAFETY: `start` made the pointer from this type.
-    let round: fn() -> bool = unsafe { mem::transmute(round) };
-    // SAFETY: the name is a C string, and short enough.
-    #[cfg(target_os = "linux")]
-    unsafe {
-        libc::pthread_setname_np(libc::pthread_self(), c"regionscope".as_ptr())
-    };
-    uncounted(|| {
-        while is_running() {
-            let asked = ASKED.load(SeqCst);
-            IS_TRYING_HEAP.store(true, SeqCst);
-            // This is too large for the caches that allocators keep in front of their locks.
-            _ = black_box(&mut Vec::<u8>::new()).try_reserve(40_000);
-            IS_TRYING_HEAP.store(false, SeqCst);
-            let nap = if panic::catch_unwind(round).unwrap_or(false) { SHORT_NAP } else { NAP };
-            SERVED.store(asked, SeqCst);
-            // The lock is taken only in a process that was forked while its parent's keeper had it.
-            match ASLEEP.try_lock() {
-                _ if !is_running() || ASKED.load(SeqCst) != asked => {}
-                Ok(guard) if CAN_BE_WOKEN => drop(WAKE.wait_timeout(guard, nap)),
-                _ => thread::sleep(SHORT_NAP),
-            }
+    while let Some(round) = ROUND.get().filter(|_| is_running()) {
+        let asked = ASKED.load(SeqCst);
+        IS_TRYING_HEAP.store(true, SeqCst);
+        // This is too large for the caches that allocators keep in front of their locks.
+        _ = black_box(&mut Vec::<u8>::new()).try_reserve(40_000);
+        IS_TRYING_HEAP.store(false, SeqCst);
+        let is_alert = panic::catch_unwind(|| round(is_in_allocator)).unwrap_or(false);
+        let nap = if is_alert { SHORT_NAP } else { NAP };
+        SERVED.store(asked, SeqCst);
+        // The lock is taken only in a process that was forked while its parent's keeper had it.
+        match ASLEEP.try_lock() {
+            _ if !is_running() || ASKED.load(SeqCst) != asked => {}
+            Ok(guard) if CAN_BE_WOKEN => drop(WAKE.wait_timeout(guard, nap)),
+            _ => thread::sleep(SHORT_NAP),
         }
-    });
-    ptr::null_mut()
+    }
 }
 
 pub(super) fn is_running() -> bool {
@@ -129,12 +130,9 @@ pub(super) fn wake() -> usize {
 /// Asks for a round, and waits until that is over or `is_needless`. It gives up and returns false after
 /// about `seconds`, or sooner if the keeper waits for a lock that the caller may have been stopped in.
 pub(super) fn ask(seconds: u32, is_needless: &dyn Fn() -> bool) -> bool {
+    let (request, start, mut stuck) = (wake(), clock(libc::CLOCK_MONOTONIC).0, 0);
     // SAFETY: the call has no preconditions.
-    let caller = unsafe { libc::pthread_self() } as usize;
-    if caller == THREAD.load(SeqCst) {
-        return false;
-    }
-    let (request, start, mut stuck) = (wake(), second(), 0);
+    let is_keeper = unsafe { libc::pthread_self() } as usize == THREAD.load(SeqCst);
     while (SERVED.load(SeqCst).wrapping_sub(request) as isize) < 0 && is_running() && !is_needless()
     {
         stuck = match () {
@@ -142,12 +140,34 @@ pub(super) fn ask(seconds: u32, is_needless: &dyn Fn() -> bool) -> bool {
             () if IS_TRYING_HEAP.load(SeqCst) => stuck + 1,
             () => 0,
         };
-        if seconds == 0 || second() - start > u64::from(seconds) || stuck > 2 * POLLS {
+        if is_keeper || clock(libc::CLOCK_MONOTONIC).0 - start > seconds.into() || stuck > 2 * POLLS
+        {
             return false;
         }
         pause();
     }
     true
+}
+
+/// The same, for a thread that is ending the process. It may have been stopped inside the allocator, and
+/// will then never unlock the heap. So a keeper that is stuck there is interrupted, and does without.
+pub(super) fn ask_at_the_end(seconds: u32) {
+    extern "C" fn rescue(_: c_int) {
+        if IS_TRYING_HEAP.swap(false, SeqCst) {
+            // SAFETY: the process is ending. A report frees its own blocks uncounted, and inside the
+            // allocator it calls no library that keeps any.
+            unsafe { regionscope_tally::reserve::open() };
+            keep(true);
+        }
+    }
+    if !ask(seconds, &|| false) && IS_TRYING_HEAP.load(SeqCst) {
+        // SAFETY: the thread has not ended, and holds none of our locks while it tries the heap.
+        unsafe {
+            libc::signal(RESCUE, rescue as *const () as libc::sighandler_t);
+            libc::pthread_kill(THREAD.load(SeqCst) as _, RESCUE);
+        }
+        ask(seconds, &|| false);
+    }
 }
 
 /// Whether the keeper needs the lock of a symbolizer that it shares with the program.
@@ -158,13 +178,13 @@ pub(super) fn is_waiting_for_program() -> bool {
     false
 }
 
-/// The standard library's clock and `sleep` need too much of what is left of a signal stack.
-fn second() -> u64 {
+/// Seconds and nanoseconds. The standard library's clock and `sleep` need too much of a signal stack.
+pub(super) fn clock(which: libc::clockid_t) -> (u64, u32) {
     // SAFETY: all zeros are a valid time, and the call only writes to it.
     unsafe {
         let mut now: libc::timespec = mem::zeroed();
-        libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now);
-        now.tv_sec as u64
+        libc::clock_gettime(which, &mut now);
+        (now.tv_sec as u64, now.tv_nsec as u32)
     }
 }
 

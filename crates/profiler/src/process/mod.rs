@@ -1,21 +1,19 @@
 //! The profile of the whole process: its start, and its end.
+//!
+//! `running` and `signals` note why a report is wanted, and the `watch` decides what the `output` gets.
+//! On Unix, the `keeper` thread runs the watch.
 
-// `running` and `signals` note why a report is wanted, and the `watch` decides what the `output` gets.
-// On Unix, the `keeper` thread runs the watch.
+#![cfg_attr(unix, allow(unsafe_code, reason = "it works with signals, threads and descriptors"))]
+
 mod cgroup;
-#[cfg_attr(unix, allow(unsafe_code, reason = "it locks files"))]
 mod claim;
+mod descriptor;
 #[cfg(unix)]
-#[allow(unsafe_code, reason = "it starts a thread of the system's")]
 mod keeper;
 mod output;
-mod resident;
-#[cfg_attr(unix, allow(unsafe_code, reason = "it ends the process"))]
 mod running;
 #[cfg(unix)]
-#[allow(unsafe_code, reason = "it installs signal handlers")]
 mod signals;
-#[cfg_attr(unix, allow(unsafe_code, reason = "it maps memory"))]
 mod spare;
 mod trail;
 mod watch;
@@ -87,10 +85,7 @@ impl ProcessProfile {
         let failure = Uncounted::new(|| running::start(recording, prints).err());
         #[cfg(feature = "tracing")]
         crate::layer::refresh_call_sites();
-        match &*failure {
-            None => Ok(Self(profile)),
-            Some(message) => Err(StartError::new(message)),
-        }
+        failure.as_deref().map_or_else(|| Ok(Self(profile)), |why| Err(StartError(why.into())))
     }
 }
 

@@ -5,9 +5,9 @@ use std::path::{self, Path, PathBuf};
 
 use regionscope_report::internal::{Cause, Record, Run};
 use regionscope_report::{Report, View};
-use regionscope_segment::process::write_stderr;
 
 use super::claim::Claim;
+use super::descriptor::OwnFile;
 use crate::options::ProfileOptions;
 
 /// In the path to save to, this stands for the process's id.
@@ -15,6 +15,7 @@ const PID: &str = "{pid}";
 
 pub(super) struct Output {
     prints: bool,
+    pub(super) stderr: OwnFile,
     /// It is absolute, since the program may change its directory.
     save: Option<PathBuf>,
     /// The file that is kept current. A pipe or a device is written only once, and has none.
@@ -36,7 +37,9 @@ impl Output {
     /// Saves an empty report at once. An older run's file is then gone, and a path that cannot be
     /// written is refused now and not after the run.
     pub(super) fn new(options: &ProfileOptions, prints: bool) -> Result<Self, String> {
-        let mut output = Self { prints, save: None, claim: None, pid: pid() };
+        let may_print = prints || options.save.is_some() || options.limit.is_some();
+        let stderr = if may_print { OwnFile::stderr() } else { OwnFile::new(None) };
+        let mut output = Self { prints, stderr, save: None, claim: None, pid: pid() };
         if let Some(path) = &options.save {
             output.open(path).map_err(|why| format!("cannot save a report to {path:?}: {why}"))?;
         }
@@ -83,7 +86,7 @@ impl Output {
     /// Replaces the file that is kept current, if there is one.
     pub(super) fn update_file(&self, report: &Report) -> io::Result<()> {
         let claim = self.claim.as_ref().filter(|_| self.keeps_file());
-        claim.map_or(Ok(()), |claim| save(report, claim.path(), Some(&claim.temporary())))
+        claim.map_or(Ok(()), |claim| save(report, &claim.path, Some(&claim.temporary())))
     }
 
     /// Saves and prints the last report. One that cannot be saved is printed, so the run is not lost.
@@ -101,7 +104,8 @@ impl Output {
         }
         if failure.is_some() || must_print || self.prints() {
             // One write keeps the text together.
-            write_stderr(&format!("{}\n{}", report.display(view), failure.unwrap_or_default()));
+            let failure = failure.unwrap_or_default();
+            self.stderr.print(&format!("{}\n{failure}", report.display(view)));
         }
     }
 }

@@ -12,7 +12,9 @@ use regionscope_tally::uncounted;
 
 use super::PATIENCE;
 use super::output::Output;
-use super::watch::{HOLD, IS_OVER, IS_PANIC, OVER_LIMIT, ProcessWatch, note_refusal};
+use super::watch::{
+    HOLD, IS_OVER, IS_PANIC, OVER_LIMIT, ProcessWatch, is_over_limit, note_refusal,
+};
 #[cfg(unix)]
 use super::{keeper, signals};
 use crate::shared::Recording;
@@ -27,7 +29,10 @@ const PATIENCE_AT_EXIT: u32 = 60;
 
 /// This is locked before any thread's lock. It is held while a report is made, so `fork` waits for
 /// that, and its child inherits none of the locks that the standard library takes meanwhile.
-static WATCH: Lock<Option<ProcessWatch>> = Lock::new(None);
+static WATCH: Lock<Option<ProcessWatch>> = Lock::with_child_hook(None, |watch| {
+    // A daemon must not keep its parent's pipe open.
+    watch.iter_mut().for_each(|watch| watch.output.stderr.close());
+});
 
 /// Makes `recording` the process's. The caller must be inside `uncounted`.
 pub(super) fn start(recording: &Arc<Recording>, prints: bool) -> Result<(), String> {
@@ -49,7 +54,7 @@ pub(super) fn start(recording: &Arc<Recording>, prints: bool) -> Result<(), Stri
         at_exit(on_exit);
     }
     #[cfg(unix)]
-    if has_output && keeper::start(keepers_round) {
+    if has_output && keeper::start(serve) {
         // The keeper is ready before the program goes on, and so before its heap can be in trouble.
         keeper::ask(PATIENCE, &|| false);
         signals::install();
@@ -61,7 +66,7 @@ pub(super) fn start(recording: &Arc<Recording>, prints: bool) -> Result<(), Stri
 pub(super) fn finish(recording: &Recording) {
     uncounted(|| {
         IS_PANIC.fetch_or(std::thread::panicking(), SeqCst);
-        conclude(u32::MAX);
+        conclude(false);
         let mut watch = WATCH.lock();
         LIMIT.store(NEVER, SeqCst);
         end_profile(recording.id);
@@ -71,43 +76,42 @@ pub(super) fn finish(recording: &Recording) {
 
 /// This frees nothing, since a signal handler may have called `exit` from inside the allocator.
 extern "C" fn on_exit() {
-    uncounted(|| conclude(PATIENCE_AT_EXIT));
+    uncounted(|| conclude(true));
 }
 
-fn conclude(patience: u32) {
+fn conclude(is_exit: bool) {
     IS_OVER.store(true, SeqCst);
     #[cfg(unix)]
     if keeper::is_running() {
+        if is_exit {
+            keeper::ask_at_the_end(PATIENCE_AT_EXIT);
+        }
         // A thread that drops the profile has been stopped in no lock, so it need never give up.
-        let is_exit = patience == PATIENCE_AT_EXIT;
-        while !keeper::ask(patience, &|| false) && !is_exit {}
+        while !is_exit && !keeper::ask(PATIENCE, &|| false) {}
         signals::restore();
         keeper::stop(is_exit);
         // Another reason to end the process may have come meanwhile.
         return end_process_if_due();
     }
-    serve_here(false);
+    serve(false);
     #[cfg(unix)]
     signals::restore();
-    exit_if_over_limit();
 }
 
-/// Says whether the next should come soon.
-#[cfg(unix)]
-fn keepers_round() -> bool {
-    let (fatal, handled) = signals::take_news();
-    let has_ended = WATCH.lock().as_mut().is_some_and(|watch| watch.serve(fatal, handled, false));
-    if has_ended {
+/// Has the watch do what is due, and says whether it should be called again soon. The keeper does this.
+/// Where there is none, the thread that wants a report does.
+fn serve(is_in_allocator: bool) -> bool {
+    #[cfg(unix)]
+    let (fatal, handled) = if keeper::is_running() { signals::take_news() } else { (None, None) };
+    #[cfg(not(unix))]
+    let (fatal, handled) = (None, None);
+    let mut watch = WATCH.lock();
+    let Some(watch) = &mut *watch else { return false };
+    // A forked child may have inherited a signal that was its parent's.
+    if watch.serve(fatal, handled, is_in_allocator) && (fatal.is_some() || is_over_limit()) {
         end_process_if_due();
     }
-    WATCH.lock().as_ref().is_some_and(ProcessWatch::is_alert)
-}
-
-/// With no keeper, the thread that wants a report makes it.
-fn serve_here(is_in_allocator: bool) {
-    if let Some(watch) = &mut *WATCH.lock() {
-        watch.serve(None, None, is_in_allocator);
-    }
+    watch.is_alert()
 }
 
 fn passed_mark(level: i64) {
@@ -123,8 +127,7 @@ fn passed_mark(level: i64) {
         }
         return;
     }
-    serve_here(true);
-    exit_if_over_limit();
+    serve(true);
 }
 
 fn passed_limit(request: usize) {
@@ -137,7 +140,7 @@ fn passed_limit(request: usize) {
         }
         return;
     }
-    serve_here(true);
+    serve(true);
     exit_at_once();
 }
 
@@ -148,14 +151,10 @@ fn reports_overflow() -> bool {
     false
 }
 
-#[cfg(unix)]
 fn end_process_if_due() {
+    #[cfg(unix)]
     signals::die_if_due();
-    exit_if_over_limit();
-}
-
-fn exit_if_over_limit() {
-    if OVER_LIMIT.load(SeqCst) != 0 {
+    if is_over_limit() {
         exit_at_once();
     }
 }

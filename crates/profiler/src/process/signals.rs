@@ -143,7 +143,7 @@ extern "C" fn entry<const PLACE: usize>(number: c_int, info: *mut siginfo_t, con
     let reports = caught.place.load(SeqCst) == PLACE && keeper::is_running();
     if reports {
         HANDLED.store(number, SeqCst);
-        ask(can_wait());
+        keeper::ask(PATIENCE, &|| !can_wait());
     }
     errno::set_errno(errno);
     if handler != SIG_DFL {
@@ -164,10 +164,6 @@ extern "C" fn entry<const PLACE: usize>(number: c_int, info: *mut siginfo_t, con
 /// A thread cannot wait for a report that needs its own lock.
 fn can_wait() -> bool {
     !(is_known_thread() && holds_a_lock())
-}
-
-fn ask(waits: bool) {
-    keeper::ask(if waits { PATIENCE } else { 0 }, &|| false);
 }
 
 /// Whether the program's handler has cleaned up, and has asked for the default action after all.
@@ -194,7 +190,7 @@ fn end_process(number: c_int, should_stop: bool) {
     if !keeper::is_running() {
         die_of(number);
     } else if number == SIGABRT || should_stop && can_wait() {
-        ask(true);
+        keeper::ask_at_the_end(PATIENCE);
         die_if_due();
     } else if is_first {
         // The keeper may get stuck on its output. But for us the process would be gone by now, so it
@@ -204,7 +200,7 @@ fn end_process(number: c_int, should_stop: bool) {
             libc::signal(libc::SIGALRM, give_up as *const () as sighandler_t);
             libc::alarm(PATIENCE);
         }
-        ask(false);
+        keeper::wake();
     }
 }
 

@@ -6,29 +6,32 @@ use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize};
 use std::thread;
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
+use memmap2::MmapMut;
 use regionscope_report::Report;
 use regionscope_report::internal::{Cause, Notice, OpenPass, RowPath};
-use regionscope_segment::process::write_stderr;
 use regionscope_tally::threads_and_level;
 
 use super::cgroup::cgroup;
 use super::output::Output;
-use super::resident::ResidentLevel;
-use super::spare::Spare;
-use super::trail;
+use super::{spare, trail};
 use crate::shared::{HAS_CLOCK, Recording};
 use crate::snapshot::{self, Snapshot};
 use crate::thread::alarm::{LIMIT, MARK, NEVER};
+use crate::thread::stop_all;
 
 /// The level of the first save after the one at the start.
 const FIRST_SAVE: i64 = 1 << 20;
-/// The level from which a save that threads may wait for is worth the time that reading symbols takes.
+/// The counted bytes from which a save that threads may wait for is worth the time that reading symbols takes.
 const LINES_FROM: i64 = 32 << 20;
 /// The level of the trail's first line.
 const FIRST_LINE: i64 = 128 << 20;
 /// The file is out of date once the level has moved by this much.
 const NOTABLE_MOVE: u64 = 128 << 10;
-/// The file is compared with the profile after this wait, or after so many times the last one's work.
+/// While resident memory is within this of the counted bytes, those are followed, since they repeat.
+const NEAR: i64 = 16 << 20;
+/// Resident memory is likely to rise again in this many rounds after a rise.
+const ALERT_ROUNDS: u32 = 100;
+/// The file is compared with the profile this long after the last look, or so many times that one's work.
 const SHORTEST_WAIT: Duration = Duration::from_secs(1);
 const WAIT_PER_WORK: u32 = 50;
 
@@ -43,12 +46,26 @@ pub(super) static OVER_LIMIT: AtomicUsize = AtomicUsize::new(0);
 /// Stands for that size if resident memory passed the limit.
 const NO_REQUEST: usize = usize::MAX;
 
+pub(super) fn is_over_limit() -> bool {
+    OVER_LIMIT.load(SeqCst) != 0
+}
+
 /// The size of the last request that the heap refused, and the [`second`] in which it did.
 static REFUSED: AtomicUsize = AtomicUsize::new(0);
 static REFUSED_AT: AtomicUsize = AtomicUsize::new(0);
 
 fn second() -> usize {
     HAS_CLOCK.then(|| UNIX_EPOCH.elapsed().ok()).flatten().unwrap_or_default().as_secs() as usize
+}
+
+/// The thread's processor time where that is known, since a busy machine must not space the saves out.
+fn time_worked() -> Duration {
+    #[cfg(unix)]
+    let (seconds, nanos) = super::keeper::clock(libc::CLOCK_THREAD_CPUTIME_ID);
+    #[cfg(unix)]
+    return Duration::new(seconds, nanos);
+    #[cfg(not(unix))]
+    UNIX_EPOCH.elapsed().unwrap_or_default()
 }
 
 pub(super) fn note_refusal(size: usize) {
@@ -88,9 +105,14 @@ fn let_threads_wind_down() {
 
 pub(super) struct ProcessWatch {
     recording: Arc<Recording>,
-    output: Output,
-    spare: Spare,
-    resident: ResidentLevel,
+    pub(super) output: Output,
+    spare: Option<MmapMut>,
+    /// Whether the process could map nothing more when that was last given back.
+    was_full: bool,
+    /// The resident peak without mapped files, as of the last time that it was far above the counted bytes.
+    resident: i64,
+    /// The last resident peak that was seen, and for how many more rounds that counts as a recent rise.
+    seen_peak: (u64, u32),
     /// The levels above which the file is saved again, and the trail gets another line.
     next_save: i64,
     next_line: i64,
@@ -111,8 +133,10 @@ impl ProcessWatch {
         IS_PANIC.store(false, SeqCst);
         let watch = Self {
             recording: Arc::clone(recording),
-            spare: if output.wants_last_report() { Spare::take() } else { Spare::default() },
-            resident: ResidentLevel::default(),
+            spare: None,
+            was_full: false,
+            resident: 0,
+            seen_peak: (0, 0),
             next_save: FIRST_SAVE,
             next_line: FIRST_LINE,
             next_look: output.keeps_file().then(|| Instant::now() + SHORTEST_WAIT),
@@ -127,15 +151,9 @@ impl ProcessWatch {
         watch
     }
 
-    /// The level that the saves and the trail follow.
-    fn level(&self) -> i64 {
-        self.recording.level.now.get().max(self.resident.bytes)
-    }
-
     /// Whether resident memory should be looked at often. Nothing tells of its rise.
-    #[cfg_attr(not(unix), expect(dead_code, reason = "there is no keeper"))]
     pub(super) fn is_alert(&self) -> bool {
-        self.resident.is_rising() || self.recording.options.limit.is_some()
+        self.seen_peak.1 > 0 || self.recording.options.limit.is_some()
     }
 
     /// Does whatever is due, and says whether the last report has been made. It is given the names of a
@@ -147,28 +165,55 @@ impl ProcessWatch {
         is_in_allocator: bool,
     ) -> bool {
         self.is_in_allocator = is_in_allocator;
-        if !self.has_ended && fatal.is_none() && !IS_OVER.load(SeqCst) {
-            self.resident.update(&self.recording, &mut self.spare);
-            if self.resident.bytes > LIMIT.load(SeqCst) {
-                _ = OVER_LIMIT.compare_exchange(0, NO_REQUEST, SeqCst, SeqCst);
-            }
-        }
-        let request = OVER_LIMIT.load(SeqCst);
         if self.has_ended {
-        } else if let Some(limit) = self.recording.options.limit.filter(|_| request > 0) {
-            let request = if request == NO_REQUEST { 0 } else { request as u64 };
-            self.end(|| Some(Cause::Limit { limit, request }));
-        } else if IS_PANIC.load(SeqCst) {
-            self.end(|| Some(Cause::Panic));
-        } else if fatal.is_some() || IS_OVER.load(SeqCst) {
-            self.end(|| fatal.map(cause_of));
+            return true;
+        }
+        let is_ending = || fatal.is_some() || IS_OVER.load(SeqCst) || IS_PANIC.load(SeqCst);
+        if !is_ending() {
+            self.follow_resident();
+        }
+        if is_ending() || is_over_limit() {
+            self.end(fatal);
         } else if let Some(signal) = handled {
             self.before_handler(signal);
         } else {
             self.look();
         }
+        if self.spare.is_none() && !self.has_ended {
+            self.spare = spare::take();
+        }
         self.set_marks();
         self.has_ended
+    }
+
+    /// Gives back the spare address space, until the end of the round.
+    fn make_room(&mut self) {
+        if let Some(_spare) = self.spare.take() {
+            self.was_full = spare::is_all_that_is_left();
+        }
+    }
+
+    /// Takes a reading if the peak may have risen. That gives a long call its rise while it still runs.
+    fn follow_resident(&mut self) {
+        let recording = Arc::clone(&self.recording);
+        let Some(log) = &recording.resident else { return };
+        if log.lock().may_have_risen() {
+            self.make_room();
+            stop_all().read_resident(&recording);
+        }
+        let highest = log.lock().highest;
+        self.seen_peak.1 = self.seen_peak.1.saturating_sub(1);
+        // Until a rise has been read, the peak may be one from before the profile.
+        if highest.peak > self.seen_peak.0.max(log.lock().first.peak) {
+            self.seen_peak = (highest.peak, ALERT_ROUNDS);
+            let bytes = highest.peak.saturating_sub(highest.mapped).cast_signed();
+            if bytes > recording.level.state.lock().all.flow.peaks.both + NEAR {
+                self.resident = bytes;
+            }
+        }
+        if self.resident > LIMIT.load(SeqCst) {
+            _ = OVER_LIMIT.compare_exchange(0, NO_REQUEST, SeqCst, SeqCst);
+        }
     }
 
     /// A save starts at one and a half times the last one's level, so threads wait from twice that level.
@@ -181,11 +226,10 @@ impl ProcessWatch {
         MARK.store(mark, SeqCst);
     }
 
-    /// The spare address space must have been given back.
     fn snapshot(&self, cut_short: Option<Cause>) -> Snapshot {
         let mut snapshot = snapshot::take(&self.recording, false);
         // `Heap` does not hear how most small requests end.
-        if cut_short == Some(Cause::Abort) && self.spare.was_last {
+        if cut_short == Some(Cause::Abort) && self.was_full {
             let text = "The process had no address space left, so a small request probably failed.";
             snapshot.run.notices.insert(Notice::Text(text.into()));
         }
@@ -198,23 +242,25 @@ impl ProcessWatch {
     }
 
     fn look(&mut self) {
-        let level = self.level();
+        let counted = self.recording.level.now.get();
+        let level = counted.max(self.resident);
         let has_risen = self.output.keeps_file() && level > self.next_save;
         let has_doubled = self.output.prints() && level > self.next_line;
-        let now = self.output.keeps_file().then(Instant::now);
-        let is_due = now.is_some() && now >= self.next_look;
+        let is_due = self.output.keeps_file() && Some(Instant::now()) >= self.next_look;
         if !(has_risen || has_doubled || is_due) {
             return;
         }
-        self.spare.give_back();
+        let before = self.output.keeps_file().then(time_worked);
+        self.make_room();
         let snapshot = self.snapshot(Some(Cause::Running));
         let place = |open: &OpenPass| (open.path.clone(), open.unit.clone());
         let places = Some(Vec::from_iter(snapshot.run.open.iter().map(place)));
-        let both = self.recording.level.now.get() + self.resident.bytes;
-        let has_moved = both.abs_diff(self.saved_level) > NOTABLE_MOVE;
-        let lacks_lines = is_due && !self.has_lines && self.recording.options.sites.is_some();
-        if has_risen || has_doubled || has_moved || lacks_lines || places != self.saved_places {
-            self.has_lines |= is_due || level >= LINES_FROM;
+        let both = self.recording.level.now.get() + self.resident;
+        let is_stale = both.abs_diff(self.saved_level) > NOTABLE_MOVE
+            || places != self.saved_places
+            || !self.has_lines && self.recording.options.sites.is_some();
+        if has_risen || has_doubled || is_stale {
+            self.has_lines |= is_due || counted >= LINES_FROM;
             let report = if self.has_lines { self.report(snapshot) } else { snapshot.finish() };
             // If saving fails, the file still says that it is cut short, and the end will try again.
             _ = self.output.update_file(&report);
@@ -225,39 +271,40 @@ impl ProcessWatch {
                 self.next_line = (1_i64 << level.ilog2()).saturating_mul(2);
             }
         }
-        if let Some(began) = now.filter(|_| is_due) {
-            let wait = SHORTEST_WAIT.max(began.elapsed() * WAIT_PER_WORK);
-            self.next_look = Some(Instant::now() + wait);
+        if let Some(before) = before {
+            let wait = time_worked().saturating_sub(before) * WAIT_PER_WORK;
+            self.next_look = Some(Instant::now() + wait.max(SHORTEST_WAIT));
         }
-        self.spare = Spare::take();
     }
 
     fn leave_trail(&self, occasion: &str, report: &Report) {
-        write_stderr(&trail::line(occasion, report, self.recording.options.view()));
+        self.output.stderr.print(&trail::line(occasion, report, self.recording.options.view()));
     }
 
     /// The program's handler may end the process with no further word, or may let it go on.
     fn before_handler(&mut self, signal: &str) {
-        self.spare.give_back();
+        self.make_room();
         let report = self.report(self.snapshot(Some(cause_of(signal))));
         _ = self.output.update_file(&report);
         self.saved_places = None;
+        let view = self.recording.options.view();
         match signal {
             _ if !self.output.prints() => {}
             // No handler stops `abort` from ending the process.
-            "SIGABRT" => {
-                write_stderr(&format!("{}\n", report.display(self.recording.options.view())));
-            }
+            "SIGABRT" => self.output.stderr.print(&format!("{}\n", report.display(view))),
             _ => self.leave_trail(&format!("{signal} with "), &report),
         }
-        self.spare = Spare::take();
     }
 
-    /// Even the cause may need memory, so that is worked out once there is room.
-    fn end(&mut self, cause: impl FnOnce() -> Option<Cause>) {
+    fn end(&mut self, signal: Option<&str>) {
         self.has_ended = true;
-        self.spare.give_back();
-        let cause = cause();
+        self.make_room();
+        let cause = match (self.recording.options.limit, OVER_LIMIT.load(SeqCst)) {
+            (Some(limit), NO_REQUEST) => Some(Cause::Limit { limit, request: 0 }),
+            (Some(limit), request @ 1..) => Some(Cause::Limit { limit, request: request as u64 }),
+            _ if IS_PANIC.load(SeqCst) => Some(Cause::Panic),
+            _ => signal.map(cause_of),
+        };
         let must_print = matches!(cause, Some(Cause::Limit { .. }));
         if !must_print {
             // No report would be left to say why the process was stopped.

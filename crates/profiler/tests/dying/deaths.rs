@@ -12,7 +12,10 @@ use regionscope_report::Site;
 use regionscope_report::internal::{Cause, run};
 
 use crate::child::{Child, Ending, Lab, assert_blames_inlining, cause};
-use crate::program::{HOLDING_LINE, IS_HEAP_LOCKED, MB, growing, hold, pause, profile, set_limit};
+use crate::program::{
+    HOLDING_LINE, IS_HEAP_LOCKED, MB, growing, hold, lock_heap_between_saves, pause, profile,
+    set_limit,
+};
 
 /// A lab whose program does `last` while it is [`growing`]. It is a macro so that the closure is in
 /// the test.
@@ -104,6 +107,21 @@ fn a_signal_while_the_heap_is_locked_still_gives_lines() {
 }
 
 #[test]
+fn an_abort_or_an_overflow_while_the_heap_is_locked_still_gives_lines() {
+    fn descend() -> u8 {
+        if black_box(true) { black_box([descend(); 100])[0] } else { 0 }
+    }
+    let lab = dying!(|how| {
+        lock_heap_between_saves();
+        if how == "abort" { process::abort() } else { _ = descend() }
+    });
+    for how in ["abort", "overflow"] {
+        assert_reported(&lab, lab.start(how, "sites"), Ending::Signal(SIGABRT), Cause::Abort);
+        assert!(!lab.report().sites().is_empty());
+    }
+}
+
+#[test]
 fn an_abort_on_any_thread_is_reported() {
     let lab = dying!(|thread| match thread {
         "main" => process::abort(),
@@ -151,7 +169,7 @@ fn a_signal_that_the_program_raises_lets_it_go_no_further() {
 
 #[test]
 fn a_signal_takes_effect_though_nothing_reads_standard_error() {
-    let lab = dying!(|_| {
+    let lab = Lab::new(|_| {
         let (_reader, writer) = std::io::pipe().unwrap();
         let writer = std::os::fd::AsRawFd::as_raw_fd(&writer);
         // SAFETY: the pipe is open, and the bytes are readable. They fill it.
@@ -160,7 +178,8 @@ fn a_signal_takes_effect_though_nothing_reads_standard_error() {
             libc::write(writer, vec![0u8; size].as_ptr().cast(), size);
             libc::dup2(writer, libc::STDERR_FILENO);
         }
-        pause();
+        let _profile = profile();
+        growing(pause);
     });
     assert_eq!(lab.start("", "").until("ready").signal(SIGTERM).end().0, Ending::Signal(SIGTERM));
     assert_eq!(cause(&lab.report()), Some(signal("SIGTERM")));

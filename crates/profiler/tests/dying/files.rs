@@ -11,7 +11,7 @@ use regionscope_report::Report;
 use regionscope_report::internal::Cause;
 
 use crate::child::{Ending, Lab, assert_blames_inlining, cause};
-use crate::program::{MB, growing, hold, pause, profile, say};
+use crate::program::{HOLDING_LINE, MB, growing, hold, pause, profile, say};
 
 #[test]
 fn kills_at_random_moments_never_leave_a_torn_file_or_an_older_one() {
@@ -169,6 +169,29 @@ fn a_slow_leak_in_one_pass_keeps_the_file_current() {
         held >= Some((8 * MB + MB / 4) as u64)
     };
     assert!((0..600).any(is_current));
+}
+
+#[test]
+fn once_a_save_has_lines_every_later_one_has() {
+    let lab = Lab::new(|_| {
+        let _profile = profile();
+        let _pass = pass("serve");
+        hold(MB / 2);
+        pause();
+        // These saves are called for by a rise, at a level that would not be worth lines at the start.
+        hold(16 * MB);
+        // SAFETY: the call has no preconditions.
+        unsafe { libc::raise(SIGKILL) };
+    });
+    let child = lab.start("", "sites").until("ready");
+    let has_lines = |_| {
+        thread::sleep(Duration::from_millis(100));
+        !lab.report().sites().is_empty()
+    };
+    assert!((0..600).any(has_lines));
+    child.resume().end();
+    let sites = lab.report().sites();
+    assert!(sites[0].line() == Some(HOLDING_LINE) && sites[0].bytes() > 7 << 20, "{sites:?}");
 }
 
 #[test]

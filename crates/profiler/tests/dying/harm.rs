@@ -31,22 +31,48 @@ fn a_file_that_takes_the_place_of_a_closed_descriptor_stays_open() {
 }
 
 #[test]
-fn a_file_that_takes_the_place_of_standard_error_gets_nothing_unless_it_is_meant_to() {
+fn a_file_that_takes_the_place_of_standard_error_gets_nothing() {
     let lab = Lab::new(|how| {
+        let (closed, flag) = match how {
+            "by Rust" => (2..3, libc::O_CLOEXEC),
+            "by C" => (2..3, 0),
+            _ => (2..64, 0),
+        };
         let profile = profile();
-        // SAFETY: the program writes to standard error no more.
-        unsafe { libc::close(if how == "closed" { libc::STDERR_FILENO } else { -1 }) };
-        let file = fs::File::create("output").unwrap();
-        // SAFETY: the file is open. If it is standard error already, this does nothing.
-        unsafe { libc::dup2(file.as_raw_fd(), libc::STDERR_FILENO) };
+        // SAFETY: the program uses these descriptors no more, and the path is a C string.
+        unsafe {
+            closed.for_each(|descriptor| _ = libc::close(descriptor));
+            let flags = libc::O_CREAT | libc::O_WRONLY | flag;
+            (0..70).for_each(|_| _ = libc::open(c"output".as_ptr(), flags, 0o600));
+        }
         growing(|| drop(black_box(Vec::<u8>::with_capacity(200 * MB))));
         drop(profile);
     });
-    for (how, has_trail) in [("closed", false), ("redirected", true)] {
-        assert_eq!(lab.start(how, "on").end().0, Ending::Status(0));
-        let output = fs::read_to_string(lab.folder.join("output")).unwrap();
-        assert_eq!((output.contains("MB live"), output.is_empty()), (has_trail, !has_trail));
+    for (how, is_printed) in [("by Rust", true), ("by C", true), ("with all others", false)] {
+        let (ending, errors) = lab.start(how, "on").end();
+        assert_eq!(fs::read_to_string(lab.folder.join("output")).unwrap(), "", "{how}");
+        assert_eq!((ending, errors.contains("MB live")), (Ending::Status(0), is_printed), "{how}");
     }
+}
+
+#[test]
+fn a_forked_daemon_does_not_keep_standard_error_open() {
+    let lab = Lab::new(|_| {
+        let _profile = profile();
+        // SAFETY: the child only waits for the end of its input.
+        unsafe {
+            if libc::fork() == 0 {
+                libc::close(libc::STDERR_FILENO);
+                libc::alarm(60);
+                libc::read(libc::STDIN_FILENO, [0u8].as_mut_ptr().cast(), 1);
+                say("outlived");
+                libc::_exit(0);
+            }
+        }
+    });
+    let mut child = lab.start("", "");
+    assert_eq!(child.end().0, Ending::Status(0));
+    child.resume().until("outlived");
 }
 
 #[test]

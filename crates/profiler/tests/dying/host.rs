@@ -16,7 +16,7 @@ use tracing_subscriber::layer::SubscriberExt;
 
 use crate::child::{Ending, Lab, assert_blames_inlining, cause};
 use crate::program::{
-    INTERRUPTED_CALL, IS_HEAP_LOCKED, MB, growing, hold, pause, profile, say, set_handler,
+    INTERRUPTED_CALL, MB, growing, hold, lock_heap_between_saves, pause, profile, say, set_handler,
 };
 
 /// The number of threads, and the set of signals that have handlers.
@@ -181,20 +181,19 @@ fn exit_from_a_handler_ends_the_process_on_top_of_a_scope_or_the_pool() {
 }
 
 #[test]
-fn exit_ends_the_process_while_the_heap_is_locked() {
+fn exit_reports_while_the_heap_is_locked() {
     let lab = Lab::new(|_| {
         let _profile = profile();
         growing(|| {
-            // This waits for a save, so none is under way. One that was would be given a minute.
-            mem::forget(black_box(Vec::<u8>::with_capacity(100 * MB)));
-            IS_HEAP_LOCKED.store(true, SeqCst);
+            lock_heap_between_saves();
             // SAFETY: no other thread is exiting. This skips the standard library's own clean-up.
             unsafe { libc::exit(4) }
         });
     });
-    assert_eq!(lab.start("", "").end().0, Ending::Status(4));
-    assert_eq!(cause(&lab.report()), Some(Cause::Running));
-    assert_blames_inlining(&lab.report(), 4 * MB);
+    let (ending, errors) = lab.start("", "").end();
+    assert_eq!((ending, cause(&lab.report())), (Ending::Status(4), None));
+    assert!(errors.contains("inline"), "{errors}");
+    assert_blames_inlining(&lab.report(), 100 * MB);
 }
 
 #[test]

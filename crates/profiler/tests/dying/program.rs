@@ -48,6 +48,12 @@ unsafe impl GlobalAlloc for Lockable {
     }
 }
 
+/// Locks the heap for good. The request waits for a save, after which none is due.
+pub(crate) fn lock_heap_between_saves() {
+    mem::forget(black_box(Vec::<u8>::with_capacity(100 * MB)));
+    IS_HEAP_LOCKED.store(true, SeqCst);
+}
+
 pub(crate) fn profile() -> ProcessProfile {
     ProcessProfile::from_env().unwrap()
 }

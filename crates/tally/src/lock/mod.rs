@@ -1,73 +1,75 @@
-//! Locks that an allocator can take, and that a forked child can still take.
+//! Locks that an allocator can take, and that a forked child can still take. None is ever poisoned.
 
-#[cfg(unix)]
+#[cfg_attr(not(unix), allow(dead_code, reason = "only Unix can fork"))]
 mod fork;
-mod inner;
+mod word;
 
-use core::cell::Cell;
-use core::marker::PhantomData;
-use core::ops::{Deref, DerefMut};
-use core::ptr;
-use core::sync::atomic::Ordering::{Acquire, Release, SeqCst};
-use core::sync::atomic::{AtomicBool, compiler_fence};
+use core::fmt;
+use core::panic::{RefUnwindSafe, UnwindSafe};
 use core::time::Duration;
+use std::sync::OnceLock;
 
-pub use self::inner::{InnerGuard, InnerLock};
+use lock_api::{Mutex, MutexGuard};
 
-/// Runs `work` on the number of locks that the calling thread has or is taking.
-///
-/// Where thread-locals are boxes, `Heap` may take a lock while it frees the box of this very one.
-#[inline(always)]
-fn with_depth<R>(work: impl Fn(&Cell<usize>) -> R) -> R {
-    std::thread_local!(static DEPTH: Cell<usize> = const { Cell::new(0) });
-    DEPTH.try_with(&work).unwrap_or_else(|_| work(&Cell::new(0)))
-}
+use self::fork::{NextLock, Registered};
+use self::word::Word;
+pub use self::word::holds_a_lock;
 
-/// Whether the calling thread has any [`Lock`], or is taking one. Code that can run on top of other
-/// code, as an exit hook or a fork handler can, asks this first.
-#[inline(always)]
-pub fn holds_a_lock() -> bool {
-    with_depth(Cell::get) != 0
-}
+/// A mutex that takes two instructions to lock and one to unlock. `fork` does not wait for it, so take
+/// it only while holding a [`Lock`].
+#[derive(Default)]
+pub struct InnerLock<T>(Mutex<Word<false>, T>);
 
-/// Counts one lock as the thread's while it lives. The fences keep that in order for a signal handler.
-#[derive(Debug)]
-struct Held(PhantomData<*const ()>);
+/// Access to the value of an [`InnerLock`], which is unlocked when this is dropped.
+pub type InnerGuard<'a, T> = MutexGuard<'a, Word<false>, T>;
 
-impl Held {
-    /// It comes with a number that no other running thread has.
+impl<T> InnerLock<T> {
+    /// An unlocked `value`.
+    pub const fn new(value: T) -> Self {
+        Self(Mutex::new(value))
+    }
+
+    /// Waits for the lock.
     #[inline(always)]
-    fn new() -> (Self, usize) {
-        let thread = with_depth(|depth| {
-            depth.set(depth.get().wrapping_add(1));
-            ptr::from_ref(depth).addr()
-        });
-        compiler_fence(SeqCst);
-        (Self(PhantomData), thread)
+    pub fn lock(&self) -> InnerGuard<'_, T> {
+        self.0.lock()
+    }
+
+    /// The value, which needs no lock since no other thread can reach it.
+    pub fn get_mut(&mut self) -> &mut T {
+        self.0.get_mut()
     }
 }
 
-impl Drop for Held {
-    #[inline(always)]
-    fn drop(&mut self) {
-        compiler_fence(SeqCst);
-        with_depth(|depth| depth.set(depth.get().wrapping_sub(1)));
+impl<T> UnwindSafe for InnerLock<T> {}
+impl<T> RefUnwindSafe for InnerLock<T> {}
+impl<T> RefUnwindSafe for Lock<T> {}
+
+/// Neither lock shows its value, since formatting may allocate.
+impl<T> fmt::Debug for InnerLock<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("InnerLock")
     }
 }
 
-/// A mutex that is never poisoned, and that `fork` never copies while another thread holds it.
+impl<T> fmt::Debug for Lock<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Lock")
+    }
+}
+
+/// A mutex that `fork` never copies while another thread holds it.
 ///
 /// Such locks may nest. If a thread forks while it holds one, its child must take none.
-#[derive(Debug)]
-#[cfg_attr(not(unix), expect(dead_code, reason = "only Unix can fork"))]
 pub struct Lock<T: 'static> {
-    inner: InnerLock<T>,
+    mutex: Mutex<Word<true>, T>,
     in_child: fn(&mut T),
-    is_registered: AtomicBool,
-    /// The lock that was registered before this one.
-    #[cfg(unix)]
-    older: InnerLock<fork::NextLock>,
+    /// Once this lock is registered, the one that was registered before it.
+    older: OnceLock<NextLock>,
 }
+
+/// Access to the value of a [`Lock`], which is unlocked when this is dropped.
+pub type LockGuard<'a, T> = MutexGuard<'a, Word<true>, T>;
 
 impl<T: Send> Lock<T> {
     /// An unlocked `value`.
@@ -78,88 +80,60 @@ impl<T: Send> Lock<T> {
     /// An unlocked `value` that is given to `in_child` after each fork, so that the child can forget
     /// the threads that it does not have. The hook must not allocate, or take a lock.
     pub const fn with_child_hook(value: T, in_child: fn(&mut T)) -> Self {
-        Self {
-            inner: InnerLock::new(value),
-            in_child,
-            is_registered: AtomicBool::new(false),
-            #[cfg(unix)]
-            older: InnerLock::new(None),
-        }
+        Self { mutex: Mutex::new(value), in_child, older: OnceLock::new() }
     }
 
     /// Waits for the lock.
     #[inline(always)]
     pub fn lock(&'static self) -> LockGuard<'static, T> {
-        if !self.is_registered.load(Acquire) {
+        if self.older.get().is_none() {
             self.register();
         }
-        self.lock_registered()
+        self.mutex.lock()
     }
 
     /// Waits for the lock, unless this thread has it. That happens inside `fork`, and when a signal
     /// handler calls `exit`, which runs hooks and destructors on top of the interrupted code.
     #[inline]
     pub fn lock_unless_held(&'static self) -> Option<LockGuard<'static, T>> {
-        let thread = with_depth(|depth| ptr::from_ref(depth).addr());
-        #[cfg(unix)]
-        if fork::NEWEST.holder() == thread {
-            return None;
-        }
-        (self.inner.holder() != thread).then(|| self.lock())
+        (!word::is_own(&self.mutex) && !fork::has_list()).then(|| self.lock())
     }
 
     /// Waits for the lock, for a caller that cannot show that it is a static. This is safe across
     /// `fork` only after a call to [`register`](Self::register).
     #[inline(always)]
     pub fn lock_registered(&self) -> LockGuard<'_, T> {
-        let (_held, thread) = Held::new();
-        LockGuard { value: self.inner.lock_as(thread), _held }
+        self.mutex.lock()
     }
 
     /// The same, but it gives up after about `patience`.
     pub fn lock_within(&self, patience: Duration) -> Option<LockGuard<'_, T>> {
-        let (_held, thread) = Held::new();
-        Some(LockGuard { value: self.inner.lock_within(thread, patience)?, _held })
+        // SAFETY: the guard is made only for a lock that has just been taken.
+        unsafe { self.mutex.raw().lock_within(patience).then(|| self.mutex.make_guard_unchecked()) }
     }
 
     /// Makes every later `fork` wait for this lock.
     #[cold]
     pub fn register(&'static self) {
-        #[cfg(unix)]
-        {
-            fork::install_handlers();
-            let (_held, thread) = Held::new();
-            let mut newest = fork::NEWEST.lock_as(thread);
-            if !self.is_registered.load(Acquire) {
-                *self.older.lock() = newest.replace(self);
-            }
-            self.is_registered.store(true, Release);
+        let mut newest = fork::list();
+        self.older.get_or_init(|| newest.replace(self));
+    }
+}
+
+impl<T: Send> Registered for Lock<T> {
+    fn older(&self) -> NextLock {
+        *self.older.get()?
+    }
+
+    fn try_hold(&self) -> bool {
+        self.lock_within(Duration::from_millis(1)).map(core::mem::forget).is_some()
+    }
+
+    unsafe fn let_go(&self, is_child: bool) {
+        // SAFETY: `try_hold` forgot this guard.
+        let mut guard = unsafe { self.mutex.make_guard_unchecked() };
+        if is_child {
+            (self.in_child)(&mut guard);
         }
-        #[cfg(not(unix))]
-        self.is_registered.store(true, Release);
-    }
-}
-
-/// Access to the value of a [`Lock`], which is unlocked when this is dropped.
-#[derive(Debug)]
-pub struct LockGuard<'a, T> {
-    value: InnerGuard<'a, T>,
-    /// This comes second, so that it is dropped after the lock is free.
-    _held: Held,
-}
-
-impl<T> Deref for LockGuard<'_, T> {
-    type Target = T;
-
-    #[inline(always)]
-    fn deref(&self) -> &T {
-        &self.value
-    }
-}
-
-impl<T> DerefMut for LockGuard<'_, T> {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut T {
-        &mut self.value
     }
 }

@@ -1,0 +1,60 @@
+//! Open files of the profile's. The program may close descriptors that it did not open, standard error
+//! included, and get their numbers for files of its own. So each is checked before it is used or closed.
+
+use std::fs::File;
+use std::io::Write;
+use std::mem::ManuallyDrop;
+
+use regionscope_segment::process::write_stderr;
+
+/// An open file, and the device and inode that it had when it was opened.
+pub(super) struct OwnFile(Option<File>, Option<(u64, u64)>);
+
+fn identity(_file: &File) -> Option<(u64, u64)> {
+    #[cfg(unix)]
+    use std::os::unix::fs::MetadataExt;
+    #[cfg(unix)]
+    return _file.metadata().ok().map(|file| (file.dev(), file.ino()));
+    #[cfg(not(unix))]
+    None
+}
+
+impl OwnFile {
+    pub(super) fn new(file: Option<File>) -> Self {
+        let identity = file.as_ref().and_then(identity);
+        Self(file, identity)
+    }
+
+    /// A copy of standard error. A file that later takes its number may be the program's output, and
+    /// nothing tells that from a redirection. So reports go where standard error went at the start.
+    pub(super) fn stderr() -> Self {
+        #[cfg(unix)]
+        // SAFETY: the new descriptor is no one else's. Its number is one that the program is unlikely to get.
+        return Self::new(unsafe {
+            let copy = libc::fcntl(libc::STDERR_FILENO, libc::F_DUPFD_CLOEXEC, 60);
+            (copy >= 0).then(|| std::os::fd::FromRawFd::from_raw_fd(copy))
+        });
+        #[cfg(not(unix))]
+        Self::new(None)
+    }
+
+    /// Writes to this copy of standard error, or if that is closed, to the original.
+    pub(super) fn print(&self, text: &str) {
+        match self.0.as_ref().filter(|file| identity(file) == self.1) {
+            Some(mut file) => _ = file.write_all(text.as_bytes()),
+            None if self.1.is_none() || Self::stderr().1 == self.1 => write_stderr(text),
+            None => {}
+        }
+    }
+
+    pub(super) fn close(&mut self) {
+        let _not_ours = self.0.take_if(|file| identity(file) != self.1).map(ManuallyDrop::new);
+        self.0 = None;
+    }
+}
+
+impl Drop for OwnFile {
+    fn drop(&mut self) {
+        self.close();
+    }
+}

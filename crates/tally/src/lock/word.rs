@@ -1,0 +1,107 @@
+//! The lock itself: one word, which is seldom held for long and seldom wanted by two threads.
+
+use core::cell::Cell;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use core::sync::atomic::{AtomicUsize, compiler_fence};
+use core::time::Duration;
+use core::{hint, ptr};
+use std::thread;
+
+use lock_api::{GuardNoSend, Mutex, RawMutex};
+
+/// A waiter spins this many times, then yields as often, and from then on sleeps between tries.
+const QUICK_TRIES: u128 = 100;
+const NAP: Duration = Duration::from_micros(100);
+
+/// Runs `work` on the number of outer locks that the calling thread has or is taking.
+///
+/// Where thread-locals are boxes, `Heap` may take a lock while it frees the box of this very one.
+#[inline(always)]
+fn with_depth<R>(work: impl Fn(&Cell<usize>) -> R) -> R {
+    std::thread_local!(static DEPTH: Cell<usize> = const { Cell::new(0) });
+    DEPTH.try_with(&work).unwrap_or_else(|_| work(&Cell::new(0)))
+}
+
+/// Whether the calling thread has any [`Lock`](super::Lock), or is taking one. Code that can run on top
+/// of other code, as an exit hook or a fork handler can, asks this first.
+#[inline(always)]
+pub fn holds_a_lock() -> bool {
+    with_depth(Cell::get) != 0
+}
+
+/// Whether the calling thread has this lock.
+pub(super) fn is_own<T>(lock: &Mutex<Word<true>, T>) -> bool {
+    // SAFETY: the word is only read.
+    unsafe { lock.raw() }.0.load(Relaxed) == with_depth(|depth| ptr::from_ref(depth).addr())
+}
+
+/// A number that stands for the holder, or 0. An `OUTER` lock counts for [`holds_a_lock`].
+#[derive(Debug)]
+pub struct Word<const OUTER: bool>(AtomicUsize);
+
+impl<const OUTER: bool> Word<OUTER> {
+    /// Changes the thread's count of locks, and returns the number that stands for the thread. The
+    /// fences keep the count and the word in order for a signal handler.
+    #[inline(always)]
+    fn count(change: isize) -> usize {
+        if !OUTER {
+            return 1;
+        }
+        with_depth(|depth| {
+            compiler_fence(SeqCst);
+            depth.set(depth.get().wrapping_add_signed(change));
+            compiler_fence(SeqCst);
+            ptr::from_ref(depth).addr()
+        })
+    }
+
+    #[inline(always)]
+    fn take(&self, holder: usize) -> bool {
+        self.0.compare_exchange(0, holder, Acquire, Relaxed).is_ok()
+    }
+
+    #[cold]
+    fn wait(&self, holder: usize, patience: Duration) -> bool {
+        // The program may have called the allocator between setting `errno` and reading it.
+        #[cfg(unix)]
+        let _restore = scopeguard::guard(errno::errno(), errno::set_errno);
+        (0..2 * QUICK_TRIES + patience.as_micros() / NAP.as_micros()).any(|round| {
+            match round / QUICK_TRIES {
+                0 => hint::spin_loop(),
+                1 => thread::yield_now(),
+                _ => thread::sleep(NAP),
+            }
+            self.0.load(Relaxed) == 0 && self.take(holder)
+        })
+    }
+
+    /// Waits for the lock for about `patience`, and says whether it got it.
+    pub(super) fn lock_within(&self, patience: Duration) -> bool {
+        let holder = Self::count(1);
+        let is_taken = self.take(holder) || self.wait(holder, patience);
+        Self::count(-isize::from(!is_taken));
+        is_taken
+    }
+}
+
+// SAFETY: only the thread that has changed the word from 0 has the lock, until it stores 0 again.
+unsafe impl<const OUTER: bool> RawMutex for Word<OUTER> {
+    const INIT: Self = Self(AtomicUsize::new(0));
+    type GuardMarker = GuardNoSend;
+
+    #[inline(always)]
+    fn lock(&self) {
+        let holder = Self::count(1);
+        while !self.take(holder) && !self.wait(holder, Duration::MAX) {}
+    }
+
+    fn try_lock(&self) -> bool {
+        self.lock_within(Duration::ZERO)
+    }
+
+    #[inline(always)]
+    unsafe fn unlock(&self) {
+        self.0.store(0, Release);
+        Self::count(-1);
+    }
+}
