@@ -45,6 +45,8 @@ def home(code: dict[Module, str], module: Module, path: Module) -> Module | None
         for exported in paths(tree):
             if exported[-1] == first and len(exported) > 1:
                 return home(code, module, exported)
+            if exported[-1] == "*" and (found := home(code, module, (*exported[:-1], first))):
+                return found
     defines = re.search(rf"\b(struct|enum|union|trait|type|fn|const|static) {re.escape(first)}\b", code[module])
     return module if defines else None
 

@@ -1,18 +1,23 @@
-//! The `diff` command, and its gate.
+//! The `diff` command, with its gate, as text or as Markdown for a comment on a pull request.
 
-use std::io;
+use std::{io, path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 use clap::Args;
-use regionscope_report::internal::{
-    BREACHES_SHOWN, Line, Table, breach_sentence, diff_tables, remark_sentences,
-};
-use regionscope_report::{Breach, Diff, Figure, Gate, Report, Threshold};
+use regionscope_report::internal::{Line, Role, Table, diff_tables, verdict};
+use regionscope_report::{Figure, Gate, Threshold};
 
-use crate::{files, markdown};
+use crate::files;
+
+/// The most rows of a table in a comment.
+const COMMENT_ROWS: usize = 50;
 
 #[derive(Debug, Args)]
-pub(crate) struct DiffArgs {
+pub(crate) struct Compare {
+    /// The baseline
+    old: PathBuf,
+    /// The report to compare with it
+    new: PathBuf,
     /// Exit with 1 if a figure of a pass or the total grew by more, such as 5% or 64kB. Given
     /// twice, growth must exceed both
     #[arg(long, value_name = "SIZE")]
@@ -20,8 +25,8 @@ pub(crate) struct DiffArgs {
     /// Exit with 1 if a pass's growth exponent rose by more, such as 0.3
     #[arg(long, value_name = "RISE", value_parser = rise)]
     fail_exponent_above: Option<f64>,
-    /// Compare only these of allocated, peak, retained, held-at-end, requests, segments and
-    /// held-at-peak [default: all but the last]
+    /// Compare only these of allocated, peak, retained, held-at-end, requests, segments, resident
+    /// and held-at-peak [default: all but the last]
     #[arg(long, visible_alias = "figure", value_name = "FIGURE,...", value_delimiter = ',')]
     figures: Vec<Figure>,
     /// Compare only the passes whose name matches, such as 'opt/*'. May be repeated
@@ -37,70 +42,80 @@ fn rise(text: &str) -> Result<f64, &'static str> {
     rise.ok_or("use a number that is not negative, such as 0.3")
 }
 
-impl DiffArgs {
-    /// `None` if there are no limits.
-    fn gate(&self) -> Option<Gate> {
-        let gate = self.fail_above.iter().copied().fold(Gate::new(), Gate::fail_above);
+impl Compare {
+    pub(crate) fn run(self) -> Result<ExitCode> {
+        files::check_inputs([&self.old, &self.new])?;
+        let (old, new) = (files::read(&self.old)?, files::read(&self.new)?);
+        let diff = old.diff(&new).filter(self.filter).figures(self.figures);
+        let gate = self.fail_above.into_iter().fold(Gate::new(), Gate::fail_above);
         let gate = self.fail_exponent_above.into_iter().fold(gate, Gate::fail_exponent_above);
-        (gate != Gate::new()).then_some(gate)
-    }
-
-    /// Whether the gate passes, and what its limits are.
-    fn headline(&self, breaches: &[Breach<'_>], has_remarks: bool) -> String {
-        let amounts = self.fail_above.iter().map(Threshold::to_string);
-        let amounts = amounts.reduce(|a, b| a + " and " + &b);
-        let exponent = self.fail_exponent_above.map(|rise| format!("{rise} on exponents"));
-        let limits = Vec::from_iter(amounts.into_iter().chain(exponent)).join(", or ");
-        match breaches.len() {
-            0 if has_remarks => format!("The gate passes, with a limit of {limits}."),
-            0 => format!("The gate passes: nothing grew by more than {limits}."),
-            1 => format!("The gate fails: 1 row grew by more than {limits}."),
-            count @ ..=BREACHES_SHOWN => {
-                format!("The gate fails: {count} rows grew by more than {limits}.")
-            }
-            count => format!(
-                "The gate fails: {count} rows grew by more than {limits}. These are the first \
-                 {BREACHES_SHOWN}."
-            ),
+        let has_limits = gate != Gate::new();
+        let breaches = if has_limits { diff.check(&gate)? } else { Vec::new() };
+        let verdict =
+            |quote| if has_limits { verdict(&diff, &gate, &breaches, quote) } else { Vec::new() };
+        let notes = verdict(str::to_owned);
+        if self.markdown {
+            let text = comment(&verdict(code), &diff_tables(&diff, &breaches, Some(COMMENT_ROWS)));
+            files::write("-".as_ref(), text.as_bytes())?;
+        } else {
+            let first = || Table { notes: notes.clone(), is_verbatim: true, ..Table::default() };
+            let rest = || diff_tables(&diff, &breaches, None);
+            files::print(io::stdout(), || has_limits.then(first).into_iter().chain(rest()))?;
         }
+        notes.iter().filter(|_| !breaches.is_empty()).for_each(|line| files::say(line));
+        Ok(ExitCode::from(u8::from(!breaches.is_empty())))
     }
 }
 
-/// Prints what changed. If the gate fails, it returns the lines that say why.
-pub(crate) fn run(old: &Report, new: &Report, args: &DiffArgs) -> Result<Option<Vec<String>>> {
-    let diff = old.diff(new).filter(&args.filter).figures(args.figures.iter().copied());
-    let Some(gate) = args.gate() else {
-        print(&diff, &[], args.markdown, Vec::new())?;
-        return Ok(None);
-    };
-    let breaches = diff.check(&gate)?;
-    // The headline, then the breaches and the remarks, with names as `quote` gives them.
-    let verdict = |quote: fn(&str) -> String| {
-        let remarks = remark_sentences(&diff, &gate, quote);
-        let headline = args.headline(&breaches, !remarks.is_empty());
-        let shown = breaches.iter().take(BREACHES_SHOWN).map(|it| breach_sentence(it, quote));
-        Vec::from_iter([headline].into_iter().chain(shown).chain(remarks))
-    };
-    let quote = if args.markdown { markdown::code } else { str::to_owned };
-    print(&diff, &breaches, args.markdown, verdict(quote))?;
-    Ok((!breaches.is_empty()).then(|| verdict(str::to_owned)))
+/// The verdict is a headline and the items under it, which are Markdown already.
+fn comment(verdict: &[String], tables: &[Table]) -> String {
+    let mut blocks = vec!["### Memory by pass\n".to_owned()];
+    blocks.extend(verdict.first().map(|headline| format!("**{headline}**\n")));
+    let items = verdict.iter().skip(1).map(|item| format!("- {item}\n"));
+    blocks.extend(items.reduce(|list, item| list + &item));
+    for table in tables {
+        blocks.extend(table.lines.iter().map(row).reduce(|rows, row| rows + &row));
+        blocks.extend(table.notes.iter().map(|note| sentence(note)));
+    }
+    blocks.join("\n")
 }
 
-fn print(
-    diff: &Diff<'_>,
-    breaches: &[Breach<'_>],
-    as_markdown: bool,
-    verdict: Vec<String>,
-) -> Result<()> {
-    /// The most rows of a table in a comment.
-    const COMMENT_ROWS: usize = 50;
-    if as_markdown {
-        let text = markdown::comment(&verdict, &diff_tables(diff, breaches, Some(COMMENT_ROWS)));
-        return files::write("-".as_ref(), text.as_bytes());
+/// The last cell of a row is a word, and the others after its name are figures.
+fn row(line @ &Line { role, .. }: &Line) -> String {
+    let name = match role {
+        Role::Heading => line.name().into(),
+        Role::Total => format!("**{}**", line.name()),
+        // A bar ends a cell even inside a code span.
+        _ => code(line.name()).replace('|', "\\|"),
+    };
+    let mut figures = Vec::from_iter(line.figures().map(String::from));
+    if let Some(verb) = figures.last_mut().filter(|_| role == Role::Failed) {
+        *verb = format!("**{verb}, over the limit**");
     }
-    let lines = Vec::from_iter(verdict.into_iter().map(Line::Verbatim));
-    let first = (!lines.is_empty()).then_some(Table { lines });
-    files::print(io::stdout(), || {
-        first.clone().into_iter().chain(diff_tables(diff, breaches, None))
-    })
+    let rule = || format!("|:--|{}:--|\n", "--:|".repeat(figures.len() - 1));
+    format!(
+        "| {name} | {} |\n{}",
+        figures.join(" | "),
+        if role == Role::Heading { rule() } else { String::new() }
+    )
+}
+
+/// A note as a whole sentence. It may name a target, which is text from a file.
+fn sentence(note: &str) -> String {
+    let mut text = String::new();
+    for c in note.chars() {
+        if "\\*_[]<>&#@|~`".contains(c) {
+            text.push('\\');
+        }
+        text.push(if text.is_empty() { c.to_ascii_uppercase() } else { c });
+    }
+    let stop = if text.ends_with(['.', '?']) { "" } else { "." };
+    format!("{text}{stop}\n")
+}
+
+/// A code span, where markup, mentions and links stay text.
+fn code(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let (fence, gap) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
+    format!("{fence}{gap}{text}{gap}{fence}")
 }

@@ -5,40 +5,34 @@
 
 #![forbid(unsafe_code)]
 
-// Imports run one way: `model`, then `analysis`, `summary`, `sections` and `render`. `format` needs only `model`.
+// Imports run one way: `model`, then `analysis`, `diff`, `summary` and `sections`. `format` needs only `model`.
 mod analysis;
+mod diff;
 #[cfg(feature = "json")]
 mod format;
-#[doc(hidden)]
-pub mod internal;
 mod model;
-#[allow(missing_docs)]
-mod render;
 #[allow(missing_docs)]
 mod sections;
 #[allow(missing_docs)]
 mod summary;
 
-pub use analysis::change::Change;
-pub use analysis::columns::Sort;
-pub use analysis::diff::Diff;
-pub use analysis::figure::Figure;
-pub use analysis::gate::{Breach, Gate, GateError};
-pub use analysis::sides::Sides;
-pub use analysis::threshold::{ParseError, Threshold};
-pub use analysis::view::{Section, View};
+pub use analysis::{ParseError, Section, Sort, Threshold, View};
+pub use diff::{Breach, Change, Diff, Figure, Gate, GateError, Sides};
 #[cfg(feature = "json")]
 pub use format::JsonError;
-pub use model::census::TypeUsage;
-pub use model::distribution::Distribution;
-pub use model::keys::{RegionKey, RowKind, TypeKey};
-pub use model::mark::Mark;
-pub use model::peak::{Peak, Waste};
-pub use model::report::Report;
-pub use model::row::Row;
-pub use model::sites::Site;
-pub use model::statistic_value::StatisticValue;
-pub use model::statistics::{Statistic, Statistics};
-pub use model::timeline::{Ends, Span, SpanBytes, Track};
-pub use model::trend::UnusualUnit;
-pub use model::usage::MemoryUsage;
+pub use model::{
+    Distribution, Ends, Mark, MemoryUsage, Peak, RegionKey, Report, Row, RowKind, Site, Span,
+    SpanBytes, Statistic, StatisticValue, Statistics, Track, TypeKey, TypeUsage, UnusualUnit,
+    Waste,
+};
+
+/// What the other regionscope crates share with this one. It is not part of the public API.
+#[doc(hidden)]
+pub mod internal {
+    #[cfg(feature = "json")]
+    pub use crate::format::*;
+    pub use crate::{analysis::*, diff::*, model::*, sections::*, summary::*};
+
+    /// `regionscope run` sets this variable to a folder, in which each process then saves its report.
+    pub const RUN_FOLDER: &str = "REGIONSCOPE_RUN";
+}

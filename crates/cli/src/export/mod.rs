@@ -1,20 +1,21 @@
 //! The `export` command: reports in other tools' formats.
 
 mod csv;
-mod folded;
-mod pprof;
+
 mod stacks;
 mod trace;
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use regionscope_report::View;
+use regionscope_report::{Sort, View};
 
-use self::csv::Sheet;
-use self::stacks::FlameFigure;
 use crate::{files, page};
+
+const FIGURES: [&str; 6] =
+    ["allocated", "held-at-peak", "held-at-end", "requests", "temporary", "resident"];
 
 #[derive(Debug, Args)]
 pub(crate) struct Export {
@@ -25,10 +26,10 @@ pub(crate) struct Export {
     format: Format,
     /// Write only this table of the CSV
     #[arg(long)]
-    table: Option<Sheet>,
+    table: Option<csv::Sheet>,
     /// What folded stacks count [default: allocated]
-    #[arg(long)]
-    figure: Option<FlameFigure>,
+    #[arg(long, value_parser = PossibleValuesParser::new(FIGURES).try_map(|it| it.parse::<Sort>()))]
+    figure: Option<Sort>,
     /// Let folded stacks go on from each pass into its sampled call stacks
     #[arg(long)]
     sites: bool,
@@ -77,9 +78,9 @@ impl Export {
             Format::Html => Ok(page::html(&report, &file, &view, baseline).into()),
             Format::Csv => csv::csv(&report, &view, table),
             Format::Folded => {
-                folded::folded(&report, &view, figure.unwrap_or(FlameFigure::Allocated), sites)
+                stacks::folded(&report, &view, figure.unwrap_or(Sort::Allocated), sites)
             }
-            Format::Pprof => pprof::pprof(&report, &view),
+            Format::Pprof => stacks::pprof(&report, &view),
             Format::Trace => trace::trace(&report),
         };
         let bytes = bytes.with_context(|| files::name(&file))?;

@@ -1,84 +1,152 @@
-//! A row's figures by call stack, for the formats that draw flame graphs.
+//! A row's figures by call stack, in the two formats from which tools draw flame graphs.
 
-use clap::ValueEnum;
-use regionscope_report::internal::{SiteFigures, figures_of};
-use regionscope_report::{Report, Row};
+use std::io::Write;
 
-/// What a flame graph's widths stand for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub(crate) enum FlameFigure {
-    /// Bytes asked for, freed since or not
-    Allocated,
-    /// Bytes that were live at the peak
-    HeldAtPeak,
-    /// Bytes that were live when the report was taken
-    HeldAtEnd,
-    /// Requests for memory
-    Requests,
-    /// Heap bytes that were freed before their pass ended. It needs sites
-    Temporary,
-    /// How far passes raised the resident peak. It has no lines
-    Resident,
+use anybuf::Anybuf;
+use anyhow::{Result, ensure};
+use flate2::{Compression, write::GzEncoder};
+use indexmap::IndexSet;
+use regionscope_report::internal::{
+    self, Escaped, Frame, NESTED, SiteFigures, label, prose, quoted,
+};
+use regionscope_report::{Report, Row, Sort, View};
+
+/// Whether the report recorded this figure.
+fn has(report: &Report, figure: Sort) -> bool {
+    let has_counts = || report.walk().any(|(_, row)| !row.figures.sites.total().has_only_bytes());
+    figure.column().map_or_else(has_counts, |column| (column.read)(&report.total()).is_some())
 }
 
-impl FlameFigure {
-    /// The row's figure without nested rows, or 0 if it was not recorded.
-    pub(super) fn of_row(self, row: &Row) -> u64 {
-        let own = figures_of(row);
-        let heap_requests = own.heap.as_ref().and_then(|heap| heap.self_requests);
-        let figure = match self {
-            Self::Allocated => Some(row.self_allocated()),
-            Self::HeldAtPeak => own.self_held.map(|held| held.at_peak),
-            Self::HeldAtEnd => own.self_held.map(|held| held.at_end),
-            Self::Requests => own
-                .regions
-                .self_requests
-                .into_iter()
-                .chain(heap_requests)
-                .reduce(u64::saturating_add),
-            Self::Temporary => Some(own.sites.total().temporary.bytes),
-            Self::Resident => row.own_part(Row::resident_rise),
-        };
-        figure.unwrap_or(0)
-    }
+/// Shares the row's own figure out among its stacks, so that passes keep their widths whatever
+/// the samples were. It gives each stack's part, and last what no stack accounts for.
+fn parts(row: &Row, figure: Sort) -> Vec<u64> {
+    let of_stack = |of| if figure == Sort::ResidentRise { 0 } else { figure.of_stack(of).into() };
+    let estimates = || row.figures.sites.iter().map(|(_, figures)| of_stack(figures));
+    let (mut sampled, mut left) = (estimates().sum::<u128>(), figure.of_self(row));
+    let mut parts = Vec::from_iter(estimates().map(|estimate| {
+        let part = (u128::from(left) * estimate / sampled.max(1)) as u64;
+        (left, sampled) = (left - part, sampled - estimate);
+        part
+    }));
+    parts.push(left);
+    parts
+}
 
-    fn of_stack(self, figures: &SiteFigures) -> u64 {
-        match self {
-            Self::Allocated => figures.allocated.bytes,
-            Self::HeldAtPeak => figures.held_at_peak.bytes,
-            Self::HeldAtEnd => figures.held_at_end.bytes,
-            Self::Requests => figures.allocated.count,
-            Self::Temporary => figures.temporary.bytes,
-            Self::Resident => 0,
+/// The frames of each of the row's stacks, innermost first, and last none for the row alone.
+fn stacks(row: &Row, view: &View) -> impl Iterator<Item = internal::Stack> {
+    row.figures
+        .sites
+        .iter()
+        .map(|(stack, of)| view.look_through.frames(stack, of))
+        .chain([Vec::new()])
+}
+
+/// Folded stacks: a line for each row or stack, with its path and its self figure.
+pub(super) fn folded(report: &Report, view: &View, figure: Sort, sites: bool) -> Result<Vec<u8>> {
+    let lacks_sites =
+        (sites || figure == Sort::Temporary) && internal::run(report).site_interval.is_none();
+    ensure!(!lacks_sites, "has no sites: record with REGIONSCOPE=sites");
+    ensure!(has(report, figure), "does not have that figure: its profile did not record it");
+    let splits_kinds = figure == Sort::Allocated && internal::memories(report).len() > 1;
+    let (mut text, mut frames) = (String::new(), Vec::new());
+    for (depth, row) in report.walk() {
+        frames.truncate(depth);
+        frames.push(frame(row.name(), label(row)));
+        let endings = if sites {
+            let call = |name: String| format!(";{}", frame(&name, Escaped(&name).to_string()));
+            let endings = stacks(row, view)
+                .map(|it| it.iter().rev().map(|it| call(it.to_string())).collect());
+            endings.zip(parts(row, figure)).collect()
+        } else if let Some(heap) = row.heap().filter(|_| splits_kinds) {
+            vec![
+                ("".into(), row.regions().self_allocated()),
+                (";<heap>".into(), heap.self_allocated()),
+            ]
+        } else {
+            vec![(String::new(), figure.of_self(row))]
+        };
+        for (ending, amount) in endings.into_iter().filter(|&(_, amount)| amount > 0) {
+            text += &format!("{}{ending} {amount}\n", frames.join(";"));
         }
     }
+    Ok(text.into())
+}
 
-    /// Shares the row's own figure out among its stacks, so that passes keep their widths whatever
-    /// the samples were. It gives each stack's part, and last what no stack accounts for.
-    pub(super) fn parts(self, row: &Row) -> Vec<u64> {
-        let estimates = || figures_of(row).sites.iter().map(|(_, figures)| self.of_stack(figures));
-        let mut sampled: u128 = estimates().map(u128::from).sum();
-        let mut left = self.of_row(row);
-        let mut parts = Vec::from_iter(estimates().map(u128::from).map(|estimate| {
-            let part = (u128::from(left) * estimate / sampled.max(1)) as u64;
-            (left, sampled) = (left - part, sampled - estimate);
-            part
-        }));
-        parts.push(left);
-        parts
+/// The format has no escapes, so a name that readers would interpret goes in quotes.
+fn frame(name: &str, label: String) -> String {
+    let is_count = |word: &str| word.chars().all(|c| c.is_ascii_digit() || matches!(c, '.' | '+'));
+    // Such as `_[k]`, for kernel code.
+    let annotated = matches!(name.as_bytes(), [.., b'_', b'[', _, b']']);
+    let has_meaning = annotated || name.rsplit_once(' ').is_some_and(|(_, word)| is_count(word));
+    if has_meaning || name.starts_with('#') || name.contains(';') {
+        quoted(name).replace(';', "\\u{3b}")
+    } else {
+        label
     }
+}
 
-    /// Whether the report recorded this figure.
-    pub(super) fn is_in(self, report: &Report) -> bool {
-        let total = report.total();
-        match self {
-            Self::Allocated => true,
-            Self::Resident => total.resident_rise().is_some(),
-            Self::HeldAtPeak | Self::HeldAtEnd => total.held_at_peak().is_some(),
-            Self::Requests => total.requests().is_some(),
-            Self::Temporary => {
-                report.walk().any(|(_, row)| !figures_of(row).sites.total().has_only_bytes())
+/// A count of blocks, which only stacks have.
+type Count = Option<fn(&SiteFigures) -> u64>;
+
+/// The values that each of pprof's samples has. What it calls "in use" is what was held at the peak, and it shows
+/// the last of these first. Counts of blocks are recorded together with temporary bytes.
+const SERIES: [(&str, &str, Sort, Count); 7] = [
+    ("alloc_objects", "count", Sort::Requests, None),
+    ("alloc_space", "bytes", Sort::Allocated, None),
+    ("end_objects", "count", Sort::Temporary, Some(|of| of.held_at_end.count)),
+    ("end_space", "bytes", Sort::HeldAtEnd, None),
+    ("resident_space", "bytes", Sort::ResidentRise, None),
+    ("inuse_objects", "count", Sort::Temporary, Some(|of| of.held_at_peak.count)),
+    ("inuse_space", "bytes", Sort::HeldAtPeak, None),
+];
+
+/// A profile for pprof: a gzipped protocol buffer. Passes are the outermost frames of each stack.
+///
+/// The numbers of fields are those of pprof's profile.proto. Text is an index into a table that starts
+/// with the empty string, and ids start at 1.
+pub(super) fn pprof(report: &Report, view: &View) -> Result<Vec<u8>> {
+    let series = Vec::from_iter(SERIES.iter().filter(|it| has(report, it.2)));
+    let (mut strings, mut frames) = (IndexSet::from([String::new()]), IndexSet::new());
+    let mut string = |text: &str| strings.insert_full(prose(text)).0 as u64;
+    let pair = |first, second| Anybuf::new().append_uint64(1, first).append_uint64(2, second);
+    let types = Vec::from_iter(series.iter().map(|it| pair(string(it.0), string(it.1))));
+    let (mut profile, mut passes) = (Anybuf::new().append_repeated_message(1, &types), Vec::new());
+    for (depth, row) in report.walk() {
+        passes.truncate(depth);
+        passes.push(label(row));
+        let label = pair(string("pass"), string(&passes.join(NESTED)));
+        let counts = |count: fn(&_) -> _| {
+            row.figures.sites.iter().map(|it| count(it.1)).chain([0]).collect()
+        };
+        let parts =
+            Vec::from_iter(series.iter().map(|it| it.3.map_or_else(|| parts(row, it.2), counts)));
+        for (number, stack) in stacks(row, view).enumerate() {
+            let values = Vec::from_iter(parts.iter().map(|of| of[number].min(i64::MAX as u64)));
+            if values.iter().any(|&value| value > 0) {
+                let pass = |name| Frame { function: format!("pass {name}"), ..Frame::default() };
+                let stack =
+                    stack.iter().map(|it| Frame::clone(it)).chain(passes.iter().rev().map(pass));
+                let ids = Vec::from_iter(stack.map(|frame| 1 + frames.insert_full(frame).0 as u64));
+                let sample = Anybuf::new()
+                    .append_repeated_uint64(1, &ids)
+                    .append_repeated_uint64(2, &values);
+                profile = profile.append_message(2, &sample.append_message(3, &label));
             }
         }
     }
+    // Each frame is a location with one line, in a function of its own. pprof joins those that are alike.
+    for (Frame { function, file, line, .. }, id) in frames.into_iter().zip(1..) {
+        let location = pair(id, 0).append_message(4, &pair(id, line.unwrap_or(0).into()));
+        let function =
+            pair(id, string(&function)).append_uint64(4, string(&file.unwrap_or_default()));
+        profile = profile.append_message(4, &location).append_message(5, &function);
+    }
+    let comments =
+        Vec::from_iter(internal::notices(report).iter().map(|it| string(&it.to_string())));
+    let profile = profile
+        .append_repeated_uint64(13, &comments)
+        .append_repeated_string(6, &Vec::from_iter(strings));
+    let mut file = GzEncoder::new(Vec::new(), Compression::default());
+    file.write_all(profile.as_bytes())?;
+    Ok(file.finish()?)
 }

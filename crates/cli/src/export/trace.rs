@@ -1,64 +1,54 @@
 //! The timeline as Chrome trace events. Each track is a process, since counters belong to one.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use regionscope_report::internal::{Memory, levels, profile_levels};
-use regionscope_report::{Report, Track};
-use serde_json::{Value, json};
+use regionscope_report::Report;
+use regionscope_report::internal::{Level, Memory, levels, profile_levels, times};
+use serde_json::json;
 
 pub(super) fn trace(report: &Report) -> Result<Vec<u8>> {
-    let first = report.tracks().first();
-    let first = first.context("has no timeline: record with REGIONSCOPE=timeline")?;
-    let tracks = report.tracks().iter().zip(1..).flat_map(|(track, pid)| {
-        events(track, pid, track.start().duration_since(first.start()).unwrap_or_default())
-    });
-    let since = |time: SystemTime| micros(time.duration_since(first.start()).unwrap_or_default());
-    let whole = profile_levels(report).into_iter().map(|(time, live)| {
-        json!({"ph": "C", "pid": 0, "name": "live on all threads", "ts": since(time), "args": {"bytes": live}})
-    });
-    let lines: Vec<_> = tracks.chain(whole).map(|event| event.to_string()).collect();
-    Ok(format!("{{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{}\n]}}\n", lines.join(",\n"))
-        .into())
-}
-
-fn events(track: &Track, pid: u64, offset: Duration) -> impl Iterator<Item = Value> {
-    let name = match track.dropped() {
-        0 => format!("track {pid}"),
-        dropped => format!("track {pid} (full: {dropped} later scopes left out)"),
+    let first =
+        report.tracks().first().context("has no timeline: record with REGIONSCOPE=timeline")?;
+    let micros = |time: Duration| time.as_nanos() as f64 / 1e3;
+    let since =
+        |time: Duration| micros(time.saturating_sub(Duration::from_micros(first.start_micros)));
+    let counter = |pid: u64, name: &str, Level { time, live, .. }| {
+        json!({"ph": "C", "pid": pid, "name": name, "ts": since(time), "args": {"bytes": live}})
+            .to_string()
     };
-    let title = json!({"ph": "M", "pid": pid, "name": "process_name", "args": {"name": name}});
-    let scopes = track.spans().map(move |span| {
-        let mut args = json!({"allocated": span.allocated()});
-        args["region_allocated"] = span.regions().allocated.into();
-        args["region_most_live"] = span.regions().most_live.into();
-        if let Some(unit) = span.unit() {
-            args["unit"] = unit.into();
+    let mut events = Vec::new();
+    for (track, pid) in report.tracks().iter().zip(1..) {
+        let name = match track.dropped() {
+            0 => format!("track {pid}"),
+            dropped => format!("track {pid} (full: {dropped} later scopes left out)"),
+        };
+        events.push(
+            json!({"ph": "M", "pid": pid, "name": "process_name", "args": {"name": name}})
+                .to_string(),
+        );
+        for span in track.spans() {
+            let mut args = json!({"allocated": span.allocated()});
+            span.unit().inspect(|&unit| args["unit"] = unit.into());
+            for (kind, bytes) in
+                [("region", span.regions())].into_iter().chain(span.heap().map(|it| ("heap", it)))
+            {
+                args[format!("{kind}_allocated")] = bytes.allocated.into();
+                args[format!("{kind}_most_live")] = bytes.most_live.into();
+            }
+            let (ts, dur) = (since(times(track, span).0), micros(span.time()));
+            let event = json!({"ph": "X", "pid": pid, "tid": pid, "name": span.name(), "ts": ts, "dur": dur, "args": args});
+            events.push(event.to_string());
         }
-        if let Some(heap) = span.heap() {
-            args["heap_allocated"] = heap.allocated.into();
-            args["heap_most_live"] = heap.most_live.into();
+        for (name, memory) in [("region live", Memory::Regions), ("heap live", Memory::Heap)] {
+            let levels = levels(track, memory);
+            events.extend(
+                levels.chunk_by(|a, b| a.live == b.live).map(|it| counter(pid, name, it[0])),
+            );
         }
-        let (ts, dur) = (micros(offset + span.start()), micros(span.time()));
-        json!({"ph": "X", "pid": pid, "tid": pid, "name": span.name(), "ts": ts, "dur": dur, "args": args})
-    });
-    let curves =
-        [("region live", curve(track, Memory::Regions)), ("heap live", curve(track, Memory::Heap))];
-    let counters = curves.into_iter().flat_map(move |(name, curve)| {
-        curve.into_iter().map(move |(time, live)| {
-            json!({"ph": "C", "pid": pid, "name": name, "ts": micros(offset + time), "args": {"bytes": live}})
-        })
-    });
-    [title].into_iter().chain(scopes).chain(counters)
-}
-
-/// Each moment at which live bytes change, with their new level.
-fn curve(track: &Track, memory: Memory) -> Vec<(Duration, u64)> {
-    let mut levels = levels(track, memory);
-    levels.dedup_by_key(|level| level.live);
-    levels.iter().map(|level| (level.time, level.live)).collect()
-}
-
-fn micros(time: Duration) -> f64 {
-    time.as_nanos() as f64 / 1e3
+    }
+    events
+        .extend(profile_levels(report).into_iter().map(|it| counter(0, "live on all threads", it)));
+    Ok(format!("{{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{}\n]}}\n", events.join(",\n"))
+        .into())
 }

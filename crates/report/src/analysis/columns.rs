@@ -4,11 +4,8 @@ use std::cmp::Reverse;
 use std::str::FromStr;
 use std::time::Duration;
 
-use super::numbers::{millis, signed_kb};
-use super::threshold::ParseError;
-use crate::model::keys::Memory;
-use crate::model::order::Order;
-use crate::{Row, Site};
+use super::{ParseError, kb, millis};
+use crate::model::{Memory, Order, Row, Site, SiteFigures, nanos, sum};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Column {
@@ -30,6 +27,17 @@ impl Column {
     pub fn is_nested(&self) -> bool {
         self.sort != Sort::Calls && self.heading != "self"
     }
+
+    /// A row's figure as tables show it: sizes in kB, and times in ms.
+    pub(crate) fn show(&self, row: &Row) -> Option<String> {
+        let figure = (self.read)(row)?;
+        Some(match self.unit {
+            Dimension::Count => figure.to_string(),
+            Dimension::Bytes if figure < 0 => format!("-{}", kb(-figure as u64)),
+            Dimension::Bytes => kb(figure as u64),
+            Dimension::Nanos => millis(Duration::from_nanos(figure as u64)),
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,21 +47,28 @@ pub enum Dimension {
     Nanos,
 }
 
-impl Dimension {
-    /// A figure as tables show it: sizes in kB, and times in ms.
-    pub(crate) fn show(self, figure: i128) -> String {
-        match self {
-            Self::Count => figure.to_string(),
-            Self::Bytes => signed_kb(figure),
-            Self::Nanos => millis(Duration::from_nanos(figure as u64)),
-        }
-    }
-}
-
-/// Makes a [`Column`] of each line. The figure's expression may use `?`.
+/// Makes a [`Column`] and a [`Sort`] of each line. The figure's expression may use `?`.
 macro_rules! columns {
     ($row:ident; $($sort:ident $word:literal $heading:literal $field:literal $unit:ident $memory:ident $figure:expr;)*) => {
-        &[$(Column {
+        /// The order of a row's children, and of source lines. Figures sort largest first, and ties break
+        /// by name.
+        ///
+        /// It parses from a column's word, such as `self` or `held-at-peak`, or from `order` or `name`.
+        /// Lines have fewer figures than rows, and sort by the nearest that they have.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Sort {
+            /// Rows as first seen, and lines by [`Site::held_at_peak`].
+            #[default]
+            Order,
+            /// By name.
+            Name,
+            /// Lines by [`Site::temporary`]. Rows stay as first seen.
+            Temporary,
+            $(#[doc = concat!("By `", stringify!($figure), "`, of a [`Row`]. Its word is `", $word, "`.")] $sort,)*
+        }
+
+        pub const COLUMNS: &[Column] = &[$(Column {
             word: $word,
             heading: $heading,
             field: $field,
@@ -61,7 +76,7 @@ macro_rules! columns {
             memory: $memory,
             sort: Sort::$sort,
             read: |$row| Some($figure.into()),
-        }),*]
+        }),*];
     };
 }
 
@@ -69,7 +84,7 @@ const BOTH: Option<Memory> = None;
 const HEAP: Option<Memory> = Some(Memory::Heap);
 const REGIONS: Option<Memory> = Some(Memory::Regions);
 
-pub const COLUMNS: &[Column] = columns! { row;
+columns! { row;
     // sort              word               heading          field                   unit  memory
     Calls               "calls"            "calls"          "calls"                 Count BOTH    row.calls();
     Allocated           "allocated"        "allocated"      "allocated"             Bytes BOTH    row.allocated();
@@ -92,131 +107,78 @@ pub const COLUMNS: &[Column] = columns! { row;
     RegionCalls         "region-calls"     "requests"       "region_calls"          Count REGIONS row.regions().requests()?;
     SegmentPeak         "segment-peak"     "segment peak"   "segment_peak"          Bytes REGIONS row.segment_peak()?;
     SegmentBytes        "segments"         "segments taken" "segment_bytes"         Bytes REGIONS row.segment_bytes();
-    Time                "time"             "ms"             "wall_nanos"            Nanos BOTH    row.figures.nanos?;
+    Time                "time"             "ms"             "wall_nanos"            Nanos BOTH    nanos(row.time()?);
     ResidentRise        "resident"         "resident rise"  "resident_rise"         Bytes BOTH    row.resident_rise()?;
     MappedRise          "mapped"           "mapped files"   "mapped_rise"           Bytes BOTH    row.figures.mapped_rise?;
-};
-
-/// The order of a row's children, and of source lines. Figures sort largest first, and ties break
-/// by name.
-///
-/// It parses from a column's word, such as `self` or `held-at-peak`, or from `order` or `name`.
-/// Lines have fewer figures than rows, and sort by the nearest that they have.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Sort {
-    /// Rows as first seen, and lines by [`Site::held_at_peak`].
-    #[default]
-    Order,
-    /// By name.
-    Name,
-    /// By [`Row::calls`].
-    Calls,
-    /// By [`Row::allocated`].
-    Allocated,
-    /// By [`Row::self_allocated`].
-    SelfAllocated,
-    /// By [`Row::retained`].
-    Retained,
-    /// By [`Row::peak`].
-    Peak,
-    /// By [`Row::held_at_peak`].
-    HeldAtPeak,
-    /// By [`Row::held_at_end`].
-    HeldAtEnd,
-    /// By [`Row::adopted`].
-    Adopted,
-    /// By [`Row::requests`].
-    Requests,
-    /// Lines by [`Site::temporary`]. Rows stay as first seen.
-    Temporary,
-    /// By [`Row::segment_peak`].
-    SegmentPeak,
-    /// By [`Row::segment_bytes`].
-    SegmentBytes,
-    /// By [`Row::time`].
-    Time,
-    /// By the allocated bytes of [`Row::heap`].
-    HeapAllocated,
-    /// By the self bytes of [`Row::heap`].
-    HeapSelfAllocated,
-    /// By the retained bytes of [`Row::heap`].
-    HeapRetained,
-    /// By the peak of [`Row::heap`].
-    HeapPeak,
-    /// By the requests of [`Row::heap`].
-    HeapCalls,
-    /// By the allocated bytes of [`Row::regions`].
-    RegionAllocated,
-    /// By the self bytes of [`Row::regions`].
-    RegionSelfAllocated,
-    /// By the retained bytes of [`Row::regions`].
-    RegionRetained,
-    /// By the peak of [`Row::regions`].
-    RegionPeak,
-    /// By the requests of [`Row::regions`].
-    RegionCalls,
-    /// By [`Row::resident_rise`].
-    ResidentRise,
-    /// By the part of that rise which is code and other mapped files.
-    MappedRise,
 }
 
 impl Sort {
-    pub(crate) fn column(self) -> Option<&'static Column> {
+    #[doc(hidden)]
+    pub fn column(self) -> Option<&'static Column> {
         COLUMNS.iter().find(|column| column.sort == self)
     }
 
     /// Sorts siblings, each of which `row` finds in an item.
     pub(crate) fn apply<T>(self, items: &mut [T], row: fn(&T) -> &Row) {
         let column = self.column();
-        let rank = |row: &Row| (row.kind(), Reverse(column.and_then(|column| (column.read)(row))));
+        let read = |row: &Row| column.and_then(|column| (column.read)(row));
+        let rank = |item: &T| (row(item).kind(), Reverse(read(row(item))));
         if column.is_some() || self == Self::Name {
-            items
-                .order_by(|a, b| (rank(row(a)), row(a).name()).cmp(&(rank(row(b)), row(b).name())));
+            items.order_by(|a, b| (rank(a), row(a).name()).cmp(&(rank(b), row(b).name())));
         }
     }
 
     /// Sorts lines that come with most bytes first, which then breaks ties.
     pub(crate) fn apply_to_lines(self, lines: &mut [Site]) {
-        let figure = |line: &Site| {
-            let of = line.figures;
-            match self {
-                Self::Order | Self::HeldAtPeak | Self::Peak => of.held_at_peak.bytes,
-                Self::HeldAtEnd | Self::Retained => of.held_at_end.bytes,
-                Self::Requests | Self::Calls => of.allocated.count,
-                Self::Temporary => of.temporary.bytes,
-                Self::HeapCalls => of.heap.count,
-                Self::RegionCalls => of.allocated.count.saturating_sub(of.heap.count),
-                _ => match self.column().and_then(|column| column.memory) {
-                    HEAP => of.heap.bytes,
-                    REGIONS => of.allocated.bytes.saturating_sub(of.heap.bytes),
-                    BOTH => of.allocated.bytes,
-                },
-            }
-        };
         match self {
             Self::Name => lines.order_by(|a, b| a.place().cmp(&b.place())),
-            _ => lines.order_by_key(|line| Reverse(figure(line))),
+            _ => lines.order_by_key(|line| Reverse(self.of_stack(&line.figures))),
         }
     }
-}
 
-/// Each order with its word.
-fn sorts() -> impl Iterator<Item = (&'static str, Sort)> {
-    let figures = COLUMNS.iter().map(|column| (column.word, column.sort));
-    let others = [("order", Sort::Order), ("name", Sort::Name)].into_iter();
-    others.chain(figures).chain([("temporary", Sort::Temporary)])
+    /// The nearest figure that a stack or a line has.
+    #[doc(hidden)]
+    pub fn of_stack(self, of: &SiteFigures) -> u64 {
+        match (self, self.column().and_then(|column| column.memory)) {
+            (Self::Order | Self::HeldAtPeak | Self::Peak, _) => of.held_at_peak.bytes,
+            (Self::HeldAtEnd | Self::Retained, _) => of.held_at_end.bytes,
+            (Self::Requests | Self::Calls, _) => of.allocated.count,
+            (Self::Temporary, _) => of.temporary.bytes,
+            (Self::HeapCalls, _) => of.heap.count,
+            (Self::RegionCalls, _) => of.allocated.count.saturating_sub(of.heap.count),
+            (_, HEAP) => of.heap.bytes,
+            (_, REGIONS) => of.allocated.bytes.saturating_sub(of.heap.bytes),
+            (_, BOTH) => of.allocated.bytes,
+        }
+    }
+
+    /// A row's part of a figure that adds up, without the rows nested in it, or 0 if it was not recorded.
+    #[doc(hidden)]
+    pub fn of_self(self, row: &Row) -> u64 {
+        let (own, held) = (&row.figures, row.figures.self_held.unwrap_or_default());
+        let requests = own.heap.iter().chain([&own.regions]).filter_map(|it| it.self_requests);
+        match self {
+            Self::HeldAtPeak => held.at_peak,
+            Self::HeldAtEnd => held.at_end,
+            Self::Requests => sum(requests),
+            Self::Temporary => own.sites.total().temporary.bytes,
+            Self::ResidentRise => row.own_part(Row::resident_rise).unwrap_or(0),
+            Self::MappedRise => row.own_part(|row| row.figures.mapped_rise).unwrap_or(0),
+            _ => row.self_allocated(),
+        }
+    }
 }
 
 impl FromStr for Sort {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        let found = sorts().find(|(word, _)| word.eq_ignore_ascii_case(text));
-        found.map(|(_, sort)| sort).ok_or_else(|| {
-            let valid = sorts().map(|(word, _)| word).collect::<Vec<_>>().join(", ");
-            ParseError(format!("cannot sort by {text:?}; use one of {valid}"))
-        })
+        let mut all = vec![("order", Self::Order), ("name", Self::Name)];
+        all.extend(
+            COLUMNS.iter().map(|it| (it.word, it.sort)).chain([("temporary", Self::Temporary)]),
+        );
+        let valid = Vec::from_iter(all.iter().map(|it| it.0)).join(", ");
+        let found = all.iter().find(|it| it.0.eq_ignore_ascii_case(text)).map(|it| it.1);
+        found.ok_or_else(|| ParseError(format!("cannot sort by {text:?}; use one of {valid}")))
     }
 }

@@ -1,12 +1,10 @@
 //! Passes by name wherever they ran, rolled up on `/`.
 
 use std::collections::HashMap;
+use std::mem;
 
-use super::cutoff::Cutoff;
-use super::view::View;
-use crate::model::figures::Figures;
-use crate::model::order::Order;
-use crate::{Report, Row, RowKind};
+use super::{Amounts, View};
+use crate::model::{Figures, Key, Order, Report, Row, RowKind};
 
 /// A name is cut into at most this many parts.
 const MOST_PARTS: usize = 16;
@@ -18,7 +16,7 @@ const MOST_PARTS: usize = 16;
 pub(crate) fn flatten(report: &Report, view: &View) -> Vec<Row> {
     let mut trie = Trie { nodes: vec![NameNode::default()], index: HashMap::new() };
     trie.add(report.rows(), view, &mut Vec::new());
-    trie.take_children(0, view, Cutoff::new(view, report.total_row().amounts()))
+    trie.take_children(0, view, Amounts::of_row(report.total_row()))
 }
 
 struct Trie<'a> {
@@ -39,7 +37,7 @@ struct NameNode {
 }
 
 impl<'a> Trie<'a> {
-    fn add(&mut self, rows: &'a [Row], view: &View, around: &mut Vec<(RowKind, &'a str)>) {
+    fn add(&mut self, rows: &'a [Row], view: &View, around: &mut Vec<Key<'a>>) {
         for row in rows {
             around.push(row.key());
             let (path, matched) = (self.path(row), view.matches(around));
@@ -80,12 +78,12 @@ impl<'a> Trie<'a> {
     }
 
     /// A remainder has only calls and self bytes, since its members may nest in each other.
-    fn take_children(&mut self, parent: usize, view: &View, cutoff: Cutoff) -> Vec<Row> {
+    fn take_children(&mut self, parent: usize, view: &View, whole: Amounts) -> Vec<Row> {
         let (mut kept, mut folded) = (Vec::new(), None);
-        for index in std::mem::take(&mut self.nodes[parent].children) {
-            let row = std::mem::take(&mut self.nodes[index].row);
-            if self.nodes[index].matched && !cutoff.cuts(row.amounts()) {
-                kept.push(Row { children: self.take_children(index, view, cutoff), ..row });
+        for index in mem::take(&mut self.nodes[parent].children) {
+            let row = mem::take(&mut self.nodes[index].row);
+            if self.nodes[index].matched && !view.cuts(Amounts::of_row(&row), whole) {
+                kept.push(Row { children: self.take_children(index, view, whole), ..row });
             } else {
                 folded.get_or_insert_with(Figures::default).merge_self(&row.figures);
             }

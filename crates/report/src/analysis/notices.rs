@@ -1,23 +1,108 @@
 //! What every output must tell its reader, as sentences.
 
-use super::cut_short::cut_short;
-use super::numbers::size;
-use super::sentence::{Part, Sentence};
-use crate::model::name::prose;
-use crate::model::order::Order;
-use crate::model::report::run;
-use crate::model::run::Notice;
-use crate::{Peak, Report};
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::fmt;
 
-/// How a report is incomplete, or mixes what cannot be compared.
-pub fn notices(report: &Report) -> Vec<String> {
-    notice_sentences(report).iter().map(Sentence::to_string).collect()
+use super::size;
+use crate::model::{
+    Cause, Escaped, Frame, Notice, OpenPass, Order, Peak, Report, RowPath, Run, Target, path_label,
+    prose, run, stacks_of,
+};
+
+/// One or more whole sentences, in parts, so that an output can tell a user's names from the words
+/// around them. It displays on one line, with names escaped.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Sentence(pub Vec<Part>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Part {
+    /// Words of regionscope's own, in which backticks enclose something to type.
+    Text(String),
+    Pass(RowPath),
+    Line(Frame),
+    /// The name of a unit or a region, as the program gave it.
+    Name(String),
 }
 
-pub(crate) fn notice_sentences(report: &Report) -> Vec<Sentence> {
+impl Sentence {
+    /// Some words of regionscope's own, where each `@` stands for the next of the parts.
+    pub(crate) fn new<const N: usize>(text: impl AsRef<str>, parts: [Part; N]) -> Self {
+        let (pieces, mut parts) = (text.as_ref().splitn(N + 1, '@'), parts.into_iter());
+        Self(pieces.flat_map(|it| [Some(Part::Text(prose(it))), parts.next()]).flatten().collect())
+    }
+
+    /// The same, where the one `@` stands for a pass and any unit that it was working on.
+    pub(crate) fn at(text: &str, path: &RowPath, unit: &Option<String>) -> Self {
+        let (pass, with_unit) = (Part::Pass(path.clone()), text.replace('@', "@, on the unit @"));
+        match unit {
+            Some(unit) => Self::new(with_unit, [pass, Part::Name(unit.clone())]),
+            None => Self::new(text, [pass]),
+        }
+    }
+}
+
+impl<T: AsRef<str>> From<T> for Sentence {
+    fn from(text: T) -> Self {
+        Self::new(text, [])
+    }
+}
+
+impl fmt::Display for Sentence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|part| write!(f, "{part}"))
+    }
+}
+
+impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(text) => f.write_str(text),
+            Self::Pass(path) => f.write_str(&path_label(path)),
+            Self::Line(frame) => frame.fmt(f),
+            Self::Name(name) => Escaped(name).fmt(f),
+        }
+    }
+}
+
+/// How a report is incomplete, or mixes what cannot be compared.
+pub fn notices(report: &Report) -> Vec<Sentence> {
+    [cut_short(run(report)), other_notices(report)].concat()
+}
+
+/// Why the run was cut short, and the passes that were open then, with most bytes first.
+fn cut_short(run: &Run) -> Vec<Sentence> {
+    const SHOWN: usize = 4;
+    let Some(cause) = &run.cut_short else { return Vec::new() };
+    let why = match *cause {
+        Cause::Running => "it was killed, or is still running. These figures are from the last time that it saved them".into(),
+        Cause::Signal { ref name } => format!("it received {}", Escaped(name)),
+        Cause::Abort => "it aborted".into(),
+        Cause::Panic => "it panicked".into(),
+        Cause::Refused { size: bytes } => format!("the allocator refused a request for {}", size(bytes)),
+        Cause::Limit { limit, request: 0 } => format!("its resident memory passed its limit of {}", size(limit)),
+        Cause::Limit { limit, request } => format!("it reached its limit of {} with a request for {}", size(limit), size(request)),
+    };
+    let who = if run.runs > 1 { "At least one of the merged runs" } else { "The run" };
+    let mut sentences = vec![format!("{who} was cut short: {why}.").into()];
+    let mut open = Vec::from_iter(&run.open);
+    open.order_by_key(|open| Reverse(open.allocated));
+    for OpenPass { path, unit, allocated } in open.iter().take(SHOWN) {
+        let text = format!("It was in @. That call had allocated {}.", size(*allocated));
+        sentences.push(Sentence::at(&text, path, unit));
+    }
+    let more = open.len().saturating_sub(SHOWN);
+    sentences.extend((more > 0).then(|| format!("Smaller open calls: {more}.").into()));
+    sentences
+}
+
+/// The notices apart from those of a run that was cut short.
+pub(crate) fn other_notices(report: &Report) -> Vec<Sentence> {
     let total = report.total_row();
     let recorded = run(report).notices.iter().filter_map(|notice| {
         Some(match notice {
+            Notice::NoHeap if total.heap().is_none() => return None,
+            Notice::NoHolders if total.held_at_peak().is_none() => return None,
             Notice::OutOfMemory => "Memory ran out, so the profile dropped some detail.",
             Notice::NoClock => "The target has no clock, so there are no times.",
             Notice::BelowZero => {
@@ -28,13 +113,8 @@ pub(crate) fn notice_sentences(report: &Report) -> Vec<Sentence> {
                 "A real bumpalo arena took chunks from the heap, so the patch is not in use for it. \
                  If it should be, `cargo tree -i bumpalo` shows which crate asks for another version."
             }
-            Notice::NoHeap => total.heap().map(|_| {
-                "Some of the merged runs did not count the heap, so its figures are too low."
-            })?,
-            Notice::NoHolders => total.held_at_peak().map(|_| {
-                "Some of the merged runs did not record who held the memory, so held bytes leave \
-                 them out."
-            })?,
+            Notice::NoHeap => "Some of the merged runs did not count the heap, so its figures are too low.",
+            Notice::NoHolders => "Some of the merged runs did not record who held the memory, so held bytes leave them out.",
             Notice::PartsApart => {
                 "Parts of one run were merged with another run between them, so its held bytes count \
                  more than once. Merge each run's parts with each other first."
@@ -42,33 +122,32 @@ pub(crate) fn notice_sentences(report: &Report) -> Vec<Sentence> {
             Notice::Text(text) => text,
         })
     });
-    let mixed = mixed_targets(&[report]).map(|targets| format!("It mixes {targets}."));
-    let others = recorded.map(Sentence::new).chain(mixed.map(Sentence::new));
-    cut_short(run(report)).into_iter().chain(others).collect()
+    let mixed = mixed_targets(&[report]).map(|targets| format!("It mixes {targets}.").into());
+    recorded.map(Sentence::from).chain(mixed).collect()
 }
 
-pub(super) fn mixed_targets(reports: &[&Report]) -> Option<String> {
-    let mut targets = Vec::from_iter(reports.iter().flat_map(|report| &run(report).targets));
-    targets.order();
-    targets.dedup();
-    (targets.first()?.pointer_width != targets.last()?.pointer_width).then(|| {
-        let names = Vec::from_iter(targets.iter().map(|target| target.to_string())).join(", ");
-        format!("targets with different pointer widths ({names}), whose sizes are not comparable")
-    })
+pub(crate) fn mixed_targets(reports: &[&Report]) -> Option<String> {
+    let mut targets = BTreeSet::new();
+    reports.iter().for_each(|report| targets.extend(&run(report).targets));
+    let name = |it: &&Target| format!("{}-bit {} {}", it.pointer_width, it.arch, it.os);
+    let names = Vec::from_iter(targets.iter().map(name)).join(", ");
+    let text =
+        format!("targets with different pointer widths ({names}), whose sizes are not comparable");
+    (targets.first()?.pointer_width != targets.last()?.pointer_width).then_some(text)
 }
 
 /// What a reader must know of the peak of an older report.
 pub fn peak_note(report: &Report) -> Option<String> {
-    let mut note = prose(report.peak()?.caveat.as_deref()?);
-    if let Some(family) = &run(report).family_peak {
-        let start = Sentence::new(format!(" That of regions was {}, in ", size(family.live)));
-        note += &start
-            .then(Part::Pass(family.path.clone()))
-            .on_unit(family.unit())
-            .text(".")
-            .to_string();
-    }
-    Some(note)
+    let family = run(report).family_peak.as_ref().map(|Peak { live, path, unit, .. }| {
+        Sentence::at(&format!(" That of regions was {}, in @.", size(*live)), path, unit)
+    });
+    Some(format!("{}{}", prose(report.peak()?.caveat.as_deref()?), family.unwrap_or_default()))
+}
+
+/// Names the pass that was running at the peak, if one was.
+pub(crate) fn last_request(Peak { path, unit, .. }: &Peak) -> Option<Sentence> {
+    let text = "The last request before the peak came from @.";
+    (!path.is_empty()).then(|| Sentence::at(text, path, unit))
 }
 
 /// The peak for which the report knows its regions. That is the run's own, except in format 2.
@@ -80,4 +159,18 @@ pub fn peak_of_regions(report: &Report) -> Option<&Peak> {
 /// Whether the program ran without `Heap`. A report with no rows does not tell.
 pub(crate) fn lacks_heap(report: &Report) -> bool {
     !report.rows().is_empty() && report.total_row().heap().is_none()
+}
+
+/// What to do if stacks were sampled, and no frame has a line. In a stripped program they have no frames.
+///
+/// It is `None` if a notice gives another cause, such as split debug info that was not found.
+pub(crate) fn line_tables_hint(report: &Report) -> Option<&'static str> {
+    let explains = |it: &_| matches!(it, Notice::Text(it) if it.starts_with("Lines are missing"));
+    let mut stacks = stacks_of(report.all_rows()).peekable();
+    let lacks_lines =
+        stacks.peek().is_some() && stacks.flat_map(|it| it.0).all(|at| at.line.is_none());
+    (lacks_lines && !run(report).notices.iter().any(explains)).then_some(
+        "The build has no line tables: for lines, set `debug = \"line-tables-only\"` in its Cargo \
+         profile, and do not strip it.",
+    )
 }

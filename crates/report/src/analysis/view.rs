@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::columns::Sort;
-use super::threshold::{ParseError, Threshold};
-use crate::model::sites::LookThrough;
+use super::{ParseError, Sort, Threshold};
+use crate::model::{LookThrough, named};
 
 /// Which parts of a [`Report`](crate::Report) to show, and how.
 ///
@@ -32,7 +31,8 @@ pub struct View {
     pub(crate) filters: Vec<String>,
     pub(crate) sort: Sort,
     pub(crate) cutoff: Option<Threshold>,
-    pub(crate) look_through: LookThrough,
+    #[doc(hidden)]
+    pub look_through: LookThrough,
 }
 
 impl View {
@@ -98,11 +98,6 @@ impl View {
     }
 }
 
-/// The crates that a view looks through.
-pub fn look_through(view: &View) -> &LookThrough {
-    &view.look_through
-}
-
 /// Applies one `word` or `key=value` option, in any letter case. `Ok(false)` means that it is none
 /// of [`view_options`], and an error that its value is bad.
 pub fn set_view_option(view: &mut View, option: &str) -> Result<bool, ParseError> {
@@ -112,10 +107,14 @@ pub fn set_view_option(view: &mut View, option: &str) -> Result<bool, ParseError
         Some(("look-through", glob)) => view.look_through.globs.push(glob.into()),
         Some(("sort", sort)) => view.sort = sort.parse()?,
         Some(("cutoff", cutoff)) => view.cutoff = Some(cutoff.parse()?),
-        _ => match SECTIONS.iter().find(|(word, _)| word.eq_ignore_ascii_case(option)) {
-            Some((_, sections)) => view.extra.extend(*sections),
-            None => return Ok(false),
-        },
+        _ => {
+            let Some(word) = section_words().find(|it| it.eq_ignore_ascii_case(option)) else {
+                return Ok(false);
+            };
+            let is_meant =
+                |name: &str| word == "all" || word == name || name.starts_with(&format!("{word}-"));
+            view.extra.extend(Section::ALL.iter().filter(|it| is_meant(it.name())));
+        }
     }
     Ok(true)
 }
@@ -125,100 +124,49 @@ pub fn view_options() -> impl Iterator<Item = &'static str> {
     section_words().chain(["filter=GLOB", "sort=COLUMN", "cutoff=SIZE", "look-through=CRATE"])
 }
 
-/// The options that add sections to a view.
+/// The options that add sections to a view: the name of one, or of a group of them.
 pub fn section_words() -> impl Iterator<Item = &'static str> {
-    SECTIONS.iter().map(|section| section.0)
+    Section::ALL.iter().map(|it| it.name()).chain(["sites", "types", "all"])
 }
 
-/// One part of a report's text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Section {
-    /// The tree of passes, as their scopes nested.
-    Passes,
-    /// The same tree with the figures of the heap alone.
-    Heap,
-    /// The same with those of regions alone, and their segments.
-    Regions,
-    /// Passes by name wherever they ran, rolled up on `/`.
-    Flat,
-    /// The `kbytesAllocated.details` and `segmentAllocation.details` counters of Eclipse OMR.
-    Omr,
-    /// Each pass's bytes per call, and its worst units.
-    Units,
-    /// Count, allocated, released and most live bytes of each type.
-    Types,
-    /// Each pass's self bytes by type.
-    TypesByPass,
-    /// Count, bytes and share of each type in each named region, and in all of them.
-    TypesByRegion,
-    /// What each pass held at the peak and at the end, and how the run's memory adds up.
-    Peak,
-    /// How each region's segments were used at the peak.
-    Waste,
-    /// Live bytes over the run.
-    Timeline,
-    /// The attached statistics.
-    Statistics,
-    /// Who held the memory and who allocated most, what to change, and how to record what is missing.
-    Summary,
-    /// The source lines that held most at the peak, with their callers.
-    Sites,
-    /// The same for each pass's self bytes.
-    SitesByPass,
-    /// How each pass's bytes grow with the size of its units.
-    Growth,
-    /// What the threads of each name allocated and held.
-    Threads,
-}
-
-const SECTIONS: &[(&str, &[Section])] = {
-    use Section::*;
-    &[
-        ("summary", &[Summary]),
-        ("passes", &[Passes]),
-        ("heap", &[Heap]),
-        ("regions", &[Regions]),
-        ("flat", &[Flat]),
-        ("omr", &[Omr]),
-        ("units", &[Units]),
-        ("growth", &[Growth]),
-        ("sites", &[Sites, SitesByPass]),
-        ("sites-overall", &[Sites]),
-        ("sites-by-pass", &[SitesByPass]),
-        ("types", &[Types, TypesByPass, TypesByRegion]),
-        ("types-overall", &[Types]),
-        ("types-by-pass", &[TypesByPass]),
-        ("types-by-region", &[TypesByRegion]),
-        ("peak", &[Peak]),
-        ("threads", &[Threads]),
-        ("waste", &[Waste]),
-        ("timeline", &[Timeline]),
-        ("statistics", &[Statistics]),
-        ("all", Section::ALL),
-    ]
-};
-
-impl Section {
-    /// Every section.
-    pub const ALL: &[Section] = &[
-        Self::Summary,
-        Self::Passes,
-        Self::Heap,
-        Self::Regions,
-        Self::Flat,
-        Self::Omr,
-        Self::Units,
-        Self::Growth,
-        Self::Sites,
-        Self::SitesByPass,
-        Self::Types,
-        Self::TypesByPass,
-        Self::TypesByRegion,
-        Self::Peak,
-        Self::Threads,
-        Self::Waste,
-        Self::Timeline,
-        Self::Statistics,
-    ];
+named! {
+    /// One part of a report's text.
+    pub enum Section {
+        /// Who held the memory and who allocated most, what to change, and how to record what is missing.
+        Summary = "summary",
+        /// The tree of passes, as their scopes nested.
+        Passes = "passes",
+        /// The same tree with the figures of the heap alone.
+        Heap = "heap",
+        /// The same with those of regions alone, and their segments.
+        Regions = "regions",
+        /// Passes by name wherever they ran, rolled up on `/`.
+        Flat = "flat",
+        /// The `kbytesAllocated.details` and `segmentAllocation.details` counters of Eclipse OMR.
+        Omr = "omr",
+        /// Each pass's bytes per call, and its worst units.
+        Units = "units",
+        /// How each pass's bytes grow with the size of its units.
+        Growth = "growth",
+        /// The source lines that held most at the peak, with their callers.
+        Sites = "sites-overall",
+        /// The same for each pass's self bytes.
+        SitesByPass = "sites-by-pass",
+        /// Count, allocated, released and most live bytes of each type.
+        Types = "types-overall",
+        /// Each pass's self bytes by type.
+        TypesByPass = "types-by-pass",
+        /// Count, bytes and share of each type in each named region, and in all of them.
+        TypesByRegion = "types-by-region",
+        /// What each pass held at the peak and at the end, and how the run's memory adds up.
+        Peak = "peak",
+        /// What the threads of each name allocated and held.
+        Threads = "threads",
+        /// How each region's segments were used at the peak.
+        Waste = "waste",
+        /// Live bytes over the run.
+        Timeline = "timeline",
+        /// The attached statistics.
+        Statistics = "statistics",
+    }
 }

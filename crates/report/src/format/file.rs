@@ -21,8 +21,7 @@ pub fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let new = tempfile::Builder::new().prefix(".regionscope-").make_in(folder, create)?;
     fill(new.as_file(), &target, bytes)?;
     new.as_file().sync_all()?;
-    new.persist(&target)?;
-    Ok(())
+    Ok(new.persist(&target).map(drop)?)
 }
 
 /// The regular file, or the name with no file yet, at the end of `path`'s links. It is `None` for
@@ -36,9 +35,8 @@ pub fn replaceable(path: &Path) -> io::Result<Option<PathBuf>> {
 /// that saves often, and may be killed, then leaves at most that one file behind.
 pub fn swap_in(target: &Path, temporary: &Path, bytes: &[u8]) -> io::Result<()> {
     let written = fill(&File::create(temporary)?, target, bytes);
-    written
-        .and_then(|()| fs::rename(temporary, target))
-        .inspect_err(|_| _ = fs::remove_file(temporary))
+    let swapped = written.and_then(|()| fs::rename(temporary, target));
+    swapped.inspect_err(|_| _ = fs::remove_file(temporary))
 }
 
 /// Standard output or error, if it leads to the same file as `path`. Opening the file anew would not move the position

@@ -1,19 +1,22 @@
 //! Saved reports. docs/report-format.md describes the format.
 
 mod file;
-mod old_row;
-mod old_run;
+mod old;
 mod read;
 mod rows;
-mod statistic;
+mod statistics;
 mod write;
 
-use std::{fs::File, io, path::Path};
+use std::path::Path;
+use std::{fs::File, io};
 
-pub use file::{replace_file, replaceable, swap_in};
-pub use read::{JsonError, read_report};
+use crate::model::Report;
 
-use crate::Report;
+pub use self::{file::*, read::*};
+pub(crate) use statistics::timer;
+
+const FORMAT: &str = "regionscope-report";
+const VERSION: u64 = 4;
 
 impl Report {
     /// The whole report as JSON, in ASCII and with one row on each line. It needs the feature `json`.
@@ -34,7 +37,7 @@ impl Report {
     /// If the text is cut short, is not a report, has a newer format version, contradicts itself,
     /// or nests passes more than 100 deep.
     pub fn from_json(json: &str) -> Result<Report, JsonError> {
-        read::report(json).map_err(JsonError)
+        parse_report(json).map_err(JsonError)
     }
 
     /// Writes [`to_json`](Self::to_json) to a file, atomically: readers see the old file or all of
@@ -58,6 +61,9 @@ impl Report {
         read_report(File::open(path)?)
     }
 }
+
+/// A part of a report, or how it contradicts itself.
+type Checked<T> = Result<T, &'static str>;
 
 fn contradiction(fault: &str) -> String {
     format!("the report contradicts itself: {fault}")

@@ -1,41 +1,26 @@
 //! JSON to a report, refusing what no program could have saved.
 
-use std::fmt;
 use std::io::{self, Read};
 use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8};
 use regionscope_tally::Uncounted;
 use serde::Deserialize;
-use serde_json::error::Category;
-use serde_json::value::RawValue;
+use serde_json::{error::Category, value::RawValue};
 
-use super::old_row::OldRow;
-use super::old_run::{Before3, Before4};
+use super::old::{Before3, Before4, OldRow};
 use super::rows::{SavedRow, siblings};
-use super::{contradiction, statistic};
-use crate::model::figures::Figures;
-use crate::model::name::prose;
-use crate::model::report::{Record, Recorded};
-use crate::model::run::Run;
-use crate::model::stacks::Frame;
-use crate::{Report, Statistics, Track};
+use super::{Checked, FORMAT, VERSION, contradiction};
+use crate::model::{
+    Figures, Frame, Record, Recorded, Report, Run, Statistics, Track, message_error, prose,
+};
 
-pub(super) const FORMAT: &str = "regionscope-report";
-pub(super) const VERSION: u64 = 4;
 const FOREIGN: &str = "not a regionscope report";
 
-/// Why [`Report::from_json`] refused a text. It displays as one line.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct JsonError(pub(super) String);
-
-impl fmt::Display for JsonError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
+message_error! {
+    /// Why [`Report::from_json`] refused a text. It displays as one line.
+    JsonError
 }
-
-impl std::error::Error for JsonError {}
 
 /// What every version of the format has.
 #[derive(Deserialize)]
@@ -56,7 +41,7 @@ struct Body<'a> {
     frames: Vec<Frame>,
     #[serde(default)]
     tracks: Vec<Track>,
-    #[serde(default, deserialize_with = "statistic::read_list")]
+    #[serde(default, deserialize_with = "super::statistics::read")]
     statistics: Statistics,
 }
 
@@ -72,19 +57,17 @@ pub fn read_report(mut source: impl Read) -> io::Result<Report> {
     let (encoding, _) = Encoding::for_bom(&bytes).unwrap_or((UTF_8, 0));
     let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes);
     let malformed = || format!("not valid {} text: truncated, or not a report", encoding.name());
-    let read = text.ok_or_else(malformed).and_then(|text| report(&text));
+    let read = text.ok_or_else(malformed).and_then(|text| parse_report(&text));
     read.map_err(|cause| io::Error::new(io::ErrorKind::InvalidData, JsonError(cause)))
 }
 
-pub(super) fn report(json: &str) -> Result<Report, String> {
+pub(super) fn parse_report(json: &str) -> Result<Report, String> {
     // Only the recorded part stays uncounted, so the rest is copied out.
     let mut rest = Uncounted::<(Statistics, Option<String>)>::default();
-    let recorded = Uncounted::new(|| {
-        rest.change(|(statistics, fault)| {
-            let checked = read(json, statistics);
-            checked.map_err(|cause| *fault = Some(cause)).unwrap_or_default()
-        })
-    });
+    let read = |(statistics, fault): &mut (_, _)| {
+        read(json, statistics).map_err(|cause| *fault = Some(cause)).unwrap_or_default()
+    };
+    let recorded = Uncounted::new(|| rest.change(read));
     let (statistics, fault) = (*rest).clone();
     fault.map_or(Ok(Report { recorded, statistics }), Err)
 }
@@ -116,11 +99,11 @@ fn read(json: &str, statistics: &mut Statistics) -> Result<Recorded, String> {
 
     body.tracks.iter().try_for_each(check_track).map_err(contradiction)?;
     let mut record = Record { rows, tracks: body.tracks, run: body.run };
-    if version < 3 {
-        text.parse::<Before3>(json)?.migrate(&mut record).map_err(contradiction)?;
-    }
     if version < 4 {
         text.parse::<Before4>(json)?.migrate(&mut record.run).map_err(contradiction)?;
+    }
+    if version < 3 {
+        text.parse::<Before3>(json)?.migrate(&mut record).map_err(contradiction)?;
     }
     Ok(record.tidy())
 }
@@ -166,7 +149,7 @@ impl<'a> JsonText<'a> {
     }
 }
 
-fn check_track(track: &Track) -> Result<(), &'static str> {
+fn check_track(track: &Track) -> Checked<()> {
     let mut names = track.spans.iter().flat_map(|span| span.unit.into_iter().chain([span.name]));
     if names.any(|name| name as usize >= track.names.len()) {
         return Err("a span refers to a name that its track does not have");

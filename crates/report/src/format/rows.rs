@@ -4,17 +4,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::iter::Peekable;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
-use super::contradiction;
-use crate::model::arithmetic::sum;
-use crate::model::figures::Figures;
-use crate::model::mark::MARKS;
-use crate::model::order::Order;
-use crate::model::row::{MAX_DEPTH, label, row};
+use super::{Checked, contradiction};
 use crate::model::saved::is_default;
-use crate::model::stacks::{Blocks, Frame, SiteFigures, Sites};
-use crate::{Row, RowKind};
+use crate::model::{
+    Blocks, Figures, Frame, Growth, MARKS, MAX_DEPTH, Order, Row, RowKind, SiteFigures, Sites,
+    label, row, sum,
+};
 
 /// What a saved row has beside the fields that [`Figures`] derives: its place in the tree, and the
 /// parts that refer to a table of frames or of marks.
@@ -53,6 +50,12 @@ struct SavedStack {
 
 /// The index of each frame in the saved list, by the frame's address.
 pub(super) type FrameIndices = HashMap<*const Frame, usize, foldhash::fast::FixedState>;
+
+impl Serialize for Growth {
+    fn serialize<S: Serializer>(&self, json: S) -> Result<S::Ok, S::Error> {
+        json.collect_map(self.classes.iter().map(|class| (class.bits, class)))
+    }
+}
 
 pub(super) fn write<'a>(
     depth: usize,
@@ -110,16 +113,12 @@ pub(super) fn siblings(
 }
 
 /// The row, unless it contradicts itself.
-fn read(
-    saved: SavedRow<Figures>,
-    children: Vec<Row>,
-    frames: &[Arc<Frame>],
-) -> Result<Row, &'static str> {
+fn read(saved: SavedRow<Figures>, children: Vec<Row>, frames: &[Arc<Frame>]) -> Checked<Row> {
     let mut own = saved.figures;
     if saved.kind != RowKind::Pass && !saved.name.is_empty() {
         return Err("has a name, which only passes have");
     }
-    if own.growth.classes().iter().any(|class| class.units == 0) {
+    if own.growth.classes.iter().any(|class| class.units == 0) {
         return Err("has a size class with no units");
     }
     if sum(own.types.values().map(|tally| tally.allocated)) > own.regions.self_allocated {
@@ -140,7 +139,7 @@ fn read(
     Ok(row(saved.kind, saved.name, saved.order, own, children))
 }
 
-fn sites(saved: Vec<SavedStack>, frames: &[Arc<Frame>]) -> Result<Sites, &'static str> {
+fn sites(saved: Vec<SavedStack>, frames: &[Arc<Frame>]) -> Checked<Sites> {
     let mut sites = Sites::default();
     for SavedStack { stack, mut figures, bytes, requests } in saved {
         if figures.allocated == Blocks::default() {

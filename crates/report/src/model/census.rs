@@ -1,14 +1,11 @@
 //! Bytes by type.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use super::arithmetic::sum;
-use super::figures::TypeTally;
-use super::keys::{RegionKey, TypeKey};
-use super::order::Order;
-use super::report::Report;
-use super::row::Row;
+use super::{
+    Escaped, Order, RegionKey, Report, Row, TypeKey, TypeTally, run, sum, without_modules,
+};
 
 /// The blocks of one type: in a whole report, in one pass, or in the regions of one name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,9 +48,7 @@ impl Report {
     /// Bytes that no census saw are under [`TypeKey::Other`].
     pub fn types(&self) -> Vec<TypeUsage<'_>> {
         let mut types = by_type(self.walk().flat_map(|(_, row)| tallies(row)));
-        for usage in &mut types {
-            usage.most_live = self.recorded.run.most_live.get(usage.key).copied();
-        }
+        types.iter_mut().for_each(|it| it.most_live = run(self).most_live.get(it.key).copied());
         types
     }
 
@@ -87,12 +82,11 @@ impl Row {
 /// A row's recorded tallies, and one for whatever self bytes they miss.
 pub fn tallies(row: &Row) -> impl Iterator<Item = TallyEntry<'_>> {
     let types = &row.figures.types;
-    let allocated =
-        row.regions().self_allocated().saturating_sub(sum(types.values().map(|of| of.allocated)));
-    let missed =
-        (&RegionKey::Other, &TypeKey::Other, TypeTally { allocated, ..TypeTally::default() });
+    let seen = sum(types.values().map(|of| of.allocated));
+    let allocated = row.regions().self_allocated().saturating_sub(seen);
+    let missed = TypeTally { allocated, ..TypeTally::default() };
     let recorded = types.iter().map(|((region, key), &tally)| (region, key, tally));
-    recorded.chain((allocated > 0).then_some(missed))
+    recorded.chain((allocated > 0).then_some((&RegionKey::Other, &TypeKey::Other, missed)))
 }
 
 fn by_type<'a>(entries: impl IntoIterator<Item = TallyEntry<'a>>) -> Vec<TypeUsage<'a>> {
@@ -102,8 +96,22 @@ fn by_type<'a>(entries: impl IntoIterator<Item = TallyEntry<'a>>) -> Vec<TypeUsa
     }
     let usage = |(key, tally)| TypeUsage { key, tally, most_live: None };
     let mut types: Vec<_> = tallies.into_iter().map(usage).collect();
-    types.order_by_key(|usage| {
-        (!matches!(usage.key, TypeKey::Named(_)), Reverse(usage.allocated()))
-    });
+    types.order_by_key(|it| (!matches!(it.key, TypeKey::Named(_)), Reverse(it.allocated())));
     types
+}
+
+/// What views call a report's types: `Vec<Node>` for `alloc::vec::Vec<ir::Node<'_>>`. Types that
+/// would then read alike keep their full names.
+pub fn type_labels(report: &Report) -> impl Fn(&TypeKey) -> String {
+    let mut uses = HashMap::<String, usize>::new();
+    for usage in report.types() {
+        let TypeKey::Named(full) = usage.key else { continue };
+        *uses.entry(without_modules(full)).or_default() += 1;
+    }
+    move |key| match key {
+        TypeKey::Named(full) if uses.get(&without_modules(full)) == Some(&1) => {
+            Escaped(&without_modules(full)).to_string()
+        }
+        _ => key.to_string(),
+    }
 }

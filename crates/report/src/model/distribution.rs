@@ -2,7 +2,7 @@
 
 use hdrhistogram::Histogram;
 
-use super::order::Order;
+use super::{Order, sum};
 
 /// The percentiles that outputs show, by name.
 pub const PERCENTILES: [(&str, f64); 4] =
@@ -70,6 +70,12 @@ impl Distribution {
         self.buckets.iter().map(|&(value, count)| (value.min(self.max), count))
     }
 
+    /// The values at the [`PERCENTILES`].
+    #[doc(hidden)]
+    pub fn percentiles(&self) -> [u64; 4] {
+        PERCENTILES.map(|(_, percent)| self.percentile(percent))
+    }
+
     /// Adds the values of `other`.
     pub(crate) fn merge(&mut self, other: &Self) {
         if other.count == 0 {
@@ -91,7 +97,7 @@ impl Distribution {
             self.join_buckets();
         }
         let Self { count, sum, min, max, ref buckets } = *self;
-        if super::arithmetic::sum(buckets.iter().map(|bucket| bucket.1)) != count {
+        if super::sum(buckets.iter().map(|bucket| bucket.1)) != count {
             return Err("has a distribution whose buckets do not add up to its count");
         }
         if !buckets.is_sorted_by(|a, b| a.0 < b.0) || buckets.iter().any(|bucket| bucket.1 == 0) {
@@ -111,14 +117,9 @@ impl Distribution {
     fn join_buckets(&mut self) {
         // The histogram ends its last bucket at `u64::MAX - 1`, though `u64::MAX` is in it.
         self.buckets.iter_mut().filter(|b| b.0 == u64::MAX - 1).for_each(|b| b.0 = u64::MAX);
-        self.buckets.order();
-        self.buckets.dedup_by(|next, kept| {
-            let same = next.0 == kept.0;
-            if same {
-                kept.1 = kept.1.saturating_add(next.1);
-            }
-            same
-        });
+        self.buckets.order_by(Ord::cmp);
+        let joined = |same: &[(u64, u64)]| (same[0].0, sum(same.iter().map(|bucket| bucket.1)));
+        self.buckets = self.buckets.chunk_by(|a, b| a.0 == b.0).map(joined).collect();
     }
 }
 

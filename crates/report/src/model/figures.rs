@@ -2,17 +2,29 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::arithmetic::{add, add_known, merge_maxima};
-use super::distribution::Distribution;
-use super::growth::Growth;
-use super::keys::{Memory, RegionKey, TypeKey};
-use super::mark::Marks;
-use super::saved::sparse;
-use super::stacks::Sites;
+use super::{
+    Distribution, Growth, Marks, RegionKey, Sites, TypeKey, add, add_known, merge_maps,
+    merge_maxima, sparse,
+};
 
 /// Resident memory may rise by this much for no reason of a pass's own, as when code first runs or the
 /// system hands out a huge page.
 pub const NOTABLE_RISE: u64 = 4 << 20;
+
+/// The two kinds of memory that a row has figures for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "json", serde(rename_all = "snake_case"))]
+pub enum Memory {
+    Heap,
+    Regions,
+}
+
+impl Memory {
+    pub fn name(self) -> &'static str {
+        if self == Self::Heap { "heap" } else { "regions" }
+    }
+}
 
 sparse! {
     /// Fields that start with `self_` leave nested scopes out, as do `types` and `sites`.
@@ -113,15 +125,12 @@ impl Figures {
         self.merge_parts(other);
         self.per_call.merge(&other.per_call);
         merge_maxima(&mut self.worst_units, &other.worst_units);
-        for (&memory, more) in &other.by_kind {
-            let own = self.by_kind.entry(memory).or_default();
+        merge_maps(&mut self.by_kind, &other.by_kind, |own, more| {
             own.per_call.merge(&more.per_call);
             merge_maxima(&mut own.worst_units, &more.worst_units);
-        }
+        });
         self.growth.merge(&other.growth);
-        for (unit, sites) in &other.unit_sites {
-            self.unit_sites.entry(unit.clone()).or_default().merge(sites);
-        }
+        merge_maps(&mut self.unit_sites, &other.unit_sites, Sites::merge);
         for (&ticket, &more) in &other.open_scopes {
             let count = self.open_scopes.remove(&ticket).unwrap_or(0).wrapping_add(more);
             self.open_scopes.extend((count != 0).then_some((ticket, count)));
@@ -143,9 +152,7 @@ impl Figures {
 
     /// Adds only what the self bytes are made of.
     pub(crate) fn merge_parts(&mut self, other: &Self) {
-        for (key, tally) in &other.types {
-            self.types.entry(key.clone()).or_default().merge(tally);
-        }
+        merge_maps(&mut self.types, &other.types, TypeTally::merge);
         self.sites.merge(&other.sites);
     }
 
@@ -201,5 +208,48 @@ impl TypeTally {
         add(&mut self.count, other.count);
         add(&mut self.allocated, other.allocated);
         add(&mut self.released, other.released);
+    }
+}
+
+/// What the scopes of one [`Row`](crate::Row) did on the heap alone, or in regions alone.
+///
+/// Heap bytes are as asked for, and a `realloc` counts its change in size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MemoryUsage<'a> {
+    pub(crate) own: &'a MemoryFigures,
+    /// Its self figures include those of the nested rows.
+    pub(crate) sums: &'a MemoryFigures,
+}
+
+impl MemoryUsage<'_> {
+    /// Bytes asked for during the scopes, freed since or not, nested scopes included.
+    pub fn allocated(&self) -> u64 {
+        self.sums.self_allocated
+    }
+
+    /// [`allocated`](Self::allocated) without nested scopes.
+    pub fn self_allocated(&self) -> u64 {
+        self.own.self_allocated
+    }
+
+    /// Live bytes at exit minus live bytes at entry, summed over calls.
+    pub fn retained(&self) -> i64 {
+        self.own.retained
+    }
+
+    /// Most live bytes at any moment of any call, above the level at its entry.
+    pub fn peak(&self) -> u64 {
+        self.own.peak
+    }
+
+    /// Requests for memory, nested scopes included. Those to regions are counted only with the
+    /// option `types`.
+    pub fn requests(&self) -> Option<u64> {
+        self.sums.self_requests
+    }
+
+    /// Whether any byte of this kind was allocated or freed.
+    pub(crate) fn is_used(&self) -> bool {
+        (self.allocated(), self.retained(), self.peak()) != (0, 0, 0)
     }
 }

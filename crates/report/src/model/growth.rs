@@ -1,10 +1,7 @@
 //! What a pass took for its units, kept in classes of size so that the record stays small.
 
 use std::cmp::Reverse;
-#[cfg(feature = "json")]
-use std::collections::BTreeMap;
-
-use super::log_sums::LogSums;
+use std::mem;
 
 /// A class keeps its costliest unit, and up to this many in all if the others take `NOTABLE` bytes.
 const KEPT: usize = 3;
@@ -12,11 +9,9 @@ const NOTABLE: u64 = 64 << 10;
 
 /// A row's bytes by the size of its units, heap and regions together, nested scopes included.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "json", serde(from = "SavedClasses", into = "SavedClasses"))]
 pub struct Growth {
     /// Smallest first.
-    classes: Vec<SizeClass>,
+    pub(crate) classes: Vec<SizeClass>,
 }
 
 /// The units whose sizes lie between one power of two and the next.
@@ -30,7 +25,7 @@ pub struct SizeClass {
     pub sizes: u64,
     pub bytes: u64,
     #[cfg_attr(feature = "json", serde(default))]
-    pub(super) logs: LogSums,
+    pub(crate) logs: LogSums,
     /// The unit that took most bytes.
     pub worst: SizedUnit,
     /// The units that took most after it, costliest first.
@@ -48,59 +43,42 @@ pub struct SizedUnit {
     shared: Option<u64>,
     /// Older formats have this guess at what a reused buffer costs instead, except for a first unit.
     #[cfg_attr(feature = "json", serde(default, skip_serializing_if = "Option::is_none"))]
-    allowance: Option<u64>,
-}
-
-/// The costliest unit sorts first. Ties break by size and name, and never by which came first.
-fn rank(name: &str, size: u64, bytes: u64) -> (Reverse<u64>, u64, &str) {
-    (Reverse(bytes), size, name)
+    pub(crate) allowance: Option<u64>,
 }
 
 impl SizedUnit {
     /// The part of the bytes that went, or may have gone, to enlarging what all units use.
-    pub(super) fn shared(&self) -> u64 {
+    pub(crate) fn shared(&self) -> u64 {
         let is_allowed = self.allowance.is_none_or(|allowance| self.bytes / 6 <= allowance);
         self.shared.unwrap_or(if is_allowed { self.bytes } else { 0 })
     }
 
-    fn rank(&self) -> (Reverse<u64>, u64, &str) {
-        rank(&self.name, self.size, self.bytes)
+    /// The costliest unit sorts first. Ties break by size and name, and never by which came first.
+    fn rank(&self) -> (Reverse<u64>, u64, &str, u64) {
+        (Reverse(self.bytes), self.size, &self.name, self.shared())
     }
 }
 
 impl SizeClass {
-    /// The mean size and the mean bytes of its units.
-    pub fn means(&self) -> (f64, f64) {
-        let units = self.units.max(1) as f64;
-        (self.sizes as f64 / units, self.bytes as f64 / units)
-    }
-
-    pub(super) fn kept(&self) -> impl Iterator<Item = &SizedUnit> {
+    pub(crate) fn kept(&self) -> impl Iterator<Item = &SizedUnit> {
         [&self.worst].into_iter().chain(&self.runners_up)
     }
 
     #[inline]
     fn would_keep(&self, name: &str, size: u64, bytes: u64) -> bool {
-        let beats = |kept: &SizedUnit| rank(name, size, bytes) < kept.rank();
-        if bytes < NOTABLE {
-            beats(&self.worst)
-        } else {
-            self.runners_up.get(KEPT - 2).is_none_or(beats)
-        }
+        let beats =
+            |it: &SizedUnit| (Reverse(bytes), size, name) < (Reverse(it.bytes), it.size, &it.name);
+        let rival = if bytes < NOTABLE { Some(&self.worst) } else { self.runners_up.get(KEPT - 2) };
+        rival.is_none_or(beats)
     }
 
     fn keep(&mut self, mut unit: SizedUnit) {
-        if self.units == 0 {
-            self.worst = unit;
-            return;
-        }
-        if (unit.rank(), unit.shared()) < (self.worst.rank(), self.worst.shared()) {
-            std::mem::swap(&mut unit, &mut self.worst);
+        if self.units == 0 || unit.rank() < self.worst.rank() {
+            mem::swap(&mut unit, &mut self.worst);
         }
         if unit.bytes >= NOTABLE {
-            let is_ahead =
-                |kept: &SizedUnit| (kept.rank(), kept.shared()) < (unit.rank(), unit.shared());
-            self.runners_up.insert(self.runners_up.partition_point(is_ahead), unit);
+            let place = self.runners_up.partition_point(|kept| kept.rank() < unit.rank());
+            self.runners_up.insert(place, unit);
             self.runners_up.truncate(KEPT - 1);
         }
     }
@@ -110,7 +88,7 @@ impl SizeClass {
         self.units = self.units.saturating_add(units);
         self.sizes = self.sizes.saturating_add(sizes);
         self.bytes = self.bytes.saturating_add(bytes);
-        self.logs.add(logs);
+        self.logs = self.logs.zip(logs, u64::saturating_add);
     }
 }
 
@@ -130,23 +108,11 @@ impl Growth {
     ) -> Option<()> {
         let bits = size.checked_ilog2().filter(|_| bytes > 0)?;
         let class = match self.position(bits) {
-            Ok(index) if !self.classes[index].would_keep(unit, size, bytes) => {
-                &mut self.classes[index]
-            }
+            Ok(at) if !self.classes[at].would_keep(unit, size, bytes) => &mut self.classes[at],
             _ => {
                 let most = unit.len() + (self.classes.len() + 2) * size_of::<SizeClass>();
-                has_room(most).then(|| {
-                    self.keep(
-                        bits,
-                        SizedUnit {
-                            name: unit.into(),
-                            size,
-                            bytes,
-                            shared: Some(shared),
-                            allowance: None,
-                        },
-                    )
-                })?
+                let (name, shared) = (has_room(most).then(|| unit.into())?, Some(shared));
+                self.keep(bits, SizedUnit { name, size, bytes, shared, allowance: None })
             }
         };
         class.add(1, size, bytes, LogSums::of(size, bytes));
@@ -156,8 +122,7 @@ impl Growth {
     /// The result is the same in any order.
     pub fn merge(&mut self, other: &Self) {
         for more in &other.classes {
-            let class = self.class(more.bits);
-            class.keep(more.worst.clone());
+            let class = self.keep(more.bits, more.worst.clone());
             class.add(more.units, more.sizes, more.bytes, more.logs);
             more.runners_up.iter().for_each(|unit| class.keep(unit.clone()));
         }
@@ -178,7 +143,7 @@ impl Growth {
         self.kept().map(|unit| unit.name.as_str())
     }
 
-    pub(super) fn kept(&self) -> impl Iterator<Item = &SizedUnit> {
+    pub(crate) fn kept(&self) -> impl Iterator<Item = &SizedUnit> {
         self.classes.iter().flat_map(SizeClass::kept)
     }
 
@@ -187,53 +152,49 @@ impl Growth {
         self.classes.binary_search_by_key(&bits, |class| class.bits)
     }
 
-    fn class(&mut self, bits: u32) -> &mut SizeClass {
-        let index = self.position(bits).unwrap_or_else(|index| {
-            self.classes.reserve_exact(1);
-            self.classes.insert(index, SizeClass { bits, ..SizeClass::default() });
-            index
-        });
-        &mut self.classes[index]
-    }
-
     #[cold]
     fn keep(&mut self, bits: u32, unit: SizedUnit) -> &mut SizeClass {
-        let class = self.class(bits);
-        class.keep(unit);
-        class
+        let at = self.position(bits).unwrap_or_else(|at| {
+            self.classes.reserve_exact(1);
+            self.classes.insert(at, SizeClass { bits, ..SizeClass::default() });
+            at
+        });
+        self.classes[at].keep(unit);
+        &mut self.classes[at]
     }
 }
 
-#[cfg(feature = "json")]
-type SavedClasses = BTreeMap<u32, SizeClass>;
+/// Logarithms are to base 2, in steps of this part of one. As integers, they add up in any order.
+pub(crate) const STEPS: f64 = 1024.0;
 
-#[cfg(feature = "json")]
-impl From<Growth> for SavedClasses {
-    fn from(growth: Growth) -> Self {
-        growth.classes.into_iter().map(|class| (class.bits, class)).collect()
-    }
+/// Sums from which a line can be fitted, where x is the logarithm of a unit's size and y that of its bytes.
+/// Logarithms turn a power into a slope, and keep one large unit from outweighing all the others.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct LogSums {
+    pub(crate) x: u64,
+    pub(crate) y: u64,
+    pub(crate) xx: u64,
+    pub(crate) xy: u64,
+    pub(crate) yy: u64,
 }
 
-#[cfg(feature = "json")]
-impl From<SavedClasses> for Growth {
-    fn from(saved: SavedClasses) -> Self {
-        let mut growth = Self::default();
-        for (bits, mut class) in saved {
-            // Format 2 has no logarithms and no order. So every unit but the worst is taken to be
-            // like the rest, and the smallest to have come first.
-            if class.logs == LogSums::default() && class.means() != (1.0, 1.0) {
-                let (worst, others) = (&mut class.worst, class.units.saturating_sub(1));
-                let mean = |sum: u64, part| sum.saturating_sub(part) / others.max(1);
-                let (size, bytes) = (mean(class.sizes, worst.size), mean(class.bytes, worst.bytes));
-                class.logs = LogSums::of(size, bytes).times(others);
-                class.logs.add(LogSums::of(worst.size, worst.bytes));
-                let paid = growth.kept().map(|unit| unit.shared()).max().unwrap_or(0) as f64;
-                let scale =
-                    |smaller: &SizeClass| (worst.size as f64 / smaller.means().0 * paid) as u64;
-                worst.allowance = growth.classes.last().map(scale);
-            }
-            growth.classes.push(SizeClass { bits, ..class });
+impl LogSums {
+    #[inline]
+    pub(crate) fn of(size: u64, bytes: u64) -> Self {
+        let log = |value: u64| u64::from(((value as f32).log2() * STEPS as f32 + 0.5) as u32);
+        let (x, y) = (log(size), log(bytes));
+        Self { x, y, xx: x * x, xy: x * y, yy: y * y }
+    }
+
+    #[inline]
+    pub(crate) fn zip(self, other: Self, join: impl Fn(u64, u64) -> u64) -> Self {
+        Self {
+            x: join(self.x, other.x),
+            y: join(self.y, other.y),
+            xx: join(self.xx, other.xx),
+            xy: join(self.xy, other.xy),
+            yy: join(self.yy, other.yy),
         }
-        growth
     }
 }

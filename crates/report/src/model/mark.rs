@@ -94,8 +94,6 @@ impl Marks {
 
 impl FromIterator<Mark> for Marks {
     fn from_iter<I: IntoIterator<Item = Mark>>(marks: I) -> Self {
-        let mut set = Self::default();
-        marks.into_iter().for_each(|mark| set.insert(mark));
-        set
+        Self(marks.into_iter().fold(0, |bits, mark| bits | 1 << mark as u8))
     }
 }

@@ -4,7 +4,6 @@
 //! crate's build time, which every user pays. So this sorts indices, and `clippy.toml` forbids the rest.
 
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
 use std::mem;
 
 /// Stable sorts, named after the standard ones.
@@ -13,13 +12,6 @@ pub(crate) trait Order<T> {
 
     /// Works out each item's key once.
     fn order_by_key<K: Ord>(&mut self, key: impl FnMut(&T) -> K);
-
-    fn order(&mut self)
-    where
-        T: Ord,
-    {
-        self.order_by(T::cmp);
-    }
 }
 
 impl<T> Order<T> for [T] {
@@ -33,13 +25,6 @@ impl<T> Order<T> for [T] {
         let sources = sorted_indices(self.len(), &|a, b| keys[a].cmp(&keys[b]));
         permute(sources, &mut |a, b| self.swap(a, b));
     }
-}
-
-/// `BTreeMap::from_iter`, without the copy of the sort that it brings.
-pub(crate) fn sorted_map<K: Ord, V>(entries: impl Iterator<Item = (K, V)>) -> BTreeMap<K, V> {
-    let mut map = BTreeMap::new();
-    map.extend(entries);
-    map
 }
 
 #[inline(never)]

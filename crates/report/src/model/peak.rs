@@ -3,10 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::arithmetic::sum;
-use super::keys::{RegionKey, RowKind, RowPath};
-use super::order::Order;
-use super::saved::sparse;
+use super::{Order, RegionKey, RowKind, RowPath, sparse, sum};
 
 sparse! {
     /// The moment at which heap and regions together held most live bytes.
@@ -81,13 +78,10 @@ impl Peak {
     /// there were no others.
     pub fn waste(&self) -> Option<Waste> {
         let all = |part: fn(&Waste) -> u64| sum(self.regions.values().map(part));
-        let waste = Waste {
-            allocated: all(Waste::allocated),
-            left_behind: all(Waste::left_behind),
-            tails: all(Waste::tails),
-            free: all(Waste::free),
-            headers: all(Waste::headers),
-        };
+        let parts =
+            [Waste::allocated, Waste::left_behind, Waste::tails, Waste::free, Waste::headers];
+        let [allocated, left_behind, tails, free, headers] = parts.map(all);
+        let waste = Waste { allocated, left_behind, tails, free, headers };
         (waste.segment_bytes() > waste.allocated).then_some(waste)
     }
 

@@ -1,19 +1,13 @@
 //! The report itself.
 
+use std::{env, mem};
+
 use regionscope_tally::Uncounted;
 
-use super::cached::Cached;
-use super::keys::RowKind;
-use super::merged::{Merged, Tidy};
-use super::order::Order;
-use super::peak::{Extent, Peak};
-use super::row::Row;
-use super::run::{Notice, Run, Target};
-use super::sites::{LookThrough, Site};
-use super::stacks::MAX_FRAMES;
-use super::statistics::Statistics;
-use super::timeline::Track;
-use super::tree::walk;
+use super::{
+    Cached, Extent, LookThrough, MAX_FRAMES, Mark, Memory, Merged, Notice, Order, Peak, Row,
+    RowKind, Run, Site, Statistics, Target, Tidy, Track, fold, stacks_of, walk,
+};
 
 /// What one or more profiles recorded, as plain data.
 ///
@@ -28,7 +22,7 @@ pub struct Report {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Recorded {
     pub(crate) rows: Merged<Row>,
-    pub(crate) tracks: Merged<Track>,
+    pub(crate) tracks: Vec<Track>,
     pub(crate) run: Run,
     pub(crate) total: Cached<Row>,
 }
@@ -36,7 +30,7 @@ pub(crate) struct Recorded {
 impl Report {
     /// The top-level rows: passes in the order first seen, then the other kinds.
     pub fn rows(&self) -> &[Row] {
-        &self.recorded.rows
+        self.recorded.rows.get()
     }
 
     /// The pass at `path`, which has one name per nesting level.
@@ -52,6 +46,43 @@ impl Report {
     /// Every row with its depth (0 at the top level), each parent just before its children.
     pub fn walk(&self) -> impl Iterator<Item = (usize, &Row)> {
         walk(self.rows())
+    }
+
+    /// The same without the depths.
+    pub(crate) fn all_rows(&self) -> impl Iterator<Item = &Row> {
+        self.walk().map(|(_, row)| row)
+    }
+
+    /// All rows as one: calls, bytes and time add up, and the peaks are those of the whole run.
+    ///
+    /// It has no name, children, units, types or sites.
+    pub fn total(&self) -> Row {
+        self.total_row().clone()
+    }
+
+    pub(crate) fn total_row(&self) -> &Row {
+        self.recorded.total.get(|| self.add_up())
+    }
+
+    fn add_up(&self) -> Row {
+        let mut figures = fold(self.rows());
+        let run = run(self);
+        (figures.regions.peak, figures.peak) = (run.regions_peak, run.regions_peak);
+        figures.segment_peak = figures.segment_peak.and(Some(run.segment_peak));
+        figures.resident_peak = figures.resident_rise.and(run.resident_peak);
+        figures.heap.iter_mut().for_each(|heap| heap.peak = run.heap_peak);
+        match self.peak().filter(|peak| peak.extent != Extent::Family) {
+            Some(peak) => figures.peak = peak.live,
+            // An older report of a plain profile has only a peak for each kind.
+            None if run.heap_peak > 0 => {
+                figures.peak = run.regions_peak.saturating_add(run.heap_peak);
+                if run.regions_peak > 0 {
+                    figures.marks.insert(Mark::PeakBound);
+                }
+            }
+            None => {}
+        }
+        Row::new(RowKind::Pass, figures)
     }
 
     /// The moment at which heap and regions together held most live bytes: in the whole process for
@@ -84,8 +115,7 @@ impl Report {
 
     /// The [sites](Row::sites) of all rows together, most bytes first.
     pub fn sites(&self) -> Vec<Site> {
-        LookThrough::default()
-            .lines(self.walk().flat_map(|(_, row)| row.figures.sites.iter()), MAX_FRAMES)
+        LookThrough::default().lines(stacks_of(self.all_rows()), MAX_FRAMES)
     }
 
     /// The timeline: one track for each thread that kept one, earliest first.
@@ -117,17 +147,23 @@ impl Report {
     /// the latest. Merge a run's parts with each other first, and then with other runs.
     pub fn merge(&mut self, other: &Report) {
         self.recorded.change(|recorded| {
-            let mut more = other.rows().to_vec();
-            if recorded.run.is_same(run(other)) {
-                let (kept, mut own) = (recorded.run.moments(run(other)), recorded.rows.take());
+            let (mut rows, mut more) = (other.rows().to_vec(), run(other).clone());
+            if recorded.run.is_same(&more) {
+                let (kept, mut own) =
+                    (recorded.run.moments(&more), mem::take(&mut recorded.rows).take());
                 own.iter_mut().for_each(|row| row.keep_held(kept));
-                more.iter_mut().for_each(|row| row.keep_held(kept.others()));
-                more.extend(own);
-                recorded.rows = Merged::default();
+                rows.iter_mut().for_each(|row| row.keep_held(kept.others()));
+                rows.extend(own);
+                recorded.run.keep_held(kept);
+                more.keep_held(kept.others());
             }
-            recorded.rows.append(more);
-            recorded.tracks.append(other.tracks().to_vec());
-            recorded.run.merge(run(other));
+            recorded.rows.append(rows);
+            recorded.run.merge(more);
+            for track in other.tracks() {
+                recorded
+                    .tracks
+                    .insert(recorded.tracks.partition_point(|it| it < track), track.clone());
+            }
             recorded.total = Cached::default();
         });
         self.statistics.merge(&other.statistics);
@@ -139,7 +175,17 @@ pub fn run(report: &Report) -> &Run {
     &report.recorded.run
 }
 
-/// Changes what it knows. Whatever `change` puts there, it must have allocated itself.
+/// The kinds of memory that the program used. There is always one.
+pub fn memories(report: &Report) -> &'static [Memory] {
+    let total = report.total_row();
+    match (total.heap(), total.regions().is_used() || total.segment_bytes() > 0) {
+        (None, _) => &[Memory::Regions],
+        (Some(_), false) => &[Memory::Heap],
+        (Some(_), true) => &[Memory::Heap, Memory::Regions],
+    }
+}
+
+/// Changes what a report knows of its run. Whatever `change` puts there, it must have allocated itself.
 pub fn change_run(report: &mut Report, change: impl FnOnce(&mut Run)) {
     report.recorded.change(|recorded| change(&mut recorded.run));
 }
@@ -158,7 +204,10 @@ impl Record {
     pub fn finish(self) -> Report {
         // A profile that recorded nothing gives the default report.
         let is_empty = self.rows.is_empty();
-        self.finish_for(|| (!is_empty).then(Target::current))
+        let (pointer_width, arch, os) = (usize::BITS, env::consts::ARCH, env::consts::OS);
+        self.finish_for(|| {
+            (!is_empty).then(|| Target { pointer_width, arch: arch.into(), os: os.into() })
+        })
     }
 
     /// The report of a program that was built for `target`.
@@ -172,10 +221,9 @@ impl Record {
 
     /// Puts the parts in order, and notes what a later merge must know of this run.
     pub(crate) fn tidy(self) -> Recorded {
-        let Self { mut rows, mut tracks, mut run } = self;
-        Row::tidy(&mut rows);
-        Track::tidy(&mut tracks);
-        run.open.order();
+        let (rows, mut tracks, mut run) = (Row::tidy(self.rows), self.tracks, self.run);
+        tracks.order_by(Ord::cmp);
+        run.open.order_by(Ord::cmp);
         if !rows.is_empty() {
             run.runs = run.runs.max(1);
             let lacks_heap = rows.iter().all(|row| row.heap().is_none());
@@ -183,7 +231,6 @@ impl Record {
             let lacks_holders = rows.iter().all(|row| row.held_at_peak().is_none());
             run.notices.extend(lacks_holders.then_some(Notice::NoHolders));
         }
-        let (rows, tracks) = (Merged::new(rows), Merged::new(tracks));
-        Recorded { rows, tracks, run, total: Cached::default() }
+        Recorded { rows: Merged::new(rows), tracks, run, total: Cached::default() }
     }
 }

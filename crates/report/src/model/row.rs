@@ -1,23 +1,15 @@
-//! One row of the pass tree.
+//! The rows of the pass tree.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::Duration;
+use std::{iter, mem, slice};
 
-use super::arithmetic::add;
-use super::arithmetic::sum;
-use super::cached::Cached;
-use super::distribution::Distribution;
-use super::figures::{Figures, Held, MemoryFigures};
-use super::keys::{Memory, RowKind};
-use super::mark::{Mark, Marks};
-use super::moments::Moments;
-use super::name::Escaped;
-use super::order::Order;
-use super::sites::{LookThrough, Site};
-use super::stacks::MAX_FRAMES;
-use super::trend::Fit;
-use super::usage::MemoryUsage;
+use super::{
+    Cached, Distribution, Escaped, Figures, Fit, Held, Key, LookThrough, MAX_FRAMES, Mark, Memory,
+    MemoryFigures, MemoryUsage, Moments, Order, RowKind, Sampled, Site, Tidy, UnusualUnit, add,
+    sum,
+};
 
 /// The most levels of [`RowKind::Pass`] rows in a report. One overflow row may lie under them.
 pub const MAX_DEPTH: usize = 100;
@@ -31,7 +23,8 @@ pub struct Row {
     pub(crate) name: String,
     pub(crate) kind: RowKind,
     pub(crate) order: u32,
-    pub(crate) figures: Figures,
+    #[doc(hidden)]
+    pub figures: Figures,
     pub(crate) sums: RowSums,
     pub(crate) children: Vec<Row>,
     pub(crate) lines: Cached<Vec<Site>>,
@@ -52,7 +45,7 @@ pub(crate) struct RowSums {
     pub(crate) heap: MemoryFigures,
     segment_bytes: u64,
     adopted: u64,
-    held: Option<Held>,
+    pub(crate) held: Option<Held>,
 }
 
 impl RowSums {
@@ -170,7 +163,13 @@ impl Row {
 
     /// What a reader of these figures should know.
     pub fn marks(&self) -> impl Iterator<Item = Mark> + use<> {
-        self.all_marks().iter()
+        let own = &self.figures;
+        let derived = [
+            (!own.unknown_marks.is_empty()).then_some(Mark::Unknown),
+            own.open_scopes.values().any(|&count| count > 0).then_some(Mark::Open),
+            self.own_steep_fit().map(|_| Mark::Superlinear),
+        ];
+        own.marks.union(derived.into_iter().flatten().collect()).iter()
     }
 
     /// Allocated bytes per call, nested scopes included. It is empty if a row of format 2 used both
@@ -215,6 +214,27 @@ impl Row {
         self.figures.growth.exponent()
     }
 
+    /// The units on which this pass took at least ten times what their size predicts, with the
+    /// largest [excess](UnusualUnit::excess) first. Units need sizes, and eight others to go by.
+    ///
+    /// A unit is left out if the scatter among the pass's other units could explain it, or if it
+    /// only paid for enlarging a table or a buffer that outlives it.
+    pub fn unusual_units(&self) -> Vec<UnusualUnit<'_>> {
+        self.figures.growth.unusual()
+    }
+
+    /// The unusual units, without those whose excess lies mostly in one nested pass.
+    #[doc(hidden)]
+    pub fn own_unusual_units(&self) -> Vec<UnusualUnit<'_>> {
+        let mut units = self.unusual_units();
+        if !units.is_empty() {
+            for inner in self.children().iter().flat_map(Row::unusual_units) {
+                units.retain(|it| it.name() != inner.name() || it.excess() / 2 > inner.excess());
+            }
+        }
+        units
+    }
+
     /// The rows nested in this one.
     pub fn children(&self) -> &[Row] {
         &self.children
@@ -228,29 +248,16 @@ impl Row {
         }
         // At ten times the size, the bytes that are not steep no longer hide the others.
         fn nested(row: &Row) -> u64 {
-            sum(row
-                .children
-                .iter()
-                .map(|it| steep(it).map_or_else(|| nested(it), |it| it.tenfold())))
+            let tenfold = |row| steep(row).map_or_else(|| nested(row), |fit| fit.tenfold());
+            sum(row.children.iter().map(tenfold))
         }
         steep(self).filter(|fit| nested(self) <= fit.tenfold() / 2)
-    }
-
-    /// The recorded marks, and those that follow from other figures.
-    pub(crate) fn all_marks(&self) -> Marks {
-        let own = &self.figures;
-        let derived = [
-            (!own.unknown_marks.is_empty()).then_some(Mark::Unknown),
-            own.open_scopes.values().any(|&count| count > 0).then_some(Mark::Open),
-            self.own_steep_fit().map(|_| Mark::Superlinear),
-        ];
-        own.marks.union(derived.into_iter().flatten().collect())
     }
 
     /// Adds the self figures to a row that stands for several, with every mark that this one shows.
     pub(crate) fn add_self_to(&self, figures: &mut Figures) {
         figures.merge_self(&self.figures);
-        figures.marks = figures.marks.union(self.all_marks());
+        self.marks().for_each(|mark| figures.marks.insert(mark));
     }
 
     /// Clears the held bytes of the other moments, at every depth. The row must then be added up.
@@ -267,14 +274,13 @@ impl Row {
         row(kind, String::new(), 0, figures, Vec::new())
     }
 
-    /// What tells a row from its siblings.
-    pub(crate) fn key(&self) -> (RowKind, &str) {
-        (self.kind, &self.name)
+    /// This row and those nested in it, with their depths from here.
+    pub(crate) fn walk(&self) -> impl Iterator<Item = (usize, &Row)> {
+        walk(slice::from_ref(self))
     }
 
-    /// Where a row goes among its siblings.
-    pub(crate) fn rank(&self) -> (RowKind, u32, &str) {
-        (self.kind, self.order, &self.name)
+    pub(crate) fn key(&self) -> Key<'_> {
+        (self.kind, &self.name)
     }
 
     /// Works out what follows from the figures, once the children have done so.
@@ -295,24 +301,30 @@ impl Row {
     }
 }
 
-/// Everything that was recorded for a row.
-pub fn figures_of(row: &Row) -> &Figures {
-    &row.figures
-}
-
 /// A row's bytes per call and worst units: those of both kinds of memory together, and then any that
 /// an older report has for one kind.
-pub fn spreads(
-    row: &Row,
-) -> impl Iterator<Item = (Option<Memory>, &Distribution, Vec<(&str, u64)>)> {
+pub fn spreads(row: &Row) -> impl Iterator<Item = (Option<Memory>, &Distribution, Units<'_>)> {
     let kinds = row.figures.by_kind.iter();
     let kinds = kinds.map(|(&kind, of)| (Some(kind), &of.per_call, worst_first(&of.worst_units)));
     [(None, row.per_call(), row.worst_units())].into_iter().chain(kinds)
 }
 
-fn worst_first(units: &BTreeMap<String, u64>) -> Vec<(&str, u64)> {
+type Units<'a> = Vec<(&'a str, u64)>;
+
+fn worst_first(units: &BTreeMap<String, u64>) -> Units<'_> {
     let mut units: Vec<_> = units.iter().map(|(unit, &bytes)| (unit.as_str(), bytes)).collect();
     units.order_by_key(|&(_, bytes)| Reverse(bytes));
+    units
+}
+
+/// The rows' own unusual units with an excess of at least `least`, largest first. Each has its row's tag.
+pub(crate) fn unusual_units<'a, T: Clone>(
+    rows: impl Iterator<Item = (T, &'a Row)>,
+    least: u64,
+) -> Vec<(T, UnusualUnit<'a>)> {
+    let units = rows.flat_map(|(tag, row)| iter::repeat(tag).zip(row.own_unusual_units()));
+    let mut units = Vec::from_iter(units.filter(|(_, unit)| unit.excess() >= least));
+    units.order_by_key(|(_, unit)| Reverse(unit.excess()));
     units
 }
 
@@ -333,4 +345,74 @@ pub fn legend(row: &Row) -> impl Iterator<Item = (char, String)> {
         let words: String = words.map(|word| format!(", as {}", Escaped(word))).collect();
         (mark.letter(), format!("{mark}{words}"))
     })
+}
+
+impl Tidy for Row {
+    /// At every depth, merges siblings of the same kind and name, adds them up and puts them in order.
+    fn tidy(mut rows: Vec<Self>) -> Vec<Self> {
+        rows.order_by(|a, b| a.key().cmp(&b.key()));
+        rows.dedup_by(|next, kept| {
+            let same = next.key() == kept.key();
+            if same {
+                kept.order = kept.order.min(next.order);
+                kept.figures.merge(&next.figures);
+                kept.children.append(&mut next.children);
+            }
+            same
+        });
+        for row in &mut rows {
+            row.children = Self::tidy(mem::take(&mut row.children));
+            row.add_up();
+        }
+        rows.order_by(|a, b| (a.kind, a.order).cmp(&(b.kind, b.order)));
+        rows
+    }
+
+    fn weight(rows: &[Self]) -> usize {
+        walk(rows).count()
+    }
+}
+
+/// The figures of sibling rows and everything in them, as one.
+pub(crate) fn fold<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Figures {
+    let mut figures = Figures::default();
+    for row in rows {
+        figures.merge_levels(&row.figures);
+        row.walk().for_each(|(_, each)| each.add_self_to(&mut figures));
+    }
+    figures
+}
+
+/// Every row with its depth, each parent just before its children.
+pub(crate) fn walk(rows: &[Row]) -> impl Iterator<Item = (usize, &Row)> {
+    let mut levels = vec![rows.iter()];
+    iter::from_fn(move || {
+        loop {
+            if let Some(row) = levels.last_mut()?.next() {
+                levels.push(row.children.iter());
+                return Some((levels.len() - 2, row));
+            }
+            levels.pop();
+        }
+    })
+}
+
+/// Turns the depths of a walk into paths: the labels from the top down, joined by `separator`.
+pub fn paths<'a>(
+    walk: impl Iterator<Item = (usize, &'a Row)>,
+    separator: &str,
+) -> impl Iterator<Item = (String, &'a Row)> {
+    let mut labels = Vec::new();
+    walk.map(move |(depth, row)| {
+        labels.truncate(depth);
+        labels.push(label(row));
+        (labels.join(separator), row)
+    })
+}
+
+/// The stacks of some rows' self bytes.
+pub(crate) fn stacks_of<'a>(
+    rows: impl IntoIterator<Item = &'a Row>,
+) -> impl Iterator<Item = Sampled<'a>> {
+    rows.into_iter().flat_map(|row| row.figures.sites.iter())
 }

@@ -1,15 +1,11 @@
 //! What a report knows of the run as a whole.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::{env, fmt};
 
-use super::arithmetic::{add, merge_maxima};
-use super::figures::Held;
-use super::keys::{RowPath, TypeKey};
-use super::moments::Moments;
-use super::name::prose;
-use super::peak::Peak;
-use super::saved::sparse;
+use super::{
+    Escaped, Held, Moments, Order, Peak, RowPath, TypeKey, add, merge_maps, merge_maxima, sparse,
+};
 
 sparse! {
     pub struct Run {
@@ -66,6 +62,13 @@ sparse! {
     }
 }
 
+impl ThreadFigures {
+    pub(crate) fn merge(&mut self, other: &Self) {
+        add(&mut self.allocated, other.allocated);
+        self.held.merge(other.held);
+    }
+}
+
 /// Which run a report is of, and its place among the reports of that run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
@@ -82,67 +85,60 @@ impl Run {
         self.origin.zip(other.origin).is_some_and(|(own, other)| own.id == other.id)
     }
 
+    /// The threads by the labels of their names, with the largest holder of the peak first.
+    pub fn threads_by_name(&self) -> Vec<(String, ThreadFigures)> {
+        let label =
+            |it: &str| if it.is_empty() { "<unnamed>".into() } else { Escaped(it).to_string() };
+        let mut threads =
+            Vec::from_iter(self.by_thread.iter().map(|(name, &of)| (label(name), of)));
+        threads.order_by_key(|(_, of)| Reverse((of.held.at_peak, of.allocated)));
+        threads
+    }
+
     /// The moments that this part of a run knows better than another part does.
     pub(crate) fn moments(&self, other: &Self) -> Moments {
         let sequence = |run: &Self| run.origin.map(|origin| origin.sequence);
         Moments { peak: self.peak >= other.peak, end: sequence(self) >= sequence(other) }
     }
 
-    pub(crate) fn merge(&mut self, other: &Self) {
+    /// Clears the held bytes of the other moments, and their margins.
+    pub(crate) fn keep_held(&mut self, kept: Moments) {
+        let all = self.by_thread.values_mut().map(|it| &mut it.held).chain([&mut self.margin]);
+        all.for_each(|held| kept.apply(&mut held.at_peak, &mut held.at_end));
+    }
+
+    /// Two parts of one run must first [keep](Self::keep_held) only the moments that each knows.
+    pub(crate) fn merge(&mut self, other: Self) {
         if *self == Self::default() {
-            return self.clone_from(other);
-        } else if *other == Self::default() {
+            return *self = other;
+        } else if other == Self::default() {
             return;
         }
-        self.merge_threads(other);
-        if self.is_same(other) {
-            self.merge_part(other);
-        } else {
-            self.merge_run(other);
+        if !self.is_same(&other) {
+            self.merge_run(&other);
+        } else if !self.moments(&other).end {
+            (self.origin, self.footprint) = (other.origin, other.footprint);
+            (self.cut_short, self.open) = (other.cut_short, other.open);
         }
+        self.runs = self.runs.max(other.runs);
+        self.margin.merge(other.margin);
+        merge_maps(&mut self.by_thread, &other.by_thread, ThreadFigures::merge);
         // Repeats are of one report's figures, and say nothing of a sum.
         (self.repeats, self.varied) = Default::default();
         add(&mut self.unfollowed, other.unfollowed);
         self.threads = self.threads.max(other.threads);
-        self.peak = self.peak.take().max(other.peak.clone());
+        self.peak = self.peak.take().max(other.peak);
         self.peak_bound = self.peak_bound.max(other.peak_bound);
-        self.family_peak = self.family_peak.take().max(other.family_peak.clone());
+        self.family_peak = self.family_peak.take().max(other.family_peak);
         self.resident_peak = self.resident_peak.max(other.resident_peak);
         self.counts_malloc &= other.counts_malloc;
         self.heap_peak = self.heap_peak.max(other.heap_peak);
         self.regions_peak = self.regions_peak.max(other.regions_peak);
         self.segment_peak = self.segment_peak.max(other.segment_peak);
         self.site_interval = self.site_interval.max(other.site_interval);
-        self.notices.extend(other.notices.iter().cloned());
-        self.targets.extend(other.targets.iter().cloned());
+        self.notices.extend(other.notices);
+        self.targets.extend(other.targets);
         merge_maxima(&mut self.most_live, &other.most_live);
-    }
-
-    fn merge_threads(&mut self, other: &Self) {
-        let all = Moments { peak: true, end: true };
-        let own = Some(self.moments(other)).filter(|_| self.is_same(other));
-        let keep = |kept: Moments, held: &mut Held| kept.apply(&mut held.at_peak, &mut held.at_end);
-        self.by_thread.values_mut().for_each(|it| keep(own.unwrap_or(all), &mut it.held));
-        for (name, &ThreadFigures { allocated, mut held }) in &other.by_thread {
-            keep(own.map_or(all, Moments::others), &mut held);
-            let figures = self.by_thread.entry(name.clone()).or_default();
-            add(&mut figures.allocated, allocated);
-            figures.held.merge(held);
-        }
-    }
-
-    /// Takes what is known of each moment from the part that has that moment.
-    fn merge_part(&mut self, other: &Self) {
-        let own = self.moments(other);
-        self.runs = self.runs.max(other.runs);
-        if !own.peak {
-            self.margin.at_peak = other.margin.at_peak;
-        }
-        if !own.end {
-            (self.origin, self.footprint) = (other.origin, other.footprint);
-            (self.cut_short, self.open) = (other.cut_short.clone(), other.open.clone());
-            self.margin.at_end = other.margin.at_end;
-        }
     }
 
     fn merge_run(&mut self, other: &Self) {
@@ -158,11 +154,9 @@ impl Run {
         if (&other.peak, other.footprint) > (&self.peak, self.footprint) {
             self.footprint = other.footprint;
         }
-        self.margin.merge(other.margin);
         self.cut_short = self.cut_short.take().max(other.cut_short.clone());
-        for open in &other.open {
-            self.open.insert(self.open.partition_point(|earlier| earlier <= open), open.clone());
-        }
+        self.open.extend_from_slice(&other.open);
+        self.open.order_by(Ord::cmp);
     }
 }
 
@@ -261,21 +255,4 @@ pub struct Target {
     pub pointer_width: u32,
     pub arch: String,
     pub os: String,
-}
-
-impl Target {
-    pub(crate) fn current() -> Self {
-        Self {
-            pointer_width: usize::BITS,
-            arch: env::consts::ARCH.into(),
-            os: env::consts::OS.into(),
-        }
-    }
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = format!("{}-bit {} {}", self.pointer_width, self.arch, self.os);
-        f.write_str(prose(&name).trim_end())
-    }
 }

@@ -7,11 +7,7 @@ use std::sync::Arc;
 
 use regionscope_tally::Uncounted;
 
-use super::figures::Figures;
-use super::glob;
-use super::keys::RowKind;
-use super::order::Order;
-use super::stacks::{Blocks, Frame, SiteFigures, Stack};
+use super::{Blocks, Figures, Frame, Order, RowKind, Sampled, SiteFigures, Stack, glob_matches};
 
 /// General containers. Like arenas, they only pass on a request that their caller decided to make.
 #[rustfmt::skip]
@@ -35,18 +31,15 @@ fn is_named(package: &str, name: &str) -> bool {
     package.len() == name.len() && dashed.eq(name.bytes())
 }
 
-/// The arena that a stack took a chunk for. The line that happened to need the chunk says nothing
-/// of who fills it.
-fn arena_of<'a>(stack: &'a [Arc<Frame>], figures: &SiteFigures) -> Option<&'a str> {
+/// A frame for the arena that a stack took a chunk for, if it did. The line that happened to need the
+/// chunk says nothing of who fills it.
+fn chunks_of(stack: &[Arc<Frame>], figures: &SiteFigures) -> Option<Arc<Frame>> {
     let mut packages = stack.iter().map(|frame| frame.package.as_deref());
-    let package = packages.find(|it| !it.is_some_and(|it| is_named(it, "allocator-api2")))??;
-    (figures.heap != Blocks::default() && is_arena(package)).then_some(package)
-}
-
-fn chunks_of(arena: &str) -> Arc<Frame> {
+    let package = packages.find(|it| !it.is_some_and(|it| is_named(it, "allocator-api2")))?;
+    let arena = package.filter(|it| figures.heap != Blocks::default() && is_arena(it))?;
     let article = if arena.starts_with(['a', 'e', 'i', 'o']) { "an" } else { "a" };
     let function = format!("<chunks of {article} {arena} arena>");
-    Arc::new(Frame { function, ..Frame::default() })
+    Some(Arc::new(Frame { function, ..Frame::default() }))
 }
 
 /// The dependencies whose frames are passed over, so that their bytes go to the line that called them.
@@ -61,7 +54,7 @@ impl LookThrough {
         let Some(package) = &frame.package else { return false };
         let verdict = self.globs.iter().rev().find_map(|glob| {
             let pattern = glob.strip_prefix('!').unwrap_or(glob).replace('_', "-");
-            glob::matches(&pattern, &package.replace('_', "-")).then(|| !glob.starts_with('!'))
+            glob_matches(&pattern, &package.replace('_', "-")).then(|| !glob.starts_with('!'))
         });
         verdict.unwrap_or_else(|| {
             is_arena(package) || CONTAINERS.iter().any(|name| is_named(package, name))
@@ -75,8 +68,7 @@ impl LookThrough {
 
     fn innermost(&self, stack: &[Arc<Frame>], figures: &SiteFigures, most: usize) -> Stack {
         let shown = stack.iter().filter(|frame| !self.hides(frame)).cloned();
-        let shown = arena_of(stack, figures).map(chunks_of).into_iter().chain(shown);
-        let shown = Vec::from_iter(shown.take(most));
+        let shown = Vec::from_iter(chunks_of(stack, figures).into_iter().chain(shown).take(most));
         if shown.is_empty() { stack.iter().take(most).cloned().collect() } else { shown }
     }
 
@@ -84,7 +76,7 @@ impl LookThrough {
     /// many levels of `callers`.
     pub fn lines<'a>(
         &self,
-        stacks: impl Iterator<Item = (&'a [Arc<Frame>], &'a SiteFigures)>,
+        stacks: impl Iterator<Item = Sampled<'a>>,
         callers: usize,
     ) -> Vec<Site> {
         // A row's stacks are sorted, so those that start alike are neighbours. Most of the work
@@ -105,16 +97,16 @@ impl LookThrough {
         by_line(joined.iter().map(|(stack, figures)| (&stack[..], figures)))
     }
 
-    /// The line that allocated most for one unit of a row.
-    pub fn line_of_unit(&self, row: &Figures, unit: &str) -> Option<Site> {
+    /// The line that allocated most for one unit of a row, and its bytes.
+    pub fn line_of_unit(&self, row: &Figures, unit: &str) -> Option<(Frame, u64)> {
         let lines = self.lines(row.unit_sites.get(unit)?.iter(), 0);
-        lines.into_iter().find(|line| line.frame().is_some())
+        lines.iter().find_map(|line| Some((line.frame()?.clone(), line.bytes())))
     }
 }
 
 /// What tells sites apart: a file and a line, or else a function. Copies of a generic function
 /// share their lines.
-pub(crate) type LineKey<'a> = (Option<&'a str>, Option<u32>, &'a str);
+type LineKey<'a> = (Option<&'a str>, Option<u32>, &'a str);
 
 fn place(frame: &Frame) -> LineKey<'_> {
     let has_line = frame.file.is_some() && frame.line.is_some();
@@ -190,7 +182,8 @@ impl Site {
     }
 
     /// `None` for the remainder.
-    pub(crate) fn frame(&self) -> Option<&Frame> {
+    #[doc(hidden)]
+    pub fn frame(&self) -> Option<&Frame> {
         self.frame.as_ref()
     }
 
@@ -208,24 +201,19 @@ impl fmt::Display for Site {
     }
 }
 
-fn by_line<'a>(stacks: impl Iterator<Item = (&'a [Arc<Frame>], &'a SiteFigures)>) -> Vec<Site> {
+fn by_line<'a>(stacks: impl Iterator<Item = Sampled<'a>>) -> Vec<Site> {
     let mut places = BTreeMap::<_, Vec<_>>::new();
     for (stack, figures) in stacks {
         places.entry(stack.first().map(|frame| place(frame))).or_default().push((stack, figures));
     }
-    let site = |stacks: Vec<(&[Arc<Frame>], &SiteFigures)>| {
+    let site = |stacks: Vec<Sampled<'_>>| {
         let mut figures = SiteFigures::default();
         stacks.iter().for_each(|(_, more)| figures.merge(more));
         let largest = stacks.iter().max_by_key(|(_, figures)| figures.allocated.bytes);
+        let frame = Uncounted::new(|| Some(Frame::clone(largest?.0.first()?)));
         let outer = stacks.iter().filter(|(stack, _)| stack.len() > 1);
-        let outer: Vec<_> = outer.map(|&(stack, figures)| (&stack[1..], figures)).collect();
-        Site {
-            frame: Uncounted::new(|| {
-                largest.and_then(|(stack, _)| Some(Frame::clone(stack.first()?)))
-            }),
-            figures,
-            callers: by_line(outer.into_iter()),
-        }
+        let outer = Vec::from_iter(outer.map(|&(stack, figures)| (&stack[1..], figures)));
+        Site { frame, figures, callers: by_line(outer.into_iter()) }
     };
     let mut sites: Vec<_> = places.into_values().map(site).collect();
     sites.order_by_key(|site| Reverse(site.bytes()));

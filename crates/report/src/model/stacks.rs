@@ -7,9 +7,7 @@ use std::{fmt, ptr};
 
 use regionscope_tally::{Uncounted, uncounted};
 
-use super::moments::Moments;
-use super::name::{prose, without_modules};
-use super::saved::sparse;
+use super::{Moments, prose, sparse, without_modules};
 
 /// The most frames of one stack that a report holds. The outer ones are dropped.
 pub const MAX_FRAMES: usize = 256;
@@ -45,8 +43,8 @@ impl PartialOrd for Frame {
 
 impl fmt::Display for Frame {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // The file says which module it is.
         let text = match (&self.file, self.line) {
-            // The file says which module it is.
             (Some(file), Some(line)) => {
                 format!("{file}:{line} {}", without_modules(&self.function))
             }
@@ -59,6 +57,8 @@ impl fmt::Display for Frame {
 
 /// Frames, innermost first. The empty stack stands for all that did not fit under the caps.
 pub type Stack = Vec<Arc<Frame>>;
+
+pub(crate) type Sampled<'a> = (&'a [Arc<Frame>], &'a SiteFigures);
 
 /// Some blocks of memory: their bytes, and how many they are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -127,7 +127,7 @@ impl Sites {
         self.0.change(|stacks| stacks.entry(stack).or_default().merge(&figures));
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (&[Arc<Frame>], &SiteFigures)> {
+    pub fn iter(&self) -> impl Iterator<Item = Sampled<'_>> {
         self.0.iter().map(|(stack, figures)| (&stack[..], figures))
     }
 

@@ -2,9 +2,6 @@
 
 use std::time::{Duration, SystemTime};
 
-use super::merged::Tidy;
-use super::order::Order;
-
 /// The timeline of one thread.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
@@ -61,12 +58,6 @@ pub struct Ends {
     pub at_entry: u64,
     /// When it was left.
     pub at_exit: u64,
-}
-
-impl Tidy for Track {
-    fn tidy(tracks: &mut Vec<Self>) {
-        tracks.order();
-    }
 }
 
 impl Track {

@@ -3,9 +3,7 @@
 use std::cmp::Reverse;
 use std::f64::consts::LN_2;
 
-use super::growth::{Growth, SizedUnit};
-use super::log_sums::{Cloud, LogSums};
-use super::order::Order;
+use super::{Growth, LogSums, Order, STEPS, SizedUnit};
 
 /// How many of the largest classes are fitted. In smaller units, a fixed cost hides the slope.
 const FITTED: usize = 5;
@@ -97,9 +95,9 @@ impl<'a> UnusualUnit<'a> {
 impl Growth {
     /// `None` if there are too few classes. The fit may still be poor: see [`Fit::is_good`].
     pub fn fit(&self) -> Option<Fit<'_>> {
-        let Sifted { clouds, outliers } = self.sift();
+        let (clouds, outliers) = self.sift();
         // Size 1 is left out, since n log n is zero there.
-        let classes = self.classes().iter().zip(clouds);
+        let classes = self.classes.iter().zip(clouds);
         let usable = classes.filter(|(class, cloud)| class.bytes > 0 && cloud.units > 0);
         let (classes, clouds): (Vec<_>, Vec<_>) =
             usable.filter(|(class, _)| class.bits > 0).rev().take(FITTED).unzip();
@@ -139,10 +137,10 @@ impl Growth {
 
     /// The unusual units, the one with the largest excess first.
     pub fn unusual(&self) -> Vec<UnusualUnit<'_>> {
-        let mut outliers = self.sift().outliers;
+        let mut outliers = self.sift().1;
         // Shared bytes are no excuse for taking four times what all the other units do, in a pass whose
         // bytes follow size, and four times what any other paid for its size.
-        let total: f64 = self.classes().iter().map(|class| class.bytes as f64).sum();
+        let total: f64 = self.classes.iter().map(|class| class.bytes as f64).sum();
         let dominates = |unit: &SizedUnit| {
             let mut others = self.kept().filter(|&other| other != unit);
             let rate = unit.bytes as f64 / unit.size as f64;
@@ -160,9 +158,10 @@ impl Growth {
 
     /// Takes the kept units out of their classes, and puts back those that the rest predict.
     /// It goes from the smallest up, so that two huge units cannot vouch for each other.
-    fn sift(&self) -> Sifted<'_> {
+    /// It gives the units of each class without the outliers, and the outliers.
+    fn sift(&self) -> (Vec<Cloud>, Vec<UnusualUnit<'_>>) {
         let (mut clouds, mut suspects, mut outliers) = (Vec::new(), Vec::new(), Vec::new());
-        for (index, class) in self.classes().iter().enumerate() {
+        for (index, class) in self.classes.iter().enumerate() {
             let mut cloud = Cloud { units: class.units, sums: class.logs };
             class.kept().for_each(|unit| cloud.remove(point(unit)));
             suspects.extend(class.kept().map(|unit| (index, unit)));
@@ -172,14 +171,15 @@ impl Growth {
         for (index, unit) in suspects {
             let least_factor = UNUSUAL_FACTOR.max((UNUSUAL_DEVIATIONS * deviation(&clouds)).exp2());
             let is_far = |&predicted: &f64| is_far(unit.bytes as f64, predicted, least_factor);
-            match predict(&clouds, index, point(unit).x()).filter(is_far) {
-                Some(bytes) => {
-                    outliers.push(UnusualUnit { unit, predicted: bytes.max(1.0) as u64 })
-                }
+            match predict(&clouds, index, point(unit).x())
+                .filter(is_far)
+                .map(|it| it.max(1.0) as u64)
+            {
+                Some(predicted) => outliers.push(UnusualUnit { unit, predicted }),
                 None => clouds[index].add(point(unit)),
             }
         }
-        Sifted { clouds, outliers }
+        (clouds, outliers)
     }
 }
 
@@ -189,12 +189,6 @@ fn is_far(bytes: f64, predicted: f64, least_factor: f64) -> bool {
 
 fn point(unit: &SizedUnit) -> Cloud {
     Cloud { units: 1, sums: LogSums::of(unit.size, unit.bytes) }
-}
-
-struct Sifted<'a> {
-    /// The units of each class, without the outliers.
-    clouds: Vec<Cloud>,
-    outliers: Vec<UnusualUnit<'a>>,
 }
 
 /// The bytes of a unit in the class `index` whose size has the logarithm `x`, from the units nearest
@@ -275,5 +269,42 @@ impl Regression {
         // This is close to Student's t, which allows for a variance that few units have shown.
         let t = 1.96 + 2.4 / freedom + 8.0 / freedom.powi(3);
         t * from_units.max(from_classes).sqrt()
+    }
+}
+
+/// Some units as points, with x and y as in [`LogSums`].
+#[derive(Clone, Copy, Debug, Default)]
+struct Cloud {
+    units: u64,
+    sums: LogSums,
+}
+
+impl Cloud {
+    fn add(&mut self, other: Self) {
+        self.units = self.units.saturating_add(other.units);
+        self.sums = self.sums.zip(other.sums, u64::saturating_add);
+    }
+
+    fn remove(&mut self, other: Self) {
+        self.units = self.units.saturating_sub(other.units);
+        self.sums = self.sums.zip(other.sums, u64::saturating_sub);
+    }
+
+    /// The mean logarithm of the sizes.
+    fn x(&self) -> f64 {
+        self.sums.x as f64 / STEPS / self.units as f64
+    }
+
+    /// The mean logarithm of the bytes.
+    fn y(&self) -> f64 {
+        self.sums.y as f64 / STEPS / self.units as f64
+    }
+
+    /// The sum of the squared distances of the points from a line of this slope through their mean.
+    fn scatter(&self, slope: f64) -> f64 {
+        let LogSums { xx, xy, yy, .. } = self.sums;
+        let squares = yy as f64 - 2.0 * slope * xy as f64 + slope * slope * xx as f64;
+        let mean = self.y() - slope * self.x();
+        (squares / (STEPS * STEPS) - self.units as f64 * mean * mean).max(0.0)
     }
 }

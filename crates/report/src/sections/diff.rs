@@ -1,146 +1,153 @@
 //! A diff as tables. They are in bytes, so that no change rounds away.
 
-use std::cmp::{Ordering, Reverse};
+use std::cmp::Reverse;
 use std::collections::HashSet;
+use std::fmt;
 
-use super::line_diff;
-use super::table::{Role, Table};
-use crate::analysis::change::change_label;
-use crate::analysis::comparable::diff_warnings;
-use crate::analysis::diff::diff_total;
-use crate::analysis::gate::exponent_changes;
-use crate::analysis::numbers::{exponent, size};
-use crate::model::order::Order;
-use crate::{Breach, Change, Diff, Figure, Sides};
+use super::{Printout, Role, Table, paragraph};
+use crate::analysis::{exponent, size};
+use crate::diff::{Breach, Change, Diff, Figure, Sides, WHOLE, diff_warnings};
+use crate::model::Order;
+
+/// How many source lines are listed.
+const LINES: usize = 20;
+
+impl fmt::Display for Diff<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Printout { tables: || diff_tables(self, &[], None), colour: false }.fmt(f)
+    }
+}
 
 /// The tables of a diff. With a limit on the rows of each, those that breach a gate come first.
 pub fn diff_tables(diff: &Diff<'_>, breaches: &[Breach<'_>], limit: Option<usize>) -> Vec<Table> {
-    let warnings = Some(diff_warnings(diff)).filter(|warnings| !warnings.is_empty());
-    let mut tables = Vec::from_iter(
-        warnings.map(|warnings| Table::default().with(warnings.iter().map(ToString::to_string))),
-    );
-    let failed = breaches
-        .iter()
-        .flat_map(|breach| breach.figures().iter().map(|&figure| (breach.change().index, figure)));
-    let passes = Passes { diff, failed: failed.collect(), limit };
-    let total = diff_total(diff);
-    let is_known = |&&figure: &&Figure| figure == Figure::Peak || total.amounts(figure).is_some();
-    let mut figures = Vec::from_iter(diff.compared().iter().filter(is_known).copied());
+    let (warnings, total) = (diff_warnings(diff), diff.change(WHOLE));
+    let mut tables = Vec::from_iter((!warnings.is_empty()).then(|| paragraph(warnings)));
+    let failed =
+        breaches.iter().flat_map(|it| it.figures().iter().map(|&of| (it.change().index, of)));
+    let (failed, mut figures) = (HashSet::from_iter(failed), diff.compared().to_vec());
+    figures.retain(|&figure| figure == Figure::Peak || total.amounts(figure).is_some());
     if diff.seeks_leaks() {
         // The other figures of a running process grow whether or not it leaks.
         figures.order_by_key(|&figure| figure != Figure::HeldAtEnd);
-        tables.extend(line_diff::leaks(diff));
-    }
-    // The counted bytes may even have moved the other way.
-    let leads = total.furthest(&[Figure::Resident]).abs() > 2 * total.rise(Figure::Peak).abs();
-    if leads && !diff.seeks_leaks() {
+        tables.extend(leaks(diff));
+    } else if total.furthest(&[Figure::Resident]).abs() > 2 * total.rise(Figure::Peak).abs() {
+        // The counted bytes may even have moved the other way.
         figures.order_by_key(|&figure| (figure != Figure::Resident, figure != Figure::Peak));
     }
     // Two figures fill the page's width, or one with its noise.
-    let by_pass = figures.chunks(if diff.measured.has_repeats() { 1 } else { 2 }).enumerate();
-    tables.extend(by_pass.filter_map(|(at, figures)| passes.table(figures, &total, at == 0)));
-    tables.extend(resident(&total).filter(|_| diff.has_total()));
-    tables.extend(exponents(diff));
-    if !diff.seeks_leaks() {
-        tables.extend(line_diff::changed(diff));
+    let by_pass = figures.chunks(if diff.has_repeats() { 1 } else { 2 }).enumerate();
+    tables.extend(by_pass.filter_map(|(at, of)| passes(diff, of, at == 0, &failed, limit)));
+    if let Some(Sides { old: old @ 1.., new }) =
+        total.amounts(Figure::Resident).filter(|_| diff.has_total())
+    {
+        let [old, new, noise] = [old, new, total.noise(Figure::Resident)].map(|it| size(it as u64));
+        let text = format!(
+            "Resident memory peaked at {new}, and at {old} before. A change of {noise} may be chance."
+        );
+        tables.push(paragraph([text]));
     }
+    let mut exponents = Table::new("growth", ["exponent", "before", ""]);
+    for (change, Sides { old, new }) in diff.exponent_changes() {
+        let (role, verb) = if new > old { (Role::Grew, "rose") } else { (Role::Shrank, "fell") };
+        exponents.push(role, 0, &change.label(), [&exponent(new), &exponent(old), verb]);
+    }
+    tables.extend(
+        exponents.if_any().into_iter().chain((!diff.seeks_leaks()).then(|| lines(diff)).flatten()),
+    );
     tables
 }
 
-struct Passes<'d, 'a> {
-    diff: &'d Diff<'a>,
-    /// The figures over a limit, by the index of their change.
-    failed: HashSet<(usize, Figure)>,
+/// The figures over a limit, by the index of their change.
+type Failed = HashSet<(usize, Figure)>;
+
+/// The passes that changed in some figures. Only the first table is there if none did.
+fn passes(
+    diff: &Diff<'_>,
+    figures: &[Figure],
+    is_first: bool,
+    failed: &Failed,
     limit: Option<usize>,
-}
-
-impl Passes<'_, '_> {
-    /// The rows that changed in some figures. Only the first table is there if none did.
-    fn table(&self, figures: &[Figure], total: &Change<'_>, is_first: bool) -> Option<Table> {
-        let fails = |change: &Change<'_>| {
-            figures.iter().any(|&it| self.failed.contains(&(change.index, it)))
-        };
-        let mut rows = Vec::from_iter(self.diff.changes().iter().filter(|change| {
-            let came_or_went = is_first && self.diff.entry(change.index).came_or_went();
-            !change.is_total() && (change.furthest(figures) != 0 || came_or_went)
-        }));
-        let (total, has_noise) =
-            (self.diff.has_total().then_some(total), self.diff.measured.has_repeats());
-        let is_steady =
-            |it: &Change<'_>| it.furthest(figures) == 0 && !(has_noise && it.noise(figures[0]) > 0);
-        if !is_first && rows.is_empty() && total.is_none_or(is_steady) {
-            return None;
-        }
-        if is_first && self.diff.seeks_leaks() {
-            rows.order_by_key(|change| Reverse(change.rise(Figure::HeldAtEnd)));
-        }
-        if self.limit.is_some() {
-            rows.order_by_key(|change| !fails(change));
-        }
-        let headings = figures.iter().flat_map(|it| [it.to_string(), "change".into(), "%".into()]);
-        let title = if figures == [Figure::Requests] { "pass" } else { "pass (bytes)" };
-        let mut table = Table::new(
-            title,
-            headings.chain(has_noise.then(|| "noise".into())).chain([String::new()]),
-        );
-        let figure_cells = |change: &Change<'_>, verb: &str| {
-            let amounts = figures.iter().map(|&figure| change.amounts(figure));
-            let noise = has_noise.then(|| change.noise(figures[0]).to_string());
-            let cells = amounts.flat_map(|it| it.map(cells).unwrap_or_default());
-            Vec::from_iter(cells.chain(noise).chain([verb.into()]))
-        };
-        let (count, limit) = (rows.len(), self.limit.unwrap_or(usize::MAX));
-        for change in rows.into_iter().take(limit) {
-            let (role, verb) = direction(change.furthest(figures));
-            let verb = match change.rows {
-                _ if !self.diff.entry(change.index).came_or_went() => verb,
-                Sides { old: None, .. } => "appeared",
-                _ => "went",
-            };
-            let role = if fails(change) { Role::Failed } else { role };
-            table.push(role, 0, &change_label(change), figure_cells(change, verb));
-        }
-        total.inspect(|total| table.total(figure_cells(total, "")));
-        if is_first && self.diff.changes().iter().all(Change::is_total) {
-            table.note(format!(
-                "no pass changed{}",
-                if has_noise { " beyond its noise" } else { "" }
-            ));
-        } else if is_first {
-            table.note(
-                "passes are compared by name, and only their peaks include nested passes".into(),
-            );
-        }
-        let more =
-            (count > limit).then(|| format!("The first {limit} of {count} changes are shown."));
-        Some(table.with(more))
+) -> Option<Table> {
+    let fails =
+        |change: &Change<'_>| figures.iter().any(|&it| failed.contains(&(change.index, it)));
+    let came_or_went = |change: &Change<'_>| diff.entries[change.index].came_or_went();
+    let mut rows = Vec::from_iter(diff.changes().iter().filter(|change| !change.is_total()));
+    let has_any = !rows.is_empty();
+    rows.retain(|change| change.furthest(figures) != 0 || is_first && came_or_went(change));
+    let (total, has_noise) = (diff.has_total().then(|| diff.change(WHOLE)), diff.has_repeats());
+    let varies =
+        |it: &Change<'_>| it.furthest(figures) != 0 || has_noise && it.noise(figures[0]) > 0;
+    if !is_first && rows.is_empty() && !total.as_ref().is_some_and(varies) {
+        return None;
     }
-}
-
-fn resident(total: &Change<'_>) -> Option<Table> {
-    let Sides { old, new } = total.amounts(Figure::Resident).filter(|it| it.old > 0)?;
-    let [old, new, noise] = [old, new, total.noise(Figure::Resident)].map(|it| size(it as u64));
-    Some(Table::default().with([format!(
-        "Resident memory peaked at {new}, and at {old} before. A change of {noise} may be chance."
-    )]))
-}
-
-fn exponents(diff: &Diff<'_>) -> Option<Table> {
-    let mut table = Table::new("growth", ["exponent", "before", ""]);
-    for shift in exponent_changes(diff) {
-        let Sides { old, new } = shift.exponents;
-        let (role, verb) = if new > old { (Role::Grew, "rose") } else { (Role::Shrank, "fell") };
-        let cells = [exponent(new), exponent(old), verb.into()];
-        table.push(role, 0, &change_label(&shift.change), cells);
+    let leak =
+        |it: &Change<'_>| (is_first && diff.seeks_leaks()).then(|| it.rise(Figure::HeldAtEnd));
+    rows.order_by_key(|change| (limit.is_some() && !fails(change), Reverse(leak(change))));
+    let headings = figures.iter().flat_map(|it| [it.name(), "change", "%"]);
+    let title = if figures == [Figure::Requests] { "pass" } else { "pass (bytes)" };
+    let mut table = Table::new(title, headings.chain(has_noise.then_some("noise")).chain([""]));
+    let cells = |change: &Change<'_>, verb: &str| {
+        let cells =
+            figures.iter().flat_map(|&it| change.amounts(it).map(cells).unwrap_or_default());
+        let noise = has_noise.then(|| change.noise(figures[0]).to_string());
+        Vec::from_iter(cells.chain(noise).chain([verb.into()]))
+    };
+    let limit = limit.unwrap_or(usize::MAX);
+    for change in rows.iter().take(limit) {
+        let (role, verb) = direction(change.furthest(figures));
+        let news = if change.before().is_none() { "appeared" } else { "went" };
+        let cells = cells(change, if came_or_went(change) { news } else { verb });
+        table.push(if fails(change) { Role::Failed } else { role }, 0, &change.label(), cells);
     }
-    (table.lines.len() > 1).then_some(table)
+    let note = match (has_any, has_noise) {
+        (true, _) => "passes are compared by name, and only their peaks include nested passes",
+        (false, true) => "no pass changed beyond its noise",
+        (false, false) => "no pass changed",
+    };
+    let table = total.iter().fold(table, |table, total| table.total(cells(total, "")));
+    Some(table.with(is_first.then_some(note)).first(limit, rows.len(), "changes"))
+}
+
+/// `None` unless both reports have sites, and they differ.
+fn lines(diff: &Diff<'_>) -> Option<Table> {
+    let (figures, lines) = (diff.line_figures(), diff.lines()?);
+    let headings = figures.iter().flat_map(|it| [it.name(), "change"]);
+    let mut table = Table::new(&title("line", diff), headings.chain([""]));
+    for line in lines.iter().take(LINES) {
+        let (role, verb) = direction(line.furthest(&figures));
+        let cells = figures.iter().flat_map(|&it| cells(line.amounts(it)).into_iter().take(2));
+        table.push(role, 0, &line.site.to_string(), cells.chain([verb.into()]));
+    }
+    table.first(LINES, lines.len(), "lines").if_any()
+}
+
+/// For two reports of one run. `None` unless they have sites.
+fn leaks(diff: &Diff<'_>) -> Option<Table> {
+    let (headings, lines) =
+        (["held at end", "change", "allocated meanwhile", "kept"], diff.lines()?);
+    let mut table = Table::stacked(&title("newly held by line", diff), &headings);
+    for line in lines.iter().take(LINES) {
+        let [held, change, _] = cells(line.amounts(Figure::HeldAtEnd));
+        let meanwhile = line.allocated_meanwhile().bytes.to_string();
+        let kept = format!("{:.1}%", 100.0 * line.kept_share());
+        table.push(Role::Grew, 0, &line.site.to_string(), [held, change, meanwhile, kept]);
+    }
+    let order = "These are two reports of one run. A line comes first if it holds much more than before, \
+                 and has kept much of what it allocated meanwhile.";
+    let none = paragraph(["no line holds more than before, beyond the noise of sampling"]);
+    Some(table.first(LINES, lines.len(), "lines").with([order]).if_any().unwrap_or(none))
+}
+
+fn title(name: &str, diff: &Diff<'_>) -> String {
+    let is_exact = diff.sampling().is_some_and(|it| it.interval == 1);
+    format!("{name} ({})", if is_exact { "bytes" } else { "estimated bytes" })
 }
 
 fn direction(rise: i128) -> (Role, &'static str) {
-    match rise.cmp(&0) {
-        Ordering::Greater => (Role::Grew, "grew"),
-        Ordering::Less => (Role::Shrank, "shrank"),
-        Ordering::Equal => (Role::Plain, ""),
+    match rise {
+        1.. => (Role::Grew, "grew"),
+        0 => (Role::Plain, ""),
+        _ => (Role::Shrank, "shrank"),
     }
 }
 

@@ -1,29 +1,102 @@
-//! Statistics as tables.
+//! Statistics as tables: one for each kind, with groups' totals and members' shares, and then the details.
 
 use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
 
-use super::table::{Line, Table};
-use crate::analysis::numbers::share;
-use crate::analysis::statistics::kind_tables;
-use crate::model::arithmetic::sum;
-use crate::model::name::{Escaped, prose};
-use crate::{Distribution, Statistic, StatisticValue, Statistics};
+use super::{Printout, Table};
+use crate::analysis::{millis, share};
+use crate::model::{
+    Distribution, Escaped, Statistic, StatisticValue, Statistics, exact_figures, kind, nanos,
+    prose, sum,
+};
 
-pub(crate) fn tables(statistics: &Statistics) -> impl Iterator<Item = Table> {
-    let tables = kind_tables(statistics).map(|kind| {
-        let mut table = Table::new(kind.kind, kind.headings);
-        for row in kind.rows {
-            table.row(row.depth, label(row.name, row.statistic), row.cells);
-        }
-        table
-    });
-    tables.chain(statistics.iter().filter_map(|statistic| match &statistic.value {
-        StatisticValue::Distribution(values) if values.count() > 0 => {
-            Some(buckets(&statistic.name, values))
-        }
-        StatisticValue::Section { texts } => Some(section(statistic, texts)),
+/// A kind, its headings, and the one that sums add up.
+const KINDS: [(&str, &[&str], usize); 4] = [
+    ("counter", &["hits"], 0),
+    ("gauge", &["visits", "current", "min", "max", "per visit"], 1),
+    ("distribution", &["count", "sum", "mean", "min", "median", "p90", "p99", "max"], 1),
+    ("timer", &["calls", "wall ms", "self ms", "user ms", "system ms"], 2),
+];
+
+impl fmt::Display for Statistics {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Printout { tables: || statistics_tables(self), colour: false }.fmt(f)
+    }
+}
+
+pub fn statistics_tables(statistics: &Statistics) -> impl Iterator<Item = Table> {
+    let details = statistics.iter().filter_map(|it| match &it.value {
+        StatisticValue::Distribution(values) => buckets(&it.name, values).if_any(),
+        StatisticValue::Section { texts } => Some(section(&label(&it.name, it), texts)),
         _ => None,
-    }))
+    });
+    KINDS.into_iter().filter_map(|it| of_kind(statistics, it).if_any()).chain(details)
+}
+
+/// A sum is in the table of every kind that it holds.
+fn of_kind(statistics: &Statistics, (name, headings, summed): (&str, &[&str], usize)) -> Table {
+    let is_sum = |it: &Statistic| it.value == StatisticValue::Sum;
+    let all = Vec::from_iter(statistics.iter().filter(|it| is_sum(it) || kind(&it.value) == name));
+    // The sums around the current statistic, each with its total.
+    let (mut table, mut sums) = (Table::default(), Vec::<(&Statistic, i128)>::new());
+    for (at, &statistic) in all.iter().enumerate() {
+        let members =
+            all[at + 1..].iter().take_while(|it| is_sum(statistic) && holds(statistic, it));
+        let amounts = members.chain([&statistic]).filter_map(|it| amount(&it.value));
+        let Some(amount) = amounts.reduce(|a, b| a + b) else { continue };
+        let mut cells = cells(&statistic.value);
+        cells.resize(headings.len(), String::new());
+        if is_sum(statistic) {
+            let time = || millis(Duration::from_nanos(amount.try_into().unwrap_or(u64::MAX)));
+            cells[summed] = if name == "timer" { time() } else { amount.to_string() };
+        }
+        sums.retain(|(sum, _)| holds(sum, statistic));
+        // Adding zero turns a negative zero positive.
+        let share = |whole: i128| format!("{:.1}%", 100.0 * amount as f64 / whole as f64 + 0.0);
+        cells.extend(sums.last().map(|it| it.1).filter(|&whole| whole != 0).map(share));
+        let within = sums.last().and_then(|(sum, _)| statistic.name.get(sum.name.len() + 1..));
+        table.row(sums.len(), label(within.unwrap_or(&statistic.name), statistic), cells);
+        sums.extend(is_sum(statistic).then_some((statistic, amount)));
+    }
+    let share = table.lines.iter().any(|line| line.depth > 0).then_some(&"share");
+    table.lines.splice(..0, Table::new(name, headings.iter().chain(share)).lines);
+    table
+}
+
+fn holds(sum: &Statistic, member: &Statistic) -> bool {
+    member.name.strip_prefix(&sum.name).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// What a value adds to a sum.
+fn amount(value: &StatisticValue) -> Option<i128> {
+    match value {
+        StatisticValue::Counter { hits } => Some((*hits).into()),
+        StatisticValue::Gauge { current, .. } => Some((*current).into()),
+        StatisticValue::Distribution(values) => Some(values.sum().into()),
+        StatisticValue::Timer { self_wall, .. } => Some(nanos(*self_wall).into()),
+        StatisticValue::Section { .. } | StatisticValue::Sum => None,
+    }
+}
+
+/// The figures under the headings of [`KINDS`]. Those that do not exist are left off the end.
+fn cells(value: &StatisticValue) -> Vec<String> {
+    let mut cells = Vec::from_iter(exact_figures(value).into_iter().map(|(name, figure)| {
+        if name.ends_with("nanos") {
+            millis(Duration::from_nanos(figure as u64))
+        } else {
+            figure.to_string()
+        }
+    }));
+    match *value {
+        StatisticValue::Gauge { visits: visits @ 1.., current, .. } => {
+            cells.push(format!("{:.1}", current as f64 / visits as f64));
+        }
+        StatisticValue::Distribution(ref it) if it.count() == 0 => cells.truncate(2),
+        StatisticValue::Distribution(ref it) => cells.insert(2, format!("{:.1}", it.mean())),
+        _ => {}
+    }
+    cells
 }
 
 fn label(name: &str, statistic: &Statistic) -> String {
@@ -35,9 +108,8 @@ fn label(name: &str, statistic: &Statistic) -> String {
 
 /// The values by powers of two, whose edges are also edges of the distribution's own buckets.
 fn buckets(name: &str, values: &Distribution) -> Table {
-    let buckets: Vec<_> = values.buckets().collect();
+    let (buckets, all, mut seen) = (Vec::from_iter(values.buckets()), values.count(), 0);
     let mut table = Table::new(&Escaped(name).to_string(), ["count", "share", "cumulative"]);
-    let mut seen = 0;
     for range in buckets.chunk_by(|a, b| a.0.checked_ilog2() == b.0.checked_ilog2()) {
         let name = match range[0].0 {
             value @ (0 | 1) => value.to_string(),
@@ -45,18 +117,16 @@ fn buckets(name: &str, values: &Distribution) -> Table {
         };
         let count = sum(range.iter().map(|bucket| bucket.1));
         seen = count.saturating_add(seen);
-        let all = values.count();
         table.row(1, name, [count.to_string(), share(count, all), share(seen, all)]);
     }
     table
 }
 
-fn section(statistic: &Statistic, texts: &BTreeMap<String, u64>) -> Table {
-    let mut lines = Vec::new();
+fn section(title: &str, texts: &BTreeMap<String, u64>) -> Table {
+    let mut notes = Vec::new();
     for (text, &times) in texts {
-        let title = label(&statistic.name, statistic);
-        lines.push(if times == 1 { title } else { format!("{title} ({times} times)") });
-        lines.extend(text.lines().map(|line| format!("  {}", prose(line)).trim_end().to_owned()));
+        notes.push(if times == 1 { title.into() } else { format!("{title} ({times} times)") });
+        notes.extend(text.lines().map(|line| format!("  {}", prose(line)).trim_end().to_owned()));
     }
-    Table { lines: lines.into_iter().map(Line::Verbatim).collect() }
+    Table { notes, is_verbatim: true, ..Table::default() }
 }

@@ -1,37 +1,47 @@
-//! Tables as data. Sections fill them in, and renderers draw them.
+//! Tables as data, and as aligned text that fits the page.
 
-use unicode_width::UnicodeWidthStr;
+use std::{fmt, iter};
 
-use crate::model::name::TOTAL;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::model::TOTAL;
 
 /// The columns that text views keep to.
-pub(crate) const PAGE: usize = 100;
+const PAGE: usize = 100;
 /// Names get this much room however wide the figures are.
-pub(crate) const NARROWEST_NAME: usize = 16;
+const NARROWEST_NAME: usize = 16;
 const GAP: usize = 2;
 
-/// A column of names and columns of figures, with notes. All of its text is already escaped.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+/// A column of names and columns of figures, with notes under them. All of its text is already escaped.
+///
+/// It displays as text, which `{:#}` gives a terminal's colours.
+#[derive(Clone, Debug, Default)]
 pub struct Table {
     pub lines: Vec<Line>,
+    pub notes: Vec<String>,
+    /// Whether the notes are left as they are. Otherwise they wrap between words.
+    pub is_verbatim: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Line {
-    Row {
-        depth: u32,
-        role: Role,
-        cells: Cells,
-    },
-    /// A line outside the columns.
-    Note(String),
-    /// Prose, which wraps between words.
-    Sentence(String),
-    /// A line of a user's free text, which is never wrapped.
-    Verbatim(String),
+#[derive(Clone, Debug)]
+pub struct Line {
+    pub depth: u32,
+    pub role: Role,
+    /// The name and the figures share one string, with tabs between them, to keep long tables small.
+    cells: Box<str>,
 }
 
-/// What a row is to a reader, from which a renderer picks its style.
+impl Line {
+    pub fn name(&self) -> &str {
+        self.cells.split('\t').next().unwrap_or_default()
+    }
+
+    pub fn figures(&self) -> impl Iterator<Item = &str> {
+        self.cells.split('\t').skip(1)
+    }
+}
+
+/// What a line is to a reader, from which an output picks its style.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Heading,
@@ -43,22 +53,13 @@ pub enum Role {
     Total,
 }
 
-/// A name and its figures. They share one string, with tabs between them, to keep long tables small.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Cells(Box<str>);
+/// The figures of a line. Missing ones are blank.
+pub(crate) trait Cells: IntoIterator<Item: fmt::Display> {}
 
-impl Cells {
-    pub fn name(&self) -> &str {
-        self.0.split('\t').next().unwrap_or_default()
-    }
-
-    pub fn figures(&self) -> impl Iterator<Item = &str> {
-        self.0.split('\t').skip(1)
-    }
-}
+impl<T: IntoIterator<Item: fmt::Display>> Cells for T {}
 
 impl Table {
-    pub(crate) fn new(name: &str, headings: impl IntoIterator<Item: AsRef<str>>) -> Self {
+    pub(crate) fn new(name: &str, headings: impl Cells) -> Self {
         let mut table = Self::default();
         table.push(Role::Heading, 0, name, headings);
         table
@@ -66,59 +67,44 @@ impl Table {
 
     /// Puts the first word of a heading of several words on a line above, to keep its column narrow.
     pub(crate) fn stacked(name: &str, headings: &[&str]) -> Self {
-        let halves =
-            || headings.iter().map(|heading| heading.split_once(' ').unwrap_or(("", heading)));
-        let mut table = Self::default();
-        if halves().any(|(above, _)| !above.is_empty()) {
-            table.push(Role::Heading, 0, "", halves().map(|(above, _)| above));
-        }
+        let halves = || headings.iter().map(|it| it.split_once(' ').unwrap_or(("", it)));
+        let mut table = Self::new("", halves().map(|(above, _)| above));
+        table.lines.retain(|above| above.figures().any(|it| !it.is_empty()));
         table.push(Role::Heading, 0, name, halves().map(|(_, below)| below));
         table
     }
 
-    /// Only a note, in place of a table.
-    pub(crate) fn saying(text: &str) -> Self {
-        Self { lines: vec![Line::Note(text.into())] }
-    }
-
-    /// Adds a row. Missing figures are blank.
-    pub(crate) fn push(
-        &mut self,
-        role: Role,
-        depth: usize,
-        name: &str,
-        figures: impl IntoIterator<Item: AsRef<str>>,
-    ) {
+    pub(crate) fn push(&mut self, role: Role, depth: usize, name: &str, figures: impl Cells) {
         let text =
-            figures.into_iter().fold(name.to_owned(), |text, cell| text + "\t" + cell.as_ref());
-        self.lines.push(Line::Row {
-            depth: depth as u32,
-            role,
-            cells: Cells(text.as_str().into()),
-        });
+            figures.into_iter().fold(name.to_owned(), |text, it| text + "\t" + &it.to_string());
+        self.lines.push(Line { depth: depth as u32, role, cells: text.as_str().into() });
     }
 
-    pub(crate) fn row(
-        &mut self,
-        depth: usize,
-        name: impl AsRef<str>,
-        figures: impl IntoIterator<Item: AsRef<str>>,
-    ) {
-        self.push(Role::Plain, depth, name.as_ref(), figures);
+    pub(crate) fn row(&mut self, depth: usize, name: impl fmt::Display, figures: impl Cells) {
+        self.push(Role::Plain, depth, &name.to_string(), figures);
     }
 
-    pub(crate) fn total(&mut self, figures: impl IntoIterator<Item: AsRef<str>>) {
+    pub(crate) fn total(mut self, figures: impl Cells) -> Self {
         self.push(Role::Total, 0, TOTAL, figures);
-    }
-
-    pub(crate) fn note(&mut self, text: String) {
-        self.lines.push(Line::Note(text));
+        self
     }
 
     /// Adds prose under the rows.
-    pub(crate) fn with(mut self, sentences: impl IntoIterator<Item: Into<String>>) -> Self {
-        self.lines.extend(sentences.into_iter().map(|text| Line::Sentence(text.into())));
+    pub(crate) fn with(mut self, notes: impl IntoIterator<Item: fmt::Display>) -> Self {
+        self.notes.extend(notes.into_iter().map(|note| note.to_string()));
         self
+    }
+
+    /// Says so if the table has only the first `most` of `count` things.
+    pub(crate) fn first(self, most: usize, count: usize, things: &str) -> Self {
+        self.with(
+            (count > most).then(|| format!("The first {most} of {count} {things} are shown.")),
+        )
+    }
+
+    /// It, if it has more than headings.
+    pub(crate) fn if_any(self) -> Option<Self> {
+        self.lines.iter().any(|line| line.role != Role::Heading).then_some(self)
     }
 
     /// Whether the figures leave the names a fair part of the page, or all that they need.
@@ -128,16 +114,104 @@ impl Table {
     }
 
     /// The width of the names, and that of each column of figures with its gap.
-    pub(crate) fn widths(&self) -> (usize, Vec<usize>) {
+    fn widths(&self) -> (usize, Vec<usize>) {
         let (mut names, mut columns) = (0, Vec::new());
         for line in &self.lines {
-            let Line::Row { depth, cells, .. } = line else { continue };
-            names = names.max(2 * *depth as usize + cells.name().width());
-            for (index, figure) in cells.figures().enumerate() {
+            names = names.max(2 * line.depth as usize + line.name().width());
+            for (index, figure) in line.figures().enumerate() {
                 columns.resize(columns.len().max(index + 1), 0);
                 columns[index] = (GAP + figure.width()).max(columns[index]);
             }
         }
         (names, columns)
     }
+}
+
+/// Only prose, in place of a table.
+pub(crate) fn paragraph(notes: impl IntoIterator<Item: fmt::Display>) -> Table {
+    Table::default().with(notes)
+}
+
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (names, columns) = self.widths();
+        let figures: usize = columns.iter().sum();
+        let names = names.min(PAGE.saturating_sub(figures).max(NARROWEST_NAME));
+        for line in &self.lines {
+            if line.role == Role::Total {
+                writeln!(f, "{}", "-".repeat(names + figures))?;
+            }
+            let (indent, mut name) =
+                (indent(line.depth as usize, line.name().width(), names), line.name());
+            let room = names - indent.len();
+            // A long name fills lines of its own, until the rest fits beside the figures.
+            while !split_at_width(name, room).1.is_empty() {
+                let (piece, rest) = split_at_width(name, PAGE - indent.len() - 1);
+                paint(
+                    f,
+                    line.role,
+                    &format!("{indent}{piece}{}", if rest.is_empty() { "" } else { "\\" }),
+                )?;
+                name = rest;
+            }
+            let mut text = indent + name + &" ".repeat(room.saturating_sub(name.width()));
+            for (figure, column) in line.figures().zip(&columns) {
+                text.extend(iter::repeat_n(" ", column - figure.width()).chain([figure]));
+            }
+            if line.name().is_empty() || !text.trim().is_empty() {
+                paint(f, line.role, text.trim_end())?;
+            }
+        }
+        self.notes
+            .iter()
+            .try_for_each(|it| if self.is_verbatim { writeln!(f, "{it}") } else { wrap(f, it) })
+    }
+}
+
+/// In colour, headings and totals are bold, growth is red and savings are green.
+fn paint(f: &mut fmt::Formatter<'_>, role: Role, text: &str) -> fmt::Result {
+    let code = match role {
+        Role::Heading | Role::Total if f.alternate() => 1,
+        Role::Grew | Role::Failed if f.alternate() => 31,
+        Role::Shrank if f.alternate() => 32,
+        _ => return writeln!(f, "{text}"),
+    };
+    writeln!(f, "\x1b[{code}m{text}\x1b[0m")
+}
+
+/// Writes prose, with the lines after the first indented. An item of a list starts with a space, and
+/// they then go past its figures.
+fn wrap(f: &mut fmt::Formatter<'_>, mut text: &str) -> fmt::Result {
+    const UNITS: [&str; 4] = [" bytes", " kB", " MB", " GB"];
+    let (mut indent, hanging) = (0, if text.starts_with(' ') { 26 } else { 2 });
+    while !text.is_empty() {
+        let (fitting, over) = split_at_width(text, PAGE - indent - 1);
+        let mut spaces = fitting.rmatch_indices(' ').map(|(at, _)| at).filter(|_| !over.is_empty());
+        // A size stays on one line with its unit.
+        let space = spaces.find(|&at| !UNITS.iter().any(|unit| text[at..].starts_with(unit)));
+        let (piece, rest) = space.map_or((fitting, over), |at| (&text[..at], &text[at + 1..]));
+        let cut = if space.is_none() && !over.is_empty() { "\\" } else { "" };
+        writeln!(f, "{:indent$}{piece}{cut}", "")?;
+        (text, indent) = (rest, hanging);
+    }
+    Ok(())
+}
+
+/// Two spaces a level, or the level in figures once spaces would crowd the name out.
+fn indent(depth: usize, name: usize, room: usize) -> String {
+    if 2 * depth + name.min(NARROWEST_NAME / 2) <= room {
+        return "  ".repeat(depth);
+    }
+    format!("{:>1$}", format!("<{depth}> "), room - NARROWEST_NAME / 2)
+}
+
+/// Splits `text` after as many characters as fit in `width` columns.
+fn split_at_width(text: &str, width: usize) -> (&str, &str) {
+    let mut used = 0;
+    let over = text.char_indices().find(|&(_, c)| {
+        // A variation selector can widen the character before it.
+        used += if c == '\u{fe0f}' { 1 } else { UnicodeWidthChar::width(c).unwrap_or(0) };
+        used > width
+    });
+    text.split_at(over.map_or(text.len(), |(at, _)| at))
 }

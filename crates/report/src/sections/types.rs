@@ -2,141 +2,102 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::table::{Role, Table};
-use crate::analysis::cutoff::{Amounts, Cutoff};
-use crate::analysis::numbers::share;
-use crate::analysis::type_names::TypeNames;
-use crate::model::figures::TypeTally;
-use crate::model::name::NESTED;
-use crate::model::tree::paths;
-use crate::{Report, Row, RowKind, TypeKey, TypeUsage, View};
+use super::{Role, Rows, Table};
+use crate::analysis::{Amounts, View, share};
+use crate::model::{
+    NESTED, Report, RowKind, TypeKey, TypeTally, TypeUsage, paths, tallies, type_labels,
+};
 
-pub(super) fn overall(report: &Report, view: &View) -> Table {
-    let (types, names) = (report.types(), TypeNames::new(report));
-    let total = add_up(&types);
-    let cells = |tally: TypeTally, most_live: Option<u64>| {
-        let most_live = most_live.map(|bytes| bytes.to_string());
-        tally_cells(tally, total.allocated).into_iter().chain(most_live)
-    };
-    let mut table = Table::new("type (bytes)", TALLY_HEADINGS.into_iter().chain(["most live"]));
-    for line in cut(&types, |usage| is_small(view, usage, total.allocated)) {
-        table.row(0, line.label(&names), cells(line.tally, line.most_live));
-    }
-    table.total(cells(total, Some(report.total_row().regions().peak())));
-    table
+const HEADINGS: [&str; 4] = ["count", "allocated", "share", "released"];
+
+fn cells(TypeTally { count, allocated, released }: TypeTally, whole: u64) -> [String; 4] {
+    [count.to_string(), allocated.to_string(), share(allocated, whole), released.to_string()]
 }
 
-pub(super) fn by_pass(report: &Report, view: &View, rows: &[(usize, &Row)]) -> Table {
-    let (total, names) = (add_up(&report.types()), TypeNames::new(report));
-    let mut table = Table::new("type by pass (self bytes)", TALLY_HEADINGS);
-    for (path, row) in paths(rows.iter().copied(), NESTED) {
-        let types = row.types();
-        if !types.is_empty() {
-            table.row(0, path, tally_cells(add_up(&types), total.allocated));
-        }
-        for line in cut(&types, |usage| is_small(view, usage, total.allocated)) {
-            table.row(1, line.label(&names), tally_cells(line.tally, total.allocated));
+pub(super) fn overall(report: &Report, view: &View) -> Table {
+    let (types, label) = (report.types(), type_labels(report));
+    let total = add_up(&types);
+    let cells = |tally, most_live: Option<u64>| {
+        cells(tally, total.allocated).into_iter().chain(most_live.map(|it| it.to_string()))
+    };
+    let mut table = Table::new("type (bytes)", HEADINGS.into_iter().chain(["most live"]));
+    for (name, it) in cut(types, &label, |it| is_small(view, it, total.allocated)) {
+        table.row(0, name, cells(it.tally, it.most_live));
+    }
+    table.total(cells(total, Some(report.total_row().regions().peak())))
+}
+
+pub(super) fn by_pass(report: &Report, view: &View, rows: Rows<'_>) -> Table {
+    let (total, label) = (add_up(&report.types()), type_labels(report));
+    let mut table = Table::new("type by pass (self bytes)", HEADINGS);
+    for (path, row) in
+        paths(rows.iter().copied(), NESTED).filter(|it| tallies(it.1).next().is_some())
+    {
+        table.row(0, path, cells(add_up(&row.types()), total.allocated));
+        for (name, it) in cut(row.types(), &label, |it| is_small(view, it, total.allocated)) {
+            table.row(1, name, cells(it.tally, total.allocated));
         }
     }
-    table.total(tally_cells(total, total.allocated));
-    table
+    table.total(cells(total, total.allocated))
 }
 
 /// The regions side by side if they fit the page, and otherwise one after another.
 pub(super) fn by_region(report: &Report, view: &View) -> Vec<Table> {
     const MOST_ABREAST: usize = 4;
-    let (all, names) = (report.types(), TypeNames::new(report));
+    const HEADINGS: [&str; 3] = ["count", "bytes", "share"];
+    let (all, label) = (report.types(), type_labels(report));
     let whole = add_up(&all).allocated;
-    let small = all.iter().filter(|usage| is_small(view, usage, whole));
-    let small: HashSet<_> = small.map(TypeUsage::key).collect();
-    let regions = report.types_by_region().into_iter();
-    let regions = regions.map(|(region, types)| (region.to_string(), types));
-    let columns: Vec<_> = regions
-        .chain([("<all>".into(), all)])
-        .map(|(name, types)| {
-            let lines = cut(&types, |usage| small.contains(usage.key));
-            RegionTypes { name, lines, total: add_up(&types) }
-        })
-        .collect();
-    if columns.len() <= MOST_ABREAST {
-        let regions = columns.iter().flat_map(|column| ["", &column.name, ""]);
-        let mut table = Table::new("", regions);
-        table.push(Role::Heading, 0, "type by region", COLUMN_HEADINGS.repeat(columns.len()));
-        let table = fill(table, &columns, &names);
-        if table.fits() {
-            return vec![table];
+    let small =
+        HashSet::<_>::from_iter(all.iter().filter(|it| is_small(view, it, whole)).map(|it| it.key));
+    let regions = report.types_by_region().into_iter().map(|(key, types)| (key.to_string(), types));
+    // Each region's name, its total, and its lines.
+    let columns = Vec::from_iter(regions.chain([("<all>".into(), all)]).map(|(name, types)| {
+        (name, add_up(&types), cut(types, &label, |it| small.contains(it.key)))
+    }));
+    // Adds a row for each type of the last column, and the totals.
+    let fill = |mut table: Table, columns: &[(String, TypeTally, Lines<'_>)]| {
+        let cells = |tally: Option<TypeTally>, total: TypeTally| {
+            tally.map(|it| cells(it, total.allocated)).unwrap_or_default().into_iter().take(3)
+        };
+        let by_name = Vec::from_iter(columns.iter().map(|(_, total, lines)| {
+            (HashMap::<_, _>::from_iter(lines.iter().map(|(name, it)| (name, it.tally))), *total)
+        }));
+        for (name, _) in columns.last().into_iter().flat_map(|it| &it.2) {
+            table.row(0, name, by_name.iter().flat_map(|it| cells(it.0.get(name).copied(), it.1)));
         }
-    }
-    let tables = columns.chunks(1).map(|column| {
-        fill(Table::new(&format!("type in {}", column[0].name), COLUMN_HEADINGS), column, &names)
-    });
-    tables.collect()
-}
-
-const COLUMN_HEADINGS: [&str; 3] = ["count", "bytes", "share"];
-
-/// The types of one region, or of all.
-struct RegionTypes<'a> {
-    name: String,
-    lines: Vec<TypeLine<'a>>,
-    total: TypeTally,
-}
-
-/// Adds a row for each type of the last column, and the totals.
-fn fill(mut table: Table, columns: &[RegionTypes<'_>], names: &TypeNames<'_>) -> Table {
-    let cells = |tally: TypeTally, column: &RegionTypes<'_>| {
-        let TypeTally { count, allocated, .. } = tally;
-        [count.to_string(), allocated.to_string(), share(allocated, column.total.allocated)]
+        table.total(columns.iter().flat_map(|it| cells(Some(it.1), it.1)))
     };
-    let tallies: Vec<HashMap<_, _>> = columns
-        .iter()
-        .map(|column| column.lines.iter().map(|line| (line.key, line.tally)).collect())
-        .collect();
-    for line in columns.last().into_iter().flat_map(|column| &column.lines) {
-        let figures = columns.iter().zip(&tallies).flat_map(|(column, tallies)| {
-            tallies.get(&line.key).map(|&tally| cells(tally, column)).unwrap_or_default()
-        });
-        table.row(0, line.label(names), figures);
-    }
-    table.total(columns.iter().flat_map(|column| cells(column.total, column)));
-    table
+    let mut abreast = Table::new("", columns.iter().flat_map(|it| ["", &it.0, ""]));
+    abreast.push(Role::Heading, 0, "type by region", HEADINGS.repeat(columns.len()));
+    let abreast =
+        (columns.len() <= MOST_ABREAST).then(|| fill(abreast, &columns)).filter(Table::fits);
+    let apart =
+        columns.chunks(1).map(|it| fill(Table::new(&format!("type in {}", it[0].0), HEADINGS), it));
+    abreast.map_or_else(|| apart.collect(), |table| vec![table])
 }
 
-/// One type or, with no key, those that were cut off.
-struct TypeLine<'a> {
-    key: Option<&'a TypeKey>,
-    tally: TypeTally,
-    most_live: Option<u64>,
-}
+/// Types with their labels.
+type Lines<'a> = Vec<(String, TypeUsage<'a>)>;
 
-impl TypeLine<'_> {
-    fn label(&self, names: &TypeNames<'_>) -> String {
-        self.key.map_or_else(|| RowKind::Remainder.label(""), |key| names.label(key))
-    }
-}
-
+/// The types that are not small, and a remainder for those that are.
 fn cut<'a>(
-    types: &[TypeUsage<'a>],
+    types: Vec<TypeUsage<'a>>,
+    label: impl Fn(&TypeKey) -> String,
     is_small: impl Fn(&TypeUsage<'a>) -> bool,
-) -> Vec<TypeLine<'a>> {
-    let (folded, kept): (Vec<_>, Vec<_>) = types.iter().copied().partition(is_small);
-    let line = |TypeUsage { key, tally, most_live }| TypeLine { key: Some(key), tally, most_live };
-    let remainder = TypeLine { key: None, tally: add_up(&folded), most_live: None };
-    kept.into_iter().map(line).chain((!folded.is_empty()).then_some(remainder)).collect()
+) -> Lines<'a> {
+    let (folded, kept): (Vec<_>, Vec<_>) = types.into_iter().partition(is_small);
+    let remainder = TypeUsage { key: &TypeKey::Other, tally: add_up(&folded), most_live: None };
+    let remainder = folded.first().map(|_| (RowKind::Remainder.label(""), remainder));
+    kept.into_iter().map(|it| (label(it.key), it)).chain(remainder).collect()
 }
 
 fn is_small(view: &View, usage: &TypeUsage<'_>, whole: u64) -> bool {
-    Cutoff::new(view, Amounts::allocated(whole)).cuts(Amounts::allocated(usage.allocated()))
+    let of = |allocated| Amounts { allocated, ..Amounts::default() };
+    view.cuts(of(usage.allocated()), of(whole))
 }
 
 fn add_up(types: &[TypeUsage<'_>]) -> TypeTally {
     let mut total = TypeTally::default();
     types.iter().for_each(|usage| total.merge(&usage.tally));
     total
-}
-
-const TALLY_HEADINGS: [&str; 4] = ["count", "allocated", "share", "released"];
-
-fn tally_cells(TypeTally { count, allocated, released }: TypeTally, whole: u64) -> [String; 4] {
-    [count.to_string(), allocated.to_string(), share(allocated, whole), released.to_string()]
 }

@@ -1,50 +1,168 @@
-//! The summary: where to look, and what to change.
+//! The summary: where to look, and what to change. The text views and the page both draw its findings.
 
-mod accounts;
 mod advice;
-pub(crate) mod finding;
 mod holders;
-mod ranking;
 mod resident;
 mod units;
 
-use self::finding::{Finding, Topic};
-use self::ranking::Ranking;
-use crate::analysis::notices::notice_sentences;
-use crate::analysis::sentence::Sentence;
-use crate::{Report, View};
+use std::cmp::Reverse;
+use std::ptr;
 
-pub(crate) use self::accounts::{NO_LINE_TABLES, lacks_lines};
+use crate::analysis::{Sentence, Sort, View, notices};
+use crate::model::{Frame, LookThrough, Order, Report, Row, RowPath, Site, SiteFigures, stacks_of};
+
 pub(crate) use self::resident::differs_much;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    pub topic: Topic,
+    pub sentence: Sentence,
+    /// The list that the sentence leads into: passes and then lines, each largest first.
+    pub items: Vec<Item>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Topic {
+    /// How the report is incomplete.
+    Notice,
+    /// What raised resident memory, if that differs by much from the counted bytes.
+    Resident,
+    /// What held the peak.
+    Peak,
+    /// What is still held.
+    End,
+    /// What allocated most.
+    Allocated,
+    /// Units that cost too much, and passes that grow faster than their input.
+    Growth,
+    /// Changes that would save requests or bytes.
+    Advice,
+    /// How the process's memory adds up.
+    Accounts,
+    /// How to record what is missing.
+    Hint,
+}
+
+/// A pass, without those nested in it, or a line.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Item {
+    /// For a line, this is the pass that has most of its figure.
+    pub pass: Option<RowPath>,
+    pub line: Option<Frame>,
+    pub bytes: u64,
+    /// For a pass, the share of its allocated bytes that is what other threads did meanwhile.
+    pub adopted: f64,
+    /// In advice, the requests that a change would save. The share is then of all heap requests.
+    pub requests: Option<u64>,
+    /// From 0 to 1.
+    pub share: f64,
+}
 
 /// The notices and the summary of a report, in the order in which they matter. Of `view`, only the
 /// crates to look through count.
 pub fn findings(report: &Report, view: &View) -> Vec<Finding> {
-    let mut found = Vec::new();
-    let plain = |topic, sentences: Vec<Sentence>| {
-        sentences.into_iter().map(move |sentence| Finding::new(topic, sentence))
-    };
-    found.extend(plain(Topic::Notice, notice_sentences(report)));
+    let look_through = &view.look_through;
+    let lines = look_through.lines(stacks_of(report.all_rows()), 0);
+    let of_row = |row| look_through.lines(stacks_of([row]), 0).into_iter().map(move |it| (row, it));
+    let lines_by_row = report.all_rows().flat_map(of_row).collect();
+    let mut summary = Summary { report, look_through, lines, lines_by_row, found: Vec::new() };
+    summary.say(Topic::Notice, notices(report));
     if report.rows().is_empty() {
-        let sentence = Sentence::new(if report.is_cut_short() {
-            "The report has no rows, since the run ended before it had saved any."
+        let ending = if report.is_cut_short() {
+            ", since the run ended before it had saved any."
         } else {
-            "The report has no rows. Was profiling off?"
-        });
-        found.push(Finding::new(Topic::Peak, sentence));
-        return found;
+            ". Was profiling off?"
+        };
+        summary.say(Topic::Peak, [format!("The report has no rows{ending}")]);
+        return summary.found;
     }
-    let ranking = Ranking::new(report, &view.look_through);
-    found.extend(resident::raisers(&ranking));
-    found.extend(holders::at_peak(&ranking));
-    found.extend(holders::at_end(&ranking));
-    found.extend(holders::churn(&ranking));
-    found.extend(holders::unfollowed(report));
-    found.extend(plain(Topic::Growth, units::unusual(&ranking)));
-    found.extend(plain(Topic::Growth, units::steep(&ranking)));
-    found.extend(advice::small_blocks(&ranking));
-    found.extend(advice::wasteful_regions(&ranking));
-    found.extend(plain(Topic::Accounts, accounts::accounts(report)));
-    found.extend(plain(Topic::Hint, accounts::hints(report)));
-    found
+    summary.raisers();
+    summary.at_peak();
+    summary.at_end();
+    summary.churn();
+    summary.unfollowed();
+    summary.growth();
+    summary.small_blocks();
+    summary.wasteful_regions();
+    summary.accounts();
+    summary.hints();
+    summary.found
+}
+
+/// A summary in the making.
+pub(super) struct Summary<'a> {
+    report: &'a Report,
+    look_through: &'a LookThrough,
+    /// The lines of all rows together.
+    lines: Vec<Site>,
+    lines_by_row: Vec<(&'a Row, Site)>,
+    found: Vec<Finding>,
+}
+
+impl<'a> Summary<'a> {
+    fn say(&mut self, topic: Topic, sentences: impl IntoIterator<Item: Into<Sentence>>) {
+        sentences.into_iter().for_each(|sentence| self.list(topic, sentence, Vec::new()));
+    }
+
+    fn list(&mut self, topic: Topic, sentence: impl Into<Sentence>, items: Vec<Item>) {
+        self.found.push(Finding { topic, sentence: sentence.into(), items });
+    }
+
+    /// The `most` rows with most of a figure, which must leave nested rows out. Otherwise the outermost
+    /// pass would always come first.
+    fn rows(&self, figure: impl Fn(&Row) -> u64, whole: u64, most: usize) -> Vec<(&'a Row, u64)> {
+        largest(self.report.all_rows().map(|row| (row, figure(row))), whole, most)
+    }
+
+    /// So many of the largest passes, and then of the largest lines, with their shares of `whole`.
+    fn items(&self, figure: Sort, whole: u64, passes: usize, lines: usize) -> Vec<Item> {
+        let rows =
+            self.rows(|row| figure.of_self(row), whole, passes).into_iter().map(|(row, bytes)| {
+                let adopted = row.figures.self_adopted as f64 / row.self_allocated().max(1) as f64;
+                Item { adopted, ..self.item(Some(row), None, bytes, whole) }
+            });
+        rows.chain(self.line_items(|line| figure.of_stack(line), whole, lines)).collect()
+    }
+
+    fn line_items(&self, of: impl Fn(&SiteFigures) -> u64, whole: u64, most: usize) -> Vec<Item> {
+        let named = self.lines.iter().filter(|line| line.frame().is_some());
+        let named = largest(named.map(|line| (line, of(&line.figures))), whole, most);
+        Vec::from_iter(named.into_iter().map(|(line, bytes)| {
+            let parts = self.lines_by_row.iter().filter(|(_, part)| part.place() == line.place());
+            let main = parts.min_by_key(|(_, part)| Reverse(of(&part.figures)));
+            self.item(main.map(|&(row, _)| row), Some(line), bytes, whole)
+        }))
+    }
+
+    fn item(&self, row: Option<&Row>, line: Option<&Site>, bytes: u64, whole: u64) -> Item {
+        // One sample may stand for more bytes than a small program has.
+        let (bytes, line) = (bytes.min(whole), line.and_then(Site::frame).cloned());
+        let (pass, share) = (row.map(|row| self.path(row)), bytes as f64 / whole as f64);
+        Item { pass, line, bytes, share, ..Item::default() }
+    }
+
+    /// The path of one of the report's own rows.
+    fn path(&self, row: &Row) -> RowPath {
+        let mut path = Vec::new();
+        for (depth, at) in self.report.walk() {
+            path.truncate(depth);
+            path.push(at);
+            if ptr::eq(at, row) {
+                break;
+            }
+        }
+        path.into_iter().map(|row| (row.kind(), row.name().into())).collect()
+    }
+}
+
+/// The `most` largest, without those after the first that are under 1% of `whole`.
+pub(super) fn largest<T>(
+    all: impl Iterator<Item = (T, u64)>,
+    whole: u64,
+    most: usize,
+) -> Vec<(T, u64)> {
+    let mut all = Vec::from_iter(all.filter(|&(_, amount)| amount > 0));
+    all.order_by_key(|&(_, amount)| Reverse(amount));
+    all.truncate(all.partition_point(|&(_, amount)| amount >= whole / 100).clamp(1, most));
+    all
 }

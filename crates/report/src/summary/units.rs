@@ -2,95 +2,76 @@
 
 use std::cmp::Reverse;
 
-use super::ranking::Ranking;
-use crate::Row;
-use crate::analysis::numbers::{exponent, size};
-use crate::analysis::sentence::{Part, Sentence};
-use crate::model::keys::Memory;
-use crate::model::order::Order;
-use crate::model::report::run;
-use crate::model::row::spreads;
+use super::{Summary, Topic};
+use crate::analysis::{Part, Sentence, exponent, size};
+use crate::model::{Order, Row, run, spreads, unusual_units};
 
 /// How many unusual units are named, and how many steep passes.
 const SHOWN: usize = 2;
 
-/// The unit of a row's largest call, if that took at least `least` bytes. A unit that is a small
-/// part of a call in which others ran too says little, and is not named.
-pub(super) fn worst_unit(ranking: &Ranking<'_>, row: &Row, least: u64) -> Option<Sentence> {
-    // An older report may know the worst units only for each kind of memory.
-    let worst = spreads(row).filter_map(|(memory, _, units)| Some((*units.first()?, memory)));
-    let ((unit, bytes), memory) = worst.min_by_key(|&((_, bytes), _)| Reverse(bytes))?;
-    let place =
-        memory.map_or("", |it| if it == Memory::Heap { " on the heap" } else { " in regions" });
-    let nested =
-        if row.allocated() > row.self_allocated() { ", nested passes included" } else { "" };
-    let sentence = Sentence::new("The worst unit of ")
-        .then(Part::Pass(ranking.path(row)))
-        .text(" is ")
-        .then(Part::Name(unit.into()))
-        .text(format!(", which allocated {}{place} in one call{nested}.", size(bytes)));
-    (bytes >= least.max(row.per_call().max() / 10)).then(|| with_line(sentence, ranking, row, unit))
+impl Summary<'_> {
+    /// The unit of a row's largest call, if that took at least `least` bytes. A unit that is a small
+    /// part of a call in which others ran too says little, and is not named.
+    pub(super) fn worst_unit(&self, row: &Row, least: u64) -> Option<Sentence> {
+        // An older report may know the worst units only for each kind of memory.
+        let worst = spreads(row).filter_map(|(memory, _, units)| Some((*units.first()?, memory)));
+        let ((unit, bytes), memory) = worst.min_by_key(|&((_, bytes), _)| Reverse(bytes))?;
+        let place = memory.map_or("", |it| [" on the heap", " in regions"][it as usize]);
+        let is_outer = row.allocated() > row.self_allocated();
+        let (took, nested) = (size(bytes), if is_outer { ", nested passes included" } else { "" });
+        let text =
+            format!("The worst unit of @ is @, which allocated {took}{place} in one call{nested}.");
+        let sentence = Sentence::new(text, [Part::Pass(self.path(row)), Part::Name(unit.into())]);
+        (bytes >= least.max(row.per_call().max() / 10)).then(|| self.with_line(sentence, row, unit))
+    }
+
+    /// Adds the unit's own largest line, which need not be that of its pass.
+    fn with_line(&self, mut sentence: Sentence, row: &Row, unit: &str) -> Sentence {
+        if let Some((frame, bytes)) = self.look_through.line_of_unit(&row.figures, unit) {
+            let about = if run(self.report).site_interval == Some(1) { "" } else { "about " };
+            // One sample may stand for more bytes than a small pass has.
+            let bytes = size(bytes.min(row.self_allocated()));
+            let text = format!(" That unit's largest line is @, with {about}{bytes}.");
+            sentence.0.extend(Sentence::new(text, [Part::Line(frame)]).0);
+        }
+        sentence
+    }
+
+    /// The units that cost far more than their size predicts, if that is 1% of all that was allocated
+    /// or a tenth of the peak, and then the largest passes that grow faster than their input.
+    pub(super) fn growth(&mut self) {
+        let (report, total) = (self.report, self.report.total_row());
+        let units = unusual_units(
+            report.all_rows().map(|row| (row, row)),
+            (total.allocated() / 100).min(total.peak() / 10),
+        );
+        for &(row, unit) in units.iter().take(SHOWN) {
+            let (took, factor, of) = (size(unit.bytes()), unit.factor(), unit.size());
+            let text = format!(
+                "The unit @ took {took} in @, {factor:.0} times what its size of {of} predicts."
+            );
+            let parts = [Part::Name(unit.name().into()), Part::Pass(self.path(row))];
+            self.say(Topic::Growth, [self.with_line(Sentence::new(text, parts), row, unit.name())]);
+        }
+        self.say(Topic::Growth, more(units.len(), "units"));
+
+        let mut steep =
+            Vec::from_iter(report.all_rows().filter_map(|it| Some((it, it.own_steep_fit()?))));
+        steep.order_by_key(|(_, fit)| Reverse(fit.tenfold()));
+        for (row, fit) in steep.iter().take(SHOWN) {
+            let (power, of) = (exponent(fit.exponent), fit.worst.size);
+            let [took, tenfold] = [fit.worst.bytes, fit.tenfold()].map(size);
+            let text = format!(
+                "The pass @ has a growth exponent of {power}: the unit @, of size {of}, took {took}, \
+                 and one ten times that size would take about {tenfold}."
+            );
+            let parts = [Part::Pass(self.path(row)), Part::Name(fit.worst.name.clone())];
+            self.say(Topic::Growth, [Sentence::new(text, parts)]);
+        }
+        self.say(Topic::Growth, more(steep.len(), "passes"));
+    }
 }
 
-/// Adds the unit's own largest line, which need not be that of its pass.
-fn with_line(sentence: Sentence, ranking: &Ranking<'_>, row: &Row, unit: &str) -> Sentence {
-    let line = ranking.look_through.line_of_unit(&row.figures, unit);
-    let Some((line, frame)) = line.as_ref().and_then(|line| Some((line, line.frame()?))) else {
-        return sentence;
-    };
-    let about = if run(ranking.report).site_interval == Some(1) { "" } else { "about " };
-    // One sample may stand for more bytes than a small pass has.
-    let bytes = size(line.bytes().min(row.self_allocated()));
-    let sentence = sentence.text(" That unit's largest line is ").then(Part::Line(frame.clone()));
-    sentence.text(format!(", with {about}{bytes}."))
-}
-
-/// The units that cost far more than their size predicts, if that is 1% of all that was allocated
-/// or a tenth of the peak.
-pub(super) fn unusual(ranking: &Ranking<'_>) -> Vec<Sentence> {
-    let total = ranking.report.total_row();
-    let least = (total.allocated() / 100).min(total.peak() / 10);
-    let rows = ranking.report.walk().map(|(_, row)| row);
-    let units =
-        rows.flat_map(|row| row.own_unusual_units().into_iter().map(move |unit| (row, unit)));
-    let mut units = Vec::from_iter(units.filter(|(_, unit)| unit.excess() >= least));
-    units.order_by_key(|(_, unit)| Reverse(unit.excess()));
-    let sentences = units.iter().take(SHOWN).map(|(row, unit)| {
-        let sentence = Sentence::new("The unit ")
-            .then(Part::Name(unit.name().into()))
-            .text(format!(" took {} in ", size(unit.bytes())))
-            .then(Part::Pass(ranking.path(row)))
-            .text(format!(
-                ", {:.0} times what its size of {} predicts.",
-                unit.factor(),
-                unit.size()
-            ));
-        with_line(sentence, ranking, row, unit.name())
-    });
-    sentences.chain(more(units.len(), "units")).collect()
-}
-
-/// The largest passes that grow faster than their input.
-pub(super) fn steep(ranking: &Ranking<'_>) -> Vec<Sentence> {
-    let causes = ranking.report.walk().filter_map(|(_, row)| Some((row, row.own_steep_fit()?)));
-    let mut causes = Vec::from_iter(causes);
-    causes.order_by_key(|(_, fit)| Reverse(fit.tenfold()));
-    let sentences = causes.iter().take(SHOWN).map(|(row, fit)| {
-        Sentence::new("The pass ")
-            .then(Part::Pass(ranking.path(row)))
-            .text(format!(" has a growth exponent of {}: the unit ", exponent(fit.exponent)))
-            .then(Part::Name(fit.worst.name.clone()))
-            .text(format!(
-                ", of size {}, took {}, and one ten times that size would take about {}.",
-                fit.worst.size,
-                size(fit.worst.bytes),
-                size(fit.tenfold()),
-            ))
-    });
-    sentences.chain(more(causes.len(), "passes")).collect()
-}
-
-fn more(count: usize, what: &str) -> Option<Sentence> {
-    (count > SHOWN)
-        .then(|| Sentence::new(format!("There are {count} such {what}: see the view `growth`.")))
+fn more(count: usize, what: &str) -> Option<String> {
+    (count > SHOWN).then(|| format!("There are {count} such {what}: see the view `growth`."))
 }

@@ -1,4 +1,4 @@
-use regionscope_report::internal::{Origin, SiteFigures, Sites, line_changes};
+use regionscope_report::internal::{Origin, SiteFigures, Sites};
 use regionscope_report::{Figure, Gate, Report, Threshold};
 
 use crate::samples::{KB, Pass, check_text, held, pass, report_with};
@@ -10,7 +10,7 @@ fn lines(old: Sites, new: Sites, interval: u64) -> Vec<(u32, i128, i128)> {
     let with = |sites| -> Report {
         report_with([Pass { sites, ..pass("a", 8, []) }], |run| run.site_interval = Some(interval))
     };
-    let changes = line_changes(&with(old).diff(&with(new))).unwrap().into_iter();
+    let changes = with(old).diff(&with(new)).lines().unwrap().into_iter();
     let changes = changes.map(|it| (it.site.line().unwrap(), it.amounts(Figure::Allocated)));
     changes.map(|(line, bytes)| (line, bytes.old, bytes.new)).collect()
 }
@@ -69,7 +69,7 @@ fn lines_are_ranked_by_the_figure_that_was_asked_for() {
     let new =
         snapshot(2, 1, &[("a", &[(1, blocks(90 * MB, 0, 0)), (2, blocks(3 * MB, 0, 3 * MB))])]);
     let ranked = |figure| {
-        let lines = line_changes(&old.diff(&new).figures([figure])).unwrap();
+        let lines = old.diff(&new).figures([figure]).lines().unwrap();
         Vec::from_iter(lines.iter().filter_map(|line| line.site.line()))
     };
     assert_eq!((ranked(Figure::Allocated), ranked(Figure::HeldAtEnd)), (vec![1, 2], vec![2]));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use regionscope_report::internal::{figures_of, run, spreads};
+use regionscope_report::internal::{run, spreads};
 use regionscope_report::{Mark, RegionKey, Report, Row, Site, Threshold};
 use serde_json::{Value, json};
 
@@ -29,7 +29,7 @@ fn old_figures((depth, row): (usize, &Row)) -> String {
     let scope = (depth, row.name(), row.kind(), row.calls(), row.time(), marks);
     let scope = (scope, row.per_call(), row.worst_units());
     let requests = row.heap().map(|heap| heap.requests());
-    let classes = figures_of(row).growth.classes().iter().map(|it| (it.units, it.sizes, it.bytes));
+    let classes = row.figures.growth.classes().iter().map(|it| (it.units, it.sizes, it.bytes));
     let parts = (row.segment_bytes(), requests, row.types(), lines, Vec::from_iter(classes));
     format!("{scope:?} {kinds:?} {parts:?}")
 }

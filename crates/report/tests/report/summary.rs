@@ -81,7 +81,7 @@ fn the_holder_comes_first_then_the_leak_and_then_the_churn() {
     });
     assert_eq!(first(&report, Topic::Peak), ("link".into(), "hold".into()));
     assert_eq!(first(&report, Topic::End), ("intern".into(), "leak".into()));
-    assert_eq!(first(&report, Topic::Churn), ("scan".into(), "churn".into()));
+    assert_eq!(first(&report, Topic::Allocated), ("scan".into(), "churn".into()));
     let text = report.to_string();
     assert!([" hold\n", " leak\n", " churn\n"].map(|line| text.find(line)).is_sorted());
     assert!(text.contains(" hold\n"));
@@ -104,14 +104,14 @@ fn a_worst_unit_comes_with_its_own_line_or_with_none() {
         ..pass("lower", 100 * KB, [])
     };
     let worst = "The worst unit of lower is big_match, which allocated 11.0 kB in one call.";
-    assert!(said(&report([lower.clone()]), Topic::Churn).ends_with(worst));
+    assert!(said(&report([lower.clone()]), Topic::Allocated).ends_with(worst));
     let in_one_call = Pass { per_call: spread([1000 * KB]), ..lower.clone() };
-    assert!(!said(&report([in_one_call]), Topic::Churn).contains("big_match"));
+    assert!(!said(&report([in_one_call]), Topic::Allocated).contains("big_match"));
     let unit_sites = [("big_match".into(), sites(&[(&[("switch", 2)], 10 * KB)]))].into();
     let line = " That unit's largest line is src/lib.rs:2 switch, with about 10.0 kB.";
     let report = report([Pass { unit_sites, ..lower }]);
-    assert!(said(&report, Topic::Churn).ends_with(&format!("{worst}{line}")));
-    assert_eq!(first(&report, Topic::Churn).1, "common");
+    assert!(said(&report, Topic::Allocated).ends_with(&format!("{worst}{line}")));
+    assert_eq!(first(&report, Topic::Allocated).1, "common");
 }
 
 #[test]
@@ -252,7 +252,8 @@ fn the_cgroups_limit_is_shown() {
 fn a_backtick_in_a_name_is_not_taken_for_code() {
     let worst_units = [("`a`".into(), 1)].into();
     let report = report([Pass { worst_units, ..pass("`b`", 1, []) }]);
-    let found = findings(&report, &View::new()).into_iter().filter(|it| it.topic == Topic::Churn);
+    let found =
+        findings(&report, &View::new()).into_iter().filter(|it| it.topic == Topic::Allocated);
     let parts = Vec::from_iter(found.flat_map(|it| it.sentence.0));
     assert!(
         parts.contains(&Part::Name("`a`".into())) && parts.contains(&Part::Pass(path(&["`b`"])))

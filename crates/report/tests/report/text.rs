@@ -222,7 +222,8 @@ fn the_timeline_draws_each_peak_once_and_admits_what_it_dropped() {
     let report = compilation();
     let mut levels = internal::levels(&report.tracks()[0], Memory::Regions);
     levels.dedup_by_key(|level| level.live);
-    let levels = levels.iter().map(|at| (at.time.as_millis(), at.live / KB, at.span.name()));
+    let levels =
+        levels.iter().map(|at| (at.time.subsec_millis(), at.live / KB, at.span.unwrap().name()));
     let expected = [
         (0, 0, "compile"),
         (1, 22, "parse"),

@@ -19,19 +19,19 @@ function textLink(key, go, ...content) {
 }
 
 /**
- * A sentence that the command wrote, as a list of texts and of `{code}`, `{name}`, `{pass}` and `{line}`.
+ * A sentence that the command wrote, as a list of texts and of `{name}`, `{pass}` and `{line}`.
  * Its links lead to `figure`, and `key` tells them from those of other sentences.
  */
 function sentence(parts, key, figure) {
   return parts.map((part, index) => {
-    const { code, name, pass, line } = part;
+    const { name, pass, line } = part;
     if (line != null) {
       const frame = frameAt(line);
       const go = () => goToPass(total, { line: lineName(frame), figure });
       return [textLink(`${key} ${index}`, go, h("code", {}, lineName(frame))), frame.place && ` ${frame.name}`];
     }
     if (byPath.has(pass) && rows.length > 1) return textLink(`${key} ${index}`, () => goToPass(rowAt(pass), { figure }), pass);
-    return code != null ? h("code", {}, code) : name != null ? h("b", {}, name) : pass ?? part;
+    return name != null ? h("b", {}, name) : pass ?? withCode(part);
   });
 }
 

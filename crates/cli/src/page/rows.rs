@@ -1,0 +1,141 @@
+//! The rows of the page, with their columns, stacks, types and growth.
+
+use regionscope_report::internal::{self, COLUMNS, Column, Escaped, Fit, Memory};
+use regionscope_report::{Report, Row, RowKind, Sort, UnusualUnit};
+use serde_json::{Value, json};
+
+use super::Page;
+
+const MOST_UNITS: usize = 3;
+
+/// The figures that the page switches between have columns of their own, and one kind of memory alone would only repeat them.
+pub(super) fn columns(report: &Report) -> Vec<&'static Column> {
+    let (total, memories) = (report.total(), internal::memories(report));
+    let is_wanted = |column: &Column| match column.sort {
+        Sort::HeldAtPeak | Sort::HeldAtEnd | Sort::Requests => false,
+        Sort::Allocated | Sort::SelfAllocated | Sort::ResidentRise => false,
+        Sort::MappedRise => total.figures.mapped_rise > Some(internal::NOTABLE_RISE),
+        Sort::Adopted => total.adopted() > 0,
+        Sort::SegmentPeak | Sort::SegmentBytes => memories.contains(&Memory::Regions),
+        _ => column.memory.is_none() || memories.len() > 1,
+    };
+    // A pass that is still open has no time yet, and then neither has the total.
+    let is_known = |column: &Column| report.walk().any(|(_, row)| (column.read)(row).is_some());
+    COLUMNS.iter().filter(|it| is_wanted(it) && is_known(it)).collect()
+}
+
+pub(super) fn column(column: &&Column) -> Value {
+    json!({
+        "word": column.word,
+        "heading": if column.sort == Sort::Time { "time" } else { column.heading },
+        "memory": column.memory.map(Memory::name),
+        "unit": format!("{:?}", column.unit).to_lowercase(),
+        "coversNested": column.is_nested(),
+        "isPeak": column.word.ends_with("peak"),
+    })
+}
+
+/// As in the summary, mapped files are apart. They have a column of their own.
+fn rise_without_files(row: &Row) -> Option<u64> {
+    Some(row.resident_rise()?.saturating_sub(row.figures.mapped_rise.unwrap_or(0)))
+}
+
+/// The figures that the page switches between.
+fn figures([peak, end, allocated, requests]: [Option<u64>; 4], resident: Option<u64>) -> Value {
+    json!({"peak": peak, "end": end, "allocated": allocated, "requests": requests, "resident": resident})
+}
+
+impl Page<'_> {
+    pub(super) fn row(
+        &self,
+        depth: usize,
+        row: &Row,
+        columns: &[&Column],
+        types: Option<Value>,
+    ) -> Value {
+        let all = [row.held_at_peak(), row.held_at_end(), Some(row.allocated()), row.requests()];
+        let own = [Sort::HeldAtPeak, Sort::HeldAtEnd, Sort::Allocated, Sort::Requests];
+        json!({
+            "name": internal::label(row),
+            "passName": (row.kind() == RowKind::Pass).then(|| row.name()),
+            "depth": depth,
+            "all": figures(all, rise_without_files(row)),
+            "own": figures(own.map(|it| Some(it.of_self(row))), row.own_part(rise_without_files)),
+            "adopted": row.figures.self_adopted,
+            "cells": Value::from_iter(columns.iter().map(|it| (it.read)(row).map(|it| it as f64))),
+            "marks": internal::letters(row),
+            "calls": calls(row),
+            "stacks": self.stacks(row),
+            "growth": self.growth(row),
+            "types": types,
+        })
+    }
+
+    /// Each of the row's stacks with its figures. The frames are innermost first.
+    fn stacks(&self, row: &Row) -> Value {
+        Value::from_iter(row.figures.sites.iter().map(|(stack, figures)| {
+            let mut frames = self.view.look_through.frames(stack, figures);
+            // A closure has its function's name, so one that is called on its own line would come twice.
+            frames.dedup();
+            frames.resize_with(frames.len().max(1), Default::default);
+            json!({
+                "frames": Vec::from_iter(frames.iter().map(|frame| self.frame(frame))),
+                "peak": figures.held_at_peak.bytes,
+                "end": figures.held_at_end.bytes,
+                "allocated": figures.allocated.bytes,
+                "requests": figures.allocated.count,
+                "temporary": figures.temporary.bytes,
+                "left behind": figures.stranded.bytes,
+            })
+        }))
+    }
+
+    /// A row's bytes by the size of its units. `None` if no unit with a size took any bytes.
+    fn growth(&self, row: &Row) -> Option<Value> {
+        let (fit, unusual) = (row.figures.growth.fit().filter(Fit::is_good), row.unusual_units());
+        // An unusual unit has a point of its own, so the mean of its class leaves it out.
+        let classes = Vec::from_iter(row.figures.growth.classes().iter().filter_map(|class| {
+            let apart = unusual.iter().filter(|it| it.size().checked_ilog2() == Some(class.bits));
+            let units = class.units.saturating_sub(apart.clone().count() as u64);
+            let size = apart.clone().map(UnusualUnit::size).fold(class.sizes, u64::saturating_sub);
+            let bytes = apart.map(UnusualUnit::bytes).fold(class.bytes, u64::saturating_sub);
+            let (mean, is_fitted) = (|sum| sum as f64 / units as f64, fit.is_some_and(|it| class.bits >= it.first_class));
+            let point = json!({"size": mean(size), "bytes": mean(bytes), "units": units, "isFitted": is_fitted});
+            // A logarithmic axis has no place for zero.
+            (units > 0 && size > 0 && bytes > 0).then_some(point)
+        }));
+        let own = row.own_unusual_units();
+        let unusual = Value::from_iter(unusual.iter().map(|unit| {
+            let line = self.view.look_through.line_of_unit(&row.figures, unit.name());
+            json!({
+                "name": Escaped(unit.name()).to_string(),
+                "size": unit.size(),
+                "bytes": unit.bytes(),
+                "predicted": unit.predicted(),
+                "line": line.map(|(frame, _)| self.frame(&frame)),
+                "isOwn": own.contains(unit),
+            })
+        }));
+        let fit = fit.map(|fit @ Fit { worst, .. }| {
+            json!({
+                "exponent": fit.exponent,
+                "margin": fit.margin,
+                "factor": fit.intercept.exp(),
+                "isSteep": row.own_steep_fit().is_some(),
+                "worst": {"name": Escaped(&worst.name).to_string(), "size": worst.size, "bytes": worst.bytes},
+                "tenfold": fit.tenfold(),
+            })
+        });
+        (!classes.is_empty()).then(|| json!({"classes": classes, "fit": fit, "unusual": unusual}))
+    }
+}
+
+/// The bytes per call, unless no call took any. A row of format 1 or 2 may have them only by kind.
+fn calls(row: &Row) -> Value {
+    let each = internal::spreads(row).filter(|it| it.1.max() > 0).map(|(memory, spread, units)| {
+        let units = units.into_iter().take(MOST_UNITS).map(|it| json!([Escaped(it.0).to_string(), it.1]));
+        let (memory, units) = (memory.map(Memory::name), Value::from_iter(units));
+        json!({"memory": memory, "calls": spread.count(), "percentiles": spread.percentiles(), "units": units})
+    });
+    each.take(if row.per_call().max() > 0 { 1 } else { 2 }).collect()
+}

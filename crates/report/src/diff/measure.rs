@@ -1,0 +1,185 @@
+//! Works out each [`Comparison`] of a diff.
+
+use std::collections::HashMap;
+
+use super::{Comparison, Diff, Doubt, Figure, Series, Sides, WHOLE, noise::noise};
+use crate::model::{Footprint, Mark, NOTABLE_RISE, Report, Row, TOTAL, run, sum};
+
+/// A share is taken of at least this many bytes, and of at least this part of the run's total.
+const SMALLEST_BASE: i128 = 8 << 10;
+const SMALLEST_PART: i128 = 50;
+/// Chance passes the noise of a total's figure one time in 120. Passes are many, so it passes that of
+/// a pass's one time in 2,000. These are the same odds in standard deviations.
+const TOTAL_ODDS: f64 = 2.4;
+const PASS_ODDS: f64 = 3.3;
+/// A region's next segment is at most a page more than all before it, up to the largest.
+const PAGE: i128 = 4 << 10;
+const LARGEST_SEGMENT: i128 = 2 << 20;
+
+fn means(series: &Sides<Series>) -> Sides<i128> {
+    series.as_ref().map(Series::mean)
+}
+
+impl Diff<'_> {
+    /// For each entry that others are a [part of](super::Entry::part_of), the figures of them all together.
+    pub(super) fn wholes(&self) -> HashMap<(usize, Figure), Sides<Series>> {
+        let mut wholes = HashMap::new();
+        for (at, entry) in self.entries.iter().enumerate() {
+            let Some(host) = entry.part_of else { continue };
+            for &figure in Figure::ALL.iter().filter(|figure| figure.adds_up()) {
+                let whole = wholes.entry((host, figure)).or_insert_with(|| self.read(host, figure));
+                let part = self.read(at, figure);
+                whole.old.add(&part.old);
+                whole.new.add(&part.new);
+            }
+        }
+        wholes
+    }
+
+    /// Whether both reports recorded the figure.
+    pub(crate) fn has(&self, figure: Figure) -> bool {
+        let has = |report: &Report| figure.read(report.total_row(), self.with_heap).is_some();
+        has(self.reports.new) && (has(self.reports.old) || self.reports.old.rows().is_empty())
+    }
+
+    /// Whether both reports are of repeated runs.
+    pub(crate) fn has_repeats(&self) -> bool {
+        self.with_heap && run(self.reports.old).repeats > 1 && run(self.reports.new).repeats > 1
+    }
+
+    fn read(&self, at: usize, figure: Figure) -> Sides<Series> {
+        let entry = &self.entries[at];
+        let label = || entry.path.last().map_or(TOTAL.into(), |key| key.0.label(key.1));
+        self.reports.zip(entry.rows.as_ref()).map(|(report, rows)| {
+            let only = figure.of_rows(rows, self.with_heap);
+            // Repeats are of heap and regions together.
+            if self.with_heap {
+                Series::of(run(report), label, figure, only)
+            } else {
+                Series { amounts: vec![only], runs: 1 }
+            }
+        })
+    }
+
+    /// `None` if the reports did not record the figure alike.
+    pub(crate) fn compare(&self, at: usize, figure: Figure) -> Option<Comparison> {
+        let (entry, peaks) = (&self.entries[at], self.reports.map(Report::peak).both());
+        // A process's peak is no match for a plain profile's, nor for an older report's of one family.
+        let is_unlike = peaks.is_some_and(|peaks| peaks.old.extent != peaks.new.extent);
+        if !self.has(figure) || (at, figure, is_unlike) == (WHOLE, Figure::Peak, true) {
+            return None;
+        }
+        let mut own = self.read(at, figure);
+        // An upper bound cannot show growth over a true peak, but the larger of its parts can.
+        let is_bound = self.any_row(at, |row| row.figures.marks.contains(Mark::PeakBound));
+        if figure == Figure::Peak && is_bound.new && !is_bound.old && self.with_heap {
+            let kinds = entry.rows.new.iter().flat_map(|it| [it.heap(), Some(it.regions())]);
+            own.new.amounts = vec![kinds.flatten().map(|it| it.peak()).max().unwrap_or(0).into()];
+        }
+        let whole = self.wholes.get(&(entry.part_of.unwrap_or(at), figure)).unwrap_or(&own);
+        let (amounts, z) = (means(&own), if at == WHOLE { TOTAL_ODDS } else { PASS_ODDS });
+        let mut net_rise = amounts.rise().min(means(whole).rise());
+        // What one pass leaves behind, a later one may free. So only the run's own rise is growth.
+        // Likewise, a saving in one pass leaves a later one more of the resident peak to raise.
+        if matches!(figure, Figure::Retained | Figure::Resident) {
+            net_rise = net_rise.min(means(&self.read(WHOLE, figure)).rise());
+        }
+        // Such a pass has no peak of its own in the other report. The one around it is judged.
+        if !figure.adds_up() && entry.part_of.is_some() {
+            net_rise = 0;
+        }
+        if matches!(figure, Figure::Retained | Figure::HeldAtEnd | Figure::HeldAtPeak) {
+            net_rise -= self.moved_to_regions(at);
+        }
+        Some(Comparison {
+            figure,
+            amounts,
+            ranges: own.as_ref().map(Series::range),
+            noise: noise(&own, z).max(noise(whole, z)).max(self.error(at, figure, amounts)),
+            base: whole.old.mean(),
+            net_rise,
+            floor: self.floor(figure),
+            doubt: self.doubt(at, figure),
+        })
+    }
+
+    /// The rise in allocated bytes of an entry together with its parts, or with what it is a part of.
+    pub(crate) fn rise_of_whole(&self, at: usize) -> i128 {
+        let whole = self.wholes.get(&(self.entries[at].part_of.unwrap_or(at), Figure::Allocated));
+        means(whole.unwrap_or(&self.read(at, Figure::Allocated))).rise()
+    }
+
+    pub(crate) fn any_row(&self, at: usize, test: impl Fn(&Row) -> bool) -> Sides<bool> {
+        self.entries[at].rows.as_ref().map(|rows| rows.iter().any(|row| test(row)))
+    }
+
+    /// Bytes that left the heap for a region stay until it is reset. Allocated bytes and the peak show
+    /// whether the move cost anything.
+    fn moved_to_regions(&self, at: usize) -> i128 {
+        let rise = |read: fn(&Row) -> u64| {
+            let sum = |rows: &Vec<&Row>| rows.iter().map(|row| i128::from(read(row))).sum();
+            self.entries[at].rows.as_ref().map(sum).rise()
+        };
+        let left_heap = -rise(|row| row.heap().map_or(0, |heap| heap.self_allocated()));
+        left_heap.min(rise(|row| row.regions().self_allocated())).max(0)
+    }
+
+    /// How far the two amounts may differ only because of how the figure is measured.
+    fn error(&self, at: usize, figure: Figure, amounts: Sides<i128>) -> i128 {
+        let runs = self.reports.map(run);
+        // A report's margin is passed one time in 20, and a diff has many rows. Twice the joint margin
+        // is passed one time in 10,000. Held bytes are scaled to an exact total.
+        let joint = |margins: Sides<u64>| match at {
+            WHOLE => 0,
+            _ => (2.0 * (margins.old as f64).hypot(margins.new as f64)) as i128,
+        };
+        match figure {
+            Figure::HeldAtPeak => joint(runs.map(|run| run.margin.at_peak)),
+            Figure::HeldAtEnd => joint(runs.map(|run| run.margin.at_end)),
+            Figure::Peak => {
+                let has_both =
+                    |it: &Row| it.regions().is_used() && it.heap().is_some_and(|it| it.is_used());
+                let bounds = runs.zip(self.any_row(at, has_both));
+                let bounds = bounds.map(|(run, is_so)| if is_so { run.peak_bound } else { 0 });
+                bounds.old.max(bounds.new).into()
+            }
+            // How much of the code is resident depends on the system's cache of files, and what the
+            // profiler takes on when it happened to save.
+            Figure::Resident => {
+                let own = |it: Footprint| {
+                    sum([it.profiler.unwrap_or(0), it.earlier_symbols, it.mapped / 8])
+                };
+                sum([NOTABLE_RISE, own(runs.old.footprint).max(own(runs.new.footprint))]).into()
+            }
+            // Segments come in steps. A few more bytes in use can take one as large as all before it.
+            Figure::Segments => {
+                let rows = self.entries[at].rows.as_ref();
+                let more = rows.map(|rows| Figure::Peak.of_rows(rows, false)).rise();
+                if more > 0 { more + (amounts.old + more + PAGE).min(LARGEST_SEGMENT) } else { 0 }
+            }
+            _ => 0,
+        }
+    }
+
+    fn floor(&self, figure: Figure) -> i128 {
+        let total = self.reports.old.total_row();
+        let whole = match figure {
+            Figure::Allocated | Figure::Requests => figure.read(total, true).unwrap_or(0),
+            Figure::Resident => return figure.read(total, true).unwrap_or(0).max(SMALLEST_BASE),
+            _ => total.peak().into(),
+        };
+        SMALLEST_BASE.max(figure.weigh(whole) / SMALLEST_PART)
+    }
+
+    fn doubt(&self, at: usize, figure: Figure) -> Option<Doubt> {
+        let of_run = self.reports.map(|report| report.peak().is_some_and(|peak| peak.is_shared));
+        let is_shared = match figure {
+            Figure::HeldAtPeak | Figure::Resident => of_run,
+            _ if figure.adds_up() || self.entries[at].part_of.is_some() => return None,
+            _ if at == WHOLE => of_run,
+            _ if self.entries[at].has_gained_work => return Some(Doubt::GainedWork),
+            _ => self.any_row(at, |row| row.figures.peak_is_shared),
+        };
+        ((is_shared.old || is_shared.new) && !self.has_repeats()).then_some(Doubt::Shared)
+    }
+}

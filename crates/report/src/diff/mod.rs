@@ -1,0 +1,138 @@
+//! What changed between two reports.
+
+mod by_name;
+mod change;
+mod comparable;
+mod figure;
+mod gate;
+mod lines;
+mod measure;
+mod moved_lines;
+mod noise;
+mod remarks;
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+
+use self::{moved_lines::*, noise::*};
+use crate::analysis::View;
+use crate::model::{Order, Report, Row};
+
+pub use self::{by_name::*, change::*, comparable::*, figure::*, gate::*, lines::*, remarks::*};
+
+/// The passes whose [figures](Figure) differ between two reports. It displays as tables.
+///
+/// ```
+/// use regionscope_report::{Figure, Report, Threshold};
+///
+/// # let (baseline, report) = (Report::default(), Report::default());
+/// let diff = baseline.diff(&report).filter(["opt/*"]).figures([Figure::Requests]);
+/// let too_large = diff.exceeds(Threshold::Percent(5.0));
+/// ```
+#[derive(Clone, Debug)]
+pub struct Diff<'a> {
+    pub(crate) reports: Sides<&'a Report>,
+    pub(crate) entries: Vec<Entry<'a>>,
+    /// The heap is compared only if both reports counted it.
+    with_heap: bool,
+    wholes: HashMap<(usize, Figure), Sides<Series>>,
+    /// Only its filters are used.
+    view: View,
+    /// The indices of the entries that the filters keep, in order.
+    pub(crate) kept: Vec<usize>,
+    /// `None` unless the user chose them.
+    pub(crate) chosen: Option<Vec<Figure>>,
+    changes: Vec<Change<'a>>,
+}
+
+impl Report {
+    /// What changed from this report to `new`. A pass is compared by its name, wherever that is in
+    /// the tree.
+    pub fn diff<'a>(&'a self, new: &'a Report) -> Diff<'a> {
+        let reports = Sides { old: self, new };
+        let (entries, view) = (by_name(reports), View::new());
+        let with_heap = self.rows().is_empty() || self.total_row().heap().is_some();
+        let (kept, (wholes, chosen, changes)) = ((0..entries.len()).collect(), Default::default());
+        let diff = Diff { reports, entries, with_heap, wholes, view, kept, chosen, changes };
+        Diff { wholes: diff.wholes(), ..diff }.listed()
+    }
+}
+
+impl<'a> Diff<'a> {
+    /// Keeps only the passes that one of the globs names, as in [`View::filter`], and those nested
+    /// in them. The total is left out too. An empty list changes nothing.
+    #[must_use]
+    pub fn filter(mut self, globs: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.view = globs.into_iter().fold(self.view, |view, glob| view.filter(glob.into()));
+        if self.view.filters.is_empty() {
+            return self;
+        }
+        let Sides { old, new } = self.kept_rows();
+        let names = HashSet::<_>::from_iter(old.into_iter().chain(new).map(Row::key));
+        let is_kept =
+            |at: &usize| self.entries[*at].path.last().is_some_and(|it| names.contains(it));
+        self.kept = (0..self.entries.len()).filter(is_kept).collect();
+        self.listed()
+    }
+
+    /// Compares only these figures. The default is all but [`Figure::HeldAtPeak`]. An empty
+    /// list changes nothing.
+    #[must_use]
+    pub fn figures(mut self, figures: impl IntoIterator<Item = Figure>) -> Self {
+        let chosen = Vec::from_iter(figures);
+        if !chosen.is_empty() {
+            self.chosen =
+                Some(Figure::ALL.iter().copied().filter(|it| chosen.contains(it)).collect());
+        }
+        self.listed()
+    }
+
+    /// The changes, largest first. Passes that did not change by more than their
+    /// [noise](Change::noise) are left out.
+    ///
+    /// The [total](Report::total) comes last, with an empty path, if one of its figures grew by
+    /// more than any single pass's.
+    pub fn changes(&self) -> &[Change<'a>] {
+        &self.changes
+    }
+
+    /// The figures that are compared, if both reports have them.
+    pub(crate) fn compared(&self) -> &[Figure] {
+        self.chosen.as_deref().unwrap_or(Figure::DEFAULT)
+    }
+
+    /// Whether no filter leaves the total out.
+    pub(crate) fn has_total(&self) -> bool {
+        self.kept.first() == Some(&WHOLE)
+    }
+
+    /// The rows of each report that the filters keep.
+    pub(crate) fn kept_rows(&self) -> Sides<Vec<&'a Row>> {
+        self.reports.map(|report| self.view.matching(report.rows()))
+    }
+
+    /// The change in an entry, however small.
+    #[doc(hidden)]
+    pub fn change(&self, index: usize) -> Change<'a> {
+        let comparisons = self.compared().iter().filter_map(|&it| self.compare(index, it));
+        let (path, rows) = (self.entries[index].path.clone(), self.entries[index].largest_rows());
+        Change { index, path, rows, comparisons: comparisons.collect() }
+    }
+
+    fn listed(mut self) -> Self {
+        let passes = self.kept.iter().filter(|&&at| at != WHOLE).map(|&at| self.change(at));
+        let mut changes = Vec::from_iter(passes.filter(|change| {
+            self.entries[change.index].came_or_went() || change.furthest(Figure::ALL) != 0
+        }));
+        changes.order_by(|a, b| a.path.cmp(&b.path));
+        changes.order_by_key(|change| Reverse(change.furthest(Figure::ALL).abs()));
+        let total = self.change(WHOLE);
+        let outgrew_the_passes = Figure::ALL.iter().any(|&figure| {
+            let most = changes.iter().map(|change| change.furthest(&[figure])).max().unwrap_or(0);
+            total.furthest(&[figure]) > most.max(0)
+        });
+        changes.extend((outgrew_the_passes && self.has_total()).then_some(total));
+        self.changes = changes;
+        self
+    }
+}

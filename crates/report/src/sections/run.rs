@@ -1,0 +1,121 @@
+//! The tables of the run as a whole: its levels, its waste, its threads and its timeline.
+
+use std::time::Duration;
+
+use super::Table;
+use crate::analysis::{
+    Level, kb, lacks_heap, last_request, levels, millis, peak_note, profile_levels, share,
+};
+use crate::model::{Extent, Memory, Peak, Report, ThreadFigures, Track, Waste, run, sum};
+
+/// The levels of the whole run. Each kind of memory had its most at a moment of its own.
+pub(super) fn whole(report: &Report, peak: &Peak) -> Table {
+    let (run, footprint) = (run(report), run(report).footprint);
+    let has_heap = !lacks_heap(report) && peak.extent != Extent::Family;
+    let holders = peak.holders();
+    let in_regions = sum(holders.iter().map(|&(_, bytes)| bytes));
+    // The peak of a process in format 2 does not say where its bytes were.
+    let is_split = !holders.is_empty() || report.total_row().held_at_peak().is_some();
+    let known = |bytes: u64| Some(bytes).filter(|&bytes| bytes > 0);
+
+    let mut table = Table::new("the run (kB)", ["at the peak", "at most", "at the end"]);
+    let mut row = |depth, name: &str, figures: [Option<u64>; 3]| {
+        if figures.iter().any(Option::is_some) {
+            table.row(depth, name, figures.map(|bytes| bytes.map(kb).unwrap_or_default()));
+        }
+    };
+    let of_all = |bytes| Some(bytes).filter(|_| peak.extent != Extent::Family);
+    row(0, "live", [Some(peak.live()), of_all(peak.live()), of_all(footprint.live)]);
+    let on_heap = (has_heap && is_split).then(|| peak.live().saturating_sub(in_regions));
+    row(1, "on the heap", [on_heap, known(run.heap_peak), None]);
+    row(1, "in regions", [known(in_regions), known(run.regions_peak), None]);
+    holders.iter().for_each(|(key, bytes)| row(2, &key.to_string(), [Some(*bytes), None, None]));
+    let of_family = run.family_peak.iter().flat_map(Peak::holders);
+    of_family.for_each(|(key, bytes)| row(2, &key.to_string(), [None, Some(bytes), None]));
+    let segments = peak.waste().map(|waste| waste.segment_bytes());
+    row(0, "segments of regions", [segments, known(run.segment_peak), None]);
+    row(0, "the profiler's tables", [None, None, footprint.profiler]);
+    row(0, "reading symbols", [None, footprint.symbols.and_then(known), None]);
+    row(0, "resident", [None, run.resident_peak, footprint.resident]);
+    row(1, "code and mapped files", [None, known(footprint.mapped), None]);
+    row(1, "the pool's cache", [None, known(footprint.cached), None]);
+    row(0, "used by the cgroup", [None, footprint.cgroup.map(|group| group.most_used), None]);
+    row(0, "the cgroup's limit", [None, footprint.cgroup.map(|group| group.limit), None]);
+    table.with(last_request(peak)).with(peak_note(report))
+}
+
+pub(super) fn waste(peak: &Peak) -> Result<Table, &'static str> {
+    let all =
+        peak.waste().ok_or("no waste is known: no region's segments were seen at the peak")?;
+    let cells = |of: Waste| {
+        let bytes =
+            [of.segment_bytes(), of.allocated, of.left_behind, of.tails, of.free, of.headers];
+        let in_use = share(of.allocated.saturating_sub(of.left_behind), of.segment_bytes());
+        bytes.map(|bytes| bytes.to_string()).into_iter().chain([in_use])
+    };
+    let headings = ["segments", "allocated", "left behind", "tails", "free", "headers", "in use"];
+    let mut table = Table::new("at the peak (bytes)", headings);
+    peak.waste_by_region().into_iter().for_each(|(key, waste)| table.row(0, key, cells(waste)));
+    let terms = "Left behind is the part of allocated in buffers that collections outgrew or dropped. Tails \
+                 are the ends of segments that a request did not fit.";
+    Ok(table.total(cells(all)).with([terms]))
+}
+
+pub(super) fn threads(report: &Report) -> Table {
+    let (threads, mut total) = (run(report).threads_by_name(), ThreadFigures::default());
+    threads.iter().for_each(|(_, of)| total.merge(of));
+    let cells = |ThreadFigures { allocated, held }| {
+        let shares = (share(held.at_peak, total.held.at_peak), share(allocated, total.allocated));
+        [kb(held.at_peak), shares.0, kb(held.at_end), kb(allocated), shares.1]
+    };
+    let headings = ["held at peak", "share", "held at end", "allocated", "share"];
+    let mut table = Table::stacked("thread (kB)", &headings);
+    threads.into_iter().for_each(|(name, of)| table.row(0, name, cells(of)));
+    table.total(cells(total))
+}
+
+const STEPS: usize = 50;
+const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+
+/// Live bytes over the run. The heap and regions peak at different moments, so each has a line of its own.
+pub(super) fn timeline(report: &Report) -> Table {
+    let (tracks, whole) = (report.tracks().iter().zip(1u64..), profile_levels(report));
+    let most = |levels: &[Level<'_>]| levels.iter().map(|level| level.live).max().unwrap_or(0);
+    let has_heap = |track: &Track| track.spans().any(|span| span.heap().is_some());
+    let (mut curves, has_kinds) = (Vec::new(), report.tracks().iter().any(has_heap));
+    if let [first, _, ..] = whole[..] {
+        curves.push(("all together".into(), String::new(), first.time, whole));
+    }
+    for (track, number) in tracks.clone() {
+        for memory in [Memory::Heap, Memory::Regions] {
+            let (levels, start) =
+                (levels(track, memory), Duration::from_micros(track.start_micros));
+            let name =
+                if has_kinds { format!("{number} {}", memory.name()) } else { number.to_string() };
+            if (memory == Memory::Heap) == has_heap(track) || most(&levels) > 0 {
+                curves.push((name, track.spans().len().to_string(), start, levels));
+            }
+        }
+    }
+    let highest = curves.iter().map(|curve| most(&curve.3)).max().unwrap_or(0).max(1) as f64;
+    let mut table =
+        Table::new("track", ["scopes", "ms", "most live kB", &format!("{:STEPS$}", "live bytes")]);
+    for (name, scopes, start, levels) in curves {
+        let time = levels.last().map_or(Duration::ZERO, |last| last.time - start);
+        // Each bar is the highest level in one of equal stretches of time, which starts with the latest before it.
+        let until = |step: usize| {
+            let end = time.as_nanos() * step as u128 / STEPS as u128;
+            levels.partition_point(|it| step > 0 && (it.time - start).as_nanos() <= end).max(1)
+        };
+        let steps = (0..STEPS).filter_map(|step| levels.get(until(step) - 1..until(step + 1)));
+        let chart =
+            steps.map(|it| BARS[(most(it) as f64 / highest * 7.0).round() as usize]).collect();
+        table.row(0, name, [scopes, millis(time), kb(most(&levels)), chart]);
+    }
+    let full = tracks.filter(|(track, _)| track.dropped > 0);
+    table.with(
+        full.map(|(it, at)| {
+            format!("track {at} was full and left out {} later scopes", it.dropped)
+        }),
+    )
+}
