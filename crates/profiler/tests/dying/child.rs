@@ -107,9 +107,11 @@ impl Child {
         self
     }
 
-    pub(crate) fn signal_each_thread(self, number: i32) -> Self {
+    /// Signals up to `count` threads, from the newest on.
+    pub(crate) fn signal_threads(self, count: usize, number: i32) -> Self {
         let process = self.process.id();
-        for thread in fs::read_dir(format!("/proc/{process}/task")).unwrap() {
+        let threads = Vec::from_iter(fs::read_dir(format!("/proc/{process}/task")).unwrap());
+        for thread in threads.into_iter().rev().take(count) {
             let thread: u32 = thread.unwrap().file_name().to_str().unwrap().parse().unwrap();
             // SAFETY: the process is our child, and has not been waited for.
             unsafe { libc::syscall(libc::SYS_tgkill, process, thread, number) };

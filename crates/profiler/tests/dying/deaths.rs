@@ -101,7 +101,7 @@ fn a_signal_while_the_heap_is_locked_still_gives_lines() {
         IS_HEAP_LOCKED.store(false, SeqCst);
         thread::sleep(Duration::MAX);
     });
-    let child = lab.start("", "sites").until("ready").signal_each_thread(SIGTERM);
+    let child = lab.start("", "sites").until("ready").signal_threads(usize::MAX, SIGTERM);
     assert_reported(&lab, child, Ending::Signal(SIGTERM), signal("SIGTERM"));
     assert!(has_holding_line(&lab));
 }

@@ -10,6 +10,7 @@ use std::time::Duration;
 use std::{fs, mem, process, ptr, thread};
 
 use libc::{SIGABRT, SIGTERM, SIGUSR1};
+use regionscope_profiler::pass;
 
 use crate::child::{Ending, Lab};
 use crate::program::{MB, growing, profile, say, set_handler};
@@ -78,24 +79,32 @@ fn a_forked_daemon_does_not_keep_standard_error_open() {
 #[test]
 fn errno_outlasts_every_wait_inside_the_allocator() {
     let lab = Lab::new(|_| {
-        let _profile = profile();
-        // A timer interrupts the waits, which then fail.
-        set_handler(libc::SIGALRM, nothing);
-        let every = libc::timeval { tv_sec: 0, tv_usec: 300 };
-        let timer = libc::itimerval { it_interval: every, it_value: every };
-        // SAFETY: the timer is readable.
-        unsafe { libc::syscall(libc::SYS_setitimer, libc::ITIMER_REAL, &timer, 0) };
-        let work = || {
-            for round in 0..2000 {
-                errno::set_errno(errno::Errno(libc::EDOM));
-                drop(black_box(Vec::<u8>::with_capacity(20_000)));
-                mem::forget(black_box(Vec::<u8>::with_capacity(round % 100 / 99 * 2 * MB)));
-                assert_eq!(errno::errno().0, libc::EDOM);
-            }
+        let profile = profile();
+        // SAFETY: all zeros are a valid action, which restarts no call. This thread never ends.
+        unsafe {
+            let action =
+                libc::sigaction { sa_sigaction: nothing as *const () as _, ..mem::zeroed() };
+            libc::sigaction(SIGUSR1, &action, ptr::null_mut());
+            // Signals interrupt this thread's waits, which then fail.
+            let own = libc::pthread_self();
+            thread::spawn(move || {
+                while libc::pthread_kill(own, SIGUSR1) == 0 {
+                    thread::sleep(Duration::from_micros(300));
+                }
+            });
+        }
+        let work = |round: usize| {
+            errno::set_errno(errno::Errno(libc::EDOM));
+            drop(black_box(Vec::<u8>::with_capacity(200_000)));
+            mem::forget(black_box(Vec::<u8>::with_capacity(usize::from(round < 80) * 2 * MB)));
+            assert_eq!(errno::errno().0, libc::EDOM);
         };
+        // A report of many rows keeps the other threads waiting for its locks.
+        (0..500).for_each(|number| drop(pass(format_args!("pass {number}"))));
         thread::scope(|threads| {
-            (0..3).for_each(|_| _ = threads.spawn(work));
-            work();
+            let reporter = threads.spawn(|| (0..30).for_each(|_| drop(profile.report())));
+            (0..3).for_each(|_| _ = threads.spawn(|| (80..1000).for_each(work)));
+            (0..).take_while(|&round| round < 80 || !reporter.is_finished()).for_each(work);
         });
     });
     let (ending, errors) = lab.start("", "sites").end();
@@ -172,20 +181,22 @@ fn the_handler_needs_little_of_a_signal_stack() {
 fn a_signal_ends_a_host_whose_thread_is_in_malloc_and_has_never_entered_the_library() {
     let lab = Lab::new(|plugin| {
         let plugin = CString::new(plugin).unwrap();
-        // SAFETY: the library is ours and `start` has this type. All zeros are a valid set.
+        // SAFETY: the library is ours and `start` has this type. Each block is freed once.
         unsafe {
             let library = libc::dlopen(plugin.as_ptr(), libc::RTLD_NOW);
             let start: extern "C" fn() = mem::transmute(libc::dlsym(library, c"start".as_ptr()));
             start();
             thread::spawn(|| {
+                // With its cache empty, the thread needs its arena's lock for any request. It has that
+                // nearly all the time while it counts many free blocks.
+                let blocks = Vec::from_iter((0..4000).map(|_| black_box(libc::malloc(2000))));
+                blocks.iter().step_by(2).for_each(|&block| libc::free(block));
+                (0..1024).for_each(|size| _ = black_box(libc::malloc(size)));
                 say("ready");
                 loop {
-                    libc::free(black_box(libc::malloc(50_000)));
+                    black_box(libc::mallinfo());
                 }
             });
-            let mut only = mem::zeroed();
-            libc::sigaddset(&mut only, SIGTERM);
-            libc::pthread_sigmask(libc::SIG_BLOCK, &only, ptr::null_mut());
         }
         thread::sleep(Duration::MAX);
     });
@@ -196,7 +207,7 @@ fn a_signal_ends_a_host_whose_thread_is_in_malloc_and_has_never_entered_the_libr
     for _ in 0..12 {
         let child = lab.start(plugin, "").until("ready");
         thread::sleep(Duration::from_millis(5));
-        let (ending, errors) = child.signal(SIGTERM).end();
+        let (ending, errors) = child.signal_threads(1, SIGTERM).end();
         assert!(ending == Ending::Signal(SIGTERM) && errors.contains("compile"), "{errors}");
     }
 }
