@@ -9,8 +9,9 @@ use crate::SegmentSize;
 
 const SMALLEST: usize = SegmentSize::TINY.bytes();
 
-/// How many classes there are. The largest is 256 KiB, and a segment over that is called *large*.
-pub(crate) const CLASSES: usize = 10;
+/// How many classes there are. A segment that is too long for them all is called *large*. Mappings can
+/// be cut and joined, so there they end at 256 KiB. For blocks of the heap they go on to 32 MiB.
+pub(crate) const CLASSES: usize = if cfg!(maps) { 10 } else { 17 };
 
 #[inline(always)]
 pub(crate) const fn is_large(size: SegmentSize) -> bool {
@@ -29,13 +30,15 @@ pub(crate) const fn class_bytes(class: usize) -> usize {
     SMALLEST << class
 }
 
-/// `size`, which is at most 32 MiB, rounded up to a power of two.
+/// `size` rounded up to its class, or to whole pages if it is large.
 pub(crate) fn rounded(size: SegmentSize) -> SegmentSize {
-    size_of_class(class_of(size))
-}
-
-pub(crate) fn size_of_class(class: usize) -> SegmentSize {
-    SegmentSize::doubled(class)
+    match is_large(size) {
+        #[cfg(maps)]
+        true => crate::os::pages::whole_pages(size),
+        #[cfg(not(maps))]
+        true => size,
+        false => SegmentSize::doubled(class_of(size)),
+    }
 }
 
 #[cfg(test)]
@@ -49,6 +52,6 @@ mod tests {
             assert_eq!(rounded(size).bytes(), size.bytes().next_power_of_two());
         }
         assert_eq!(rounded(SegmentSize::TINY), SegmentSize::TINY);
-        assert_eq!(class_of(SegmentSize::at_least((256 << 10) + 1).unwrap()), CLASSES);
+        assert_eq!(class_of(SegmentSize::at_least(class_bytes(CLASSES - 1) + 1).unwrap()), CLASSES);
     }
 }

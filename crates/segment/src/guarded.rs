@@ -1,6 +1,6 @@
 use std::io::{self, Write};
 
-use crate::os::pages::Pages;
+use crate::os::{lsan, pages::Pages};
 use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, UsageCounter};
 
 /// A provider for debugging, on Unix: touching a released segment faults.
@@ -42,15 +42,17 @@ unsafe impl SegmentProvider for GuardedProvider {
     fn acquire(&self, size: SegmentSize) -> Result<Segment, Refusal> {
         let pages = Pages::map(size.bytes()).ok_or(Refusal::OutOfMemory)?;
         pages.advise_huge(false);
+        lsan::scan(pages);
         self.counter.add(size);
         // SAFETY: the mapping is new, page-aligned and at least `size` bytes long.
         Ok(unsafe { Segment::new(pages.start, size) })
     }
 
     unsafe fn release(&self, segment: Segment) {
-        let (start, len) = (segment.start(), segment.size().bytes());
+        let pages @ Pages { start, len } = Pages::of(&segment);
         // SAFETY: the caller promises that `acquire` mapped the segment, and that it is unused.
-        if unsafe { Pages { start, len }.seal() } {
+        if unsafe { pages.seal() } {
+            lsan::stop_scanning(pages);
             return self.counter.sub(segment.size());
         }
         // Unlike `eprintln!`, this cannot panic.

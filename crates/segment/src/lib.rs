@@ -18,7 +18,7 @@ pub mod asan;
 mod budget;
 #[cfg(feature = "std")]
 mod class;
-#[cfg(all(feature = "std", unix))]
+#[cfg(maps)]
 mod guarded;
 mod os;
 #[cfg(feature = "std")]
@@ -34,7 +34,7 @@ mod system;
 mod usage;
 
 pub use budget::BudgetProvider;
-#[cfg(all(feature = "std", unix))]
+#[cfg(maps)]
 pub use guarded::GuardedProvider;
 #[cfg(feature = "std")]
 pub use pool::PoolProvider;

@@ -121,11 +121,11 @@ impl Segment {
 /// Only for mapped pages, which the system takes back in any pieces.
 #[cfg(feature = "std")]
 impl Segment {
-    /// Leaves `size` bytes in this segment, which must have more, and returns the rest.
-    pub(crate) fn split_off(&mut self, size: SegmentSize) -> Self {
-        let rest = self.size.beyond(size).expect("a part is smaller than the whole");
+    /// Leaves at most `size` bytes in this segment, and returns the rest if there is any.
+    pub(crate) fn split_off(&mut self, size: SegmentSize) -> Option<Self> {
+        let rest = self.size.beyond(size)?;
         self.size = size;
-        Self { start: self.start.map_addr(|start| start.saturating_add(size.0)), size: rest }
+        Some(Self { start: self.start.map_addr(|start| start.saturating_add(size.0)), size: rest })
     }
 
     /// Whether `next` starts where this segment ends, and the two together are not too large.

@@ -49,7 +49,7 @@ impl ProviderUsage {
     }
 
     /// Adds bytes that were given up, but that the source has not taken back.
-    #[cfg(all(feature = "std", unix))]
+    #[cfg(maps)]
     pub(crate) fn with_stranded(self, bytes: u64) -> Self {
         let current = self.current + bytes;
         let peak = self.peak.max(current);

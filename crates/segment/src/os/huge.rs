@@ -12,23 +12,41 @@ use std::fs::File;
 use std::io::Read;
 
 use super::pages::page_size;
+use crate::{Segment, SegmentSize};
 
-pub(super) const HUGE_PAGE: usize = 2 << 20;
+pub(crate) const HUGE_PAGE: usize = 2 << 20;
+
+/// So many bytes have an aligned huge page in them, wherever they start.
+pub(crate) const TWO_PAGES: SegmentSize = SegmentSize::at_least(2 * HUGE_PAGE).unwrap();
 
 /// From here on, the untouched end of a region's last huge page adds a twentieth at most.
 const LARGE_REGION: usize = 40 << 20;
 
 pub(crate) static ARE_ALLOWED: AtomicBool = AtomicBool::new(true);
 
+/// A huge page is what one page of page table covers. With base pages of 16 kB that is 32 MB, and with
+/// 64 kB it is 512 MB, which is far too much to take for one touched byte.
+pub(crate) fn are_allowed() -> bool {
+    cfg!(target_os = "linux") && page_size() == 4096 && ARE_ALLOWED.load(Relaxed)
+}
+
 /// Whether a new segment of `bytes` gets them. It is for a region that has filled `filled` bytes.
-pub(super) fn are_worth_it(bytes: usize, filled: usize) -> bool {
-    // A huge page is what one page of page table covers. With base pages of 16 kB that is 32 MB, and
-    // with 64 kB it is 512 MB, which is far too much to take for one touched byte.
-    let are_possible = cfg!(target_os = "linux") && page_size() == 4096;
-    are_possible
-        && bytes == HUGE_PAGE
-        && ARE_ALLOWED.load(Relaxed)
+pub(crate) fn are_worth_it(bytes: usize, filled: usize) -> bool {
+    bytes == HUGE_PAGE
+        && are_allowed()
         && (filled >= LARGE_REGION || (is_record(filled) && process_has_some()))
+}
+
+/// Returns the first aligned huge page in `run`, and passes what is before and after it to `put_back`.
+pub(crate) fn cut_from(mut run: Segment, mut put_back: impl FnMut(Segment)) -> Segment {
+    let size = |bytes| SegmentSize::at_least(bytes).expect("at most one huge page");
+    if let offset @ 1.. = run.start().addr().get().wrapping_neg() % HUGE_PAGE
+        && let Some(aligned) = run.split_off(size(offset))
+    {
+        put_back(core::mem::replace(&mut run, aligned));
+    }
+    run.split_off(size(HUGE_PAGE)).into_iter().for_each(put_back);
+    run
 }
 
 /// How far the largest region has come, since large segments last went back to the system.

@@ -3,6 +3,8 @@
 
 use core::ptr::NonNull;
 
+use super::pages::Pages;
+
 type RootRegionCall = Option<extern "C" fn(start: NonNull<u8>, len: usize)>;
 
 #[derive(Clone, Copy, Default)]
@@ -16,11 +18,7 @@ struct Calls {
 /// tell. They leave a weak symbol null, and stable Rust can name one only in assembly.
 #[inline(never)]
 fn calls() -> Calls {
-    #[cfg(all(
-        target_os = "linux",
-        any(target_arch = "x86_64", target_arch = "aarch64"),
-        not(miri)
-    ))]
+    #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
     {
         mod table {
             core::arch::global_asm!(
@@ -48,11 +46,11 @@ fn calls() -> Calls {
     Calls::default()
 }
 
-pub(super) fn scan(start: NonNull<u8>, len: usize) {
+pub(crate) fn scan(Pages { start, len }: Pages) {
     calls().register.inspect(|register| register(start, len));
 }
 
 /// The bytes must be exactly those of one call to [`scan`].
-pub(super) fn stop_scanning(start: NonNull<u8>, len: usize) {
+pub(crate) fn stop_scanning(Pages { start, len }: Pages) {
     calls().unregister.inspect(|unregister| unregister(start, len));
 }

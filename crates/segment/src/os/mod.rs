@@ -1,25 +1,21 @@
 //! Every call that gets memory from the system or gives it back.
 //!
-//! On Unix, small segments are cut from mappings called slabs, and large ones are mapped as they
-//! are needed. Elsewhere they come from the heap.
+//! On Unix, the pool's small segments are cut from mappings called slabs, and large ones are mapped
+//! as they are needed. Elsewhere they come from the heap.
 
 #[cfg(feature = "std")]
+#[cfg_attr(not(maps), allow(dead_code, reason = "the pool then lists no pages"))]
 pub(crate) mod free_list;
 pub(crate) mod heap;
-#[cfg(all(feature = "std", unix))]
+#[cfg(maps)]
 pub(crate) mod huge;
-#[cfg(all(feature = "std", unix))]
+#[cfg(maps)]
 pub(crate) mod large;
-#[cfg(feature = "std")]
-mod lsan;
-#[cfg(all(feature = "std", unix))]
+#[cfg(maps)]
+pub(crate) mod lsan;
+#[cfg(maps)]
 pub(crate) mod pages;
-#[cfg(all(feature = "std", target_pointer_width = "64", any(unix, windows)))]
+#[cfg(reserves)]
 pub(crate) mod reservation;
-#[cfg(all(feature = "std", unix))]
-mod slab;
-#[cfg(all(feature = "std", unix))]
+#[cfg(maps)]
 pub(crate) mod slabs;
-
-#[cfg(feature = "std")]
-pub(crate) const ARE_LARGE_SEGMENTS_MAPPED: bool = cfg!(all(unix, not(miri)));

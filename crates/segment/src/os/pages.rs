@@ -6,8 +6,7 @@ use core::ptr::{self, NonNull};
 
 use libc::{MAP_ANON, MAP_FAILED, MAP_FIXED, MAP_PRIVATE, PROT_NONE, PROT_READ, PROT_WRITE};
 
-use super::lsan;
-use crate::SegmentSize;
+use crate::{Segment, SegmentSize, asan};
 
 const PRIVATE: c_int = MAP_PRIVATE | MAP_ANON;
 
@@ -54,7 +53,7 @@ pub(crate) unsafe fn zero(start: NonNull<u8>, len: usize) {
     }
 }
 
-/// A run of whole pages.
+/// A run of pages. The system rounds its length up to whole ones.
 #[derive(Clone, Copy)]
 pub(crate) struct Pages {
     pub(crate) start: NonNull<u8>,
@@ -62,19 +61,22 @@ pub(crate) struct Pages {
 }
 
 impl Pages {
-    /// Maps at least `len` bytes, which take no memory until they are touched.
-    pub(crate) fn map(len: usize) -> Option<Self> {
-        let len = len.checked_next_multiple_of(page_size())?;
-        // SAFETY: the kernel picks the address, so no existing memory changes.
-        let start =
-            unsafe { libc::mmap(ptr::null_mut(), len, PROT_READ | PROT_WRITE, PRIVATE, -1, 0) };
-        Self::from_call(start, len)
+    pub(crate) fn of(segment: &Segment) -> Self {
+        Self { start: segment.start(), len: segment.size().bytes() }
     }
 
-    pub(super) fn from_call(start: *mut libc::c_void, len: usize) -> Option<Self> {
-        let start = NonNull::new(start.cast()).filter(|_| start != MAP_FAILED)?;
-        lsan::scan(start, len);
-        Some(Self { start, len })
+    /// Maps `len` bytes, which take no memory until they are touched.
+    pub(crate) fn map(len: usize) -> Option<Self> {
+        Self::map_with(len, PROT_READ | PROT_WRITE)
+    }
+
+    pub(super) fn map_with(len: usize, access: c_int) -> Option<Self> {
+        // SAFETY: the kernel picks the address, so no existing memory changes.
+        Self::from_call(unsafe { libc::mmap(ptr::null_mut(), len, access, PRIVATE, -1, 0) }, len)
+    }
+
+    fn from_call(start: *mut libc::c_void, len: usize) -> Option<Self> {
+        NonNull::new(start.cast()).filter(|_| start != MAP_FAILED).map(|start| Self { start, len })
     }
 
     /// Asks Linux for huge pages, or forbids them: some systems use them wherever they fit. This
@@ -114,14 +116,7 @@ impl Pages {
     #[must_use]
     pub(crate) unsafe fn seal(self) -> bool {
         // SAFETY: the caller's promise is passed on.
-        self.stop_scanning_if(unsafe { self.replace(PROT_NONE) })
-    }
-
-    fn stop_scanning_if(self, is_gone: bool) -> bool {
-        if is_gone {
-            lsan::stop_scanning(self.start, self.len.next_multiple_of(page_size()));
-        }
-        is_gone
+        unsafe { self.replace(PROT_NONE) }
     }
 
     /// # Safety
@@ -140,8 +135,9 @@ impl Pages {
     /// As for [`discard`](Self::discard), and the pages must not be used again if this succeeds.
     #[must_use]
     pub(crate) unsafe fn unmap(self) -> bool {
+        asan::unpoison(self.start, self.len);
         // SAFETY: the caller's promise is passed on.
-        self.stop_scanning_if(unsafe { libc::munmap(self.start.as_ptr().cast(), self.len) } == 0)
+        unsafe { libc::munmap(self.start.as_ptr().cast(), self.len) == 0 }
     }
 
     /// Lengthens the run without copying it, at a new address if need be. Only Linux can.
@@ -153,11 +149,12 @@ impl Pages {
     pub(crate) unsafe fn remap(self, _len: usize) -> Option<Self> {
         #[cfg(target_os = "linux")]
         {
-            let (start, len) = (self.start.as_ptr().cast(), _len.next_multiple_of(page_size()));
+            let start = self.start.as_ptr().cast();
             // SAFETY: the caller's promise is passed on.
-            let start = unsafe { libc::mremap(start, self.len, len, libc::MREMAP_MAYMOVE) };
-            self.stop_scanning_if(start != MAP_FAILED);
-            Self::from_call(start, len)
+            Self::from_call(
+                unsafe { libc::mremap(start, self.len, _len, libc::MREMAP_MAYMOVE) },
+                _len,
+            )
         }
         #[cfg(not(target_os = "linux"))]
         None

@@ -1,20 +1,17 @@
 //! Addresses that are set aside long before they have memory, on Unix and Windows.
 
 use core::ffi::c_void;
-use core::ops::Range;
-use core::ptr::{self, NonNull};
+use core::ptr::NonNull;
 
 #[cfg(windows)]
 use windows_sys::Win32::System::Memory as windows;
 
 #[cfg(unix)]
-use super::{
-    huge,
-    pages::{Pages, page_size},
-};
+use super::{lsan, pages::Pages, pages::page_size};
+use crate::Segment;
 
 /// Addresses become usable in steps of this size, which is a multiple of every system's page.
-pub(crate) const STEP: usize = 2 << 20;
+const STEP: usize = 2 << 20;
 
 pub(crate) struct Reservation {
     pub(crate) start: NonNull<u8>,
@@ -43,27 +40,35 @@ impl Reservation {
     fn new(len: usize) -> Option<Self> {
         #[cfg(unix)]
         let start = {
-            let flags = libc::MAP_PRIVATE | libc::MAP_ANON;
-            // SAFETY: the kernel picks the address, so no existing memory changes.
-            let start = unsafe { libc::mmap(ptr::null_mut(), len, libc::PROT_NONE, flags, -1, 0) };
-            let pages = Pages::from_call(start, len)?;
+            let pages = Pages::map_with(len, libc::PROT_NONE)?;
             pages.advise_huge(false);
+            lsan::scan(pages);
             pages.start
         };
         #[cfg(windows)]
         // SAFETY: the system picks the address, so no existing memory changes.
         let start = NonNull::new(unsafe {
-            windows::VirtualAlloc(ptr::null(), len, windows::MEM_RESERVE, windows::PAGE_NOACCESS)
+            windows::VirtualAlloc(
+                core::ptr::null(),
+                len,
+                windows::MEM_RESERVE,
+                windows::PAGE_NOACCESS,
+            )
         })?;
         Some(Self { start: start.cast(), len, usable: 0 })
+    }
+
+    fn offset_of(&self, part: &Segment) -> usize {
+        part.start().addr().get() - self.start.addr().get()
     }
 
     fn at(&self, offset: usize) -> *mut c_void {
         self.start.as_ptr().wrapping_add(offset).cast()
     }
 
-    /// Makes the first `bytes` usable, and says whether the system allowed that.
-    pub(crate) fn make_usable(&mut self, bytes: usize) -> bool {
+    /// Makes all up to the end of a `part` usable, and says whether the system allowed that.
+    pub(crate) fn make_usable(&mut self, part: &Segment) -> bool {
+        let bytes = self.offset_of(part) + part.size().bytes();
         if bytes > self.usable {
             let end = bytes.next_multiple_of(STEP).min(self.len);
             let (start, len) = (self.at(self.usable), end - self.usable);
@@ -84,24 +89,15 @@ impl Reservation {
         bytes <= self.usable
     }
 
-    /// Allows or forbids a huge page for the `len` bytes at `offset`, if they are the size of one.
-    #[cfg_attr(windows, expect(unused_variables, reason = "only Linux is asked"))]
-    pub(crate) fn advise_huge(&self, offset: usize, len: usize, is_huge: bool) {
-        #[cfg(unix)]
-        if len == huge::HUGE_PAGE {
-            Pages { start: self.start.map_addr(|it| it.saturating_add(offset)), len }
-                .advise_huge(is_huge);
-        }
-    }
-
-    /// Frees the memory of the whole pages among `bytes`, if the system allows. They stay usable.
+    /// Frees the memory of the whole pages in a `part`, if the system allows. They stay usable.
     ///
     /// # Safety
     ///
-    /// The bytes must hold nothing that is needed.
-    pub(crate) unsafe fn discard(&self, bytes: Range<usize>) {
-        let start = bytes.start.next_multiple_of(page_size());
-        let end = bytes.end.min(self.usable) / page_size() * page_size();
+    /// It must hold nothing that is needed.
+    pub(crate) unsafe fn discard(&self, part: &Segment) {
+        let start = self.offset_of(part).next_multiple_of(page_size());
+        let end = (self.offset_of(part) + part.size().bytes()).min(self.usable) / page_size()
+            * page_size();
         if let Some(len @ 1..) = end.checked_sub(start) {
             // SAFETY: the pages are ours and usable, and the caller is done with them.
             unsafe {
@@ -117,23 +113,16 @@ impl Reservation {
 impl Drop for Reservation {
     fn drop(&mut self) {
         crate::asan::unpoison(self.start, self.usable);
+        #[cfg(unix)]
+        lsan::stop_scanning(Pages { start: self.start, len: self.len });
         // SAFETY: the addresses are ours, and whoever uses them keeps the reservation alive.
         unsafe {
             #[cfg(unix)]
-            let _ = Pages { start: self.start, len: self.len }.unmap();
+            libc::munmap(self.at(0), self.len);
             #[cfg(windows)]
             windows::VirtualFree(self.at(0), 0, windows::MEM_RELEASE);
         }
     }
-}
-
-/// Whether a segment of `bytes`, for a region that has `filled` so many, is to be one huge page.
-#[cfg_attr(windows, expect(unused_variables, reason = "only Linux is asked"))]
-pub(crate) fn wants_huge_page(bytes: usize, filled: usize) -> bool {
-    #[cfg(unix)]
-    return huge::are_worth_it(bytes, filled);
-    #[cfg(windows)]
-    false
 }
 
 #[cfg(windows)]

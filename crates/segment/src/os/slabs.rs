@@ -1,4 +1,4 @@
-//! The process's slabs, by size class.
+//! Slabs: mappings that are cut into slots of one size class.
 //!
 //! A mapping for each segment would soon reach the system's limit on mappings, and a page-aligned
 //! block of the heap costs double and seldom leaves the process when it is freed. So a small segment is a
@@ -12,9 +12,9 @@ use core::ptr::NonNull;
 use regionscope_tally::lock::Lock;
 use regionscope_tally::uncounted;
 
+use super::lsan;
 use super::pages::{Pages, page_size};
-use super::slab::Slab;
-use crate::class::{CLASSES, class_of, rounded};
+use crate::class::{CLASSES, class_of};
 use crate::{Segment, SegmentSize, asan};
 
 /// The usual least size of a slab.
@@ -23,28 +23,76 @@ const LEAST_SLAB: usize = 256 << 10;
 /// The slabs of each class, oldest first.
 static SLABS: Lock<[Vec<Slab>; CLASSES]> = Lock::new([const { Vec::new() }; CLASSES]);
 
+#[derive(Clone, Copy, PartialEq)]
+enum Slot {
+    Taken,
+    /// Free, and its memory is back with the system.
+    Free,
+    /// Free, but still in memory: the system refused it, or it shares a page with a taken slot.
+    Resident,
+}
+
+struct Slab {
+    pages: Pages,
+    slot_bytes: usize,
+    slots: Vec<Slot>,
+    /// The slots that are not taken. It has room for them all, so freeing one never allocates.
+    free: Vec<u32>,
+}
+
+// SAFETY: a slab is the only owner of its mapping, which is plain bytes.
+unsafe impl Send for Slab {}
+
+impl Slab {
+    fn new(slot_bytes: usize, count: usize) -> Option<Self> {
+        let (mut slots, mut free) = (Vec::new(), Vec::new());
+        slots.try_reserve_exact(count).and_then(|()| free.try_reserve_exact(count)).ok()?;
+        slots.resize(count, Slot::Free);
+        free.extend((0..u32::try_from(count).ok()?).rev());
+        let pages = Pages::map(slot_bytes.checked_mul(count)?)?;
+        pages.advise_huge(false);
+        lsan::scan(pages);
+        Some(Self { pages, slot_bytes, slots, free })
+    }
+
+    fn start_of(&self, index: usize) -> NonNull<u8> {
+        self.pages.start.map_addr(|start| start.saturating_add(index * self.slot_bytes))
+    }
+
+    /// The index of the slot at `start`, if that is in this slab.
+    fn find(&self, start: NonNull<u8>) -> Option<usize> {
+        let offset = start.addr().get().wrapping_sub(self.pages.start.addr().get());
+        (offset < self.pages.len).then(|| offset / self.slot_bytes)
+    }
+
+    fn take(&mut self) -> Option<NonNull<u8>> {
+        let index = self.free.pop()? as usize;
+        self.slots[index] = Slot::Taken;
+        Some(self.start_of(index))
+    }
+}
+
 /// `None` also for a destructor that `exit` runs after a signal has interrupted a change.
 fn with_slabs<R>(size: SegmentSize, change: impl FnOnce(&mut Vec<Slab>) -> Option<R>) -> Option<R> {
     uncounted(|| change(&mut SLABS.lock_unless_held()?[class_of(size)]))
 }
 
-/// Cuts a segment that is not large.
+/// Cuts a segment that has the size of a class.
 pub(crate) fn allocate(size: SegmentSize) -> Option<Segment> {
-    let slot_bytes = rounded(size).bytes();
     let start = with_slabs(size, |slabs| {
         if let Some(start) = slabs.iter_mut().find_map(Slab::take) {
             return Some(start);
         }
-        let held: usize = slabs.iter().map(Slab::slots).sum();
-        let wanted = (held / 4).max(LEAST_SLAB / slot_bytes);
+        let held: usize = slabs.iter().map(|slab| slab.slots.len()).sum();
+        let wanted = (held / 4).max(LEAST_SLAB / size.bytes());
         // Where address space is short, a smaller slab may still fit.
         let mut counts = iter::successors(Some(wanted), |&count| (count > 1).then_some(count / 2));
         slabs.try_reserve(1).ok()?;
-        slabs.push(counts.find_map(|count| Slab::new(slot_bytes, count))?);
+        slabs.push(counts.find_map(|count| Slab::new(size.bytes(), count))?);
         slabs.last_mut()?.take()
     })?;
     asan::unpoison(start, size.bytes());
-    // SAFETY: the slot was free, is aligned as `size` asks, and has at least `size` bytes.
+    // SAFETY: the slot was free, has that size, and is aligned to it or to a page.
     Some(unsafe { Segment::new(start, size) })
 }
 
@@ -52,30 +100,40 @@ pub(crate) fn allocate(size: SegmentSize) -> Option<Segment> {
 ///
 /// `segment` must have come from [`allocate`], and must not be used again.
 pub(crate) unsafe fn free(segment: Segment) {
-    let (start, size) = (segment.start(), segment.size());
-    let len = rounded(size).bytes();
-    asan::poison(start, len);
+    let (slot, sharing) = (Pages::of(&segment), page_size() / segment.size().bytes());
+    asan::poison(slot.start, slot.len);
     // This is the slow part, so it comes before the lock.
     // SAFETY: the slot is whole pages, and the caller is done with it.
-    let is_discarded = len >= page_size() && unsafe { Pages { start, len }.discard() };
-    with_slabs(size, |slabs| {
-        let (slab, index) = find(slabs, start);
-        // SAFETY: the caller is done with the slot.
-        unsafe { slab.put_back(index, is_discarded) };
+    let is_discarded = sharing <= 1 && unsafe { slot.discard() };
+    with_slabs(segment.size(), |slabs| {
+        let found = slabs.iter_mut().rev().find_map(|slab| Some((slab.find(slot.start)?, slab)));
+        let (index, slab) =
+            found.expect("a segment was released to a provider that did not lend it");
+        slab.free.push(index as u32);
+        slab.slots[index] = if is_discarded { Slot::Free } else { Slot::Resident };
+        if sharing > 1 {
+            let page = Pages { start: slab.start_of(index - index % sharing), len: page_size() };
+            let neighbours = slab.slots.chunks_mut(sharing).nth(index / sharing)?;
+            // SAFETY: the page is this slab's, and no slot in it is in use.
+            if !neighbours.contains(&Slot::Taken) && unsafe { page.discard() } {
+                neighbours.fill(Slot::Free);
+            }
+        }
         unmap_unused(slabs);
         Some(())
     });
 }
 
-fn find(slabs: &mut [Slab], start: NonNull<u8>) -> (&mut Slab, usize) {
-    let found = slabs.iter_mut().rev().find_map(|slab| slab.find(start).map(|index| (slab, index)));
-    found.expect("a segment was released to a provider that did not lend it")
-}
-
 /// A slab that the system refuses to unmap stays in the list, to be used or tried again.
 fn unmap_unused(slabs: &mut Vec<Slab>) {
-    // SAFETY: a slab that is unmapped is dropped.
-    slabs.retain(|slab| !unsafe { slab.unmap_if_unused() });
+    slabs.retain(|slab| {
+        // SAFETY: no slot is in use, and a slab that is unmapped is dropped.
+        let is_gone = slab.free.len() == slab.slots.len() && unsafe { slab.pages.unmap() };
+        if is_gone {
+            lsan::stop_scanning(slab.pages);
+        }
+        !is_gone
+    });
     if slabs.is_empty() {
         *slabs = Vec::new();
     }
@@ -89,6 +147,9 @@ pub(crate) fn trim() {
 
 /// The bytes of freed segments that are still in memory.
 pub(crate) fn resident_bytes() -> usize {
-    let slabs = SLABS.lock_unless_held();
-    slabs.map_or(0, |slabs| slabs.iter().flatten().map(Slab::resident_bytes).sum())
+    let of_slab = |slab: &Slab| {
+        let free = slab.free.iter().map(|&index| slab.slots[index as usize]);
+        free.filter(|&slot| slot == Slot::Resident).count() * slab.slot_bytes
+    };
+    SLABS.lock_unless_held().map_or(0, |slabs| slabs.iter().flatten().map(of_slab).sum())
 }

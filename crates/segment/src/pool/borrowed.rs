@@ -11,6 +11,7 @@ use core::ptr::NonNull;
 
 use regionscope_tally::uncounted;
 
+use crate::os::pages::{is_in_memory, page_size};
 use crate::{Segment, SegmentSize};
 
 /// A block of the heap with room for a segment. Dropping it frees it.
@@ -24,39 +25,39 @@ pub(super) struct HeapBlock {
 unsafe impl Send for HeapBlock {}
 
 impl HeapBlock {
-    pub(super) fn new(size: SegmentSize) -> Option<Self> {
+    /// A block whose pages are in memory. If `may_be_huge`, one that has huge pages will do too: it
+    /// fills as fast as a mapping can, and such a heap keeps it for the next request.
+    pub(super) fn worth_borrowing(size: SegmentSize, may_be_huge: bool) -> Option<Self> {
         let layout = Layout::array::<u8>(size.bytes() + Segment::ALIGN).ok()?;
         // SAFETY: the size is not zero.
-        Some(Self { start: NonNull::new(uncounted(|| unsafe { alloc(layout) }))?, layout })
+        let mut block =
+            Self { start: NonNull::new(uncounted(|| unsafe { alloc(layout) }))?, layout };
+        // The heap itself writes to both ends, so this judges by two pages that are well inside.
+        let inside = [1, 7].map(|eighths| block.start.addr().get() + layout.size() / 8 * eighths);
+        if inside.into_iter().all(is_in_memory) || (may_be_huge && block.has_huge_page()) {
+            return Some(block);
+        }
+        // glibc would take the freeing of a large block as a sign that it should keep more memory
+        // from then on, so the block is shrunk first.
+        // SAFETY: the block has this layout, and the result replaces it.
+        let shrunk = uncounted(|| unsafe { realloc(block.start.as_ptr(), layout, 1) });
+        if let Some(start) = NonNull::new(shrunk) {
+            (block.start, block.layout) = (start, Layout::new::<u8>());
+        }
+        None
+    }
+
+    /// Whether touching one page brings the next into memory.
+    fn has_huge_page(&self) -> bool {
+        // SAFETY: the byte is in the block, which holds nothing yet.
+        unsafe { self.segment_start().write_volatile(0) };
+        is_in_memory(self.segment_start().addr().get() + page_size())
     }
 
     /// The first address in the block that suits a segment.
     pub(super) fn segment_start(&self) -> NonNull<u8> {
         // SAFETY: the block is longer than the alignment.
         unsafe { self.start.add(self.start.addr().get().wrapping_neg() % Segment::ALIGN) }
-    }
-
-    /// Judges by two pages that are well inside. The heap itself writes to both ends, and one write
-    /// can make a whole huge page resident.
-    pub(super) fn is_in_memory(&self) -> bool {
-        #[cfg(unix)]
-        return [1, 7].into_iter().all(|eighths| {
-            crate::os::pages::is_in_memory(
-                self.start.addr().get() + self.layout.size() / 8 * eighths,
-            )
-        });
-        #[cfg(not(unix))]
-        false
-    }
-
-    /// Frees a block that was not used. glibc would take the freeing of a large one as a sign that
-    /// it should keep more memory from then on, so the block is shrunk first.
-    pub(super) fn decline(mut self) {
-        // SAFETY: the block has this layout, and the result replaces it.
-        let shrunk = uncounted(|| unsafe { realloc(self.start.as_ptr(), self.layout, 1) });
-        if let Some(start) = NonNull::new(shrunk) {
-            (self.start, self.layout) = (start, Layout::new::<u8>());
-        }
     }
 }
 
@@ -68,45 +69,22 @@ impl Drop for HeapBlock {
 }
 
 /// The blocks that are lent out as segments, in the order of their addresses.
-pub(super) struct Borrowed(Vec<HeapBlock>);
+pub(super) struct Borrowed(pub(super) Vec<HeapBlock>);
 
 impl Borrowed {
-    pub(super) const fn new() -> Self {
-        Self(Vec::new())
-    }
-
-    /// How many blocks start at or before `address`.
-    fn count_up_to(&self, address: NonNull<u8>) -> usize {
-        self.0.partition_point(|block| block.start <= address)
-    }
-
-    fn index_of(&self, address: NonNull<u8>) -> Option<usize> {
-        let index = self.count_up_to(address).checked_sub(1)?;
-        let HeapBlock { start, layout } = &self.0[index];
-        (address.addr().get() - start.addr().get() < layout.size()).then_some(index)
-    }
-
-    pub(super) fn contains(&self, address: NonNull<u8>) -> bool {
-        self.index_of(address).is_some()
+    /// The index of the block that holds `address`, or else the index that such a block would get.
+    pub(super) fn find(&self, address: NonNull<u8>) -> Result<usize, usize> {
+        let end = |block: &HeapBlock| block.start.addr().get() + block.layout.size();
+        let index = self.0.partition_point(|block| end(block) <= address.addr().get());
+        self.0.get(index).filter(|block| block.start <= address).map(|_| index).ok_or(index)
     }
 
     /// Gives the block back if the heap has no room for the list.
     pub(super) fn insert(&mut self, block: HeapBlock) -> Result<(), HeapBlock> {
-        if uncounted(|| self.0.try_reserve(1)).is_err() {
-            return Err(block);
+        match (self.find(block.start), uncounted(|| self.0.try_reserve(1))) {
+            (Err(index), Ok(())) => self.0.insert(index, block),
+            _ => return Err(block),
         }
-        self.0.insert(self.count_up_to(block.start), block);
         Ok(())
-    }
-
-    pub(super) fn remove(&mut self, address: NonNull<u8>) -> Option<HeapBlock> {
-        self.index_of(address).map(|index| self.0.remove(index))
-    }
-
-    /// Frees the list's own memory, if it is empty.
-    pub(super) fn shrink_if_empty(&mut self) {
-        if self.0.is_empty() {
-            uncounted(|| self.0 = Vec::new());
-        }
     }
 }

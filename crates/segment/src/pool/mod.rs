@@ -1,17 +1,18 @@
 mod bins;
+#[cfg(maps)]
 mod borrowed;
 mod demand;
 mod fence;
-mod lending;
+#[cfg(maps)]
+mod large;
 mod local;
 mod shared;
+mod source;
 
-use core::ptr::NonNull;
-
-use self::lending::rounded;
 use self::local::ThreadCache;
-use self::shared::SOURCE;
 pub use self::shared::pooled;
+use self::shared::{count_lent, lock, shrink_to_fit, take_fresh};
+use crate::class::{class_of, is_large, rounded};
 use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, asan, resize_by_copy};
 
 /// The default provider: the process's one pool of segments, with a cache for each thread.
@@ -45,7 +46,7 @@ impl PoolProvider {
     /// Reaching those takes Linux's `membarrier` call. Where a sandbox refuses it, they are left. In
     /// one that kills the process instead, set a cache limit of 0 before other threads start.
     pub fn trim(&self) {
-        shared::trim();
+        shared::trim(true);
     }
 
     /// Sets the most bytes that the pool keeps for reuse, and gives the system what is over that.
@@ -65,11 +66,11 @@ impl PoolProvider {
     ///
     /// A region gets them once it holds 40 MiB, so the untouched end of its last one adds a
     /// twentieth at most. If the process has huge pages already, as it does on mimalloc, its largest
-    /// region gets them from 2 MiB on. They are used only where base pages are 4 kB.
+    /// region gets them early, from the heap if that has them. They are used only where base pages are 4 kB.
     pub fn set_huge_pages(&self, allowed: bool) {
-        #[cfg(unix)]
+        #[cfg(maps)]
         crate::os::huge::ARE_ALLOWED.store(allowed, core::sync::atomic::Ordering::Relaxed);
-        #[cfg(not(unix))]
+        #[cfg(not(maps))]
         let _ = allowed;
     }
 }
@@ -80,25 +81,61 @@ pub(crate) fn cached(size: SegmentSize) -> Option<Segment> {
     ThreadCache::pop(size).map(|start| unsafe { Segment::new(start, size) })
 }
 
-#[inline(always)]
-fn acquire(size: SegmentSize, filled: usize) -> Result<Segment, Refusal> {
+/// Lends a segment that the calling thread's cache does not have.
+#[cold]
+fn acquire_shared(size: SegmentSize, filled: usize) -> Option<Segment> {
+    let (shared, whole) = (lock()?, rounded(size));
+    let filled = if size == whole { filled } else { 0 };
+    let cached = if is_large(size) { None } else { shared.bins.pop(class_of(size)) };
+    let start = match cached {
+        Some(start) => start,
+        #[cfg(maps)]
+        None if is_large(size) => large::acquire(shared, whole, filled)?.start(),
+        None => take_fresh(shared, whole, filled)?.start(),
+    };
+    count_lent(size.bytes());
     // SAFETY: `start` begins an unused segment of at least `size` bytes.
-    let shared =
-        || lending::acquire(size, filled).map(|start| unsafe { Segment::new(start, size) });
-    cached(size).or_else(shared).ok_or(Refusal::OutOfMemory)
+    Some(unsafe { Segment::new(start, size) })
 }
 
-// SAFETY: a segment is either lent out or in one cache. It is memory of `SOURCE`, or a block
-// in the list of borrowed ones. Its size is rounded up, and
-// `acquire` and `release` find the same rounded size from the one that was asked for.
+/// Takes back a segment that the calling thread's cache had no room for.
+///
+/// # Safety
+///
+/// As for [`SegmentProvider::release`].
+#[cold]
+unsafe fn release_shared(segment: Segment) {
+    let (Some(mut shared), size) = (lock(), segment.size()) else { return };
+    count_lent(size.bytes().wrapping_neg());
+    // SAFETY: the segment has all the bytes of its rounded size. The caller's promise is passed on.
+    unsafe {
+        if is_large(size) {
+            #[cfg(maps)]
+            return large::release(shared, segment.with_size(rounded(size)));
+            #[cfg(not(maps))]
+            {
+                drop(shared);
+                return source::give_back(segment, true);
+            }
+        }
+        shared.small_demand.end_round();
+        shared.push(class_of(size), segment.start());
+    }
+    shrink_to_fit(shared);
+}
+
+// SAFETY: a segment is either lent out or in one cache. It is memory of the source, or a block in the
+// list of borrowed ones. Its size is rounded up, and `acquire` and `release` find the same rounded size
+// from the one that was asked for.
 unsafe impl SegmentProvider for PoolProvider {
     #[inline]
     fn acquire(&self, size: SegmentSize) -> Result<Segment, Refusal> {
-        acquire(size, 0)
+        self.acquire_to_fill(size, 0)
     }
 
+    #[inline]
     fn acquire_to_fill(&self, size: SegmentSize, filled: usize) -> Result<Segment, Refusal> {
-        acquire(size, filled)
+        cached(size).or_else(|| acquire_shared(size, filled)).ok_or(Refusal::OutOfMemory)
     }
 
     #[inline]
@@ -106,7 +143,7 @@ unsafe impl SegmentProvider for PoolProvider {
         // SAFETY: the caller's promise is passed on, and only one of the two keeps the segment.
         unsafe {
             if !ThreadCache::push(segment.start(), segment.size()) {
-                lending::release(segment);
+                release_shared(segment);
             }
         }
     }
@@ -116,29 +153,25 @@ unsafe impl SegmentProvider for PoolProvider {
         // SAFETY: a segment has all the bytes of its rounded size, and is replaced by the new one.
         // The caller's promise is passed on.
         unsafe {
-            #[cfg_attr(not(unix), expect(unused_mut, reason = "only mappings are resized"))]
-            let mut whole = Segment::new(segment.start(), rounded(old));
+            let whole = &mut Segment::new(segment.start(), rounded(old));
             let is_resized = whole.size() == rounded(size);
-            #[cfg(unix)]
-            let is_resized = is_resized || lending::resize(&mut whole, rounded(size));
+            #[cfg(maps)]
+            let is_resized =
+                is_resized || (is_large(old.min(size)) && large::resize(whole, rounded(size)));
             if !is_resized {
                 return resize_by_copy(self, segment, size);
             }
             asan::unpoison(whole.start(), size.bytes());
-            *segment = whole.with_size(size);
+            *segment = Segment::new(whole.start(), size);
         }
-        lending::count_lent(size.bytes().wrapping_sub(old.bytes()));
+        count_lent(size.bytes().wrapping_sub(old.bytes()));
         true
     }
 
-    unsafe fn zero(&self, start: NonNull<u8>, len: usize) {
-        // SAFETY: any other segment is memory of `SOURCE`, and the caller's promise is passed on.
-        unsafe {
-            match lending::may_be_borrowed(start) {
-                true => start.write_bytes(0, len),
-                false => SOURCE.zero(start, len),
-            }
-        }
+    #[cfg(maps)]
+    unsafe fn zero(&self, start: core::ptr::NonNull<u8>, len: usize) {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { large::zero(start, len) }
     }
 
     fn usage(&self) -> ProviderUsage {

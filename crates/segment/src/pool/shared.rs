@@ -4,6 +4,7 @@
 //! caches together stay within the limit, so the warm path has nothing shared to update.
 
 use core::ptr::{self, NonNull};
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use core::{iter, mem};
 use std::thread;
 use std::time::Duration;
@@ -12,23 +13,31 @@ use regionscope_tally::at_thread_exit;
 use regionscope_tally::lock::{Lock, LockGuard};
 
 use super::bins::Bins;
+#[cfg(maps)]
 use super::borrowed::Borrowed;
 use super::demand::Demand;
 use super::fence;
 use super::local::{HAS_LEFT, ThreadCache, thread_id};
-use crate::class::{CLASSES, size_of_class};
+use super::source::{self, HELD};
+use crate::class::{CLASSES, is_large};
 use crate::os::free_list::FreeList;
-#[cfg(unix)]
+#[cfg(maps)]
 use crate::os::{large, slabs};
 use crate::process::at_unload;
-use crate::{ProviderUsage, Segment, SegmentProvider, SegmentSize, SystemProvider};
+use crate::{ProviderUsage, Segment, SegmentSize};
 
 const DEFAULT_LIMIT: usize = 64 << 20;
 
 /// What is kept for each thread without any demand: a little more than one segment of each class.
-pub(super) const THREAD_FLOOR: usize = 640 << 10;
+const THREAD_FLOOR: usize = 640 << 10;
 
-pub(super) static SOURCE: SystemProvider = SystemProvider::for_pool();
+/// A smaller request leaves the first [`THREAD_FLOOR`] bytes of its thread's cache alone.
+const WORTH_EVICTING: usize = 32 << 10;
+
+/// As a thread's cache counts it, for the segments that pass through here.
+static LENT: AtomicUsize = AtomicUsize::new(0);
+
+pub(super) type Guard = LockGuard<'static, Shared>;
 
 pub(super) struct Shared {
     limit: usize,
@@ -36,6 +45,7 @@ pub(super) struct Shared {
     pub(super) small_demand: Demand,
     pub(super) large: FreeList,
     pub(super) large_demand: Demand,
+    #[cfg(maps)]
     pub(super) borrowed: Borrowed,
     /// The most bytes that have been in use, or asked for, when the caches missed.
     pub(super) most_in_use: usize,
@@ -43,15 +53,13 @@ pub(super) struct Shared {
     threads: usize,
     /// The sum of all threads' quotas.
     quotas: usize,
-    /// As a thread's cache counts it, for the segments that pass through here.
-    pub(super) lent: usize,
     newest_local: Option<&'static ThreadCache>,
     has_cached: bool,
 }
 
 /// `None` for a destructor that `exit` runs after a signal has interrupted the pool on this thread.
 /// Its requests are refused, and what it releases is left for the system.
-pub(super) fn lock() -> Option<LockGuard<'static, Shared>> {
+pub(super) fn lock() -> Option<Guard> {
     static SHARED: Lock<Shared> = Lock::with_child_hook(
         Shared {
             limit: DEFAULT_LIMIT,
@@ -59,11 +67,11 @@ pub(super) fn lock() -> Option<LockGuard<'static, Shared>> {
             small_demand: Demand::new(),
             large: FreeList::new(),
             large_demand: Demand::new(),
-            borrowed: Borrowed::new(),
+            #[cfg(maps)]
+            borrowed: Borrowed(alloc::vec::Vec::new()),
             most_in_use: 0,
             threads: 0,
             quotas: 0,
-            lent: 0,
             newest_local: None,
             has_cached: false,
         },
@@ -75,20 +83,10 @@ pub(super) fn lock() -> Option<LockGuard<'static, Shared>> {
 /// No code is left to use the cache of a library that is unloaded.
 extern "C" fn give_everything_back() {
     set_limit(0);
-    trim();
+    trim(true);
 }
 
-/// A sandbox may kill the process for the fence that reaches other threads' caches, so in one the
-/// pool leaves those alone unless the program asks.
-pub(super) fn trim_uninvited() {
-    trim_caches(!fence::is_in_sandbox());
-}
-
-pub(super) fn trim() {
-    trim_caches(true);
-}
-
-fn trim_caches(of_other_threads: bool) {
+pub(super) fn trim(of_other_threads: bool) {
     let Some(mut shared) = lock() else { return };
     shared.empty_own_cache();
     if of_other_threads {
@@ -96,12 +94,13 @@ fn trim_caches(of_other_threads: bool) {
     }
     let (small, large) = (shared.bins.bytes(), shared.large.bytes());
     give_back(shared, small, large);
+    #[cfg(maps)]
     if let Some(mut shared) = lock() {
         shared.large.shrink_if_empty();
-        shared.borrowed.shrink_if_empty();
-    }
-    #[cfg(unix)]
-    {
+        if shared.borrowed.0.is_empty() {
+            regionscope_tally::uncounted(|| drop(mem::take(&mut shared.borrowed.0)));
+        }
+        drop(shared);
         slabs::trim();
         large::trim();
     }
@@ -130,16 +129,22 @@ fn leave() {
 
 /// The bytes that the pool has from the system, cached or lent. It takes no lock.
 pub fn pooled() -> ProviderUsage {
-    SOURCE.usage()
+    HELD.usage()
+}
+
+/// `bytes` wraps for those that have come back.
+pub(super) fn count_lent(bytes: usize) {
+    LENT.fetch_add(bytes, Relaxed);
 }
 
 pub(super) fn usage() -> ProviderUsage {
-    let Some(shared) = lock() else { return SOURCE.usage() };
-    let lent = shared.locals().fold(shared.lent, |sum, local| sum.wrapping_add(local.lent()));
+    let Some(shared) = lock() else { return HELD.usage() };
+    let lent =
+        shared.locals().fold(LENT.load(Relaxed), |sum, local| sum.wrapping_add(local.lent()));
     drop(shared);
-    let usage = SOURCE.usage();
+    let usage = HELD.usage();
     let usage = usage.with_unreturned(nearest_within(lent, usage.current() as usize) as u64);
-    #[cfg(unix)]
+    #[cfg(maps)]
     let usage = usage.with_stranded(slabs::resident_bytes() as u64);
     usage
 }
@@ -155,7 +160,7 @@ fn nearest_within(sum: usize, held: usize) -> usize {
 }
 
 /// Gives the system what the shared caches hold beyond the demand, or beyond the limit.
-pub(super) fn shrink_to_fit(mut shared: LockGuard<'static, Shared>) {
+pub(super) fn shrink_to_fit(mut shared: Guard) {
     if !mem::replace(&mut shared.has_cached, true) {
         at_unload(give_everything_back);
     }
@@ -169,31 +174,71 @@ pub(super) fn shrink_to_fit(mut shared: LockGuard<'static, Shared>) {
     give_back(shared, small, large);
 }
 
+/// Takes a segment of a rounded size from the system.
+pub(super) fn take_fresh(shared: Guard, size: SegmentSize, filled: usize) -> Option<Segment> {
+    make_way(shared, size, size.bytes());
+    // Memory that sits in a cache must not be the reason for a refusal. A sandbox may kill the process
+    // for the fence that reaches other threads' caches, so in one the pool leaves those alone.
+    source::take(size, filled).or_else(|| {
+        trim(!fence::is_in_sandbox());
+        source::take(size, filled)
+    })
+}
+
+/// Gives the system cached segments that could not serve a request for a segment of `size`, so that
+/// they do not lie idle beside the `fresh` bytes that it is about to take.
+///
+/// A request for bytes that were evicted themselves shows a loop that needs both sizes, and would
+/// never stop faulting. Nothing makes way for it, unless the program is using more than ever before.
+/// The caches then give up twice as much, so that they dwindle as the peak rises.
+pub(super) fn make_way(mut shared: Guard, size: SegmentSize, fresh: usize) {
+    let demand = if is_large(size) { &mut shared.large_demand } else { &mut shared.small_demand };
+    let was_evicted = demand.note_miss(fresh);
+    let in_use = shared.bytes_in_use().saturating_add(fresh);
+    let to_free =
+        if in_use > shared.most_in_use { fresh.saturating_mul(2) } else { fresh - was_evicted };
+    shared.most_in_use = shared.most_in_use.max(in_use);
+    let of_large = to_free.min(shared.large.bytes());
+    shared.large_demand.note_evicted(of_large);
+    let lacking = (to_free - of_large).saturating_sub(shared.bins.bytes());
+    if let Some(own) = ThreadCache::current().filter(|_| lacking > 0) {
+        // SAFETY: this thread owns the cache and holds the lock.
+        unsafe {
+            let cached = own.bins().bytes();
+            let least = if fresh < WORTH_EVICTING { cached.min(THREAD_FLOOR) } else { 0 };
+            shared.set_quota(own, cached.saturating_sub(lacking).max(least));
+        }
+    }
+    let of_small = (to_free - of_large).min(shared.bins.bytes());
+    shared.small_demand.note_evicted(of_small);
+    give_back(shared, of_small, of_large);
+}
+
 /// Gives the system at least so many bytes of each shared cache, without holding the lock meanwhile.
-pub(super) fn give_back(mut shared: LockGuard<'static, Shared>, small: usize, mut large: usize) {
+fn give_back(shared: Guard, small: usize, mut large: usize) {
     let surplus = Bins::new();
     if small > 0 {
         shared.bins.spill(&surplus, shared.bins.bytes() - small);
     }
-    let mut take_large = |shared: &mut Shared| {
-        let size = SegmentSize::at_least(large).filter(|_| large > 0)?;
-        let segment = shared.large.take_some(size)?;
-        large = large.saturating_sub(segment.size().bytes());
-        Some((segment, large > 0))
-    };
-    let mut next = take_large(&mut shared);
-    drop(shared);
-    while let Some((segment, is_more_wanted)) = next.take() {
-        // SAFETY: the list holds only unused memory of `SOURCE` that came in large segments.
-        unsafe { SOURCE.release_large(segment) };
-        if is_more_wanted && let Some(mut shared) = lock() {
-            next = take_large(&mut shared);
-        }
+    let mut locked = Some(shared);
+    while large > 0
+        && let Some(mut shared) = locked.take().or_else(lock)
+        && let Some(index) = shared.large.shortest(SegmentSize::TINY)
+        && let Some(size) = SegmentSize::at_least(large)
+    {
+        #[cfg(maps)]
+        let size = crate::os::pages::whole_pages(size);
+        let run = shared.large.take_from(index, size);
+        drop(shared);
+        large = large.saturating_sub(run.size().bytes());
+        // SAFETY: the list holds only unused pages that were mapped for large segments.
+        unsafe { source::give_back(run, true) };
     }
+    drop(locked);
     for class in 0..CLASSES {
         while let Some(start) = surplus.pop(class) {
-            // SAFETY: bins hold only unused segments of `SOURCE`, each of its class's size.
-            unsafe { SOURCE.release(Segment::new(start, size_of_class(class))) };
+            // SAFETY: bins hold only unused segments of the source, each of its class's size.
+            unsafe { source::give_back(Segment::new(start, SegmentSize::doubled(class)), false) };
         }
     }
 }
@@ -220,7 +265,7 @@ impl Shared {
     pub(super) fn bytes_in_use(&self) -> usize {
         // SAFETY: this thread owns the cache, and `self` is behind the lock.
         let own = ThreadCache::current().map_or(0, |own| unsafe { own.bins() }.bytes());
-        (SOURCE.usage().current() as usize)
+        (HELD.usage().current() as usize)
             .saturating_sub(own + self.bins.bytes() + self.large.bytes())
     }
 
@@ -360,7 +405,7 @@ mod tests {
         use std::sync::{Barrier, mpsc};
         use std::vec::Vec;
 
-        use crate::PoolProvider;
+        use crate::{PoolProvider, SegmentProvider};
 
         fn job(count: usize, bytes: usize) {
             let acquire = |_| PoolProvider.acquire(SegmentSize::at_least(bytes).unwrap()).unwrap();

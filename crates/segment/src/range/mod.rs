@@ -2,20 +2,18 @@
 //!
 //! Only 64-bit Unix and Windows have a range. Elsewhere an offset is a plain pointer.
 
-#[cfg(all(feature = "std", target_pointer_width = "64", any(unix, windows)))]
-mod free;
-#[cfg(all(feature = "std", target_pointer_width = "64", any(unix, windows)))]
+#[cfg(reserves)]
 mod reserved;
 
-#[cfg(not(all(feature = "std", target_pointer_width = "64", any(unix, windows))))]
+#[cfg(not(reserves))]
 pub use self::plain::{Offset, provider};
-#[cfg(all(feature = "std", target_pointer_width = "64", any(unix, windows)))]
+#[cfg(reserves)]
 pub use self::reserved::{Offset, provider};
 
 /// What an [`Offset`] counts in, and so the least size and alignment of what it points to.
 pub const GRAIN: usize = 4;
 
-#[cfg(not(all(feature = "std", target_pointer_width = "64", any(unix, windows))))]
+#[cfg(not(reserves))]
 #[expect(missing_docs, reason = "`reserved` documents each item")]
 mod plain {
     use core::ptr::NonNull;

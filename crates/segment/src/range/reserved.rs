@@ -8,8 +8,10 @@ use regionscope_tally::lock::Lock;
 use regionscope_tally::uncounted;
 
 use super::GRAIN;
-use super::free::Gaps;
-use crate::os::reservation::{self, Reservation};
+use crate::os::free_list::FreeList;
+use crate::os::reservation::Reservation;
+#[cfg(maps)]
+use crate::os::{huge, pages::Pages};
 use crate::process::at_exit;
 use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, UsageCounter, asan};
 
@@ -23,7 +25,9 @@ const MOST_WARM: usize = 4 << 20;
 /// and read only while one is. It is no atomic, so that the optimiser can keep it in a register.
 static mut BASE: NonNull<u8> = NonNull::dangling();
 
-static RANGE: Lock<Option<(Reservation, Gaps)>> = Lock::new(None);
+static RANGE: Lock<Option<Range>> = Lock::new(None);
+
+static LENT: UsageCounter = UsageCounter::new();
 
 /// An address in a segment of the range's [`provider`], in 4 bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -59,86 +63,112 @@ impl Offset {
 
 /// The provider that cuts up the range. It reserves that when it is first asked for a segment.
 pub fn provider() -> &'static impl SegmentProvider {
-    static PROVIDER: RangeProvider = RangeProvider(UsageCounter::new());
-    &PROVIDER
+    &RangeProvider
 }
 
-struct RangeProvider(UsageCounter);
+struct RangeProvider;
 
-// SAFETY: each segment is cut from a gap, and is in none until `release`. The reservation is dropped
-// only while no segment is lent.
+// SAFETY: each segment is cut from a free part, and is in none until `release`. The reservation is
+// dropped only while no segment is lent.
 unsafe impl SegmentProvider for RangeProvider {
     fn acquire(&self, size: SegmentSize) -> Result<Segment, Refusal> {
         self.acquire_to_fill(size, 0)
     }
 
-    fn acquire_to_fill(&self, size: SegmentSize, filled: usize) -> Result<Segment, Refusal> {
+    fn acquire_to_fill(&self, size: SegmentSize, _filled: usize) -> Result<Segment, Refusal> {
         // The pool's tiny size would leave every later segment misaligned.
         if !size.bytes().is_multiple_of(Segment::ALIGN) {
             return Err(Refusal::OutOfMemory);
         }
-        let is_huge = reservation::wants_huge_page(size.bytes(), filled);
         let mut range = RANGE.lock_unless_held().ok_or(Refusal::OutOfMemory)?;
         if range.is_none() {
-            *range = reserve();
+            *range = Range::reserve();
         }
-        let (reservation, gaps) = range.as_mut().ok_or(Refusal::OutOfMemory)?;
-        uncounted(|| gaps.make_room()).ok_or(Refusal::OutOfMemory)?;
-        let (base, align) =
-            (reservation.start.addr().get(), if is_huge { size.bytes() } else { 1 });
-        let padding = |offset: usize| (base + offset).wrapping_neg() & (align - 1);
-        let Some(offset) = gaps.take(size.bytes(), |offset| offset + padding(offset)) else {
-            let held = self.0.usage().current() as usize;
-            return Err(Refusal::RangeFull { held, allowed: reservation.len });
-        };
-        if !reservation.make_usable(offset + size.bytes()) {
-            gaps.give_back(offset..offset + size.bytes());
+        let range = range.as_mut().ok_or(Refusal::OutOfMemory)?;
+        let (held, allowed) = (LENT.usage().current() as usize, range.addresses.len);
+        let segment = range.take(size, _filled).ok_or(Refusal::RangeFull { held, allowed })?;
+        if !range.addresses.make_usable(&segment) {
+            _ = range.cold.insert(segment);
             return Err(Refusal::OutOfMemory);
         }
-        if is_huge {
-            reservation.advise_huge(offset, size.bytes(), true);
-        }
-        self.0.add(size);
-        // SAFETY: the bytes are in the reservation, usable and no other segment's. Every size and so
-        // every offset is a multiple of a segment's alignment.
-        let segment = unsafe { Segment::new(reservation.start.add(offset), size) };
+        LENT.add(size);
         asan::unpoison(segment.start(), size.bytes());
         Ok(segment)
     }
 
     unsafe fn release(&self, segment: Segment) {
         let mut range = RANGE.lock_unless_held();
-        let Some(Some((reservation, gaps))) = range.as_deref_mut() else { return };
-        let (start, size) = (segment.start(), segment.size());
-        asan::poison(start, size.bytes());
-        self.0.sub(size);
-        let offset = start.addr().get() - reservation.start.addr().get();
-        reservation.advise_huge(offset, size.bytes(), false);
-        gaps.give_back(offset..offset + size.bytes());
-        if gaps.warm > MOST_WARM {
-            // SAFETY: a gap holds nothing, and the lock keeps it from being lent meanwhile.
-            gaps.cool(|gap| unsafe { reservation.discard(gap) });
+        let Some(Some(range)) = range.as_deref_mut() else { return };
+        asan::poison(segment.start(), segment.size().bytes());
+        LENT.sub(segment.size());
+        #[cfg(maps)]
+        if segment.size().bytes() == huge::HUGE_PAGE {
+            Pages::of(&segment).advise_huge(false);
+        }
+        if let Err(unlisted) = range.warm.insert(segment) {
+            // SAFETY: the caller is done with it. With no heap for the list, its addresses are lost.
+            unsafe { range.addresses.discard(&unlisted) };
+        } else if range.warm.bytes() > MOST_WARM {
+            range.cool();
         }
     }
 
     fn usage(&self) -> ProviderUsage {
-        self.0.usage()
+        LENT.usage()
     }
 }
 
-/// The caller must hold the lock, and have found no range there.
-#[cold]
-fn reserve() -> Option<(Reservation, Gaps)> {
-    /// A plugin that is unloaded must not leave its addresses behind.
-    extern "C" fn give_up_if_unused() {
-        uncounted(|| drop(RANGE.lock().take_if(|(_, gaps)| gaps.lent == 0)));
-    }
-    static HOOK: Once = Once::new();
+struct Range {
+    addresses: Reservation,
+    /// The free parts that may be in memory, and those that are not.
+    warm: FreeList,
+    cold: FreeList,
+}
 
-    let reservation = Reservation::up_to(RANGE_BYTES)?;
-    let gaps = uncounted(|| Gaps::new(Segment::ALIGN..reservation.len))?;
-    // SAFETY: without a range no segment is lent, and the caller holds the lock.
-    unsafe { BASE = reservation.start };
-    HOOK.call_once(|| at_exit(give_up_if_unused));
-    Some((reservation, gaps))
+impl Range {
+    /// The caller must hold the lock, and have found no range there.
+    #[cold]
+    fn reserve() -> Option<Self> {
+        /// A plugin that is unloaded must not leave its addresses behind.
+        extern "C" fn give_up_if_unused() {
+            uncounted(|| drop(RANGE.lock().take_if(|_| LENT.usage().current() == 0)));
+        }
+        static HOOK: Once = Once::new();
+
+        let (addresses, mut cold) = (Reservation::up_to(RANGE_BYTES)?, FreeList::new());
+        let size = SegmentSize::at_least(addresses.len - Segment::ALIGN)?;
+        // SAFETY: the addresses are ours, and each part is made usable before it is lent. Without a
+        // range no segment is lent, and the caller holds the lock.
+        unsafe {
+            cold.insert(Segment::new(addresses.start.add(Segment::ALIGN), size)).ok()?;
+            BASE = addresses.start;
+        }
+        HOOK.call_once(|| at_exit(give_up_if_unused));
+        Some(Self { addresses, warm: FreeList::new(), cold })
+    }
+
+    fn take(&mut self, size: SegmentSize, _filled: usize) -> Option<Segment> {
+        #[cfg(maps)]
+        if huge::are_worth_it(size.bytes(), _filled)
+            && let Some(twice) = self.cold.take(huge::TWO_PAGES)
+        {
+            let page = huge::cut_from(twice, |unused| _ = self.cold.insert(unused));
+            Pages::of(&page).advise_huge(true);
+            return Some(page);
+        }
+        self.warm.take(size).or_else(|| self.cold.take(size)).or_else(|| {
+            // A warm part and its cold neighbour may have room together.
+            self.cool();
+            self.cold.take(size)
+        })
+    }
+
+    /// Gives the system the memory of all warm parts.
+    fn cool(&mut self) {
+        while let Some(part) = self.warm.take_if_at_least(0, 0) {
+            // SAFETY: a free part holds nothing, and the lock keeps it from being lent meanwhile.
+            unsafe { self.addresses.discard(&part) };
+            _ = self.cold.insert(part);
+        }
+    }
 }
