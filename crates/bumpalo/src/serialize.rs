@@ -2,19 +2,10 @@
 
 #![forbid(unsafe_code)]
 
-use serde::{Serialize, Serializer};
+use regionscope_region::forward::forward;
 
-macro_rules! serialize_contents {
-    ($([$($generics:tt)*] $owner:ty),*) => {$(
-        impl<$($generics)*> Serialize for $owner {
-            #[inline]
-            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                (**self).serialize(serializer)
-            }
-        }
-    )*};
-}
-
-serialize_contents!([T: Serialize + ?Sized] crate::boxed::Box<'_, T>);
+forward!(impl[T: ?Sized] Serialize for crate::boxed::Box<'_, T> => T, by T);
 #[cfg(feature = "collections")]
-serialize_contents!([T: Serialize] crate::collections::Vec<'_, T>, [] crate::collections::String<'_>);
+forward!(impl[T] Serialize for crate::collections::Vec<'_, T> => [T], by T);
+#[cfg(feature = "collections")]
+forward!(impl[] Serialize for crate::collections::String<'_> => str, by str);

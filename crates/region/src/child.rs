@@ -2,11 +2,11 @@
 
 use alloc::string::String;
 use core::fmt;
-use core::ops::Deref;
 
 use crate::Region;
 use crate::accounting::may_be_counted;
 use crate::family::Node;
+use crate::forward::forward;
 use crate::raw::unlikely;
 
 /// A region that borrows its parent and is freed when dropped. It derefs to [`Region`].
@@ -54,14 +54,7 @@ impl ChildRegion<'_> {
     }
 }
 
-impl Deref for ChildRegion<'_> {
-    type Target = Region;
-
-    #[inline(always)]
-    fn deref(&self) -> &Region {
-        &self.node.region
-    }
-}
+forward!(impl[] Deref for ChildRegion<'_> => Region, |self| &self.node.region);
 
 impl Drop for ChildRegion<'_> {
     #[inline(always)]

@@ -11,6 +11,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use crate::compact::{Ref, Referent};
+use crate::forward::forward;
 use crate::{Region, Store};
 
 /// Stores each distinct `T` once in a region of any kind. `T` is `str`, a slice or a sized type.
@@ -132,63 +133,32 @@ impl<P> Interned<P> {
     }
 }
 
-impl<P: Deref> Deref for Interned<P> {
-    type Target = P::Target;
-
-    #[inline(always)]
-    fn deref(&self) -> &P::Target {
-        &self.0
-    }
-}
-
-impl<T: ?Sized> PartialEq for Interned<&T> {
-    #[inline(always)]
-    fn eq(&self, other: &Self) -> bool {
-        // This compares lengths too, since an empty slice may have the address of the next one.
-        ptr::eq(self.0, other.0)
-    }
-}
-
-impl<T: ?Sized> Eq for Interned<&T> {}
-
-impl<T: ?Sized> Hash for Interned<&T> {
-    #[inline(always)]
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        ptr::from_ref(self.0).addr().hash(state);
-    }
-}
-
-impl<T: ?Sized> PartialEq for Interned<Ref<'_, T>> {
-    #[inline(always)]
-    fn eq(&self, other: &Self) -> bool {
-        Ref::id(self.0) == Ref::id(other.0)
-    }
-}
-
-impl<T: ?Sized> Eq for Interned<Ref<'_, T>> {}
-
-impl<T: ?Sized> Hash for Interned<Ref<'_, T>> {
-    #[inline(always)]
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        Ref::id(self.0).hash(state);
-    }
-}
-
-impl<P: fmt::Debug> fmt::Debug for Interned<P> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl<P: fmt::Display> fmt::Display for Interned<P> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
+forward!(impl[P: Deref] Deref for Interned<P> => P::Target, |self| &self.0);
+forward!(impl[P: Deref] Debug, Display for Interned<P> => P::Target, by P::Target);
 #[cfg(feature = "serde")]
-impl<P: serde::Serialize> serde::Serialize for Interned<P> {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.0.serialize(serializer)
-    }
+forward!(impl[P: Deref] Serialize for Interned<P> => P::Target, by P::Target);
+
+/// Makes an interned `$reference` compare and hash as its `$identity`.
+macro_rules! by_identity {
+    ($($reference:ty => $identity:path),*) => {$(
+        impl<T: ?Sized> PartialEq for Interned<$reference> {
+            #[inline(always)]
+            #[allow(ambiguous_wide_pointer_comparisons, reason = "no trait object is interned")]
+            fn eq(&self, other: &Self) -> bool {
+                $identity(self.0) == $identity(other.0)
+            }
+        }
+
+        impl<T: ?Sized> Eq for Interned<$reference> {}
+
+        impl<T: ?Sized> Hash for Interned<$reference> {
+            #[inline(always)]
+            fn hash<H: Hasher>(&self, state: &mut H) {
+                $identity(self.0).hash(state);
+            }
+        }
+    )*};
 }
+
+// A plain pointer has its length in it, which tells an empty slice from the one after it.
+by_identity!(&T => ptr::from_ref, Ref<'_, T> => Ref::id);

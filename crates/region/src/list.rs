@@ -2,11 +2,9 @@
 
 #![forbid(unsafe_code)]
 
-use core::fmt;
-use core::ops::{Deref, DerefMut};
-
 use smallvec::SmallVec;
 
+use crate::forward::forward;
 use crate::{Region, Store};
 
 /// Collects a list outside its region, and then stores it there at its exact size.
@@ -75,24 +73,5 @@ impl<T, R> Extend<T> for ListBuilder<'_, T, R> {
     }
 }
 
-impl<T, R> Deref for ListBuilder<'_, T, R> {
-    type Target = [T];
-
-    #[inline]
-    fn deref(&self) -> &[T] {
-        &self.items
-    }
-}
-
-impl<T, R> DerefMut for ListBuilder<'_, T, R> {
-    #[inline]
-    fn deref_mut(&mut self) -> &mut [T] {
-        &mut self.items
-    }
-}
-
-impl<T: fmt::Debug, R> fmt::Debug for ListBuilder<'_, T, R> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.items.fmt(f)
-    }
-}
+forward!(impl[T, R] DerefMut for ListBuilder<'_, T, R> => [T], |self| &self.items, &mut self.items);
+forward!(impl[T, R] Debug for ListBuilder<'_, T, R> => [T], by T);

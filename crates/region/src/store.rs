@@ -32,84 +32,43 @@ mod sealed {
     pub trait Sealed {}
 }
 
-impl sealed::Sealed for Region {}
-
-impl Store for Region {
-    type Ref<'r, T: ?Sized + Referent + 'r> = &'r T;
-
-    #[inline(always)]
-    fn store<'r, T: 'r>(&'r self, value: T) -> &'r T {
-        self.alloc(value)
-    }
-
-    #[inline(always)]
-    fn store_slice<'r, T: 'r>(&'r self, items: impl ExactSizeIterator<Item = T>) -> &'r [T] {
-        self.alloc_slice_fill_iter(items)
-    }
-
-    #[inline(always)]
-    fn store_str<'r>(&'r self, text: &str) -> &'r str {
-        self.alloc_str(text)
-    }
-}
-
-impl sealed::Sealed for CompactRegion {}
-
-impl Store for CompactRegion {
-    type Ref<'r, T: ?Sized + Referent + 'r> = Ref<'r, T>;
-
-    #[inline(always)]
-    fn store<'r, T: 'r>(&'r self, value: T) -> Ref<'r, T> {
-        self.alloc_ref(value)
-    }
-
-    #[inline(always)]
-    fn store_slice<'r, T: 'r>(&'r self, items: impl ExactSizeIterator<Item = T>) -> Ref<'r, [T]> {
-        self.alloc_slice_mut(items).freeze()
-    }
-
-    #[inline(always)]
-    fn store_str<'r>(&'r self, text: &str) -> Ref<'r, str> {
-        self.alloc_str_ref(text)
-    }
-}
-
-/// Makes `$owner` store in the `$region` that `$get` returns.
+/// Makes `$owner` hand out a `$reference` by the three methods, which are its own or its `$region`'s.
 macro_rules! store_in {
-    ($($owner:ty => $region:ty, $get:path;)*) => {$(
+    ($reference:ty, $value:ident, $slice:ident $(.$freeze:ident())?, $text:ident, for $owner:ty $(, .$region:ident())?) => {
         impl sealed::Sealed for $owner {}
 
         impl Store for $owner {
-            type Ref<'r, T: ?Sized + Referent + 'r> = <$region as Store>::Ref<'r, T> where Self: 'r;
+            type Ref<'r, T: ?Sized + Referent + 'r> = $reference where Self: 'r;
 
             #[inline(always)]
             fn store<'r, T: 'r>(&'r self, value: T) -> Self::Ref<'r, T> {
-                $get(self).store(value)
+                self$(.$region())?.$value(value)
             }
 
             #[inline(always)]
-            fn store_slice<'r, T: 'r>(
-                &'r self,
-                items: impl ExactSizeIterator<Item = T>,
-            ) -> Self::Ref<'r, [T]> {
-                $get(self).store_slice(items)
+            fn store_slice<'r, T: 'r>(&'r self, items: impl ExactSizeIterator<Item = T>) -> Self::Ref<'r, [T]> {
+                self$(.$region())?.$slice(items)$(.$freeze())?
             }
 
             #[inline(always)]
             fn store_str<'r>(&'r self, text: &str) -> Self::Ref<'r, str> {
-                $get(self).store_str(text)
+                self$(.$region())?.$text(text)
             }
         }
-    )*};
+    };
+    (plain $($owner:tt)*) => {
+        store_in!(&'r T, alloc, alloc_slice_fill_iter, alloc_str, for $($owner)*);
+    };
+    (compact $($owner:tt)*) => {
+        store_in!(Ref<'r, T>, alloc_ref, alloc_slice_mut.freeze(), alloc_str_ref, for $($owner)*);
+    };
 }
 
-store_in! {
-    ChildRegion<'_> => Region, Deref::deref;
-    CompactChild<'_> => CompactRegion, Deref::deref;
-}
-
+store_in!(plain Region);
+store_in!(plain ChildRegion<'_>);
+store_in!(compact CompactRegion);
+store_in!(compact CompactChild<'_>);
 #[cfg(feature = "std")]
-store_in! {
-    crate::SharedRegion => Region, Self::local;
-    crate::SharedCompactRegion => CompactRegion, Self::local;
-}
+store_in!(plain crate::SharedRegion, .local());
+#[cfg(feature = "std")]
+store_in!(compact crate::SharedCompactRegion, .local());

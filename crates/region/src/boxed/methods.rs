@@ -23,13 +23,12 @@ macro_rules! __box_methods {
         use core::iter::FusedIterator;
         use core::marker::PhantomData;
         use core::mem::ManuallyDrop;
-        use core::ops::{Deref, DerefMut};
         use core::pin::Pin;
         use core::ptr::NonNull;
         use core::task::{Context, Poll};
 
         use $crate::collections::storage::Arena;
-        use $crate::forward::{behave_like, collectable, hash_as};
+        use $crate::forward::forward;
 
         // SAFETY: a box is the only way to its value, and gives no way to the arena.
         unsafe impl<T: ?Sized + Send> Send for Box<'_, T> {}
@@ -99,40 +98,14 @@ macro_rules! __box_methods {
             }
         }
 
-        impl<T: ?Sized> Deref for Box<'_, T> {
-            type Target = T;
-
-            #[inline(always)]
-            fn deref(&self) -> &T {
-                // SAFETY: the box owns the value.
-                unsafe { self.value.as_ref() }
-            }
-        }
-
-        impl<T: ?Sized> DerefMut for Box<'_, T> {
-            #[inline(always)]
-            fn deref_mut(&mut self) -> &mut T {
-                // SAFETY: the box owns the value.
-                unsafe { self.value.as_mut() }
-            }
-        }
-
-        behave_like!(impl[T: ?Sized] Box<'_, T> => T, by T, beside Box<'_, T>);
-        collectable!(impl['r, T] Box<'r, [T]>, from T, in &'r $arena);
-        hash_as!(impl[T: ?Sized + Hasher] Box<'_, T>, |this| **this);
-
-        impl<T: ?Sized + PartialEq> PartialEq<Box<'_, T>> for Box<'_, T> {
-            #[inline]
-            fn eq(&self, other: &Box<'_, T>) -> bool {
-                T::eq(self, other)
-            }
-        }
-
-        impl<T: ?Sized + fmt::Display> fmt::Display for Box<'_, T> {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                T::fmt(self, f)
-            }
-        }
+        forward!(
+            impl[T: ?Sized] DerefMut for Box<'_, T> => T,
+            // SAFETY: the box owns the value.
+            |self| unsafe { self.value.as_ref() }, unsafe { self.value.as_mut() }
+        );
+        forward!(impl[T: ?Sized] Borrow, BorrowMut, PartialEq, Ord, Debug, Display for Box<'_, T> => T, by T);
+        forward!(impl['r, T] FromIteratorIn<T> for Box<'r, [T]>, in &'r $arena);
+        forward!(impl[T: ?Sized + Hasher] Hasher for Box<'_, T>, |self| **self);
 
         impl<T: ?Sized> fmt::Pointer for Box<'_, T> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -6,7 +6,7 @@ use core::hash::Hash;
 
 use super::{HashMap, HashSet};
 use crate::Region;
-use crate::forward::collectable;
+use crate::forward::forward;
 
 /// A collection that can be built from an iterator, given somewhere to put it.
 pub trait FromIteratorIn<A> {
@@ -31,8 +31,8 @@ pub trait CollectIn: Iterator + Sized {
 
 impl<I: Iterator> CollectIn for I {}
 
-collectable!(impl['r, K: Eq + Hash, V] HashMap<'r, K, V>, from (K, V), in &'r Region);
-collectable!(impl['r, K: Eq + Hash] HashSet<'r, K>, from K, in &'r Region);
+forward!(impl['r, K: Eq + Hash, V] FromIteratorIn<(K, V)> for HashMap<'r, K, V>, in &'r Region);
+forward!(impl['r, K: Eq + Hash] FromIteratorIn<K> for HashSet<'r, K>, in &'r Region);
 
 /// Stops at the first error.
 impl<T, E, C: FromIteratorIn<T>> FromIteratorIn<Result<T, E>> for Result<C, E> {

@@ -10,7 +10,7 @@ use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use foldhash::fast::{FixedState, FoldHasher};
 use hashbrown::hash_map::Entry;
 
-use crate::forward::{delegate, hash_as, iterate_as, wrap_collection};
+use crate::forward::{delegate, forward};
 use crate::{Named, Region};
 
 /// The hasher of region maps and sets. It is fast, and has no random seed, so figures and iteration
@@ -56,13 +56,15 @@ impl BuildHasher for FixedHasher {
     }
 }
 
-hash_as!(impl[] Hashing, |this| this.0);
+forward!(impl[] Hasher for Hashing, |self| self.0);
 
 /// A hash map in a region, with the [`FixedHasher`].
 ///
 /// It derefs to hashbrown's map, which has the methods of the standard one.
 #[derive(Clone)]
-pub struct HashMap<'r, K, V>(hashbrown::HashMap<K, V, FixedHasher, Named<'r>>);
+pub struct HashMap<'r, K, V>(InnerMap<'r, K, V>);
+
+type InnerMap<'r, K, V> = hashbrown::HashMap<K, V, FixedHasher, Named<'r>>;
 
 /// A hash set in a region, with the [`FixedHasher`].
 ///
@@ -71,7 +73,7 @@ pub struct HashMap<'r, K, V>(hashbrown::HashMap<K, V, FixedHasher, Named<'r>>);
 pub struct HashSet<'r, K>(hashbrown::HashSet<K, FixedHasher, Named<'r>>);
 
 macro_rules! table {
-    ($table:ident<K $(, $value:ident)?>, $item:ty, |$pattern:pat_param| $key:ident) => {
+    ($table:ident<K $(, $value:ident)?>, $inner:ty, $item:ty, |$pattern:pat_param| $key:ident) => {
         impl<'r, K $(, $value)?> $table<'r, K $(, $value)?> {
             /// An empty table, which allocates nothing yet.
             #[inline]
@@ -139,10 +141,9 @@ macro_rules! table {
             }
         }
 
-        wrap_collection!(
-            impl['r, K $(, $value)?] $table<'r, K $(, $value)?>
-                => hashbrown::$table<K $(, $value)?, FixedHasher, Named<'r>>
-        );
+        forward!(impl['r, K $(, $value)?] DerefMut for $table<'r, K $(, $value)?> => $inner, |self| &self.0, &mut self.0);
+        forward!(impl['r, K $(, $value)?] IntoIterator for $table<'r, K $(, $value)?> => $inner, |self| self.0);
+        forward!(impl['a, 'r, K $(, $value)?] IntoIterator for &'a $table<'r, K $(, $value)?> => &'a $inner, |self| &self.0);
     };
 }
 
@@ -182,9 +183,6 @@ impl<K: Eq + Hash> HashSet<'_, K> {
     }
 }
 
-table!(HashMap<K, V>, (K, V), |(key, _)| key);
-table!(HashSet<K>, K, |key| key);
-iterate_as!(
-    impl['a, 'r, K, V] &'a mut HashMap<'r, K, V>
-        => &'a mut hashbrown::HashMap<K, V, FixedHasher, Named<'r>>, |this| &mut this.0
-);
+table!(HashMap<K, V>, InnerMap<'r, K, V>, (K, V), |(key, _)| key);
+table!(HashSet<K>, hashbrown::HashSet<K, FixedHasher, Named<'r>>, K, |key| key);
+forward!(impl['a, 'r, K, V] IntoIterator for &'a mut HashMap<'r, K, V> => &'a mut InnerMap<'r, K, V>, |self| &mut self.0);

@@ -13,24 +13,22 @@ use super::{HashMap, HashSet, String, Vec};
 use crate::Region;
 use crate::boxed::Box;
 use crate::boxed::contents::CloneIntoBox;
+use crate::forward::forward;
 
-macro_rules! serialize {
-    ($([$($generics:tt)*] $owner:ty => |$this:ident, $serializer:ident| $body:expr),*) => {$(
-        impl<$($generics)*> Serialize for $owner {
-            fn serialize<S: Serializer>(&self, $serializer: S) -> Result<S::Ok, S::Error> {
-                let $this = self;
-                $body
-            }
-        }
-    )*};
+forward!(impl[T: ?Sized] Serialize for Box<'_, T> => T, by T);
+forward!(impl[] Serialize for String<'_> => str, by str);
+forward!(impl[T] Serialize for Vec<'_, T> => [T], by T);
+
+impl<K: Serialize> Serialize for HashSet<'_, K> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self)
+    }
 }
 
-serialize! {
-    [T: Serialize + ?Sized] Box<'_, T> => |this, serializer| T::serialize(this, serializer),
-    [] String<'_> => |this, serializer| serializer.serialize_str(this),
-    [T: Serialize] Vec<'_, T> => |this, serializer| serializer.collect_seq(this),
-    [K: Serialize] HashSet<'_, K> => |this, serializer| serializer.collect_seq(this),
-    [K: Serialize, V: Serialize] HashMap<'_, K, V> => |this, serializer| serializer.collect_map(this)
+impl<K: Serialize, V: Serialize> Serialize for HashMap<'_, K, V> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self)
+    }
 }
 
 /// A type that serde can read, given a region to put its contents in.

@@ -14,8 +14,9 @@ use allocator_api2::vec::Vec as Inner;
 use super::CollectionAllocErr;
 use crate::Region;
 use crate::allocator::Buffer;
+use crate::error::{AllocErr, Failure};
 use crate::patch::without_panic;
-use crate::raw::{WORD, unlikely};
+use crate::raw::{WORD, label_of, unlikely};
 
 /// The census counts its blocks under the name of `C`.
 pub type Storage<'r, T, C> = Inner<T, Buffer<'r, C>>;
@@ -48,7 +49,7 @@ impl Arena for Region {
 
 /// The allocator for a new buffer.
 #[inline(always)]
-pub fn allocator<C>(arena: &impl Arena) -> Buffer<'_, C> {
+pub fn allocator<C: ?Sized>(arena: &impl Arena) -> Buffer<'_, C> {
     Buffer::new(arena.region())
 }
 
@@ -69,7 +70,7 @@ pub fn rename<'r, T, Old, New>(vec: Storage<'r, T, Old>) -> Storage<'r, T, New> 
 
 /// Leaves the elements in the arena, never to be dropped.
 #[inline]
-pub fn freeze<'r, A: Arena, T, C>(mut vec: Storage<'r, T, C>) -> &'r mut [T] {
+pub fn freeze<'r, A: Arena, T, C: ?Sized>(mut vec: Storage<'r, T, C>) -> &'r mut [T] {
     if A::SHRINKS_TO_FREEZE {
         vec.shrink_to_fit();
     }
@@ -104,6 +105,28 @@ pub fn reserve<T>(vec: &mut Inner<T, impl Allocator>, more: usize) {
     if more > vec.capacity() - vec.len() {
         grow(vec, more);
     }
+}
+
+/// Like [`reserve`], but reports a refusal as a region's own methods do.
+#[inline]
+pub(crate) fn reserve_or_refuse<T, C: ?Sized, X: Failure>(
+    vec: &mut Storage<'_, T, C>,
+    more: usize,
+) -> Result<(), X> {
+    let (region, len) = (vec.allocator().region, vec.len());
+    if more <= vec.capacity() - len {
+        return Ok(());
+    }
+    let capacity = len.checked_add(ample_room(vec, more));
+    let capacity = capacity.ok_or_else(|| X::refuse(region, AllocErr::too_large(region, !0)))?;
+    let (old, new) = (region.array::<T, X>(vec.capacity())?, region.array::<T, X>(capacity)?);
+    // SAFETY: the buffer is a block of the region with the old layout, and is replaced at once.
+    unsafe {
+        let start = NonNull::new_unchecked(vec.as_mut_ptr()).cast();
+        let start = region.grow(start, old, new, label_of::<C>())?.cast().as_ptr();
+        ptr::write(vec, Inner::from_raw_parts_in(start, len, capacity, Buffer::new(region)));
+    }
+    Ok(())
 }
 
 /// Makes room for `more` elements, and no spare if `is_exact`. A refusal is an error, unless it

@@ -11,115 +11,83 @@ use core::ptr::NonNull;
 use regionscope_segment::asan;
 use regionscope_segment::range::{GRAIN, Offset};
 
-use super::reference::{Mut, Ref, Slice, Str, items_offset};
+use super::reference::{LongHeader, Mut, Ref, Slice, Str, items_offset};
 use super::region::CompactRegion;
 use crate::accounting::Resize;
-use crate::error::{AllocErr, Failure, infallible};
-use crate::methods::slices::promised;
+use crate::error::{AllocErr, Failure};
+use crate::methods::{requests, slices::promised};
 use crate::raw::{Label, label_of, rounded};
 
 /// # Compact references
 ///
-/// Sizes are rounded up to a multiple of 4, and destructors do not run. A request that is refused
-/// fails as [`Region::alloc`](crate::Region::alloc) does: a `try_` method returns the error, and any
-/// other unwinds to `catch_limit` or panics. A slice may have up to `u32::MAX` items.
+/// Sizes are rounded up to a multiple of 4, and destructors do not run. A slice may have up to
+/// `u32::MAX` items, and a string as many bytes.
 impl CompactRegion {
-    /// Moves `value` into the region.
-    #[inline(always)]
-    pub fn alloc_ref<T>(&self, value: T) -> Ref<'_, T> {
-        self.alloc_mut(value).freeze()
-    }
-
-    /// Like [`alloc_ref`](Self::alloc_ref), but returns an error if the request is refused.
-    #[inline(always)]
-    pub fn try_alloc_ref<T>(&self, value: T) -> Result<Ref<'_, T>, AllocErr> {
-        self.try_alloc_mut(value).map(Mut::freeze)
-    }
-
-    /// Moves `value` into the region, where it can be changed until it is shared.
-    ///
-    /// ```
-    /// # use regionscope_region::CompactRegion;
-    /// let ir = CompactRegion::new();
-    /// let mut span = ir.alloc_mut((10, 0));
-    /// span.1 = 14;
-    /// assert_eq!(*span.freeze(), (10, 14));
-    /// ```
-    #[inline(always)]
-    pub fn alloc_mut<T>(&self, value: T) -> Mut<'_, T> {
-        self.alloc_mut_with(|| value)
-    }
-
-    /// Like [`alloc_mut`](Self::alloc_mut), but returns an error if the request is refused.
-    #[inline(always)]
-    pub fn try_alloc_mut<T>(&self, value: T) -> Result<Mut<'_, T>, AllocErr> {
-        self.packed_value(|| value)
-    }
-
-    /// Takes room for a value, then makes it, so that the optimiser can build a large one in place.
-    /// If `make` panics, the room stays taken.
-    #[inline(always)]
-    pub fn alloc_mut_with<T>(&self, make: impl FnOnce() -> T) -> Mut<'_, T> {
-        infallible(self.packed_value(make))
-    }
-
-    /// Copies a slice into the region.
-    ///
-    /// ```
-    /// # use regionscope_region::CompactRegion;
-    /// let ir = CompactRegion::new();
-    /// assert_eq!(ir.alloc_slice_ref(&[1u32, 2, 3]), [1, 2, 3]);
-    /// assert!(ir.alloc_slice_ref::<u32>(&[]).is_empty());
-    /// assert_eq!(ir.bytes_allocated(), 16);
-    /// ```
-    #[inline(always)]
-    pub fn alloc_slice_ref<T: Copy>(&self, source: &[T]) -> Slice<'_, T> {
-        infallible(self.packed_copy(source))
-    }
-
-    /// Like [`alloc_slice_ref`](Self::alloc_slice_ref), but returns an error if the request is refused.
-    #[inline(always)]
-    pub fn try_alloc_slice_ref<T: Copy>(&self, source: &[T]) -> Result<Slice<'_, T>, AllocErr> {
-        self.packed_copy(source)
-    }
-
-    /// Makes a slice of as many items as the iterator claims to have. It may allocate in the region
-    /// meanwhile. For any other iterator, use a [`ListBuilder`](crate::ListBuilder).
-    ///
-    /// ```
-    /// # use regionscope_region::CompactRegion;
-    /// let ir = CompactRegion::new();
-    /// let mut names = ir.alloc_slice_mut(["b", "a"].iter().map(|name| ir.alloc_str_ref(name)));
-    /// names.sort();
-    /// assert_eq!(names.freeze(), ["a", "b"]);
-    /// ```
-    ///
-    /// # Panics
-    ///
-    /// If the iterator has fewer items than it claimed. The room stays taken then.
-    #[inline(always)]
-    pub fn alloc_slice_mut<T>(
-        &self,
-        items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
-    ) -> Mut<'_, [T]> {
-        let (len, mut next) = promised(items);
-        // SAFETY: the loop writes each of the `len` items, or else panics.
-        unsafe {
-            let fill = |start: NonNull<T>| (0..len).for_each(|at| start.add(at).write(next(at)));
-            Mut::new(infallible(self.packed_items(len, label_of::<[T]>(), fill)))
+    requests! {
+        /// Moves `value` into the region.
+        fn alloc_ref, try_alloc_ref[T](&self, value: T) -> Ref<'_, T> {
+            self.packed_value(|| value).map(Mut::freeze)
         }
-    }
 
-    /// Copies a string into the region.
-    #[inline(always)]
-    pub fn alloc_str_ref(&self, source: &str) -> Str<'_> {
-        infallible(self.packed_text(source))
-    }
+        /// Moves `value` into the region, where it can be changed until it is shared.
+        ///
+        /// ```
+        /// # use regionscope_region::CompactRegion;
+        /// let ir = CompactRegion::new();
+        /// let mut span = ir.alloc_mut((10, 0));
+        /// span.1 = 14;
+        /// assert_eq!(*span.freeze(), (10, 14));
+        /// ```
+        fn alloc_mut, try_alloc_mut[T](&self, value: T) -> Mut<'_, T> {
+            self.packed_value(|| value)
+        }
 
-    /// Like [`alloc_str_ref`](Self::alloc_str_ref), but returns an error if the request is refused.
-    #[inline(always)]
-    pub fn try_alloc_str_ref(&self, source: &str) -> Result<Str<'_>, AllocErr> {
-        self.packed_text(source)
+        /// Takes room for a value, then makes it, so that the optimiser can build a large one in place.
+        /// If `make` panics, the room stays taken.
+        fn alloc_mut_with, try_alloc_mut_with[T](&self, make: impl FnOnce() -> T) -> Mut<'_, T> {
+            self.packed_value(make)
+        }
+
+        /// Copies a slice into the region.
+        ///
+        /// ```
+        /// # use regionscope_region::CompactRegion;
+        /// let ir = CompactRegion::new();
+        /// assert_eq!(ir.alloc_slice_ref(&[1u32, 2, 3]), [1, 2, 3]);
+        /// assert!(ir.alloc_slice_ref::<u32>(&[]).is_empty());
+        /// assert_eq!(ir.bytes_allocated(), 16);
+        /// ```
+        fn alloc_slice_ref, try_alloc_slice_ref[T: Copy](&self, source: &[T]) -> Slice<'_, T> {
+            // SAFETY: the block is new, and the copy writes each of its items.
+            unsafe {
+                let copy = |start: *mut T| start.copy_from_nonoverlapping(source.as_ptr(), source.len());
+                self.packed_items(source.len(), copy).map(Mut::freeze)
+            }
+        }
+
+        /// Makes a slice of as many items as the iterator claims to have. It may allocate in the region
+        /// meanwhile. If it has fewer, this panics and the room stays taken. For any other iterator, use
+        /// a [`ListBuilder`](crate::ListBuilder).
+        ///
+        /// ```
+        /// # use regionscope_region::CompactRegion;
+        /// let ir = CompactRegion::new();
+        /// let mut names = ir.alloc_slice_mut(["b", "a"].iter().map(|name| ir.alloc_str_ref(name)));
+        /// names.sort();
+        /// assert_eq!(names.freeze(), ["a", "b"]);
+        /// ```
+        fn alloc_slice_mut, try_alloc_slice_mut
+            [T](&self, items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>) -> Mut<'_, [T]>
+        {
+            let (len, mut next) = promised(items);
+            // SAFETY: the loop writes each of the `len` items, or else panics.
+            unsafe { self.packed_items(len, |start: *mut T| (0..len).for_each(|at| start.add(at).write(next(at)))) }
+        }
+
+        /// Copies a string into the region.
+        fn alloc_str_ref, try_alloc_str_ref[](&self, source: &str) -> Str<'_> {
+            self.packed_text(source)
+        }
     }
 
     #[inline(always)]
@@ -134,48 +102,54 @@ impl CompactRegion {
     }
 
     #[inline(always)]
-    fn packed_copy<T: Copy, X: Failure>(&self, source: &[T]) -> Result<Slice<'_, T>, X> {
-        // SAFETY: the offset is that of a new slice of `T`, which lasts as long as this borrow.
-        Ok(unsafe { Mut::<[T]>::new(self.copy_items(source, label_of::<[T]>())?) }.freeze())
-    }
-
-    #[inline(always)]
     fn packed_text<X: Failure>(&self, source: &str) -> Result<Str<'_>, X> {
-        // SAFETY: the offset is that of a new copy of a `str`, which lasts as long as this borrow.
-        Ok(unsafe { Mut::<str>::new(self.copy_items(source.as_bytes(), label_of::<str>())?) }
-            .freeze())
+        if source.is_empty() {
+            return Ok(Str::EMPTY);
+        }
+        let short = u8::try_from(source.len()).ok();
+        let header = if short.is_some() { 1 } else { size_of::<LongHeader>() };
+        let size = header + source.len();
+        let len = self.packed_len(source.len(), size)?;
+        let block = self.pack(size.max(GRAIN), 1, label_of::<str>())?;
+        // SAFETY: the block is new, is in the range, and suits the header and the text after it.
+        unsafe {
+            match short {
+                Some(len) => block.write(len),
+                None => block.cast::<LongHeader>().write([0, len]),
+            }
+            block.add(header).as_ptr().copy_from_nonoverlapping(source.as_ptr(), source.len());
+            Ok(Mut::<str>::new(Offset::of(block)).freeze())
+        }
     }
 
+    /// # Safety
+    ///
+    /// `fill` must write `len` items, or panic. It is not called for an empty slice.
     #[inline(always)]
-    fn copy_items<T: Copy, X: Failure>(&self, source: &[T], label: Label) -> Result<Offset, X> {
-        self.packed_items(source.len(), label, |start: NonNull<T>| {
-            // SAFETY: the block is new, and has room for so many items.
-            unsafe { start.as_ptr().copy_from_nonoverlapping(source.as_ptr(), source.len()) }
-        })
-    }
-
-    /// Lays out a slice, and has `fill` write its `len` items, unless there are none.
-    #[inline(always)]
-    fn packed_items<T, X: Failure>(
+    unsafe fn packed_items<T, X: Failure>(
         &self,
         len: usize,
-        label: Label,
-        fill: impl FnOnce(NonNull<T>),
-    ) -> Result<Offset, X> {
-        if len == 0 {
-            return Ok(Offset::NOWHERE);
-        }
-        let size = len.saturating_mul(size_of::<T>()).saturating_add(items_offset::<T>());
-        let Ok(len) = u32::try_from(len) else {
-            return Err(X::refuse(self, AllocErr::too_large(self, size)));
-        };
-        let block = self.pack(size, align_of::<T>(), label)?;
-        // SAFETY: the block is new, is in the range, and suits the length and the items after it.
+        fill: impl FnOnce(*mut T),
+    ) -> Result<Mut<'_, [T]>, X> {
+        // SAFETY: that is the offset of an empty slice. Any other gets a new block in the range, which
+        // suits the length and the items after it.
         unsafe {
+            if len == 0 {
+                return Ok(Mut::new(Offset::NOWHERE));
+            }
+            let size = len.saturating_mul(size_of::<T>()).saturating_add(items_offset::<T>());
+            let len = self.packed_len(len, size)?;
+            let block = self.pack(size, align_of::<T>(), label_of::<[T]>())?;
             block.cast::<u32>().write(len);
-            fill(block.add(items_offset::<T>()).cast());
-            Ok(Offset::of(block))
+            fill(block.add(items_offset::<T>()).cast().as_ptr());
+            Ok(Mut::new(Offset::of(block)))
         }
+    }
+
+    /// `len` as it is stored, or a refusal of the block of `size` bytes that needs it.
+    #[inline(always)]
+    fn packed_len<X: Failure>(&self, len: usize, size: usize) -> Result<u32, X> {
+        u32::try_from(len).map_err(|_| X::refuse(self, AllocErr::too_large(self, size)))
     }
 
     /// Takes an uninitialised block of `size` bytes, which is at least [`GRAIN`]. It is aligned to

@@ -1,15 +1,17 @@
 //! The references, and how each finds what it points to.
 //!
 //! A reference is the offset of a block. That holds a value, or else a `u32` length and then the
-//! items of a slice or the bytes of a string. An empty slice or string has no block, and its offset
-//! is [`Offset::NOWHERE`].
+//! items of a slice. A string of up to 255 bytes has one byte for its length. A longer one starts with
+//! a `u32` that is zero, and goes on as a slice of bytes. An empty slice or string has no block, and
+//! its offset is [`Offset::NOWHERE`].
 
 use core::marker::PhantomData;
-use core::ops::{Deref, DerefMut};
 use core::ptr::{self, NonNull};
 use core::slice;
 
 use regionscope_segment::range::{GRAIN, Offset};
+
+use crate::forward::forward;
 
 /// What `&'r T` is, in 4 bytes, for a `T` in a [`CompactRegion`](super::CompactRegion). An
 /// `Option` of it takes 4 bytes too.
@@ -25,7 +27,7 @@ pub struct Ref<'r, T: ?Sized> {
 /// What `&'r [T]` is, in 4 bytes. The length takes 4 more before the items, unless there are none.
 pub type Slice<'r, T> = Ref<'r, [T]>;
 
-/// What `&'r str` is, in 4 bytes. The length takes 4 more before the text, unless that is empty.
+/// What `&'r str` is, in 4 bytes. The length takes one more before the text, or 8 if it is over 255.
 pub type Str<'r> = Ref<'r, str>;
 
 /// What `&'r mut T` is, in 4 bytes: the only reference to its value, until it is
@@ -87,10 +89,10 @@ impl<'r, T: ?Sized> Ref<'r, T> {
         let whole = this.to_ref();
         let part = NonNull::from(pick(whole)).cast::<u8>();
         let distance = part.addr().get().wrapping_sub(ptr::from_ref(whole).addr());
-        if distance >= size_of_val(whole) || !distance.is_multiple_of(GRAIN) {
+        if distance >= size_of_val(whole) || !part.addr().get().is_multiple_of(GRAIN) {
             return None;
         }
-        // SAFETY: the part starts in the value's block, a whole number of grains after the value does.
+        // SAFETY: the part starts in the value's block, at a multiple of the grain.
         Some(Ref { offset: unsafe { Offset::of(part) }, borrow: PhantomData })
     }
 }
@@ -149,32 +151,12 @@ impl<T: ?Sized> Clone for Ref<'_, T> {
 
 impl<T: ?Sized> Copy for Ref<'_, T> {}
 
-impl<T: ?Sized + Referent> Deref for Ref<'_, T> {
-    type Target = T;
-
-    #[inline(always)]
-    fn deref(&self) -> &T {
-        self.to_ref()
-    }
-}
-
-impl<T: ?Sized + Referent> Deref for Mut<'_, T> {
-    type Target = T;
-
-    #[inline(always)]
-    fn deref(&self) -> &T {
-        // SAFETY: the value is initialised, and only a borrow of `self` reaches it.
-        unsafe { T::locate(self.offset).as_ref() }
-    }
-}
-
-impl<T: ?Sized + Referent> DerefMut for Mut<'_, T> {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut T {
-        // SAFETY: the value is initialised, and only a borrow of `self` reaches it.
-        unsafe { T::locate(self.offset).as_mut() }
-    }
-}
+forward!(impl[T: ?Sized + Referent] Deref for Ref<'_, T> => T, |self| self.to_ref());
+forward!(
+    impl[T: ?Sized + Referent] DerefMut for Mut<'_, T> => T,
+    // SAFETY: the value is initialised, and only a borrow of `self` reaches it.
+    |self| unsafe { T::locate(self.offset).as_ref() }, unsafe { T::locate(self.offset).as_mut() }
+);
 
 /// What a compact reference can point to: any sized type, a slice or a `str`.
 pub trait Referent: sealed::Locate {}
@@ -186,8 +168,11 @@ pub(super) const fn items_offset<T>() -> usize {
     size_of::<u32>().next_multiple_of(align_of::<T>())
 }
 
+/// What comes before the text of a long string: zero, and its length.
+pub(super) type LongHeader = [u32; 2];
+
 mod sealed {
-    use super::{NonNull, Offset, items_offset};
+    use super::{LongHeader, NonNull, Offset, items_offset};
 
     pub trait Locate {
         /// # Safety
@@ -223,8 +208,21 @@ mod sealed {
     impl Locate for str {
         #[inline(always)]
         unsafe fn locate(offset: Offset) -> NonNull<str> {
-            // SAFETY: a string is stored as its bytes, and their pointer is not null.
-            unsafe { NonNull::new_unchecked(<[u8]>::locate(offset).as_ptr() as *mut str) }
+            if offset == Offset::NOWHERE {
+                return NonNull::from(<&mut str>::default());
+            }
+            // SAFETY: any other string has a live block, whose first byte tells its form.
+            unsafe {
+                let block = offset.pointer();
+                let bytes = match block.read() {
+                    0 => NonNull::slice_from_raw_parts(
+                        block.add(size_of::<LongHeader>()),
+                        block.cast::<LongHeader>().read()[1] as usize,
+                    ),
+                    len => NonNull::slice_from_raw_parts(block.add(1), len.into()),
+                };
+                NonNull::new_unchecked(bytes.as_ptr() as *mut str)
+            }
         }
     }
 }

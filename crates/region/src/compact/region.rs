@@ -1,6 +1,5 @@
 //! The regions whose segments lie in the range.
 
-use core::ops::Deref;
 use core::ptr;
 
 #[cfg(feature = "std")]
@@ -9,6 +8,7 @@ use regionscope_segment::range;
 
 #[cfg(feature = "std")]
 use crate::SharedRegion;
+use crate::forward::forward;
 use crate::{ChildRegion, Region};
 
 /// A region that also hands out [references of 4 bytes](crate::compact). It derefs to [`Region`], so
@@ -82,14 +82,7 @@ impl Default for CompactRegion {
     }
 }
 
-impl Deref for CompactRegion {
-    type Target = Region;
-
-    #[inline(always)]
-    fn deref(&self) -> &Region {
-        &self.0
-    }
-}
+forward!(impl[] Deref for CompactRegion => Region, |self| &self.0);
 
 /// The [`ChildRegion`] of a [`CompactRegion`], which it derefs to.
 #[derive(Debug)]
@@ -104,15 +97,11 @@ impl CompactChild<'_> {
     }
 }
 
-impl Deref for CompactChild<'_> {
-    type Target = CompactRegion;
-
-    #[inline(always)]
-    fn deref(&self) -> &CompactRegion {
-        // SAFETY: a child has its parent's provider, and `child` and `reset` clear `packed_end`.
-        unsafe { CompactRegion::from_region(&self.0) }
-    }
-}
+forward!(
+    impl[] Deref for CompactChild<'_> => CompactRegion,
+    // SAFETY: a child has its parent's provider, and `child` and `reset` clear `packed_end`.
+    |self| unsafe { CompactRegion::from_region(&self.0) }
+);
 
 /// A [`SharedRegion`], which it derefs to, whose local regions are compact.
 ///
@@ -147,14 +136,11 @@ impl SharedCompactRegion {
         unsafe { CompactRegion::from_region(self.0.local()) }
     }
 
-    /// The sum over all threads, as from [`SharedRegion::bytes_allocated`].
-    pub fn bytes_allocated(&mut self) -> usize {
-        self.0.bytes_allocated()
-    }
-
-    /// Frees everything, as [`SharedRegion::reset`] does.
-    pub fn reset(&mut self) {
-        self.0.reset();
+    crate::forward::delegate! {
+        /// The sum over all threads, as from [`SharedRegion::bytes_allocated`].
+        fn bytes_allocated(&mut Self) -> usize;
+        /// Frees everything, as [`SharedRegion::reset`] does.
+        fn reset(&mut Self);
     }
 }
 
@@ -166,10 +152,4 @@ impl Default for SharedCompactRegion {
 }
 
 #[cfg(feature = "std")]
-impl Deref for SharedCompactRegion {
-    type Target = SharedRegion;
-
-    fn deref(&self) -> &SharedRegion {
-        &self.0
-    }
-}
+forward!(impl[] Deref for SharedCompactRegion => SharedRegion, |self| &self.0);

@@ -2,10 +2,10 @@
 
 use core::alloc::Layout;
 use core::ptr::NonNull;
-use core::str;
 
 use scopeguard::ScopeGuard;
 
+use super::requests;
 use crate::Region;
 use crate::error::{AllocErr, Failure, infallible};
 use crate::raw::{Label, label_of};
@@ -15,28 +15,102 @@ use crate::raw::{Label, label_of};
 /// Initialisers and iterators may allocate in the region meanwhile. If one fails or panics, the
 /// elements made so far are dropped, and the room is taken back unless something came after it.
 impl Region {
-    /// Copies a slice into the region.
-    ///
-    /// ```
-    /// # use regionscope_region::Region;
-    /// let region = Region::new();
-    /// let operands = region.alloc_slice_copy(&[3, 1, 2]);
-    /// operands.sort();
-    /// assert_eq!(operands, [1, 2, 3]);
-    /// ```
-    ///
-    /// # Panics
-    ///
-    /// If memory runs out or a limit is reached, as [`alloc`](Self::alloc) does.
-    #[inline(always)]
-    pub fn alloc_slice_copy<T: Copy>(&self, source: &[T]) -> &mut [T] {
-        infallible(self.copy(source, label_of::<[T]>()))
+    requests! {
+        /// Copies a slice into the region.
+        ///
+        /// ```
+        /// # use regionscope_region::Region;
+        /// let region = Region::new();
+        /// let operands = region.alloc_slice_copy(&[3, 1, 2]);
+        /// operands.sort();
+        /// assert_eq!(operands, [1, 2, 3]);
+        /// ```
+        fn alloc_slice_copy, try_alloc_slice_copy[T: Copy](&self, source: &[T]) -> &mut [T] {
+            self.copy(source, label_of::<[T]>())
+        }
+
+        /// Copies a string into the region.
+        ///
+        /// ```
+        /// # use regionscope_region::Region;
+        /// let region = Region::new();
+        /// let name = region.alloc_str(&String::from("main"));
+        /// assert_eq!(name, "main");
+        /// ```
+        fn alloc_str, try_alloc_str[](&self, source: &str) -> &mut str {
+            let bytes = self.copy(source.as_bytes(), label_of::<str>());
+            // SAFETY: the bytes are those of a `str`.
+            bytes.map(|bytes| unsafe { str::from_utf8_unchecked_mut(bytes) })
+        }
+
+        /// Clones a slice into the region.
+        fn alloc_slice_clone, try_alloc_slice_clone[T: Clone](&self, source: &[T]) -> &mut [T] {
+            self.fill((source.len(), |index: usize| source[index].clone()))
+        }
+
+        /// Makes a slice of `len` copies of `value`.
+        fn alloc_slice_fill_copy, try_alloc_slice_fill_copy[T: Copy](&self, len: usize, value: T) -> &mut [T] {
+            self.fill((len, |_| value))
+        }
+
+        /// Makes a slice of `len` clones of `value`.
+        fn alloc_slice_fill_clone, try_alloc_slice_fill_clone[T: Clone](&self, len: usize, value: &T) -> &mut [T] {
+            self.fill((len, |_| value.clone()))
+        }
+
+        /// Makes a slice of `len` default values.
+        fn alloc_slice_fill_default, try_alloc_slice_fill_default[T: Default](&self, len: usize) -> &mut [T] {
+            self.fill((len, |_| T::default()))
+        }
+
+        /// Makes a slice of as many items as the iterator claims to have, and panics if it has fewer.
+        /// For any other iterator, see [`alloc_slice_from_iter`](Self::alloc_slice_from_iter).
+        ///
+        /// ```
+        /// # use regionscope_region::Region;
+        /// let region = Region::new();
+        /// let lengths = region.alloc_slice_fill_iter(["if", "else"].map(str::len));
+        /// assert_eq!(lengths, [2, 4]);
+        /// ```
+        fn alloc_slice_fill_iter, try_alloc_slice_fill_iter
+            [T, I: IntoIterator<Item = T, IntoIter: ExactSizeIterator>](&self, items: I) -> &mut [T]
+        {
+            self.fill(promised(items))
+        }
+
+        /// Makes a slice of `len` elements by calling `make` with each index in turn.
+        ///
+        /// ```
+        /// # use regionscope_region::Region;
+        /// let region = Region::new();
+        /// let offsets = region.alloc_slice_fill_with(4, |index| index * 8);
+        /// assert_eq!(offsets, [0, 8, 16, 24]);
+        /// ```
+        fn alloc_slice_fill_with, try_alloc_slice_fill_with
+            [T, F: FnMut(usize) -> T](&self, len: usize, make: F) -> &mut [T]
+        {
+            self.fill((len, make))
+        }
     }
 
-    /// Like [`alloc_slice_copy`](Self::alloc_slice_copy), but returns an error if the request is refused.
+    /// Like [`alloc_slice_fill_iter`](Self::alloc_slice_fill_iter), but stops at the first error.
     #[inline(always)]
-    pub fn try_alloc_slice_copy<T: Copy>(&self, source: &[T]) -> Result<&mut [T], AllocErr> {
-        self.copy(source, label_of::<[T]>())
+    pub fn alloc_slice_try_fill_iter<T, I, E>(&self, items: I) -> Result<&mut [T], E>
+    where
+        I: IntoIterator<Item = Result<T, E>, IntoIter: ExactSizeIterator>,
+    {
+        let (len, next) = promised(items);
+        self.alloc_slice_try_fill_with(len, next)
+    }
+
+    /// Like [`alloc_slice_fill_with`](Self::alloc_slice_fill_with), but stops at the first error.
+    #[inline(always)]
+    pub fn alloc_slice_try_fill_with<T, F: FnMut(usize) -> Result<T, E>, E>(
+        &self,
+        len: usize,
+        make: F,
+    ) -> Result<&mut [T], E> {
+        infallible(self.try_fill(len, make))
     }
 
     #[inline(always)]
@@ -53,199 +127,28 @@ impl Region {
         }
     }
 
-    /// Copies a string into the region.
-    ///
-    /// ```
-    /// # use regionscope_region::Region;
-    /// let region = Region::new();
-    /// let name = region.alloc_str(&String::from("main"));
-    /// assert_eq!(name, "main");
-    /// ```
-    ///
-    /// # Panics
-    ///
-    /// If memory runs out or a limit is reached, as [`alloc`](Self::alloc) does.
+    /// The layout of `len` elements, or a refusal if no block can be that large.
     #[inline(always)]
-    pub fn alloc_str(&self, source: &str) -> &mut str {
-        infallible(self.text(source))
-    }
-
-    /// Like [`alloc_str`](Self::alloc_str), but returns an error if the request is refused.
-    #[inline(always)]
-    pub fn try_alloc_str(&self, source: &str) -> Result<&mut str, AllocErr> {
-        self.text(source)
+    pub(crate) fn array<T, X: Failure>(&self, len: usize) -> Result<Layout, X> {
+        let too_large = || AllocErr::too_large(self, len.saturating_mul(size_of::<T>()));
+        Layout::array::<T>(len).map_err(|_| X::refuse(self, too_large()))
     }
 
     #[inline(always)]
-    fn text<X: Failure>(&self, source: &str) -> Result<&mut str, X> {
-        let bytes = self.copy(source.as_bytes(), label_of::<str>())?;
-        // SAFETY: the bytes are those of a `str`.
-        Ok(unsafe { str::from_utf8_unchecked_mut(bytes) })
-    }
-
-    /// Clones a slice into the region.
-    ///
-    /// It panics as [`alloc_slice_fill_with`](Self::alloc_slice_fill_with) does, which has an example.
-    #[inline(always)]
-    pub fn alloc_slice_clone<T: Clone>(&self, source: &[T]) -> &mut [T] {
-        self.alloc_slice_fill_with(source.len(), |index| source[index].clone())
-    }
-
-    /// Like [`alloc_slice_clone`](Self::alloc_slice_clone), but returns an error if the request is refused.
-    #[inline(always)]
-    pub fn try_alloc_slice_clone<T: Clone>(&self, source: &[T]) -> Result<&mut [T], AllocErr> {
-        self.try_alloc_slice_fill_with(source.len(), |index| source[index].clone())
-    }
-
-    /// Makes a slice of `len` copies of `value`.
-    ///
-    /// It panics as [`alloc_slice_fill_with`](Self::alloc_slice_fill_with) does, which has an example.
-    #[inline(always)]
-    pub fn alloc_slice_fill_copy<T: Copy>(&self, len: usize, value: T) -> &mut [T] {
-        self.alloc_slice_fill_with(len, |_| value)
-    }
-
-    /// Like [`alloc_slice_fill_copy`](Self::alloc_slice_fill_copy), but returns an error if the request is refused.
-    #[inline(always)]
-    pub fn try_alloc_slice_fill_copy<T: Copy>(
+    fn fill<T, X: Failure>(
         &self,
-        len: usize,
-        value: T,
-    ) -> Result<&mut [T], AllocErr> {
-        self.try_alloc_slice_fill_with(len, |_| value)
-    }
-
-    /// Makes a slice of `len` clones of `value`.
-    ///
-    /// It panics as [`alloc_slice_fill_with`](Self::alloc_slice_fill_with) does, which has an example.
-    #[inline(always)]
-    pub fn alloc_slice_fill_clone<T: Clone>(&self, len: usize, value: &T) -> &mut [T] {
-        self.alloc_slice_fill_with(len, |_| value.clone())
-    }
-
-    /// Like [`alloc_slice_fill_clone`](Self::alloc_slice_fill_clone), but returns an error if the request is refused.
-    #[inline(always)]
-    pub fn try_alloc_slice_fill_clone<T: Clone>(
-        &self,
-        len: usize,
-        value: &T,
-    ) -> Result<&mut [T], AllocErr> {
-        self.try_alloc_slice_fill_with(len, |_| value.clone())
-    }
-
-    /// Makes a slice of `len` default values.
-    ///
-    /// It panics as [`alloc_slice_fill_with`](Self::alloc_slice_fill_with) does, which has an example.
-    #[inline(always)]
-    pub fn alloc_slice_fill_default<T: Default>(&self, len: usize) -> &mut [T] {
-        self.alloc_slice_fill_with(len, |_| T::default())
-    }
-
-    /// Like [`alloc_slice_fill_default`](Self::alloc_slice_fill_default), but returns an error if the request is refused.
-    #[inline(always)]
-    pub fn try_alloc_slice_fill_default<T: Default>(
-        &self,
-        len: usize,
-    ) -> Result<&mut [T], AllocErr> {
-        self.try_alloc_slice_fill_with(len, |_| T::default())
-    }
-
-    /// Makes a slice of as many items as the iterator claims to have. For any other iterator, see
-    /// [`alloc_slice_from_iter`](Self::alloc_slice_from_iter).
-    ///
-    /// ```
-    /// # use regionscope_region::Region;
-    /// let region = Region::new();
-    /// let lengths = region.alloc_slice_fill_iter(["if", "else"].map(str::len));
-    /// assert_eq!(lengths, [2, 4]);
-    /// ```
-    ///
-    /// # Panics
-    ///
-    /// If the iterator has fewer items than it claimed, and as [`alloc`](Self::alloc) does.
-    #[inline(always)]
-    pub fn alloc_slice_fill_iter<T, I>(&self, items: I) -> &mut [T]
-    where
-        I: IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
-    {
-        let (len, next) = promised(items);
-        self.alloc_slice_fill_with(len, next)
-    }
-
-    /// Like [`alloc_slice_fill_iter`](Self::alloc_slice_fill_iter), but returns an error if the request is refused.
-    #[inline(always)]
-    pub fn try_alloc_slice_fill_iter<T, I>(&self, items: I) -> Result<&mut [T], AllocErr>
-    where
-        I: IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
-    {
-        let (len, next) = promised(items);
-        self.try_alloc_slice_fill_with(len, next)
-    }
-
-    /// Like [`alloc_slice_fill_iter`](Self::alloc_slice_fill_iter), but stops at the first error.
-    #[inline(always)]
-    pub fn alloc_slice_try_fill_iter<T, I, E>(&self, items: I) -> Result<&mut [T], E>
-    where
-        I: IntoIterator<Item = Result<T, E>, IntoIter: ExactSizeIterator>,
-    {
-        let (len, next) = promised(items);
-        self.alloc_slice_try_fill_with(len, next)
-    }
-
-    /// Makes a slice of `len` elements by calling `make` with each index in turn.
-    ///
-    /// ```
-    /// # use regionscope_region::Region;
-    /// let region = Region::new();
-    /// let offsets = region.alloc_slice_fill_with(4, |index| index * 8);
-    /// assert_eq!(offsets, [0, 8, 16, 24]);
-    /// ```
-    ///
-    /// # Panics
-    ///
-    /// If the slice would be over `isize::MAX` bytes, memory runs out or a limit is reached, as
-    /// [`alloc`](Self::alloc) does.
-    #[inline(always)]
-    pub fn alloc_slice_fill_with<T, F: FnMut(usize) -> T>(
-        &self,
-        len: usize,
-        mut make: F,
-    ) -> &mut [T] {
-        infallible(infallible(self.fill(len, |index| Ok(make(index)))))
-    }
-
-    /// Like [`alloc_slice_fill_with`](Self::alloc_slice_fill_with), but returns an error if the request is refused.
-    #[inline(always)]
-    pub fn try_alloc_slice_fill_with<T, F: FnMut(usize) -> T>(
-        &self,
-        len: usize,
-        mut make: F,
-    ) -> Result<&mut [T], AllocErr> {
-        self.fill(len, |index| Ok(make(index))).map(infallible)
-    }
-
-    /// Like [`alloc_slice_fill_with`](Self::alloc_slice_fill_with), but stops at the first error.
-    #[inline(always)]
-    pub fn alloc_slice_try_fill_with<T, F: FnMut(usize) -> Result<T, E>, E>(
-        &self,
-        len: usize,
-        make: F,
-    ) -> Result<&mut [T], E> {
-        infallible(self.fill(len, make))
+        (len, mut make): (usize, impl FnMut(usize) -> T),
+    ) -> Result<&mut [T], X> {
+        self.try_fill(len, |index| Ok(make(index))).map(infallible)
     }
 
     #[inline(always)]
-    fn fill<T, E, X: Failure>(
+    fn try_fill<T, E, X: Failure>(
         &self,
         len: usize,
         mut make: impl FnMut(usize) -> Result<T, E>,
     ) -> Result<Result<&mut [T], E>, X> {
-        let Ok(layout) = Layout::array::<T>(len) else {
-            return Err(X::refuse(
-                self,
-                AllocErr::too_large(self, len.saturating_mul(size_of::<T>())),
-            ));
-        };
+        let layout = self.array::<T, X>(len)?;
         let start = self.reserve(layout, label_of::<[T]>())?.cast::<T>();
         // SAFETY: this runs only if `make` fails, when nothing else has seen the block, and its
         // first `filled` elements are initialised.

@@ -6,6 +6,7 @@ use core::ptr::NonNull;
 
 use scopeguard::ScopeGuard;
 
+use super::requests;
 use crate::Region;
 use crate::error::{AllocErr, AllocOrInitError, Failure, infallible};
 use crate::raw::{WithDestructor, label_of};
@@ -15,93 +16,63 @@ use crate::raw::{WithDestructor, label_of};
 /// When memory runs out or a limit is reached, a `try_` method returns an [`AllocErr`]. Any other
 /// method unwinds to [`catch_limit`](Self::catch_limit) if one is running, and otherwise panics.
 impl Region {
-    /// Moves `value` into the region. Its destructor will not run.
-    ///
-    /// ```
-    /// # use regionscope_region::Region;
-    /// let region = Region::new();
-    /// let depth = region.alloc(1);
-    /// *depth += 1;
-    /// assert_eq!(*depth, 2);
-    /// ```
-    ///
-    /// # Panics
-    ///
-    /// If memory runs out or a limit is reached. Inside [`catch_limit`](Self::catch_limit), it unwinds
-    /// to there instead. [`try_alloc`](Self::try_alloc) returns the error.
-    #[inline(always)]
-    pub fn alloc<T>(&self, value: T) -> &mut T {
-        infallible(self.value(value))
-    }
-
-    /// Like [`alloc`](Self::alloc), but returns an error if the request is refused.
-    ///
-    /// ```
-    /// # use regionscope_region::Region;
-    /// let region = Region::new();
-    /// region.set_allocation_limit(Some(4096));
-    /// assert_eq!(region.try_alloc(7), Ok(&mut 7));
-    /// assert_eq!(region.try_alloc([0u8; 5000]).unwrap_err().allowed(), Some(4096));
-    /// ```
-    #[inline(always)]
-    pub fn try_alloc<T>(&self, value: T) -> Result<&mut T, AllocErr> {
-        self.value(value)
-    }
-
-    #[inline(always)]
-    fn value<T, X: Failure>(&self, value: T) -> Result<&mut T, X> {
-        // SAFETY: the block is new and initialised, and lasts as long as this borrow.
-        Ok(unsafe { self.put(value, label_of::<T>())?.as_mut() })
-    }
-
-    /// Takes room for a value, then makes it, so that the optimiser can build a large one in place.
-    ///
-    /// ```
-    /// # use regionscope_region::Region;
-    /// let region = Region::new();
-    /// let table = region.alloc_with(|| [0u32; 1024]);
-    /// assert_eq!(table.len(), 1024);
-    /// ```
-    ///
-    /// # Panics
-    ///
-    /// If memory runs out or a limit is reached, as [`alloc`](Self::alloc) does.
-    #[inline(always)]
-    pub fn alloc_with<F: FnOnce() -> T, T>(&self, make: F) -> &mut T {
-        infallible(self.value_in_place(make))
-    }
-
-    /// Like [`alloc_with`](Self::alloc_with), but returns an error if the request is refused.
-    #[inline(always)]
-    pub fn try_alloc_with<F: FnOnce() -> T, T>(&self, make: F) -> Result<&mut T, AllocErr> {
-        self.value_in_place(make)
-    }
-
-    /// The value must not pass through a `Result`, or the optimiser keeps a copy on the stack.
-    #[inline(always)]
-    fn value_in_place<T, X: Failure>(&self, make: impl FnOnce() -> T) -> Result<&mut T, X> {
-        /// Amid a caller's other code, the optimiser sometimes fails to remove that copy.
-        #[inline(never)]
-        fn write_apart<T>(slot: &mut MaybeUninit<T>, make: impl FnOnce() -> T) {
-            // SAFETY: the slot is ours alone. `MaybeUninit::write` would add a move of the value.
-            unsafe { slot.as_mut_ptr().write(make()) }
+    requests! {
+        /// Moves `value` into the region. Its destructor will not run.
+        ///
+        /// ```
+        /// # use regionscope_region::Region;
+        /// let region = Region::new();
+        /// region.set_allocation_limit(Some(4096));
+        /// let depth = region.alloc(1);
+        /// *depth += 1;
+        /// assert_eq!(region.try_alloc(*depth), Ok(&mut 2));
+        /// assert_eq!(region.try_alloc([0u8; 5000]).unwrap_err().allowed(), Some(4096));
+        /// ```
+        fn alloc, try_alloc[T](&self, value: T) -> &mut T {
+            self.value(value)
         }
 
-        let block = self.reserve(Layout::new::<T>(), label_of::<T>())?;
-        let mut slot = block.cast::<T>();
-        // SAFETY: this runs only if `make` panics, when nothing else has seen the block.
-        let block = scopeguard::guard(block, |block| unsafe {
-            self.truncate(block, size_of::<T>(), 0, label_of::<T>());
-        });
-        // SAFETY: the block is new, has the layout of `T`, and lasts as long as this borrow.
-        unsafe {
-            if size_of::<T>() > 4096 {
-                write_apart(slot.cast().as_mut(), make);
-            } else {
-                slot.as_ptr().write(make());
-            }
-            ScopeGuard::into_inner(block);
-            Ok(slot.as_mut())
+        /// Takes room for a value, then makes it, so that the optimiser can build a large one in place.
+        ///
+        /// ```
+        /// # use regionscope_region::Region;
+        /// let region = Region::new();
+        /// let table = region.alloc_with(|| [0u32; 1024]);
+        /// assert_eq!(table.len(), 1024);
+        /// ```
+        fn alloc_with, try_alloc_with[F: FnOnce() -> T, T](&self, make: F) -> &mut T {
+            self.value_in_place(make)
+        }
+
+        /// Moves `value` into the region, and drops it when the region is reset or dropped.
+        ///
+        /// Values are dropped newest first. Each takes two more words. The bounds keep a destructor
+        /// from reaching a neighbour that is already gone, or running on the wrong thread.
+        ///
+        /// ```
+        /// # use regionscope_region::Region;
+        /// # use std::sync::Arc;
+        /// let source = Arc::new(String::from("fn main() {}"));
+        /// let mut region = Region::new();
+        /// region.alloc_with_drop(Arc::clone(&source));
+        /// region.reset();
+        /// assert_eq!(Arc::strong_count(&source), 1);
+        /// ```
+        fn alloc_with_drop, try_alloc_with_drop[T: Send + 'static](&self, value: T) -> &mut T {
+            self.value_to_drop(value)
+        }
+
+        /// Takes an uninitialised block, which is valid until the region is reset or dropped.
+        ///
+        /// ```
+        /// # use regionscope_region::Region;
+        /// # use std::alloc::Layout;
+        /// let region = Region::new();
+        /// let line = region.alloc_layout(Layout::from_size_align(64, 64).unwrap());
+        /// assert_eq!(line.addr().get() % 64, 0);
+        /// ```
+        fn alloc_layout, try_alloc_layout[](&self, layout: Layout) -> NonNull<u8> {
+            self.reserve(layout, None)
         }
     }
 
@@ -134,52 +105,54 @@ impl Region {
     }
 
     #[inline(always)]
+    fn value<T, X: Failure>(&self, value: T) -> Result<&mut T, X> {
+        // SAFETY: the block is new and initialised, and lasts as long as this borrow.
+        Ok(unsafe { self.put(value, label_of::<T>())?.as_mut() })
+    }
+
+    /// Takes room for a `T`, which is given up again if the guard is dropped.
+    #[inline(always)]
+    fn slot<T, X: Failure>(&self) -> Result<ScopeGuard<NonNull<T>, impl FnOnce(NonNull<T>)>, X> {
+        let slot = self.reserve(Layout::new::<T>(), label_of::<T>())?.cast::<T>();
+        // SAFETY: each caller defuses the guard before anything else sees the block.
+        Ok(scopeguard::guard(slot, |slot| unsafe {
+            self.truncate(slot.cast(), size_of::<T>(), 0, label_of::<T>());
+        }))
+    }
+
+    /// The value must not pass through a `Result`, or the optimiser keeps a copy on the stack.
+    #[inline(always)]
+    fn value_in_place<T, X: Failure>(&self, make: impl FnOnce() -> T) -> Result<&mut T, X> {
+        /// Amid a caller's other code, the optimiser sometimes fails to remove that copy.
+        #[inline(never)]
+        fn write_apart<T>(slot: &mut MaybeUninit<T>, make: impl FnOnce() -> T) {
+            // SAFETY: the slot is ours alone. `MaybeUninit::write` would add a move of the value.
+            unsafe { slot.as_mut_ptr().write(make()) }
+        }
+
+        let slot = self.slot::<T, X>()?;
+        // SAFETY: the block is new, has the layout of `T`, and lasts as long as this borrow.
+        unsafe {
+            if size_of::<T>() > 4096 {
+                write_apart(slot.cast().as_mut(), make);
+            } else {
+                slot.as_ptr().write(make());
+            }
+            Ok(ScopeGuard::into_inner(slot).as_mut())
+        }
+    }
+
+    #[inline(always)]
     fn value_with<T, E, X: Failure>(
         &self,
         make: impl FnOnce() -> Result<T, E>,
     ) -> Result<Result<&mut T, E>, X> {
-        let block = self.reserve(Layout::new::<T>(), label_of::<T>())?;
-        // SAFETY: this runs only if `make` fails, when nothing else has seen the block.
-        let block = scopeguard::guard(block, |block| unsafe {
-            self.truncate(block, size_of::<T>(), 0, label_of::<T>());
-        });
-        Ok(make().map(|value| {
-            let mut slot = ScopeGuard::into_inner(block).cast();
-            // SAFETY: the block is new, has the layout of `T`, and lasts as long as this borrow.
-            unsafe {
-                slot.write(value);
-                slot.as_mut()
-            }
+        let slot = self.slot::<T, X>()?;
+        // SAFETY: the block is new, has the layout of `T`, and lasts as long as this borrow.
+        Ok(make().map(|value| unsafe {
+            slot.write(value);
+            ScopeGuard::into_inner(slot).as_mut()
         }))
-    }
-
-    /// Moves `value` into the region, and drops it when the region is reset or dropped.
-    ///
-    /// Values are dropped newest first. Each takes two more words. The bounds keep a destructor
-    /// from reaching a neighbour that is already gone, or running on the wrong thread.
-    ///
-    /// ```
-    /// # use regionscope_region::Region;
-    /// # use std::sync::Arc;
-    /// let source = Arc::new(String::from("fn main() {}"));
-    /// let mut region = Region::new();
-    /// region.alloc_with_drop(Arc::clone(&source));
-    /// region.reset();
-    /// assert_eq!(Arc::strong_count(&source), 1);
-    /// ```
-    ///
-    /// # Panics
-    ///
-    /// If memory runs out or a limit is reached, as [`alloc`](Self::alloc) does.
-    #[inline]
-    pub fn alloc_with_drop<T: Send + 'static>(&self, value: T) -> &mut T {
-        infallible(self.value_to_drop(value))
-    }
-
-    /// Like [`alloc_with_drop`](Self::alloc_with_drop), but returns an error if the request is refused.
-    #[inline]
-    pub fn try_alloc_with_drop<T: Send + 'static>(&self, value: T) -> Result<&mut T, AllocErr> {
-        self.value_to_drop(value)
     }
 
     #[inline]
@@ -191,29 +164,5 @@ impl Region {
         self.forget_segment_is_kept();
         // SAFETY: the block is new, and `clear` runs the destructors before it frees any.
         Ok(unsafe { self.destructors.push(entry) })
-    }
-
-    /// Takes an uninitialised block, which is valid until the region is reset or dropped.
-    ///
-    /// ```
-    /// # use regionscope_region::Region;
-    /// # use std::alloc::Layout;
-    /// let region = Region::new();
-    /// let line = region.alloc_layout(Layout::from_size_align(64, 64).unwrap());
-    /// assert_eq!(line.addr().get() % 64, 0);
-    /// ```
-    ///
-    /// # Panics
-    ///
-    /// If memory runs out or a limit is reached, as [`alloc`](Self::alloc) does.
-    #[inline(always)]
-    pub fn alloc_layout(&self, layout: Layout) -> NonNull<u8> {
-        infallible(self.reserve(layout, None))
-    }
-
-    /// Like [`alloc_layout`](Self::alloc_layout), but returns an error if the request is refused.
-    #[inline(always)]
-    pub fn try_alloc_layout(&self, layout: Layout) -> Result<NonNull<u8>, AllocErr> {
-        self.reserve(layout, None)
     }
 }

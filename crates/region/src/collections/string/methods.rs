@@ -9,7 +9,7 @@ macro_rules! __string_methods {
         use core::str;
 
         use $crate::collections::storage::{self, Storage};
-        use $crate::forward::{collectable, delegate};
+        use $crate::forward::{delegate, forward};
 
         impl<'r> String<'r> {
             /// An empty string, which allocates nothing yet.
@@ -231,6 +231,6 @@ macro_rules! __string_methods {
             }
         }
 
-        collectable!(impl['r] String<'r>, from char, in &'r $arena);
+        forward!(impl['r] FromIteratorIn<char> for String<'r>, in &'r $arena);
     };
 }

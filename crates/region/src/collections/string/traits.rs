@@ -6,7 +6,7 @@
 macro_rules! __string_traits {
     () => {
         use core::fmt;
-        use core::ops::{Add, AddAssign, Deref, DerefMut};
+        use core::ops::{Add, AddAssign};
 
         use $crate::__alloc::borrow::Cow;
         use $crate::__alloc::string::String as HeapString;
@@ -18,35 +18,13 @@ macro_rules! __string_traits {
             }
         }
 
-        impl Deref for String<'_> {
-            type Target = str;
-
-            #[inline]
-            fn deref(&self) -> &str {
-                self.as_str()
-            }
-        }
-
-        impl DerefMut for String<'_> {
-            #[inline]
-            fn deref_mut(&mut self) -> &mut str {
-                self.as_mut_str()
-            }
-        }
-
-        $crate::forward::index_as!(impl[] String<'_> => str);
-        $crate::forward::behave_like!(impl[] String<'_> => str, by str);
+        forward!(impl[] DerefMut for String<'_> => str, |self| self.as_str(), self.as_mut_str());
+        forward!(impl[] Borrow, BorrowMut, Index, PartialEq, Ord, Debug, Display for String<'_> => str, by str);
 
         impl AsRef<[u8]> for String<'_> {
             #[inline]
             fn as_ref(&self) -> &[u8] {
                 &self.0
-            }
-        }
-
-        impl fmt::Display for String<'_> {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(self)
             }
         }
 
@@ -84,12 +62,11 @@ macro_rules! __string_traits {
             Cow<'a, str> => |text, piece| text.push_str(&piece)
         }
 
-        $crate::__string_traits! {
-            equal: String<'_> => String<'_>,
-            String<'_> => str, str => String<'_>,
-            String<'_> => &str, &str => String<'_>,
-            String<'_> => HeapString, HeapString => String<'_>,
-            String<'_> => Cow<'_, str>, Cow<'_, str> => String<'_>
+        $crate::forward::comparable! {
+            [] String<'_>, str; [] str, String<'_>;
+            [] String<'_>, &str; [] &str, String<'_>;
+            [] String<'_>, HeapString; [] HeapString, String<'_>;
+            [] String<'_>, Cow<'_, str>; [] Cow<'_, str>, String<'_>;
         }
     };
     (extend: $($item:ty => |$text:ident, $piece:ident| $push:expr),*) => {$(
@@ -97,14 +74,6 @@ macro_rules! __string_traits {
             fn extend<I: IntoIterator<Item = $item>>(&mut self, pieces: I) {
                 let $text = self;
                 pieces.into_iter().for_each(|$piece| $push);
-            }
-        }
-    )*};
-    (equal: $($left:ty => $right:ty),*) => {$(
-        impl PartialEq<$right> for $left {
-            #[inline]
-            fn eq(&self, other: &$right) -> bool {
-                self[..] == other[..]
             }
         }
     )*};

@@ -4,14 +4,6 @@
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __vec_traits {
-    (equal: $([$($generics:tt)*] $other:ty),*) => {$(
-        impl<T: PartialEq<U>, U, $($generics)*> PartialEq<$other> for Vec<'_, T> {
-            #[inline]
-            fn eq(&self, other: &$other) -> bool {
-                self[..] == other[..]
-            }
-        }
-    )*};
     (std) => {
         impl std::io::Write for Vec<'_, u8> {
             #[inline]
@@ -27,9 +19,7 @@ macro_rules! __vec_traits {
         }
     };
     ($arena:ty) => {
-        use core::ops::{Deref, DerefMut};
-
-        use $crate::forward::{behave_like, collectable, index_as, iterate_as};
+        use $crate::forward::forward;
 
         impl<T: Clone> Clone for Vec<'_, T> {
             #[inline]
@@ -59,31 +49,20 @@ macro_rules! __vec_traits {
             }
         }
 
-        impl<T> Deref for Vec<'_, T> {
-            type Target = [T];
+        forward!(impl[T] DerefMut for Vec<'_, T> => [T], |self| &self.0, &mut self.0);
+        forward!(impl[T] Borrow, BorrowMut, Index, Ord, Debug for Vec<'_, T> => [T], by T);
+        forward!(impl['a, T] IntoIterator for &'a Vec<'_, T> => &'a [T], |self| &self.0[..]);
+        forward!(impl['a, T] IntoIterator for &'a mut Vec<'_, T> => &'a mut [T], |self| &mut self.0[..]);
+        forward!(impl['r, T] FromIteratorIn<T> for Vec<'r, T>, in &'r $arena);
 
-            #[inline(always)]
-            fn deref(&self) -> &[T] {
-                &self.0
-            }
-        }
-
-        impl<T> DerefMut for Vec<'_, T> {
-            #[inline(always)]
-            fn deref_mut(&mut self) -> &mut [T] {
-                &mut self.0
-            }
-        }
-
-        iterate_as!(impl['a, T] &'a Vec<'_, T> => &'a [T], |this| &this.0[..]);
-        index_as!(impl[T,] Vec<'_, T> => [T]);
-        iterate_as!(impl['a, T] &'a mut Vec<'_, T> => &'a mut [T], |this| &mut this.0[..]);
-        behave_like!(impl[T] Vec<'_, T> => [T], by T);
-
-        collectable!(impl['r, T] Vec<'r, T>, from T, in &'r $arena);
-        $crate::__vec_traits! {
-            equal: [] Vec<'_, U>, [] [U], [] &[U], [] &mut [U],
-            [const N: usize] [U; N], [const N: usize] &[U; N], [const N: usize] &mut [U; N]
+        $crate::forward::comparable! {
+            [T: PartialEq<U>, U] Vec<'_, T>, Vec<'_, U>;
+            [T: PartialEq<U>, U] Vec<'_, T>, [U];
+            [T: PartialEq<U>, U] Vec<'_, T>, &[U];
+            [T: PartialEq<U>, U] Vec<'_, T>, &mut [U];
+            [T: PartialEq<U>, U, const N: usize] Vec<'_, T>, [U; N];
+            [T: PartialEq<U>, U, const N: usize] Vec<'_, T>, &[U; N];
+            [T: PartialEq<U>, U, const N: usize] Vec<'_, T>, &mut [U; N];
         }
     };
 }
