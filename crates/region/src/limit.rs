@@ -29,8 +29,8 @@ impl Region {
 
     /// Bounds the segment bytes that this region and its descendants hold together.
     ///
-    /// The limit applies when a segment is taken, so lowering it frees nothing. It counts
-    /// whole pages of 4096 bytes. Limits are waived while the thread unwinds, so that destructors
+    /// The limit applies when a segment is taken, so lowering it frees nothing. A region that
+    /// starts under it takes whole pages of 4096 bytes. Limits are waived while the thread unwinds, so that destructors
     /// can finish.
     ///
     /// ```
@@ -46,7 +46,7 @@ impl Region {
         }
         let family = self.family();
         if !family.is_constrained.get() {
-            self.settle_family();
+            family.children().chain([self.family_root()]).for_each(Self::settle_kept_segment);
             family.is_constrained.set(true);
         }
         let own = self.limit_in(family);

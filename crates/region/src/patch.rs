@@ -135,12 +135,12 @@ fn take_despite_limit(region: &Region, bytes: usize) {
 
 /// The bytes at the end of the current segment that [`offer`] has put out of reach.
 fn withheld(region: &Region) -> usize {
-    if region.is_on_tiny_segment() { 0 } else { region.end.get().wrapping_neg() % Segment::ALIGN }
+    region.segments.end() - region.end.get()
 }
 
 /// Lets the region use about `bytes` of its current segment, which must be a single page.
 fn offer(region: &Region, bytes: usize) {
-    let page_end = region.end.get() + withheld(region);
+    let page_end = region.segments.end();
     let withheld = PAGE_CAPACITY.saturating_sub(bytes).next_multiple_of(MAX_MIN_ALIGN);
     region.end.set(page_end - withheld);
     // The slow path opens the fast path again, up to the new end.

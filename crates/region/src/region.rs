@@ -11,7 +11,7 @@ use regionscope_tally::uncounted;
 use crate::accounting::{Accounting, may_be_counted};
 use crate::error::{AllocErr, Failure, infallible};
 use crate::family::Membership;
-use crate::raw::{Cursor, Destructors, Kept, Segments, WORD};
+use crate::raw::{Cursor, Destructors, Segments, WORD};
 
 /// An arena: allocating moves a cursor, and everything is freed at once.
 ///
@@ -46,7 +46,6 @@ pub struct Region {
     /// In a compact region, the address just past the newest packed block, or 0.
     pub(crate) packed_end: Cell<usize>,
     pub(crate) destructors: Destructors,
-    pub(crate) kept: Kept,
     pub(crate) segments: Segments,
     pub(crate) membership: Membership,
     pub(crate) accounting: Accounting,
@@ -132,7 +131,6 @@ impl Region {
             left_behind: Cell::new(0),
             packed_end: Cell::new(0),
             destructors: Destructors::new(),
-            kept: Kept::new(),
             segments: Segments::new(),
             membership,
             accounting: Accounting::new(),
@@ -173,8 +171,8 @@ impl Region {
 
     /// Frees everything: runs pending destructors, newest first, and gives up every segment.
     ///
-    /// The region then hands out bytes as a new one would. It keeps its provider and its limit. On the
-    /// default provider it may keep up to 4 kB at hand, which counts only once it is used again.
+    /// The region keeps its provider and its limit. On the default provider, with no limit and no
+    /// profile, it also keeps one segment of up to 64 kB at hand, which counts only once it is used again.
     #[inline]
     pub fn reset(&mut self) {
         // SAFETY: every allocation and child borrows `self`, so none is usable.

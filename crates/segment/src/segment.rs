@@ -6,8 +6,8 @@ use core::ptr::NonNull;
 pub struct SegmentSize(usize);
 
 impl SegmentSize {
-    /// The one size below a page, which only the pool is asked for. Such a segment is aligned to
-    /// its size.
+    /// The least size. Only the pool is asked for one below a page, and such a segment is aligned to
+    /// its size, which is a power of two.
     #[doc(hidden)]
     pub const TINY: Self = Self(512);
 
@@ -39,8 +39,9 @@ impl SegmentSize {
     }
 
     /// The size `TINY` doubled so many times.
-    #[cfg(feature = "std")]
-    pub(crate) const fn doubled(times: usize) -> Self {
+    #[doc(hidden)]
+    #[inline(always)]
+    pub const fn doubled(times: usize) -> Self {
         assert!(Self::TINY.0.ilog2() as usize + times < isize::BITS as usize - 1);
         Self(Self::TINY.0 << times)
     }
@@ -53,7 +54,7 @@ impl SegmentSize {
     /// The layout to ask an allocator for.
     #[inline]
     pub const fn layout(self) -> Layout {
-        let align = if self.0 < Segment::ALIGN { Self::TINY.0 } else { Segment::ALIGN };
+        let align = if self.0 < Segment::ALIGN { self.0 } else { Segment::ALIGN };
         // SAFETY: that is a power of two, and the size is a multiple of it within `isize::MAX`.
         unsafe { Layout::from_size_align_unchecked(self.0, align) }
     }

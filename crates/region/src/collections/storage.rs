@@ -8,7 +8,7 @@ use core::alloc::Layout;
 use core::mem::ManuallyDrop;
 use core::ptr::{self, NonNull};
 
-use allocator_api2::alloc::Allocator;
+use allocator_api2::alloc::{AllocError, Allocator, handle_alloc_error};
 use allocator_api2::vec::Vec as Inner;
 
 use super::CollectionAllocErr;
@@ -16,7 +16,7 @@ use crate::Region;
 use crate::allocator::Buffer;
 use crate::error::{AllocErr, Failure};
 use crate::patch::without_panic;
-use crate::raw::{WORD, label_of, unlikely};
+use crate::raw::{HUGE, WORD, label_of, unlikely};
 
 /// The census counts its blocks under the name of `C`.
 pub type Storage<'r, T, C> = Inner<T, Buffer<'r, C>>;
@@ -145,67 +145,68 @@ pub fn try_reserve<T, C>(
         .map_err(CollectionAllocErr::new)
 }
 
-/// Appends with the growth out of line, where allocator-api2 would put it in the caller's loop.
+/// The capacity that follows that of a full vector. It wraps only for elements of size zero.
+#[inline(always)]
+fn doubled<T>(len: usize) -> usize {
+    if len < least_capacity::<T>() { least_capacity::<T>() } else { len.wrapping_mul(2) }
+}
+
+/// Appends an element. A first buffer and growth in place take a few instructions each, and are done
+/// here. Any other growth is out of line, where allocator-api2 would put it in the caller's loop.
 #[inline(always)]
 pub fn push<T, C>(vec: &mut Storage<'_, T, C>, element: T) {
-    /// Takes and gives the buffer's parts by value, so that the caller's vector can stay in registers.
-    ///
-    /// # Safety
-    ///
-    /// They must be those of a full vector, which must use the result in place of them.
-    #[cold]
-    #[inline(never)]
-    unsafe fn grown<T, C>(start: *mut T, len: usize, buffer: Buffer<'_, C>) -> (*mut T, usize) {
-        let least = least_capacity::<T>();
-        let quickly = || {
-            let (region, capacity) = (buffer.region, (2 * len).max(least));
-            let new = Layout::array::<T>(capacity).ok()?;
-            // SAFETY: the elements exist and fill their block, which the caller gives up.
-            let start = unsafe {
-                let (start, old) = (NonNull::new_unchecked(start), Layout::array::<T>(len));
-                match len {
-                    0 => region.reserve_quickly(Layout::array::<T>(least).ok()?),
-                    _ => region.grow_quickly(start.cast(), old.unwrap_unchecked(), new),
-                }
-            };
-            Some((start?.as_ptr().cast(), capacity))
-        };
-        match (size_of::<T>() > 0).then(quickly).flatten() {
-            Some(parts) => parts,
-            // SAFETY: the caller's promise is passed on.
-            None => unsafe { grown_slowly(start, len, buffer) },
-        }
-    }
-
-    /// # Safety
-    ///
-    /// As for `grown`.
-    #[cold]
-    #[inline(never)]
-    unsafe fn grown_slowly<T, C>(
-        start: *mut T,
-        len: usize,
-        buffer: Buffer<'_, C>,
-    ) -> (*mut T, usize) {
-        // SAFETY: this copy of the vector is never dropped, so if growing unwinds, the caller's
-        // still stands.
-        let mut full =
-            unsafe { ManuallyDrop::new(Inner::from_raw_parts_in(start, len, len, buffer)) };
-        reserve(&mut full, 1);
-        (full.as_mut_ptr(), full.capacity())
-    }
-
-    let len = vec.len();
-    // SAFETY: a grown buffer replaces the old one at once. Either way there is then room at `len`.
+    let (len, buffer) = (vec.len(), vec.allocator().clone());
+    // SAFETY: a full vector's elements fill its block, and the grown buffer replaces that at once.
+    // Either way there is then room at `len`.
     unsafe {
         if len == vec.capacity() {
             unlikely();
-            let buffer = vec.allocator().clone();
-            let (start, capacity) = grown(vec.as_mut_ptr(), len, buffer.clone());
+            let (region, start) = (buffer.region, NonNull::new_unchecked(vec.as_mut_ptr()).cast());
+            let (size, capacity) = (size_of::<T>(), doubled::<T>(len));
+            let quickly = match len {
+                0 => region.reserve_quickly(Layout::array::<T>(doubled::<T>(0)).unwrap_unchecked()),
+                _ => region.extend_quickly(start, len * size, capacity * size),
+            };
+            let start =
+                quickly.unwrap_or_else(|| moved::<T, C>(start, len, region)).cast().as_ptr();
             ptr::write(vec, Inner::from_raw_parts_in(start, len, capacity, buffer));
         }
         vec.as_mut_ptr().add(len).write(element);
         vec.set_len(len + 1);
+    }
+}
+
+/// Gives a full vector a buffer of the [`doubled`] capacity. It takes the vector's parts by value, so
+/// that those can stay in the caller's registers.
+///
+/// # Safety
+///
+/// The `len` elements at `start` must fill a block of `region`, which the result replaces.
+#[inline(never)]
+unsafe fn moved<T, C>(start: NonNull<u8>, len: usize, region: &Region) -> NonNull<u8> {
+    #[cold]
+    #[inline(never)]
+    unsafe fn slowly<T, C>(start: NonNull<u8>, len: usize, region: &Region) -> NonNull<u8> {
+        let new = Layout::array::<T>(doubled::<T>(len)).ok().filter(|new| new.size() > 0);
+        let new = new.expect("capacity overflow");
+        // SAFETY: the elements exist, so their layout is valid. The caller's promise is passed on.
+        let grown = unsafe {
+            let old = Layout::array::<T>(len).unwrap_unchecked();
+            region.grow::<AllocError>(start, old, new, label_of::<C>())
+        };
+        grown.unwrap_or_else(|_| handle_alloc_error(new))
+    }
+
+    let size = len * size_of::<T>();
+    // SAFETY: twice so small a size is valid. The caller's promise is passed on.
+    unsafe {
+        if (1..=HUGE).contains(&size) {
+            let new = Layout::array::<T>(doubled::<T>(len)).unwrap_unchecked();
+            if let Some(moved) = region.move_quickly(start, size, new) {
+                return moved;
+            }
+        }
+        slowly::<T, C>(start, len, region)
     }
 }
 

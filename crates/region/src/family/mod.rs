@@ -214,13 +214,13 @@ impl Region {
 
     /// The segment bytes of this region and its descendants.
     pub(crate) fn held(&self) -> usize {
-        let Some(family) = self.membership.family() else { return self.page_bytes() };
+        let Some(family) = self.membership.family() else { return self.segment_bytes() };
         self.limit_in(family).held().unwrap_or_else(|| {
             let of_descendants: usize = match self.membership.node() {
-                None => family.children().map(Region::page_bytes).sum(),
-                Some(node) => node.descendants().map(|node| node.region.page_bytes()).sum(),
+                None => family.children().map(Region::segment_bytes).sum(),
+                Some(node) => node.descendants().map(|node| node.region.segment_bytes()).sum(),
             };
-            self.page_bytes() + of_descendants
+            self.segment_bytes() + of_descendants
         })
     }
 }

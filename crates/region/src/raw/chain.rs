@@ -23,9 +23,9 @@ pub(super) const LARGEST: usize = (u32::MAX as usize).saturating_mul(UNIT) & !(S
 #[derive(Clone, Copy)]
 pub(super) struct Chained {
     pub(super) start: NonNull<u8>,
-    units: u32,
-    /// The bytes at its end that were still free when the cursor left it.
-    pub(super) tail: u32,
+    /// The low half is its size in units, and the high half its [`tail`](Self::tail). A load of two
+    /// fields at once would have to wait for their separate stores to finish.
+    sizes: u64,
 }
 
 const _: () = assert!(size_of::<Option<Chained>>() <= HEADER && size_of::<Bounds>() <= HEADER);
@@ -34,17 +34,17 @@ impl Chained {
     /// Takes over a new segment of at most [`LARGEST`] bytes.
     #[inline(always)]
     pub(super) fn new(segment: Segment) -> Self {
-        Self { start: segment.start(), units: (segment.size().bytes() / UNIT) as u32, tail: 0 }
+        Self { start: segment.start(), sizes: (segment.size().bytes() / UNIT) as u64 }
     }
 
     #[inline(always)]
     pub(super) fn bytes(self) -> usize {
-        self.units as usize * UNIT
+        self.sizes as u32 as usize * UNIT
     }
 
-    #[inline(always)]
-    pub(super) fn is_tiny(self) -> bool {
-        self.units == 1
+    /// The bytes at its end that were still free when the cursor left it.
+    pub(super) fn tail(self) -> usize {
+        (self.sizes >> u32::BITS) as usize
     }
 
     /// Notes where the cursor is as it leaves, and links the segment to the one before. Only a short
@@ -57,7 +57,8 @@ impl Chained {
     pub(super) unsafe fn left_at(self, cursor: NonNull<u8>, older: Option<Self>) -> Self {
         // SAFETY: the segment is ours, aligned, and larger than a header.
         unsafe { self.start.cast().write(older) };
-        Self { tail: (self.start.addr().get() + self.bytes() - cursor.addr().get()) as u32, ..self }
+        let tail = self.start.addr().get() + self.bytes() - cursor.addr().get();
+        Self { sizes: self.sizes | (tail as u64) << u32::BITS, ..self }
     }
 
     /// # Safety

@@ -4,60 +4,76 @@
 
 #![forbid(unsafe_code)]
 
-use core::cell::Cell;
+use core::alloc::Layout;
 
 use regionscope_segment::{Segment, SegmentSize};
 
-/// How often the size of chained segments doubles: from 4 kB to 2 MB, one huge page.
-const DOUBLINGS: usize = 9;
+use super::{HEADER, rounded};
+use crate::Region;
+
+/// How often the size of chained segments doubles: from 512 bytes to 2 MB, one huge page.
+const DOUBLINGS: u8 = 12;
+
+/// How many doublings make a page.
+const TO_A_PAGE: u8 = doublings_to(Segment::ALIGN);
 
 /// A request this large never becomes a reason to abandon the current segment.
-pub(super) const HUGE: usize = 64 << 10;
+pub(crate) const HUGE: usize = 64 << 10;
 
 /// A tail this small is always given up, and a block this small is always chained.
 pub(super) const SMALL: usize = 2 << 10;
 
-pub(super) struct SegmentGrowth {
-    doublings: Cell<usize>,
+/// How often the least size must double to hold `bytes`, which is not 0.
+#[inline(always)]
+const fn doublings_to(bytes: usize) -> u8 {
+    (usize::BITS - ((bytes - 1) / SegmentSize::TINY.bytes()).leading_zeros()) as u8
 }
 
-impl SegmentGrowth {
-    #[inline]
-    pub(super) const fn new() -> Self {
-        Self { doublings: Cell::new(0) }
+/// The bytes of a new chained segment that a block would take. A `Layout` keeps its size and alignment
+/// together well within `usize`.
+pub(super) fn needed_for(layout: Layout) -> usize {
+    HEADER.max(layout.align()) + rounded(layout.size())
+}
+
+impl Region {
+    pub(super) fn next_size(&self, needed: usize) -> SegmentSize {
+        SegmentSize::doubled(self.next_doublings(needed).into())
     }
 
-    #[inline]
-    pub(super) fn is_at_start(&self) -> bool {
-        self.doublings.get() == 0
+    /// The doublings of the next chained segment. If that is below a page, it rises towards `needed`.
+    ///
+    /// Only the pool has such sizes. A region that starts under a limit does without, so that it can use
+    /// every page that the limit allows.
+    #[inline(always)]
+    pub(super) fn next_doublings(&self, needed: usize) -> u8 {
+        let is_small = || self.segments.current.get().is_some_and(|it| it.bytes() < Segment::ALIGN);
+        let least = match cfg!(feature = "std") && (!self.is_constrained() || is_small()) {
+            true => doublings_to(needed).min(TO_A_PAGE),
+            false => TO_A_PAGE,
+        };
+        self.segments.doublings.get().max(least).min(DOUBLINGS)
     }
 
-    /// The size of the next chained segment.
-    #[inline]
-    pub(super) fn next_size(&self) -> SegmentSize {
-        let bytes = Segment::ALIGN << self.doublings.get().min(DOUBLINGS);
-        SegmentSize::at_least(bytes).expect("at most 2 MB")
+    /// Whether a block that does not fit should have a segment of its own.
+    pub(super) fn is_oversize(&self, layout: Layout) -> bool {
+        let needed = needed_for(layout);
+        let next = self.next_size(needed).bytes();
+        layout.align() > Segment::ALIGN
+            || needed > next.min(HUGE)
+            || self.free_bytes() > (next / 16).max(SMALL)
+            // Near a limit, the room for a header may be all that is lacking.
+            || self.room(needed.next_multiple_of(Segment::ALIGN).min(next), 0).is_err()
     }
 
-    /// Whether a block that needs `needed` bytes of a new chained segment should have a segment of
-    /// its own instead, given the `free` bytes that the current one would lose.
-    #[inline]
-    pub(super) fn is_oversize(&self, needed: usize, free: usize) -> bool {
-        let next = self.next_size().bytes();
-        needed > next.min(HUGE) || free > (next / 16).max(SMALL)
+    /// Makes the next segment twice as large as `size`.
+    #[inline(always)]
+    pub(super) fn grow_past(&self, size: SegmentSize) {
+        self.segments.doublings.set(doublings_to(size.bytes()) + 1);
     }
 
-    /// Notes a segment taken for `needed` bytes. Middling oversize blocks count too, so that a
-    /// stream of them soon shares segments.
-    #[inline]
-    pub(super) fn advance(&self, needed: usize) {
-        if needed <= HUGE {
-            self.doublings.set((self.doublings.get() + 1).min(DOUBLINGS));
-        }
-    }
-
-    #[inline]
-    pub(super) fn restart(&self) {
-        self.doublings.set(0);
+    /// Makes the next segment as small as a new region's first.
+    #[inline(always)]
+    pub(crate) fn restart_growth(&self) {
+        self.segments.doublings.set(0);
     }
 }

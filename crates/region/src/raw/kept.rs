@@ -1,45 +1,36 @@
-//! Keeping the first segment over a reset, so that a small region never leaves its fast path.
+//! Keeping one segment over a reset, so that a region of modest size never leaves its fast path.
 //!
 //! Nothing hears of the first request to a kept segment. So a region keeps one only while nothing
 //! needs to hear: its family is on the default provider, has never had a limit, and is not being
-//! profiled. Until it is used, the segment counts as returned, and `bytes_allocated` is always that of
-//! a new region. Whatever needs more than the fast path first calls [`Region::settle_kept_segment`].
+//! profiled. While it is empty, the segment counts as returned. Whatever needs more than the fast path
+//! first calls [`Region::settle_kept_segment`].
 
-use core::cell::Cell;
+use regionscope_segment::{Segment, asan};
 
-use regionscope_segment::asan;
-
+use super::growth::HUGE;
 use crate::Region;
 use crate::accounting::observer;
 
-#[repr(C)]
-pub(crate) struct Kept {
-    /// Whether the region's only segment is one that it kept, and no value in it has a destructor.
-    /// The fast path is then open.
-    is_kept: Cell<bool>,
-    /// Whether a block was freed since the last reset, which may have left the segment used but empty.
-    pub(super) has_freed: Cell<bool>,
-}
-
-impl Kept {
-    #[inline]
-    pub(crate) const fn new() -> Self {
-        Self { is_kept: Cell::new(false), has_freed: Cell::new(false) }
-    }
-}
-
 impl Region {
+    /// The size of the largest segment that the region may keep. What a child keeps passes to the next
+    /// one, which may be small and live long, so that is at most a page.
     #[inline]
-    pub(crate) fn may_keep_segment(&self) -> bool {
+    pub(super) fn most_to_keep(&self) -> usize {
         let is_counted = || observer().is_some_and(|observer| (observer.is_recording)());
-        !(self.is_constrained() || is_counted())
+        match self.membership.node() {
+            _ if self.is_constrained() || is_counted() => 0,
+            Some(_) => Segment::ALIGN,
+            None => HUGE,
+        }
     }
 
-    /// Marks the current segment, which must be the only one and empty, as kept.
+    /// Starts an emptied region on one of its segments.
     #[inline]
-    pub(super) fn mark_segment_kept(&self) {
-        self.kept.is_kept.set(true);
-        self.kept.has_freed.set(false);
+    pub(super) fn keep(&self, segment: Segment) {
+        asan::poison(segment.start(), segment.size().bytes());
+        self.grow_past(segment.size());
+        self.chain(segment);
+        self.segments.is_kept.set(true);
         self.open_fast_path();
         self.named_for().set(0);
     }
@@ -47,13 +38,13 @@ impl Region {
     /// Whether the region has a kept segment that counts as returned.
     #[inline]
     pub(crate) fn has_unused_kept_segment(&self) -> bool {
-        self.kept.is_kept.get() && self.bytes_allocated() == 0 && !self.kept.has_freed.get()
+        self.can_rewind() && self.bytes_allocated() == 0
     }
 
     /// Whether [`rewind`](Self::rewind) is all that it takes to free everything.
     #[inline(always)]
     pub(crate) fn can_rewind(&self) -> bool {
-        self.kept.is_kept.get()
+        self.segments.is_kept.get()
     }
 
     /// Moves the cursor back to the start of the kept segment.
@@ -68,43 +59,30 @@ impl Region {
         asan::poison(start, self.bytes_allocated());
         self.cursor.set(start);
         self.left_behind.set(0);
-        self.kept.has_freed.set(false);
     }
 
-    /// Turns a kept segment into an ordinary one if it has been used, and otherwise returns it.
+    /// Turns a kept segment into an ordinary one if it holds a block, and otherwise returns it.
     #[inline]
     pub(crate) fn settle_kept_segment(&self) {
+        #[cold]
+        fn give_up(region: &Region) {
+            // SAFETY: the segment holds no block, and the region has no other.
+            unsafe { region.return_segments(false) };
+        }
         if self.has_unused_kept_segment() {
-            self.return_kept_segment();
+            give_up(self);
         }
         self.forget_segment_is_kept();
     }
 
     #[inline(always)]
     pub(crate) fn forget_segment_is_kept(&self) {
-        self.kept.is_kept.set(false);
-    }
-
-    #[cold]
-    fn return_kept_segment(&self) {
-        // SAFETY: the segment is unused, and the region has no other.
-        unsafe { self.return_segments(false) };
+        self.segments.is_kept.set(false);
     }
 
     /// Gives up all that the region keeps for later use.
     pub(crate) fn stop_keeping(&self) {
         self.settle_kept_segment();
         self.segments.oversize.free_if_empty();
-    }
-
-    /// Readies a whole family for its first limit, which counts whole pages that are in use.
-    pub(crate) fn settle_family(&self) {
-        for region in self.family().children().chain([self.family_root()]) {
-            region.settle_kept_segment();
-            // If there is no memory for the page now, the limit is asked when it is needed.
-            if region.is_on_tiny_segment() && region.outgrow_tiny_segment(0).is_ok() {
-                region.note_space();
-            }
-        }
     }
 }

@@ -12,12 +12,11 @@ mod oversize;
 mod reserve;
 mod resize;
 mod segments;
-mod tiny;
 
 pub(crate) use crate::cursor::{Bounds, Cursor, WORD};
 pub(crate) use chain::HEADER;
 pub(crate) use destructors::{Destructors, WithDestructor};
-pub(crate) use kept::Kept;
+pub(crate) use growth::HUGE;
 pub(crate) use segments::Segments;
 
 /// What the census calls a block: a type's name or a user's label.

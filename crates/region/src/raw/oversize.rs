@@ -16,7 +16,7 @@ use hashbrown::HashMap;
 use regionscope_segment::{Segment, SegmentSize, asan, default_provider};
 use regionscope_tally::uncounted;
 
-use super::growth::HUGE;
+use super::growth::{HUGE, needed_for};
 use super::{Label, rounded};
 use crate::Region;
 use crate::accounting::Resize;
@@ -125,7 +125,11 @@ impl Region {
             .oversize
             .make_room()
             .ok_or_else(|| AllocErr::out_of_memory(self, layout.size()))?;
-        let segment = self.acquire(taken, 0, layout.size())?;
+        let segment = self.acquire(taken, None, layout.size())?;
+        // Middling blocks count as growth, so that a stream of them soon shares segments.
+        if needed_for(layout) <= HUGE {
+            self.grow_past(self.next_size(needed_for(layout)));
+        }
         let offset = segment.start().addr().get().wrapping_neg() & (layout.align() - 1);
         // SAFETY: the segment is aligned to `ALIGN`, so `offset` is at most `padding`.
         let start = unsafe { segment.start().add(offset) };

@@ -3,15 +3,13 @@
 use core::alloc::Layout;
 use core::ptr::{self, NonNull};
 
-use regionscope_segment::{Segment, SegmentSize, asan};
+use regionscope_segment::{Segment, asan};
 
-use super::growth::SMALL;
+use super::growth::{SMALL, needed_for};
 use super::{HEADER, Label, WORD, ends_by, rounded, unlikely};
 use crate::Region;
 use crate::accounting::{Resize, may_be_counted};
 use crate::error::Failure;
-
-const PAGE: SegmentSize = SegmentSize::at_least(Segment::ALIGN).unwrap();
 
 /// A free block, and where the cursor must go to make it taken.
 #[derive(Clone, Copy)]
@@ -151,24 +149,16 @@ impl Region {
     /// limit or provider to ask and the thread has the next segment at hand.
     #[inline(always)]
     fn fit_in_cached_segment(&self, layout: Layout) -> Option<Spot> {
-        let (size, growth) = (rounded(layout.size()), &self.segments.growth);
+        let size = rounded(layout.size());
         let fits = ends_by(self.cursor.get().addr().get(), size, self.end.get());
         if !(1..=SMALL - HEADER).contains(&size) || fits || self.is_constrained() {
             return None;
         }
-        if self.can_start_tiny(HEADER + size) {
-            self.chain(self.take_cached(SegmentSize::TINY)?, HEADER);
-            growth.advance(0);
-        } else if self.is_on_tiny_segment() {
-            self.go_on_in_page(self.take_cached(PAGE)?);
-        } else {
-            self.chain(self.take_cached(growth.next_size())?, HEADER);
-            growth.advance(0);
-        }
+        self.chain_cached(HEADER + size)?;
         self.forget_segment_is_kept();
         let start = self.cursor.get();
         asan::unpoison(start, layout.size());
-        // SAFETY: each of the three segments has room for the block.
+        // SAFETY: the new segment has room for the block.
         Some(Spot { start, cursor: unsafe { start.add(size) } })
     }
 
@@ -190,40 +180,14 @@ impl Region {
                 self.cursor.set(place.cursor);
                 break (place.start, place.start.addr().get() - cursor.addr().get());
             }
-            // A `Layout` keeps its size and alignment together well within `usize`.
-            let needed = HEADER.max(layout.align()) + rounded(layout.size());
             let refuse = |error| X::refuse(self, error);
-            if self.would_fit_in_page(layout.size(), layout.align()) {
-                self.outgrow_tiny_segment(layout.size()).map_err(refuse)?;
-                continue;
+            if self.is_oversize(layout) {
+                break (self.reserve_oversize(layout).map_err(refuse)?, 0);
             }
-            if self.can_start_tiny(needed)
-                && let Some(segment) = self.take_tiny_segment()
-            {
-                self.chain(segment, HEADER);
-                self.segments.growth.advance(0);
-                continue;
-            }
-            if self.needs_own_segment(layout, needed) {
-                let start = self.reserve_oversize(layout).map_err(refuse)?;
-                self.segments.growth.advance(needed);
-                break (start, 0);
-            }
-            if self.is_on_tiny_segment() {
-                self.outgrow_tiny_segment(layout.size()).map_err(refuse)?;
-            }
-            self.start_segment(needed - HEADER, layout.size()).map_err(refuse)?;
+            self.chain(self.next_segment(needed_for(layout), layout.size()).map_err(refuse)?);
         };
         let (address, bytes) = (start.addr().get() - padding, self.bytes_allocated() - before);
         self.note_growth(Resize { address, bytes, label, size: layout.size() }, 1);
         Ok(start)
-    }
-
-    /// Whether a block that would take `needed` bytes of a new chained segment is oversize instead.
-    fn needs_own_segment(&self, layout: Layout, needed: usize) -> bool {
-        layout.align() > Segment::ALIGN
-            || self.segments.growth.is_oversize(needed, self.free_bytes_as_if_on_page())
-            // Near a limit, the room for a header may be all that is lacking.
-            || self.room(needed.next_multiple_of(Segment::ALIGN), 0).is_err()
     }
 }

@@ -9,6 +9,7 @@ use core::ptr::NonNull;
 
 use regionscope_segment::{Segment, asan};
 
+use super::growth::needed_for;
 use super::oversize::Oversize;
 use super::{Label, WORD, ends_by, rounded};
 use crate::Region;
@@ -68,7 +69,7 @@ impl Region {
         // SAFETY: the caller gives up the spare bytes, and each call is given the case it asks for.
         unsafe {
             if !self.is_last(start, old) {
-                if Oversize::may_hold(start) || self.ends_at_seam(start, old) {
+                if Oversize::may_hold(start) {
                     return self.truncate_slowly(start, old, new, label);
                 }
                 self.leave_behind(start.addr().get() + rounded(new), spare);
@@ -87,7 +88,6 @@ impl Region {
     unsafe fn take_back(&self, bytes: usize) {
         // SAFETY: the last block is in the current segment.
         self.cursor.update(|cursor| unsafe { cursor.sub(bytes) });
-        self.kept.has_freed.set(true);
     }
 
     /// # Safety
@@ -106,9 +106,8 @@ impl Region {
 
         // SAFETY: the caller's promise is passed on.
         unsafe {
-            match self.take_back_in_lease(bytes) {
-                true => self.kept.has_freed.set(true),
-                false => in_full(self, label, size, bytes),
+            if !self.take_back_in_lease(bytes) {
+                in_full(self, label, size, bytes);
             }
         }
     }
@@ -119,21 +118,13 @@ impl Region {
     #[cold]
     #[inline(never)]
     unsafe fn truncate_slowly(&self, start: NonNull<u8>, old: usize, new: usize, label: Label) {
-        if self.segments.oversize.find(start).is_some() {
+        match self.segments.oversize.find(start) {
             // SAFETY: the caller gives up these bytes.
-            return unsafe { self.truncate_oversize(start, old, new, label) };
+            Some(_) => unsafe { self.truncate_oversize(start, old, new, label) },
+            None => {
+                self.leave_behind(start.addr().get() + rounded(new), rounded(old) - rounded(new))
+            }
         }
-        let bytes = rounded(old) - rounded(new);
-        if !self.is_last_before_seam(start, old) {
-            return self.leave_behind(start.addr().get() + rounded(new), bytes);
-        }
-        let address = start.addr().get() + rounded(new);
-        if self.is_watched() {
-            self.report_release(Resize { address, bytes, label, size: old - new });
-        }
-        self.segments.seam.set(address);
-        // SAFETY: the page's bytes before the cursor are unused, and as many as those before the seam.
-        unsafe { self.take_back(bytes) };
     }
 
     /// # Safety
@@ -173,46 +164,62 @@ impl Region {
     ) -> Result<NonNull<u8>, X> {
         // SAFETY: the caller's promises are passed on.
         unsafe {
-            match self.grow_quickly(start, old, new) {
+            let grown = match self.is_last(start, old.size()) {
+                true if new.align() > old.align() => None,
+                true => self.extend_quickly(start, old.size(), new.size()),
+                false => self.move_quickly(start, old.size(), new),
+            };
+            match grown {
                 Some(start) => Ok(start),
                 None => self.grow_slowly(start, old, new, label),
             }
         }
     }
 
-    /// Grows a block, if the fast path can.
+    /// Grows a block by copying it, if it is chained and the fast path has room.
     ///
     /// # Safety
     ///
     /// As for [`grow`](Self::grow).
     #[inline(always)]
-    pub(crate) unsafe fn grow_quickly(
+    pub(crate) unsafe fn move_quickly(
         &self,
         start: NonNull<u8>,
-        old: Layout,
+        old: usize,
         new: Layout,
     ) -> Option<NonNull<u8>> {
-        if self.is_last(start, old.size()) {
-            let more = rounded(new.size()) - rounded(old.size());
-            let (cursor, limit) = (self.cursor.get(), self.cursor.limit());
-            if new.align() <= old.align() && ends_by(cursor.addr().get(), more, limit) {
-                // SAFETY: that many bytes after the cursor are in the current segment.
-                self.cursor.set(unsafe { cursor.add(more) });
-                asan::unpoison(start, new.size());
-                // This has the segment's provenance, where `start` may have only the old bytes'.
-                return Some(cursor.with_addr(start.addr()));
-            }
-        } else if !Oversize::may_hold(start)
-            && !self.ends_at_seam(start, old.size())
-            && let Some(moved) = self.reserve_quickly(new)
-        {
-            // SAFETY: both blocks are live, so they are apart, and each holds the bytes copied.
-            unsafe { copy_block(start, moved, old.size()) };
-            asan::poison(start, rounded(old.size()));
-            self.leave_behind(start.addr().get(), rounded(old.size()));
-            return Some(moved);
+        let moved = if Oversize::may_hold(start) { None } else { self.reserve_quickly(new) }?;
+        // SAFETY: both blocks are live, so they are apart, and each holds the bytes copied.
+        unsafe { copy_block(start, moved, old) };
+        asan::poison(start, rounded(old));
+        self.leave_behind(start.addr().get(), rounded(old));
+        Some(moved)
+    }
+
+    /// Grows a block in place, if it is the last one and the fast path has room.
+    ///
+    /// # Safety
+    ///
+    /// See the module's requirements. `new` must be at least `old`, and a valid size or twice one.
+    #[inline(always)]
+    pub(crate) unsafe fn extend_quickly(
+        &self,
+        start: NonNull<u8>,
+        old: usize,
+        new: usize,
+    ) -> Option<NonNull<u8>> {
+        if !self.is_last(start, old) {
+            return None;
         }
-        None
+        let (cursor, more) = (self.cursor.get(), rounded(new) - rounded(old));
+        if !ends_by(cursor.addr().get(), more, self.cursor.limit()) {
+            return None;
+        }
+        // SAFETY: that many bytes after the cursor are in the current segment.
+        self.cursor.set(unsafe { cursor.add(more) });
+        asan::unpoison(start, new);
+        // This has the segment's provenance, where `start` may have only the old bytes'.
+        Some(cursor.with_addr(start.addr()))
     }
 
     /// # Safety
@@ -227,15 +234,48 @@ impl Region {
         new: Layout,
         label: Label,
     ) -> Result<NonNull<u8>, X> {
-        if can_stay(start, old, new)
-            // SAFETY: the caller's promises are passed on.
-            && let Some(start) = unsafe { self.extend(start, old.size(), new.size(), label) }
-        {
-            asan::unpoison(start, new.size());
-            return Ok(start);
-        }
         // SAFETY: the caller's promises are passed on.
-        unsafe { self.relocate(start, old, new, label) }
+        unsafe {
+            if can_stay(start, old, new) {
+                if let Some(start) = self.extend(start, old.size(), new.size(), label) {
+                    asan::unpoison(start, new.size());
+                    return Ok(start);
+                }
+                if self.is_last(start, old.size()) && !self.is_oversize(new) {
+                    return self.move_to_next_segment(start, old.size(), new, label);
+                }
+            }
+            self.relocate(start, old, new, label)
+        }
+    }
+
+    /// Moves the last block, which has outgrown its segment. Its old bytes become a part of the
+    /// segment's tail, so `bytes_allocated` is as if it had grown in place.
+    ///
+    /// # Safety
+    ///
+    /// As for [`grow`](Self::grow). The block must be the last one, and not be oversize when it has grown.
+    unsafe fn move_to_next_segment<X: Failure>(
+        &self,
+        start: NonNull<u8>,
+        old: usize,
+        new: Layout,
+        label: Label,
+    ) -> Result<NonNull<u8>, X> {
+        let next = self.next_segment(needed_for(new), new.size());
+        let next = next.map_err(|error| X::refuse(self, error))?;
+        self.forget_segment_is_kept();
+        // SAFETY: the new segment has room for the block, so the request cannot fail. The region still
+        // holds the old one, and nothing writes to it before the copy.
+        unsafe {
+            self.truncate(start, old, 0, label);
+            self.chain(next);
+            let moved = self.reserve(new, label)?;
+            asan::unpoison(start, old);
+            start.copy_to_nonoverlapping(moved, old);
+            asan::poison(start, old);
+            Ok(moved)
+        }
     }
 
     /// Grows a block where it is, if the bytes after it are free. The result has the segment's
@@ -258,18 +298,6 @@ impl Region {
         if must_report(self) {
             self.catch_up();
         }
-        if self.is_last(start, old) && taken > self.free_bytes() && self.would_fit_in_page(taken, 1)
-        {
-            // The next reset must not take the two segments for a kept one.
-            self.settle_kept_segment();
-            self.catch_up();
-            self.outgrow_tiny_segment(new).ok()?;
-        }
-        let start = match self.is_last_before_seam(start, old) && taken <= self.free_bytes() {
-            // SAFETY: the block now fits where it goes, so the caller will get its new address.
-            true => unsafe { self.move_over_seam(start, old) },
-            false => start,
-        };
         let start = if self.is_last(start, old) && taken <= self.free_bytes() {
             // SAFETY: that many bytes after the cursor are in the current segment.
             self.cursor.update(|cursor| unsafe { cursor.add(taken) });

@@ -5,21 +5,17 @@ use core::cell::Cell;
 use core::ptr::NonNull;
 
 use regionscope_segment::{
-    Refusal, Segment, SegmentProvider, SegmentSize, asan, cached_segment, default_provider,
-    resize_by_copy,
+    Segment, SegmentProvider, SegmentSize, asan, cached_segment, default_provider, resize_by_copy,
 };
 use regionscope_tally::uncounted;
 
 use super::WORD;
 use super::chain::{Chained, HEADER, LARGEST};
-use super::growth::SegmentGrowth;
+use super::growth::HUGE;
 use super::oversize::Oversize;
 use crate::Region;
 use crate::accounting::before_segment;
 use crate::error::AllocErr;
-
-/// A region that holds this much is about to take segments of 2 MB, which may get huge pages.
-const HUGE_PAGES_FROM: usize = 1 << 20;
 
 /// The segments that one region holds.
 pub(crate) struct Segments {
@@ -27,11 +23,13 @@ pub(crate) struct Segments {
     pub(super) current: Cell<Option<Chained>>,
     /// The one before it, whose header leads to the others.
     previous: Cell<Option<Chained>>,
-    /// The end of the blocks in the tiny segment once the cursor has left that, and otherwise 0.
-    pub(super) seam: Cell<usize>,
-    chained: Cell<usize>,
+    chained: Cell<u32>,
     bytes: Cell<usize>,
-    pub(super) growth: SegmentGrowth,
+    /// How often the size of the next chained one has doubled.
+    pub(super) doublings: Cell<u8>,
+    /// Whether the only one was kept over a reset, and no value in it has a destructor. The fast path
+    /// is then open.
+    pub(super) is_kept: Cell<bool>,
     pub(super) oversize: Oversize,
 }
 
@@ -41,24 +39,23 @@ impl Segments {
         Self {
             current: Cell::new(None),
             previous: Cell::new(None),
-            seam: Cell::new(0),
             chained: Cell::new(0),
             bytes: Cell::new(0),
-            growth: SegmentGrowth::new(),
+            doublings: Cell::new(0),
+            is_kept: Cell::new(false),
             oversize: Oversize::new(),
         }
     }
 
-    /// How many are chained.
-    #[inline]
-    pub(super) fn chained(&self) -> usize {
-        self.chained.get()
+    /// The address just past the current one, or 0.
+    pub(crate) fn end(&self) -> usize {
+        self.current.get().map_or(0, |current| current.start.addr().get() + current.bytes())
     }
 
     /// The bytes of all their headers.
     #[inline]
     pub(crate) fn headers(&self) -> usize {
-        self.chained() * HEADER
+        self.chained.get() as usize * HEADER
     }
 
     /// The size of them all, oversize ones included.
@@ -71,39 +68,49 @@ impl Segments {
 impl Region {
     /// Moves the cursor to a new segment with at least `capacity` free bytes.
     pub(crate) fn start_segment(&self, capacity: usize, requested: usize) -> Result<(), AllocErr> {
-        let needed = capacity.saturating_add(HEADER);
+        self.next_segment(capacity.saturating_add(HEADER), requested).map(|next| self.chain(next))
+    }
+
+    /// Takes the segment that is to be chained next, with at least `needed` bytes.
+    pub(super) fn next_segment(
+        &self,
+        needed: usize,
+        requested: usize,
+    ) -> Result<Segment, AllocErr> {
         if needed > LARGEST {
             return Err(AllocErr::too_large(self, requested));
         }
-        let wanted = self.segments.growth.next_size().bytes();
-        self.chain(self.acquire(needed, wanted, requested)?, HEADER);
-        self.segments.growth.advance(needed);
-        Ok(())
+        let wanted = self.next_size(needed);
+        let segment = self.acquire(needed, Some(wanted), requested)?;
+        if needed <= HUGE {
+            self.grow_past(wanted);
+        }
+        Ok(segment)
     }
 
-    /// Makes the next segment as small as a new region's first.
-    pub(crate) fn restart_growth(&self) {
-        self.segments.growth.restart();
-    }
-
-    /// Takes a segment from the thread's cache, for a region that has no limit and no provider.
+    /// Chains the next segment if the thread's cache has it, for a region that has no limit and no
+    /// provider. It has at least `needed` bytes, which must be at most a page.
     #[inline(always)]
-    pub(super) fn take_cached(&self, size: SegmentSize) -> Option<Segment> {
-        let segment = cached_segment(size)?;
-        asan::poison(segment.start(), size.bytes());
-        self.segments.bytes.update(|bytes| bytes + size.bytes());
-        Some(segment)
+    pub(super) fn chain_cached(&self, needed: usize) -> Option<()> {
+        let doublings = self.next_doublings(needed);
+        let segment = cached_segment(SegmentSize::doubled(doublings.into()))?;
+        let (start, size) = (segment.start(), segment.size().bytes());
+        asan::poison(start, size);
+        self.chain(segment);
+        self.segments.bytes.update(|bytes| bytes + size);
+        self.segments.doublings.set(doublings + 1);
+        Some(())
     }
 
-    /// Moves the cursor to `offset` in a new segment. That is past the header, and inside it.
+    /// Moves the cursor to the start of a new segment.
     #[inline(always)]
-    pub(super) fn chain(&self, segment: Segment, offset: usize) {
+    pub(super) fn chain(&self, segment: Segment) {
         let segments = &self.segments;
         let (start, size) = (segment.start(), segment.size().bytes());
         asan::unpoison(start, HEADER);
         let (left, allocated) = (self.cursor.get(), self.bytes_allocated());
-        // SAFETY: no offset is larger than the smallest segment.
-        let cursor = unsafe { start.add(offset) };
+        // SAFETY: the smallest segment is larger than a header.
+        let cursor = unsafe { start.add(HEADER) };
         if self.is_watched() {
             self.seal_lease();
             self.close_fast_path();
@@ -136,45 +143,72 @@ impl Region {
     /// The part of each segment that has been handed out: the newest chained one first, and the
     /// oversize ones last.
     pub(crate) fn used_parts(&self) -> Vec<NonNull<[u8]>> {
-        let (mut parts, has_seam) = (Vec::new(), self.segments.seam.get() != 0);
+        let free = self.segments.end().saturating_sub(self.cursor.get().addr().get());
+        let current = self.segments.current.get().map(|current| (current, free));
         // SAFETY: nothing gives a segment up meanwhile.
         let older = unsafe { Chained::all_from(self.segments.previous.get()) };
-        let all = self.segments.current.get().into_iter().chain(older);
-        for (place, chained) in (1..=self.segments.chained()).rev().zip(all) {
-            let from = if has_seam && place == 2 { self.seam_offset() } else { HEADER };
-            let to = match place {
-                1 if has_seam => self.seam_offset(),
-                _ if parts.is_empty() => {
-                    self.cursor.get().addr().get() - chained.start.addr().get()
-                }
-                _ => chained.bytes() - chained.tail as usize,
-            };
-            // SAFETY: both offsets are within the segment.
-            parts
-                .push(NonNull::slice_from_raw_parts(unsafe { chained.start.add(from) }, to - from));
-        }
+        let all = current.into_iter().chain(older.map(|older| (older, older.tail())));
+        let mut parts = Vec::from_iter(all.map(|(chained, unused)| {
+            // SAFETY: the header is within the segment.
+            let start = unsafe { chained.start.add(HEADER) };
+            NonNull::slice_from_raw_parts(start, chained.bytes() - HEADER - unused)
+        }));
         self.segments.oversize.add_blocks_to(&mut parts);
         parts.retain(|part| !part.is_empty());
         parts.iter().for_each(|part| asan::unpoison(part.cast(), part.len()));
         parts
     }
 
-    /// Takes a segment of at least `needed` bytes: `wanted`, if limits and the provider allow.
+    /// Takes a segment of at least `needed` bytes. One that is to be chained has the `wanted` size, if
+    /// limits and the provider allow.
     #[inline(never)]
     pub(super) fn acquire(
         &self,
         needed: usize,
-        wanted: usize,
+        wanted: Option<SegmentSize>,
         requested: usize,
     ) -> Result<Segment, AllocErr> {
         let outcome = self.acquire_within_limits(needed, wanted, requested);
-        Ok(self.hold(outcome.inspect_err(|error| self.note_refusal(error))?))
+        let segment = outcome.inspect_err(|error| self.note_refusal(error))?;
+        asan::poison(segment.start(), segment.size().bytes());
+        self.count_segment_bytes(segment.size().bytes().cast_signed());
+        Ok(segment)
     }
 
     #[inline(always)]
-    fn count_segment_bytes(&self, taken: usize) {
-        self.segments.bytes.update(|bytes| bytes + taken);
-        self.count_against_limits(taken.cast_signed());
+    fn acquire_within_limits(
+        &self,
+        needed: usize,
+        wanted: Option<SegmentSize>,
+        requested: usize,
+    ) -> Result<Segment, AllocErr> {
+        let pages =
+            SegmentSize::at_least(needed).ok_or_else(|| AllocErr::too_large(self, requested))?;
+        // A wanted size below a page holds what is needed.
+        let least = wanted.filter(|size| size.bytes() < Segment::ALIGN).unwrap_or(pages);
+        let wanted = wanted.map_or(0, SegmentSize::bytes);
+        let filled = if needed < wanted { self.segments.bytes() } else { 0 };
+        let mut wanted = wanted.min(self.room(least.bytes(), requested)?);
+        before_segment(requested);
+        loop {
+            let whole = SegmentSize::at_least(wanted - wanted % Segment::ALIGN);
+            let size = whole.filter(|_| wanted > least.bytes()).unwrap_or(least);
+            let outcome = match self.provider() {
+                Some(provider) => uncounted(|| provider.acquire_to_fill(size, filled)),
+                None => default_provider().acquire_to_fill(size, filled),
+            };
+            match outcome {
+                Ok(segment) => return Ok(segment),
+                Err(_) if size > least => wanted /= 2,
+                Err(refusal) => return Err(AllocErr::from_provider(self, requested, refusal)),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn count_segment_bytes(&self, change: isize) {
+        self.segments.bytes.update(|bytes| bytes.wrapping_add_signed(change));
+        self.count_against_limits(change);
     }
 
     /// Gives one of this region's segments another size, if the limits and the provider allow. A
@@ -197,54 +231,9 @@ impl Region {
                 || self.room(new, 0).is_ok() && resize_by_copy(provider, segment, size)
         });
         if is_resized {
-            self.segments.bytes.update(|bytes| bytes - old + new);
-            self.count_against_limits(new.cast_signed() - old.cast_signed());
+            self.count_segment_bytes(new.cast_signed() - old.cast_signed());
         }
         is_resized
-    }
-
-    /// Counts a new segment as this region's.
-    #[inline(always)]
-    pub(super) fn hold(&self, segment: Segment) -> Segment {
-        asan::poison(segment.start(), segment.size().bytes());
-        self.count_segment_bytes(segment.size().bytes());
-        segment
-    }
-
-    #[inline(always)]
-    fn acquire_within_limits(
-        &self,
-        needed: usize,
-        wanted: usize,
-        requested: usize,
-    ) -> Result<Segment, AllocErr> {
-        let least =
-            SegmentSize::at_least(needed).ok_or_else(|| AllocErr::too_large(self, requested))?;
-        let is_large = self.segments.bytes() >= HUGE_PAGES_FROM;
-        let will_be_filled = needed < wanted && is_large;
-        let mut wanted = wanted.min(self.room(least.bytes(), requested)?);
-        before_segment(requested);
-        loop {
-            let size = SegmentSize::at_least(wanted - wanted % Segment::ALIGN)
-                .map_or(least, |size| size.max(least));
-            match self.ask_provider(size, will_be_filled) {
-                Ok(segment) => return Ok(segment),
-                Err(_) if size > least => wanted /= 2,
-                Err(refusal) => return Err(AllocErr::from_provider(self, requested, refusal)),
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn ask_provider(&self, size: SegmentSize, will_be_filled: bool) -> Result<Segment, Refusal> {
-        match self.provider() {
-            provider if will_be_filled => {
-                let provider = provider.unwrap_or(default_provider());
-                uncounted(|| provider.acquire_to_fill(size, self.segments.bytes()))
-            }
-            Some(provider) => uncounted(|| provider.acquire(size)),
-            None => default_provider().acquire(size),
-        }
     }
 
     #[inline(always)]
@@ -259,9 +248,7 @@ impl Region {
     pub(super) unsafe fn return_segment(&self, segment: Segment) {
         let size = segment.size().bytes();
         asan::unpoison(segment.start(), size);
-        self.segments.bytes.update(|bytes| bytes - size);
-        // Limits do not count a tiny segment.
-        self.count_against_limits(-(size / Segment::ALIGN * Segment::ALIGN).cast_signed());
+        self.count_segment_bytes(-size.cast_signed());
         // SAFETY: a region's provider never changes, so the segment came from this one.
         unsafe {
             match self.provider() {
@@ -271,7 +258,7 @@ impl Region {
         }
     }
 
-    /// Empties the region. If it `will_be_reused`, it may keep its first segment.
+    /// Empties the region. If it `will_be_reused`, it may keep the newest segment that is not too large.
     ///
     /// # Safety
     ///
@@ -284,21 +271,17 @@ impl Region {
         self.origin.set(WORD);
         self.left_behind.set(0);
         self.segments.chained.set(0);
-        self.segments.seam.set(0);
-        self.segments.growth.restart();
+        self.restart_growth();
         // SAFETY: the caller is done with every block.
         unsafe { self.return_oversize(will_be_reused) };
         let (mut current, mut next) = (self.segments.current.take(), self.segments.previous.take());
+        let mut most_to_keep = if will_be_reused { self.most_to_keep() } else { 0 };
         while let Some(chained) = current {
             // SAFETY: the segment has left the list, and is given up only below.
             let segment = unsafe { chained.into_segment() };
-            // The first page is kept, or the tiny segment if the region never outgrew that.
-            let is_first = chained.bytes() <= Segment::ALIGN && next.is_none_or(Chained::is_tiny);
-            if will_be_reused && is_first && self.end.get() == 0 && self.may_keep_segment() {
-                asan::poison(segment.start(), segment.size().bytes());
-                self.chain(segment, HEADER);
-                self.segments.growth.advance(0);
-                self.mark_segment_kept();
+            if chained.bytes() <= most_to_keep {
+                most_to_keep = 0;
+                self.keep(segment);
             } else {
                 // SAFETY: the caller is done with its blocks, and the cursor is out of it.
                 unsafe { self.return_segment(segment) };

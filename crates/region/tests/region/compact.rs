@@ -31,6 +31,19 @@ fn nodes_take_their_size_rounded_to_four() {
 }
 
 #[test]
+fn a_string_has_one_byte_for_its_length_unless_it_is_long() {
+    for (len, bytes) in [(1, 4), (3, 4), (4, 8), (255, 256), (256, 264), (70_000, 70_008)] {
+        let (ir, text) = (CompactRegion::new(), "x".repeat(len));
+        assert_eq!([(); 2].map(|()| ir.alloc_str_ref(&text)), [&*text; 2]);
+        assert_eq!(ir.bytes_allocated(), 2 * bytes);
+    }
+    let ir = CompactRegion::new();
+    let text = ir.alloc_str_ref("abcdefgh");
+    let parts = (0..8).filter_map(|index| Ref::part(text, |all| &all.as_bytes()[index]));
+    assert_eq!(Vec::from_iter(parts.map(|part| *part)), b"dh");
+}
+
+#[test]
 fn an_empty_slice_or_string_takes_no_memory_and_is_aligned() {
     let ir = CompactRegion::new();
     let (lines, text) = (ir.alloc_slice_ref::<Line>(&[]), ir.alloc_str_ref(""));

@@ -1,4 +1,4 @@
-//! A segment that is kept over a reset, or for the next child, changes no figure and no limit.
+//! A segment that is kept over a reset, or for the next child, changes no report and no limit.
 
 use std::mem;
 
@@ -8,7 +8,7 @@ use regionscope_region::collections::Vec as RegionVec;
 use regionscope_region::{AllocErr, Region};
 use regionscope_segment::{PoolProvider, SegmentProvider};
 
-use crate::support::{Drops, KB, alone, for_seeds, spied};
+use crate::support::{Drops, KB, alone, figures, for_seeds};
 
 /// Uses a region and its descendants, mostly lightly, and notes every figure on the way.
 fn play(region: &Region, rng: &mut Rng, depth: u32, notes: &mut Vec<String>) {
@@ -16,13 +16,7 @@ fn play(region: &Region, rng: &mut Rng, depth: u32, notes: &mut Vec<String>) {
         let size = [0, 8, 100, 100, 2000, 4080, 4081, 70 * KB][rng.usize(..8)];
         let mut error = None;
         match rng.u8(..100) {
-            0 => region.set_allocation_limit(Some(rng.usize(..3) * 4 * KB)),
-            1 => {
-                let profile = Profile::new();
-                error = profile.scope(region, "pass", || region.try_alloc(0u64).err());
-                notes.push(format!("{:?}", profile.report().total().peak()));
-            }
-            2 => error = region.try_alloc_slice_fill_copy(usize::MAX, 0u8).err(),
+            0..3 => error = region.try_alloc_slice_fill_copy(usize::MAX, 0u8).err(),
             3..20 => _ = RegionVec::<u8>::new_in(region).try_reserve_exact(size),
             20..60 if depth > 0 => {
                 let mut child = region.child("child");
@@ -34,24 +28,45 @@ fn play(region: &Region, rng: &mut Rng, depth: u32, notes: &mut Vec<String>) {
             }
             _ => error = region.try_alloc_slice_fill_copy(size, 1u8).err(),
         }
-        // An impossible request tells the segment bytes as a limit would count them.
-        let held = region.try_alloc_slice_fill_copy(usize::MAX, 0u8).unwrap_err().held();
-        notes.push(format!("{} {held} {error:?}", region.bytes_allocated()));
+        notes.push(format!("{:?} {error:?}", figures(region)));
     }
 }
 
-#[test]
-fn figures_are_those_of_a_region_that_keeps_nothing() {
-    for_seeds(500, |rng| {
-        let [kept, returned] = [Region::new(), spied().0].map(|mut root| {
+/// Checks that `watched` sees the same of a new region as of one that has kept segments.
+fn check_history_is_not_seen(watched: impl Fn(&Region, &mut dyn FnMut()) -> String) {
+    for_seeds(100, |rng| {
+        let mut used = Region::new();
+        for _ in 0..3 {
+            play(&used, rng, 3, &mut Vec::new());
+            used.reset();
+        }
+        let [kept, new] = [used, Region::new()].map(|root| {
             let (mut rng, mut notes) = (rng.clone(), Vec::new());
-            for _ in 0..8 {
-                play(&root, &mut rng, 3, &mut notes);
-                root.reset();
-            }
-            notes
+            let seen =
+                watched(&root, &mut || (0..4).for_each(|_| play(&root, &mut rng, 3, &mut notes)));
+            (notes, seen)
         });
-        kept.iter().zip(&returned).for_each(|(kept, returned)| assert_eq!(kept, returned));
+        assert_eq!(kept, new);
+    });
+}
+
+#[test]
+fn under_a_limit_figures_and_refusals_are_those_of_a_new_region() {
+    check_history_is_not_seen(|root, work| {
+        root.set_allocation_limit(Some(24 * KB));
+        work();
+        String::new()
+    });
+}
+
+#[test]
+fn under_a_profile_figures_are_those_of_a_new_region() {
+    check_history_is_not_seen(|root, work| {
+        let profile = Profile::new();
+        profile.scope(root, "pass", work);
+        let report = profile.report();
+        let row = report.pass(&["pass"]).unwrap();
+        format!("{:?}", (row.allocated(), row.retained(), row.segment_bytes()))
     });
 }
 
@@ -64,7 +79,7 @@ fn a_limit_set_later_covers_kept_segments() {
     root.child("earlier").alloc(0u8);
     root.set_allocation_limit(Some(4 * KB));
     let error: AllocErr = root.child("refused").try_alloc(0u8).unwrap_err();
-    assert_eq!(error.held(), 4 * KB);
+    assert_eq!(error.held(), 512);
 }
 
 #[test]
@@ -79,7 +94,7 @@ fn values_in_a_kept_segment_are_dropped() {
 }
 
 #[test]
-fn a_family_keeps_a_few_pages_and_returns_them_with_its_root() {
+fn a_family_keeps_a_few_segments_and_returns_them_with_its_root() {
     alone(|| {
         let mut root = Region::new();
         let children = Vec::from_iter((0..1000).map(|_| root.child("many")));
@@ -87,11 +102,23 @@ fn a_family_keeps_a_few_pages_and_returns_them_with_its_root() {
         drop(children);
         (0..1000).for_each(|_| _ = root.alloc([0u8; 1000]));
         root.reset();
-        assert_eq!(PoolProvider.usage().unreturned(), 8 * 512 + 4096);
+        assert_eq!(PoolProvider.usage().unreturned(), 8 * 512 + 64 * KB as u64);
         mem::forget(root.child("forgotten before it was used"));
         drop(root);
         assert_eq!(PoolProvider.usage().unreturned(), 0);
     });
+}
+
+#[test]
+fn a_small_child_never_inherits_more_than_a_page() {
+    let root = Region::new();
+    let mut scratch = root.child("scratch");
+    (0..100).for_each(|_| _ = scratch.alloc([0u8; 1000]));
+    scratch.reset();
+    drop(scratch);
+    let small = root.child("small");
+    small.alloc(0u8);
+    assert_eq!(small.segment_bytes(), 4 * KB);
 }
 
 #[test]

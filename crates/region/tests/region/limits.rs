@@ -209,9 +209,8 @@ fn outside_catch_limit_alloc_panics_and_try_reserve_returns_an_error() {
 #[test]
 fn a_block_that_fits_a_limit_only_without_a_header_is_served() {
     let region = Region::new();
-    region.alloc([0u64; 100]);
+    region.alloc([0u8; 3800]);
     region.set_allocation_limit(Some(region.segment_bytes() + 4096));
-    region.alloc_slice_fill_copy(3000, 0u8);
     assert!(region.try_alloc([0u8; 4096]).is_ok());
     assert_eq!(Some(region.segment_bytes()), region.allocation_limit());
 }

@@ -24,7 +24,7 @@ mod resident;
 mod resizing;
 mod shared;
 mod sizes;
+mod small;
 mod spy;
 mod support;
 mod threads;
-mod tiny;

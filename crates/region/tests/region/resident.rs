@@ -47,13 +47,18 @@ fn a_limit_bounds_resident_memory() {
 }
 
 #[test]
-fn a_small_region_costs_little_more_than_its_page() {
-    let small = |_| {
+fn a_small_region_takes_only_a_part_of_a_page() {
+    let small = |bytes: usize| {
         let region = Region::new();
-        region.alloc([1_u8; 100]);
+        (0..bytes / 32).for_each(|_| _ = region.alloc([1_u8; 32]));
         region
     };
-    alone(|| assert!(rise(|| Vec::from_iter((0..10_000).map(small))) <= 10_000 * 4600));
+    alone(|| {
+        for (bytes, most) in [(100, 750), (800, 1800), (3000, 3900)] {
+            let each = rise(|| Vec::from_iter((0..10_000).map(|_| small(bytes)))) / 10_000;
+            assert!(each <= most, "{each} for {bytes}");
+        }
+    });
 }
 
 #[test]

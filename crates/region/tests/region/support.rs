@@ -54,6 +54,9 @@ pub(crate) fn space(region: &Region) -> Space {
 /// Allocates until the current segment of a lone region has `free` bytes left.
 pub(crate) fn fill_until(region: &Region, free: usize) {
     region.alloc([0u8; 512]);
+    while space(region).free < free {
+        region.alloc([0u8; 512]);
+    }
     region.alloc_slice_fill_copy(space(region).free - free, 0u8);
     assert_eq!(space(region).free, free);
 }

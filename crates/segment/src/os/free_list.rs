@@ -64,6 +64,18 @@ impl FreeList {
         self.shortest(size).map(|index| self.take_from(index, size))
     }
 
+    /// The same for a caller that has `filled` so many bytes of earlier segments. If there are any, it
+    /// gets the end of the run. New mappings come in that order too, so each round of a loop has its
+    /// segments in the same places, and leaves the same pages untouched.
+    pub(crate) fn take_to_fill(&mut self, size: SegmentSize, filled: usize) -> Option<Segment> {
+        let index = self.shortest(size)?;
+        let run = &mut self.runs[index];
+        let end =
+            run.size().beyond(size).filter(|_| filled > 0).and_then(|rest| run.split_off(rest));
+        self.bytes -= end.as_ref().map_or(0, |end| end.size().bytes());
+        Some(end.unwrap_or_else(|| self.take_from(index, size)))
+    }
+
     /// Takes up to `size` bytes from the start of a run, so that a block that grows finds the rest
     /// behind it.
     pub(crate) fn take_from(&mut self, index: usize, size: SegmentSize) -> Segment {

@@ -11,7 +11,7 @@ pub(crate) fn allocate(size: SegmentSize) -> Option<Segment> {
     // SAFETY: a segment's size is never zero.
     let start = NonNull::new(uncounted(|| unsafe { alloc(size.layout()) }))?;
     // A region's fast path relies on there being no segment in the last page of the address space.
-    // Only a tiny one could lie there, and it is left unused.
+    // Only one below a page could lie there, and it is left unused.
     if start.addr().get() >= Segment::ALIGN.wrapping_neg() {
         return allocate(size);
     }

@@ -29,7 +29,9 @@ pub(crate) fn allocate(size: SegmentSize, filled: usize) -> Option<Segment> {
     // SAFETY: the pages are new and unused.
     let huge = twice.map(|run| huge::cut_from(run, |unused| _ = unsafe { unmap_or_keep(unused) }));
     let is_huge = huge.is_some();
-    let segment = huge.or_else(|| UNUSED.lock_unless_held()?.take(size)).or_else(|| map(size))?;
+    let segment = huge
+        .or_else(|| UNUSED.lock_unless_held()?.take_to_fill(size, filled))
+        .or_else(|| map(size))?;
     Pages::of(&segment).advise_huge(is_huge);
     asan::unpoison(segment.start(), size.bytes());
     Some(segment)

@@ -11,7 +11,7 @@ use core::ptr::NonNull;
 
 use regionscope_tally::uncounted;
 
-use crate::os::pages::{is_in_memory, page_size};
+use crate::os::pages::is_in_memory;
 use crate::{Segment, SegmentSize};
 
 /// A block of the heap with room for a segment. Dropping it frees it.
@@ -32,9 +32,7 @@ impl HeapBlock {
         // SAFETY: the size is not zero.
         let mut block =
             Self { start: NonNull::new(uncounted(|| unsafe { alloc(layout) }))?, layout };
-        // The heap itself writes to both ends, so this judges by two pages that are well inside.
-        let inside = [1, 7].map(|eighths| block.start.addr().get() + layout.size() / 8 * eighths);
-        if inside.into_iter().all(is_in_memory) || (may_be_huge && block.has_huge_page()) {
+        if block.is_in_memory(false) || (may_be_huge && block.is_in_memory(true)) {
             return Some(block);
         }
         // glibc would take the freeing of a large block as a sign that it should keep more memory
@@ -47,11 +45,17 @@ impl HeapBlock {
         None
     }
 
-    /// Whether touching one page brings the next into memory.
-    fn has_huge_page(&self) -> bool {
-        // SAFETY: the byte is in the block, which holds nothing yet.
-        unsafe { self.segment_start().write_volatile(0) };
-        is_in_memory(self.segment_start().addr().get() + page_size())
+    /// Judges by two pages that are well inside, since the heap itself writes to both ends. Touching the
+    /// page after each brings it into memory only if both are in a huge page.
+    fn is_in_memory(&self, touches_neighbours: bool) -> bool {
+        [1, 7].into_iter().all(|eighths| {
+            let offset = self.layout.size() / 8 * eighths;
+            if touches_neighbours {
+                // SAFETY: an eighth of a large segment is longer than this step, and the block holds nothing.
+                unsafe { self.start.add(offset + Segment::ALIGN).write_volatile(0) };
+            }
+            is_in_memory(self.start.addr().get() + offset)
+        })
     }
 
     /// The first address in the block that suits a segment.

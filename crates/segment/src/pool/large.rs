@@ -15,7 +15,7 @@ use crate::os::{huge, lsan};
 use crate::{Segment, SegmentSize, asan};
 
 pub(super) fn acquire(mut shared: Guard, size: SegmentSize, filled: usize) -> Option<Segment> {
-    let segment = shared.large.take(size).or_else(|| {
+    let segment = shared.large.take_to_fill(size, filled).or_else(|| {
         let in_use = shared.bytes_in_use();
         let is_new_peak = in_use.saturating_add(size.bytes()) > shared.most_in_use;
         drop(shared);

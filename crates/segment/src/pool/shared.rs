@@ -93,7 +93,7 @@ pub(super) fn trim(of_other_threads: bool) {
         shared.empty_others_caches();
     }
     let (small, large) = (shared.bins.bytes(), shared.large.bytes());
-    give_back(shared, small, large);
+    give_back(shared, small, large, |_, _| ());
     #[cfg(maps)]
     if let Some(mut shared) = lock() {
         shared.large.shrink_if_empty();
@@ -169,9 +169,7 @@ pub(super) fn shrink_to_fit(mut shared: Guard) {
     let room = shared.limit.saturating_sub(shared.quotas + keep_small);
     let small = shared.bins.bytes() - keep_small;
     let large = shared.large.bytes().saturating_sub(shared.large_demand.bytes().min(room));
-    shared.small_demand.note_given_back(small);
-    shared.large_demand.note_given_back(large);
-    give_back(shared, small, large);
+    give_back(shared, small, large, Demand::note_given_back);
 }
 
 /// Takes a segment of a rounded size from the system.
@@ -199,7 +197,6 @@ pub(super) fn make_way(mut shared: Guard, size: SegmentSize, fresh: usize) {
         if in_use > shared.most_in_use { fresh.saturating_mul(2) } else { fresh - was_evicted };
     shared.most_in_use = shared.most_in_use.max(in_use);
     let of_large = to_free.min(shared.large.bytes());
-    shared.large_demand.note_evicted(of_large);
     let lacking = (to_free - of_large).saturating_sub(shared.bins.bytes());
     if let Some(own) = ThreadCache::current().filter(|_| lacking > 0) {
         // SAFETY: this thread owns the cache and holds the lock.
@@ -210,15 +207,16 @@ pub(super) fn make_way(mut shared: Guard, size: SegmentSize, fresh: usize) {
         }
     }
     let of_small = (to_free - of_large).min(shared.bins.bytes());
-    shared.small_demand.note_evicted(of_small);
-    give_back(shared, of_small, of_large);
+    give_back(shared, of_small, of_large, Demand::note_evicted);
 }
 
 /// Gives the system at least so many bytes of each shared cache, without holding the lock meanwhile.
-fn give_back(shared: Guard, small: usize, mut large: usize) {
+/// Each cache's demand gets a `note` of all that goes, which may be a segment more.
+fn give_back(mut shared: Guard, small: usize, mut large: usize, note: fn(&mut Demand, usize)) {
     let surplus = Bins::new();
     if small > 0 {
         shared.bins.spill(&surplus, shared.bins.bytes() - small);
+        note(&mut shared.small_demand, surplus.bytes());
     }
     let mut locked = Some(shared);
     while large > 0
@@ -229,6 +227,7 @@ fn give_back(shared: Guard, small: usize, mut large: usize) {
         #[cfg(maps)]
         let size = crate::os::pages::whole_pages(size);
         let run = shared.large.take_from(index, size);
+        note(&mut shared.large_demand, run.size().bytes());
         drop(shared);
         large = large.saturating_sub(run.size().bytes());
         // SAFETY: the list holds only unused pages that were mapped for large segments.

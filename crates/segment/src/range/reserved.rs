@@ -76,7 +76,7 @@ unsafe impl SegmentProvider for RangeProvider {
     }
 
     fn acquire_to_fill(&self, size: SegmentSize, _filled: usize) -> Result<Segment, Refusal> {
-        // The pool's tiny size would leave every later segment misaligned.
+        // A size below a page would leave every later segment misaligned.
         if !size.bytes().is_multiple_of(Segment::ALIGN) {
             return Err(Refusal::OutOfMemory);
         }

@@ -1,12 +1,13 @@
-//! A region that starts on a tiny segment hands out the same bytes as one that starts on a page.
+//! Regions on the pool's segments of less than a page.
 
 use std::alloc::Layout;
 use std::ptr::NonNull;
 
 use fastrand::Rng;
 use regionscope_region::allocator_api2::alloc::Allocator;
+use regionscope_region::collections::Vec as RegionVec;
 use regionscope_region::{Region, patch};
-use regionscope_segment::SystemProvider;
+use regionscope_segment::{PoolProvider, SystemProvider};
 
 /// A live block, every byte of which is `mark`.
 struct Marked {
@@ -65,39 +66,59 @@ fn play(region: &Region, rng: &mut Rng, notes: &mut Vec<usize>) {
 }
 
 #[test]
-fn bytes_are_those_of_a_region_on_whole_pages() {
+fn blocks_stay_whole_and_figures_do_not_depend_on_where_segments_lie() {
+    let mut neighbours = Vec::new();
     for seed in 0..2000 {
-        let [tiny, paged] =
-            [Region::new(), Region::new_in(SystemProvider::new())].map(|mut region| {
-                let (mut rng, mut notes) = (Rng::with_seed(seed), Vec::new());
-                for _ in 0..3 {
-                    play(&region, &mut rng, &mut notes);
-                    notes.push(patch::used_parts(&region).iter().map(|part| part.len()).sum());
-                    region.reset();
-                }
-                notes
-            });
-        assert_eq!(tiny, paged, "seed {seed}");
+        let [first, second] = [0, 1].map(|_| {
+            let (mut region, mut rng, mut notes) =
+                (Region::new(), Rng::with_seed(seed), Vec::new());
+            for _ in 0..3 {
+                play(&region, &mut rng, &mut notes);
+                notes.push(patch::used_parts(&region).iter().map(|part| part.len()).sum());
+                region.reset();
+            }
+            neighbours.push([8, 600, 1500].map(Region::with_capacity));
+            notes
+        });
+        assert_eq!(first, second, "seed {seed}");
     }
 }
 
 #[test]
-fn a_small_region_holds_512_bytes_and_takes_a_page_when_it_needs_one() {
-    let region = Region::new();
-    region.alloc([0u8; 496]);
-    assert_eq!(region.segment_bytes(), 512);
-    assert!(region.try_alloc_slice_fill_copy(isize::MAX as usize - 100, 0u8).is_err());
-    region.alloc([0u8; 8192]);
-    assert_eq!(region.segment_bytes(), 512 + 8192);
-    region.alloc(0u8);
-    assert_eq!(region.segment_bytes(), 512 + 8192 + 4096);
+fn blocks_and_a_growing_vector_take_the_same_bytes_on_every_provider() {
+    for len in (1..3000).step_by(37) {
+        for region in
+            [Region::new(), Region::new_in(PoolProvider), Region::new_in(SystemProvider::new())]
+        {
+            (0..len).for_each(|_| _ = region.alloc([0u8; 20]));
+            let mut vector = RegionVec::new_in(&region);
+            (0..len.min(200) as u64).for_each(|item| vector.push(item));
+            assert!(vector.iter().copied().eq(0..vector.len() as u64));
+            assert_eq!(region.bytes_allocated(), 24 * len + 8 * vector.capacity());
+        }
+    }
 }
 
 #[test]
-fn a_limit_set_later_leaves_the_region_the_rest_of_its_first_page() {
+fn segments_double_from_512_bytes_or_from_the_first_request() {
+    let region = Region::new();
+    let held = [496, 1, 1000, 1, 2024, 1].map(|bytes| {
+        region.alloc_slice_fill_copy(bytes, 0u8);
+        region.segment_bytes()
+    });
+    assert_eq!(held, [512, 1536, 1536, 3584, 3584, 7680]);
+    for (bytes, held) in [(497, 1024), (2000, 2048), (3000, 4096)] {
+        let region = Region::new();
+        region.alloc_slice_fill_copy(bytes, 0u8);
+        assert_eq!(region.segment_bytes(), held);
+    }
+}
+
+#[test]
+fn a_limit_set_later_counts_small_segments_and_allows_more_of_them() {
     let region = Region::new();
     region.alloc(0u64);
     region.set_allocation_limit(Some(4096));
-    assert!(region.try_alloc([0u8; 4072]).is_ok());
-    assert_eq!(region.try_alloc(0u8).unwrap_err().held(), 4096);
+    while region.try_alloc(0u64).is_ok() {}
+    assert_eq!(region.try_alloc(0u8).unwrap_err().held(), 512 + 1024 + 2048);
 }
