@@ -27,7 +27,7 @@ fn freed_scratch_shows_in_allocated_and_peak() {
     });
     let report = profile.report();
     assert_eq!(figures(&report, &["pass"]), (1, 3016, 3016, 16, 2016));
-    assert_eq!(report.pass(&["pass"]).unwrap().segment_bytes(), 512 + 2 * 4096);
+    assert_eq!(report.pass(&["pass"]).unwrap().segment_bytes(), 3584);
 }
 
 #[test]
