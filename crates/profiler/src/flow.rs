@@ -24,13 +24,6 @@ impl Sums {
         self.heap_live + self.regions_live
     }
 
-    /// Whether no memory has moved.
-    #[inline(always)]
-    pub(crate) fn is_still(&self) -> bool {
-        let live = self.heap_live | self.regions_live | self.segments_live;
-        self.heap | self.regions | self.segments | live == 0
-    }
-
     #[inline(always)]
     pub(crate) fn add(&mut self, more: &Self) {
         self.heap += more.heap;
@@ -88,6 +81,13 @@ impl Flow {
         raise(&mut peaks.segments, sums.segments_live + next.peaks.segments);
         raise(&mut peaks.both, sums.live() + next.peaks.both);
         sums.add(&next.sums);
+    }
+
+    /// This stretch and the next, as one.
+    #[inline(always)]
+    pub(crate) fn then(mut self, next: &Self) -> Self {
+        self.extend(next);
+        self
     }
 
     /// The heap's live bytes rise by `peak`, and then end `live` from where they were.
@@ -150,7 +150,9 @@ impl<const N: usize> Balance<N> {
 
 #[inline(always)]
 pub(crate) fn add_each<const N: usize>(sums: &mut [i64; N], amounts: [i64; N]) {
-    sums.iter_mut().zip(amounts).for_each(|(sum, amount)| *sum += amount);
+    for index in 0..N {
+        sums[index] += amounts[index];
+    }
 }
 
 /// Bytes as a report has them, which is never below zero.

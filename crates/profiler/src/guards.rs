@@ -9,7 +9,7 @@ use regionscope_report::internal::{Mark, Marks};
 use crate::meter::{Arena, ForeignLevel, Meter};
 use crate::name::Name;
 use crate::shared::ProfileId;
-use crate::thread::{self, ThreadState, Ticket, is_process_profiled};
+use crate::thread::{self, ThreadState, Ticket, process_profile};
 use crate::{ENABLED, logging};
 
 /// Opens a scope around one call of a pass, until the guard is dropped.
@@ -27,7 +27,7 @@ use crate::{ENABLED, logging};
 /// ```
 #[inline(always)]
 pub fn pass(name: impl Name) -> PassGuard {
-    if is_process_profiled() { PassGuard::open(None, name) } else { PassGuard(None) }
+    PassGuard::open(process_profile(), name)
 }
 
 /// Opens a [`pass`] that other threads' work goes under, until the guard is dropped.
@@ -45,7 +45,7 @@ pub fn pass(name: impl Name) -> PassGuard {
 /// ```
 #[inline(always)]
 pub fn phase(name: impl Name) -> PassGuard {
-    if is_process_profiled() { PassGuard::open_phase(None, name) } else { PassGuard(None) }
+    PassGuard::open_phase(process_profile(), name)
 }
 
 /// Names the function or file that is being compiled, until the guard is dropped.
@@ -61,7 +61,7 @@ pub fn phase(name: impl Name) -> PassGuard {
 /// ```
 #[inline(always)]
 pub fn unit(name: impl Name, size: u64) -> UnitGuard {
-    if is_process_profiled() { UnitGuard::open(None, name, size) } else { UnitGuard(None) }
+    UnitGuard::open(process_profile(), name, size)
 }
 
 /// Runs the opening of a scope, which gives the number for its ticket.
@@ -73,20 +73,20 @@ fn open_with(open: impl FnOnce(&mut ThreadState) -> Option<u64>) -> Option<Ticke
 }
 
 #[inline(never)]
-fn open_pass(profile: Option<ProfileId>, name: &str) -> Option<Ticket> {
+fn open_pass(profile: ProfileId, name: &str) -> Option<Ticket> {
     open_with(
         #[inline(always)]
-        |state| state.open_pass(profile, name, false),
+        |state| state.open_pass(profile, name),
     )
 }
 
 #[inline(never)]
-fn open_phase(profile: Option<ProfileId>, name: &str) -> Option<Ticket> {
-    open_with(|state| state.open_pass(profile, name, true))
+fn open_phase(profile: ProfileId, name: &str) -> Option<Ticket> {
+    open_with(|state| state.open_any_pass(profile, name, true))
 }
 
 #[inline(never)]
-fn open_unit(profile: Option<ProfileId>, name: &str, size: u64) -> Option<Ticket> {
+fn open_unit(profile: ProfileId, name: &str, size: u64) -> Option<Ticket> {
     open_with(|state| state.open_unit(profile, name, size))
 }
 
@@ -99,7 +99,7 @@ fn close_pass(ticket: Ticket) {
 fn close_quietly(Ticket { thread, number }: Ticket) {
     let is_found = thread::with(
         #[inline(always)]
-        |state| state.close_pass(number.get(), Marks::default()),
+        |state| state.close_pass(number.get()),
     );
     if is_found == Some(false) {
         close_on_other_thread(thread, number.get());
@@ -108,7 +108,7 @@ fn close_quietly(Ticket { thread, number }: Ticket) {
 
 #[cold]
 fn close_on_other_thread(thread: &thread::Thread, number: u64) {
-    thread.visit(|state| state.close_pass(number, Marks::from_iter([Mark::OtherThread])));
+    thread.visit(|state| state.close_any_pass(number, Marks::from_iter([Mark::OtherThread])));
 }
 
 #[cold]
@@ -128,7 +128,7 @@ fn close_unit(Ticket { thread, number }: Ticket) {
 
 #[inline(never)]
 fn open_watched(profile: ProfileId, name: &str, level: ForeignLevel) -> Option<Ticket> {
-    let ticket = open_pass(Some(profile), name)?;
+    let ticket = open_pass(profile, name)?;
     thread::with(|state| state.open_watch(level));
     Some(ticket)
 }
@@ -143,17 +143,17 @@ fn close_watch(ticket: Ticket, level: ForeignLevel) {
 /// It can be held across an `.await` in a future that [`Context::wrap`](crate::Context::wrap) has
 /// wrapped. If it moves to another thread in any other way, its row is marked.
 #[must_use = "the pass ends when the guard is dropped"]
-pub struct PassGuard(pub(crate) Option<Ticket>);
+pub struct PassGuard(Option<Ticket>);
 
 impl PassGuard {
     #[inline(always)]
     pub(crate) fn open(profile: Option<ProfileId>, name: impl Name) -> Self {
-        Self(name.__read(|name| open_pass(profile, name)))
+        Self(profile.and_then(|profile| name.__read(|name| open_pass(profile, name))))
     }
 
     #[inline(always)]
     pub(crate) fn open_phase(profile: Option<ProfileId>, name: impl Name) -> Self {
-        Self(name.__read(|name| open_phase(profile, name)))
+        Self(profile.and_then(|profile| name.__read(|name| open_phase(profile, name))))
     }
 }
 
@@ -168,12 +168,12 @@ impl Drop for PassGuard {
 
 /// The current [`unit`](unit()). When it is dropped, the unit around it, if any, is current again.
 #[must_use = "the unit ends when the guard is dropped"]
-pub struct UnitGuard(pub(crate) Option<Ticket>);
+pub struct UnitGuard(Option<Ticket>);
 
 impl UnitGuard {
     #[inline(always)]
     pub(crate) fn open(profile: Option<ProfileId>, name: impl Name, size: u64) -> Self {
-        Self(name.__read(|name| open_unit(profile, name, size)))
+        Self(profile.and_then(|profile| name.__read(|name| open_unit(profile, name, size))))
     }
 }
 
@@ -224,7 +224,7 @@ impl<'a, M: Meter + ?Sized> RegionProfiler<'a, M> {
         let open = |profile: ProfileId, name: &str| match meter.reading().0 {
             Arena::Foreign(level) => open_watched(profile, name, level),
             Arena::Family(region) => {
-                let ticket = open_pass(Some(profile), name);
+                let ticket = open_pass(profile, name);
                 region.__count_family(profile);
                 ticket
             }

@@ -133,13 +133,13 @@ impl Profile {
     /// ```
     #[inline(always)]
     pub fn pass(&self, name: impl Name) -> PassGuard {
-        self.id().map_or(PassGuard(None), |id| PassGuard::open(Some(id), name))
+        PassGuard::open(self.id(), name)
     }
 
     /// Opens a [`phase`](crate::phase). In a plain profile, which follows no other threads, it is a pass.
     #[inline(always)]
     pub fn phase(&self, name: impl Name) -> PassGuard {
-        self.id().map_or(PassGuard(None), |id| PassGuard::open_phase(Some(id), name))
+        PassGuard::open_phase(self.id(), name)
     }
 
     /// Names the function or file that is being compiled, until the guard is dropped.
@@ -149,7 +149,7 @@ impl Profile {
     /// The size may count instructions, tokens or the like. Give 0 if there is none.
     #[inline(always)]
     pub fn unit(&self, name: impl Name, size: u64) -> UnitGuard {
-        self.id().map_or(UnitGuard(None), |id| UnitGuard::open(Some(id), name, size))
+        UnitGuard::open(self.id(), name, size)
     }
 
     /// What every thread has recorded so far. A pass that is still open shows what it has, and is marked.

@@ -69,6 +69,13 @@ impl Call {
         self.lineage().for_each(|call| call.add_to(&mut call.state.lock(), flow, thread));
     }
 
+    /// Closes it, and returns how many taken reports have found it open.
+    pub(crate) fn close(&self) -> i64 {
+        let state = &mut *self.state.lock();
+        state.is_closed = true;
+        state.reports
+    }
+
     pub(crate) fn add_to(&self, state: &mut CallState, flow: &Flow, thread: u64) {
         state.flow.extend(flow);
         state.by_others += if thread == self.thread { 0 } else { flow.sums.allocated() };
@@ -94,7 +101,7 @@ impl Drop for Call {
     fn drop(&mut self) {
         let state = *self.state.get_mut();
         if let Some(unit) = &self.unit {
-            unit.add_call(self.row, state.flow.sums.allocated(), &mut 0);
+            unit.add_bytes((self.row, 0), (0, 0), state.flow.sums.allocated(), &mut 0);
         }
         let rows = &mut *self.recording.rows.lock();
         if !state.is_closed {

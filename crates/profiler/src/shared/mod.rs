@@ -29,7 +29,7 @@ pub(crate) use self::details::{CallTotals, Details};
 pub(crate) use self::level::{DEVIATIONS, Level, LevelState, Movement, STEP};
 pub(crate) use self::replacements::LARGE;
 pub(crate) use self::resident::ResidentLog;
-pub(crate) use self::room::Room;
+pub(crate) use self::room::{Room, push_within};
 pub(crate) use self::rows::{NodeKind, OUTSIDE, RowId, Rows};
 pub(crate) use self::stacks::{NO_STACK, StackEntry, StackId, StackTable};
 pub(crate) use self::unit::Unit;
@@ -46,7 +46,7 @@ pub(crate) const HAS_CLOCK: bool = !cfg!(all(target_family = "wasm", target_os =
 pub(crate) type ProfileId = u32;
 
 /// Stands for all the regions of one name.
-pub(crate) type RegionId = u32;
+pub(crate) type RegionId = u16;
 pub(crate) const ROOT_REGIONS: RegionId = 0;
 /// The names past the cap. Each name before it has its index in the list, plus 2.
 pub(crate) const OTHER_REGIONS: RegionId = 1;
@@ -54,18 +54,21 @@ const MAX_REGION_NAMES: usize = 256;
 
 /// The index of a thread's name in its profile's list. What the first name holds is worked out from
 /// the others, so a program with one thread pays nothing for it.
-pub(crate) type ThreadNameId = u32;
+pub(crate) type ThreadNameId = u16;
 
 /// Who asked for some live bytes. It is only numbers, so it may outlive its profile.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(C)]
 pub(crate) struct Holder {
+    pub(crate) row: RowId,
     /// 0 if no profile recorded the request.
     pub(crate) profile: ProfileId,
     /// The row and the stack mean nothing once the profile has started afresh, and has a later epoch.
     pub(crate) epoch: u32,
-    pub(crate) row: RowId,
     pub(crate) stack: StackId,
     pub(crate) thread: ThreadNameId,
+    /// The name of the region that they are in, if they are in one.
+    pub(crate) region: RegionId,
 }
 
 /// The shared state of one enabled profile.

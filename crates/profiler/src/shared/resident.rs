@@ -38,10 +38,7 @@ impl ResidentLog {
         self.faults = glance()?.faults;
         let now = resident()?;
         if let rise @ 1.. = now.peak.saturating_sub(self.highest.peak) {
-            let missing = (row as usize + 1).saturating_sub(self.rises.len());
-            room.note(self.rises.try_reserve(missing))?;
-            self.rises.resize(self.rises.len() + missing, [0; 2]);
-            let [all, mapped] = &mut self.rises[row as usize];
+            let [all, mapped] = room.grow_to(&mut self.rises, row as usize)?;
             *all += rise;
             *mapped += now.mapped.saturating_sub(self.highest.mapped).min(rise);
             self.highest = now;

@@ -24,9 +24,24 @@ impl Room {
 
     #[inline(always)]
     pub(crate) fn push<T>(&self, list: &mut Vec<T>, item: T) -> Option<()> {
-        self.note(list.try_reserve(1))?;
-        list.push(item);
-        Some(())
+        if list.len() == list.capacity() {
+            self.note(list.try_reserve(1))?;
+        }
+        push_within(list, item)
+    }
+
+    /// The item at `index`, in a list that is filled up with defaults as far as that.
+    #[cold]
+    pub(crate) fn grow_to<'a, T: Default>(
+        &self,
+        list: &'a mut Vec<T>,
+        index: usize,
+    ) -> Option<&'a mut T> {
+        if let missing @ 1.. = (index + 1).saturating_sub(list.len()) {
+            self.note(list.try_reserve(missing))?;
+            list.resize_with(index + 1, T::default);
+        }
+        list.get_mut(index)
     }
 
     /// `hash` must give the hash of any item of the table.
@@ -77,4 +92,14 @@ impl Room {
         drop(black_box(trial));
         self.note(reservation)
     }
+}
+
+/// Adds an item if the list need not grow for it. Unlike `Vec::push`, this always builds it in place.
+#[inline(always)]
+#[expect(unsafe_code, reason = "`Vec::push_within_capacity` is not stable")]
+pub(crate) fn push_within<T>(list: &mut Vec<T>, item: T) -> Option<()> {
+    list.spare_capacity_mut().first_mut()?.write(item);
+    // SAFETY: the first spare place has just been filled.
+    unsafe { list.set_len(list.len() + 1) };
+    Some(())
 }

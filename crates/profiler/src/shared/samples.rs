@@ -17,7 +17,7 @@ use super::{Holder, ProfileId};
 pub(crate) struct Sample {
     pub(crate) holder: Holder,
     pub(crate) weight: Weight,
-    /// The ticket of the scope that asked for it, and that scope's index on its thread's stack.
+    /// With `sites`, the ticket of the scope that asked for it, and that scope's index on its stack.
     pub(crate) ticket: u64,
     pub(crate) frame: u32,
 }

@@ -15,7 +15,7 @@ use super::Recording;
 use super::replacements::{Replacements, unseen_replacing};
 use super::rows::{NodeKind, OUTSIDE, RowId, Rows};
 use super::stacks::StackId;
-use crate::flow::{Sums, raise, unsigned};
+use crate::flow::{raise, unsigned};
 
 /// How many of a unit's largest stacks a row keeps.
 const KEPT_STACKS: usize = 4;
@@ -116,14 +116,30 @@ impl Unit {
         }
     }
 
-    /// Adds bytes that `row` took by itself, on a thread whose own rows are those deeper than `floor`.
+    /// Adds the bytes that `row` allocated and retained by itself, on a thread whose own rows are those
+    /// deeper than `floor`. If a `call` of the row has ended, it had that many bytes in all.
     #[inline(always)]
-    pub(crate) fn add_bytes(&self, row: RowId, floor: u16, sums: &Sums, hint: &mut u32) {
-        self.change_part(row, hint, |part| {
-            part.floor = floor;
-            part.bytes += sums.allocated();
-            part.retained += sums.live();
-        });
+    pub(crate) fn add_bytes(
+        &self,
+        (row, floor): (RowId, u16),
+        (bytes, retained): (i64, i64),
+        call: i64,
+        hint: &mut u32,
+    ) {
+        if bytes | call != 0 {
+            self.change_part(
+                row,
+                hint,
+                #[inline(always)]
+                |part| {
+                    if bytes != 0 {
+                        (part.floor, part.bytes, part.retained) =
+                            (floor, part.bytes + bytes, part.retained + retained);
+                    }
+                    raise(&mut part.largest_call, call);
+                },
+            );
+        }
     }
 
     /// Notes that `row` has just been charged `cost` for putting a block at a new address in the place
@@ -136,12 +152,6 @@ impl Unit {
 
     pub(crate) fn note_freed(&self, address: usize) {
         self.state.lock().replacements.remove(address);
-    }
-
-    /// Notes a whole call of `row` inside the unit.
-    #[inline(always)]
-    pub(crate) fn add_call(&self, row: RowId, bytes: i64, hint: &mut u32) {
-        self.change_part(row, hint, |part| raise(&mut part.largest_call, bytes));
     }
 
     pub(crate) fn add_sample(&self, stack: StackId, row: RowId, bytes: u64) {

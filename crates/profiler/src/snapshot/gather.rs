@@ -67,7 +67,7 @@ pub(super) struct Gathered {
     pub(super) by_thread: Vec<(String, RowSum)>,
     pub(super) region_names: Vec<String>,
     /// By the id of a name: the allocated bytes, and the rest of the space.
-    pub(super) regions_at_peak: Vec<([i64; 1], [i64; 4])>,
+    pub(super) regions_at_peak: Vec<[i64; 5]>,
     pub(super) types: HashMap<(RowId, RegionId, TypeLabel), TypeTally>,
     pub(super) most_live: HashMap<TypeLabel, i64>,
     pub(super) tracks: Vec<Track>,
@@ -165,7 +165,7 @@ impl Part<'_> {
     /// What the innermost frame of the profile in `stack` has not been charged.
     fn uncharged_in(&self, stack: &Stack) -> Flow {
         let is_charged = ptr::eq(stack, &self.state.stack) && !self.state.is_aside;
-        if is_charged && stack.innermost(self.record.id).is_some() {
+        if is_charged && stack.innermost(self.record.id()).is_some() {
             self.uncharged
         } else {
             Flow::default()
@@ -175,7 +175,7 @@ impl Part<'_> {
 
 impl SharedCalls {
     fn add_unpublished(&mut self, part: &Part<'_>, stack: &Stack) {
-        let Some(open) = stack.call(part.record.id) else { return };
+        let Some(open) = stack.call(part.record.id()) else { return };
         let mut flow = open.unpublished;
         flow.extend(&part.uncharged_in(stack));
         for call in open.call.lineage() {
@@ -199,29 +199,26 @@ impl Gathered {
 
     /// Adds to the level what a thread has not published.
     fn add_level<'a>(&mut self, recording: &Recording, state: &'a ThreadState) -> Option<Part<'a>> {
-        let index = state.records.iter().position(|record| record.id == recording.id)?;
-        let record = &state.records[index];
+        let record = state.records.get(recording.id)?;
         let mut part = Part { state, record, uncharged: state.pending, leases: Vec::new() };
         let (mut movement, mut reader) = (record.unpublished, state.reader);
         if !reader.is_current(state.tally) {
             let change = reader.read(state.tally);
             add_heap(&mut part.uncharged, &change);
-            if state.feeds(index) {
+            if state.feeds(recording.id) {
                 movement.move_heap(change.peak, change.retained, &record.published, recording);
             }
         }
-        for open in &state.leases {
-            let (used, holding) = (open.lease.peek(), open.holding);
-            let (most, live) = open.levels(used);
-            open.add_to(&mut part.uncharged, used);
-            if holding.holder.profile == record.id {
-                part.leases.push((record.row_of(holding.holder), holding.region, live));
+        for open in &state.leases.open {
+            let (most, live) = open.add_to(&mut part.uncharged, open.lease.peek());
+            if open.holder.profile == recording.id {
+                part.leases.push((record.row_of(open.holder), open.holder.region, live));
             }
-            if [holding.holder.profile, holding.process].contains(&record.id) {
+            if [open.holder.profile, state.process].contains(&recording.id) {
                 movement.flow.move_regions(most, live);
             }
         }
-        let (row, unit) = state.stack.place(record.id);
+        let (row, unit) = state.stack.place(record.id());
         self.peak_number += u64::from(self.level.add(&movement, row, unit, recording));
         Some(part)
     }
@@ -230,8 +227,11 @@ impl Gathered {
         let (peak, recording) = (self.peak_number, &*record.recording);
         let mut entries = Vec::from_iter(record.entries().cloned());
         let uncharged = part.uncharged_in(&state.stack);
-        if let Some(frame) = state.stack.innermost(record.id).map(|it| &state.stack.frames[it]) {
-            entries.push(Entry::of(frame.row, uncharged.sums, frame.adoption.is_follower));
+        if let Some(frame) = state.stack.innermost(record.id()).map(|it| &state.stack.frames[it]) {
+            let mut entry = Entry::default();
+            entry.row = frame.row;
+            entry.add_own(&uncharged.sums, frame.adoption);
+            entries.push(entry);
         }
         for entry in &entries {
             let row = &mut self.rows[entry.row as usize];
@@ -261,14 +261,13 @@ impl Gathered {
 
         self.regions_at_peak.resize(self.region_names.len() + 2, Default::default());
         for (sum, region) in self.regions_at_peak.iter_mut().zip(&record.regions) {
-            add_each(&mut sum.0, region.allocated.at_peak(peak));
-            add_each(&mut sum.1, region.space.at_peak(peak));
+            add_each(sum, region.at_peak(peak));
         }
         for &(row, region, bytes) in &part.leases {
             self.rows[row as usize].held_at_end[0] += bytes;
             if peak != recording.level.peak_number() {
                 self.rows[row as usize].held_at_peak[0] += bytes;
-                self.regions_at_peak[region as usize].0[0] += bytes;
+                self.regions_at_peak[region as usize][0] += bytes;
             }
         }
         for (row, bytes, calls) in record.batch.iter() {
@@ -277,8 +276,12 @@ impl Gathered {
         for &(row, ticket, reports) in &record.resumed {
             self.rows[row as usize].open_scopes.insert(ticket, -reports);
         }
-        record.types.iter().for_each(|(&key, it)| self.types.entry(key).or_default().merge(it));
-        for (&label, &[_, most]) in &record.live_by_type {
+        record
+            .types
+            .by_row
+            .iter()
+            .for_each(|(&key, it)| self.types.entry(key).or_default().merge(it));
+        for (&label, &[_, most]) in &record.types.live {
             raise(self.most_live.entry(label).or_default(), most);
         }
         if let Some(mut timeline) = record.timeline.clone() {
@@ -289,7 +292,7 @@ impl Gathered {
                 recording,
             ));
         }
-        self.most_leased += record.most_leased as u64;
+        self.most_leased += state.leases.most_bytes as u64;
         self.has_lent |= record.has_lent;
         self.has_contexts |= record.has_contexts;
         self.own_bytes += record.heap_bytes();
@@ -297,12 +300,13 @@ impl Gathered {
 
     /// Adds the scopes of one stack as if they closed now, without counting their calls.
     fn add_open_scopes(&mut self, part: &Part<'_>, stack: &Stack, shared: &mut SharedCalls) {
-        let (profile, level) = (part.record.id, &part.record.recording.level);
+        let (profile, level) = (part.record.id(), &part.record.recording.level);
         let call = stack.call(profile).map(|open| Arc::as_ptr(&open.call));
         let (mut inner, mut highest) = (part.uncharged_in(stack), level.highest.get());
         let frames = stack.frames.iter().rev().filter(|frame| frame.profile == profile);
         for (index, frame) in frames.enumerate() {
-            let (row, mut flow) = (&mut self.rows[frame.row as usize], frame.flow);
+            let (row, mut flow) =
+                (&mut self.rows[frame.row as usize], frame.flow.unwrap_or_default());
             if index == 0 || frame.kind == FrameKind::Pass {
                 flow.extend(&inner);
             }

@@ -135,9 +135,8 @@ fn peak(recording: &Recording, all: &Gathered, draft: &Draft) -> Option<Peak> {
     let has_allocated = all.rows.iter().any(|row| row.own.allocated() > 0);
     let row = level.row.or(has_allocated.then_some(OUTSIDE))?;
     let mut regions = BTreeMap::new();
-    for (id, &([allocated], space)) in (0..).zip(&all.regions_at_peak) {
-        let (allocated, [segments, tails, headers, left_behind]) =
-            (unsigned(allocated), space.map(unsigned));
+    for (id, space) in (0..).zip(&all.regions_at_peak) {
+        let [allocated, segments, tails, headers, left_behind] = space.map(unsigned);
         let free = segments.saturating_sub(allocated + tails + headers);
         let waste =
             Waste { allocated, left_behind: left_behind.min(allocated), tails, free, headers };

@@ -3,17 +3,16 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::gather::units_of;
-use crate::flow::Flow;
 use crate::shared::{Recording, StackTable};
 use crate::thread::{FrameKind, Stopped};
 
 /// Has each thread charge all that it has done, so that none of it comes again in the next report.
 pub(super) fn settle_all(recording: &Recording, stopped: &mut Stopped) {
     for state in &mut stopped.threads {
-        if let Some(index) = state.records.iter().position(|record| record.id == recording.id) {
+        if state.records.get(recording.id).is_some() {
             state.as_visitor(|state| {
                 state.settle();
-                state.publish(index);
+                state.publish(recording.id);
             });
         }
     }
@@ -45,11 +44,13 @@ pub(super) fn restart(recording: &Recording, stopped: &mut Stopped) {
             in_use.extend([frame.row].into_iter().chain(frame.adoption.host));
             match frame.kind {
                 FrameKind::Pass if frame.is_shared => {}
-                FrameKind::Pass => frame.rare.get_or_insert_default().reports += 1,
-                _ => frame.flow = Flow::default(),
+                FrameKind::Pass => {
+                    frame.rare_mut(&recording.room).into_iter().for_each(|it| it.reports += 1)
+                }
+                _ => frame.flow = None,
             }
         }
-        for record in state.records.iter_mut().filter(|record| record.id == recording.id) {
+        for record in state.records.iter_mut().filter(|record| record.id() == recording.id) {
             record.restart();
             record.restart_timeline();
         }

@@ -54,8 +54,7 @@ pub(super) fn before_request(size: usize, new: usize) {
     if new > STEP as usize && LIMIT.load(Relaxed) != NEVER {
         let level = super::with(|state| {
             state.settle();
-            let record = state.records.get(state.process)?;
-            Some(record.recording.level.now.get() + record.unpublished.flow.sums.live())
+            Some(state.records.get(state.process)?.level())
         });
         if let Some(level) = level.flatten() {
             uncounted(|| check_limit(level.saturating_add_unsigned(new as u64), size));
@@ -85,24 +84,16 @@ pub(super) fn note_refusal(size: usize) {
 const RECORDER_STACK: usize = if cfg!(debug_assertions) { 16 << 10 } else { 6 << 10 };
 const PROBE_AHEAD: usize = 2 << 10;
 
-thread_local! {
-    /// The lowest address on the stack from which the recorder is known to have room.
-    static PROBED: Cell<usize> = const { Cell::new(usize::MAX) };
-}
-
 /// Makes a stack that is nearly full overflow now, before the thread takes its lock. A report could not
 /// read the figures of a thread that died in the middle of changing them.
+///
+/// `probed` is the lowest address on the stack from which the recorder is known to have room.
 #[inline(always)]
-pub(super) fn probe_stack() {
+pub(super) fn probe_stack(probed: &Cell<usize>) {
     #[cold]
     #[inline(never)]
-    fn probe(here: usize) {
-        raise(|alarm| {
-            if (alarm.reports_overflow)() {
-                touch();
-            }
-        });
-        _ = PROBED.try_with(|probed| probed.set(here.saturating_sub(PROBE_AHEAD)));
+    fn probe() {
+        raise(|alarm| _ = (alarm.reports_overflow)().then(touch));
     }
     /// The compiler touches each page of a frame that is this large.
     #[inline(never)]
@@ -112,7 +103,8 @@ pub(super) fn probe_stack() {
     }
     let marker = MaybeUninit::<u8>::uninit();
     let here = marker.as_ptr().addr();
-    if here < PROBED.try_with(Cell::get).unwrap_or(0) {
-        probe(here);
+    if here < probed.get() {
+        probe();
+        probed.set(here.saturating_sub(PROBE_AHEAD));
     }
 }

@@ -9,8 +9,8 @@
 
 use regionscope_report::internal::Mark;
 
-use super::stack::{Frame, Rare, Watch};
-use super::state::{ThreadState, charge};
+use super::stack::{Frame, Watch};
+use super::state::ThreadState;
 use crate::flow::{Flow, Sums};
 use crate::meter::ForeignLevel;
 use crate::shared::OUTSIDE;
@@ -47,11 +47,10 @@ impl ThreadState {
     /// Has the scope that has just opened watch an arena. What the arena did between scopes is charged
     /// to the outside row, where that can be known.
     pub(crate) fn open_watch(&mut self, level: ForeignLevel) -> Option<()> {
-        let (record, frames) = (self.records.get_mut(self.current)?, &mut self.stack.frames);
+        let (record, frames) = (self.records.current.as_mut()?, &mut self.stack.frames);
         let is_outermost = frames.iter_mut().all(|frame| watch_of(frame).is_none());
-        let (rare, room) = (&mut frames.last_mut()?.rare, &record.recording.room);
-        *rare = rare.take().or_else(|| room.boxed(Rare::default()));
-        rare.as_mut()?.watch = Some(Watch { entry: level, claimed: Sums::default() });
+        frames.last_mut()?.rare_mut(&record.recording.room)?.watch =
+            Some(Watch { entry: level, claimed: Sums::default() });
         let before = record.recording.foreign_levels.lock().take(level);
         let mut flow =
             movement(before.filter(|&it| is_outermost && it != level)?, level, &Sums::default());
@@ -62,15 +61,14 @@ impl ThreadState {
         outside.own.add(&flow.sums);
         outside.totals.peaks.raise(&flow.peaks);
         outside.totals.marks.insert(Mark::LowerBound);
-        self.move_foreign_level(&flow);
-        Some(())
+        self.move_foreign_level(&flow)
     }
 
     /// Charges the scope with this ticket for the rise of its arena, if it is the innermost.
     #[cold]
     pub(crate) fn close_watch(&mut self, ticket: u64, level: ForeignLevel) -> Option<()> {
         self.settle();
-        let (record, stack) = (self.records.get_mut(self.current)?, &mut self.stack);
+        let (record, stack) = (self.records.current.as_mut()?, &mut self.stack);
         let (frame, around) = stack.frames.split_last_mut().filter(|it| it.0.ticket == ticket)?;
         record.recording.foreign_levels.lock().put(level);
         let Watch { entry, claimed } = frame.rare.as_mut()?.watch.take()?;
@@ -78,31 +76,33 @@ impl ThreadState {
         let around = around.iter_mut().filter_map(watch_of);
         around.filter(|it| it.entry.may_be_of(level)).for_each(|it| it.claimed.add(&flow.sums));
         if record.recording.counts_heap {
-            let heap = frame.flow.sums.heap.min(record.entry(frame.row).own.heap);
+            let so_far = frame.flow.get_or_insert_default();
+            let heap = so_far.sums.heap.min(record.entry(frame.row).own.heap);
             count_once(&mut flow, heap, level.reserved > 0);
-            frame.flow.peaks.heap = (frame.flow.peaks.heap + flow.sums.heap_live).max(0);
+            so_far.peaks.heap = (so_far.peaks.heap + flow.sums.heap_live).max(0);
         }
         let mut row = frame.row;
-        charge(record, stack, stack.frames.len() - 1, &flow);
+        stack.charge(record, &flow);
         while row != OUTSIDE {
             let entry = record.entry(row);
             entry.totals.marks.insert(Mark::LowerBound);
             row = entry.parent;
         }
-        self.move_foreign_level(&flow);
-        Some(())
+        self.move_foreign_level(&flow)
     }
 
     /// Follows a `flow` that a row has been charged for.
-    fn move_foreign_level(&mut self, flow: &Flow) {
-        let record = &mut self.records[self.current];
+    fn move_foreign_level(&mut self, flow: &Flow) -> Option<()> {
+        let record = self.records.current.as_mut()?;
         if record.recording.counts_heap {
             // The arena's unused room is retained by no pass. With it, the rows add up to the level.
             record.entry(OUTSIDE).own.heap_live -= flow.sums.live();
         } else {
             record.recording.level.state.lock().has_foreign_bytes = true;
             record.unpublished.flow.move_segments(flow.sums.segments_live);
-            self.move_region_level(self.current, flow.sums.regions_live);
+            let (profile, bytes) = (record.id(), flow.sums.regions_live);
+            self.move_level(profile, |record| record.unpublished.flow.move_regions(bytes, bytes));
         }
+        Some(())
     }
 }

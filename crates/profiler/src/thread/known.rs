@@ -15,24 +15,25 @@ const SHORT: usize = 16;
 struct Key {
     first: u64,
     last: u64,
-    /// One more than the length is in the upper half, so that no key is the default.
+    /// The length is in the upper half. All bits are inverted, so that no key is the default.
     around_and_length: u64,
 }
 
 impl Key {
     #[inline(always)]
     fn new(around: u32, name: &[u8]) -> Self {
-        let (first, last) = if let Some((&first, &last)) = name.first_chunk().zip(name.last_chunk())
-        {
-            (u64::from_ne_bytes(first), u64::from_ne_bytes(last))
-        } else if let Some((&first, &last)) = name.first_chunk().zip(name.last_chunk()) {
-            (u32::from_ne_bytes(first).into(), u32::from_ne_bytes(last).into())
-        } else if let [first, ..] = *name {
-            (first.into(), u16::from_ne_bytes([name[name.len() / 2], name[name.len() - 1]]).into())
-        } else {
-            (0, 0)
+        let length = name.len();
+        let eight = |at: usize| name[at..].first_chunk().map_or(0, |&it| u64::from_ne_bytes(it));
+        let four = |at: usize| name[at..].first_chunk().map_or(0, |&it| u32::from_ne_bytes(it));
+        let (first, last) = match length {
+            8.. => (eight(0), eight(length - 8)),
+            4.. => (four(0).into(), four(length - 4).into()),
+            1.. => {
+                (name[0].into(), u16::from_ne_bytes([name[length / 2], name[length - 1]]).into())
+            }
+            0 => (0, 0),
         };
-        Self { first, last, around_and_length: ((name.len() as u64 + 1) << 32) + u64::from(around) }
+        Self { first, last, around_and_length: !((length as u64) << 32 | u64::from(around)) }
     }
 
     #[inline(always)]
@@ -63,6 +64,15 @@ impl KnownNames {
 
     #[inline(always)]
     pub(super) fn get(&self, around: u32, name: &str) -> Option<u32> {
+        let key = Key::new(around, name.as_bytes());
+        match &self.places[key.place()] {
+            known if known.key == key && name.len() <= SHORT => Some(known.id),
+            _ => self.search(around, name),
+        }
+    }
+
+    #[inline(never)]
+    fn search(&self, around: u32, name: &str) -> Option<u32> {
         let key = Key::new(around, name.as_bytes());
         let is_same =
             |known: &&Known| known.key == key && (name.len() <= SHORT || known.name == name);

@@ -6,40 +6,40 @@
 //! The thread gets here when it opens or closes a scope, and when `Heap` or a region leaves its short
 //! path. Between those events nothing is written but the tally and the regions' cursors.
 
-mod account;
 mod adoption;
 pub(crate) mod alarm;
 mod batch;
-mod census;
 mod foreign;
 mod heap;
 mod known;
 mod names;
+mod overflow;
 mod record;
+mod records;
 mod regions;
-mod replacing;
 mod resident;
-mod runs;
 mod sampler;
 mod scopes;
+mod sites;
 #[cfg(feature = "tracing")]
 mod span;
 mod stack;
 mod state;
-mod stranded;
 mod timeline;
+mod units;
 mod visits;
 mod world;
 
 use std::cell::Cell;
 use std::num::NonZero;
 use std::ptr;
+use std::sync::atomic::AtomicBool;
 
 use regionscope_tally::lock::{Lock, LockGuard, holds_a_lock};
 use regionscope_tally::{Tally, current_tally, pause_counting};
 
-pub(crate) use self::census::TypeLabel;
 pub(crate) use self::record::{Entry, Record};
+pub(crate) use self::regions::TypeLabel;
 pub(crate) use self::sampler::interval;
 pub(crate) use self::scopes::Closed;
 #[cfg(feature = "tracing")]
@@ -48,13 +48,21 @@ pub(crate) use self::stack::{FrameKind, Stack};
 pub(crate) use self::state::{ThreadState, add_heap};
 pub(crate) use self::visits::Position;
 pub(crate) use self::world::{
-    Stopped, begin_profile, end_profile, is_process_profiled, start_process, stop_all,
+    Stopped, begin_profile, end_profile, is_process_profiled, process_profile, start_process,
+    stop_all,
 };
 
 /// A thread's state. Like its tally, it is never freed, and passes to a later thread.
-pub(crate) struct Thread(Lock<ThreadState>);
+pub(crate) struct Thread {
+    state: Lock<ThreadState>,
+    /// Whether it records for some profile now, which a region can learn without the lock.
+    is_recorded: AtomicBool,
+}
 
-thread_local!(static CURRENT: Cell<Option<&'static Thread>> = const { Cell::new(None) });
+thread_local! {
+    /// The calling thread, and how far its stack has been [probed](alarm::probe_stack).
+    static CURRENT: (Cell<Option<&'static Thread>>, Cell<usize>) = const { (Cell::new(None), Cell::new(usize::MAX)) };
+}
 
 /// What a guard knows of its scope: the thread that opened it, and a number that nothing else has.
 #[derive(Clone, Copy)]
@@ -68,17 +76,19 @@ impl Thread {
     fn current() -> Option<&'static Self> {
         #[cold]
         fn find() -> Option<&'static Thread> {
+            let _resume = (!holds_a_lock()).then(pause_counting)?;
             // This waits for a thread that is making the state just now.
             let thread = world::attach(current_tally()?);
-            _ = CURRENT.try_with(|current| current.set(thread));
+            _ = CURRENT.try_with(|current| current.0.set(thread));
             thread
         }
-        CURRENT.try_with(Cell::get).ok().flatten().or_else(find)
+        CURRENT.try_with(|current| current.0.get()).ok().flatten().or_else(find)
     }
 
     #[inline(always)]
     fn is_current(thread: Option<&'static Self>) -> bool {
-        CURRENT.try_with(Cell::get).ok().flatten().map(ptr::from_ref) == thread.map(ptr::from_ref)
+        CURRENT.try_with(|current| current.0.get()).ok().flatten().map(ptr::from_ref)
+            == thread.map(ptr::from_ref)
     }
 
     /// The state that goes with a tally, unless there is no memory for it.
@@ -92,7 +102,7 @@ impl Thread {
             return None;
         }
         let _resume = pause_counting();
-        let mut state = self.0.lock_registered();
+        let mut state = self.state.lock_registered();
         let result = state.as_visitor(work);
         run_errands(state);
         Some(result)
@@ -115,8 +125,11 @@ fn with_paused<R>(work: impl FnOnce(&mut ThreadState) -> R) -> Option<R> {
     if holds_a_lock() {
         return None;
     }
-    alarm::probe_stack();
-    let mut state = Thread::current()?.0.lock_registered();
+    _ = CURRENT.try_with(
+        #[inline(always)]
+        |current| alarm::probe_stack(&current.1),
+    );
+    let mut state = Thread::current()?.state.lock_registered();
     if state.must_look {
         state.look_again();
     }
@@ -133,7 +146,7 @@ fn run_errands(mut state: LockGuard<'_, ThreadState>) {
     let (followers, alarm) = state.take_errands();
     drop(state);
     for thread in followers.into_iter().filter_map(Thread::of) {
-        thread.0.lock_registered().make_look();
+        thread.state.lock_registered().make_look();
     }
     if let Some((level, request)) = alarm {
         alarm::check_limit(level, request);
@@ -165,5 +178,5 @@ fn thread_ends(tally: &'static Tally) {
     if let Some(thread) = tally.attachment::<Thread>() {
         thread.visit(ThreadState::pass_on);
     }
-    _ = CURRENT.try_with(|current| current.set(None));
+    _ = CURRENT.try_with(|current| current.0.set(None));
 }

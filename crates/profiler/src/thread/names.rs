@@ -5,7 +5,7 @@
 
 use super::record::Record;
 use crate::flow::{Balance, add_each};
-use crate::shared::ThreadNameId;
+use crate::shared::{OUTSIDE, Room, ThreadNameId};
 
 /// A profile keeps this many names, and counts any further threads as unnamed.
 const MOST_NAMES: usize = 256;
@@ -23,7 +23,6 @@ pub(crate) struct ThreadEntry {
 pub(crate) struct ByThread {
     /// By the id of a name.
     entries: Vec<ThreadEntry>,
-    pub(super) name: ThreadNameId,
     /// How many holders the running thread may ask for before its name is read, and how many it could
     /// the last time.
     countdown: u64,
@@ -31,18 +30,10 @@ pub(crate) struct ByThread {
 }
 
 impl ByThread {
-    fn entry(&mut self, name: ThreadNameId) -> Option<&mut ThreadEntry> {
-        if let Some(missing @ 1..) = (name as usize + 1).checked_sub(self.entries.len()) {
-            self.entries.try_reserve(missing).ok()?;
-            self.entries.resize(name as usize + 1, ThreadEntry::default());
-        }
-        self.entries.get_mut(name as usize)
-    }
-
     /// Changes what the threads of a name hold, after the peak with this number.
     #[inline(never)]
-    pub(super) fn hold(&mut self, name: ThreadNameId, peak: u64, bytes: [i64; 2]) {
-        if let Some(entry) = self.entry(name) {
+    pub(super) fn hold(&mut self, name: ThreadNameId, peak: u64, bytes: [i64; 2], room: &Room) {
+        if let Some(entry) = room.grow_to(&mut self.entries, name.into()) {
             entry.held.add(peak, bytes);
         }
     }
@@ -78,7 +69,7 @@ impl Record {
             room.push(names, room.copy(name)?)?;
             Some(names.len() - 1)
         });
-        own.name = index.unwrap_or(0) as ThreadNameId;
+        self.holder.thread = index.unwrap_or(0) as ThreadNameId;
     }
 
     /// The entries by name, with what the running thread has allocated, but for `uncharged` bytes.
@@ -88,7 +79,7 @@ impl Record {
     ) -> impl Iterator<Item = (ThreadNameId, ThreadEntry)> {
         let running =
             ThreadEntry { allocated: self.of_running_thread() + uncharged, ..Default::default() };
-        (0..).zip(self.by_thread.entries.iter().cloned()).chain([(self.by_thread.name, running)])
+        (0..).zip(self.by_thread.entries.iter().cloned()).chain([(self.holder.thread, running)])
     }
 
     fn of_running_thread(&self) -> i64 {
@@ -96,12 +87,16 @@ impl Record {
         all - self.by_thread.entries.iter().map(|entry| entry.allocated).sum::<i64>()
     }
 
-    /// Leaves what the calling thread has allocated under its name, as it ends.
+    /// Publishes the calling thread's level, and leaves what it has allocated under its name, as it ends.
     pub(super) fn end_thread(&mut self) {
+        self.publish((OUTSIDE, ""));
+        self.is_starter = false;
         let allocated = self.of_running_thread();
         if allocated > 0 {
             self.read_name();
-            if let Some(entry) = self.by_thread.entry(self.by_thread.name) {
+            if let Some(entry) =
+                self.recording.room.grow_to(&mut self.by_thread.entries, self.holder.thread.into())
+            {
                 entry.allocated += allocated;
             }
         }

@@ -3,20 +3,18 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use foldhash::fast::FixedState;
-use hashbrown::HashMap;
-use regionscope_report::internal::TypeTally;
-
 use super::batch::Batch;
-use super::census::{TypeChange, TypeLabel};
 use super::known::KnownNames;
 use super::names::ByThread;
-use super::sampler::Sampler;
+use super::regions::TypeCounts;
+use super::resident::Pace;
+use super::sampler::{Sampler, Window};
+use super::stack::Adoption;
 use super::timeline::Timeline;
-use crate::flow::{Balance, Sums, add_each, raise};
+use crate::flow::{Balance, Sums, add_each};
 use crate::shared::{
-    CallTotals, Holder, Movement, NO_STACK, NodeKind, OTHER_REGIONS, OUTSIDE, ProfileId,
-    ROOT_REGIONS, Recording, RegionId, RowId, STEP, Unit,
+    CallTotals, Holder, Movement, NodeKind, OTHER_REGIONS, OUTSIDE, ProfileId, ROOT_REGIONS,
+    Recording, RegionId, RowId, STEP, Unit,
 };
 
 /// Stands for the row around the name of a region, among the known names.
@@ -47,29 +45,29 @@ pub(crate) struct Entry {
     /// The row for other threads' work under this one, or 0 if the thread has not asked for it yet.
     meanwhile: RowId,
     pub(super) unit_hint: u32,
-}
-
-/// One thread's part of the regions of one name.
-#[derive(Clone, Default)]
-pub(crate) struct RegionEntry {
-    pub(crate) allocated: Balance<1>,
-    /// Segments, tails, headers and the bytes left behind.
-    pub(crate) space: Balance<4>,
+    pub(super) pace: Pace,
 }
 
 impl Entry {
-    /// One that has only these sums.
-    pub(crate) fn of(row: RowId, own: Sums, is_follower: bool) -> Self {
-        Self { row, own, adopted: if is_follower { own.allocated() } else { 0 }, ..Self::default() }
+    #[inline(always)]
+    pub(crate) fn add_own(&mut self, sums: &Sums, adoption: Adoption) {
+        self.own.add(sums);
+        if adoption.is_follower {
+            self.adopted += sums.allocated();
+        }
     }
 }
 
 pub(crate) struct Record {
-    pub(crate) id: ProfileId,
     pub(crate) recording: Arc<Recording>,
+    /// Who holds what the thread asks for now, but for the row. It has the profile's id and epoch.
+    pub(super) holder: Holder,
     /// Whether the profile reads the clock, and whether it has `types` or `sites`.
     pub(super) is_timed: bool,
     pub(super) has_detail: bool,
+    /// Whether the thread started this profile of the process, and if not, whether the leader lists it.
+    pub(super) is_starter: bool,
+    pub(super) is_listed: bool,
     /// By row. The outside row always has one.
     entries: Vec<Option<Box<Entry>>>,
     pub(super) names: KnownNames,
@@ -84,11 +82,10 @@ pub(crate) struct Record {
     /// How far it may rise without making a new peak.
     bar: i64,
     pub(super) sampler: Sampler,
-    /// By the id of a name of regions.
-    pub(crate) regions: Vec<RegionEntry>,
-    pub(crate) types: HashMap<(RowId, RegionId, TypeLabel), TypeTally, FixedState>,
-    /// The live bytes of each type, and the most that there have been.
-    pub(crate) live_by_type: HashMap<TypeLabel, [i64; 2], FixedState>,
+    pub(super) heap_window: Window,
+    /// By the id of a name of regions: allocated bytes, segments, tails, headers and bytes left behind.
+    pub(crate) regions: Vec<Balance<5>>,
+    pub(crate) types: TypeCounts,
     pub(crate) timeline: Option<Box<Timeline>>,
     pub(super) by_thread: ByThread,
     pub(super) spare_unit: Option<Arc<Unit>>,
@@ -99,35 +96,35 @@ pub(crate) struct Record {
     /// Whether a scope of another profile has taken the holders of some of its bytes.
     pub(crate) has_lent: bool,
     pub(crate) has_contexts: bool,
-    /// The most bytes that the thread has had on lease at once.
-    pub(crate) most_leased: usize,
-    /// Marks it while a thread's frames are searched for each profile's innermost.
-    pub(super) is_charged: bool,
     #[cfg(feature = "tracing")]
     pub(super) has_met_spans: bool,
 }
 
 impl Record {
-    /// Samples are drawn from `seed`, and so repeat from run to run.
-    pub(super) fn new(recording: Arc<Recording>, seed: u64) -> Option<Self> {
-        let (room, mut entries) = (&recording.room, Vec::new());
+    /// Samples are drawn from the number of the `thread`, and so repeat from run to run. The thread that
+    /// started the profile always draws the same ones, whichever number it has.
+    pub(super) fn new(recording: Arc<Recording>, thread: u64) -> Option<Self> {
+        let (Recording { id, options, room, epoch, starter, .. }, mut entries) =
+            (&*recording, Vec::new());
         room.push(&mut entries, Some(room.boxed(Entry::default())?))?;
         Some(Self {
-            id: recording.id,
+            holder: Holder { profile: *id, epoch: epoch.load(Relaxed), ..Holder::default() },
             is_timed: recording.start.is_some(),
-            has_detail: recording.options.census || recording.options.sites.is_some(),
+            has_detail: options.census || options.sites.is_some(),
+            is_starter: false,
+            is_listed: false,
             entries,
             names: KnownNames::new(room)?,
             batch: Batch::new(room)?,
-            bar: 0,
             resumed: Vec::new(),
             unpublished: Movement::default(),
             published: Movement::default(),
-            step: if recording.options.sites == Some(1) { 0 } else { STEP },
-            sampler: Sampler::new(seed, recording.options.sites),
+            step: if options.sites == Some(1) { 0 } else { STEP },
+            bar: 0,
+            sampler: Sampler::new(if thread == *starter { 0 } else { thread }, options.sites),
+            heap_window: Window::default(),
             regions: Vec::new(),
-            types: HashMap::default(),
-            live_by_type: HashMap::default(),
+            types: TypeCounts::default(),
             timeline: Timeline::new(&recording),
             by_thread: ByThread::default(),
             spare_unit: None,
@@ -135,51 +132,47 @@ impl Record {
             overflowed: [0; 2],
             has_lent: false,
             has_contexts: false,
-            most_leased: 0,
-            is_charged: false,
             #[cfg(feature = "tracing")]
             has_met_spans: false,
             recording,
         })
     }
 
-    /// Counts a new unit, and returns how many came before it.
     #[inline(always)]
-    pub(super) fn count_unit(&mut self) -> u8 {
-        let before = self.units;
-        self.units = before.saturating_add(1);
-        before
+    pub(crate) fn id(&self) -> ProfileId {
+        self.holder.profile
     }
 
     /// If there is no room for a new entry, this is the outside row's.
     #[inline(always)]
     pub(super) fn entry(&mut self, row: RowId) -> &mut Entry {
-        if self.entries.get(row as usize).is_none_or(Option::is_none) {
+        if !matches!(self.entries.get(row as usize), Some(Some(_))) {
             return self.add_entry(row);
         }
-        self.entries[row as usize].get_or_insert_default()
+        let Some(entry) = &mut self.entries[row as usize] else { unreachable!() };
+        entry
     }
 
     #[cold]
     fn add_entry(&mut self, row: RowId) -> &mut Entry {
         let (room, rows) = (&self.recording.room, self.recording.rows.lock());
         let (parent, depth, kind) = (rows[row].parent, rows[row].depth, rows[row].kind);
-        let missing = (row as usize + 1).saturating_sub(self.entries.len());
-        let entry = room.note(self.entries.try_reserve(missing));
-        let entry =
-            entry.and_then(|()| room.boxed(Entry { row, parent, depth, kind, ..Entry::default() }));
-        let Some(entry) = entry else { return self.entries[0].get_or_insert_default() };
-        self.entries.resize_with(self.entries.len() + missing, || None);
-        self.entries[row as usize].insert(entry)
+        let entry = room.boxed(Entry { row, parent, depth, kind, ..Entry::default() });
+        match entry.filter(|_| room.grow_to(&mut self.entries, row as usize).is_some()) {
+            Some(entry) => self.entries[row as usize].insert(entry),
+            None => self.entries[0].get_or_insert_default(),
+        }
     }
 
     pub(crate) fn entries(&self) -> impl Iterator<Item = &Entry> {
         self.entries.iter().flatten().map(|entry| &**entry)
     }
 
-    /// Asks the shared tree for the row of a call of `name` in the row `around`, and says whether it is an overflow row.
-    #[cold]
-    pub(super) fn find_row(&mut self, around: RowId, name: &str) -> Option<(RowId, bool)> {
+    /// The row for a call of `name` in the row `around`, and whether it is an overflow row.
+    pub(super) fn row_in(&mut self, around: RowId, name: &str) -> Option<(RowId, bool)> {
+        if let Some(row) = self.names.get(around, name) {
+            return Some((row, false));
+        }
         let (room, mut rows) = (&self.recording.room, self.recording.rows.lock());
         let row = rows.pass_in(around, name, room)?;
         let is_overflow = rows[row].kind == NodeKind::Overflow;
@@ -187,6 +180,14 @@ impl Record {
             self.names.insert(around, name, row, room);
         }
         Some((row, is_overflow))
+    }
+
+    /// Adds the time of a call that began at `start`, and that so many taken `reports` found open.
+    pub(super) fn end_call(&mut self, row: RowId, ticket: u64, start: u64, reports: i64) {
+        self.entry(row).totals.nanos += self.recording.now().saturating_sub(start);
+        if reports > 0 {
+            self.recording.room.push(&mut self.resumed, (row, ticket, reports));
+        }
     }
 
     /// The row for what other threads do while the leader is in `host`.
@@ -201,21 +202,10 @@ impl Record {
         row
     }
 
-    #[inline(always)]
-    pub(super) fn holder(&self, row: RowId) -> Holder {
-        Holder {
-            profile: self.id,
-            epoch: self.recording.epoch.load(Relaxed),
-            row,
-            stack: NO_STACK,
-            thread: self.by_thread.name,
-        }
-    }
-
     /// The row of one of this profile's holders. Bytes from before it started afresh are in no pass.
     #[inline(always)]
     pub(crate) fn row_of(&self, holder: Holder) -> RowId {
-        if holder.epoch == self.recording.epoch.load(Relaxed) { holder.row } else { OUTSIDE }
+        if holder.epoch == self.holder.epoch { holder.row } else { OUTSIDE }
     }
 
     /// Changes what a holder has, by bytes that are certain and by an estimate.
@@ -224,7 +214,7 @@ impl Record {
         let peak = self.recording.level.peak_number();
         self.entry(self.row_of(holder)).held.add(peak, bytes);
         if holder.thread != 0 {
-            self.by_thread.hold(holder.thread, peak, bytes);
+            self.by_thread.hold(holder.thread, peak, bytes, &self.recording.room);
         }
     }
 
@@ -236,63 +226,54 @@ impl Record {
             || (own.sums.live() + self.step).cast_unsigned() > 2 * self.step.cast_unsigned()
     }
 
-    pub(super) fn note_published(&mut self, all: Movement) {
-        (self.bar, self.published) = (all.flow.peaks.both - all.flow.sums.live(), all);
+    /// Adds the thread's part to the profile's level, from this row and unit, and returns that level.
+    #[inline]
+    pub(super) fn publish(&mut self, (row, unit): (RowId, &str)) -> i64 {
+        let all = self.recording.level.publish(&self.unpublished, row, unit, &self.recording);
+        let level = all.flow.sums.live();
+        (self.bar, self.published) = (all.flow.peaks.both - level, all);
+        self.unpublished = Movement::default();
+        level
+    }
+
+    /// The whole profile's live bytes, as far as this thread knows them.
+    #[inline(always)]
+    pub(super) fn level(&self) -> i64 {
+        self.recording.level.now.get() + self.unpublished.flow.sums.live()
+    }
+
+    #[inline(always)]
+    pub(super) fn move_heap(&mut self, peak: i64, live: i64) {
+        self.unpublished.move_heap(peak, live, &self.published, &self.recording);
     }
 
     #[inline(always)]
     pub(super) fn region_id(&mut self, name: Option<&str>) -> RegionId {
         name.map_or(ROOT_REGIONS, |name| {
-            self.names.get(REGIONS, name).unwrap_or_else(|| self.find_region(name))
+            self.names
+                .get(REGIONS, name)
+                .map_or_else(|| self.find_region(name), |id| id as RegionId)
         })
     }
 
     #[cold]
     fn find_region(&mut self, name: &str) -> RegionId {
         let id = self.recording.region_id(name).unwrap_or(OTHER_REGIONS);
-        self.names.insert(REGIONS, name, id, &self.recording.room);
+        self.names.insert(REGIONS, name, id.into(), &self.recording.room);
         id
     }
 
+    /// Changes what the regions of one name have.
     #[inline(always)]
-    pub(super) fn region(&mut self, id: RegionId) -> Option<&mut RegionEntry> {
-        if self.regions.len() <= id as usize {
-            self.add_regions_up_to(id as usize);
+    pub(super) fn change_regions(&mut self, id: RegionId, change: [i64; 5]) {
+        let peak = self.recording.level.peak_number();
+        let found = match self.regions.get_mut(usize::from(id)) {
+            None => self.recording.room.grow_to(&mut self.regions, id.into()),
+            found => found,
+        };
+        if let Some(regions) = found {
+            regions.add(peak, change);
         }
-        self.regions.get_mut(id as usize)
-    }
-
-    #[cold]
-    fn add_regions_up_to(&mut self, index: usize) {
-        let reservation = self.regions.try_reserve(index + 1 - self.regions.len());
-        if self.recording.room.note(reservation).is_some() {
-            self.regions.resize(index + 1, RegionEntry::default());
-        }
-    }
-
-    pub(super) fn change_type(&mut self, row: RowId, region: RegionId, change: TypeChange) {
-        let reservation = self.types.try_reserve(1).and(self.live_by_type.try_reserve(1));
-        if change.bytes == 0 || self.recording.room.note(reservation).is_none() {
-            return;
-        }
-        let tally = self.types.entry((row, region, change.label)).or_default();
-        tally.count += change.blocks;
-        let bytes = change.bytes.unsigned_abs() as u64;
-        if change.bytes > 0 {
-            tally.allocated += bytes;
-        } else if change.is_filled {
-            tally.allocated = tally.allocated.saturating_sub(bytes);
-        } else {
-            tally.released += bytes;
-        }
-        let [live, most] = self.live_by_type.entry(change.label).or_default();
-        *live += change.bytes as i64;
-        raise(most, *live);
-    }
-
-    /// The padding that a row has left in the regions of one name.
-    pub(super) fn padding(&self, row: RowId, region: RegionId) -> usize {
-        self.types.get(&(row, region, TypeLabel::Padding)).map_or(0, |it| it.allocated as usize)
     }
 
     /// Forgets what a taken report has. What is still held is then the outside row's.
@@ -305,10 +286,9 @@ impl Record {
         self.names.clear();
         self.batch.clear();
         self.resumed.clear();
-        self.types.clear();
-        self.live_by_type.values_mut().for_each(|[live, most]| *most = 0.max(*live));
-        let all = self.recording.level.state.lock().all;
-        self.note_published(all);
+        self.types.restart();
+        self.publish((OUTSIDE, ""));
+        self.holder.epoch = self.recording.epoch.load(Relaxed);
         self.overflowed = [0; 2];
     }
 
@@ -317,6 +297,6 @@ impl Record {
         let entries = size_of_val(&*self.entries) + self.entries().map(size_of_val).sum::<usize>();
         let timeline = self.timeline.as_ref().map_or(0, |timeline| timeline.heap_bytes());
         // The batch and the known names take about 16 kB each.
-        size_of::<Self>() + (32 << 10) + entries + self.types.allocation_size() + timeline
+        size_of::<Self>() + (32 << 10) + entries + self.types.by_row.allocation_size() + timeline
     }
 }

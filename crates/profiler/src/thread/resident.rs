@@ -33,41 +33,40 @@ pub(super) struct Pace {
     long_from: Option<Instant>,
 }
 
-impl ThreadState {
-    /// The thread has begun to lead in a frame of this row.
+impl Pace {
+    /// Says whether a call goes unread.
     #[inline(always)]
-    pub(super) fn read_resident_if_due(&mut self, row: RowId) {
-        match self.paces.get_mut(row as usize) {
-            Some(Pace { skips: skips @ 1.., .. }) => *skips -= 1,
-            _ => self.read_at_start(row as usize),
-        }
+    pub(super) fn skip(&mut self) -> bool {
+        self.skips.checked_sub(1).map(|left| self.skips = left).is_some()
+    }
+}
+
+impl ThreadState {
+    fn pace(&mut self, row: RowId) -> Option<&mut Pace> {
+        Some(&mut self.records.of(self.process)?.entry(row).pace)
     }
 
-    #[cold]
-    fn read_at_start(&mut self, row: usize) {
-        let missing = (row + 1).saturating_sub(self.paces.len());
-        let recording = &self.records[self.process].recording;
-        if recording.room.note(self.paces.try_reserve(missing)).is_none() {
-            return;
-        }
-        self.paces.resize(self.paces.len() + missing, Pace::default());
-        if recording.resident.is_none() {
-            return self.paces[row].skips = u32::MAX;
+    /// The thread has begun to lead in a frame of this row.
+    pub(super) fn read_resident_if_due(&mut self, row: RowId) -> Option<()> {
+        if self.pace(row)?.skip() {
+            return None;
+        } else if self.process()?.resident.is_none() {
+            return self.pace(row).map(|pace| pace.skips = u32::MAX);
         }
         let start = Instant::now();
         // A reading that finds a rise is paid for by the page faults behind that.
         let has_risen = self.read_resident(false).is_some_and(|(_, has_risen)| has_risen);
         let now = Instant::now();
-        self.paces[row].long_from = Some(if has_risen { now } else { now + (now - start) * LONG });
+        self.pace(row)?.long_from = Some(if has_risen { now } else { now + (now - start) * LONG });
+        Some(())
     }
 
-    /// The frame at `frame`, which is marked, is about to leave the thread.
+    /// The frame at `index`, which is marked, is about to leave the thread.
     #[cold]
-    pub(super) fn read_at_end(&mut self, frame: usize) {
+    pub(super) fn read_at_end(&mut self, index: usize) {
         let has_risen = self.read_resident(false).is_some_and(|(_, has_risen)| has_risen);
-        let frame = &mut self.stack.frames[frame];
-        frame.was_read = false;
-        let Some(pace) = self.paces.get_mut(frame.row as usize) else { return };
+        self.stack.frames[index].was_read = false;
+        let Some(pace) = self.pace(self.stack.frames[index].row) else { return };
         let is_long = pace.long_from.take().map(|moment| Instant::now() >= moment);
         if has_risen || is_long == Some(true) {
             *pace = Pace::default();
@@ -77,12 +76,17 @@ impl ThreadState {
         }
     }
 
+    fn is_starter(&self) -> bool {
+        self.records.get(self.process).is_some_and(|record| record.is_starter)
+    }
+
     /// Returns the full reading and whether the peak has risen. Unless it `must`, it takes one only if a
     /// glance calls for it.
     fn read_resident(&mut self, must: bool) -> Option<(Resident, bool)> {
         let (mut row, mut has_phase) = (None, false);
         let frames = self.stacks_mut().flat_map(|stack| &mut stack.frames);
         for frame in frames.filter(|frame| frame.lead.is_some()) {
+            frame.is_rare = true;
             if std::mem::replace(&mut frame.was_read, true) {
                 (row, has_phase) = (Some(frame.row), has_phase || frame.is_phase);
             }
@@ -91,7 +95,7 @@ impl ThreadState {
         // The starter does not lead while another thread is in a phase.
         let row = match row {
             Some(row) if has_phase || lead.phase() == OUTSIDE => row,
-            None if self.is_starter => lead.phase(),
+            None if self.is_starter() => lead.phase(),
             _ => lead.row_around_phase(),
         };
         let mut log = resident.as_ref()?.lock();
@@ -113,10 +117,9 @@ impl Stopped {
         let (log, phase) = (recording.resident.as_ref()?, recording.lead.phase());
         let is_in_phase = |frame: &Frame| frame.is_phase && frame.row == phase;
         let rank = |state: &ThreadState| {
-            (state.stacks().any(|stack| stack.frames.iter().any(is_in_phase)), state.is_starter)
+            (state.stacks().any(|stack| stack.frames.iter().any(is_in_phase)), state.is_starter())
         };
-        let is_recorded = |it: &ThreadState| it.process().is_some_and(|it| it.id == recording.id);
-        let threads = self.threads.iter_mut().filter(|state| is_recorded(state));
+        let threads = self.threads.iter_mut().filter(|state| state.process == recording.id);
         match threads.max_by_key(|state| rank(state)) {
             Some(leader) => Some(leader.read_resident(true)?.0),
             None => log.lock().read(OUTSIDE, &recording.room),

@@ -40,8 +40,6 @@ pub(super) struct Sampler {
     seen: i64,
     interval: i64,
     most: i64,
-    /// Each region has a window of its own.
-    pub(super) heap: Window,
 }
 
 /// The mean bytes between samples. `sites` is the most bytes between two stacks, if stacks are taken.
@@ -54,7 +52,7 @@ pub(crate) fn interval(sites: Option<u64>) -> u64 {
 impl Sampler {
     pub(super) fn new(seed: u64, sites: Option<u64>) -> Self {
         let most = interval(sites).cast_signed();
-        Self { rng: Rng::with_seed(seed), seen: 0, interval: 1, most, heap: Window::default() }
+        Self { rng: Rng::with_seed(seed), seen: 0, interval: 1, most }
     }
 
     /// The smallest request that stands for exactly itself. At an interval of 1, every request does.

@@ -1,7 +1,6 @@
 //! A span of `tracing` as one call of a pass. Entering the span is entering a context for that call.
 
 use std::mem;
-use std::sync::atomic::Ordering::Relaxed;
 
 use regionscope_report::internal::{Mark, Marks};
 use regionscope_tally::lock::InnerLock;
@@ -11,7 +10,7 @@ use super::stack::{FrameKind, Stack};
 use super::state::ThreadState;
 use super::visits::Position;
 use super::with;
-use crate::shared::{Call, OUTSIDE, ProfileId, Unit};
+use crate::shared::{Call, OUTSIDE, ProfileId};
 
 /// It must be [closed](Self::close) before it is dropped.
 pub(crate) struct TracedSpan {
@@ -61,7 +60,7 @@ impl TracedSpan {
     /// `None` if no process profile is running.
     pub(crate) fn new(name: &'static str, is_phase: bool, parent: SpanParent<'_>) -> Option<Self> {
         with(|thread| {
-            let profile = thread.process()?.id;
+            let profile = Some(thread.process).filter(|&id| id != 0)?;
             let parent = match parent {
                 SpanParent::Current => thread.position_in(thread.process),
                 SpanParent::Span(span) => span.open(&mut span.state.lock(), thread).cloned(),
@@ -87,27 +86,17 @@ impl TracedSpan {
     /// The call, which opens when the span is first entered or given a child.
     fn open<'a>(&self, state: &'a mut SpanState, thread: &mut ThreadState) -> Option<&'a Position> {
         if state.own.is_none() {
-            let (index, ticket) = (thread.record_of(self.profile)?, thread.next_ticket());
-            let epoch = thread.records[index].recording.epoch.load(Relaxed);
+            let (ticket, record) = (thread.next_ticket(), thread.records.of(self.profile)?);
+            let epoch = record.holder.epoch;
             let parent = state.parent.take().filter(|it| it.call.is_some() || it.epoch == epoch);
             let (row, adoption, around, mut unit) = match parent {
                 Some(it) => (it.row, it.adoption, it.call, it.unit),
                 None => (OUTSIDE, Default::default(), None, None),
             };
-            let (parent, adoption) = thread.place_under(index, row, adoption, self.is_phase);
-            let record = &mut thread.records[index];
-            let known = record.names.get(parent, self.name);
-            let row = known.or_else(|| Some(record.find_row(parent, self.name)?.0))?;
+            let (parent, adoption) = record.place_under(row, adoption, self.is_phase);
+            let (row, _) = record.row_in(parent, self.name)?;
             if let Some(name) = state.unit_name.take() {
-                let depth = record.entry(parent).depth;
-                let before = record.count_unit();
-                unit = Some(Unit::new(
-                    &record.recording,
-                    None,
-                    (&name, 0, before),
-                    depth,
-                    unit.as_ref(),
-                )?);
+                unit = Some(record.new_unit(&name, 0, parent, unit.as_ref())?);
                 state.has_own_unit = true;
             }
             let recording = &record.recording;
@@ -165,19 +154,12 @@ impl TracedSpan {
                 let state = &mut *unit.state.lock();
                 (state.size, state.is_closed) = (size, true);
             }
-            let (call, index) = (call?, thread.record_of(self.profile)?);
-            let (record, mut state) = (&mut thread.records[index], call.state.lock());
-            state.is_closed = true;
-            if state.reports > 0 {
-                call.recording
-                    .room
-                    .push(&mut record.resumed, (call.row, call.ticket, state.reports));
-            }
+            let (call, record) = (call?, thread.records.of(self.profile)?);
+            record.end_call(call.row, call.ticket, start, call.close());
             let totals = &mut record.entry(call.row).totals;
-            totals.calls += 1;
-            totals.nanos += call.recording.now().saturating_sub(start);
-            totals.marks = totals.marks.union(marks);
-            Closed::new(&call.recording, Some(self.name).filter(|_| logs)?, state.flow.sums)
+            (totals.calls, totals.marks) = (totals.calls + 1, totals.marks.union(marks));
+            let sums = call.state.lock().flow.sums;
+            Closed::new(&call.recording, Some(self.name).filter(|_| logs)?, sums)
         })?
     }
 }
@@ -186,7 +168,7 @@ impl TracedSpan {
 /// the running process profile.
 pub(crate) fn is_new_to_spans() -> bool {
     let is_new = |state: &mut ThreadState| {
-        let record = state.records.get_mut(state.process);
+        let record = state.records.of(state.process);
         record.is_some_and(|record| !mem::replace(&mut record.has_met_spans, true))
     };
     with(is_new).unwrap_or(false)

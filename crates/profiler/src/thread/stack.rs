@@ -1,10 +1,12 @@
 //! The scopes that are open on one thread, or in one task.
 
+use std::mem;
 use std::sync::Arc;
 
+use super::record::Record;
 use crate::flow::{Flow, Sums};
 use crate::meter::ForeignLevel;
-use crate::shared::{Call, OUTSIDE, ProfileId, RowId, Unit};
+use crate::shared::{Call, OUTSIDE, ProfileId, Room, RowId, Rows, Unit};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum FrameKind {
@@ -38,8 +40,8 @@ impl Adoption {
 }
 
 pub(crate) struct Frame {
-    /// What has happened in it on this thread, with the nested scopes that have closed.
-    pub(crate) flow: Flow,
+    /// What has happened in it on this thread, if anything, with the nested scopes that have closed.
+    pub(crate) flow: Option<Flow>,
     pub(crate) ticket: u64,
     pub(crate) profile: ProfileId,
     pub(crate) row: RowId,
@@ -57,6 +59,8 @@ pub(crate) struct Frame {
     /// Whether it was leading when resident memory was last read.
     pub(super) was_read: bool,
     pub(crate) rare: Option<Box<Rare>>,
+    /// Whether closing it takes more than adding to its row.
+    pub(super) is_rare: bool,
 }
 
 /// What few frames have.
@@ -80,7 +84,7 @@ impl Frame {
     #[inline(always)]
     pub(super) fn new(kind: FrameKind, ticket: u64, profile: ProfileId, row: RowId) -> Self {
         Self {
-            flow: Flow::default(),
+            flow: None,
             ticket,
             profile,
             row,
@@ -93,27 +97,37 @@ impl Frame {
             lead: None,
             was_read: false,
             rare: None,
+            is_rare: false,
         }
     }
 
-    /// Whether a pass that opens in it simply goes under its row.
+    /// Whether it is the ground of a follower, which goes wherever the leader does.
     #[inline(always)]
-    pub(super) fn is_plain_parent(&self) -> bool {
-        match self.kind {
-            FrameKind::Pass => true,
-            FrameKind::Ground => !self.adoption.is_follower && self.flow.sums.is_still(),
-            FrameKind::Visit | FrameKind::Stay => !self.adoption.is_follower,
+    pub(super) fn is_following(&self) -> bool {
+        self.adoption.is_follower && self.kind == FrameKind::Ground
+    }
+
+    #[inline(always)]
+    pub(super) fn extend(&mut self, next: &Flow) {
+        match &mut self.flow {
+            Some(flow) => flow.extend(next),
+            None => self.flow = Some(*next),
         }
     }
 
-    /// Whether closing it takes more than adding to its row.
-    #[inline(always)]
-    pub(super) fn is_rare(&self) -> bool {
-        self.is_shared
-            | self.is_phase
-            | self.was_read
-            | self.rare.is_some()
-            | self.adoption.host.is_some()
+    pub(crate) fn rare_mut(&mut self, room: &Room) -> Option<&mut Rare> {
+        self.rare = self.rare.take().or_else(|| room.boxed(Rare::default()));
+        self.is_rare = true;
+        self.rare.as_deref_mut()
+    }
+
+    pub(super) fn overflow_name(&self) -> Option<&str> {
+        self.rare.as_ref()?.overflow_name.as_deref()
+    }
+
+    /// The name of its pass, even in an overflow row.
+    pub(super) fn name<'a>(&'a self, rows: &'a Rows) -> &'a str {
+        self.overflow_name().unwrap_or(&rows[self.row].name)
     }
 }
 
@@ -124,6 +138,15 @@ pub(crate) struct OpenCall {
     pub(crate) call: Arc<Call>,
     /// What the thread has done for it, and for the calls around it, that they do not have yet.
     pub(crate) unpublished: Flow,
+}
+
+impl OpenCall {
+    /// Gives the call what the thread with this number has done for it.
+    pub(super) fn publish(&mut self, thread: u64) {
+        if self.unpublished != Flow::default() {
+            self.call.publish(&mem::take(&mut self.unpublished), thread);
+        }
+    }
 }
 
 pub(crate) struct OpenUnit {
@@ -157,6 +180,33 @@ impl Stack {
     #[inline(always)]
     pub(crate) fn innermost(&self, profile: ProfileId) -> Option<usize> {
         self.frames.iter().rposition(|frame| frame.profile == profile)
+    }
+
+    #[inline(always)]
+    pub(super) fn innermost_mut(&mut self, profile: ProfileId) -> Option<&mut Frame> {
+        self.frames.iter_mut().rfind(|frame| frame.profile == profile)
+    }
+
+    /// Charges a flow to the innermost frame of the record's profile, if there is one.
+    #[inline(always)]
+    pub(super) fn charge(&mut self, record: &mut Record, flow: &Flow) -> Option<()> {
+        let (profile, sums) = (record.id(), &flow.sums);
+        let frame = self.innermost_mut(profile)?;
+        frame.extend(flow);
+        let (row, adoption) = (frame.row, frame.adoption);
+        let entry = record.entry(row);
+        entry.add_own(sums, adoption);
+        if let Some(unit) = self.unit(profile) {
+            let own = (sums.allocated(), sums.live());
+            unit.add_bytes((row, adoption.floor), own, 0, &mut entry.unit_hint);
+        }
+        if let Some(timeline) = &mut record.timeline {
+            timeline.charge(flow);
+        }
+        if let Some(open) = self.call_mut(profile) {
+            open.unpublished.extend(flow);
+        }
+        Some(())
     }
 
     #[inline(always)]

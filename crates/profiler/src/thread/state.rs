@@ -1,21 +1,18 @@
 //! One thread's state, and charging what the thread has done to its innermost scope.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::{iter, mem};
 
 use regionscope_tally::{Block, HeapChange, Tally, TallyReader};
 
-use super::account::RegionAccount;
-use super::record::{Entry, Record};
-use super::regions::OpenLease;
-use super::resident::Pace;
-use super::stack::{Frame, OpenCall, Stack, unit_of};
+use super::record::Record;
+use super::records::Records;
+use super::regions::Leases;
+use super::stack::Stack;
 use super::{Thread, alarm};
-use crate::flow::{Flow, Sums};
-use crate::shared::{PROFILES, ProfileId, Recording, STEP, Unit};
-
-/// An index that no record has.
-pub(super) const NONE: usize = usize::MAX;
+use crate::flow::Flow;
+use crate::shared::{ProfileId, Recording, STEP};
 
 pub(crate) struct ThreadState {
     pub(crate) tally: &'static Tally,
@@ -30,27 +27,15 @@ pub(crate) struct ThreadState {
     pub(super) has_pending: bool,
     /// The scopes that bytes go to, and under them the stacks that contexts have replaced, oldest first.
     pub(crate) stack: Stack,
-    pub(crate) hidden: Vec<Stack>,
+    pub(super) hidden: Vec<Stack>,
     /// An empty stack for the next context.
     pub(super) spare_stack: Stack,
-    /// One for each profile that the thread has had to do with.
-    pub(crate) records: Vec<Record>,
-    /// The indices of the record of the innermost scope's profile, which the thread records for, and of
-    /// that of the process's.
-    pub(crate) current: usize,
-    pub(super) process: usize,
-    pub(crate) leases: Vec<OpenLease>,
-    /// The length of all those.
-    pub(super) leased: usize,
-    #[expect(clippy::vec_box, reason = "a region takes the box")]
-    pub(super) spare_accounts: Vec<Box<RegionAccount>>,
+    pub(crate) records: Records,
+    /// The process's profile, or 0. Its level has all that the thread does, in any profile's scope.
+    pub(crate) process: ProfileId,
+    pub(crate) leases: Leases,
     /// See [`aside`](super::aside).
     pub(crate) is_aside: bool,
-    /// Whether it started the process's profile, and if not, whether the leader has it listed.
-    pub(super) is_starter: bool,
-    pub(super) is_listed: bool,
-    /// By the id of a row of the process's profile in which it has led.
-    pub(super) paces: Vec<Pace>,
     /// Whether another thread has changed something, so that it must call `look_again` first.
     pub(super) must_look: bool,
     /// Whether another thread has the lock.
@@ -86,16 +71,10 @@ impl ThreadState {
             stack: Stack::default(),
             hidden: Vec::new(),
             spare_stack: Stack::default(),
-            records: Vec::new(),
-            current: NONE,
-            process: NONE,
-            leases: Vec::new(),
-            leased: 0,
-            spare_accounts: Vec::new(),
+            records: Records::new(number),
+            process: 0,
+            leases: Leases::default(),
             is_aside: false,
-            is_starter: false,
-            is_listed: false,
-            paces: Vec::new(),
             must_look: false,
             is_visited: false,
             has_errands: false,
@@ -122,45 +101,25 @@ impl ThreadState {
         result
     }
 
-    /// The index of the record for a profile, which is made now if need be. `None` if it has ended.
-    #[inline(always)]
-    pub(super) fn record_of(&mut self, profile: ProfileId) -> Option<usize> {
-        match self.records.get(self.current) {
-            Some(record) if record.id == profile => Some(self.current),
-            _ => self.find_record(profile),
-        }
-    }
-
-    #[inline(never)]
-    fn find_record(&mut self, profile: ProfileId) -> Option<usize> {
-        if let Some(index) = self.records.iter().position(|record| record.id == profile) {
-            return Some(index);
-        }
-        let recording = PROFILES.lock().iter().find(|it| it.id == profile).cloned()?;
-        let record = Record::new(recording.clone(), self.seed_for(&recording))?;
-        recording.room.push(&mut self.records, record)?;
-        Some(self.records.len() - 1)
-    }
-
-    /// The thread that started a profile always draws the same samples, whichever state it has.
-    fn seed_for(&self, recording: &Recording) -> u64 {
-        if recording.starter == self.number { 0 } else { self.number }
-    }
-
     /// The process's profile, if the thread has joined one.
-    #[inline(always)]
-    pub(crate) fn process(&self) -> Option<&Arc<Recording>> {
+    pub(super) fn process(&self) -> Option<&Arc<Recording>> {
         self.records.get(self.process).map(|record| &record.recording)
     }
 
     /// Must follow any change of the innermost frame that may have changed its profile.
-    #[inline(never)]
     pub(super) fn find_current(&mut self) {
-        let profile = self.stack.frames.last().map_or(0, |frame| frame.profile);
-        let current = self.records.iter().position(|record| record.id == profile).unwrap_or(NONE);
-        if mem::replace(&mut self.current, current) != current {
+        self.record_for(self.stack.frames.last().map_or(0, |frame| frame.profile));
+    }
+
+    /// Has the thread record for this profile, whose frame must be the innermost from now on.
+    pub(super) fn record_for(&mut self, profile: ProfileId) {
+        if self.records.current_id() != profile {
+            self.records.make_current(profile);
             // Each profile samples at its own pace.
             self.tally.stop_at_once();
+        }
+        if let Some(thread) = self.thread {
+            thread.is_recorded.store(self.records.current.is_some(), Relaxed);
         }
     }
 
@@ -186,8 +145,8 @@ impl ThreadState {
     #[inline(always)]
     pub(super) fn read_all(&mut self) {
         self.read_heap();
-        if !self.leases.is_empty() {
-            self.end_leases();
+        if !self.leases.open.is_empty() {
+            self.end_leases(0);
         }
     }
 
@@ -207,73 +166,75 @@ impl ThreadState {
         }
         add_heap(&mut self.pending, change);
         self.has_pending = true;
-        self.move_heap_level(self.current, change.peak, change.retained);
-        if self.process != self.current {
-            self.move_heap_level(self.process, change.peak, change.retained);
-        }
+        let (peak, live) = (change.peak, change.retained);
+        self.move_levels(self.records.current_id(), move |record| record.move_heap(peak, live));
     }
 
-    /// Whether the thread's heap counts in the level of the record at `index`.
-    pub(crate) fn feeds(&self, index: usize) -> bool {
-        index == self.current || index == self.process
+    /// Whether the thread's heap counts in the level of this profile.
+    pub(crate) fn feeds(&self, profile: ProfileId) -> bool {
+        profile == self.records.current_id() || profile == self.process
     }
 
+    /// Makes a `change` to the level of a profile, and publishes that if it has gone far enough.
     #[inline(always)]
-    pub(super) fn move_heap_level(&mut self, index: usize, peak: i64, live: i64) {
-        let Some(record) = self.records.get_mut(index) else { return };
-        record.unpublished.move_heap(peak, live, &record.published, &record.recording);
-        if record.must_publish() {
-            self.publish(index);
+    pub(super) fn move_level(&mut self, profile: ProfileId, change: impl FnOnce(&mut Record)) {
+        if let Some(record) = self.records.of(profile) {
+            change(record);
+            if record.must_publish() {
+                self.publish(profile);
+            }
         }
     }
 
-    /// Adds the thread's part to the level of the record at `index`, and to those of shared calls.
+    /// The same, and for the process's profile too.
+    #[inline(always)]
+    fn move_levels(&mut self, profile: ProfileId, change: impl Fn(&mut Record) + Copy) {
+        self.move_level(profile, change);
+        self.lend_to_process(profile, change);
+    }
+
+    /// Makes a `change` to the process's level, for bytes that another profile is the `holder` of.
+    #[inline(always)]
+    pub(super) fn lend_to_process(&mut self, holder: ProfileId, change: impl FnOnce(&mut Record)) {
+        #[cold]
+        fn lend(state: &mut ThreadState, change: impl FnOnce(&mut Record)) {
+            state.move_level(state.process, |record| {
+                record.has_lent = true;
+                change(record);
+            });
+        }
+        if self.process != 0 && self.process != holder {
+            lend(self, change);
+        }
+    }
+
+    /// Adds the thread's part to the level of a profile, and to those of shared calls.
     #[inline(never)]
-    pub(crate) fn publish(&mut self, index: usize) {
-        let (record, stack) = (&mut self.records[index], &self.stack);
-        let (row, unit) = stack.place(record.id);
-        let (recording, movement) = (&*record.recording, mem::take(&mut record.unpublished));
-        let all = recording.level.publish(&movement, row, unit, recording);
-        record.note_published(all);
-        self.has_errands |=
-            index == self.process && alarm::is_due(record.published.flow.sums.live());
+    pub(crate) fn publish(&mut self, profile: ProfileId) {
+        let Some(record) = self.records.of(profile) else { return };
+        let level = record.publish(self.stack.place(profile));
+        self.has_errands |= profile == self.process && alarm::is_due(level);
         if !self.stack.calls.is_empty() {
             self.charge_pending();
             for open in &mut self.stack.calls {
                 if open.unpublished.sums.live().abs() > STEP {
-                    open.call.publish(&mem::take(&mut open.unpublished), self.number);
+                    open.publish(self.number);
                 }
             }
         }
     }
 
+    /// A scope has all that its thread does, even inside a scope of another profile.
     #[inline(never)]
     pub(super) fn charge_pending(&mut self) {
         if !self.is_aside {
-            if self.records.len() > 1 {
-                self.charge_each_profile();
-            } else if self.current != NONE {
-                let frame = self.stack.frames.len() - 1;
-                charge(&mut self.records[self.current], &mut self.stack, frame, &self.pending);
+            let current = self.records.current_id();
+            for record in self.records.iter_mut() {
+                let is_charged = self.stack.charge(record, &self.pending).is_some();
+                record.has_lent |= is_charged && record.id() != current;
             }
         }
         (self.pending, self.has_pending) = (Flow::default(), false);
-    }
-
-    /// A scope has all that its thread does, even inside a scope of another profile.
-    #[cold]
-    fn charge_each_profile(&mut self) {
-        self.records.iter_mut().for_each(|record| record.is_charged = false);
-        for frame in (0..self.stack.frames.len()).rev() {
-            let profile = self.stack.frames[frame].profile;
-            let is_next = |record: &Record| record.id == profile && !record.is_charged;
-            if let Some(index) = self.records.iter().position(is_next) {
-                let record = &mut self.records[index];
-                (record.is_charged, record.has_lent) =
-                    (true, record.has_lent || index != self.current);
-                charge(record, &mut self.stack, frame, &self.pending);
-            }
-        }
     }
 
     /// Has the followers told, once the lock is free, that this thread leads from another row.
@@ -295,52 +256,15 @@ impl ThreadState {
 
     /// Drops all that the thread has of a profile that has ended.
     pub(super) fn forget_profile(&mut self, profile: ProfileId) {
-        let Some(index) = self.records.iter().position(|record| record.id == profile) else {
-            return;
-        };
-        self.settle();
-        self.stacks_mut().for_each(|stack| stack.retain(|other| other != profile));
-        let process = self.process().map(|process| process.id);
-        self.records.swap_remove(index);
-        if process == Some(profile) {
-            (self.is_starter, self.is_listed, self.paces) = (false, false, Vec::new());
+        if self.records.get(profile).is_some() {
+            self.settle();
+            self.stacks_mut().for_each(|stack| stack.retain(|other| other != profile));
+            self.records.remove(profile);
+            self.process = if self.process == profile { 0 } else { self.process };
+            if !self.records.has_others() {
+                self.leases.most_bytes = 0;
+            }
+            self.find_current();
         }
-        self.process = self.records.iter().position(|it| Some(it.id) == process).unwrap_or(NONE);
-        self.find_current();
-    }
-}
-
-/// Charges a flow to the frame at `index`, which is its profile's innermost.
-#[inline(always)]
-pub(super) fn charge(record: &mut Record, stack: &mut Stack, index: usize, flow: &Flow) {
-    let frame = &mut stack.frames[index];
-    frame.flow.extend(flow);
-    if record.is_timed || !stack.calls.is_empty() {
-        charge_others(record, &mut stack.calls, flow);
-    }
-    let unit = unit_of(&stack.units, frame.profile);
-    charge_row(record.entry(frame.row), frame, unit, &flow.sums);
-}
-
-/// The part of [`charge`] that is for the row and the unit.
-#[inline(always)]
-pub(super) fn charge_row(entry: &mut Entry, frame: &Frame, unit: Option<&Arc<Unit>>, sums: &Sums) {
-    entry.own.add(sums);
-    if frame.adoption.is_follower {
-        entry.adopted += sums.allocated();
-    }
-    if let Some(unit) = unit.filter(|_| sums.allocated() != 0) {
-        unit.add_bytes(frame.row, frame.adoption.floor, sums, &mut entry.unit_hint);
-    }
-}
-
-/// The part that is for the timeline and for shared calls.
-#[inline(never)]
-fn charge_others(record: &mut Record, calls: &mut [OpenCall], flow: &Flow) {
-    if let Some(timeline) = &mut record.timeline {
-        timeline.charge(flow);
-    }
-    if let Some(open) = calls.iter_mut().rfind(|open| open.call.recording.id == record.id) {
-        open.unpublished.extend(flow);
     }
 }

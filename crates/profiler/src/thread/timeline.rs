@@ -1,6 +1,7 @@
 //! The bounded list of one thread's scopes in time.
 
 use std::hash::BuildHasher;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use foldhash::fast::FixedState;
@@ -9,10 +10,9 @@ use regionscope_report::Track;
 use regionscope_report::internal::{Ends, SpanBytes, SpanRecord};
 
 use super::record::Record;
-use super::stack::FrameKind;
-use super::state::ThreadState;
+use super::stack::{Frame, FrameKind};
 use crate::flow::{Flow, Sums, unsigned};
-use crate::shared::{Recording, Room};
+use crate::shared::{Recording, Room, Unit};
 
 #[derive(Clone)]
 pub(crate) struct Timeline {
@@ -124,48 +124,36 @@ fn span_bytes(at_entry: i64, allocated: i64, live: i64, peak: i64) -> SpanBytes 
 }
 
 impl Record {
-    /// The whole profile's live bytes, as far as this thread knows them.
-    fn profile_level(&self) -> u64 {
-        unsigned(self.recording.level.now.get() + self.unpublished.flow.sums.live())
+    /// Starts a span for a frame.
+    #[cold]
+    pub(super) fn begin_span(&mut self, frame: &Frame) {
+        let (level, rows) = (unsigned(self.level()), self.recording.rows.lock());
+        if let Some(timeline) = self.timeline.as_mut().filter(|_| frame.kind != FrameKind::Visit)
+            && timeline.begin(frame.ticket, frame.name(&rows), level, &self.recording).is_none()
+        {
+            timeline.track.dropped += 1;
+        }
+    }
+
+    /// Ends the span of the frame with this ticket, if that has one.
+    #[cold]
+    pub(super) fn end_span(&mut self, ticket: u64, unit: Option<&Arc<Unit>>) -> Option<()> {
+        let (level, recording) = (unsigned(self.level()), &self.recording);
+        let timeline = self.timeline.as_mut()?;
+        let span = timeline.open.remove(timeline.open.iter().rposition(|it| it.ticket == ticket)?);
+        let unit = unit.and_then(|unit| timeline.intern(&unit.name, &recording.room));
+        timeline.write(&span, recording.now(), level, recording).unit = unit;
+        Some(())
     }
 
     /// Starts a new track, in which the open spans go on.
     pub(crate) fn restart_timeline(&mut self) -> Option<()> {
-        let (level, old) = (self.profile_level(), self.timeline.take()?);
+        let (level, old) = (unsigned(self.level()), self.timeline.take()?);
         let new = self.timeline.insert(Timeline::new(&self.recording)?);
         new.thread = old.thread;
         old.open.iter().try_for_each(|span| {
             let name = &old.track.names[old.track.spans[span.index].name as usize];
             new.begin(span.ticket, name, level, &self.recording)
         })
-    }
-}
-
-impl ThreadState {
-    /// Starts a span for the frame at `frame`, of the record at `index`.
-    #[cold]
-    pub(super) fn begin_span(&mut self, index: usize, frame: usize) {
-        let (record, frame) = (&mut self.records[index], &self.stack.frames[frame]);
-        let (level, rows) = (record.profile_level(), record.recording.rows.lock());
-        let own_name = frame.rare.as_ref().and_then(|rare| rare.overflow_name.as_deref());
-        let name = own_name.unwrap_or(&rows[frame.row].name);
-        if let Some(timeline) = record.timeline.as_mut().filter(|_| frame.kind != FrameKind::Visit)
-            && timeline.begin(frame.ticket, name, level, &record.recording).is_none()
-        {
-            timeline.track.dropped += 1;
-        }
-    }
-
-    /// Ends that span, if the frame has one.
-    #[cold]
-    pub(super) fn end_span(&mut self, index: usize, frame: usize) -> Option<()> {
-        let (record, ticket) = (&mut self.records[index], self.stack.frames[frame].ticket);
-        let (level, recording) = (record.profile_level(), &record.recording);
-        let timeline = record.timeline.as_mut()?;
-        let span = timeline.open.remove(timeline.open.iter().rposition(|it| it.ticket == ticket)?);
-        let unit =
-            self.stack.unit(record.id).and_then(|it| timeline.intern(&it.name, &recording.room));
-        timeline.write(&span, recording.now(), level, recording).unit = unit;
-        Some(())
     }
 }

@@ -5,14 +5,13 @@
 
 use std::mem;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use regionscope_report::internal::Mark;
 
 use super::stack::{Adoption, Frame, FrameKind, OpenCall, OpenUnit, Stack};
 use super::state::ThreadState;
 use crate::flow::Flow;
-use crate::shared::{Call, OUTSIDE, ProfileId, RowId, Unit};
+use crate::shared::{Call, OUTSIDE, ProfileId, Recording, RowId, Unit};
 
 /// Where a thread was in one profile. It must be dropped under a thread's lock.
 #[derive(Clone)]
@@ -30,52 +29,22 @@ impl ThreadState {
     /// Where the thread is in the profile that it records for.
     pub(crate) fn position(&mut self) -> Option<Position> {
         self.records.iter_mut().for_each(|record| record.has_contexts = true);
-        self.position_in(self.current)
+        self.position_in(self.records.current_id())
     }
 
-    pub(super) fn position_in(&mut self, index: usize) -> Option<Position> {
-        let profile = self.records.get(index)?.id;
+    pub(super) fn position_in(&mut self, profile: ProfileId) -> Option<Position> {
         self.settle();
-        self.share(index);
-        let frame = &self.stack.frames[self.stack.innermost(profile)?];
+        let record = self.records.get(profile)?;
+        self.stack.share(&record.recording, self.number);
+        let frame = self.stack.innermost_mut(profile)?;
         Some(Position {
             profile,
-            epoch: self.records[index].recording.epoch.load(Relaxed),
+            epoch: record.holder.epoch,
             row: frame.row,
             adoption: frame.adoption.inherited(),
             call: self.stack.call(profile).map(|open| Arc::clone(&open.call)),
             unit: self.stack.unit(profile).map(Unit::share),
         })
-    }
-
-    /// Gives each open pass of the record at `index` a call that other threads can add to.
-    fn share(&mut self, index: usize) -> Option<()> {
-        let (recording, stack) = (&self.records[index].recording, &mut self.stack);
-        let profile = recording.id;
-        if let Some(open) = stack.call_mut(profile) {
-            open.call.publish(&mem::take(&mut open.unpublished), self.number);
-        }
-        let is_private = |frame: &Frame| frame.kind == FrameKind::Pass && !frame.is_shared;
-        let first = stack.frames.iter().rposition(|it| it.profile == profile && !is_private(it));
-        let first = first.map_or(0, |first| first + 1);
-        // The calls that were shared before have these frames' flows already.
-        let earlier = stack.call(profile).map_or(0, |open| open.call.depth);
-        for index in first..stack.frames.len() {
-            let frame @ Frame { ticket, row, .. } = &stack.frames[index];
-            if frame.profile != profile {
-                continue;
-            }
-            let around = stack.call(profile).map(|open| &open.call);
-            let call =
-                Call::new(recording, (*row, *ticket, self.number), around, stack.unit(profile))?;
-            let new_calls =
-                call.lineage().skip(1).take_while(|it| it.depth > earlier).chain([&*call]);
-            new_calls.for_each(|call| call.state.lock().flow.extend(&frame.flow));
-            let open = OpenCall { ticket: *ticket, call, unpublished: Flow::default() };
-            recording.room.push(&mut stack.calls, open)?;
-            stack.frames[index].is_shared = true;
-        }
-        Some(())
     }
 
     /// Enters a context at `position`, or with `None` at the top level, and takes up the scopes that
@@ -93,7 +62,7 @@ impl ThreadState {
     ) -> Option<u64> {
         self.settle();
         self.publish_calls();
-        held.retain(|profile| self.record_of(profile).is_some());
+        held.retain(|profile| self.records.of(profile).is_some());
         let (ticket, spare) = (self.next_ticket(), &mut self.spare_stack);
         self.hidden.try_reserve(1).ok()?;
         spare.frames.try_reserve(held.frames.len() + 2).ok()?;
@@ -101,17 +70,13 @@ impl ThreadState {
         spare.units.try_reserve(held.units.len() + 1).ok()?;
         let mut stack = Stack { ticket, ..mem::take(spare) };
 
-        let position = position.and_then(|it| Some((it, self.record_of(it.profile)?)));
-        if let Some(process) =
-            self.process().filter(|_| position.is_none_or(|it| it.1 != self.process))
-        {
-            stack.frames.push(Frame::new(FrameKind::Visit, 0, process.id, OUTSIDE));
+        let epoch_now = position.and_then(|it| Some(self.records.of(it.profile)?.holder.epoch));
+        let position = position.filter(|_| epoch_now.is_some());
+        if self.process != 0 && position.is_none_or(|it| it.profile != self.process) {
+            stack.frames.push(Frame::new(FrameKind::Visit, 0, self.process, OUTSIDE));
         }
-        if let Some((&Position { profile, epoch, row, adoption, ref call, ref unit }, index)) =
-            position
-        {
-            let is_valid =
-                call.is_some() || epoch == self.records[index].recording.epoch.load(Relaxed);
+        if let Some(&Position { profile, epoch, row, adoption, ref call, ref unit }) = position {
+            let is_valid = call.is_some() || Some(epoch) == epoch_now;
             let (row, adoption) = if is_valid { (row, adoption) } else { Default::default() };
             let mut frame =
                 Frame { adoption, ..Frame::new(FrameKind::Visit, ticket, profile, row) };
@@ -126,18 +91,12 @@ impl ThreadState {
         stack.units.append(&mut held.units);
         self.hidden.push(mem::replace(&mut self.stack, stack));
         self.find_current();
-        for frame in 0..self.stack.frames.len() {
-            if let Some(index) = self.record_of(self.stack.frames[frame].profile) {
-                self.arrive(index, frame);
-            }
-        }
+        (0..self.stack.frames.len()).for_each(|index| _ = self.arrive(index));
         Some(ticket)
     }
 
     fn publish_calls(&mut self) {
-        for open in self.stack.calls.iter_mut().filter(|open| open.unpublished != Flow::default()) {
-            open.call.publish(&mem::take(&mut open.unpublished), self.number);
-        }
+        self.stack.calls.iter_mut().for_each(|open| open.publish(self.number));
     }
 
     /// Ends the visit with this ticket. If it `holds`, it returns the scopes that are still open in it,
@@ -154,15 +113,15 @@ impl ThreadState {
         if !holds {
             self.close_all(Mark::OutOfOrder);
         }
-        let inner = self.stack.frames.iter().position(|frame| frame.kind == FrameKind::Pass);
-        if inner.is_some() {
-            (0..self.records.len()).for_each(|index| _ = self.share(index));
+        if self.stack.frames.iter().any(|frame| frame.kind == FrameKind::Pass) {
+            self.records.iter_mut().for_each(|it| _ = self.stack.share(&it.recording, self.number));
         }
-        for frame in (0..self.stack.frames.len()).rev() {
-            let Some(index) = self.record_of(self.stack.frames[frame].profile) else { continue };
-            self.depart(index, frame);
-            if self.stack.frames[frame].row == OUTSIDE {
-                self.end_stretch(index, frame);
+        for index in (0..self.stack.frames.len()).rev() {
+            self.depart(index);
+            if let frame @ &mut Frame { row: OUTSIDE, profile, .. } = &mut self.stack.frames[index]
+                && let Some(record) = self.records.of(profile)
+            {
+                record.count_stretch(frame);
             }
         }
         let mut stack = mem::replace(&mut self.stack, self.hidden.pop()?);
@@ -177,5 +136,32 @@ impl ThreadState {
             return None;
         }
         Some(stack)
+    }
+}
+
+impl Stack {
+    /// Gives each open pass of a profile a call that other threads than this one can add to.
+    fn share(&mut self, recording: &Arc<Recording>, thread: u64) -> Option<()> {
+        let profile = recording.id;
+        self.call_mut(profile).into_iter().for_each(|open| open.publish(thread));
+        let is_private = |frame: &Frame| frame.kind == FrameKind::Pass && !frame.is_shared;
+        let first = self.frames.iter().rposition(|it| it.profile == profile && !is_private(it));
+        // The calls that were shared before have these frames' flows already.
+        let earlier = self.call(profile).map_or(0, |open| open.call.depth);
+        for index in first.map_or(0, |first| first + 1)..self.frames.len() {
+            let Frame { ticket, row, flow, .. } = self.frames[index];
+            if self.frames[index].profile != profile {
+                continue;
+            }
+            let around = self.call(profile).map(|open| &open.call);
+            let call = Call::new(recording, (row, ticket, thread), around, self.unit(profile))?;
+            let new_calls =
+                call.lineage().skip(1).take_while(|it| it.depth > earlier).chain([&*call]);
+            new_calls.for_each(|call| call.state.lock().flow.extend(&flow.unwrap_or_default()));
+            let open = OpenCall { ticket, call, unpublished: Flow::default() };
+            recording.room.push(&mut self.calls, open)?;
+            (self.frames[index].is_shared, self.frames[index].is_rare) = (true, true);
+        }
+        Some(())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::mem;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use regionscope_tally::lock::{Lock, LockGuard};
 use regionscope_tally::{Tally, all_tallies, set_observer};
 
 use super::state::ThreadState;
-use super::{Thread, account, heap, with};
+use super::{Thread, heap, regions, with};
 use crate::ENABLED;
 use crate::options::ProfileOptions;
 use crate::shared::{Movement, OUTSIDE, PROFILES, ProfileId, Recording, Room, samples};
@@ -28,12 +28,17 @@ struct World {
 /// It is taken before any thread's lock. Only its holder may have several of those.
 static WORLD: Lock<World> = Lock::new(World { process: None, threads: 0 });
 
-static IS_PROCESS_PROFILED: AtomicBool = AtomicBool::new(false);
+static PROCESS: AtomicU32 = AtomicU32::new(0);
 
-/// Whether a process profile is running. This is all that a scope costs while none is.
+/// The process's profile, if one is running. This is all that a scope costs while none is.
+#[inline(always)]
+pub(crate) fn process_profile() -> Option<ProfileId> {
+    Some(if ENABLED { PROCESS.load(Relaxed) } else { 0 }).filter(|&id| id != 0)
+}
+
 #[inline(always)]
 pub(crate) fn is_process_profiled() -> bool {
-    ENABLED && IS_PROCESS_PROFILED.load(Relaxed)
+    process_profile().is_some()
 }
 
 /// Gives a tally its state.
@@ -48,10 +53,11 @@ impl World {
             Room::default().probe(2 * size_of::<Thread>())?;
             set_observer(&heap::OBSERVER);
             self.threads += 1;
-            tally.attach(Thread(Lock::new(ThreadState::new(tally, self.threads))));
+            let state = Lock::new(ThreadState::new(tally, self.threads));
+            tally.attach(Thread { state, is_recorded: false.into() });
             let thread = tally.attachment::<Thread>()?;
-            thread.0.register();
-            let mut state = thread.0.lock_registered();
+            thread.state.register();
+            let mut state = thread.state.lock_registered();
             state.thread = Some(thread);
             if let Some(process) = &self.process {
                 state.as_visitor(|state| state.join_process(process));
@@ -76,7 +82,8 @@ pub(crate) fn stop_all() -> Stopped {
     let mut all = Vec::from_iter(all_tallies());
     all.reverse();
     let all = Vec::from_iter(all.into_iter().filter_map(|tally| world.attach(tally)));
-    let threads = Vec::from_iter(all.iter().filter_map(|thread| thread.0.lock_within(PATIENCE)));
+    let threads =
+        Vec::from_iter(all.iter().filter_map(|thread| thread.state.lock_within(PATIENCE)));
     Stopped { is_partial: threads.len() < all.len(), threads, world }
 }
 
@@ -86,7 +93,7 @@ fn change_profiles(change: impl FnOnce(&mut Vec<Arc<Recording>>)) {
     #[expect(unsafe_code, reason = "regions call the profiler in the middle of a request")]
     // SAFETY: the recorder neither unwinds nor uses a region, and each account has a lease to itself.
     unsafe {
-        observe(&account::OBSERVER, profiles.len());
+        observe(&regions::OBSERVER, profiles.len());
     }
 }
 
@@ -112,7 +119,6 @@ pub(crate) fn start_process(recording: &Arc<Recording>) {
         state.as_visitor(|state| {
             state.settle();
             earlier += state.reader.live();
-            state.is_starter = state.number == recording.starter;
             state.join_process(recording);
         });
     }
@@ -121,7 +127,7 @@ pub(crate) fn start_process(recording: &Arc<Recording>) {
     recording.level.publish(&start, OUTSIDE, "", recording);
     recording.level.state.lock().earlier = earlier.max(0);
     stopped.world.process = Some(Arc::clone(recording));
-    IS_PROCESS_PROFILED.store(true, Relaxed);
+    PROCESS.store(recording.id, Relaxed);
 }
 
 /// Stops a profile's recording on every thread, and leaves nothing of it there. The caller must be
@@ -129,7 +135,7 @@ pub(crate) fn start_process(recording: &Arc<Recording>) {
 pub(crate) fn end_profile(id: ProfileId) {
     let Some(mut world) = WORLD.lock_unless_held() else { return };
     if world.process.take_if(|process| process.id == id).is_some() {
-        IS_PROCESS_PROFILED.store(false, Relaxed);
+        PROCESS.store(0, Relaxed);
     }
     let mut ended = None;
     change_profiles(|profiles| {
@@ -140,7 +146,7 @@ pub(crate) fn end_profile(id: ProfileId) {
     });
     if ended.is_some() {
         let threads = all_tallies().filter_map(Tally::attachment::<Thread>);
-        for mut state in threads.filter_map(|thread| thread.0.lock_within(PATIENCE)) {
+        for mut state in threads.filter_map(|thread| thread.state.lock_within(PATIENCE)) {
             state.as_visitor(|state| state.forget_profile(id));
         }
         samples::remove_all_of(id);

@@ -10,13 +10,14 @@ mod observer;
 
 use alloc::boxed::Box;
 use core::cell::Cell;
-use core::mem::ManuallyDrop;
-use core::ptr;
+use core::mem::{self, ManuallyDrop};
 use core::sync::atomic::{AtomicUsize, Ordering, fence};
 
 pub use self::lease::{Lease, LeaseUse};
 pub(crate) use self::observer::observer;
-pub use self::observer::{Account, Observer, RegionView, Resize, Space, may_be_counted, observe};
+pub use self::observer::{
+    Account, Growth, Observer, RegionView, Resize, Space, may_be_counted, observe,
+};
 use crate::cursor::{Bounds, NOWHERE};
 use crate::{AllocErr, Region};
 
@@ -59,7 +60,7 @@ impl Region {
 
     #[inline(always)]
     fn lease(&self) -> Option<&'static Lease> {
-        // SAFETY: `open_account` has put the cursor at the start of a static lease.
+        // SAFETY: `count_in` has put the cursor at the start of a static lease.
         self.is_watched().then(|| unsafe { &*self.cursor.place().cast::<Lease>() })
     }
 
@@ -149,9 +150,18 @@ impl Region {
     pub(crate) fn catch_up(&self) {
         match (self.is_watched(), may_be_counted()) {
             (false, false) => {}
-            (false, true) => self.open_account(),
+            (false, true) => _ = self.open_account(None),
             (true, false) => self.close_account(),
             (true, true) => self.seal_lease(),
+        }
+    }
+
+    /// The same before a request that ends in [`note_growth`](Self::note_growth). That opens an empty
+    /// region's account, which saves a visit to the profiler.
+    #[inline(always)]
+    pub(crate) fn catch_up_for_request(&self) {
+        if self.is_watched() || self.segments.bytes() > 0 {
+            self.catch_up();
         }
     }
 
@@ -162,20 +172,20 @@ impl Region {
         }
     }
 
+    /// Says whether the region is counted now.
     #[inline(never)]
-    fn open_account(&self) {
-        let Some(observer) = observer() else { return };
+    fn open_account(&self, first: Option<&Growth>) -> bool {
+        let Some(observer) = observer() else { return false };
         if self.can_rewind() && (observer.is_recording)() {
             self.settle_kept_segment();
         }
         let account =
-            if self.can_rewind() { None } else { (observer.open_account)(RegionView(self)) };
-        let Some(account) = account else { return self.named_for().set(0) };
-        // SAFETY: a lease is static, starts with its bounds, and is only this account's.
-        unsafe { self.cursor.move_to_lease(ptr::from_ref(account.lease()).cast()) };
-        self.accounting.account.set(Some(account));
-        self.accounting.is_watched.set(true);
-        self.accounting.left_behind_stop.set(0);
+            (!self.can_rewind()).then(|| (observer.open_account)(RegionView(self), first));
+        match account.flatten() {
+            Some(account) => mem::forget(self.accounting.account.replace(Some(account))),
+            None => self.named_for().set(0),
+        }
+        self.is_watched()
     }
 
     /// Tells the profiler that all the region's bytes are about to go, and takes the cursor back.
@@ -188,13 +198,16 @@ impl Region {
         }
     }
 
-    /// Ends a visit to the slow path: reports the growth that has just happened, in this many new
-    /// `blocks`, or else opens the fast path again.
+    /// Ends a visit to the slow path: reports the bytes that have just been added to a block that had
+    /// some `earlier` ones, or none. If nothing counts them, it opens the fast path again.
     #[inline(always)]
-    pub(crate) fn note_growth(&self, growth: Resize, blocks: u64) {
+    pub(crate) fn note_growth(&self, part: Resize, earlier: usize) {
+        let growth = &Growth { part, earlier };
         if self.is_watched() {
-            self.with_account(|account| account.grew(RegionView(self), &growth, blocks));
-        } else if self.end.get() != 0 {
+            return self.with_account(|account| account.grew(RegionView(self), growth));
+        }
+        let is_first = may_be_counted() && self.bytes_allocated() == part.bytes;
+        if !(is_first && self.open_account(Some(growth))) && self.end.get() != 0 {
             self.open_fast_path();
         }
     }
@@ -255,8 +268,8 @@ impl Region {
     }
 
     pub(crate) fn note_refusal(&self, error: &AllocErr) {
-        if error.allowed().is_some() {
-            self.with_account(|account| account.hit_limit());
+        if let Some(observer) = observer().filter(|_| error.allowed().is_some()) {
+            (observer.hit_limit)();
         }
     }
 }

@@ -21,6 +21,15 @@ pub struct Resize {
     pub size: usize,
 }
 
+/// A rise in one region's allocated bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Growth {
+    /// The bytes that are new.
+    pub part: Resize,
+    /// The bytes before them that their block had already. It is 0 for a new block.
+    pub earlier: usize,
+}
+
 /// How the segments of a region are used. What the other fields leave of `segments` are the tails
 /// that were abandoned because a request did not fit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -40,11 +49,8 @@ pub struct Space {
 /// The profiler's record of one region, which the region owns for as long as it is counted. The
 /// account ends the lease when it needs to, on whichever thread has that listed.
 pub trait Account: Send {
-    /// It is always the same, and no other account has it.
-    fn lease(&self) -> &'static Lease;
-
-    /// The region has grown, by this many new `blocks`. Only this may open the next lease.
-    fn grew(&mut self, region: RegionView<'_>, growth: &Resize, blocks: u64);
+    /// The region has grown. Only this may open the next lease.
+    fn grew(&mut self, region: RegionView<'_>, growth: &Growth);
 
     /// The region is about to release some bytes.
     fn will_release(&mut self, region: RegionView<'_>, release: &Resize);
@@ -59,9 +65,6 @@ pub trait Account: Send {
     /// The region's space has changed, or a scope has named the region.
     fn look(&mut self, region: RegionView<'_>);
 
-    /// A limit or a budget has refused a request.
-    fn hit_limit(&mut self);
-
     /// The region is about to release everything, or no profile is left. The lease is no longer in use.
     fn close(self: Box<Self>, region: RegionView<'_>);
 }
@@ -75,6 +78,20 @@ impl RegionView<'_> {
     #[inline(always)]
     pub fn space(self) -> Space {
         self.0.space()
+    }
+
+    /// Moves the cursor to the lease of the account that is being opened, with the fast path closed.
+    #[inline(always)]
+    pub fn count_in(self, lease: &'static Lease) {
+        // SAFETY: a lease is static and starts with its bounds. It is only this region's, as `observe` asks.
+        unsafe { self.0.cursor.move_to_lease(ptr::from_ref(lease).cast()) };
+        self.0.accounting.is_watched.set(true);
+    }
+
+    /// Has the account hear of bytes that are left behind once there are more than these in all.
+    #[inline(always)]
+    pub fn report_left_behind_past(self, bytes: usize) {
+        self.0.accounting.left_behind_stop.set(bytes);
     }
 
     /// Calls `read` with its name, if it has one.
@@ -105,8 +122,11 @@ impl RegionView<'_> {
 pub struct Observer {
     /// Whether a profile records the calling thread.
     pub is_recording: fn() -> bool,
-    /// An account for a region, if a profile records the calling thread.
-    pub open_account: fn(RegionView<'_>) -> Option<Box<dyn Account>>,
+    /// An account for a region, if a profile records the calling thread. It may be given the region's
+    /// very first growth, and then does for that what [`Account::grew`] would.
+    pub open_account: fn(RegionView<'_>, Option<&Growth>) -> Option<Box<dyn Account>>,
+    /// Hears that a limit or a budget has refused a request.
+    pub hit_limit: fn(),
     /// Hears of a request of this size that needs a new segment, before that is taken.
     pub before_segment: fn(usize),
 }
@@ -119,7 +139,8 @@ static PROFILES: AtomicUsize = AtomicUsize::new(0);
 /// # Safety
 ///
 /// The observer and its accounts are called in the middle of requests. So they must not unwind, or use
-/// a region in any other way than through its view. No two accounts may have the same lease.
+/// a region in any other way than through its view. Each account must be opened by one call of
+/// [`count_in`](RegionView::count_in), with a lease that no other account has.
 pub unsafe fn observe(observer: &'static Observer, profiles: usize) {
     OBSERVER.store(ptr::from_ref(observer).cast_mut(), Release);
     PROFILES.store(profiles, Release);

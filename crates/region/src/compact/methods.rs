@@ -188,7 +188,7 @@ impl CompactRegion {
         // SAFETY: the current segment has the spare bytes before the cursor, and `bytes` free after it.
         let (start, end) = unsafe { (cursor.sub(spare), cursor.add(bytes)) };
         self.cursor.set(end);
-        self.note_growth(Resize { address: cursor.addr().get(), bytes, label, size }, 1);
+        self.note_growth(Resize { address: cursor.addr().get(), bytes, label, size }, 0);
         Ok(start)
     }
 

@@ -117,7 +117,7 @@ impl Region {
             size: WordAligned,
             label: Label,
         ) -> Result<NonNull<u8>, X> {
-            region.catch_up();
+            region.catch_up_for_request();
             let (layout, bytes) = (size.layout(), rounded(size.0));
             let place = region.fit(layout, region.end.get()).filter(|_| bytes > 0);
             let Some(place) = place.or_else(|| region.fit_in_cached_segment(layout)) else {
@@ -125,7 +125,7 @@ impl Region {
             };
             region.cursor.set(place.cursor);
             let address = place.start.addr().get();
-            region.note_growth(Resize { address, bytes, label, size: size.0 }, 1);
+            region.note_growth(Resize { address, bytes, label, size: size.0 }, 0);
             Ok(place.start)
         }
 
@@ -172,7 +172,7 @@ impl Region {
             return Ok(NonNull::new(aligned).expect("an alignment is never zero"));
         }
         self.settle_kept_segment();
-        self.catch_up();
+        self.catch_up_for_request();
         let before = self.bytes_allocated();
         let (start, padding) = loop {
             if let Some(place) = self.fit(layout, self.end.get()) {
@@ -187,7 +187,7 @@ impl Region {
             self.chain(self.next_segment(needed_for(layout), layout.size()).map_err(refuse)?);
         };
         let (address, bytes) = (start.addr().get() - padding, self.bytes_allocated() - before);
-        self.note_growth(Resize { address, bytes, label, size: layout.size() }, 1);
+        self.note_growth(Resize { address, bytes, label, size: layout.size() }, 0);
         Ok(start)
     }
 }

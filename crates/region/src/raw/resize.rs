@@ -319,7 +319,10 @@ impl Region {
         };
         if must_report(self) {
             let address = start.addr().get() + rounded(old);
-            self.note_growth(Resize { address, bytes: taken, label, size: new - old }, 0);
+            self.note_growth(
+                Resize { address, bytes: taken, label, size: new - old },
+                rounded(old),
+            );
         }
         Some(start)
     }

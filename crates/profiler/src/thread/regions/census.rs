@@ -1,7 +1,11 @@
-//! A region's live bytes by type, from which it knows what a release gives back.
+//! Region bytes by type. Each region keeps its own live ones, to know what a release gives back.
 
 use foldhash::fast::FixedState;
 use hashbrown::HashMap;
+use regionscope_report::internal::TypeTally;
+
+use crate::flow::raise;
+use crate::shared::{RegionId, Room, RowId};
 
 /// What the census counts bytes under.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -17,13 +21,53 @@ pub(crate) enum TypeLabel {
 /// A change in the bytes that one region has of one type.
 #[derive(Clone, Copy)]
 pub(super) struct TypeChange {
-    pub(super) label: TypeLabel,
+    label: TypeLabel,
     /// How many blocks are new.
-    pub(super) blocks: u64,
+    blocks: u64,
     /// The bytes handed out, or if this is negative, released.
-    pub(super) bytes: isize,
+    bytes: isize,
     /// Whether the released bytes are padding that a later block has filled, and so were not wasted.
-    pub(super) is_filled: bool,
+    is_filled: bool,
+}
+
+/// What one thread has counted by type, in all regions.
+#[derive(Default)]
+pub(crate) struct TypeCounts {
+    pub(crate) by_row: HashMap<(RowId, RegionId, TypeLabel), TypeTally, FixedState>,
+    /// The live bytes of each type, and the most that there have been.
+    pub(crate) live: HashMap<TypeLabel, [i64; 2], FixedState>,
+}
+
+impl TypeCounts {
+    pub(super) fn change(&mut self, row: RowId, region: RegionId, change: TypeChange, room: &Room) {
+        let reservation = self.by_row.try_reserve(1).and(self.live.try_reserve(1));
+        if change.bytes == 0 || room.note(reservation).is_none() {
+            return;
+        }
+        let tally = self.by_row.entry((row, region, change.label)).or_default();
+        tally.count += change.blocks;
+        let bytes = change.bytes.unsigned_abs() as u64;
+        if change.bytes > 0 {
+            tally.allocated += bytes;
+        } else if change.is_filled {
+            tally.allocated = tally.allocated.saturating_sub(bytes);
+        } else {
+            tally.released += bytes;
+        }
+        let [live, most] = self.live.entry(change.label).or_default();
+        *live += change.bytes as i64;
+        raise(most, *live);
+    }
+
+    /// The padding that a row has left in the regions of one name.
+    pub(super) fn padding(&self, row: RowId, region: RegionId) -> usize {
+        self.by_row.get(&(row, region, TypeLabel::Padding)).map_or(0, |it| it.allocated as usize)
+    }
+
+    pub(crate) fn restart(&mut self) {
+        self.by_row.clear();
+        self.live.values_mut().for_each(|[live, most]| *most = 0.max(*live));
+    }
 }
 
 #[derive(Default)]

@@ -1,22 +1,12 @@
 //! Who filled each part of one region.
 
 use crate::shared::samples::Weight;
-use crate::shared::{Holder, ProfileId, RegionId};
+use crate::shared::{Holder, Room, push_within};
 
 /// A region keeps this many of its newest runs in order. Older ones with the same holder are joined, so
 /// a long-lived region takes no more room for each scope. Only a release that reaches back past all
 /// these can be taken from the wrong holder.
 const IN_ORDER: usize = 256;
-
-/// Where some of a region's bytes are counted.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Holding {
-    pub(crate) holder: Holder,
-    /// The region's name, in the holder's profile.
-    pub(crate) region: RegionId,
-    /// The process's profile, if that has the bytes in its level though it is not the holder's.
-    pub(crate) process: ProfileId,
-}
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Place {
@@ -31,7 +21,7 @@ pub(super) enum Place {
 /// Some bytes that one holder asked for, one after another.
 #[derive(Clone, Copy)]
 pub(super) struct Run {
-    pub(super) holding: Holding,
+    pub(super) holder: Holder,
     pub(super) place: Place,
     pub(super) bytes: usize,
     /// What it stands for in its holder's stack, if that has one.
@@ -39,22 +29,23 @@ pub(super) struct Run {
 }
 
 /// Oldest first.
-#[derive(Default)]
 pub(super) struct Runs {
     pub(super) list: Vec<Run>,
     /// The bytes of them all.
     pub(super) bytes: usize,
+    /// All the bytes that have ever been added, which is the scale for sampling.
+    pub(super) position: i64,
 }
 
 impl Run {
     #[inline(always)]
-    pub(super) fn new(holding: Holding, place: Place, bytes: usize) -> Self {
-        Self { holding, place, bytes, weight: Weight::default() }
+    pub(super) fn new(holder: Holder, place: Place, bytes: usize) -> Self {
+        Self { holder, place, bytes, weight: Weight::default() }
     }
 
     #[inline(always)]
     fn absorb(&mut self, other: &Self) -> bool {
-        let key = |run: &Self| (run.holding, run.place, run.weight.is_estimate);
+        let key = |run: &Self| (run.holder, run.place, run.weight.is_estimate);
         let is_alike = key(self) == key(other);
         if is_alike {
             self.bytes += other.bytes;
@@ -76,16 +67,21 @@ impl Run {
 }
 
 impl Runs {
+    pub(super) fn new(room: &Room) -> Option<Self> {
+        let mut list = Vec::new();
+        room.note(list.try_reserve(2)).map(|()| Self { list, bytes: 0, position: 0 })
+    }
+
     /// Makes sure that the next [`push`](Self::push) needs no memory, and says whether it could.
     #[inline(always)]
-    pub(super) fn make_room(&mut self) -> bool {
+    fn make_room(&mut self) -> bool {
         self.list.len() < self.list.capacity() || self.join_and_grow()
     }
 
     #[cold]
     fn join_and_grow(&mut self) -> bool {
         if let Some(older) = self.list.len().checked_sub(IN_ORDER) {
-            self.list[..older].sort_unstable_by_key(|run| (run.place, run.holding));
+            self.list[..older].sort_unstable_by_key(|run| (run.place, run.holder));
             let mut index = 0;
             self.list.dedup_by(|next, kept| {
                 index += 1;
@@ -98,6 +94,7 @@ impl Runs {
     /// If there is no room, the bytes join the last run, whoever's that is.
     pub(super) fn push(&mut self, run: Run) {
         self.bytes += run.bytes;
+        self.position += run.bytes as i64;
         if self.list.last_mut().is_some_and(|last| last.absorb(&run)) {
         } else if self.make_room() {
             self.list.push(run);
@@ -106,16 +103,13 @@ impl Runs {
         }
     }
 
-    /// Makes the last run one that `holding` has at the cursor, so that [`extend`](Self::extend) adds to that.
+    /// Makes the last run one that `holder` has at the cursor, so that [`extend`](Self::extend) adds to that.
     #[inline(always)]
-    pub(super) fn go_on_with(&mut self, holding: &Holding) {
-        if self
-            .list
-            .last()
-            .is_none_or(|last| last.place != Place::Chained || last.holding != *holding)
+    pub(super) fn go_on_with(&mut self, holder: Holder) {
+        if self.list.last().is_none_or(|last| last.place != Place::Chained || last.holder != holder)
             && self.make_room()
         {
-            self.list.push(Run::new(*holding, Place::Chained, 0));
+            push_within(&mut self.list, Run::new(holder, Place::Chained, 0));
         }
     }
 
@@ -124,12 +118,12 @@ impl Runs {
         if let Some(last) = self.list.last_mut() {
             last.bytes += bytes;
             self.bytes += bytes;
+            self.position += bytes as i64;
         }
     }
 
     /// Takes out `bytes` that start at `address`, or with `None` the last before the cursor, and gives
     /// each part to `release`.
-    #[inline(always)]
     pub(super) fn take(
         &mut self,
         address: Option<usize>,
@@ -137,9 +131,7 @@ impl Runs {
         mut release: impl FnMut(&Run),
     ) {
         if bytes >= self.bytes {
-            self.bytes = 0;
-            self.list.iter().filter(|run| run.bytes > 0).for_each(release);
-            return self.list.clear();
+            return self.take_all(release);
         }
         let is_there = |run: &Run| match (run.place, address) {
             (Place::Apart(start), Some(address)) => {
@@ -158,6 +150,15 @@ impl Runs {
             left -= part.bytes;
             release(&part);
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn take_all(&mut self, mut release: impl FnMut(&Run)) {
+        for run in &self.list {
+            release(run);
+        }
+        self.list.clear();
+        self.bytes = 0;
     }
 
     /// Follows a block of `size` bytes to its new address.

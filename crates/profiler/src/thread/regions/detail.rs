@@ -1,0 +1,109 @@
+//! What an account keeps for a profile with `sites` or `types`.
+
+use regionscope_region::accounting::{Growth, Resize};
+
+use super::census::Census;
+use super::runs::Run;
+use crate::options::ProfileOptions;
+use crate::shared::samples::Weight;
+use crate::shared::{Holder, NO_STACK, RegionId};
+use crate::thread::sampler::Window;
+use crate::thread::state::ThreadState;
+
+#[derive(Default)]
+pub(super) struct Detail {
+    /// The next bytes to be sampled: of all that are handed out, and of those that are left behind.
+    window: Window,
+    stranded_window: Window,
+    /// The bytes that each stack has left behind, by estimate.
+    stranded: Vec<(Holder, i64)>,
+    census: Option<Census>,
+}
+
+impl Detail {
+    /// For a region that has `live` bytes already.
+    #[cold]
+    pub(super) fn new(options: &ProfileOptions, live: usize) -> Self {
+        Self { census: options.census.then(|| Census::new(live)), ..Self::default() }
+    }
+
+    /// Gives the run of a request its stack and its type. The region has handed out `position` bytes
+    /// before it. Returns how long the next lease may be.
+    pub(super) fn add(
+        &mut self,
+        state: &mut ThreadState,
+        run: &mut Run,
+        growth: &Growth,
+        position: i64,
+    ) -> usize {
+        let Some(record) = &mut state.records.current else { return 0 };
+        let (bytes, Holder { row, region, .. }, mut length) = (run.bytes as i64, run.holder, 0);
+        if record.recording.options.sites.is_some() {
+            let (weight, stop) = record.sampler.weigh(&mut self.window, position, bytes, bytes);
+            length = usize::try_from(stop - position - bytes).unwrap_or(0);
+            if let Some(weight) = weight {
+                // Estimates are scaled to the heap's total, which says nothing of regions.
+                run.weight = Weight { is_estimate: false, ..weight };
+                let unit = state.stack.unit(record.id());
+                record.add_stack(&mut run.holder, run.weight, false, unit, state.is_aside);
+                record.hold_in_stack(run.holder, run.weight, 1);
+            }
+        }
+        let Some(census) = &mut self.census else { return length };
+        let label = growth.part.label.filter(|_| census.make_room());
+        // A block may fill only its own row's padding, or the row's types would not add up.
+        let size = growth.part.size.min(run.bytes + record.types.padding(row, region));
+        for change in census.add(label, u64::from(growth.earlier == 0), size, run.bytes) {
+            record.types.change(row, region, change, &record.recording.room);
+        }
+        state.pending.sums.region_requests += 1;
+        0
+    }
+
+    pub(super) fn release(&mut self, state: &mut ThreadState, region: RegionId, release: &Resize) {
+        let row = state.holder(0).row;
+        if let Some((census, record)) = self.census.as_mut().zip(state.records.current.as_mut()) {
+            let tell = |change| record.types.change(row, region, change, &record.recording.room);
+            census.remove(release.label, release.size, release.bytes, tell);
+        }
+    }
+
+    /// Hears of `bytes` that take the count of those left behind to `all`. That count is a scale for
+    /// sampling like any other. Returns the count past which it must hear of more, if lines are wanted.
+    pub(super) fn strand(
+        &mut self,
+        state: &mut ThreadState,
+        bytes: i64,
+        all: i64,
+    ) -> Option<usize> {
+        let mut holder = state.holder(0);
+        let record = state.records.of(holder.profile)?;
+        record.recording.options.sites?;
+        let (weight, stop) =
+            record.sampler.weigh(&mut self.stranded_window, all - bytes, bytes, bytes);
+        if let Some(weight) = weight {
+            record.find_stack(&mut holder, weight.bytes);
+            if !self.stranded.iter().any(|known| known.0 == holder) {
+                record.recording.room.push(&mut self.stranded, (holder, 0));
+            }
+            if let Some(known) = self.stranded.iter_mut().find(|known| known.0 == holder) {
+                known.1 += weight.bytes;
+                change_stranded(state, holder, weight.bytes);
+            }
+        }
+        Some(stop as usize)
+    }
+
+    pub(super) fn release_stranded(self, state: &mut ThreadState) {
+        self.stranded
+            .into_iter()
+            .for_each(|(holder, bytes)| change_stranded(state, holder, -bytes));
+    }
+}
+
+fn change_stranded(state: &mut ThreadState, holder: Holder, bytes: i64) {
+    if let Some(record) = state.records.of(holder.profile).filter(|_| holder.stack != NO_STACK) {
+        let peak = record.recording.level.peak_number();
+        record.change_stack(holder, |entry| entry.stranded.add(peak, [bytes]));
+    }
+}
