@@ -38,14 +38,13 @@ impl Movement {
     #[inline(always)]
     pub(crate) fn move_heap(&mut self, peak: i64, live: i64, published: &Self, of: &Recording) {
         self.flow.move_heap(peak, live);
-        let gap = published.sampled + self.sampled
-            - published.flow.sums.heap_live
-            - self.flow.sums.heap_live;
-        if !of.is_process
-            && gap > 0
-            && gap.saturating_mul(gap)
-                > DEVIATIONS * DEVIATIONS * (published.variance + self.variance)
-        {
+        if of.is_process {
+            return;
+        }
+        let counted = published.flow.sums.heap_live + self.flow.sums.heap_live;
+        let (gap, variance) =
+            (published.sampled + self.sampled - counted, published.variance + self.variance);
+        if gap > 0 && gap.saturating_mul(gap) > DEVIATIONS * DEVIATIONS * variance {
             self.flow.move_heap(gap, gap);
         }
     }

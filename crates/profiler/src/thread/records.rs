@@ -30,6 +30,7 @@ impl Records {
         !self.others.is_empty()
     }
 
+    /// The current one comes first.
     pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Record> {
         self.current.iter_mut().chain(&mut self.others).map(|record| &mut **record)
     }

@@ -79,17 +79,22 @@ impl ThreadState {
     }
 
     /// Closes the pass with this ticket, and says whether this thread has it. Most are the innermost
-    /// scope of a thread with one profile, and have nothing to do with other threads.
+    /// scope of a thread with one profile, and no other thread works for them.
     #[inline(always)]
     pub(crate) fn close_pass(&mut self, ticket: u64) -> bool {
         self.read_all();
         let Stack { frames, units, calls, .. } = &mut self.stack;
         if let [.., around, frame] = &mut frames[..]
             && frame.ticket == ticket
-            && !(frame.is_rare | self.is_aside | self.records.has_others() | !calls.is_empty())
+            && !(frame.is_rare | self.is_aside | self.records.has_others())
             && let Some(record) = &mut self.records.current
         {
             let (row, unit) = (around.row, units.last().map(|open| &*open.unit));
+            if let [.., open] = &mut calls[..]
+                && self.has_pending
+            {
+                open.unpublished.extend(&self.pending);
+            }
             let is_charged = mem::take(&mut self.has_pending) | frame.flow.is_some();
             let flow = is_charged.then_some(&mut self.pending);
             let is_following = around.is_following();

@@ -8,7 +8,7 @@ use regionscope_tally::{Block, HeapChange, Tally, TallyReader};
 
 use super::record::Record;
 use super::records::Records;
-use super::regions::Leases;
+use super::regions::{Leases, RegionAccount};
 use super::stack::Stack;
 use super::{Thread, alarm};
 use crate::flow::Flow;
@@ -34,6 +34,8 @@ pub(crate) struct ThreadState {
     /// The process's profile, or 0. Its level has all that the thread does, in any profile's scope.
     pub(crate) process: ProfileId,
     pub(crate) leases: Leases,
+    #[expect(clippy::vec_box, reason = "a region takes the box")]
+    pub(super) spare_accounts: Vec<Box<RegionAccount>>,
     /// See [`aside`](super::aside).
     pub(crate) is_aside: bool,
     /// Whether another thread has changed something, so that it must call `look_again` first.
@@ -74,6 +76,7 @@ impl ThreadState {
             records: Records::new(number),
             process: 0,
             leases: Leases::default(),
+            spare_accounts: Vec::new(),
             is_aside: false,
             must_look: false,
             is_visited: false,
@@ -224,17 +227,23 @@ impl ThreadState {
         }
     }
 
-    /// A scope has all that its thread does, even inside a scope of another profile.
     #[inline(never)]
     pub(super) fn charge_pending(&mut self) {
-        if !self.is_aside {
-            let current = self.records.current_id();
-            for record in self.records.iter_mut() {
-                let is_charged = self.stack.charge(record, &self.pending).is_some();
-                record.has_lent |= is_charged && record.id() != current;
+        if let Some(record) = self.records.current.as_mut().filter(|_| !self.is_aside) {
+            self.stack.charge(record, &self.pending);
+            if self.records.has_others() {
+                self.charge_outer_profiles();
             }
         }
         (self.pending, self.has_pending) = (Flow::default(), false);
+    }
+
+    /// A scope has all that its thread does, even inside a scope of another profile.
+    #[cold]
+    fn charge_outer_profiles(&mut self) {
+        for record in self.records.iter_mut().skip(1) {
+            record.has_lent |= self.stack.charge(record, &self.pending).is_some();
+        }
     }
 
     /// Has the followers told, once the lock is free, that this thread leads from another row.

@@ -117,6 +117,8 @@ impl RegionView<'_> {
     }
 }
 
+type OpenAccount = fn(RegionView<'_>, Option<&Growth>) -> Option<Box<dyn Account>>;
+
 /// How regions reach the profiler.
 #[derive(Debug)]
 pub struct Observer {
@@ -124,7 +126,7 @@ pub struct Observer {
     pub is_recording: fn() -> bool,
     /// An account for a region, if a profile records the calling thread. It may be given the region's
     /// very first growth, and then does for that what [`Account::grew`] would.
-    pub open_account: fn(RegionView<'_>, Option<&Growth>) -> Option<Box<dyn Account>>,
+    pub open_account: OpenAccount,
     /// Hears that a limit or a budget has refused a request.
     pub hit_limit: fn(),
     /// Hears of a request of this size that needs a new segment, before that is taken.

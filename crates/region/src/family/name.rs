@@ -38,6 +38,7 @@ impl ChildName {
         }
     }
 
+    #[inline(always)]
     pub(crate) fn with<R>(&self, read: impl FnOnce(&str) -> R) -> R {
         let words = self.words.each_ref().map(Cell::get);
         let (&len, bytes) = words.as_flattened().split_first().expect("there are four words");

@@ -2,7 +2,6 @@
 
 use regionscope_region::accounting::{Lease, LeaseUse};
 
-use super::account::RegionAccount;
 use crate::flow::Flow;
 use crate::shared::{Holder, push_within};
 use crate::thread::record::Record;
@@ -17,8 +16,6 @@ pub(crate) struct Leases {
     /// The length of all those, and the most that it has been.
     bytes: usize,
     pub(crate) most_bytes: usize,
-    #[expect(clippy::vec_box, reason = "a region takes the box")]
-    pub(super) spare_accounts: Vec<Box<RegionAccount>>,
 }
 
 #[derive(Clone, Copy)]

@@ -16,6 +16,7 @@ use regionscope_region::accounting::Observer;
 use regionscope_report::internal::Mark;
 use regionscope_tally::is_counting;
 
+pub(super) use self::account::RegionAccount;
 pub(crate) use self::census::{TypeCounts, TypeLabel};
 pub(crate) use self::leases::Leases;
 use super::{Thread, alarm, with};

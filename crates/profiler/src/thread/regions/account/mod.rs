@@ -1,16 +1,19 @@
 //! What the profiler remembers of one region. The region owns it, so it moves between threads with it.
 
-use std::mem::{self, ManuallyDrop};
+mod serving;
+mod space;
+mod spare;
 
-use regionscope_region::accounting::{Account, Growth, Lease, RegionView, Resize, Space};
+use std::mem::ManuallyDrop;
+
+use regionscope_region::accounting::{Account, Growth, Lease, RegionView, Resize};
 use regionscope_tally::Block;
-use regionscope_tally::lock::InnerLock;
 
 use super::detail::Detail;
 use super::is_recording;
 use super::leases::OpenLease;
 use super::runs::{Place, Run, Runs};
-use crate::shared::{Holder, LARGE, NO_STACK, OUTSIDE, ProfileId, RegionId, Room};
+use crate::shared::{Holder, LARGE, NO_STACK, ProfileId, RegionId};
 use crate::thread::state::ThreadState;
 use crate::thread::{Thread, with};
 
@@ -22,14 +25,6 @@ const LONGEST_LEASE: usize = 32 << 10;
 
 /// A request of up to this many bytes is charged only when its lease ends.
 const SMALL: usize = 256;
-
-/// How many accounts a thread keeps for its next regions, and how many runs each may have room for.
-const SPARE_ACCOUNTS: usize = 32;
-const SPARE_RUNS: usize = 64;
-
-/// The leases that no account has, and how many there are in all. A lease is never freed, since a thread
-/// may still have it listed. The list has room for every one, so giving one back needs no memory.
-static LEASES: InnerLock<(Vec<&'static Lease>, usize)> = InnerLock::new((Vec::new(), 0));
 
 pub(crate) struct RegionAccount {
     lease: &'static Lease,
@@ -53,7 +48,7 @@ pub(super) fn open(region: RegionView<'_>, growth: Option<&Growth>) -> Option<Bo
         #[inline(always)]
         |state| {
             let room = &state.records.current.as_ref()?.recording.room;
-            let spare = state.leases.spare_accounts.pop();
+            let spare = state.spare_accounts.pop();
             let mut account = spare.or_else(|| RegionAccount::new(room))?;
             region.count_in(account.lease);
             if let Some(growth) = growth {
@@ -68,33 +63,7 @@ pub(super) fn open(region: RegionView<'_>, growth: Option<&Growth>) -> Option<Bo
     )?
 }
 
-fn to_post(Space { segments, allocated, free, headers, left_behind }: Space) -> [i64; 4] {
-    let tails = segments.saturating_sub(allocated + free + headers);
-    [segments as i64, tails as i64, headers as i64, left_behind as i64]
-}
-
 impl RegionAccount {
-    #[cold]
-    fn new(room: &Room) -> Option<Box<Self>> {
-        let (spare, count) = &mut *LEASES.lock();
-        if spare.is_empty() {
-            room.note(spare.try_reserve(*count + 1))?;
-            spare.push(Box::leak(room.boxed(Lease::default())?));
-            *count += 1;
-        }
-        let (lease, runs) = (*spare.last()?, Runs::new(room)?);
-        let (lessee, profile, region, process, posted, detail) = Default::default();
-        let account = Self { lease, lessee, runs, profile, region, process, posted, detail };
-        room.boxed(account).inspect(|_| _ = spare.pop())
-    }
-
-    /// Takes on what a region had before it was counted. No profile holds that yet.
-    #[cold]
-    fn start_from(&mut self, space: Space) {
-        (self.profile, self.process, self.posted) = (0, 0, to_post(space));
-        self.runs.push(Run::new(Holder::default(), Place::Unknown, space.allocated));
-    }
-
     /// Runs `work` once the account is up to date with a region that had `allocated` bytes. It is told how
     /// many bytes the last lease had, if that had to be ended for this.
     ///
@@ -151,119 +120,9 @@ impl RegionAccount {
         charged
     }
 
-    #[cold]
-    fn catch_up(&mut self, state: &mut ThreadState, region: RegionView<'_>, allocated: usize) {
-        state.read_heap();
-        if self.process < state.process {
-            self.process = state.process;
-            let (bytes, segments) = (self.runs.bytes as i64, self.posted[0]);
-            // They stay out of the next peak until their holders are known.
-            state.move_level(self.process, |record| {
-                record.unpublished.flow.sums.regions_live += bytes;
-                record.unpublished.flow.move_segments(segments);
-            });
-        }
-        if self.profile != state.records.current_id() {
-            self.change_profile(state, region);
-        }
-        // This thread may have used the fast path just as another was ending the lease.
-        match allocated.checked_sub(self.runs.bytes) {
-            Some(0) => {}
-            Some(bytes) => {
-                let run = Run::new(self.holder(state, bytes), Place::Chained, bytes);
-                self.add(state, run);
-            }
-            None => self.release(state, None, self.runs.bytes - allocated),
-        }
-    }
-
-    /// Starts to serve the profile that the thread records for, if there is one.
-    #[inline(always)]
-    fn serve(&mut self, state: &mut ThreadState, region: RegionView<'_>) {
-        let Some(record) = &mut state.records.current else { return self.profile = 0 };
-        (self.profile, self.region) = (
-            record.id(),
-            region.with_name(
-                #[inline(always)]
-                |name| record.region_id(name),
-            ),
-        );
-        if record.has_detail {
-            self.detail = Some(Detail::new(&record.recording.options, self.runs.bytes));
-        }
-        // Without lines, only a large block that is left behind matters, since it may have been replaced.
-        region.report_left_behind_past(if record.has_detail { 0 } else { LARGE - 1 });
-    }
-
-    /// Bytes that no running profile holds are older than this one. They are in its level, and held by
-    /// its outside row, but no row has allocated them.
-    fn change_profile(&mut self, state: &mut ThreadState, region: RegionView<'_>) -> Option<()> {
-        self.end_detail(state);
-        self.show_space(state, self.posted.map(|bytes| -bytes), false);
-        self.serve(state, region);
-        self.show_space(state, self.posted, false);
-        let holder = state.records.current.as_ref()?.holder;
-        let holder = Holder { row: OUTSIDE, region: self.region, ..holder };
-        let (mut found, mut unseen) = (0, 0);
-        // The runs change where they are, since there may be no memory for another list.
-        for run in &mut self.runs.list {
-            let (owner, bytes) = (run.holder.profile, run.bytes as i64);
-            if state.records.of(owner).is_none() {
-                *run = Run::new(holder, run.place, run.bytes);
-                found += bytes;
-                // A later profile's scopes were inside this one's, which have retained the bytes.
-                unseen += if owner < self.profile { bytes } else { 0 };
-            }
-        }
-        state.records.current.as_mut()?.entry(OUTSIDE).own.regions_live += unseen;
-        // The process's profile has them in its level already.
-        if let Some(process) = state.records.of(state.process) {
-            process.unpublished.flow.sums.regions_live -= found;
-        }
-        state.hold_in_region(holder, found, found);
-        Some(())
-    }
-
     #[inline(always)]
     fn holder(&self, state: &mut ThreadState, bytes: usize) -> Holder {
         Holder { region: self.region, ..state.holder(bytes as i64) }
-    }
-
-    /// Tells the scope and the profiles of a change in the region's space.
-    #[inline(always)]
-    fn post_space(&mut self, state: &mut ThreadState, region: RegionView<'_>) {
-        let space @ Space { segments, left_behind, .. } = region.space();
-        if segments as i64 != self.posted[0] || left_behind as i64 != self.posted[3] {
-            state.read_heap();
-            self.post(state, to_post(space));
-        }
-    }
-
-    #[inline(always)]
-    fn post(&mut self, state: &mut ThreadState, space: [i64; 4]) {
-        let before = mem::replace(&mut self.posted, space);
-        let change = std::array::from_fn(|index| space[index] - before[index]);
-        state.pending.move_segments(change[0]);
-        state.has_pending = true;
-        self.show_space(state, change, true);
-    }
-
-    /// Changes the space that the profile has for the region's name. The process's level follows only
-    /// a change that `is_real`, and not one that passes the region from profile to profile.
-    #[inline(always)]
-    fn show_space(&self, state: &mut ThreadState, change: [i64; 4], is_real: bool) {
-        let [segments, tails, headers, left_behind] = change;
-        if let Some(record) = state.records.of(self.profile) {
-            record.change_regions(self.region, [0, segments, tails, headers, left_behind]);
-            if is_real || !record.recording.is_process {
-                record.unpublished.flow.move_segments(segments);
-            }
-        }
-        if is_real {
-            state.lend_to_process(self.profile, move |it| {
-                it.unpublished.flow.move_segments(segments)
-            });
-        }
     }
 
     /// Charges a run that is not in a lease.
@@ -435,19 +294,5 @@ impl Account for RegionAccount {
                 },
             )
         });
-    }
-}
-
-impl RegionAccount {
-    /// Keeps an account that has no runs for the thread's next region.
-    #[inline(always)]
-    fn keep_for(self: Box<Self>, state: &mut ThreadState) {
-        let spare = &mut state.leases.spare_accounts;
-        let is_small = spare.len() < SPARE_ACCOUNTS && self.runs.list.capacity() <= SPARE_RUNS;
-        if is_small && (spare.len() < spare.capacity() || spare.try_reserve(1).is_ok()) {
-            spare.push(self);
-        } else {
-            LEASES.lock().0.push(self.lease);
-        }
     }
 }
