@@ -63,6 +63,23 @@ fn bytes_from_before_the_profile_are_held_by_no_pass() {
 }
 
 #[test]
+fn the_process_has_the_regions_that_a_plain_profile_filled_before_it_began() {
+    alone!();
+    let (plain, mut region) = (Profile::new(), Region::new());
+    plain.scope(&region, "early", || region.alloc_slice_fill_copy(4 << 20, 0u8).len());
+    let process = start("on");
+    plain.scope(&region, "late", || region.alloc_slice_fill_copy(2 << 20, 0u8).len());
+    let segments = region.segment_bytes() as u64;
+    region.reset();
+    let report = process.report();
+    assert_eq!((run(&report).regions_peak, run(&report).segment_peak), (6 << 20, segments));
+    assert!(run(&report).footprint.live < 100_000, "{report}");
+    let report = plain.report();
+    let held = ["early", "late"].map(|name| row(&report, &[name]).held_at_peak());
+    assert_eq!(held, [Some(4 << 20), Some(2 << 20)]);
+}
+
+#[test]
 fn a_plain_profile_hears_of_frees_on_threads_that_it_does_not_see() {
     alone!();
     let profile = Profile::new();

@@ -296,7 +296,7 @@ impl Region {
         // An open fast path needs no report, unless it is that of a lease.
         let must_report = |region: &Self| region.is_watched() || region.cursor.limit() == 0;
         if must_report(self) {
-            self.catch_up();
+            self.catch_up_for_request();
         }
         let start = if self.is_last(start, old) && taken <= self.free_bytes() {
             // SAFETY: that many bytes after the cursor are in the current segment.

@@ -142,7 +142,7 @@ impl Runs {
         let mut left = bytes;
         self.bytes -= bytes;
         while left > 0 {
-            // The last block of a tiny segment is neither at the cursor nor apart.
+            // Bytes for which there was no room have joined some other run.
             let last = self.list.len().checked_sub(1);
             let Some(index) = self.list.iter().rposition(is_there).or(last) else { return };
             let run = &mut self.list[index];
