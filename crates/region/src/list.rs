@@ -2,8 +2,9 @@
 
 #![forbid(unsafe_code)]
 
-use smallvec::SmallVec;
+use allocator_api2::vec::Vec;
 
+use crate::family::Scratch;
 use crate::forward::forward;
 use crate::{Region, Store};
 
@@ -11,8 +12,8 @@ use crate::{Region, Store};
 ///
 /// A parser allocates each child of a list before it pushes the next, so a vector in the same region
 /// cannot grow in place. It leaves its outgrown buffers behind, and keeps its spare capacity. A builder
-/// has its first 8 items on the thread's stack, and moves a longer list to the heap until it is
-/// finished. Any number may be open at once, and one that is dropped leaves nothing in the region.
+/// keeps its items on a scratch stack that its region's family shares, or on the heap if they are over
+/// 1 kB. Limits see neither. Any number may be open at once, and one that is dropped leaves nothing in the region.
 ///
 /// ```
 /// # use regionscope_region::{ListBuilder, Region};
@@ -31,7 +32,7 @@ use crate::{Region, Store};
 /// # Ok::<(), std::num::ParseIntError>(())
 /// ```
 pub struct ListBuilder<'r, T, R = Region> {
-    items: SmallVec<[T; 8]>,
+    items: Vec<T, &'r Scratch>,
     region: &'r R,
 }
 
@@ -39,12 +40,16 @@ impl<'r, T: 'r, R: Store> ListBuilder<'r, T, R> {
     /// An empty list, for a region of any kind.
     #[inline(always)]
     pub fn new_in(region: &'r R) -> Self {
-        Self { items: SmallVec::new(), region }
+        Self { items: Vec::new_in(&region.region().family().scratch), region }
     }
 
     /// Adds an item at the end.
     #[inline(always)]
     pub fn push(&mut self, item: T) {
+        // Nearly every list needs a first buffer, and few need a second.
+        if self.items.capacity() == 0 {
+            self.items = Vec::with_capacity_in(8, *self.items.allocator());
+        }
         self.items.push(item);
     }
 

@@ -29,13 +29,21 @@ pub trait Store: sealed::Sealed {
 }
 
 mod sealed {
-    pub trait Sealed {}
+    pub trait Sealed {
+        /// The region that the calling thread stores in.
+        fn region(&self) -> &crate::Region;
+    }
 }
 
 /// Makes `$owner` hand out a `$reference` by the three methods, which are its own or its `$region`'s.
 macro_rules! store_in {
     ($reference:ty, $value:ident, $slice:ident $(.$freeze:ident())?, $text:ident, for $owner:ty $(, .$region:ident())?) => {
-        impl sealed::Sealed for $owner {}
+        impl sealed::Sealed for $owner {
+            #[inline(always)]
+            fn region(&self) -> &Region {
+                self$(.$region())?
+            }
+        }
 
         impl Store for $owner {
             type Ref<'r, T: ?Sized + Referent + 'r> = $reference where Self: 'r;

@@ -7,6 +7,7 @@
 mod bounds;
 mod name;
 mod node;
+mod scratch;
 mod spare;
 
 use alloc::{boxed::Box, vec::Vec};
@@ -20,6 +21,7 @@ use regionscope_tally::uncounted;
 
 pub(crate) use self::bounds::Limit;
 pub(crate) use self::node::Node;
+pub(crate) use self::scratch::Scratch;
 use self::spare::SpareNodes;
 use crate::Region;
 use crate::error::{AllocErr, Failure, infallible};
@@ -123,6 +125,7 @@ pub(crate) struct Family {
     /// Every child's state, in use or spare. They are freed only with the family.
     nodes: RefCell<Vec<NonNull<Node>>>,
     spare: SpareNodes,
+    pub(crate) scratch: Scratch,
     #[cfg(feature = "std")]
     pub(crate) catcher: bounds::Catcher,
     /// See [`Region::named_for`].
@@ -139,6 +142,7 @@ impl Family {
             root: Cell::new(None),
             nodes: RefCell::default(),
             spare: SpareNodes::default(),
+            scratch: Scratch::default(),
             #[cfg(feature = "std")]
             catcher: Default::default(),
             named_for: Cell::new(0),
