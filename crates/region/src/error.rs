@@ -56,22 +56,18 @@ impl AllocErr {
         Self { requested, held: region.held(), cause: RefusedFor::TooLarge }
     }
 
-    #[cold]
     pub(crate) fn out_of_memory(region: &Region, requested: usize) -> Self {
-        Self { requested, held: region.held(), cause: RefusedFor::OutOfMemory }
+        Self::from_provider(region, requested, Refusal::OutOfMemory)
     }
 
     #[cold]
     pub(crate) fn from_provider(region: &Region, requested: usize, refusal: Refusal) -> Self {
-        match refusal {
-            Refusal::OverBudget { held, allowed } => {
-                Self { requested, held, cause: RefusedFor::Budget(allowed) }
-            }
-            Refusal::RangeFull { held, allowed } => {
-                Self { requested, held, cause: RefusedFor::Range(allowed) }
-            }
-            _ => Self::out_of_memory(region, requested),
-        }
+        let (held, cause) = match refusal {
+            Refusal::OverBudget { held, allowed } => (held, RefusedFor::Budget(allowed)),
+            Refusal::RangeFull { held, allowed } => (held, RefusedFor::Range(allowed)),
+            _ => (region.held(), RefusedFor::OutOfMemory),
+        };
+        Self { requested, held, cause }
     }
 }
 

@@ -50,7 +50,7 @@ impl Region {
             family.is_constrained.set(true);
         }
         let own = self.limit_in(family);
-        if own.held().is_none() {
+        if own.held.get().is_none() {
             own.held.set(Some(self.held()));
             self.membership.node().inspect(|node| node.extend_limit_to_descendants());
         }
@@ -148,7 +148,7 @@ impl Region {
             return Ok(room);
         }
         for limit in self.limits() {
-            if let Some((allowed, held)) = limit.allowed.get().zip(limit.held())
+            if let Some((allowed, held)) = limit.allowed.get().zip(limit.held.get())
                 && !is_unwinding()
             {
                 room = room.min(allowed.saturating_sub(held));

@@ -17,19 +17,6 @@ pub(crate) struct Limit {
     pub(crate) held: Cell<Option<usize>>,
 }
 
-impl Limit {
-    #[inline]
-    pub(crate) fn held(&self) -> Option<usize> {
-        self.held.get()
-    }
-
-    #[inline]
-    pub(crate) fn remove(&self) {
-        self.allowed.set(None);
-        self.held.set(None);
-    }
-}
-
 /// What a family needs to unwind to `catch_limit`.
 #[cfg(feature = "std")]
 #[derive(Default)]

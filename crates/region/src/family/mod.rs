@@ -219,7 +219,7 @@ impl Region {
     /// The segment bytes of this region and its descendants.
     pub(crate) fn held(&self) -> usize {
         let Some(family) = self.membership.family() else { return self.segment_bytes() };
-        self.limit_in(family).held().unwrap_or_else(|| {
+        self.limit_in(family).held.get().unwrap_or_else(|| {
             let of_descendants: usize = match self.membership.node() {
                 None => family.children().map(Region::segment_bytes).sum(),
                 Some(node) => node.descendants().map(|node| node.region.segment_bytes()).sum(),

@@ -93,7 +93,7 @@ impl Node {
     /// Those of this node and its ancestors whose limits count its segments, nearest first.
     #[inline]
     pub(crate) fn lineage_with_limits(&self) -> impl Iterator<Item = &Node> {
-        let first = self.limit.held().map_or(self.limited_ancestor.get(), |_| Some(self));
+        let first = self.limit.held.get().map_or(self.limited_ancestor.get(), |_| Some(self));
         iter::successors(first, |node| node.limited_ancestor.get())
     }
 
@@ -132,7 +132,8 @@ impl Node {
         scopeguard::defer!({
             if self.first_child.get().is_none() {
                 self.unlink();
-                self.limit.remove();
+                self.limit.allowed.set(None);
+                self.limit.held.set(None);
                 self.make_spare();
             } else {
                 // A descendant was forgotten. It counts against the ancestors through this node.

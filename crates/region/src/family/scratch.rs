@@ -36,7 +36,8 @@ impl Scratch {
     /// Makes the bytes at `offset` the highest block, if they belong on the stack and fit.
     #[inline(always)]
     fn claim(&self, offset: usize, layout: Layout) -> Option<NonNull<[u8]>> {
-        let is_short = (1..=LARGEST_BLOCK).contains(&layout.size()) && layout.align() <= LARGEST_BLOCK;
+        let is_short =
+            (1..=LARGEST_BLOCK).contains(&layout.size()) && layout.align() <= LARGEST_BLOCK;
         if !is_short || offset + layout.size() > SIZE.bytes() {
             return None;
         }
@@ -58,8 +59,11 @@ impl Scratch {
 unsafe impl Allocator for &Scratch {
     #[inline(always)]
     fn allocate(&self, layout: Layout) -> Result<NonNull<[u8]>, AllocError> {
-        let block = self.claim((self.top.get() + (layout.align() - 1)) & !(layout.align() - 1), layout);
-        block.inspect(|_| self.blocks.update(|it| it + 1)).map_or_else(|| Global.allocate(layout), Ok)
+        let block =
+            self.claim((self.top.get() + (layout.align() - 1)) & !(layout.align() - 1), layout);
+        block
+            .inspect(|_| self.blocks.update(|it| it + 1))
+            .map_or_else(|| Global.allocate(layout), Ok)
     }
 
     #[inline(always)]

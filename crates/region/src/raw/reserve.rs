@@ -40,7 +40,8 @@ impl Region {
     ) -> Result<NonNull<u8>, X> {
         match self.reserve_quickly(layout) {
             Some(start) => Ok(start),
-            None => self.reserve_out_of_line(layout, label),
+            None if layout.align() <= WORD => self.reserve_words(WordAligned(layout.size()), label),
+            None => self.reserve_slowly(layout, label),
         }
     }
 
@@ -92,18 +93,6 @@ impl Region {
         let (start, cursor) = unsafe { (cursor.add(padding), cursor.add(padding + size)) };
         asan::unpoison(start, layout.size());
         Some(Spot { start, cursor })
-    }
-
-    #[inline(always)]
-    fn reserve_out_of_line<X: Failure>(
-        &self,
-        layout: Layout,
-        label: Label,
-    ) -> Result<NonNull<u8>, X> {
-        match layout.align() {
-            ..=WORD => self.reserve_words(WordAligned(layout.size()), label),
-            _ => self.reserve_slowly(layout, label),
-        }
     }
 
     /// Short ways round the slow path, for a request that needs no padding. Each is a function of its
