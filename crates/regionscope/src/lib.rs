@@ -82,7 +82,7 @@ pub use regionscope_region::{
 #[doc(inline)]
 pub use regionscope_report as report;
 pub use regionscope_report::{Report, View};
-#[cfg(unix)]
+#[cfg(all(unix, not(miri)))]
 pub use regionscope_segment::GuardedProvider;
 pub use regionscope_segment::{
     BudgetProvider, PoolProvider, ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize,

@@ -30,17 +30,6 @@ pub(crate) const fn class_bytes(class: usize) -> usize {
     SMALLEST << class
 }
 
-/// `size` rounded up to its class, or to whole pages if it is large.
-pub(crate) fn rounded(size: SegmentSize) -> SegmentSize {
-    match is_large(size) {
-        #[cfg(maps)]
-        true => crate::os::pages::whole_pages(size),
-        #[cfg(not(maps))]
-        true => size,
-        false => SegmentSize::doubled(class_of(size)),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -49,9 +38,9 @@ mod tests {
     fn every_size_maps_to_the_smallest_class_that_holds_it() {
         for pages in 1..=64 {
             let size = SegmentSize::at_least(pages * 4096).unwrap();
-            assert_eq!(rounded(size).bytes(), size.bytes().next_power_of_two());
+            assert_eq!(class_bytes(class_of(size)), size.bytes().next_power_of_two());
         }
-        assert_eq!(rounded(SegmentSize::TINY), SegmentSize::TINY);
+        assert_eq!(class_of(SegmentSize::TINY), 0);
         assert_eq!(class_of(SegmentSize::at_least(class_bytes(CLASSES - 1) + 1).unwrap()), CLASSES);
     }
 }

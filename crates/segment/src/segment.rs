@@ -107,7 +107,7 @@ impl Segment {
     }
 }
 
-#[cfg(feature = "std")]
+#[cfg(maps)]
 impl Segment {
     /// The same memory, under the size that was asked for or the one that it was rounded to.
     ///

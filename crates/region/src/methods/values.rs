@@ -11,6 +11,9 @@ use crate::Region;
 use crate::error::{AllocErr, AllocOrInitError, Failure, infallible};
 use crate::raw::{WithDestructor, label_of};
 
+/// Room for a `T`, which `F` gives up again unless the guard is defused.
+type Slot<T, F> = ScopeGuard<NonNull<T>, F>;
+
 /// # Values
 ///
 /// When memory runs out or a limit is reached, a `try_` method returns an [`AllocErr`]. Any other
@@ -110,9 +113,8 @@ impl Region {
         Ok(unsafe { self.put(value, label_of::<T>())?.as_mut() })
     }
 
-    /// Takes room for a `T`, which is given up again if the guard is dropped.
     #[inline(always)]
-    fn slot<T, X: Failure>(&self) -> Result<ScopeGuard<NonNull<T>, impl FnOnce(NonNull<T>)>, X> {
+    fn slot<T, X: Failure>(&self) -> Result<Slot<T, impl FnOnce(NonNull<T>)>, X> {
         let slot = self.reserve(Layout::new::<T>(), label_of::<T>())?.cast::<T>();
         // SAFETY: each caller defuses the guard before anything else sees the block.
         Ok(scopeguard::guard(slot, |slot| unsafe {

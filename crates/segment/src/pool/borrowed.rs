@@ -30,8 +30,8 @@ impl HeapBlock {
     pub(super) fn worth_borrowing(size: SegmentSize, may_be_huge: bool) -> Option<Self> {
         let layout = Layout::array::<u8>(size.bytes() + Segment::ALIGN).ok()?;
         // SAFETY: the size is not zero.
-        let mut block =
-            Self { start: NonNull::new(uncounted(|| unsafe { alloc(layout) }))?, layout };
+        let start = NonNull::new(uncounted(|| unsafe { alloc(layout) }))?;
+        let mut block = Self { start, layout };
         if block.is_in_memory(false) || (may_be_huge && block.is_in_memory(true)) {
             return Some(block);
         }

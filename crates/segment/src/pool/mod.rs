@@ -12,7 +12,8 @@ mod source;
 use self::local::ThreadCache;
 pub use self::shared::pooled;
 use self::shared::{count_lent, lock, shrink_to_fit, take_fresh};
-use crate::class::{class_of, is_large, rounded};
+use self::source::rounded;
+use crate::class::{class_of, is_large};
 use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, asan, resize_by_copy};
 
 /// The default provider: the process's one pool of segments, with a cache for each thread.

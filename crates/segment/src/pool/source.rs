@@ -1,5 +1,6 @@
 //! Where the pool's own memory comes from, and goes back to.
 
+use crate::class::{class_of, is_large};
 use crate::os::heap;
 #[cfg(maps)]
 use crate::os::{large, slabs};
@@ -8,12 +9,23 @@ use crate::{Segment, SegmentSize, UsageCounter};
 /// All that the pool holds, cached or lent.
 pub(super) static HELD: UsageCounter = UsageCounter::new();
 
+/// `size` rounded up to its class, or to whole pages if it is large.
+pub(super) fn rounded(size: SegmentSize) -> SegmentSize {
+    match is_large(size) {
+        #[cfg(maps)]
+        true => crate::os::pages::whole_pages(size),
+        #[cfg(not(maps))]
+        true => size,
+        false => SegmentSize::doubled(class_of(size)),
+    }
+}
+
 /// Takes a segment of a rounded size. Under AddressSanitizer small ones are on the heap, which is where
 /// it looks for leaks.
 pub(super) fn take(size: SegmentSize, _filled: usize) -> Option<Segment> {
     let segment = match size {
         #[cfg(maps)]
-        _ if crate::class::is_large(size) => large::allocate(size, _filled),
+        _ if is_large(size) => large::allocate(size, _filled),
         #[cfg(maps)]
         _ if !cfg!(asan) => slabs::allocate(size),
         _ => heap::allocate(size),
