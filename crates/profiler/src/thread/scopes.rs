@@ -34,7 +34,8 @@ impl ThreadState {
             && let [.., around] = &mut frames[..]
             && let Some(record) = &mut self.records.current
             && around.profile == profile
-            && !(record.is_timed | around.is_following())
+            && !record.is_timed
+            && (around.kind == FrameKind::Pass || !around.adoption.is_follower)
             && let Some(row) = record.names.get(around.row, name)
             && (!record.is_starter || record.entry(row).pace.skip())
         {

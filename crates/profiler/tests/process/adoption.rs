@@ -359,3 +359,23 @@ fn a_job_that_overlaps_the_next_phase_takes_nothing_from_either() {
         assert_allocated(&report, &["check"], MB);
     }
 }
+
+#[test]
+fn a_job_in_a_context_from_a_followers_ground_moves_out_if_a_later_call_outlasts_the_leader() {
+    alone!();
+    let (profile, step) = (start("on"), Barrier::new(2));
+    let lead = pass("lead");
+    thread::scope(|threads| {
+        threads.spawn(|| {
+            let _entered = Context::current().enter();
+            drop(pass("job"));
+            let _job = pass("job");
+            step.wait();
+            step.wait();
+        });
+        step.wait();
+        drop(lead);
+        step.wait();
+    });
+    assert_eq!(tree(&profile.report()), ["job 2", "lead 1"]);
+}

@@ -125,17 +125,21 @@ fn the_unit_that_happens_to_fill_a_shared_table_or_outgrow_a_buffer_is_not_accus
 #[test]
 fn the_unit_that_fills_a_shared_table_in_a_region_is_not_accused() {
     alone!();
-    let (profile, region) = (Profile::new(), Region::new());
-    let mut table = collections::Vec::new_in(&region);
-    for index in 0..2000 {
-        let _unit = profile.unit(format_args!("f{index}"), 16 + index % 100);
-        profile.scope(&region, "resolve", || {
-            region.alloc_slice_fill_copy(16 + index as usize % 100, 0_u32);
-            (0..16).for_each(|_| table.push([0_u64; 4]));
-        });
+    // The table is copied if other blocks follow it, and otherwise moves from segment to segment.
+    for (is_last, units) in [(false, 2000), (true, 900)] {
+        let (profile, region, other) = (Profile::new(), Region::new(), Region::new());
+        let mut table = collections::Vec::new_in(&region);
+        for index in 0..units {
+            let _unit = profile.unit(format_args!("f{index}"), 16 + index % 100);
+            profile.scope(&region, "resolve", || {
+                let own = if is_last { &other } else { &region };
+                own.alloc_slice_fill_copy(16 + index as usize % 100, 0_u32);
+                (0..if is_last { 1 } else { 16 }).for_each(|_| table.push([0_u64; 7]));
+            });
+        }
+        let report = profile.report();
+        assert!(!is_accused(row(&report, &["resolve"])), "{report}");
     }
-    let report = profile.report();
-    assert!(!is_accused(row(&report, &["resolve"])), "{report}");
 }
 
 #[test]

@@ -80,6 +80,21 @@ fn the_process_has_the_regions_that_a_plain_profile_filled_before_it_began() {
 }
 
 #[test]
+fn the_process_retains_a_region_once_whichever_profile_saw_it_first() {
+    alone!();
+    let (older, newer, first) = (Region::new(), Region::new(), Profile::new());
+    uncounted(|| older.alloc_slice_fill_copy(1 << 20, 0u8));
+    let (process, second) = (start("on"), Profile::new());
+    first.scope(&newer, "fill", || newer.alloc_slice_fill_copy(2 << 20, 0u8).len());
+    second.scope(&older, "use", || ());
+    drop((first, second));
+    process.scope(&older, "later", || newer.alloc(0u64));
+    assert_eq!(process.report().total().regions().retained(), (3 << 20) + 8);
+    drop((older, newer));
+    assert_eq!(process.report().total().regions().retained(), 0);
+}
+
+#[test]
 fn a_plain_profile_hears_of_frees_on_threads_that_it_does_not_see() {
     alone!();
     let profile = Profile::new();

@@ -197,6 +197,29 @@ fn the_peak_names_its_pass_unit_holders_and_waste() {
 }
 
 #[test]
+fn a_vector_that_moves_to_the_next_segment_leaves_only_the_old_ones_as_tails() {
+    let (profile, region) = (Profile::new(), Region::new());
+    let mut items = RegionVec::new_in(&region);
+    profile.scope(&region, "push", || (0..200u64).for_each(|item| items.push(item)));
+    let (waste, space) =
+        (profile.report().peak().unwrap().waste().unwrap(), region.__family_space());
+    assert_eq!((waste.free(), waste.headers()), (space.free as u64, space.headers as u64));
+}
+
+#[test]
+fn the_segment_that_an_older_vector_moves_to_is_charged_to_the_pass() {
+    let region = Region::new();
+    let mut items = RegionVec::new_in(&region);
+    items.push(0u64);
+    let (before, profile) = (region.segment_bytes(), Profile::new());
+    let pass = profile.pass("reserve");
+    items.reserve_exact(100);
+    drop(pass);
+    let taken = profile.report().pass(&["reserve"]).unwrap().segment_bytes();
+    assert_eq!(taken, (region.segment_bytes() - before) as u64);
+}
+
+#[test]
 fn the_pass_that_hits_a_limit_is_marked() {
     let (profile, region) = (Profile::new(), Region::new());
     region.set_allocation_limit(Some(8192));

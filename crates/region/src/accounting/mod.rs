@@ -239,6 +239,11 @@ impl Region {
         }
     }
 
+    /// Must come just before the last block is released in order to grow in the next segment.
+    pub(crate) fn note_will_move(&self, address: usize, old: usize, new: usize) {
+        self.with_account(|account| account.will_move(address, old, new));
+    }
+
     /// Reports that an oversize block of this size has a new address.
     pub(crate) fn note_move(&self, size: usize, from: usize, to: usize) {
         self.with_account(|account| account.moved(size, from, to));

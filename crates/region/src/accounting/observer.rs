@@ -59,6 +59,9 @@ pub trait Account: Send {
     /// number that those must pass before the account hears of another. The lease may be open.
     fn left_behind(&mut self, address: usize, size: usize, all: usize) -> usize;
 
+    /// The last block is about to be released, and requested anew with the `new` size.
+    fn will_move(&mut self, address: usize, old: usize, new: usize);
+
     /// A block of this size with a segment of its own has moved between these addresses.
     fn moved(&mut self, size: usize, from: usize, to: usize);
 

@@ -262,9 +262,11 @@ impl Region {
         new: Layout,
         label: Label,
     ) -> Result<NonNull<u8>, X> {
+        self.catch_up();
         let next = self.next_segment(needed_for(new), new.size());
         let next = next.map_err(|error| X::refuse(self, error))?;
         self.forget_segment_is_kept();
+        self.note_will_move(start.addr().get(), old, new.size());
         // SAFETY: the new segment has room for the block, so the request cannot fail. The region still
         // holds the old one, and nothing writes to it before the copy.
         unsafe {

@@ -39,6 +39,8 @@ pub(crate) struct RegionAccount {
     /// The space that these know of: segments, tails, headers and the bytes left behind.
     posted: [i64; 4],
     detail: Option<Detail>,
+    /// A block that is being released only so that the next request, a large one, takes its place.
+    moving: Option<Block>,
 }
 
 /// An account for a region that has had no bytes until this `growth`, or with `None` for any region.
@@ -202,9 +204,9 @@ impl RegionAccount {
             self.add(state, run);
         }
         let new = Block { address: address - growth.earlier, size: growth.earlier + bytes };
-        match growth.earlier {
-            0 => state.note_block(new, false),
-            size => state.note_resize(Block { size, ..new }, new, bytes),
+        match self.moving.take().unwrap_or(Block { size: growth.earlier, ..new }) {
+            Block { size: 0, .. } => state.note_block(new, false),
+            old => state.note_resize(old, new, bytes),
         }
         length
     }
@@ -245,7 +247,9 @@ impl Account for RegionAccount {
         self.update(region, region.space().allocated, |account, state, _| {
             account.post_space(state, region);
             account.release_types(state, release);
-            state.note_freed(Block { address: release.address, size: release.bytes }, false);
+            if account.moving.is_none() {
+                state.note_freed(Block { address: release.address, size: release.bytes }, false);
+            }
             let address = Some(release.address).filter(|_| !region.is_last(release));
             account.release(state, address, release.bytes);
         });
@@ -258,6 +262,10 @@ impl Account for RegionAccount {
             self.detail.as_mut()?.strand(state, size as i64, all as i64)
         };
         with(add).flatten().unwrap_or(all + LARGE - 1)
+    }
+
+    fn will_move(&mut self, address: usize, old: usize, new: usize) {
+        self.moving = (new >= LARGE).then_some(Block { address, size: old });
     }
 
     fn moved(&mut self, size: usize, from: usize, to: usize) {

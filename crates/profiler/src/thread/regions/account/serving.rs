@@ -30,6 +30,7 @@ impl RegionAccount {
             // They stay out of the next peak until their holders are known.
             state.move_level(self.process, |record| {
                 record.unpublished.flow.sums.regions_live += bytes;
+                record.entry(OUTSIDE).own.regions_live += bytes;
                 record.unpublished.flow.move_segments(segments);
             });
         }
@@ -85,8 +86,10 @@ impl RegionAccount {
                 unseen += if owner < self.profile { bytes } else { 0 };
             }
         }
-        state.records.current.as_mut()?.entry(OUTSIDE).own.regions_live += unseen;
-        // The process's profile has them in its level already.
+        // The process's profile has them in its level and its rows already.
+        if self.profile != state.process {
+            state.records.current.as_mut()?.entry(OUTSIDE).own.regions_live += unseen;
+        }
         if let Some(process) = state.records.of(state.process) {
             process.unpublished.flow.sums.regions_live -= found;
         }

@@ -18,8 +18,11 @@ impl RegionAccount {
     /// Tells the scope and the profiles of a change in the region's space.
     #[inline(always)]
     pub(super) fn post_space(&mut self, state: &mut ThreadState, region: RegionView<'_>) {
-        let space @ Space { segments, left_behind, .. } = region.space();
-        if segments as i64 != self.posted[0] || left_behind as i64 != self.posted[3] {
+        let space @ Space { segments, headers, left_behind, .. } = region.space();
+        // Tails change only as a segment is started, which adds a header.
+        let [known_segments, _, known_headers, known_left] =
+            self.posted.map(|bytes| bytes as usize);
+        if segments != known_segments || headers != known_headers || left_behind != known_left {
             state.read_heap();
             self.post(state, to_post(space));
         }

@@ -25,8 +25,9 @@ impl RegionAccount {
             *count += 1;
         }
         let (lease, runs) = (*spare.last()?, Runs::new(room)?);
-        let (lessee, profile, region, process, posted, detail) = Default::default();
-        let account = Self { lease, lessee, runs, profile, region, process, posted, detail };
+        let (lessee, profile, region, process, posted, detail, moving) = Default::default();
+        let account =
+            Self { lease, lessee, runs, profile, region, process, posted, detail, moving };
         room.boxed(account).inspect(|_| _ = spare.pop())
     }
 
