@@ -18,7 +18,7 @@ from support import CORPUS, build_command, instructions, scratch_folder
 # Each compiler's input, and the checks that suit it.
 COMPILERS = {
     "cranelift": (CORPUS / "sqlite.wasm", ["total", "lines", "holders", "cost", "gate", "patch"]),
-    "grass": (CORPUS / "bootstrap/scss/bootstrap.scss", ["holders"]),
+    "grass": (CORPUS / "bootstrap/scss/bootstrap.scss", ["holders", "cost"]),
 }
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -57,15 +57,18 @@ def total(module: Path) -> bool:
 def cost(module: Path) -> bool:
     """Each count is of the whole process, with its report."""
     plain = instructions(CHECKS / "plain", module)
-    options = "", "on", "on,save=saved.json", "sites"
+    options = "", "on", "on,save=saved.json", "sites,save=saved.json"
     idle, profile, saving, sites = (instructions(MAIN, module, REGIONSCOPE=it) for it in options)
     print(f"plain: {plain:,} instructions")
-    ratios = [
-        ("idle / plain", idle / plain, 1.01),
-        ("profile / plain", profile / plain, 1.025),
-        ("keeping a file current / profile", saving / profile, 1.01),
-        ("sites / profile", sites / profile, 1.08),
-    ]
+    if ARGS.compiler == "grass":
+        ratios = [("profile / plain", profile / plain, 1.04), ("sites and a file / plain", sites / plain, 1.25)]
+    else:
+        ratios = [
+            ("idle / plain", idle / plain, 1.01),
+            ("profile / plain", profile / plain, 1.025),
+            ("keeping a file current / profile", saving / profile, 1.01),
+            ("sites and a file / profile", sites / profile, 1.08),
+        ]
     for name, ratio, bound in ratios:
         print(f"{name}: {ratio:.4f} (at most {bound})")
     return all(ratio <= bound for _, ratio, bound in ratios)

@@ -46,6 +46,7 @@ pub(crate) static IS_HEAP_COUNTED: AtomicBool = AtomicBool::new(false);
 
 /// Whether `Heap` is the global allocator. It is known once anything has been allocated uncounted,
 /// as happens when a profile is made.
+#[inline]
 pub fn is_heap_counted() -> bool {
     IS_HEAP_COUNTED.load(Relaxed)
 }

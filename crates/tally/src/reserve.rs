@@ -33,6 +33,7 @@ pub unsafe fn open() {
     }
 }
 
+#[inline]
 fn is_open() -> bool {
     !END.load(SeqCst).is_null()
 }

@@ -204,8 +204,10 @@ impl Snapshot {
     /// The report. It has no sites unless [`with_lines`](Self::with_lines) has looked them up.
     pub(crate) fn finish(mut self) -> Report {
         let (mut in_chunks, mut in_all) = (0, 0);
-        for Site { stack, row, unit, figures } in self.sites {
-            let Some(frames) = self.frames.get(stack) else { break };
+        // The sites of units come last, and copy their frames. Each stack's one other site then takes them.
+        for Site { stack, row, unit, figures } in self.sites.into_iter().rev() {
+            let Some(frames) = self.frames.get_mut(stack) else { continue };
+            let frames = if unit.is_some() { frames.clone() } else { mem::take(frames) };
             if unit.is_none() {
                 let package = frames.first().and_then(|frame| frame.package.as_deref());
                 in_chunks += if package == Some("bumpalo") { figures.heap.bytes } else { 0 };
@@ -213,7 +215,7 @@ impl Snapshot {
             }
             let row = &mut self.draft.rows[row].figures;
             let sites = unit.map_or(&mut row.sites, |unit| row.unit_sites.entry(unit).or_default());
-            sites.add(frames.clone(), figures);
+            sites.add(frames, figures);
         }
         // Many programs have a small `Bump` in some dependency, which the patch would not help.
         self.run.notices.extend((in_chunks > in_all / 20).then_some(Notice::UnpatchedBumpalo));
