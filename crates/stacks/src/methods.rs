@@ -4,58 +4,93 @@
 //! The source has the rest, if it is still where the build found it. This goes by indentation, so a
 //! file that is laid out in an unusual way gives no types.
 
+use std::cell::OnceCell;
 use std::path::Path;
 use std::{fs, iter};
+
+/// A generated file can have a million lines. So lines are only counted, in parts of this size, and
+/// a part is cut into lines when it is needed.
+const PART: usize = 4096;
+
+/// The most bytes of an item's header that are read.
+const HEADER: usize = 1024;
+
+/// Where a line's text starts, and its indentation. That of a blank line is the greatest.
+type Line = (usize, usize);
 
 /// A source file.
 #[derive(Default)]
 pub(crate) struct Methods {
-    source: String,
-    /// Where each line's text starts, and its indentation. That of a blank line is the greatest.
-    lines: Vec<(usize, usize)>,
+    /// It has a line feed in front, so each line follows one.
+    source: Vec<u8>,
+    /// For each part, the number of line feeds before it, and the lines that follow its own.
+    parts: Vec<(usize, OnceCell<Vec<Line>>)>,
 }
 
 impl Methods {
     pub(crate) fn read(path: &str) -> Self {
         // A relative path would be looked for wherever the program happens to run.
         let file = Some(Path::new(path)).filter(|file| file.is_absolute() && file.is_file());
-        file.and_then(|file| fs::read_to_string(file).ok()).map(Self::of).unwrap_or_default()
+        file.and_then(|file| Self::of(fs::File::open(file).ok()?)).unwrap_or_default()
     }
 
-    fn of(source: String) -> Self {
-        let line = |start: usize| {
-            let text = &source.as_bytes()[start..];
-            let tabs = text.chunks_exact(4).take_while(|&chunk| chunk == b"    ").count();
-            let is_blank = |&&byte: &&u8| byte == b' ' || byte == b'\t';
-            let indent = 4 * tabs + text[4 * tabs..].iter().take_while(is_blank).count();
-            let has_text = text.get(indent).is_some_and(|&byte| byte > b' ');
-            (start + indent, if has_text { indent } else { usize::MAX })
+    fn of(mut file: impl std::io::Read) -> Option<Self> {
+        let (mut source, mut count) = (vec![b'\n'], 0);
+        file.read_to_end(&mut source).ok()?;
+        let part = |bytes| {
+            let before = count;
+            count += memchr::memchr_iter(b'\n', bytes).count();
+            (before, OnceCell::new())
         };
-        let starts = memchr::memchr_iter(b'\n', source.as_bytes()).map(|end| end + 1);
-        Self { lines: [0].into_iter().chain(starts).map(line).collect(), source }
+        Some(Self { parts: source.chunks(PART).map(part).collect(), source })
+    }
+
+    fn lines(&self, part: usize) -> &[Line] {
+        let line = |feed: usize| {
+            let start = part * PART + feed + 1;
+            let indent =
+                self.source[start..].iter().position(|&byte| byte != b' ' && byte != b'\t');
+            let indent = indent.filter(|indent| self.source[start + indent] > b' ');
+            indent.map_or((start, usize::MAX), |indent| (start + indent, indent))
+        };
+        let bytes = self.source.chunks(PART).nth(part).unwrap_or_default();
+        self.parts[part].1.get_or_init(|| memchr::memchr_iter(b'\n', bytes).map(line).collect())
+    }
+
+    /// Up to `length` bytes of code from `start` on, without words such as `pub`.
+    fn code(&self, start: usize, length: usize) -> &str {
+        let bytes = &self.source[start..self.source.len().min(start + length)];
+        let text = str::from_utf8(bytes).or_else(|bad| str::from_utf8(&bytes[..bad.valid_up_to()]));
+        without_qualifiers(text.unwrap_or_default())
     }
 
     /// `function` with its type, if it is a method at `line`. Its name must agree, since the file
     /// may have been edited since the build.
     pub(crate) fn with_type(&self, function: &str, line: u32) -> Option<String> {
-        let (name, mut least) = (function.rsplit(':').next()?, usize::MAX);
-        // The source from each line that opens a block around this one, innermost first.
-        let mut lines = self.lines.get(..line as usize)?.iter();
+        let (name, line, mut least) = (function.rsplit(':').next()?, line as usize, usize::MAX);
+        let last = self.parts.partition_point(|(before, _)| *before < line).checked_sub(1)?;
+        let nearest = self.lines(last).get(..line - self.parts[last].0)?;
+        let parts = iter::once(nearest).chain((0..last).rev().map(|part| self.lines(part)));
+        let mut lines = parts.flat_map(|lines| lines.iter().rev());
+        // The start of each line that opens a block around this one, innermost first.
         let mut around = iter::from_fn(|| {
-            loop {
-                let &(start, indent) = lines.rfind(|&&(_, indent)| indent < least)?;
-                let code = &self.source[start..];
+            while least > 0 {
+                let &(start, indent) = lines.find(|&&(_, indent)| indent < least)?;
                 // A comment, or the rest of an item's header, opens nothing.
-                if !code.starts_with(['/', '{', '}', ')', '>']) && !code.starts_with("where") {
+                let code = &self.source[start..];
+                if !b"/{})>".contains(&code[0]) && !code.starts_with(b"where") {
                     least = indent;
-                    return Some(without_qualifiers(code));
+                    return Some(start);
                 }
             }
+            None
         });
         let is_named = |code: &str| code.strip_prefix("fn ").map(identifier) == Some(name);
-        let item = around.find(|code| is_named(code) || code.starts_with("#[derive("))?;
+        let is_item = |code: &str| is_named(code) || code.starts_with("#[derive(");
+        let item =
+            self.code(around.find(|&start| is_item(self.code(start, name.len() + 60)))?, HEADER);
         let owner = if is_named(item) {
-            let block = around.next()?;
+            let block = self.code(around.next()?, HEADER);
             match identifier(block) {
                 "impl" => implementor(&block["impl".len()..])?,
                 _ => identifier(block.strip_prefix("trait ")?).into(),
@@ -139,7 +174,9 @@ pub enum Token<'a> {}
 
     #[test]
     fn a_method_gets_its_type_only_if_the_source_has_it_at_that_line() {
-        let methods = Methods::of(SOURCE.into());
+        // The first item starts in one part, and goes on in the next.
+        let source = SOURCE.replace("comment() {}", &"comment() {}".repeat(1000));
+        let methods = Methods::of(source.as_bytes()).unwrap();
         for (function, line, expected) in [
             ("boxed", 7, Some("Parser::boxed")),
             ("clone", 29, Some("Token::clone")),
