@@ -23,7 +23,27 @@ impl<'r, T> Vec<'r, T> {
         vec
     }
 
-    // Through `DerefMut`, these two could not take `self.len()` as an argument.
+    /// Grows as the region's vector does, where allocator-api2's would start at four elements.
+    fn reserve(&mut self, more: usize) {
+        let (len, capacity) = (self.len(), self.capacity());
+        if more > capacity - len {
+            let ample = (2 * capacity).max(8 / size_of::<T>()).max(len + more);
+            self.0.reserve_exact(ample - len);
+        }
+    }
+
+    pub fn push(&mut self, item: T) {
+        self.reserve(1);
+        self.0.push(item);
+    }
+
+    pub fn extend(&mut self, items: impl IntoIterator<Item = T>) {
+        let items = items.into_iter();
+        self.reserve(items.size_hint().0);
+        items.for_each(|item| self.push(item));
+    }
+
+    // Through `DerefMut`, this could not take `self.len()` as an argument.
     pub fn truncate(&mut self, len: usize) {
         self.0.truncate(len);
     }
@@ -32,6 +52,7 @@ impl<'r, T> Vec<'r, T> {
     where
         T: Clone,
     {
+        self.reserve(len.saturating_sub(self.len()));
         self.0.resize(len, value);
     }
 

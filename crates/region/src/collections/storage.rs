@@ -192,7 +192,10 @@ unsafe fn moved<T, C>(start: NonNull<u8>, len: usize, region: &Region) -> NonNul
         // SAFETY: the elements exist, so their layout is valid. The caller's promise is passed on.
         let grown = unsafe {
             let old = Layout::array::<T>(len).unwrap_unchecked();
-            region.grow::<AllocError>(start, old, new, label_of::<C>())
+            match len {
+                0 => region.reserve::<AllocError>(new, label_of::<C>()),
+                _ => region.grow(start, old, new, label_of::<C>()),
+            }
         };
         grown.unwrap_or_else(|_| handle_alloc_error(new))
     }

@@ -2,11 +2,12 @@
 
 use std::cell::Cell;
 use std::collections::{BTreeSet, HashSet};
+use std::str::SplitWhitespace;
 
 use fastrand::Rng;
 use regionscope_region::collections::Vec as RegionVec;
 use regionscope_region::compact::{Ref, Slice, Str};
-use regionscope_region::{CompactRegion, Interner, ListBuilder, Region};
+use regionscope_region::{CompactRegion, Interner, ListBuilder, Region, Store};
 
 use crate::support::{KB, for_seeds, space};
 
@@ -193,6 +194,60 @@ fn lists_that_are_open_together_are_each_stored_once() {
     assert!(even.iter().copied().eq((0..100).step_by(2)));
     assert_eq!((odd.len(), odd[0], odd[48]), (49, 97, 1));
     assert_eq!(ir.bytes_allocated(), (51 * 4 + 50 * 4usize).next_multiple_of(8));
+}
+
+/// These are the two middle steps of the manual's page on storing IR.
+#[test]
+fn a_tree_with_exact_lists_takes_half_the_bytes_in_a_compact_region() {
+    #[expect(dead_code, reason = "only its size matters")]
+    enum Expr<'r, R: Store + 'r> {
+        Name(R::Ref<'r, str>),
+        List(R::Ref<'r, [R::Ref<'r, Self>]>),
+    }
+    fn parse<'r, R: Store>(
+        ir: &'r R,
+        words: &mut SplitWhitespace,
+    ) -> Option<R::Ref<'r, Expr<'r, R>>> {
+        let expr = match words.next().filter(|&word| word != ")")? {
+            "(" => {
+                let mut items = ListBuilder::new_in(ir);
+                items.extend(std::iter::from_fn(|| parse(ir, words)));
+                Expr::List(items.finish())
+            }
+            name => Expr::Name(ir.store_str(name)),
+        };
+        Some(ir.store(expr))
+    }
+    let source =
+        "( define ( square number ) ( if ( zero number ) zero ( multiply number number ) ) )";
+    let (plain, compact) = (Region::new(), CompactRegion::new());
+    parse(&plain, &mut source.split_whitespace());
+    parse(&compact, &mut source.split_whitespace());
+    assert_eq!([plain.bytes_allocated(), compact.bytes_allocated()], [552, 280]);
+}
+
+#[test]
+fn lists_of_any_length_depth_and_order_keep_their_items() {
+    for_seeds(50, |rng| {
+        let region = Region::new();
+        let mut open: Vec<(ListBuilder<Line>, ListBuilder<u8>, Vec<u8>)> = Vec::new();
+        for _ in 0..3000 {
+            let index =
+                if rng.u8(..8) == 0 { rng.usize(..=open.len()) } else { open.len().max(1) - 1 };
+            if index == open.len() || rng.u8(..8) == 0 {
+                open.push((ListBuilder::new_in(&region), ListBuilder::new_in(&region), vec![]));
+            } else if rng.u8(..8) == 0 {
+                let (lines, bytes, model) = open.remove(index);
+                assert!(lines.as_ptr().is_aligned() && lines.iter().map(|it| &it.0).eq(&model));
+                assert_eq!(bytes.finish(), model);
+            } else {
+                let ((lines, bytes, model), byte) = (&mut open[index], rng.u8(..));
+                lines.push(Line(byte));
+                bytes.push(byte);
+                model.push(byte);
+            }
+        }
+    });
 }
 
 #[test]

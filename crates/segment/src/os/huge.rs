@@ -20,7 +20,7 @@ pub(crate) const HUGE_PAGE: usize = 2 << 20;
 pub(crate) const TWO_PAGES: SegmentSize = SegmentSize::at_least(2 * HUGE_PAGE).unwrap();
 
 /// From here on, the untouched end of a region's last huge page adds a twentieth at most.
-const LARGE_REGION: usize = 40 << 20;
+pub(crate) const LARGE_REGION: usize = 40 << 20;
 
 pub(crate) static ARE_ALLOWED: AtomicBool = AtomicBool::new(true);
 

@@ -19,9 +19,11 @@ pub(super) fn acquire(mut shared: Guard, size: SegmentSize, filled: usize) -> Op
         let in_use = shared.bytes_in_use();
         let is_new_peak = in_use.saturating_add(size.bytes()) > shared.most_in_use;
         drop(shared);
-        // Many regions must not each leave most of a huge page untouched. A heap that has not kept
-        // its pages gets no second chance, so that a loop on it still settles.
-        let may_be_huge = is_new_peak && filled > in_use / 2 && huge::are_allowed();
+        // Many regions must not each leave most of a huge page untouched, and a large one gets huge
+        // pages of its own, which no heap has rounded up. A heap that has not kept its pages gets no
+        // second chance, so that a loop on it still settles.
+        let is_largest = (in_use / 2 + 1..huge::LARGE_REGION).contains(&filled);
+        let may_be_huge = is_new_peak && is_largest && huge::are_allowed();
         borrow(size, may_be_huge).or_else(|| take_fresh(lock()?, size, filled))
     })?;
     asan::unpoison(segment.start(), size.bytes());
