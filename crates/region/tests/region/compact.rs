@@ -199,7 +199,6 @@ fn lists_that_are_open_together_are_each_stored_once() {
 /// These are the two middle steps of the manual's page on storing IR.
 #[test]
 fn a_tree_with_exact_lists_takes_half_the_bytes_in_a_compact_region() {
-    #[expect(dead_code, reason = "only its size matters")]
     enum Expr<'r, R: Store + 'r> {
         Name(R::Ref<'r, str>),
         List(R::Ref<'r, [R::Ref<'r, Self>]>),
