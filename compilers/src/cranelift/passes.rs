@@ -9,7 +9,17 @@ struct Passes;
 impl Profiler for Passes {
     fn start_pass(&self, pass: Pass) -> Box<dyn Any> {
         // The hook needs a box, whose few bytes count towards the pass.
-        Box::new(regionscope::pass(pass.description()))
+        let guard = regionscope::pass(pass.description());
+        if pass == Pass::compile { Box::new((guard, Compiling)) } else { Box::new(guard) }
+    }
+}
+
+/// It is dropped when Cranelift has generated a function's code.
+struct Compiling;
+
+impl Drop for Compiling {
+    fn drop(&mut self) {
+        super::units::set_in_cranelift(false);
     }
 }
 

@@ -3,8 +3,9 @@
 //!
 //! In a compiler of your own, call `regionscope::unit` where it starts on a function instead.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fmt::{self, Write};
+use std::sync::Mutex;
 
 use log::{Level, LevelFilter, Log, Metadata, Record};
 use regionscope::{PassGuard, UnitGuard, pass, unit};
@@ -16,6 +17,21 @@ thread_local! {
     static OPEN: RefCell<Option<(PassGuard, Option<UnitGuard>)>> = const { RefCell::new(None) };
     /// Messages share one buffer, so that reading them adds next to nothing to the profile.
     static MESSAGE: RefCell<String> = const { RefCell::new(String::new()) };
+    static IS_IN_CRANELIFT: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Says whether this thread is between a function's start and the end of its code generation.
+///
+/// Cranelift logs a great many messages in that time, and none is of use. So the log is off while all
+/// the pool's threads are there.
+pub(crate) fn set_in_cranelift(is_inside: bool) {
+    static THREADS_INSIDE: Mutex<usize> = Mutex::new(0);
+    if IS_IN_CRANELIFT.replace(is_inside) != is_inside {
+        let mut inside = THREADS_INSIDE.lock().expect("nothing panics under this lock");
+        *inside = if is_inside { *inside + 1 } else { *inside - 1 };
+        let are_all_inside = *inside == rayon::current_num_threads();
+        log::set_max_level(if are_all_inside { LevelFilter::Off } else { LevelFilter::Trace });
+    }
 }
 
 struct Units {
@@ -41,7 +57,7 @@ impl Log for Units {
     }
 
     fn log(&self, record: &Record) {
-        // Cranelift logs a great many messages of its own, so they get the shortest test first.
+        // Most messages are Cranelift's own, so they get the shortest test first.
         if record.target().starts_with('w') {
             self.read(record);
         }
@@ -65,6 +81,7 @@ impl Units {
             if let Some((index, name)) = started_function(message) {
                 let unit = unit(name, self.sizes[index]);
                 OPEN.set(Some((pass("Compile a function"), Some(unit))));
+                set_in_cranelift(true);
             } else if message.starts_with("compiling ") {
                 OPEN.set(Some((pass("Compile a trampoline"), None)));
             } else if message.contains("` compiled in ") {
