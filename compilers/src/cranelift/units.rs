@@ -84,7 +84,7 @@ impl Units {
                 set_in_cranelift(true);
             } else if message.starts_with("compiling ") {
                 OPEN.set(Some((pass("Compile a trampoline"), None)));
-            } else if message.contains("` compiled in ") {
+            } else if message.rsplit_once('`').is_some_and(|it| it.1.starts_with(" compiled in ")) {
                 OPEN.set(None);
             }
         });
@@ -105,7 +105,7 @@ impl Write for Starting<'_> {
 
 /// Reads `compiling Wasm function: ..DefinedFuncIndex(7)) = "wasm[0]::function[9]::main"`.
 fn started_function(message: &str) -> Option<(usize, &str)> {
-    let (_, rest) = message.strip_prefix("compiling Wasm function: ")?.split_once("FuncIndex(")?;
-    let (index, name) = rest.split_once(")) = \"wasm[0]::")?;
-    Some((index.parse().ok()?, name.strip_suffix('"')?))
+    let (key, name) = message.strip_prefix("compiling Wasm function: ")?.split_once('=')?;
+    let (_, index) = key.strip_suffix(")) ")?.rsplit_once('(')?;
+    Some((index.parse().ok()?, name.strip_prefix(" \"wasm[0]::")?.strip_suffix('"')?))
 }
