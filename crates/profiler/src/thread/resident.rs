@@ -13,7 +13,7 @@ use std::time::Instant;
 use regionscope_segment::process::Resident;
 
 use super::alarm;
-use super::stack::Frame;
+use super::stack::{Frame, Stack};
 use super::state::ThreadState;
 use super::world::Stopped;
 use crate::shared::{OUTSIDE, Recording, RowId};
@@ -83,18 +83,19 @@ impl ThreadState {
     /// Returns the full reading and whether the peak has risen. Unless it `must`, it takes one only if a
     /// glance calls for it.
     fn read_resident(&mut self, must: bool) -> Option<(Resident, bool)> {
-        let (mut row, mut has_phase) = (None, false);
-        let frames = self.stacks_mut().flat_map(|stack| &mut stack.frames);
-        for frame in frames.filter(|frame| frame.lead.is_some()) {
-            frame.is_rare = true;
-            if std::mem::replace(&mut frame.was_read, true) {
-                (row, has_phase) = (Some(frame.row), has_phase || frame.is_phase);
-            }
-        }
-        let Recording { resident, lead, room, .. } = &**self.process()?;
+        let is_read_phase =
+            |stack: &Stack| stack.frames.iter().any(|it| it.is_phase && it.was_read);
         // The starter does not lead while another thread is in a phase.
+        let leads = self.process()?.lead.phase() == OUTSIDE || self.stacks().any(is_read_phase);
+        // The frames around a marked one are marked too, so a deep recursion is not walked again.
+        let frames = self.stacks_mut().flat_map(|stack| &mut stack.frames).rev();
+        let row = frames.filter(|frame| frame.lead.is_some()).find_map(|frame| {
+            frame.is_rare = true;
+            std::mem::replace(&mut frame.was_read, true).then_some(frame.row)
+        });
+        let Recording { resident, lead, room, .. } = &**self.process()?;
         let row = match row {
-            Some(row) if has_phase || lead.phase() == OUTSIDE => row,
+            Some(row) if leads => row,
             None if self.is_starter() => lead.phase(),
             _ => lead.row_around_phase(),
         };

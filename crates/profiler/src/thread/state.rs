@@ -131,7 +131,7 @@ impl ThreadState {
         self.hidden.iter().chain(iter::once(&self.stack))
     }
 
-    pub(crate) fn stacks_mut(&mut self) -> impl Iterator<Item = &mut Stack> {
+    pub(crate) fn stacks_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut Stack> {
         self.hidden.iter_mut().chain(iter::once(&mut self.stack))
     }
 

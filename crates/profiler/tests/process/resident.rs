@@ -155,6 +155,21 @@ fn a_phase_on_another_thread_has_its_rise_whatever_the_starter_does() {
     assert_rise(&report, &["show progress"], 0);
 }
 
+/// Each level takes a reading, so this would take many minutes if a reading looked at every open frame.
+#[test]
+fn a_rise_at_the_bottom_of_a_deep_recursion_is_its_own() {
+    alone!();
+    let profile = start("on");
+    let mut levels = Vec::from_iter((0..200_000).map(|_| pass("expression")));
+    let peak = || regionscope_segment::process::resident().unwrap().peak as usize / MB;
+    let before = peak();
+    in_pass("fold", || drop(Foreign::new(64 * MB)));
+    let rise = peak() - before;
+    while levels.pop().is_some() {}
+    assert!(rise > 8, "{rise}");
+    assert_rise(&profile.report(), &["expression", "fold"], rise);
+}
+
 #[test]
 fn the_gate_fails_the_pass_whose_c_library_took_more() {
     alone!();

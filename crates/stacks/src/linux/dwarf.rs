@@ -11,8 +11,9 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use gimli::{Dwarf, DwarfPackage, DwarfPackageSections, DwarfSections, NativeEndian, UnitRef};
+use regionscope_segment::process::resident;
 
-use super::image::{Image, resident_in_files};
+use super::image::Image;
 use super::lines::{self, DebugBytes, SourceLine};
 use super::scopes::{CompilationUnits, FunctionScope, covered};
 use crate::symbol::{Symbol, SymbolReading};
@@ -27,6 +28,7 @@ pub(super) fn look_up(
     addresses: &[u64],
     visit: &mut dyn FnMut(u64, &[Symbol<'_>]),
 ) -> SymbolReading {
+    let resident_in_files = || resident().map_or(0, |resident| resident.mapped);
     let (before, mut inflated) = (resident_in_files(), 0);
     let mut most = before;
     let separate = image.separate_debug_file();

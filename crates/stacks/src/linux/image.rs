@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -12,14 +12,6 @@ use object::{CompressionFormat, NativeEndian, Object, ObjectSection, ObjectSegme
 
 /// Where distributions install debug information.
 const DEBUG_FOLDER: &str = "/usr/lib/debug";
-
-/// The bytes of mapped files that are in physical memory.
-pub(super) fn resident_in_files() -> u64 {
-    let statm = fs::read_to_string("/proc/self/statm").unwrap_or_default();
-    let pages = statm.split(' ').nth(2).and_then(|pages| pages.parse().ok()).unwrap_or(0);
-    // SAFETY: the call has no preconditions.
-    pages * unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64
-}
 
 /// A mapping outlives its file's name, takes no descriptor, and costs no memory until it is read.
 pub(super) struct Image {
