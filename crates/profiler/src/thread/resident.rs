@@ -18,8 +18,8 @@ use super::state::ThreadState;
 use super::world::Stopped;
 use crate::shared::{OUTSIDE, Recording, RowId};
 
-/// A call is long if it takes this many times as long as a reading.
-const LONG: u32 = 400;
+/// A call is long if it takes this many times as long as a reading. Its two readings then add 0.2% at most.
+const LONG: u32 = 1000;
 /// After this many short calls in a row, the gap between read calls grows fourfold each time.
 const PATIENCE: u32 = 8;
 
