@@ -1,11 +1,11 @@
 //! The pool belongs to the process, so each test has a process of its own.
 
 use std::cell::RefCell;
-use std::sync::Barrier;
+use std::sync::{Barrier, OnceLock};
 use std::thread;
 
 use regionscope_segment::default_provider;
-use regionscope_segment::{BudgetProvider, PoolProvider, SegmentProvider};
+use regionscope_segment::{BudgetProvider, PoolProvider, Segment, SegmentProvider};
 
 use crate::contract::stress;
 use crate::process::alone;
@@ -271,7 +271,12 @@ fn segments_can_be_released_on_another_thread() {
 #[test]
 fn a_segment_that_is_never_released_is_reported_after_its_thread_is_gone() {
     alone(|| {
-        on_a_new_thread(|| drop((PoolProvider.acquire(size(64 * KB)), job(1, 8 * KB))));
+        // It stays within reach, or LeakSanitizer would report it too.
+        static NEVER_RELEASED: OnceLock<Segment> = OnceLock::new();
+        on_a_new_thread(|| {
+            NEVER_RELEASED.get_or_init(|| PoolProvider.acquire(size(64 * KB)).unwrap());
+            drop(job(1, 8 * KB));
+        });
         assert_eq!(pool(), [72, 72, 72, 64]);
     });
 }
