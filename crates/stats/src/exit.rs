@@ -1,7 +1,5 @@
 //! The guard that prints statistics and the process's own figures when `main` ends.
-#![forbid(unsafe_code)]
 
-use std::fmt;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use std::time::SystemTime;
 
@@ -57,59 +55,49 @@ impl Drop for PrintAtExit {
     #[inline]
     fn drop(&mut self) {
         if ENABLED && WAITING.fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1)).is_ok() {
-            print(Footer { ran_destructors: true });
+            print(PoolProvider.usage().unreturned());
         }
     }
 }
 
 extern "C" fn print_if_waiting() {
     if OWNER.load(Relaxed) == process_id() && WAITING.swap(0, Relaxed) > 0 {
-        print(Footer { ran_destructors: false });
+        // No destructors have run, so regions are expected to be alive.
+        print(0);
     }
 }
 
-fn print(footer: Footer) {
+fn print(unreturned: u64) {
     uncounted(|| {
         let statistics = snapshot();
         if !statistics.is_empty() {
             // One write keeps the text together.
-            process::write_stderr(&format!("{statistics}\n{footer}"));
+            process::write_stderr(&format!("{statistics}\n{}", footer(unreturned)));
         }
     });
 }
 
-/// Displays the figures of this process at this moment.
-struct Footer {
-    /// If not, regions are expected to be alive still.
-    ran_destructors: bool,
-}
-
-impl fmt::Display for Footer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if os::HAS_CLOCK {
-            writeln!(
-                f,
-                "date              {}",
-                humantime::format_rfc3339_seconds(SystemTime::now())
-            )?;
-        }
-        if let Some(cpu) = os::process_cpu_time() {
-            let (user, system) = ((cpu.total - cpu.system).as_secs_f64(), cpu.system.as_secs_f64());
-            writeln!(f, "process CPU time  {user:.3} s user, {system:.3} s system")?;
-        }
-        if let Some(Resident { current, peak, .. }) = process::resident() {
-            writeln!(f, "resident memory   {} kB now, {} kB at peak", Kb(current), Kb(peak))?;
-        }
-        let usage = PoolProvider.usage();
-        let (current, peak) = (Kb(usage.current()), Kb(usage.peak()));
-        writeln!(f, "default provider  {current} kB now with its cache, {peak} kB at peak")?;
-        if self.ran_destructors && usage.unreturned() > 0 {
-            writeln!(
-                f,
-                "warning: {} kB of segments were never returned: a region was leaked or is still alive",
-                Kb(usage.unreturned())
-            )?;
-        }
-        Ok(())
+/// The figures of this process at this moment.
+fn footer(unreturned: u64) -> String {
+    let mut text = String::new();
+    if os::HAS_CLOCK {
+        let now = humantime::format_rfc3339_seconds(SystemTime::now());
+        text += &format!("date              {now}\n");
     }
+    if let Some(cpu) = os::cpu_time(os::Of::Process) {
+        let (user, system) = ((cpu.total - cpu.system).as_secs_f64(), cpu.system.as_secs_f64());
+        text += &format!("process CPU time  {user:.3} s user, {system:.3} s system\n");
+    }
+    if let Some(Resident { current, peak, .. }) = process::resident() {
+        text += &format!("resident memory   {} kB now, {} kB at peak\n", Kb(current), Kb(peak));
+    }
+    let usage = PoolProvider.usage();
+    let (current, peak) = (Kb(usage.current()), Kb(usage.peak()));
+    text += &format!("default provider  {current} kB now with its cache, {peak} kB at peak\n");
+    if unreturned > 0 {
+        let cause = "a region was leaked or is still alive";
+        text +=
+            &format!("warning: {} kB of segments were never returned: {cause}\n", Kb(unreturned));
+    }
+    text
 }

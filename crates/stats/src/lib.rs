@@ -28,28 +28,22 @@
 //! | [`Section`] | text from a callback |
 //! | [`Sum`] | the total of a group, and each member's share |
 
-mod counter;
-mod distribution;
+#![deny(unsafe_code)]
+
 mod exit;
-mod gauge;
-mod header;
+mod kinds;
 mod macros;
 mod mask;
+#[allow(unsafe_code)]
 mod os;
 mod registry;
-mod section;
-mod sum;
 mod timer;
 
-pub use counter::{Counter, EnumCounter, Key};
-pub use distribution::Distribution;
 pub use exit::PrintAtExit;
-pub use gauge::Gauge;
+pub use kinds::{Counter, Distribution, EnumCounter, Gauge, Key, Section, Sum};
 pub use mask::{set_mask, set_mask_from_env};
 pub use regionscope_report::{Statistic, StatisticValue, Statistics};
 pub use registry::snapshot;
-pub use section::Section;
-pub use sum::Sum;
 pub use timer::{Timer, Timing};
 
 /// Whether statistics are compiled in. Everything that records branches on it first.
@@ -60,6 +54,5 @@ const ENABLED: bool = cfg!(feature = "stats");
 pub mod __private {
     pub use inventory::submit;
 
-    pub use crate::header::Header;
-    pub use crate::registry::{Declared, Registration};
+    pub use crate::registry::{Declared, Headed, Header, Registration};
 }

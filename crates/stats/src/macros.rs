@@ -44,7 +44,7 @@ macro_rules! declare {
 #[macro_export]
 macro_rules! if_on {
     ($($statistic:ident)::+ . $method:ident($($argument:expr),* $(,)?)) => {
-        if $crate::__private::Declared::header(&$($statistic)::+).is_on() {
+        if $crate::__private::Headed::header(&$($statistic)::+).is_on() {
             $($statistic)::+.$method($($argument),*)
         }
     };

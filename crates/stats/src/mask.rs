@@ -1,5 +1,4 @@
 //! The run-time switch: which statistics are on.
-#![forbid(unsafe_code)]
 
 use std::collections::BTreeSet;
 use std::{env, iter};

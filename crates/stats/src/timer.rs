@@ -1,5 +1,4 @@
 //! Timers, and the stack of those that are running on each thread.
-#![forbid(unsafe_code)]
 
 use std::cell::RefCell;
 use std::marker::PhantomData;
@@ -10,53 +9,38 @@ use std::{mem, ptr};
 use regionscope_report::internal;
 use regionscope_tally::uncounted;
 
-use crate::header::Header;
-use crate::os::{self, CpuTime, HAS_CLOCK};
-use crate::registry::Declared;
+use crate::os::{self, CpuTime, HAS_CLOCK, Of};
+use crate::registry::{Declared, kind};
 use crate::{Statistic, StatisticValue};
 
-/// Counts calls, and their wall, user and system time.
-///
-/// Each thread is timed by itself, and the threads are added up. Time includes that of nested
-/// timers; *self* time is wall time without them. A timer that is started again inside itself
-/// counts every call, but the time once. Starting and stopping each make a system call. On
-/// `wasm32-unknown-unknown`, which has no clock, a timer only counts calls, and its row says so.
-///
-/// ```
-/// # use regionscope_stats::{self as stats, StatisticValue};
-/// stats::declare!(static PARSE: stats::Timer = ("time/parse", "Parsing"));
-///
-/// # if !cfg!(feature = "stats") { return; }
-/// stats::set_mask("time");
-/// for _file in 0..3 {
-///     let _timing = PARSE.start();
-/// }
-/// let snapshot = stats::snapshot();
-/// assert!(matches!(snapshot.get("time/parse"), Some(StatisticValue::Timer { calls: 3, .. })));
-/// ```
-#[derive(Debug)]
-pub struct Timer {
-    header: Header,
-    calls: AtomicU64,
-    wall: Nanos,
-    self_wall: Nanos,
-    cpu: Nanos,
-    system: Nanos,
+kind! {
+    /// Counts calls, and their wall, user and system time.
+    ///
+    /// Each thread is timed by itself, and the threads are added up. Time includes that of nested
+    /// timers; *self* time is wall time without them. A timer that is started again inside itself
+    /// counts every call, but the time once. Starting and stopping each make a system call. On
+    /// `wasm32-unknown-unknown`, which has no clock, a timer only counts calls, and its row says so.
+    ///
+    /// ```
+    /// # use regionscope_stats::{self as stats, StatisticValue};
+    /// stats::declare!(static PARSE: stats::Timer = ("time/parse", "Parsing"));
+    ///
+    /// # if !cfg!(feature = "stats") { return; }
+    /// stats::set_mask("time");
+    /// for _file in 0..3 {
+    ///     let _timing = PARSE.start();
+    /// }
+    /// let snapshot = stats::snapshot();
+    /// assert!(matches!(snapshot.get("time/parse"), Some(StatisticValue::Timer { calls: 3, .. })));
+    /// ```
+    pub struct Timer {
+        calls: AtomicU64 = AtomicU64::new(0),
+        // In nanoseconds: wall, self, CPU and system time.
+        times: [AtomicU64; 4] = [const { AtomicU64::new(0) }; 4],
+    }
 }
 
 impl Timer {
-    #[doc(hidden)]
-    pub const fn __new(name: &'static str, description: &'static str) -> Self {
-        Self {
-            header: Header::new(name, description),
-            calls: AtomicU64::new(0),
-            wall: Nanos::new(),
-            self_wall: Nanos::new(),
-            cpu: Nanos::new(),
-            system: Nanos::new(),
-        }
-    }
-
     /// Times this thread until the guard is dropped, which is when the call is recorded.
     ///
     /// Give the guard a name: `let _ = ..` drops it at once.
@@ -74,23 +58,23 @@ impl Timer {
         with_stack(|stack| stack.pop(self, Clocks::now()));
     }
 
-    fn value(&self, has_cpu_time: bool) -> StatisticValue {
+    fn figures(&self, has_cpu_time: bool) -> StatisticValue {
+        let [wall, self_wall, total, system] = self.times.each_ref().map(|time| time.load(Relaxed));
         // A whole tick of system time may land in one short call. That evens out over many.
-        let (total, system) = (self.cpu.get(), self.system.get());
         let cpu = has_cpu_time.then(|| (total.saturating_sub(system), system.min(total)));
-        internal::timer(self.calls.load(Relaxed), self.wall.get(), self.self_wall.get(), cpu)
+        internal::timer(self.calls.load(Relaxed), wall, self_wall, cpu)
     }
 }
 
 impl Declared for Timer {
-    #[inline]
-    fn header(&self) -> &Header {
-        &self.header
-    }
-
     fn read(&self) -> Vec<Statistic> {
         let note = if HAS_CLOCK { "" } else { " (not timed: this target has no clock)" };
-        vec![self.header.with_note(note, self.value(os::thread_cpu_time().is_some()))]
+        let value = self.figures(os::cpu_time(Of::Thread).is_some());
+        vec![internal::statistic(
+            self.header.name,
+            &[self.header.description, note].concat(),
+            value,
+        )]
     }
 }
 
@@ -119,23 +103,6 @@ impl Drop for Timing {
     }
 }
 
-#[derive(Debug)]
-struct Nanos(AtomicU64);
-
-impl Nanos {
-    const fn new() -> Self {
-        Self(AtomicU64::new(0))
-    }
-
-    fn add(&self, time: Duration) {
-        self.0.fetch_add(time.as_nanos() as u64, Relaxed);
-    }
-
-    fn get(&self) -> u64 {
-        self.0.load(Relaxed)
-    }
-}
-
 /// This thread's clocks at one moment.
 #[derive(Clone, Copy)]
 struct Clocks {
@@ -145,7 +112,7 @@ struct Clocks {
 
 impl Clocks {
     fn now() -> Self {
-        Self { wall: Instant::now(), cpu: os::thread_cpu_time().unwrap_or_default() }
+        Self { wall: Instant::now(), cpu: os::cpu_time(Of::Thread).unwrap_or_default() }
     }
 }
 
@@ -196,11 +163,13 @@ impl<'t> TimerStack<'t> {
         self.charge_innermost(now.wall);
         let Some(index) = self.find(timer) else { return };
         let call = self.calls.remove(index);
-        timer.self_wall.add(call.self_wall);
-        if let Some(start) = call.start {
-            timer.wall.add(now.wall - start.wall);
-            timer.cpu.add(now.cpu.total.saturating_sub(start.cpu.total));
-            timer.system.add(now.cpu.system.saturating_sub(start.cpu.system));
+        let start = call.start.unwrap_or(now);
+        let cpu = now.cpu.total.saturating_sub(start.cpu.total);
+        let system = now.cpu.system.saturating_sub(start.cpu.system);
+        for (sum, time) in
+            timer.times.iter().zip([now.wall - start.wall, call.self_wall, cpu, system])
+        {
+            sum.fetch_add(time.as_nanos() as u64, Relaxed);
         }
     }
 
@@ -237,14 +206,14 @@ mod tests {
         }
         let expected = expected
             .map(|(wall, own)| internal::timer(0, 10 * wall, 10 * own, Some((6 * wall, 3 * wall))));
-        assert_eq!(timers.each_ref().map(|timer| timer.value(true)), expected);
+        assert_eq!(timers.each_ref().map(|timer| timer.figures(true)), expected);
     }
 
     #[test]
     #[cfg(any(target_os = "linux", target_vendor = "apple"))]
     fn timers_that_take_turns_within_a_tick_get_their_own_cpu_time() {
         static TIMERS: [Timer; 2] = [Timer::__new("a", ""), Timer::__new("b", "")];
-        let cpu = || os::thread_cpu_time().unwrap().total;
+        let cpu = || os::cpu_time(Of::Thread).unwrap().total;
         let began = cpu();
         for (timer, micros) in [(&TIMERS[0], 50), (&TIMERS[1], 150)].repeat(10) {
             with_stack(|stack| stack.push(timer, Clocks::now()));
@@ -252,7 +221,7 @@ mod tests {
             while cpu() < until {}
             timer.stop();
         }
-        let [short, long] = TIMERS.each_ref().map(|timer| match timer.value(true) {
+        let [short, long] = TIMERS.each_ref().map(|timer| match timer.figures(true) {
             StatisticValue::Timer { user: Some(user), system: Some(system), .. } => user + system,
             other => panic!("{other:?}"),
         });

@@ -2,18 +2,24 @@
 
 use std::time::Duration;
 
-#[cfg_attr(
-    any(target_os = "linux", target_os = "android", target_vendor = "apple"),
-    path = "unix.rs"
-)]
+#[cfg(any(target_os = "linux", target_os = "android", target_vendor = "apple", windows))]
+#[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
-#[cfg_attr(
-    not(any(target_os = "linux", target_os = "android", target_vendor = "apple", windows)),
-    path = "other.rs"
-)]
 mod platform;
 
-pub(crate) use platform::{process_cpu_time, thread_cpu_time};
+#[cfg(not(any(target_os = "linux", target_os = "android", target_vendor = "apple", windows)))]
+mod platform {
+    pub(crate) fn cpu_time(_: super::Of) -> Option<super::CpuTime> {
+        None
+    }
+}
+
+pub(crate) use platform::cpu_time;
+
+pub(crate) enum Of {
+    Process,
+    Thread,
+}
 
 /// Whether `Instant::now` and `SystemTime::now` work. In a browser they panic.
 pub(crate) const HAS_CLOCK: bool = !cfg!(all(target_family = "wasm", target_os = "unknown"));
@@ -33,10 +39,10 @@ mod tests {
 
     #[test]
     fn a_thread_is_not_charged_for_the_work_of_another() {
-        let total = |time: Option<CpuTime>| time.map(|time| time.total).unwrap();
+        let total = |of| cpu_time(of).unwrap().total;
         let work = Duration::from_millis(100);
-        let worker = std::thread::spawn(move || while total(thread_cpu_time()) < work {});
+        let worker = std::thread::spawn(move || while total(Of::Thread) < work {});
         worker.join().unwrap();
-        assert!(total(thread_cpu_time()) < work && work <= total(process_cpu_time()));
+        assert!(total(Of::Thread) < work && work <= total(Of::Process));
     }
 }

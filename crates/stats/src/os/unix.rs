@@ -3,13 +3,13 @@
 use std::mem::MaybeUninit;
 use std::time::Duration;
 
-use super::CpuTime;
+use super::{CpuTime, Of};
 
-pub(crate) fn process_cpu_time() -> Option<CpuTime> {
-    cpu_time(libc::RUSAGE_SELF)
+pub(crate) fn cpu_time(of: Of) -> Option<CpuTime> {
+    if let Of::Thread = of { thread_cpu_time() } else { usage(libc::RUSAGE_SELF) }
 }
 
-fn cpu_time(who: libc::c_int) -> Option<CpuTime> {
+fn usage(who: libc::c_int) -> Option<CpuTime> {
     let mut usage = MaybeUninit::<libc::rusage>::zeroed();
     // SAFETY: the call writes at most one `rusage`, and that type is all integers, so zeros are valid.
     let usage =
@@ -22,7 +22,7 @@ fn cpu_time(who: libc::c_int) -> Option<CpuTime> {
 /// The total is from the thread's precise clock. Only `getrusage` gives the system's part, and that
 /// moves with the scheduler's tick, so it is read once a millisecond at most.
 #[cfg(not(target_vendor = "apple"))]
-pub(crate) fn thread_cpu_time() -> Option<CpuTime> {
+fn thread_cpu_time() -> Option<CpuTime> {
     use std::cell::Cell;
 
     thread_local! {
@@ -36,13 +36,13 @@ pub(crate) fn thread_cpu_time() -> Option<CpuTime> {
     };
     let total = Duration::new(time.tv_sec as u64, time.tv_nsec as u32);
     if total.abs_diff(LAST_SPLIT.get().total) >= Duration::from_millis(1) {
-        LAST_SPLIT.set(CpuTime { total, ..cpu_time(libc::RUSAGE_THREAD)? });
+        LAST_SPLIT.set(CpuTime { total, ..usage(libc::RUSAGE_THREAD)? });
     }
     Some(CpuTime { total, ..LAST_SPLIT.get() })
 }
 
 #[cfg(target_vendor = "apple")]
-pub(crate) fn thread_cpu_time() -> Option<CpuTime> {
+fn thread_cpu_time() -> Option<CpuTime> {
     let mut info = MaybeUninit::<libc::thread_basic_info>::zeroed();
     let (flavor, mut words) = (libc::THREAD_BASIC_INFO as _, libc::THREAD_BASIC_INFO_COUNT);
     // SAFETY: the thread is this one, `words` is the size of `info`, and that is all integers.
