@@ -92,12 +92,9 @@ fn row(line @ &Line { role, .. }: &Line) -> String {
     if let Some(verb) = figures.last_mut().filter(|_| role == Role::Failed) {
         *verb = format!("**{verb}, over the limit**");
     }
-    let rule = || format!("|:--|{}:--|\n", "--:|".repeat(figures.len() - 1));
-    format!(
-        "| {name} | {} |\n{}",
-        figures.join(" | "),
-        if role == Role::Heading { rule() } else { String::new() }
-    )
+    let rule = format!("|:--|{}:--|\n", "--:|".repeat(figures.len() - 1));
+    let rule = if role == Role::Heading { &rule } else { "" };
+    format!("| {name} | {} |\n{rule}", figures.join(" | "))
 }
 
 /// A note as a whole sentence. It may name a target, which is text from a file.

@@ -52,10 +52,8 @@ pub(crate) fn merge(paths: &[PathBuf]) -> Result<Report> {
         }
     }
     merged.merge(&parts);
-    if run(&merged).notices.contains(&Notice::PartsApart)
-        && !ids.is_sorted()
-        && paths.iter().all(|it| it.is_file())
-    {
+    let is_apart = run(&merged).notices.contains(&Notice::PartsApart);
+    if is_apart && !ids.is_sorted() && paths.iter().all(|it| it.is_file()) {
         ids.sort();
         return merge(&Vec::from_iter(ids.into_iter().map(|(_, path)| path)));
     }
@@ -89,12 +87,10 @@ pub(crate) fn print<I: IntoIterator<Item = Table>>(
     sent(write!(stream, "{}", Printout { tables, colour }).and_then(|()| stream.flush()))
 }
 
+/// If the pipe is broken, the reader has all that it wants.
 fn sent(result: io::Result<()>) -> Result<()> {
-    match result {
-        // The reader has all that it wants.
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        result => result.context("cannot write standard output"),
-    }
+    let is_broken = result.as_ref().is_err_and(|it| it.kind() == io::ErrorKind::BrokenPipe);
+    if is_broken { Ok(()) } else { result.context("cannot write standard output") }
 }
 
 /// Gives a report's notices on standard error, for outputs that no person reads.

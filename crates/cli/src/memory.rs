@@ -12,9 +12,8 @@ struct OrExit;
 fn or_exit(block: *mut u8) -> *mut u8 {
     if block.is_null() {
         // Standard error has no buffer, so this asks for no memory.
-        _ = io::stderr().write_all(
-            b"regionscope: out of memory: the report is too large for the memory at hand\n",
-        );
+        let cause = "the report is too large for the memory at hand";
+        _ = writeln!(io::stderr(), "regionscope: out of memory: {cause}");
         process::exit(2);
     }
     block

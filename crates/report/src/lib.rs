@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 // Imports run one way: `model`, then `analysis`, `diff`, `summary` and `sections`. `format` needs only `model`.
+#[allow(missing_docs)]
 mod analysis;
 mod diff;
 #[cfg(feature = "json")]

@@ -1,7 +1,6 @@
 //! The `export` command: reports in other tools' formats.
 
 mod csv;
-
 mod stacks;
 mod trace;
 
@@ -74,12 +73,11 @@ impl Export {
         let old = baseline.as_deref().map(files::read).transpose()?;
         let baseline = old.as_ref().zip(baseline.as_deref());
         let view = look_through.into_iter().fold(View::new(), View::look_through);
+        let figure = figure.unwrap_or(Sort::Allocated);
         let bytes = match format {
             Format::Html => Ok(page::html(&report, &file, &view, baseline).into()),
             Format::Csv => csv::csv(&report, &view, table),
-            Format::Folded => {
-                stacks::folded(&report, &view, figure.unwrap_or(Sort::Allocated), sites)
-            }
+            Format::Folded => stacks::folded(&report, &view, figure, sites),
             Format::Pprof => stacks::pprof(&report, &view),
             Format::Trace => trace::trace(&report),
         };

@@ -6,9 +6,7 @@ use anybuf::Anybuf;
 use anyhow::{Result, ensure};
 use flate2::{Compression, write::GzEncoder};
 use indexmap::IndexSet;
-use regionscope_report::internal::{
-    self, Escaped, Frame, NESTED, SiteFigures, label, prose, quoted,
-};
+use regionscope_report::internal::{self, Escaped, Frame, SiteFigures, prose, quoted};
 use regionscope_report::{Report, Row, Sort, View};
 
 /// Whether the report recorded this figure.
@@ -34,11 +32,8 @@ fn parts(row: &Row, figure: Sort) -> Vec<u64> {
 
 /// The frames of each of the row's stacks, innermost first, and last none for the row alone.
 fn stacks(row: &Row, view: &View) -> impl Iterator<Item = internal::Stack> {
-    row.figures
-        .sites
-        .iter()
-        .map(|(stack, of)| view.look_through.frames(stack, of))
-        .chain([Vec::new()])
+    let stacks = row.figures.sites.iter();
+    stacks.map(|(stack, of)| view.look_through.frames(stack, of, usize::MAX)).chain([Vec::new()])
 }
 
 /// Folded stacks: a line for each row or stack, with its path and its self figure.
@@ -48,25 +43,23 @@ pub(super) fn folded(report: &Report, view: &View, figure: Sort, sites: bool) ->
     ensure!(!lacks_sites, "has no sites: record with REGIONSCOPE=sites");
     ensure!(has(report, figure), "does not have that figure: its profile did not record it");
     let splits_kinds = figure == Sort::Allocated && internal::memories(report).len() > 1;
-    let (mut text, mut frames) = (String::new(), Vec::new());
-    for (depth, row) in report.walk() {
-        frames.truncate(depth);
-        frames.push(frame(row.name(), label(row)));
-        let endings = if sites {
-            let call = |name: String| format!(";{}", frame(&name, Escaped(&name).to_string()));
-            let endings = stacks(row, view)
-                .map(|it| it.iter().rev().map(|it| call(it.to_string())).collect());
-            endings.zip(parts(row, figure)).collect()
-        } else if let Some(heap) = row.heap().filter(|_| splits_kinds) {
-            vec![
-                ("".into(), row.regions().self_allocated()),
-                (";<heap>".into(), heap.self_allocated()),
-            ]
-        } else {
-            vec![(String::new(), figure.of_self(row))]
+    let mut text = String::new();
+    for (path, row) in internal::trails(report.walk()) {
+        let passes = path.iter().map(|key| frame(key.1, internal::path_label(&[*key])));
+        let passes = Vec::from_iter(passes).join(";");
+        let mut line = |ending: &str, amount| {
+            text.extend((amount > 0).then(|| format!("{passes}{ending} {amount}\n")));
         };
-        for (ending, amount) in endings.into_iter().filter(|&(_, amount)| amount > 0) {
-            text += &format!("{}{ending} {amount}\n", frames.join(";"));
+        if sites {
+            for (stack, amount) in stacks(row, view).zip(parts(row, figure)) {
+                let names = stack.iter().rev().map(|call| call.to_string());
+                let calls = names.map(|it| format!(";{}", frame(&it, Escaped(&it).to_string())));
+                line(&String::from_iter(calls), amount);
+            }
+        } else {
+            let heap = row.heap().filter(|_| splits_kinds).map_or(0, |it| it.self_allocated());
+            line("", figure.of_self(row).saturating_sub(heap));
+            line(";<heap>", heap);
         }
     }
     Ok(text.into())
@@ -110,27 +103,23 @@ pub(super) fn pprof(report: &Report, view: &View) -> Result<Vec<u8>> {
     let mut string = |text: &str| strings.insert_full(prose(text)).0 as u64;
     let pair = |first, second| Anybuf::new().append_uint64(1, first).append_uint64(2, second);
     let types = Vec::from_iter(series.iter().map(|it| pair(string(it.0), string(it.1))));
-    let (mut profile, mut passes) = (Anybuf::new().append_repeated_message(1, &types), Vec::new());
-    for (depth, row) in report.walk() {
-        passes.truncate(depth);
-        passes.push(label(row));
-        let label = pair(string("pass"), string(&passes.join(NESTED)));
-        let counts = |count: fn(&_) -> _| {
-            row.figures.sites.iter().map(|it| count(it.1)).chain([0]).collect()
-        };
-        let parts =
-            Vec::from_iter(series.iter().map(|it| it.3.map_or_else(|| parts(row, it.2), counts)));
+    let mut profile = Anybuf::new().append_repeated_message(1, &types);
+    for (path, row) in internal::trails(report.walk()) {
+        let label = pair(string("pass"), string(&internal::path_label(&path)));
+        let pass = |key: &_| format!("pass {}", internal::path_label(&[*key]));
+        let passes = path.iter().rev().map(|key| Frame { function: pass(key), ..Frame::default() });
+        let parts = Vec::from_iter(series.iter().map(|&&(.., figure, count)| match count {
+            Some(count) => row.figures.sites.iter().map(|it| count(it.1)).chain([0]).collect(),
+            None => parts(row, figure),
+        }));
         for (number, stack) in stacks(row, view).enumerate() {
             let values = Vec::from_iter(parts.iter().map(|of| of[number].min(i64::MAX as u64)));
             if values.iter().any(|&value| value > 0) {
-                let pass = |name| Frame { function: format!("pass {name}"), ..Frame::default() };
-                let stack =
-                    stack.iter().map(|it| Frame::clone(it)).chain(passes.iter().rev().map(pass));
+                let stack = stack.iter().map(|it| Frame::clone(it)).chain(passes.clone());
                 let ids = Vec::from_iter(stack.map(|frame| 1 + frames.insert_full(frame).0 as u64));
-                let sample = Anybuf::new()
-                    .append_repeated_uint64(1, &ids)
-                    .append_repeated_uint64(2, &values);
-                profile = profile.append_message(2, &sample.append_message(3, &label));
+                let sample =
+                    Anybuf::new().append_repeated_uint64(1, &ids).append_message(3, &label);
+                profile = profile.append_message(2, &sample.append_repeated_uint64(2, &values));
             }
         }
     }
@@ -141,11 +130,9 @@ pub(super) fn pprof(report: &Report, view: &View) -> Result<Vec<u8>> {
             pair(id, string(&function)).append_uint64(4, string(&file.unwrap_or_default()));
         profile = profile.append_message(4, &location).append_message(5, &function);
     }
-    let comments =
-        Vec::from_iter(internal::notices(report).iter().map(|it| string(&it.to_string())));
-    let profile = profile
-        .append_repeated_uint64(13, &comments)
-        .append_repeated_string(6, &Vec::from_iter(strings));
+    let comments = internal::notices(report).into_iter().map(|it| string(&it.to_string()));
+    profile = profile.append_repeated_uint64(13, &Vec::from_iter(comments));
+    profile = profile.append_repeated_string(6, &Vec::from_iter(strings));
     let mut file = GzEncoder::new(Vec::new(), Compression::default());
     file.write_all(profile.as_bytes())?;
     Ok(file.finish()?)

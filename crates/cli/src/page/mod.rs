@@ -1,13 +1,14 @@
 //! The report as one HTML page. These modules lay its figures out as JSON, and `script/` draws them.
 
-mod baseline;
 mod rows;
 mod timeline;
 
 use std::{cell::RefCell, path::Path};
 
 use indexmap::IndexSet;
-use regionscope_report::internal::{self, Finding, Frame, Item, Part, Sentence, Table, prose};
+use regionscope_report::internal::{
+    self, Finding, Frame, Item, Line, Part, Sentence, Table, prose,
+};
 use regionscope_report::{Peak, Report, TypeUsage, View, Waste};
 use serde_json::{Value, json};
 
@@ -26,14 +27,9 @@ const SCRIPT: &str = script! {
 };
 
 /// The page for the report in `file`, which shows what changed since `baseline` if there is one.
-pub(crate) fn html(
-    report: &Report,
-    file: &Path,
-    view: &View,
-    old: Option<(&Report, &Path)>,
-) -> String {
-    let (page, run) = (Page { view, frames: RefCell::default() }, internal::run(report));
-    let (total, columns) = (report.total(), rows::columns(report));
+pub(crate) fn html(report: &Report, file: &Path, view: &View, old: Option<Saved<'_>>) -> String {
+    let page = Page { view, columns: rows::columns(report), frames: RefCell::default() };
+    let (total, run) = (report.total(), internal::run(report));
     let (has_census, label) = (internal::has_census(report), internal::type_labels(report));
     let usage = |of: &TypeUsage<'_>| {
         json!({
@@ -46,7 +42,7 @@ pub(crate) fn html(
         })
     };
     let types = |types: Vec<TypeUsage<'_>>| has_census.then(|| types.iter().map(usage).collect());
-    let rows = report.walk().map(|(depth, row)| page.row(depth, row, &columns, types(row.types())));
+    let rows = report.walk().map(|(depth, row)| page.row(depth, row, types(row.types())));
     let regions =
         report.types_by_region().into_iter().map(|(key, of)| (key.to_string(), types(of)));
     let threads = run.threads_by_name().into_iter().map(|(name, of)| {
@@ -60,9 +56,9 @@ pub(crate) fn html(
         "residentPeak": report.resident_peak(),
         "runs": run.runs,
         "siteInterval": run.site_interval,
-        "columns": Value::from_iter(columns.iter().map(rows::column)),
+        "columns": Value::from_iter(page.columns.iter().map(rows::column)),
         "percentiles": internal::PERCENTILES.map(|(heading, _)| heading),
-        "total": page.row(0, &total, &columns, None),
+        "total": page.row(0, &total, None),
         "marks": Vec::from_iter(internal::legend(&total)),
         "memories": Vec::from_iter(internal::memories(report).iter().map(|memory| memory.name())),
         "types": types(report.types()),
@@ -82,9 +78,13 @@ pub(crate) fn html(
     format!(include_str!("page.html"), style = style, data = data, script = SCRIPT)
 }
 
+/// A report, and the file that it is in.
+type Saved<'a> = (&'a Report, &'a Path);
+
 /// What the parts of a page share.
 struct Page<'a> {
     view: &'a View,
+    columns: Vec<&'static internal::Column>,
     /// Each frame that the page shows, once.
     frames: RefCell<IndexSet<Frame>>,
 }
@@ -126,10 +126,8 @@ fn frame(Frame { function, file, line, .. }: &Frame) -> Value {
 }
 
 fn table(Table { lines, notes, .. }: Table) -> Value {
-    let lines = lines.iter().map(
-        |it| json!({"depth": it.depth, "name": it.name(), "cells": Vec::from_iter(it.figures())}),
-    );
-    json!({"lines": Value::from_iter(lines), "notes": notes})
+    let line = |it: &Line| json!({"depth": it.depth, "name": it.name(), "cells": Vec::from_iter(it.figures())});
+    json!({"lines": Value::from_iter(lines.iter().map(line)), "notes": notes})
 }
 
 /// The peak by region, and the use of their segments then. `None` if regions had no part in it.

@@ -1,7 +1,7 @@
-//! The rows of the page, with their columns, stacks, types and growth.
+//! The rows of the page: their columns, stacks, types and growth, and what changed since an older report.
 
-use regionscope_report::internal::{self, COLUMNS, Column, Escaped, Fit, Memory};
-use regionscope_report::{Report, Row, RowKind, Sort, UnusualUnit};
+use regionscope_report::internal::{self, COLUMNS, Column, Escaped, Fit, Memory, SiteChange};
+use regionscope_report::{Change, Figure, Report, Row, RowKind, Sides, Sort, UnusualUnit};
 use serde_json::{Value, json};
 
 use super::Page;
@@ -46,13 +46,7 @@ fn figures([peak, end, allocated, requests]: [Option<u64>; 4], resident: Option<
 }
 
 impl Page<'_> {
-    pub(super) fn row(
-        &self,
-        depth: usize,
-        row: &Row,
-        columns: &[&Column],
-        types: Option<Value>,
-    ) -> Value {
+    pub(super) fn row(&self, depth: usize, row: &Row, types: Option<Value>) -> Value {
         let all = [row.held_at_peak(), row.held_at_end(), Some(row.allocated()), row.requests()];
         let own = [Sort::HeldAtPeak, Sort::HeldAtEnd, Sort::Allocated, Sort::Requests];
         json!({
@@ -62,7 +56,7 @@ impl Page<'_> {
             "all": figures(all, rise_without_files(row)),
             "own": figures(own.map(|it| Some(it.of_self(row))), row.own_part(rise_without_files)),
             "adopted": row.figures.self_adopted,
-            "cells": Value::from_iter(columns.iter().map(|it| (it.read)(row).map(|it| it as f64))),
+            "cells": Value::from_iter(self.columns.iter().map(|it| (it.read)(row).map(|it| it as f64))),
             "marks": internal::letters(row),
             "calls": calls(row),
             "stacks": self.stacks(row),
@@ -71,10 +65,41 @@ impl Page<'_> {
         })
     }
 
+    /// All that `diff` reports.
+    pub(super) fn baseline(&self, old: &Report, new: &Report, title: &str) -> Value {
+        let diff = old.diff(new);
+        let passes = diff.changes().iter().filter(|change| change.path().next().is_some());
+        let exponents = diff.exponent_changes();
+        let exponents =
+            exponents.map(|(of, it)| json!({"path": of.label(), "old": it.old, "new": it.new}));
+        // Each figure has its own lines, in the order in which `diff` lists them.
+        let lines_of = |figure: Figure| {
+            let line = |it: &SiteChange| {
+                let frame = self.frame(&it.site.frame().cloned().unwrap_or_default());
+                json!({"frame": frame, "amounts": {figure.to_string(): sides(it.amounts(figure), 0)}})
+            };
+            let lines = diff.clone().figures([figure]).lines()?;
+            Some((figure.to_string(), Value::from_iter(lines.iter().map(line))))
+        };
+        let of_lines = [Figure::Allocated, Figure::Peak, Figure::HeldAtEnd, Figure::Requests];
+        let total = diff.change(internal::WHOLE);
+        let figures = Figure::ALL.iter().filter(|&&figure| total.amounts(figure).is_some());
+        json!({
+            "title": title,
+            "isSameRun": internal::run(old).is_same(internal::run(new)),
+            "warnings": Value::from_iter(internal::diff_warnings(&diff).iter().map(|it| self.sentence(it))),
+            "figures": Vec::from_iter(figures.map(Figure::to_string)),
+            "total": change(&total),
+            "passes": Value::from_iter(passes.map(change)),
+            "exponents": Value::from_iter(exponents),
+            "lines": of_lines.into_iter().map(lines_of).collect::<Option<Value>>(),
+        })
+    }
+
     /// Each of the row's stacks with its figures. The frames are innermost first.
     fn stacks(&self, row: &Row) -> Value {
         Value::from_iter(row.figures.sites.iter().map(|(stack, figures)| {
-            let mut frames = self.view.look_through.frames(stack, figures);
+            let mut frames = self.view.look_through.frames(stack, figures, usize::MAX);
             // A closure has its function's name, so one that is called on its own line would come twice.
             frames.dedup();
             frames.resize_with(frames.len().max(1), Default::default);
@@ -106,7 +131,7 @@ impl Page<'_> {
         }));
         let own = row.own_unusual_units();
         let unusual = Value::from_iter(unusual.iter().map(|unit| {
-            let line = self.view.look_through.line_of_unit(&row.figures, unit.name());
+            let line = row.line_of_unit(unit.name(), &self.view.look_through);
             json!({
                 "name": Escaped(unit.name()).to_string(),
                 "size": unit.size(),
@@ -138,4 +163,17 @@ fn calls(row: &Row) -> Value {
         json!({"memory": memory, "calls": spread.count(), "percentiles": spread.percentiles(), "units": units})
     });
     each.take(if row.per_call().max() > 0 { 1 } else { 2 }).collect()
+}
+
+fn change(change: &Change<'_>) -> Value {
+    let news =
+        change.before().map_or(Some("appeared"), |_| change.after().is_none().then_some("went"));
+    let amounts =
+        |&it: &Figure| Some((it.to_string(), sides(change.amounts(it)?, change.noise(it))));
+    let amounts = Value::from_iter(Figure::ALL.iter().filter_map(amounts));
+    json!({"path": change.label(), "news": news, "amounts": amounts})
+}
+
+fn sides(Sides { old, new }: Sides<i128>, noise: i128) -> Value {
+    json!({"old": old as f64, "new": new as f64, "noise": noise as f64})
 }

@@ -1,13 +1,17 @@
-//! One run of the command: its input, the wait for it, and how it ended.
+//! One run of the command: its input, the wait for it, the snapshots kept meanwhile, and how it ended.
 
-use std::io::{self, IsTerminal, Read, Write};
-use std::path::Path;
-use std::process::{self, ChildStdin, Command, ExitStatus, Stdio};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{self, ChildStdin, Command, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use std::{fmt, fs, thread};
 
+use anyhow::{Context, Result, ensure};
+use indexmap::IndexMap;
+
 use super::signals;
+use crate::files;
 
 /// How often the command is looked at.
 const TICK: Duration = Duration::from_millis(10);
@@ -19,23 +23,16 @@ pub(super) enum Ending {
     Status(i32),
     #[cfg_attr(not(unix), expect(dead_code, reason = "only Unix has signals"))]
     Signal(i32),
-    /// The status that a shell gives for this, and the cause.
-    NotStarted(i32, String),
+    NotStarted(io::ErrorKind, String),
 }
 
 impl Ending {
-    fn of(status: ExitStatus) -> Self {
-        #[cfg(unix)]
-        if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
-            return Self::Signal(signal);
-        }
-        Self::Status(status.code().unwrap_or(1))
-    }
-
     /// Ends this process likewise.
     pub(super) fn pass_on(&self) -> ! {
         process::exit(match *self {
-            Self::Status(status) | Self::NotStarted(status, _) => status,
+            Self::Status(status) => status,
+            // A shell gives these too.
+            Self::NotStarted(kind, _) => 126 + i32::from(kind == io::ErrorKind::NotFound),
             Self::Signal(signal) => {
                 signals::raise_if_caught(signal);
                 128 + signal
@@ -54,14 +51,8 @@ impl fmt::Display for Ending {
     }
 }
 
-/// Our standard input. For repeats, what has been read of it is kept, so that each gets the same.
-pub(super) struct Input(Option<Arc<Mutex<Vec<u8>>>>);
-
-impl Input {
-    pub(super) fn new(repeats: bool) -> Self {
-        Self((repeats && !io::stdin().is_terminal()).then(Arc::default))
-    }
-}
+/// For repeats, what has been read of our standard input is kept, so that each gets the same.
+pub(super) type Input = Option<Arc<Mutex<Vec<u8>>>>;
 
 /// Gives a child the input so far, and then the rest as it comes. Reading it all first would hang on a
 /// pipe that stays open, though the command may not want any.
@@ -76,35 +67,32 @@ fn feed(mut child: ChildStdin, so_far: &Mutex<Vec<u8>>) -> io::Result<()> {
     Ok(())
 }
 
-/// Runs the command to its end. Its processes save their reports in `folder`, and `meanwhile` is
-/// called every few milliseconds.
+/// Runs the command to its end. Its processes save their reports in `folder`.
 pub(super) fn run(
     mut command: Command,
     input: &Input,
     folder: &Path,
-    mut meanwhile: impl FnMut(),
+    mut snapshots: Option<Snapshots>,
 ) -> io::Result<Ending> {
-    if input.0.is_some() {
+    if input.is_some() {
         command.stdin(Stdio::piped());
     }
     let mut child = match command.spawn() {
         Ok(child) => child,
-        Err(error) => {
-            let status = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
-            return Ok(Ending::NotStarted(status, error.to_string()));
-        }
+        Err(error) => return Ok(Ending::NotStarted(error.kind(), error.to_string())),
     };
-    if let Some((stdin, so_far)) = child.stdin.take().zip(input.0.clone()) {
+    if let Some((stdin, so_far)) = child.stdin.take().zip(input.clone()) {
         thread::spawn(move || feed(stdin, &so_far));
     }
-    let status = loop {
-        match child.try_wait()? {
-            Some(status) => break status,
-            None => signals::forward(&child),
+    while child.try_wait()?.is_none() {
+        signals::forward(&child);
+        if let Some(Err(error)) = snapshots.as_mut().map(|it| it.take_if_due(folder)) {
+            files::say(&format!("no more snapshots are kept: {error:#}"));
+            snapshots = None;
         }
-        meanwhile();
         thread::sleep(TICK);
-    };
+    }
+    let status = child.wait()?;
     // A process has a lock file beside its report until its last save.
     let is_lock = |file: fs::DirEntry| file.path().extension().is_some_and(|it| it == "lock");
     let is_saving = || fs::read_dir(folder).is_ok_and(|files| files.flatten().any(is_lock));
@@ -112,5 +100,58 @@ pub(super) fn run(
     while signals::caught().is_some() && is_saving() && ended.elapsed() < GRACE {
         thread::sleep(TICK);
     }
-    Ok(Ending::of(status))
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return Ok(Ending::Signal(signal));
+    }
+    Ok(Ending::Status(status.code().unwrap_or(1)))
+}
+
+/// Copies of the reports that running processes save, for `diff` to find a leak in.
+pub(super) struct Snapshots {
+    folder: PathBuf,
+    every: Duration,
+    last: Instant,
+    /// By the file that a process saves in: how many copies it has, and the text of the last.
+    processes: IndexMap<String, (u32, Vec<u8>)>,
+}
+
+impl Snapshots {
+    pub(super) fn new(folder: &Path, every: Duration) -> Result<Self> {
+        let files = fs::create_dir_all(folder).and_then(|()| fs::read_dir(folder));
+        let name = folder.display();
+        let is_empty =
+            files.with_context(|| format!("cannot make the folder {name}"))?.count() == 0;
+        ensure!(is_empty, "{name} is not empty, and snapshots must not mix with another run's");
+        Ok(Self { folder: folder.into(), every, last: Instant::now(), processes: IndexMap::new() })
+    }
+
+    /// If it is time, copies each report in `saved` that has changed and whose process is running.
+    /// Processes stay apart, since `diff` says most about two reports of one run.
+    fn take_if_due(&mut self, saved: &Path) -> Result<()> {
+        if self.last.elapsed() < self.every {
+            return Ok(());
+        }
+        self.last = Instant::now();
+        for file in fs::read_dir(saved)?.flatten() {
+            // A process has a hidden lock file beside its report until its last save.
+            let name = file.file_name().into_string().unwrap_or_default();
+            if let Some(report) = name.strip_prefix('.').and_then(|it| it.strip_suffix(".lock"))
+                && let Ok(text) = fs::read(saved.join(report))
+            {
+                let entry = self.processes.entry(report.into());
+                let prefix = match entry.index() {
+                    0 => String::new(),
+                    others => format!("process-{}-", others + 1),
+                };
+                let (copies, last) = entry.or_default();
+                if text != *last {
+                    *copies += 1;
+                    files::write(&self.folder.join(format!("{prefix}{copies:04}.json")), &text)?;
+                    *last = text;
+                }
+            }
+        }
+        Ok(())
+    }
 }

@@ -3,7 +3,6 @@
 mod child;
 #[allow(unsafe_code, reason = "it installs signal handlers")]
 mod signals;
-mod snapshots;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
@@ -18,8 +17,8 @@ use clap::Args;
 use regionscope_report::internal::{Cause, RUN_FOLDER, change_run, report_tables, set_view_option};
 use regionscope_report::{Report, View};
 
-use self::child::{Ending, Input};
-use self::snapshots::Snapshots;
+use self::child::{Ending, Input, Snapshots};
+
 use crate::files::{self, say};
 use crate::page;
 
@@ -63,21 +62,19 @@ impl Run {
         let options = self.record.clone().or_else(|| env::var(OPTIONS).ok()).unwrap_or_default();
         let view = view(&options)?;
         self.output.as_deref().map_or(Ok(()), files::check_output)?;
-        let (input, mut reports, mut first) = (Input::new(self.repeat.get() > 1), Vec::new(), None);
+        let (turns, mut reports, mut first) = (self.repeat.get(), Vec::new(), None);
+        let input = (turns > 1 && !io::stdin().is_terminal()).then(Default::default);
         signals::catch();
-        for turn in 1..=self.repeat.get() {
-            if self.repeat.get() > 1 && io::stderr().is_terminal() {
-                say(&format!("run {turn} of {}", self.repeat));
+        for turn in 1..=turns {
+            if turns > 1 && io::stderr().is_terminal() {
+                say(&format!("run {turn} of {turns}"));
             }
-            let (ending, report) = self.once(&options, &input, turn == 1)?;
+            let (ending, report) = self.once(&options, &input, turn)?;
             let is_whole = report.as_ref().is_some_and(|report| !report.is_cut_short());
             let is_unlike = first.as_ref().is_some_and(|first| *first != ending);
             if !is_whole || is_unlike || signals::caught().is_some() {
-                if turn < self.repeat.get() || is_unlike {
-                    say(&format!(
-                        "stopped after run {turn} of {}, so no noise was measured",
-                        self.repeat
-                    ));
+                if turn < turns || is_unlike {
+                    say(&format!("stopped after run {turn} of {turns}, so no noise was measured"));
                 }
                 return self.finish(&ending, report, &view);
             }
@@ -88,28 +85,17 @@ impl Run {
     }
 
     /// Runs the command, and merges what its processes saved.
-    fn once(
-        &self,
-        options: &str,
-        input: &Input,
-        is_first: bool,
-    ) -> Result<(Ending, Option<Report>)> {
+    fn once(&self, options: &str, input: &Input, turn: u32) -> Result<(Ending, Option<Report>)> {
         let folder = tempfile::Builder::new().prefix("regionscope-").tempdir();
         let folder = folder.context("cannot make a temporary folder for the reports")?;
         let mut command = Command::new(&self.command[0]);
         command.args(&self.command[1..]).env(OPTIONS, format!("on,{options}"));
         command.env(RUN_FOLDER, folder.path());
-        if !is_first {
+        if turn > 1 {
             command.stdout(Stdio::null());
         }
-        let mut snapshots =
-            self.snapshots.as_ref().map(|it| Snapshots::new(it, self.every)).transpose()?;
-        let ending = child::run(command, input, folder.path(), || {
-            if let Some(Err(error)) = snapshots.as_mut().map(|it| it.take_if_due(folder.path())) {
-                say(&format!("no more snapshots are kept: {error:#}"));
-                snapshots = None;
-            }
-        })?;
+        let snapshots = self.snapshots.as_ref().map(|it| Snapshots::new(it, self.every));
+        let ending = child::run(command, input, folder.path(), snapshots.transpose()?)?;
         let mut report = collect(folder.path())?;
         if let (Ending::Signal(signal), Some(report)) = (&ending, &mut report) {
             // Though every process that started may have finished, others never ran.

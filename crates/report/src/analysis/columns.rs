@@ -121,8 +121,7 @@ impl Sort {
     /// Sorts siblings, each of which `row` finds in an item.
     pub(crate) fn apply<T>(self, items: &mut [T], row: fn(&T) -> &Row) {
         let column = self.column();
-        let read = |row: &Row| column.and_then(|column| (column.read)(row));
-        let rank = |item: &T| (row(item).kind(), Reverse(read(row(item))));
+        let rank = |it: &T| (row(it).kind(), Reverse(column.map(|of| (of.read)(row(it)))));
         if column.is_some() || self == Self::Name {
             items.order_by(|a, b| (rank(a), row(a).name()).cmp(&(rank(b), row(b).name())));
         }
@@ -174,9 +173,8 @@ impl FromStr for Sort {
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
         let mut all = vec![("order", Self::Order), ("name", Self::Name)];
-        all.extend(
-            COLUMNS.iter().map(|it| (it.word, it.sort)).chain([("temporary", Self::Temporary)]),
-        );
+        all.extend(COLUMNS.iter().map(|it| (it.word, it.sort)));
+        all.push(("temporary", Self::Temporary));
         let valid = Vec::from_iter(all.iter().map(|it| it.0)).join(", ");
         let found = all.iter().find(|it| it.0.eq_ignore_ascii_case(text)).map(|it| it.1);
         found.ok_or_else(|| ParseError(format!("cannot sort by {text:?}; use one of {valid}")))

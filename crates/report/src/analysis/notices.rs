@@ -127,8 +127,7 @@ pub(crate) fn other_notices(report: &Report) -> Vec<Sentence> {
 }
 
 pub(crate) fn mixed_targets(reports: &[&Report]) -> Option<String> {
-    let mut targets = BTreeSet::new();
-    reports.iter().for_each(|report| targets.extend(&run(report).targets));
+    let targets = BTreeSet::from_iter(reports.iter().flat_map(|report| &run(report).targets));
     let name = |it: &&Target| format!("{}-bit {} {}", it.pointer_width, it.arch, it.os);
     let names = Vec::from_iter(targets.iter().map(name)).join(", ");
     let text =
@@ -167,9 +166,10 @@ pub(crate) fn lacks_heap(report: &Report) -> bool {
 pub(crate) fn line_tables_hint(report: &Report) -> Option<&'static str> {
     let explains = |it: &_| matches!(it, Notice::Text(it) if it.starts_with("Lines are missing"));
     let mut stacks = stacks_of(report.all_rows()).peekable();
-    let lacks_lines =
-        stacks.peek().is_some() && stacks.flat_map(|it| it.0).all(|at| at.line.is_none());
-    (lacks_lines && !run(report).notices.iter().any(explains)).then_some(
+    stacks.peek()?;
+    (stacks.flat_map(|it| it.0).all(|at| at.line.is_none())
+        && !run(report).notices.iter().any(explains))
+    .then_some(
         "The build has no line tables: for lines, set `debug = \"line-tables-only\"` in its Cargo \
          profile, and do not strip it.",
     )

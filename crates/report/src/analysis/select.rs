@@ -1,13 +1,13 @@
-//! Filtering, cutting off and sorting rows.
+//! Filtering, cutting off and sorting rows, as a tree or by name.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
-use std::{iter, ptr};
+use std::collections::{HashMap, HashSet};
+use std::ptr;
 
 use super::{Sort, View};
 use crate::model::{
-    Cached, Held, Key, NOTABLE_RISE, Order, Report, Row, RowKind, SiteFigures, fold, glob_matches,
-    walk,
+    Figures, Held, Key, NOTABLE_RISE, Order, Report, Row, RowKind, SiteFigures, Trail, fold,
+    glob_matches, row, trails, walk,
 };
 
 /// The bytes that make a row, a line or a type large or small.
@@ -58,27 +58,20 @@ impl View {
 
     /// Whether a filter names the last row of `path`, by its name or by the end of its path.
     pub(crate) fn matches(&self, path: &[Key<'_>]) -> bool {
-        let names = |mut globs: &mut dyn Iterator<Item = &str>| {
-            let mut rows = path.iter().rev();
-            let mut next = || rows.next().filter(|row| row.0 == RowKind::Pass);
-            Iterator::all(&mut globs, |glob| next().is_some_and(|row| glob_matches(glob, row.1)))
+        let names = |globs: Vec<&str>| {
+            let is_named =
+                |(glob, &(kind, name))| kind == RowKind::Pass && glob_matches(glob, name);
+            globs.len() <= path.len() && globs.into_iter().zip(path.iter().rev()).all(is_named)
         };
-        let names_path = |it: &str| it.contains('>') && names(&mut it.rsplit('>').map(str::trim));
-        let names_row = |it: &String| names(&mut iter::once(&**it)) || names_path(it);
-        self.filters.is_empty() || self.filters.iter().any(names_row)
+        let names_path =
+            |it: &str| it.contains('>') && names(it.rsplit('>').map(str::trim).collect());
+        self.filters.is_empty() || self.filters.iter().any(|it| names(vec![it]) || names_path(it))
     }
 
     /// The rows that a filter names, and those nested in them.
     pub(crate) fn matching<'a>(&self, rows: &'a [Row]) -> Vec<&'a Row> {
-        // The depth of the outermost row on the path that a filter names.
-        let (mut path, mut named) = (Vec::new(), None);
-        let kept = walk(rows).filter(|&(depth, row)| {
-            path.truncate(depth);
-            path.push(row.key());
-            named = named.filter(|&at| at < depth).or_else(|| self.matches(&path).then_some(depth));
-            named.is_some()
-        });
-        kept.map(|(_, row)| row).collect()
+        let is_kept = |path: &[_]| (1..=path.len()).any(|depth| self.matches(&path[..depth]));
+        trails(walk(rows)).filter(|it| is_kept(&it.0)).map(|(_, row)| row).collect()
     }
 }
 
@@ -122,8 +115,7 @@ impl<'a> Selection<'a> {
     /// and stacks of its rows, which are slow to copy.
     fn new(rows: &'a [Row], view: &View, chosen: &HashSet<*const Row>, with_parts: bool) -> Self {
         let is_chosen = |(_, row): (_, &Row)| chosen.contains(&ptr::from_ref(row));
-        let (kept, folded): (Vec<_>, Vec<_>) =
-            rows.iter().partition(|row| row.walk().any(is_chosen));
+        let (kept, folded): (Vec<_>, _) = rows.iter().partition(|it| it.walk().any(is_chosen));
         let nested = |row: &'a Row| (row, Self::new(&row.children, view, chosen, with_parts));
         let mut kept = Vec::from_iter(kept.into_iter().map(nested));
         view.sort.apply(&mut kept, |it| it.0);
@@ -137,10 +129,8 @@ impl<'a> Selection<'a> {
     }
 
     fn to_rows(&self) -> Vec<Row> {
-        let kept = self.kept.iter().map(|&(row, ref nested)| {
-            let (name, figures, children) =
-                (row.name.clone(), row.figures.clone(), nested.to_rows());
-            Row { name, figures, children, lines: Cached::default(), ..*row }
+        let kept = self.kept.iter().map(|&(it, ref nested)| {
+            row(it.kind, it.name.clone(), it.order, it.figures.clone(), nested.to_rows())
         });
         kept.chain(self.remainder.as_deref().cloned()).collect()
     }
@@ -153,4 +143,57 @@ impl<'a> Selection<'a> {
         });
         kept.chain(self.remainder.as_deref().map(|row| (0, row))).collect()
     }
+}
+
+/// A name is cut into at most this many parts.
+const MOST_PARTS: usize = 16;
+
+/// A tree with a row for each name, under a row for each of its prefixes, such as `opt/`.
+///
+/// Calls and self bytes add up over the scopes of a row. The other figures cover nested scopes, so
+/// they count only the outermost scopes of a row: a pass that calls itself counts once.
+pub(crate) fn flatten(report: &Report, view: &View) -> Vec<Row> {
+    let all = Vec::from_iter(trails(report.walk()));
+    group(all.iter().collect(), 0, view, Amounts::of_row(report.total_row()))
+}
+
+/// A row's kind, and its name up to the end of the part at `level`.
+fn prefix((kind, name): Key<'_>, level: usize) -> Key<'_> {
+    let slash = name.match_indices('/').nth(level).filter(|_| level + 1 < MOST_PARTS);
+    (kind, slash.map_or(name, |(at, _)| &name[..=at]))
+}
+
+/// Groups rows whose names start alike by the part at `level`. A remainder has only calls and self
+/// bytes, since its members may nest in each other.
+fn group(rows: Vec<&Trail<'_>>, level: usize, view: &View, whole: Amounts) -> Vec<Row> {
+    let (mut groups, mut places) = (Vec::new(), HashMap::new());
+    for trail @ (_, row) in rows {
+        let at = *places.entry(prefix(row.key(), level)).or_insert(groups.len());
+        groups.resize_with(groups.len().max(at + 1), Vec::new);
+        groups[at].push(trail);
+    }
+    let (mut kept, mut folded) = (Vec::new(), None);
+    for members in groups {
+        let key @ (kind, name) = prefix(members[0].1.key(), level);
+        let part = name.splitn(level + 1, '/').last().unwrap_or_default();
+        let mut all = Row { name: part.into(), kind, ..Row::default() };
+        for (path, row) in &members {
+            row.add_self_to(&mut all.figures);
+            if path.iter().filter(|&&around| prefix(around, level) == key).count() == 1 {
+                all.figures.merge_levels(&row.figures);
+                all.sums.merge(row.sums);
+            }
+        }
+        let amounts = Amounts::of_row(&all);
+        if members.iter().all(|it| !view.matches(&it.0)) || view.cuts(amounts, whole) {
+            folded.get_or_insert_with(Figures::default).merge_self(&all.figures);
+        } else if part.ends_with('/') && level + 1 < MOST_PARTS {
+            kept.push(Row { children: group(members, level + 1, view, whole), ..all });
+        } else {
+            kept.push(all);
+        }
+    }
+    kept.order_by_key(Row::kind);
+    view.sort.apply(&mut kept, |row| row);
+    kept.into_iter().chain(folded.map(|it| Row::new(RowKind::Remainder, it))).collect()
 }

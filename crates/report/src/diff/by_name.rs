@@ -1,9 +1,9 @@
 //! The passes of two reports side by side, gathered by name wherever they are in the tree.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ptr;
 
-use crate::model::{Key, Order, Report, Row, RowKind};
+use crate::model::{Key, Report, Row, RowKind, trails};
 
 /// Something in the old report, and the same in the new one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -25,10 +25,6 @@ impl<T> Sides<T> {
 
     pub(crate) fn as_ref(&self) -> Sides<&T> {
         Sides { old: &self.old, new: &self.new }
-    }
-
-    pub(crate) fn side_mut(&mut self, is_new: bool) -> &mut T {
-        if is_new { &mut self.new } else { &mut self.old }
     }
 }
 
@@ -87,38 +83,33 @@ pub(crate) fn by_name(reports: Sides<&Report>) -> Vec<Entry<'_>> {
         for (_, row) in report.walk() {
             let at = *indices.entry(row.key()).or_insert(entries.len());
             entries.resize_with(entries.len().max(at + 1), Entry::default);
-            entries[at].rows.side_mut(is_new).push(row);
+            let Sides { old, new } = &mut entries[at].rows;
+            if is_new { new.push(row) } else { old.push(row) }
         }
     }
 
     let largest = Vec::from_iter(entries.iter().map(Entry::largest_rows));
-    // The calls of each name: in all, and inside each other name.
-    let mut calls = HashMap::<(usize, usize), Sides<i128>>::new();
-    for (report, is_new) in [(reports.new, true), (reports.old, false)] {
-        let (mut path, mut around) = (Vec::new(), Vec::<usize>::new());
-        for (depth, row) in report.walk() {
-            let at = indices[&row.key()];
-            path.truncate(depth);
-            around.truncate(depth);
-            path.push(row.key());
+    // The rise in the calls of each name: in all, and inside each other name.
+    let mut rises = HashMap::<(usize, usize), i128>::new();
+    for (report, sign) in [(reports.new, 1), (reports.old, -1)] {
+        for (path, row) in trails(report.walk()) {
+            let mut around = vec![WHOLE];
+            around.extend(path.iter().map(|key| indices[key]));
+            let at = around.pop().unwrap_or(WHOLE);
             if largest[at].new.or(largest[at].old).is_some_and(|it| ptr::eq(it, row)) {
-                entries[at].path.clone_from(&path);
+                entries[at].path = path;
                 if entries[at].came_or_went() {
-                    let host = around.iter().rfind(|&&outer| !entries[outer].came_or_went());
+                    let host = around[1..].iter().rfind(|&&outer| !entries[outer].came_or_went());
                     entries[at].part_of = Some(host.copied().unwrap_or(OUTSIDE));
                 }
             }
-            let mut distinct = [&around[..], &[WHOLE]].concat();
-            distinct.order_by(Ord::cmp);
-            distinct.dedup();
-            for outer in distinct.into_iter().filter(|&outer| outer != at) {
-                *calls.entry((outer, at)).or_default().side_mut(is_new) += i128::from(row.calls());
+            for outer in HashSet::<_>::from_iter(around).into_iter().filter(|&it| it != at) {
+                *rises.entry((outer, at)).or_default() += sign * i128::from(row.calls());
             }
-            around.push(at);
         }
     }
-    for (&(outer, inner), inside) in &calls {
-        entries[outer].has_gained_work |= inside.rise() > calls[&(WHOLE, inner)].rise().max(0);
+    for (&(outer, inner), &inside) in &rises {
+        entries[outer].has_gained_work |= inside > rises[&(WHOLE, inner)].max(0);
     }
     entries
 }

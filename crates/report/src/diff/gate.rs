@@ -1,13 +1,14 @@
-//! The gate: which changes of a diff are over a limit.
+//! The gate: whether two reports can be judged, which changes are over a limit, and the verdict in words.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
-use std::fmt;
-use std::sync::OnceLock;
+use std::collections::{BTreeMap, HashMap};
+use std::{fmt, iter, ptr};
 
-use super::{Change, Comparison, Diff, Entry, Figure, Sides, Verdict, WHOLE, obstacle};
-use crate::analysis::{Threshold, exponent};
-use crate::model::{Fit, Growth, Order, Site, message_error};
+use super::{Change, Comparison, Diff, Entry, Figure, SHARED, Sides, Verdict, WHOLE};
+use crate::analysis::{Part, Sentence, Threshold, exponent, mixed_targets, notices, other_notices};
+use crate::model::{
+    Cause, Fit, Growth, Mark, Order, Report, Row, RowKind, Site, message_error, owned_path, run,
+};
 
 /// Limits on how much worse a report may be than its baseline. [`Diff::check`] applies them.
 ///
@@ -23,8 +24,8 @@ use crate::model::{Fit, Growth, Order, Site, message_error};
 /// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Gate {
-    pub(crate) thresholds: Vec<Threshold>,
-    pub(crate) exponent_rise: Option<f64>,
+    thresholds: Vec<Threshold>,
+    exponent_rise: Option<f64>,
 }
 
 impl Gate {
@@ -94,7 +95,7 @@ impl<'a> Breach<'a> {
     }
 
     /// It as a sentence. The names of its pass and line go through `quote`.
-    pub(super) fn sentence(&self, quote: fn(&str) -> String) -> String {
+    fn sentence(&self, quote: Quote) -> String {
         let (mut text, mut its) = (quote(&self.change.label()) + ":", "its");
         if let Some(first) = self.figures.first().and_then(|&it| self.change.comparison(it)) {
             let line =
@@ -113,7 +114,7 @@ impl<'a> Breach<'a> {
 }
 
 /// How many breaches are spelt out, each with its source line.
-pub(super) const BREACHES_SHOWN: usize = 10;
+const BREACHES_SHOWN: usize = 10;
 
 impl fmt::Display for Breach<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -158,17 +159,23 @@ impl<'a> Diff<'a> {
                 }
             }
         }
-        let all_lines = OnceLock::new();
+
         for Breach { change, figures, line, .. } in breaches.iter_mut().take(BREACHES_SHOWN) {
-            *line = figures.first().and_then(|&it| self.line_behind(change, it, &all_lines));
+            *line = figures.first().and_then(|&it| self.line_behind(change, it));
         }
         Ok(breaches)
     }
 
+    /// Sentences to show beside the verdict of [`check`](Self::check). They name each figure that the
+    /// gate does not judge, and the largest that are over its limit and yet do not fail. If there are
+    /// none, and the gate passes, then nothing grew by more than the limit.
+    pub fn remarks(&self, gate: &Gate) -> Vec<String> {
+        remarks(self, gate, str::to_owned)
+    }
+
     fn breaches(&self, thresholds: &[Threshold]) -> Vec<Breach<'a>> {
         let passes = self.changes().iter().filter(|it| !it.is_total()).cloned();
-        let mut changes =
-            Vec::from_iter(passes.chain(self.has_total().then(|| self.change(WHOLE))));
+        let mut changes = Vec::from_iter(passes.chain(self.total()));
         changes.order_by_key(|change| Reverse(change.path.len()));
         // By the name of a pass, or with none for the total: the growth that deeper breaches explain.
         let mut accounted = HashMap::<_, i128>::new();
@@ -228,4 +235,171 @@ fn growth(entry: &Entry<'_>) -> Sides<Growth> {
         rows.iter().for_each(|row| all.merge(&row.figures.growth));
         all
     })
+}
+
+/// A headline, the first breaches and the remarks. The names of passes and lines go through `quote`.
+pub fn verdict(diff: &Diff<'_>, gate: &Gate, breaches: &[Breach<'_>], quote: Quote) -> Vec<String> {
+    let amounts = gate.thresholds.iter().map(Threshold::to_string).reduce(|a, b| a + " and " + &b);
+    let exponent = gate.exponent_rise.map(|rise| format!("{rise} on exponents"));
+    let limits = Vec::from_iter(amounts.into_iter().chain(exponent)).join(", or ");
+    let (remarks, count) = (remarks(diff, gate, quote), breaches.len());
+    let mut headline = match count {
+        0 if remarks.is_empty() => format!("The gate passes: nothing grew by more than {limits}."),
+        0 => format!("The gate passes, with a limit of {limits}."),
+        1 => format!("The gate fails: 1 row grew by more than {limits}."),
+        _ => format!("The gate fails: {count} rows grew by more than {limits}."),
+    };
+    if count > BREACHES_SHOWN {
+        headline += &format!(" These are the first {BREACHES_SHOWN}.");
+    }
+    let shown = breaches.iter().take(BREACHES_SHOWN).map(|it| it.sentence(quote));
+    [headline].into_iter().chain(shown).chain(remarks).collect()
+}
+
+type Quote = fn(&str) -> String;
+
+fn remarks(diff: &Diff<'_>, gate: &Gate, quote: Quote) -> Vec<String> {
+    let (mut unjudged, mut let_through) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+    let (mut small, mut fails) = (0, false);
+    let kept = if gate.thresholds.is_empty() { &[][..] } else { &diff.kept };
+    for change in kept.iter().map(|&at| diff.change(at)) {
+        let name = || quote(&change.label());
+        let elsewhere = match diff.entries[change.index].part_of {
+            Some(_) => "It is new, and counts as part of what is around it",
+            None => "Other passes or the heap gave up that memory",
+        };
+        for it in change.comparisons.iter().filter(|it| it.amounts != Default::default()) {
+            it.doubt.inspect(|&why| {
+                unjudged.entry((Reverse(why), it.figure)).or_default().push(name())
+            });
+        }
+        let verdicts = change.comparisons.iter().map(|it| (it.verdict(&gate.thresholds), it));
+        // A pass that fails needs no excuse for its other figures.
+        if verdicts.clone().any(|(verdict, _)| verdict == Verdict::Fails) {
+            fails = true;
+            continue;
+        }
+        small += verdicts.clone().filter(|(verdict, _)| *verdict == Verdict::UnderFloor).count();
+        let sentences = verdicts.filter_map(|(verdict, it)| {
+            let reason = match verdict {
+                Verdict::Noise => "That is within its noise",
+                Verdict::ChangedPlaces => elsewhere,
+                _ => return None,
+            };
+            let text = format!("Not failed: {}: {it}. {reason}.", name());
+            Some((Reverse(it.figure.weigh(it.amounts.rise())), text))
+        });
+        let_through.extend(sentences.min());
+    }
+    let mut remarks = Vec::from_iter(unjudged.iter().map(|((Reverse(cause), figure), passes)| {
+        format!("Not judged, since {cause}: the {figure} of {}.", passes.join(", "))
+    }));
+    let_through.order_by(Ord::cmp);
+    let more = let_through.len().saturating_sub(BREACHES_SHOWN);
+    remarks.extend(let_through.into_iter().take(BREACHES_SHOWN).map(|(_, text)| text));
+    let mut remark = |applies: bool, text: String| remarks.extend(applies.then_some(text));
+    remark(more > 0, format!("Smaller passes that were not failed for such reasons: {more}."));
+    let text = "Figures that grew by more than that share, but by too few bytes to fail";
+    remark(small > 0, format!("{text}: {small}."));
+    let has_threads = diff.reports.map(|it| run(it).threads > 1 || run(it).unfollowed > 0);
+    let is_shared = unjudged.keys().any(|it| it.0.0 == SHARED);
+    let is_chancy = is_shared || fails && (has_threads.old || has_threads.new);
+    let text = "With several threads, figures vary from run to run. To tell growth from chance, record both reports with";
+    let command = quote("regionscope run --repeat 5");
+    remark(is_chancy && !diff.has_repeats(), format!("{text} {command}."));
+    remarks
+}
+
+/// Why comparing the two reports may mislead.
+pub fn diff_warnings(diff: &Diff<'_>) -> Vec<Sentence> {
+    let Sides { old, new } = diff.reports;
+    let own = |side: &'static str, report| {
+        // It is no news of a snapshot that its run had not finished.
+        let is_snapshot = diff.seeks_leaks() && run(report).cut_short == Some(Cause::Running);
+        let all = if is_snapshot { other_notices(report) } else { notices(report) };
+        all.into_iter().map(move |it| Sentence([vec![Part::Text(side.into())], it.0].concat()))
+    };
+    let targets = mixed_targets(&[old, new]).map(|it| format!("The reports come from {it}."));
+    let heap = (!diff.with_heap && new.total_row().heap().is_some())
+        .then(|| "The baseline has no heap figures, so the heap is not compared.".into());
+    let lacking = lacking(diff).filter(|_| diff.chosen.is_none() && !new.rows().is_empty());
+    // The notices already say that a run was cut short.
+    let is_news = !old.rows().is_empty() && !old.is_cut_short() && !new.is_cut_short();
+    let pair = [targets, heap, lacking].into_iter().flatten().map(Sentence::from);
+    let notices = own("The baseline: ", old).chain(own("The new report: ", new));
+    notices.chain(obstacle(diff).filter(|_| is_news)).chain(pair).collect()
+}
+
+/// Why a gate cannot judge the two reports, with the likely cause.
+pub(crate) fn obstacle(diff: &Diff<'_>) -> Option<Sentence> {
+    let Sides { old, new } = diff.reports;
+    let has_heap = diff.reports.map(|report| report.total_row().heap().is_some());
+    let cause = if new.is_cut_short() {
+        "The new run was cut short, so its figures are too low. `regionscope show` says where."
+    } else if old.is_cut_short() {
+        "The baseline's run was cut short, so its figures are too low."
+    } else if new.rows().is_empty() {
+        "The new report has no rows. Was profiling off? Check REGIONSCOPE and the feature `profile`."
+    } else if has_heap.old && !has_heap.new {
+        "The new report has no heap figures. Is `Heap` still the global allocator?"
+    } else if old.process_peak().is_some() && new.process_peak().is_none() {
+        "The new report has no peak for the process. Did a `ProcessProfile` record it?"
+    } else if diff.kept.is_empty() {
+        "No pass of either report matches the filter."
+    } else {
+        return unfinished(diff).or_else(|| never_reached(diff)).or_else(|| unrecorded(diff));
+    };
+    Some(cause.into())
+}
+
+/// Names the compared figures that one report has and the other does not.
+fn lacking(diff: &Diff<'_>) -> Option<String> {
+    let is_lacking = |figure: &&Figure| {
+        let has = |report: &Report| figure.read(report.total_row(), true).is_some();
+        // Whether resident memory can be read is up to the system.
+        **figure != Figure::Resident
+            && diff.compare(WHOLE, **figure).is_none()
+            && (has(diff.reports.old) || has(diff.reports.new))
+    };
+    let names = Vec::from_iter(diff.compared().iter().filter(is_lacking).map(Figure::to_string));
+    let text =
+        format!("Totals that were not recorded alike are not compared: {}.", names.join(", "));
+    (!names.is_empty()).then_some(text)
+}
+
+fn unrecorded(diff: &Diff<'_>) -> Option<Sentence> {
+    let figure = diff.chosen.iter().flatten().find(|&&figure| !diff.has(figure))?;
+    let cause = "Was one saved by an older release, or without `Heap`?";
+    Some(format!("The reports do not both have the figure \"{figure}\". {cause}").into())
+}
+
+/// A pass that a panic or an exit interrupted, and that ran to its end in the baseline.
+fn unfinished(diff: &Diff<'_>) -> Option<Sentence> {
+    let is_unfinished = |row: &Row| row.marks().any(|it| matches!(it, Mark::Unwound | Mark::Open));
+    let is_newly = |&at: &usize| diff.any_row(at, is_unfinished) == Sides { old: false, new: true };
+    let at = (WHOLE + 1..diff.entries.len()).rfind(is_newly)?;
+    let text = "The new run was cut short: the pass @ panicked, or was still open.";
+    Some(Sentence::at(text, &owned_path(&diff.entries[at].path), &None))
+}
+
+/// A run that returns early leaves no mark, so it is known by the baseline's last pass being gone.
+/// That is its last at the top level, or the last inside such a pass that was called once.
+fn never_reached(diff: &Diff<'_>) -> Option<Sentence> {
+    fn last(rows: &[Row]) -> Option<&Row> {
+        rows.iter().rfind(|row| row.kind() == RowKind::Pass)
+    }
+    let endings = Vec::from_iter(iter::successors(last(diff.reports.old.rows()), |row| {
+        last(row.children()).filter(|_| row.calls() == 1)
+    }));
+    let is_ending = |row: &Row| endings.iter().any(|&ending| ptr::eq(ending, row));
+    let is_gone =
+        |&&at: &&usize| diff.entries[at].rows.new.is_empty() && diff.any_row(at, is_ending).old;
+    let at = *diff.kept.iter().find(is_gone)?;
+    // A pass that was renamed, or folded into its parent, has left its bytes there.
+    let is_renamed = diff.entries.iter().any(|it| it.came_or_went() && it.rows.old.is_empty());
+    let had = Figure::Allocated.of_rows(&diff.entries[at].rows.old, diff.with_heap);
+    let text = "The new run never reached @, the baseline's last pass. Was it cut short? If the pass was \
+                removed, record a new baseline, or filter for the other passes.";
+    let sentence = Sentence::at(text, &owned_path(&diff.entries[at].path), &None);
+    (!is_renamed && -2 * diff.rise_of_whole(at) > had).then_some(sentence)
 }

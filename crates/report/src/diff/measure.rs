@@ -1,9 +1,11 @@
-//! Works out each [`Comparison`] of a diff.
+//! Works out each [`Comparison`] of a diff, with its noise as measured by running the program several times.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use super::{Comparison, Diff, Doubt, Figure, Series, Sides, WHOLE, noise::noise};
-use crate::model::{Footprint, Mark, NOTABLE_RISE, Report, Row, TOTAL, run, sum};
+use super::{Comparison, Diff, Figure, SHARED, Sides, WHOLE};
+use crate::model::{
+    Footprint, Mark, NOTABLE_RISE, Order, Report, Row, TOTAL, change_run, label, run, sum,
+};
 
 /// A share is taken of at least this many bytes, and of at least this part of the run's total.
 const SMALLEST_BASE: i128 = 8 << 10;
@@ -51,13 +53,14 @@ impl Diff<'_> {
         let entry = &self.entries[at];
         let label = || entry.path.last().map_or(TOTAL.into(), |key| key.0.label(key.1));
         self.reports.zip(entry.rows.as_ref()).map(|(report, rows)| {
-            let only = figure.of_rows(rows, self.with_heap);
             // Repeats are of heap and regions together.
-            if self.with_heap {
-                Series::of(run(report), label, figure, only)
-            } else {
-                Series { amounts: vec![only], runs: 1 }
-            }
+            let runs = if self.with_heap { run(report).repeats.max(1) } else { 1 };
+            let saved = (runs > 1).then(|| run(report).varied.get(&label())?.get(&figure.word()));
+            let amounts = match saved.flatten().filter(|it| it.len() as u64 == runs) {
+                Some(amounts) => amounts.iter().map(|&it| it.into()).collect(),
+                None => vec![figure.of_rows(rows, self.with_heap)],
+            };
+            Series { amounts, runs }
         })
     }
 
@@ -171,15 +174,97 @@ impl Diff<'_> {
         SMALLEST_BASE.max(figure.weigh(whole) / SMALLEST_PART)
     }
 
-    fn doubt(&self, at: usize, figure: Figure) -> Option<Doubt> {
+    fn doubt(&self, at: usize, figure: Figure) -> Option<&'static str> {
         let of_run = self.reports.map(|report| report.peak().is_some_and(|peak| peak.is_shared));
         let is_shared = match figure {
             Figure::HeldAtPeak | Figure::Resident => of_run,
             _ if figure.adds_up() || self.entries[at].part_of.is_some() => return None,
             _ if at == WHOLE => of_run,
-            _ if self.entries[at].has_gained_work => return Some(Doubt::GainedWork),
+            // Peaks do not add up, so the old one says nothing of a pass that has gained work.
+            _ if self.entries[at].has_gained_work => return Some("another pass moved into it"),
             _ => self.any_row(at, |row| row.figures.peak_is_shared),
         };
-        ((is_shared.old || is_shared.new) && !self.has_repeats()).then_some(Doubt::Shared)
+        ((is_shared.old || is_shared.new) && !self.has_repeats()).then_some(SHARED)
     }
+}
+
+impl Report {
+    /// One report for several runs of a program on one input: that of the run with the median peak,
+    /// with what each [`Figure`] was in all of them. A [`Gate`](crate::Gate) then tells growth
+    /// from chance. `regionscope run --repeat` saves such a report.
+    ///
+    /// If a run was cut short, its report is returned as it is. A merge drops the other runs' figures.
+    pub fn of_repeats(reports: impl IntoIterator<Item = Report>) -> Report {
+        let mut reports = Vec::from_iter(reports);
+        reports.order_by_key(|report| report.total_row().peak());
+        if let Some(at) = reports.iter().position(Report::is_cut_short) {
+            return reports.swap_remove(at);
+        } else if reports.len() < 2 {
+            return reports.pop().unwrap_or_default();
+        }
+        let mut names = HashMap::<String, Vec<Vec<&Row>>>::new();
+        for (at, report) in reports.iter().enumerate() {
+            let rows = report.walk().map(|(_, row)| (label(row), row));
+            for (name, row) in rows.chain([(TOTAL.into(), report.total_row())]) {
+                names.entry(name).or_insert_with(|| vec![Vec::new(); reports.len()])[at].push(row);
+            }
+        }
+        let mut varied = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for (name, runs) in &names {
+            for figure in Figure::ALL {
+                let amounts = runs.iter().map(|rows| figure.of_rows(rows, true));
+                let amounts = amounts.map(|it| it.clamp(i64::MIN.into(), i64::MAX.into()) as i64);
+                let amounts = Vec::from_iter(amounts);
+                if amounts.iter().any(|&it| it != amounts[0]) {
+                    varied.entry(name.clone()).or_default().insert(figure.word(), amounts);
+                }
+            }
+        }
+        let (repeats, mut median) = (reports.len() as u64, reports.swap_remove(reports.len() / 2));
+        change_run(&mut median, |run| (run.repeats, run.varied) = (repeats, varied.clone()));
+        median
+    }
+}
+
+/// What a figure was in each of a report's runs.
+#[derive(Clone, Debug)]
+pub(crate) struct Series {
+    /// A figure that did not vary has one amount, which stands for all.
+    pub(crate) amounts: Vec<i128>,
+    pub(crate) runs: u64,
+}
+
+impl Series {
+    /// Adds another figure of the same runs.
+    pub(crate) fn add(&mut self, more: &Self) {
+        let count = self.amounts.len().max(more.amounts.len());
+        let pairs = self.amounts.iter().cycle().zip(more.amounts.iter().cycle());
+        self.amounts = pairs.take(count).map(|(own, more)| own + more).collect();
+    }
+
+    pub(crate) fn mean(&self) -> i128 {
+        self.amounts.iter().sum::<i128>() / self.amounts.len() as i128
+    }
+
+    /// The least and the most.
+    pub(crate) fn range(&self) -> (i128, i128) {
+        let mean = self.mean();
+        self.amounts.iter().fold((mean, mean), |(least, most), &it| (least.min(it), most.max(it)))
+    }
+}
+
+/// How far the two means may differ by chance, by Student's t-test. The difference is as rare as a
+/// normal one of `z` standard deviations.
+///
+/// Asking for a gap between the ranges would be simpler, but one odd run then hides real growth.
+fn noise(series: &Sides<Series>, z: f64) -> i128 {
+    let Sides { old, new } = series.as_ref().map(|it| it.runs as f64);
+    let freedom = (old + new - 2.0).max(2.0);
+    let squares = series.as_ref().map(|it| {
+        it.amounts.iter().map(|&amount| ((amount - it.mean()) as f64).powi(2)).sum::<f64>()
+    });
+    let variance = (squares.old + squares.new) / freedom;
+    // This is close to the quantile of Student's t, which allows for a variance that few runs have shown.
+    let t = (freedom * (z * z * (freedom - 1.5) / (freedom - 1.0).powi(2)).exp_m1()).sqrt();
+    (t * (variance * (1.0 / old + 1.0 / new)).sqrt()) as i128
 }

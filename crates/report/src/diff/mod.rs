@@ -2,23 +2,18 @@
 
 mod by_name;
 mod change;
-mod comparable;
-mod figure;
 mod gate;
 mod lines;
 mod measure;
-mod moved_lines;
-mod noise;
-mod remarks;
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use self::{moved_lines::*, noise::*};
+use self::measure::Series;
 use crate::analysis::View;
-use crate::model::{Order, Report, Row};
+use crate::model::{Cached, Order, Report, Row};
 
-pub use self::{by_name::*, change::*, comparable::*, figure::*, gate::*, lines::*, remarks::*};
+pub use self::{by_name::*, change::*, gate::*, lines::*};
 
 /// The passes whose [figures](Figure) differ between two reports. It displays as tables.
 ///
@@ -43,6 +38,8 @@ pub struct Diff<'a> {
     /// `None` unless the user chose them.
     pub(crate) chosen: Option<Vec<Figure>>,
     changes: Vec<Change<'a>>,
+    /// The lines of all passes together, which are paired when first needed.
+    all_lines: Cached<Vec<SiteChange>>,
 }
 
 impl Report {
@@ -50,10 +47,12 @@ impl Report {
     /// the tree.
     pub fn diff<'a>(&'a self, new: &'a Report) -> Diff<'a> {
         let reports = Sides { old: self, new };
-        let (entries, view) = (by_name(reports), View::new());
+        let (entries, (wholes, view, chosen, changes, all_lines)) =
+            (by_name(reports), Default::default());
         let with_heap = self.rows().is_empty() || self.total_row().heap().is_some();
-        let (kept, (wholes, chosen, changes)) = ((0..entries.len()).collect(), Default::default());
-        let diff = Diff { reports, entries, with_heap, wholes, view, kept, chosen, changes };
+        let kept = (0..entries.len()).collect();
+        let diff =
+            Diff { reports, entries, with_heap, wholes, view, kept, chosen, changes, all_lines };
         Diff { wholes: diff.wholes(), ..diff }.listed()
     }
 }
@@ -69,9 +68,8 @@ impl<'a> Diff<'a> {
         }
         let Sides { old, new } = self.kept_rows();
         let names = HashSet::<_>::from_iter(old.into_iter().chain(new).map(Row::key));
-        let is_kept =
-            |at: &usize| self.entries[*at].path.last().is_some_and(|it| names.contains(it));
-        self.kept = (0..self.entries.len()).filter(is_kept).collect();
+        let names = |at: usize| self.entries[at].path.last().is_some_and(|it| names.contains(it));
+        self.kept = (0..self.entries.len()).filter(|&at| names(at)).collect();
         self.listed()
     }
 
@@ -79,11 +77,8 @@ impl<'a> Diff<'a> {
     /// list changes nothing.
     #[must_use]
     pub fn figures(mut self, figures: impl IntoIterator<Item = Figure>) -> Self {
-        let chosen = Vec::from_iter(figures);
-        if !chosen.is_empty() {
-            self.chosen =
-                Some(Figure::ALL.iter().copied().filter(|it| chosen.contains(it)).collect());
-        }
+        let chosen = BTreeSet::from_iter(figures);
+        self.chosen = (!chosen.is_empty()).then(|| Vec::from_iter(chosen)).or(self.chosen);
         self.listed()
     }
 
@@ -101,9 +96,9 @@ impl<'a> Diff<'a> {
         self.chosen.as_deref().unwrap_or(Figure::DEFAULT)
     }
 
-    /// Whether no filter leaves the total out.
-    pub(crate) fn has_total(&self) -> bool {
-        self.kept.first() == Some(&WHOLE)
+    /// The change in the total, unless a filter leaves it out.
+    pub(crate) fn total(&self) -> Option<Change<'a>> {
+        (self.kept.first() == Some(&WHOLE)).then(|| self.change(WHOLE))
     }
 
     /// The rows of each report that the filters keep.
@@ -126,12 +121,10 @@ impl<'a> Diff<'a> {
         }));
         changes.order_by(|a, b| a.path.cmp(&b.path));
         changes.order_by_key(|change| Reverse(change.furthest(Figure::ALL).abs()));
-        let total = self.change(WHOLE);
-        let outgrew_the_passes = Figure::ALL.iter().any(|&figure| {
-            let most = changes.iter().map(|change| change.furthest(&[figure])).max().unwrap_or(0);
-            total.furthest(&[figure]) > most.max(0)
-        });
-        changes.extend((outgrew_the_passes && self.has_total()).then_some(total));
+        let most = |of| changes.iter().map(|change| change.furthest(&[of])).fold(0, i128::max);
+        let outgrew =
+            |all: &Change<'_>| Figure::ALL.iter().any(|&it| all.furthest(&[it]) > most(it));
+        changes.extend(self.total().filter(outgrew));
         self.changes = changes;
         self
     }

@@ -44,16 +44,12 @@ pub fn swap_in(target: &Path, temporary: &Path, bytes: &[u8]) -> io::Result<()> 
 /// It is a copy of the descriptor, since the thread that waits for the report may hold the standard library's lock.
 #[cfg(unix)]
 fn standard_stream(path: &Path) -> Option<File> {
-    use std::os::fd::AsFd;
-    use std::os::unix::fs::MetadataExt;
+    use std::os::{fd::AsFd, unix::fs::MetadataExt};
 
     let file = fs::metadata(path).ok()?;
-    let is_file = |stream: &File| {
-        stream.metadata().is_ok_and(|it| (it.dev(), it.ino()) == (file.dev(), file.ino()))
-    };
-    let streams =
-        [io::stdout().as_fd().try_clone_to_owned(), io::stderr().as_fd().try_clone_to_owned()];
-    streams.into_iter().flatten().map(File::from).find(is_file)
+    let is_same = |it: fs::Metadata| (it.dev(), it.ino()) == (file.dev(), file.ino());
+    let streams = [io::stdout().as_fd(), io::stderr().as_fd()].map(|it| it.try_clone_to_owned());
+    streams.into_iter().flatten().map(File::from).find(|it| it.metadata().is_ok_and(is_same))
 }
 
 #[cfg(not(unix))]

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
 use super::Checked;
-use crate::model::saved::pairs::unique;
+use crate::model::macros::pairs::unique;
 use crate::model::{
     Distribution, Extent, Figures, Footprint, Growth, Held, LogSums, Mark, Memory, MemoryFigures,
     Notice, Peak, Record, RegionKey, Row, RowKind, RowPath, Run, SizeClass, SizedUnit, SpanBytes,
@@ -66,10 +67,6 @@ struct OldTally {
 }
 
 impl OldUsage {
-    fn is_used(&self) -> bool {
-        (self.allocated, self.retained, self.peak) != (0, 0, 0)
-    }
-
     fn figures(&self) -> MemoryFigures {
         let Self { self_allocated, self_requests, retained, peak, .. } = *self;
         MemoryFigures { self_allocated, self_requests, retained, peak }
@@ -85,7 +82,8 @@ impl OldRow {
     /// `own` is read from the same text as the row.
     pub(super) fn migrate(self, own: &OldUsage) -> Checked<Figures> {
         let regions = self.regions.as_ref().unwrap_or(own);
-        let heap = self.heap.as_ref().filter(|heap| heap.is_used());
+        let is_used = |it: &&OldUsage| (it.allocated, it.retained, it.peak) != (0, 0, 0);
+        let heap = self.heap.as_ref().filter(is_used);
         let mut figures = Figures {
             calls: self.calls,
             nanos: self.nanos,
@@ -101,11 +99,10 @@ impl OldRow {
             growth: self.growth,
             ..Figures::default()
         };
-        let of_both = heap.filter(|_| regions.is_used());
+        let of_both = heap.filter(|_| is_used(&regions));
         if let Some(heap) = of_both {
-            figures.by_kind =
-                [(Memory::Heap, heap.spread()?), (Memory::Regions, regions.spread()?)].into();
-            figures.by_kind.retain(|_, spread| *spread != Spread::default());
+            let kinds = [(Memory::Heap, heap.spread()?), (Memory::Regions, regions.spread()?)];
+            figures.by_kind.extend(kinds.into_iter().filter(|it| it.1 != Spread::default()));
         }
         // Formats 1 and 2 recorded nothing of heap and regions together.
         let together = match (&self.regions, of_both) {
@@ -127,18 +124,7 @@ impl OldRow {
 pub(super) struct Before4 {
     targets: BTreeSet<Target>,
     most_live: Vec<Bytes<TypeKey>>,
-    run: OldRun,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct OldRun {
-    footprint: OldFootprint,
-}
-
-#[derive(Default, Deserialize)]
-struct OldFootprint {
-    peak_resident: Option<u64>,
+    run: Value,
 }
 
 impl Before4 {
@@ -146,7 +132,7 @@ impl Before4 {
         let most_live = unique(self.most_live.into_iter().map(|it| (it.of, it.bytes)));
         run.most_live = most_live.or(Err("most_live lists a type twice"))?;
         run.targets = self.targets;
-        run.resident_peak = run.resident_peak.or(self.run.footprint.peak_resident);
+        run.resident_peak = run.resident_peak.or(self.run["footprint"]["peak_resident"].as_u64());
         // These formats do not say which threads made the peak.
         run.peak.iter_mut().for_each(|peak| peak.is_shared = run.threads > 1);
         Ok(())
@@ -158,12 +144,14 @@ impl Before4 {
 #[serde(default)]
 pub(super) struct Before3 {
     passes: Vec<Elsewhere>,
-    peak: Option<FamilyPeak>,
-    process: Option<Process>,
+    /// The peak of one family of regions, and that of the process.
+    peak: Option<OldPeak>,
+    process: Option<OldPeak>,
     heap_peak: u64,
     site_interval: Option<u64>,
-    notices: Notices,
-    shared: CountedTwice,
+    notices: Value,
+    /// The part of the outside row that another profile counted too.
+    shared: Value,
     tracks: Vec<OldTrack>,
 }
 
@@ -179,21 +167,16 @@ struct OldTrack {
     spans: Vec<SpanBytes>,
 }
 
-#[derive(Deserialize)]
-struct FamilyPeak {
+/// Only a family has holders and waste, and only a process has the fields after those.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct OldPeak {
     live: u64,
     path: Vec<PathStep>,
     unit: Option<String>,
     holders: Vec<Bytes<RegionKey>>,
     waste: Option<Waste>,
-}
-
-#[derive(Deserialize)]
-struct Process {
-    live: u64,
     peak: u64,
-    path: Vec<PathStep>,
-    unit: Option<String>,
     resident: Option<u64>,
     peak_resident: Option<u64>,
 }
@@ -203,21 +186,6 @@ struct PathStep {
     name: String,
     #[serde(default)]
     kind: RowKind,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Notices {
-    workers_out: u64,
-    out_of_memory: bool,
-    no_clock: bool,
-    partial_heap: bool,
-}
-
-/// The part of the outside row that another profile counted too.
-#[derive(Default, Deserialize)]
-struct CountedTwice {
-    allocated: u64,
 }
 
 impl Before3 {
@@ -240,7 +208,8 @@ impl Before3 {
             run.regions_peak = run.regions_peak.max(row.regions().peak());
             run.heap_peak = run.heap_peak.max(row.heap().map_or(0, |heap| heap.peak()));
         }
-        if let Some(Process { live, peak, path, unit, resident, peak_resident }) = self.process {
+        if let Some(OldPeak { live, peak, path, unit, resident, peak_resident, .. }) = self.process
+        {
             (run.family_peak, run.resident_peak) = (run.peak.take(), peak_resident);
             let caveat = "This older report has each kind's own peak only for one thread.";
             let (extent, path, caveat) = (Extent::Process, steps(path), Some(caveat.into()));
@@ -248,36 +217,33 @@ impl Before3 {
             run.footprint = Footprint { live, resident, ..Footprint::default() };
         }
 
-        let Notices { workers_out, out_of_memory, no_clock, partial_heap } = self.notices;
-        let workers = format!("The unfinished work of {workers_out} of the workers is missing.");
-        let shared = format!(
-            "Another profile also counted {} of the bytes outside any pass, so a merge with its \
-             report has them twice.",
-            self.shared.allocated
-        );
-        let notices = [
-            (out_of_memory, Notice::OutOfMemory),
-            (no_clock, Notice::NoClock),
-            (partial_heap, Notice::NoHeap),
-            (workers_out > 0, Notice::Text(workers)),
-            (self.shared.allocated > 0, Notice::Text(shared)),
-        ];
-        run.notices.extend(notices.into_iter().filter_map(|(is_so, it)| is_so.then_some(it)));
+        let flags = [Notice::OutOfMemory, Notice::NoClock, Notice::NoHeap];
+        let flags = ["out_of_memory", "no_clock", "partial_heap"].into_iter().zip(flags);
+        run.notices.extend(flags.filter(|it| self.notices[it.0] == true).map(|it| it.1));
+        if let Some(count @ 1..) = self.notices["workers_out"].as_u64() {
+            let text = format!("The unfinished work of {count} of the workers is missing.");
+            run.notices.insert(Notice::Text(text));
+        }
+        if let Some(bytes @ 1..) = self.shared["allocated"].as_u64() {
+            let twice = "so a merge with its report has them twice";
+            let text =
+                format!("Another profile also counted {bytes} of the bytes outside any pass");
+            run.notices.insert(Notice::Text(format!("{text}, {twice}.")));
+        }
         Ok(())
     }
 }
 
-fn family_peak(saved: FamilyPeak) -> Checked<Peak> {
-    let FamilyPeak { live, path, unit, holders, waste } = saved;
+fn family_peak(OldPeak { live, path, unit, holders, waste, .. }: OldPeak) -> Checked<Peak> {
     if sum(holders.iter().map(|holder| holder.bytes)) != live {
         return Err("the peak's holders do not add up to its live bytes");
     }
     if waste.is_some_and(|waste| waste.allocated != live || waste.left_behind > live) {
         return Err("the peak's waste does not fit its live bytes");
     }
-    let holder = |it: Bytes<_>| (it.of, Waste { allocated: it.bytes, ..Waste::default() });
-    let mut regions =
-        unique(holders.into_iter().map(holder)).or(Err("the peak lists a region twice"))?;
+    let none = Waste::default();
+    let holders = holders.into_iter().map(|it| (it.of, Waste { allocated: it.bytes, ..none }));
+    let mut regions = unique(holders).or(Err("the peak lists a region twice"))?;
     // Waste was known only for the family as a whole.
     if let Some(waste) = waste {
         let owner = regions.keys().next().filter(|_| regions.len() == 1).cloned();
@@ -299,13 +265,11 @@ impl<'de> Deserialize<'de> for Growth {
         for (bits, mut class) in BTreeMap::<u32, SizeClass>::deserialize(json)? {
             // Format 2 has no logarithms and no order. So every unit but the worst is taken to be
             // like the rest, and the smallest to have come first.
-            if class.logs == LogSums::default()
-                && (class.sizes, class.bytes) != (class.units, class.units)
-            {
-                let (worst, others) = (&mut class.worst, class.units.saturating_sub(1));
+            let SizeClass { units, sizes, bytes, .. } = class;
+            if class.logs == LogSums::default() && (sizes, bytes) != (units, units) {
+                let (worst, others) = (&mut class.worst, units.saturating_sub(1));
                 let mean = |sum: u64, part| sum.saturating_sub(part) / others.max(1);
-                let typical =
-                    LogSums::of(mean(class.sizes, worst.size), mean(class.bytes, worst.bytes));
+                let typical = LogSums::of(mean(sizes, worst.size), mean(bytes, worst.bytes));
                 let all = |one: u64, worst| one.saturating_mul(others).saturating_add(worst);
                 class.logs = typical.zip(LogSums::of(worst.size, worst.bytes), all);
                 let paid = growth.kept().map(SizedUnit::shared).max().unwrap_or(0) as f64;

@@ -1,6 +1,7 @@
 //! JSON to a report, refusing what no program could have saved.
 
 use std::io::{self, Read};
+use std::path::Path;
 use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8};
@@ -57,19 +58,44 @@ pub fn read_report(mut source: impl Read) -> io::Result<Report> {
     let (encoding, _) = Encoding::for_bom(&bytes).unwrap_or((UTF_8, 0));
     let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes);
     let malformed = || format!("not valid {} text: truncated, or not a report", encoding.name());
-    let read = text.ok_or_else(malformed).and_then(|text| parse_report(&text));
-    read.map_err(|cause| io::Error::new(io::ErrorKind::InvalidData, JsonError(cause)))
+    let read = text.ok_or_else(malformed).map_err(JsonError).and_then(|it| Report::from_json(&it));
+    read.map_err(|cause| io::Error::new(io::ErrorKind::InvalidData, cause))
 }
 
-pub(super) fn parse_report(json: &str) -> Result<Report, String> {
-    // Only the recorded part stays uncounted, so the rest is copied out.
-    let mut rest = Uncounted::<(Statistics, Option<String>)>::default();
-    let read = |(statistics, fault): &mut (_, _)| {
-        read(json, statistics).map_err(|cause| *fault = Some(cause)).unwrap_or_default()
-    };
-    let recorded = Uncounted::new(|| rest.change(read));
-    let (statistics, fault) = (*rest).clone();
-    fault.map_or(Ok(Report { recorded, statistics }), Err)
+impl Report {
+    /// Reads what [`to_json`](Self::to_json) wrote. Unknown fields are ignored. It needs the feature `json`.
+    ///
+    /// ```
+    /// # use regionscope_report::Report;
+    /// # let report = Report::default();
+    /// assert_eq!(Report::from_json(&report.to_json()).unwrap(), report);
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the text is cut short, is not a report, has a newer format version, contradicts itself,
+    /// or nests passes more than 100 deep.
+    pub fn from_json(json: &str) -> Result<Report, JsonError> {
+        // Only the recorded part stays uncounted, so the rest is copied out.
+        let mut rest = Uncounted::<(Statistics, Option<String>)>::default();
+        let read = |(statistics, fault): &mut (_, _)| {
+            read(json, statistics).map_err(|cause| *fault = Some(cause)).unwrap_or_default()
+        };
+        let recorded = Uncounted::new(|| rest.change(read));
+        let (statistics, fault) = (*rest).clone();
+        fault.map_or(Ok(Report { recorded, statistics }), Err).map_err(JsonError)
+    }
+
+    /// Reads a file that [`save`](Self::save) wrote, in this release or an earlier one. It needs the
+    /// feature `json`.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be read, or [`from_json`](Self::from_json) refuses its text. The error is
+    /// then of the kind `InvalidData`, and holds the [`JsonError`].
+    pub fn load(path: impl AsRef<Path>) -> io::Result<Report> {
+        read_report(std::fs::File::open(path)?)
+    }
 }
 
 fn read(json: &str, statistics: &mut Statistics) -> Result<Recorded, String> {
@@ -77,9 +103,9 @@ fn read(json: &str, statistics: &mut Statistics) -> Result<Recorded, String> {
     if json.trim_start().is_empty() {
         return Err(format!("{FOREIGN}: it is empty"));
     }
-    let verdict = if json.contains(FORMAT) { "damaged report" } else { FOREIGN };
+
     // The header comes first and alone, since the rest of a newer version may be anything.
-    let text = JsonText { json, verdict };
+    let text = JsonText(json);
     let Preamble { format, version } = text.parse(json)?;
     if format != FORMAT {
         return Err(format!("{FOREIGN}: its format is not \"{FORMAT}\""));
@@ -108,21 +134,15 @@ fn read(json: &str, statistics: &mut Statistics) -> Result<Recorded, String> {
     Ok(record.tidy())
 }
 
-/// The text of a file, and what to call it if it has the wrong fields.
-struct JsonText<'a> {
-    json: &'a str,
-    verdict: &'static str,
-}
+/// The text of a file.
+struct JsonText<'a>(&'a str);
 
 impl<'a> JsonText<'a> {
     fn row(&self, part: &'a str, version: u64) -> Result<SavedRow<Figures>, String> {
         let mut row: SavedRow<Figures> = self.parse(part)?;
-        row.figures = if version < 4 {
-            let figures = self.parse::<OldRow>(part)?.migrate(&self.parse(part)?);
-            figures.map_err(|fault| contradiction(&format!("a row {fault}")))?
-        } else {
-            self.parse(part)?
-        };
+        let fault = |fault| contradiction(&format!("a row {fault}"));
+        let old = || self.parse::<OldRow>(part)?.migrate(&self.parse(part)?).map_err(fault);
+        row.figures = if version < 4 { old() } else { self.parse(part) }?;
         Ok(row)
     }
 
@@ -136,13 +156,14 @@ impl<'a> JsonText<'a> {
             let cause = error.to_string();
             let cause = cause.trim_end_matches(&place(error.line(), error.column()));
             let cause: String = cause.chars().take(200).collect();
-            let before = &self.json[..part.as_ptr().addr() - self.json.as_ptr().addr()];
+            let before = &self.0[..part.as_ptr().addr() - self.0.as_ptr().addr()];
             let indent =
                 before.rsplit('\n').next().filter(|_| error.line() == 1).map_or(0, str::len);
             let place = place(before.matches('\n').count() + error.line(), indent + error.column());
+            let verdict = if self.0.contains(FORMAT) { "damaged report" } else { FOREIGN };
             match category {
                 Category::Eof => format!("truncated: the JSON stops{place}"),
-                Category::Data => format!("{}: {}{place}", self.verdict, prose(&cause)),
+                Category::Data => format!("{verdict}: {}{place}", prose(&cause)),
                 Category::Syntax | Category::Io => format!("not valid JSON: {cause}{place}"),
             }
         })

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Checked, contradiction};
-use crate::model::saved::is_default;
+use crate::model::macros::is_default;
 use crate::model::{
     Blocks, Figures, Frame, Growth, MARKS, MAX_DEPTH, Order, Row, RowKind, SiteFigures, Sites,
     label, row, sum,
@@ -48,37 +48,43 @@ struct SavedStack {
     requests: u64,
 }
 
-/// The index of each frame in the saved list, by the frame's address.
-pub(super) type FrameIndices = HashMap<*const Frame, usize, foldhash::fast::FixedState>;
+/// The distinct frames of a report, in the order first met.
+#[derive(Default)]
+pub(super) struct FrameList<'a> {
+    pub(super) list: Vec<&'a Frame>,
+    /// Stacks share their frames, so most are found by address, and only one of each by its text.
+    by_address: HashMap<*const Frame, usize, foldhash::fast::FixedState>,
+    by_text: HashMap<&'a Frame, usize, foldhash::fast::FixedState>,
+}
+
+impl<'a> FrameList<'a> {
+    fn index(&mut self, frame: &'a Frame) -> usize {
+        *self.by_address.entry(frame).or_insert_with(|| {
+            let at = *self.by_text.entry(frame).or_insert(self.list.len());
+            self.list.resize(self.list.len().max(at + 1), frame);
+            at
+        })
+    }
+
+    pub(super) fn save(&mut self, (depth, row): (usize, &'a Row)) -> SavedRow<&'a Figures> {
+        let mut stacks = |sites: &'a Sites| {
+            Vec::from_iter(sites.iter().map(|(stack, &figures)| {
+                let stack = stack.iter().map(|frame| self.index(frame)).collect();
+                SavedStack { stack, figures, bytes: 0, requests: 0 }
+            }))
+        };
+        let &Row { ref name, kind, order, ref figures, .. } = row;
+        let marks = figures.marks.iter().map(|mark| MARKS[mark as usize].2.into());
+        let marks = marks.chain(figures.unknown_marks.iter().cloned()).collect();
+        let (sites, mut unit_sites) = (stacks(&figures.sites), BTreeMap::new());
+        unit_sites.extend(figures.unit_sites.iter().map(|(unit, of)| (unit.clone(), stacks(of))));
+        SavedRow { depth, name: name.clone(), kind, order, figures, marks, sites, unit_sites }
+    }
+}
 
 impl Serialize for Growth {
     fn serialize<S: Serializer>(&self, json: S) -> Result<S::Ok, S::Error> {
         json.collect_map(self.classes.iter().map(|class| (class.bits, class)))
-    }
-}
-
-pub(super) fn write<'a>(
-    depth: usize,
-    row: &'a Row,
-    frames: &FrameIndices,
-) -> SavedRow<&'a Figures> {
-    let stacks = |sites: &Sites| {
-        Vec::from_iter(sites.iter().map(|(stack, &figures)| {
-            let stack = stack.iter().map(|frame| frames[&Arc::as_ptr(frame)]).collect();
-            SavedStack { stack, figures, bytes: 0, requests: 0 }
-        }))
-    };
-    let own = &row.figures;
-    let marks = own.marks.iter().map(|mark| MARKS[mark as usize].2.into());
-    SavedRow {
-        depth,
-        name: row.name.clone(),
-        kind: row.kind,
-        order: row.order,
-        figures: own,
-        marks: marks.chain(own.unknown_marks.iter().cloned()).collect(),
-        sites: stacks(&own.sites),
-        unit_sites: own.unit_sites.iter().map(|(unit, of)| (unit.clone(), stacks(of))).collect(),
     }
 }
 

@@ -23,15 +23,14 @@ pub(crate) mod timer {
 
     pub(crate) fn serialize<S: Serializer>(
         &calls: &u64,
-        wall: &Duration,
-        own: &Duration,
+        &wall: &Duration,
+        &own: &Duration,
         user: &Cpu,
         system: &Cpu,
         json: S,
     ) -> Result<S::Ok, S::Error> {
         let cpu_nanos = user.map(nanos).zip(system.map(nanos));
-        Saved { calls, wall_nanos: nanos(*wall), self_nanos: nanos(*own), cpu_nanos }
-            .serialize(json)
+        Saved { calls, wall_nanos: nanos(wall), self_nanos: nanos(own), cpu_nanos }.serialize(json)
     }
 
     pub(crate) fn deserialize<'de, D: Deserializer<'de>>(json: D) -> Result<Fields, D::Error> {

@@ -1,43 +1,39 @@
 //! A report to JSON.
 
-use std::io;
-use std::sync::Arc;
+use std::io::{Result, Write};
+use std::path::Path;
 
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 
-use super::rows::{self, FrameIndices};
-use super::{FORMAT, VERSION};
-use crate::model::{Frame, Order, Report, run};
+use super::rows::FrameList;
+use super::{FORMAT, VERSION, replace_file};
+use crate::model::{Report, run};
 
-pub(super) fn report(report: &Report) -> String {
-    let mut out =
-        format!("{{\n\"format\":\"{FORMAT}\",\n\"version\":{VERSION},\n\"run\":").into_bytes();
-    let (frames, indices) = frames(report);
-    value(&mut out, run(report));
-    list(&mut out, "passes", report.walk().map(|(depth, at)| rows::write(depth, at, &indices)));
-    list(&mut out, "frames", frames.iter());
-    list(&mut out, "tracks", report.tracks().iter());
-    list(&mut out, "statistics", report.statistics.iter());
-    out.extend(b"\n}\n");
-    String::from_utf8(out).expect("the JSON is ASCII")
-}
-
-/// The distinct frames, in order. Stacks share their frames, so most are told apart by address, and
-/// only one of each address is compared by its text.
-fn frames(report: &Report) -> (Vec<&Frame>, FrameIndices) {
-    let figures = report.all_rows().map(|row| &row.figures);
-    let sites = figures.flat_map(|own| own.unit_sites.values().chain([&own.sites]));
-    let all = sites.flat_map(|sites| sites.iter()).flat_map(|(stack, _)| stack);
-    let mut indices = FrameIndices::default();
-    let mut shared = Vec::from_iter(all.filter(|it| indices.insert(Arc::as_ptr(it), 0).is_none()));
-    shared.order_by(Ord::cmp);
-    let mut frames = Vec::new();
-    for alike in shared.chunk_by(|a, b| a == b) {
-        indices.extend(alike.iter().map(|frame| (Arc::as_ptr(frame), frames.len())));
-        frames.push(&**alike[0]);
+impl Report {
+    /// The whole report as JSON, in ASCII and with one row on each line. It needs the feature `json`.
+    pub fn to_json(&self) -> String {
+        let mut out =
+            format!("{{\n\"format\":\"{FORMAT}\",\n\"version\":{VERSION},\n\"run\":").into_bytes();
+        let mut frames = FrameList::default();
+        value(&mut out, run(self));
+        list(&mut out, "passes", self.walk().map(|row| frames.save(row)));
+        list(&mut out, "frames", frames.list.iter());
+        list(&mut out, "tracks", self.tracks().iter());
+        list(&mut out, "statistics", self.statistics.iter());
+        out.extend(b"\n}\n");
+        String::from_utf8(out).expect("the JSON is ASCII")
     }
-    (frames, indices)
+
+    /// Writes [`to_json`](Self::to_json) to a file, atomically: readers see the old file or all of
+    /// the new one, even after a crash. It needs the feature `json`.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be written. Any old file is then left as it was.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        replace_file(path.as_ref(), self.to_json().as_bytes())
+    }
 }
 
 /// One item on each line, which keeps the diff of a committed report short.
@@ -58,11 +54,7 @@ fn value(out: &mut Vec<u8>, value: impl Serialize) {
 struct Ascii;
 
 impl Formatter for Ascii {
-    fn write_string_fragment<W: ?Sized + io::Write>(
-        &mut self,
-        out: &mut W,
-        text: &str,
-    ) -> io::Result<()> {
+    fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, text: &str) -> Result<()> {
         if text.bytes().all(|byte| byte < 0x7f) {
             return out.write_all(text.as_bytes());
         }

@@ -47,7 +47,7 @@ impl Report {
     ///
     /// Bytes that no census saw are under [`TypeKey::Other`].
     pub fn types(&self) -> Vec<TypeUsage<'_>> {
-        let mut types = by_type(self.walk().flat_map(|(_, row)| tallies(row)));
+        let mut types = by_type(self.all_rows().flat_map(tallies));
         types.iter_mut().for_each(|it| it.most_live = run(self).most_live.get(it.key).copied());
         types
     }
@@ -55,7 +55,7 @@ impl Report {
     /// The types in the regions of each name, largest first.
     pub fn types_by_region(&self) -> Vec<(&RegionKey, Vec<TypeUsage<'_>>)> {
         let mut regions = BTreeMap::<_, Vec<_>>::new();
-        for entry in self.walk().flat_map(|(_, row)| tallies(row)) {
+        for entry in self.all_rows().flat_map(tallies) {
             regions.entry(entry.0).or_default().push(entry);
         }
         regions.into_iter().map(|(region, entries)| (region, by_type(entries))).collect()

@@ -1,29 +1,19 @@
-//! A row's figures, as the recorder fills them in, and how they merge.
+//! A row's figures, as the recorder fills them in, and how figures merge. Sums stop at `u64::MAX`, so that
+//! any order gives one result, even on overflow.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{
-    Distribution, Growth, Marks, RegionKey, Sites, TypeKey, add, add_known, merge_maps,
-    merge_maxima, sparse,
-};
+use super::{Distribution, Growth, Marks, RegionKey, Sites, TypeKey, counts, named, sparse};
 
 /// Resident memory may rise by this much for no reason of a pass's own, as when code first runs or the
 /// system hands out a huge page.
 pub const NOTABLE_RISE: u64 = 4 << 20;
 
-/// The two kinds of memory that a row has figures for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "json", serde(rename_all = "snake_case"))]
-pub enum Memory {
-    Heap,
-    Regions,
-}
-
-impl Memory {
-    pub fn name(self) -> &'static str {
-        if self == Self::Heap { "heap" } else { "regions" }
-    }
+named! {
+    /// The two kinds of memory that a row has figures for.
+    #[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
+    #[cfg_attr(feature = "json", serde(rename_all = "snake_case"))]
+    pub enum Memory { Heap = "heap", Regions = "regions", }
 }
 
 sparse! {
@@ -65,7 +55,7 @@ sparse! {
         /// in which it closed. So the entries of a closed scope cancel in a merge.
         pub open_scopes: BTreeMap<u64, i64>,
         /// Region bytes by region and type. Views put any that are missing under `Other`.
-        #[cfg_attr(feature = "json", serde(with = "super::saved::pairs"))]
+        #[cfg_attr(feature = "json", serde(with = "super::macros::pairs"))]
         pub types: BTreeMap<(RegionKey, TypeKey), TypeTally>,
         pub growth: Growth,
         #[cfg_attr(feature = "json", serde(skip))]
@@ -101,21 +91,23 @@ sparse! {
     }
 }
 
-/// Bytes at the run's peak, and when the report was taken.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
-pub struct Held {
-    pub at_peak: u64,
-    pub at_end: u64,
+counts! {
+    /// Bytes at the run's peak, and when the report was taken.
+    Held { at_peak, at_end }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
-pub struct TypeTally {
-    pub count: u64,
-    pub allocated: u64,
-    pub released: u64,
+/// Whether to keep what was held at the peak, and what was held at the end. A run has one peak and one
+/// end, so in a merge of its parts, only one of them speaks for each moment.
+pub(crate) type Moments = [bool; 2];
+
+impl Held {
+    pub(crate) fn keep(&mut self, [peak, end]: Moments) {
+        self.at_peak *= u64::from(peak);
+        self.at_end *= u64::from(end);
+    }
 }
+
+counts!(TypeTally { count, allocated, released });
 
 impl Figures {
     /// Adds the calls of `other`. Each step is commutative and associative, even on overflow.
@@ -142,9 +134,7 @@ impl Figures {
         add(&mut self.calls, other.calls);
         add(&mut self.self_segment_bytes, other.self_segment_bytes);
         add(&mut self.self_adopted, other.self_adopted);
-        if let Some(held) = other.self_held {
-            self.self_held.get_or_insert_default().merge(held);
-        }
+        other.self_held.inspect(|held| self.self_held.get_or_insert_default().merge(held));
         self.merge_kinds(other, MemoryFigures::merge_self);
         self.marks = self.marks.union(other.marks);
         self.unknown_marks.extend(other.unknown_marks.iter().cloned());
@@ -177,9 +167,7 @@ impl Figures {
 
     fn merge_kinds(&mut self, other: &Self, merge: fn(&mut MemoryFigures, &MemoryFigures)) {
         merge(&mut self.regions, &other.regions);
-        if let Some(heap) = &other.heap {
-            merge(self.heap.get_or_insert_default(), heap);
-        }
+        other.heap.inspect(|heap| merge(self.heap.get_or_insert_default(), heap));
     }
 }
 
@@ -193,21 +181,6 @@ impl MemoryFigures {
             add_known(&mut self.self_requests, other.self_requests);
         }
         add(&mut self.self_allocated, other.self_allocated);
-    }
-}
-
-impl Held {
-    pub(crate) fn merge(&mut self, other: Self) {
-        add(&mut self.at_peak, other.at_peak);
-        add(&mut self.at_end, other.at_end);
-    }
-}
-
-impl TypeTally {
-    pub fn merge(&mut self, other: &Self) {
-        add(&mut self.count, other.count);
-        add(&mut self.allocated, other.allocated);
-        add(&mut self.released, other.released);
     }
 }
 
@@ -252,4 +225,33 @@ impl MemoryUsage<'_> {
     pub(crate) fn is_used(&self) -> bool {
         (self.allocated(), self.retained(), self.peak()) != (0, 0, 0)
     }
+}
+
+#[inline]
+pub(crate) fn add(total: &mut u64, more: u64) {
+    *total = total.saturating_add(more);
+}
+
+/// Adds to a figure that may not have been recorded. The sum is known if either part is.
+pub(crate) fn add_known(total: &mut Option<u64>, more: Option<u64>) {
+    if let Some(more) = more {
+        add(total.get_or_insert(0), more);
+    }
+}
+
+pub(crate) fn sum(figures: impl IntoIterator<Item = u64>) -> u64 {
+    figures.into_iter().fold(0, u64::saturating_add)
+}
+
+/// Merges each value of `from` into that of the same key, which starts from its default.
+pub(crate) fn merge_maps<K: Ord + Clone, V: Default>(
+    into: &mut BTreeMap<K, V>,
+    from: &BTreeMap<K, V>,
+    merge: impl Fn(&mut V, &V),
+) {
+    from.iter().for_each(|(key, more)| merge(into.entry(key.clone()).or_default(), more));
+}
+
+pub(crate) fn merge_maxima<K: Ord + Clone>(into: &mut BTreeMap<K, u64>, from: &BTreeMap<K, u64>) {
+    merge_maps(into, from, |most, more| *most = (*most).max(*more));
 }

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::mem;
 
+use super::counts;
+
 /// A class keeps its costliest unit, and up to this many in all if the others take `NOTABLE` bytes.
 const KEPT: usize = 3;
 const NOTABLE: u64 = 64 << 10;
@@ -88,7 +90,7 @@ impl SizeClass {
         self.units = self.units.saturating_add(units);
         self.sizes = self.sizes.saturating_add(sizes);
         self.bytes = self.bytes.saturating_add(bytes);
-        self.logs = self.logs.zip(logs, u64::saturating_add);
+        self.logs.merge(&logs);
     }
 }
 
@@ -167,16 +169,10 @@ impl Growth {
 /// Logarithms are to base 2, in steps of this part of one. As integers, they add up in any order.
 pub(crate) const STEPS: f64 = 1024.0;
 
-/// Sums from which a line can be fitted, where x is the logarithm of a unit's size and y that of its bytes.
-/// Logarithms turn a power into a slope, and keep one large unit from outweighing all the others.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct LogSums {
-    pub(crate) x: u64,
-    pub(crate) y: u64,
-    pub(crate) xx: u64,
-    pub(crate) xy: u64,
-    pub(crate) yy: u64,
+counts! {
+    /// Sums from which a line can be fitted, where x is the logarithm of a unit's size and y that of its bytes.
+    /// Logarithms turn a power into a slope, and keep one large unit from outweighing all the others.
+    LogSums { x, y, xx, xy, yy }
 }
 
 impl LogSums {
@@ -185,16 +181,5 @@ impl LogSums {
         let log = |value: u64| u64::from(((value as f32).log2() * STEPS as f32 + 0.5) as u32);
         let (x, y) = (log(size), log(bytes));
         Self { x, y, xx: x * x, xy: x * y, yy: y * y }
-    }
-
-    #[inline]
-    pub(crate) fn zip(self, other: Self, join: impl Fn(u64, u64) -> u64) -> Self {
-        Self {
-            x: join(self.x, other.x),
-            y: join(self.y, other.y),
-            xx: join(self.xx, other.xx),
-            xy: join(self.xy, other.xy),
-            yy: join(self.yy, other.yy),
-        }
     }
 }

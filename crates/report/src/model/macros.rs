@@ -1,4 +1,57 @@
-//! The kinds of type that this crate declares more than once.
+//! The kinds of type that this crate declares more than once, and how they derive their saved form.
+
+/// Declares a struct that is saved without the fields that have their default value. They are no part of the API.
+macro_rules! sparse {
+    ($(#[$about:meta])* pub struct $name:ident { $($(#[$note:meta])* pub $field:ident: $type:ty,)* }) => {
+        $(#[$about])*
+        #[derive(Clone, Debug, Default, PartialEq, Eq)]
+        #[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize), serde(default))]
+        pub struct $name {$(
+            $(#[$note])*
+            #[doc(hidden)]
+            #[cfg_attr(feature = "json", serde(skip_serializing_if = "crate::model::macros::is_default"))]
+            pub $field: $type,
+        )*}
+    };
+}
+
+#[cfg(feature = "json")]
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Saves a map as a list of `[key, value]`, since the keys of a JSON object can only be strings.
+#[cfg(feature = "json")]
+pub(crate) mod pairs {
+    use std::collections::BTreeMap;
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+
+    pub(crate) fn serialize<S: Serializer>(
+        map: &BTreeMap<impl Serialize, impl Serialize>,
+        json: S,
+    ) -> Result<S::Ok, S::Error> {
+        json.collect_seq(map)
+    }
+
+    pub(crate) fn deserialize<'de, D, K, V>(json: D) -> Result<BTreeMap<K, V>, D::Error>
+    where
+        D: Deserializer<'de>,
+        (K, V): Deserialize<'de>,
+        K: Ord,
+    {
+        unique(Vec::deserialize(json)?).map_err(Error::custom)
+    }
+
+    /// The entries as a map, unless a key repeats.
+    pub(crate) fn unique<K: Ord, V>(
+        entries: impl IntoIterator<Item = (K, V)>,
+    ) -> Result<BTreeMap<K, V>, &'static str> {
+        let mut map = BTreeMap::new();
+        let is_unique = entries.into_iter().all(|(key, value)| map.insert(key, value).is_none());
+        if is_unique { Ok(map) } else { Err("lists a name twice") }
+    }
+}
 
 /// Declares an enum with a name for each variant, and the list of them all.
 macro_rules! named {
@@ -12,8 +65,35 @@ macro_rules! named {
             /// All of them, in order.
             pub const ALL: &[Self] = &[$(Self::$variant),*];
 
-            pub(crate) fn name(self) -> &'static str {
+            #[doc(hidden)]
+            pub fn name(self) -> &'static str {
                 [$($name),*][self as usize]
+            }
+        }
+    };
+}
+
+/// Declares a struct of counts that add up field by field. The fields are no part of the API, but one
+/// with a line of documentation gets a method that is.
+macro_rules! counts {
+    ($(#[$about:meta])* $type:ident { $($(#[$note:meta])? $field:ident),* $(,)? }) => {
+        $(#[$about])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+        #[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
+        pub struct $type { $(#[doc(hidden)] pub $field: u64),* }
+
+        impl $type {
+            $($(#[$note] pub fn $field(&self) -> u64 { self.$field })?)*
+
+            #[inline]
+            pub(crate) fn zip(self, other: Self, join: impl Fn(u64, u64) -> u64) -> Self {
+                Self { $($field: join(self.$field, other.$field)),* }
+            }
+
+            #[doc(hidden)]
+            #[inline]
+            pub fn merge(&mut self, other: &Self) {
+                *self = self.zip(*other, u64::saturating_add);
             }
         }
     };
@@ -36,4 +116,4 @@ macro_rules! message_error {
     };
 }
 
-pub(crate) use {message_error, named};
+pub(crate) use {counts, message_error, named, sparse};

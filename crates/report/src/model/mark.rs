@@ -2,54 +2,38 @@
 
 use std::fmt;
 
-/// Something that a reader of a row's figures should know. It displays as a short explanation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Mark {
-    /// A foreign arena: allocated and peak are lower bounds.
-    LowerBound,
-    /// A nested scope watched another family, which retained and peak leave out. Only reports of
-    /// formats 1 and 2 have it.
-    OtherFamily,
-    /// An allocation limit refused a request.
-    HitLimit,
-    /// Closed by unwinding.
-    Unwound,
-    /// Cut short because a scope around it closed first.
-    OutOfOrder,
-    /// Closed with a region of another family. Only reports of formats 1 and 2 have it.
-    WrongRegion,
-    /// Its guard was forgotten, or its thread ended with it open.
-    NeverClosed,
-    /// Still open when the report was taken.
-    Open,
-    /// A saved report has a mark that only a newer release knows.
-    Unknown,
-    /// Its guard was dropped on another thread than it began on, so its figures are partial.
-    OtherThread,
-    /// Its bytes grow clearly faster than the size of its units. See [`Row::growth`](crate::Row::growth).
-    Superlinear,
-    /// Its peak is an upper bound, from a report of format 1 or 2. See [`Row::peak`](crate::Row::peak).
-    PeakBound,
+/// Makes a [`Mark`] of each line: its letter in tables, its saved word and its explanation. A mark that
+/// follows from other figures has no word.
+macro_rules! marks {
+    ($($(#[$note:meta])* $mark:ident $letter:literal $word:literal $text:literal;)*) => {
+        /// Something that a reader of a row's figures should know. It displays as a short explanation.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum Mark { $(#[doc = concat!("\"", $text, "\".")] $(#[$note])* $mark,)* }
+
+        pub(crate) const MARKS: &[(Mark, char, &str, &str)] = &[$((Mark::$mark, $letter, $word, $text)),*];
+    };
 }
 
-/// Every mark in order of declaration: its letter in tables, its saved word and its explanation.
-/// A mark that follows from other figures has no word.
-#[rustfmt::skip]
-pub(crate) const MARKS: &[(Mark, char, &str, &str)] = &[
-    (Mark::LowerBound, 'B', "lower_bound", "a foreign arena: allocated and peak are lower bounds"),
-    (Mark::OtherFamily, 'F', "other_family", "retained and peak leave out another family that a nested scope used"),
-    (Mark::HitLimit, 'L', "hit_limit", "hit an allocation limit"),
-    (Mark::Unwound, 'U', "unwound", "closed by unwinding"),
-    (Mark::OutOfOrder, 'C', "out_of_order", "closed out of order: cut short when a scope around it closed"),
-    (Mark::WrongRegion, 'W', "wrong_region", "closed with the wrong region"),
-    (Mark::NeverClosed, 'N', "never_closed", "never closed"),
-    (Mark::Open, 'O', "open", "still open when the report was taken"),
-    (Mark::Unknown, '?', "", "marked by a newer regionscope"),
-    (Mark::OtherThread, 'T', "other_thread", "closed on another thread than it began on: figures are partial"),
-    (Mark::Superlinear, 'G', "", "grows faster than its input"),
-    (Mark::PeakBound, 'P', "peak_bound", "the peak is at most this: an older report has only a peak for each kind of memory"),
-];
+marks! {
+    LowerBound 'B' "lower_bound" "a foreign arena: allocated and peak are lower bounds";
+    /// Only reports of formats 1 and 2 have it.
+    OtherFamily 'F' "other_family" "retained and peak leave out another family that a nested scope used";
+    HitLimit 'L' "hit_limit" "hit an allocation limit";
+    Unwound 'U' "unwound" "closed by unwinding";
+    OutOfOrder 'C' "out_of_order" "closed out of order: cut short when a scope around it closed";
+    /// That is one of another family. Only reports of formats 1 and 2 have it.
+    WrongRegion 'W' "wrong_region" "closed with the wrong region";
+    /// Its guard was forgotten, or its thread ended with it open.
+    NeverClosed 'N' "never_closed" "never closed";
+    Open 'O' "open" "still open when the report was taken";
+    Unknown '?' "" "marked by a newer regionscope";
+    OtherThread 'T' "other_thread" "closed on another thread than it began on: figures are partial";
+    /// See [`Row::growth`](crate::Row::growth).
+    Superlinear 'G' "" "grows faster than its input";
+    /// See [`Row::peak`](crate::Row::peak).
+    PeakBound 'P' "peak_bound" "the peak is at most this: an older report has only a peak for each kind of memory";
+}
 
 impl Mark {
     pub(crate) fn letter(self) -> char {

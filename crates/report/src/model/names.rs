@@ -33,10 +33,14 @@ impl RowKind {
 }
 
 /// What tells a row from its siblings.
-pub(crate) type Key<'a> = (RowKind, &'a str);
+pub type Key<'a> = (RowKind, &'a str);
 
 /// The kind and name of a row and of those around it, from the top down.
 pub type RowPath = Vec<(RowKind, String)>;
+
+pub(crate) fn owned_path(path: &[Key<'_>]) -> RowPath {
+    path.iter().map(|&(kind, name)| (kind, name.into())).collect()
+}
 
 /// A row's path as text. With no row on it, it is the outside row's.
 pub fn path_label(path: &[(RowKind, impl AsRef<str>)]) -> String {
@@ -132,11 +136,9 @@ pub fn prose(text: &str) -> String {
 
 /// False for controls, odd spaces, direction overrides and the like; true for combining accents.
 fn is_visible(c: char) -> bool {
-    if c.is_ascii() {
-        return !c.is_ascii_control();
-    }
     // `str::escape_debug` knows what is printable, and spares an accent that follows a letter.
-    String::from_iter(['a', c]).escape_debug().nth(1) == Some(c)
+    let is_printable = || String::from_iter(['a', c]).escape_debug().nth(1) == Some(c);
+    if c.is_ascii() { !c.is_ascii_control() } else { is_printable() }
 }
 
 /// A type's or a function's name without its modules and erased lifetimes.

@@ -4,7 +4,6 @@
 //! crate's build time, which every user pays. So this sorts indices, and `clippy.toml` forbids the rest.
 
 use std::cmp::Ordering;
-use std::mem;
 
 /// Stable sorts, named after the standard ones.
 pub(crate) trait Order<T> {
@@ -16,39 +15,30 @@ pub(crate) trait Order<T> {
 
 impl<T> Order<T> for [T] {
     fn order_by(&mut self, compare: impl Fn(&T, &T) -> Ordering) {
-        let sources = sorted_indices(self.len(), &|a, b| compare(&self[a], &self[b]));
-        permute(sources, &mut |a, b| self.swap(a, b));
+        let swaps = sorting_swaps(self.len(), &|a, b| compare(&self[a], &self[b]));
+        swaps.into_iter().enumerate().for_each(|(a, b)| self.swap(a, b));
     }
 
     fn order_by_key<K: Ord>(&mut self, key: impl FnMut(&T) -> K) {
         let keys = Vec::from_iter(self.iter().map(key));
-        let sources = sorted_indices(self.len(), &|a, b| keys[a].cmp(&keys[b]));
-        permute(sources, &mut |a, b| self.swap(a, b));
+        let swaps = sorting_swaps(self.len(), &|a, b| keys[a].cmp(&keys[b]));
+        swaps.into_iter().enumerate().for_each(|(a, b)| self.swap(a, b));
     }
 }
 
+/// For each place in turn, the place to swap it with.
 #[inline(never)]
 #[expect(clippy::disallowed_methods, reason = "this is the one copy")]
-fn sorted_indices(len: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
+fn sorting_swaps(len: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
     let mut indices = Vec::from_iter(0..len);
     indices.sort_by(|&a, &b| compare(a, b));
-    indices
-}
-
-/// Brings the item at `sources[place]` to each place, one cycle of the permutation at a time.
-#[inline(never)]
-fn permute(mut sources: Vec<usize>, swap: &mut dyn FnMut(usize, usize)) {
-    for first in 0..sources.len() {
-        let mut place = first;
-        loop {
-            let source = mem::replace(&mut sources[place], place);
-            if source == first || source == place {
-                break;
-            }
-            swap(place, source);
-            place = source;
+    for place in 0..len {
+        // An item that was at an earlier place has since been swapped away from there.
+        while indices[place] < place {
+            indices[place] = indices[indices[place]];
         }
     }
+    indices
 }
 
 #[cfg(test)]

@@ -1,12 +1,15 @@
 //! The report itself.
 
+use std::ops::Not;
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::Duration;
 use std::{env, mem};
 
-use regionscope_tally::Uncounted;
+use regionscope_tally::{Uncounted, uncounted};
 
 use super::{
-    Cached, Extent, LookThrough, MAX_FRAMES, Mark, Memory, Merged, Notice, Order, Peak, Row,
-    RowKind, Run, Site, Statistics, Target, Tidy, Track, fold, stacks_of, walk,
+    Cached, Extent, Level, LookThrough, MAX_FRAMES, Mark, Memory, Notice, Order, Peak, Row,
+    RowKind, Run, Site, Statistics, Target, Track, fold, stacks_of, sum, tidy, times, walk,
 };
 
 /// What one or more profiles recorded, as plain data.
@@ -21,10 +24,58 @@ pub struct Report {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Recorded {
-    pub(crate) rows: Merged<Row>,
+    rows: Merged,
     pub(crate) tracks: Vec<Track>,
     pub(crate) run: Run,
     pub(crate) total: Cached<Row>,
+}
+
+/// The top-level rows, which many merges add to. Tidying them after each would be quadratic. So merges
+/// only append, and the rows are tidied when they are read or have doubled.
+#[derive(Debug, Default)]
+struct Merged {
+    tidy: OnceLock<Vec<Row>>,
+    /// The rows, while `tidy` is unset.
+    untidy: Mutex<Vec<Row>>,
+    /// How many more rows, at any depth, may be appended before the next tidying.
+    room: usize,
+}
+
+impl Merged {
+    /// Takes rows that are tidy already.
+    fn new(rows: Vec<Row>) -> Self {
+        Self { room: walk(&rows).count(), tidy: rows.into(), untidy: Mutex::default() }
+    }
+
+    fn take_untidy(&self) -> Vec<Row> {
+        mem::take(&mut self.untidy.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn append(&mut self, more: Vec<Row>) {
+        let mut rows = self.tidy.take().unwrap_or_else(|| self.take_untidy());
+        let room = self.room.checked_sub(walk(&more).count());
+        rows.extend(more);
+        *self = match room {
+            Some(room) => Self { tidy: OnceLock::new(), untidy: rows.into(), room },
+            None => Self::new(tidy(rows)),
+        };
+    }
+
+    fn get(&self) -> &[Row] {
+        self.tidy.get_or_init(|| uncounted(|| tidy(self.take_untidy())))
+    }
+}
+
+impl Clone for Merged {
+    fn clone(&self) -> Self {
+        Self::new(self.get().to_vec())
+    }
+}
+
+impl PartialEq for Merged {
+    fn eq(&self, other: &Self) -> bool {
+        self.get() == other.get()
+    }
 }
 
 impl Report {
@@ -61,28 +112,20 @@ impl Report {
     }
 
     pub(crate) fn total_row(&self) -> &Row {
-        self.recorded.total.get(|| self.add_up())
-    }
-
-    fn add_up(&self) -> Row {
-        let mut figures = fold(self.rows());
-        let run = run(self);
-        (figures.regions.peak, figures.peak) = (run.regions_peak, run.regions_peak);
-        figures.segment_peak = figures.segment_peak.and(Some(run.segment_peak));
-        figures.resident_peak = figures.resident_rise.and(run.resident_peak);
-        figures.heap.iter_mut().for_each(|heap| heap.peak = run.heap_peak);
-        match self.peak().filter(|peak| peak.extent != Extent::Family) {
-            Some(peak) => figures.peak = peak.live,
+        self.recorded.total.get(|| {
+            let (mut figures, run) = (fold(self.rows()), run(self));
+            figures.regions.peak = run.regions_peak;
+            figures.segment_peak = figures.segment_peak.and(Some(run.segment_peak));
+            figures.resident_peak = figures.resident_rise.and(run.resident_peak);
+            figures.heap.iter_mut().for_each(|heap| heap.peak = run.heap_peak);
             // An older report of a plain profile has only a peak for each kind.
-            None if run.heap_peak > 0 => {
-                figures.peak = run.regions_peak.saturating_add(run.heap_peak);
-                if run.regions_peak > 0 {
-                    figures.marks.insert(Mark::PeakBound);
-                }
+            let peak = self.peak().filter(|peak| peak.extent != Extent::Family);
+            figures.peak = peak.map_or(sum([run.regions_peak, run.heap_peak]), Peak::live);
+            if peak.is_none() && run.regions_peak.min(run.heap_peak) > 0 {
+                figures.marks.insert(Mark::PeakBound);
             }
-            None => {}
-        }
-        Row::new(RowKind::Pass, figures)
+            Row::new(RowKind::Pass, figures)
+        })
     }
 
     /// The moment at which heap and regions together held most live bytes: in the whole process for
@@ -131,7 +174,7 @@ impl Report {
 
     /// Attaches a snapshot of the process's statistics, to print, save and merge with the passes.
     ///
-    /// Merge the workers' reports first: a snapshot in each would be counted once for each. It
+    /// Attach it to one report of a process only, or a merge counts it once for each. It
     /// replaces any statistics that the report had, since a later snapshot includes an earlier one.
     pub fn attach(&mut self, statistics: Statistics) {
         self.statistics = statistics;
@@ -146,25 +189,22 @@ impl Report {
     /// at the peak are those of the part with the peak, and their bytes held at the end are those of
     /// the latest. Merge a run's parts with each other first, and then with other runs.
     pub fn merge(&mut self, other: &Report) {
-        self.recorded.change(|recorded| {
-            let (mut rows, mut more) = (other.rows().to_vec(), run(other).clone());
-            if recorded.run.is_same(&more) {
-                let (kept, mut own) =
-                    (recorded.run.moments(&more), mem::take(&mut recorded.rows).take());
+        self.recorded.change(|Recorded { rows, tracks, run, total }| {
+            let (mut more, mut its_run) = (other.rows().to_vec(), other.recorded.run.clone());
+            if run.is_same(&its_run) {
+                let (kept, mut own) = (run.moments(&its_run), mem::take(rows).get().to_vec());
                 own.iter_mut().for_each(|row| row.keep_held(kept));
-                rows.iter_mut().for_each(|row| row.keep_held(kept.others()));
-                rows.extend(own);
-                recorded.run.keep_held(kept);
-                more.keep_held(kept.others());
+                more.iter_mut().for_each(|row| row.keep_held(kept.map(Not::not)));
+                more.extend(own);
+                run.keep_held(kept);
+                its_run.keep_held(kept.map(Not::not));
             }
-            recorded.rows.append(rows);
-            recorded.run.merge(more);
+            rows.append(more);
+            run.merge(its_run);
             for track in other.tracks() {
-                recorded
-                    .tracks
-                    .insert(recorded.tracks.partition_point(|it| it < track), track.clone());
+                tracks.insert(tracks.partition_point(|it| it < track), track.clone());
             }
-            recorded.total = Cached::default();
+            *total = Cached::default();
         });
         self.statistics.merge(&other.statistics);
     }
@@ -183,6 +223,24 @@ pub fn memories(report: &Report) -> &'static [Memory] {
         (Some(_), false) => &[Memory::Heap],
         (Some(_), true) => &[Memory::Heap, Memory::Regions],
     }
+}
+
+/// The live bytes of the whole profile at each entry and exit on any track, and at the peak, in order
+/// of time. It is empty for a report of format 1 or 2.
+pub fn profile_levels(report: &Report) -> Vec<Level<'_>> {
+    let level = |time, live, event| Level { time, live, span: None, event };
+    let mut levels = Vec::new();
+    for track in report.tracks() {
+        for (span, ends) in track.spans().filter_map(|span| Some((span, span.profile()?))) {
+            let (start, end) = times(track, span);
+            levels.extend([level(start, ends.at_entry, None), level(end, ends.at_exit, None)]);
+        }
+    }
+    if let Some(&Peak { micros: Some(micros), live, .. }) = report.peak() {
+        levels.push(level(Duration::from_micros(micros), live, Some("peak")));
+    }
+    levels.order_by_key(|level| level.time);
+    levels
 }
 
 /// Changes what a report knows of its run. Whatever `change` puts there, it must have allocated itself.
@@ -205,9 +263,8 @@ impl Record {
         // A profile that recorded nothing gives the default report.
         let is_empty = self.rows.is_empty();
         let (pointer_width, arch, os) = (usize::BITS, env::consts::ARCH, env::consts::OS);
-        self.finish_for(|| {
-            (!is_empty).then(|| Target { pointer_width, arch: arch.into(), os: os.into() })
-        })
+        let target = || Target { pointer_width, arch: arch.into(), os: os.into() };
+        self.finish_for(|| (!is_empty).then(target))
     }
 
     /// The report of a program that was built for `target`.
@@ -221,7 +278,7 @@ impl Record {
 
     /// Puts the parts in order, and notes what a later merge must know of this run.
     pub(crate) fn tidy(self) -> Recorded {
-        let (rows, mut tracks, mut run) = (Row::tidy(self.rows), self.tracks, self.run);
+        let (rows, mut tracks, mut run) = (tidy(self.rows), self.tracks, self.run);
         tracks.order_by(Ord::cmp);
         run.open.order_by(Ord::cmp);
         if !rows.is_empty() {

@@ -6,8 +6,8 @@ use std::time::Duration;
 use std::{iter, mem, slice};
 
 use super::{
-    Cached, Distribution, Escaped, Figures, Fit, Held, Key, LookThrough, MAX_FRAMES, Mark, Memory,
-    MemoryFigures, MemoryUsage, Moments, Order, RowKind, Sampled, Site, Tidy, UnusualUnit, add,
+    Cached, Distribution, Escaped, Figures, Fit, Frame, Held, Key, LookThrough, MAX_FRAMES, Mark,
+    Memory, MemoryFigures, MemoryUsage, Moments, Order, RowKind, Sampled, Site, UnusualUnit, add,
     sum,
 };
 
@@ -54,14 +54,7 @@ impl RowSums {
         self.heap.merge_self(&other.heap);
         add(&mut self.segment_bytes, other.segment_bytes);
         add(&mut self.adopted, other.adopted);
-        if let Some(held) = other.held {
-            self.held.get_or_insert_default().merge(held);
-        }
-    }
-
-    fn both(mut self) -> MemoryFigures {
-        self.regions.merge_self(&self.heap);
-        self.regions
+        other.held.inspect(|held| self.held.get_or_insert_default().merge(held));
     }
 }
 
@@ -83,13 +76,12 @@ impl Row {
 
     /// Bytes asked for during the scopes, freed since or not, nested scopes included.
     pub fn allocated(&self) -> u64 {
-        self.sums.both().self_allocated
+        self.sums.regions.self_allocated.saturating_add(self.sums.heap.self_allocated)
     }
 
     /// [`allocated`](Self::allocated) without nested scopes.
     pub fn self_allocated(&self) -> u64 {
-        let heap = self.heap().map_or(0, |heap| heap.self_allocated());
-        self.regions().self_allocated().saturating_add(heap)
+        sum(self.figures.heap.iter().chain([&self.figures.regions]).map(|it| it.self_allocated))
     }
 
     /// Live bytes at exit minus live bytes at entry, summed over calls.
@@ -108,7 +100,9 @@ impl Row {
     /// Requests for memory, nested scopes included. It is `None` if the row has bytes in regions and
     /// the profile did not have the option `types`, which counts their requests.
     pub fn requests(&self) -> Option<u64> {
-        self.sums.both().self_requests
+        let mut both = self.sums.regions;
+        both.merge_self(&self.sums.heap);
+        both.self_requests
     }
 
     /// How far this pass, nested ones included, raised the process's
@@ -165,11 +159,11 @@ impl Row {
     pub fn marks(&self) -> impl Iterator<Item = Mark> + use<> {
         let own = &self.figures;
         let derived = [
-            (!own.unknown_marks.is_empty()).then_some(Mark::Unknown),
-            own.open_scopes.values().any(|&count| count > 0).then_some(Mark::Open),
-            self.own_steep_fit().map(|_| Mark::Superlinear),
+            (!own.unknown_marks.is_empty(), Mark::Unknown),
+            (own.open_scopes.values().any(|&count| count > 0), Mark::Open),
+            (self.own_steep_fit().is_some(), Mark::Superlinear),
         ];
-        own.marks.union(derived.into_iter().flatten().collect()).iter()
+        own.marks.union(derived.into_iter().filter(|it| it.0).map(|it| it.1).collect()).iter()
     }
 
     /// Allocated bytes per call, nested scopes included. It is empty if a row of format 2 used both
@@ -206,6 +200,13 @@ impl Row {
         LookThrough::default().lines(stacks, MAX_FRAMES)
     }
 
+    /// The line that allocated most for one unit, and its bytes.
+    #[doc(hidden)]
+    pub fn line_of_unit(&self, unit: &str, look_through: &LookThrough) -> Option<(Frame, u64)> {
+        let lines = look_through.lines(self.figures.unit_sites.get(unit)?.iter(), 0);
+        lines.iter().find_map(|line| Some((line.frame()?.clone(), line.bytes())))
+    }
+
     /// The exponent k, where a unit of size n takes about n^k bytes.
     ///
     /// It is fitted to the largest five power-of-two classes of size. With fewer than three, with
@@ -227,10 +228,9 @@ impl Row {
     #[doc(hidden)]
     pub fn own_unusual_units(&self) -> Vec<UnusualUnit<'_>> {
         let mut units = self.unusual_units();
-        if !units.is_empty() {
-            for inner in self.children().iter().flat_map(Row::unusual_units) {
-                units.retain(|it| it.name() != inner.name() || it.excess() / 2 > inner.excess());
-            }
+        let nested = if units.is_empty() { &[] } else { self.children() };
+        for inner in nested.iter().flat_map(Row::unusual_units) {
+            units.retain(|it| it.name() != inner.name() || it.excess() / 2 > inner.excess());
         }
         units
     }
@@ -262,9 +262,7 @@ impl Row {
 
     /// Clears the held bytes of the other moments, at every depth. The row must then be added up.
     pub(crate) fn keep_held(&mut self, kept: Moments) {
-        if let Some(Held { at_peak, at_end }) = &mut self.figures.self_held {
-            kept.apply(at_peak, at_end);
-        }
+        self.figures.self_held.iter_mut().for_each(|held| held.keep(kept));
         self.figures.sites.keep_held(kept);
         self.children.iter_mut().for_each(|child| child.keep_held(kept));
     }
@@ -275,7 +273,7 @@ impl Row {
     }
 
     /// This row and those nested in it, with their depths from here.
-    pub(crate) fn walk(&self) -> impl Iterator<Item = (usize, &Row)> {
+    pub(crate) fn walk(&self) -> impl Walk<'_> {
         walk(slice::from_ref(self))
     }
 
@@ -347,30 +345,24 @@ pub fn legend(row: &Row) -> impl Iterator<Item = (char, String)> {
     })
 }
 
-impl Tidy for Row {
-    /// At every depth, merges siblings of the same kind and name, adds them up and puts them in order.
-    fn tidy(mut rows: Vec<Self>) -> Vec<Self> {
-        rows.order_by(|a, b| a.key().cmp(&b.key()));
-        rows.dedup_by(|next, kept| {
-            let same = next.key() == kept.key();
-            if same {
-                kept.order = kept.order.min(next.order);
-                kept.figures.merge(&next.figures);
-                kept.children.append(&mut next.children);
-            }
-            same
-        });
-        for row in &mut rows {
-            row.children = Self::tidy(mem::take(&mut row.children));
-            row.add_up();
+/// At every depth, merges siblings of the same kind and name, adds them up and puts them in order.
+pub(crate) fn tidy(mut rows: Vec<Row>) -> Vec<Row> {
+    rows.order_by(|a, b| a.key().cmp(&b.key()));
+    rows.dedup_by(|next, kept| {
+        let same = next.key() == kept.key();
+        if same {
+            kept.order = kept.order.min(next.order);
+            kept.figures.merge(&next.figures);
+            kept.children.append(&mut next.children);
         }
-        rows.order_by(|a, b| (a.kind, a.order).cmp(&(b.kind, b.order)));
-        rows
+        same
+    });
+    for row in &mut rows {
+        row.children = tidy(mem::take(&mut row.children));
+        row.add_up();
     }
-
-    fn weight(rows: &[Self]) -> usize {
-        walk(rows).count()
-    }
+    rows.order_by(|a, b| (a.kind, a.order).cmp(&(b.kind, b.order)));
+    rows
 }
 
 /// The figures of sibling rows and everything in them, as one.
@@ -383,32 +375,38 @@ pub(crate) fn fold<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Figures {
     figures
 }
 
-/// Every row with its depth, each parent just before its children.
-pub(crate) fn walk(rows: &[Row]) -> impl Iterator<Item = (usize, &Row)> {
+pub(crate) fn walk(rows: &[Row]) -> impl Walk<'_> {
     let mut levels = vec![rows.iter()];
     iter::from_fn(move || {
-        loop {
-            if let Some(row) = levels.last_mut()?.next() {
-                levels.push(row.children.iter());
-                return Some((levels.len() - 2, row));
-            }
-            levels.pop();
-        }
+        while levels.pop_if(|level| level.len() == 0).is_some() {}
+        let row = levels.last_mut()?.next()?;
+        levels.push(row.children.iter());
+        Some((levels.len() - 2, row))
     })
 }
 
 /// Turns the depths of a walk into paths: the labels from the top down, joined by `separator`.
-pub fn paths<'a>(
-    walk: impl Iterator<Item = (usize, &'a Row)>,
-    separator: &str,
-) -> impl Iterator<Item = (String, &'a Row)> {
-    let mut labels = Vec::new();
+pub fn paths<'a>(walk: impl Walk<'a>, separator: &str) -> impl Iterator<Item = (String, &'a Row)> {
+    let labels = |path: Vec<Key<'_>>| Vec::from_iter(path.iter().map(|it| it.0.label(it.1)));
+    trails(walk).map(move |(path, row)| (labels(path).join(separator), row))
+}
+
+/// A row with its path from the top down.
+pub type Trail<'a> = (Vec<Key<'a>>, &'a Row);
+
+pub fn trails<'a>(walk: impl Walk<'a>) -> impl Iterator<Item = Trail<'a>> {
+    let mut path = Vec::new();
     walk.map(move |(depth, row)| {
-        labels.truncate(depth);
-        labels.push(label(row));
-        (labels.join(separator), row)
+        path.truncate(depth);
+        path.push(row.key());
+        (path.clone(), row)
     })
 }
+
+/// Rows with their depths, each parent just before its children.
+pub trait Walk<'a>: Iterator<Item = (usize, &'a Row)> {}
+
+impl<'a, T: Iterator<Item = (usize, &'a Row)>> Walk<'a> for T {}
 
 /// The stacks of some rows' self bytes.
 pub(crate) fn stacks_of<'a>(

@@ -1,10 +1,11 @@
-//! What a report knows of the run as a whole.
+//! What a report knows of the run as a whole, and of its moment of most live bytes.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    Escaped, Held, Moments, Order, Peak, RowPath, TypeKey, add, merge_maps, merge_maxima, sparse,
+    Escaped, Held, Moments, Order, RegionKey, RowKind, RowPath, TypeKey, add, counts, merge_maps,
+    merge_maxima, sparse, sum,
 };
 
 sparse! {
@@ -43,7 +44,7 @@ sparse! {
         pub open: Vec<OpenPass>,
         pub notices: BTreeSet<Notice>,
         /// The most bytes of each type live at once. It is empty without the census.
-        #[cfg_attr(feature = "json", serde(with = "super::saved::pairs"))]
+        #[cfg_attr(feature = "json", serde(with = "super::macros::pairs"))]
         pub most_live: BTreeMap<TypeKey, u64>,
         /// How often the program was run to measure its noise, or 0.
         pub repeats: u64,
@@ -65,7 +66,7 @@ sparse! {
 impl ThreadFigures {
     pub(crate) fn merge(&mut self, other: &Self) {
         add(&mut self.allocated, other.allocated);
-        self.held.merge(other.held);
+        self.held.merge(&other.held);
     }
 }
 
@@ -89,8 +90,7 @@ impl Run {
     pub fn threads_by_name(&self) -> Vec<(String, ThreadFigures)> {
         let label =
             |it: &str| if it.is_empty() { "<unnamed>".into() } else { Escaped(it).to_string() };
-        let mut threads =
-            Vec::from_iter(self.by_thread.iter().map(|(name, &of)| (label(name), of)));
+        let mut threads = Vec::from_iter(self.by_thread.iter().map(|it| (label(it.0), *it.1)));
         threads.order_by_key(|(_, of)| Reverse((of.held.at_peak, of.allocated)));
         threads
     }
@@ -98,13 +98,13 @@ impl Run {
     /// The moments that this part of a run knows better than another part does.
     pub(crate) fn moments(&self, other: &Self) -> Moments {
         let sequence = |run: &Self| run.origin.map(|origin| origin.sequence);
-        Moments { peak: self.peak >= other.peak, end: sequence(self) >= sequence(other) }
+        [self.peak >= other.peak, sequence(self) >= sequence(other)]
     }
 
     /// Clears the held bytes of the other moments, and their margins.
     pub(crate) fn keep_held(&mut self, kept: Moments) {
         let all = self.by_thread.values_mut().map(|it| &mut it.held).chain([&mut self.margin]);
-        all.for_each(|held| kept.apply(&mut held.at_peak, &mut held.at_end));
+        all.for_each(|held| held.keep(kept));
     }
 
     /// Two parts of one run must first [keep](Self::keep_held) only the moments that each knows.
@@ -116,12 +116,12 @@ impl Run {
         }
         if !self.is_same(&other) {
             self.merge_run(&other);
-        } else if !self.moments(&other).end {
+        } else if !self.moments(&other)[1] {
             (self.origin, self.footprint) = (other.origin, other.footprint);
             (self.cut_short, self.open) = (other.cut_short, other.open);
         }
         self.runs = self.runs.max(other.runs);
-        self.margin.merge(other.margin);
+        self.margin.merge(&other.margin);
         merge_maps(&mut self.by_thread, &other.by_thread, ThreadFigures::merge);
         // Repeats are of one report's figures, and say nothing of a sum.
         (self.repeats, self.varied) = Default::default();
@@ -181,12 +181,9 @@ sparse! {
     }
 }
 
-/// The memory limit of the process's control group, and the most that the whole group used.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
-pub struct Cgroup {
-    pub limit: u64,
-    pub most_used: u64,
+counts! {
+    /// The memory limit of the process's control group, and the most that the whole group used.
+    Cgroup { limit, most_used }
 }
 
 /// Why a report was taken before its run had finished.
@@ -197,22 +194,16 @@ pub enum Cause {
     /// It was saved on the way, and the process is still running or was killed.
     Running,
     /// The name is such as `SIGTERM`.
-    Signal {
-        name: String,
-    },
+    Signal { name: String },
+    /// As when a panic cannot unwind.
     Abort,
     /// The thread that owned the profile panicked.
     Panic,
     /// The allocator refused a request of this size.
-    Refused {
-        size: u64,
-    },
+    Refused { size: u64 },
     /// A request of this size would have taken live bytes past the profile's `limit`. With a size of 0,
     /// resident memory passed it.
-    Limit {
-        limit: u64,
-        request: u64,
-    },
+    Limit { limit: u64, request: u64 },
 }
 
 /// A pass that was open when the report was taken.
@@ -255,4 +246,108 @@ pub struct Target {
     pub pointer_width: u32,
     pub arch: String,
     pub os: String,
+}
+
+sparse! {
+    /// The moment at which heap and regions together held most live bytes.
+    ///
+    /// [`Row::held_at_peak`](crate::Row::held_at_peak) says which passes had asked for them.
+    // A merge keeps the greater, so `live` must stay the first field.
+    #[derive(PartialOrd, Ord)]
+    pub struct Peak {
+        pub live: u64,
+        pub extent: Extent,
+        /// Whether several threads made it together, so that it depends on their scheduling.
+        pub is_shared: bool,
+        pub path: RowPath,
+        pub unit: Option<String>,
+        /// When it came, in microseconds since 1970.
+        pub micros: Option<u64>,
+        #[cfg_attr(feature = "json", serde(with = "super::macros::pairs"))]
+        pub regions: BTreeMap<RegionKey, Waste>,
+        /// What a reader must know of a peak from an older format, in whole sentences.
+        pub caveat: Option<String>,
+    }
+}
+
+/// Whose bytes a peak counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "json", serde(rename_all = "snake_case"))]
+pub enum Extent {
+    /// One family of regions, without the heap. Only formats 1 and 2 recorded this.
+    Family,
+    /// All that a plain profile saw.
+    #[default]
+    Profile,
+    Process,
+}
+
+impl Peak {
+    /// The live bytes.
+    pub fn live(&self) -> u64 {
+        self.live
+    }
+
+    /// The kind and name of the row that was running and of those around it, from the top down.
+    ///
+    /// With several threads, it is the row of whichever thread made the last request.
+    pub fn path(&self) -> impl Iterator<Item = (RowKind, &str)> {
+        self.path.iter().map(|(kind, name)| (*kind, name.as_str()))
+    }
+
+    /// The unit that was being compiled there, if one was set.
+    pub fn unit(&self) -> Option<&str> {
+        self.unit.as_deref()
+    }
+
+    /// Live bytes by region name, largest first. The rest of [`live`](Self::live) was on the heap.
+    pub fn holders(&self) -> Vec<(&RegionKey, u64)> {
+        let holders = self.regions.iter().map(|(key, waste)| (key, waste.allocated));
+        let mut holders = Vec::from_iter(holders.filter(|&(_, live)| live > 0));
+        holders.order_by_key(|&(_, live)| Reverse(live));
+        holders
+    }
+
+    /// How the segments of all regions were used. Foreign arenas do not tell, so it is `None` if
+    /// there were no others.
+    pub fn waste(&self) -> Option<Waste> {
+        let mut waste = Waste::default();
+        self.regions.values().for_each(|part| waste.merge(part));
+        (waste.segment_bytes() > waste.allocated).then_some(waste)
+    }
+
+    /// The same for the regions of each name, most segment bytes first. Formats 1 and 2 know it only
+    /// for several names together, under [`RegionKey::Other`].
+    pub fn waste_by_region(&self) -> Vec<(&RegionKey, Waste)> {
+        if self.extent == Extent::Family && self.regions.len() > 1 {
+            return Vec::from_iter(self.waste().map(|all| (&RegionKey::Other, all)));
+        }
+        let mut regions = Vec::from_iter(self.regions.iter().map(|(key, &waste)| (key, waste)));
+        regions.order_by_key(|(_, waste)| Reverse(waste.segment_bytes()));
+        regions
+    }
+}
+
+counts! {
+    /// Where the segment bytes of some regions had gone at the [`Peak`].
+    Waste {
+        /// Bytes handed out and not yet released.
+        allocated,
+        /// The part of [`allocated`](Self::allocated) in buffers that collections outgrew or dropped.
+        left_behind,
+        /// The ends of segments that were abandoned because a request did not fit.
+        tails,
+        /// Bytes still available in the regions' current segments.
+        free,
+        /// The segments' own bookkeeping.
+        headers,
+    }
+}
+
+impl Waste {
+    /// Bytes held from the provider: allocated, tails, free and headers together.
+    pub fn segment_bytes(&self) -> u64 {
+        sum([self.allocated, self.tails, self.free, self.headers])
+    }
 }

@@ -2,7 +2,6 @@
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
-use std::mem;
 use std::time::Duration;
 
 use super::{Distribution, Order, PERCENTILES, add, merge_maps};
@@ -59,8 +58,7 @@ pub fn statistics(entries: impl IntoIterator<Item = Statistic>) -> Statistics {
         if same {
             kept.value.merge(&next.value);
             // Any rule would do that ignores order and prefers some text to none.
-            kept.description =
-                mem::take(&mut kept.description).max(mem::take(&mut next.description));
+            kept.description = kept.description.as_str().max(&next.description).into();
         }
         same
     });
@@ -174,8 +172,7 @@ pub fn gauge(visits: u64, current: i64, range: Option<(i64, i64)>) -> StatisticV
 pub fn timer(calls: u64, wall: u64, self_wall: u64, cpu: Option<(u64, u64)>) -> StatisticValue {
     // While a recursive call is open, the calls inside it have self time but no wall time yet.
     let [wall, self_wall] = [wall, self_wall.min(wall)].map(Duration::from_nanos);
-    let (user, system) =
-        cpu.map(|it| (Duration::from_nanos(it.0), Duration::from_nanos(it.1))).unzip();
+    let [user, system] = [cpu.unzip().0, cpu.unzip().1].map(|it| it.map(Duration::from_nanos));
     StatisticValue::Timer { calls, wall, self_wall, user, system }
 }
 
@@ -219,31 +216,29 @@ impl StatisticValue {
     /// Adds a value of the same kind.
     fn merge(&mut self, other: &Self) {
         let sum = |a: Duration, b: Duration| Duration::from_nanos(nanos(a.saturating_add(b)));
+        use StatisticValue::*;
         match (self, other) {
-            (Self::Counter { hits }, Self::Counter { hits: more }) => add(hits, *more),
-            (
-                Self::Gauge { visits, current, range },
-                Self::Gauge { visits: v, current: c, range: r },
-            ) => {
+            (Counter { hits }, Counter { hits: more }) => add(hits, *more),
+            (Gauge { visits, current, range }, Gauge { visits: v, current: c, range: r }) => {
                 add(visits, *v);
                 // Saturating would depend on the order, since levels have either sign.
                 *current = current.wrapping_add(*c);
                 *range = range.iter().chain(r).copied().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
             }
-            (Self::Distribution(values), Self::Distribution(more)) => values.merge(more),
+            (Distribution(values), Distribution(more)) => values.merge(more),
             (
-                Self::Timer { calls, wall, self_wall, user, system },
-                &Self::Timer { calls: c, wall: w, self_wall: own, user: u, system: s },
+                Timer { calls, wall, self_wall, user, system },
+                &Timer { calls: c, wall: w, self_wall: own, user: u, system: s },
             ) => {
                 add(calls, c);
                 (*wall, *self_wall) = (sum(*wall, w), sum(*self_wall, own));
                 *user = user.zip(u).map(|(a, b)| sum(a, b));
                 *system = system.zip(s).map(|(a, b)| sum(a, b));
             }
-            (Self::Section { texts }, Self::Section { texts: more }) => {
+            (Section { texts }, Section { texts: more }) => {
                 merge_maps(texts, more, |times, more| add(times, *more))
             }
-            (this, _) => debug_assert!(*this == Self::Sum && *other == Self::Sum),
+            (this, _) => debug_assert!(*this == Sum && *other == Sum),
         }
     }
 }

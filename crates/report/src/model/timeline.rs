@@ -1,6 +1,8 @@
-//! Scopes and live bytes over time.
+//! Scopes and live bytes over time: as they were recorded, and as curves.
 
 use std::time::{Duration, SystemTime};
+
+use super::Memory;
 
 /// The timeline of one thread.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -126,4 +128,58 @@ impl<'a> Span<'a> {
     pub fn profile(&self) -> Option<Ends> {
         self.span.profile
     }
+}
+
+/// The live bytes from one moment on.
+#[derive(Clone, Copy, Debug)]
+pub struct Level<'a> {
+    /// Since 1970.
+    pub time: Duration,
+    pub live: u64,
+    /// On one thread, the scope that was running or, between top-level scopes, the latest.
+    pub span: Option<Span<'a>>,
+    /// What was read then: `began`, `highest` or `ended` of that scope, or the run's `peak`.
+    pub event: Option<&'static str>,
+}
+
+/// When a span of the track began and ended, since 1970.
+pub fn times(track: &Track, span: Span<'_>) -> (Duration, Duration) {
+    let start = Duration::from_micros(track.start_micros) + span.start();
+    (start, start + span.time())
+}
+
+/// The level at each entry and exit, and each scope's own peak, in order of time.
+///
+/// The moment of a peak is not recorded, so it goes midway between its neighbours.
+pub fn levels(track: &Track, memory: Memory) -> Vec<Level<'_>> {
+    // The scopes around the latest level, each with the highest level drawn inside it.
+    let mut open = Vec::<(Span<'_>, SpanBytes, u64)>::new();
+    let bytes = |it: Span<'_>| if memory == Memory::Heap { it.heap() } else { Some(it.regions()) };
+    let spans = track.spans().filter_map(|span| Some((span, bytes(span)?)));
+    let (mut levels, mut now, mut latest) = (Vec::new(), Duration::ZERO, Duration::ZERO);
+    let mut push = |time: Duration, live, span, event| {
+        now = now.max(time);
+        levels.push(Level { time: now, live, span: Some(span), event });
+        now
+    };
+
+    for next in spans.map(Some).chain([None]) {
+        let start = next.map_or(Duration::MAX, |(span, _)| times(track, span).0);
+        while let Some((span, bytes, highest)) = open.pop_if(|it| times(track, it.0).1 <= start) {
+            let (end, live) = (times(track, span).1, bytes.live_at_exit);
+            if bytes.most_live > highest.max(live) {
+                push((latest + end) / 2, bytes.most_live, span, Some("highest"));
+            }
+            latest = push(end, live, span, Some("ended"));
+            if let Some((around, _, highest)) = open.last_mut() {
+                *highest = live.max(bytes.most_live).max(*highest);
+                push(end, live, *around, None);
+            }
+        }
+        if let Some((span, bytes)) = next {
+            latest = push(start, bytes.live_at_entry, span, Some("began"));
+            open.push((span, bytes, bytes.live_at_entry));
+        }
+    }
+    levels
 }

@@ -101,7 +101,7 @@ impl Growth {
         let usable = classes.filter(|(class, cloud)| class.bytes > 0 && cloud.units > 0);
         let (classes, clouds): (Vec<_>, Vec<_>) =
             usable.filter(|(class, _)| class.bits > 0).rev().take(FITTED).unzip();
-        let line = Regression::through(&clouds, Cloud::y)?;
+        let line = Regression::through(&clouds)?;
         let margin = line.margin(&clouds);
 
         // Between small sizes n log n has a steep slope itself, so it is divided out.
@@ -169,13 +169,12 @@ impl Growth {
         }
         suspects.order_by_key(|&(index, unit)| (index, unit.bytes));
         for (index, unit) in suspects {
-            let least_factor = UNUSUAL_FACTOR.max((UNUSUAL_DEVIATIONS * deviation(&clouds)).exp2());
-            let is_far = |&predicted: &f64| is_far(unit.bytes as f64, predicted, least_factor);
-            match predict(&clouds, index, point(unit).x())
-                .filter(is_far)
-                .map(|it| it.max(1.0) as u64)
-            {
-                Some(predicted) => outliers.push(UnusualUnit { unit, predicted }),
+            // Few units pass the first test, and the second is far more work.
+            let is_far = |predicted, factor| is_far(unit.bytes as f64, predicted, factor);
+            let of_scatter = || (UNUSUAL_DEVIATIONS * deviation(&clouds)).exp2();
+            let predicted = predict(&clouds, index, point(unit).x());
+            match predicted.filter(|&it| is_far(it, UNUSUAL_FACTOR) && is_far(it, of_scatter())) {
+                Some(it) => outliers.push(UnusualUnit { unit, predicted: it.max(1.0) as u64 }),
                 None => clouds[index].add(point(unit)),
             }
         }
@@ -202,8 +201,7 @@ fn predict(clouds: &[Cloud], index: usize, x: f64) -> Option<f64> {
             peers.add(cloud);
         }
     }
-    let line = Regression::through(&below[..below.len().min(FITTED)], Cloud::y);
-    let slope = line.map_or(0.0, |line| line.slope);
+    let slope = Regression::through(&below[..below.len().min(FITTED)]).map_or(0.0, |it| it.slope);
     // A larger unit is allowed at least linear growth, and a smaller one at most linear savings.
     let slope = if x > peers.x() { slope.max(1.0) } else { slope.clamp(0.0, 1.0) };
     (peers.units >= FEWEST_PEERS).then(|| (peers.y() + slope * (x - peers.x())).exp2())
@@ -238,9 +236,9 @@ struct Regression {
 
 impl Regression {
     /// `None` if the clouds are too few or too close together.
-    fn through(clouds: &[Cloud], y_of: impl Fn(&Cloud) -> f64) -> Option<Self> {
+    fn through(clouds: &[Cloud]) -> Option<Self> {
         let has_slope = clouds.len() >= FEWEST && span(clouds) >= NARROWEST_SPAN.log2();
-        has_slope.then(|| Self::fitted(clouds, y_of))
+        has_slope.then(|| Self::fitted(clouds, Cloud::y))
     }
 
     fn fitted(clouds: &[Cloud], y_of: impl Fn(&Cloud) -> f64) -> Self {
@@ -261,11 +259,10 @@ impl Regression {
         let miss = |cloud: &Cloud| (cloud.y() - self.y - self.slope * (cloud.x() - self.x)).powi(2);
         let pull = |cloud: &Cloud| (weight(cloud) * (cloud.x() - self.x) / self.spread).powi(2);
         let freedom = sum(&|_, units| units) - 2.0;
-        let of_a_unit =
-            sum(&|cloud, units| cloud.scatter(self.slope) + units * miss(cloud)) / freedom;
-        let from_units = of_a_unit * sum(&|cloud, units| pull(cloud) / units);
-        let from_classes =
-            sum(&|cloud, _| weight(cloud) * miss(cloud)) / (clouds.len() - 2) as f64 / self.spread;
+        let scatter = sum(&|cloud, units| cloud.scatter(self.slope) + units * miss(cloud));
+        let from_units = scatter / freedom * sum(&|cloud, units| pull(cloud) / units);
+        let misses = sum(&|cloud, _| weight(cloud) * miss(cloud));
+        let from_classes = misses / (clouds.len() - 2) as f64 / self.spread;
         // This is close to Student's t, which allows for a variance that few units have shown.
         let t = 1.96 + 2.4 / freedom + 8.0 / freedom.powi(3);
         t * from_units.max(from_classes).sqrt()
@@ -282,7 +279,7 @@ struct Cloud {
 impl Cloud {
     fn add(&mut self, other: Self) {
         self.units = self.units.saturating_add(other.units);
-        self.sums = self.sums.zip(other.sums, u64::saturating_add);
+        self.sums.merge(&other.sums);
     }
 
     fn remove(&mut self, other: Self) {

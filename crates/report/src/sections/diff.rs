@@ -22,59 +22,50 @@ impl fmt::Display for Diff<'_> {
 pub fn diff_tables(diff: &Diff<'_>, breaches: &[Breach<'_>], limit: Option<usize>) -> Vec<Table> {
     let (warnings, total) = (diff_warnings(diff), diff.change(WHOLE));
     let mut tables = Vec::from_iter((!warnings.is_empty()).then(|| paragraph(warnings)));
-    let failed =
-        breaches.iter().flat_map(|it| it.figures().iter().map(|&of| (it.change().index, of)));
-    let (failed, mut figures) = (HashSet::from_iter(failed), diff.compared().to_vec());
+    let mut figures = diff.compared().to_vec();
     figures.retain(|&figure| figure == Figure::Peak || total.amounts(figure).is_some());
     if diff.seeks_leaks() {
         // The other figures of a running process grow whether or not it leaks.
         figures.order_by_key(|&figure| figure != Figure::HeldAtEnd);
-        tables.extend(leaks(diff));
+        tables.extend(lines(diff));
     } else if total.furthest(&[Figure::Resident]).abs() > 2 * total.rise(Figure::Peak).abs() {
         // The counted bytes may even have moved the other way.
         figures.order_by_key(|&figure| (figure != Figure::Resident, figure != Figure::Peak));
     }
     // Two figures fill the page's width, or one with its noise.
     let by_pass = figures.chunks(if diff.has_repeats() { 1 } else { 2 }).enumerate();
-    tables.extend(by_pass.filter_map(|(at, of)| passes(diff, of, at == 0, &failed, limit)));
-    if let Some(Sides { old: old @ 1.., new }) =
-        total.amounts(Figure::Resident).filter(|_| diff.has_total())
-    {
+    tables.extend(by_pass.filter_map(|(at, of)| passes(diff, of, at == 0, breaches, limit)));
+    if let Some(Sides { old: old @ 1.., new }) = diff.total().and(total.amounts(Figure::Resident)) {
         let [old, new, noise] = [old, new, total.noise(Figure::Resident)].map(|it| size(it as u64));
-        let text = format!(
-            "Resident memory peaked at {new}, and at {old} before. A change of {noise} may be chance."
-        );
-        tables.push(paragraph([text]));
+        let peaks = format!("Resident memory peaked at {new}, and at {old} before.");
+        tables.push(paragraph([format!("{peaks} A change of {noise} may be chance.")]));
     }
     let mut exponents = Table::new("growth", ["exponent", "before", ""]);
     for (change, Sides { old, new }) in diff.exponent_changes() {
         let (role, verb) = if new > old { (Role::Grew, "rose") } else { (Role::Shrank, "fell") };
         exponents.push(role, 0, &change.label(), [&exponent(new), &exponent(old), verb]);
     }
-    tables.extend(
-        exponents.if_any().into_iter().chain((!diff.seeks_leaks()).then(|| lines(diff)).flatten()),
-    );
+    tables.extend(exponents.if_any());
+    tables.extend((!diff.seeks_leaks()).then(|| lines(diff)).flatten());
     tables
 }
-
-/// The figures over a limit, by the index of their change.
-type Failed = HashSet<(usize, Figure)>;
 
 /// The passes that changed in some figures. Only the first table is there if none did.
 fn passes(
     diff: &Diff<'_>,
     figures: &[Figure],
     is_first: bool,
-    failed: &Failed,
+    breaches: &[Breach<'_>],
     limit: Option<usize>,
 ) -> Option<Table> {
-    let fails =
-        |change: &Change<'_>| figures.iter().any(|&it| failed.contains(&(change.index, it)));
+    let failed = breaches.iter().filter(|it| figures.iter().any(|of| it.figures().contains(of)));
+    let failed = HashSet::<_>::from_iter(failed.map(|it| it.change().index));
+    let fails = |change: &Change<'_>| failed.contains(&change.index);
     let came_or_went = |change: &Change<'_>| diff.entries[change.index].came_or_went();
     let mut rows = Vec::from_iter(diff.changes().iter().filter(|change| !change.is_total()));
     let has_any = !rows.is_empty();
     rows.retain(|change| change.furthest(figures) != 0 || is_first && came_or_went(change));
-    let (total, has_noise) = (diff.has_total().then(|| diff.change(WHOLE)), diff.has_repeats());
+    let (total, has_noise) = (diff.total(), diff.has_repeats());
     let varies =
         |it: &Change<'_>| it.furthest(figures) != 0 || has_noise && it.noise(figures[0]) > 0;
     if !is_first && rows.is_empty() && !total.as_ref().is_some_and(varies) {
@@ -108,39 +99,32 @@ fn passes(
     Some(table.with(is_first.then_some(note)).first(limit, rows.len(), "changes"))
 }
 
-/// `None` unless both reports have sites, and they differ.
+/// `None` unless both reports have sites. For two reports of one run, it lists what leaks.
 fn lines(diff: &Diff<'_>) -> Option<Table> {
-    let (figures, lines) = (diff.line_figures(), diff.lines()?);
-    let headings = figures.iter().flat_map(|it| [it.name(), "change"]);
-    let mut table = Table::new(&title("line", diff), headings.chain([""]));
+    let (figures, lines, leaks) = (diff.line_figures(), diff.lines()?, diff.seeks_leaks());
+    let unit = if diff.sampling()?.interval == 1 { "bytes" } else { "estimated bytes" };
+    let figures = if leaks { &[Figure::HeldAtEnd][..] } else { &figures };
+    let headings = figures.iter().flat_map(|it| [it.name(), "change"]).chain([""]);
+    let of_leaks = ["held at end", "change", "allocated meanwhile", "kept"];
+    let mut table = match leaks {
+        true => Table::stacked(&format!("newly held by line ({unit})"), &of_leaks),
+        false => Table::new(&format!("line ({unit})"), headings),
+    };
     for line in lines.iter().take(LINES) {
-        let (role, verb) = direction(line.furthest(&figures));
+        let (role, verb) = direction(line.furthest(figures));
+        let (meanwhile, kept) = (line.allocated_meanwhile().bytes, 100.0 * line.kept_share());
+        let last = leaks.then(|| vec![meanwhile.to_string(), format!("{kept:.1}%")]);
         let cells = figures.iter().flat_map(|&it| cells(line.amounts(it)).into_iter().take(2));
-        table.push(role, 0, &line.site.to_string(), cells.chain([verb.into()]));
-    }
-    table.first(LINES, lines.len(), "lines").if_any()
-}
-
-/// For two reports of one run. `None` unless they have sites.
-fn leaks(diff: &Diff<'_>) -> Option<Table> {
-    let (headings, lines) =
-        (["held at end", "change", "allocated meanwhile", "kept"], diff.lines()?);
-    let mut table = Table::stacked(&title("newly held by line", diff), &headings);
-    for line in lines.iter().take(LINES) {
-        let [held, change, _] = cells(line.amounts(Figure::HeldAtEnd));
-        let meanwhile = line.allocated_meanwhile().bytes.to_string();
-        let kept = format!("{:.1}%", 100.0 * line.kept_share());
-        table.push(Role::Grew, 0, &line.site.to_string(), [held, change, meanwhile, kept]);
+        table.push(role, 0, &line.site.to_string(), cells.chain(last.unwrap_or(vec![verb.into()])));
     }
     let order = "These are two reports of one run. A line comes first if it holds much more than before, \
                  and has kept much of what it allocated meanwhile.";
     let none = paragraph(["no line holds more than before, beyond the noise of sampling"]);
-    Some(table.first(LINES, lines.len(), "lines").with([order]).if_any().unwrap_or(none))
-}
-
-fn title(name: &str, diff: &Diff<'_>) -> String {
-    let is_exact = diff.sampling().is_some_and(|it| it.interval == 1);
-    format!("{name} ({})", if is_exact { "bytes" } else { "estimated bytes" })
+    table
+        .first(LINES, lines.len(), "lines")
+        .with_if(leaks, order)
+        .if_any()
+        .or(leaks.then_some(none))
 }
 
 fn direction(rise: i128) -> (Role, &'static str) {

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use super::Table;
-use crate::analysis::{
-    Level, kb, lacks_heap, last_request, levels, millis, peak_note, profile_levels, share,
+use super::{Lack, Table, require};
+use crate::analysis::{kb, lacks_heap, last_request, millis, peak_note, share};
+use crate::model::{
+    Extent, Level, Memory, Peak, Report, Run, ThreadFigures, Track, Waste, levels, profile_levels,
+    run, sum,
 };
-use crate::model::{Extent, Memory, Peak, Report, ThreadFigures, Track, Waste, run, sum};
 
 /// The levels of the whole run. Each kind of memory had its most at a moment of its own.
 pub(super) fn whole(report: &Report, peak: &Peak) -> Table {
@@ -44,9 +45,9 @@ pub(super) fn whole(report: &Report, peak: &Peak) -> Table {
     table.with(last_request(peak)).with(peak_note(report))
 }
 
-pub(super) fn waste(peak: &Peak) -> Result<Table, &'static str> {
-    let all =
-        peak.waste().ok_or("no waste is known: no region's segments were seen at the peak")?;
+pub(super) fn waste(peak: &Peak) -> Result<Table, Lack> {
+    let lack = "no waste is known: no region's segments were seen at the peak";
+    let all = peak.waste().ok_or(lack)?;
     let cells = |of: Waste| {
         let bytes =
             [of.segment_bytes(), of.allocated, of.left_behind, of.tails, of.free, of.headers];
@@ -61,8 +62,9 @@ pub(super) fn waste(peak: &Peak) -> Result<Table, &'static str> {
     Ok(table.total(cells(all)).with([terms]))
 }
 
-pub(super) fn threads(report: &Report) -> Table {
-    let (threads, mut total) = (run(report).threads_by_name(), ThreadFigures::default());
+pub(super) fn threads(run: &Run) -> Result<Table, Lack> {
+    require(!run.by_thread.is_empty(), "no bytes were recorded by thread")?;
+    let (threads, mut total) = (run.threads_by_name(), ThreadFigures::default());
     threads.iter().for_each(|(_, of)| total.merge(of));
     let cells = |ThreadFigures { allocated, held }| {
         let shares = (share(held.at_peak, total.held.at_peak), share(allocated, total.allocated));
@@ -71,14 +73,15 @@ pub(super) fn threads(report: &Report) -> Table {
     let headings = ["held at peak", "share", "held at end", "allocated", "share"];
     let mut table = Table::stacked("thread (kB)", &headings);
     threads.into_iter().for_each(|(name, of)| table.row(0, name, cells(of)));
-    table.total(cells(total))
+    Ok(table.total(cells(total)))
 }
 
 const STEPS: usize = 50;
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 /// Live bytes over the run. The heap and regions peak at different moments, so each has a line of its own.
-pub(super) fn timeline(report: &Report) -> Table {
+pub(super) fn timeline(report: &Report) -> Result<Table, Lack> {
+    require(!report.tracks().is_empty(), "no timeline was kept: record with REGIONSCOPE=timeline")?;
     let (tracks, whole) = (report.tracks().iter().zip(1u64..), profile_levels(report));
     let most = |levels: &[Level<'_>]| levels.iter().map(|level| level.live).max().unwrap_or(0);
     let has_heap = |track: &Track| track.spans().any(|span| span.heap().is_some());
@@ -87,13 +90,12 @@ pub(super) fn timeline(report: &Report) -> Table {
         curves.push(("all together".into(), String::new(), first.time, whole));
     }
     for (track, number) in tracks.clone() {
+        let (scopes, start) = (track.spans.len(), Duration::from_micros(track.start_micros));
         for memory in [Memory::Heap, Memory::Regions] {
-            let (levels, start) =
-                (levels(track, memory), Duration::from_micros(track.start_micros));
-            let name =
-                if has_kinds { format!("{number} {}", memory.name()) } else { number.to_string() };
+            let levels = levels(track, memory);
+            let kind = if has_kinds { format!(" {}", memory.name()) } else { String::new() };
             if (memory == Memory::Heap) == has_heap(track) || most(&levels) > 0 {
-                curves.push((name, track.spans().len().to_string(), start, levels));
+                curves.push((format!("{number}{kind}"), scopes.to_string(), start, levels));
             }
         }
     }
@@ -108,14 +110,9 @@ pub(super) fn timeline(report: &Report) -> Table {
             levels.partition_point(|it| step > 0 && (it.time - start).as_nanos() <= end).max(1)
         };
         let steps = (0..STEPS).filter_map(|step| levels.get(until(step) - 1..until(step + 1)));
-        let chart =
-            steps.map(|it| BARS[(most(it) as f64 / highest * 7.0).round() as usize]).collect();
-        table.row(0, name, [scopes, millis(time), kb(most(&levels)), chart]);
+        let bar = |levels| BARS[(most(levels) as f64 / highest * 7.0).round() as usize];
+        table.row(0, name, [scopes, millis(time), kb(most(&levels)), steps.map(bar).collect()]);
     }
-    let full = tracks.filter(|(track, _)| track.dropped > 0);
-    table.with(
-        full.map(|(it, at)| {
-            format!("track {at} was full and left out {} later scopes", it.dropped)
-        }),
-    )
+    let note = |(at, lost)| format!("track {at} was full and left out {lost} later scopes");
+    Ok(table.with(tracks.map(|(track, at)| (at, track.dropped)).filter(|it| it.1 > 0).map(note)))
 }

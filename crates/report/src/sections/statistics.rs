@@ -7,11 +7,10 @@ use std::time::Duration;
 use super::{Printout, Table};
 use crate::analysis::{millis, share};
 use crate::model::{
-    Distribution, Escaped, Statistic, StatisticValue, Statistics, exact_figures, kind, nanos,
-    prose, sum,
+    Distribution, Escaped, Statistic, StatisticValue, Statistics, exact_figures, kind, prose, sum,
 };
 
-/// A kind, its headings, and the one that sums add up.
+/// A kind, its headings, and the one that sums add up, which has the same place among its exact figures.
 const KINDS: [(&str, &[&str], usize); 4] = [
     ("counter", &["hits"], 0),
     ("gauge", &["visits", "current", "min", "max", "per visit"], 1),
@@ -43,7 +42,8 @@ fn of_kind(statistics: &Statistics, (name, headings, summed): (&str, &[&str], us
     for (at, &statistic) in all.iter().enumerate() {
         let members =
             all[at + 1..].iter().take_while(|it| is_sum(statistic) && holds(statistic, it));
-        let amounts = members.chain([&statistic]).filter_map(|it| amount(&it.value));
+        let amount = |it: &&Statistic| Some(exact_figures(&it.value).get(summed)?.1);
+        let amounts = members.chain([&statistic]).filter_map(amount);
         let Some(amount) = amounts.reduce(|a, b| a + b) else { continue };
         let mut cells = cells(&statistic.value);
         cells.resize(headings.len(), String::new());
@@ -68,26 +68,13 @@ fn holds(sum: &Statistic, member: &Statistic) -> bool {
     member.name.strip_prefix(&sum.name).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
-/// What a value adds to a sum.
-fn amount(value: &StatisticValue) -> Option<i128> {
-    match value {
-        StatisticValue::Counter { hits } => Some((*hits).into()),
-        StatisticValue::Gauge { current, .. } => Some((*current).into()),
-        StatisticValue::Distribution(values) => Some(values.sum().into()),
-        StatisticValue::Timer { self_wall, .. } => Some(nanos(*self_wall).into()),
-        StatisticValue::Section { .. } | StatisticValue::Sum => None,
-    }
-}
-
 /// The figures under the headings of [`KINDS`]. Those that do not exist are left off the end.
 fn cells(value: &StatisticValue) -> Vec<String> {
-    let mut cells = Vec::from_iter(exact_figures(value).into_iter().map(|(name, figure)| {
-        if name.ends_with("nanos") {
-            millis(Duration::from_nanos(figure as u64))
-        } else {
-            figure.to_string()
-        }
-    }));
+    let show = |(name, figure): (&str, i128)| match name.ends_with("nanos") {
+        true => millis(Duration::from_nanos(figure as u64)),
+        false => figure.to_string(),
+    };
+    let mut cells = Vec::from_iter(exact_figures(value).into_iter().map(show));
     match *value {
         StatisticValue::Gauge { visits: visits @ 1.., current, .. } => {
             cells.push(format!("{:.1}", current as f64 / visits as f64));

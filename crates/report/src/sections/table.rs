@@ -75,8 +75,7 @@ impl Table {
     }
 
     pub(crate) fn push(&mut self, role: Role, depth: usize, name: &str, figures: impl Cells) {
-        let text =
-            figures.into_iter().fold(name.to_owned(), |text, it| text + "\t" + &it.to_string());
+        let text = figures.into_iter().fold(name.into(), |all: String, it| format!("{all}\t{it}"));
         self.lines.push(Line { depth: depth as u32, role, cells: text.as_str().into() });
     }
 
@@ -95,11 +94,13 @@ impl Table {
         self
     }
 
+    pub(crate) fn with_if(self, applies: bool, note: impl fmt::Display) -> Self {
+        self.with(applies.then_some(note))
+    }
+
     /// Says so if the table has only the first `most` of `count` things.
     pub(crate) fn first(self, most: usize, count: usize, things: &str) -> Self {
-        self.with(
-            (count > most).then(|| format!("The first {most} of {count} {things} are shown.")),
-        )
+        self.with_if(count > most, format!("The first {most} of {count} {things} are shown."))
     }
 
     /// It, if it has more than headings.
@@ -141,17 +142,18 @@ impl fmt::Display for Table {
             if line.role == Role::Total {
                 writeln!(f, "{}", "-".repeat(names + figures))?;
             }
-            let (indent, mut name) =
-                (indent(line.depth as usize, line.name().width(), names), line.name());
+            let (mut name, depth) = (line.name(), line.depth as usize);
+            // Two spaces a level, or the level in figures once spaces would crowd the name out.
+            let indent = match 2 * depth + name.width().min(NARROWEST_NAME / 2) <= names {
+                true => "  ".repeat(depth),
+                false => format!("{:>1$}", format!("<{depth}> "), names - NARROWEST_NAME / 2),
+            };
             let room = names - indent.len();
             // A long name fills lines of its own, until the rest fits beside the figures.
             while !split_at_width(name, room).1.is_empty() {
                 let (piece, rest) = split_at_width(name, PAGE - indent.len() - 1);
-                paint(
-                    f,
-                    line.role,
-                    &format!("{indent}{piece}{}", if rest.is_empty() { "" } else { "\\" }),
-                )?;
+                let cut = if rest.is_empty() { "" } else { "\\" };
+                paint(f, line.role, &format!("{indent}{piece}{cut}"))?;
                 name = rest;
             }
             let mut text = indent + name + &" ".repeat(room.saturating_sub(name.width()));
@@ -162,9 +164,8 @@ impl fmt::Display for Table {
                 paint(f, line.role, text.trim_end())?;
             }
         }
-        self.notes
-            .iter()
-            .try_for_each(|it| if self.is_verbatim { writeln!(f, "{it}") } else { wrap(f, it) })
+        let note = |it: &String| if self.is_verbatim { writeln!(f, "{it}") } else { wrap(f, it) };
+        self.notes.iter().try_for_each(note)
     }
 }
 
@@ -195,14 +196,6 @@ fn wrap(f: &mut fmt::Formatter<'_>, mut text: &str) -> fmt::Result {
         (text, indent) = (rest, hanging);
     }
     Ok(())
-}
-
-/// Two spaces a level, or the level in figures once spaces would crowd the name out.
-fn indent(depth: usize, name: usize, room: usize) -> String {
-    if 2 * depth + name.min(NARROWEST_NAME / 2) <= room {
-        return "  ".repeat(depth);
-    }
-    format!("{:>1$}", format!("<{depth}> "), room - NARROWEST_NAME / 2)
 }
 
 /// Splits `text` after as many characters as fit in `width` columns.

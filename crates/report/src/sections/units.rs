@@ -1,10 +1,10 @@
 //! The tables of units: bytes per call, the units behind the largest calls, and how bytes grow with size.
 
-use super::{Role, Rows, Table};
-use crate::analysis::{View, exponent, kb};
+use super::{Lack, Role, Sections, Table, require};
+use crate::analysis::{exponent, kb};
 use crate::model::{
-    Distribution, Escaped, Mark, Memory, NESTED, PERCENTILES, Report, Row, RowKind, label, paths,
-    spreads, sum, unusual_units,
+    Distribution, Escaped, Fit, Mark, Memory, PERCENTILES, RowKind, label, spreads, sum,
+    unusual_units,
 };
 
 /// How many units each pass shows.
@@ -13,92 +13,89 @@ const WORST: usize = 3;
 const UNUSUAL: usize = 20;
 const PARTS: u64 = 10_000;
 
-/// Each of the worst units has its own largest line under it, if that is known.
-pub(super) fn units(report: &Report, view: &View, mut rows: Vec<(usize, &Row)>) -> Vec<Table> {
-    // Format 2 has no figures for a call's two kinds of memory together, but has them for each.
-    let has_kinds = report.all_rows().any(|row| !row.figures.by_kind.is_empty());
-    let kinds = [("", None), ("heap ", Some(Memory::Heap)), ("region ", Some(Memory::Regions))];
-    rows.retain(|(_, row)| row.kind() != RowKind::Outside);
-    let tables =
-        kinds.into_iter().filter(|it| has_kinds || it.1.is_none()).flat_map(|(kind, memory)| {
-            let headings = ["calls"].into_iter().chain(PERCENTILES.map(|(name, _)| name));
-            let mut calls = Table::new(&format!("{kind}bytes per call"), headings);
-            let mut worst = Table::new("worst units", [format!("{kind}bytes")]);
-            for ((path, row), &(depth, _)) in paths(rows.iter().copied(), NESTED).zip(&rows) {
-                let (spread, units) =
-                    spreads(row).find(|it| it.0 == memory).map(|it| (it.1, it.2)).unzip();
-                let spread = spread
-                    .filter(|it| it.count() > 0)
-                    .into_iter()
-                    .flat_map(Distribution::percentiles);
-                calls.row(depth, label(row), [row.calls()].into_iter().chain(spread));
-                for (at, (unit, bytes)) in units.into_iter().flatten().take(WORST).enumerate() {
-                    if at == 0 {
-                        worst.row(0, &path, [""]);
-                    }
-                    worst.row(1, Escaped(unit), [bytes]);
-                    if let Some((line, _)) = view.look_through.line_of_unit(&row.figures, unit) {
-                        worst.row(2, format!("its largest line: {line}"), [""]);
-                    }
+impl Sections<'_> {
+    pub(super) fn units(&self) -> Vec<Table> {
+        let mut tables = self.calls("bytes", None);
+        // Format 2 has no figures for a call's two kinds of memory together, but has them for each.
+        if self.report.all_rows().any(|row| !row.figures.by_kind.is_empty()) {
+            tables.extend(self.calls("heap bytes", Some(Memory::Heap)));
+            tables.extend(self.calls("region bytes", Some(Memory::Regions)));
+        }
+        tables
+    }
+
+    /// Each of the worst units has its own largest line under it, if that is known.
+    fn calls(&self, bytes: &str, memory: Option<Memory>) -> Vec<Table> {
+        let headings = ["calls"].into_iter().chain(PERCENTILES.map(|(name, _)| name));
+        let mut calls = Table::new(&format!("{bytes} per call"), headings);
+        let (mut worst, rows) = (Table::new("worst units", [bytes]), self.paths().zip(self.rows()));
+        let empty = Distribution::default();
+        let none = || (None, &empty, Vec::new());
+        for ((path, _), (depth, row)) in rows.filter(|it| it.0.1.kind() != RowKind::Outside) {
+            let (_, spread, units) = spreads(row).find(|it| it.0 == memory).unwrap_or(none());
+            let percentiles = spread.percentiles().into_iter().filter(|_| spread.count() > 0);
+            calls.row(depth, label(row), [row.calls()].into_iter().chain(percentiles));
+            if !units.is_empty() {
+                worst.row(0, &path, [""]);
+            }
+            for (unit, bytes) in units.into_iter().take(WORST) {
+                worst.row(1, Escaped(unit), [bytes]);
+                if let Some((line, _)) = row.line_of_unit(unit, &self.view.look_through) {
+                    worst.row(2, format!("its largest line: {line}"), [""]);
                 }
             }
-            [Some(calls), worst.if_any()]
-        });
-    tables.flatten().collect()
-}
-
-pub(super) fn growth(report: &Report, rows: Rows<'_>) -> Result<Vec<Table>, &'static str> {
-    let tables = Vec::from_iter(
-        [exponents(rows), unusual(report, rows)].into_iter().flat_map(Table::if_any),
-    );
-    let lack =
-        "no pass shown has an exponent: that takes units in three power-of-two classes of size";
-    if tables.is_empty() { Err(lack) } else { Ok(tables) }
-}
-
-/// Each pass that has a fit, and under it the unit that shows it best.
-fn exponents(rows: Rows<'_>) -> Table {
-    let headings = ["units", "exponent", "margin", "marks", "size", "kB", "kB at 10x size"];
-    let (mut table, mut steep, mut poor) = (Table::new("growth", headings), None, None);
-    for (path, row) in paths(rows.iter().copied(), NESTED) {
-        let Some(fit) = row.figures.growth.fit() else { continue };
-        let units = sum(row.figures.growth.classes.iter().map(|class| class.units)).to_string();
-        if !fit.is_good() {
-            poor = Some(
-                "unclear: its units are too few, or too far from any one line, to give an exponent",
-            );
-            table.row(0, &path, [&units, "unclear"]);
-            continue;
         }
-        let mark = row.own_steep_fit().map(|_| Mark::Superlinear);
-        steep = steep.or(mark);
-        let cells = [
-            units,
-            exponent(fit.exponent),
-            exponent(fit.margin),
-            mark.iter().map(|it| it.letter()).collect(),
-        ];
-        table.push(mark.map_or(Role::Plain, |_| Role::Grew), 0, &path, cells);
-        let (size, bytes, tenfold) =
-            (fit.worst.size.to_string(), kb(fit.worst.bytes), kb(fit.tenfold()));
-        table.row(1, Escaped(&fit.worst.name), ["", "", "", "", &size, &bytes, &tenfold]);
+        [calls].into_iter().chain(worst.if_any()).collect()
     }
-    table.with(steep.map(|mark| format!("{}: {mark}", mark.letter()))).with(poor)
-}
 
-/// The unusual units that cost most, each under its pass.
-fn unusual(report: &Report, rows: Rows<'_>) -> Table {
-    let found =
-        unusual_units(paths(rows.iter().copied(), NESTED), report.total_row().allocated() / PARTS);
-    let mut table = Table::new("unusual units", ["size", "kB", "predicted kB", "factor"]);
-    let mut above = None;
-    for (path, unit) in found.iter().take(UNUSUAL) {
-        if above.replace(path) != Some(path) {
-            table.row(0, path, [""; 0]);
-        }
-        let factor = format!("{:.0}x", unit.factor());
-        let cells = [unit.size().to_string(), kb(unit.bytes()), kb(unit.predicted()), factor];
-        table.push(Role::Grew, 1, &Escaped(unit.name()).to_string(), cells);
+    pub(super) fn growth(&self) -> Result<Vec<Table>, Lack> {
+        let has_sizes = self.report.all_rows().any(|row| !row.figures.growth.is_empty());
+        require(has_sizes, "no unit had a size: give it with regionscope::unit(name, size)")?;
+        let tables = [self.exponents(), self.unusual()].into_iter().filter_map(Table::if_any);
+        let lack =
+            "no pass shown has an exponent: that takes units in three power-of-two classes of size";
+        Some(Vec::from_iter(tables)).filter(|tables| !tables.is_empty()).ok_or(lack)
     }
-    table.first(UNUSUAL, found.len(), "units")
+
+    /// Each pass that has a fit, and under it the unit that shows it best.
+    fn exponents(&self) -> Table {
+        let headings = ["units", "exponent", "margin", "marks", "size", "kB", "kB at 10x size"];
+        let mark = Mark::Superlinear.letter().to_string();
+        let mut table = Table::new("growth", headings);
+        let (mut any_steep, mut any_poor) = (false, false);
+        for (path, row) in self.paths() {
+            let Some(fit @ Fit { worst, .. }) = row.figures.growth.fit() else { continue };
+            let units = sum(row.figures.growth.classes.iter().map(|it| it.units)).to_string();
+            let is_steep = row.own_steep_fit().is_some();
+            (any_steep, any_poor) = (any_steep || is_steep, any_poor || !fit.is_good());
+            if !fit.is_good() {
+                table.row(0, &path, [&units, "unclear"]);
+                continue;
+            }
+            let (role, mark) = if is_steep { (Role::Grew, &*mark) } else { (Role::Plain, "") };
+            let [power, margin] = [fit.exponent, fit.margin].map(exponent);
+            table.push(role, 0, &path, [&units, &power, &margin, mark]);
+            let [took, tenfold] = [worst.bytes, fit.tenfold()].map(kb);
+            let cells = ["", "", "", "", &worst.size.to_string(), &took, &tenfold];
+            table.row(1, Escaped(&worst.name), cells);
+        }
+        let poor =
+            "unclear: its units are too few, or too far from any one line, to give an exponent";
+        table.with_if(any_steep, format!("{mark}: {}", Mark::Superlinear)).with_if(any_poor, poor)
+    }
+
+    /// The unusual units that cost most, each under its pass.
+    fn unusual(&self) -> Table {
+        let found = unusual_units(self.paths(), self.total.allocated() / PARTS);
+        let mut table = Table::new("unusual units", ["size", "kB", "predicted kB", "factor"]);
+        for same in found[..found.len().min(UNUSUAL)].chunk_by(|a, b| a.0 == b.0) {
+            table.row(0, &same[0].0, [""; 0]);
+            for (_, unit) in same {
+                let (size, factor) = (unit.size().to_string(), format!("{:.0}x", unit.factor()));
+                let cells = [size, kb(unit.bytes()), kb(unit.predicted()), factor];
+                table.push(Role::Grew, 1, &Escaped(unit.name()).to_string(), cells);
+            }
+        }
+        table.first(UNUSUAL, found.len(), "units")
+    }
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::{Item, Summary, Topic, largest};
 use crate::analysis::{Part, Sentence, count, lacks_heap, line_tables_hint, share, size};
-use crate::model::{Order, RegionKey, Row, RowKind, Site, Waste, run, sum};
+use crate::model::{Blocks, Order, RegionKey, Row, RowKind, Site, Waste, run, sum};
 
 /// The largest mean size of blocks whose cost lies in asking for them, not in filling them.
 const SMALL_BLOCK: u64 = 1024;
@@ -32,38 +32,36 @@ impl Summary<'_> {
         let Some(requests) = total.heap().and_then(|heap| heap.requests()) else { return };
         // A region frees nothing until it is reset, so it must not be given what would raise the peak much.
         for fits in [true, false] {
-            let lines = self.lines_by_row.iter().filter(|(row, line)| {
-                let is_small =
-                    line.figures.temporary.bytes / SMALL_BLOCK <= line.figures.temporary.count;
+            let lines = self.lines_by_row.iter().filter_map(|it @ (row, line)| {
+                let Blocks { bytes, count } = line.figures.temporary;
                 let is_named = row.kind() == RowKind::Pass && line.frame().is_some();
-                is_small && is_named && fits == (in_largest_call(row, line) <= total.peak() / 4)
+                let is_alike = fits == (in_largest_call(row, line) <= total.peak() / 4);
+                (bytes / SMALL_BLOCK <= count && is_named && is_alike).then_some((it, count))
             });
-            let lines =
-                largest(lines.map(|it| (it, it.1.figures.temporary.count)), requests, SHOWN);
+            let lines = largest(lines, requests, SHOWN);
             let saved = sum(lines.iter().map(|&(_, count)| count)).min(requests);
             let kept = size(sum(lines.iter().map(|((row, line), _)| in_largest_call(row, line))));
             let remedy = match fits {
-                true => format!(
-                    "Put them in a region that is reset after each call, which would hold about {kept} at most."
-                ),
-                false => format!(
-                    "One call makes about {kept} of them, so reuse a buffer, or use a region that is reset inside the loop."
-                ),
+                true => {
+                    "Put them in a region that is reset after each call, which would hold about @ at most."
+                }
+                false => {
+                    "One call makes about @ of them, so reuse a buffer, or use a region that is reset inside the loop."
+                }
             };
-            let saving = format!(
-                "about {} requests ({} of the heap's)",
-                count(saved),
-                share(saved, requests)
-            );
-            let text = format!(
-                "Many small heap blocks die with their pass. {remedy} That would save {saving} at:"
-            );
+            let (remedy, part) = (remedy.replace('@', &kept), share(saved, requests));
+            let saving = format!("about {} requests ({part} of the heap's)", count(saved));
+            let text = "Many small heap blocks die with their pass.";
             let items = Vec::from_iter(lines.into_iter().map(|((row, line), count)| {
                 let item = self.item(Some(row), Some(line), count, requests);
                 Item { bytes: line.figures.temporary.bytes, requests: Some(item.bytes), ..item }
             }));
             if saved >= FEWEST_REQUESTS.max(requests / PARTS) {
-                self.list(Topic::Advice, text, items);
+                self.list(
+                    Topic::Advice,
+                    format!("{text} {remedy} That would save {saving} at:"),
+                    items,
+                );
             }
         }
     }
@@ -79,8 +77,8 @@ impl Summary<'_> {
         regions.retain(|(key, of)| **key != RegionKey::Other && is_much(of));
         regions.order_by_key(|(_, of)| Reverse(of.left_behind));
         for (key, of) in regions.iter().take(SHOWN) {
-            let ([held, left], part) =
-                ([of.allocated, of.left_behind].map(size), share(of.left_behind, of.allocated));
+            let [held, left] = [of.allocated, of.left_behind].map(size);
+            let part = share(of.left_behind, of.allocated);
             let text = format!(
                 "held {held}, and {part} of that was buffers that collections outgrew or dropped. Reserve \
                  their capacity first, or build them in a scratch region and copy them over, to save up to {left}."

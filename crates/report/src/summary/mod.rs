@@ -3,13 +3,15 @@
 mod advice;
 mod holders;
 mod resident;
-mod units;
 
 use std::cmp::Reverse;
 use std::ptr;
 
 use crate::analysis::{Sentence, Sort, View, notices};
-use crate::model::{Frame, LookThrough, Order, Report, Row, RowPath, Site, SiteFigures, stacks_of};
+use crate::model::{
+    Frame, LookThrough, Order, Report, Row, RowPath, Site, SiteFigures, owned_path, stacks_of,
+    trails,
+};
 
 pub(crate) use self::resident::differs_much;
 
@@ -68,11 +70,8 @@ pub fn findings(report: &Report, view: &View) -> Vec<Finding> {
     let mut summary = Summary { report, look_through, lines, lines_by_row, found: Vec::new() };
     summary.say(Topic::Notice, notices(report));
     if report.rows().is_empty() {
-        let ending = if report.is_cut_short() {
-            ", since the run ended before it had saved any."
-        } else {
-            ". Was profiling off?"
-        };
+        let early = ", since the run ended before it had saved any.";
+        let ending = if report.is_cut_short() { early } else { ". Was profiling off?" };
         summary.say(Topic::Peak, [format!("The report has no rows{ending}")]);
         return summary.found;
     }
@@ -116,11 +115,11 @@ impl<'a> Summary<'a> {
 
     /// So many of the largest passes, and then of the largest lines, with their shares of `whole`.
     fn items(&self, figure: Sort, whole: u64, passes: usize, lines: usize) -> Vec<Item> {
-        let rows =
-            self.rows(|row| figure.of_self(row), whole, passes).into_iter().map(|(row, bytes)| {
-                let adopted = row.figures.self_adopted as f64 / row.self_allocated().max(1) as f64;
-                Item { adopted, ..self.item(Some(row), None, bytes, whole) }
-            });
+        let rows = self.rows(|row| figure.of_self(row), whole, passes);
+        let rows = rows.into_iter().map(|(row, bytes)| {
+            let adopted = row.figures.self_adopted as f64 / row.self_allocated().max(1) as f64;
+            Item { adopted, ..self.item(Some(row), None, bytes, whole) }
+        });
         rows.chain(self.line_items(|line| figure.of_stack(line), whole, lines)).collect()
     }
 
@@ -143,15 +142,8 @@ impl<'a> Summary<'a> {
 
     /// The path of one of the report's own rows.
     fn path(&self, row: &Row) -> RowPath {
-        let mut path = Vec::new();
-        for (depth, at) in self.report.walk() {
-            path.truncate(depth);
-            path.push(at);
-            if ptr::eq(at, row) {
-                break;
-            }
-        }
-        path.into_iter().map(|row| (row.kind(), row.name().into())).collect()
+        let found = trails(self.report.walk()).find(|it| ptr::eq(it.1, row));
+        found.map(|(path, _)| owned_path(&path)).unwrap_or_default()
     }
 }
 

@@ -29,16 +29,16 @@ fn peaks(report: &Report) -> (u64, u64) {
 
 /// Whether the counted bytes alone would give a wrong picture of the process.
 pub(crate) fn differs_much(report: &Report) -> bool {
-    let ((resident, counted), is_read) =
-        (peaks(report), report.total_row().figures.resident_peak.is_some());
+    let is_read = report.total_row().figures.resident_peak.is_some();
+    let (resident, counted) = peaks(report);
     is_read && resident.abs_diff(counted) > LEAST_GAP.max(resident.max(counted) / PARTS)
 }
 
 impl Summary<'_> {
     /// What the summary leads with when the two peaks differ by much.
     pub(super) fn raisers(&mut self) {
-        let (report, run, (resident, counted)) =
-            (self.report, run(self.report), peaks(self.report));
+        let (report, run) = (self.report, run(self.report));
+        let (resident, counted) = peaks(report);
         let Some(peak) = report.resident_peak().filter(|_| differs_much(report)) else { return };
         let mut text = format!("Resident memory peaked at {}", size(peak));
         text.extend((run.runs > 1).then(|| format!(" in the highest of {} merged runs", run.runs)));
@@ -50,16 +50,13 @@ impl Summary<'_> {
         let rows = self.rows(rise, all, 5);
         let first = rows.first().map(|it| it.0);
         text.extend(first.map(|_| " Apart from mapped files, these raised it most:"));
-        let items =
-            rows.iter().map(|&(row, bytes)| self.item(Some(row), None, bytes, all)).collect();
-        self.list(Topic::Resident, text, items);
+        let items = rows.iter().map(|&(row, bytes)| self.item(Some(row), None, bytes, all));
+        self.list(Topic::Resident, text, items.collect());
         let untouched = "Most likely some large blocks were reserved and never touched. They take only \
                          addresses, so shrinking them would save little.";
         let cause = resident.checked_sub(counted).map(|gap| cause(report, first, gap));
-        self.say(
-            Topic::Resident,
-            [cause.map_or(untouched.into(), |it| format!("The likely cause is {it}."))],
-        );
+        let text = cause.map_or(untouched.into(), |it| format!("The likely cause is {it}."));
+        self.say(Topic::Resident, [text]);
 
         // The row that raised most may only stand for others.
         let Some(row) = first else { return };
@@ -79,10 +76,8 @@ impl Summary<'_> {
         self.say(Topic::Accounts, account(self.report));
         if let Some(Cgroup { limit, most_used }) = run(self.report).footprint.cgroup {
             let (most, part, limit) = (size(most_used), share(most_used, limit), size(limit));
-            let text = format!(
-                "The process's cgroup used at most {most}, {part} of its limit of {limit}."
-            );
-            self.say(Topic::Accounts, [text]);
+            let text = format!("used at most {most}, {part} of its limit of {limit}");
+            self.say(Topic::Accounts, [format!("The process's cgroup {text}.")]);
         }
     }
 }
@@ -144,11 +139,9 @@ fn known_parts(report: &Report) -> [(u64, &'static str); 5] {
 fn account(report: &Report) -> Option<String> {
     let (resident, counted) = report.resident_peak().zip(report.process_peak())?;
     let [all, seen, gap] = [resident, counted, resident.abs_diff(counted)].map(size);
-    let Some(mut rest) = resident.checked_sub(counted) else {
-        return Some(format!(
-            "At least {gap} of the counted bytes was never touched, or was paged out."
-        ));
-    };
+    let untouched =
+        format!("At least {gap} of the counted bytes was never touched, or was paged out.");
+    let Some(mut rest) = resident.checked_sub(counted) else { return Some(untouched) };
     let mut text = format!("Of the resident peak of {all}, counted bytes were up to {seen}");
     for (bytes, what) in known_parts(report).into_iter().filter(|part| part.0 > resident / 10_000) {
         text += &format!(", {what} {}", size(bytes));

@@ -1,0 +1,157 @@
+//! The tables of what the bytes are: with a row for each source line, or for each type. Types are in
+//! bytes, so that their columns add up exactly.
+
+use std::collections::HashMap;
+
+use super::{Lack, Role, Sections, Table};
+use crate::analysis::{Amounts, Sort, kb, line_tables_hint, share, size};
+use crate::model::{
+    RowKind, Site, SiteFigures, TypeKey, TypeTally, TypeUsage, stacks_of, tallies, type_labels,
+};
+
+/// How many lines are shown, unless the view has a cutoff. An abridged view has half as many.
+const LINES: usize = 20;
+
+const LINES_OF_A_PASS: usize = 5;
+/// How many callers each line shows.
+const CALLERS: usize = 2;
+
+const HEADINGS: [&str; 5] = ["count", "allocated", "share", "released", "most live"];
+
+/// Labels, each with the types that it stands for.
+type Lines<'a> = Vec<(String, TypeUsage<'a>)>;
+
+fn cells(TypeUsage { tally, most_live, .. }: TypeUsage<'_>, whole: u64) -> Vec<String> {
+    let figures = [tally.count, tally.allocated, tally.released].into_iter().chain(most_live);
+    let mut cells = Vec::from_iter(figures.map(|it| it.to_string()));
+    cells.insert(2, share(tally.allocated, whole));
+    cells
+}
+
+fn add_up<'a>(types: &[TypeUsage<'a>]) -> TypeUsage<'a> {
+    let mut tally = TypeTally::default();
+    types.iter().for_each(|usage| tally.merge(&usage.tally));
+    TypeUsage { key: &TypeKey::Other, tally, most_live: None }
+}
+
+impl Sections<'_> {
+    /// The lines of each pass, or of all the passes that the view's filters keep.
+    pub(super) fn lines(&self, by_pass: bool) -> Result<Table, Lack> {
+        let (report, view, mut whole) = (self.report, self.view, SiteFigures::default());
+        let lack = "no lines were sampled: build with the feature `sites` and record with REGIONSCOPE=sites";
+        let interval = self.run.site_interval.ok_or(lack)?;
+        let lack = "too little was allocated for a sample: record with REGIONSCOPE=sites=1";
+        stacks_of(report.all_rows()).next().ok_or(lack)?;
+        stacks_of(report.all_rows()).for_each(|(_, figures)| whole.merge(figures));
+        let all = ["held at peak", "share", "held at end", "allocated", "temporary", "requests"];
+        // Formats 1 and 2 have only allocated bytes, which then come first.
+        let (first, headings) = match whole.has_only_bytes() {
+            true => (Sort::Allocated, &["allocated", "share"][..]),
+            false => (Sort::HeldAtPeak, &all[..]),
+        };
+        let cells = |of: SiteFigures| {
+            let (part, all) = (first.of_stack(&of), first.of_stack(&whole));
+            let sizes = [of.held_at_end, of.allocated, of.temporary].map(|it| kb(it.bytes));
+            let cells = [kb(part), share(part, all)].into_iter().chain(sizes);
+            cells.chain([of.allocated.count.to_string()]).take(headings.len())
+        };
+        // Adds the first lines, and a remainder for what they leave of `rest`.
+        let add = |table: &mut Table, depth, mut lines: Vec<Site>, most, mut rest: SiteFigures| {
+            let (of, whole) = (Amounts::of_line, Amounts::of_line(whole));
+            lines.retain(|line| line.frame().is_some() && !view.cuts(of(line.figures), whole));
+            view.sort.apply_to_lines(&mut lines);
+            for mut line in lines.into_iter().take(view.cutoff.map_or(most, |_| usize::MAX)) {
+                rest.remove(&line.figures);
+                table.row(depth, &line, cells(line.figures));
+                view.sort.apply_to_lines(&mut line.callers);
+                for caller in line.callers.iter().take(CALLERS) {
+                    table.row(depth + 1, format!("from {caller}"), cells(caller.figures));
+                }
+            }
+            if rest != SiteFigures::default() {
+                table.row(depth, RowKind::Remainder.label(""), cells(rest));
+            }
+        };
+        let unit = if interval == 1 { "kB" } else { "estimated kB" };
+        let title = if by_pass { "line by pass" } else { "line" };
+        let mut table = Table::stacked(&format!("{title} ({unit})"), headings);
+        if by_pass {
+            for (path, row) in self.paths().filter(|(_, row)| !row.figures.sites.is_empty()) {
+                let lines = view.look_through.lines(stacks_of([row]), 1);
+                table.row(0, path, cells(row.figures.sites.total()));
+                add(&mut table, 1, lines, LINES_OF_A_PASS, row.figures.sites.total());
+            }
+        } else {
+            let (most, callers) = if view.is_abridged() { (LINES / 2, 0) } else { (LINES, 1) };
+            let lines = view.look_through.lines(stacks_of(view.matching(report.rows())), callers);
+            add(&mut table, 0, lines, most, whole);
+        }
+        let sampled = format!("from stacks sampled at most about {} apart", size(interval));
+        // A merge may hold runs without sites.
+        let (seen, all) = (whole.allocated.bytes, self.total.allocated());
+        let partial = format!("These lines cover {} of the bytes allocated.", share(seen, all));
+        let table = table.with_if(interval > 1, format!("These are estimates, {sampled}."));
+        let table = table.with_if(seen < all - all / 10, partial).with(line_tables_hint(report));
+        Ok(table.total(cells(whole)))
+    }
+
+    /// Labels the types that the cutoff keeps, and adds a remainder for the rest. Each is judged by `bytes`.
+    fn cut<'a>(&self, all: Vec<TypeUsage<'a>>, bytes: impl Fn(&TypeUsage<'_>) -> u64) -> Lines<'a> {
+        let of = |allocated| Amounts { allocated, ..Amounts::default() };
+        let is_small = |it: &_| self.view.cuts(of(bytes(it)), of(self.total.regions().allocated()));
+        let (folded, kept): (Vec<_>, Vec<_>) = all.into_iter().partition(is_small);
+        let remainder = folded.first().map(|_| (RowKind::Remainder.label(""), add_up(&folded)));
+        let label = self.type_label.get_or_init(|| Box::new(type_labels(self.report)));
+        kept.into_iter().map(|it| (label(it.key), it)).chain(remainder).collect()
+    }
+
+    pub(super) fn types(&self) -> Table {
+        let types = self.report.types();
+        let total = TypeUsage { most_live: Some(self.total.regions().peak()), ..add_up(&types) };
+        let (mut table, whole) = (Table::new("type (bytes)", HEADINGS), total.allocated());
+        let lines = self.cut(types, |it| it.allocated());
+        lines.into_iter().for_each(|(name, it)| table.row(0, name, cells(it, whole)));
+        table.total(cells(total, whole))
+    }
+
+    pub(super) fn types_by_pass(&self) -> Table {
+        let total = add_up(&self.report.types());
+        let mut table = Table::new("type by pass (self bytes)", &HEADINGS[..4]);
+        for (path, row) in self.paths().filter(|it| tallies(it.1).next().is_some()) {
+            table.row(0, path, cells(add_up(&row.types()), total.allocated()));
+            let lines = self.cut(row.types(), |it| it.allocated());
+            lines.into_iter().for_each(|it| table.row(1, it.0, cells(it.1, total.allocated())));
+        }
+        table.total(cells(total, total.allocated()))
+    }
+
+    /// The regions side by side if they fit the page, and otherwise one after another.
+    pub(super) fn types_by_region(&self) -> Vec<Table> {
+        const MOST_ABREAST: usize = 4;
+        const HEADINGS: [&str; 3] = ["count", "bytes", "share"];
+        let all = self.report.types();
+        let in_all = HashMap::<_, _>::from_iter(all.iter().map(|it| (it.key, it.allocated())));
+        let regions = self.report.types_by_region().into_iter().map(|it| (it.0.to_string(), it.1));
+        // Each region's name, its total, and its lines.
+        let column =
+            |(name, of): (_, Vec<_>)| (name, add_up(&of), self.cut(of, |it| in_all[it.key]));
+        let columns = Vec::from_iter(regions.chain([("<all>".into(), all)]).map(column));
+        // Adds a row for each type of the last column, and the totals.
+        let fill = |mut table: Table, columns: &[(String, TypeUsage<'_>, Lines<'_>)]| {
+            let cells = |it, total: TypeUsage<'_>| cells(it, total.allocated())[..3].to_vec();
+            let by_name = columns.iter().map(|it| (HashMap::<_, _>::from_iter(it.2.clone()), it.1));
+            let by_name = Vec::from_iter(by_name);
+            for (name, _) in columns.last().into_iter().flat_map(|it| &it.2) {
+                let each = by_name.iter().map(|(of, total)| Some(cells(*of.get(name)?, *total)));
+                table.row(0, name, each.flat_map(|it| it.unwrap_or(vec![String::new(); 3])));
+            }
+            table.total(columns.iter().flat_map(|it| cells(it.1, it.1)))
+        };
+        let mut abreast = Table::new("", columns.iter().flat_map(|it| ["", &it.0, ""]));
+        abreast.push(Role::Heading, 0, "type by region", HEADINGS.repeat(columns.len()));
+        let abreast = (columns.len() <= MOST_ABREAST).then(|| fill(abreast, &columns));
+        let apart = |name| Table::new(&format!("type in {name}"), HEADINGS);
+        let apart = || columns.chunks(1).map(|it| fill(apart(&it[0].0), it)).collect();
+        abreast.filter(Table::fits).map_or_else(apart, |it| vec![it])
+    }
+}
