@@ -20,8 +20,16 @@ const CUT: &str = "<calls left out>";
 const STANDARD: [&str; 4] = ["alloc", "core", "std", "__rustc"];
 
 /// What `count_malloc!` defines in the program's own source.
-const ALLOCATORS: &str =
-    "malloc calloc realloc posix_memalign aligned_alloc memalign valloc pvalloc";
+const ALLOCATORS: [&str; 8] = [
+    "malloc",
+    "calloc",
+    "realloc",
+    "posix_memalign",
+    "aligned_alloc",
+    "memalign",
+    "valloc",
+    "pvalloc",
+];
 
 /// What a symbol means for a stack that has it.
 #[derive(Debug)]
@@ -122,7 +130,7 @@ impl FrameTable {
             }
         }
         let counts_c = regionscope_tally::malloc::is_counted() && symbol.mangled.is_some();
-        if counts_c && ALLOCATORS.split(' ').any(|name| symbol.mangled == Some(name)) {
+        if counts_c && symbol.mangled.is_some_and(|name| ALLOCATORS.contains(&name)) {
             return Some(Step::Allocator);
         }
         // An inlined function's name may lack its path, so its file is the better guide.

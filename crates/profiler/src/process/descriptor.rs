@@ -7,8 +7,11 @@ use std::mem::ManuallyDrop;
 
 use regionscope_segment::process::write_stderr;
 
-/// An open file, and the device and inode that it had when it was opened.
-pub(super) struct OwnFile(Option<File>, Option<(u64, u64)>);
+pub(super) struct OwnFile {
+    file: Option<File>,
+    /// The device and the inode that it had when it was opened.
+    identity: Option<(u64, u64)>,
+}
 
 fn identity(_file: &File) -> Option<(u64, u64)> {
     #[cfg(unix)]
@@ -21,8 +24,7 @@ fn identity(_file: &File) -> Option<(u64, u64)> {
 
 impl OwnFile {
     pub(super) fn new(file: Option<File>) -> Self {
-        let identity = file.as_ref().and_then(identity);
-        Self(file, identity)
+        Self { identity: file.as_ref().and_then(identity), file }
     }
 
     /// A copy of standard error. A file that later takes its number may be the program's output, and
@@ -40,16 +42,19 @@ impl OwnFile {
 
     /// Writes to this copy of standard error, or if that is closed, to the original.
     pub(super) fn print(&self, text: &str) {
-        match self.0.as_ref().filter(|file| identity(file) == self.1) {
+        match self.file.as_ref().filter(|file| identity(file) == self.identity) {
             Some(mut file) => _ = file.write_all(text.as_bytes()),
-            None if self.1.is_none() || Self::stderr().1 == self.1 => write_stderr(text),
+            None if self.identity.is_none() || Self::stderr().identity == self.identity => {
+                write_stderr(text)
+            }
             None => {}
         }
     }
 
     pub(super) fn close(&mut self) {
-        let _not_ours = self.0.take_if(|file| identity(file) != self.1).map(ManuallyDrop::new);
-        self.0 = None;
+        let _not_ours =
+            self.file.take_if(|file| identity(file) != self.identity).map(ManuallyDrop::new);
+        self.file = None;
     }
 }
 

@@ -3,18 +3,19 @@
 use memmap2::MmapMut;
 
 const LEAST: usize = 1 << 20;
-/// Windows would charge the program for it as if it were memory.
-const MOST: usize = if cfg!(unix) { 64 << 20 } else { 0 };
+const MOST: usize = 64 << 20;
 
 /// Maps up to a sixteenth of the process's limit. It is never touched, and so takes no memory. But it is
 /// writable, so that it also counts against a limit on data.
 pub(super) fn take() -> Option<MmapMut> {
-    let sizes = (0..).map(|halvings| MOST.min(limit() / 16) >> halvings);
+    // Windows would charge the program for it as if it were memory.
+    let most = if cfg!(unix) { MOST.min(limit() / 16) } else { 0 };
+    let sizes = (0..).map(|halvings| most >> halvings);
     sizes.take_while(|&size| size >= LEAST).find_map(|size| MmapMut::map_anon(size).ok())
 }
 
 /// Whether the process can map next to nothing more.
-pub(super) fn is_all_that_is_left() -> bool {
+pub(super) fn is_address_space_full() -> bool {
     cfg!(unix) && MmapMut::map_anon(LEAST).is_err()
 }
 

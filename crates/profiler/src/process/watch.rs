@@ -112,7 +112,8 @@ pub(super) struct ProcessWatch {
     /// The resident peak without mapped files, as of the last time that it was far above the counted bytes.
     resident: i64,
     /// The last resident peak that was seen, and for how many more rounds that counts as a recent rise.
-    seen_peak: (u64, u32),
+    seen_peak: u64,
+    alert_rounds: u32,
     /// The levels above which the file is saved again, and the trail gets another line.
     next_save: i64,
     next_line: i64,
@@ -136,7 +137,8 @@ impl ProcessWatch {
             spare: None,
             was_full: false,
             resident: 0,
-            seen_peak: (0, 0),
+            seen_peak: 0,
+            alert_rounds: 0,
             next_save: FIRST_SAVE,
             next_line: FIRST_LINE,
             next_look: output.keeps_file().then(|| Instant::now() + SHORTEST_WAIT),
@@ -153,7 +155,7 @@ impl ProcessWatch {
 
     /// Whether resident memory should be looked at often. Nothing tells of its rise.
     pub(super) fn is_alert(&self) -> bool {
-        self.seen_peak.1 > 0 || self.recording.options.limit.is_some()
+        self.alert_rounds > 0 || self.recording.options.limit.is_some()
     }
 
     /// Does whatever is due, and says whether the last report has been made. It is given the names of a
@@ -189,7 +191,7 @@ impl ProcessWatch {
     /// Gives back the spare address space, until the end of the round.
     fn make_room(&mut self) {
         if let Some(_spare) = self.spare.take() {
-            self.was_full = spare::is_all_that_is_left();
+            self.was_full = spare::is_address_space_full();
         }
     }
 
@@ -202,10 +204,10 @@ impl ProcessWatch {
             stop_all().read_resident(&recording);
         }
         let highest = log.lock().highest;
-        self.seen_peak.1 = self.seen_peak.1.saturating_sub(1);
+        self.alert_rounds = self.alert_rounds.saturating_sub(1);
         // Until a rise has been read, the peak may be one from before the profile.
-        if highest.peak > self.seen_peak.0.max(log.lock().first.peak) {
-            self.seen_peak = (highest.peak, ALERT_ROUNDS);
+        if highest.peak > self.seen_peak.max(log.lock().first.peak) {
+            (self.seen_peak, self.alert_rounds) = (highest.peak, ALERT_ROUNDS);
             let bytes = highest.peak.saturating_sub(highest.mapped).cast_signed();
             if bytes > recording.level.state.lock().all.flow.peaks.both + NEAR {
                 self.resident = bytes;
