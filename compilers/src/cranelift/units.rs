@@ -75,23 +75,24 @@ impl Units {
         MESSAGE.with_borrow_mut(|message| {
             message.clear();
             let start = if record.level() == Level::Trace { "compiling " } else { "`" };
-            if Starting(start, message).write_fmt(*record.args()).is_err() {
-                return;
-            }
+            _ = Starting(start, message).write_fmt(*record.args());
             if let Some((index, name)) = started_function(message) {
                 let unit = unit(name, self.sizes[index]);
                 OPEN.set(Some((pass("Compile a function"), Some(unit))));
                 set_in_cranelift(true);
             } else if message.starts_with("compiling ") {
                 OPEN.set(Some((pass("Compile a trampoline"), None)));
-            } else if message.rsplit_once('`').is_some_and(|it| it.1.starts_with(" compiled in ")) {
+            } else if message.ends_with(END) {
                 OPEN.set(None);
             }
         });
     }
 }
 
-/// Takes only a message with this start, so that long ones of no interest are not formatted.
+/// What follows a function's name in the message about its end.
+const END: &str = "` compiled in ";
+
+/// Takes only a message with this start, and only as far as [`END`], so that little is formatted.
 struct Starting<'a>(&'static str, &'a mut String);
 
 impl Write for Starting<'_> {
@@ -99,7 +100,8 @@ impl Write for Starting<'_> {
         if self.1.is_empty() && !piece.starts_with(self.0) {
             return Err(fmt::Error);
         }
-        self.1.write_str(piece)
+        self.1.push_str(piece);
+        if piece == END { Err(fmt::Error) } else { Ok(()) }
     }
 }
 

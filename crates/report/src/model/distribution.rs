@@ -114,6 +114,9 @@ impl Distribution {
     fn join_buckets(&mut self) {
         // The histogram ends its last bucket at `u64::MAX - 1`, though `u64::MAX` is in it.
         self.buckets.iter_mut().filter(|b| b.0 == u64::MAX - 1).for_each(|b| b.0 = u64::MAX);
+        if self.buckets.is_sorted_by(|a, b| a.0 < b.0) {
+            return;
+        }
         self.buckets.order_by(Ord::cmp);
         let joined = |same: &[(u64, u64)]| (same[0].0, sum(same.iter().map(|bucket| bucket.1)));
         self.buckets = self.buckets.chunk_by(|a, b| a.0 == b.0).map(joined).collect();

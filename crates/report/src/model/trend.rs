@@ -169,10 +169,10 @@ impl Growth {
         }
         suspects.order_by_key(|&(index, unit)| (index, unit.bytes));
         for (index, unit) in suspects {
-            // Few units pass the first test, and the second is far more work.
+            // Few units pass the first test, and each of the others is far more work.
             let is_far = |predicted, factor| is_far(unit.bytes as f64, predicted, factor);
             let of_scatter = || (UNUSUAL_DEVIATIONS * deviation(&clouds)).exp2();
-            let predicted = predict(&clouds, index, point(unit).x());
+            let predicted = predict(&clouds, index, point(unit).x(), |least| is_far(least, UNUSUAL_FACTOR));
             match predicted.filter(|&it| is_far(it, UNUSUAL_FACTOR) && is_far(it, of_scatter())) {
                 Some(it) => outliers.push(UnusualUnit { unit, predicted: it.max(1.0) as u64 }),
                 None => clouds[index].add(point(unit)),
@@ -191,20 +191,22 @@ fn point(unit: &SizedUnit) -> Cloud {
 }
 
 /// The bytes of a unit in the class `index` whose size has the logarithm `x`, from the units nearest
-/// in size. It errs on the high side. `None` if there are too few units to go by.
-fn predict(clouds: &[Cloud], index: usize, x: f64) -> Option<f64> {
+/// in size. It errs on the high side. `None` if there are too few units to go by, or if the least
+/// that it could give is not `of_interest`.
+fn predict(clouds: &[Cloud], index: usize, x: f64, of_interest: impl Fn(f64) -> bool) -> Option<f64> {
     let (below, above) = clouds.split_at(index + 1);
-    let below = Vec::from_iter(below.iter().rev().filter(|cloud| cloud.units > 0).copied());
-    let mut peers = Cloud::default();
-    for &cloud in below.iter().chain(above) {
-        if peers.units < ENOUGH {
-            peers.add(cloud);
-        }
+    let below = || below.iter().rev().filter(|cloud| cloud.units > 0);
+    let (mut peers, mut nearest) = (Cloud::default(), below().chain(above));
+    while peers.units < ENOUGH && let Some(&cloud) = nearest.next() {
+        peers.add(cloud);
     }
-    let slope = Regression::through(&below[..below.len().min(FITTED)]).map_or(0.0, |it| it.slope);
-    // A larger unit is allowed at least linear growth, and a smaller one at most linear savings.
-    let slope = if x > peers.x() { slope.max(1.0) } else { slope.clamp(0.0, 1.0) };
-    (peers.units >= FEWEST_PEERS).then(|| (peers.y() + slope * (x - peers.x())).exp2())
+    let along = |slope: f64| (peers.y() + slope * (x - peers.x())).exp2();
+    (peers.units >= FEWEST_PEERS && of_interest(along(1.0))).then(|| {
+        let fitted = Vec::from_iter(below().take(FITTED).copied());
+        let slope = Regression::through(&fitted).map_or(0.0, |line| line.slope);
+        // A larger unit is allowed at least linear growth, and a smaller one at most linear savings.
+        along(if x > peers.x() { slope.max(1.0) } else { slope.clamp(0.0, 1.0) })
+    })
 }
 
 /// The standard deviation of the logarithm of bytes, among units of about one size.
