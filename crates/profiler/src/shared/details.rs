@@ -34,8 +34,9 @@ impl CallTotals {
 
 #[derive(Clone, Default)]
 pub(crate) struct Details {
-    /// The bytes of each call that had any.
+    /// The bytes of each call that had any, and how many those calls are.
     pub(crate) per_call: Recorder,
+    pub(crate) recorded_calls: u64,
     /// What is known of shared calls only once all their threads have left.
     pub(crate) of_shared_calls: CallTotals,
     /// The highest peak of a call that several threads worked for.
@@ -55,7 +56,9 @@ pub(crate) struct Details {
 impl Details {
     #[inline(always)]
     pub(crate) fn add_calls(&mut self, bytes: u64, calls: u64, room: &Room) {
-        self.per_call.record_if_room(bytes, calls, |more| room.probe(more).is_some());
+        if self.per_call.record_if_room(bytes, calls, |more| room.probe(more).is_some()) {
+            self.recorded_calls += calls;
+        }
     }
 
     /// Keeps a unit if it is one of the worst.

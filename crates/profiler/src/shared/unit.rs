@@ -180,8 +180,8 @@ impl Unit {
     /// Adds the unit, as `state` has it, to its rows. It appends one part for each of those, nested
     /// rows included, and returns where they start.
     pub(crate) fn record(&self, state: &mut UnitState, rows: &mut Rows) -> usize {
-        let (room, UnitState { size, is_closed, before, replacements, parts, stacks, .. }) =
-            (&self.recording.room, state);
+        let (room, &UnitState { size, is_closed, before, .. }) = (&self.recording.room, &*state);
+        let UnitState { replacements, parts, stacks, .. } = state;
         for (row, bytes) in replacements.drain() {
             if let Some(part) = parts.iter_mut().find(|part| part.row == row && part.bytes > 0) {
                 part.replacing += bytes;
@@ -227,13 +227,13 @@ impl Unit {
             details.has_units_inside |= is_inside;
             let of_call = if largest_call > 0 && !is_inside { largest_call } else { bytes };
             details.offer_unit(&self.name, unsigned(of_call), room);
-            if *is_closed {
+            if is_closed {
                 let has_room = |more| room.probe(more).is_some();
-                let before = if details.growth.is_empty() { 0 } else { *before };
+                let before = if details.growth.is_empty() { 0 } else { before };
                 let shared = bytes.min(replacing + unseen_replacing(before, bytes, retained));
                 details.growth.record_if_room(
                     &self.name,
-                    *size,
+                    size,
                     [bytes, shared].map(unsigned),
                     has_room,
                 );

@@ -274,11 +274,9 @@ fn figures_of(sum: &RowSum, details: &Details, recording: &Recording) -> Figures
     let (own, mut totals) = (sum.own, sum.totals);
     totals.add(&details.of_shared_calls);
     // Only the calls that allocated were recorded.
-    let mut per_call = details.per_call.snapshot();
-    if let empty @ 1.. = totals.calls.saturating_sub(per_call.count()) {
-        let mut recorder = details.per_call.clone();
+    let mut recorder = details.per_call.clone();
+    if let empty @ 1.. = totals.calls.saturating_sub(details.recorded_calls) {
         recorder.record_if_room(0, empty, |_| true);
-        per_call = recorder.snapshot();
     }
     let kind = |allocated, requests: Option<i64>, retained, peak| MemoryFigures {
         self_allocated: unsigned(allocated),
@@ -297,7 +295,7 @@ fn figures_of(sum: &RowSum, details: &Details, recording: &Recording) -> Figures
         peak_is_shared: details.shared_peak > 0 && details.shared_peak >= totals.peaks.both,
         self_segment_bytes: unsigned(own.segments),
         segment_peak: Some(unsigned(totals.peaks.segments)),
-        per_call,
+        per_call: recorder.snapshot(),
         worst_units: details.worst.iter().map(|(bytes, unit)| (unit.clone(), bytes.0)).collect(),
         open_scopes: sum.open_scopes.clone(),
         growth: details.growth.clone(),

@@ -102,8 +102,8 @@ impl ThreadState {
     }
 
     fn count_resize(&mut self, old: usize, block: Block, sample: Option<Sample>) {
-        self.read_heap();
         if let Some(sample) = sample {
+            self.read_heap();
             let is_fed = self.feeds(sample.holder.profile);
             if block.size <= old
                 && let weight @ Weight { bytes: 1.., .. } = sample.weight.scaled(old, block.size)

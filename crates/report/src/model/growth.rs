@@ -109,6 +109,7 @@ impl Growth {
         has_room: impl FnOnce(usize) -> bool,
     ) -> Option<()> {
         let bits = size.checked_ilog2().filter(|_| bytes > 0)?;
+        let logs = LogSums::of(size, bytes);
         let class = match self.position(bits) {
             Ok(at) if !self.classes[at].would_keep(unit, size, bytes) => &mut self.classes[at],
             _ => {
@@ -117,7 +118,7 @@ impl Growth {
                 self.keep(bits, SizedUnit { name, size, bytes, shared, allowance: None })
             }
         };
-        class.add(1, size, bytes, LogSums::of(size, bytes));
+        class.add(1, size, bytes, logs);
         Some(())
     }
 
@@ -151,7 +152,13 @@ impl Growth {
 
     #[inline]
     fn position(&self, bits: u32) -> Result<usize, usize> {
-        self.classes.binary_search_by_key(&bits, |class| class.bits)
+        // The large classes seldom have a gap between them.
+        let from_end = self.classes.last().map_or(0, |last| last.bits.wrapping_sub(bits) as usize);
+        let guess = self.classes.len().wrapping_sub(1).wrapping_sub(from_end);
+        match self.classes.get(guess) {
+            Some(class) if class.bits == bits => Ok(guess),
+            _ => self.classes.binary_search_by_key(&bits, |class| class.bits),
+        }
     }
 
     #[cold]
