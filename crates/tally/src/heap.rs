@@ -8,7 +8,7 @@ use crate::filter::may_hold;
 use crate::local::{pause_counting, ready_tally};
 use crate::observer::{Block, observer};
 use crate::reserve;
-use crate::tally::{DETOUR, SHORT, Tally};
+use crate::tally::{DETOUR, SHORT};
 use crate::thread::counting_tally;
 
 /// Wraps a global allocator, so that every profile shows the heap beside the regions.
@@ -51,18 +51,6 @@ pub fn is_heap_counted() -> bool {
     IS_HEAP_COUNTED.load(Relaxed)
 }
 
-#[inline(always)]
-fn is_quick_resize<const SET: usize>(
-    tally: &Tally,
-    block: *mut u8,
-    old: usize,
-    size: usize,
-) -> bool {
-    !may_hold(block.addr())
-        && tally.is_before_stop::<SET>(size).is_some()
-        && (size > old || tally.is_free_before_stop::<SET>(old - size).is_some())
-}
-
 // SAFETY: every call goes to the wrapped allocator once, unchanged, and its result comes back
 // unchanged. The functions that call the observer have an ABI that turns a panic into an abort.
 //
@@ -82,14 +70,13 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Heap<A> {
 
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        let tally = ready_tally();
-        let is_quick = is_quick_resize::<SHORT>(tally, block, layout.size(), size);
+        let is_counted =
+            !may_hold(block.addr()) && ready_tally().count_resize::<SHORT>(layout.size(), size);
         // SAFETY: the caller's promises are passed on.
         unsafe {
-            if !is_quick {
+            if !is_counted {
                 return Self::realloc_at_stop(block, layout.size(), layout.align(), size, self);
             }
-            tally.count_request(layout.size(), size);
             self.0.realloc(block, layout, size)
         }
     }
@@ -176,8 +163,7 @@ impl<A: GlobalAlloc> Heap<A> {
         };
         if let Some(tally) = tally {
             let (_resume, observer) = (pause_counting(), observer());
-            if is_quick_resize::<DETOUR>(tally, block, old, size) {
-                tally.count_request(old, size);
+            if !may_hold(block.addr()) && tally.count_resize::<DETOUR>(old, size) {
                 return resize();
             }
             (observer.before_request)(size, size.saturating_sub(old));

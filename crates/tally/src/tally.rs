@@ -146,6 +146,18 @@ impl Tally {
         self.count_at(self.position().wrapping_add(on_scale + BLOCK_EXTRA), size - old);
     }
 
+    /// Counts a change from `old` bytes to `size` if that stays before the stops, and says whether it does.
+    #[inline(always)]
+    pub(crate) fn count_resize<const SET: usize>(&self, old: usize, size: usize) -> bool {
+        let Some(position) = self.is_before_stop::<SET>(size) else { return false };
+        if size > old {
+            self.carried.add(old as i64);
+            self.count_at(position, (size - old) as i64);
+            return true;
+        }
+        self.is_free_before_stop::<SET>(old - size).map(|_| self.count_request(old, size)).is_some()
+    }
+
     /// The fall after a free of `size` bytes, if that stays before the stop.
     #[inline(always)]
     pub(crate) fn is_free_before_stop<const SET: usize>(&self, size: usize) -> Option<i64> {

@@ -66,7 +66,9 @@ impl KnownNames {
     pub(super) fn get(&self, around: u32, name: &str) -> Option<u32> {
         let key = Key::new(around, name.as_bytes());
         match &self.places[key.place()] {
-            known if known.key == key && (name.len() <= SHORT || known.name == name) => Some(known.id),
+            known if known.key == key && (name.len() <= SHORT || known.name == name) => {
+                Some(known.id)
+            }
             _ => self.search(around, name),
         }
     }

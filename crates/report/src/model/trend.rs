@@ -172,7 +172,8 @@ impl Growth {
             // Few units pass the first test, and each of the others is far more work.
             let is_far = |predicted, factor| is_far(unit.bytes as f64, predicted, factor);
             let of_scatter = || (UNUSUAL_DEVIATIONS * deviation(&clouds)).exp2();
-            let predicted = predict(&clouds, index, point(unit).x(), |least| is_far(least, UNUSUAL_FACTOR));
+            let predicted =
+                predict(&clouds, index, point(unit).x(), |least| is_far(least, UNUSUAL_FACTOR));
             match predicted.filter(|&it| is_far(it, UNUSUAL_FACTOR) && is_far(it, of_scatter())) {
                 Some(it) => outliers.push(UnusualUnit { unit, predicted: it.max(1.0) as u64 }),
                 None => clouds[index].add(point(unit)),
@@ -193,11 +194,18 @@ fn point(unit: &SizedUnit) -> Cloud {
 /// The bytes of a unit in the class `index` whose size has the logarithm `x`, from the units nearest
 /// in size. It errs on the high side. `None` if there are too few units to go by, or if the least
 /// that it could give is not `of_interest`.
-fn predict(clouds: &[Cloud], index: usize, x: f64, of_interest: impl Fn(f64) -> bool) -> Option<f64> {
+fn predict(
+    clouds: &[Cloud],
+    index: usize,
+    x: f64,
+    of_interest: impl Fn(f64) -> bool,
+) -> Option<f64> {
     let (below, above) = clouds.split_at(index + 1);
     let below = || below.iter().rev().filter(|cloud| cloud.units > 0);
     let (mut peers, mut nearest) = (Cloud::default(), below().chain(above));
-    while peers.units < ENOUGH && let Some(&cloud) = nearest.next() {
+    while peers.units < ENOUGH
+        && let Some(&cloud) = nearest.next()
+    {
         peers.add(cloud);
     }
     let along = |slope: f64| (peers.y() + slope * (x - peers.x())).exp2();
