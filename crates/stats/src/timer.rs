@@ -35,8 +35,10 @@ kind! {
     /// ```
     pub struct Timer {
         calls: AtomicU64 = AtomicU64::new(0),
-        // In nanoseconds: wall, self, CPU and system time.
-        times: [AtomicU64; 4] = [const { AtomicU64::new(0) }; 4],
+        wall_nanos: AtomicU64 = AtomicU64::new(0),
+        self_nanos: AtomicU64 = AtomicU64::new(0),
+        cpu_nanos: AtomicU64 = AtomicU64::new(0),
+        system_nanos: AtomicU64 = AtomicU64::new(0),
     }
 }
 
@@ -59,7 +61,8 @@ impl Timer {
     }
 
     fn figures(&self, has_cpu_time: bool) -> StatisticValue {
-        let [wall, self_wall, total, system] = self.times.each_ref().map(|time| time.load(Relaxed));
+        let (wall, self_wall) = (self.wall_nanos.load(Relaxed), self.self_nanos.load(Relaxed));
+        let (total, system) = (self.cpu_nanos.load(Relaxed), self.system_nanos.load(Relaxed));
         // A whole tick of system time may land in one short call. That evens out over many.
         let cpu = has_cpu_time.then(|| (total.saturating_sub(system), system.min(total)));
         internal::timer(self.calls.load(Relaxed), wall, self_wall, cpu)
@@ -163,13 +166,12 @@ impl<'t> TimerStack<'t> {
         self.charge_innermost(now.wall);
         let Some(index) = self.find(timer) else { return };
         let call = self.calls.remove(index);
-        let start = call.start.unwrap_or(now);
-        let cpu = now.cpu.total.saturating_sub(start.cpu.total);
-        let system = now.cpu.system.saturating_sub(start.cpu.system);
-        for (sum, time) in
-            timer.times.iter().zip([now.wall - start.wall, call.self_wall, cpu, system])
-        {
-            sum.fetch_add(time.as_nanos() as u64, Relaxed);
+        let add = |sum: &AtomicU64, time: Duration| sum.fetch_add(time.as_nanos() as u64, Relaxed);
+        add(&timer.self_nanos, call.self_wall);
+        if let Some(start) = call.start {
+            add(&timer.wall_nanos, now.wall - start.wall);
+            add(&timer.cpu_nanos, now.cpu.total.saturating_sub(start.cpu.total));
+            add(&timer.system_nanos, now.cpu.system.saturating_sub(start.cpu.system));
         }
     }
 

@@ -74,7 +74,8 @@ impl Diff<'_> {
         }
         let mut own = self.read(at, figure);
         // An upper bound cannot show growth over a true peak, but the larger of its parts can.
-        let is_bound = self.any_row(at, |row| row.figures.marks.contains(Mark::PeakBound));
+        let is_bound =
+            self.any_row(at, |row| row.figures.marks.iter().any(|it| it == Mark::PeakBound));
         if figure == Figure::Peak && is_bound.new && !is_bound.old && self.with_heap {
             let kinds = entry.rows.new.iter().flat_map(|it| [it.heap(), Some(it.regions())]);
             own.new.amounts = vec![kinds.flatten().map(|it| it.peak()).max().unwrap_or(0).into()];

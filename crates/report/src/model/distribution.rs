@@ -54,12 +54,15 @@ impl Distribution {
         // In whole millionths of a percent, so that 99.9% of 1,000 values is the 999th.
         let millionths = (percent.clamp(0.0, 100.0) * 1e6).round() as u128;
         let rank = (millionths * u128::from(self.count)).div_ceil(100_000_000);
+        if rank <= 1 {
+            return self.min;
+        }
         let mut seen = 0;
         let reached = self.buckets().find(|&(_, count)| {
             seen += u128::from(count);
             seen >= rank
         });
-        if rank <= 1 { self.min } else { reached.map_or(self.max, |(value, _)| value) }
+        reached.map_or(self.max, |(value, _)| value)
     }
 
     /// The highest value and the count of each bucket that is not empty, in rising order.
@@ -133,8 +136,13 @@ pub struct Recorder {
     earlier: Option<Box<Earlier>>,
 }
 
-/// The buckets, and the exact sum, minimum and maximum.
-type Earlier = (Histogram<u64>, [u64; 3]);
+#[derive(Clone, Debug)]
+struct Earlier {
+    histogram: Histogram<u64>,
+    sum: u64,
+    min: u64,
+    max: u64,
+}
 
 fn histogram() -> Histogram<u64> {
     Histogram::new(2).expect("two digits is a valid precision")
@@ -171,33 +179,39 @@ impl Recorder {
     #[inline(never)]
     fn end_run(&mut self, has_room: impl FnOnce(usize) -> bool) -> bool {
         let (value, run) = (self.latest, self.run);
-        let must_grow = self.earlier.as_ref().is_none_or(|it| value > it.0.high());
+        let must_grow = self.earlier.as_ref().is_none_or(|it| value > it.histogram.high());
         // Growing well past the value makes it rare. Each bit takes 1 kB, and a buffer may double.
         let (most, copies) = (value.saturating_mul(16), 1 + usize::from(self.earlier.is_some()));
         if must_grow && !has_room(((most | 0xff).ilog2() as usize - 5) * 1024 * copies) {
             return false;
         }
-        let first = || Box::new((histogram(), [0, value, value]));
-        let (buckets, [sum, min, max]) = &mut **self.earlier.get_or_insert_with(first);
-        for (value, count) in must_grow.then_some((most, 0)).into_iter().chain([(value, run)]) {
-            buckets.record_n(value, count).expect("the histogram grows to fit any value");
+        let earlier = self.earlier.get_or_insert_with(|| {
+            Box::new(Earlier { histogram: histogram(), sum: 0, min: value, max: value })
+        });
+        let mut record = |value, count| {
+            earlier.histogram.record_n(value, count).expect("the histogram grows to fit any value");
+        };
+        if must_grow {
+            record(most, 0);
         }
-        *sum = sum.saturating_add(value.saturating_mul(run));
-        (*min, *max) = (value.min(*min), value.max(*max));
+        record(value, run);
+        earlier.sum = earlier.sum.saturating_add(value.saturating_mul(run));
+        earlier.min = earlier.min.min(value);
+        earlier.max = earlier.max.max(value);
         self.run = 0;
         true
     }
 
     /// The bytes that it has on the heap.
     pub fn heap_bytes(&self) -> usize {
-        let bytes = |it: &Earlier| size_of::<Earlier>() + 8 * it.0.distinct_values();
+        let bytes = |it: &Earlier| size_of::<Earlier>() + 8 * it.histogram.distinct_values();
         self.earlier.as_deref().map_or(0, bytes)
     }
 
     /// The values so far.
     pub fn snapshot(&self) -> Distribution {
         let mut all = self.earlier.as_deref().map_or_else(Distribution::default, |earlier| {
-            let (ref histogram, [sum, min, max]) = *earlier;
+            let Earlier { ref histogram, sum, min, max } = *earlier;
             let buckets = histogram.iter_recorded();
             let buckets = buckets.map(|b| (b.value_iterated_to(), b.count_at_value())).collect();
             Distribution { count: histogram.len(), sum, min, max, buckets }

@@ -96,17 +96,6 @@ counts! {
     Held { at_peak, at_end }
 }
 
-/// Whether to keep what was held at the peak, and what was held at the end. A run has one peak and one
-/// end, so in a merge of its parts, only one of them speaks for each moment.
-pub(crate) type Moments = [bool; 2];
-
-impl Held {
-    pub(crate) fn keep(&mut self, [peak, end]: Moments) {
-        self.at_peak *= u64::from(peak);
-        self.at_end *= u64::from(end);
-    }
-}
-
 counts!(TypeTally { count, allocated, released });
 
 impl Figures {

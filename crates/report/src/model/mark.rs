@@ -58,12 +58,6 @@ impl Marks {
         self.0 |= 1 << mark as u8;
     }
 
-    /// Whether the set holds `mark`.
-    #[inline]
-    pub fn contains(self, mark: Mark) -> bool {
-        self.0 & (1 << mark as u8) != 0
-    }
-
     /// The marks of both sets.
     #[inline]
     pub fn union(self, other: Self) -> Self {
@@ -72,7 +66,7 @@ impl Marks {
 
     /// The marks, in order of declaration.
     pub fn iter(self) -> impl Iterator<Item = Mark> {
-        MARKS.iter().map(|mark| mark.0).filter(move |&mark| self.contains(mark))
+        MARKS.iter().map(|mark| mark.0).filter(move |&mark| self.0 & (1 << mark as u8) != 0)
     }
 }
 

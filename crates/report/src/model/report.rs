@@ -1,6 +1,5 @@
 //! The report itself.
 
-use std::ops::Not;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 use std::{env, mem};
@@ -8,8 +7,8 @@ use std::{env, mem};
 use regionscope_tally::{Uncounted, uncounted};
 
 use super::{
-    Cached, Extent, Level, LookThrough, MAX_FRAMES, Mark, Memory, Notice, Order, Peak, Row,
-    RowKind, Run, Site, Statistics, Target, Track, fold, stacks_of, sum, tidy, times, walk,
+    Cached, Extent, Level, LookThrough, MAX_FRAMES, Mark, Memory, Moments, Notice, Order, Peak,
+    Row, RowKind, Run, Site, Statistics, Target, Track, fold, stacks_of, sum, tidy, times, walk,
 };
 
 /// What one or more profiles recorded, as plain data.
@@ -193,11 +192,12 @@ impl Report {
             let (mut more, mut its_run) = (other.rows().to_vec(), other.recorded.run.clone());
             if run.is_same(&its_run) {
                 let (kept, mut own) = (run.moments(&its_run), mem::take(rows).get().to_vec());
+                let others = Moments { peak: !kept.peak, end: !kept.end };
                 own.iter_mut().for_each(|row| row.keep_held(kept));
-                more.iter_mut().for_each(|row| row.keep_held(kept.map(Not::not)));
+                more.iter_mut().for_each(|row| row.keep_held(others));
                 more.extend(own);
                 run.keep_held(kept);
-                its_run.keep_held(kept.map(Not::not));
+                its_run.keep_held(others);
             }
             rows.append(more);
             run.merge(its_run);
@@ -259,18 +259,12 @@ pub struct Record {
 
 impl Record {
     /// The report of this program. The record must have been made inside `uncounted`.
-    pub fn finish(self) -> Report {
-        // A profile that recorded nothing gives the default report.
-        let is_empty = self.rows.is_empty();
+    pub fn finish(mut self) -> Report {
         let (pointer_width, arch, os) = (usize::BITS, env::consts::ARCH, env::consts::OS);
         let target = || Target { pointer_width, arch: arch.into(), os: os.into() };
-        self.finish_for(|| (!is_empty).then(target))
-    }
-
-    /// The report of a program that was built for `target`.
-    pub fn finish_for(mut self, target: impl FnOnce() -> Option<Target>) -> Report {
         let recorded = Uncounted::new(|| {
-            self.run.targets.extend(target());
+            // A profile that recorded nothing gives the default report.
+            self.run.targets.extend((!self.rows.is_empty()).then(target));
             self.tidy()
         });
         Report { recorded, statistics: Statistics::default() }

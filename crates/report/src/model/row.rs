@@ -262,7 +262,9 @@ impl Row {
 
     /// Clears the held bytes of the other moments, at every depth. The row must then be added up.
     pub(crate) fn keep_held(&mut self, kept: Moments) {
-        self.figures.self_held.iter_mut().for_each(|held| held.keep(kept));
+        if let Some(Held { at_peak, at_end }) = &mut self.figures.self_held {
+            kept.apply(at_peak, at_end);
+        }
         self.figures.sites.keep_held(kept);
         self.children.iter_mut().for_each(|child| child.keep_held(kept));
     }

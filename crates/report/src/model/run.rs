@@ -98,13 +98,13 @@ impl Run {
     /// The moments that this part of a run knows better than another part does.
     pub(crate) fn moments(&self, other: &Self) -> Moments {
         let sequence = |run: &Self| run.origin.map(|origin| origin.sequence);
-        [self.peak >= other.peak, sequence(self) >= sequence(other)]
+        Moments { peak: self.peak >= other.peak, end: sequence(self) >= sequence(other) }
     }
 
     /// Clears the held bytes of the other moments, and their margins.
     pub(crate) fn keep_held(&mut self, kept: Moments) {
         let all = self.by_thread.values_mut().map(|it| &mut it.held).chain([&mut self.margin]);
-        all.for_each(|held| held.keep(kept));
+        all.for_each(|held| kept.apply(&mut held.at_peak, &mut held.at_end));
     }
 
     /// Two parts of one run must first [keep](Self::keep_held) only the moments that each knows.
@@ -116,7 +116,7 @@ impl Run {
         }
         if !self.is_same(&other) {
             self.merge_run(&other);
-        } else if !self.moments(&other)[1] {
+        } else if !self.moments(&other).end {
             (self.origin, self.footprint) = (other.origin, other.footprint);
             (self.cut_short, self.open) = (other.cut_short, other.open);
         }

@@ -310,6 +310,25 @@ impl SiteFigures {
     }
 }
 
+/// The two moments for which a report knows its holders. A run has one peak and one end, so in a
+/// merge of its parts, only one of them speaks for each moment.
+#[derive(Clone, Copy)]
+pub(crate) struct Moments {
+    pub(crate) peak: bool,
+    pub(crate) end: bool,
+}
+
+impl Moments {
+    /// Clears the figure of each moment that is not among these.
+    pub(crate) fn apply<T: Default>(self, at_peak: &mut T, at_end: &mut T) {
+        for (figure, is_kept) in [(at_peak, self.peak), (at_end, self.end)] {
+            if !is_kept {
+                *figure = T::default();
+            }
+        }
+    }
+}
+
 /// Figures by call stack.
 ///
 /// Frames are made uncounted, and a copy of a row may be the last to hold one.
@@ -338,14 +357,12 @@ impl Sites {
         total
     }
 
-    /// Keeps the held blocks only of the moments that are true.
-    pub(crate) fn keep_held(&mut self, [peak, end]: [bool; 2]) {
-        let keep = |blocks: Blocks, is_kept| if is_kept { blocks } else { Blocks::default() };
+    /// Clears the held blocks of the other moments.
+    pub(crate) fn keep_held(&mut self, kept: Moments) {
         self.0.change(|stacks| {
-            for it in stacks.values_mut() {
-                it.held_at_peak = keep(it.held_at_peak, peak);
-                (it.stranded, it.held_at_end) =
-                    (keep(it.stranded, peak), keep(it.held_at_end, end));
+            for figures in stacks.values_mut() {
+                kept.apply(&mut figures.held_at_peak, &mut figures.held_at_end);
+                kept.apply(&mut figures.stranded, &mut Blocks::default());
             }
         });
     }

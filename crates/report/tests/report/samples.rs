@@ -275,7 +275,7 @@ pub(crate) fn compilation() -> Report {
         ..Run::default()
     };
     let rows = records(vec![compile, outside]);
-    let mut report = Record { rows, tracks: vec![track], run }.finish_for(|| None);
+    let mut report = built_for(None, Record { rows, tracks: vec![track], run });
     let statistics = [
         ("opt", StatisticValue::Sum),
         ("opt/folds", internal::counter(7)),
@@ -404,4 +404,11 @@ pub(crate) fn view(options: &str) -> View {
 #[track_caller]
 pub(crate) fn check_text(shown: impl std::fmt::Display, expected: &str) {
     assert!(shown.to_string() == expected[1..], "got\n{shown}\nbut expected{expected}");
+}
+
+/// The report of a program that was built for another target than this one.
+pub(crate) fn built_for(target: Option<internal::Target>, record: Record) -> Report {
+    let mut report = record.finish();
+    internal::change_run(&mut report, |run| run.targets = target.iter().cloned().collect());
+    report
 }

@@ -8,7 +8,7 @@ use regionscope_report::internal::{
 };
 use regionscope_report::{Ends, Mark, Peak, RegionKey, Report, RowKind, SpanBytes, Track, Waste};
 
-use crate::samples::{KB, Pass, held, pass, path, records, spread};
+use crate::samples::{KB, Pass, built_for, held, pass, path, records, spread};
 
 /// Heap figures of a pass that keeps all that it allocates.
 pub(crate) fn heap(bytes: u64, requests: u64) -> MemoryFigures {
@@ -160,8 +160,10 @@ pub(crate) fn whole() -> Report {
         ..Run::default()
     };
     let track = Track { names: vec!["compile".into()], spans: vec![span], ..Track::default() };
-    Record { rows: records(vec![compile, outside]), tracks: vec![track], run }
-        .finish_for(|| target(64))
+    built_for(
+        target(64),
+        Record { rows: records(vec![compile, outside]), tracks: vec![track], run },
+    )
 }
 
 /// A run that went oddly.
@@ -171,5 +173,5 @@ pub(crate) fn troubled() -> Report {
     let outside = Pass { kind: RowKind::Outside, calls: 0, ..pass("", 64, []) };
     let notices = [Notice::OutOfMemory, Notice::NoClock].into();
     let run = Run { notices, regions_peak: 72, ..Run::default() };
-    Record { rows: records(vec![open, outside]), tracks: Vec::new(), run }.finish_for(|| target(32))
+    built_for(target(32), Record { rows: records(vec![open, outside]), tracks: Vec::new(), run })
 }
