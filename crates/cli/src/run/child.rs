@@ -34,7 +34,10 @@ impl Ending {
             // A shell gives these too.
             Self::NotStarted(kind, _) => 126 + i32::from(kind == io::ErrorKind::NotFound),
             Self::Signal(signal) => {
-                signals::raise_if_caught(signal);
+                // A shell stops its script after Ctrl-C only if the program that it waited for died of that.
+                if signals::caught() == Some(signal) {
+                    _ = signal_hook::low_level::emulate_default_handler(signal);
+                }
                 128 + signal
             }
         })

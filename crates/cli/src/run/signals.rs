@@ -4,7 +4,7 @@ use std::process::Child;
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
 use libc::c_int;
-use signal_hook::low_level::{emulate_default_handler, signal_name};
+use signal_hook::low_level::signal_name;
 
 /// Each signal that is caught, and whether it is sent on. A terminal sends the others to the command too.
 const CAUGHT: &[(c_int, bool)] = &[
@@ -50,13 +50,6 @@ pub(super) fn forward(child: &Child) {
     if CAUGHT.contains(&(signal, true)) {
         // SAFETY: the call has no preconditions.
         unsafe { libc::kill(child.id().cast_signed(), signal) };
-    }
-}
-
-/// A shell stops its script after Ctrl-C only if the program that it waited for died of that.
-pub(super) fn raise_if_caught(signal: c_int) {
-    if caught() == Some(signal) {
-        _ = emulate_default_handler(signal);
     }
 }
 

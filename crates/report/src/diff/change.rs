@@ -32,6 +32,8 @@ pub(crate) struct Comparison {
     /// The old amount that a share is of, and the rise without what only changed places.
     pub(crate) base: i128,
     pub(crate) net_rise: i128,
+    /// The rise together with its parts, or with what it is a part of.
+    pub(crate) whole_rise: i128,
     /// A share is taken of at least this many bytes.
     pub(crate) floor: i128,
     /// Why it cannot be judged.

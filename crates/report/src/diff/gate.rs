@@ -401,5 +401,5 @@ fn never_reached(diff: &Diff<'_>) -> Option<Sentence> {
     let text = "The new run never reached @, the baseline's last pass. Was it cut short? If the pass was \
                 removed, record a new baseline, or filter for the other passes.";
     let sentence = Sentence::at(text, &owned_path(&diff.entries[at].path), &None);
-    (!is_renamed && -2 * diff.rise_of_whole(at) > had).then_some(sentence)
+    (!is_renamed && -2 * diff.compare(at, Figure::Allocated)?.whole_rise > had).then_some(sentence)
 }

@@ -82,7 +82,8 @@ impl Diff<'_> {
         }
         let whole = self.wholes.get(&(entry.part_of.unwrap_or(at), figure)).unwrap_or(&own);
         let (amounts, z) = (means(&own), if at == WHOLE { TOTAL_ODDS } else { PASS_ODDS });
-        let mut net_rise = amounts.rise().min(means(whole).rise());
+        let whole_rise = means(whole).rise();
+        let mut net_rise = amounts.rise().min(whole_rise);
         // What one pass leaves behind, a later one may free. So only the run's own rise is growth.
         // Likewise, a saving in one pass leaves a later one more of the resident peak to raise.
         if matches!(figure, Figure::Retained | Figure::Resident) {
@@ -102,15 +103,10 @@ impl Diff<'_> {
             noise: noise(&own, z).max(noise(whole, z)).max(self.error(at, figure, amounts)),
             base: whole.old.mean(),
             net_rise,
+            whole_rise,
             floor: self.floor(figure),
             doubt: self.doubt(at, figure),
         })
-    }
-
-    /// The rise in allocated bytes of an entry together with its parts, or with what it is a part of.
-    pub(crate) fn rise_of_whole(&self, at: usize) -> i128 {
-        let whole = self.wholes.get(&(self.entries[at].part_of.unwrap_or(at), Figure::Allocated));
-        means(whole.unwrap_or(&self.read(at, Figure::Allocated))).rise()
     }
 
     pub(crate) fn any_row(&self, at: usize, test: impl Fn(&Row) -> bool) -> Sides<bool> {

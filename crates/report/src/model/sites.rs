@@ -346,10 +346,6 @@ impl Sites {
         self.0.iter().map(|(stack, figures)| (&stack[..], figures))
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     /// All stacks together.
     pub fn total(&self) -> SiteFigures {
         let mut total = SiteFigures::default();

@@ -76,7 +76,7 @@ impl Sections<'_> {
         let title = if by_pass { "line by pass" } else { "line" };
         let mut table = Table::stacked(&format!("{title} ({unit})"), headings);
         if by_pass {
-            for (path, row) in self.paths().filter(|(_, row)| !row.figures.sites.is_empty()) {
+            for (path, row) in self.paths().filter(|(_, row)| stacks_of([*row]).next().is_some()) {
                 let lines = view.look_through.lines(stacks_of([row]), 1);
                 table.row(0, path, cells(row.figures.sites.total()));
                 add(&mut table, 1, lines, LINES_OF_A_PASS, row.figures.sites.total());

@@ -53,8 +53,8 @@ impl fmt::Display for Report {
 
 /// The tables of the sections that `view` shows, after any notices.
 pub fn report_tables<'a>(report: &'a Report, view: &'a View) -> impl Iterator<Item = Table> {
-    let (run, total, (selection, type_label)) =
-        (run(report), report.total_row(), Default::default());
+    let (run, total) = (run(report), report.total_row());
+    let (selection, type_label) = Default::default();
     let (sections, mut said) = (Sections { report, view, run, total, selection, type_label }, None);
     let shown = Section::ALL.iter().filter(|&&section| shows(report, view, section));
     let tables = shown.flat_map(move |&section| {
