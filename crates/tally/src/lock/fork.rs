@@ -22,7 +22,7 @@ std::thread_local! {
 pub(super) trait Registered: Sync {
     fn older(&self) -> NextLock;
 
-    fn try_hold(&self) -> bool;
+    fn try_hold(&self, patience: Duration) -> bool;
 
     /// # Safety
     ///
@@ -67,15 +67,18 @@ extern "C" fn before() {
     if holds_a_lock() {
         return SKIPPED.set(SKIPPED.get() + 1);
     }
-    // The order in which the locks nest is unknown, so this starts again if it gets stuck.
+    // The order in which the locks nest is unknown, so this starts again if it gets stuck. On a busy
+    // machine a holder may only be waiting for a processor, so each try is more patient than the last.
+    let mut patience = Duration::from_millis(1);
     loop {
         let newest = NEWEST.lock();
-        let Some(taken) = locks(*newest).position(|lock| !lock.try_hold()) else {
+        let Some(taken) = locks(*newest).position(|lock| !lock.try_hold(patience)) else {
             return mem::forget(newest);
         };
         // SAFETY: these are the locks that have just been taken.
         locks(*newest).take(taken).for_each(|lock| unsafe { lock.let_go(false) });
         drop(newest);
+        patience = (patience * 2).min(Duration::from_millis(250));
         std::thread::sleep(Duration::from_micros(100));
     }
 }

@@ -125,8 +125,8 @@ impl<T: Send> Registered for Lock<T> {
         *self.older.get()?
     }
 
-    fn try_hold(&self) -> bool {
-        self.lock_within(Duration::from_millis(1)).map(core::mem::forget).is_some()
+    fn try_hold(&self, patience: Duration) -> bool {
+        self.lock_within(patience).map(core::mem::forget).is_some()
     }
 
     unsafe fn let_go(&self, is_child: bool) {
