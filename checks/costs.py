@@ -19,12 +19,12 @@ OPERATIONS = [
     ("region", True, "a request in a region", 1),
     ("heap", False, "a heap allocation of 48 bytes and its free, with no profile", 21),
     ("heap", True, "the same in a profile, samples included", 25),
-    ("empty-scope", True, "an empty scope", 530),
-    ("region-scope", True, "a scope that allocates in a region", 1270),
-    ("heap-scope", True, "a scope that allocates on the heap", 880),
-    ("unit", True, "a unit that allocates", 1420),
+    ("empty-scope", True, "an empty scope", 410),
+    ("region-scope", True, "a scope that allocates in a region", 1060),
+    ("heap-scope", True, "a scope that allocates on the heap", 730),
+    ("unit", True, "a unit that allocates", 1330),
 ]
-MOST_FOR_WASM_OPT = 1.21
+MOST_FOR_WASM_OPT = 1.165
 
 
 def build(folder: str, *flags: str) -> Path:
