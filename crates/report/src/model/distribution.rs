@@ -133,12 +133,8 @@ pub struct Recorder {
     latest: u64,
     run: u64,
     /// Everything before that run.
-    earlier: Option<Box<Earlier>>,
-}
-
-#[derive(Clone, Debug)]
-struct Earlier {
-    histogram: Histogram<u64>,
+    earlier: Option<Box<Histogram<u64>>>,
+    /// These are exact, and of all values.
     sum: u64,
     min: u64,
     max: u64,
@@ -151,7 +147,7 @@ fn histogram() -> Histogram<u64> {
 impl Recorder {
     /// A recorder with no values.
     pub const fn new() -> Self {
-        Self { latest: 0, run: 0, earlier: None }
+        Self { latest: 0, run: 0, earlier: None, sum: 0, min: 0, max: 0 }
     }
 
     /// Adds a value.
@@ -168,58 +164,49 @@ impl Recorder {
         times: u64,
         has_room: impl FnOnce(usize) -> bool,
     ) -> bool {
-        if value != self.latest && self.run > 0 && !self.end_run(has_room) {
+        if self.run == 0 {
+            (self.latest, self.min, self.max) = (value, value, value);
+        } else if value != self.latest && !self.start_run(value, has_room) {
             return false;
         }
-        self.latest = value;
         self.run += times;
+        self.sum = self.sum.saturating_add(value.saturating_mul(times));
         true
     }
 
     #[inline(never)]
-    fn end_run(&mut self, has_room: impl FnOnce(usize) -> bool) -> bool {
-        let (value, run) = (self.latest, self.run);
-        let must_grow = self.earlier.as_ref().is_none_or(|it| value > it.histogram.high());
+    fn start_run(&mut self, next: u64, has_room: impl FnOnce(usize) -> bool) -> bool {
+        let must_grow = self.earlier.as_ref().is_none_or(|earlier| self.latest > earlier.high());
         // Growing well past the value makes it rare. Each bit takes 1 kB, and a buffer may double.
-        let (most, copies) = (value.saturating_mul(16), 1 + usize::from(self.earlier.is_some()));
+        let most = self.latest.saturating_mul(16);
+        let copies = 1 + usize::from(self.earlier.is_some());
         if must_grow && !has_room(((most | 0xff).ilog2() as usize - 5) * 1024 * copies) {
             return false;
         }
-        let earlier = self.earlier.get_or_insert_with(|| {
-            Box::new(Earlier { histogram: histogram(), sum: 0, min: value, max: value })
-        });
-        let mut record = |value, count| {
-            earlier.histogram.record_n(value, count).expect("the histogram grows to fit any value");
-        };
+        let earlier = self.earlier.get_or_insert_with(|| Box::new(histogram()));
         if must_grow {
-            record(most, 0);
+            earlier.record_n(most, 0).expect("the histogram grows to fit any value");
         }
-        record(value, run);
-        earlier.sum = earlier.sum.saturating_add(value.saturating_mul(run));
-        earlier.min = earlier.min.min(value);
-        earlier.max = earlier.max.max(value);
-        self.run = 0;
+        earlier.record_n(self.latest, self.run).expect("the histogram has room for the value");
+        (self.latest, self.run) = (next, 0);
+        (self.min, self.max) = (self.min.min(next), self.max.max(next));
         true
     }
 
     /// The bytes that it has on the heap.
     pub fn heap_bytes(&self) -> usize {
-        let bytes = |it: &Earlier| size_of::<Earlier>() + 8 * it.histogram.distinct_values();
-        self.earlier.as_deref().map_or(0, bytes)
+        self.earlier.as_deref().map_or(0, |it| size_of_val(it) + 8 * it.distinct_values())
     }
 
     /// The values so far.
     pub fn snapshot(&self) -> Distribution {
-        let mut all = self.earlier.as_deref().map_or_else(Distribution::default, |earlier| {
-            let Earlier { ref histogram, sum, min, max } = *earlier;
-            let buckets = histogram.iter_recorded();
-            let buckets = buckets.map(|b| (b.value_iterated_to(), b.count_at_value())).collect();
-            Distribution { count: histogram.len(), sum, min, max, buckets }
-        });
-        let (value, count) = (self.latest, self.run);
-        let buckets = vec![(histogram().highest_equivalent(value), count)];
-        let sum = value.saturating_mul(count);
-        all.merge(&Distribution { count, sum, min: value, max: value, buckets });
+        let earlier = self.earlier.iter().flat_map(|histogram| histogram.iter_recorded());
+        let earlier = earlier.map(|bucket| (bucket.value_iterated_to(), bucket.count_at_value()));
+        let latest = (histogram().highest_equivalent(self.latest), self.run);
+        let buckets = Vec::from_iter(earlier.chain([latest]).filter(|bucket| bucket.1 > 0));
+        let count = sum(buckets.iter().map(|bucket| bucket.1));
+        let mut all = Distribution { count, sum: self.sum, min: self.min, max: self.max, buckets };
+        all.join_buckets();
         all
     }
 }

@@ -152,13 +152,7 @@ impl Growth {
 
     #[inline]
     fn position(&self, bits: u32) -> Result<usize, usize> {
-        // The large classes seldom have a gap between them.
-        let from_end = self.classes.last().map_or(0, |last| last.bits.wrapping_sub(bits) as usize);
-        let guess = self.classes.len().wrapping_sub(1).wrapping_sub(from_end);
-        match self.classes.get(guess) {
-            Some(class) if class.bits == bits => Ok(guess),
-            _ => self.classes.binary_search_by_key(&bits, |class| class.bits),
-        }
+        self.classes.binary_search_by_key(&bits, |class| class.bits)
     }
 
     #[cold]
