@@ -4,6 +4,8 @@
 use std::fs::File;
 use std::io::Write;
 use std::mem::ManuallyDrop;
+#[cfg(unix)]
+use std::os::fd::FromRawFd;
 
 use regionscope_segment::process::write_stderr;
 
@@ -22,6 +24,18 @@ fn identity(_file: &File) -> Option<(u64, u64)> {
     None
 }
 
+/// `None` if it is closed, or is a file that the program opened for itself and so would not pass on.
+fn identity_of_stderr() -> Option<(u64, u64)> {
+    #[cfg(unix)]
+    // SAFETY: the descriptor is open if it has flags. It is only looked at, and never closed.
+    return unsafe {
+        (libc::fcntl(libc::STDERR_FILENO, libc::F_GETFD) == 0).then_some(())?;
+        identity(&ManuallyDrop::new(File::from_raw_fd(libc::STDERR_FILENO)))
+    };
+    #[cfg(not(unix))]
+    None
+}
+
 impl OwnFile {
     pub(super) fn new(file: Option<File>) -> Self {
         Self { identity: file.as_ref().and_then(identity), file }
@@ -30,23 +44,23 @@ impl OwnFile {
     /// A copy of standard error. A file that later takes its number may be the program's output, and
     /// nothing tells that from a redirection. So reports go where standard error went at the start.
     pub(super) fn stderr() -> Self {
+        let (identity, file) = (identity_of_stderr(), None);
         #[cfg(unix)]
         // SAFETY: the new descriptor is no one else's. Its number is one that the program is unlikely to get.
-        return Self::new(unsafe {
-            let copy = libc::fcntl(libc::STDERR_FILENO, libc::F_DUPFD_CLOEXEC, 60);
-            (copy >= 0).then(|| std::os::fd::FromRawFd::from_raw_fd(copy))
+        let file = file.or_else(|| unsafe {
+            let copy = identity
+                .map_or(-1, |_| libc::fcntl(libc::STDERR_FILENO, libc::F_DUPFD_CLOEXEC, 60));
+            (copy >= 0).then(|| File::from_raw_fd(copy))
         });
-        #[cfg(not(unix))]
-        Self::new(None)
+        Self { file, identity }
     }
 
-    /// Writes to this copy of standard error, or if that is closed, to the original.
+    /// Writes to this copy of standard error. If there is none, the original serves while it is the same.
     pub(super) fn print(&self, text: &str) {
         match self.file.as_ref().filter(|file| identity(file) == self.identity) {
             Some(mut file) => _ = file.write_all(text.as_bytes()),
-            None if self.identity.is_none() || Self::stderr().identity == self.identity => {
-                write_stderr(text)
-            }
+            None if cfg!(unix) && self.identity.is_none() => {}
+            None if identity_of_stderr() == self.identity => write_stderr(text),
             None => {}
         }
     }

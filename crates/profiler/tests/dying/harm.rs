@@ -36,9 +36,13 @@ fn a_file_that_takes_the_place_of_standard_error_gets_nothing() {
     let lab = Lab::new(|how| {
         let (closed, flag) = match how {
             "by Rust" => (2..3, libc::O_CLOEXEC),
-            "by C" => (2..3, 0),
+            "by C" | "before the start" => (2..3, 0),
             _ => (2..64, 0),
         };
+        if how == "before the start" {
+            // SAFETY: the program does not use it.
+            unsafe { libc::close(libc::STDERR_FILENO) };
+        }
         let profile = profile();
         // SAFETY: the program uses these descriptors no more, and the path is a C string.
         unsafe {
@@ -49,7 +53,9 @@ fn a_file_that_takes_the_place_of_standard_error_gets_nothing() {
         growing(|| drop(black_box(Vec::<u8>::with_capacity(200 * MB))));
         drop(profile);
     });
-    for (how, is_printed) in [("by Rust", true), ("by C", true), ("with all others", false)] {
+    for (how, is_printed) in
+        [("by Rust", true), ("by C", true), ("with all others", false), ("before the start", false)]
+    {
         let (ending, errors) = lab.start(how, "on").end();
         assert_eq!(fs::read_to_string(lab.folder.join("output")).unwrap(), "", "{how}");
         assert_eq!((ending, errors.contains("MB live")), (Ending::Status(0), is_printed), "{how}");
