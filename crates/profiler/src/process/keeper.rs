@@ -7,7 +7,7 @@
 use std::ffi::{c_int, c_void};
 use std::hint::black_box;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicUsize};
 use std::sync::{Condvar, Mutex, OnceLock};
 use std::time::Duration;
 use std::{mem, panic, process, ptr, thread};
@@ -23,6 +23,10 @@ const NAP: Duration = Duration::from_millis(250);
 const SHORT_NAP: Duration = Duration::from_millis(10);
 /// A waiter looks this many times a second.
 const POLLS: u32 = 2000;
+/// A keeper that runs for this many milliseconds in each second is not stuck, and is waited for, up to
+/// so many seconds.
+const LEAST_WORK: u64 = 10;
+const LONGEST_WAIT: u64 = 100;
 /// The one signal that the keeper takes. Programs get it only from the kernel, for the thread at fault.
 const RESCUE: c_int = libc::SIGSYS;
 
@@ -32,6 +36,8 @@ static ROUND: OnceLock<fn(bool) -> bool> = OnceLock::new();
 static PROCESS: AtomicU32 = AtomicU32::new(0);
 /// The keeper's `pthread_t`.
 static THREAD: AtomicUsize = AtomicUsize::new(0);
+/// The clock of its processor time, or 0.
+static WORK_CLOCK: AtomicI32 = AtomicI32::new(0);
 /// The number of requests so far, and what that was when the last finished round began.
 static ASKED: AtomicUsize = AtomicUsize::new(0);
 static SERVED: AtomicUsize = AtomicUsize::new(0);
@@ -44,11 +50,14 @@ static WAKE: Condvar = Condvar::new();
 /// It is not a thread of the standard library's, whose start and end would count as the program's.
 pub(super) fn start(round: fn(bool) -> bool) -> bool {
     extern "C" fn run(_: *mut c_void) -> *mut c_void {
-        // SAFETY: the name is a C string, and short enough.
+        // SAFETY: the name is a C string, and short enough. `which` is writable.
         #[cfg(target_os = "linux")]
         unsafe {
-            libc::pthread_setname_np(libc::pthread_self(), c"regionscope".as_ptr())
-        };
+            libc::pthread_setname_np(libc::pthread_self(), c"regionscope".as_ptr());
+            let mut which = 0;
+            libc::pthread_getcpuclockid(libc::pthread_self(), &mut which);
+            WORK_CLOCK.store(which, SeqCst);
+        }
         uncounted(|| keep(false));
         ptr::null_mut()
     }
@@ -127,10 +136,12 @@ pub(super) fn wake() -> usize {
     request
 }
 
-/// Asks for a round, and waits until that is over or `is_needless`. It gives up and returns false after
-/// about `seconds`, or sooner if the keeper waits for a lock that the caller may have been stopped in.
+/// Asks for a round, and waits until that is over or `is_needless`. It gives up and returns false once the
+/// keeper has hardly run for `seconds`, or sooner if that waits for a lock that the caller may have been
+/// stopped in. A keeper that is only slow, as on a busy machine, gets up to [`LONGEST_WAIT`].
 pub(super) fn ask(seconds: u32, is_needless: &dyn Fn() -> bool) -> bool {
     let (request, start, mut stuck) = (wake(), clock(libc::CLOCK_MONOTONIC).0, 0);
+    let (mut deadline, mut worked) = (u64::from(seconds), millis_worked());
     // SAFETY: the call has no preconditions.
     let is_keeper = unsafe { libc::pthread_self() } as usize == THREAD.load(SeqCst);
     while (SERVED.load(SeqCst).wrapping_sub(request) as isize) < 0 && is_running() && !is_needless()
@@ -140,13 +151,24 @@ pub(super) fn ask(seconds: u32, is_needless: &dyn Fn() -> bool) -> bool {
             () if IS_TRYING_HEAP.load(SeqCst) => stuck + 1,
             () => 0,
         };
-        if is_keeper || clock(libc::CLOCK_MONOTONIC).0 - start > seconds.into() || stuck > 2 * POLLS
-        {
+        let waited = clock(libc::CLOCK_MONOTONIC).0 - start;
+        if waited > deadline && millis_worked() > worked + LEAST_WORK * u64::from(seconds) {
+            (deadline, worked) = (LONGEST_WAIT.min(waited + u64::from(seconds)), millis_worked());
+        }
+        if is_keeper || waited > deadline || stuck > 2 * POLLS {
             return false;
         }
         pause();
     }
     true
+}
+
+/// The keeper's processor time. It is 0 on a system that cannot tell.
+#[inline(never)]
+fn millis_worked() -> u64 {
+    let which = WORK_CLOCK.load(SeqCst);
+    let (seconds, nanos) = if which == 0 { (0, 0) } else { clock(which as libc::clockid_t) };
+    seconds * 1000 + u64::from(nanos / 1_000_000)
 }
 
 /// The same, for a thread that is ending the process. It may have been stopped inside the allocator, and

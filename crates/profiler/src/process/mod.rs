@@ -26,7 +26,7 @@ use regionscope_tally::Uncounted;
 use crate::options::{ProfileOptions, StartError};
 use crate::profile::Profile;
 
-/// The seconds for which a thread waits for a report before it goes on without it.
+/// The seconds for which a thread waits for a report that is stuck, before it goes on without it.
 const PATIENCE: u32 = 10;
 
 /// A [`Profile`] that sees every thread, and that the free functions [`pass`](crate::pass) and

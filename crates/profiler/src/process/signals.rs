@@ -15,9 +15,8 @@ use libc::{SA_SIGINFO, SIG_DFL, SIG_IGN, SIGABRT, sighandler_t, siginfo_t};
 use regionscope_tally::is_known_thread;
 use regionscope_tally::lock::holds_a_lock;
 
-use super::PATIENCE;
-use super::keeper;
-use super::watch::IS_PANIC;
+use super::watch::{IS_PANIC, WAS_FULL};
+use super::{PATIENCE, keeper, spare};
 
 type Handler = extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
 
@@ -133,6 +132,10 @@ pub(super) fn take_news() -> (Option<&'static str>, Option<&'static str>) {
 extern "C" fn entry<const PLACE: usize>(number: c_int, info: *mut siginfo_t, context: *mut c_void) {
     let Some(caught) = Caught::of(number) else { return };
     let (errno, handler) = (errno::errno(), caught.replaced[PLACE].0.load(SeqCst));
+    // The keeper may be in a round, and free much before it looks. An overflow needs no other cause.
+    if number == SIGABRT && !is_on_signal_stack() {
+        WAS_FULL.store(spare::is_address_space_full(), SeqCst);
+    }
     // A handler that was installed later may call this one, and the signal is then its to decide.
     if handler == SIG_DFL && place_on_top(number) == Some(PLACE) {
         // SAFETY: the system called this function, so it gave the signal's details.
@@ -223,6 +226,7 @@ fn die_of(number: c_int) {
     }
 }
 
+#[inline(never)]
 pub(super) fn is_on_signal_stack() -> bool {
     // SAFETY: all zeros are a valid description of a stack, and the call only writes to it.
     unsafe {

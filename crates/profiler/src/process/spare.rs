@@ -14,9 +14,11 @@ pub(super) fn take() -> Option<MmapMut> {
     sizes.take_while(|&size| size >= LEAST).find_map(|size| MmapMut::map_anon(size).ok())
 }
 
-/// Whether the process can map next to nothing more.
+/// Whether the process can map next to nothing more. A signal handler may ask.
+#[cfg(unix)]
+#[inline(never)]
 pub(super) fn is_address_space_full() -> bool {
-    cfg!(unix) && MmapMut::map_anon(LEAST).is_err()
+    MmapMut::map_anon(LEAST).is_err()
 }
 
 fn limit() -> usize {

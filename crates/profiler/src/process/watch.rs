@@ -41,6 +41,8 @@ pub(super) static HOLD: AtomicI64 = AtomicI64::new(NEVER);
 /// Whether the profile was dropped or the process is in `exit`, and whether a panic is the reason.
 pub(super) static IS_OVER: AtomicBool = AtomicBool::new(false);
 pub(super) static IS_PANIC: AtomicBool = AtomicBool::new(false);
+/// Whether the process could map nothing more at the moment when it aborted.
+pub(super) static WAS_FULL: AtomicBool = AtomicBool::new(false);
 /// The size of the request that passed the limit, or 0.
 pub(super) static OVER_LIMIT: AtomicUsize = AtomicUsize::new(0);
 /// Stands for that size if resident memory passed the limit.
@@ -107,8 +109,6 @@ pub(super) struct ProcessWatch {
     recording: Arc<Recording>,
     pub(super) output: Output,
     spare: Option<MmapMut>,
-    /// Whether the process could map nothing more when that was last given back.
-    was_full: bool,
     /// The resident peak without mapped files, as of the last time that it was far above the counted bytes.
     resident: i64,
     /// The last resident peak that was seen, and for how many more rounds that counts as a recent rise.
@@ -135,7 +135,6 @@ impl ProcessWatch {
         let watch = Self {
             recording: Arc::clone(recording),
             spare: None,
-            was_full: false,
             resident: 0,
             seen_peak: 0,
             alert_rounds: 0,
@@ -190,9 +189,7 @@ impl ProcessWatch {
 
     /// Gives back the spare address space, until the end of the round.
     fn make_room(&mut self) {
-        if let Some(_spare) = self.spare.take() {
-            self.was_full = spare::is_address_space_full();
-        }
+        self.spare = None;
     }
 
     /// Takes a reading if the peak may have risen. That gives a long call its rise while it still runs.
@@ -231,7 +228,7 @@ impl ProcessWatch {
     fn snapshot(&self, cut_short: Option<Cause>) -> Snapshot {
         let mut snapshot = snapshot::take(&self.recording, false);
         // `Heap` does not hear how most small requests end.
-        if cut_short == Some(Cause::Abort) && self.was_full {
+        if cut_short == Some(Cause::Abort) && WAS_FULL.load(SeqCst) {
             let text = "The process had no address space left, so a small request probably failed.";
             snapshot.run.notices.insert(Notice::Text(text.into()));
         }

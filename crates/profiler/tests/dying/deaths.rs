@@ -13,8 +13,8 @@ use regionscope_report::internal::{Cause, run};
 
 use crate::child::{Child, Ending, Lab, assert_blames_inlining, cause};
 use crate::program::{
-    HOLDING_LINE, IS_HEAP_LOCKED, MB, growing, hold, lock_heap_between_saves, pause, profile,
-    set_limit,
+    HOLDING_LINE, IS_HEAP_LOCKED, IS_HEAP_SLOW, MB, growing, hold, lock_heap_between_saves, pause,
+    profile, set_limit,
 };
 
 /// A lab whose program does `last` while it is [`growing`]. It is a macro so that the closure is in
@@ -119,6 +119,22 @@ fn an_abort_or_an_overflow_while_the_heap_is_locked_still_gives_lines() {
         assert_reported(&lab, lab.start(how, "sites"), Ending::Signal(SIGABRT), Cause::Abort);
         assert!(!lab.report().sites().is_empty());
     }
+}
+
+#[test]
+fn an_abort_waits_for_a_report_that_is_slow_but_not_stuck() {
+    let lab = dying!(|_| {
+        thread::spawn(|| {
+            IS_HEAP_SLOW.store(true, SeqCst);
+            thread::sleep(Duration::from_secs(13));
+            IS_HEAP_SLOW.store(false, SeqCst);
+        });
+        while !IS_HEAP_SLOW.load(SeqCst) {
+            thread::yield_now();
+        }
+        process::abort()
+    });
+    assert_reported(&lab, lab.start("", "sites"), Ending::Signal(SIGABRT), Cause::Abort);
 }
 
 #[test]

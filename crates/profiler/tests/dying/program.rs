@@ -17,6 +17,8 @@ pub(crate) const MB: usize = 1 << 20;
 pub(crate) struct Lockable;
 
 pub(crate) static IS_HEAP_LOCKED: AtomicBool = AtomicBool::new(false);
+/// Whether each call takes long, and mostly not on a processor, as on a very busy machine.
+pub(crate) static IS_HEAP_SLOW: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     /// The thread gets SIGTERM in its call of the heap with this number, counting from 1.
@@ -27,6 +29,10 @@ fn wait_for_heap() {
     if INTERRUPTED_CALL.replace(INTERRUPTED_CALL.get().saturating_sub(1)) == 1 {
         // SAFETY: the call has no preconditions.
         unsafe { libc::raise(libc::SIGTERM) };
+    }
+    if IS_HEAP_SLOW.load(SeqCst) {
+        (0..2_000_000).for_each(|step| _ = black_box(step));
+        thread::sleep(Duration::from_millis(20));
     }
     while IS_HEAP_LOCKED.load(SeqCst) {
         thread::sleep(Duration::from_millis(10));
