@@ -41,7 +41,7 @@ pub(super) static HOLD: AtomicI64 = AtomicI64::new(NEVER);
 /// Whether the profile was dropped or the process is in `exit`, and whether a panic is the reason.
 pub(super) static IS_OVER: AtomicBool = AtomicBool::new(false);
 pub(super) static IS_PANIC: AtomicBool = AtomicBool::new(false);
-/// Whether the process could map nothing more at the moment when it aborted.
+/// Whether the process could map little more at the moment when it aborted.
 pub(super) static WAS_FULL: AtomicBool = AtomicBool::new(false);
 /// The size of the request that passed the limit, or 0.
 pub(super) static OVER_LIMIT: AtomicUsize = AtomicUsize::new(0);
@@ -229,7 +229,8 @@ impl ProcessWatch {
         let mut snapshot = snapshot::take(&self.recording, false);
         // `Heap` does not hear how most small requests end.
         if cut_short == Some(Cause::Abort) && WAS_FULL.load(SeqCst) {
-            let text = "The process had no address space left, so a small request probably failed.";
+            let text =
+                "The process had almost no address space left, so a request probably failed.";
             snapshot.run.notices.insert(Notice::Text(text.into()));
         }
         (snapshot.run.cut_short, snapshot.run.footprint.cgroup) = (cut_short, cgroup());

@@ -17,6 +17,10 @@ pub(crate) const MB: usize = 1 << 20;
 pub(crate) struct Lockable;
 
 pub(crate) static IS_HEAP_LOCKED: AtomicBool = AtomicBool::new(false);
+static LOCKS_AT_NEXT_ROUND: AtomicBool = AtomicBool::new(false);
+/// The size of the request with which the keeper starts each round.
+const TRIAL: usize = 40_000;
+
 /// Whether each call takes long, and mostly not on a processor, as on a very busy machine.
 pub(crate) static IS_HEAP_SLOW: AtomicBool = AtomicBool::new(false);
 
@@ -42,6 +46,9 @@ fn wait_for_heap() {
 // SAFETY: every call goes to the system's allocator unchanged.
 unsafe impl GlobalAlloc for Lockable {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        if layout.size() == TRIAL && LOCKS_AT_NEXT_ROUND.load(SeqCst) {
+            IS_HEAP_LOCKED.store(true, SeqCst);
+        }
         wait_for_heap();
         // SAFETY: the caller's promises are passed on.
         unsafe { System.alloc(layout) }
@@ -54,10 +61,14 @@ unsafe impl GlobalAlloc for Lockable {
     }
 }
 
-/// Locks the heap for good. The request waits for a save, after which none is due.
+/// Locks the heap for good, at the start of one of the keeper's rounds. In the middle of a save, that would
+/// leave only the save before.
 pub(crate) fn lock_heap_between_saves() {
     mem::forget(black_box(Vec::<u8>::with_capacity(100 * MB)));
-    IS_HEAP_LOCKED.store(true, SeqCst);
+    LOCKS_AT_NEXT_ROUND.store(true, SeqCst);
+    while !IS_HEAP_LOCKED.load(SeqCst) {
+        thread::sleep(Duration::from_millis(1));
+    }
 }
 
 pub(crate) fn profile() -> ProcessProfile {
