@@ -198,6 +198,7 @@ fn lists_that_are_open_together_are_each_stored_once() {
 
 /// These are the two middle steps of the manual's page on storing IR.
 #[test]
+#[cfg_attr(not(target_pointer_width = "64"), ignore = "the figures are for pointers of 8 bytes")]
 fn a_tree_with_exact_lists_takes_half_the_bytes_in_a_compact_region() {
     enum Expr<'r, R: Store + 'r> {
         Name(R::Ref<'r, str>),
