@@ -16,7 +16,8 @@ use tracing_subscriber::layer::SubscriberExt;
 
 use crate::child::{Ending, Lab, assert_blames_inlining, cause};
 use crate::program::{
-    INTERRUPTED_CALL, MB, growing, hold, lock_heap_between_saves, pause, profile, say, set_handler,
+    INTERRUPTED_CALL, IS_HEAP_LOCKED, MB, growing, hold, lock_heap_between_saves, pause, profile,
+    say, set_handler,
 };
 
 /// The number of threads, and the set of signals that have handlers.
@@ -339,10 +340,13 @@ fn a_signal_that_comes_inside_a_lock_ends_the_process_right_after_it() {
         let _profile = profile();
         growing(|| {
             let held = LOCK.lock();
+            // Otherwise the report could end the process before this thread has said its word.
+            IS_HEAP_LOCKED.store(true, SeqCst);
             // SAFETY: the call has no preconditions.
             unsafe { libc::raise(SIGTERM) };
             say("inside");
             drop(held);
+            IS_HEAP_LOCKED.store(false, SeqCst);
             thread::sleep(Duration::MAX);
         });
     });
