@@ -114,8 +114,11 @@ pub(super) struct ProcessWatch {
     /// The last resident peak that was seen, and for how many more rounds that counts as a recent rise.
     seen_peak: u64,
     alert_rounds: u32,
-    /// The levels above which the file is saved again, and the trail gets another line.
+    /// The counted and the resident bytes above which the file is saved again. They are apart because
+    /// reading symbols raises resident memory, which must not put off the save of a counted rise.
     next_save: i64,
+    next_resident_save: i64,
+    /// The level above which the trail gets another line.
     next_line: i64,
     /// When the file is next compared with the profile.
     next_look: Option<Instant>,
@@ -139,6 +142,7 @@ impl ProcessWatch {
             seen_peak: 0,
             alert_rounds: 0,
             next_save: FIRST_SAVE,
+            next_resident_save: FIRST_SAVE,
             next_line: FIRST_LINE,
             next_look: output.keeps_file().then(|| Instant::now() + SHORTEST_WAIT),
             saved_level: 0,
@@ -244,7 +248,8 @@ impl ProcessWatch {
     fn look(&mut self) {
         let counted = self.recording.level.now.get();
         let level = counted.max(self.resident);
-        let has_risen = self.output.keeps_file() && level > self.next_save;
+        let has_risen = self.output.keeps_file()
+            && (counted > self.next_save || self.resident > self.next_resident_save);
         let has_doubled = self.output.prints() && level > self.next_line;
         let is_due = self.output.keeps_file() && Some(Instant::now()) >= self.next_look;
         if !(has_risen || has_doubled || is_due) {
@@ -265,7 +270,8 @@ impl ProcessWatch {
             // If saving fails, the file still says that it is cut short, and the end will try again.
             _ = self.output.update_file(&report);
             (self.saved_level, self.saved_places) = (both, places);
-            self.next_save = self.next_save.max(level.saturating_add(level / 2));
+            self.next_save = self.next_save.max(counted.saturating_add(counted / 2));
+            self.next_resident_save = self.next_resident_save.max(level.saturating_add(level / 2));
             if has_doubled {
                 self.leave_trail("", &report);
                 self.next_line = (1_i64 << level.ilog2()).saturating_mul(2);
