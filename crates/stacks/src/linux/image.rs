@@ -7,7 +7,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use memmap2::{Mmap, UncheckedAdvice};
-use object::read::elf::{ElfFile64, Sym};
+use object::elf::PF_X;
+use object::read::elf::{ElfFile64, ProgramHeader, Sym};
 use object::{CompressionFormat, NativeEndian, Object, ObjectSection, ObjectSegment};
 
 /// Where distributions install debug information.
@@ -37,11 +38,14 @@ impl Image {
         _ = unsafe { self.bytes.unchecked_advise(UncheckedAdvice::DontNeed) };
     }
 
-    /// The address that the linker gave to a byte of the file.
+    /// The address of a byte of the file that is mapped as code. A mapping starts at a page, so its first
+    /// bytes may also be those of a segment of data, to which the linker gave other addresses.
     pub(super) fn address_of(&self, offset: u64) -> Option<u64> {
         self.elf()?.segments().find_map(|segment| {
             let (start, size) = segment.file_range();
-            Some(segment.address() + offset.checked_sub(start).filter(|&into| into < size)?)
+            let is_code = segment.elf_program_header().p_flags(NativeEndian).contains(PF_X);
+            (is_code && offset < start + size)
+                .then(|| segment.address().wrapping_sub(start).wrapping_add(offset))
         })
     }
 

@@ -107,3 +107,15 @@ fn lines_all_over_the_program_are_those_that_the_backtrace_crate_finds() {
     }
     assert!(compared > 200, "{compared}");
 }
+
+#[test]
+fn an_address_at_the_start_of_the_code_mapping_moves_no_other_line() {
+    prepare();
+    let stack = stack();
+    let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+    let starts = maps.lines().map(|line| usize::from_str_radix(line.split('-').next()?, 16).ok());
+    let start = starts.flatten().filter(|&start| start <= stack[1]).max().unwrap();
+    let alone = resolve(&[&stack]).stacks.remove(0);
+    assert!(!alone.is_empty());
+    assert_eq!(resolve(&[&stack, &[start + 1]]).stacks[0], alone);
+}
