@@ -51,6 +51,13 @@ struct Known {
     name: String,
 }
 
+impl Known {
+    #[inline(always)]
+    fn is(&self, key: Key, name: &str) -> bool {
+        self.key == key && (name.len() <= SHORT || self.name == name)
+    }
+}
+
 pub(super) struct KnownNames {
     places: Box<[Known; PLACES + WAYS]>,
     /// Picks the place to give up when all of a name's are taken.
@@ -66,9 +73,7 @@ impl KnownNames {
     pub(super) fn get(&self, around: u32, name: &str) -> Option<u32> {
         let key = Key::new(around, name.as_bytes());
         match &self.places[key.place()] {
-            known if known.key == key && (name.len() <= SHORT || known.name == name) => {
-                Some(known.id)
-            }
+            known if known.is(key, name) => Some(known.id),
             _ => self.search(around, name),
         }
     }
@@ -76,8 +81,7 @@ impl KnownNames {
     #[inline(never)]
     fn search(&self, around: u32, name: &str) -> Option<u32> {
         let key = Key::new(around, name.as_bytes());
-        let is_same =
-            |known: &&Known| known.key == key && (name.len() <= SHORT || known.name == name);
+        let is_same = |known: &&Known| known.is(key, name);
         self.places[key.place()..][..WAYS].iter().find(is_same).map(|known| known.id)
     }
 

@@ -82,13 +82,18 @@ impl Thread {
             _ = CURRENT.try_with(|current| current.0.set(thread));
             thread
         }
-        CURRENT.try_with(|current| current.0.get()).ok().flatten().or_else(find)
+        Self::cached().or_else(find)
+    }
+
+    /// The calling thread, if it has been found before.
+    #[inline(always)]
+    fn cached() -> Option<&'static Self> {
+        CURRENT.try_with(|current| current.0.get()).ok().flatten()
     }
 
     #[inline(always)]
     fn is_current(thread: Option<&'static Self>) -> bool {
-        CURRENT.try_with(|current| current.0.get()).ok().flatten().map(ptr::from_ref)
-            == thread.map(ptr::from_ref)
+        Self::cached().map(ptr::from_ref) == thread.map(ptr::from_ref)
     }
 
     /// The state that goes with a tally, unless there is no memory for it.
