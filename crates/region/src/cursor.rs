@@ -112,6 +112,35 @@ impl Cursor {
         self.bounds().limit.load(Relaxed)
     }
 
+    /// Whether the fast path may move the cursor to the address `end`.
+    ///
+    /// LLVM gives an atomic load an instruction of its own, where it folds a plain one into the
+    /// comparison. On Zen 5 that one instruction makes a loop of requests a fifth slower. Debug builds
+    /// do without the assembly, since Cranelift cannot compile its jump.
+    #[inline(always)]
+    pub(crate) fn may_reach(&self, end: usize) -> bool {
+        #[cfg(all(
+            target_arch = "x86_64",
+            target_pointer_width = "64",
+            not(any(miri, debug_assertions))
+        ))]
+        // SAFETY: this only reads the limit, and a load of an aligned word is atomic.
+        unsafe {
+            core::arch::asm!(
+                "cmp {end}, [{bounds} + {limit}]",
+                "ja {beyond}",
+                end = in(reg) end,
+                bounds = in(reg) self.0.get(),
+                limit = const core::mem::offset_of!(Bounds, limit),
+                beyond = label { return false },
+                options(readonly, nostack),
+            );
+            return true;
+        }
+        #[allow(unreachable_code, reason = "only one target has the assembly")]
+        (end <= self.limit())
+    }
+
     /// `limit` must be 0, or lie in the current segment.
     #[inline(always)]
     pub(crate) fn set_limit(&self, limit: usize) {

@@ -6,6 +6,7 @@
 //! the cursor cannot come back to that address with other bytes before it.
 
 use core::alloc::Layout;
+use core::hint;
 use core::ptr::NonNull;
 
 use regionscope_segment::asan;
@@ -16,7 +17,7 @@ use super::region::CompactRegion;
 use crate::accounting::Resize;
 use crate::error::{AllocErr, Failure};
 use crate::methods::{requests, slices::promised};
-use crate::raw::{Label, label_of, rounded};
+use crate::raw::{Label, WORD, end_of, label_of, unlikely};
 
 /// # Compact references
 ///
@@ -159,49 +160,55 @@ impl CompactRegion {
         let Ok(layout) = Layout::from_size_align(size, align.max(GRAIN)) else {
             return Err(X::refuse(self, AllocErr::too_large(self, size)));
         };
-        let start = if align > GRAIN {
-            self.reserve(layout, label)?
-        } else {
-            let spare = self.spare_bytes();
-            match self.reserve_quickly(rest_of(size, spare)) {
-                // SAFETY: the rest starts at the old cursor, and the spare bytes are just before that.
-                Some(rest) => unsafe { rest.sub(spare) },
-                None => self.pack_slowly(size, label)?,
-            }
+        let quickly = || {
+            self.pack_at_cursor(
+                size,
+                #[inline(always)]
+                |end| self.cursor.may_reach(end),
+            )
+        };
+        let start = match align {
+            ..=GRAIN => quickly().map_or_else(|| self.pack_slowly(layout, label), Ok)?,
+            _ => self.reserve(layout, label)?,
         };
         asan::unpoison(start, size);
         self.packed_end.set(start.addr().get() + size.next_multiple_of(GRAIN));
         Ok(start)
     }
 
+    /// Takes a block that starts in any spare bytes, if the cursor `may_reach` its end.
+    #[inline(always)]
+    fn pack_at_cursor(
+        &self,
+        size: usize,
+        may_reach: impl FnOnce(usize) -> bool,
+    ) -> Option<NonNull<u8>> {
+        let (cursor, packed_end) = (self.cursor.get(), self.packed_end.get());
+        let at = cursor.addr().get();
+        let start = hint::select_unpredictable(at == packed_end + GRAIN, packed_end, at);
+        let end = end_of(start, size + (WORD - 1))? & !(WORD - 1);
+        if !may_reach(end) {
+            unlikely();
+            return None;
+        }
+        // SAFETY: both addresses are in the current segment.
+        let point_to =
+            |address| unsafe { NonNull::new_unchecked(cursor.as_ptr().with_addr(address)) };
+        self.cursor.set(point_to(end));
+        Some(point_to(start))
+    }
+
     /// Packs just as the fast path would, so that a profile changes no figure.
     #[cold]
     #[inline(never)]
-    fn pack_slowly<X: Failure>(&self, size: usize, label: Label) -> Result<NonNull<u8>, X> {
-        let spare = self.spare_bytes();
-        let bytes = rounded(size - spare);
-        if spare == 0 || bytes > self.free_bytes() {
-            return self.reserve(rest_of(size, 0), label);
-        }
-        self.catch_up();
-        let cursor = self.cursor.get();
-        // SAFETY: the current segment has the spare bytes before the cursor, and `bytes` free after it.
-        let (start, end) = unsafe { (cursor.sub(spare), cursor.add(bytes)) };
-        self.cursor.set(end);
-        self.note_growth(Resize { address: cursor.addr().get(), bytes, label, size }, 0);
+    fn pack_slowly<X: Failure>(&self, layout: Layout, label: Label) -> Result<NonNull<u8>, X> {
+        self.catch_up_for_request();
+        let (address, size) = (self.cursor.get().addr().get(), layout.size());
+        let Some(start) = self.pack_at_cursor(size, |end| end <= self.end.get()) else {
+            return self.reserve(layout, label);
+        };
+        let bytes = self.cursor.get().addr().get() - address;
+        self.note_growth(Resize { address, bytes, label, size }, 0);
         Ok(start)
     }
-
-    /// How many bytes just before the cursor are free: [`GRAIN`] or none.
-    #[inline(always)]
-    fn spare_bytes(&self) -> usize {
-        if self.cursor.get().addr().get() == self.packed_end.get() + GRAIN { GRAIN } else { 0 }
-    }
-}
-
-/// What the region must supply for a block of `size` bytes that starts in `spare` ones.
-#[inline(always)]
-fn rest_of(size: usize, spare: usize) -> Layout {
-    // SAFETY: `pack` has checked that `size` is valid with this alignment, and it is at least `spare`.
-    unsafe { Layout::from_size_align_unchecked(size - spare, GRAIN) }
 }

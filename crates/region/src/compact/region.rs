@@ -8,7 +8,7 @@ use regionscope_segment::range;
 
 #[cfg(feature = "std")]
 use crate::SharedRegion;
-use crate::forward::forward;
+use crate::forward::{delegate, forward};
 use crate::{ChildRegion, Region};
 
 /// A region that also hands out [references of 4 bytes](crate::compact). It derefs to [`Region`], so
@@ -52,27 +52,23 @@ impl CompactRegion {
 
     /// # Safety
     ///
-    /// The region's segments must come from the range, and its `packed_end` must have been set to 0
-    /// since it was last emptied.
+    /// The region's segments must come from the range. It has a provider of its own then, and so keeps
+    /// none over a reset, which would leave `packed_end` as it was.
     #[inline(always)]
     unsafe fn from_region(region: &Region) -> &Self {
         // SAFETY: the type is transparent.
         unsafe { &*ptr::from_ref(region).cast() }
     }
 
-    /// Frees everything, as [`Region::reset`] does.
-    #[inline]
-    pub fn reset(&mut self) {
-        self.0.packed_end.set(0);
-        self.0.reset();
+    delegate! {
+        /// Frees everything, as [`Region::reset`] does.
+        fn reset(&mut Self);
     }
 
     /// Makes a child, as [`Region::child`] does, that is compact too.
     #[inline]
     pub fn child(&self, name: &str) -> CompactChild<'_> {
-        let child = self.0.child(name);
-        child.packed_end.set(0);
-        CompactChild(child)
+        CompactChild(self.0.child(name))
     }
 }
 
@@ -89,17 +85,15 @@ forward!(impl[] Deref for CompactRegion => Region, |self| &self.0);
 pub struct CompactChild<'parent>(ChildRegion<'parent>);
 
 impl CompactChild<'_> {
-    /// Frees everything in this child, as [`Region::reset`] does.
-    #[inline]
-    pub fn reset(&mut self) {
-        self.0.packed_end.set(0);
-        self.0.reset();
+    delegate! {
+        /// Frees everything in this child, as [`Region::reset`] does.
+        fn reset(&mut Self);
     }
 }
 
 forward!(
     impl[] Deref for CompactChild<'_> => CompactRegion,
-    // SAFETY: a child has its parent's provider, and `child` and `reset` clear `packed_end`.
+    // SAFETY: a child has its parent's provider.
     |self| unsafe { CompactRegion::from_region(&self.0) }
 );
 
@@ -132,11 +126,11 @@ impl SharedCompactRegion {
     /// The calling thread's region. Keep it in a variable for a loop, to look it up only once.
     #[inline]
     pub fn local(&self) -> &CompactRegion {
-        // SAFETY: every local region has the arena's provider, and a reset replaces it by a new one.
+        // SAFETY: every local region has the arena's provider.
         unsafe { CompactRegion::from_region(self.0.local()) }
     }
 
-    crate::forward::delegate! {
+    delegate! {
         /// The sum over all threads, as from [`SharedRegion::bytes_allocated`].
         fn bytes_allocated(&mut Self) -> usize;
         /// Frees everything, as [`SharedRegion::reset`] does.

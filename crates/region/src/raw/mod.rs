@@ -38,14 +38,14 @@ pub(crate) const fn rounded(size: usize) -> usize {
     (size + (WORD - 1)) & !(WORD - 1)
 }
 
-/// Whether `size` bytes from the address `start` end by `limit`. `size` comes from a `Layout`.
+/// The address `size` bytes after `start`, unless that wraps. `size` comes from a `Layout`.
 #[inline(always)]
-fn ends_by(start: usize, size: usize, limit: usize) -> bool {
+pub(crate) fn end_of(start: usize, size: usize) -> Option<usize> {
     // These systems give a program only addresses in the lower half, so the sum cannot wrap.
     let is_desktop = cfg!(any(target_os = "linux", target_os = "macos", windows));
     if cfg!(target_arch = "x86_64") && is_desktop && !cfg!(miri) {
-        start + size <= limit
+        Some(start + size)
     } else {
-        start.checked_add(size).is_some_and(|end| end <= limit)
+        start.checked_add(size)
     }
 }

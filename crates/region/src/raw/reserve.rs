@@ -6,17 +6,10 @@ use core::ptr::{self, NonNull};
 use regionscope_segment::{Segment, asan};
 
 use super::growth::{SMALL, needed_for};
-use super::{HEADER, Label, WORD, ends_by, rounded, unlikely};
+use super::{HEADER, Label, WORD, end_of, rounded, unlikely};
 use crate::Region;
 use crate::accounting::{Resize, may_be_counted};
 use crate::error::Failure;
-
-/// A free block, and where the cursor must go to make it taken.
-#[derive(Clone, Copy)]
-struct Spot {
-    start: NonNull<u8>,
-    cursor: NonNull<u8>,
-}
 
 /// The size of a layout that needs no padding. It takes one register, where the layout takes two.
 #[derive(Clone, Copy)]
@@ -48,9 +41,11 @@ impl Region {
     /// Takes an uninitialised block, if the fast path can.
     #[inline(always)]
     pub(crate) fn reserve_quickly(&self, layout: Layout) -> Option<NonNull<u8>> {
-        let place = self.fit(layout, self.cursor.limit())?;
-        self.cursor.set(place.cursor);
-        Some(place.start)
+        self.cut(
+            layout,
+            #[inline(always)]
+            |end| self.cursor.may_reach(end),
+        )
     }
 
     /// Takes a block and moves `value` into it.
@@ -62,37 +57,37 @@ impl Region {
         Ok(start)
     }
 
-    /// Finds room in the current segment, if there is enough below `limit`, which is at most `end`.
+    /// Takes a block if the current segment has room, whether or not the fast path is open.
     #[inline(always)]
-    fn fit(&self, layout: Layout, limit: usize) -> Option<Spot> {
-        match layout.align() {
-            ..=WORD => self.fit_after(0, layout, limit),
-            // Padding for these would be wasted, or would depend on where the segment lies.
-            align if layout.size() == 0 || align > Segment::ALIGN => None,
-            align => {
-                let padding = self.cursor.get().addr().get().wrapping_neg() & (align - 1);
-                self.fit_after(padding, layout, limit)
-            }
-        }
+    fn reserve_in_segment(&self, layout: Layout) -> Option<NonNull<u8>> {
+        self.cut(layout, |end| end <= self.end.get())
     }
 
-    /// Like [`fit`](Self::fit), given the `padding` that aligns the cursor.
+    /// Takes a block at the cursor, if that `may_reach` its end. It must not pass the segment's.
     #[inline(always)]
-    fn fit_after(&self, padding: usize, layout: Layout, limit: usize) -> Option<Spot> {
+    fn cut(&self, layout: Layout, may_reach: impl FnOnce(usize) -> bool) -> Option<NonNull<u8>> {
         let cursor = self.cursor.get();
+        let padding = match layout.align() {
+            ..=WORD => 0,
+            // Padding for these would be wasted, or would depend on where the segment lies.
+            align if layout.size() == 0 || align > Segment::ALIGN => return None,
+            align => cursor.addr().get().wrapping_neg() & (align - 1),
+        };
         let (start, size) = (cursor.addr().get() + padding, rounded(layout.size()));
         // SAFETY: the cursor dangles at a low address, or is in a segment. That segment's end is
         // not in the last `ALIGN` addresses, so padding cannot wrap. Knowing this, the
         // optimiser drops the overflow check for small, constant sizes.
         unsafe { core::hint::assert_unchecked(start <= Segment::ALIGN.wrapping_neg()) };
-        if !ends_by(start, size, limit) {
+        if !may_reach(end_of(start, size)?) {
             unlikely();
             return None;
         }
-        // SAFETY: `limit` is not 0, so it is in the current segment, and both lie before it.
-        let (start, cursor) = unsafe { (cursor.add(padding), cursor.add(padding + size)) };
+        // SAFETY: the block is in the current segment.
+        let start = unsafe { cursor.add(padding) };
+        // SAFETY: so is its end.
+        self.cursor.set(unsafe { start.add(size) });
         asan::unpoison(start, layout.size());
-        Some(Spot { start, cursor })
+        Some(start)
     }
 
     /// Short ways round the slow path, for a request that needs no padding. Each is a function of its
@@ -108,24 +103,26 @@ impl Region {
         ) -> Result<NonNull<u8>, X> {
             region.catch_up_for_request();
             let (layout, bytes) = (size.layout(), rounded(size.0));
-            let place = region.fit(layout, region.end.get()).filter(|_| bytes > 0);
-            let Some(place) = place.or_else(|| region.fit_in_cached_segment(layout)) else {
+            let quickly = || {
+                region
+                    .reserve_in_segment(layout)
+                    .or_else(|| region.reserve_in_cached_segment(layout))
+            };
+            let Some(start) = (bytes > 0).then(quickly).flatten() else {
                 return region.reserve_slowly(layout, label);
             };
-            region.cursor.set(place.cursor);
-            let address = place.start.addr().get();
-            region.note_growth(Resize { address, bytes, label, size: size.0 }, 0);
-            Ok(place.start)
+            region
+                .note_growth(Resize { address: start.addr().get(), bytes, label, size: size.0 }, 0);
+            Ok(start)
         }
 
         #[inline(never)]
         fn uncounted<X: Failure>(region: &Region, size: WordAligned) -> Result<NonNull<u8>, X> {
-            let Some(place) = region.fit_in_cached_segment(size.layout()) else {
+            let Some(start) = region.reserve_in_cached_segment(size.layout()) else {
                 return region.reserve_slowly(size.layout(), None);
             };
-            region.cursor.set(place.cursor);
             region.open_fast_path();
-            Ok(place.start)
+            Ok(start)
         }
 
         match self.is_watched() || may_be_counted() {
@@ -137,18 +134,15 @@ impl Region {
     /// Does what the slow path would for a small block that finds its segment full, if there is no
     /// limit or provider to ask and the thread has the next segment at hand.
     #[inline(always)]
-    fn fit_in_cached_segment(&self, layout: Layout) -> Option<Spot> {
+    fn reserve_in_cached_segment(&self, layout: Layout) -> Option<NonNull<u8>> {
         let size = rounded(layout.size());
-        let fits = ends_by(self.cursor.get().addr().get(), size, self.end.get());
+        let fits = size <= self.free_bytes();
         if !(1..=SMALL - HEADER).contains(&size) || fits || self.is_constrained() {
             return None;
         }
         self.chain_cached(HEADER + size)?;
         self.forget_segment_is_kept();
-        let start = self.cursor.get();
-        asan::unpoison(start, layout.size());
-        // SAFETY: the new segment has room for the block.
-        Some(Spot { start, cursor: unsafe { start.add(size) } })
+        self.cut(layout, |_| true)
     }
 
     /// The slow path: serves a request that found the current segment full or the fast path closed.
@@ -164,10 +158,9 @@ impl Region {
         self.catch_up_for_request();
         let before = self.bytes_allocated();
         let (start, padding) = loop {
-            if let Some(place) = self.fit(layout, self.end.get()) {
-                let cursor = self.cursor.get();
-                self.cursor.set(place.cursor);
-                break (place.start, place.start.addr().get() - cursor.addr().get());
+            let cursor = self.cursor.get();
+            if let Some(start) = self.reserve_in_segment(layout) {
+                break (start, start.addr().get() - cursor.addr().get());
             }
             let refuse = |error| X::refuse(self, error);
             if self.is_oversize(layout) {

@@ -11,7 +11,7 @@ use regionscope_segment::{Segment, asan};
 
 use super::growth::needed_for;
 use super::oversize::Oversize;
-use super::{Label, WORD, ends_by, rounded};
+use super::{Label, WORD, end_of, rounded};
 use crate::Region;
 use crate::accounting::Resize;
 use crate::error::Failure;
@@ -212,7 +212,7 @@ impl Region {
             return None;
         }
         let (cursor, more) = (self.cursor.get(), rounded(new) - rounded(old));
-        if !ends_by(cursor.addr().get(), more, self.cursor.limit()) {
+        if !self.cursor.may_reach(end_of(cursor.addr().get(), more)?) {
             return None;
         }
         // SAFETY: that many bytes after the cursor are in the current segment.

@@ -270,6 +270,7 @@ impl Region {
         self.end.set(0);
         self.origin.set(WORD);
         self.left_behind.set(0);
+        self.packed_end.set(0);
         self.segments.chained.set(0);
         self.restart_growth();
         // SAFETY: the caller is done with every block.
