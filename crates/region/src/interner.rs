@@ -55,14 +55,14 @@ impl<'r, T: ?Sized + Internable, R: Store> Interner<'r, T, R> {
     /// If memory runs out or a limit is reached, as [`Region::alloc`] does. The interner stays usable.
     #[inline]
     pub fn intern(&self, value: &T) -> Interned<R::Ref<'r, T>> {
-        let hash = self.hasher.hash_one(value);
+        let hash = value.hash_by(&self.hasher);
         self.find(hash, value).unwrap_or_else(|| self.insert(hash, value))
     }
 
     /// The stored copy of `value`, if there is one.
     #[inline]
     pub fn get(&self, value: &T) -> Option<Interned<R::Ref<'r, T>>> {
-        self.find(self.hasher.hash_one(value), value)
+        self.find(value.hash_by(&self.hasher), value)
     }
 
     /// How many distinct values have been stored.
@@ -83,7 +83,15 @@ impl<'r, T: ?Sized + Internable, R: Store> Interner<'r, T, R> {
     #[inline(never)]
     fn insert(&self, hash: u64, value: &T) -> Interned<R::Ref<'r, T>> {
         let stored = value.clone_into_region(self.region);
-        self.table.borrow_mut().insert_unique(hash, stored, |it| self.hasher.hash_one(&**it));
+        let (mut table, rehash) =
+            (self.table.borrow_mut(), |it: &R::Ref<'r, T>| it.hash_by(&self.hasher));
+        // Growing reads every value again in no order, so a table that is still small grows fourfold.
+        if let len @ ..8192 = table.len()
+            && len == table.capacity()
+        {
+            table.reserve((3 * len).max(7), rehash);
+        }
+        table.insert_unique(hash, stored, rehash);
         Interned(stored)
     }
 }
@@ -98,11 +106,25 @@ impl<T: ?Sized + Internable, R: Store> fmt::Debug for Interner<'_, T, R> {
 pub trait Internable: Referent + Eq + Hash {
     #[doc(hidden)]
     fn clone_into_region<'r, R: Store>(&self, region: &'r R) -> R::Ref<'r, Self>;
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn hash_by(&self, hasher: &impl BuildHasher) -> u64 {
+        hasher.hash_one(self)
+    }
 }
 
 impl Internable for str {
     fn clone_into_region<'r, R: Store>(&self, region: &'r R) -> R::Ref<'r, str> {
         region.store_str(self)
+    }
+
+    /// `Hash` adds a byte that marks the end, which costs a second multiplication.
+    #[inline(always)]
+    fn hash_by(&self, hasher: &impl BuildHasher) -> u64 {
+        let mut state = hasher.build_hasher();
+        state.write(self.as_bytes());
+        state.finish()
     }
 }
 

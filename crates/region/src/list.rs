@@ -1,9 +1,8 @@
 //! Lists that are stored once, at their final size.
 
-#![forbid(unsafe_code)]
-
 use allocator_api2::vec::Vec;
 
+use crate::collections::storage;
 use crate::family::Scratch;
 use crate::forward::forward;
 use crate::{Region, Store};
@@ -13,7 +12,7 @@ use crate::{Region, Store};
 /// A parser allocates each child of a list before it pushes the next, so a vector in the same region
 /// cannot grow in place. It leaves its outgrown buffers behind, and keeps its spare capacity. A builder
 /// keeps its items on a scratch stack that its region's family shares, or on the heap if they are over
-/// 1 kB. Limits see neither. Any number may be open at once, and one that is dropped leaves nothing in the region.
+/// 512 bytes. Limits see neither. Any number may be open at once, and one that is dropped leaves nothing in the region.
 ///
 /// ```
 /// # use regionscope_region::{ListBuilder, Region};
@@ -40,17 +39,16 @@ impl<'r, T: 'r, R: Store> ListBuilder<'r, T, R> {
     /// An empty list, for a region of any kind.
     #[inline(always)]
     pub fn new_in(region: &'r R) -> Self {
-        Self { items: Vec::new_in(&region.region().family().scratch), region }
+        Self { items: region.region().family().scratch.new_list(), region }
     }
 
     /// Adds an item at the end.
     #[inline(always)]
     pub fn push(&mut self, item: T) {
-        // Nearly every list needs a first buffer, and few need a second.
-        if self.items.capacity() == 0 {
-            self.items = Vec::with_capacity_in(8, *self.items.allocator());
-        }
-        self.items.push(item);
+        // The vector's own `push` would bring all of its growth into the caller.
+        storage::reserve(&mut self.items, 1);
+        // SAFETY: there is room for one more item.
+        unsafe { storage::push_within_capacity(&mut self.items, item) }
     }
 
     /// Removes the last item.

@@ -3,12 +3,10 @@
 //! self_cell and yoke both lend the owner through `&self`, so neither could be shared between threads
 //! with a region inside. yoke also rules out the cells that link a graph.
 
-use alloc::boxed::Box;
+use alloc::rc::Rc;
 use core::convert::Infallible;
 use core::fmt;
-use core::marker::PhantomData;
-use core::mem::{ManuallyDrop, MaybeUninit};
-use core::ptr::NonNull;
+use core::mem::MaybeUninit;
 
 use crate::Region;
 use crate::error::infallible;
@@ -54,17 +52,8 @@ pub struct Owned<T: Tree, R: 'static = Region> {
     /// every lifetime. `MaybeUninit` keeps the compiler from assuming that its references are valid for
     /// the whole of a call that drops the region.
     tree: MaybeUninit<T::Of<'static>>,
-    region: Anchored<R>,
-}
-
-/// A box that can be moved while its contents are borrowed, which a real one must not be.
-struct Anchored<R>(NonNull<R>, PhantomData<R>);
-
-impl<R> Drop for Anchored<R> {
-    fn drop(&mut self) {
-        // SAFETY: the pointer is from `Box::leak`, and the tree that borrowed from it is gone.
-        drop(unsafe { Box::from_raw(self.0.as_ptr()) });
-    }
+    /// No clone outlives a call. Unlike a box, it can be moved while its contents are borrowed.
+    region: Rc<R>,
 }
 
 // SAFETY: the region moves together with all that borrows it, and each of the two may move.
@@ -85,9 +74,9 @@ impl<T: Tree, R> Owned<T, R> {
         region: R,
         build: impl for<'r> FnOnce(&'r R) -> Result<T::Of<'r>, E>,
     ) -> Result<Self, E> {
-        let region = Anchored(NonNull::from(Box::leak(Box::new(region))), PhantomData);
+        let region = Rc::new(region);
         // SAFETY: `build` can keep the borrow only in the tree, which is dropped before the region.
-        let tree = build(unsafe { region.0.as_ref() })?;
+        let tree = build(unsafe { &*Rc::as_ptr(&region) })?;
         Ok(Self { tree: MaybeUninit::new(tree), region })
     }
 
@@ -103,19 +92,14 @@ impl<T: Tree, R> Owned<T, R> {
     #[inline]
     pub fn with_mut<O>(&mut self, change: impl for<'r> FnOnce(&mut T::Of<'r>, &'r R) -> O) -> O {
         // SAFETY: the tree is initialised, and `change` can keep the region's borrow only in the tree.
-        unsafe { change(self.tree.assume_init_mut(), self.region.0.as_ref()) }
+        unsafe { change(self.tree.assume_init_mut(), &*Rc::as_ptr(&self.region)) }
     }
 
     /// Drops the tree and returns its region, which can then be reset and used again.
     pub fn into_region(self) -> R {
-        let mut this = ManuallyDrop::new(self);
-        // SAFETY: neither field is used again, and nothing borrows the region once the tree is gone.
-        unsafe {
-            // If the tree's destructor panics, this copy frees the region.
-            let region = Anchored(this.region.0, PhantomData);
-            this.tree.assume_init_drop();
-            *Box::from_raw(ManuallyDrop::new(region).0.as_ptr())
-        }
+        let region = Rc::clone(&self.region);
+        drop(self);
+        Rc::into_inner(region).expect("the other reference was in `self`")
     }
 }
 

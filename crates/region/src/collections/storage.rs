@@ -171,6 +171,18 @@ pub fn push<T, C>(vec: &mut Storage<'_, T, C>, element: T) {
                 quickly.unwrap_or_else(|| moved::<T, C>(start, len, region)).cast().as_ptr();
             ptr::write(vec, Inner::from_raw_parts_in(start, len, capacity, buffer));
         }
+        push_within_capacity(vec, element);
+    }
+}
+
+/// # Safety
+///
+/// The vector must not be full.
+#[inline(always)]
+pub(crate) unsafe fn push_within_capacity<T>(vec: &mut Inner<T, impl Allocator>, element: T) {
+    let len = vec.len();
+    // SAFETY: the place at `len` is in the buffer, and is then initialised.
+    unsafe {
         vec.as_mut_ptr().add(len).write(element);
         vec.set_len(len + 1);
     }

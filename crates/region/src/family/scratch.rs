@@ -1,50 +1,47 @@
 //! The stack on which a family's [`ListBuilder`](crate::ListBuilder)s collect their items.
 //!
-//! A parser finishes a child's list before it adds to the parent's, so the list that grows is on top,
-//! and its room is used again at once. A list that is not on top moves there, and one that is long,
-//! or that the stack has no room for, goes to the heap.
+//! Each open list has the lowest slot that was free when it began, so nested lists use the same bytes
+//! again and again. A list that outgrows its slot, or that finds none, goes to the heap.
 
 use core::alloc::Layout;
 use core::cell::Cell;
 use core::ptr::NonNull;
 
 use allocator_api2::alloc::{AllocError, Allocator, Global};
+use allocator_api2::vec::Vec;
 use regionscope_segment::{Segment, SegmentProvider, SegmentSize, default_provider};
 
-const SIZE: SegmentSize = SegmentSize::at_least(16 << 10).unwrap();
+/// The size of a slot, and its alignment.
+const SLOT: usize = 512;
 
-/// One list must not take the room of all those that are nested in it.
-const LARGEST_BLOCK: usize = 1 << 10;
+const SIZE: SegmentSize = SegmentSize::at_least(SLOT * u64::BITS as usize).unwrap();
 
 #[derive(Default)]
 pub(crate) struct Scratch {
-    /// The start of a segment of the default provider. It is held only while it has blocks, so that a
-    /// finished tree keeps none.
+    /// The start of a segment of the default provider. It is held only while a slot is taken, so that
+    /// a finished tree keeps none.
     start: Cell<Option<NonNull<u8>>>,
-    /// The offset just past the highest block.
-    top: Cell<usize>,
-    blocks: Cell<usize>,
+    /// A bit for each slot.
+    taken: Cell<u64>,
 }
 
 impl Scratch {
+    /// An empty vector, whose buffer is a slot if it can have one.
     #[inline(always)]
-    fn offset_of(&self, block: NonNull<u8>) -> Option<usize> {
-        let offset = block.addr().get().wrapping_sub(self.start.get()?.addr().get());
-        (offset < SIZE.bytes()).then_some(offset)
-    }
-
-    /// Makes the bytes at `offset` the highest block, if they belong on the stack and fit.
-    #[inline(always)]
-    fn claim(&self, offset: usize, layout: Layout) -> Option<NonNull<[u8]>> {
-        let is_short =
-            (1..=LARGEST_BLOCK).contains(&layout.size()) && layout.align() <= LARGEST_BLOCK;
-        if !is_short || offset + layout.size() > SIZE.bytes() {
-            return None;
+    pub(crate) fn new_list<T>(&self) -> Vec<T, &Self> {
+        let index = self.taken.get().trailing_ones();
+        if (1..=SLOT).contains(&size_of::<T>())
+            && index < u64::BITS
+            && let Some(start) = self.start.get().or_else(|| self.take_segment())
+        {
+            self.taken.update(|taken| taken | 1 << index);
+            // SAFETY: the slot was free. A type's alignment is at most its size, and so suits a slot.
+            return unsafe {
+                let slot = start.add(index as usize * SLOT).cast().as_ptr();
+                Vec::from_raw_parts_in(slot, 0, SLOT / size_of::<T>(), self)
+            };
         }
-        let start = self.start.get().or_else(|| self.take_segment())?;
-        self.top.set(offset + layout.size());
-        // SAFETY: the offset is within the segment.
-        Some(NonNull::slice_from_raw_parts(unsafe { start.add(offset) }, layout.size()))
+        Vec::new_in(self)
     }
 
     #[cold]
@@ -52,38 +49,35 @@ impl Scratch {
         self.start.set(Some(default_provider().acquire(SIZE).ok()?.start()));
         self.start.get()
     }
+
+    #[inline(always)]
+    fn slot_of(&self, block: NonNull<u8>, layout: Layout) -> Option<usize> {
+        let offset = block.addr().get().wrapping_sub(self.start.get()?.addr().get());
+        (offset < SIZE.bytes() && layout.size() > 0).then_some(offset / SLOT)
+    }
 }
 
-// SAFETY: a block is the heap's, or lies above all that were in the segment when it was taken. The
-// segment stays until its last block is freed, and `top` falls only by the highest block.
+// SAFETY: a block is the heap's, or has a slot to itself. The segment stays until its last slot is freed.
 unsafe impl Allocator for &Scratch {
-    #[inline(always)]
     fn allocate(&self, layout: Layout) -> Result<NonNull<[u8]>, AllocError> {
-        let block =
-            self.claim((self.top.get() + (layout.align() - 1)) & !(layout.align() - 1), layout);
-        block
-            .inspect(|_| self.blocks.update(|it| it + 1))
-            .map_or_else(|| Global.allocate(layout), Ok)
+        Global.allocate(layout)
     }
 
     #[inline(always)]
     unsafe fn deallocate(&self, block: NonNull<u8>, layout: Layout) {
-        let Some(offset) = self.offset_of(block).filter(|_| layout.size() > 0) else {
+        let Some(index) = self.slot_of(block, layout) else {
             // SAFETY: any other block is the heap's, and the caller's promise is passed on.
             return unsafe { Global.deallocate(block, layout) };
         };
-        self.blocks.update(|blocks| blocks - 1);
-        if self.blocks.get() == 0 {
-            self.top.set(0);
-            // SAFETY: `take_segment` got this segment, and no block is left in it.
-            let release = |start| unsafe { default_provider().release(Segment::new(start, SIZE)) };
-            self.start.take().into_iter().for_each(release);
-        } else if offset + layout.size() == self.top.get() {
-            self.top.set(offset);
+        self.taken.update(|taken| taken & !(1 << index));
+        if self.taken.get() == 0
+            && let Some(start) = self.start.take()
+        {
+            // SAFETY: `take_segment` got this segment, and no slot in it is taken.
+            unsafe { default_provider().release(Segment::new(start, SIZE)) };
         }
     }
 
-    #[inline]
     unsafe fn grow(
         &self,
         block: NonNull<u8>,
@@ -92,14 +86,10 @@ unsafe impl Allocator for &Scratch {
     ) -> Result<NonNull<[u8]>, AllocError> {
         // SAFETY: the caller's promises are passed on. Two live blocks are apart.
         unsafe {
-            let Some(offset) = self.offset_of(block).filter(|_| old.size() > 0) else {
+            if self.slot_of(block, old).is_none() {
                 return Global.grow(block, old, new);
-            };
-            let can_stay = offset + old.size() == self.top.get() && new.align() <= old.align();
-            if can_stay && let Some(same) = self.claim(offset, new) {
-                return Ok(same);
             }
-            let moved = self.allocate(new)?;
+            let moved = Global.allocate(new)?;
             block.copy_to_nonoverlapping(moved.cast(), old.size());
             self.deallocate(block, old);
             Ok(moved)
