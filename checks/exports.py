@@ -12,6 +12,7 @@ import re
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -119,9 +120,15 @@ def check_pprof(profile: Path, saved: dict) -> None:
         if index == "inuse_space" and saved["frames"]:
             named = set(re.findall(r" (\S+:\d+)(?: |$)", top, re.MULTILINE))
             held = [site for each in saved["passes"] if figure(each) for site in each.get("sites", []) if "held_at_peak" in site]
-            frames = [saved["frames"][at] for site in held for at in site["stack"]]
+            frames = [frame for site in held for frame in frames_of(site["call"], saved)]
             lines = {f"{frame['file']}:{frame['line']}" for frame in frames if frame["line"] and "package" not in frame}
             same("pprof: lines that are not named", lines - named, set())
+
+
+def frames_of(call: int, saved: dict) -> Iterator[dict]:
+    while call:
+        frame, call = saved["calls"][call - 1]
+        yield saved["frames"][frame]
 
 
 def check_trace(text: str, saved: dict) -> None:

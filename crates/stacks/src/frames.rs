@@ -43,6 +43,28 @@ enum Step {
     Backtrace(Arc<Frame>),
 }
 
+/// Stacks of addresses, joined where their outer calls are the same. That leaves about a tenth of them.
+pub(crate) struct AddressTree {
+    /// Each address, after the number of its caller. Nodes are numbered from 1, and 0 is the root.
+    nodes: Vec<(usize, usize)>,
+    /// The number of each stack's innermost node.
+    leaves: Vec<usize>,
+}
+
+impl AddressTree {
+    pub(crate) fn new(stacks: &[&[usize]]) -> Self {
+        let (mut numbers, mut nodes) = (HashMap::<_, _, FixedState>::default(), Vec::new());
+        let mut enter = |caller, &address| {
+            *numbers.entry((caller, address)).or_insert_with(|| {
+                nodes.push((caller, address));
+                nodes.len()
+            })
+        };
+        let leaves = stacks.iter().map(|stack| stack.iter().rfold(0, &mut enter)).collect();
+        Self { nodes, leaves }
+    }
+}
+
 /// The frames at each address that has been looked up.
 #[derive(Debug, Default)]
 pub(crate) struct FrameTable {
@@ -55,20 +77,22 @@ struct File {
     source: Source,
     /// They are read when a function of the file first lacks its type.
     methods: Option<Methods>,
+    /// By line and symbol. Inlining brings the same ones at many addresses, and naming them is slow.
+    frames: HashMap<(Option<u32>, String), Arc<Frame>, FixedState>,
 }
 
 impl FrameTable {
     /// Gives each new address an entry with no frames, and returns those addresses, sorted.
-    pub(crate) fn admit(&mut self, addresses: impl Iterator<Item = usize>) -> Vec<usize> {
+    pub(crate) fn admit(&mut self, tree: &AddressTree) -> Vec<usize> {
         let cut = self.shared(Frame { function: CUT.into(), ..Frame::default() });
         self.steps.insert(GAP, Box::new([Step::Frame(cut)]));
         let mut new = Vec::new();
-        addresses.for_each(|address| {
+        for &(_, address) in &tree.nodes {
             if !self.steps.contains_key(&address) {
                 self.steps.insert(address, Box::default());
                 new.push(address);
             }
-        });
+        }
         new.sort_unstable();
         new
     }
@@ -79,7 +103,11 @@ impl FrameTable {
         move |address, symbols| {
             let step = |index: usize| {
                 let file = symbols[index].file.as_ref().map(|path| {
-                    let open = || File { source: paths.source(path), methods: None };
+                    let open = || File {
+                        source: paths.source(path),
+                        methods: None,
+                        frames: HashMap::default(),
+                    };
                     files.entry(Rc::clone(path)).or_insert_with(open)
                 });
                 self.step(&symbols[index], &symbols[index + 1..], file)
@@ -89,28 +117,39 @@ impl FrameTable {
         }
     }
 
-    /// The site of a stack and then its callers, or nothing if an address was never looked up.
-    /// `frames` is room to work in.
-    pub(crate) fn of<'a>(&'a self, stack: &[usize], frames: &mut Vec<&'a Arc<Frame>>) -> Stack {
-        frames.clear();
-        'stack: for address in stack {
-            let Some(steps) = self.steps.get(address) else { return Vec::new() };
-            for step in steps {
+    /// The stack that ends at each node. One that has an address which was never looked up is empty.
+    pub(crate) fn stacks(&self, tree: &AddressTree) -> Vec<Stack> {
+        // Each node's stack, and whether the frames inside it are left out.
+        let mut nodes = vec![(Stack::default(), false)];
+        for &(caller, address) in &tree.nodes {
+            let (mut stack, mut is_closed) = nodes[caller].clone();
+            let Some(steps) = self.steps.get(&address) else {
+                nodes.push((Stack::default(), true));
+                continue;
+            };
+            for step in steps.iter().rev() {
                 match step {
-                    Step::Frame(frame) => frames.push(frame),
-                    Step::Allocator => frames.clear(),
-                    Step::Backtrace(frame) => return vec![Arc::clone(frame)],
-                    Step::Start => break 'stack,
+                    Step::Frame(frame) if !is_closed => stack = stack.enter(frame),
+                    Step::Frame(_) => {}
+                    Step::Allocator => is_closed = true,
+                    Step::Backtrace(frame) => {
+                        (stack, is_closed) = (Stack::default().enter(frame), true)
+                    }
+                    Step::Start => (stack, is_closed) = (Stack::default(), false),
                 }
             }
+            nodes.push((stack, is_closed));
         }
-        // With much inlining, even the addresses that were kept can have too many frames.
-        if frames.len() > MAX_FRAMES
-            && let Some([Step::Frame(cut)]) = self.steps.get(&GAP).map(|steps| &**steps)
-        {
-            frames.splice(MAX_FRAMES / 2..=frames.len() - MAX_FRAMES / 2, [cut]);
-        }
-        frames.iter().copied().cloned().collect()
+        tree.leaves.iter().map(|&leaf| self.shortened(&nodes[leaf].0)).collect()
+    }
+
+    /// With much inlining, even the addresses that were kept can have too many frames.
+    fn shortened(&self, stack: &Stack) -> Stack {
+        let cut = if stack.depth() > MAX_FRAMES { self.steps.get(&GAP) } else { None };
+        let Some([Step::Frame(cut)]) = cut.map(|steps| &**steps) else { return stack.clone() };
+        let mut frames = Vec::from_iter(stack.frames());
+        frames.splice(MAX_FRAMES / 2..=frames.len() - MAX_FRAMES / 2, [cut]);
+        frames.into_iter().rfold(Stack::default(), Stack::enter)
     }
 
     fn step(
@@ -134,7 +173,7 @@ impl FrameTable {
             return Some(Step::Allocator);
         }
         // An inlined function's name may lack its path, so its file is the better guide.
-        let Some(File { source, methods }) = file else {
+        let Some(File { source, methods, frames }) = file else {
             let function = names::function(symbol, callers);
             // A function of C's is in no crate, and matters only where it can be a site.
             let is_site = |name: &str| {
@@ -156,16 +195,26 @@ impl FrameTable {
                     Frame { function: name.clone(), package: Some(name), ..Frame::default() };
                 return Some(Step::Backtrace(self.shared(frame)));
             }
-            Source::Package(name, path) => (Some(name.clone()), path.clone()),
-            Source::Workspace(path) => (None, path.clone()),
+            Source::Package(name, path) => (Some(&*name), path),
+            Source::Workspace(path) => (None, path),
         };
-        let mut function = names::function(symbol, callers);
-        if let Symbol { mangled: None, file: Some(whole_path), line: Some(line), .. } = symbol {
-            let methods = methods.get_or_insert_with(|| Methods::read(whole_path));
-            function = methods.with_type(&function, *line).unwrap_or(function);
-        }
-        let frame = Frame { function, file: Some(path), line: symbol.line, package };
-        Some(Step::Frame(self.shared(frame)))
+        // The name of a closure depends on its callers.
+        let of_closure = symbol.mangled.is_none() && symbol.name.starts_with('{');
+        let name = if of_closure {
+            names::function(symbol, callers)
+        } else {
+            symbol.mangled.unwrap_or(symbol.name).into()
+        };
+        let frame = frames.entry((symbol.line, name)).or_insert_with(|| {
+            let mut function = names::function(symbol, callers);
+            if let Symbol { mangled: None, file: Some(whole_path), line: Some(line), .. } = symbol {
+                let methods = methods.get_or_insert_with(|| Methods::read(whole_path));
+                function = methods.with_type(&function, *line).unwrap_or(function);
+            }
+            let (file, package) = (Some(path.clone()), package.cloned());
+            self.shared(Frame { function, file, line: symbol.line, package })
+        });
+        Some(Step::Frame(Arc::clone(frame)))
     }
 
     fn shared(&mut self, frame: Frame) -> Arc<Frame> {

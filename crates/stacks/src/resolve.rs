@@ -2,13 +2,13 @@
 
 use std::panic::Location;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
-use regionscope_report::internal::Frame;
+use regionscope_report::internal::Stack;
 use regionscope_tally::lock::Lock;
 
 use crate::ends::MAX_DEPTH;
-use crate::frames::FrameTable;
+use crate::frames::{AddressTree, FrameTable};
 use crate::loader;
 use crate::paths::Paths;
 use crate::system::{self, Program, capture};
@@ -48,7 +48,7 @@ pub fn prepare() {
 pub struct Resolved {
     /// The frames of each stack, innermost first. Those of the standard library, the C library, the
     /// allocator and regionscope are left out. Equal frames share one `Arc`.
-    pub stacks: Vec<Vec<Arc<Frame>>>,
+    pub stacks: Vec<Stack>,
     /// The most bytes of memory that reading symbols has taken. They have been given back.
     pub memory: u64,
     /// A sentence for the report, if something that the build left out is why lines are missing.
@@ -73,8 +73,9 @@ impl Resolver {
     /// Must not be called from inside the global allocator.
     pub fn resolve(&self, stacks: &[&[usize]]) -> Resolved {
         self.with_known(|known| {
-            known.learn(stacks);
-            known.resolved(stacks)
+            let tree = AddressTree::new(stacks);
+            known.learn(&tree);
+            known.resolved(&tree)
         })
     }
 
@@ -83,7 +84,7 @@ impl Resolver {
     /// new address then gets no frames.
     pub fn resolve_in_allocator(&self, stacks: &[&[usize]]) -> Resolved {
         if system::SHARES_SYMBOLIZER {
-            self.with_known(|known| known.resolved(stacks))
+            self.with_known(|known| known.resolved(&AddressTree::new(stacks)))
         } else {
             self.resolve(stacks)
         }
@@ -99,8 +100,8 @@ impl Resolver {
 }
 
 impl Known {
-    fn learn(&mut self, stacks: &[&[usize]]) {
-        let addresses = self.frames.admit(stacks.iter().copied().flatten().copied());
+    fn learn(&mut self, tree: &AddressTree) {
+        let addresses = self.frames.admit(tree);
         if addresses.is_empty() {
             return;
         }
@@ -120,7 +121,7 @@ impl Known {
         self.missing = self.missing.take().or(reading.missing);
     }
 
-    fn resolved(&self, stacks: &[&[usize]]) -> Resolved {
+    fn resolved(&self, tree: &AddressTree) -> Resolved {
         let notice = if system::can_unwind() {
             self.missing.as_deref().and_then(Path::file_name).map(|name| {
                 format!(
@@ -132,9 +133,7 @@ impl Known {
         } else {
             Some(NO_UNWIND_TABLES.into())
         };
-        let mut room = Vec::new();
-        let stacks = stacks.iter().map(|stack| self.frames.of(stack, &mut room)).collect();
-        Resolved { stacks, memory: self.memory, notice }
+        Resolved { stacks: self.frames.stacks(tree), memory: self.memory, notice }
     }
 }
 

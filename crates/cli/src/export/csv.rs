@@ -100,7 +100,7 @@ fn of_row(sheet: Sheet, report: &Report, view: &View, (keys, row): Trail<'_>) ->
         }),
         // A line has its direct callers in one cell.
         Sheet::Sites => {
-            for it in view.look_through.lines(row.figures.sites.iter(), 1) {
+            for it in view.look_through.lines(&[&row.figures.sites], 1) {
                 let place = json!([it.file().map(text), it.line(), text(it.function())]);
                 let figures = [it.requests(), it.held_at_peak(), it.held_at_end(), it.temporary()];
                 let callers = Vec::from_iter(it.callers().iter().map(ToString::to_string));

@@ -1,6 +1,6 @@
 //! A row's figures by call stack, in the two formats from which tools draw flame graphs.
 
-use std::io::Write;
+use std::{io::Write, sync::Arc};
 
 use anybuf::Anybuf;
 use anyhow::{Result, ensure};
@@ -31,9 +31,9 @@ fn parts(row: &Row, figure: Sort) -> Vec<u64> {
 }
 
 /// The frames of each of the row's stacks, innermost first, and last none for the row alone.
-fn stacks(row: &Row, view: &View) -> impl Iterator<Item = internal::Stack> {
+fn stacks(row: &Row, view: &View) -> impl Iterator<Item = Vec<Arc<Frame>>> {
     let stacks = row.figures.sites.iter();
-    stacks.map(|(stack, of)| view.look_through.frames(stack, of, usize::MAX)).chain([Vec::new()])
+    stacks.map(|it| view.look_through.frames(it, usize::MAX)).chain([Vec::new()])
 }
 
 /// Folded stacks: a line for each row or stack, with its path and its self figure.
@@ -109,7 +109,7 @@ pub(super) fn pprof(report: &Report, view: &View) -> Result<Vec<u8>> {
         let pass = |key: &_| format!("pass {}", internal::path_label(&[*key]));
         let passes = path.iter().rev().map(|key| Frame { function: pass(key), ..Frame::default() });
         let parts = Vec::from_iter(series.iter().map(|&&(.., figure, count)| match count {
-            Some(count) => row.figures.sites.iter().map(|it| count(it.1)).chain([0]).collect(),
+            Some(count) => row.figures.sites.iter().map(|it| count(&it.1)).chain([0]).collect(),
             None => parts(row, figure),
         }));
         for (number, stack) in stacks(row, view).enumerate() {

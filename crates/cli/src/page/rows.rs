@@ -98,8 +98,8 @@ impl Page<'_> {
 
     /// Each of the row's stacks with its figures. The frames are innermost first.
     fn stacks(&self, row: &Row) -> Value {
-        Value::from_iter(row.figures.sites.iter().map(|(stack, figures)| {
-            let mut frames = self.view.look_through.frames(stack, figures, usize::MAX);
+        Value::from_iter(row.figures.sites.iter().map(|sampled @ (_, figures)| {
+            let mut frames = self.view.look_through.frames(sampled, usize::MAX);
             // A closure has its function's name, so one that is called on its own line would come twice.
             frames.dedup();
             frames.resize_with(frames.len().max(1), Default::default);

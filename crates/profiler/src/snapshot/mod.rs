@@ -10,13 +10,12 @@ mod restart;
 mod rows;
 mod settle;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{mem, thread};
 
 use regionscope_report::internal::{
-    Cause, Extent, Footprint, Notice, OpenPass, Origin, Record, Run, SiteFigures, Stack,
+    Cause, Extent, Footprint, Map, Notice, OpenPass, Origin, Record, Run, SiteFigures, Stack,
     ThreadFigures,
 };
 use regionscope_report::{Peak, RegionKey, Report, Track, TypeKey, Waste};
@@ -80,10 +79,10 @@ fn assemble(recording: &Arc<Recording>, mut all: Gathered) -> Snapshot {
         run.margin = holders::share_out(&all, &mut draft, &mut sites, &mut threads);
     }
     let threads = all.by_thread.iter().map(|(name, _)| name.clone()).zip(threads);
-    run.by_thread.extend(threads.filter(|(_, figures)| *figures != ThreadFigures::default()));
+    run.by_thread = threads.filter(|(_, figures)| *figures != ThreadFigures::default()).collect();
     for (&(row, region, label), tally) in &all.types {
         let key = (region_key(region, &all.region_names), type_key(label));
-        draft.figures(row).types.entry(key).or_default().merge(tally);
+        draft.figures(row).types.entry(key).merge(tally);
     }
     let open =
         |(row, unit, bytes)| OpenPass { path: draft.path(row), unit, allocated: unsigned(bytes) };
@@ -134,19 +133,19 @@ fn peak(recording: &Recording, all: &Gathered, draft: &Draft) -> Option<Peak> {
     // A level that is only carried over from earlier is no peak of this report.
     let has_allocated = all.rows.iter().any(|row| row.own.allocated() > 0);
     let row = level.row.or(has_allocated.then_some(OUTSIDE))?;
-    let mut regions = BTreeMap::new();
+    let mut regions = Map::default();
     for (id, space) in (0..).zip(&all.regions_at_peak) {
         let [allocated, segments, tails, headers, left_behind] = space.map(unsigned);
         let free = segments.saturating_sub(allocated + tails + headers);
         let waste =
             Waste { allocated, left_behind: left_behind.min(allocated), tails, free, headers };
         if waste != Waste::default() {
-            regions.insert(region_key(id, &all.region_names), waste);
+            *regions.entry(region_key(id, &all.region_names)) = waste;
         }
     }
-    let in_regions = regions.values().map(|waste: &Waste| waste.allocated).sum::<u64>();
+    let in_regions = regions.iter().map(|(_, waste)| waste.allocated).sum::<u64>();
     if level.has_foreign_bytes && in_regions < live {
-        regions.entry(RegionKey::Other).or_default().allocated += live - in_regions;
+        regions.entry(RegionKey::Other).allocated += live - in_regions;
     }
     Some(Peak {
         live,
@@ -204,18 +203,16 @@ impl Snapshot {
     /// The report. It has no sites unless [`with_lines`](Self::with_lines) has looked them up.
     pub(crate) fn finish(mut self) -> Report {
         let (mut in_chunks, mut in_all) = (0, 0);
-        // The sites of units come last, and copy their frames. Each stack's one other site then takes them.
-        for Site { stack, row, unit, figures } in self.sites.into_iter().rev() {
-            let Some(frames) = self.frames.get_mut(stack) else { continue };
-            let frames = if unit.is_some() { frames.clone() } else { mem::take(frames) };
+        for Site { stack, row, unit, figures } in self.sites {
+            let Some(frames) = self.frames.get(stack) else { continue };
             if unit.is_none() {
-                let package = frames.first().and_then(|frame| frame.package.as_deref());
+                let package = frames.frames().next().and_then(|frame| frame.package.as_deref());
                 in_chunks += if package == Some("bumpalo") { figures.heap.bytes } else { 0 };
                 in_all += figures.allocated.bytes;
             }
             let row = &mut self.draft.rows[row].figures;
-            let sites = unit.map_or(&mut row.sites, |unit| row.unit_sites.entry(unit).or_default());
-            sites.add(frames, figures);
+            let sites = unit.map_or(&mut row.sites, |unit| row.unit_sites.entry(unit));
+            sites.add(frames.clone(), figures);
         }
         // Many programs have a small `Bump` in some dependency, which the patch would not help.
         self.run.notices.extend((in_chunks > in_all / 20).then_some(Notice::UnpatchedBumpalo));

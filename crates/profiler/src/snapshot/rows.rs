@@ -297,7 +297,7 @@ fn figures_of(sum: &RowSum, details: &Details, recording: &Recording) -> Figures
         segment_peak: Some(unsigned(totals.peaks.segments)),
         per_call: recorder.snapshot(),
         worst_units: details.worst.iter().map(|(bytes, unit)| (unit.clone(), bytes.0)).collect(),
-        open_scopes: sum.open_scopes.clone(),
+        open_scopes: sum.open_scopes.clone().into_iter().collect(),
         growth: details.growth.clone(),
         marks: totals.marks,
         ..Figures::default()

@@ -146,13 +146,14 @@ fn bytes_are_counted_by_the_name_of_the_thread_that_asked_for_them() {
     kept.pop();
     let report = running.report();
     for (name, allocated, at_peak, at_end) in [("worker-#", 12, 8, 6), ("indexer", 4, 4, 3)] {
-        let figures = run(&report).by_thread[name];
+        let figures = run(&report).by_thread.get(name).unwrap();
         let found = [figures.allocated, figures.held.at_peak, figures.held.at_end];
         let is_near =
             |(found, megabytes): (&u64, usize)| found.abs_diff((megabytes * MB) as u64) < 100_000;
         assert!(found.iter().zip([allocated, at_peak, at_end]).all(is_near), "{name}: {figures:?}");
     }
-    let all: u64 = run(&report).by_thread.values().map(|figures| figures.allocated).sum();
+    let all: u64 =
+        run(&report).by_thread.iter().map(|it| &it.1).map(|figures| figures.allocated).sum();
     assert_eq!(all, report.total().allocated());
     let view = regionscope_report::View::new().sections([regionscope_report::Section::Threads]);
     assert!(report.display(&view).to_string().contains("\nworker-# "));

@@ -1,13 +1,12 @@
 //! What every output must tell its reader, as sentences.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 use std::fmt;
 
 use super::size;
 use crate::model::{
-    Cause, Escaped, Frame, Notice, OpenPass, Order, Peak, Report, RowPath, Run, Target, path_label,
-    prose, run, stacks_of,
+    Cause, Escaped, Frame, Notice, OpenPass, Order, Peak, Report, RowPath, Run, Set, Stack, Target,
+    path_label, prose, run, stacks_of,
 };
 
 /// One or more whole sentences, in parts, so that an output can tell a user's names from the words
@@ -127,8 +126,9 @@ pub(crate) fn other_notices(report: &Report) -> Vec<Sentence> {
 }
 
 pub(crate) fn mixed_targets(reports: &[&Report]) -> Option<String> {
-    let targets = BTreeSet::from_iter(reports.iter().flat_map(|report| &run(report).targets));
-    let name = |it: &&Target| format!("{}-bit {} {}", it.pointer_width, it.arch, it.os);
+    let mut targets = Set::default();
+    reports.iter().for_each(|it| targets.extend(run(it).targets.iter().cloned()));
+    let name = |it: &Target| format!("{}-bit {} {}", it.pointer_width, it.arch, it.os);
     let names = Vec::from_iter(targets.iter().map(name)).join(", ");
     let text =
         format!("targets with different pointer widths ({names}), whose sizes are not comparable");
@@ -165,9 +165,10 @@ pub(crate) fn lacks_heap(report: &Report) -> bool {
 /// It is `None` if a notice gives another cause, such as split debug info that was not found.
 pub(crate) fn line_tables_hint(report: &Report) -> Option<&'static str> {
     let explains = |it: &_| matches!(it, Notice::Text(it) if it.starts_with("Lines are missing"));
-    let mut stacks = stacks_of(report.all_rows()).peekable();
-    stacks.peek()?;
-    (stacks.flat_map(|it| it.0).all(|at| at.line.is_none())
+    let all = stacks_of(report.all_rows());
+    let has_lines = |(stack, _): &(Stack, _)| stack.frames().any(|at| at.line.is_some());
+    (!all.is_empty()
+        && !all.iter().any(|sites| sites.iter().any(has_lines))
         && !run(report).notices.iter().any(explains))
     .then_some(
         "The build has no line tables: for lines, set `debug = \"line-tables-only\"` in its Cargo \

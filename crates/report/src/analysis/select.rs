@@ -1,13 +1,12 @@
 //! Filtering, cutting off and sorting rows, as a tree or by name.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
 use std::ptr;
 
 use super::{Sort, View};
 use crate::model::{
-    Figures, Held, Key, NOTABLE_RISE, Order, Report, Row, RowKind, SiteFigures, Trail, fold,
-    glob_matches, row, trails, walk,
+    Figures, Held, Key, Map, NOTABLE_RISE, Order, Report, Row, RowKind, Set, SiteFigures, Trail,
+    fold, glob_matches, row, trails, walk,
 };
 
 /// The bytes that make a row, a line or a type large or small.
@@ -87,7 +86,12 @@ impl Report {
         let whole = Amounts::of_row(self.total_row());
         let mut rows = view.matching(self.rows());
         rows.retain(|row| !view.cuts(Amounts::of_row(row), whole));
-        Selection::new(self.rows(), view, &rows.into_iter().map(ptr::from_ref).collect(), true)
+        Selection::new(
+            self.rows(),
+            view,
+            &Vec::from_iter(rows.into_iter().map(ptr::from_ref)).into(),
+            true,
+        )
     }
 
     /// The selection with only its `most` largest rows, and how many rows it had.
@@ -99,8 +103,8 @@ impl Report {
         let mut rows = selection.walk();
         rows.retain(|(_, row)| row.kind() != RowKind::Remainder);
         rows.order_by_key(|(_, row)| Reverse(Amounts::of_row(row).greatest_share(whole)));
-        let kept = rows.iter().take(most).map(|&(_, row)| ptr::from_ref(row)).collect();
-        (Selection::new(self.rows(), view, &kept, false), rows.len())
+        let kept = Vec::from_iter(rows.iter().take(most).map(|&(_, row)| ptr::from_ref(row)));
+        (Selection::new(self.rows(), view, &kept.into(), false), rows.len())
     }
 }
 
@@ -113,8 +117,8 @@ pub(crate) struct Selection<'a> {
 impl<'a> Selection<'a> {
     /// Keeps the `chosen` rows and those around them. Only `with_parts` does a remainder get the types
     /// and stacks of its rows, which are slow to copy.
-    fn new(rows: &'a [Row], view: &View, chosen: &HashSet<*const Row>, with_parts: bool) -> Self {
-        let is_chosen = |(_, row): (_, &Row)| chosen.contains(&ptr::from_ref(row));
+    fn new(rows: &'a [Row], view: &View, chosen: &Set<*const Row>, with_parts: bool) -> Self {
+        let is_chosen = |(_, row): (_, &Row)| chosen.binary_search(&ptr::from_ref(row)).is_ok();
         let (kept, folded): (Vec<_>, _) = rows.iter().partition(|it| it.walk().any(is_chosen));
         let nested = |row: &'a Row| (row, Self::new(&row.children, view, chosen, with_parts));
         let mut kept = Vec::from_iter(kept.into_iter().map(nested));
@@ -166,9 +170,9 @@ fn prefix((kind, name): Key<'_>, level: usize) -> Key<'_> {
 /// Groups rows whose names start alike by the part at `level`. A remainder has only calls and self
 /// bytes, since its members may nest in each other.
 fn group(rows: Vec<&Trail<'_>>, level: usize, view: &View, whole: Amounts) -> Vec<Row> {
-    let (mut groups, mut places) = (Vec::new(), HashMap::new());
+    let (mut groups, mut places) = (Vec::new(), Map::default());
     for trail @ (_, row) in rows {
-        let at = *places.entry(prefix(row.key(), level)).or_insert(groups.len());
+        let at = *Option::get_or_insert(places.entry(prefix(row.key(), level)), groups.len());
         groups.resize_with(groups.len().max(at + 1), Vec::new);
         groups[at].push(trail);
     }

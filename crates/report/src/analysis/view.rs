@@ -1,9 +1,7 @@
 //! The options of every text view.
 
-use std::collections::BTreeSet;
-
 use super::{ParseError, Sort, Threshold};
-use crate::model::{LookThrough, named};
+use crate::model::{LookThrough, Set, named};
 
 /// Which parts of a [`Report`](crate::Report) to show, and how.
 ///
@@ -25,9 +23,9 @@ use crate::model::{LookThrough, named};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct View {
     /// `None` until the user chooses.
-    pub(crate) sections: Option<BTreeSet<Section>>,
+    pub(crate) sections: Option<Set<Section>>,
     /// Sections shown as well as those.
-    pub(crate) extra: BTreeSet<Section>,
+    pub(crate) extra: Set<Section>,
     pub(crate) filters: Vec<String>,
     pub(crate) sort: Sort,
     pub(crate) cutoff: Option<Threshold>,
@@ -44,8 +42,8 @@ impl View {
     /// Shows these sections and no others. They print in the order of [`Section::ALL`].
     #[must_use]
     pub fn sections(mut self, sections: impl IntoIterator<Item = Section>) -> Self {
-        self.sections = Some(sections.into_iter().collect());
-        self.extra.clear();
+        self.sections = Some(Vec::from_iter(sections).into());
+        self.extra = Set::default();
         self
     }
 
@@ -113,7 +111,7 @@ pub fn set_view_option(view: &mut View, option: &str) -> Result<bool, ParseError
             };
             let is_meant =
                 |name: &str| word == "all" || word == name || name.starts_with(&format!("{word}-"));
-            view.extra.extend(Section::ALL.iter().filter(|it| is_meant(it.name())));
+            view.extra.extend(Section::ALL.iter().copied().filter(|it| is_meant(it.name())));
         }
     }
     Ok(true)

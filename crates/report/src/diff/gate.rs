@@ -1,13 +1,14 @@
 //! The gate: whether two reports can be judged, which changes are over a limit, and the verdict in words.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::{fmt, iter, ptr};
 
 use super::{Change, Comparison, Diff, Entry, Figure, SHARED, Sides, Verdict, WHOLE};
 use crate::analysis::{Part, Sentence, Threshold, exponent, mixed_targets, notices, other_notices};
 use crate::model::{
-    Cause, Fit, Growth, Mark, Order, Report, Row, RowKind, Site, message_error, owned_path, run,
+    Cause, Fit, Growth, Map, Mark, Order, Report, Row, RowKind, Site, message_error, owned_path,
+    run,
 };
 
 /// Limits on how much worse a report may be than its baseline. [`Diff::check`] applies them.
@@ -259,7 +260,7 @@ pub fn verdict(diff: &Diff<'_>, gate: &Gate, breaches: &[Breach<'_>], quote: Quo
 type Quote = fn(&str) -> String;
 
 fn remarks(diff: &Diff<'_>, gate: &Gate, quote: Quote) -> Vec<String> {
-    let (mut unjudged, mut let_through) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+    let (mut unjudged, mut let_through) = (Map::<_, Vec<_>>::default(), Vec::new());
     let (mut small, mut fails) = (0, false);
     let kept = if gate.thresholds.is_empty() { &[][..] } else { &diff.kept };
     for change in kept.iter().map(|&at| diff.change(at)) {
@@ -269,9 +270,7 @@ fn remarks(diff: &Diff<'_>, gate: &Gate, quote: Quote) -> Vec<String> {
             None => "Other passes or the heap gave up that memory",
         };
         for it in change.comparisons.iter().filter(|it| it.amounts != Default::default()) {
-            it.doubt.inspect(|&why| {
-                unjudged.entry((Reverse(why), it.figure)).or_default().push(name())
-            });
+            it.doubt.inspect(|&why| unjudged.entry((Reverse(why), it.figure)).push(name()));
         }
         let verdicts = change.comparisons.iter().map(|it| (it.verdict(&gate.thresholds), it));
         // A pass that fails needs no excuse for its other figures.
@@ -302,7 +301,7 @@ fn remarks(diff: &Diff<'_>, gate: &Gate, quote: Quote) -> Vec<String> {
     let text = "Figures that grew by more than that share, but by too few bytes to fail";
     remark(small > 0, format!("{text}: {small}."));
     let has_threads = diff.reports.map(|it| run(it).threads > 1 || run(it).unfollowed > 0);
-    let is_shared = unjudged.keys().any(|it| it.0.0 == SHARED);
+    let is_shared = unjudged.iter().any(|it| it.0.0.0 == SHARED);
     let is_chancy = is_shared || fails && (has_threads.old || has_threads.new);
     let text = "With several threads, figures vary from run to run. To tell growth from chance, record both reports with";
     let command = quote("regionscope run --repeat 5");

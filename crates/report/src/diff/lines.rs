@@ -99,7 +99,7 @@ impl SiteChange {
 
 /// Every line of some rows' own bytes, on either side.
 fn pair_lines(rows: Sides<Vec<&Row>>, mut sampling: Sampling) -> Vec<SiteChange> {
-    let Sides { old, new } = rows.map(|it| LookThrough::default().lines(stacks_of(it), 0));
+    let Sides { old, new } = rows.map(|it| LookThrough::default().lines(&stacks_of(it), 0));
     let partners = if sampling.is_continued {
         let places = HashMap::<_, usize>::from_iter(new.iter().map(Site::place).zip(0..));
         let partners = Vec::from_iter(old.iter().map(|site| places.get(&site.place()).copied()));
@@ -141,7 +141,7 @@ impl<'a> Diff<'a> {
     pub(crate) fn sampling(&self) -> Option<Sampling> {
         // A save in a run's first second leaves the lines out.
         let has_lines = |it: &Report| {
-            !it.is_cut_short() || it.rows().is_empty() || stacks_of(it.all_rows()).next().is_some()
+            !it.is_cut_short() || it.rows().is_empty() || !stacks_of(it.all_rows()).is_empty()
         };
         let both = self.reports.map(|it| run(it).site_interval.filter(|_| has_lines(it))).both()?;
         Some(Sampling { interval: both.old.max(both.new), is_continued: self.is_continued() })

@@ -1,10 +1,10 @@
 //! Works out each [`Comparison`] of a diff, with its noise as measured by running the program several times.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use super::{Comparison, Diff, Figure, SHARED, Sides, WHOLE};
 use crate::model::{
-    Footprint, Mark, NOTABLE_RISE, Order, Report, Row, TOTAL, change_run, label, run, sum,
+    Footprint, Map, Mark, NOTABLE_RISE, Order, Report, Row, TOTAL, change_run, label, run, sum,
 };
 
 /// A share is taken of at least this many bytes, and of at least this part of the run's total.
@@ -206,14 +206,14 @@ impl Report {
                 names.entry(name).or_insert_with(|| vec![Vec::new(); reports.len()])[at].push(row);
             }
         }
-        let mut varied = BTreeMap::<_, BTreeMap<_, _>>::new();
+        let mut varied = Map::<_, Map<_, _>>::default();
         for (name, runs) in &names {
             for figure in Figure::ALL {
                 let amounts = runs.iter().map(|rows| figure.of_rows(rows, true));
                 let amounts = amounts.map(|it| it.clamp(i64::MIN.into(), i64::MAX.into()) as i64);
                 let amounts = Vec::from_iter(amounts);
                 if amounts.iter().any(|&it| it != amounts[0]) {
-                    varied.entry(name.clone()).or_default().insert(figure.word(), amounts);
+                    *varied.entry(name.clone()).entry(figure.word()) = amounts;
                 }
             }
         }

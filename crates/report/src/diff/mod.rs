@@ -7,11 +7,11 @@ mod lines;
 mod measure;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use self::measure::Series;
 use crate::analysis::View;
-use crate::model::{Cached, Order, Report, Row};
+use crate::model::{Cached, Order, Report, Row, Set};
 
 pub use self::{by_name::*, change::*, gate::*, lines::*};
 
@@ -77,8 +77,8 @@ impl<'a> Diff<'a> {
     /// list changes nothing.
     #[must_use]
     pub fn figures(mut self, figures: impl IntoIterator<Item = Figure>) -> Self {
-        let chosen = BTreeSet::from_iter(figures);
-        self.chosen = (!chosen.is_empty()).then(|| Vec::from_iter(chosen)).or(self.chosen);
+        let chosen = Set::from(Vec::from_iter(figures));
+        self.chosen = (!chosen.is_empty()).then(|| chosen.to_vec()).or(self.chosen);
         self.listed()
     }
 

@@ -1,14 +1,16 @@
 //! Saved reports. docs/report-format.md describes the format.
 
 mod file;
+mod maps;
 mod old;
 mod read;
 mod rows;
+mod stacks;
 mod statistics;
 mod write;
 
 pub use self::{file::*, read::*};
-pub(crate) use statistics::timer;
+pub(crate) use self::{maps::pairs, statistics::timer};
 
 const FORMAT: &str = "regionscope-report";
 const VERSION: u64 = 4;

@@ -1,16 +1,13 @@
 //! Brings a report of format 1, 2 or 3 up to date.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::Checked;
-use crate::model::macros::pairs::unique;
+use super::{Checked, maps::unique};
 use crate::model::{
-    Distribution, Extent, Figures, Footprint, Growth, Held, LogSums, Mark, Memory, MemoryFigures,
-    Notice, Peak, Record, RegionKey, Row, RowKind, RowPath, Run, SizeClass, SizedUnit, SpanBytes,
-    Spread, Target, TypeKey, TypeTally, Waste, sum, walk,
+    Distribution, Extent, Figures, Footprint, Growth, Held, LogSums, Map, Mark, Memory,
+    MemoryFigures, Notice, Peak, Record, RegionKey, Row, RowKind, RowPath, Run, Set, SizeClass,
+    SizedUnit, SpanBytes, Spread, Target, TypeKey, TypeTally, Waste, sum, walk,
 };
 
 /// These formats also state sums over nested rows, which are worked out again.
@@ -30,7 +27,7 @@ pub(super) struct OldRow {
     #[serde(default)]
     types: Vec<OldTally>,
     #[serde(default)]
-    open_scopes: BTreeMap<u64, i64>,
+    open_scopes: Map<u64, i64>,
     #[serde(default)]
     growth: Growth,
 }
@@ -102,7 +99,7 @@ impl OldRow {
         let of_both = heap.filter(|_| is_used(&regions));
         if let Some(heap) = of_both {
             let kinds = [(Memory::Heap, heap.spread()?), (Memory::Regions, regions.spread()?)];
-            figures.by_kind.extend(kinds.into_iter().filter(|it| it.1 != Spread::default()));
+            figures.by_kind = kinds.into_iter().filter(|it| it.1 != Spread::default()).collect();
         }
         // Formats 1 and 2 recorded nothing of heap and regions together.
         let together = match (&self.regions, of_both) {
@@ -122,7 +119,7 @@ impl OldRow {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Before4 {
-    targets: BTreeSet<Target>,
+    targets: Set<Target>,
     most_live: Vec<Bytes<TypeKey>>,
     run: Value,
 }
@@ -246,8 +243,9 @@ fn family_peak(OldPeak { live, path, unit, holders, waste, .. }: OldPeak) -> Che
     let mut regions = unique(holders).or(Err("the peak lists a region twice"))?;
     // Waste was known only for the family as a whole.
     if let Some(waste) = waste {
-        let owner = regions.keys().next().filter(|_| regions.len() == 1).cloned();
-        let owner = regions.entry(owner.unwrap_or(RegionKey::Other)).or_default();
+        let owner =
+            regions.iter().next().filter(|_| regions.iter().count() == 1).map(|it| it.0.clone());
+        let owner = regions.entry(owner.unwrap_or(RegionKey::Other));
         *owner = Waste { allocated: owner.allocated, ..waste };
     }
     let caveat = "This older report has only the peak of one family of regions, not the process's.";
@@ -262,7 +260,7 @@ fn steps(path: Vec<PathStep>) -> RowPath {
 impl<'de> Deserialize<'de> for Growth {
     fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
         let mut growth = Self::default();
-        for (bits, mut class) in BTreeMap::<u32, SizeClass>::deserialize(json)? {
+        for (bits, mut class) in Map::<u32, SizeClass>::deserialize(json)?.iter().cloned() {
             // Format 2 has no logarithms and no order. So every unit but the worst is taken to be
             // like the rest, and the smallest to have come first.
             let SizeClass { units, sizes, bytes, .. } = class;

@@ -2,7 +2,6 @@
 
 use std::io::{self, Read};
 use std::path::Path;
-use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8};
 use regionscope_tally::Uncounted;
@@ -11,6 +10,7 @@ use serde_json::{error::Category, value::RawValue};
 
 use super::old::{Before3, Before4, OldRow};
 use super::rows::{SavedRow, siblings};
+use super::stacks::{SavedCall, TreeReader};
 use super::{Checked, FORMAT, VERSION, contradiction};
 use crate::model::{
     Figures, Frame, Record, Recorded, Report, Run, Statistics, Track, message_error, prose,
@@ -40,6 +40,8 @@ struct Body<'a> {
     run: Run,
     #[serde(default)]
     frames: Vec<Frame>,
+    #[serde(default)]
+    calls: Vec<SavedCall>,
     #[serde(default)]
     tracks: Vec<Track>,
     #[serde(default, deserialize_with = "super::statistics::read")]
@@ -117,10 +119,11 @@ fn read(json: &str, statistics: &mut Statistics) -> Result<Recorded, String> {
     let body: Body<'_> = text.parse(json)?;
     *statistics = body.statistics;
 
-    let (frames, mut fault) = (Vec::from_iter(body.frames.into_iter().map(Arc::new)), None);
+    let tree = TreeReader::new(body.frames, &body.calls);
+    let (tree, mut fault) = (tree.map_err(|it| contradiction(&format!("a call {it}")))?, None);
     let list = body.passes.iter().map(|row| text.row(row.get(), version));
     let list = list.map_while(|row| row.map_err(|cause| fault = Some(cause)).ok());
-    let rows = siblings(&mut list.fuse().peekable(), 0, &frames);
+    let rows = siblings(&mut list.fuse().peekable(), 0, &tree);
     let rows = fault.map_or(rows, Err)?;
 
     body.tracks.iter().try_for_each(check_track).map_err(contradiction)?;

@@ -1,13 +1,12 @@
 //! A report to JSON.
 
-use std::io::{Result, Write};
+use std::io::Result;
 use std::path::Path;
 
 use serde::Serialize;
-use serde_json::ser::{Formatter, Serializer};
 
-use super::rows::FrameList;
 use super::{FORMAT, VERSION, replace_file};
+use super::{rows::SavedRow, stacks::TreeWriter};
 use crate::model::{Report, run};
 
 impl Report {
@@ -15,14 +14,16 @@ impl Report {
     pub fn to_json(&self) -> String {
         let mut out =
             format!("{{\n\"format\":\"{FORMAT}\",\n\"version\":{VERSION},\n\"run\":").into_bytes();
-        let mut frames = FrameList::default();
+        let mut tree = TreeWriter::default();
         value(&mut out, run(self));
-        list(&mut out, "passes", self.walk().map(|row| frames.save(row)));
-        list(&mut out, "frames", frames.list.iter());
+        list(&mut out, "passes", self.walk().map(|row| SavedRow::of(row, &mut tree)));
+        list(&mut out, "frames", tree.frames.iter());
+        out.extend(b",\n\"calls\":");
+        value(&mut out, tree.calls);
         list(&mut out, "tracks", self.tracks().iter());
         list(&mut out, "statistics", self.statistics.iter());
         out.extend(b"\n}\n");
-        String::from_utf8(out).expect("the JSON is ASCII")
+        ascii(String::from_utf8(out).expect("JSON is UTF-8"))
     }
 
     /// Writes [`to_json`](Self::to_json) to a file, atomically: readers see the old file or all of
@@ -47,20 +48,20 @@ fn list(out: &mut Vec<u8>, key: &str, items: impl Iterator<Item: Serialize>) {
 }
 
 fn value(out: &mut Vec<u8>, value: impl Serialize) {
-    value.serialize(&mut Serializer::with_formatter(out, Ascii)).expect("every key is a string");
+    serde_json::to_writer(out, &value).expect("every key is a string");
 }
 
 /// Escapes all but ASCII, so that names survive a console or an editor with another code page.
-struct Ascii;
-
-impl Formatter for Ascii {
-    fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, text: &str) -> Result<()> {
-        if text.bytes().all(|byte| byte < 0x7f) {
-            return out.write_all(text.as_bytes());
-        }
-        text.encode_utf16().try_for_each(|unit| match unit {
-            ..0x7f => out.write_all(&[unit as u8]),
-            _ => write!(out, "\\u{unit:04x}"),
-        })
+fn ascii(json: String) -> String {
+    if json.is_ascii() && !json.as_bytes().contains(&0x7f) {
+        return json;
     }
+    let mut escaped = String::new();
+    for unit in json.encode_utf16() {
+        match unit {
+            ..0x7f => escaped.push(char::from(unit as u8)),
+            _ => escaped += &format!("\\u{unit:04x}"),
+        }
+    }
+    escaped
 }

@@ -1,10 +1,9 @@
 //! Bytes by type.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
 
 use super::{
-    Escaped, Order, RegionKey, Report, Row, TypeKey, TypeTally, run, sum, without_modules,
+    Escaped, Map, Order, RegionKey, Report, Row, TypeKey, TypeTally, run, sum, without_modules,
 };
 
 /// The blocks of one type: in a whole report, in one pass, or in the regions of one name.
@@ -54,11 +53,11 @@ impl Report {
 
     /// The types in the regions of each name, largest first.
     pub fn types_by_region(&self) -> Vec<(&RegionKey, Vec<TypeUsage<'_>>)> {
-        let mut regions = BTreeMap::<_, Vec<_>>::new();
+        let mut regions = Map::<_, Vec<_>>::default();
         for entry in self.all_rows().flat_map(tallies) {
-            regions.entry(entry.0).or_default().push(entry);
+            regions.entry(entry.0).push(entry);
         }
-        regions.into_iter().map(|(region, entries)| (region, by_type(entries))).collect()
+        regions.iter().map(|(region, entries)| (*region, by_type(entries.clone()))).collect()
     }
 }
 
@@ -82,20 +81,20 @@ impl Row {
 /// A row's recorded tallies, and one for whatever self bytes they miss.
 pub fn tallies(row: &Row) -> impl Iterator<Item = TallyEntry<'_>> {
     let types = &row.figures.types;
-    let seen = sum(types.values().map(|of| of.allocated));
+    let seen = sum(types.iter().map(|(_, of)| of.allocated));
     let allocated = row.regions().self_allocated().saturating_sub(seen);
     let missed = TypeTally { allocated, ..TypeTally::default() };
-    let recorded = types.iter().map(|((region, key), &tally)| (region, key, tally));
+    let recorded = types.iter().map(|((region, key), tally)| (region, key, *tally));
     recorded.chain((allocated > 0).then_some((&RegionKey::Other, &TypeKey::Other, missed)))
 }
 
 fn by_type<'a>(entries: impl IntoIterator<Item = TallyEntry<'a>>) -> Vec<TypeUsage<'a>> {
-    let mut tallies = BTreeMap::<_, TypeTally>::new();
+    let mut tallies = Map::<_, TypeTally>::default();
     for (_, key, tally) in entries {
-        tallies.entry(key).or_default().merge(&tally);
+        tallies.entry(key).merge(&tally);
     }
-    let usage = |(key, tally)| TypeUsage { key, tally, most_live: None };
-    let mut types: Vec<_> = tallies.into_iter().map(usage).collect();
+    let usage = |&(key, tally)| TypeUsage { key, tally, most_live: None };
+    let mut types: Vec<_> = tallies.iter().map(usage).collect();
     types.order_by_key(|it| (!matches!(it.key, TypeKey::Named(_)), Reverse(it.allocated())));
     types
 }
@@ -103,10 +102,10 @@ fn by_type<'a>(entries: impl IntoIterator<Item = TallyEntry<'a>>) -> Vec<TypeUsa
 /// What views call a report's types: `Vec<Node>` for `alloc::vec::Vec<ir::Node<'_>>`. Types that
 /// would then read alike keep their full names.
 pub fn type_labels(report: &Report) -> impl Fn(&TypeKey) -> String {
-    let mut uses = HashMap::<String, usize>::new();
+    let mut uses = Map::<String, u64>::default();
     for usage in report.types() {
         let TypeKey::Named(full) = usage.key else { continue };
-        *uses.entry(without_modules(full)).or_default() += 1;
+        *uses.entry(without_modules(full)) += 1;
     }
     move |key| match key {
         TypeKey::Named(full) if uses.get(&without_modules(full)) == Some(&1) => {

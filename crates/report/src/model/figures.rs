@@ -1,9 +1,9 @@
 //! A row's figures, as the recorder fills them in, and how figures merge. Sums stop at `u64::MAX`, so that
 //! any order gives one result, even on overflow.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use super::{Distribution, Growth, Marks, RegionKey, Sites, TypeKey, counts, named, sparse};
+use super::{
+    Distribution, Growth, Map, Marks, RegionKey, Set, Sites, TypeKey, counts, named, sparse,
+};
 
 /// Resident memory may rise by this much for no reason of a pass's own, as when code first runs or the
 /// system hands out a huge page.
@@ -47,27 +47,27 @@ sparse! {
         /// row), and its sum need not equal the bytes allocated (while scopes are open).
         pub per_call: Distribution,
         /// The bytes of each unit's largest call.
-        pub worst_units: BTreeMap<String, u64>,
+        pub worst_units: Map<String, u64>,
         /// Formats 2 and 3 recorded those two for each kind of memory. They are kept for a row that
         /// used both.
-        pub by_kind: BTreeMap<Memory, Spread>,
+        pub by_kind: Map<Memory, Spread>,
         /// By ticket: 1 for each report that found the scope open, and minus that count in the report
         /// in which it closed. So the entries of a closed scope cancel in a merge.
-        pub open_scopes: BTreeMap<u64, i64>,
+        pub open_scopes: Map<u64, i64>,
         /// Region bytes by region and type. Views put any that are missing under `Other`.
-        #[cfg_attr(feature = "json", serde(with = "super::macros::pairs"))]
-        pub types: BTreeMap<(RegionKey, TypeKey), TypeTally>,
+        #[cfg_attr(feature = "json", serde(with = "crate::format::pairs"))]
+        pub types: Map<(RegionKey, TypeKey), TypeTally>,
         pub growth: Growth,
         #[cfg_attr(feature = "json", serde(skip))]
         pub marks: Marks,
         /// The saved words of marks that only a newer release knows.
         #[cfg_attr(feature = "json", serde(skip))]
-        pub unknown_marks: BTreeSet<String>,
+        pub unknown_marks: Set<String>,
         #[cfg_attr(feature = "json", serde(skip))]
         pub sites: Sites,
         /// A few of the largest stacks of each unit that `worst_units` or `growth` names.
         #[cfg_attr(feature = "json", serde(skip))]
-        pub unit_sites: BTreeMap<String, Sites>,
+        pub unit_sites: Map<String, Sites>,
     }
 }
 
@@ -87,7 +87,7 @@ sparse! {
     /// See [`Figures::by_kind`].
     pub struct Spread {
         pub per_call: Distribution,
-        pub worst_units: BTreeMap<String, u64>,
+        pub worst_units: Map<String, u64>,
     }
 }
 
@@ -105,17 +105,16 @@ impl Figures {
         self.merge_levels(other);
         self.merge_parts(other);
         self.per_call.merge(&other.per_call);
-        merge_maxima(&mut self.worst_units, &other.worst_units);
-        merge_maps(&mut self.by_kind, &other.by_kind, |own, more| {
+        self.worst_units.merge_maxima(&other.worst_units);
+        self.by_kind.merge(&other.by_kind, |own, more| {
             own.per_call.merge(&more.per_call);
-            merge_maxima(&mut own.worst_units, &more.worst_units);
+            own.worst_units.merge_maxima(&more.worst_units);
         });
         self.growth.merge(&other.growth);
-        merge_maps(&mut self.unit_sites, &other.unit_sites, Sites::merge);
-        for (&ticket, &more) in &other.open_scopes {
-            let count = self.open_scopes.remove(&ticket).unwrap_or(0).wrapping_add(more);
-            self.open_scopes.extend((count != 0).then_some((ticket, count)));
-        }
+        self.unit_sites.merge(&other.unit_sites, Sites::merge);
+        self.open_scopes
+            .merge(&other.open_scopes, |count, more| *count = count.wrapping_add(*more));
+        self.open_scopes.retain(|&count| count != 0);
     }
 
     /// Adds only the sums and marks that leave nested scopes out.
@@ -131,7 +130,7 @@ impl Figures {
 
     /// Adds only what the self bytes are made of.
     pub(crate) fn merge_parts(&mut self, other: &Self) {
-        merge_maps(&mut self.types, &other.types, TypeTally::merge);
+        self.types.merge(&other.types, TypeTally::merge);
         self.sites.merge(&other.sites);
     }
 
@@ -230,17 +229,4 @@ pub(crate) fn add_known(total: &mut Option<u64>, more: Option<u64>) {
 
 pub(crate) fn sum(figures: impl IntoIterator<Item = u64>) -> u64 {
     figures.into_iter().fold(0, u64::saturating_add)
-}
-
-/// Merges each value of `from` into that of the same key, which starts from its default.
-pub(crate) fn merge_maps<K: Ord + Clone, V: Default>(
-    into: &mut BTreeMap<K, V>,
-    from: &BTreeMap<K, V>,
-    merge: impl Fn(&mut V, &V),
-) {
-    from.iter().for_each(|(key, more)| merge(into.entry(key.clone()).or_default(), more));
-}
-
-pub(crate) fn merge_maxima<K: Ord + Clone>(into: &mut BTreeMap<K, u64>, from: &BTreeMap<K, u64>) {
-    merge_maps(into, from, |most, more| *most = (*most).max(*more));
 }

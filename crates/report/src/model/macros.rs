@@ -20,39 +20,6 @@ pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// Saves a map as a list of `[key, value]`, since the keys of a JSON object can only be strings.
-#[cfg(feature = "json")]
-pub(crate) mod pairs {
-    use std::collections::BTreeMap;
-
-    use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
-
-    pub(crate) fn serialize<S: Serializer>(
-        map: &BTreeMap<impl Serialize, impl Serialize>,
-        json: S,
-    ) -> Result<S::Ok, S::Error> {
-        json.collect_seq(map)
-    }
-
-    pub(crate) fn deserialize<'de, D, K, V>(json: D) -> Result<BTreeMap<K, V>, D::Error>
-    where
-        D: Deserializer<'de>,
-        (K, V): Deserialize<'de>,
-        K: Ord,
-    {
-        unique(Vec::deserialize(json)?).map_err(Error::custom)
-    }
-
-    /// The entries as a map, unless a key repeats.
-    pub(crate) fn unique<K: Ord, V>(
-        entries: impl IntoIterator<Item = (K, V)>,
-    ) -> Result<BTreeMap<K, V>, &'static str> {
-        let mut map = BTreeMap::new();
-        let is_unique = entries.into_iter().all(|(key, value)| map.insert(key, value).is_none());
-        if is_unique { Ok(map) } else { Err("lists a name twice") }
-    }
-}
-
 /// Declares an enum with a name for each variant, and the list of them all.
 macro_rules! named {
     ($(#[$about:meta])* pub enum $type:ident { $($(#[$note:meta])* $variant:ident = $name:literal,)* }) => {
@@ -76,10 +43,11 @@ macro_rules! named {
 /// Declares a struct of counts that add up field by field. The fields are no part of the API, but one
 /// with a line of documentation gets a method that is.
 macro_rules! counts {
-    ($(#[$about:meta])* $type:ident { $($(#[$note:meta])? $field:ident),* $(,)? }) => {
+    ($(#[$about:meta])* $type:ident $(as $saved:literal)? { $($(#[$note:meta])? $field:ident),* $(,)? }) => {
         $(#[$about])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
         #[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
+        $(#[cfg_attr(feature = "json", serde(into = $saved))])?
         pub struct $type { $(#[doc(hidden)] pub $field: u64),* }
 
         impl $type {

@@ -7,18 +7,21 @@ mod figures;
 mod growth;
 mod lazy;
 pub(crate) mod macros;
+mod map;
 mod mark;
 mod names;
 mod order;
 mod report;
 mod row;
 mod run;
-
 mod sites;
+mod stack;
 mod statistics;
 mod timeline;
 mod trend;
 
-pub use self::{census::*, distribution::*, figures::*, growth::*, mark::*, names::*};
+pub use self::{census::*, distribution::*, figures::*, growth::*, map::*, mark::*, names::*};
 pub(crate) use self::{lazy::*, macros::*, order::*};
-pub use self::{report::*, row::*, run::*, sites::*, statistics::*, timeline::*, trend::*};
+pub use self::{
+    report::*, row::*, run::*, sites::*, stack::*, statistics::*, timeline::*, trend::*,
+};

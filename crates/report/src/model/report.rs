@@ -157,7 +157,7 @@ impl Report {
 
     /// The [sites](Row::sites) of all rows together, most bytes first.
     pub fn sites(&self) -> Vec<Site> {
-        LookThrough::default().lines(stacks_of(self.all_rows()), MAX_FRAMES)
+        LookThrough::default().lines(&stacks_of(self.all_rows()), MAX_FRAMES)
     }
 
     /// The timeline: one track for each thread that kept one, earliest first.

@@ -1,14 +1,13 @@
 //! The rows of the pass tree.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::time::Duration;
 use std::{iter, mem, slice};
 
 use super::{
-    Cached, Distribution, Escaped, Figures, Fit, Frame, Held, Key, LookThrough, MAX_FRAMES, Mark,
-    Memory, MemoryFigures, MemoryUsage, Moments, Order, RowKind, Sampled, Site, UnusualUnit, add,
-    sum,
+    Cached, Distribution, Escaped, Figures, Fit, Frame, Held, Key, LookThrough, MAX_FRAMES, Map,
+    Mark, Memory, MemoryFigures, MemoryUsage, Moments, Order, RowKind, Site, Sites, UnusualUnit,
+    add, sum,
 };
 
 /// The most levels of [`RowKind::Pass`] rows in a report. One overflow row may lie under them.
@@ -160,7 +159,7 @@ impl Row {
         let own = &self.figures;
         let derived = [
             (!own.unknown_marks.is_empty(), Mark::Unknown),
-            (own.open_scopes.values().any(|&count| count > 0), Mark::Open),
+            (own.open_scopes.iter().any(|&(_, count)| count > 0), Mark::Open),
             (self.own_steep_fit().is_some(), Mark::Superlinear),
         ];
         own.marks.union(derived.into_iter().filter(|it| it.0).map(|it| it.1).collect()).iter()
@@ -190,20 +189,19 @@ impl Row {
     /// The source lines that asked for this row's self bytes, most bytes first. It is empty unless
     /// the profile had the option `sites`.
     pub fn sites(&self) -> &[Site] {
-        self.lines.get(|| LookThrough::default().lines(self.figures.sites.iter(), MAX_FRAMES))
+        self.lines.get(|| LookThrough::default().lines(&[&self.figures.sites], MAX_FRAMES))
     }
 
     /// A few of the largest lines of one unit. Only the [worst units](Self::worst_units) and those
     /// that stand out in growth have any.
     pub fn unit_sites(&self, unit: &str) -> Vec<Site> {
-        let stacks = self.figures.unit_sites.get(unit).into_iter().flat_map(|sites| sites.iter());
-        LookThrough::default().lines(stacks, MAX_FRAMES)
+        LookThrough::default().lines(self.figures.unit_sites.get(unit).as_slice(), MAX_FRAMES)
     }
 
     /// The line that allocated most for one unit, and its bytes.
     #[doc(hidden)]
     pub fn line_of_unit(&self, unit: &str, look_through: &LookThrough) -> Option<(Frame, u64)> {
-        let lines = look_through.lines(self.figures.unit_sites.get(unit)?.iter(), 0);
+        let lines = look_through.lines(&[self.figures.unit_sites.get(unit)?], 0);
         lines.iter().find_map(|line| Some((line.frame()?.clone(), line.bytes())))
     }
 
@@ -305,14 +303,14 @@ impl Row {
 /// an older report has for one kind.
 pub fn spreads(row: &Row) -> impl Iterator<Item = (Option<Memory>, &Distribution, Units<'_>)> {
     let kinds = row.figures.by_kind.iter();
-    let kinds = kinds.map(|(&kind, of)| (Some(kind), &of.per_call, worst_first(&of.worst_units)));
+    let kinds = kinds.map(|(kind, of)| (Some(*kind), &of.per_call, worst_first(&of.worst_units)));
     [(None, row.per_call(), row.worst_units())].into_iter().chain(kinds)
 }
 
 type Units<'a> = Vec<(&'a str, u64)>;
 
-fn worst_first(units: &BTreeMap<String, u64>) -> Units<'_> {
-    let mut units: Vec<_> = units.iter().map(|(unit, &bytes)| (unit.as_str(), bytes)).collect();
+fn worst_first(units: &Map<String, u64>) -> Units<'_> {
+    let mut units: Vec<_> = units.iter().map(|(unit, bytes)| (unit.as_str(), *bytes)).collect();
     units.order_by_key(|&(_, bytes)| Reverse(bytes));
     units
 }
@@ -410,9 +408,7 @@ pub trait Walk<'a>: Iterator<Item = (usize, &'a Row)> {}
 
 impl<'a, T: Iterator<Item = (usize, &'a Row)>> Walk<'a> for T {}
 
-/// The stacks of some rows' self bytes.
-pub(crate) fn stacks_of<'a>(
-    rows: impl IntoIterator<Item = &'a Row>,
-) -> impl Iterator<Item = Sampled<'a>> {
-    rows.into_iter().flat_map(|row| row.figures.sites.iter())
+/// The stacks of those rows that have any for their self bytes.
+pub(crate) fn stacks_of<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Vec<&'a Sites> {
+    rows.into_iter().map(|row| &row.figures.sites).filter(|sites| !sites.is_empty()).collect()
 }

@@ -1,11 +1,10 @@
 //! What a report knows of the run as a whole, and of its moment of most live bytes.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    Escaped, Held, Moments, Order, RegionKey, RowKind, RowPath, TypeKey, add, counts, merge_maps,
-    merge_maxima, sparse, sum,
+    Escaped, Held, Map, Moments, Order, RegionKey, RowKind, RowPath, Set, TypeKey, add, counts,
+    sparse, sum,
 };
 
 sparse! {
@@ -14,14 +13,14 @@ sparse! {
         pub origin: Option<Origin>,
         /// How many runs the report covers, and in a merge of several, the ids of those that had one.
         pub runs: u64,
-        pub merged_ids: BTreeSet<u64>,
-        pub targets: BTreeSet<Target>,
+        pub merged_ids: Set<u64>,
+        pub targets: Set<Target>,
         /// How many threads allocated inside passes, or 0 if that is not known.
         pub threads: u64,
         /// The bytes allocated on threads that had no pass, no context and no leader to follow.
         pub unfollowed: u64,
         /// By the name of a thread, with `#` for each number in it. Threads with no name have "".
-        pub by_thread: BTreeMap<String, ThreadFigures>,
+        pub by_thread: Map<String, ThreadFigures>,
         pub peak: Option<Peak>,
         /// How far any peak of heap and regions together may be from the truth.
         pub peak_bound: u64,
@@ -42,15 +41,15 @@ sparse! {
         pub cut_short: Option<Cause>,
         /// The innermost open pass of each thread or task that had one.
         pub open: Vec<OpenPass>,
-        pub notices: BTreeSet<Notice>,
+        pub notices: Set<Notice>,
         /// The most bytes of each type live at once. It is empty without the census.
-        #[cfg_attr(feature = "json", serde(with = "super::macros::pairs"))]
-        pub most_live: BTreeMap<TypeKey, u64>,
+        #[cfg_attr(feature = "json", serde(with = "crate::format::pairs"))]
+        pub most_live: Map<TypeKey, u64>,
         /// How often the program was run to measure its noise, or 0.
         pub repeats: u64,
         /// By the label of a row and the word of a figure, what it was in each of those runs. A
         /// figure that did not vary is left out.
-        pub varied: BTreeMap<String, BTreeMap<String, Vec<i64>>>,
+        pub varied: Map<String, Map<String, Vec<i64>>>,
     }
 }
 
@@ -90,7 +89,7 @@ impl Run {
     pub fn threads_by_name(&self) -> Vec<(String, ThreadFigures)> {
         let label =
             |it: &str| if it.is_empty() { "<unnamed>".into() } else { Escaped(it).to_string() };
-        let mut threads = Vec::from_iter(self.by_thread.iter().map(|it| (label(it.0), *it.1)));
+        let mut threads = Vec::from_iter(self.by_thread.iter().map(|it| (label(&it.0), it.1)));
         threads.order_by_key(|(_, of)| Reverse((of.held.at_peak, of.allocated)));
         threads
     }
@@ -122,7 +121,7 @@ impl Run {
         }
         self.runs = self.runs.max(other.runs);
         self.margin.merge(&other.margin);
-        merge_maps(&mut self.by_thread, &other.by_thread, ThreadFigures::merge);
+        self.by_thread.merge(&other.by_thread, ThreadFigures::merge);
         // Repeats are of one report's figures, and say nothing of a sum.
         (self.repeats, self.varied) = Default::default();
         add(&mut self.unfollowed, other.unfollowed);
@@ -136,9 +135,9 @@ impl Run {
         self.regions_peak = self.regions_peak.max(other.regions_peak);
         self.segment_peak = self.segment_peak.max(other.segment_peak);
         self.site_interval = self.site_interval.max(other.site_interval);
-        self.notices.extend(other.notices);
-        self.targets.extend(other.targets);
-        merge_maxima(&mut self.most_live, &other.most_live);
+        self.notices.extend(other.notices.iter().cloned());
+        self.targets.extend(other.targets.iter().cloned());
+        self.most_live.merge_maxima(&other.most_live);
     }
 
     fn merge_run(&mut self, other: &Self) {
@@ -263,8 +262,8 @@ sparse! {
         pub unit: Option<String>,
         /// When it came, in microseconds since 1970.
         pub micros: Option<u64>,
-        #[cfg_attr(feature = "json", serde(with = "super::macros::pairs"))]
-        pub regions: BTreeMap<RegionKey, Waste>,
+        #[cfg_attr(feature = "json", serde(with = "crate::format::pairs"))]
+        pub regions: Map<RegionKey, Waste>,
         /// What a reader must know of a peak from an older format, in whole sentences.
         pub caveat: Option<String>,
     }
@@ -313,17 +312,17 @@ impl Peak {
     /// there were no others.
     pub fn waste(&self) -> Option<Waste> {
         let mut waste = Waste::default();
-        self.regions.values().for_each(|part| waste.merge(part));
+        self.regions.iter().for_each(|(_, part)| waste.merge(part));
         (waste.segment_bytes() > waste.allocated).then_some(waste)
     }
 
     /// The same for the regions of each name, most segment bytes first. Formats 1 and 2 know it only
     /// for several names together, under [`RegionKey::Other`].
     pub fn waste_by_region(&self) -> Vec<(&RegionKey, Waste)> {
-        if self.extent == Extent::Family && self.regions.len() > 1 {
+        if self.extent == Extent::Family && self.regions.iter().count() > 1 {
             return Vec::from_iter(self.waste().map(|all| (&RegionKey::Other, all)));
         }
-        let mut regions = Vec::from_iter(self.regions.iter().map(|(key, &waste)| (key, waste)));
+        let mut regions = Vec::from_iter(self.regions.iter().map(|(key, waste)| (key, *waste)));
         regions.order_by_key(|(_, waste)| Reverse(waste.segment_bytes()));
         regions
     }

@@ -1,13 +1,12 @@
 //! Sampled call stacks, and their grouping by the source line that a reader can act on.
 
-use std::cmp::{Ordering, Reverse};
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::fmt;
 use std::sync::Arc;
-use std::{fmt, ptr};
 
-use regionscope_tally::{Uncounted, uncounted};
+use regionscope_tally::Uncounted;
 
-use super::{Order, RowKind, counts, glob_matches, prose, sparse, without_modules};
+use super::{Frame, Map, Order, RowKind, Stack, counts, glob_matches, sparse};
 
 /// General containers. Like arenas, they only pass on a request that their caller decided to make.
 #[rustfmt::skip]
@@ -33,8 +32,8 @@ fn is_named(package: &str, name: &str) -> bool {
 
 /// A frame for the arena that a stack took a chunk for, if it did. The line that happened to need the
 /// chunk says nothing of who fills it.
-fn chunks_of(stack: &[Arc<Frame>], figures: &SiteFigures) -> Option<Arc<Frame>> {
-    let mut packages = stack.iter().map(|frame| frame.package.as_deref());
+fn chunks_of(stack: &Stack, figures: &SiteFigures) -> Option<Arc<Frame>> {
+    let mut packages = stack.frames().map(|frame| frame.package.as_deref());
     let package = packages.find(|it| !it.is_some_and(|it| is_named(it, "allocator-api2")))?;
     let arena = package.filter(|it| figures.heap != Blocks::default() && is_arena(it))?;
     let article = if arena.starts_with(['a', 'e', 'i', 'o']) { "an" } else { "a" };
@@ -62,35 +61,33 @@ impl LookThrough {
     }
 
     /// The `most` innermost frames of a stack that a reader sees. If all are to be passed over, all stay.
-    pub fn frames(&self, stack: &[Arc<Frame>], figures: &SiteFigures, most: usize) -> Stack {
-        let shown = stack.iter().filter(|frame| !self.hides(frame)).cloned();
+    pub fn frames(&self, (stack, figures): Sampled<'_>, most: usize) -> Vec<Arc<Frame>> {
+        let shown = stack.frames().filter(|frame| !self.hides(frame)).cloned();
         let shown = Vec::from_iter(chunks_of(stack, figures).into_iter().chain(shown).take(most));
-        if shown.is_empty() { stack.iter().take(most).cloned().collect() } else { shown }
+        if shown.is_empty() { stack.frames().take(most).cloned().collect() } else { shown }
     }
 
     /// Groups stacks by their innermost line that is shown, most bytes first. Each line has this
     /// many levels of `callers`.
-    pub fn lines<'a>(
-        &self,
-        stacks: impl Iterator<Item = Sampled<'a>>,
-        callers: usize,
-    ) -> Vec<Site> {
+    pub fn lines(&self, all: &[&Sites], callers: usize) -> Vec<Site> {
         // A row's stacks are sorted, so those that start alike are neighbours. Most of the work
         // is then done once for all of them.
-        let (mut joined, mut start) = (Vec::<(Stack, SiteFigures)>::new(), None);
-        for (stack, figures) in stacks {
+        let mut joined = Vec::<(Vec<Arc<Frame>>, SiteFigures)>::new();
+        let mut start = None::<(&Stack, usize, bool)>;
+        for sampled @ (stack, figures) in all.iter().flat_map(|sites| sites.iter()) {
             let in_heap = figures.heap != Blocks::default();
-            if let Some((_, sum)) = joined.last_mut()
-                && start.is_some_and(|(frames, kind)| stack.starts_with(frames) && kind == in_heap)
+            if let (Some((_, sum)), Some((first, depth, kind))) = (joined.last_mut(), start)
+                && kind == in_heap
+                && stack.frames().take(depth).eq(first.frames().take(depth))
             {
                 sum.merge(figures);
                 continue;
             }
-            let mut shown = stack.iter().enumerate().filter(|(_, frame)| !self.hides(frame));
-            start = shown.nth(callers).map(|(last, _)| (&stack[..=last], in_heap));
-            joined.push((self.frames(stack, figures, callers + 1), *figures));
+            let mut shown = stack.frames().zip(1..).filter(|(frame, _)| !self.hides(frame));
+            start = shown.nth(callers).map(|(_, depth)| (stack, depth, in_heap));
+            joined.push((self.frames(sampled, callers + 1), *figures));
         }
-        by_line(joined.iter().map(|(stack, figures)| (&stack[..], figures)))
+        by_line(Vec::from_iter(joined.iter().map(|(frames, figures)| (&frames[..], figures))))
     }
 }
 
@@ -191,78 +188,44 @@ impl fmt::Display for Site {
     }
 }
 
-fn by_line<'a>(stacks: impl Iterator<Item = Sampled<'a>>) -> Vec<Site> {
-    let mut places = BTreeMap::<_, Vec<_>>::new();
-    for (stack, figures) in stacks {
-        places.entry(stack.first().map(|frame| place(frame))).or_default().push((stack, figures));
+fn by_line(mut stacks: Vec<(&[Arc<Frame>], &SiteFigures)>) -> Vec<Site> {
+    fn line(frames: &[Arc<Frame>]) -> Option<LineKey<'_>> {
+        frames.first().map(|frame| place(frame))
     }
-    let site = |stacks: Vec<Sampled<'_>>| {
-        let mut figures = SiteFigures::default();
-        stacks.iter().for_each(|(_, more)| figures.merge(more));
-        let largest = stacks.iter().max_by_key(|(_, figures)| figures.allocated.bytes);
-        let frame = Uncounted::new(|| Some(Frame::clone(largest?.0.first()?)));
-        let outer = stacks.iter().filter(|(stack, _)| stack.len() > 1);
-        let outer = Vec::from_iter(outer.map(|&(stack, figures)| (&stack[1..], figures)));
-        Site { frame, figures, callers: by_line(outer.into_iter()) }
-    };
-    let mut sites: Vec<_> = places.into_values().map(site).collect();
+    stacks.order_by(|a, b| line(a.0).cmp(&line(b.0)));
+    let mut sites = Vec::new();
+    for stacks in stacks.chunk_by(|a, b| line(a.0) == line(b.0)) {
+        let (mut figures, mut largest, mut outer) = (SiteFigures::default(), stacks[0], Vec::new());
+        for &(frames, more) in stacks {
+            figures.merge(more);
+            if more.allocated.bytes >= largest.1.allocated.bytes {
+                largest = (frames, more);
+            }
+            if let [_, callers @ ..] = frames
+                && !callers.is_empty()
+            {
+                outer.push((callers, more));
+            }
+        }
+        let frame = Uncounted::new(|| Some(Frame::clone(largest.0.first()?)));
+        sites.push(Site { frame, figures, callers: by_line(outer) });
+    }
     sites.order_by_key(|site| Reverse(site.bytes()));
     sites
 }
 
-/// The most frames of one stack that a report holds. The outer ones are dropped.
-pub const MAX_FRAMES: usize = 256;
-
-/// One call in a stack.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
-pub struct Frame {
-    pub function: String,
-    pub file: Option<String>,
-    pub line: Option<u32>,
-    /// The name of the dependency that the code is in, or `None` for the workspace.
-    #[cfg_attr(feature = "json", serde(skip_serializing_if = "Option::is_none"))]
-    pub package: Option<String>,
-}
-
-impl Ord for Frame {
-    #[inline]
-    fn cmp(&self, other: &Self) -> Ordering {
-        // Stacks share most of their frames, so this spares most comparisons of text.
-        if ptr::eq(self, other) {
-            return Ordering::Equal;
-        }
-        let own = (&self.function, &self.file, self.line, &self.package);
-        own.cmp(&(&other.function, &other.file, other.line, &other.package))
-    }
-}
-
-impl PartialOrd for Frame {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl fmt::Display for Frame {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // The file says which module it is.
-        let text = match (&self.file, self.line) {
-            (Some(file), Some(at)) => format!("{file}:{at} {}", without_modules(&self.function)),
-            (Some(file), None) => format!("{file} {}", self.function),
-            (None, _) => self.function.clone(),
-        };
-        f.pad(prose(&text).trim())
-    }
-}
-
-/// Frames, innermost first. The empty stack stands for all that did not fit under the caps.
-pub type Stack = Vec<Arc<Frame>>;
-
-pub(crate) type Sampled<'a> = (&'a [Arc<Frame>], &'a SiteFigures);
+pub(crate) type Sampled<'a> = &'a (Stack, SiteFigures);
 
 counts! {
     /// Some blocks of memory: their bytes, and how many they are.
-    Blocks { bytes, count }
+    Blocks as "[u64; 2]" { bytes, count }
+}
+
+/// A report has tens of thousands, so they are saved without the names of their fields.
+impl From<Blocks> for [u64; 2] {
+    fn from(blocks: Blocks) -> Self {
+        [blocks.bytes, blocks.count]
+    }
 }
 
 sparse! {
@@ -333,23 +296,26 @@ impl Moments {
 ///
 /// Frames are made uncounted, and a copy of a row may be the last to hold one.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Sites(Uncounted<BTreeMap<Stack, SiteFigures>>);
+pub struct Sites(Uncounted<Map<Stack, SiteFigures>>);
 
 impl Sites {
     /// Adds estimates to a stack, which must have been made inside `uncounted`.
-    pub fn add(&mut self, mut stack: Stack, figures: SiteFigures) {
-        stack.truncate(MAX_FRAMES);
-        self.0.change(|stacks| stacks.entry(stack).or_default().merge(&figures));
+    pub fn add(&mut self, stack: Stack, figures: SiteFigures) {
+        self.0.change(|stacks| stacks.entry(stack).merge(&figures));
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Sampled<'_>> {
-        self.0.iter().map(|(stack, figures)| (&stack[..], figures))
+        self.0.iter()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     /// All stacks together.
     pub fn total(&self) -> SiteFigures {
         let mut total = SiteFigures::default();
-        self.0.values().for_each(|figures| total.merge(figures));
+        self.iter().for_each(|(_, figures)| total.merge(figures));
         total
     }
 
@@ -364,6 +330,6 @@ impl Sites {
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
-        other.iter().for_each(|(stack, &figures)| self.add(uncounted(|| stack.into()), figures));
+        self.0.change(|stacks| stacks.merge(&other.0, SiteFigures::merge));
     }
 }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Distribution, Order, PERCENTILES, add, merge_maps};
+use super::{Distribution, Order, PERCENTILES, add};
 
 /// The statistics of one or more processes at one moment. It displays as a table for each kind.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -235,9 +235,9 @@ impl StatisticValue {
                 *user = user.zip(u).map(|(a, b)| sum(a, b));
                 *system = system.zip(s).map(|(a, b)| sum(a, b));
             }
-            (Section { texts }, Section { texts: more }) => {
-                merge_maps(texts, more, |times, more| add(times, *more))
-            }
+            (Section { texts }, Section { texts: more }) => more
+                .iter()
+                .for_each(|(text, &more)| add(texts.entry(text.clone()).or_default(), more)),
             (this, _) => debug_assert!(*this == Sum && *other == Sum),
         }
     }

@@ -1,12 +1,10 @@
 //! The tables of what the bytes are: with a row for each source line, or for each type. Types are in
 //! bytes, so that their columns add up exactly.
 
-use std::collections::HashMap;
-
 use super::{Lack, Role, Sections, Table};
 use crate::analysis::{Amounts, Sort, kb, line_tables_hint, share, size};
 use crate::model::{
-    RowKind, Site, SiteFigures, TypeKey, TypeTally, TypeUsage, stacks_of, tallies, type_labels,
+    Map, RowKind, Site, SiteFigures, TypeKey, TypeTally, TypeUsage, stacks_of, tallies, type_labels,
 };
 
 /// How many lines are shown, unless the view has a cutoff. An abridged view has half as many.
@@ -41,8 +39,8 @@ impl Sections<'_> {
         let lack = "no lines were sampled: build with the feature `sites` and record with REGIONSCOPE=sites";
         let interval = self.run.site_interval.ok_or(lack)?;
         let lack = "too little was allocated for a sample: record with REGIONSCOPE=sites=1";
-        stacks_of(report.all_rows()).next().ok_or(lack)?;
-        stacks_of(report.all_rows()).for_each(|(_, figures)| whole.merge(figures));
+        stacks_of(report.all_rows()).first().ok_or(lack)?;
+        report.all_rows().for_each(|row| whole.merge(&row.figures.sites.total()));
         let all = ["held at peak", "share", "held at end", "allocated", "temporary", "requests"];
         // Formats 1 and 2 have only allocated bytes, which then come first.
         let (first, headings) = match whole.has_only_bytes() {
@@ -76,14 +74,14 @@ impl Sections<'_> {
         let title = if by_pass { "line by pass" } else { "line" };
         let mut table = Table::stacked(&format!("{title} ({unit})"), headings);
         if by_pass {
-            for (path, row) in self.paths().filter(|(_, row)| stacks_of([*row]).next().is_some()) {
-                let lines = view.look_through.lines(stacks_of([row]), 1);
+            for (path, row) in self.paths().filter(|(_, row)| !row.figures.sites.is_empty()) {
+                let lines = view.look_through.lines(&[&row.figures.sites], 1);
                 table.row(0, path, cells(row.figures.sites.total()));
                 add(&mut table, 1, lines, LINES_OF_A_PASS, row.figures.sites.total());
             }
         } else {
             let (most, callers) = if view.is_abridged() { (LINES / 2, 0) } else { (LINES, 1) };
-            let lines = view.look_through.lines(stacks_of(view.matching(report.rows())), callers);
+            let lines = view.look_through.lines(&stacks_of(view.matching(report.rows())), callers);
             add(&mut table, 0, lines, most, whole);
         }
         let sampled = format!("from stacks sampled at most about {} apart", size(interval));
@@ -130,19 +128,22 @@ impl Sections<'_> {
         const MOST_ABREAST: usize = 4;
         const HEADINGS: [&str; 3] = ["count", "bytes", "share"];
         let all = self.report.types();
-        let in_all = HashMap::<_, _>::from_iter(all.iter().map(|it| (it.key, it.allocated())));
+        let in_all = Map::from_iter(all.iter().map(|it| (it.key, it.allocated())));
         let regions = self.report.types_by_region().into_iter().map(|it| (it.0.to_string(), it.1));
         // Each region's name, its total, and its lines.
-        let column =
-            |(name, of): (_, Vec<_>)| (name, add_up(&of), self.cut(of, |it| in_all[it.key]));
+        let column = |(name, of): (_, Vec<_>)| {
+            (name, add_up(&of), self.cut(of, |it| *in_all.get(it.key).unwrap_or(&0)))
+        };
         let columns = Vec::from_iter(regions.chain([("<all>".into(), all)]).map(column));
         // Adds a row for each type of the last column, and the totals.
         let fill = |mut table: Table, columns: &[(String, TypeUsage<'_>, Lines<'_>)]| {
             let cells = |it, total: TypeUsage<'_>| cells(it, total.allocated())[..3].to_vec();
-            let by_name = columns.iter().map(|it| (HashMap::<_, _>::from_iter(it.2.clone()), it.1));
+            let by_name = columns
+                .iter()
+                .map(|it| (Map::from_iter(it.2.iter().map(|(name, of)| (name, Some(*of)))), it.1));
             let by_name = Vec::from_iter(by_name);
             for (name, _) in columns.last().into_iter().flat_map(|it| &it.2) {
-                let each = by_name.iter().map(|(of, total)| Some(cells(*of.get(name)?, *total)));
+                let each = by_name.iter().map(|(of, total)| Some(cells((*of.get(name)?)?, *total)));
                 table.row(0, name, each.flat_map(|it| it.unwrap_or(vec![String::new(); 3])));
             }
             table.total(columns.iter().flat_map(|it| cells(it.1, it.1)))

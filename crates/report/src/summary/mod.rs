@@ -62,10 +62,12 @@ pub struct Item {
 
 /// The notices and the summary of a report, in the order in which they matter. Of `view`, only the
 /// crates to look through count.
-pub fn findings(report: &Report, view: &View) -> Vec<Finding> {
+pub fn findings<'a>(report: &'a Report, view: &View) -> Vec<Finding> {
     let look_through = &view.look_through;
-    let lines = look_through.lines(stacks_of(report.all_rows()), 0);
-    let of_row = |row| look_through.lines(stacks_of([row]), 0).into_iter().map(move |it| (row, it));
+    let lines = look_through.lines(&stacks_of(report.all_rows()), 0);
+    let of_row = |row: &'a Row| {
+        look_through.lines(&[&row.figures.sites], 0).into_iter().map(move |it| (row, it))
+    };
     let lines_by_row = report.all_rows().flat_map(of_row).collect();
     let mut summary = Summary { report, look_through, lines, lines_by_row, found: Vec::new() };
     summary.say(Topic::Notice, notices(report));

@@ -90,6 +90,20 @@ fn every_truncation_is_called_one() {
 }
 
 #[test]
+fn a_tree_of_calls_must_be_whole_and_not_too_deep() {
+    let json = crate::whole::whole().to_json();
+    let chain = String::from_iter((0..300).map(|caller| format!("[0,{caller}],")));
+    for (from, to, cause) in [
+        ("\"call\":0", "\"call\":99", "parse refers to a call that is not listed"),
+        ("[[0,0]", "[[0,1]", "a call refers to a call that is not listed"),
+        ("[[0,0]", "[[99,0]", "a call refers to a frame that is not listed"),
+        ("[[0,0]", &format!("[{chain}[0,0]"), "a call has too many callers"),
+    ] {
+        check_refusal(&json.replacen(from, to, 1), cause);
+    }
+}
+
+#[test]
 fn contradictions_are_named() {
     for (from, to, cause) in [
         ("\"version\":1", "\"version\":1.0", "damaged report: invalid type: floating point"),

@@ -176,7 +176,7 @@ fn the_threads_of_one_runs_parts_hold_their_bytes_once() {
     let merged = |other| {
         let mut report = part(1, 1, 5);
         report.merge(&other);
-        let ThreadFigures { allocated, held } = internal::run(&report).by_thread["w"];
+        let ThreadFigures { allocated, held } = *internal::run(&report).by_thread.get("w").unwrap();
         (allocated, held.at_peak, held.at_end)
     };
     assert_eq!((merged(part(1, 2, 7)), merged(part(2, 1, 7))), ((20, 9, 7), (20, 18, 12)));

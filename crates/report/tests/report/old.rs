@@ -82,11 +82,33 @@ fn values(json: &Value, with_keys: bool) -> BTreeSet<String> {
     }
 }
 
+/// Puts each stack's frames in place of their numbers, which saving changes.
+fn spell_out_stacks(part: &mut Value, whole: &Value) {
+    let index = |it: &Value| it.as_u64().unwrap_or(0) as usize;
+    if part.get("stack").or(part.get("call")).is_some() {
+        let mut stack = part["stack"].as_array().cloned().unwrap_or_default();
+        let mut call = index(&part["call"].take());
+        while call > 0 {
+            stack.push(whole["calls"][call - 1][0].clone());
+            call = index(&whole["calls"][call - 1][1]);
+        }
+        part["stack"] = stack.iter().map(|at| whole["frames"][index(at)].clone()).collect();
+    } else if let Value::Array(items) = part {
+        items.iter_mut().for_each(|item| spell_out_stacks(item, whole));
+    } else if let Value::Object(fields) = part {
+        fields.values_mut().for_each(|field| spell_out_stacks(field, whole));
+    }
+}
+
 #[test]
 fn no_value_of_an_old_file_is_lost_when_it_is_saved_again() {
     for json in [VERSION_1, VERSION_2, VERSION_2_TROUBLED, VERSION_3, VERSION_3_WASM_OPT] {
         let report = open(&open(json).to_json());
-        let [mut old, mut new] = [json, &report.to_json()].map(|it| it.parse::<Value>().unwrap());
+        let [mut old, mut new] = [json, &report.to_json()].map(|it| {
+            let (mut saved, whole) = (it.parse().unwrap(), it.parse().unwrap());
+            spell_out_stacks(&mut saved, &whole);
+            saved
+        });
         let check = |old: &Value, new: Value| {
             let (had, has) = (values(old, false), values(&new, true));
             assert!(had.is_subset(&has), "{:?} of {old} is not in {new}", had.difference(&has));

@@ -1,11 +1,9 @@
 //! Reports to test with.
 
-use std::collections::BTreeMap;
-
 use fastrand::Rng;
 use regionscope_report::internal::{
-    self, Cause, Extent, Figures, Footprint, Growth, Held, Marks, MemoryFigures, Notice, OpenPass,
-    Origin, Record, Recorder, RowPath, Run, Sites, SpanRecord, TypeTally,
+    self, Cause, Extent, Figures, Footprint, Growth, Held, Map, Marks, MemoryFigures, Notice,
+    OpenPass, Origin, Record, Recorder, RowPath, Run, Sites, SpanRecord, TypeTally,
 };
 use regionscope_report::{Distribution, Mark, Peak, RegionKey, Report, Row, RowKind, SpanBytes};
 use regionscope_report::{StatisticValue, Track, TypeKey, View, Waste};
@@ -65,8 +63,8 @@ pub(crate) struct Pass {
     pub(crate) nanos: Option<u64>,
     pub(crate) marks: Marks,
     pub(crate) per_call: Distribution,
-    pub(crate) worst_units: BTreeMap<String, u64>,
-    pub(crate) types: BTreeMap<(RegionKey, TypeKey), TypeTally>,
+    pub(crate) worst_units: Map<String, u64>,
+    pub(crate) types: Map<(RegionKey, TypeKey), TypeTally>,
     /// The peak of both kinds, unless that is the sum of their peaks.
     pub(crate) joint_peak: Option<u64>,
     pub(crate) is_shared: bool,
@@ -74,9 +72,9 @@ pub(crate) struct Pass {
     pub(crate) segment_peak: Option<u64>,
     pub(crate) held: Option<Held>,
     pub(crate) adopted: u64,
-    pub(crate) unit_sites: BTreeMap<String, Sites>,
+    pub(crate) unit_sites: Map<String, Sites>,
     pub(crate) heap: Option<MemoryFigures>,
-    pub(crate) open_scopes: BTreeMap<u64, i64>,
+    pub(crate) open_scopes: Map<u64, i64>,
     pub(crate) sites: Sites,
     pub(crate) growth: Growth,
     pub(crate) children: Vec<Pass>,
@@ -326,7 +324,11 @@ pub(crate) fn random_up_to(rng: &mut Rng, top: u64) -> Report {
         most_live: [(named(&name(rng)), rng.u64(..live))].into(),
         cut_short: rng.bool().then(|| Cause::Signal { name: name(rng) }),
         open: vec![open; rng.usize(..2)],
-        notices: rng.choice([Notice::NoClock, Notice::Text("a\nb".into())]).into_iter().collect(),
+        notices: rng
+            .choice([Notice::NoClock, Notice::Text("a\nb".into())])
+            .into_iter()
+            .collect::<Vec<_>>()
+            .into(),
         site_interval: Some(rng.u64(1..4)),
         ..Run::default()
     };
@@ -409,6 +411,8 @@ pub(crate) fn check_text(shown: impl std::fmt::Display, expected: &str) {
 /// The report of a program that was built for another target than this one.
 pub(crate) fn built_for(target: Option<internal::Target>, record: Record) -> Report {
     let mut report = record.finish();
-    internal::change_run(&mut report, |run| run.targets = target.iter().cloned().collect());
+    internal::change_run(&mut report, |run| {
+        run.targets = target.iter().cloned().collect::<Vec<_>>().into()
+    });
     report
 }

@@ -197,7 +197,7 @@ fn notices_come_before_any_section() {
     for (notice, words) in
         [(Notice::BelowZero, "below zero"), (Notice::UnpatchedBumpalo, "cargo tree")]
     {
-        let report = report_with([pass("a", 1, [])], |run| run.notices = [notice].into());
+        let report = report_with(vec![pass("a", 1, [])], |run| run.notices = vec![notice].into());
         assert!(said(&report, Topic::Notice).contains(words));
     }
 }

@@ -31,7 +31,7 @@ pub(crate) fn stack(calls: &[(&str, u32)]) -> Stack {
         let package = function.split_once("::").map(|(package, _)| package.into());
         Arc::new(Frame { function: function.into(), file, line, package })
     };
-    calls.iter().map(frame).collect()
+    calls.iter().rfold(Stack::default(), |stack, call| stack.enter(&frame(call)))
 }
 
 /// Heap blocks of 1 kB: their bytes, and the parts held at the peak and at the end. The rest of
@@ -171,7 +171,7 @@ pub(crate) fn troubled() -> Report {
     let marks = [Mark::OtherThread].into_iter().collect();
     let open = Pass { marks, open_scopes: [(7, 1)].into(), ..pass("link", 8, []) };
     let outside = Pass { kind: RowKind::Outside, calls: 0, ..pass("", 64, []) };
-    let notices = [Notice::OutOfMemory, Notice::NoClock].into();
+    let notices = vec![Notice::OutOfMemory, Notice::NoClock].into();
     let run = Run { notices, regions_peak: 72, ..Run::default() };
     built_for(target(32), Record { rows: records(vec![open, outside]), tracks: Vec::new(), run })
 }

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, mem};
 
-use regionscope_stacks::{Resolved, prepare};
+use regionscope_stacks::prepare;
 
-use crate::{resolve, stack};
+use crate::{Resolved, resolve, stack};
 
 const LINES: &str = "-Cdebuginfo=line-tables-only";
 

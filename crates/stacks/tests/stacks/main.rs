@@ -8,10 +8,24 @@ mod unwinding;
 use std::hint::black_box;
 use std::sync::Arc;
 
-use regionscope_stacks::{MAX_DEPTH, Resolved, Resolver, capture, prepare};
+use regionscope_report::internal::Frame;
+use regionscope_stacks::{MAX_DEPTH, Resolver, capture, prepare};
+
+struct Resolved {
+    stacks: Vec<Vec<Arc<Frame>>>,
+    notice: Option<String>,
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only `builds` reads it"))]
+    memory: u64,
+}
+
+fn resolve_with(resolver: &Resolver, stacks: &[&[usize]]) -> Resolved {
+    let found = resolver.resolve(stacks);
+    let stacks = found.stacks.iter().map(|stack| stack.frames().cloned().collect()).collect();
+    Resolved { stacks, notice: found.notice, memory: found.memory }
+}
 
 fn resolve(stacks: &[&[usize]]) -> Resolved {
-    Resolver::default().resolve(stacks)
+    resolve_with(&Resolver::default(), stacks)
 }
 
 #[inline(never)]
@@ -74,8 +88,8 @@ fn a_deep_stack_keeps_both_ends_and_marks_the_cut() {
 fn a_resolver_gives_the_frames_that_it_has_found_before() {
     prepare();
     let (resolver, stacks) = (Resolver::default(), [stack(), nested(1, &stack)]);
-    let first = resolver.resolve(&[&stacks[0]]).stacks;
-    let second = resolver.resolve(&[&stacks[0], &stacks[1]]).stacks;
+    let first = resolve_with(&resolver, &[&stacks[0]]).stacks;
+    let second = resolve_with(&resolver, &[&stacks[0], &stacks[1]]).stacks;
     assert_eq!(second, resolve(&[&stacks[0], &stacks[1]]).stacks);
     assert!(Arc::ptr_eq(&first[0][0], &second[1][0]));
 }
