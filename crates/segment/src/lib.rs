@@ -56,12 +56,13 @@ pub fn default_provider() -> &'static impl SegmentProvider {
     &DEFAULT
 }
 
-/// A segment of the default provider, if this thread has one at hand. It makes no call.
+/// A segment of the default provider, if this thread has one at hand. It makes no call. The size is
+/// [`SegmentSize::TINY`], doubled so many times.
 #[doc(hidden)]
 #[inline(always)]
-pub fn cached_segment(_size: SegmentSize) -> Option<Segment> {
+pub fn cached_segment(_doublings: usize) -> Option<Segment> {
     #[cfg(feature = "std")]
-    return pool::cached(_size);
+    return pool::cached(_doublings, SegmentSize::doubled(_doublings));
     #[cfg(not(feature = "std"))]
     None
 }

@@ -151,8 +151,8 @@ fn doubled<T>(len: usize) -> usize {
     if len < least_capacity::<T>() { least_capacity::<T>() } else { len.wrapping_mul(2) }
 }
 
-/// Appends an element. A first buffer and growth in place take a few instructions each, and are done
-/// here. Any other growth is out of line, where allocator-api2 would put it in the caller's loop.
+/// Appends an element. A first buffer, the move out of it and growth in place take a few instructions each,
+/// and are done here. Any other growth is out of line, where allocator-api2 would put it in the caller's loop.
 #[inline(always)]
 pub fn push<T, C>(vec: &mut Storage<'_, T, C>, element: T) {
     let (len, buffer) = (vec.len(), vec.allocator().clone());
@@ -163,9 +163,13 @@ pub fn push<T, C>(vec: &mut Storage<'_, T, C>, element: T) {
             unlikely();
             let (region, start) = (buffer.region, NonNull::new_unchecked(vec.as_mut_ptr()).cast());
             let (size, capacity) = (size_of::<T>(), doubled::<T>(len));
+            let least = least_capacity::<T>();
             let quickly = match len {
-                0 => region.reserve_quickly(Layout::array::<T>(doubled::<T>(0)).unwrap_unchecked()),
-                _ => region.extend_quickly(start, len * size, capacity * size),
+                0 => region.reserve_quickly(Layout::array::<T>(least).unwrap_unchecked()),
+                _ => region.extend_quickly(start, len * size, capacity * size).or_else(|| {
+                    let second = Layout::array::<T>(2 * least).ok().filter(|_| len == least)?;
+                    region.move_quickly(start, least * size, second)
+                }),
             };
             let start =
                 quickly.unwrap_or_else(|| moved::<T, C>(start, len, region)).cast().as_ptr();
@@ -215,8 +219,8 @@ unsafe fn moved<T, C>(start: NonNull<u8>, len: usize, region: &Region) -> NonNul
     let size = len * size_of::<T>();
     // SAFETY: twice so small a size is valid. The caller's promise is passed on.
     unsafe {
-        if (1..=HUGE).contains(&size) {
-            let new = Layout::array::<T>(doubled::<T>(len)).unwrap_unchecked();
+        if size_of::<T>() > 0 && (least_capacity::<T>()..=HUGE / size_of::<T>()).contains(&len) {
+            let new = Layout::array::<T>(2 * len).unwrap_unchecked();
             if let Some(moved) = region.move_quickly(start, size, new) {
                 return moved;
             }

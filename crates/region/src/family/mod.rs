@@ -25,6 +25,7 @@ pub(crate) use self::scratch::Scratch;
 use self::spare::SpareNodes;
 use crate::Region;
 use crate::error::{AllocErr, Failure, infallible};
+use crate::raw::unlikely;
 
 /// The box is our memory, but what the provider owns is the program's, so they are dropped apart.
 pub(crate) type OwnProvider = Box<ManuallyDrop<dyn SegmentProvider>>;
@@ -190,9 +191,13 @@ impl Region {
     pub(crate) fn open_child(&self, name: &str) -> &Node {
         let family = self.family();
         let node = family.spare.take_recent().unwrap_or_else(|| infallible(self.take_other_node()));
-        match self.membership.node() {
-            None => family.root.set(Some(NonNull::from(self))),
-            Some(parent) => node.link_under(parent),
+        // Nearly always the parent is the root, and has not moved since its last child.
+        if family.root.get() != Some(NonNull::from(self)) {
+            unlikely();
+            match self.membership.node() {
+                None => family.root.set(Some(NonNull::from(self))),
+                Some(parent) => node.link_under(parent),
+            }
         }
         node.name.set(name);
         node

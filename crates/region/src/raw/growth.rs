@@ -8,26 +8,20 @@ use core::alloc::Layout;
 
 use regionscope_segment::{Segment, SegmentSize};
 
-use super::{HEADER, rounded};
+use super::{HEADER, rounded, unlikely};
 use crate::Region;
 
 /// How often the size of chained segments doubles: from 512 bytes to 2 MB, one huge page.
-const DOUBLINGS: u8 = 12;
+pub(super) const DOUBLINGS: u8 = 12;
 
 /// How many doublings make a page.
-const TO_A_PAGE: u8 = doublings_to(Segment::ALIGN);
+const TO_A_PAGE: u8 = (Segment::ALIGN / SegmentSize::TINY.bytes()).ilog2() as u8;
 
 /// A request this large never becomes a reason to abandon the current segment.
 pub(crate) const HUGE: usize = 64 << 10;
 
 /// A tail this small is always given up, and a block this small is always chained.
 pub(super) const SMALL: usize = 2 << 10;
-
-/// How often the least size must double to hold `bytes`, which is not 0.
-#[inline(always)]
-const fn doublings_to(bytes: usize) -> u8 {
-    (usize::BITS - ((bytes - 1) / SegmentSize::TINY.bytes()).leading_zeros()) as u8
-}
 
 /// The bytes of a new chained segment that a block would take. A `Layout` keeps its size and alignment
 /// together well within `usize`.
@@ -36,22 +30,25 @@ pub(super) fn needed_for(layout: Layout) -> usize {
 }
 
 impl Region {
+    /// The size of the next chained segment. Only the pool has those below a page. A region that starts
+    /// under a limit does without, so that it can use every page that the limit allows.
     pub(super) fn next_size(&self, needed: usize) -> SegmentSize {
-        SegmentSize::doubled(self.next_doublings(needed).into())
+        let is_small = || self.segments.current.get().is_some_and(|it| it.bytes() < Segment::ALIGN);
+        let may_be_small = cfg!(feature = "std") && (!self.is_constrained() || is_small());
+        SegmentSize::doubled(
+            self.next_doublings(if may_be_small { needed } else { Segment::ALIGN }).into(),
+        )
     }
 
     /// The doublings of the next chained segment. If that is below a page, it rises towards `needed`.
-    ///
-    /// Only the pool has such sizes. A region that starts under a limit does without, so that it can use
-    /// every page that the limit allows.
     #[inline(always)]
     pub(super) fn next_doublings(&self, needed: usize) -> u8 {
-        let is_small = || self.segments.current.get().is_some_and(|it| it.bytes() < Segment::ALIGN);
-        let least = match cfg!(feature = "std") && (!self.is_constrained() || is_small()) {
-            true => doublings_to(needed).min(TO_A_PAGE),
-            false => TO_A_PAGE,
-        };
-        self.segments.doublings.get().max(least).min(DOUBLINGS)
+        let mut doublings = self.segments.doublings.get();
+        while needed > SegmentSize::TINY.bytes() << doublings && doublings < TO_A_PAGE {
+            unlikely();
+            doublings += 1;
+        }
+        doublings
     }
 
     /// Whether a block that does not fit should have a segment of its own.
@@ -68,7 +65,9 @@ impl Region {
     /// Makes the next segment twice as large as `size`.
     #[inline(always)]
     pub(super) fn grow_past(&self, size: SegmentSize) {
-        self.segments.doublings.set(doublings_to(size.bytes()) + 1);
+        let doublings =
+            (size.bytes() / SegmentSize::TINY.bytes()).next_power_of_two().ilog2() as u8;
+        self.segments.doublings.set((doublings + 1).min(DOUBLINGS));
     }
 
     /// Makes the next segment as small as a new region's first.

@@ -58,7 +58,11 @@ impl Region {
         let start = unsafe { self.cursor.get().sub(self.bytes_allocated()) };
         asan::poison(start, self.bytes_allocated());
         self.cursor.set(start);
-        self.left_behind.set(0);
+        // The processor has fewer units for stores than for loads.
+        if self.left_behind.get() > 0 {
+            super::unlikely();
+            self.left_behind.set(0);
+        }
     }
 
     /// Turns a kept segment into an ordinary one if it holds a block, and otherwise returns it.

@@ -140,9 +140,11 @@ impl Region {
         if !(1..=SMALL - HEADER).contains(&size) || fits || self.is_constrained() {
             return None;
         }
-        self.chain_cached(HEADER + size)?;
-        self.forget_segment_is_kept();
-        self.cut(layout, |_| true)
+        let start = self.chain_cached(HEADER + size)?;
+        // SAFETY: the new segment has room for the block.
+        self.cursor.set(unsafe { start.add(size) });
+        asan::unpoison(start, layout.size());
+        Some(start)
     }
 
     /// The slow path: serves a request that found the current segment full or the fast path closed.

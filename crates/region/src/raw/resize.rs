@@ -11,7 +11,7 @@ use regionscope_segment::{Segment, asan};
 
 use super::growth::needed_for;
 use super::oversize::Oversize;
-use super::{Label, WORD, end_of, rounded};
+use super::{Label, WORD, end_of, rounded, unlikely};
 use crate::Region;
 use crate::accounting::Resize;
 use crate::error::Failure;
@@ -34,12 +34,16 @@ fn can_stay(start: NonNull<u8>, old: Layout, new: Layout) -> bool {
 unsafe fn copy_block(from: NonNull<u8>, to: NonNull<u8>, size: usize) {
     // SAFETY: blocks are apart, and start at multiples of a word.
     unsafe {
-        if size > 4 * WORD || !size.is_multiple_of(WORD) {
+        if !(WORD..=4 * WORD).contains(&size) || !size.is_multiple_of(WORD) {
             return from.copy_to_nonoverlapping(to, size);
         }
-        let (from, to) = (from.cast::<MaybeUninit<u64>>(), to.cast::<MaybeUninit<u64>>());
-        // The optimiser would turn plain reads into that call again.
-        (0..size / WORD).for_each(|word| to.add(word).write(from.add(word).read_volatile()));
+        // The optimiser would join plain reads into wide ones.
+        let copy =
+            |at| to.add(at).cast().write(from.add(at).cast::<MaybeUninit<u64>>().read_volatile());
+        [0, size - WORD].into_iter().for_each(copy);
+        if size > 2 * WORD {
+            [WORD, 2 * WORD].into_iter().for_each(copy);
+        }
     }
 }
 
@@ -188,12 +192,46 @@ impl Region {
         old: usize,
         new: Layout,
     ) -> Option<NonNull<u8>> {
-        let moved = if Oversize::may_hold(start) { None } else { self.reserve_quickly(new) }?;
-        // SAFETY: both blocks are live, so they are apart, and each holds the bytes copied.
-        unsafe { copy_block(start, moved, old) };
-        asan::poison(start, rounded(old));
-        self.leave_behind(start.addr().get(), rounded(old));
-        Some(moved)
+        #[inline(always)]
+        unsafe fn vacate(
+            region: &Region,
+            from: NonNull<u8>,
+            to: NonNull<u8>,
+            size: usize,
+        ) -> NonNull<u8> {
+            region.leave_behind(from.addr().get(), rounded(size));
+            // SAFETY: both blocks are live, so they are apart, and each holds the bytes copied.
+            unsafe { copy_block(from, to, size) };
+            asan::poison(from, rounded(size));
+            to
+        }
+
+        /// Telling the profile is a second call, for which registers must be saved.
+        #[cold]
+        #[inline(never)]
+        unsafe fn watched(
+            region: &Region,
+            from: NonNull<u8>,
+            to: NonNull<u8>,
+            size: usize,
+        ) -> NonNull<u8> {
+            // SAFETY: the caller's promises are passed on.
+            unsafe { vacate(region, from, to, size) }
+        }
+
+        if Oversize::may_hold(start) {
+            unlikely();
+            return None;
+        }
+        let moved = self.reserve_quickly(new)?;
+        // SAFETY: the new block is larger, and the caller gives up the old one.
+        Some(unsafe {
+            if self.is_watched() {
+                watched(self, start, moved, old)
+            } else {
+                vacate(self, start, moved, old)
+            }
+        })
     }
 
     /// Grows a block in place, if it is the last one and the fast path has room.

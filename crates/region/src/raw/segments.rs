@@ -9,10 +9,10 @@ use regionscope_segment::{
 };
 use regionscope_tally::uncounted;
 
-use super::WORD;
 use super::chain::{Chained, HEADER, LARGEST};
-use super::growth::HUGE;
+use super::growth::{DOUBLINGS, HUGE};
 use super::oversize::Oversize;
+use super::{WORD, unlikely};
 use crate::Region;
 use crate::accounting::before_segment;
 use crate::error::AllocErr;
@@ -68,7 +68,8 @@ impl Segments {
 impl Region {
     /// Moves the cursor to a new segment with at least `capacity` free bytes.
     pub(crate) fn start_segment(&self, capacity: usize, requested: usize) -> Result<(), AllocErr> {
-        self.next_segment(capacity.saturating_add(HEADER), requested).map(|next| self.chain(next))
+        self.next_segment(capacity.saturating_add(HEADER), requested)
+            .map(|next| _ = self.chain(next))
     }
 
     /// Takes the segment that is to be chained next, with at least `needed` bytes.
@@ -89,22 +90,22 @@ impl Region {
     }
 
     /// Chains the next segment if the thread's cache has it, for a region that has no limit and no
-    /// provider. It has at least `needed` bytes, which must be at most a page.
+    /// provider. It has at least `needed` bytes, which must be at most a page. Returns the cursor.
     #[inline(always)]
-    pub(super) fn chain_cached(&self, needed: usize) -> Option<()> {
-        let doublings = self.next_doublings(needed);
-        let segment = cached_segment(SegmentSize::doubled(doublings.into()))?;
+    pub(super) fn chain_cached(&self, needed: usize) -> Option<NonNull<u8>> {
+        let doublings = Some(self.next_doublings(needed)).filter(|&it| it < DOUBLINGS)?;
+        let segment = cached_segment(doublings.into())?;
         let (start, size) = (segment.start(), segment.size().bytes());
         asan::poison(start, size);
-        self.chain(segment);
         self.segments.bytes.update(|bytes| bytes + size);
         self.segments.doublings.set(doublings + 1);
-        Some(())
+        self.forget_segment_is_kept();
+        Some(self.chain(segment))
     }
 
-    /// Moves the cursor to the start of a new segment.
+    /// Moves the cursor to the start of a new segment, and returns it.
     #[inline(always)]
-    pub(super) fn chain(&self, segment: Segment) {
+    pub(super) fn chain(&self, segment: Segment) -> NonNull<u8> {
         let segments = &self.segments;
         let (start, size) = (segment.start(), segment.size().bytes());
         asan::unpoison(start, HEADER);
@@ -112,6 +113,7 @@ impl Region {
         // SAFETY: the smallest segment is larger than a header.
         let cursor = unsafe { start.add(HEADER) };
         if self.is_watched() {
+            unlikely();
             self.seal_lease();
             self.close_fast_path();
             self.cursor.set(cursor);
@@ -126,6 +128,7 @@ impl Region {
         self.origin.set(cursor.addr().get().wrapping_sub(allocated));
         self.end.set(start.addr().get() + size);
         segments.chained.update(|chained| chained + 1);
+        cursor
     }
 
     /// Takes the cursor out of its lease, with the fast path closed.

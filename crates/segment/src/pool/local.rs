@@ -107,10 +107,12 @@ impl ThreadCache {
         result
     }
 
-    /// Takes a segment for `size` from the calling thread's cache.
+    /// Takes a segment of `class`, for `size`, from the calling thread's cache.
     #[inline(always)]
-    pub(super) fn pop(size: SegmentSize) -> Option<NonNull<u8>> {
-        let class = Some(class_of(size)).filter(|&class| class < CLASSES)?;
+    pub(super) fn pop(class: usize, size: SegmentSize) -> Option<NonNull<u8>> {
+        if class >= CLASSES {
+            return None;
+        }
         Self::if_open(
             #[inline(always)]
             |local| {

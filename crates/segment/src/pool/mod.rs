@@ -76,10 +76,11 @@ impl PoolProvider {
     }
 }
 
+/// `class` must be that of `size`.
 #[inline(always)]
-pub(crate) fn cached(size: SegmentSize) -> Option<Segment> {
+pub(crate) fn cached(class: usize, size: SegmentSize) -> Option<Segment> {
     // SAFETY: `start` begins an unused segment of at least `size` bytes.
-    ThreadCache::pop(size).map(|start| unsafe { Segment::new(start, size) })
+    ThreadCache::pop(class, size).map(|start| unsafe { Segment::new(start, size) })
 }
 
 /// Lends a segment that the calling thread's cache does not have.
@@ -136,7 +137,9 @@ unsafe impl SegmentProvider for PoolProvider {
 
     #[inline]
     fn acquire_to_fill(&self, size: SegmentSize, filled: usize) -> Result<Segment, Refusal> {
-        cached(size).or_else(|| acquire_shared(size, filled)).ok_or(Refusal::OutOfMemory)
+        cached(class_of(size), size)
+            .or_else(|| acquire_shared(size, filled))
+            .ok_or(Refusal::OutOfMemory)
     }
 
     #[inline]
