@@ -55,10 +55,12 @@ def total(module: Path) -> bool:
 
 
 def cost(module: Path) -> bool:
-    """Each count is of the whole process, with its report."""
+    """Each count is of the whole process, with its report. The clock stands still, since the time that
+    valgrind takes would set off timed saves, and more of them on a busy machine."""
+    run("cc", "-shared", "-fPIC", "-O", "-o", "still.so", support.PROGRAMS / "still_clock.c")
     plain = instructions(CHECKS / "plain", module)
     options = "", "on", "on,save=saved.json", "sites,save=saved.json"
-    idle, profile, saving, sites = (instructions(MAIN, module, REGIONSCOPE=it) for it in options)
+    idle, profile, saving, sites = (instructions(MAIN, module, REGIONSCOPE=it, LD_PRELOAD="./still.so") for it in options)
     print(f"plain: {plain:,} instructions")
     if ARGS.compiler == "grass":
         ratios = [("profile / plain", profile / plain, 1.04), ("sites and a file / plain", sites / plain, 1.25)]

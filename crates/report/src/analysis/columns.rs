@@ -5,7 +5,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use super::{ParseError, kb, millis};
-use crate::model::{Memory, Order, Row, Site, SiteFigures, nanos, sum};
+use crate::model::{Memory, Order, Row, Site, SiteFigures, list, nanos, sum};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Column {
@@ -175,7 +175,7 @@ impl FromStr for Sort {
         let mut all = vec![("order", Self::Order), ("name", Self::Name)];
         all.extend(COLUMNS.iter().map(|it| (it.word, it.sort)));
         all.push(("temporary", Self::Temporary));
-        let valid = Vec::from_iter(all.iter().map(|it| it.0)).join(", ");
+        let valid = list(all.iter().map(|it| it.0)).join(", ");
         let found = all.iter().find(|it| it.0.eq_ignore_ascii_case(text)).map(|it| it.1);
         found.ok_or_else(|| ParseError(format!("cannot sort by {text:?}; use one of {valid}")))
     }

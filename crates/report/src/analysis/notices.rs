@@ -6,7 +6,7 @@ use std::fmt;
 use super::size;
 use crate::model::{
     Cause, Escaped, Frame, Notice, OpenPass, Order, Peak, Report, RowPath, Run, Set, Stack, Target,
-    path_label, prose, run, stacks_of,
+    list, path_label, prose, run, stacks_of,
 };
 
 /// One or more whole sentences, in parts, so that an output can tell a user's names from the words
@@ -26,24 +26,28 @@ pub enum Part {
 
 impl Sentence {
     /// Some words of regionscope's own, where each `@` stands for the next of the parts.
-    pub(crate) fn new<const N: usize>(text: impl AsRef<str>, parts: [Part; N]) -> Self {
-        let (pieces, mut parts) = (text.as_ref().splitn(N + 1, '@'), parts.into_iter());
-        Self(pieces.flat_map(|it| [Some(Part::Text(prose(it))), parts.next()]).flatten().collect())
+    pub(crate) fn new(text: &str, parts: &[Part]) -> Self {
+        let mut sentence = Vec::new();
+        for (at, piece) in text.splitn(parts.len() + 1, '@').enumerate() {
+            sentence.push(Part::Text(prose(piece)));
+            sentence.extend(parts.get(at).cloned());
+        }
+        Self(sentence)
     }
 
     /// The same, where the one `@` stands for a pass and any unit that it was working on.
     pub(crate) fn at(text: &str, path: &RowPath, unit: &Option<String>) -> Self {
         let (pass, with_unit) = (Part::Pass(path.clone()), text.replace('@', "@, on the unit @"));
         match unit {
-            Some(unit) => Self::new(with_unit, [pass, Part::Name(unit.clone())]),
-            None => Self::new(text, [pass]),
+            Some(unit) => Self::new(&with_unit, &[pass, Part::Name(unit.clone())]),
+            None => Self::new(text, &[pass]),
         }
     }
 }
 
 impl<T: AsRef<str>> From<T> for Sentence {
     fn from(text: T) -> Self {
-        Self::new(text, [])
+        Self::new(text.as_ref(), &[])
     }
 }
 
@@ -84,7 +88,7 @@ fn cut_short(run: &Run) -> Vec<Sentence> {
     };
     let who = if run.runs > 1 { "At least one of the merged runs" } else { "The run" };
     let mut sentences = vec![format!("{who} was cut short: {why}.").into()];
-    let mut open = Vec::from_iter(&run.open);
+    let mut open = list(&run.open);
     open.order_by_key(|open| Reverse(open.allocated));
     for OpenPass { path, unit, allocated } in open.iter().take(SHOWN) {
         let text = format!("It was in @. That call had allocated {}.", size(*allocated));
@@ -122,14 +126,14 @@ pub(crate) fn other_notices(report: &Report) -> Vec<Sentence> {
         })
     });
     let mixed = mixed_targets(&[report]).map(|targets| format!("It mixes {targets}.").into());
-    recorded.map(Sentence::from).chain(mixed).collect()
+    list(recorded.map(Sentence::from).chain(mixed))
 }
 
 pub(crate) fn mixed_targets(reports: &[&Report]) -> Option<String> {
     let mut targets = Set::default();
     reports.iter().for_each(|it| targets.extend(run(it).targets.iter().cloned()));
     let name = |it: &Target| format!("{}-bit {} {}", it.pointer_width, it.arch, it.os);
-    let names = Vec::from_iter(targets.iter().map(name)).join(", ");
+    let names = list(targets.iter().map(name)).join(", ");
     let text =
         format!("targets with different pointer widths ({names}), whose sizes are not comparable");
     (targets.first()?.pointer_width != targets.last()?.pointer_width).then_some(text)

@@ -6,7 +6,7 @@ use std::ptr;
 use super::{Sort, View};
 use crate::model::{
     Figures, Held, Key, Map, NOTABLE_RISE, Order, Report, Row, RowKind, Set, SiteFigures, Trail,
-    fold, glob_matches, row, trails, walk,
+    fold, glob_matches, list, row, trails, walk,
 };
 
 /// The bytes that make a row, a line or a type large or small.
@@ -62,15 +62,14 @@ impl View {
                 |(glob, &(kind, name))| kind == RowKind::Pass && glob_matches(glob, name);
             globs.len() <= path.len() && globs.into_iter().zip(path.iter().rev()).all(is_named)
         };
-        let names_path =
-            |it: &str| it.contains('>') && names(it.rsplit('>').map(str::trim).collect());
+        let names_path = |it: &str| it.contains('>') && names(list(it.rsplit('>').map(str::trim)));
         self.filters.is_empty() || self.filters.iter().any(|it| names(vec![it]) || names_path(it))
     }
 
     /// The rows that a filter names, and those nested in them.
     pub(crate) fn matching<'a>(&self, rows: &'a [Row]) -> Vec<&'a Row> {
         let is_kept = |path: &[_]| (1..=path.len()).any(|depth| self.matches(&path[..depth]));
-        trails(walk(rows)).filter(|it| is_kept(&it.0)).map(|(_, row)| row).collect()
+        list(trails(walk(rows)).filter(|it| is_kept(&it.0)).map(|(_, row)| row))
     }
 }
 
@@ -78,6 +77,7 @@ impl Report {
     /// The top-level rows as `view` filters, cuts off and sorts them.
     ///
     /// What it leaves out goes into [`RowKind::Remainder`] rows, so the figures still add up.
+    #[inline]
     pub fn select(&self, view: &View) -> Vec<Row> {
         self.selection(view).to_rows()
     }
@@ -86,12 +86,7 @@ impl Report {
         let whole = Amounts::of_row(self.total_row());
         let mut rows = view.matching(self.rows());
         rows.retain(|row| !view.cuts(Amounts::of_row(row), whole));
-        Selection::new(
-            self.rows(),
-            view,
-            &Vec::from_iter(rows.into_iter().map(ptr::from_ref)).into(),
-            true,
-        )
+        Selection::new(self.rows(), view, &list(rows.into_iter().map(ptr::from_ref)).into(), true)
     }
 
     /// The selection with only its `most` largest rows, and how many rows it had.
@@ -103,7 +98,7 @@ impl Report {
         let mut rows = selection.walk();
         rows.retain(|(_, row)| row.kind() != RowKind::Remainder);
         rows.order_by_key(|(_, row)| Reverse(Amounts::of_row(row).greatest_share(whole)));
-        let kept = Vec::from_iter(rows.iter().take(most).map(|&(_, row)| ptr::from_ref(row)));
+        let kept = list(rows.iter().take(most).map(|&(_, row)| ptr::from_ref(row)));
         (Selection::new(self.rows(), view, &kept.into(), false), rows.len())
     }
 }
@@ -121,7 +116,7 @@ impl<'a> Selection<'a> {
         let is_chosen = |(_, row): (_, &Row)| chosen.binary_search(&ptr::from_ref(row)).is_ok();
         let (kept, folded): (Vec<_>, _) = rows.iter().partition(|it| it.walk().any(is_chosen));
         let nested = |row: &'a Row| (row, Self::new(&row.children, view, chosen, with_parts));
-        let mut kept = Vec::from_iter(kept.into_iter().map(nested));
+        let mut kept = list(kept.into_iter().map(nested));
         view.sort.apply(&mut kept, |it| it.0);
         let remainder = (!folded.is_empty()).then(|| {
             let mut figures = fold(folded.iter().copied());
@@ -132,11 +127,12 @@ impl<'a> Selection<'a> {
         Self { kept, remainder }
     }
 
+    #[inline]
     fn to_rows(&self) -> Vec<Row> {
         let kept = self.kept.iter().map(|&(it, ref nested)| {
             row(it.kind, it.name.clone(), it.order, it.figures.clone(), nested.to_rows())
         });
-        kept.chain(self.remainder.as_deref().cloned()).collect()
+        list(kept.chain(self.remainder.as_deref().cloned()))
     }
 
     /// Every row with its depth, each parent just before its children.
@@ -145,7 +141,7 @@ impl<'a> Selection<'a> {
             let nested = nested.walk().into_iter().map(|(depth, row)| (depth + 1, row));
             [(0, *row)].into_iter().chain(nested)
         });
-        kept.chain(self.remainder.as_deref().map(|row| (0, row))).collect()
+        list(kept.chain(self.remainder.as_deref().map(|row| (0, row))))
     }
 }
 
@@ -157,8 +153,8 @@ const MOST_PARTS: usize = 16;
 /// Calls and self bytes add up over the scopes of a row. The other figures cover nested scopes, so
 /// they count only the outermost scopes of a row: a pass that calls itself counts once.
 pub(crate) fn flatten(report: &Report, view: &View) -> Vec<Row> {
-    let all = Vec::from_iter(trails(report.walk()));
-    group(all.iter().collect(), 0, view, Amounts::of_row(report.total_row()))
+    let all = list(trails(report.walk()));
+    group(list(&all), 0, view, Amounts::of_row(report.total_row()))
 }
 
 /// A row's kind, and its name up to the end of the part at `level`.
@@ -199,5 +195,5 @@ fn group(rows: Vec<&Trail<'_>>, level: usize, view: &View, whole: Amounts) -> Ve
     }
     kept.order_by_key(Row::kind);
     view.sort.apply(&mut kept, |row| row);
-    kept.into_iter().chain(folded.map(|it| Row::new(RowKind::Remainder, it))).collect()
+    list(kept.into_iter().chain(folded.map(|it| Row::new(RowKind::Remainder, it))))
 }

@@ -1,7 +1,7 @@
 //! The options of every text view.
 
 use super::{ParseError, Sort, Threshold};
-use crate::model::{LookThrough, Set, named};
+use crate::model::{LookThrough, Set, list, named};
 
 /// Which parts of a [`Report`](crate::Report) to show, and how.
 ///
@@ -42,7 +42,7 @@ impl View {
     /// Shows these sections and no others. They print in the order of [`Section::ALL`].
     #[must_use]
     pub fn sections(mut self, sections: impl IntoIterator<Item = Section>) -> Self {
-        self.sections = Some(Vec::from_iter(sections).into());
+        self.sections = Some(list(sections).into());
         self.extra = Set::default();
         self
     }

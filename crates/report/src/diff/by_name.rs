@@ -36,6 +36,7 @@ impl<T> Sides<Option<T>> {
 
 impl Sides<i128> {
     /// The new amount minus the old.
+    #[inline]
     pub fn rise(self) -> i128 {
         self.new - self.old
     }
@@ -61,11 +62,13 @@ pub(crate) struct Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
+    #[inline]
     pub(crate) fn largest_rows(&self) -> Sides<Option<&'a Row>> {
         self.rows.as_ref().map(|rows| rows.iter().copied().max_by_key(|row| row.allocated()))
     }
 
     /// An outside row comes and goes with what is freed between scopes, which does not count.
+    #[inline]
     pub(crate) fn came_or_went(&self) -> bool {
         self.rows.old.is_empty() != self.rows.new.is_empty()
             && self.path.last() != Some(&OUTSIDE_KEY)
@@ -73,6 +76,7 @@ impl<'a> Entry<'a> {
 }
 
 /// The total, the outside row, and then each name in the order first seen.
+#[inline]
 pub(crate) fn by_name(reports: Sides<&Report>) -> Vec<Entry<'_>> {
     let mut entries = vec![
         Entry { rows: reports.map(|report| vec![report.total_row()]), ..Entry::default() },

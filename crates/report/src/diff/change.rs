@@ -56,6 +56,7 @@ pub(crate) enum Verdict {
 
 impl Comparison {
     /// There must be a threshold, and the figure must exceed them all to fail.
+    #[inline]
     pub(crate) fn verdict(&self, thresholds: &[Threshold]) -> Verdict {
         let has_size = thresholds.iter().any(|limit| matches!(limit, Threshold::Bytes(_)));
         let floor = if has_size { 0 } else { self.floor };
@@ -77,6 +78,7 @@ impl Comparison {
 }
 
 impl fmt::Display for Comparison {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { figure, amounts, ranges, noise, .. } = *self;
         let show = |amount: i128| match figure {
@@ -104,16 +106,19 @@ impl fmt::Display for Comparison {
 impl<'a> Change<'a> {
     /// The kind and name of the largest row of this name and of those around it, from the top down.
     /// It is empty for the total.
+    #[inline]
     pub fn path(&self) -> impl Iterator<Item = (RowKind, &'a str)> {
         self.path.iter().copied()
     }
 
     /// The largest row of this name in the old report, unless the pass appeared.
+    #[inline]
     pub fn before(&self) -> Option<&'a Row> {
         self.rows.old
     }
 
     /// The largest row of this name in the new report, unless the pass went.
+    #[inline]
     pub fn after(&self) -> Option<&'a Row> {
         self.rows.new
     }
@@ -123,40 +128,48 @@ impl<'a> Change<'a> {
     /// A peak is the highest of any row of this name. The other figures are sums over those rows,
     /// without the passes nested in them, so they stay the same when a pass moves. For a report of
     /// [repeated runs](crate::Report::of_repeats), it is the mean.
+    #[inline]
     pub fn amounts(&self, figure: Figure) -> Option<Sides<i128>> {
         self.comparison(figure).map(|it| it.amounts)
     }
 
     /// How large a change in a figure may be chance. That follows from the scatter of repeated runs,
     /// or from the margin of an estimate.
+    #[inline]
     pub fn noise(&self, figure: Figure) -> i128 {
         self.comparison(figure).map_or(0, |it| it.noise)
     }
 
     /// Whether one of its compared figures fails a [`Gate`](crate::Gate) with this threshold.
+    #[inline]
     pub fn exceeds(&self, threshold: Threshold) -> bool {
         self.comparisons.iter().any(|it| it.verdict(&[threshold]) == Verdict::Fails)
     }
 
     /// Its path as text views show it.
     #[doc(hidden)]
+    #[inline]
     pub fn label(&self) -> String {
         if self.is_total() { TOTAL.into() } else { path_label(&self.path) }
     }
 
+    #[inline]
     pub(crate) fn is_total(&self) -> bool {
         self.index == WHOLE
     }
 
+    #[inline]
     pub(crate) fn comparison(&self, figure: Figure) -> Option<&Comparison> {
         self.comparisons.iter().find(|it| it.figure == figure)
     }
 
+    #[inline]
     pub(crate) fn rise(&self, figure: Figure) -> i128 {
         self.amounts(figure).map_or(0, Sides::rise)
     }
 
     /// The rise, as bytes, of the figure that moved furthest beyond its noise, or 0. Of two alike, the first counts.
+    #[inline]
     pub(crate) fn furthest(&self, figures: &[Figure]) -> i128 {
         let all = figures.iter().filter_map(|&it| self.comparison(it));
         let clear = all.filter(|it| it.amounts.rise().abs() > it.noise);
@@ -197,21 +210,25 @@ impl Figure {
     /// among them, since a saving in one pass can move the peak into another.
     pub(crate) const DEFAULT: &[Self] = Self::ALL.split_at(Self::HeldAtPeak as usize).0;
 
+    #[inline]
     pub(crate) fn word(self) -> String {
         self.name().replace(' ', "-")
     }
 
     /// Whether a row's figure is its own part plus those of the rows nested in it.
+    #[inline]
     pub(crate) fn adds_up(self) -> bool {
         !matches!(self, Self::Peak | Self::Segments)
     }
 
     /// An amount of this figure, as bytes.
+    #[inline]
     pub(crate) fn weigh(self, amount: i128) -> i128 {
         if self == Self::Requests { amount * REQUEST_BYTES } else { amount }
     }
 
     /// A row's peak, or its own part of any other figure. `None` if the report did not record it.
+    #[inline]
     pub(crate) fn read(self, row: &Row, with_heap: bool) -> Option<i128> {
         let (own, only_regions) = (&row.figures, !with_heap && row.heap().is_some());
         let retained =
@@ -233,12 +250,14 @@ impl Figure {
     }
 
     /// The same for all the rows of one name together.
+    #[inline]
     pub(crate) fn of_rows(self, rows: &[&Row], with_heap: bool) -> i128 {
         let amounts = rows.iter().filter_map(|row| self.read(row, with_heap));
         if self.adds_up() { amounts.sum() } else { amounts.max().unwrap_or(0) }
     }
 
     /// The nearest figure that a source line has.
+    #[inline]
     pub(crate) fn of_line(self, line: &SiteFigures) -> Blocks {
         match self.nearest_of_line() {
             Some(Self::Allocated | Self::Requests) => line.allocated,
@@ -248,6 +267,7 @@ impl Figure {
         }
     }
 
+    #[inline]
     pub(crate) fn nearest_of_line(self) -> Option<Self> {
         match self {
             Self::Allocated | Self::Requests => Some(self),
@@ -259,6 +279,7 @@ impl Figure {
 }
 
 impl fmt::Display for Figure {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
     }
@@ -267,6 +288,7 @@ impl fmt::Display for Figure {
 impl FromStr for Figure {
     type Err = ParseError;
 
+    #[inline]
     fn from_str(text: &str) -> Result<Self, ParseError> {
         let valid = Vec::from_iter(Self::ALL.iter().map(|it| it.word())).join(", ");
         let found = Self::ALL.iter().copied().find(|it| it.word().eq_ignore_ascii_case(text));

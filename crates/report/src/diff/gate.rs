@@ -31,6 +31,7 @@ pub struct Gate {
 
 impl Gate {
     /// A gate with no limits.
+    #[inline]
     pub fn new() -> Self {
         Self::default()
     }
@@ -42,6 +43,7 @@ impl Gate {
     /// figure is taken of 8 kB, or of 2% of the run's total if that is more. [`Diff::remarks`] names
     /// what is not judged, and what is over the threshold and yet does not fail.
     #[must_use]
+    #[inline]
     pub fn fail_above(mut self, threshold: Threshold) -> Self {
         self.thresholds.push(threshold);
         self
@@ -50,6 +52,7 @@ impl Gate {
     /// Fails a pass whose [exponent](Row::growth) rose by more than this, and by more than the
     /// margins of the two fits together. A steep pass that had no fit before is taken to have been linear.
     #[must_use]
+    #[inline]
     pub fn fail_exponent_above(mut self, rise: f64) -> Self {
         self.exponent_rise = Some(rise);
         self
@@ -75,27 +78,32 @@ pub struct Breach<'a> {
 
 impl<'a> Breach<'a> {
     /// The row that is over the limit.
+    #[inline]
     pub fn change(&self) -> &Change<'a> {
         &self.change
     }
 
     /// The figures that are over the limit, the one that grew most first.
+    #[inline]
     pub fn figures(&self) -> &[Figure] {
         &self.figures
     }
 
     /// The exponent before and after, if it is over the limit.
+    #[inline]
     pub fn exponents(&self) -> Option<Sides<f64>> {
         self.exponents
     }
 
     /// The source line that accounts for most of the first figure's growth. Both reports need sites,
     /// and only the first ten breaches get a line.
+    #[inline]
     pub fn line(&self) -> Option<&Site> {
         self.line.as_ref()
     }
 
     /// It as a sentence. The names of its pass and line go through `quote`.
+    #[inline]
     fn sentence(&self, quote: Quote) -> String {
         let (mut text, mut its) = (quote(&self.change.label()) + ":", "its");
         if let Some(first) = self.figures.first().and_then(|&it| self.change.comparison(it)) {
@@ -118,6 +126,7 @@ impl<'a> Breach<'a> {
 const BREACHES_SHOWN: usize = 10;
 
 impl fmt::Display for Breach<'_> {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.sentence(str::to_owned))
     }
@@ -128,6 +137,7 @@ impl<'a> Diff<'a> {
     ///
     /// It is also true if [`check`](Self::check) would give an error. A gate must not pass because
     /// nothing was measured.
+    #[inline]
     pub fn exceeds(&self, threshold: Threshold) -> bool {
         !self.check(&Gate::new().fail_above(threshold)).is_ok_and(|breaches| breaches.is_empty())
     }
@@ -141,6 +151,7 @@ impl<'a> Diff<'a> {
     ///
     /// If either run was cut short, if the new report lacks what the baseline measured, if the
     /// filter matches nothing, or if the gate asks for a figure that is not there.
+    #[inline]
     pub fn check(&self, gate: &Gate) -> Result<Vec<Breach<'a>>, GateError> {
         let has_fits = || self.kept.iter().any(|&at| growth(&self.entries[at]).new.fit().is_some());
         let no_fits = (gate.exponent_rise.is_some() && !has_fits())
@@ -170,10 +181,12 @@ impl<'a> Diff<'a> {
     /// Sentences to show beside the verdict of [`check`](Self::check). They name each figure that the
     /// gate does not judge, and the largest that are over its limit and yet do not fail. If there are
     /// none, and the gate passes, then nothing grew by more than the limit.
+    #[inline]
     pub fn remarks(&self, gate: &Gate) -> Vec<String> {
         remarks(self, gate, str::to_owned)
     }
 
+    #[inline]
     fn breaches(&self, thresholds: &[Threshold]) -> Vec<Breach<'a>> {
         let passes = self.changes().iter().filter(|it| !it.is_total()).cloned();
         let mut changes = Vec::from_iter(passes.chain(self.total()));
@@ -208,6 +221,7 @@ impl<'a> Diff<'a> {
 
     /// The passes whose exponent moved by more than the margins of its fits.
     #[doc(hidden)]
+    #[inline]
     pub fn exponent_changes(&self) -> impl Iterator<Item = (Change<'a>, Sides<f64>)> {
         self.kept.iter().filter_map(|&at| {
             let growth = growth(&self.entries[at]);
@@ -225,11 +239,13 @@ impl<'a> Diff<'a> {
 }
 
 /// To two places, as exponents are shown.
+#[inline]
 fn rise(exponents: Sides<f64>) -> f64 {
     ((exponents.new - exponents.old) * 100.0).round() / 100.0
 }
 
 /// The units of all the rows of one name.
+#[inline]
 fn growth(entry: &Entry<'_>) -> Sides<Growth> {
     entry.rows.as_ref().map(|rows| {
         let mut all = Growth::default();
@@ -239,6 +255,7 @@ fn growth(entry: &Entry<'_>) -> Sides<Growth> {
 }
 
 /// A headline, the first breaches and the remarks. The names of passes and lines go through `quote`.
+#[inline]
 pub fn verdict(diff: &Diff<'_>, gate: &Gate, breaches: &[Breach<'_>], quote: Quote) -> Vec<String> {
     let amounts = gate.thresholds.iter().map(Threshold::to_string).reduce(|a, b| a + " and " + &b);
     let exponent = gate.exponent_rise.map(|rise| format!("{rise} on exponents"));
@@ -259,6 +276,7 @@ pub fn verdict(diff: &Diff<'_>, gate: &Gate, breaches: &[Breach<'_>], quote: Quo
 
 type Quote = fn(&str) -> String;
 
+#[inline]
 fn remarks(diff: &Diff<'_>, gate: &Gate, quote: Quote) -> Vec<String> {
     let (mut unjudged, mut let_through) = (Map::<_, Vec<_>>::default(), Vec::new());
     let (mut small, mut fails) = (0, false);
@@ -310,6 +328,7 @@ fn remarks(diff: &Diff<'_>, gate: &Gate, quote: Quote) -> Vec<String> {
 }
 
 /// Why comparing the two reports may mislead.
+#[inline]
 pub fn diff_warnings(diff: &Diff<'_>) -> Vec<Sentence> {
     let Sides { old, new } = diff.reports;
     let own = |side: &'static str, report| {
@@ -330,6 +349,7 @@ pub fn diff_warnings(diff: &Diff<'_>) -> Vec<Sentence> {
 }
 
 /// Why a gate cannot judge the two reports, with the likely cause.
+#[inline]
 pub(crate) fn obstacle(diff: &Diff<'_>) -> Option<Sentence> {
     let Sides { old, new } = diff.reports;
     let has_heap = diff.reports.map(|report| report.total_row().heap().is_some());
@@ -352,6 +372,7 @@ pub(crate) fn obstacle(diff: &Diff<'_>) -> Option<Sentence> {
 }
 
 /// Names the compared figures that one report has and the other does not.
+#[inline]
 fn lacking(diff: &Diff<'_>) -> Option<String> {
     let is_lacking = |figure: &&Figure| {
         let has = |report: &Report| figure.read(report.total_row(), true).is_some();
@@ -366,6 +387,7 @@ fn lacking(diff: &Diff<'_>) -> Option<String> {
     (!names.is_empty()).then_some(text)
 }
 
+#[inline]
 fn unrecorded(diff: &Diff<'_>) -> Option<Sentence> {
     let figure = diff.chosen.iter().flatten().find(|&&figure| !diff.has(figure))?;
     let cause = "Was one saved by an older release, or without `Heap`?";
@@ -373,6 +395,7 @@ fn unrecorded(diff: &Diff<'_>) -> Option<Sentence> {
 }
 
 /// A pass that a panic or an exit interrupted, and that ran to its end in the baseline.
+#[inline]
 fn unfinished(diff: &Diff<'_>) -> Option<Sentence> {
     let is_unfinished = |row: &Row| row.marks().any(|it| matches!(it, Mark::Unwound | Mark::Open));
     let is_newly = |&at: &usize| diff.any_row(at, is_unfinished) == Sides { old: false, new: true };
@@ -383,7 +406,9 @@ fn unfinished(diff: &Diff<'_>) -> Option<Sentence> {
 
 /// A run that returns early leaves no mark, so it is known by the baseline's last pass being gone.
 /// That is its last at the top level, or the last inside such a pass that was called once.
+#[inline]
 fn never_reached(diff: &Diff<'_>) -> Option<Sentence> {
+    #[inline]
     fn last(rows: &[Row]) -> Option<&Row> {
         rows.iter().rfind(|row| row.kind() == RowKind::Pass)
     }

@@ -33,6 +33,7 @@ pub(crate) struct Sampling {
 
 impl Sampling {
     /// The variance of the estimate of some blocks' bytes, or of their count.
+    #[inline]
     fn variance(self, blocks: Blocks, of_count: bool) -> f64 {
         let (bytes, count) = (blocks.bytes as f64, blocks.count as f64);
         let interval = self.interval.saturating_sub(1) as f64;
@@ -46,6 +47,7 @@ impl Sampling {
     }
 
     /// Whether two estimates differ by no more than chance explains.
+    #[inline]
     fn are_alike(self, old: &Site, new: &Site) -> bool {
         let (old, new) = (old.figures.allocated, new.figures.allocated);
         let variance = self.variance(old, false) + self.variance(new, false);
@@ -55,12 +57,14 @@ impl Sampling {
 
 impl SiteChange {
     /// The line's part of a figure. Peaks and retained bytes go by the bytes held.
+    #[inline]
     pub fn amounts(&self, figure: Figure) -> Sides<i128> {
         let amount = |it: Blocks| if figure == Figure::Requests { it.count } else { it.bytes };
         self.figures.map(|figures| amount(figure.of_line(&figures)).into())
     }
 
     /// What the line allocated between two reports of one run.
+    #[inline]
     pub(crate) fn allocated_meanwhile(&self) -> Blocks {
         let mut figures = self.figures.new;
         if self.sampling.is_continued {
@@ -70,6 +74,7 @@ impl SiteChange {
     }
 
     /// How far the figure has moved beyond what sampling explains, with its sign.
+    #[inline]
     pub(crate) fn sure_rise(&self, figure: Figure) -> i128 {
         let variance = |blocks| self.sampling.variance(blocks, figure == Figure::Requests);
         let Sides { old, new } = self.figures.map(|it| variance(figure.of_line(&it)));
@@ -84,6 +89,7 @@ impl SiteChange {
     }
 
     /// The same, as bytes, for the figure that moved furthest.
+    #[inline]
     pub(crate) fn furthest(&self, figures: &[Figure]) -> i128 {
         let rises = figures.iter().map(|&it| it.weigh(self.sure_rise(it)));
         rises.max_by_key(|it| it.abs()).unwrap_or(0)
@@ -91,6 +97,7 @@ impl SiteChange {
 
     /// Of the bytes that the line allocated between two reports of one run, the share by which its
     /// held bytes rose.
+    #[inline]
     pub(crate) fn kept_share(&self) -> f64 {
         let rise = self.amounts(Figure::HeldAtEnd).rise().max(0) as f64;
         rise / (self.allocated_meanwhile().bytes as f64).max(rise).max(1.0)
@@ -98,6 +105,7 @@ impl SiteChange {
 }
 
 /// Every line of some rows' own bytes, on either side.
+#[inline]
 fn pair_lines(rows: Sides<Vec<&Row>>, mut sampling: Sampling) -> Vec<SiteChange> {
     let Sides { old, new } = rows.map(|it| LookThrough::default().lines(&stacks_of(it), 0));
     let partners = if sampling.is_continued {
@@ -126,18 +134,21 @@ fn pair_lines(rows: Sides<Vec<&Row>>, mut sampling: Sampling) -> Vec<SiteChange>
 
 impl<'a> Diff<'a> {
     /// Whether both reports are of one run, and the new one was taken later.
+    #[inline]
     fn is_continued(&self) -> bool {
         let origins = self.reports.map(|report| run(report).origin).both();
         origins.is_some_and(|Sides { old, new }| old.id == new.id && old.sequence < new.sequence)
     }
 
     /// Whether the question is what leaks: the reports are of one run, and no other figure was chosen.
+    #[inline]
     pub(crate) fn seeks_leaks(&self) -> bool {
         let is_asked = self.chosen.as_deref().is_none_or(|it| it == [Figure::HeldAtEnd]);
         is_asked && self.is_continued() && self.has(Figure::HeldAtEnd)
     }
 
     /// `None` unless both reports have sites.
+    #[inline]
     pub(crate) fn sampling(&self) -> Option<Sampling> {
         // A save in a run's first second leaves the lines out.
         let has_lines = |it: &Report| {
@@ -148,6 +159,7 @@ impl<'a> Diff<'a> {
     }
 
     /// The figures by which source lines are compared.
+    #[inline]
     pub(crate) fn line_figures(&self) -> Vec<Figure> {
         let asked = self.chosen.as_deref().unwrap_or(&[Figure::Allocated, Figure::HeldAtEnd]);
         let is_asked = |it| asked.iter().any(|asked| asked.nearest_of_line() == Some(it));
@@ -160,6 +172,7 @@ impl<'a> Diff<'a> {
     /// A report may be taken in the middle of a job, whose memory is then newly held too. But such a line
     /// has freed nearly all else that it allocated, so a leak is weighted by the share that was kept.
     #[doc(hidden)]
+    #[inline]
     pub fn lines(&self) -> Option<Vec<SiteChange>> {
         let (figures, seeks_leaks) = (self.line_figures(), self.seeks_leaks());
         let weight = |line: &SiteChange| match seeks_leaks {
@@ -177,6 +190,7 @@ impl<'a> Diff<'a> {
     ///
     /// A line's bytes may only have changed passes, as when a later pass refills a cache. So its rise
     /// counts only as far as it has risen in all passes together.
+    #[inline]
     pub(super) fn line_behind(&self, change: &Change<'a>, figure: Figure) -> Option<Site> {
         let (sampling, rise) = (self.sampling()?, change.rise(figure));
         let rows = match (change.is_total(), figure.adds_up()) {
@@ -224,6 +238,7 @@ struct Chain {
 /// An edit moves every line below it in the file by the same distance. So the lines of a file are
 /// paired in the way that needs fewest edits: a line keeps its number, unless the lines below it
 /// agree that it has moved.
+#[inline]
 fn partners(lines: Sides<&[Site]>, sampling: Sampling) -> Vec<Option<usize>> {
     let number = |site: &Site| i64::from(site.line().unwrap_or(0));
     let functions = lines.map(|lines| {
@@ -282,6 +297,7 @@ fn partners(lines: Sides<&[Site]>, sampling: Sampling) -> Vec<Option<usize>> {
 }
 
 /// A function has its module in its name only where it was not inlined, and that may change.
+#[inline]
 fn function(site: &Site) -> (Option<&str>, &str) {
     let name = site.function();
     (site.file(), site.line().and(name.rsplit("::").next()).unwrap_or(name))

@@ -18,12 +18,14 @@ const PASS_ODDS: f64 = 3.3;
 const PAGE: i128 = 4 << 10;
 const LARGEST_SEGMENT: i128 = 2 << 20;
 
+#[inline]
 fn means(series: &Sides<Series>) -> Sides<i128> {
     series.as_ref().map(Series::mean)
 }
 
 impl Diff<'_> {
     /// For each entry that others are a [part of](super::Entry::part_of), the figures of them all together.
+    #[inline]
     pub(super) fn wholes(&self) -> HashMap<(usize, Figure), Sides<Series>> {
         let mut wholes = HashMap::new();
         for (at, entry) in self.entries.iter().enumerate() {
@@ -39,16 +41,19 @@ impl Diff<'_> {
     }
 
     /// Whether both reports recorded the figure.
+    #[inline]
     pub(crate) fn has(&self, figure: Figure) -> bool {
         let has = |report: &Report| figure.read(report.total_row(), self.with_heap).is_some();
         has(self.reports.new) && (has(self.reports.old) || self.reports.old.rows().is_empty())
     }
 
     /// Whether both reports are of repeated runs.
+    #[inline]
     pub(crate) fn has_repeats(&self) -> bool {
         self.with_heap && run(self.reports.old).repeats > 1 && run(self.reports.new).repeats > 1
     }
 
+    #[inline]
     fn read(&self, at: usize, figure: Figure) -> Sides<Series> {
         let entry = &self.entries[at];
         let label = || entry.path.last().map_or(TOTAL.into(), |key| key.0.label(key.1));
@@ -65,6 +70,7 @@ impl Diff<'_> {
     }
 
     /// `None` if the reports did not record the figure alike.
+    #[inline]
     pub(crate) fn compare(&self, at: usize, figure: Figure) -> Option<Comparison> {
         let (entry, peaks) = (&self.entries[at], self.reports.map(Report::peak).both());
         // A process's peak is no match for a plain profile's, nor for an older report's of one family.
@@ -115,6 +121,7 @@ impl Diff<'_> {
 
     /// Bytes that left the heap for a region stay until it is reset. Allocated bytes and the peak show
     /// whether the move cost anything.
+    #[inline]
     fn moved_to_regions(&self, at: usize) -> i128 {
         let rise = |read: fn(&Row) -> u64| {
             let sum = |rows: &Vec<&Row>| rows.iter().map(|row| i128::from(read(row))).sum();
@@ -125,6 +132,7 @@ impl Diff<'_> {
     }
 
     /// How far the two amounts may differ only because of how the figure is measured.
+    #[inline]
     fn error(&self, at: usize, figure: Figure, amounts: Sides<i128>) -> i128 {
         let runs = self.reports.map(run);
         // A report's margin is passed one time in 20, and a diff has many rows. Twice the joint margin
@@ -161,6 +169,7 @@ impl Diff<'_> {
         }
     }
 
+    #[inline]
     fn floor(&self, figure: Figure) -> i128 {
         let total = self.reports.old.total_row();
         let whole = match figure {
@@ -171,6 +180,7 @@ impl Diff<'_> {
         SMALLEST_BASE.max(figure.weigh(whole) / SMALLEST_PART)
     }
 
+    #[inline]
     fn doubt(&self, at: usize, figure: Figure) -> Option<&'static str> {
         let of_run = self.reports.map(|report| report.peak().is_some_and(|peak| peak.is_shared));
         let is_shared = match figure {
@@ -233,17 +243,20 @@ pub(crate) struct Series {
 
 impl Series {
     /// Adds another figure of the same runs.
+    #[inline]
     pub(crate) fn add(&mut self, more: &Self) {
         let count = self.amounts.len().max(more.amounts.len());
         let pairs = self.amounts.iter().cycle().zip(more.amounts.iter().cycle());
         self.amounts = pairs.take(count).map(|(own, more)| own + more).collect();
     }
 
+    #[inline]
     pub(crate) fn mean(&self) -> i128 {
         self.amounts.iter().sum::<i128>() / self.amounts.len() as i128
     }
 
     /// The least and the most.
+    #[inline]
     pub(crate) fn range(&self) -> (i128, i128) {
         let mean = self.mean();
         self.amounts.iter().fold((mean, mean), |(least, most), &it| (least.min(it), most.max(it)))
@@ -254,6 +267,7 @@ impl Series {
 /// normal one of `z` standard deviations.
 ///
 /// Asking for a gap between the ranges would be simpler, but one odd run then hides real growth.
+#[inline]
 fn noise(series: &Sides<Series>, z: f64) -> i128 {
     let Sides { old, new } = series.as_ref().map(|it| it.runs as f64);
     let freedom = (old + new - 2.0).max(2.0);

@@ -1,4 +1,7 @@
 //! What changed between two reports.
+//!
+//! Few programs compare reports themselves, so every function here is `#[inline]` or generic. Only a
+//! crate that calls such a function compiles it, and the others are spared a quarter of this crate's build time.
 
 mod by_name;
 mod change;
@@ -45,6 +48,7 @@ pub struct Diff<'a> {
 impl Report {
     /// What changed from this report to `new`. A pass is compared by its name, wherever that is in
     /// the tree.
+    #[inline]
     pub fn diff<'a>(&'a self, new: &'a Report) -> Diff<'a> {
         let reports = Sides { old: self, new };
         let (entries, (wholes, view, chosen, changes, all_lines)) =
@@ -87,33 +91,39 @@ impl<'a> Diff<'a> {
     ///
     /// The [total](Report::total) comes last, with an empty path, if one of its figures grew by
     /// more than any single pass's.
+    #[inline]
     pub fn changes(&self) -> &[Change<'a>] {
         &self.changes
     }
 
     /// The figures that are compared, if both reports have them.
+    #[inline]
     pub(crate) fn compared(&self) -> &[Figure] {
         self.chosen.as_deref().unwrap_or(Figure::DEFAULT)
     }
 
     /// The change in the total, unless a filter leaves it out.
+    #[inline]
     pub(crate) fn total(&self) -> Option<Change<'a>> {
         (self.kept.first() == Some(&WHOLE)).then(|| self.change(WHOLE))
     }
 
     /// The rows of each report that the filters keep.
+    #[inline]
     pub(crate) fn kept_rows(&self) -> Sides<Vec<&'a Row>> {
         self.reports.map(|report| self.view.matching(report.rows()))
     }
 
     /// The change in an entry, however small.
     #[doc(hidden)]
+    #[inline]
     pub fn change(&self, index: usize) -> Change<'a> {
         let comparisons = self.compared().iter().filter_map(|&it| self.compare(index, it));
         let (path, rows) = (self.entries[index].path.clone(), self.entries[index].largest_rows());
         Change { index, path, rows, comparisons: comparisons.collect() }
     }
 
+    #[inline]
     fn listed(mut self) -> Self {
         let passes = self.kept.iter().filter(|&&at| at != WHOLE).map(|&at| self.change(at));
         let mut changes = Vec::from_iter(passes.filter(|change| {

@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 
 use super::{
-    Escaped, Map, Order, RegionKey, Report, Row, TypeKey, TypeTally, run, sum, without_modules,
+    Escaped, Map, Order, RegionKey, Report, Row, TypeKey, TypeTally, list, run, sum,
+    without_modules,
 };
 
 /// The blocks of one type: in a whole report, in one pass, or in the regions of one name.
@@ -57,7 +58,7 @@ impl Report {
         for entry in self.all_rows().flat_map(tallies) {
             regions.entry(entry.0).push(entry);
         }
-        regions.iter().map(|(region, entries)| (*region, by_type(entries.clone()))).collect()
+        list(regions.iter().map(|(region, entries)| (*region, by_type(entries.clone()))))
     }
 }
 
@@ -94,7 +95,7 @@ fn by_type<'a>(entries: impl IntoIterator<Item = TallyEntry<'a>>) -> Vec<TypeUsa
         tallies.entry(key).merge(&tally);
     }
     let usage = |&(key, tally)| TypeUsage { key, tally, most_live: None };
-    let mut types: Vec<_> = tallies.iter().map(usage).collect();
+    let mut types = list(tallies.iter().map(usage));
     types.order_by_key(|it| (!matches!(it.key, TypeKey::Named(_)), Reverse(it.allocated())));
     types
 }

@@ -2,7 +2,7 @@
 
 use hdrhistogram::Histogram;
 
-use super::{Order, sum};
+use super::{Order, list, sum};
 
 /// The percentiles that outputs show, by name.
 pub const PERCENTILES: [(&str, f64); 4] =
@@ -203,7 +203,7 @@ impl Recorder {
         let earlier = self.earlier.iter().flat_map(|histogram| histogram.iter_recorded());
         let earlier = earlier.map(|bucket| (bucket.value_iterated_to(), bucket.count_at_value()));
         let latest = (histogram().highest_equivalent(self.latest), self.run);
-        let buckets = Vec::from_iter(earlier.chain([latest]).filter(|bucket| bucket.1 > 0));
+        let buckets = list(earlier.chain([latest]).filter(|bucket| bucket.1 > 0));
         let count = sum(buckets.iter().map(|bucket| bucket.1));
         let mut all = Distribution { count, sum: self.sum, min: self.min, max: self.max, buckets };
         all.join_buckets();

@@ -6,11 +6,11 @@ mod distribution;
 mod figures;
 mod growth;
 mod lazy;
+mod lists;
 pub(crate) mod macros;
 mod map;
 mod mark;
 mod names;
-mod order;
 mod report;
 mod row;
 mod run;
@@ -21,7 +21,7 @@ mod timeline;
 mod trend;
 
 pub use self::{census::*, distribution::*, figures::*, growth::*, map::*, mark::*, names::*};
-pub(crate) use self::{lazy::*, macros::*, order::*};
+pub(crate) use self::{lazy::*, lists::*, macros::*};
 pub use self::{
     report::*, row::*, run::*, sites::*, stack::*, statistics::*, timeline::*, trend::*,
 };

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use super::list;
+
 /// What a [`Row`](crate::Row) stands for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
@@ -39,12 +41,12 @@ pub type Key<'a> = (RowKind, &'a str);
 pub type RowPath = Vec<(RowKind, String)>;
 
 pub(crate) fn owned_path(path: &[Key<'_>]) -> RowPath {
-    path.iter().map(|&(kind, name)| (kind, name.into())).collect()
+    list(path.iter().map(|&(kind, name)| (kind, name.into())))
 }
 
 /// A row's path as text. With no row on it, it is the outside row's.
 pub fn path_label(path: &[(RowKind, impl AsRef<str>)]) -> String {
-    let labels = Vec::from_iter(path.iter().map(|(kind, name)| kind.label(name.as_ref())));
+    let labels = list(path.iter().map(|(kind, name)| kind.label(name.as_ref())));
     if labels.is_empty() { RowKind::Outside.label("") } else { labels.join(NESTED) }
 }
 

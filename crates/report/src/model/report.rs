@@ -50,6 +50,7 @@ impl Merged {
         mem::take(&mut self.untidy.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
+    #[inline]
     fn append(&mut self, more: Vec<Row>) {
         let mut rows = self.tidy.take().unwrap_or_else(|| self.take_untidy());
         let room = self.room.checked_sub(walk(&more).count());
@@ -187,6 +188,7 @@ impl Report {
     /// The parts that `take_report` makes of one run have one peak and one end. So their bytes held
     /// at the peak are those of the part with the peak, and their bytes held at the end are those of
     /// the latest. Merge a run's parts with each other first, and then with other runs.
+    #[inline]
     pub fn merge(&mut self, other: &Report) {
         self.recorded.change(|Recorded { rows, tracks, run, total }| {
             let (mut more, mut its_run) = (other.rows().to_vec(), other.recorded.run.clone());

@@ -2,12 +2,12 @@
 
 use std::cmp::Reverse;
 use std::time::Duration;
-use std::{iter, mem, slice};
+use std::{iter, mem, slice, vec};
 
 use super::{
     Cached, Distribution, Escaped, Figures, Fit, Frame, Held, Key, LookThrough, MAX_FRAMES, Map,
     Mark, Memory, MemoryFigures, MemoryUsage, Moments, Order, RowKind, Site, Sites, UnusualUnit,
-    add, sum,
+    add, list, sum,
 };
 
 /// The most levels of [`RowKind::Pass`] rows in a report. One overflow row may lie under them.
@@ -259,6 +259,7 @@ impl Row {
     }
 
     /// Clears the held bytes of the other moments, at every depth. The row must then be added up.
+    #[inline]
     pub(crate) fn keep_held(&mut self, kept: Moments) {
         if let Some(Held { at_peak, at_end }) = &mut self.figures.self_held {
             kept.apply(at_peak, at_end);
@@ -310,7 +311,7 @@ pub fn spreads(row: &Row) -> impl Iterator<Item = (Option<Memory>, &Distribution
 type Units<'a> = Vec<(&'a str, u64)>;
 
 fn worst_first(units: &Map<String, u64>) -> Units<'_> {
-    let mut units: Vec<_> = units.iter().map(|(unit, bytes)| (unit.as_str(), *bytes)).collect();
+    let mut units = list(units.iter().map(|(unit, bytes)| (unit.as_str(), *bytes)));
     units.order_by_key(|&(_, bytes)| Reverse(bytes));
     units
 }
@@ -321,7 +322,7 @@ pub(crate) fn unusual_units<'a, T: Clone>(
     least: u64,
 ) -> Vec<(T, UnusualUnit<'a>)> {
     let units = rows.flat_map(|(tag, row)| iter::repeat(tag).zip(row.own_unusual_units()));
-    let mut units = Vec::from_iter(units.filter(|(_, unit)| unit.excess() >= least));
+    let mut units = list(units.filter(|(_, unit)| unit.excess() >= least));
     units.order_by_key(|(_, unit)| Reverse(unit.excess()));
     units
 }
@@ -375,19 +376,21 @@ pub(crate) fn fold<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Figures {
     figures
 }
 
-pub(crate) fn walk(rows: &[Row]) -> impl Walk<'_> {
-    let mut levels = vec![rows.iter()];
-    iter::from_fn(move || {
-        while levels.pop_if(|level| level.len() == 0).is_some() {}
-        let row = levels.last_mut()?.next()?;
-        levels.push(row.children.iter());
-        Some((levels.len() - 2, row))
-    })
+pub(crate) fn walk(rows: &[Row]) -> vec::IntoIter<(usize, &Row)> {
+    fn add<'a>(all: &mut Vec<(usize, &'a Row)>, rows: &'a [Row], depth: usize) {
+        for row in rows {
+            all.push((depth, row));
+            add(all, &row.children, depth + 1);
+        }
+    }
+    let mut all = Vec::new();
+    add(&mut all, rows, 0);
+    all.into_iter()
 }
 
 /// Turns the depths of a walk into paths: the labels from the top down, joined by `separator`.
 pub fn paths<'a>(walk: impl Walk<'a>, separator: &str) -> impl Iterator<Item = (String, &'a Row)> {
-    let labels = |path: Vec<Key<'_>>| Vec::from_iter(path.iter().map(|it| it.0.label(it.1)));
+    let labels = |path: Vec<Key<'_>>| list(path.iter().map(|it| it.0.label(it.1)));
     trails(walk).map(move |(path, row)| (labels(path).join(separator), row))
 }
 
@@ -410,5 +413,5 @@ impl<'a, T: Iterator<Item = (usize, &'a Row)>> Walk<'a> for T {}
 
 /// The stacks of those rows that have any for their self bytes.
 pub(crate) fn stacks_of<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Vec<&'a Sites> {
-    rows.into_iter().map(|row| &row.figures.sites).filter(|sites| !sites.is_empty()).collect()
+    list(rows.into_iter().map(|row| &row.figures.sites).filter(|sites| !sites.is_empty()))
 }

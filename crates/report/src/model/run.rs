@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::{
     Escaped, Held, Map, Moments, Order, RegionKey, RowKind, RowPath, Set, TypeKey, add, counts,
-    sparse, sum,
+    list, sparse, sum,
 };
 
 sparse! {
@@ -89,24 +89,27 @@ impl Run {
     pub fn threads_by_name(&self) -> Vec<(String, ThreadFigures)> {
         let label =
             |it: &str| if it.is_empty() { "<unnamed>".into() } else { Escaped(it).to_string() };
-        let mut threads = Vec::from_iter(self.by_thread.iter().map(|it| (label(&it.0), it.1)));
+        let mut threads = list(self.by_thread.iter().map(|it| (label(&it.0), it.1)));
         threads.order_by_key(|(_, of)| Reverse((of.held.at_peak, of.allocated)));
         threads
     }
 
     /// The moments that this part of a run knows better than another part does.
+    #[inline]
     pub(crate) fn moments(&self, other: &Self) -> Moments {
         let sequence = |run: &Self| run.origin.map(|origin| origin.sequence);
         Moments { peak: self.peak >= other.peak, end: sequence(self) >= sequence(other) }
     }
 
     /// Clears the held bytes of the other moments, and their margins.
+    #[inline]
     pub(crate) fn keep_held(&mut self, kept: Moments) {
         let all = self.by_thread.values_mut().map(|it| &mut it.held).chain([&mut self.margin]);
         all.for_each(|held| kept.apply(&mut held.at_peak, &mut held.at_end));
     }
 
     /// Two parts of one run must first [keep](Self::keep_held) only the moments that each knows.
+    #[inline]
     pub(crate) fn merge(&mut self, other: Self) {
         if *self == Self::default() {
             return *self = other;
@@ -140,6 +143,7 @@ impl Run {
         self.most_live.merge_maxima(&other.most_live);
     }
 
+    #[inline]
     fn merge_run(&mut self, other: &Self) {
         add(&mut self.runs, other.runs);
         self.merged_ids.extend(self.origin.take().map(|origin| origin.id));
@@ -303,7 +307,7 @@ impl Peak {
     /// Live bytes by region name, largest first. The rest of [`live`](Self::live) was on the heap.
     pub fn holders(&self) -> Vec<(&RegionKey, u64)> {
         let holders = self.regions.iter().map(|(key, waste)| (key, waste.allocated));
-        let mut holders = Vec::from_iter(holders.filter(|&(_, live)| live > 0));
+        let mut holders = list(holders.filter(|&(_, live)| live > 0));
         holders.order_by_key(|&(_, live)| Reverse(live));
         holders
     }
@@ -320,9 +324,9 @@ impl Peak {
     /// for several names together, under [`RegionKey::Other`].
     pub fn waste_by_region(&self) -> Vec<(&RegionKey, Waste)> {
         if self.extent == Extent::Family && self.regions.iter().count() > 1 {
-            return Vec::from_iter(self.waste().map(|all| (&RegionKey::Other, all)));
+            return list(self.waste().map(|all| (&RegionKey::Other, all)));
         }
-        let mut regions = Vec::from_iter(self.regions.iter().map(|(key, waste)| (key, *waste)));
+        let mut regions = list(self.regions.iter().map(|(key, waste)| (key, *waste)));
         regions.order_by_key(|(_, waste)| Reverse(waste.segment_bytes()));
         regions
     }

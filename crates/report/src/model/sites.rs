@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use regionscope_tally::Uncounted;
 
-use super::{Frame, Map, Order, RowKind, Stack, counts, glob_matches, sparse};
+use super::{Frame, Map, Order, RowKind, Stack, counts, glob_matches, list, sparse};
 
 /// General containers. Like arenas, they only pass on a request that their caller decided to make.
 #[rustfmt::skip]
@@ -63,8 +63,8 @@ impl LookThrough {
     /// The `most` innermost frames of a stack that a reader sees. If all are to be passed over, all stay.
     pub fn frames(&self, (stack, figures): Sampled<'_>, most: usize) -> Vec<Arc<Frame>> {
         let shown = stack.frames().filter(|frame| !self.hides(frame)).cloned();
-        let shown = Vec::from_iter(chunks_of(stack, figures).into_iter().chain(shown).take(most));
-        if shown.is_empty() { stack.frames().take(most).cloned().collect() } else { shown }
+        let shown = list(chunks_of(stack, figures).into_iter().chain(shown).take(most));
+        if shown.is_empty() { list(stack.frames().take(most).cloned()) } else { shown }
     }
 
     /// Groups stacks by their innermost line that is shown, most bytes first. Each line has this
@@ -87,7 +87,7 @@ impl LookThrough {
             start = shown.nth(callers).map(|(_, depth)| (stack, depth, in_heap));
             joined.push((self.frames(sampled, callers + 1), *figures));
         }
-        by_line(Vec::from_iter(joined.iter().map(|(frames, figures)| (&frames[..], figures))))
+        by_line(list(joined.iter().map(|(frames, figures)| (&frames[..], figures))))
     }
 }
 

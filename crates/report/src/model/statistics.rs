@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Distribution, Order, PERCENTILES, add};
+use super::{Distribution, Order, PERCENTILES, add, list};
 
 /// The statistics of one or more processes at one moment. It displays as a table for each kind.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -44,6 +44,7 @@ impl Statistics {
 
     /// Adds the figures of `other`, which should come from another process. The result is the same
     /// in whatever order snapshots are merged.
+    #[inline]
     pub fn merge(&mut self, other: &Self) {
         *self = statistics(self.entries.drain(..).chain(other.iter().cloned()));
     }
@@ -51,7 +52,7 @@ impl Statistics {
 
 /// Statistics of the same name and kind become one.
 pub fn statistics(entries: impl IntoIterator<Item = Statistic>) -> Statistics {
-    let mut entries = Vec::from_iter(entries);
+    let mut entries = list(entries);
     entries.order_by(Statistic::compare);
     entries.dedup_by(|next, kept| {
         let same = kept.compare(next).is_eq();
@@ -195,18 +196,18 @@ pub fn exact_figures(value: &StatisticValue) -> Vec<(&'static str, i128)> {
         StatisticValue::Gauge { visits, current, range } => {
             let range = range.map(|(min, max)| [("min", min.into()), ("max", max.into())]);
             let always = [("visits", visits.into()), ("current", current.into())];
-            always.into_iter().chain(range.into_iter().flatten()).collect()
+            list(always.into_iter().chain(range.into_iter().flatten()))
         }
         StatisticValue::Distribution(ref values) => {
             let exact = [("count", values.count()), ("sum", values.sum()), ("min", values.min())];
             let spread = PERCENTILES.map(|(name, percent)| (name, values.percentile(percent)));
-            exact.into_iter().chain(spread).map(|(name, figure)| (name, figure.into())).collect()
+            list(exact.into_iter().chain(spread).map(|(name, figure)| (name, figure.into())))
         }
         StatisticValue::Timer { calls, wall, self_wall, user, system } => {
             let names = ["wall_nanos", "self_nanos", "user_nanos", "system_nanos"];
             let times = [wall, self_wall].into_iter().chain(user).chain(system);
             let times = names.into_iter().zip(times.map(|time| nanos(time).into()));
-            [("calls", calls.into())].into_iter().chain(times).collect()
+            list([("calls", calls.into())].into_iter().chain(times))
         }
         StatisticValue::Section { .. } | StatisticValue::Sum => Vec::new(),
     }

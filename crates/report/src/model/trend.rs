@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::f64::consts::LN_2;
 
-use super::{Growth, LogSums, Order, STEPS, SizedUnit};
+use super::{Growth, LogSums, Order, STEPS, SizedUnit, list};
 
 /// How many of the largest classes are fitted. In smaller units, a fixed cost hides the slope.
 const FITTED: usize = 5;
@@ -110,7 +110,7 @@ impl Growth {
         };
         // A pass that reuses its buffers pays for them in a greater part of the larger units. That
         // bends the line upwards a little, though the costliest units are no dearer for their size.
-        let costliest = Vec::from_iter(classes.iter().map(|class| point(&class.worst)));
+        let costliest = list(classes.iter().map(|class| point(&class.worst)));
         // A buffer that doubles explains a factor of two, and a pass that starts work only at some
         // size explains a jump from the smallest class.
         let is_steep = margin <= WIDEST_MARGIN
@@ -210,7 +210,7 @@ fn predict(
     }
     let along = |slope: f64| (peers.y() + slope * (x - peers.x())).exp2();
     (peers.units >= FEWEST_PEERS && of_interest(along(1.0))).then(|| {
-        let fitted = Vec::from_iter(below().take(FITTED).copied());
+        let fitted = list(below().take(FITTED).copied());
         let slope = Regression::through(&fitted).map_or(0.0, |line| line.slope);
         // A larger unit is allowed at least linear growth, and a smaller one at most linear savings.
         along(if x > peers.x() { slope.max(1.0) } else { slope.clamp(0.0, 1.0) })

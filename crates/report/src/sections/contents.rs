@@ -4,7 +4,8 @@
 use super::{Lack, Role, Sections, Table};
 use crate::analysis::{Amounts, Sort, kb, line_tables_hint, share, size};
 use crate::model::{
-    Map, RowKind, Site, SiteFigures, TypeKey, TypeTally, TypeUsage, stacks_of, tallies, type_labels,
+    Map, RowKind, Site, SiteFigures, TypeKey, TypeTally, TypeUsage, list, stacks_of, tallies,
+    type_labels,
 };
 
 /// How many lines are shown, unless the view has a cutoff. An abridged view has half as many.
@@ -21,7 +22,7 @@ type Lines<'a> = Vec<(String, TypeUsage<'a>)>;
 
 fn cells(TypeUsage { tally, most_live, .. }: TypeUsage<'_>, whole: u64) -> Vec<String> {
     let figures = [tally.count, tally.allocated, tally.released].into_iter().chain(most_live);
-    let mut cells = Vec::from_iter(figures.map(|it| it.to_string()));
+    let mut cells = list(figures.map(|it| it.to_string()));
     cells.insert(2, share(tally.allocated, whole));
     cells
 }
@@ -100,7 +101,7 @@ impl Sections<'_> {
         let (folded, kept): (Vec<_>, Vec<_>) = all.into_iter().partition(is_small);
         let remainder = folded.first().map(|_| (RowKind::Remainder.label(""), add_up(&folded)));
         let label = self.type_label.get_or_init(|| Box::new(type_labels(self.report)));
-        kept.into_iter().map(|it| (label(it.key), it)).chain(remainder).collect()
+        list(kept.into_iter().map(|it| (label(it.key), it)).chain(remainder))
     }
 
     pub(super) fn types(&self) -> Table {
@@ -134,14 +135,14 @@ impl Sections<'_> {
         let column = |(name, of): (_, Vec<_>)| {
             (name, add_up(&of), self.cut(of, |it| *in_all.get(it.key).unwrap_or(&0)))
         };
-        let columns = Vec::from_iter(regions.chain([("<all>".into(), all)]).map(column));
+        let columns = list(regions.chain([("<all>".into(), all)]).map(column));
         // Adds a row for each type of the last column, and the totals.
         let fill = |mut table: Table, columns: &[(String, TypeUsage<'_>, Lines<'_>)]| {
             let cells = |it, total: TypeUsage<'_>| cells(it, total.allocated())[..3].to_vec();
             let by_name = columns
                 .iter()
                 .map(|it| (Map::from_iter(it.2.iter().map(|(name, of)| (name, Some(*of)))), it.1));
-            let by_name = Vec::from_iter(by_name);
+            let by_name = list(by_name);
             for (name, _) in columns.last().into_iter().flat_map(|it| &it.2) {
                 let each = by_name.iter().map(|(of, total)| Some(cells((*of.get(name)?)?, *total)));
                 table.row(0, name, each.flat_map(|it| it.unwrap_or(vec![String::new(); 3])));
@@ -152,7 +153,7 @@ impl Sections<'_> {
         abreast.push(Role::Heading, 0, "type by region", HEADINGS.repeat(columns.len()));
         let abreast = (columns.len() <= MOST_ABREAST).then(|| fill(abreast, &columns));
         let apart = |name| Table::new(&format!("type in {name}"), HEADINGS);
-        let apart = || columns.chunks(1).map(|it| fill(apart(&it[0].0), it)).collect();
+        let apart = || list(columns.chunks(1).map(|it| fill(apart(&it[0].0), it)));
         abreast.filter(Table::fits).map_or_else(apart, |it| vec![it])
     }
 }

@@ -13,12 +13,14 @@ use crate::model::Order;
 const LINES: usize = 20;
 
 impl fmt::Display for Diff<'_> {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         Printout { tables: || diff_tables(self, &[], None), colour: false }.fmt(f)
     }
 }
 
 /// The tables of a diff. With a limit on the rows of each, those that breach a gate come first.
+#[inline]
 pub fn diff_tables(diff: &Diff<'_>, breaches: &[Breach<'_>], limit: Option<usize>) -> Vec<Table> {
     let (warnings, total) = (diff_warnings(diff), diff.change(WHOLE));
     let mut tables = Vec::from_iter((!warnings.is_empty()).then(|| paragraph(warnings)));
@@ -51,6 +53,7 @@ pub fn diff_tables(diff: &Diff<'_>, breaches: &[Breach<'_>], limit: Option<usize
 }
 
 /// The passes that changed in some figures. Only the first table is there if none did.
+#[inline]
 fn passes(
     diff: &Diff<'_>,
     figures: &[Figure],
@@ -100,6 +103,7 @@ fn passes(
 }
 
 /// `None` unless both reports have sites. For two reports of one run, it lists what leaks.
+#[inline]
 fn lines(diff: &Diff<'_>) -> Option<Table> {
     let (figures, lines, leaks) = (diff.line_figures(), diff.lines()?, diff.seeks_leaks());
     let unit = if diff.sampling()?.interval == 1 { "bytes" } else { "estimated bytes" };
@@ -127,6 +131,7 @@ fn lines(diff: &Diff<'_>) -> Option<Table> {
         .or(leaks.then_some(none))
 }
 
+#[inline]
 fn direction(rise: i128) -> (Role, &'static str) {
     match rise {
         1.. => (Role::Grew, "grew"),
@@ -136,6 +141,7 @@ fn direction(rise: i128) -> (Role, &'static str) {
 }
 
 /// The new amount, and its change as an amount and as a share.
+#[inline]
 fn cells(amounts: Sides<i128>) -> [String; 3] {
     let rise = amounts.rise();
     let change = (rise != 0).then(|| format!("{rise:+}"));

@@ -14,7 +14,9 @@ use std::fmt;
 use crate::analysis::{
     Section, Selection, View, count, lacks_heap, notices, peak_of_regions, size,
 };
-use crate::model::{Memory, NESTED, Report, Row, Run, TypeKey, has_census, path_label, paths, run};
+use crate::model::{
+    Memory, NESTED, Report, Row, Run, TypeKey, has_census, list, path_label, paths, run,
+};
 use crate::summary::{Finding, Item, Topic, findings};
 
 pub use self::{diff::diff_tables, statistics::statistics_tables, table::*};
@@ -125,14 +127,14 @@ impl Sections<'_> {
             Section::Types => vec![self.types()],
             Section::TypesByPass => vec![self.types_by_pass()],
             Section::TypesByRegion => self.types_by_region(),
-            Section::Peak => self.held().into_iter().chain([run::whole(report, peak?)]).collect(),
+            Section::Peak => list(self.held().into_iter().chain([run::whole(report, peak?)])),
             Section::Threads => vec![run::threads(self.run)?],
             Section::Waste => vec![run::waste(peak_of_regions(report).map_or(peak, Ok)?)?],
             Section::Timeline => vec![run::timeline(report)?],
             Section::Statistics if report.statistics.is_empty() => {
                 Err("no statistics were attached")?
             }
-            Section::Statistics => statistics_tables(report.statistics()).collect(),
+            Section::Statistics => list(statistics_tables(report.statistics())),
         })
     }
 }
@@ -144,7 +146,7 @@ fn summary(report: &Report, view: &View) -> Vec<Table> {
     // What is still held and what was allocated share a paragraph.
     let topic = |it: &Finding| if it.topic == Topic::End { Topic::Allocated } else { it.topic };
     let lines = |Finding { sentence, items, .. }: &Finding| {
-        let mut lines = Vec::from_iter(items.iter().map(item));
+        let mut lines = list(items.iter().map(item));
         // Passes and lines are two ways to share out the same bytes, so a label keeps them apart.
         if let Some(first @ 1..) = items.iter().position(|item| item.line.is_some()) {
             lines.insert(first, "  The same bytes, by line:".into());
@@ -152,7 +154,7 @@ fn summary(report: &Report, view: &View) -> Vec<Table> {
         [sentence.to_string()].into_iter().chain(lines)
     };
     let paragraphs = found.chunk_by(|a, b| topic(a) == topic(b));
-    paragraphs.map(|it| paragraph(it.iter().flat_map(lines))).collect()
+    list(paragraphs.map(|it| paragraph(it.iter().flat_map(lines))))
 }
 
 fn item(item: &Item) -> String {

@@ -5,8 +5,8 @@ use std::iter;
 use super::{Sections, Table};
 use crate::analysis::{COLUMNS, Column, Sort, flatten, kb, peak_note, share, size};
 use crate::model::{
-    Extent, Held, Mark, Memory, NOTABLE_RISE, Row, RowKind, Run, label, legend, letters, memories,
-    paths, walk,
+    Extent, Held, Mark, Memory, NOTABLE_RISE, Row, RowKind, Run, label, legend, letters, list,
+    memories, paths, walk,
 };
 use crate::summary::differs_much;
 
@@ -29,7 +29,7 @@ impl Sections<'_> {
     /// Its shares are of self bytes: only those add up when names nest in each other.
     pub(super) fn flat(&self) -> Table {
         let rows = flatten(self.report, self.view);
-        self.both(&Vec::from_iter(walk(&rows)), "by name (kB)", Sort::SelfAllocated)
+        self.both(&list(walk(&rows)), "by name (kB)", Sort::SelfAllocated)
     }
 
     /// The table of heap and regions together, with the columns that say something of this report. It
@@ -47,7 +47,7 @@ impl Sections<'_> {
         };
         let bytes = [Calls, Allocated, HeapAllocated, RegionAllocated, Adopted, SelfAllocated];
         let levels = [Retained, Peak, HeldAtPeak, SegmentPeak, Requests, ResidentRise, MappedRise];
-        let mut sorts = Vec::from_iter(bytes.into_iter().chain(levels).filter(is_wanted));
+        let mut sorts = list(bytes.into_iter().chain(levels).filter(is_wanted));
         sorts.extend((sort != Time && !sorts.contains(&sort)).then_some(sort));
         let heading = |column: &Column| match column.sort {
             HeapAllocated => "on heap",
@@ -56,7 +56,7 @@ impl Sections<'_> {
             _ => column.memory.map_or(column.heading, |_| column.word),
         };
         let columns = sorts.into_iter().chain([Time]).filter_map(Sort::column);
-        let mut columns = Vec::from_iter(columns.map(|it| Column { heading: heading(it), ..*it }));
+        let mut columns = list(columns.map(|it| Column { heading: heading(it), ..*it }));
         let mut table = self.tree(rows, title, &columns, shared);
         let resident = if differs_much(self.report) { SelfAllocated } else { ResidentRise };
         for spare in [Requests, SegmentPeak, HeapAllocated, MappedRise, resident, Retained] {
@@ -72,7 +72,7 @@ impl Sections<'_> {
     /// Every figure of one kind of memory.
     pub(super) fn of_kind(&self, memory: Memory) -> Table {
         let is_wanted = |it: &Column| it.sort == Sort::Calls || it.memory == Some(memory);
-        let columns = Vec::from_iter(COLUMNS.iter().copied().filter(is_wanted));
+        let columns = list(COLUMNS.iter().copied().filter(is_wanted));
         let title = if memory == Memory::Heap { "pass (heap kB)" } else { "pass (region kB)" };
         // Where room is short, the table of both kinds has the calls and a share.
         let tree = |columns, shared| self.tree(&self.rows(), title, columns, shared);
@@ -99,10 +99,10 @@ impl Sections<'_> {
                 let part = (it.sort == shared).then(|| (it.read)(row).unwrap_or(0) as u64);
                 [figure.unwrap_or_default()].into_iter().chain(part.map(share))
             });
-            Vec::from_iter(cells.chain(has_marks.then_some(marks)))
+            list(cells.chain(has_marks.then_some(marks)))
         };
         let headings = columns.clone().flat_map(headings);
-        let headings = Vec::from_iter(headings.chain(has_marks.then_some("marks")));
+        let headings = list(headings.chain(has_marks.then_some("marks")));
         let mut table = Table::stacked(title, &headings);
         rows.iter().for_each(|&(at, row)| table.row(at, label(row), cells(row, letters(row))));
         // The total has its rows' marks, but its own peak is a bound only if the run's is not known.

@@ -7,7 +7,8 @@ use std::time::Duration;
 use super::{Printout, Table};
 use crate::analysis::{millis, share};
 use crate::model::{
-    Distribution, Escaped, Statistic, StatisticValue, Statistics, exact_figures, kind, prose, sum,
+    Distribution, Escaped, Statistic, StatisticValue, Statistics, exact_figures, kind, list, prose,
+    sum,
 };
 
 /// A kind, its headings, and the one that sums add up, which has the same place among its exact figures.
@@ -36,7 +37,7 @@ pub fn statistics_tables(statistics: &Statistics) -> impl Iterator<Item = Table>
 /// A sum is in the table of every kind that it holds.
 fn of_kind(statistics: &Statistics, (name, headings, summed): (&str, &[&str], usize)) -> Table {
     let is_sum = |it: &Statistic| it.value == StatisticValue::Sum;
-    let all = Vec::from_iter(statistics.iter().filter(|it| is_sum(it) || kind(&it.value) == name));
+    let all = list(statistics.iter().filter(|it| is_sum(it) || kind(&it.value) == name));
     // The sums around the current statistic, each with its total.
     let (mut table, mut sums) = (Table::default(), Vec::<(&Statistic, i128)>::new());
     for (at, &statistic) in all.iter().enumerate() {
@@ -74,7 +75,7 @@ fn cells(value: &StatisticValue) -> Vec<String> {
         true => millis(Duration::from_nanos(figure as u64)),
         false => figure.to_string(),
     };
-    let mut cells = Vec::from_iter(exact_figures(value).into_iter().map(show));
+    let mut cells = list(exact_figures(value).into_iter().map(show));
     match *value {
         StatisticValue::Gauge { visits: visits @ 1.., current, .. } => {
             cells.push(format!("{:.1}", current as f64 / visits as f64));
@@ -95,7 +96,7 @@ fn label(name: &str, statistic: &Statistic) -> String {
 
 /// The values by powers of two, whose edges are also edges of the distribution's own buckets.
 fn buckets(name: &str, values: &Distribution) -> Table {
-    let (buckets, all, mut seen) = (Vec::from_iter(values.buckets()), values.count(), 0);
+    let (buckets, all, mut seen) = (list(values.buckets()), values.count(), 0);
     let mut table = Table::new(&Escaped(name).to_string(), ["count", "share", "cumulative"]);
     for range in buckets.chunk_by(|a, b| a.0.checked_ilog2() == b.0.checked_ilog2()) {
         let name = match range[0].0 {

@@ -1,6 +1,7 @@
 //! Tables as data, and as aligned text that fits the page.
 
-use std::{fmt, iter};
+use std::fmt::{self, Write};
+use std::iter;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -75,8 +76,11 @@ impl Table {
     }
 
     pub(crate) fn push(&mut self, role: Role, depth: usize, name: &str, figures: impl Cells) {
-        let text = figures.into_iter().fold(name.into(), |all: String, it| format!("{all}\t{it}"));
-        self.lines.push(Line { depth: depth as u32, role, cells: text.as_str().into() });
+        let mut cells = String::from(name);
+        for figure in figures {
+            _ = write!(cells, "\t{figure}");
+        }
+        self.lines.push(Line { depth: depth as u32, role, cells: cells.as_str().into() });
     }
 
     pub(crate) fn row(&mut self, depth: usize, name: impl fmt::Display, figures: impl Cells) {
@@ -90,7 +94,9 @@ impl Table {
 
     /// Adds prose under the rows.
     pub(crate) fn with(mut self, notes: impl IntoIterator<Item: fmt::Display>) -> Self {
-        self.notes.extend(notes.into_iter().map(|note| note.to_string()));
+        for note in notes {
+            self.notes.push(note.to_string());
+        }
         self
     }
 

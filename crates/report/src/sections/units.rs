@@ -3,7 +3,7 @@
 use super::{Lack, Role, Sections, Table, require};
 use crate::analysis::{exponent, kb};
 use crate::model::{
-    Distribution, Escaped, Fit, Mark, Memory, PERCENTILES, RowKind, label, spreads, sum,
+    Distribution, Escaped, Fit, Mark, Memory, PERCENTILES, RowKind, label, list, spreads, sum,
     unusual_units,
 };
 
@@ -45,7 +45,7 @@ impl Sections<'_> {
                 }
             }
         }
-        [calls].into_iter().chain(worst.if_any()).collect()
+        list([calls].into_iter().chain(worst.if_any()))
     }
 
     pub(super) fn growth(&self) -> Result<Vec<Table>, Lack> {
@@ -54,7 +54,7 @@ impl Sections<'_> {
         let tables = [self.exponents(), self.unusual()].into_iter().filter_map(Table::if_any);
         let lack =
             "no pass shown has an exponent: that takes units in three power-of-two classes of size";
-        Some(Vec::from_iter(tables)).filter(|tables| !tables.is_empty()).ok_or(lack)
+        Some(list(tables)).filter(|tables| !tables.is_empty()).ok_or(lack)
     }
 
     /// Each pass that has a fit, and under it the unit that shows it best.

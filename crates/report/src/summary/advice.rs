@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::{Item, Summary, Topic, largest};
 use crate::analysis::{Part, Sentence, count, lacks_heap, line_tables_hint, share, size};
-use crate::model::{Blocks, Order, RegionKey, Row, RowKind, Site, Waste, run, sum};
+use crate::model::{Blocks, Order, RegionKey, Row, RowKind, Site, Waste, list, run, sum};
 
 /// The largest mean size of blocks whose cost lies in asking for them, not in filling them.
 const SMALL_BLOCK: u64 = 1024;
@@ -52,7 +52,7 @@ impl Summary<'_> {
             let (remedy, part) = (remedy.replace('@', &kept), share(saved, requests));
             let saving = format!("about {} requests ({part} of the heap's)", count(saved));
             let text = "Many small heap blocks die with their pass.";
-            let items = Vec::from_iter(lines.into_iter().map(|((row, line), count)| {
+            let items = list(lines.into_iter().map(|((row, line), count)| {
                 let item = self.item(Some(row), Some(line), count, requests);
                 Item { bytes: line.figures.temporary.bytes, requests: Some(item.bytes), ..item }
             }));
@@ -85,7 +85,7 @@ impl Summary<'_> {
             );
             let named = format!("At the peak, the regions named @ {text}");
             let sentence = match key {
-                RegionKey::Named(name) => Sentence::new(named, [Part::Name(name.clone())]),
+                RegionKey::Named(name) => Sentence::new(&named, &[Part::Name(name.clone())]),
                 _ => format!("At the peak, the root regions {text}").into(),
             };
             self.say(Topic::Advice, [sentence]);

@@ -5,7 +5,7 @@ use std::ptr;
 
 use super::{Summary, Topic, differs_much};
 use crate::analysis::{Part, Sentence, Sort, exponent, lacks_heap, last_request, size};
-use crate::model::{Extent, Order, Row, run, spreads, unusual_units};
+use crate::model::{Extent, Order, Row, list, run, spreads, unusual_units};
 
 /// How many unusual units are named, and how many steep passes.
 const SHOWN: usize = 2;
@@ -82,7 +82,7 @@ impl<'a> Summary<'a> {
         let (took, nested) = (size(bytes), if is_outer { ", nested passes included" } else { "" });
         let text =
             format!("The worst unit of @ is @, which allocated {took}{place} in one call{nested}.");
-        let sentence = Sentence::new(text, [Part::Pass(self.path(row)), Part::Name(unit.into())]);
+        let sentence = Sentence::new(&text, &[Part::Pass(self.path(row)), Part::Name(unit.into())]);
         (bytes >= least.max(row.per_call().max() / 10)).then(|| self.with_line(sentence, row, unit))
     }
 
@@ -93,7 +93,7 @@ impl<'a> Summary<'a> {
             // One sample may stand for more bytes than a small pass has.
             let bytes = size(bytes.min(row.self_allocated()));
             let text = format!(" That unit's largest line is @, with {about}{bytes}.");
-            sentence.0.extend(Sentence::new(text, [Part::Line(frame)]).0);
+            sentence.0.extend(Sentence::new(&text, &[Part::Line(frame)]).0);
         }
         sentence
     }
@@ -110,12 +110,15 @@ impl<'a> Summary<'a> {
                 "The unit @ took {took} in @, {factor:.0} times what its size of {of} predicts."
             );
             let parts = [Part::Name(unit.name().into()), Part::Pass(self.path(row))];
-            self.say(Topic::Growth, [self.with_line(Sentence::new(text, parts), row, unit.name())]);
+            self.say(
+                Topic::Growth,
+                [self.with_line(Sentence::new(&text, &parts), row, unit.name())],
+            );
         }
         self.say(Topic::Growth, more(units.len(), "units"));
 
         let steep = report.all_rows().filter_map(|it| Some((it, it.own_steep_fit()?)));
-        let mut steep = Vec::from_iter(steep);
+        let mut steep = list(steep);
         steep.order_by_key(|(_, fit)| Reverse(fit.tenfold()));
         for (row, fit) in steep.iter().take(SHOWN) {
             let (power, of) = (exponent(fit.exponent), fit.worst.size);
@@ -125,7 +128,7 @@ impl<'a> Summary<'a> {
                  and one ten times that size would take about {tenfold}."
             );
             let parts = [Part::Pass(self.path(row)), Part::Name(fit.worst.name.clone())];
-            self.say(Topic::Growth, [Sentence::new(text, parts)]);
+            self.say(Topic::Growth, [Sentence::new(&text, &parts)]);
         }
         self.say(Topic::Growth, more(steep.len(), "passes"));
     }

@@ -9,8 +9,8 @@ use std::ptr;
 
 use crate::analysis::{Sentence, Sort, View, notices};
 use crate::model::{
-    Frame, LookThrough, Order, Report, Row, RowPath, Site, SiteFigures, owned_path, stacks_of,
-    trails,
+    Frame, LookThrough, Order, Report, Row, RowPath, Site, SiteFigures, list, owned_path,
+    stacks_of, trails,
 };
 
 pub(crate) use self::resident::differs_much;
@@ -68,7 +68,7 @@ pub fn findings<'a>(report: &'a Report, view: &View) -> Vec<Finding> {
     let of_row = |row: &'a Row| {
         look_through.lines(&[&row.figures.sites], 0).into_iter().map(move |it| (row, it))
     };
-    let lines_by_row = report.all_rows().flat_map(of_row).collect();
+    let lines_by_row = list(report.all_rows().flat_map(of_row));
     let mut summary = Summary { report, look_through, lines, lines_by_row, found: Vec::new() };
     summary.say(Topic::Notice, notices(report));
     if report.rows().is_empty() {
@@ -122,13 +122,13 @@ impl<'a> Summary<'a> {
             let adopted = row.figures.self_adopted as f64 / row.self_allocated().max(1) as f64;
             Item { adopted, ..self.item(Some(row), None, bytes, whole) }
         });
-        rows.chain(self.line_items(|line| figure.of_stack(line), whole, lines)).collect()
+        list(rows.chain(self.line_items(|line| figure.of_stack(line), whole, lines)))
     }
 
     fn line_items(&self, of: impl Fn(&SiteFigures) -> u64, whole: u64, most: usize) -> Vec<Item> {
         let named = self.lines.iter().filter(|line| line.frame().is_some());
         let named = largest(named.map(|line| (line, of(&line.figures))), whole, most);
-        Vec::from_iter(named.into_iter().map(|(line, bytes)| {
+        list(named.into_iter().map(|(line, bytes)| {
             let parts = self.lines_by_row.iter().filter(|(_, part)| part.place() == line.place());
             let main = parts.min_by_key(|(_, part)| Reverse(of(&part.figures)));
             self.item(main.map(|&(row, _)| row), Some(line), bytes, whole)
@@ -155,7 +155,7 @@ pub(super) fn largest<T>(
     whole: u64,
     most: usize,
 ) -> Vec<(T, u64)> {
-    let mut all = Vec::from_iter(all.filter(|&(_, amount)| amount > 0));
+    let mut all = list(all.filter(|&(_, amount)| amount > 0));
     all.order_by_key(|&(_, amount)| Reverse(amount));
     all.truncate(all.partition_point(|&(_, amount)| amount >= whole / 100).clamp(1, most));
     all

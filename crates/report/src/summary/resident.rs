@@ -2,7 +2,7 @@
 
 use super::{Summary, Topic};
 use crate::analysis::{Part, Sentence, Sort, count, lacks_heap, share, size};
-use crate::model::{Cgroup, Report, Row, RowKind, run, sum};
+use crate::model::{Cgroup, Report, Row, RowKind, list, run, sum};
 
 /// The two peaks differ by much if that is by this many bytes, and by this part of the larger.
 const LEAST_GAP: u64 = 8 << 20;
@@ -51,7 +51,7 @@ impl Summary<'_> {
         let first = rows.first().map(|it| it.0);
         text.extend(first.map(|_| " Apart from mapped files, these raised it most:"));
         let items = rows.iter().map(|&(row, bytes)| self.item(Some(row), None, bytes, all));
-        self.list(Topic::Resident, text, items.collect());
+        self.list(Topic::Resident, text, list(items));
         let untouched = "Most likely some large blocks were reserved and never touched. They take only \
                          addresses, so shrinking them would save little.";
         let cause = resident.checked_sub(counted).map(|gap| cause(report, first, gap));
@@ -67,7 +67,7 @@ impl Summary<'_> {
             self.say(Topic::Resident, [text]);
         } else if inner.iter().any(|row| row.calls() > MANY_CALLS) {
             let text = "Short calls are seldom read, so the rise of @ may belong to the passes that ran inside it.";
-            self.say(Topic::Resident, [Sentence::new(text, [Part::Pass(self.path(row))])]);
+            self.say(Topic::Resident, [Sentence::new(text, &[Part::Pass(self.path(row))])]);
         }
     }
 

@@ -1,9 +1,18 @@
-//! Sorting, with one copy of the algorithm.
+//! Collecting and sorting, in little code.
 //!
 //! The standard sort is compiled anew for each type and comparison. Forty copies were a third of this
 //! crate's build time, which every user pays. So this sorts indices, and `clippy.toml` forbids the rest.
 
 use std::cmp::Ordering;
+
+/// `collect` compiles several specialised functions for each iterator, which were a tenth of the build time.
+pub(crate) fn list<T>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut list = Vec::new();
+    for item in items {
+        list.push(item);
+    }
+    list
+}
 
 /// Stable sorts, named after the standard ones.
 pub(crate) trait Order<T> {
@@ -15,22 +24,29 @@ pub(crate) trait Order<T> {
 
 impl<T> Order<T> for [T] {
     fn order_by(&mut self, compare: impl Fn(&T, &T) -> Ordering) {
-        let swaps = sorting_swaps(self.len(), &|a, b| compare(&self[a], &self[b]));
-        swaps.into_iter().enumerate().for_each(|(a, b)| self.swap(a, b));
+        apply(&sorting_swaps(self.len(), &|a, b| compare(&self[a], &self[b])), self);
     }
 
     fn order_by_key<K: Ord>(&mut self, key: impl FnMut(&T) -> K) {
-        let keys = Vec::from_iter(self.iter().map(key));
-        let swaps = sorting_swaps(self.len(), &|a, b| keys[a].cmp(&keys[b]));
-        swaps.into_iter().enumerate().for_each(|(a, b)| self.swap(a, b));
+        apply(&swaps_by_keys(&list(self.iter().map(key))), self);
     }
+}
+
+fn apply<T>(swaps: &[usize], items: &mut [T]) {
+    for (place, &other) in swaps.iter().enumerate() {
+        items.swap(place, other);
+    }
+}
+
+fn swaps_by_keys<K: Ord>(keys: &[K]) -> Vec<usize> {
+    sorting_swaps(keys.len(), &|a, b| keys[a].cmp(&keys[b]))
 }
 
 /// For each place in turn, the place to swap it with.
 #[inline(never)]
 #[expect(clippy::disallowed_methods, reason = "this is the one copy")]
 fn sorting_swaps(len: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
-    let mut indices = Vec::from_iter(0..len);
+    let mut indices = list(0..len);
     indices.sort_by(|&a, &b| compare(a, b));
     for place in 0..len {
         // An item that was at an earlier place has since been swapped away from there.
