@@ -167,7 +167,7 @@ impl Profile {
 
     fn take(&self, restarts: bool) -> Report {
         self.recording().map_or_else(Report::default, |recording| {
-            uncounted(|| snapshot::take(recording, restarts).with_lines().finish())
+            uncounted(|| snapshot::take(recording, restarts, true).with_lines().finish())
         })
     }
 }

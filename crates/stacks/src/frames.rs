@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::fast::FixedState;
 use hashbrown::{HashMap, HashSet};
-use regionscope_report::internal::{Frame, MAX_FRAMES, Stack};
+use regionscope_report::internal::{CallTree, Frame, MAX_FRAMES, Stack};
 
 use crate::ends::GAP;
 use crate::methods::Methods;
@@ -45,20 +45,34 @@ enum Step {
 
 /// Stacks of addresses, joined where their outer calls are the same. That leaves about a tenth of them.
 pub(crate) struct AddressTree {
-    /// Each address, after the number of its caller. Nodes are numbered from 1, and 0 is the root.
-    nodes: Vec<(usize, usize)>,
-    /// The number of each stack's innermost node.
+    /// Each comes after its caller. The first is the root, whose address is the gap's.
+    nodes: Vec<Node>,
+    /// The index of each stack's innermost node.
     leaves: Vec<usize>,
+}
+
+/// A node has few callees, so they are in a linked list. An index of 0 ends it.
+struct Node {
+    address: usize,
+    caller: usize,
+    first_callee: usize,
+    sibling: usize,
 }
 
 impl AddressTree {
     pub(crate) fn new(stacks: &[&[usize]]) -> Self {
-        let (mut numbers, mut nodes) = (HashMap::<_, _, FixedState>::default(), Vec::new());
-        let mut enter = |caller, &address| {
-            *numbers.entry((caller, address)).or_insert_with(|| {
-                nodes.push((caller, address));
-                nodes.len()
-            })
+        let mut nodes = vec![Node { address: GAP, caller: 0, first_callee: 0, sibling: 0 }];
+        let mut enter = |caller: usize, &address| {
+            let sibling = nodes[caller].first_callee;
+            let mut at = sibling;
+            while at != 0 && nodes[at].address != address {
+                at = nodes[at].sibling;
+            }
+            if at == 0 {
+                (at, nodes[caller].first_callee) = (nodes.len(), nodes.len());
+                nodes.push(Node { address, caller, first_callee: 0, sibling });
+            }
+            at
         };
         let leaves = stacks.iter().map(|stack| stack.iter().rfold(0, &mut enter)).collect();
         Self { nodes, leaves }
@@ -87,7 +101,7 @@ impl FrameTable {
         let cut = self.shared(Frame { function: CUT.into(), ..Frame::default() });
         self.steps.insert(GAP, Box::new([Step::Frame(cut)]));
         let mut new = Vec::new();
-        for &(_, address) in &tree.nodes {
+        for &Node { address, .. } in &tree.nodes {
             if !self.steps.contains_key(&address) {
                 self.steps.insert(address, Box::default());
                 new.push(address);
@@ -117,39 +131,37 @@ impl FrameTable {
         }
     }
 
-    /// The stack that ends at each node. One that has an address which was never looked up is empty.
-    pub(crate) fn stacks(&self, tree: &AddressTree) -> Vec<Stack> {
-        // Each node's stack, and whether the frames inside it are left out.
-        let mut nodes = vec![(Stack::default(), false)];
-        for &(caller, address) in &tree.nodes {
-            let (mut stack, mut is_closed) = nodes[caller].clone();
-            let Some(steps) = self.steps.get(&address) else {
-                nodes.push((Stack::default(), true));
-                continue;
-            };
-            for step in steps.iter().rev() {
+    /// The stack that ends at each leaf. One that has an address which was never looked up is empty.
+    pub(crate) fn stacks(&self, addresses: &AddressTree) -> Vec<Stack> {
+        // For each node, its innermost call, and whether the frames inside that are left out.
+        let (mut tree, mut calls) = (CallTree::default(), vec![(0, false)]);
+        for node in &addresses.nodes[1..] {
+            let steps = self.steps.get(&node.address);
+            let (mut call, mut is_closed) =
+                if steps.is_some() { calls[node.caller] } else { (0, true) };
+            for step in steps.map_or(&[][..], |steps| steps).iter().rev() {
                 match step {
-                    Step::Frame(frame) if !is_closed => stack = stack.enter(frame),
+                    Step::Frame(frame) if !is_closed => call = tree.enter(call, frame),
                     Step::Frame(_) => {}
                     Step::Allocator => is_closed = true,
-                    Step::Backtrace(frame) => {
-                        (stack, is_closed) = (Stack::default().enter(frame), true)
-                    }
-                    Step::Start => (stack, is_closed) = (Stack::default(), false),
+                    Step::Backtrace(frame) => (call, is_closed) = (tree.enter(0, frame), true),
+                    Step::Start => (call, is_closed) = (0, false),
                 }
             }
-            nodes.push((stack, is_closed));
+            calls.push((call, is_closed));
         }
-        tree.leaves.iter().map(|&leaf| self.shortened(&nodes[leaf].0)).collect()
+        let leaves = addresses.leaves.iter().map(|&leaf| self.shorten(&mut tree, calls[leaf].0));
+        let (leaves, tree) = (Vec::from_iter(leaves), Arc::new(tree));
+        leaves.into_iter().map(|call| Stack { tree: Arc::clone(&tree), call }).collect()
     }
 
     /// With much inlining, even the addresses that were kept can have too many frames.
-    fn shortened(&self, stack: &Stack) -> Stack {
-        let cut = if stack.depth() > MAX_FRAMES { self.steps.get(&GAP) } else { None };
-        let Some([Step::Frame(cut)]) = cut.map(|steps| &**steps) else { return stack.clone() };
-        let mut frames = Vec::from_iter(stack.frames());
-        frames.splice(MAX_FRAMES / 2..=frames.len() - MAX_FRAMES / 2, [cut]);
-        frames.into_iter().rfold(Stack::default(), Stack::enter)
+    fn shorten(&self, tree: &mut CallTree, call: usize) -> usize {
+        let cut = if tree.depth(call) > MAX_FRAMES { self.steps.get(&GAP) } else { None };
+        let Some([Step::Frame(cut)]) = cut.map(|steps| &**steps) else { return call };
+        let mut frames = Vec::from_iter(tree.frames(call).cloned());
+        frames.splice(MAX_FRAMES / 2..=frames.len() - MAX_FRAMES / 2, [Arc::clone(cut)]);
+        frames.iter().rfold(0, |caller, frame| tree.enter(caller, frame))
     }
 
     fn step(

@@ -24,7 +24,7 @@ pub(crate) struct Methods {
     /// It has a line feed in front, so each line follows one.
     source: Vec<u8>,
     /// For each part, the number of line feeds before it, and the lines that follow its own.
-    parts: Vec<(usize, OnceCell<Vec<Line>>)>,
+    parts: Vec<(usize, OnceCell<(Vec<Line>, usize)>)>,
 }
 
 impl Methods {
@@ -45,7 +45,8 @@ impl Methods {
         Some(Self { parts: source.chunks(PART).map(part).collect(), source })
     }
 
-    fn lines(&self, part: usize) -> &[Line] {
+    /// The lines of a part, and the least of their indentations.
+    fn lines(&self, part: usize) -> &(Vec<Line>, usize) {
         let line = |feed: usize| {
             let start = part * PART + feed + 1;
             let indent =
@@ -53,8 +54,12 @@ impl Methods {
             let indent = indent.filter(|indent| self.source[start + indent] > b' ');
             indent.map_or((start, usize::MAX), |indent| (start + indent, indent))
         };
-        let bytes = self.source.chunks(PART).nth(part).unwrap_or_default();
-        self.parts[part].1.get_or_init(|| memchr::memchr_iter(b'\n', bytes).map(line).collect())
+        self.parts[part].1.get_or_init(|| {
+            let bytes = self.source.chunks(PART).nth(part).unwrap_or_default();
+            let lines = Vec::from_iter(memchr::memchr_iter(b'\n', bytes).map(line));
+            let least = lines.iter().map(|&(_, indent)| indent).min();
+            (lines, least.unwrap_or(usize::MAX))
+        })
     }
 
     /// Up to `length` bytes of code from `start` on, without words such as `pub`.
@@ -69,13 +74,18 @@ impl Methods {
     pub(crate) fn with_type(&self, function: &str, line: u32) -> Option<String> {
         let (name, line, mut least) = (function.rsplit(':').next()?, line as usize, usize::MAX);
         let last = self.parts.partition_point(|(before, _)| *before < line).checked_sub(1)?;
-        let nearest = self.lines(last).get(..line - self.parts[last].0)?;
-        let parts = iter::once(nearest).chain((0..last).rev().map(|part| self.lines(part)));
-        let mut lines = parts.flat_map(|lines| lines.iter().rev());
+        let nearest = self.lines(last).0.get(..line - self.parts[last].0)?;
+        let (mut part, mut lines) = (last, nearest);
         // The start of each line that opens a block around this one, innermost first.
         let mut around = iter::from_fn(|| {
             while least > 0 {
-                let &(start, indent) = lines.find(|&&(_, indent)| indent < least)?;
+                let Some(at) = lines.iter().rposition(|&(_, indent)| indent < least) else {
+                    part = (0..part).rfind(|&part| self.lines(part).1 < least)?;
+                    lines = &self.lines(part).0;
+                    continue;
+                };
+                let (start, indent) = lines[at];
+                lines = &lines[..at];
                 // A comment, or the rest of an item's header, opens nothing.
                 let code = &self.source[start..];
                 if !b"/{})>".contains(&code[0]) && !code.starts_with(b"where") {

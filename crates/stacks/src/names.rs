@@ -66,7 +66,8 @@ fn tidy(name: &str) -> String {
     if memchr::memchr2(b'<', b'{', name.as_bytes()).is_none() {
         return name.into();
     }
-    let (mut tidied, mut depth, mut is_hidden) = (String::new(), 0_usize, false);
+    let (mut tidied, mut depth, mut is_hidden) =
+        (String::with_capacity(name.len()), 0_usize, false);
     for (at, letter) in name.char_indices() {
         let (before, rest) = name.split_at(at);
         if letter == ':' && depth == 0 && rest.starts_with("::") {

@@ -230,7 +230,8 @@ impl ProcessWatch {
     }
 
     fn snapshot(&self, cut_short: Option<Cause>) -> Snapshot {
-        let mut snapshot = snapshot::take(&self.recording, false);
+        let with_stacks = self.has_lines || cut_short != Some(Cause::Running);
+        let mut snapshot = snapshot::take(&self.recording, false, with_stacks);
         // `Heap` does not hear how most small requests end.
         if cut_short == Some(Cause::Abort) && WAS_FULL.load(SeqCst) {
             let text =
@@ -256,6 +257,8 @@ impl ProcessWatch {
             return;
         }
         let before = self.output.keeps_file().then(time_worked);
+        let lacked_lines = !self.has_lines && self.recording.options.sites.is_some();
+        self.has_lines |= is_due || counted >= LINES_FROM;
         self.make_room();
         let snapshot = self.snapshot(Some(Cause::Running));
         let place = |open: &OpenPass| (open.path.clone(), open.unit.clone());
@@ -263,10 +266,9 @@ impl ProcessWatch {
         let both = self.recording.level.now.get() + self.resident;
         let is_stale = both.abs_diff(self.saved_level) > NOTABLE_MOVE
             || places != self.saved_places
-            || !self.has_lines && self.recording.options.sites.is_some();
+            || lacked_lines;
         if has_risen || has_doubled || is_stale {
-            self.has_lines |= is_due || counted >= LINES_FROM;
-            let report = if self.has_lines { self.report(snapshot) } else { snapshot.finish() };
+            let report = self.report(snapshot);
             // If saving fails, the file still says that it is cut short, and the end will try again.
             _ = self.output.update_file(&report);
             (self.saved_level, self.saved_places) = (both, places);

@@ -103,14 +103,14 @@ struct SharedCalls {
     covered: HashSet<*const Call>,
 }
 
-pub(super) fn gather(recording: &Arc<Recording>, stopped: &Stopped) -> Gathered {
+pub(super) fn gather(recording: &Arc<Recording>, stopped: &Stopped, with_stacks: bool) -> Gathered {
     let (tree, stacks) = (recording.rows.lock().clone(), recording.stacks.lock());
     let mut all = Gathered {
         rows: vec![RowSum::default(); tree.len()],
         level: recording.level.state.lock().clone(),
         peak_number: recording.level.peak_number(),
         resident: recording.resident.as_ref().map(|log| log.lock().clone()),
-        stacks: stacks.entries.clone(),
+        stacks: if with_stacks { stacks.entries.clone() } else { Vec::new() },
         region_names: recording.region_names.lock().clone(),
         by_thread: recording
             .thread_names

@@ -52,13 +52,13 @@ struct Site {
 
 /// Takes the figures of every thread, and if it `restarts`, has the profile start afresh. The caller
 /// must be inside `uncounted`, and hold no thread's lock.
-pub(crate) fn take(recording: &Arc<Recording>, restarts: bool) -> Snapshot {
+pub(crate) fn take(recording: &Arc<Recording>, restarts: bool, with_stacks: bool) -> Snapshot {
     let mut stopped = stop_all();
     let resident = stopped.read_resident(recording);
     if restarts {
         restart::settle_all(recording, &mut stopped);
     }
-    let gathered = gather::gather(recording, &stopped);
+    let gathered = gather::gather(recording, &stopped, with_stacks);
     if restarts {
         restart::restart(recording, &mut stopped);
     }

@@ -119,7 +119,7 @@ fn read(json: &str, statistics: &mut Statistics) -> Result<Recorded, String> {
     let body: Body<'_> = text.parse(json)?;
     *statistics = body.statistics;
 
-    let tree = TreeReader::new(body.frames, &body.calls);
+    let tree = TreeReader::new(body.frames, body.calls);
     let (tree, mut fault) = (tree.map_err(|it| contradiction(&format!("a call {it}")))?, None);
     let list = body.passes.iter().map(|row| text.row(row.get(), version));
     let list = list.map_while(|row| row.map_err(|cause| fault = Some(cause)).ok());

@@ -1,13 +1,14 @@
 //! The tree of stacks, to and from the saved lists of frames and of calls.
 
 use std::hash::Hash;
+use std::mem;
 use std::sync::Arc;
 
 use foldhash::fast::FixedState;
 use serde::{Deserialize, Serialize};
 
 use super::Checked;
-use crate::model::{Blocks, Call, Frame, MAX_FRAMES, SiteFigures, Sites, Stack};
+use crate::model::{Blocks, Call, CallTree, Frame, MAX_FRAMES, SiteFigures, Sites, Stack};
 
 /// The index of a frame, and the number of its caller. Calls are numbered from 1, and 0 is none.
 pub(super) type SavedCall = (usize, usize);
@@ -29,46 +30,52 @@ pub(super) struct SavedStack {
     requests: u64,
 }
 
-type Numbers<K> = std::collections::HashMap<K, usize, FixedState>;
+type HashMap<K, V> = std::collections::HashMap<K, V, FixedState>;
 
 /// The distinct frames and calls of a report, in the order first met.
 #[derive(Default)]
 pub(super) struct TreeWriter<'a> {
     pub(super) frames: Vec<&'a Frame>,
     pub(super) calls: Vec<SavedCall>,
-    /// Stacks share their parts, so most are found by address, and only one of each by its value.
-    by_address: Numbers<*const ()>,
-    frame_indices: Numbers<&'a Frame>,
-    call_indices: Numbers<SavedCall>,
+    /// For each tree, the saved number of each of its calls that has been met, or else 0.
+    trees: HashMap<*const CallTree, Vec<usize>>,
+    /// Calls share their frames, so most are found by address, and only one of each by its text.
+    by_address: HashMap<*const Frame, usize>,
+    frame_indices: HashMap<&'a Frame, usize>,
+    call_indices: HashMap<SavedCall, usize>,
 }
 
 impl<'a> TreeWriter<'a> {
     pub(super) fn save(&mut self, sites: &'a Sites) -> Vec<SavedStack> {
-        Vec::from_iter(sites.iter().map(|&(ref stack, figures)| SavedStack {
-            call: self.number(stack),
-            figures,
-            ..SavedStack::default()
-        }))
+        let mut trees = mem::take(&mut self.trees);
+        let saved = Vec::from_iter(sites.iter().map(|&(Stack { ref tree, call }, figures)| {
+            let numbers = trees.entry(Arc::as_ptr(tree)).or_insert_with(|| {
+                self.call_indices.reserve(tree.0.len());
+                vec![0; tree.0.len() + 1]
+            });
+            SavedStack { call: self.number(tree, call, numbers), figures, ..SavedStack::default() }
+        }));
+        self.trees = trees;
+        saved
     }
 
-    fn number(&mut self, stack: &'a Stack) -> usize {
-        let Some(call @ Call { frame, caller, .. }) = stack.0.as_deref() else { return 0 };
-        let address = (&raw const *call).cast();
-        if let Some(&number) = self.by_address.get(&address) {
-            return number;
+    fn number(&mut self, tree: &'a CallTree, call: usize, numbers: &mut [usize]) -> usize {
+        if let (0, Some(Call { frame, caller, .. })) = (numbers[call], tree.get(call)) {
+            let caller = self.number(tree, *caller, numbers);
+            let by_text = || index(&mut self.frame_indices, &mut self.frames, frame);
+            let frame = *self.by_address.entry(Arc::as_ptr(frame)).or_insert_with(by_text);
+            numbers[call] = 1 + index(&mut self.call_indices, &mut self.calls, (frame, caller));
         }
-        let caller = self.number(caller);
-        let known = self.by_address.entry(Arc::as_ptr(frame).cast());
-        let frame =
-            *known.or_insert_with(|| index(&mut self.frame_indices, &mut self.frames, frame));
-        let number = 1 + index(&mut self.call_indices, &mut self.calls, (frame, caller));
-        self.by_address.insert(address, number);
-        number
+        numbers[call]
     }
 }
 
 /// The item's index in a list of distinct ones, to which it is added if it is new.
-fn index<T: Copy + Eq + Hash>(indices: &mut Numbers<T>, list: &mut Vec<T>, item: T) -> usize {
+fn index<T: Copy + Eq + Hash>(
+    indices: &mut HashMap<T, usize>,
+    list: &mut Vec<T>,
+    item: T,
+) -> usize {
     *indices.entry(item).or_insert_with(|| {
         list.push(item);
         list.len() - 1
@@ -77,29 +84,27 @@ fn index<T: Copy + Eq + Hash>(indices: &mut Numbers<T>, list: &mut Vec<T>, item:
 
 pub(super) struct TreeReader {
     frames: Vec<Arc<Frame>>,
-    /// By the number of their innermost call.
-    stacks: Vec<Stack>,
+    tree: Arc<CallTree>,
 }
 
 impl TreeReader {
-    pub(super) fn new(frames: Vec<Frame>, calls: &[SavedCall]) -> Checked<Self> {
-        let frames = Vec::from_iter(frames.into_iter().map(Arc::new));
-        let mut tree = Self { frames, stacks: vec![Stack::default()] };
-        for &(frame, caller) in calls {
-            tree.stacks.push(tree.stack(&[frame], caller)?);
-        }
-        Ok(tree)
+    pub(super) fn new(frames: Vec<Frame>, calls: Vec<SavedCall>) -> Checked<Self> {
+        let mut reader =
+            Self { frames: frames.into_iter().map(Arc::new).collect(), tree: Arc::default() };
+        reader.tree = reader.tree_of(calls)?;
+        Ok(reader)
     }
 
-    /// The stack that has these frames inside the call `caller`.
-    fn stack(&self, frames: &[usize], caller: usize) -> Checked<Stack> {
-        let mut stack =
-            self.stacks.get(caller).ok_or("refers to a call that is not listed")?.clone();
-        for &frame in frames.iter().take(MAX_FRAMES).rev() {
-            stack =
-                stack.enter(self.frames.get(frame).ok_or("refers to a frame that is not listed")?);
+    fn tree_of(&self, calls: impl IntoIterator<Item = SavedCall>) -> Checked<Arc<CallTree>> {
+        let mut tree = CallTree::default();
+        for (frame, caller) in calls {
+            let frame = self.frames.get(frame).ok_or("refers to a frame that is not listed")?;
+            if tree.depth(listed(&tree, caller)?) == MAX_FRAMES {
+                return Err("has too many callers");
+            }
+            tree.enter(caller, frame);
         }
-        if stack.depth() > MAX_FRAMES { Err("has too many callers") } else { Ok(stack) }
+        Ok(Arc::new(tree))
     }
 
     pub(super) fn sites(&self, saved: &[SavedStack]) -> Checked<Sites> {
@@ -108,8 +113,23 @@ impl TreeReader {
             if figures.allocated == Blocks::default() {
                 figures.allocated = Blocks { bytes, count: requests };
             }
-            sites.add(self.stack(stack, call)?, figures);
+            let stack = match stack.len().min(MAX_FRAMES) {
+                0 => Stack { tree: Arc::clone(&self.tree), call: listed(&self.tree, call)? },
+                call => Stack {
+                    tree: self.tree_of(stack[..call].iter().copied().rev().zip(0..))?,
+                    call,
+                },
+            };
+            sites.add(stack, figures);
         }
         Ok(sites)
+    }
+}
+
+fn listed(tree: &CallTree, call: usize) -> Checked<usize> {
+    if call == 0 || tree.get(call).is_some() {
+        Ok(call)
+    } else {
+        Err("refers to a call that is not listed")
     }
 }

@@ -10,7 +10,7 @@ use std::iter;
 use super::Order;
 
 /// The most entries in a part, which bounds how many an insertion moves.
-const PART: usize = 128;
+const PART: usize = 48;
 
 /// Entries in order of their keys. They are kept in parts, none of which is empty.
 #[derive(Clone, Debug)]

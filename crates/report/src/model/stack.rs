@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 use std::sync::Arc;
-use std::{fmt, iter, ptr};
+use std::{fmt, iter};
 
 use super::{prose, without_modules};
 
@@ -33,52 +33,100 @@ impl fmt::Display for Frame {
     }
 }
 
-/// Frames, innermost first. The empty stack stands for all that did not fit under the caps.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Stack(pub(crate) Option<Arc<Call>>);
+/// The calls of many stacks. They are numbered from 1, and 0 stands for none.
+#[derive(Debug, Default)]
+pub struct CallTree(pub(crate) Vec<Call>);
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug)]
 pub(crate) struct Call {
-    depth: usize,
     pub(crate) frame: Arc<Frame>,
-    pub(crate) caller: Stack,
+    pub(crate) caller: usize,
+    depth: u32,
+    /// A hash of its line and of those of its callers.
+    digest: u32,
+}
+
+impl CallTree {
+    /// Adds a call inside an earlier one, and returns its number.
+    #[inline]
+    pub fn enter(&mut self, caller: usize, frame: &Arc<Frame>) -> usize {
+        let (depth, outer) = self.get(caller).map_or((1, 0), |call| (call.depth + 1, call.digest));
+        let digest =
+            outer.wrapping_mul(0x9e37_79b9) ^ frame.line.unwrap_or(frame.function.len() as u32);
+        self.0.push(Call { frame: Arc::clone(frame), caller, depth, digest });
+        self.0.len()
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, call: usize) -> Option<&Call> {
+        self.0.get(call.wrapping_sub(1))
+    }
+
+    #[inline]
+    pub fn depth(&self, call: usize) -> usize {
+        self.get(call).map_or(0, |call| call.depth as usize)
+    }
+
+    /// The frames of a call and of its callers.
+    pub fn frames(&self, mut call: usize) -> impl Iterator<Item = &Arc<Frame>> {
+        iter::from_fn(move || {
+            let Call { frame, caller, .. } = self.get(call)?;
+            call = *caller;
+            Some(frame)
+        })
+    }
+}
+
+/// A call and its callers. The empty stack stands for all that did not fit under the caps.
+#[derive(Clone)]
+pub struct Stack {
+    pub tree: Arc<CallTree>,
+    pub call: usize,
 }
 
 impl Stack {
-    /// This stack with one more frame inside it.
-    #[inline]
-    pub fn enter(self, frame: &Arc<Frame>) -> Self {
-        let call = Call { depth: self.depth() + 1, frame: Arc::clone(frame), caller: self };
-        Self(Some(Arc::new(call)))
-    }
-
-    #[inline]
-    pub fn depth(&self) -> usize {
-        self.0.as_ref().map_or(0, |call| call.depth)
-    }
-
+    /// Innermost first.
     pub fn frames(&self) -> impl Iterator<Item = &Arc<Frame>> {
-        iter::successors(self.0.as_deref(), |call| call.caller.0.as_deref()).map(|call| &call.frame)
+        self.tree.frames(self.call)
     }
 }
+
+impl fmt::Debug for Stack {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.frames()).finish()
+    }
+}
+
+/// Stacks that start alike are neighbours. In a recursion they go on alike for long, so after this many
+/// frames their digests are compared first.
+const START: usize = 2;
 
 impl Ord for Stack {
     fn cmp(&self, other: &Self) -> Ordering {
-        let (mut own, mut other) = (self, other);
-        // Stacks share their frames and their callers, which spares most comparisons of text.
-        while let (Some(left), Some(right)) = (own.0.as_deref(), other.0.as_deref())
-            && !ptr::eq(left, right)
-        {
-            if !Arc::ptr_eq(&left.frame, &right.frame)
-                && let order @ (Ordering::Less | Ordering::Greater) = left.frame.cmp(&right.frame)
+        let (mut calls, mut passed) = ((self.call, other.call), 0);
+        while let (Some(own), Some(other)) = (self.tree.get(calls.0), other.tree.get(calls.1)) {
+            if passed >= START && own.digest != other.digest {
+                return own.digest.cmp(&other.digest);
+            }
+            // Stacks share their frames, which spares most comparisons of text.
+            if !Arc::ptr_eq(&own.frame, &other.frame)
+                && let order @ (Ordering::Less | Ordering::Greater) = own.frame.cmp(&other.frame)
             {
                 return order;
             }
-            (own, other) = (&left.caller, &right.caller);
+            (calls, passed) = ((own.caller, other.caller), passed + 1);
         }
-        own.depth().cmp(&other.depth())
+        (calls.0 > 0).cmp(&(calls.1 > 0))
     }
 }
+
+impl PartialEq for Stack {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Stack {}
 
 impl PartialOrd for Stack {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {

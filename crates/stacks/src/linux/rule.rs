@@ -10,9 +10,9 @@ use std::sync::atomic::Ordering::Relaxed;
 pub(super) struct Rule {
     /// Whether the top is measured from the frame pointer, and not from the stack pointer.
     pub(super) is_from_frame_pointer: bool,
-    /// The bytes from that register to the top, which are even.
+    /// The bytes from that register to the top.
     pub(super) size: u32,
-    /// How many bytes below the top the return address is.
+    /// How many bytes below the top the return address is, which are even.
     pub(super) return_address: u16,
     /// The same for the caller's frame pointer, or 0 if it is still in its register.
     pub(super) frame_pointer: u16,
@@ -81,17 +81,17 @@ impl Rule {
     }
 
     fn to_bits(self) -> u64 {
-        let saved = u64::from(self.return_address) << 48 | u64::from(self.frame_pointer) << 32;
-        saved | u64::from(self.size) | u64::from(self.is_from_frame_pointer)
+        let middle = self.return_address | u16::from(self.is_from_frame_pointer);
+        u64::from(self.frame_pointer) << 48 | u64::from(middle) << 32 | u64::from(self.size)
     }
 
     #[inline(always)]
     fn from_bits(bits: u64) -> Self {
         Self {
-            is_from_frame_pointer: bits & 1 == 1,
-            size: bits as u32 & !1,
-            return_address: (bits >> 48) as u16,
-            frame_pointer: (bits >> 32) as u16,
+            is_from_frame_pointer: bits >> 32 & 1 == 1,
+            size: bits as u32,
+            return_address: (bits >> 32) as u16 & !1,
+            frame_pointer: (bits >> 48) as u16,
         }
     }
 }
@@ -104,7 +104,7 @@ mod tests {
     fn the_cache_keeps_thousands_of_rules_and_never_gives_anothers() {
         static READ: AtomicU64 = AtomicU64::new(0);
         fn rule(address: usize) -> Rule {
-            Rule { size: 2 * address as u32, return_address: address as u16, ..Rule::LINKED }
+            Rule { size: address as u32, return_address: address as u16 & !1, ..Rule::LINKED }
         }
         let counted = |address| (READ.fetch_add(1, Relaxed), rule(address)).1;
         for _ in 0..10 {

@@ -12,9 +12,9 @@ const PAGE: usize = 4096;
 const MOST_TRUSTED: usize = 64 << 20;
 
 pub(super) struct StackMemory {
-    /// The first word that can be read, and how many can.
+    /// The first address at which a word can be read, and at how many from there on.
     start: usize,
-    words: usize,
+    length: usize,
     /// The program has switched to a stack of its own making, as fibers and `stacker` do. Its
     /// bounds are unknown, so the kernel is asked about each page.
     is_unbounded: bool,
@@ -30,41 +30,37 @@ impl StackMemory {
         }
         let (low, high) = BOUNDS.get();
         let is_unbounded = !(low..high).contains(&pointer);
-        let words = if is_unbounded { 0 } else { (high - pointer) / 8 };
-        Self { start: pointer & !7, words, is_unbounded }
+        let length = if is_unbounded { 0 } else { (high - pointer).saturating_sub(7) };
+        Self { start: pointer, length, is_unbounded }
     }
 
     #[inline(always)]
     pub(super) fn read(&mut self, address: usize) -> Option<usize> {
-        // The rotation makes an address that is not aligned fail the same comparison.
-        let is_known = address.wrapping_sub(self.start).rotate_right(3) < self.words;
-        (is_known || self.try_page(address)).then(|| load(address))
+        if address.wrapping_sub(self.start) >= self.length {
+            let page = self.is_unbounded.then(|| readable_page(address))??;
+            (self.start, self.length) = (page, PAGE - 7);
+        }
+        Some(load(address))
     }
+}
 
-    #[cold]
-    fn try_page(&mut self, address: usize) -> bool {
-        if !self.is_unbounded || !address.is_multiple_of(8) {
-            return false;
-        }
-        let page = address - address % PAGE;
-        // The kernel reads the new signal mask before it rejects the operation -1, so the error
-        // tells whether the address can be read. It would skip the read for a null pointer.
-        // SAFETY: the call always fails, and changes nothing.
-        unsafe { libc::syscall(libc::SYS_rt_sigprocmask, -1, page, 0, 8) };
-        let is_readable =
-            page != 0 && io::Error::last_os_error().raw_os_error() == Some(libc::EINVAL);
-        if is_readable {
-            (self.start, self.words) = (page, PAGE / 8);
-        }
-        is_readable
-    }
+/// The start of the page that has an aligned address, if that can be read.
+#[cold]
+fn readable_page(address: usize) -> Option<usize> {
+    let page = address - address % PAGE;
+    // The kernel reads the new signal mask before it rejects the operation -1, so the error
+    // tells whether the address can be read. It would skip the read for a null pointer.
+    // SAFETY: the call always fails, and changes nothing.
+    unsafe { libc::syscall(libc::SYS_rt_sigprocmask, -1, page, 0, 8) };
+    let is_readable = io::Error::last_os_error().raw_os_error() == Some(libc::EINVAL);
+    (is_readable && page != 0 && address.is_multiple_of(8)).then_some(page)
 }
 
 /// Loads a word that may be padding, or belong to a value that is borrowed, which Rust may not read.
 #[inline(always)]
 fn load(address: usize) -> usize {
     let word;
-    // SAFETY: `StackMemory::read` has checked that the address is aligned and can be read.
+    // SAFETY: `StackMemory::read` has checked that the word can be read. It need not be aligned.
     unsafe {
         #[cfg(target_arch = "x86_64")]
         std::arch::asm!("mov {}, [{}]", lateout(reg) word, in(reg) address, options(nostack, readonly));
@@ -104,7 +100,7 @@ mod tests {
         let address = local.as_ptr().expose_provenance();
         let mut stack = StackMemory::above(address);
         assert_eq!(stack.read(address), Some(7));
-        for outside in [0, address - 8, address + 1, (&raw const *boxed).addr(), usize::MAX - 7] {
+        for outside in [0, address - 8, address - 1, (&raw const *boxed).addr(), usize::MAX - 7] {
             assert_eq!(stack.read(outside), None);
         }
     }

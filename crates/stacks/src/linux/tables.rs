@@ -81,7 +81,8 @@ fn rule_of(row: &UnwindTableRow<usize, OnStack>) -> Option<Rule> {
     Some(Rule {
         is_from_frame_pointer: base == FRAME_POINTER,
         size: u32::try_from(offset).ok().filter(|size| size % 8 == 0)?,
-        return_address: below_top(RETURN_ADDRESS).filter(|&bytes| !IS_X86 || bytes == 8)?,
+        return_address: below_top(RETURN_ADDRESS)
+            .filter(|&bytes| bytes == 8 || !IS_X86 && bytes % 8 == 0)?,
         frame_pointer: below_top(FRAME_POINTER).unwrap_or(0),
     })
 }
