@@ -28,21 +28,33 @@ impl HeapBlock {
     /// A block whose pages are in memory. If `may_be_huge`, one that has huge pages will do too: it
     /// fills as fast as a mapping can, and such a heap keeps it for the next request.
     pub(super) fn worth_borrowing(size: SegmentSize, may_be_huge: bool) -> Option<Self> {
-        let layout = Layout::array::<u8>(size.bytes() + Segment::ALIGN).ok()?;
-        // SAFETY: the size is not zero.
-        let start = NonNull::new(uncounted(|| unsafe { alloc(layout) }))?;
-        let mut block = Self { start, layout };
+        // A heap that aligns large blocks by itself would round a padded one up by an eighth or more.
+        let mut block = Self::new(size.bytes())?;
+        if block.segment_start() != block.start {
+            block.reject();
+            block = Self::new(size.bytes() + Segment::ALIGN)?;
+        }
         if block.is_in_memory(false) || (may_be_huge && block.is_in_memory(true)) {
             return Some(block);
         }
-        // glibc would take the freeing of a large block as a sign that it should keep more memory
-        // from then on, so the block is shrunk first.
-        // SAFETY: the block has this layout, and the result replaces it.
-        let shrunk = uncounted(|| unsafe { realloc(block.start.as_ptr(), layout, 1) });
-        if let Some(start) = NonNull::new(shrunk) {
-            (block.start, block.layout) = (start, Layout::new::<u8>());
-        }
+        block.reject();
         None
+    }
+
+    fn new(bytes: usize) -> Option<Self> {
+        let layout = Layout::array::<u8>(bytes).ok()?;
+        // SAFETY: the size is not zero.
+        Some(Self { start: NonNull::new(uncounted(|| unsafe { alloc(layout) }))?, layout })
+    }
+
+    /// glibc would take the freeing of a large block as a sign that it should keep more memory from then
+    /// on, so the block is shrunk first.
+    fn reject(mut self) {
+        // SAFETY: the block has this layout, and the result replaces it.
+        let shrunk = uncounted(|| unsafe { realloc(self.start.as_ptr(), self.layout, 1) });
+        if let Some(start) = NonNull::new(shrunk) {
+            (self.start, self.layout) = (start, Layout::new::<u8>());
+        }
     }
 
     /// Judges by two pages that are well inside, since the heap itself writes to both ends. Touching the
