@@ -60,7 +60,17 @@ impl Region {
     /// An empty region on the default provider. It takes no segment until it is used.
     #[inline]
     pub const fn new() -> Self {
-        Self::with_membership(Membership::root())
+        Self {
+            cursor: Cursor::empty(),
+            end: Cell::new(0),
+            origin: Cell::new(WORD),
+            left_behind: Cell::new(0),
+            packed_end: Cell::new(0),
+            destructors: Destructors::new(),
+            segments: Segments::new(),
+            membership: Membership::root(),
+            accounting: Accounting::new(),
+        }
     }
 
     /// An empty region that takes its segments from `provider`, as its children will.
@@ -120,21 +130,6 @@ impl Region {
             region.note_space();
         }
         Ok(region)
-    }
-
-    #[inline]
-    pub(crate) const fn with_membership(membership: Membership) -> Self {
-        Self {
-            cursor: Cursor::empty(),
-            end: Cell::new(0),
-            origin: Cell::new(WORD),
-            left_behind: Cell::new(0),
-            packed_end: Cell::new(0),
-            destructors: Destructors::new(),
-            segments: Segments::new(),
-            membership,
-            accounting: Accounting::new(),
-        }
     }
 
     /// The bytes that this region has handed out and not released. Children are not included.

@@ -35,7 +35,7 @@ impl PrintAtExit {
         if ENABLED {
             WAITING.fetch_add(1, Relaxed);
             if OWNER.swap(process_id(), Relaxed) == 0 {
-                process::at_exit(print_if_waiting);
+                process::at_exit!(print_if_waiting);
             }
         }
         Self
@@ -60,7 +60,7 @@ impl Drop for PrintAtExit {
     }
 }
 
-extern "C" fn print_if_waiting() {
+fn print_if_waiting() {
     if OWNER.load(Relaxed) == process_id() && WAITING.swap(0, Relaxed) > 0 {
         // No destructors have run, so regions are expected to be alive.
         print(0);

@@ -51,7 +51,7 @@ pub(super) fn start(recording: &Arc<Recording>, prints: bool) -> Result<(), Stri
     *watch = Some(ProcessWatch::new(recording, output));
     drop(watch);
     if has_output && !HAS_EXIT_HOOK.swap(true, SeqCst) {
-        at_exit(on_exit);
+        at_exit!(on_exit);
     }
     #[cfg(unix)]
     if has_output && keeper::start(serve) {
@@ -75,7 +75,7 @@ pub(super) fn finish(recording: &Recording) {
 }
 
 /// This frees nothing, since a signal handler may have called `exit` from inside the allocator.
-extern "C" fn on_exit() {
+fn on_exit() {
     uncounted(|| conclude(true));
 }
 

@@ -20,7 +20,7 @@ static BEFORE_MAIN: extern "C" fn() = {
     }
     extern "C" fn before_main() {
         allocate();
-        regionscope_segment::process::at_exit(allocate);
+        regionscope_segment::process::at_exit!(allocate);
     }
     before_main
 };

@@ -243,15 +243,27 @@ pub fn append_copies<T: Copy>(vec: &mut Inner<T, impl Allocator>, source: &[T]) 
 /// Appends clones of the elements of `source`.
 #[inline(always)]
 pub fn append_clones<T: Clone, C>(vec: &mut Storage<'_, T, C>, source: &[T]) {
-    reserve(vec, source.len());
+    append_some(vec, source.len(), &mut source.iter().cloned());
+}
+
+/// Appends up to `count` items with one check of the capacity, and says whether there were so many.
+#[inline(always)]
+fn append_some<T, C>(
+    vec: &mut Storage<'_, T, C>,
+    count: usize,
+    items: &mut impl Iterator<Item = T>,
+) -> bool {
+    reserve(vec, count);
     let (start, len) = (vec.as_mut_ptr(), vec.len());
-    // SAFETY: the first `filled` elements are initialised, even if a clone panics.
+    // SAFETY: the first `filled` elements are initialised, even if the iterator panics.
     let mut filled = scopeguard::guard(len, |filled| unsafe { vec.set_len(filled) });
-    for element in source {
-        // SAFETY: there is room for all of `source`.
-        unsafe { start.add(*filled).write(element.clone()) };
-        *filled += 1;
+    for index in len..len + count {
+        let Some(item) = items.next() else { return false };
+        // SAFETY: room for `count` more elements was reserved.
+        unsafe { start.add(index).write(item) };
+        *filled = index + 1;
     }
+    true
 }
 
 /// A copy in the same region, with no spare room.
@@ -267,21 +279,8 @@ pub fn clone<'r, T: Clone, C>(vec: &Storage<'r, T, C>) -> Storage<'r, T, C> {
 /// Appends items, and does not check the capacity for each of those that the iterator promises.
 #[inline]
 pub fn extend<T, C>(vec: &mut Storage<'_, T, C>, mut items: impl Iterator<Item = T>) {
-    let promised = items.size_hint().0;
-    reserve(vec, promised);
-    let (start, len) = (vec.as_mut_ptr(), vec.len());
-    {
-        // SAFETY: the first `filled` elements are initialised, even if the iterator panics.
-        let mut filled = scopeguard::guard(len, |filled| unsafe { vec.set_len(filled) });
-        for index in len..len + promised {
-            let Some(item) = items.next() else { return };
-            // SAFETY: room for `promised` more elements was reserved.
-            unsafe { start.add(index).write(item) };
-            *filled = index + 1;
-        }
-    }
-    for item in items {
-        push(vec, item);
+    if append_some(vec, items.size_hint().0, &mut items) {
+        items.for_each(|item| push(vec, item));
     }
 }
 

@@ -43,13 +43,11 @@ pub(crate) struct Membership {
 impl Membership {
     #[inline]
     pub(crate) const fn root() -> Self {
-        Self::new(None)
-    }
-
-    #[inline]
-    const fn new(family: Option<NonNull<Family>>) -> Self {
-        let (family, node) = (Cell::new(family), Cell::new(None));
-        Self { family, node, panics_when_refused: Cell::new(false) }
+        Self {
+            family: Cell::new(None),
+            node: Cell::new(None),
+            panics_when_refused: Cell::new(false),
+        }
     }
 
     /// The family, if there is one yet.
@@ -70,7 +68,8 @@ impl Membership {
     #[cold]
     pub(crate) fn start_family(&self, provider: Option<OwnProvider>) -> Option<&Family> {
         assert!(self.family.get().is_none());
-        self.family.set(Some(try_leak(Family::new(provider))?));
+        let is_constrained = Cell::new(provider.is_some());
+        self.family.set(Some(try_leak(Family { provider, is_constrained, ..Family::default() })?));
         self.family()
     }
 
@@ -114,6 +113,7 @@ fn try_leak<T>(value: T) -> Option<NonNull<T>> {
     uncounted(move || NonNull::new(FallibleBox::into_raw(FallibleBox::try_new(value).ok()?)))
 }
 
+#[derive(Default)]
 pub(crate) struct Family {
     /// `None` for the default provider, which is called directly.
     pub(crate) provider: Option<OwnProvider>,
@@ -134,22 +134,6 @@ pub(crate) struct Family {
 }
 
 impl Family {
-    fn new(provider: Option<OwnProvider>) -> Self {
-        Self {
-            is_constrained: Cell::new(provider.is_some()),
-            provider,
-            root_limit: Limit::default(),
-            root_name: OnceCell::new(),
-            root: Cell::new(None),
-            nodes: RefCell::default(),
-            spare: SpareNodes::default(),
-            scratch: Scratch::default(),
-            #[cfg(feature = "std")]
-            catcher: Default::default(),
-            named_for: Cell::new(0),
-        }
-    }
-
     /// Every child. It may be spare or forgotten, so it must not be asked for the root.
     pub(crate) fn children(&self) -> impl Iterator<Item = &Region> {
         let count = self.nodes.borrow().len();
@@ -165,10 +149,11 @@ impl Family {
     fn new_node(&self) -> Option<&Node> {
         let index = self.nodes.borrow().len();
         uncounted(|| self.nodes.borrow_mut().try_reserve(1)).ok()?;
-        let membership = Membership::new(Some(NonNull::from(self)));
-        let node = try_leak(Node::new(ManuallyDrop::new(Region::with_membership(membership))))?;
+        let node = try_leak(Node::default())?;
         self.nodes.borrow_mut().push(node);
-        self.node(index).region.membership.node.set(Some(node));
+        let membership = &self.node(index).region.membership;
+        membership.family.set(Some(NonNull::from(self)));
+        membership.node.set(Some(node));
         Some(self.node(index))
     }
 }

@@ -13,6 +13,7 @@ use super::name::ChildName;
 use crate::Region;
 
 /// The state of a child, at an address that stays valid if the child is moved or forgotten.
+#[derive(Default)]
 #[repr(C)]
 pub(crate) struct Node {
     pub(crate) region: ManuallyDrop<Region>,
@@ -47,19 +48,6 @@ impl Link {
 }
 
 impl Node {
-    pub(super) fn new(region: ManuallyDrop<Region>) -> Self {
-        Self {
-            region,
-            name: ChildName::default(),
-            parent: Link::default(),
-            first_child: Link::default(),
-            previous_sibling: Link::default(),
-            next_sibling: Link::default(),
-            limit: Limit::default(),
-            limited_ancestor: Link::default(),
-        }
-    }
-
     #[inline]
     pub(super) fn link_under(&self, parent: &Node) {
         let next = parent.first_child.get();

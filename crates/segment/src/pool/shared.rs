@@ -4,13 +4,13 @@
 //! caches together stay within the limit, so the warm path has nothing shared to update.
 
 use core::ptr::{self, NonNull};
-use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use core::{iter, mem};
 use std::thread;
 use std::time::Duration;
 
 use regionscope_tally::at_thread_exit;
-use regionscope_tally::lock::{Lock, LockGuard};
+use regionscope_tally::lock::{Lock, LockGuard, holds_a_lock};
 
 use super::bins::Bins;
 #[cfg(maps)]
@@ -23,7 +23,7 @@ use crate::class::{CLASSES, is_large};
 use crate::os::free_list::FreeList;
 #[cfg(maps)]
 use crate::os::{large, slabs};
-use crate::process::at_unload;
+use crate::process::tell_runtime;
 use crate::{ProviderUsage, Segment, SegmentSize};
 
 const DEFAULT_LIMIT: usize = 64 << 20;
@@ -80,10 +80,31 @@ pub(super) fn lock() -> Option<Guard> {
     SHARED.lock_unless_held()
 }
 
-/// No code is left to use the cache of a library that is unloaded.
-extern "C" fn give_everything_back() {
-    set_limit(0);
-    trim(true);
+/// No code is left to use the cache of a dynamic library that is unloaded, so that gives it all back.
+/// Windows does so at exit too, beside running threads.
+fn empty_when_unloaded() {
+    static IS_DUE: AtomicBool = AtomicBool::new(false);
+
+    // The loader calls a library's finalisers before its exit hooks when it unloads it, and after
+    // them when the process exits. So an exit cancels the work, and spends no time on it.
+    #[cfg(any(target_os = "linux", target_os = "android", target_os = "freebsd"))]
+    #[unsafe(link_section = ".fini_array")]
+    #[used]
+    static FINALISER: extern "C" fn() = empty;
+
+    extern "C" fn empty() {
+        if IS_DUE.swap(false, Relaxed) && !holds_a_lock() {
+            set_limit(0);
+            trim(true);
+        }
+    }
+
+    extern "C" fn cancel() {
+        IS_DUE.store(false, Relaxed);
+    }
+
+    IS_DUE.store(true, Relaxed);
+    tell_runtime(if cfg!(windows) { empty } else { cancel });
 }
 
 pub(super) fn trim(of_other_threads: bool) {
@@ -162,7 +183,7 @@ fn nearest_within(sum: usize, held: usize) -> usize {
 /// Gives the system what the shared caches hold beyond the demand, or beyond the limit.
 pub(super) fn shrink_to_fit(mut shared: Guard) {
     if !mem::replace(&mut shared.has_cached, true) {
-        at_unload(give_everything_back);
+        empty_when_unloaded();
     }
     let keep_small =
         shared.small_allowance().saturating_sub(shared.quotas).min(shared.bins.bytes());

@@ -130,7 +130,7 @@ impl Range {
     #[cold]
     fn reserve() -> Option<Self> {
         /// A plugin that is unloaded must not leave its addresses behind.
-        extern "C" fn give_up_if_unused() {
+        fn give_up_if_unused() {
             uncounted(|| drop(RANGE.lock().take_if(|_| LENT.usage().current() == 0)));
         }
         static HOOK: Once = Once::new();
@@ -143,7 +143,7 @@ impl Range {
             cold.insert(Segment::new(addresses.start.add(Segment::ALIGN), size)).ok()?;
             BASE = addresses.start;
         }
-        HOOK.call_once(|| at_exit(give_up_if_unused));
+        HOOK.call_once(|| at_exit!(give_up_if_unused));
         Some(Self { addresses, warm: FreeList::new(), cold })
     }
 

@@ -279,7 +279,7 @@ fn check_exit_inside_the_pool(interrupted: fn(Loan<'static>)) {
         PoolProvider.usage();
     }
     let output = output_of(|| {
-        at_exit(read_figures);
+        at_exit!(read_figures);
         let loans = [4 * KB, 65 * MB].map(|bytes| Loan::new(&PoolProvider, bytes));
         DROPPED_AT_EXIT.set(loans.into());
         let loan = Loan::new(&PoolProvider, 4 * KB);
@@ -307,7 +307,7 @@ fn an_exit_hook_is_skipped_only_if_the_exiting_thread_holds_a_lock() {
         eprintln!("the hook ran");
     }
     let output = output_of(|| {
-        at_exit(hook);
+        at_exit!(hook);
         // SAFETY: the child only exits, and this is the only thread that uses the lock.
         unsafe {
             if libc::fork() == 0 {
