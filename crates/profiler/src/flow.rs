@@ -2,6 +2,7 @@
 
 /// Figures that add up. `*_live` is the change in live bytes, and the others count what was handed out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C, align(16))]
 pub(crate) struct Sums {
     pub(crate) heap: i64,
     pub(crate) regions: i64,
@@ -72,21 +73,15 @@ pub(crate) struct Flow {
 }
 
 impl Flow {
-    /// Adds the stretch that came straight after this one.
+    /// Adds the stretch that came straight after this one, and returns both as one.
     #[inline(always)]
-    pub(crate) fn extend(&mut self, next: &Self) {
+    pub(crate) fn extend(&mut self, next: &Self) -> &Self {
         let (sums, peaks) = (&mut self.sums, &mut self.peaks);
         raise(&mut peaks.heap, sums.heap_live + next.peaks.heap);
         raise(&mut peaks.regions, sums.regions_live + next.peaks.regions);
         raise(&mut peaks.segments, sums.segments_live + next.peaks.segments);
         raise(&mut peaks.both, sums.live() + next.peaks.both);
         sums.add(&next.sums);
-    }
-
-    /// This stretch and the next, as one.
-    #[inline(always)]
-    pub(crate) fn then(mut self, next: &Self) -> Self {
-        self.extend(next);
         self
     }
 

@@ -1,7 +1,6 @@
 //! The guards that keep a pass or a unit open.
 
 use std::fmt;
-use std::num::NonZero;
 
 use regionscope_region::Region;
 use regionscope_report::internal::{Mark, Marks};
@@ -9,7 +8,7 @@ use regionscope_report::internal::{Mark, Marks};
 use crate::meter::{Arena, ForeignLevel, Meter};
 use crate::name::Name;
 use crate::shared::ProfileId;
-use crate::thread::{self, ThreadState, Ticket, process_profile};
+use crate::thread::{self, Thread, Ticket, process_profile};
 use crate::{ENABLED, logging};
 
 /// Opens a scope around one call of a pass, until the guard is dropped.
@@ -64,30 +63,23 @@ pub fn unit(name: impl Name, size: u64) -> UnitGuard {
     UnitGuard::open(process_profile(), name, size)
 }
 
-/// Runs the opening of a scope, which gives the number for its ticket.
-#[inline(always)]
-fn open_with(open: impl FnOnce(&mut ThreadState) -> Option<u64>) -> Option<Ticket> {
-    thread::with(|state| {
-        Some(Ticket { number: NonZero::new(open(state)?)?, thread: state.thread? })
-    })?
-}
-
 #[inline(never)]
 fn open_pass(profile: ProfileId, name: &str) -> Option<Ticket> {
-    open_with(
+    thread::with_either(
         #[inline(always)]
-        |state| state.open_pass(profile, name),
-    )
+        |state| state.open_usual_pass(profile, name).map(Some),
+        move |state| state.open_any_pass(profile, name, false),
+    )?
 }
 
 #[inline(never)]
 fn open_phase(profile: ProfileId, name: &str) -> Option<Ticket> {
-    open_with(|state| state.open_any_pass(profile, name, true))
+    thread::with(|state| state.open_any_pass(profile, name, true))?
 }
 
 #[inline(never)]
 fn open_unit(profile: ProfileId, name: &str, size: u64) -> Option<Ticket> {
-    open_with(|state| state.open_unit(profile, name, size))
+    thread::with(|state| state.open_unit(profile, name, size))?
 }
 
 #[inline(always)]
@@ -96,33 +88,30 @@ fn close_pass(ticket: Ticket) {
 }
 
 #[inline(never)]
-fn close_quietly(Ticket { thread, number }: Ticket) {
-    let is_found = thread::with(
+fn close_quietly(ticket: Ticket) {
+    let is_found = thread::with_either(
         #[inline(always)]
-        |state| state.close_pass(number.get()),
+        |state| state.close_usual_pass(ticket).map(|()| true),
+        move |state| state.close_any_pass(ticket, Marks::default()),
     );
     if is_found == Some(false) {
-        close_on_other_thread(thread, number.get());
+        let marks = Marks::from_iter([Mark::OtherThread]);
+        Thread::visit_opener(ticket, move |state| state.close_any_pass(ticket, marks));
     }
 }
 
 #[cold]
-fn close_on_other_thread(thread: &thread::Thread, number: u64) {
-    thread.visit(|state| state.close_any_pass(number, Marks::from_iter([Mark::OtherThread])));
-}
-
-#[cold]
 fn close_and_log(ticket: Ticket) {
-    let describe = || thread::with(|state| state.describe(ticket.number.get()))?;
+    let describe = || thread::with(|state| state.describe(ticket.get()))?;
     let closed = logging::may_log().then(describe).flatten();
     close_quietly(ticket);
     closed.into_iter().for_each(logging::log);
 }
 
 #[inline(never)]
-fn close_unit(Ticket { thread, number }: Ticket) {
-    if thread::with(|state| state.close_unit(number.get())) == Some(false) {
-        thread.visit(|state| state.close_unit(number.get()));
+fn close_unit(ticket: Ticket) {
+    if thread::with(|state| state.close_unit(ticket.get())) == Some(false) {
+        Thread::visit_opener(ticket, |state| state.close_unit(ticket.get()));
     }
 }
 
@@ -135,7 +124,7 @@ fn open_watched(profile: ProfileId, name: &str, level: ForeignLevel) -> Option<T
 
 #[inline(never)]
 fn close_watch(ticket: Ticket, level: ForeignLevel) {
-    thread::with(|state| state.close_watch(ticket.number.get(), level));
+    thread::with(|state| state.close_watch(ticket.get(), level));
 }
 
 /// An open [`pass`] or [`phase`].

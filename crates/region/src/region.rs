@@ -194,14 +194,15 @@ impl Region {
     ///
     /// As for [`clear`](Self::clear).
     #[inline(never)]
-    unsafe fn clear_slowly(&self, will_be_reused: bool) {
+    unsafe fn clear_slowly(&self, mut will_be_reused: bool) {
         // SAFETY: the caller is done with every block and value.
         unsafe {
             if !self.destructors.is_empty() {
                 return self.drop_values_and_clear(will_be_reused);
             }
             if self.is_watched() {
-                self.close_account();
+                self.close_account_after(|region| region.cursor.move_to_nowhere());
+                will_be_reused = false;
             }
             self.return_segments(will_be_reused);
         }

@@ -12,6 +12,10 @@ use core::sync::atomic::AtomicU32;
 /// How many places there are. A page of them is resident only once a sample has fallen there.
 pub const PLACES: usize = 1 << 19;
 
+/// Each number but zero has this bit. It is above any stop for frees, so a free adds the number in its place
+/// to its fall, and needs no other test.
+pub const LISTED: u32 = 1 << 31;
+
 /// The number in each place.
 pub static HEADS: [AtomicU32; PLACES] = [const { AtomicU32::new(0) }; PLACES];
 

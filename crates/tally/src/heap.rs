@@ -1,14 +1,14 @@
 //! The global allocator that counts.
 
 use core::alloc::{GlobalAlloc, Layout};
+use core::hint;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::alloc::System;
 
-use crate::filter::may_hold;
-use crate::local::{pause_counting, ready_tally};
-use crate::observer::{Block, observer};
+use crate::local::{Thread, is_counting, pause_counting, ready_tally, with_thread};
+use crate::observer::{ANNOUNCED, Block, observer};
 use crate::reserve;
-use crate::tally::{DETOUR, SHORT};
+use crate::tally::{DETOUR, OPEN, SHORT, is_malloc_counted};
 use crate::thread::counting_tally;
 
 /// Wraps a global allocator, so that every profile shows the heap beside the regions.
@@ -70,8 +70,7 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Heap<A> {
 
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        let is_counted =
-            !may_hold(block.addr()) && ready_tally().count_resize::<SHORT>(layout.size(), size);
+        let is_counted = ready_tally().try_count_resize::<SHORT>(block.addr(), layout.size(), size);
         // SAFETY: the caller's promises are passed on.
         unsafe {
             if !is_counted {
@@ -83,13 +82,9 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Heap<A> {
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        let tally = ready_tally();
         // SAFETY: the caller's promises are passed on.
         unsafe {
-            if !may_hold(block.addr())
-                && let Some(fall) = tally.is_free_before_stop::<SHORT>(layout.size())
-            {
-                tally.count_free_at(fall);
+            if ready_tally().try_count_free::<SHORT>(block.addr(), layout.size()) {
                 return self.0.dealloc(block, layout);
             }
             Self::dealloc_at_stop(block, layout.size(), layout.align(), self);
@@ -102,14 +97,15 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Heap<A> {
 impl<A: GlobalAlloc> Heap<A> {
     #[inline(always)]
     unsafe fn allocate<const ZEROED: bool>(&self, layout: Layout) -> *mut u8 {
-        let tally = ready_tally();
-        // SAFETY: the caller's promises are passed on.
+        let (size, align) = (layout.size(), layout.align());
+        // SAFETY: the caller's promises are passed on, and no higher alignment is counted here.
         unsafe {
-            let Some(position) = tally.is_before_stop::<SHORT>(layout.size()) else {
-                return Self::allocate_at_stop::<ZEROED>(layout.size(), layout.align(), self);
-            };
-            tally.count_at(position, layout.size() as i64);
-            if ZEROED { self.0.alloc_zeroed(layout) } else { self.0.alloc(layout) }
+            // The system's allocator needs a frame for any other alignment, which every request would pay for.
+            if align <= size && ready_tally().try_count::<SHORT>(align, size, size) {
+                hint::assert_unchecked(align <= OPEN);
+                return allocate_in::<ZEROED>(&self.0, size, align);
+            }
+            Self::allocate_at_stop::<ZEROED>(size, align, self)
         }
     }
 
@@ -120,29 +116,37 @@ impl<A: GlobalAlloc> Heap<A> {
         align: usize,
         heap: &Self,
     ) -> *mut u8 {
+        // SAFETY: the caller's promises are passed on.
+        unsafe {
+            if is_only_at_stop() && (align..=ANNOUNCED).contains(&size) && align <= OPEN {
+                tell_of(allocate_in::<ZEROED>(&heap.0, size, align), size)
+            } else if is_counting() || !is_heap_counted() || reserve::is_open() {
+                Self::allocate_in_any_way::<ZEROED>(size, align, heap)
+            } else {
+                allocate_in::<ZEROED>(&heap.0, size, align)
+            }
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn allocate_in_any_way<const ZEROED: bool>(
+        size: usize,
+        align: usize,
+        heap: &Self,
+    ) -> *mut u8 {
         if !is_heap_counted() {
             IS_HEAP_COUNTED.store(true, Relaxed);
         }
         // SAFETY: the caller's promises are passed on.
-        let allocate_in = |heap: &dyn GlobalAlloc| unsafe {
-            let layout = Layout::from_size_align_unchecked(size, align);
-            if ZEROED { heap.alloc_zeroed(layout) } else { heap.alloc(layout) }
-        };
-        let allocate = || allocate_in(&heap.0);
-        let Some(tally) = counting_tally() else { return allocate_in(reserve::or(&heap.0)) };
-        let (_resume, observer) = (pause_counting(), observer());
-        if let Some(position) = tally.is_before_stop::<DETOUR>(size) {
-            tally.count_at(position, size as i64);
-            return allocate();
+        let allocate = |heap: &dyn GlobalAlloc| unsafe { allocate_in::<ZEROED>(heap, size, align) };
+        let Some(tally) = counting_tally() else { return allocate(reserve::or(&heap.0)) };
+        let _resume = pause_counting();
+        if tally.try_count::<DETOUR>(1, size, size) || tally.try_count::<SHORT>(1, size, size) {
+            return allocate(&heap.0);
+        } else if size > ANNOUNCED {
+            (observer().before_request)(size, size);
         }
-        (observer.before_request)(size, size);
-        let block = allocate();
-        if block.is_null() {
-            (observer.refusal)(size);
-        } else {
-            (observer.request)(tally, Block { address: block.addr(), size });
-        }
-        block
+        tell_of(allocate(&heap.0), size)
     }
 
     #[cold]
@@ -163,12 +167,13 @@ impl<A: GlobalAlloc> Heap<A> {
         };
         if let Some(tally) = tally {
             let (_resume, observer) = (pause_counting(), observer());
-            if !may_hold(block.addr()) && tally.count_resize::<DETOUR>(old, size) {
+            if tally.try_count_resize::<DETOUR>(block.addr(), old, size) {
                 return resize();
+            } else if size.saturating_sub(old) > ANNOUNCED {
+                (observer.before_request)(size, size - old);
             }
-            (observer.before_request)(size, size.saturating_sub(old));
             let block = Block { address: block.addr(), size: old };
-            (observer.resize)(tally, block, size, &mut || resize().addr());
+            (observer.resize)(block, size, &mut || resize().addr());
             if resize().is_null() {
                 (observer.refusal)(size);
             }
@@ -180,15 +185,56 @@ impl<A: GlobalAlloc> Heap<A> {
     #[cold]
     #[inline(never)]
     unsafe extern "C" fn dealloc_at_stop(block: *mut u8, size: usize, align: usize, heap: &Self) {
-        let (tally, _resume) = (counting_tally(), pause_counting());
-        if let Some(tally) = tally {
-            match tally.is_free_before_stop::<DETOUR>(size) {
-                Some(fall) if !may_hold(block.addr()) => tally.count_free_at(fall),
-                _ => (observer().free)(tally, Block { address: block.addr(), size }),
-            }
-        }
-        let heap = if tally.is_some() { &heap.0 } else { reserve::or(&heap.0) };
         // SAFETY: the caller's promises are passed on.
-        unsafe { heap.dealloc(block, Layout::from_size_align_unchecked(size, align)) }
+        unsafe {
+            if is_only_at_stop() {
+                (observer().free)(Block { address: block.addr(), size });
+            } else if is_counting() {
+                return Self::dealloc_in_any_way(block, size, align, heap);
+            } else if reserve::is_open() {
+                return;
+            }
+            heap.0.dealloc(block, Layout::from_size_align_unchecked(size, align));
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn dealloc_in_any_way(block: *mut u8, size: usize, align: usize, heap: &Self) {
+        let (tally, _resume) = (counting_tally(), pause_counting());
+        if tally.is_some_and(|tally| !tally.try_count_free::<DETOUR>(block.addr(), size)) {
+            (observer().free)(Block { address: block.addr(), size });
+        }
+        // SAFETY: the caller's promises are passed on.
+        unsafe { heap.0.dealloc(block, Layout::from_size_align_unchecked(size, align)) }
+    }
+}
+
+/// Whether the calling thread has left the short path for no other reason than that it is at a stop.
+#[inline(always)]
+fn is_only_at_stop() -> bool {
+    with_thread(Thread::is_ready) && !is_malloc_counted()
+}
+
+/// Tells the observer how a request has ended.
+#[inline(always)]
+fn tell_of(block: *mut u8, size: usize) -> *mut u8 {
+    match block.addr() {
+        0 => (observer().refusal)(size),
+        address => (observer().request)(Block { address, size }),
+    }
+    block
+}
+
+/// It needs the promises of [`GlobalAlloc::alloc`].
+#[inline(always)]
+unsafe fn allocate_in<const ZEROED: bool>(
+    heap: &(impl GlobalAlloc + ?Sized),
+    size: usize,
+    align: usize,
+) -> *mut u8 {
+    // SAFETY: the caller's promises are passed on.
+    unsafe {
+        let layout = Layout::from_size_align_unchecked(size, align);
+        if ZEROED { heap.alloc_zeroed(layout) } else { heap.alloc(layout) }
     }
 }

@@ -9,6 +9,8 @@
 extern crate std;
 
 #[cfg(feature = "std")]
+mod count;
+#[cfg(feature = "std")]
 mod exit;
 #[cfg(feature = "std")]
 pub mod filter;
@@ -25,6 +27,8 @@ mod observer;
 #[cfg(feature = "std")]
 pub mod reserve;
 #[cfg(feature = "std")]
+mod short;
+#[cfg(feature = "std")]
 mod tally;
 #[cfg(feature = "std")]
 mod thread;
@@ -33,10 +37,11 @@ mod uncounted;
 pub use uncounted::{Uncounted, uncounted};
 #[cfg(feature = "std")]
 pub use {
+    count::Count,
     exit::{at_thread_exit, is_known_thread},
     heap::{Heap, is_heap_counted},
-    local::{is_counting, pause_counting},
-    observer::{Block, Observer, set_observer},
-    tally::{BLOCK_EXTRA, Count, HeapChange, Tally, TallyReader},
+    local::{Local, is_counting, pause_counting},
+    observer::{ANNOUNCED, Block, Observer, set_observer},
+    tally::{BLOCK_EXTRA, HeapChange, SELDOM, Tally, TallyReader},
     thread::{all_tallies, current_tally, threads_and_level},
 };

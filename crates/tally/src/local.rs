@@ -5,14 +5,15 @@
 //! without end. There, the words are packed into the value of one key of the system's.
 
 use core::cell::Cell;
+use core::{fmt, ptr};
 
 use crate::tally::Tally;
 
 /// Whether a thread-local with a constant initialiser and no destructor is known to need no memory.
 /// A key is right on every other target too, and only slower.
-#[cfg(any(unix, windows))]
 const HAS_NATIVE_THREAD_LOCALS: bool = cfg!(all(
     any(
+        not(any(unix, windows)),
         target_os = "linux",
         target_os = "freebsd",
         target_os = "netbsd",
@@ -42,7 +43,13 @@ impl Thread {
 
     #[inline(always)]
     pub(crate) fn is_counting(&self) -> bool {
-        !core::ptr::eq(self.ready.get(), &PAUSED)
+        !ptr::eq(self.ready.get(), &PAUSED)
+    }
+
+    /// Whether the short path has the thread's own tally.
+    #[inline(always)]
+    pub(crate) fn is_ready(&self) -> bool {
+        self.ready.get() == self.tally.get().map_or(ptr::null(), ptr::from_ref)
     }
 
     #[inline(always)]
@@ -80,17 +87,78 @@ pub fn pause_counting() -> impl Drop {
     Resume(with_thread(|thread| thread.ready.replace(&raw const PAUSED)))
 }
 
+/// All that a thread keeps. It is one thread-local, because finding one costs as much as using it, and
+/// each scope uses all of this.
+pub struct Local {
+    thread: Thread,
+    /// How many locks the thread has or is taking.
+    pub(crate) locks: Cell<usize>,
+    profiler: Cell<(*const (), usize)>,
+}
+
+impl Local {
+    const fn new() -> Self {
+        let profiler = Cell::new((ptr::null(), usize::MAX));
+        Self { thread: Thread::new(), locks: Cell::new(0), profiler }
+    }
+
+    /// Runs `work` on the calling thread's. Where thread-locals are boxes, `Heap` may come here while it
+    /// frees the box of this very one, and then gets a blank one.
+    #[inline(always)]
+    pub fn with<R>(work: impl FnOnce(&Self) -> R) -> R {
+        std::thread_local!(static LOCAL: Local = const { Local::new() });
+        let blank;
+        // A pointer comes out of `try_with` so that `work` is always in line.
+        work(if let Ok(local) = LOCAL.try_with(ptr::from_ref) {
+            // SAFETY: a thread-local is not freed while its thread is in a function that has found it.
+            unsafe { &*local }
+        } else {
+            blank = Self::new();
+            &blank
+        })
+    }
+
+    /// A pointer and a number that mean nothing to this crate. They start as null and `usize::MAX`.
+    #[inline(always)]
+    pub fn profiler(&self) -> (*const (), usize) {
+        self.profiler.get()
+    }
+
+    /// # Safety
+    ///
+    /// Only the profiler may call this, since it trusts the pointer.
+    pub unsafe fn set_profiler(&self, words: (*const (), usize)) {
+        self.profiler.set(words);
+    }
+
+    /// The same as [`pause_counting`].
+    #[inline(always)]
+    pub(crate) fn pause_counting(&self) -> impl Drop {
+        let set = |ready| match HAS_NATIVE_THREAD_LOCALS {
+            true => self.thread.ready.replace(ready),
+            false => with_thread(|thread| thread.ready.replace(ready)),
+        };
+        scopeguard::guard(set(&raw const PAUSED), move |ready| _ = set(ready))
+    }
+}
+
+impl fmt::Debug for Local {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Local")
+    }
+}
+
 /// Runs `work`, which must not allocate, on the calling thread's words.
 #[inline(always)]
 pub(crate) fn with_thread<R>(work: impl FnOnce(&Thread) -> R) -> R {
-    std::thread_local!(static THREAD: Thread = const { Thread::new() });
     #[cfg(any(unix, windows))]
     if !HAS_NATIVE_THREAD_LOCALS {
         return keyed::with_thread(work);
     }
-    // A pointer comes out of `with` so that `work` is always in line.
-    // SAFETY: the thread-local has no destructor, so it lives as long as the calling thread.
-    work(unsafe { &*THREAD.with(core::ptr::from_ref) })
+    Local::with(
+        #[inline(always)]
+        |local| work(&local.thread),
+    )
 }
 
 #[cfg(any(unix, windows))]
@@ -199,8 +267,6 @@ mod keyed {
 
 #[cfg(all(test, any(unix, windows)))]
 mod tests {
-    use core::ptr;
-
     use super::*;
 
     #[test]

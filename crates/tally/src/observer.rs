@@ -4,7 +4,11 @@
 
 use once_cell::race::OnceRef;
 
-use crate::tally::Tally;
+use crate::local::with_thread;
+use crate::tally::{Tally, TallyReader};
+
+/// A request that adds more than this many bytes is announced before it is made.
+pub const ANNOUNCED: usize = 16 << 10;
 
 /// A block on the heap.
 #[derive(Clone, Copy, Debug)]
@@ -15,21 +19,21 @@ pub struct Block {
     pub size: usize,
 }
 
-/// The profiler's side. Each function is given the calling thread's tally, and runs uncounted. A panic
-/// in one ends the process.
+/// The profiler's side. Each function is called on a thread that has a tally, and must allocate only
+/// uncounted. A panic in one ends the process.
 #[derive(Debug)]
 pub struct Observer {
-    /// Hears that a request is about to be made: its size, and how many of those bytes are new.
+    /// Hears that a large request is about to be made: its size, and how many of those bytes are new.
     pub before_request: fn(usize, usize),
     /// Hears that the heap has refused a request of this size.
     pub refusal: fn(usize),
     /// Counts a new block, and sets the next stop.
-    pub request: fn(&'static Tally, Block),
+    pub request: fn(Block),
     /// Counts the change of a block to a new size. It calls the function to have that made, and is
     /// given the new address, or 0 for a refusal.
-    pub resize: fn(&'static Tally, Block, usize, &mut dyn FnMut() -> usize),
+    pub resize: fn(Block, usize, &mut dyn FnMut() -> usize),
     /// Counts a block that is about to be freed, and sets the next stop.
-    pub free: fn(&'static Tally, Block),
+    pub free: fn(Block),
     /// Hears that the thread is about to hand its tally on.
     pub thread_ends: fn(&'static Tally),
 }
@@ -38,22 +42,25 @@ pub struct Observer {
 static ONLY_COUNT: Observer = Observer {
     before_request: |_, _| (),
     refusal: |_| (),
-    request: |tally, block| {
-        tally.count_request(0, block.size);
-        tally.stop_seldom();
-    },
-    resize: |tally, block, size, resize| {
+    request: |block| only_count(|tally| tally.count_request(0, block.size)),
+    resize: |block, size, resize| {
         if resize() != 0 {
-            tally.count_request(block.size, size);
+            only_count(|tally| tally.count_request(block.size, size));
         }
-        tally.stop_seldom();
     },
-    free: |tally, block| {
-        tally.count_free(block.size);
-        tally.stop_seldom();
-    },
+    free: |block| only_count(|tally| tally.count_free(block.size)),
     thread_ends: |_| (),
 };
+
+fn only_count(count: impl FnOnce(&Tally)) {
+    let Some(tally) = with_thread(|thread| thread.tally.get()) else { return };
+    count(tally);
+    tally.stop_seldom();
+    // Without a restart, a thread that is far below its peak would stop at each free.
+    let mut reader = TallyReader::default();
+    reader.read(tally);
+    reader.restart(tally);
+}
 
 static OBSERVER: OnceRef<'static, Observer> = OnceRef::new();
 

@@ -47,7 +47,7 @@ pub unsafe fn open() {
 }
 
 #[inline]
-fn is_open() -> bool {
+pub(crate) fn is_open() -> bool {
     !END.load(SeqCst).is_null()
 }
 

@@ -3,15 +3,12 @@
 #![forbid(unsafe_code)]
 
 use core::any::Any;
-#[cfg(target_has_atomic = "64")]
-use core::sync::atomic::AtomicI64;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::boxed::Box;
 
 use once_cell::race::{OnceBox, OnceRef};
-#[cfg(not(target_has_atomic = "64"))]
-use portable_atomic::AtomicI64;
 
+use crate::count::Count;
 use crate::lock::InnerLock;
 
 /// Each block moves a tally's position this much further than its size. A block costs its allocator
@@ -22,8 +19,14 @@ pub const BLOCK_EXTRA: i64 = 16;
 /// counted only if it succeeds, so a huge one that is refused cannot spoil the level.
 const IDLE_STEP: i64 = 256 << 10;
 
-/// A tally has two sets of stops. `Heap`'s short path reads the first. Where `malloc` is counted, those
-/// stay shut, and the second are used instead.
+/// The stop for its frees. None may be further.
+pub const SELDOM: i64 = crate::filter::LISTED as i64 - 1;
+
+/// The highest alignment that a gate lets through, which is the usual one of `malloc`.
+pub(crate) const OPEN: usize = 16;
+
+/// A tally has two sets of gates and stops for frees. `Heap`'s short path reads the first. Where `malloc` is
+/// counted, those stay shut, and the second are used instead.
 pub(crate) const SHORT: usize = 0;
 pub(crate) const DETOUR: usize = 1;
 
@@ -35,54 +38,29 @@ pub fn is_malloc_counted() -> bool {
     cfg!(can_count_malloc) && IS_MALLOC_COUNTED.load(Relaxed)
 }
 
-/// A number that one thread writes at a time, and any thread may read. It is updated by a plain load
-/// and store, so it costs what a `Cell` does. Arithmetic wraps, because an allocator must never panic.
-#[derive(Debug, Default)]
-pub struct Count(AtomicI64);
-
-#[expect(missing_docs, reason = "they are those of a `Cell`")]
-impl Count {
-    pub const fn new(value: i64) -> Self {
-        Self(AtomicI64::new(value))
-    }
-
-    #[inline(always)]
-    pub fn get(&self) -> i64 {
-        self.0.load(Relaxed)
-    }
-
-    #[inline(always)]
-    pub fn set(&self, value: i64) {
-        self.0.store(value, Relaxed);
-    }
-
-    #[inline(always)]
-    pub fn add(&self, amount: i64) {
-        self.set(self.get().wrapping_add(amount));
-    }
-}
-
-/// The running counts of one thread. Only that thread adds to them, but any thread may set the stops.
+/// The running counts of one thread. Only that thread adds to them, but any thread may make it stop.
 ///
 /// A tally is never freed. When its thread exits, a later thread takes it over and counts on from
 /// there, so the tallies always add up to the whole process, and their number stays bounded.
 #[derive(Debug)]
 #[repr(C, align(128))]
 pub struct Tally {
-    /// The size of all blocks so far, each with [`BLOCK_EXTRA`]. It is the scale for sampling.
-    position: Count,
-    /// A request that would take the position past this leaves the short path.
-    stop: [Count; 2],
-    requests: Count,
+    /// The *position* is the size of all blocks so far, each with [`BLOCK_EXTRA`]. It is the scale for
+    /// sampling. It is kept as the position of the next stop, and the distance that is left to that.
+    stop: Count,
+    pub(crate) left: Count,
+    /// The highest alignment that the short path takes. Other threads set it to 0 to stop the next request.
+    pub(crate) gate: [Count; 2],
+    pub(crate) requests: Count,
     /// The most live bytes since the last restart. It is negative on a thread that frees what
     /// others allocate.
-    peak: Count,
+    pub(crate) peak: Count,
     /// How far the live bytes are below that peak. A free then has only this one number to change.
-    fall: Count,
+    pub(crate) fall: Count,
     /// A free that would take the fall past this leaves the short path.
-    fall_stop: [Count; 2],
+    pub(crate) fall_stop: [Count; 2],
     /// The part of the position that `realloc` only carried over from older blocks.
-    carried: Count,
+    pub(crate) carried: Count,
     pub(crate) is_owned: AtomicBool,
     /// The tally that was made before this one, and the next of those that no thread owns.
     pub(crate) older: OnceRef<'static, Tally>,
@@ -94,8 +72,9 @@ impl Tally {
     /// A tally whose first request or free stops.
     pub(crate) const fn new() -> Self {
         Self {
-            position: Count::new(0),
-            stop: [const { Count::new(0) }; 2],
+            stop: Count::new(0),
+            left: Count::new(0),
+            gate: [const { Count::new(0) }; 2],
             requests: Count::new(0),
             peak: Count::new(0),
             fall: Count::new(0),
@@ -108,17 +87,9 @@ impl Tally {
         }
     }
 
-    /// Whether a request of `size` bytes stays before the stop. Without a sign, the sum cannot wrap.
+    /// Counts a request that is on the scale already, and adds `bytes` to the live ones.
     #[inline(always)]
-    pub(crate) fn is_before_stop<const SET: usize>(&self, size: usize) -> Option<i64> {
-        let position = self.position.get().wrapping_add(size as i64).wrapping_add(BLOCK_EXTRA);
-        (position.cast_unsigned() <= self.stop[SET].get().cast_unsigned()).then_some(position)
-    }
-
-    /// Counts a request that takes the tally to `position`, and adds `bytes` to the live ones.
-    #[inline(always)]
-    pub(crate) fn count_at(&self, position: i64, bytes: i64) {
-        self.position.set(position);
+    pub(crate) fn count_live(&self, bytes: i64) {
         self.requests.add(1);
         let fall = self.fall.get().wrapping_sub(bytes);
         self.fall.set(fall);
@@ -129,13 +100,14 @@ impl Tally {
 
     #[cold]
     #[inline(always)]
-    fn raise_peak(&self, fall: i64) {
+    pub(crate) fn raise_peak(&self, fall: i64) {
         self.fall.set(0);
         self.peak.set(self.peak.get().wrapping_sub(fall));
     }
 
     /// Counts a request that changes a block from `old` bytes, or from none, to `size`. A block that
-    /// grows is on the scale again, whole. Only the tally's own thread may call this.
+    /// grows is on the scale again, whole. The next request then stops, unless a later stop is set. Only
+    /// the tally's own thread may call this.
     #[inline(always)]
     pub fn count_request(&self, old: usize, size: usize) {
         let (old, size) = (old as i64, size as i64);
@@ -143,31 +115,9 @@ impl Tally {
         if size > old && old > 0 {
             self.carried.add(old);
         }
-        self.count_at(self.position().wrapping_add(on_scale + BLOCK_EXTRA), size - old);
-    }
-
-    /// Counts a change from `old` bytes to `size` if that stays before the stops, and says whether it does.
-    #[inline(always)]
-    pub(crate) fn count_resize<const SET: usize>(&self, old: usize, size: usize) -> bool {
-        let Some(position) = self.is_before_stop::<SET>(size) else { return false };
-        if size > old {
-            self.carried.add(old as i64);
-            self.count_at(position, (size - old) as i64);
-            return true;
-        }
-        self.is_free_before_stop::<SET>(old - size).map(|_| self.count_request(old, size)).is_some()
-    }
-
-    /// The fall after a free of `size` bytes, if that stays before the stop.
-    #[inline(always)]
-    pub(crate) fn is_free_before_stop<const SET: usize>(&self, size: usize) -> Option<i64> {
-        Some(self.fall.get().wrapping_add(size as i64))
-            .filter(|&it| it <= self.fall_stop[SET].get())
-    }
-
-    #[inline(always)]
-    pub(crate) fn count_free_at(&self, fall: i64) {
-        self.fall.set(fall);
+        self.stop.set(self.position().wrapping_add(on_scale + BLOCK_EXTRA));
+        self.left.set(0);
+        self.count_live(size - old);
     }
 
     /// Counts a free. Only the tally's own thread may call this.
@@ -179,7 +129,8 @@ impl Tally {
     /// The position on the scale of stops.
     #[inline(always)]
     pub fn position(&self) -> i64 {
-        self.position.get()
+        // Another thread may see a request that has passed the stop, before that is taken back.
+        self.stop.get().wrapping_sub(self.left.get().max(0))
     }
 
     /// The bytes that this tally's threads have allocated, minus those that they have freed.
@@ -188,10 +139,21 @@ impl Tally {
         self.peak.get().wrapping_sub(self.fall.get())
     }
 
-    /// Stops the request that passes `position`.
+    /// How far the live bytes are below their peak since the last restart.
     #[inline(always)]
-    pub fn stop_at(&self, position: i64) {
-        self.stop[usize::from(is_malloc_counted())].set(position);
+    pub fn fall(&self) -> i64 {
+        self.fall.get()
+    }
+
+    /// Stops the request that passes `position`, which must not be behind, and
+    /// [the free](Self::stop_fall_at) that passes `fall`.
+    #[inline(always)]
+    pub fn stop_at(&self, position: i64, fall: i64) {
+        let set = usize::from(is_malloc_counted());
+        self.left.set(position.wrapping_sub(self.position()));
+        self.stop.set(position);
+        self.gate[set].set(OPEN as i64);
+        self.fall_stop[set].set(fall);
     }
 
     /// Stops the free that takes the live bytes more than `bytes` below their peak.
@@ -202,14 +164,13 @@ impl Tally {
 
     /// Stops the thread's next request and its next free.
     pub fn stop_at_once(&self) {
-        self.stop.iter().for_each(|stop| stop.set(0));
+        self.gate.iter().for_each(|gate| gate.set(0));
         self.fall_stop.iter().for_each(|stop| stop.set(-1));
     }
 
     /// Sets the stops for a thread that no profile records.
     pub fn stop_seldom(&self) {
-        self.stop_at(self.position().wrapping_add(IDLE_STEP));
-        self.stop_fall_at(i64::MAX);
+        self.stop_at(self.position().wrapping_add(IDLE_STEP), SELDOM);
     }
 
     /// What the profiler keeps for this thread, if it has attached a `T`.
@@ -246,10 +207,18 @@ pub struct TallyReader {
 }
 
 impl TallyReader {
-    /// Whether nothing has happened since the last reading.
+    /// Whether nothing has happened since the last reading, and the tally was restarted then.
     #[inline(always)]
     pub fn is_current(&self, tally: &Tally) -> bool {
-        tally.requests.get() == self.requests && tally.live() == self.live
+        tally.requests.get() == self.requests && tally.fall.get() == 0
+    }
+
+    /// How far the live bytes have risen at most since the last reading, and how far they have moved. The
+    /// tally must have been restarted then.
+    #[inline(always)]
+    pub fn glance(&self, tally: &Tally) -> (i64, i64) {
+        let most = tally.peak.get().wrapping_sub(self.live);
+        (most, most.wrapping_sub(tally.fall.get()))
     }
 
     /// What has happened since the last reading. Any thread may read, but a

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use regionscope_report::internal::{MAX_DEPTH, Mark};
 use regionscope_tally::lock::InnerLock;
 
+use super::part::Part;
 use super::rows::{RowId, Rows};
 use super::unit::Unit;
 use super::{Recording, STEP};
@@ -101,7 +102,8 @@ impl Drop for Call {
     fn drop(&mut self) {
         let state = *self.state.get_mut();
         if let Some(unit) = &self.unit {
-            unit.add_bytes((self.row, 0), (0, 0), state.flow.sums.allocated(), &mut 0);
+            let largest_call = state.flow.sums.allocated();
+            unit.add_parts(&[Part { row: self.row, largest_call, ..Part::default() }]);
         }
         let rows = &mut *self.recording.rows.lock();
         if !state.is_closed {

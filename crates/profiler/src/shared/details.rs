@@ -6,6 +6,7 @@ use std::mem;
 
 use regionscope_report::internal::{Growth, Marks, Recorder};
 
+use super::part::Part;
 use super::room::Room;
 use super::stacks::StackId;
 use crate::flow::Peaks;
@@ -49,8 +50,8 @@ pub(crate) struct Details {
     pub(crate) has_units_inside: bool,
     /// The largest stacks of the units that the row names, with their bytes.
     pub(crate) unit_stacks: Vec<(String, Vec<(StackId, u64)>)>,
-    /// While a unit is being added up, one more than this row's index among the unit's rows.
-    pub(super) place_in_unit: usize,
+    /// While a unit is being added up, what this row took for it.
+    pub(super) in_unit: Part,
 }
 
 impl Details {
@@ -80,15 +81,18 @@ impl Details {
         Some(())
     }
 
-    pub(super) fn names_unit(&self, unit: &str) -> bool {
+    pub(crate) fn names_unit(&self, unit: &str) -> bool {
         self.worst.iter().any(|(_, named)| named == unit)
             || self.growth.units().any(|it| it == unit)
     }
 
-    /// Keeps the `stacks` of a unit, and drops those of the units that the row no longer names.
+    /// Keeps the `stacks` of a unit, and now and then drops those of the units that the row no longer names.
     pub(super) fn keep_stacks(&mut self, unit: &str, stacks: Vec<(StackId, u64)>, room: &Room) {
         let mut all = mem::take(&mut self.unit_stacks);
-        all.retain(|(name, _)| self.names_unit(name));
+        if all.len() == all.capacity() {
+            all.retain(|(name, _)| self.names_unit(name));
+            _ = all.try_reserve(all.len());
+        }
         let bytes = |stacks: &[(StackId, u64)]| stacks.iter().map(|it| it.1).sum::<u64>();
         // A unit's name can come again, and its largest call is the one that the row shows.
         if let Some((_, earlier)) = all.iter_mut().find(|(name, _)| name == unit) {

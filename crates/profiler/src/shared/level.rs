@@ -121,6 +121,15 @@ impl Level {
         state.all
     }
 
+    /// Returns how far the level has risen during a frame that other threads followed. It is given the
+    /// level at the frame's start, and what [`highest`](Self::highest) was before that.
+    #[inline(always)]
+    pub(crate) fn stop_leading(&self, (at_start, highest_before): (i64, i64)) -> i64 {
+        let highest = self.highest.get();
+        self.highest.set(highest.max(highest_before));
+        highest - at_start
+    }
+
     /// Seeks the next peak from the present level.
     pub(crate) fn restart(&self) {
         let state = &mut *self.state.lock();

@@ -8,6 +8,7 @@ mod call;
 mod details;
 mod lead;
 mod level;
+mod part;
 mod replacements;
 mod resident;
 mod room;
@@ -27,6 +28,7 @@ use regionscope_tally::lock::InnerLock;
 pub(crate) use self::call::{Call, CallState};
 pub(crate) use self::details::{CallTotals, Details};
 pub(crate) use self::level::{DEVIATIONS, Level, LevelState, Movement, STEP};
+pub(crate) use self::part::Part;
 pub(crate) use self::replacements::LARGE;
 pub(crate) use self::resident::ResidentLog;
 pub(crate) use self::room::{Room, push_within};
@@ -42,8 +44,10 @@ pub(crate) static PROFILES: InnerLock<Vec<Arc<Recording>>> = InnerLock::new(Vec:
 /// Reading the clock panics in a browser, where the standard library has none.
 pub(crate) const HAS_CLOCK: bool = !cfg!(all(target_family = "wasm", target_os = "unknown"));
 
-/// Each profile has its own, which is never 0.
+/// Each profile has its own, which is never 0 or [`NO_PROFILE`].
 pub(crate) type ProfileId = u32;
+/// This differs from every id, and from the 0 that stands for none.
+pub(crate) const NO_PROFILE: ProfileId = ProfileId::MAX;
 
 /// Stands for all the regions of one name.
 pub(crate) type RegionId = u16;
@@ -61,14 +65,14 @@ pub(crate) type ThreadNameId = u16;
 #[repr(C)]
 pub(crate) struct Holder {
     pub(crate) row: RowId,
+    pub(crate) thread: ThreadNameId,
+    /// The name of the region that they are in, if they are in one.
+    pub(crate) region: RegionId,
     /// 0 if no profile recorded the request.
     pub(crate) profile: ProfileId,
     /// The row and the stack mean nothing once the profile has started afresh, and has a later epoch.
     pub(crate) epoch: u32,
     pub(crate) stack: StackId,
-    pub(crate) thread: ThreadNameId,
-    /// The name of the region that they are in, if they are in one.
-    pub(crate) region: RegionId,
 }
 
 /// The shared state of one enabled profile.
@@ -111,7 +115,7 @@ impl Recording {
         static LAST_ID: AtomicU32 = AtomicU32::new(0);
         // This allocates, after which it is known whether `Heap` is installed.
         let rows = Rows::new(options.max_rows);
-        let id = LAST_ID.fetch_add(1, Relaxed) % u32::MAX + 1;
+        let id = LAST_ID.fetch_add(1, Relaxed) % (NO_PROFILE - 1) + 1;
         // A forked child has its parent's random state. Tools that read JSON keep 53 bits of a number.
         let pid = if cfg!(target_family = "wasm") { 0 } else { std::process::id() };
         let run_id = RandomState::new().hash_one((id, pid)) >> 11;

@@ -68,7 +68,7 @@ impl Room {
     }
 
     /// The array is never on the stack.
-    pub(crate) fn array<T, const N: usize>(&self, item: fn() -> T) -> Option<Box<[T; N]>> {
+    pub(crate) fn array<T, const N: usize>(&self, item: impl Fn() -> T) -> Option<Box<[T; N]>> {
         let mut list = Vec::new();
         self.note(list.try_reserve_exact(N))?;
         list.resize_with(N, item);

@@ -4,9 +4,11 @@
 //! It is a hash table with a list in each place. The starts of the lists are the tally's
 //! [filter](regionscope_tally::filter), so a free that finds an empty list never comes here.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::cell::Cell;
+use std::mem;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use regionscope_tally::filter::{HEADS, PLACES, place};
+use regionscope_tally::filter::{HEADS, LISTED, PLACES, place};
 use regionscope_tally::lock::InnerLock;
 
 use super::room::Room;
@@ -45,17 +47,24 @@ impl Weight {
     }
 }
 
-/// Nodes are numbered from 1 within their shard, and 0 ends a list.
-#[derive(Clone, Copy)]
+/// A node's number is its index in its shard with the bit [`LISTED`], and 0 ends a list.
+#[derive(Default)]
 struct Node {
     /// 0 in a node that is not in use.
-    address: usize,
-    next: u32,
+    address: Cell<usize>,
+    /// It is atomic only so that it has the type of the start of a list.
+    next: AtomicU32,
     sample: Sample,
 }
 
+/// The end of a list gives an index that no node has.
+#[inline(always)]
+fn index(number: u32) -> usize {
+    (number ^ LISTED) as usize
+}
+
 /// The nodes of a run of neighbouring places.
-struct Shard {
+pub(crate) struct Shard {
     nodes: Vec<Node>,
     /// The first of the nodes that are not in use.
     free: u32,
@@ -68,50 +77,61 @@ const SHARDS: usize = 64;
 static TABLE: [Locked; SHARDS] =
     [const { Locked(InnerLock::new(Shard { nodes: Vec::new(), free: 0 })) }; SHARDS];
 
+/// The part of the table that has the block at `address`.
 #[inline(always)]
-fn shard(place: usize) -> &'static InnerLock<Shard> {
-    &TABLE[place / (PLACES / SHARDS)].0
+pub(crate) fn shard(address: usize) -> &'static InnerLock<Shard> {
+    &TABLE[place(address) / (PLACES / SHARDS)].0
 }
 
 /// Keeps a sample of the block at `address`, unless there is no room.
-#[inline(always)]
 pub(crate) fn insert(address: usize, sample: Sample, room: &Room) -> Option<()> {
-    let place = place(address);
-    let Shard { nodes, free } = &mut *shard(place).lock();
-    let node = Node { address, next: HEADS[place].load(Relaxed), sample };
-    let number = if let Some(unused) = nodes.get_mut((*free as usize).wrapping_sub(1)) {
-        std::mem::replace(free, std::mem::replace(unused, node).next)
-    } else {
-        room.push(nodes, node)?;
-        nodes.len() as u32
-    };
-    HEADS[place].store(number, Relaxed);
-    Some(())
+    let shard = &mut *shard(address).lock();
+    if !shard.has_room() {
+        room.push(&mut shard.nodes, Node::default())?;
+        shard.free = (shard.nodes.len() as u32 - 1) | LISTED;
+    }
+    shard.add(address).map(|place| *place = sample)
 }
 
 /// Takes out the sample of the block at `address`, if it has one.
-#[inline(always)]
 pub(crate) fn take(address: usize) -> Option<Sample> {
-    shard(place(address)).lock().take(address, |_| true)
+    shard(address).lock().take(address, |_| true).copied()
 }
 
 impl Shard {
     #[inline(always)]
-    fn take(&mut self, address: usize, is_meant: impl Fn(&Sample) -> bool) -> Option<Sample> {
-        let head = &HEADS[place(address)];
-        let (mut before, mut number) = (0, head.load(Relaxed));
+    pub(crate) fn has_room(&self) -> bool {
+        index(self.free) < self.nodes.len()
+    }
+
+    /// Lists the block at `address`, if it has room. The sample must then be filled in.
+    #[inline(always)]
+    pub(crate) fn add(&mut self, address: usize) -> Option<&mut Sample> {
+        let (head, node) = (&HEADS[place(address)], self.nodes.get_mut(index(self.free))?);
+        let next_free = mem::replace(node.next.get_mut(), head.load(Relaxed));
+        head.store(mem::replace(&mut self.free, next_free), Relaxed);
+        node.address.set(address);
+        Some(&mut node.sample)
+    }
+
+    /// Takes out the sample of the block at `address`, if it has one that `is_meant`.
+    #[inline(always)]
+    pub(crate) fn take(
+        &mut self,
+        address: usize,
+        is_meant: impl Fn(&Sample) -> bool,
+    ) -> Option<&Sample> {
+        let mut link = &HEADS[place(address)];
         loop {
-            let node = self.nodes.get_mut((number as usize).wrapping_sub(1))?;
-            let (next, sample) = (node.next, node.sample);
-            if node.address == address && is_meant(&sample) {
-                (node.address, node.next, self.free) = (0, self.free, number);
-                match self.nodes.get_mut((before as usize).wrapping_sub(1)) {
-                    Some(before) => before.next = next,
-                    None => head.store(next, Relaxed),
-                }
-                return Some(sample);
+            let number = link.load(Relaxed);
+            let node = self.nodes.get(index(number))?;
+            if node.address.get() == address && is_meant(&node.sample) {
+                link.store(node.next.load(Relaxed), Relaxed);
+                node.next.store(mem::replace(&mut self.free, number), Relaxed);
+                node.address.set(0);
+                return Some(&node.sample);
             }
-            (before, number) = (number, next);
+            link = &node.next;
         }
     }
 }
@@ -121,13 +141,13 @@ pub(crate) fn remove_all_of(profile: ProfileId) {
     let is_meant = |sample: &Sample| sample.holder.profile == profile;
     for Locked(shard) in &TABLE {
         let shard = &mut *shard.lock();
-        for index in 0..shard.nodes.len() {
-            let Node { address, sample, .. } = shard.nodes[index];
+        for at in 0..shard.nodes.len() {
+            let (address, sample) = (shard.nodes[at].address.get(), shard.nodes[at].sample);
             if address != 0 && is_meant(&sample) {
                 shard.take(address, is_meant);
             }
         }
-        if shard.nodes.iter().all(|node| node.address == 0) {
+        if shard.nodes.iter().all(|node| node.address.get() == 0) {
             *shard = Shard { nodes: Vec::new(), free: 0 };
         }
     }

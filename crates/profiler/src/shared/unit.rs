@@ -11,11 +11,13 @@ use std::sync::{Arc, Weak};
 use regionscope_tally::Block;
 use regionscope_tally::lock::InnerLock;
 
-use super::Recording;
+use super::details::Details;
+use super::part::{Part, join};
 use super::replacements::{Replacements, unseen_replacing};
 use super::rows::{NodeKind, OUTSIDE, RowId, Rows};
 use super::stacks::StackId;
-use crate::flow::{raise, unsigned};
+use super::{Recording, Room};
+use crate::flow::unsigned;
 
 /// How many of a unit's largest stacks a row keeps.
 const KEPT_STACKS: usize = 4;
@@ -45,21 +47,6 @@ pub(crate) struct UnitState {
     parts: Vec<Part>,
     /// Sampled bytes, by stack and by the row of that stack.
     pub(crate) stacks: Vec<((StackId, RowId), u64)>,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Part {
-    row: RowId,
-    /// The bytes count for the rows around this one that are deeper than this. The others are another
-    /// thread's, and only a context carries a unit to those.
-    floor: u16,
-    bytes: i64,
-    retained: i64,
-    /// What went to replacing older blocks. It is known when the unit ends.
-    replacing: i64,
-    /// What units inside this one took.
-    inner: i64,
-    largest_call: i64,
 }
 
 impl Unit {
@@ -95,51 +82,24 @@ impl Unit {
     /// Closes the unit. If nothing else refers to it, it ends now, and is returned for reuse.
     #[inline]
     pub(crate) fn close(mut self: Arc<Self>) -> Option<Arc<Self>> {
-        self.state.lock().is_closed = true;
-        Arc::get_mut(&mut self)?.end();
+        let Some(unit) = Arc::get_mut(&mut self) else {
+            self.state.lock().is_closed = true;
+            return None;
+        };
+        unit.end();
         Some(self)
     }
 
-    /// `hint` is where the calling thread last found the row's part.
-    #[inline(always)]
-    fn change_part(&self, row: RowId, hint: &mut u32, change: impl FnOnce(&mut Part)) {
+    /// Adds what some rows took by themselves.
+    pub(crate) fn add_parts(&self, more: &[Part]) {
         let parts = &mut self.state.lock().parts;
-        if parts.get(*hint as usize).is_none_or(|part| part.row != row) {
-            if parts.len() == parts.capacity() {
-                join(parts);
+        if parts.capacity() - parts.len() < more.len() {
+            join(parts);
+            if self.recording.room.note(parts.try_reserve(parts.len() + more.len())).is_none() {
+                return;
             }
-            *hint = parts.len() as u32;
-            self.recording.room.push(parts, Part { row, ..Part::default() });
         }
-        if let Some(part) = parts.get_mut(*hint as usize) {
-            change(part);
-        }
-    }
-
-    /// Adds the bytes that `row` allocated and retained by itself, on a thread whose own rows are those
-    /// deeper than `floor`. If a `call` of the row has ended, it had that many bytes in all.
-    #[inline(always)]
-    pub(crate) fn add_bytes(
-        &self,
-        (row, floor): (RowId, u16),
-        (bytes, retained): (i64, i64),
-        call: i64,
-        hint: &mut u32,
-    ) {
-        if bytes | call != 0 {
-            self.change_part(
-                row,
-                hint,
-                #[inline(always)]
-                |part| {
-                    if bytes != 0 {
-                        (part.floor, part.bytes, part.retained) =
-                            (floor, part.bytes + bytes, part.retained + retained);
-                    }
-                    raise(&mut part.largest_call, call);
-                },
-            );
-        }
+        parts.extend_from_slice(more);
     }
 
     /// Notes that `row` has just been charged `cost` for putting a block at a new address in the place
@@ -164,94 +124,122 @@ impl Unit {
     }
 
     fn end(&mut self) {
-        let (mut state, outer) = (mem::take(self.state.get_mut()), mem::take(&mut self.outer));
+        let state = self.state.get_mut();
+        state.is_closed = true;
+        let outer =
+            mem::take(&mut self.outer).upgrade().filter(|outer| !outer.state.lock().is_closed);
         if !state.parts.is_empty() {
-            let own_parts = self.record(&mut state, &mut self.recording.rows.lock());
-            if let Some(outer) = outer.upgrade().filter(|outer| !outer.state.lock().is_closed) {
-                for Part { row, bytes, inner, .. } in &state.parts[own_parts..] {
-                    outer.change_part(*row, &mut 0, |part| part.inner += bytes + inner);
-                }
-            }
+            let Recording { rows, room, .. } = &*self.recording;
+            state.record((&self.name, self.depth), outer.as_deref(), &mut rows.lock(), room);
         }
         state.clear();
-        *self.state.get_mut() = state;
     }
 
-    /// Adds the unit, as `state` has it, to its rows. It appends one part for each of those, nested
-    /// rows included, and returns where they start.
-    pub(crate) fn record(&self, state: &mut UnitState, rows: &mut Rows) -> usize {
-        let (room, &UnitState { size, is_closed, before, .. }) = (&self.recording.room, &*state);
-        let UnitState { replacements, parts, stacks, .. } = state;
-        for (row, bytes) in replacements.drain() {
-            if let Some(part) = parts.iter_mut().find(|part| part.row == row && part.bytes > 0) {
-                part.replacing += bytes;
-            }
-        }
-        let own_parts = parts.len();
-        for index in 0..own_parts {
-            let (part, mut row) = (parts[index], parts[index].row);
-            while row != OUTSIDE {
-                let (node, is_own) = (&mut rows[row], row == part.row);
-                let place = &mut node.details.place_in_unit;
-                if !is_own && (node.depth <= part.floor || part.bytes == 0) {
-                    break;
-                }
-                if *place == 0 && room.push(parts, Part { row, ..Part::default() }).is_some() {
-                    *place = parts.len();
-                }
-                if let Some(sum) = parts.get_mut(place.wrapping_sub(1)) {
-                    sum.bytes += part.bytes;
-                    sum.retained += part.retained;
-                    sum.replacing += part.replacing;
-                    if is_own {
-                        sum.inner += part.inner;
-                        raise(&mut sum.largest_call, part.largest_call);
-                    }
-                }
-                row = if node.kind == NodeKind::Meanwhile { OUTSIDE } else { node.parent };
-            }
-        }
-        join_stacks(stacks);
-        stacks.sort_unstable_by_key(|&(key, bytes)| (Reverse(bytes), key));
-        for &Part { row, bytes, retained, replacing, inner, largest_call, .. } in
-            &parts[own_parts..]
-        {
-            let is_inside = rows[row].depth <= self.depth;
-            let details = &mut rows[row].details;
-            details.place_in_unit = 0;
-            // Where units inside this one took most of the bytes, those stand for the row.
-            if bytes <= inner {
-                continue;
-            }
-            details.in_units += bytes;
-            details.has_units_inside |= is_inside;
-            let of_call = if largest_call > 0 && !is_inside { largest_call } else { bytes };
-            details.offer_unit(&self.name, unsigned(of_call), room);
-            if is_closed {
-                let has_room = |more| room.probe(more).is_some();
-                let before = if details.growth.is_empty() { 0 } else { before };
-                let shared = bytes.min(replacing + unseen_replacing(before, bytes, retained));
-                details.growth.record_if_room(
-                    &self.name,
-                    size,
-                    [bytes, shared].map(unsigned),
-                    has_room,
-                );
-            }
-            if !stacks.is_empty() && details.names_unit(&self.name) {
-                let mut kept = Vec::new();
-                let inside = stacks.iter().filter(|it| rows.lineage(it.0.1).any(|it| it == row));
-                inside.take(KEPT_STACKS).for_each(|it| _ = room.push(&mut kept, (it.0.0, it.1)));
-                rows[row].details.keep_stacks(&self.name, kept, room);
-            }
-        }
-        own_parts
+    /// Adds the unit to its rows as it is now, with `more` parts that it has not been given yet.
+    pub(crate) fn record_so_far(&self, more: &[Part], rows: &mut Rows) {
+        let mut state = self.state.lock().clone();
+        state.parts.extend(more);
+        state.record((&self.name, self.depth), None, rows, &self.recording.room);
     }
+}
+
+impl UnitState {
+    /// Adds a unit of this name and depth to its rows, and tells the `outer` unit what each of them took.
+    fn record(
+        &mut self,
+        (name, depth): (&str, u16),
+        outer: Option<&Unit>,
+        rows: &mut Rows,
+        room: &Room,
+    ) {
+        for (row, replacing) in self.replacements.drain() {
+            if let Some(part) = self.parts.iter_mut().find(|it| it.row == row && it.bytes > 0) {
+                part.replacing += replacing;
+            }
+        }
+        if !self.stacks.is_empty() {
+            join_stacks(&mut self.stacks);
+            self.stacks.sort_unstable_by_key(|&(key, bytes)| (Reverse(bytes), key));
+        }
+        let mut next = add_up(&self.parts, rows);
+        while next != END {
+            let (row, node) = (next, &mut rows[next]);
+            let (is_inside, details) = (node.depth <= depth, &mut node.details);
+            let sum = mem::take(&mut details.in_unit);
+            next = sum.row;
+            if let Some(outer) = outer {
+                outer.add_parts(&[Part { row, inner: sum.bytes + sum.inner, ..Part::default() }]);
+            }
+            // Where units inside this one took most of the bytes, those stand for the row.
+            if sum.bytes > sum.inner {
+                self.record_row(name, &sum, is_inside, details, room);
+                if !self.stacks.is_empty() {
+                    self.record_stacks(name, row, rows, room);
+                }
+            }
+        }
+    }
+
+    /// The unit `is_inside` a call of the row, or else has whole calls of it.
+    #[inline(always)]
+    fn record_row(&self, name: &str, sum: &Part, is_inside: bool, row: &mut Details, room: &Room) {
+        let Part { bytes, retained, replacing, largest_call, .. } = *sum;
+        row.in_units += bytes;
+        row.has_units_inside |= is_inside;
+        let of_call = if largest_call > 0 && !is_inside { largest_call } else { bytes };
+        row.offer_unit(name, of_call.cast_unsigned(), room);
+        if self.is_closed && !row.growth.add_ordinary(name, self.size, bytes.cast_unsigned()) {
+            let before = if row.growth.is_empty() { 0 } else { self.before };
+            let shared = bytes.min(replacing + unseen_replacing(before, bytes, retained));
+            let has_room = |more| room.probe(more).is_some();
+            row.growth.record_if_room(name, self.size, [bytes, shared].map(unsigned), has_room);
+        }
+    }
+
+    #[cold]
+    fn record_stacks(&self, name: &str, row: RowId, rows: &mut Rows, room: &Room) {
+        if rows[row].details.names_unit(name) {
+            let mut kept = Vec::new();
+            let inside = self.stacks.iter().filter(|it| rows.lineage(it.0.1).any(|it| it == row));
+            inside.take(KEPT_STACKS).for_each(|it| _ = room.push(&mut kept, (it.0.0, it.1)));
+            rows[row].details.keep_stacks(name, kept, room);
+        }
+    }
+}
+
+/// Ends a list of rows.
+const END: RowId = RowId::MAX;
+
+/// Leaves in each row's details the sum of its parts and of those nested in it. The `row` of each sum is
+/// the next one that has a sum, and the first is returned.
+#[inline(never)]
+fn add_up(parts: &[Part], rows: &mut Rows) -> RowId {
+    let mut first = END;
+    let mut sum_of = |row: RowId, sum: &mut Part| {
+        if sum.row == OUTSIDE {
+            sum.row = mem::replace(&mut first, row);
+        }
+    };
+    for part in parts.iter().filter(|part| part.row != OUTSIDE) {
+        let mut node = &mut rows[part.row];
+        sum_of(part.row, &mut node.details.in_unit);
+        node.details.in_unit.add(part);
+        // A node is one deeper than its parent, except that one for other threads' work is not.
+        while u32::from(node.depth) > part.floor + 1
+            && node.kind != NodeKind::Meanwhile
+            && part.bytes != 0
+        {
+            let row = node.parent;
+            node = &mut rows[row];
+            sum_of(row, &mut node.details.in_unit);
+            node.details.in_unit.add_nested(part);
+        }
+    }
+    first
 }
 
 impl Drop for Unit {
     fn drop(&mut self) {
-        self.state.get_mut().is_closed = true;
         self.end();
     }
 }
@@ -266,21 +254,6 @@ impl UnitState {
     pub(crate) fn rows(&self) -> impl Iterator<Item = RowId> {
         self.parts.iter().map(|part| part.row)
     }
-}
-
-/// Leaves one part for each row, and room for as many again.
-#[cold]
-fn join(parts: &mut Vec<Part>) {
-    parts.sort_unstable_by_key(|part| (part.row, Reverse(part.bytes)));
-    parts.dedup_by(|next, kept| {
-        if next.row == kept.row {
-            (kept.bytes, kept.inner) = (kept.bytes + next.bytes, kept.inner + next.inner);
-            kept.retained += next.retained;
-            raise(&mut kept.largest_call, next.largest_call);
-        }
-        next.row == kept.row
-    });
-    _ = parts.try_reserve(parts.len());
 }
 
 fn join_stacks(stacks: &mut Vec<((StackId, RowId), u64)>) {

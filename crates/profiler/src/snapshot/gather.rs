@@ -148,7 +148,11 @@ pub(super) fn gather(recording: &Arc<Recording>, stopped: &Stopped, with_stacks:
     }
     all.add_shared_calls(&calls, &mut shared);
     for unit in units_of(recording, stopped) {
-        unit.record(&mut unit.state.lock().clone(), &mut all.tree);
+        let is_current = |it: &&Part<'_>| {
+            it.state.stack.unit(recording.id).is_some_and(|own| Arc::ptr_eq(own, &unit))
+        };
+        let more = parts.iter().filter(is_current).flat_map(|it| &it.record.in_unit);
+        unit.record_so_far(&Vec::from_iter(more.copied()), &mut all.tree);
     }
     all
 }

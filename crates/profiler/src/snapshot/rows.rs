@@ -198,7 +198,10 @@ impl Draft {
         for id in all.tree.in_order() {
             let row = self.index(id);
             let has_units = !self.rows[row].figures.worst_units.is_empty();
-            for (unit, stacks) in all.tree[id].details.unit_stacks.iter().filter(|_| has_units) {
+            let details = &all.tree[id].details;
+            let named =
+                details.unit_stacks.iter().filter(|it| has_units && details.names_unit(&it.0));
+            for (unit, stacks) in named {
                 sites.extend(stacks.iter().map(|&(stack, bytes)| {
                     let figures =
                         SiteFigures { allocated: Blocks { bytes, count: 0 }, ..Default::default() };

@@ -96,7 +96,7 @@ impl ThreadState {
             record.end_span(ticket, self.stack.unit(profile));
         }
         if let Some(lead) = lead {
-            let rise = record.stop_leading(lead);
+            let rise = record.recording.level.stop_leading(lead);
             raise(&mut record.entry(row).rise, rise);
             if is_phase {
                 record.entry(row).is_phase = true;
@@ -143,6 +143,7 @@ impl ThreadState {
         self.must_look = false;
         self.settle();
         self.reader.restart(self.tally);
+        self.records.current.iter_mut().for_each(|record| record.keep_name_current());
         self.lead_or_follow();
     }
 }
@@ -180,7 +181,7 @@ impl Record {
     /// If the frame is the ground, this ends the stretch that the thread has spent in no pass.
     #[inline(always)]
     pub(super) fn end_stretch(&mut self, frame: &mut Frame) {
-        if frame.kind == FrameKind::Ground && frame.flow.is_some() {
+        if frame.has_stretch() {
             self.count_stretch(frame);
         }
     }
@@ -218,13 +219,5 @@ impl Record {
         let highest_before = highest.get();
         highest.set(now);
         (now, highest_before)
-    }
-
-    /// Returns how far the level has risen meanwhile.
-    #[inline(always)]
-    pub(super) fn stop_leading(&self, (at_start, highest_before): (i64, i64)) -> i64 {
-        let highest = self.recording.level.highest.get();
-        self.recording.level.highest.set(highest.max(highest_before));
-        highest - at_start
     }
 }

@@ -1,7 +1,6 @@
 //! What a thread does for a run that may die. It tells the process's profile when the level passes a
 //! mark and when the heap refuses a request, and it keeps a stack overflow out of the recorder.
 
-use std::cell::Cell;
 use std::hint::black_box;
 use std::mem::MaybeUninit;
 use std::sync::atomic::AtomicI64;
@@ -9,9 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use once_cell::race::OnceRef;
 use regionscope_tally::lock::holds_a_lock;
-use regionscope_tally::uncounted;
-
-use crate::shared::STEP;
+use regionscope_tally::{ANNOUNCED, uncounted};
 
 /// Each function runs uncounted on the allocating thread, which holds none of our locks.
 pub(crate) struct Alarm {
@@ -51,7 +48,7 @@ pub(super) fn is_due(level: i64) -> bool {
 /// Checks the limit before a large request of this `size` is made, which adds `new` bytes.
 #[inline]
 pub(super) fn before_request(size: usize, new: usize) {
-    if new > STEP as usize && LIMIT.load(Relaxed) != NEVER {
+    if new > ANNOUNCED && LIMIT.load(Relaxed) != NEVER {
         let level = super::with(|state| {
             state.settle();
             Some(state.records.get(state.process)?.level())
@@ -87,24 +84,21 @@ const PROBE_AHEAD: usize = 2 << 10;
 /// Makes a stack that is nearly full overflow now, before the thread takes its lock. A report could not
 /// read the figures of a thread that died in the middle of changing them.
 ///
-/// `probed` is the lowest address on the stack from which the recorder is known to have room.
-#[inline(always)]
-pub(super) fn probe_stack(probed: &Cell<usize>) {
-    #[cold]
-    #[inline(never)]
-    fn probe() {
-        raise(|alarm| _ = (alarm.reports_overflow)().then(touch));
-    }
+/// Returns the lowest address on the stack from which the recorder has room.
+pub(super) fn probe_stack() -> usize {
     /// The compiler touches each page of a frame that is this large.
     #[inline(never)]
     fn touch() {
         let mut frame = MaybeUninit::<[u8; RECORDER_STACK + PROBE_AHEAD]>::uninit();
         black_box(&mut frame);
     }
+    raise(|alarm| _ = (alarm.reports_overflow)().then(touch));
+    stack_address().saturating_sub(PROBE_AHEAD)
+}
+
+/// An address in the caller's frame.
+#[inline(always)]
+pub(super) fn stack_address() -> usize {
     let marker = MaybeUninit::<u8>::uninit();
-    let here = marker.as_ptr().addr();
-    if here < probed.get() {
-        probe();
-        probed.set(here.saturating_sub(PROBE_AHEAD));
-    }
+    marker.as_ptr().addr()
 }

@@ -5,7 +5,7 @@
 
 use crate::shared::{Recording, Room, RowId};
 
-const PLACES: usize = 1024;
+const PLACES: usize = 4096;
 
 #[derive(Clone, Copy, Default)]
 struct Size {
@@ -23,31 +23,31 @@ pub(crate) struct Batch {
 
 impl Batch {
     pub(super) fn new(room: &Room) -> Option<Self> {
-        Some(Self { places: room.array(Size::default)?, room: PLACES / 2 })
+        Some(Self { places: room.array(Size::default)?, room: PLACES / 4 * 3 })
     }
 
+    /// Says whether the batch is full now. It must then be flushed before the next call.
     #[inline(always)]
-    pub(super) fn add(&mut self, row: RowId, bytes: u64, recording: &Recording) {
+    pub(super) fn add(&mut self, row: RowId, bytes: u64) -> bool {
         let key = (bytes as u32).wrapping_add(row << 20);
         let mut index = (key.wrapping_mul(0x9e37_79b9) >> (32 - PLACES.ilog2())) as usize;
         loop {
             let size = &mut self.places[index % PLACES];
-            if size.calls == 0 {
-                (*size, self.room) = (Size { bytes, row, calls: 1 }, self.room - 1);
-                if self.room == 0 {
-                    self.flush(recording);
-                }
-                return;
-            } else if size.bytes == bytes && size.row == row && size.calls < u32::MAX {
+            if size.bytes == bytes && size.row == row && size.calls < u32::MAX {
                 size.calls += 1;
-                return;
+                return false;
+            } else if size.calls == 0 {
+                (*size, self.room) = (Size { bytes, row, calls: 1 }, self.room - 1);
+                return self.room == 0;
             }
             index += 1;
         }
     }
 
-    #[cold]
-    fn flush(&mut self, recording: &Recording) {
+    pub(super) fn flush_if_full(&mut self, recording: &Recording) {
+        if self.room > 0 {
+            return;
+        }
         let mut rows = recording.rows.lock();
         for (row, bytes, calls) in self.iter() {
             rows[row].details.add_calls(bytes, calls, &recording.room);
@@ -62,6 +62,6 @@ impl Batch {
 
     pub(super) fn clear(&mut self) {
         self.places.fill(Size::default());
-        self.room = PLACES / 2;
+        self.room = PLACES / 4 * 3;
     }
 }

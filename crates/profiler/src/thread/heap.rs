@@ -1,14 +1,14 @@
 //! What a thread does when `Heap` has left the short path.
 
-use regionscope_tally::{BLOCK_EXTRA, Block, Observer, Tally, filter};
+use regionscope_tally::{BLOCK_EXTRA, Block, Observer, SELDOM, current_tally, filter};
 
 use super::record::Record;
 use super::sites::add_blocks;
 use super::stack::{FrameKind, Stack};
 use super::state::ThreadState;
-use super::{alarm, thread_ends, with_paused};
+use super::{alarm, thread_ends, with, with_either};
 use crate::shared::samples::{self, Sample, Weight};
-use crate::shared::{NO_STACK, STEP};
+use crate::shared::{Holder, LARGE, NO_STACK, STEP};
 
 pub(super) static OBSERVER: Observer = Observer {
     before_request: alarm::before_request,
@@ -20,20 +20,25 @@ pub(super) static OBSERVER: Observer = Observer {
 };
 
 /// A thread that cannot take its lock only counts, and is charged later.
-fn request(tally: &'static Tally, block: Block) {
-    let count = |state: &mut ThreadState| {
+fn request(block: Block) {
+    let any = move |state: &mut ThreadState| {
         state.count_request(0, block);
         state.note_block(block, true);
     };
-    if with_paused(count).is_none() {
-        tally.count_request(0, block.size);
+    let is_counted = with_either(
+        #[inline(always)]
+        |state| state.count_usual_request(block),
+        any,
+    );
+    if is_counted.is_none() {
+        current_tally().inspect(|tally| tally.count_request(0, block.size));
     }
 }
 
 /// The sample leaves the table first, since another thread may get the address as soon as the block moves.
-fn resize(tally: &'static Tally, old: Block, size: usize, resize: &mut dyn FnMut() -> usize) {
+fn resize(old: Block, size: usize, resize: &mut dyn FnMut() -> usize) {
     let take = |_: &mut ThreadState| samples::take(old.address);
-    let sample = filter::may_hold(old.address).then(|| with_paused(take)).flatten().flatten();
+    let sample = filter::may_hold(old.address).then(|| with(take)).flatten().flatten();
     let address = resize();
     let count = |state: &mut ThreadState| match address {
         0 => sample.into_iter().for_each(|sample| state.keep_sample(old.address, sample)),
@@ -42,44 +47,86 @@ fn resize(tally: &'static Tally, old: Block, size: usize, resize: &mut dyn FnMut
             state.note_resize(old, Block { address, size }, size.saturating_sub(old.size));
         }
     };
-    if with_paused(count).is_none() && address != 0 {
-        tally.count_request(old.size, size);
+    if with(count).is_none() && address != 0 {
+        current_tally().inspect(|tally| tally.count_request(old.size, size));
     }
 }
 
-fn free(tally: &'static Tally, block: Block) {
-    if with_paused(|state| state.count_free(block)).is_none() {
-        tally.count_free(block.size);
+fn free(block: Block) {
+    let is_counted = with_either(
+        #[inline(always)]
+        |state| state.count_usual_free(block),
+        move |state| state.count_free(block),
+    );
+    if is_counted.is_none() {
+        current_tally().inspect(|tally| tally.count_free(block.size));
     }
 }
 
 impl ThreadState {
-    /// Counts a block that is new, or has changed from `old` bytes, and may take it as a sample.
+    /// Counts a new block, if it is like most: a small one, in a usual profile that has run for a while.
     #[inline(always)]
+    fn count_usual_request(&mut self, Block { address, size }: Block) -> Option<()> {
+        let (row, tally) = (self.usual_row().filter(|_| (1..LARGE).contains(&size))?, self.tally);
+        let record = &mut **self.records.current.as_mut().filter(|it| it.id() == self.usual)?;
+        let (position, length) = (tally.position(), size as i64 + BLOCK_EXTRA);
+        let is_steady = record.sampler.is_steady(&record.heap_window, position, length);
+        (is_steady && record.by_thread.is_name_current()).then_some(())?;
+        let mut shard = samples::shard(address).try_lock().filter(|shard| shard.has_room())?;
+        tally.count_request(0, size);
+        self.request = size;
+        let windows = record.sampler.pass_to(&mut record.heap_window, position + length);
+        tally.stop_at(record.sampler.next_stop(&record.heap_window, position + length), STEP);
+        let bytes = (windows as u32 * size as u32 / length as u32).into();
+        let weight = Weight { bytes, blocks: 0, is_estimate: true };
+        if bytes > 0
+            && let Some(sample) = shard.add(address)
+        {
+            (sample.holder, sample.weight, sample.ticket) = (record.holder, weight, 0);
+            sample.holder.row = row;
+        }
+        drop(shard);
+        record.hold_weight(Holder { row, ..record.holder }, weight, 1);
+        // A new peak can wait, since it matters to the holders only once they fall.
+        if !record.is_quiet_after(0, self.reader.glance(self.tally).1) {
+            self.read_heap();
+        }
+        Some(())
+    }
+
+    /// Counts a block that is new, or has changed from `old` bytes, and may take it as a sample.
     fn count_request(&mut self, old: usize, block: Block) {
         let (tally, position) = (self.tally, self.tally.position());
         tally.count_request(old, block.size);
-        let Some(Record { sampler, heap_window, .. }) = self.records.current.as_deref_mut() else {
-            return tally.stop_seldom();
-        };
+        let Some(record) = &mut self.records.current else { return tally.stop_seldom() };
         // A block that shrinks keeps its holder, and is not on the scale again.
         let size = if block.size > old { block.size as i64 } else { 0 };
-        let (weight, stop) = sampler.weigh(heap_window, position, size + BLOCK_EXTRA, size);
-        tally.stop_at(stop);
-        tally.stop_fall_at(STEP);
+        let (weight, stop) =
+            record.sampler.weigh(&mut record.heap_window, position, size + BLOCK_EXTRA, size);
+        tally.stop_at(stop, STEP);
         if let Some(weight) = weight {
+            record.keep_name_current();
             self.take_sample(block, weight, old);
         }
         self.request = block.size;
-        self.read_heap();
+        self.look_at_heap();
     }
 
-    #[inline(always)]
+    /// Reads the tally, unless no other thread need know yet what that has counted.
+    fn look_at_heap(&mut self) {
+        let (most, live) = self.reader.glance(self.tally);
+        let is_only = self.process == 0 || self.process == self.records.current_id();
+        let record = self.records.current.as_ref().filter(|_| is_only);
+        if !record.is_some_and(|record| record.is_quiet_after(most, live)) {
+            self.read_heap();
+        }
+    }
+
     fn take_sample(&mut self, block: Block, weight: Weight, old: usize) -> Option<()> {
         let holder = self.holder(weight.bytes);
         let (record, mut sample) =
             (self.records.current.as_mut()?, Sample { holder, weight, ticket: 0, frame: 0 });
-        if record.has_detail && record.recording.options.sites.is_some() {
+        if record.recording.options.sites.is_some() {
             let (new, stack) = (weight.scaled(block.size, block.size - old), &self.stack);
             record.add_stack(&mut sample.holder, new, true, stack.unit(record.id()), self.is_aside);
             let frame =
@@ -119,11 +166,32 @@ impl ThreadState {
         self.count_request(old, block);
     }
 
+    /// Counts a free, if it is like most: that of a small block, which a usual profile may have sampled.
     #[inline(always)]
+    fn count_usual_free(&mut self, Block { address, size }: Block) -> Option<()> {
+        let (most, live) = self.reader.glance(self.tally);
+        let record = self.records.current.as_ref().filter(|it| it.id() == self.usual)?;
+        (size < LARGE && self.last_large.is_none()).then_some(())?;
+        if most - live + size as i64 > STEP || !record.is_quiet_after(most, live) {
+            self.read_heap();
+        }
+        let mut shard = samples::shard(address).try_lock()?;
+        let &Sample { holder, weight, .. } =
+            shard.take(address, |it| it.holder.profile == self.usual)?;
+        drop(shard);
+        self.tally.count_free(size);
+        self.records.current.as_mut()?.hold_weight(holder, weight, -1);
+        Some(())
+    }
+
     fn count_free(&mut self, block: Block) {
-        self.read_heap();
+        if self.tally.fall() + block.size as i64 > STEP {
+            self.read_heap();
+        }
+        self.look_at_heap();
         self.note_freed(block, true);
         self.tally.count_free(block.size);
+        self.tally.stop_fall_at(if self.records.current.is_some() { STEP } else { SELDOM });
         if let Some(sample) = samples::take(block.address) {
             if sample.ticket != 0 {
                 self.note_if_temporary(&sample);
@@ -133,7 +201,6 @@ impl ThreadState {
         if block.size > STEP as usize {
             self.read_heap();
         }
-        self.tally.stop_fall_at(if self.records.current.is_some() { STEP } else { i64::MAX });
     }
 
     /// A block is temporary if the call that asked for it is still open on the thread that frees it.
@@ -150,7 +217,6 @@ impl ThreadState {
         }
     }
 
-    #[inline(always)]
     fn end_sample(&mut self, sample: &Sample) {
         let (profile, bytes) = (sample.holder.profile, sample.weight.bytes);
         if let Some(record) = self.records.of(profile) {
@@ -165,15 +231,19 @@ impl ThreadState {
 
 impl Record {
     /// Gives a sample's bytes to its holder, or with a `sign` of -1 takes them away.
-    #[inline(always)]
     fn hold_sample(&mut self, &Sample { holder, weight, .. }: &Sample, sign: i64) {
-        self.hold(holder, weight.split(sign));
+        self.hold_weight(holder, weight, sign);
+        if holder.stack != NO_STACK {
+            self.hold_in_stack(holder, weight, sign);
+        }
+    }
+
+    #[inline(always)]
+    fn hold_weight(&mut self, holder: Holder, weight: Weight, sign: i64) {
         self.unpublished.sampled += sign * weight.bytes;
         if weight.is_estimate {
             self.unpublished.variance += sign * weight.bytes * weight.bytes;
         }
-        if holder.stack != NO_STACK {
-            self.hold_in_stack(holder, weight, sign);
-        }
+        self.hold(holder, weight.split(sign));
     }
 }

@@ -72,15 +72,6 @@ impl KnownNames {
     #[inline(always)]
     pub(super) fn get(&self, around: u32, name: &str) -> Option<u32> {
         let key = Key::new(around, name.as_bytes());
-        match &self.places[key.place()] {
-            known if known.is(key, name) => Some(known.id),
-            _ => self.search(around, name),
-        }
-    }
-
-    #[inline(never)]
-    fn search(&self, around: u32, name: &str) -> Option<u32> {
-        let key = Key::new(around, name.as_bytes());
         let is_same = |known: &&Known| known.is(key, name);
         self.places[key.place()..][..WAYS].iter().find(is_same).map(|known| known.id)
     }

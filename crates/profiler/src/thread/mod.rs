@@ -30,13 +30,11 @@ mod units;
 mod visits;
 mod world;
 
-use std::cell::Cell;
 use std::num::NonZero;
-use std::ptr;
-use std::sync::atomic::AtomicBool;
+use std::ptr::{self, NonNull};
 
 use regionscope_tally::lock::{Lock, LockGuard, holds_a_lock};
-use regionscope_tally::{Tally, current_tally, pause_counting};
+use regionscope_tally::{Local, Tally, all_tallies, current_tally, pause_counting};
 
 pub(crate) use self::record::{Entry, Record};
 pub(crate) use self::regions::TypeLabel;
@@ -55,45 +53,51 @@ pub(crate) use self::world::{
 /// A thread's state. Like its tally, it is never freed, and passes to a later thread.
 pub(crate) struct Thread {
     state: Lock<ThreadState>,
-    /// Whether it records for some profile now, which a region can learn without the lock.
-    is_recorded: AtomicBool,
+    /// No other has the same.
+    number: u64,
 }
 
-thread_local! {
-    /// The calling thread, and how far its stack has been [probed](alarm::probe_stack).
-    static CURRENT: (Cell<Option<&'static Thread>>, Cell<usize>) = const { (Cell::new(None), Cell::new(usize::MAX)) };
-}
+/// What a guard knows of its scope: a number that nothing else has, and that tells which thread opened it.
+pub(crate) type Ticket = NonZero<u64>;
 
-/// What a guard knows of its scope: the thread that opened it, and a number that nothing else has.
-#[derive(Clone, Copy)]
-pub(crate) struct Ticket {
-    pub(crate) thread: &'static Thread,
-    pub(crate) number: NonZero<u64>,
-}
+/// The bits of a ticket below the number of its thread.
+const TICKET_BITS: u32 = 40;
 
+/// The calling thread keeps a pointer to its state, and the lowest address on its stack from which the
+/// recorder is known to [have room](alarm::probe_stack).
+#[expect(unsafe_code, reason = "the tally's thread-local cannot name this type")]
 impl Thread {
+    /// The calling thread, if it has been found before and its stack has room.
     #[inline(always)]
-    fn current() -> Option<&'static Self> {
-        #[cold]
-        fn find() -> Option<&'static Thread> {
-            let _resume = (!holds_a_lock()).then(pause_counting)?;
-            // This waits for a thread that is making the state just now.
-            let thread = world::attach(current_tally()?);
-            _ = CURRENT.try_with(|current| current.0.set(thread));
-            thread
+    fn ready(local: &Local) -> Option<&'static Self> {
+        let (thread, probed) = local.profiler();
+        if alarm::stack_address() <= probed {
+            return None;
         }
-        Self::cached().or_else(find)
+        // SAFETY: a number below `usize::MAX` is only ever stored together with a static thread.
+        unsafe { Some(NonNull::new_unchecked(thread.cast_mut()).cast().as_ref()) }
+    }
+
+    #[cold]
+    fn make_ready(local: &Local) -> Option<&'static Self> {
+        let probed = alarm::probe_stack();
+        // This waits for a thread that is making the state just now.
+        let thread = Self::current().or_else(|| world::attach(current_tally()?))?;
+        // SAFETY: this is the profiler.
+        unsafe { local.set_profiler((ptr::from_ref(thread).cast(), probed)) };
+        Some(thread)
     }
 
     /// The calling thread, if it has been found before.
     #[inline(always)]
-    fn cached() -> Option<&'static Self> {
-        CURRENT.try_with(|current| current.0.get()).ok().flatten()
+    fn current() -> Option<&'static Self> {
+        // SAFETY: the pointer is null, or was made from a static thread.
+        Local::with(|local| unsafe { local.profiler().0.cast::<Self>().as_ref() })
     }
 
-    #[inline(always)]
-    fn is_current(thread: Option<&'static Self>) -> bool {
-        Self::cached().map(ptr::from_ref) == thread.map(ptr::from_ref)
+    fn forget_current() {
+        // SAFETY: this is the profiler.
+        Local::with(|local| unsafe { local.set_profiler((ptr::null(), usize::MAX)) });
     }
 
     /// The state that goes with a tally, unless there is no memory for it.
@@ -101,8 +105,17 @@ impl Thread {
         tally.attachment().or_else(|| world::attach(tally))
     }
 
+    /// Runs `work` on the state of the thread that has opened a scope.
+    #[cold]
+    pub(crate) fn visit_opener<R>(ticket: Ticket, work: impl FnOnce(&mut ThreadState) -> R) {
+        let mut threads = all_tallies().filter_map(Tally::attachment::<Self>);
+        if let Some(opener) = threads.find(|it| it.number == ticket.get() >> TICKET_BITS) {
+            opener.visit(work);
+        }
+    }
+
     /// Runs `work` on the state of this thread, which may be another than the caller's.
-    pub(crate) fn visit<R>(&self, work: impl FnOnce(&mut ThreadState) -> R) -> Option<R> {
+    fn visit<R>(&self, work: impl FnOnce(&mut ThreadState) -> R) -> Option<R> {
         if holds_a_lock() {
             return None;
         }
@@ -118,31 +131,59 @@ impl Thread {
 ///
 /// It returns `None` if there is no memory for the state, or if the thread holds one of our locks. That
 /// happens inside `fork`, and in a signal handler that has interrupted us.
-#[inline(always)]
+#[inline]
 pub(crate) fn with<R>(work: impl FnOnce(&mut ThreadState) -> R) -> Option<R> {
     let _resume = pause_counting();
-    with_paused(work)
-}
-
-/// The same, for a caller that has paused the counting.
-#[inline(always)]
-fn with_paused<R>(work: impl FnOnce(&mut ThreadState) -> R) -> Option<R> {
-    if holds_a_lock() {
-        return None;
-    }
-    _ = CURRENT.try_with(
-        #[inline(always)]
-        |current| alarm::probe_stack(&current.1),
-    );
-    let mut state = Thread::current()?.state.lock_registered();
-    if state.must_look {
-        state.look_again();
-    }
+    let mut state = lock_own()?;
     let result = work(&mut state);
     if state.has_errands {
         run_errands(state);
     }
     Some(result)
+}
+
+#[inline(never)]
+fn lock_own() -> Option<LockGuard<'static, ThreadState>> {
+    let find = |local: &Local| Thread::ready(local).or_else(|| Thread::make_ready(local));
+    let mut state = (!holds_a_lock()).then(|| Local::with(find))??.state.lock_registered();
+    if state.must_look {
+        state.look_again();
+    }
+    Some(state)
+}
+
+/// The same as [`with`], for the few events that are frequent. It first tries `usual`, which may give up by
+/// returning `None`, and only then `any`, which is out of line.
+#[inline(always)]
+pub(crate) fn with_either<R>(
+    usual: impl FnOnce(&mut ThreadState) -> Option<R>,
+    any: impl FnOnce(&mut ThreadState) -> R,
+) -> Option<R> {
+    if let result @ Some(_) = if_ready(usual) { result } else { out_of_line(any) }
+}
+
+#[cold]
+#[inline(never)]
+fn out_of_line<R>(work: impl FnOnce(&mut ThreadState) -> R) -> Option<R> {
+    with(work)
+}
+
+/// Runs `work` as [`with`] would, unless the thread would have to wait or to prepare.
+#[inline(always)]
+fn if_ready<R>(work: impl FnOnce(&mut ThreadState) -> Option<R>) -> Option<R> {
+    Local::with(
+        #[inline(always)]
+        |local| {
+            let mut state =
+                Thread::ready(local)?.state.try_alone(local).filter(|it| !it.must_look)?;
+            let (result, has_errands) = (work(&mut state)?, state.has_errands);
+            drop(state);
+            if has_errands {
+                out_of_line(|_| ());
+            }
+            Some(result)
+        },
+    )
 }
 
 /// Does what must wait until the thread holds no lock.
@@ -183,5 +224,5 @@ fn thread_ends(tally: &'static Tally) {
     if let Some(thread) = tally.attachment::<Thread>() {
         thread.visit(ThreadState::pass_on);
     }
-    _ = CURRENT.try_with(|current| current.0.set(None));
+    Thread::forget_current();
 }

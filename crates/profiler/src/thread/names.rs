@@ -30,8 +30,13 @@ pub(crate) struct ByThread {
 }
 
 impl ByThread {
+    /// Counts one more use of the running thread's name, unless that is due to be read again.
+    #[inline(always)]
+    pub(super) fn is_name_current(&mut self) -> bool {
+        self.countdown.checked_sub(1).map(|left| self.countdown = left).is_some()
+    }
+
     /// Changes what the threads of a name hold, after the peak with this number.
-    #[inline(never)]
     pub(super) fn hold(&mut self, name: ThreadNameId, peak: u64, bytes: [i64; 2], room: &Room) {
         if let Some(entry) = room.grow_to(&mut self.entries, name.into()) {
             entry.held.add(peak, bytes);
@@ -49,11 +54,9 @@ impl ByThread {
 
 impl Record {
     /// A thread may get its name after its first request, so that is read again, ever more seldom.
-    #[inline(always)]
     pub(super) fn keep_name_current(&mut self) {
-        match self.by_thread.countdown.checked_sub(1) {
-            Some(left) => self.by_thread.countdown = left,
-            None => self.read_name(),
+        if !self.by_thread.is_name_current() {
+            self.read_name();
         }
     }
 

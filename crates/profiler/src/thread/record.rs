@@ -13,8 +13,8 @@ use super::stack::Adoption;
 use super::timeline::Timeline;
 use crate::flow::{Balance, Sums, add_each};
 use crate::shared::{
-    CallTotals, Holder, Movement, NodeKind, OTHER_REGIONS, OUTSIDE, ProfileId, ROOT_REGIONS,
-    Recording, RegionId, RowId, STEP, Unit,
+    CallTotals, Holder, Movement, NodeKind, OTHER_REGIONS, OUTSIDE, Part, ProfileId, ROOT_REGIONS,
+    Recording, RegionId, RowId, STEP, ThreadNameId, Unit, push_within,
 };
 
 /// Stands for the row around the name of a region, among the known names.
@@ -44,7 +44,8 @@ pub(crate) struct Entry {
     pub(crate) is_phase: bool,
     /// The row for other threads' work under this one, or 0 if the thread has not asked for it yet.
     meanwhile: RowId,
-    pub(super) unit_hint: u32,
+    /// Where the row's part was last put among those that the record has for the unit.
+    unit_hint: u32,
     pub(super) pace: Pace,
 }
 
@@ -54,6 +55,27 @@ impl Entry {
         self.own.add(sums);
         if adoption.is_follower {
             self.adopted += sums.allocated();
+        }
+    }
+
+    /// Adds to the row's part in a list that has room for one part of each row.
+    #[inline(always)]
+    pub(super) fn add_to_unit(
+        &mut self,
+        parts: &mut Vec<Part>,
+        sums: &Sums,
+        floor: u16,
+        call: i64,
+    ) {
+        let (bytes, retained, floor) = (sums.allocated(), sums.live(), floor.into());
+        let part =
+            Part { row: self.row, floor, bytes, retained, largest_call: call, ..Part::default() };
+        match parts.get_mut(self.unit_hint as usize) {
+            Some(known) if known.row == self.row => known.add(&part),
+            _ => {
+                self.unit_hint = parts.len() as u32;
+                push_within(parts, part);
+            }
         }
     }
 }
@@ -69,7 +91,8 @@ pub(crate) struct Record {
     pub(super) is_starter: bool,
     pub(super) is_listed: bool,
     /// By row. The outside row always has one.
-    entries: Vec<Option<Box<Entry>>>,
+    pub(super) entries: Vec<Option<Box<Entry>>>,
+    entry_count: usize,
     pub(super) names: KnownNames,
     pub(crate) batch: Batch,
     /// Each call that has closed after taken reports found it open: its row, its ticket and their number.
@@ -88,6 +111,8 @@ pub(crate) struct Record {
     pub(crate) types: TypeCounts,
     pub(crate) timeline: Option<Box<Timeline>>,
     pub(super) by_thread: ByThread,
+    /// What rows have taken for the innermost unit, and have not yet given it.
+    pub(crate) in_unit: Vec<Part>,
     pub(super) spare_unit: Option<Arc<Unit>>,
     /// How many units the running thread has opened, as far as that matters.
     pub(super) units: u8,
@@ -107,6 +132,8 @@ impl Record {
         let (Recording { id, options, room, epoch, starter, .. }, mut entries) =
             (&*recording, Vec::new());
         room.push(&mut entries, Some(room.boxed(Entry::default())?))?;
+        let mut in_unit = Vec::new();
+        room.note(in_unit.try_reserve(1))?;
         Some(Self {
             holder: Holder { profile: *id, epoch: epoch.load(Relaxed), ..Holder::default() },
             is_timed: recording.start.is_some(),
@@ -114,6 +141,7 @@ impl Record {
             is_starter: false,
             is_listed: false,
             entries,
+            entry_count: 1,
             names: KnownNames::new(room)?,
             batch: Batch::new(room)?,
             resumed: Vec::new(),
@@ -127,6 +155,7 @@ impl Record {
             types: TypeCounts::default(),
             timeline: Timeline::new(&recording),
             by_thread: ByThread::default(),
+            in_unit,
             spare_unit: None,
             units: 0,
             overflowed: [0; 2],
@@ -158,8 +187,15 @@ impl Record {
         let (room, rows) = (&self.recording.room, self.recording.rows.lock());
         let (parent, depth, kind) = (rows[row].parent, rows[row].depth, rows[row].kind);
         let entry = room.boxed(Entry { row, parent, depth, kind, ..Entry::default() });
-        match entry.filter(|_| room.grow_to(&mut self.entries, row as usize).is_some()) {
-            Some(entry) => self.entries[row as usize].insert(entry),
+        let has_room = room.grow_to(&mut self.entries, row as usize).is_some()
+            && room
+                .note(self.in_unit.try_reserve(self.entry_count + 1 - self.in_unit.len()))
+                .is_some();
+        match entry.filter(|_| has_room) {
+            Some(entry) => {
+                self.entry_count += 1;
+                self.entries[row as usize].insert(entry)
+            }
             None => self.entries[0].get_or_insert_default(),
         }
     }
@@ -210,11 +246,21 @@ impl Record {
 
     /// Changes what a holder has, by bytes that are certain and by an estimate.
     #[inline(always)]
-    pub(super) fn hold(&mut self, holder: Holder, bytes: [i64; 2]) {
+    pub(super) fn hold(&mut self, holder: Holder, [certain, estimated]: [i64; 2]) {
         let peak = self.recording.level.peak_number();
-        self.entry(self.row_of(holder)).held.add(peak, bytes);
-        if holder.thread != 0 {
-            self.by_thread.hold(holder.thread, peak, bytes, &self.recording.room);
+        let row = self.row_of(holder);
+        match self.entries.get_mut(row as usize) {
+            Some(Some(entry)) if holder.thread == 0 => entry.held.add(peak, [certain, estimated]),
+            _ => self.hold_with_name(row, holder.thread, certain, estimated),
+        }
+    }
+
+    #[inline(never)]
+    fn hold_with_name(&mut self, row: RowId, thread: ThreadNameId, certain: i64, estimated: i64) {
+        let peak = self.recording.level.peak_number();
+        self.entry(row).held.add(peak, [certain, estimated]);
+        if thread != 0 {
+            self.by_thread.hold(thread, peak, [certain, estimated], &self.recording.room);
         }
     }
 
@@ -224,6 +270,14 @@ impl Record {
         let own = &self.unpublished.flow;
         own.peaks.both > self.bar
             || (own.sums.live() + self.step).cast_unsigned() > 2 * self.step.cast_unsigned()
+    }
+
+    /// Whether that would still not be so after a rise by `most`, which ends `live` from where it began.
+    #[inline(always)]
+    pub(super) fn is_quiet_after(&self, most: i64, live: i64) -> bool {
+        let level = self.unpublished.flow.sums.live();
+        (most <= 0 || level + most <= self.bar)
+            && (level + live + self.step).cast_unsigned() <= 2 * self.step.cast_unsigned()
     }
 
     /// Adds the thread's part to the profile's level, from this row and unit, and returns that level.
@@ -249,11 +303,11 @@ impl Record {
 
     #[inline(always)]
     pub(super) fn region_id(&mut self, name: Option<&str>) -> RegionId {
-        name.map_or(ROOT_REGIONS, |name| {
-            self.names
-                .get(REGIONS, name)
-                .map_or_else(|| self.find_region(name), |id| id as RegionId)
-        })
+        let Some(name) = name else { return ROOT_REGIONS };
+        match self.names.get(REGIONS, name) {
+            Some(id) => id as RegionId,
+            None => self.find_region(name),
+        }
     }
 
     #[cold]
@@ -281,6 +335,7 @@ impl Record {
         let mut outside = Entry::default();
         self.entries().for_each(|entry| add_each(&mut outside.held.now, entry.held.now));
         self.entries.truncate(1);
+        self.entry_count = 1;
         *self.entry(OUTSIDE) = outside;
         self.by_thread.restart();
         self.names.clear();
@@ -296,7 +351,7 @@ impl Record {
     pub(crate) fn heap_bytes(&self) -> usize {
         let entries = size_of_val(&*self.entries) + self.entries().map(size_of_val).sum::<usize>();
         let timeline = self.timeline.as_ref().map_or(0, |timeline| timeline.heap_bytes());
-        // The batch and the known names take about 16 kB each.
-        size_of::<Self>() + (32 << 10) + entries + self.types.by_row.allocation_size() + timeline
+        // The batch takes 64 kB, and the known names about 16.
+        size_of::<Self>() + (80 << 10) + entries + self.types.by_row.allocation_size() + timeline
     }
 }

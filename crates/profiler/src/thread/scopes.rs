@@ -4,11 +4,12 @@ use std::mem;
 
 use regionscope_report::internal::{Mark, Marks};
 
+use super::Ticket;
 use super::record::Record;
 use super::stack::{Frame, FrameKind, Stack, unit_of};
 use super::state::ThreadState;
-use crate::flow::{Flow, Sums, raise, unsigned};
-use crate::shared::{ProfileId, Recording, Unit, push_within};
+use crate::flow::{Flow, Sums, raise};
+use crate::shared::{CallTotals, Part, ProfileId, Recording, push_within};
 
 /// What the logged line needs to know of a pass. It must be dropped uncounted.
 pub(crate) struct Closed {
@@ -24,43 +25,57 @@ impl Closed {
 }
 
 impl ThreadState {
-    /// Opens a pass, and returns its ticket. Most are known ones, in another pass of their profile.
+    /// Opens a pass, if it is like most: a known one, in another pass of its profile or in none.
     #[inline(always)]
-    pub(crate) fn open_pass(&mut self, profile: ProfileId, name: &str) -> Option<u64> {
-        self.settle();
-        let (ticket, frames) = (self.next_ticket(), &mut self.stack.frames);
-        let has_room = frames.len() < frames.capacity();
-        if has_room
-            && let [.., around] = &mut frames[..]
-            && let Some(record) = &mut self.records.current
-            && around.profile == profile
-            && !record.is_timed
-            && (around.kind == FrameKind::Pass || !around.adoption.is_follower)
-            && let Some(row) = record.names.get(around.row, name)
-            && (!record.is_starter || record.entry(row).pace.skip())
+    pub(crate) fn open_usual_pass(&mut self, profile: ProfileId, name: &str) -> Option<Ticket> {
+        if !self.is_settled() || self.stack.frames.last()?.has_stretch() {
+            self.settle_for_pass();
+        }
+        let (frames, record) = (&mut self.stack.frames, self.records.current.as_mut()?);
+        let around = frames.last()?;
+        // A follower's outermost pass needs a place under the leader.
+        if around.profile != profile
+            || around.adoption.is_follower && around.kind != FrameKind::Pass
         {
-            record.end_stretch(around);
-            let (adoption, lead) =
-                (around.adoption.inherited(), record.is_starter.then(|| record.start_leading()));
-            push_within(
-                frames,
-                Frame { adoption, lead, ..Frame::new(FrameKind::Pass, ticket, profile, row) },
-            );
-            if lead.is_some() && record.recording.lead.set_pass(row) {
+            return None;
+        }
+        let row = record.names.get(around.row, name)?;
+        if record.is_timed || frames.len() == frames.capacity() || std::thread::panicking() {
+            return None;
+        }
+        let (adoption, ticket) = (around.adoption.inherited(), self.last_ticket + 1);
+        let frame = || Frame { adoption, ..Frame::calm(FrameKind::Pass, ticket, profile, row) };
+        if record.is_starter {
+            record.entries.get_mut(row as usize)?.as_mut()?.pace.skip().then_some(())?;
+            push_within(frames, Frame { lead: Some(record.start_leading()), ..frame() });
+            if record.recording.lead.set_pass(row) {
                 self.tell_followers();
             }
-            return Some(ticket);
+        } else {
+            push_within(frames, frame());
         }
-        self.open_any_pass(profile, name, false)
+        self.last_ticket = ticket;
+        Ticket::new(ticket)
     }
 
+    /// What units have taken can wait, since a pass changes no unit.
     #[inline(never)]
+    fn settle_for_pass(&mut self) {
+        self.read_all();
+        self.charge_pending();
+        if let Some((record, around)) =
+            self.records.current.as_mut().zip(self.stack.frames.last_mut())
+        {
+            record.end_stretch(around);
+        }
+    }
+
     pub(crate) fn open_any_pass(
         &mut self,
         profile: ProfileId,
         name: &str,
         is_phase: bool,
-    ) -> Option<u64> {
+    ) -> Option<Ticket> {
         self.prepare_for(profile)?;
         let (ticket, record) = (self.next_ticket(), self.records.of(profile)?);
         let (around, adoption) = record.place_in(self.stack.innermost_mut(profile), is_phase);
@@ -76,47 +91,66 @@ impl ThreadState {
         room.push(&mut self.stack.frames, frame)?;
         self.record_for(profile);
         self.arrive(self.stack.frames.len() - 1);
-        Some(ticket)
+        Ticket::new(ticket)
     }
 
-    /// Closes the pass with this ticket, and says whether this thread has it. Most are the innermost
-    /// scope of a thread with one profile, and no other thread works for them.
+    /// Closes a pass, if it is like most: the innermost scope of a thread with one profile, which no other
+    /// thread works for.
     #[inline(always)]
-    pub(crate) fn close_pass(&mut self, ticket: u64) -> bool {
+    pub(crate) fn close_usual_pass(&mut self, ticket: Ticket) -> Option<()> {
         self.read_all();
         let Stack { frames, units, calls, .. } = &mut self.stack;
-        if let [.., around, frame] = &mut frames[..]
-            && frame.ticket == ticket
-            && !(frame.is_rare | self.is_aside | self.records.has_others())
-            && let Some(record) = &mut self.records.current
+        let ([.., around, frame], false) = (&mut frames[..], std::thread::panicking()) else {
+            return None;
+        };
+        if frame.ticket != ticket.get()
+            || frame.is_rare
+            || self.is_aside
+            || self.records.has_others()
         {
-            let (row, unit) = (around.row, units.last().map(|open| &*open.unit));
-            if let [.., open] = &mut calls[..]
-                && self.has_pending
-            {
-                open.unpublished.extend(&self.pending);
-            }
-            let is_charged = mem::take(&mut self.has_pending) | frame.flow.is_some();
-            let flow = is_charged.then_some(&mut self.pending);
-            let is_following = around.is_following();
-            record.close(frame, Some(around), unit, flow, Marks::default());
-            // Only a rare frame owns anything.
-            mem::forget(frames.pop());
-            if is_following {
-                self.go_back();
-            } else if record.is_starter && record.recording.lead.set_pass(row) {
-                self.tell_followers();
-            }
-            return true;
+            return None;
         }
-        self.close_any_pass(ticket, Marks::default())
+        let record = &mut **self.records.current.as_mut()?;
+        let entry = &mut **record.entries.get_mut(frame.row as usize)?.as_mut()?;
+        entry.totals.calls += 1;
+        if let Some(lead) = frame.lead {
+            raise(&mut entry.rise, record.recording.level.stop_leading(lead));
+            if record.recording.lead.set_pass(around.row) {
+                (self.has_moved, self.has_errands) = (true, true);
+            }
+        }
+        if self.has_pending || frame.flow.is_some() {
+            let last = &self.pending;
+            if let [.., open] = &mut calls[..] {
+                open.unpublished.extend(last);
+            }
+            entry.add_own(&last.sums, frame.adoption);
+            let whole = match &mut frame.flow {
+                Some(earlier) => earlier.extend(last),
+                None => last,
+            };
+            entry.totals.peaks.raise(&whole.peaks);
+            around.extend_unless_ground(whole);
+            if let bytes @ 1.. = whole.sums.allocated() {
+                if !units.is_empty() {
+                    entry.add_to_unit(&mut record.in_unit, &last.sums, frame.adoption.floor, bytes);
+                }
+                if record.batch.add(frame.row, bytes.cast_unsigned()) {
+                    self.has_errands = true;
+                }
+            }
+            (self.pending, self.has_pending) = (Flow::default(), false);
+        }
+        // Only a rare frame owns anything.
+        mem::forget(frames.pop());
+        Some(())
     }
 
-    /// The scopes of its profile that are still open inside it are cut short.
-    #[inline(never)]
-    pub(crate) fn close_any_pass(&mut self, ticket: u64, marks: Marks) -> bool {
+    /// Closes the pass with this ticket, and says whether this thread has it. The scopes of its profile
+    /// that are still open inside it are cut short.
+    pub(crate) fn close_any_pass(&mut self, ticket: Ticket, marks: Marks) -> bool {
         self.settle();
-        let find = |stack: &Stack| stack.frames.iter().rposition(|frame| frame.ticket == ticket);
+        let find = |stack: &Stack| stack.frames.iter().rposition(|it| it.ticket == ticket.get());
         let in_hidden =
             || self.hidden.iter().enumerate().find_map(|(depth, it)| Some((depth, find(it)?)));
         let found = find(&self.stack).map(|index| (self.hidden.len(), index)).or_else(in_hidden);
@@ -140,7 +174,7 @@ impl ThreadState {
     }
 
     /// Closes the pass at `index`, which is its profile's innermost frame. All must have been charged.
-    fn close_frame(&mut self, index: usize, marks: Marks) {
+    fn close_frame(&mut self, index: usize, mut marks: Marks) {
         self.depart(index);
         let (frame, Stack { frames, calls, units, .. }) =
             (self.stack.frames.remove(index), &mut self.stack);
@@ -152,8 +186,25 @@ impl ThreadState {
         }
         if let Some(record) = self.records.of(frame.profile) {
             let around = frames.iter_mut().rfind(|around| around.profile == frame.profile);
-            let unit = unit_of(units, frame.profile).map(|unit| &**unit);
-            record.close(&frame, around, unit, Some(&mut Flow::default()), marks);
+            let flow = frame.flow.unwrap_or_default();
+            around.into_iter().for_each(|around| around.extend_unless_ground(&flow));
+            if std::thread::panicking() && !frame.began_unwinding {
+                marks.insert(Mark::Unwound);
+            }
+            // A shared call has its bytes and peaks only once all its threads have left.
+            let Flow { sums, peaks } = if frame.is_shared { Flow::default() } else { flow };
+            record.entry(frame.row).totals.add(&CallTotals { calls: 1, nanos: 0, marks, peaks });
+            if let bytes @ 1.. = sums.allocated() {
+                if let Some(unit) = unit_of(units, frame.profile) {
+                    unit.add_parts(&[Part {
+                        row: frame.row,
+                        largest_call: bytes,
+                        ..Part::default()
+                    }]);
+                }
+                record.batch.add(frame.row, bytes.cast_unsigned());
+                record.batch.flush_if_full(&record.recording);
+            }
             record.end_call(frame.row, frame.ticket, frame.start, reports);
         }
         self.go_back();
@@ -174,7 +225,8 @@ impl ThreadState {
         let recording = &self.records.current.as_ref()?.recording;
         let mut sums = frame.flow.unwrap_or_default().sums;
         if let Some(open) = self.stack.call(frame.profile).filter(|_| frame.is_shared) {
-            sums = open.call.state.lock().flow.then(&open.unpublished).sums;
+            sums = open.call.state.lock().flow.sums;
+            sums.add(&open.unpublished.sums);
         }
         Closed::new(recording, frame.name(&recording.rows.lock()), sums)
     }
@@ -212,52 +264,5 @@ impl ThreadState {
         self.publish(self.process);
         self.records.iter_mut().for_each(Record::end_thread);
         self.is_aside = false;
-    }
-}
-
-impl Record {
-    /// Adds a call to its row, its unit and the frame `around` it. `last` is what it has done since it was
-    /// last charged, and is left empty. It may be `None` if the call has done nothing at all.
-    #[inline(always)]
-    fn close(
-        &mut self,
-        frame: &Frame,
-        around: Option<&mut Frame>,
-        unit: Option<&Unit>,
-        last: Option<&mut Flow>,
-        mut marks: Marks,
-    ) {
-        let rise = frame.lead.map_or(0, |lead| self.stop_leading(lead));
-        let entry = self.entry(frame.row);
-        entry.totals.calls += 1;
-        raise(&mut entry.rise, rise);
-        if std::thread::panicking() && !frame.began_unwinding {
-            marks.insert(Mark::Unwound);
-        }
-        if marks != Marks::default() {
-            entry.totals.marks = entry.totals.marks.union(marks);
-        }
-        let Some(flow) = last else { return };
-        let own = (flow.sums.allocated(), flow.sums.live());
-        entry.add_own(&flow.sums, frame.adoption);
-        // From here on, `flow` is that of the whole call.
-        if let Some(earlier) = &frame.flow {
-            *flow = earlier.then(flow);
-        }
-        if let Some(around) = around.filter(|around| around.kind != FrameKind::Ground) {
-            around.extend(flow);
-        }
-        // A shared call has these figures only once all its threads have left.
-        let bytes = if frame.is_shared { 0 } else { flow.sums.allocated() };
-        if !frame.is_shared {
-            entry.totals.peaks.raise(&flow.peaks);
-        }
-        *flow = Flow::default();
-        if let Some(unit) = unit {
-            unit.add_bytes((frame.row, frame.adoption.floor), own, bytes, &mut entry.unit_hint);
-        }
-        if bytes > 0 {
-            self.batch.add(frame.row, unsigned(bytes), &self.recording);
-        }
     }
 }

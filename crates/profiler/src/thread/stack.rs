@@ -81,8 +81,14 @@ pub(super) struct Watch {
 }
 
 impl Frame {
-    #[inline(always)]
     pub(super) fn new(kind: FrameKind, ticket: u64, profile: ProfileId, row: RowId) -> Self {
+        let began_unwinding = std::thread::panicking();
+        Self { began_unwinding, is_rare: began_unwinding, ..Self::calm(kind, ticket, profile, row) }
+    }
+
+    /// The same, on a thread that is not unwinding.
+    #[inline(always)]
+    pub(super) fn calm(kind: FrameKind, ticket: u64, profile: ProfileId, row: RowId) -> Self {
         Self {
             flow: None,
             ticket,
@@ -92,7 +98,7 @@ impl Frame {
             adoption: Adoption::default(),
             is_phase: false,
             is_shared: false,
-            began_unwinding: std::thread::panicking(),
+            began_unwinding: false,
             start: 0,
             lead: None,
             was_read: false,
@@ -101,17 +107,25 @@ impl Frame {
         }
     }
 
-    /// Whether it is the ground of a follower, which goes wherever the leader does.
+    /// Whether it is a ground on which something has happened since the last pass.
     #[inline(always)]
-    pub(super) fn is_following(&self) -> bool {
-        self.adoption.is_follower && self.kind == FrameKind::Ground
+    pub(super) fn has_stretch(&self) -> bool {
+        self.kind == FrameKind::Ground && self.flow.is_some()
     }
 
     #[inline(always)]
     pub(super) fn extend(&mut self, next: &Flow) {
         match &mut self.flow {
-            Some(flow) => flow.extend(next),
+            Some(flow) => _ = flow.extend(next),
             None => self.flow = Some(*next),
+        }
+    }
+
+    /// A ground has only what the thread does in no pass.
+    #[inline(always)]
+    pub(super) fn extend_unless_ground(&mut self, nested: &Flow) {
+        if self.kind != FrameKind::Ground {
+            self.extend(nested);
         }
     }
 
@@ -194,11 +208,12 @@ impl Stack {
         let frame = self.innermost_mut(profile)?;
         frame.extend(flow);
         let (row, adoption) = (frame.row, frame.adoption);
-        let entry = record.entry(row);
-        entry.add_own(sums, adoption);
-        if let Some(unit) = self.unit(profile) {
-            let own = (sums.allocated(), sums.live());
-            unit.add_bytes((row, adoption.floor), own, 0, &mut entry.unit_hint);
+        record.entry(row).add_own(sums, adoption);
+        if sums.allocated() != 0
+            && self.unit(profile).is_some()
+            && let Some(Some(entry)) = record.entries.get_mut(row as usize)
+        {
+            entry.add_to_unit(&mut record.in_unit, sums, adoption.floor, 0);
         }
         if let Some(timeline) = &mut record.timeline {
             timeline.charge(flow);

@@ -1,7 +1,6 @@
 //! One thread's state, and charging what the thread has done to its innermost scope.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::{iter, mem};
 
 use regionscope_tally::{Block, HeapChange, Tally, TallyReader};
@@ -10,9 +9,9 @@ use super::record::Record;
 use super::records::Records;
 use super::regions::{Leases, RegionAccount};
 use super::stack::Stack;
-use super::{Thread, alarm};
+use super::{TICKET_BITS, Thread, alarm};
 use crate::flow::Flow;
-use crate::shared::{ProfileId, Recording, STEP};
+use crate::shared::{NO_PROFILE, ProfileId, Recording, STEP};
 
 pub(crate) struct ThreadState {
     pub(crate) tally: &'static Tally,
@@ -21,7 +20,7 @@ pub(crate) struct ThreadState {
     pub(crate) thread: Option<&'static Thread>,
     /// No other state has the same.
     pub(crate) number: u64,
-    last_ticket: u64,
+    pub(super) last_ticket: u64,
     /// What has been read, but not yet charged to a scope.
     pub(crate) pending: Flow,
     pub(super) has_pending: bool,
@@ -33,18 +32,21 @@ pub(crate) struct ThreadState {
     pub(crate) records: Records,
     /// The process's profile, or 0. Its level has all that the thread does, in any profile's scope.
     pub(crate) process: ProfileId,
+    /// The profile that the thread records for, if that is the usual kind: it has neither `types` nor
+    /// `sites`, and no other profile's level has the thread's bytes too. One comparison then settles all that.
+    pub(super) usual: ProfileId,
     pub(crate) leases: Leases,
     #[expect(clippy::vec_box, reason = "a region takes the box")]
     pub(super) spare_accounts: Vec<Box<RegionAccount>>,
     /// See [`aside`](super::aside).
     pub(crate) is_aside: bool,
-    /// Whether another thread has changed something, so that it must call `look_again` first.
+    /// Whether something has changed, so that it must call `look_again` first.
     pub(super) must_look: bool,
     /// Whether another thread has the lock.
     is_visited: bool,
-    /// Whether followers must be told that it has moved, or the alarm that the level has.
+    /// Whether followers must be told that it has moved, the alarm that the level has, or a batch is full.
     pub(super) has_errands: bool,
-    has_moved: bool,
+    pub(super) has_moved: bool,
     /// The size of the latest request that left the short path.
     pub(super) request: usize,
     /// The latest large block inside a unit, with the tally's position just after, and whether it is
@@ -67,7 +69,7 @@ impl ThreadState {
             reader: TallyReader::default(),
             thread: None,
             number,
-            last_ticket: number << 40,
+            last_ticket: number << TICKET_BITS,
             pending: Flow::default(),
             has_pending: false,
             stack: Stack::default(),
@@ -75,6 +77,7 @@ impl ThreadState {
             spare_stack: Stack::default(),
             records: Records::new(number),
             process: 0,
+            usual: NO_PROFILE,
             leases: Leases::default(),
             spare_accounts: Vec::new(),
             is_aside: false,
@@ -120,10 +123,12 @@ impl ThreadState {
             self.records.make_current(profile);
             // Each profile samples at its own pace.
             self.tally.stop_at_once();
+            // The new record may not know the thread's name.
+            self.must_look = true;
         }
-        if let Some(thread) = self.thread {
-            thread.is_recorded.store(self.records.current.is_some(), Relaxed);
-        }
+        let is_usual = self.records.current.as_ref().is_some_and(|record| !record.has_detail);
+        self.usual =
+            if is_usual && [0, profile].contains(&self.process) { profile } else { NO_PROFILE };
     }
 
     /// The thread's own stack, and those of the contexts that it is in.
@@ -136,12 +141,19 @@ impl ThreadState {
     }
 
     /// Charges everything that the thread has done so far. It comes before each change of scope.
-    #[inline(always)]
     pub(crate) fn settle(&mut self) {
         self.read_all();
         if self.has_pending {
             self.charge_pending();
         }
+        if !self.stack.units.is_empty() {
+            self.settle_units();
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_settled(&self) -> bool {
+        !self.has_pending && self.leases.open.is_empty() && self.reader.is_current(self.tally)
     }
 
     /// Adds to what is pending all that the thread has done so far.
@@ -256,6 +268,7 @@ impl ThreadState {
     pub(super) fn take_errands(&mut self) -> (Vec<&'static Tally>, Option<(i64, usize)>) {
         let (has_moved, has_errands) =
             (mem::take(&mut self.has_moved), mem::take(&mut self.has_errands));
+        self.records.iter_mut().for_each(|it| it.batch.flush_if_full(&it.recording));
         let Some(process) = self.process().filter(|_| has_errands) else {
             return Default::default();
         };

@@ -50,7 +50,7 @@ impl Timeline {
     #[cold]
     pub(crate) fn charge(&mut self, flow: &Flow) {
         self.thread.add(&flow.sums);
-        self.open.iter_mut().for_each(|span| span.flow.extend(flow));
+        self.open.iter_mut().for_each(|span| _ = span.flow.extend(flow));
     }
 
     fn begin(&mut self, ticket: u64, name: &str, profile: u64, of: &Recording) -> Option<()> {

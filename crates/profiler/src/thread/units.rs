@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use regionscope_tally::Block;
 
+use super::Ticket;
 use super::record::Record;
 use super::stack::OpenUnit;
 use super::state::ThreadState;
@@ -31,13 +32,18 @@ impl Record {
 impl ThreadState {
     /// Opens a unit, and returns its ticket.
     #[inline(always)]
-    pub(crate) fn open_unit(&mut self, profile: ProfileId, name: &str, size: u64) -> Option<u64> {
+    pub(crate) fn open_unit(
+        &mut self,
+        profile: ProfileId,
+        name: &str,
+        size: u64,
+    ) -> Option<Ticket> {
         self.prepare_for(profile)?;
         let (ticket, record, stack) =
             (self.next_ticket(), self.records.of(profile)?, &mut self.stack);
         let unit = record.new_unit(name, size, stack.place(profile).0, stack.unit(profile))?;
         record.recording.room.push(&mut stack.units, OpenUnit { ticket, profile, unit })?;
-        Some(ticket)
+        Ticket::new(ticket)
     }
 
     /// Closes the unit with this ticket, and says whether this thread has it.
@@ -53,6 +59,14 @@ impl ThreadState {
             record.spare_unit = unit.close();
         }
         true
+    }
+
+    /// Gives each profile's innermost unit what its rows have taken for it.
+    pub(super) fn settle_units(&mut self) {
+        for record in self.records.iter_mut().filter(|record| !record.in_unit.is_empty()) {
+            self.stack.unit(record.id()).inspect(|unit| unit.add_parts(&record.in_unit));
+            record.in_unit.clear();
+        }
     }
 
     /// Hears of a new block that has been counted, on the heap or in a region.
@@ -95,7 +109,9 @@ impl ThreadState {
     /// Hears that `cost` bytes have just been counted for putting `new` in the place of `old`.
     #[cold]
     fn note_replacement(&mut self, old: Block, new: Block, cost: usize) {
+        self.read_heap();
         self.charge_pending();
+        self.settle_units();
         if let Some(frame) = self.stack.frames.last()
             && let Some(unit) = self.stack.unit(frame.profile)
         {

@@ -157,7 +157,7 @@ impl Stack {
             let call = Call::new(recording, (row, ticket, thread), around, self.unit(profile))?;
             let new_calls =
                 call.lineage().skip(1).take_while(|it| it.depth > earlier).chain([&*call]);
-            new_calls.for_each(|call| call.state.lock().flow.extend(&flow.unwrap_or_default()));
+            new_calls.for_each(|call| _ = call.state.lock().flow.extend(&flow.unwrap_or_default()));
             let open = OpenCall { ticket, call, unpublished: Flow::default() };
             recording.room.push(&mut self.calls, open)?;
             (self.frames[index].is_shared, self.frames[index].is_rare) = (true, true);

@@ -54,7 +54,7 @@ impl World {
             set_observer(&heap::OBSERVER);
             self.threads += 1;
             let state = Lock::new(ThreadState::new(tally, self.threads));
-            tally.attach(Thread { state, is_recorded: false.into() });
+            tally.attach(Thread { state, number: self.threads });
             let thread = tally.attachment::<Thread>()?;
             thread.state.register();
             let mut state = thread.state.lock_registered();

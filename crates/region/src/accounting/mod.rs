@@ -30,7 +30,7 @@ impl Default for Lease {
 pub(crate) struct Accounting {
     /// Whether there is an account, and so whether the cursor is in a lease.
     is_watched: Cell<bool>,
-    /// See [`Region::named_for`]. This one serves while there is no family.
+    /// See [`Region::named_for`]. Only a root's is used.
     named_for: Cell<u32>,
     /// The account wants to hear when the bytes left behind pass this.
     left_behind_stop: Cell<usize>,
@@ -118,10 +118,9 @@ impl Region {
     #[doc(hidden)]
     #[inline]
     pub fn __count_family(&self, profile: u32) {
-        if self.named_for().get() != profile
-            || self.family_root().lease().is_some_and(Lease::is_open)
-        {
-            self.count_family_anew(profile);
+        let root = self.family_root();
+        if root.accounting.named_for.get() != profile || root.lease().is_some_and(Lease::is_open) {
+            root.count_family_anew(profile);
         }
     }
 
@@ -129,17 +128,21 @@ impl Region {
     /// been used since without being counted.
     #[inline(always)]
     pub(crate) fn named_for(&self) -> &Cell<u32> {
-        self.membership.family().map_or(&self.accounting.named_for, |family| &family.named_for)
+        &self.family_root().accounting.named_for
     }
 
     #[cold]
     fn count_family_anew(&self, profile: u32) {
-        for member in self.family_members() {
+        #[inline(never)]
+        fn count(member: &Region) {
             member.settle_kept_segment();
             if member.segments.bytes() > 0 {
                 member.catch_up();
                 member.note_space();
             }
+        }
+        if self.membership.family().is_some() || self.segments.bytes() > 0 {
+            self.family_members().for_each(count);
         }
         self.named_for().set(profile);
     }
@@ -191,10 +194,19 @@ impl Region {
     /// Tells the profiler that all the region's bytes are about to go, and takes the cursor back.
     #[inline(never)]
     pub(crate) fn close_account(&self) {
+        if self.is_watched() {
+            self.close_account_after(Self::keep_cursor_in_header);
+        }
+    }
+
+    /// The same, for a caller that takes the cursor out of its lease in some other way.
+    #[inline(always)]
+    pub(crate) fn close_account_after(&self, move_cursor: impl FnOnce(&Self)) {
+        let allocated = self.bytes_allocated();
+        move_cursor(self);
+        self.accounting.is_watched.set(false);
         if let Some(account) = self.accounting.account.take() {
-            self.accounting.is_watched.set(false);
-            self.keep_cursor_in_header();
-            account.close(RegionView(self));
+            account.close(RegionView(self), allocated);
         }
     }
 

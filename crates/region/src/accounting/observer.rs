@@ -68,8 +68,9 @@ pub trait Account: Send {
     /// The region's space has changed, or a scope has named the region.
     fn look(&mut self, region: RegionView<'_>);
 
-    /// The region is about to release everything, or no profile is left. The lease is no longer in use.
-    fn close(self: Box<Self>, region: RegionView<'_>);
+    /// The region is about to release all its `allocated` bytes, or no profile is left. The lease is no
+    /// longer in use.
+    fn close(self: Box<Self>, region: RegionView<'_>, allocated: usize);
 }
 
 /// What an account may do with its region.

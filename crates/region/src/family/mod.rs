@@ -129,8 +129,6 @@ pub(crate) struct Family {
     pub(crate) scratch: Scratch,
     #[cfg(feature = "std")]
     pub(crate) catcher: bounds::Catcher,
-    /// See [`Region::named_for`].
-    pub(crate) named_for: Cell<u32>,
 }
 
 impl Family {

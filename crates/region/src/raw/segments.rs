@@ -279,7 +279,8 @@ impl Region {
         // SAFETY: the caller is done with every block.
         unsafe { self.return_oversize(will_be_reused) };
         let (mut current, mut next) = (self.segments.current.take(), self.segments.previous.take());
-        let mut most_to_keep = if will_be_reused { self.most_to_keep() } else { 0 };
+        let mut most_to_keep =
+            if will_be_reused && current.is_some() { self.most_to_keep() } else { 0 };
         while let Some(chained) = current {
             // SAFETY: the segment has left the list, and is given up only below.
             let segment = unsafe { chained.into_segment() };

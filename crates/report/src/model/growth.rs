@@ -85,7 +85,6 @@ impl SizeClass {
         }
     }
 
-    #[inline]
     fn add(&mut self, units: u64, sizes: u64, bytes: u64, logs: LogSums) {
         self.units = self.units.saturating_add(units);
         self.sizes = self.sizes.saturating_add(sizes);
@@ -95,12 +94,32 @@ impl SizeClass {
 }
 
 impl Growth {
+    /// Records a unit that its class would not keep by name, as most are. It says false for any other.
+    #[inline(always)]
+    pub fn add_ordinary(&mut self, unit: &str, size: u64, bytes: u64) -> bool {
+        let Some(bits) = size.checked_ilog2().filter(|_| bytes > 0) else { return true };
+        // The classes seldom have a gap.
+        let guess = self.classes.first().map_or(0, |first| bits.wrapping_sub(first.bits) as usize);
+        let at = match self.classes.get(guess) {
+            Some(class) if class.bits == bits => Ok(guess),
+            _ => self.position(bits),
+        };
+        let class = at.ok().map(|at| &mut self.classes[at]);
+        let Some(class) = class.filter(|it| !it.would_keep(unit, size, bytes)) else {
+            return false;
+        };
+        // Only a size, which the program gives, can be so large that a sum overflows.
+        (class.units, class.bytes) = (class.units + 1, class.bytes.wrapping_add(bytes));
+        class.sizes = class.sizes.saturating_add(size);
+        class.logs = class.logs.zip(LogSums::of(size, bytes), u64::wrapping_add);
+        true
+    }
+
     /// Adds one unit, with the bytes of all the row's calls in it. A unit with no size or no bytes
     /// says nothing. If this needs some bytes of the heap and `has_room` says no, nothing is added.
     ///
     /// The `shared` bytes are those for which the unit is not to blame, since it only happened to be
     /// the one that filled a table or outgrew a buffer.
-    #[inline]
     pub fn record_if_room(
         &mut self,
         unit: &str,
@@ -108,17 +127,13 @@ impl Growth {
         [bytes, shared]: [u64; 2],
         has_room: impl FnOnce(usize) -> bool,
     ) -> Option<()> {
-        let bits = size.checked_ilog2().filter(|_| bytes > 0)?;
-        let logs = LogSums::of(size, bytes);
-        let class = match self.position(bits) {
-            Ok(at) if !self.classes[at].would_keep(unit, size, bytes) => &mut self.classes[at],
-            _ => {
-                let most = unit.len() + (self.classes.len() + 2) * size_of::<SizeClass>();
-                let (name, shared) = (has_room(most).then(|| unit.into())?, Some(shared));
-                self.keep(bits, SizedUnit { name, size, bytes, shared, allowance: None })
-            }
-        };
-        class.add(1, size, bytes, logs);
+        if !self.add_ordinary(unit, size, bytes) {
+            let most = unit.len() + (self.classes.len() + 2) * size_of::<SizeClass>();
+            let (name, shared) = (has_room(most).then(|| unit.into())?, Some(shared));
+            let class =
+                self.keep(size.ilog2(), SizedUnit { name, size, bytes, shared, allowance: None });
+            class.add(1, size, bytes, LogSums::of(size, bytes));
+        }
         Some(())
     }
 
@@ -150,7 +165,6 @@ impl Growth {
         self.classes.iter().flat_map(SizeClass::kept)
     }
 
-    #[inline]
     fn position(&self, bits: u32) -> Result<usize, usize> {
         self.classes.binary_search_by_key(&bits, |class| class.bits)
     }
@@ -176,10 +190,30 @@ counts! {
     LogSums { x, y, xx, xy, yy }
 }
 
+/// The logarithms of the numbers from 1 to 2, in steps. Each row takes two for every unit, and `log2` would
+/// be a third of its cost.
+static FRACTIONS: [u16; 2048] = {
+    let (mut table, mut index) = ([0; 2048], 0);
+    while index < table.len() {
+        // The series of the logarithm in this ratio needs only four terms.
+        let ratio = (index as f64 + 0.5) / (index as f64 + 0.5 + 2.0 * table.len() as f64);
+        let square = ratio * ratio;
+        let series =
+            2.0 * ratio * (1.0 + square * (1.0 / 3.0 + square * (1.0 / 5.0 + square / 7.0)));
+        table[index] = (series / std::f64::consts::LN_2 * STEPS + 0.5) as u16;
+        index += 1;
+    }
+    table
+};
+
 impl LogSums {
     #[inline]
     pub(crate) fn of(size: u64, bytes: u64) -> Self {
-        let log = |value: u64| u64::from(((value as f32).log2() * STEPS as f32 + 0.5) as u32);
+        let log = |value: u64| {
+            let whole = (value | 1).ilog2();
+            let part = (value << (63 - whole) >> (63 - FRACTIONS.len().ilog2())) as usize;
+            u64::from(whole * STEPS as u32 + u32::from(FRACTIONS[part % FRACTIONS.len()]))
+        };
         let (x, y) = (log(size), log(bytes));
         Self { x, y, xx: x * x, xy: x * y, yy: y * y }
     }

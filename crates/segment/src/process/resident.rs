@@ -63,6 +63,8 @@ fn parse(status: &str) -> Option<Resident> {
     use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
     static MOST_SEEN: AtomicUsize = AtomicUsize::new(0);
+    // The fields that are wanted come soon after this one.
+    let status = &status[status.find("\nVm")?..];
     let bytes = |field: &str| {
         let value = status.lines().find_map(|line| line.strip_prefix(field))?;
         Some(value.strip_suffix("kB")?.trim().parse::<u64>().ok()? * 1024)

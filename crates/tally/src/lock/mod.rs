@@ -5,6 +5,7 @@ mod fork;
 mod word;
 
 use core::fmt;
+use core::ops::{Deref, DerefMut};
 use core::panic::{RefUnwindSafe, UnwindSafe};
 use core::time::Duration;
 use std::sync::OnceLock;
@@ -14,6 +15,7 @@ use lock_api::{Mutex, MutexGuard};
 use self::fork::{NextLock, Registered};
 use self::word::Word;
 pub use self::word::holds_a_lock;
+use crate::local::Local;
 
 /// A mutex that takes two instructions to lock and one to unlock. `fork` does not wait for it, so take
 /// it only while holding a [`Lock`].
@@ -33,6 +35,12 @@ impl<T> InnerLock<T> {
     #[inline(always)]
     pub fn lock(&self) -> InnerGuard<'_, T> {
         self.0.lock()
+    }
+
+    /// Takes the lock if it is free.
+    #[inline(always)]
+    pub fn try_lock(&self) -> Option<InnerGuard<'_, T>> {
+        self.0.try_lock()
     }
 
     /// The value, which needs no lock since no other thread can reach it.
@@ -106,7 +114,15 @@ impl<T: Send> Lock<T> {
         self.mutex.lock()
     }
 
-    /// The same, but it gives up after about `patience`.
+    /// Takes the lock and pauses the counting, if the lock is free and the calling thread has no other.
+    #[inline(always)]
+    pub fn try_alone(&self, local: &Local) -> Option<impl DerefMut<Target = T>> {
+        // SAFETY: the word is unlocked only when this is dropped.
+        let unlock = unsafe { self.mutex.raw() }.take_alone(local)?;
+        Some(Alone { value: self.mutex.data_ptr(), _guards: (local.pause_counting(), unlock) })
+    }
+
+    /// Waits for the lock, but gives up after about `patience`.
     pub fn lock_within(&self, patience: Duration) -> Option<LockGuard<'_, T>> {
         // SAFETY: the guard is made only for a lock that has just been taken.
         unsafe { self.mutex.raw().lock_within(patience).then(|| self.mutex.make_guard_unchecked()) }
@@ -117,6 +133,30 @@ impl<T: Send> Lock<T> {
     pub fn register(&'static self) {
         let mut newest = fork::list();
         self.older.get_or_init(|| newest.replace(self));
+    }
+}
+
+/// A value whose lock is held by its guards.
+struct Alone<T, G> {
+    value: *mut T,
+    _guards: G,
+}
+
+impl<T, G> Deref for Alone<T, G> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        // SAFETY: this thread has the lock, and the guards borrow it.
+        unsafe { &*self.value }
+    }
+}
+
+impl<T, G> DerefMut for Alone<T, G> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: as above.
+        unsafe { &mut *self.value }
     }
 }
 

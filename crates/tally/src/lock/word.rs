@@ -9,17 +9,16 @@ use std::thread;
 
 use lock_api::{GuardNoSend, Mutex, RawMutex};
 
+use crate::local::Local;
+
 /// A waiter spins this many times, then yields as often, and from then on sleeps between tries.
 const QUICK_TRIES: u128 = 100;
 const NAP: Duration = Duration::from_micros(100);
 
 /// Runs `work` on the number of outer locks that the calling thread has or is taking.
-///
-/// Where thread-locals are boxes, `Heap` may take a lock while it frees the box of this very one.
 #[inline(always)]
-fn with_depth<R>(work: impl Fn(&Cell<usize>) -> R) -> R {
-    std::thread_local!(static DEPTH: Cell<usize> = const { Cell::new(0) });
-    DEPTH.try_with(&work).unwrap_or_else(|_| work(&Cell::new(0)))
+fn with_depth<R>(work: impl FnOnce(&Cell<usize>) -> R) -> R {
+    Local::with(|local| work(&local.locks))
 }
 
 /// Whether the calling thread has any [`Lock`](super::Lock), or is taking one. Code that can run on top
@@ -35,24 +34,38 @@ pub(super) fn is_own<T>(lock: &Mutex<Word<true>, T>) -> bool {
     unsafe { lock.raw() }.0.load(Relaxed) == with_depth(|depth| ptr::from_ref(depth).addr())
 }
 
+/// Changes a thread's count of locks, and returns the number that stands for the thread. The fences keep
+/// the count and the word in order for a signal handler.
+#[inline(always)]
+fn count_in(depth: &Cell<usize>, change: isize) -> usize {
+    compiler_fence(SeqCst);
+    depth.set(depth.get().wrapping_add_signed(change));
+    compiler_fence(SeqCst);
+    ptr::from_ref(depth).addr()
+}
+
 /// A number that stands for the holder, or 0. An `OUTER` lock counts for [`holds_a_lock`].
 #[derive(Debug)]
 pub struct Word<const OUTER: bool>(AtomicUsize);
 
 impl<const OUTER: bool> Word<OUTER> {
-    /// Changes the thread's count of locks, and returns the number that stands for the thread. The
-    /// fences keep the count and the word in order for a signal handler.
     #[inline(always)]
     fn count(change: isize) -> usize {
-        if !OUTER {
-            return 1;
+        if OUTER { with_depth(|depth| count_in(depth, change)) } else { 1 }
+    }
+
+    /// Takes the lock until the result is dropped, if it is free and the thread has no other.
+    #[inline(always)]
+    pub(super) fn take_alone(&self, local: &Local) -> Option<impl Drop> {
+        let counted = (local.locks.get() == 0).then(|| count_in(&local.locks, 1))?;
+        if !self.take(counted) {
+            count_in(&local.locks, -1);
+            return None;
         }
-        with_depth(|depth| {
-            compiler_fence(SeqCst);
-            depth.set(depth.get().wrapping_add_signed(change));
-            compiler_fence(SeqCst);
-            ptr::from_ref(depth).addr()
-        })
+        Some(scopeguard::guard((), |()| {
+            self.0.store(0, Release);
+            count_in(&local.locks, -1);
+        }))
     }
 
     #[inline(always)]
@@ -95,8 +108,11 @@ unsafe impl<const OUTER: bool> RawMutex for Word<OUTER> {
         while !self.take(holder) && !self.wait(holder, Duration::MAX) {}
     }
 
+    #[inline(always)]
     fn try_lock(&self) -> bool {
-        self.lock_within(Duration::ZERO)
+        let is_taken = self.take(Self::count(1));
+        Self::count(-isize::from(!is_taken));
+        is_taken
     }
 
     #[inline(always)]

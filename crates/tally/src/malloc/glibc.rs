@@ -10,11 +10,10 @@ use core::{mem, ptr};
 use std::sync::OnceLock;
 
 use super::{IS_FOREIGN, is_counted};
-use crate::filter::may_hold;
 use crate::heap::IS_HEAP_COUNTED;
 use crate::local::{is_counting, pause_counting, ready_tally};
 use crate::observer::{Block, observer};
-use crate::tally::{DETOUR, IS_MALLOC_COUNTED, Tally};
+use crate::tally::{DETOUR, IS_MALLOC_COUNTED};
 use crate::thread::{HAS_ENDED, counting_tally, current_tally};
 
 type Allocate = unsafe extern "C" fn(usize) -> *mut u8;
@@ -118,12 +117,12 @@ pub(super) fn start() -> Result<(), &'static str> {
 /// Tells the observer of a block that has left the short path.
 #[cold]
 #[inline(never)]
-fn at_stop(block: Block, tell: fn(&'static Tally, Block)) {
+fn at_stop(block: Block, tell: fn(Block)) {
     let _restore = scopeguard::guard(errno::errno(), errno::set_errno);
-    if let Some(tally) = (is_counted() && !HAS_ENDED.get()).then(counting_tally).flatten() {
+    if is_counted() && !HAS_ENDED.get() && counting_tally().is_some() {
         let _resume = pause_counting();
         IS_FOREIGN.set(true);
-        tell(tally, block);
+        tell(block);
         IS_FOREIGN.set(false);
     }
 }
@@ -137,7 +136,7 @@ unsafe fn allocate(asked: usize, request: impl FnOnce(&Next) -> *mut u8) -> *mut
         // SAFETY: the block is live.
         unsafe { count_new(next, block) };
     } else if asked > 0 {
-        at_stop(Block { address: 0, size: asked }, |_, block| (observer().refusal)(block.size));
+        at_stop(Block { address: 0, size: asked }, |block| (observer().refusal)(block.size));
     }
     block
 }
@@ -151,9 +150,8 @@ unsafe fn count_new(next: &Next, block: *mut u8) {
     }
     // SAFETY: the caller's promise is passed on.
     let size = unsafe { (next.usable_size)(block) };
-    match tally.is_before_stop::<DETOUR>(size) {
-        Some(position) => tally.count_at(position, size as i64),
-        None => at_stop(Block { address: block.addr(), size }, observer().request),
+    if !tally.try_count::<DETOUR>(1, size, size) {
+        at_stop(Block { address: block.addr(), size }, observer().request);
     }
 }
 
@@ -167,9 +165,8 @@ unsafe fn count_free(next: &Next, block: *mut u8) {
     }
     // SAFETY: the caller's promise is passed on.
     let size = unsafe { (next.usable_size)(block) };
-    match tally.is_free_before_stop::<DETOUR>(size) {
-        Some(fall) if !may_hold(block.addr()) => tally.count_free_at(fall),
-        _ => at_stop(Block { address: block.addr(), size }, observer().free),
+    if !tally.try_count_free::<DETOUR>(block.addr(), size) {
+        at_stop(Block { address: block.addr(), size }, observer().free);
     }
 }
 

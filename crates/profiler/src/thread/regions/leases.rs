@@ -4,7 +4,6 @@ use regionscope_region::accounting::{Lease, LeaseUse};
 
 use crate::flow::Flow;
 use crate::shared::{Holder, push_within};
-use crate::thread::record::Record;
 use crate::thread::state::ThreadState;
 
 /// A thread ends all its leases before it has more than this many open.
@@ -40,6 +39,11 @@ impl OpenLease {
 }
 
 impl Leases {
+    #[inline(always)]
+    pub(super) fn has_room(&self) -> bool {
+        self.open.len() < self.open.capacity()
+    }
+
     /// There must be room.
     #[inline(always)]
     pub(super) fn list(&mut self, lease: OpenLease) {
@@ -51,14 +55,23 @@ impl Leases {
 
 impl ThreadState {
     /// Says whether there is room to list one more lease.
-    #[inline(always)]
     pub(super) fn make_room_for_lease(&mut self) -> bool {
-        #[cold]
-        fn make_room(state: &mut ThreadState) -> bool {
-            state.read_all();
-            state.leases.open.try_reserve_exact(MAX_LEASES).is_ok()
+        self.leases.has_room() || {
+            self.read_all();
+            self.leases.open.try_reserve_exact(MAX_LEASES).is_ok()
         }
-        self.leases.open.len() < self.leases.open.capacity() || make_room(self)
+    }
+
+    /// Charges the block at the start of the newest lease now, and not when that ends.
+    #[inline(never)]
+    pub(super) fn charge_start_of_lease(&mut self, bytes: usize) {
+        self.read_heap();
+        self.charge_region_bytes(bytes as i64);
+        if let [.., open] = &mut self.leases.open[..] {
+            open.charged = bytes as i64;
+            let holder = open.holder;
+            self.hold_in_region(holder, bytes as i64, bytes as i64);
+        }
     }
 
     /// Ends all leases but the first `kept`. The heap must have been read.
@@ -95,35 +108,40 @@ impl ThreadState {
         self.has_pending = true;
     }
 
-    /// The region bytes that a holder has rise by `most`, and then end `live` from where they were. So
-    /// do the levels of its profile and of the process's.
+    /// The region bytes that a holder of this epoch has rise by `most`, and then end `live` from where they
+    /// were. So do the levels of its profile and of the process's.
     #[inline(always)]
     pub(super) fn hold_in_region(&mut self, holder: Holder, most: i64, live: i64) {
-        if most != 0 {
-            self.move_level(
-                holder.profile,
-                #[inline(always)]
-                |record| record.hold_in_region(holder, most),
-            );
+        // Nearly always the profile is a usual one, and no other thread need know.
+        if holder.profile == self.usual
+            && let Some(record) = &mut self.records.current
+            && record.is_quiet_after(most, live)
+            && let Some(Some(entry)) = record.entries.get_mut(holder.row as usize)
+            && let Some(regions) = record.regions.get_mut(usize::from(holder.region))
+        {
+            let peak = record.recording.level.peak_number();
+            entry.held.add(peak, [live, 0]);
+            regions.add(peak, [live, 0, 0, 0, 0]);
+            record.unpublished.flow.move_regions(most, live);
+            if holder.thread != 0 {
+                record.by_thread.hold(holder.thread, peak, [live, 0], &record.recording.room);
+            }
+        } else {
+            // The copy keeps the holder out of memory on the way above.
+            self.hold_and_publish(&{ holder }, most, live);
         }
-        if live != most {
-            self.move_level(
-                holder.profile,
-                #[inline(always)]
-                |record| record.hold_in_region(holder, live - most),
-            );
-        }
-        self.lend_to_process(holder.profile, move |it| {
-            it.unpublished.flow.move_regions(most, live)
-        });
     }
-}
 
-impl Record {
-    #[inline(always)]
-    fn hold_in_region(&mut self, holder: Holder, bytes: i64) {
-        self.hold(holder, [bytes, 0]);
-        self.change_regions(holder.region, [bytes, 0, 0, 0, 0]);
-        self.unpublished.flow.move_regions(bytes, bytes);
+    /// The same for any holder. The rise and the fall are apart here, since the rise may make a new peak.
+    #[cold]
+    pub(super) fn hold_and_publish(&mut self, &holder: &Holder, most: i64, live: i64) {
+        for bytes in [most, live - most].into_iter().filter(|&bytes| bytes != 0) {
+            self.move_level(holder.profile, |record| {
+                record.hold(holder, [bytes, 0]);
+                record.change_regions(holder.region, [bytes, 0, 0, 0, 0]);
+                record.unpublished.flow.move_regions(bytes, bytes);
+            });
+        }
+        self.lend_to_process(holder.profile, |it| it.unpublished.flow.move_regions(most, live));
     }
 }

@@ -10,8 +10,6 @@ mod detail;
 mod leases;
 mod runs;
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use regionscope_region::accounting::Observer;
 use regionscope_report::internal::Mark;
 use regionscope_tally::is_counting;
@@ -19,7 +17,7 @@ use regionscope_tally::is_counting;
 pub(super) use self::account::RegionAccount;
 pub(crate) use self::census::{TypeCounts, TypeLabel};
 pub(crate) use self::leases::Leases;
-use super::{Thread, alarm, with};
+use super::{alarm, with};
 
 pub(super) static OBSERVER: Observer = Observer {
     is_recording,
@@ -30,5 +28,5 @@ pub(super) static OBSERVER: Observer = Observer {
 
 #[inline(always)]
 fn is_recording() -> bool {
-    is_counting() && Thread::current().is_some_and(|thread| thread.is_recorded.load(Relaxed))
+    is_counting() && with(|state| state.records.current.is_some()) == Some(true)
 }

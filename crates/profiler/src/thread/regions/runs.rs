@@ -72,10 +72,14 @@ impl Runs {
         room.note(list.try_reserve(2)).map(|()| Self { list, bytes: 0, position: 0 })
     }
 
-    /// Makes sure that the next [`push`](Self::push) needs no memory, and says whether it could.
+    /// Whether the next [`push`](Self::push) needs no memory.
     #[inline(always)]
-    fn make_room(&mut self) -> bool {
-        self.list.len() < self.list.capacity() || self.join_and_grow()
+    pub(super) fn has_room(&self) -> bool {
+        self.list.len() < self.list.capacity()
+    }
+
+    pub(super) fn make_room(&mut self) -> bool {
+        self.has_room() || self.join_and_grow()
     }
 
     #[cold]
@@ -104,10 +108,10 @@ impl Runs {
     }
 
     /// Makes the last run one that `holder` has at the cursor, so that [`extend`](Self::extend) adds to that.
+    /// There must be room.
     #[inline(always)]
     pub(super) fn go_on_with(&mut self, holder: Holder) {
         if self.list.last().is_none_or(|last| last.place != Place::Chained || last.holder != holder)
-            && self.make_room()
         {
             push_within(&mut self.list, Run::new(holder, Place::Chained, 0));
         }

@@ -3,8 +3,9 @@
 use regionscope_region::accounting::{RegionView, Space};
 
 use super::space::to_post;
-use super::{Detail, Place, RegionAccount, Run};
+use super::{Detail, RegionAccount};
 use crate::shared::{Holder, LARGE, OUTSIDE};
+use crate::thread::regions::runs::{Place, Run};
 use crate::thread::state::ThreadState;
 
 impl RegionAccount {
@@ -12,6 +13,7 @@ impl RegionAccount {
     #[cold]
     pub(super) fn start_from(&mut self, space: Space) {
         (self.profile, self.process, self.posted) = (0, 0, to_post(space));
+        self.is_mixed = true;
         self.runs.push(Run::new(Holder::default(), Place::Unknown, space.allocated));
     }
 
@@ -69,6 +71,7 @@ impl RegionAccount {
     /// Bytes that no running profile holds are older than this one. They are in its level, and held by
     /// its outside row, but no row has allocated them.
     fn change_profile(&mut self, state: &mut ThreadState, region: RegionView<'_>) -> Option<()> {
+        self.is_mixed = true;
         self.end_detail(state);
         self.show_space(state, self.posted.map(|bytes| -bytes), false);
         self.serve(state, region);
@@ -93,7 +96,7 @@ impl RegionAccount {
         if let Some(process) = state.records.of(state.process) {
             process.unpublished.flow.sums.regions_live -= found;
         }
-        state.hold_in_region(holder, found, found);
+        state.hold_and_publish(&holder, found, found);
         Some(())
     }
 }

@@ -25,9 +25,20 @@ impl RegionAccount {
             *count += 1;
         }
         let (lease, runs) = (*spare.last()?, Runs::new(room)?);
-        let (lessee, profile, region, process, posted, detail, moving) = Default::default();
-        let account =
-            Self { lease, lessee, runs, profile, region, process, posted, detail, moving };
+        let (lessee, profile, region, process, posted, detail, moving, is_mixed) =
+            Default::default();
+        let account = Self {
+            lease,
+            lessee,
+            runs,
+            profile,
+            region,
+            process,
+            posted,
+            detail,
+            moving,
+            is_mixed,
+        };
         room.boxed(account).inspect(|_| _ = spare.pop())
     }
 
