@@ -59,8 +59,8 @@ impl Compare {
             files::write("-".as_ref(), text.as_bytes())?;
         } else {
             let first = || Table { notes: notes.clone(), is_verbatim: true, ..Table::default() };
-            let rest = || diff_tables(&diff, &breaches, None);
-            files::print(io::stdout(), || has_limits.then(first).into_iter().chain(rest()))?;
+            let rest = diff_tables(&diff, &breaches, None);
+            files::print(io::stdout(), has_limits.then(first).into_iter().chain(rest))?;
         }
         notes.iter().filter(|_| !breaches.is_empty()).for_each(|line| files::say(line));
         Ok(ExitCode::from(u8::from(!breaches.is_empty())))

@@ -8,9 +8,7 @@ use anstream::stream::{AsLockedWrite, RawStream};
 use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result, ensure};
 use regionscope_report::Report;
-use regionscope_report::internal::{
-    Notice, Printout, Table, notices, prose, read_report, replace_file, run,
-};
+use regionscope_report::internal::{Notice, Table, notices, prose, read_report, replace_file, run};
 
 fn is_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
@@ -77,14 +75,18 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 /// Prints tables, in colour only if they go to a terminal that wants it.
-pub(crate) fn print<I: IntoIterator<Item = Table>>(
+pub(crate) fn print(
     stream: impl RawStream + AsLockedWrite,
-    tables: impl Fn() -> I,
+    tables: impl IntoIterator<Item = Table>,
 ) -> Result<()> {
     let colour = AutoStream::choice(&stream) != ColorChoice::Never;
     let stream = if colour { AutoStream::auto(stream) } else { AutoStream::always_ansi(stream) };
     let mut stream = BufWriter::new(stream);
-    sent(write!(stream, "{}", Printout { tables, colour }).and_then(|()| stream.flush()))
+    let written = tables.into_iter().enumerate().try_for_each(|(at, table)| {
+        let gap = if at == 0 { "" } else { "\n" };
+        if colour { write!(stream, "{gap}{table:#}") } else { write!(stream, "{gap}{table}") }
+    });
+    sent(written.and_then(|()| stream.flush()))
 }
 
 /// If the pipe is broken, the reader has all that it wants.

@@ -75,7 +75,7 @@ impl Show {
         let view = self.look_through.into_iter().fold(view, View::look_through);
         let view = self.cutoff.into_iter().fold(view, View::cutoff).sort(self.sort);
         let report = files::read(&self.file)?;
-        files::print(io::stdout(), || report_tables(&report, &view))
+        files::print(io::stdout(), report_tables(&report, &view))
     }
 }
 

@@ -4,6 +4,10 @@
 //! chooses what its text shows. Programs get all of this through the `regionscope` crate.
 
 #![forbid(unsafe_code)]
+#![cfg_attr(
+    not(feature = "json"),
+    allow(dead_code, unreachable_pub, unused_imports, reason = "see `internal`")
+)]
 
 // Imports run one way: `model`, then `analysis`, `diff`, `summary` and `sections`. `format` needs only `model`.
 #[allow(missing_docs)]
@@ -27,12 +31,17 @@ pub use model::{
     Waste,
 };
 
+/// The ways to text branch on this first, so that the code behind them is not compiled for nothing.
+/// They are never inlined, since all that an inline function mentions is compiled.
+const HAS_TEXT: bool = cfg!(feature = "text");
+
 /// What the other regionscope crates share with this one. It is not part of the public API.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::{analysis::*, model::*, summary::*};
+    // What is exported is compiled, and only the command needs these.
     #[cfg(feature = "json")]
-    pub use crate::format::*;
-    pub use crate::{analysis::*, diff::*, model::*, sections::*, summary::*};
+    pub use crate::{diff::*, format::*, sections::*};
 
     /// `regionscope run` sets this variable to a folder, in which each process then saves its report.
     pub const RUN_FOLDER: &str = "REGIONSCOPE_RUN";

@@ -62,19 +62,28 @@ struct Node {
 impl AddressTree {
     pub(crate) fn new(stacks: &[&[usize]]) -> Self {
         let mut nodes = vec![Node { address: GAP, caller: 0, first_callee: 0, sibling: 0 }];
-        let mut enter = |caller: usize, &address| {
-            let sibling = nodes[caller].first_callee;
-            let mut at = sibling;
-            while at != 0 && nodes[at].address != address {
-                at = nodes[at].sibling;
+        // The nodes of the last stack, from the root. The next one mostly starts with the same.
+        let (mut path, mut last, mut leaves) = (vec![0], &[][..], Vec::new());
+        for &stack in stacks {
+            let pairs = stack.iter().rev().zip(last.iter().rev());
+            let same = pairs.take_while(|(own, other)| own == other).count();
+            path.truncate(same + 1);
+            for &address in stack[..stack.len() - same].iter().rev() {
+                let caller = path[path.len() - 1];
+                let sibling = nodes[caller].first_callee;
+                let mut at = sibling;
+                while at != 0 && nodes[at].address != address {
+                    at = nodes[at].sibling;
+                }
+                if at == 0 {
+                    (at, nodes[caller].first_callee) = (nodes.len(), nodes.len());
+                    nodes.push(Node { address, caller, first_callee: 0, sibling });
+                }
+                path.push(at);
             }
-            if at == 0 {
-                (at, nodes[caller].first_callee) = (nodes.len(), nodes.len());
-                nodes.push(Node { address, caller, first_callee: 0, sibling });
-            }
-            at
-        };
-        let leaves = stacks.iter().map(|stack| stack.iter().rfold(0, &mut enter)).collect();
+            leaves.push(path[stack.len()]);
+            last = stack;
+        }
         Self { nodes, leaves }
     }
 }

@@ -113,7 +113,7 @@ impl Run {
             files::write(path, text.as_bytes())
         });
         match &report {
-            Some(report) => _ = files::print(io::stderr(), || report_tables(report, view)),
+            Some(report) => _ = files::print(io::stderr(), report_tables(report, view)),
             None if !matches!(ending, Ending::NotStarted(..)) => say(NO_PROFILE),
             None => {}
         }

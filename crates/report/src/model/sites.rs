@@ -19,8 +19,8 @@ const CONTAINERS: &[&str] = &[
 
 /// Whether a crate is an arena, which takes chunks from the heap and shares them out among lines.
 fn is_arena(package: &str) -> bool {
-    let is_sign = |word| matches!(word, "arena" | "bump" | "bumpalo" | "stumpalo");
-    package.split(['-', '_']).any(is_sign)
+    let is_sign = |word: &[u8]| matches!(word, b"arena" | b"bump" | b"bumpalo" | b"stumpalo");
+    package.as_bytes().split(|letter| matches!(letter, b'-' | b'_')).any(is_sign)
         || ["blink-alloc", "oxc-allocator"].iter().any(|name| is_named(package, name))
 }
 

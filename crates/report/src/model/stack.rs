@@ -99,7 +99,7 @@ impl fmt::Debug for Stack {
 
 /// Stacks that start alike are neighbours. In a recursion they go on alike for long, so after this many
 /// frames their digests are compared first.
-const START: usize = 2;
+const START: usize = 4;
 
 impl Ord for Stack {
     fn cmp(&self, other: &Self) -> Ordering {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::fmt;
 
-use super::{Printout, Role, Table, paragraph};
+use super::{Role, Table, paragraph, write_tables};
 use crate::analysis::{exponent, size};
 use crate::diff::{Breach, Change, Diff, Figure, Sides, WHOLE, diff_warnings};
 use crate::model::Order;
@@ -15,7 +15,7 @@ const LINES: usize = 20;
 impl fmt::Display for Diff<'_> {
     #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Printout { tables: || diff_tables(self, &[], None), colour: false }.fmt(f)
+        write_tables(f, diff_tables(self, &[], None))
     }
 }
 

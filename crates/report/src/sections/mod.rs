@@ -11,6 +11,7 @@ mod units;
 use std::cell::OnceCell;
 use std::fmt;
 
+use crate::HAS_TEXT;
 use crate::analysis::{
     Section, Selection, View, count, lacks_heap, notices, peak_of_regions, size,
 };
@@ -24,26 +25,31 @@ pub use self::{diff::diff_tables, statistics::statistics_tables, table::*};
 const SEE_THE_REST: &str =
     "More views: passes, peak, sites, units, growth, all (in REGIONSCOPE, or `show --view`).";
 
-/// Displays tables with a blank line between them. Each is made only when its turn comes.
-#[derive(Debug)]
-pub struct Printout<F> {
-    pub tables: F,
-    pub colour: bool,
-}
-
-impl<F: Fn() -> I, I: IntoIterator<Item = Table>> fmt::Display for Printout<F> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (self.tables)().into_iter().enumerate().try_for_each(|(at, table)| {
-            let gap = if at == 0 { "" } else { "\n" };
-            if self.colour { write!(f, "{gap}{table:#}") } else { write!(f, "{gap}{table}") }
-        })
-    }
+/// Writes tables with a blank line between them.
+fn write_tables(
+    f: &mut fmt::Formatter<'_>,
+    tables: impl IntoIterator<Item = Table>,
+) -> fmt::Result {
+    let gap = |at| if at == 0 { "" } else { "\n" };
+    tables.into_iter().enumerate().try_for_each(|(at, table)| write!(f, "{}{table}", gap(at)))
 }
 
 impl Report {
     /// The report as text, with the sections, filters and order of `view`.
     pub fn display<'a>(&'a self, view: &'a View) -> impl fmt::Display + 'a {
-        Printout { tables: move || report_tables(self, view), colour: false }
+        InView(self, view)
+    }
+}
+
+struct InView<'a>(&'a Report, &'a View);
+
+impl fmt::Display for InView<'_> {
+    #[inline(never)]
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !HAS_TEXT {
+            return writeln!(f, "The report has no rows. Was profiling off?");
+        }
+        write_tables(f, report_tables(self.0, self.1))
     }
 }
 
@@ -53,8 +59,11 @@ impl fmt::Display for Report {
     }
 }
 
-/// The tables of the sections that `view` shows, after any notices.
-pub fn report_tables<'a>(report: &'a Report, view: &'a View) -> impl Iterator<Item = Table> {
+/// The tables of the sections that `view` shows, after any notices. Each is made only when its turn comes.
+pub fn report_tables<'a>(
+    report: &'a Report,
+    view: &'a View,
+) -> Box<dyn Iterator<Item = Table> + 'a> {
     let (run, total) = (run(report), report.total_row());
     let (selection, type_label) = Default::default();
     let (sections, mut said) = (Sections { report, view, run, total, selection, type_label }, None);
@@ -65,7 +74,8 @@ pub fn report_tables<'a>(report: &'a Report, view: &'a View) -> impl Iterator<It
         sections.tables(section).map_err(once).unwrap_or_else(Vec::from_iter)
     });
     let first = Some(paragraph(notices(report))).filter(|it| !it.notes.is_empty());
-    first.into_iter().chain(tables).chain(view.is_abridged().then(|| paragraph([SEE_THE_REST])))
+    let last = view.is_abridged().then(|| paragraph([SEE_THE_REST]));
+    Box::new(first.into_iter().chain(tables).chain(last))
 }
 
 fn shows(report: &Report, view: &View, section: Section) -> bool {
@@ -134,7 +144,7 @@ impl Sections<'_> {
             Section::Statistics if report.statistics.is_empty() => {
                 Err("no statistics were attached")?
             }
-            Section::Statistics => list(statistics_tables(report.statistics())),
+            Section::Statistics => statistics_tables(report.statistics()),
         })
     }
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
-use super::{Printout, Table};
+use super::{Table, write_tables};
+use crate::HAS_TEXT;
 use crate::analysis::{millis, share};
 use crate::model::{
     Distribution, Escaped, Statistic, StatisticValue, Statistics, exact_figures, kind, list, prose,
@@ -20,18 +21,22 @@ const KINDS: [(&str, &[&str], usize); 4] = [
 ];
 
 impl fmt::Display for Statistics {
+    #[inline(never)]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Printout { tables: || statistics_tables(self), colour: false }.fmt(f)
+        if !HAS_TEXT {
+            return Ok(());
+        }
+        write_tables(f, statistics_tables(self))
     }
 }
 
-pub fn statistics_tables(statistics: &Statistics) -> impl Iterator<Item = Table> {
+pub fn statistics_tables(statistics: &Statistics) -> Vec<Table> {
     let details = statistics.iter().filter_map(|it| match &it.value {
         StatisticValue::Distribution(values) => buckets(&it.name, values).if_any(),
         StatisticValue::Section { texts } => Some(section(&label(&it.name, it), texts)),
         _ => None,
     });
-    KINDS.into_iter().filter_map(|it| of_kind(statistics, it).if_any()).chain(details)
+    list(KINDS.into_iter().filter_map(|it| of_kind(statistics, it).if_any()).chain(details))
 }
 
 /// A sum is in the table of every kind that it holds.

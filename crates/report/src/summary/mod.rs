@@ -7,6 +7,7 @@ mod resident;
 use std::cmp::Reverse;
 use std::ptr;
 
+use crate::HAS_TEXT;
 use crate::analysis::{Sentence, Sort, View, notices};
 use crate::model::{
     Frame, LookThrough, Order, Report, Row, RowPath, Site, SiteFigures, list, owned_path,
@@ -62,7 +63,11 @@ pub struct Item {
 
 /// The notices and the summary of a report, in the order in which they matter. Of `view`, only the
 /// crates to look through count.
+#[inline(never)]
 pub fn findings<'a>(report: &'a Report, view: &View) -> Vec<Finding> {
+    if !HAS_TEXT {
+        return Vec::new();
+    }
     let look_through = &view.look_through;
     let lines = look_through.lines(&stacks_of(report.all_rows()), 0);
     let of_row = |row: &'a Row| {

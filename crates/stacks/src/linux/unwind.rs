@@ -35,24 +35,27 @@ pub fn capture(buffer: &mut [usize; MAX_DEPTH]) -> &[usize] {
     if !can_unwind() {
         return &[];
     }
-    let Registers { mut code, stack: pointer, frame } = Registers::here();
-    let (mut stack, mut ends) = (StackMemory::above(pointer), Ends::new(buffer));
+    let Registers { mut code, stack: mut top, frame } = Registers::here();
+    let (mut stack, mut ends) = (StackMemory::above(top), Ends::new(buffer));
     // Few frames need the frame pointer, so the walk keeps only the place where it was last saved.
     let mut frame_at = (&raw const frame).expose_provenance();
-    // The address of a frame's highest word. On x86 that is its return address.
-    let mut highest = pointer - 8;
     loop {
         let rule = Rule::remembered(code, |code| tables::rule_before(code).unwrap_or(Rule::LINKED));
         if rule.is_from_frame_pointer {
+            // This keeps the usual path straight.
+            #[cold]
+            fn seldom() {}
+            seldom();
             let Some(frame) = stack.read(frame_at).filter(|_| rule.size > 0) else { break };
-            highest = frame.wrapping_sub(8);
+            top = frame;
         }
-        highest = highest.wrapping_add(rule.size as usize);
+        top = top.wrapping_add(rule.size as usize);
         if rule.frame_pointer != 0 {
-            frame_at = highest.wrapping_sub(rule.frame_pointer.into()).wrapping_add(8);
+            frame_at = top.wrapping_sub(rule.frame_pointer.into());
         }
+        // On x86 a call always leaves its return address at the top.
         let below = if cfg!(target_arch = "x86_64") { 8 } else { rule.return_address.into() };
-        code = stack.read(highest.wrapping_add(8).wrapping_sub(below)).unwrap_or(0) & ADDRESS_BITS;
+        code = stack.read(top.wrapping_sub(below)).unwrap_or(0) & ADDRESS_BITS;
         if code == 0 || !ends.push(code) {
             break;
         }
