@@ -42,10 +42,6 @@ pub fn capture(buffer: &mut [usize; MAX_DEPTH]) -> &[usize] {
     loop {
         let rule = Rule::remembered(code, |code| tables::rule_before(code).unwrap_or(Rule::LINKED));
         if rule.is_from_frame_pointer {
-            // This keeps the usual path straight.
-            #[cold]
-            fn seldom() {}
-            seldom();
             let Some(frame) = stack.read(frame_at).filter(|_| rule.size > 0) else { break };
             top = frame;
         }
