@@ -16,7 +16,7 @@ sanitized := "-p regionscope-tally -p regionscope-segment -p regionscope-region 
 skip_kernel_tests := "--skip resident:: --skip survival:: --skip forked_child --skip shares_of_the_peak"
 # A sanitizer takes over `malloc` and the signals of the runs that die, and cannot live within their limits.
 # It also makes the model with a stack for every request take minutes.
-skip_unsanitized := "--skip deaths:: --skip files:: --skip harm:: --skip host:: --skip resident:: --skip blocks_of_c_ --skip with_every_request_sampled"
+skip_unsanitized := "--skip backtraces:: --skip deaths:: --skip files:: --skip harm:: --skip host:: --skip resident:: --skip blocks_of_c_ --skip with_every_request_sampled"
 
 _default:
     @just --list --unsorted
@@ -67,6 +67,7 @@ release-check:
 # Run the core tests on aarch64 and wasm32, and compile for no_std, Windows, macOS and the oldest supported Rust
 [group("thorough")]
 portable: _pinned _oldest _aarch64 _wasm32
+    RUSTFLAGS="--cfg portable_stacks" cargo test -q --target-dir target/portable -p regionscope-profiler --test dying backtraces::
     cargo clippy -p regionscope-segment -p regionscope-region --no-default-features -- -D warnings
     {{ with_pinned }} RUSTC_BOOTSTRAP=1 cargo check -Zbuild-std=core,alloc --target thumbv7em-none-eabi -p regionscope-region -p {{ patch }} --no-default-features --features boxed,collections
     {{ with_pinned }} cargo clippy --all-targets --all-features --target x86_64-pc-windows-msvc -- -D warnings

@@ -13,6 +13,7 @@ mod resolve;
 mod symbol;
 #[cfg_attr(
     all(
+        not(portable_stacks),
         target_os = "linux",
         target_pointer_width = "64",
         any(target_arch = "x86_64", target_arch = "aarch64")

@@ -114,7 +114,7 @@ pub(crate) fn pause() {
 }
 
 pub(crate) fn set_limit(resource: libc::__rlimit_resource_t, limit: usize) {
-    let limit = libc::rlimit { rlim_cur: limit as u64, rlim_max: limit as u64 };
+    let limit = libc::rlimit { rlim_cur: limit as u64, rlim_max: libc::RLIM_INFINITY };
     // SAFETY: `limit` is readable.
     assert_eq!(unsafe { libc::setrlimit(resource, &limit) }, 0);
 }
