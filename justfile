@@ -16,7 +16,7 @@ sanitized := "-p regionscope-tally -p regionscope-segment -p regionscope-region 
 skip_kernel_tests := "--skip resident:: --skip survival:: --skip forked_child --skip shares_of_the_peak"
 # A sanitizer takes over `malloc` and the signals of the runs that die, and cannot live within their limits.
 # It also makes the model with a stack for every request take minutes.
-skip_unsanitized := "--skip backtraces:: --skip deaths:: --skip files:: --skip harm:: --skip host:: --skip resident:: --skip blocks_of_c_ --skip with_every_request_sampled"
+skip_unsanitized := "--skip deaths:: --skip files:: --skip harm:: --skip host:: --skip resident:: --skip blocks_of_c_ --skip with_every_request_sampled"
 
 _default:
     @just --list --unsorted

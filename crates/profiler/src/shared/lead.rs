@@ -12,7 +12,10 @@ use super::rows::{OUTSIDE, RowId};
 
 /// A leader stores its row and then looks for followers. A follower lists itself and then loads the
 /// row. So either the follower sees the new row, or the leader sees the follower and makes it look again.
+///
+/// The leader writes here at each scope, so this shares no cache line with what other threads read.
 #[derive(Default)]
+#[repr(align(128))]
 pub(crate) struct Lead {
     /// The innermost pass of the thread that started the profile.
     pass: AtomicU32,

@@ -50,14 +50,19 @@ impl Movement {
     }
 }
 
+/// Keeps a value out of the cache lines of its neighbours, which other threads write.
+#[derive(Default)]
+#[repr(align(128))]
+pub(crate) struct OwnLine<T>(pub(crate) T);
+
 #[derive(Default)]
 pub(crate) struct Level {
     /// A copy of the live bytes, which threads read without the lock.
     pub(crate) now: Count,
     /// The most live bytes since the leader opened its innermost pass.
     pub(crate) highest: Count,
-    /// How many peaks there have been.
-    peaks: AtomicU64,
+    /// How many peaks there have been. Every thread reads this at each change of its holders.
+    peaks: OwnLine<AtomicU64>,
     pub(crate) state: InnerLock<LevelState>,
 }
 
@@ -99,7 +104,7 @@ impl Level {
     /// The number of the latest peak.
     #[inline(always)]
     pub(crate) fn peak_number(&self) -> u64 {
-        self.peaks.load(Relaxed)
+        self.peaks.0.load(Relaxed)
     }
 
     /// Adds what one thread has done since it last published, and returns the sum of all threads.
@@ -114,7 +119,7 @@ impl Level {
         let mut state = self.state.lock();
         let highest = state.all.flow.sums.live() + more.flow.peaks.both;
         if state.add(more, row, unit, of) {
-            self.peaks.store(self.peak_number() + 1, Relaxed);
+            self.peaks.0.store(self.peak_number() + 1, Relaxed);
         }
         self.highest.set(highest.max(self.highest.get()));
         self.now.set(state.all.flow.sums.live());
@@ -139,6 +144,6 @@ impl Level {
         state.all.flow.peaks = Peaks { heap, regions, segments, both };
         (state.row, state.micros, state.variance_at_peak) = (None, None, state.all.variance);
         state.unit.clear();
-        self.peaks.store(self.peak_number() + 1, Relaxed);
+        self.peaks.0.store(self.peak_number() + 1, Relaxed);
     }
 }

@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use regionscope_tally::filter::{HEADS, LISTED, PLACES, place};
 use regionscope_tally::lock::InnerLock;
 
+use super::level::OwnLine;
 use super::room::Room;
 use super::{Holder, ProfileId};
 
@@ -70,12 +71,9 @@ pub(crate) struct Shard {
     free: u32,
 }
 
-#[repr(align(64))]
-struct Locked(InnerLock<Shard>);
-
 const SHARDS: usize = 64;
-static TABLE: [Locked; SHARDS] =
-    [const { Locked(InnerLock::new(Shard { nodes: Vec::new(), free: 0 })) }; SHARDS];
+static TABLE: [OwnLine<InnerLock<Shard>>; SHARDS] =
+    [const { OwnLine(InnerLock::new(Shard { nodes: Vec::new(), free: 0 })) }; SHARDS];
 
 /// The part of the table that has the block at `address`.
 #[inline(always)]
@@ -139,7 +137,7 @@ impl Shard {
 /// Drops the samples of a profile that has ended.
 pub(crate) fn remove_all_of(profile: ProfileId) {
     let is_meant = |sample: &Sample| sample.holder.profile == profile;
-    for Locked(shard) in &TABLE {
+    for OwnLine(shard) in &TABLE {
         let shard = &mut *shard.lock();
         for at in 0..shard.nodes.len() {
             let (address, sample) = (shard.nodes[at].address.get(), shard.nodes[at].sample);
@@ -155,6 +153,6 @@ pub(crate) fn remove_all_of(profile: ProfileId) {
 
 /// About how much memory the table has resident.
 pub(crate) fn own_bytes() -> usize {
-    let nodes: usize = TABLE.iter().map(|Locked(shard)| shard.lock().nodes.len()).sum();
+    let nodes: usize = TABLE.iter().map(|OwnLine(shard)| shard.lock().nodes.len()).sum();
     nodes * size_of::<Node>() + size_of_val(&HEADS).min(nodes * 4096)
 }

@@ -2,6 +2,7 @@
 
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 
+#[cfg(portable_stacks)]
 mod backtraces;
 mod child;
 mod deaths;
