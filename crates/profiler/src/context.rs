@@ -40,11 +40,11 @@ impl Context {
     /// Where the calling thread is now. While no profile runs, this costs one branch.
     #[inline]
     pub fn current() -> Self {
-        Self(if ENABLED && may_be_counted() {
-            thread::with(ThreadState::position).flatten()
-        } else {
-            None
-        })
+        #[inline(never)]
+        fn position() -> Option<Position> {
+            thread::with(ThreadState::position)?
+        }
+        Self(if ENABLED && may_be_counted() { position() } else { None })
     }
 
     /// The top level. A background thread enters this to say that its work is part of no other
@@ -91,21 +91,26 @@ impl Context {
     /// Enters the context, and resumes the scopes that are `suspended` in it.
     #[inline]
     fn enter_with(&self, suspended: &mut Suspended) -> ContextGuard {
-        let enter = |state: &mut ThreadState| {
-            state.enter(self.0.as_ref(), &mut suspended.0.take().unwrap_or_default())
-        };
-        ContextGuard {
-            ticket: if ENABLED { thread::with(enter).flatten() } else { None },
-            _not_send: PhantomData,
+        #[inline(never)]
+        fn enter(context: &Context, suspended: &mut Suspended) -> Option<u64> {
+            thread::with(|it| {
+                it.enter(context.0.as_ref(), &mut suspended.0.take().unwrap_or_default())
+            })?
         }
+        let ticket = if ENABLED { enter(self, suspended) } else { None };
+        ContextGuard { ticket, _not_send: PhantomData }
     }
 }
 
 impl Drop for Context {
     #[inline]
     fn drop(&mut self) {
-        if ENABLED && let Some(position) = self.0.take() {
+        #[inline(never)]
+        fn release(position: Position) {
             drop_locked(position);
+        }
+        if ENABLED && let Some(position) = self.0.take() {
+            release(position);
         }
     }
 }
@@ -128,9 +133,11 @@ impl ContextGuard {
     /// Scopes that are still open in the context are cut short, unless it `suspends` them.
     #[inline]
     fn leave(&mut self, suspends: bool) -> Suspended {
-        Suspended(
-            self.ticket.take().and_then(|ticket| thread::with(|it| it.leave(ticket, suspends))?),
-        )
+        #[inline(never)]
+        fn leave(ticket: u64, suspends: bool) -> Option<Stack> {
+            thread::with(|state| state.leave(ticket, suspends))?
+        }
+        Suspended(self.ticket.take().and_then(|ticket| leave(ticket, suspends)))
     }
 }
 
@@ -156,8 +163,12 @@ struct Suspended(Option<Stack>);
 impl Drop for Suspended {
     #[inline]
     fn drop(&mut self) {
-        if ENABLED && let Some(stack) = self.0.take() {
+        #[inline(never)]
+        fn release(stack: Stack) {
             drop_locked(stack);
+        }
+        if ENABLED && let Some(stack) = self.0.take() {
+            release(stack);
         }
     }
 }

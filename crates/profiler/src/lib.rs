@@ -36,5 +36,6 @@ pub use options::{ProfileOptions, StartError};
 pub use process::ProcessProfile;
 pub use profile::Profile;
 
-/// Whether profiling is compiled in. Everything that records branches on it first.
+/// Whether profiling is compiled in. Everything that records branches on it first. So does each function
+/// that inline code or a `Drop` calls, since the compiler would otherwise build it, and all that it calls, for nothing.
 const ENABLED: bool = cfg!(feature = "profile");

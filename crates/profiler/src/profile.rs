@@ -5,7 +5,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use regionscope_report::Report;
-use regionscope_tally::uncounted;
+use regionscope_tally::{pause_counting, uncounted};
 
 use crate::ENABLED;
 use crate::guards::{PassGuard, RegionProfiler, UnitGuard};
@@ -74,12 +74,12 @@ impl Profile {
 
     #[track_caller]
     pub(crate) fn begin(options: ProfileOptions, is_process: bool) -> Self {
-        if !(ENABLED && options.enabled) {
+        if !ENABLED || !options.enabled {
             return Self::disabled();
         }
         #[cfg(feature = "sites")]
         if options.sites.is_some() {
-            let _uncounted = regionscope_tally::pause_counting();
+            let _uncounted = pause_counting();
             regionscope_stacks::prepare();
         }
         Self(begin_profile(&options, is_process))
@@ -165,10 +165,20 @@ impl Profile {
         self.take(true)
     }
 
+    #[inline(never)]
+    fn end(&mut self) {
+        if ENABLED && let Some(recording) = self.0.take() {
+            let _uncounted = pause_counting();
+            end_profile(recording.id);
+            drop(recording);
+        }
+    }
+
     fn take(&self, restarts: bool) -> Report {
-        self.recording().map_or_else(Report::default, |recording| {
-            uncounted(|| snapshot::take(recording, restarts, true).with_lines().finish())
-        })
+        if ENABLED && let Some(recording) = &self.0 {
+            return uncounted(|| snapshot::take(recording, restarts, true).with_lines().finish());
+        }
+        Report::default()
     }
 }
 
@@ -187,11 +197,8 @@ impl RefUnwindSafe for Profile {}
 impl Drop for Profile {
     #[inline]
     fn drop(&mut self) {
-        if ENABLED && let Some(recording) = self.0.take() {
-            uncounted(|| {
-                end_profile(recording.id);
-                drop(recording);
-            });
+        if self.is_enabled() {
+            self.end();
         }
     }
 }

@@ -23,6 +23,7 @@ use std::ops::Deref;
 
 use regionscope_tally::Uncounted;
 
+use crate::ENABLED;
 use crate::options::{ProfileOptions, StartError};
 use crate::profile::Profile;
 
@@ -81,7 +82,9 @@ impl ProcessProfile {
     fn begin(mut options: ProfileOptions, prints: bool) -> Result<Self, StartError> {
         let prints = !options.save_for_run() && prints;
         let profile = Profile::begin(options, true);
-        let Some(recording) = profile.recording() else { return Ok(Self(profile)) };
+        let (true, Some(recording)) = (ENABLED, profile.recording()) else {
+            return Ok(Self(profile));
+        };
         let failure = Uncounted::new(|| running::start(recording, prints).err());
         #[cfg(feature = "tracing")]
         crate::layer::refresh_call_sites();
@@ -101,10 +104,16 @@ impl Deref for ProcessProfile {
 impl Drop for ProcessProfile {
     #[inline]
     fn drop(&mut self) {
-        if let Some(recording) = self.0.recording() {
-            running::finish(recording);
-            #[cfg(feature = "tracing")]
-            crate::layer::refresh_call_sites();
+        #[inline(never)]
+        fn end(profile: &Profile) {
+            if ENABLED && let Some(recording) = profile.recording() {
+                running::finish(recording);
+                #[cfg(feature = "tracing")]
+                crate::layer::refresh_call_sites();
+            }
+        }
+        if self.is_enabled() {
+            end(self);
         }
     }
 }

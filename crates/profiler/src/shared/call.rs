@@ -10,6 +10,7 @@ use super::part::Part;
 use super::rows::{RowId, Rows};
 use super::unit::Unit;
 use super::{Recording, STEP};
+use crate::ENABLED;
 use crate::flow::{Flow, raise, unsigned};
 
 /// Its bytes go to its row's distribution and peak when nothing refers to it any more. So it must be
@@ -100,6 +101,9 @@ impl Call {
 
 impl Drop for Call {
     fn drop(&mut self) {
+        if !ENABLED {
+            return;
+        }
         let state = *self.state.get_mut();
         if let Some(unit) = &self.unit {
             let largest_call = state.flow.sums.allocated();

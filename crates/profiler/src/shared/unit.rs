@@ -17,6 +17,7 @@ use super::replacements::{Replacements, unseen_replacing};
 use super::rows::{NodeKind, OUTSIDE, RowId, Rows};
 use super::stacks::StackId;
 use super::{Recording, Room};
+use crate::ENABLED;
 use crate::flow::unsigned;
 
 /// How many of a unit's largest stacks a row keeps.
@@ -240,7 +241,9 @@ fn add_up(parts: &[Part], rows: &mut Rows) -> RowId {
 
 impl Drop for Unit {
     fn drop(&mut self) {
-        self.end();
+        if ENABLED {
+            self.end();
+        }
     }
 }
 

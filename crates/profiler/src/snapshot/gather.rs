@@ -1,12 +1,11 @@
 //! Copying what all threads have of one profile, with what each has done since it last charged a scope.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::{mem, ptr};
 
 use regionscope_report::Track;
-use regionscope_report::internal::TypeTally;
+use regionscope_report::internal::{Map, TypeTally};
 
 use crate::flow::{Flow, Sums, add_each, raise, unsigned};
 use crate::shared::{
@@ -45,7 +44,7 @@ pub(super) struct RowSum {
     pub(super) rise: i64,
     pub(super) lasted_within: Option<u16>,
     pub(super) is_phase: bool,
-    pub(super) open_scopes: BTreeMap<u64, i64>,
+    pub(super) open_scopes: Map<u64, i64>,
     pub(super) workers: Workers,
 }
 
@@ -68,8 +67,9 @@ pub(super) struct Gathered {
     pub(super) region_names: Vec<String>,
     /// By the id of a name: the allocated bytes, and the rest of the space.
     pub(super) regions_at_peak: Vec<[i64; 5]>,
-    pub(super) types: HashMap<(RowId, RegionId, TypeLabel), TypeTally>,
-    pub(super) most_live: HashMap<TypeLabel, i64>,
+    /// These two have the entries of each thread in turn.
+    pub(super) types: Vec<((RowId, RegionId, TypeLabel), TypeTally)>,
+    pub(super) most_live: Vec<(TypeLabel, i64)>,
     pub(super) tracks: Vec<Track>,
     /// The innermost open pass of each thread or task, with its unit and its bytes so far.
     pub(super) open: Vec<(RowId, Option<String>, i64)>,
@@ -96,12 +96,8 @@ struct Part<'a> {
     leases: Vec<(RowId, RegionId, i64)>,
 }
 
-/// Copies of the states of the shared calls, and those calls that are known not to be an innermost pass.
-#[derive(Default)]
-struct SharedCalls {
-    states: HashMap<*const Call, CallState>,
-    covered: HashSet<*const Call>,
-}
+/// For each shared call, a copy of its state, and whether it is known not to be an innermost pass.
+type SharedCalls = Map<*const Call, (CallState, bool)>;
 
 pub(super) fn gather(recording: &Arc<Recording>, stopped: &Stopped, with_stacks: bool) -> Gathered {
     let (tree, stacks) = (recording.rows.lock().clone(), recording.stacks.lock());
@@ -119,8 +115,8 @@ pub(super) fn gather(recording: &Arc<Recording>, stopped: &Stopped, with_stacks:
             .map(|it| (it.clone(), RowSum::default()))
             .collect(),
         regions_at_peak: Vec::new(),
-        types: HashMap::new(),
-        most_live: HashMap::new(),
+        types: Vec::new(),
+        most_live: Vec::new(),
         tracks: Vec::new(),
         open: Vec::new(),
         threads: 0,
@@ -137,11 +133,13 @@ pub(super) fn gather(recording: &Arc<Recording>, stopped: &Stopped, with_stacks:
     let parts =
         Vec::from_iter(stopped.threads.iter().filter_map(|state| all.add_level(recording, state)));
     let (calls, mut shared) = (recording.calls.all(), SharedCalls::default());
-    shared.states.extend(calls.iter().map(|call| (Arc::as_ptr(call), *call.state.lock())));
+    for call in &calls {
+        shared.entry(Arc::as_ptr(call)).0 = *call.state.lock();
+    }
     let now = recording.now();
     for part in &parts {
         all.add_record(part, now);
-        part.state.stacks().for_each(|stack| shared.add_unpublished(part, stack));
+        part.state.stacks().for_each(|stack| part.add_unpublished(stack, &mut shared));
     }
     for part in &parts {
         part.state.stacks().for_each(|stack| all.add_open_scopes(part, stack, &mut shared));
@@ -175,17 +173,13 @@ impl Part<'_> {
             Flow::default()
         }
     }
-}
 
-impl SharedCalls {
-    fn add_unpublished(&mut self, part: &Part<'_>, stack: &Stack) {
-        let Some(open) = stack.call(part.record.id()) else { return };
+    fn add_unpublished(&self, stack: &Stack, shared: &mut SharedCalls) {
+        let Some(open) = stack.call(self.record.id()) else { return };
         let mut flow = open.unpublished;
-        flow.extend(&part.uncharged_in(stack));
+        flow.extend(&self.uncharged_in(stack));
         for call in open.call.lineage() {
-            if let Some(state) = self.states.get_mut(&ptr::from_ref(call)) {
-                call.add_to(state, &flow, part.state.number);
-            }
+            call.add_to(&mut shared.entry(call).0, &flow, self.state.number);
         }
     }
 }
@@ -278,16 +272,10 @@ impl Gathered {
             self.tree[row].details.add_calls(bytes, calls, &recording.room);
         }
         for &(row, ticket, reports) in &record.resumed {
-            self.rows[row as usize].open_scopes.insert(ticket, -reports);
+            *self.rows[row as usize].open_scopes.entry(ticket) = -reports;
         }
-        record
-            .types
-            .by_row
-            .iter()
-            .for_each(|(&key, it)| self.types.entry(key).or_default().merge(it));
-        for (&label, &[_, most]) in &record.types.live {
-            raise(self.most_live.entry(label).or_default(), most);
-        }
+        self.types.extend(record.types.by_row.iter().map(|(&key, &tally)| (key, tally)));
+        self.most_live.extend(record.types.live.iter().map(|(&label, &[_, most])| (label, most)));
         if let Some(mut timeline) = record.timeline.clone() {
             timeline.charge(&uncharged);
             self.tracks.extend(timeline.into_track(
@@ -326,12 +314,13 @@ impl Gathered {
                 row.totals.peaks.raise(&flow.peaks);
             }
             if is_private {
-                row.open_scopes.insert(frame.ticket, 1);
+                *row.open_scopes.entry(frame.ticket) = 1;
             }
-            let is_new = index == 0 && call.is_some_and(|call| shared.covered.insert(call));
-            let of_call =
-                call.and_then(|call| shared.states.get(&call)).filter(|it| is_new && !it.is_closed);
-            let own = if is_private && index == 0 { Some(flow) } else { of_call.map(|it| it.flow) };
+            let of_call = call.filter(|_| index == 0).and_then(|call| {
+                let (state, is_covered) = shared.entry(call);
+                (!mem::replace(is_covered, true) && !state.is_closed).then_some(state.flow)
+            });
+            let own = if is_private && index == 0 { Some(flow) } else { of_call };
             if let Some(flow) = own {
                 let unit = stack.unit(profile).map(|unit| unit.name.clone());
                 self.open.push((frame.row, unit, flow.sums.allocated()));
@@ -340,15 +329,21 @@ impl Gathered {
     }
 
     fn add_shared_calls(&mut self, calls: &[Arc<Call>], shared: &mut SharedCalls) {
-        let SharedCalls { states, covered } = shared;
-        let open = || calls.iter().filter(|call| !states[&Arc::as_ptr(call)].is_closed);
-        covered.extend(open().filter_map(|call| call.parent.as_ref()).map(Arc::as_ptr));
-        calls.iter().for_each(|call| call.record(&states[&Arc::as_ptr(call)], &mut self.tree));
-        for call in open() {
-            self.rows[call.row as usize].open_scopes.insert(call.ticket, 1);
-            if !covered.contains(&Arc::as_ptr(call)) {
+        for call in calls {
+            let (state, _) = *shared.entry(Arc::as_ptr(call));
+            call.record(&state, &mut self.tree);
+            if let Some(parent) = call.parent.as_ref().filter(|_| !state.is_closed) {
+                shared.entry(Arc::as_ptr(parent)).1 = true;
+            }
+        }
+        for call in calls {
+            let (state, is_covered) = *shared.entry(Arc::as_ptr(call));
+            if !state.is_closed {
+                *self.rows[call.row as usize].open_scopes.entry(call.ticket) = 1;
+            }
+            if !state.is_closed && !is_covered {
                 let unit = call.unit.as_ref().map(|unit| unit.name.clone());
-                self.open.push((call.row, unit, states[&Arc::as_ptr(call)].flow.sums.allocated()));
+                self.open.push((call.row, unit, state.flow.sums.allocated()));
             }
         }
     }

@@ -80,7 +80,7 @@ fn assemble(recording: &Arc<Recording>, mut all: Gathered) -> Snapshot {
     }
     let threads = all.by_thread.iter().map(|(name, _)| name.clone()).zip(threads);
     run.by_thread = threads.filter(|(_, figures)| *figures != ThreadFigures::default()).collect();
-    for (&(row, region, label), tally) in &all.types {
+    for &((row, region, label), ref tally) in &all.types {
         let key = (region_key(region, &all.region_names), type_key(label));
         draft.figures(row).types.entry(key).merge(tally);
     }
@@ -106,8 +106,10 @@ fn assemble(recording: &Arc<Recording>, mut all: Gathered) -> Snapshot {
         run.resident_peak = log.peak();
     }
     (run.threads, run.unfollowed) = (all.threads_in_passes, draft.unfollowed);
-    run.most_live =
-        all.most_live.iter().map(|(&label, &it)| (type_key(label), unsigned(it))).collect();
+    for &(label, bytes) in &all.most_live {
+        let most = run.most_live.entry(type_key(label));
+        *most = unsigned(bytes).max(*most);
+    }
     run.site_interval = recording.options.sites.map(|most| interval(Some(most)));
     run.cut_short = thread::panicking().then_some(Cause::Panic);
     let wants_clock = recording.options.time || recording.options.spans > 0;

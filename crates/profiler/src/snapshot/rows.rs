@@ -1,10 +1,9 @@
 //! The rows of a report, while their figures are being put together.
 
-use std::collections::HashMap;
 use std::{iter, mem};
 
 use regionscope_report::internal::{
-    self, Blocks, Figures, Held, MAX_DEPTH, MemoryFigures, NOTABLE_RISE, Recorder, RowPath,
+    self, Blocks, Figures, Held, MAX_DEPTH, Map, MemoryFigures, NOTABLE_RISE, Recorder, RowPath,
     SiteFigures,
 };
 use regionscope_report::{Row, RowKind};
@@ -54,18 +53,20 @@ impl Draft {
         let seats = settle(&all.tree, &order, &all.rows);
         let top = DraftRow { kind: RowKind::Outside, ..DraftRow::default() };
         let mut draft = Self { rows: vec![top], indices: vec![TOP; all.tree.len()], unfollowed: 0 };
-        let mut by_name = HashMap::new();
+        let mut by_name = Map::default();
         for &id in &order {
             let (node, seat, sum) = (&all.tree[id], seats[id as usize], &all.rows[id as usize]);
             let most_depth = seat.most_depth.min(MAX_DEPTH as u16);
             let around = draft.lineage(draft.index(seat.parent));
             let parent = { around }.find(|&it| draft.rows[it].depth <= most_depth).unwrap_or(TOP);
             let mut child = |kind| {
-                *by_name.entry((parent, node.kind, &node.name)).or_insert_with(|| {
+                let index = by_name.entry((parent, kind == RowKind::Pass, node.name.as_str()));
+                if *index == TOP {
                     let (name, depth) = (node.name.clone(), draft.rows[parent].depth + 1);
                     draft.rows.push(DraftRow { kind, name, parent, depth, ..DraftRow::default() });
-                    draft.rows.len() - 1
-                })
+                    *index = draft.rows.len() - 1;
+                }
+                *index
             };
             let index = match node.kind {
                 NodeKind::Outside => TOP,
@@ -300,7 +301,7 @@ fn figures_of(sum: &RowSum, details: &Details, recording: &Recording) -> Figures
         segment_peak: Some(unsigned(totals.peaks.segments)),
         per_call: recorder.snapshot(),
         worst_units: details.worst.iter().map(|(bytes, unit)| (unit.clone(), bytes.0)).collect(),
-        open_scopes: sum.open_scopes.clone().into_iter().collect(),
+        open_scopes: sum.open_scopes.clone(),
         growth: details.growth.clone(),
         marks: totals.marks,
         ..Figures::default()

@@ -9,7 +9,7 @@
 //! - If a job ever runs at the top level, or outlasts the pass that it began in, all its calls move out
 //!   that far.
 
-use std::collections::{HashMap, HashSet};
+use regionscope_report::internal::{Map, Set};
 
 use super::gather::RowSum;
 use crate::shared::{NodeKind, OUTSIDE, RowId, Rows};
@@ -25,33 +25,45 @@ pub(super) struct Seat {
     pub(super) is_adopted: bool,
 }
 
+/// What is known of all the passes of one name.
+#[derive(Default)]
+struct Name {
+    is_job: bool,
+    /// The least depth to which any of them moves out.
+    most_depth: Option<u16>,
+    /// The rows in which followers have run it.
+    homes: Set<RowId>,
+}
+
 /// By id. `order` has parents before their children.
 pub(super) fn settle(tree: &Rows, order: &[RowId], sums: &[RowSum]) -> Vec<Seat> {
     let (name, sum) = (|row: RowId| tree[row].name.as_str(), |row: RowId| &sums[row as usize]);
     let adopted = || order.iter().copied().filter(|&row| sum(row).lasted_within.is_some());
-    let jobs = HashSet::<_>::from_iter(adopted().filter(|&row| !sum(row).is_phase).map(name));
+    let mut names = Map::<&str, Name>::default();
+    for row in adopted().filter(|&row| !sum(row).is_phase) {
+        names.entry(name(row)).is_job = true;
+    }
 
     // A row's home is the innermost phase around it, or else the passes around it up to the first job.
     let mut homes = vec![OUTSIDE; tree.len()];
-    let mut limits = HashMap::<&str, u16>::new();
     for &row in &order[1..] {
         let parent = tree[row].parent;
         let is_clear =
-            homes[parent as usize] == tree[parent].parent && !jobs.contains(name(parent));
+            homes[parent as usize] == tree[parent].parent && !names.entry(name(parent)).is_job;
         let home = if is_clear || sum(parent).is_phase { parent } else { homes[parent as usize] };
         let lasted_within = sum(row).lasted_within.filter(|&depth| depth < tree[home].depth);
         if let Some(depth) = lasted_within.or((home == OUTSIDE).then_some(0)) {
-            let limit = limits.entry(name(row)).or_insert(depth);
-            *limit = depth.min(*limit);
+            let limit = &mut names.entry(name(row)).most_depth;
+            *limit = Some(depth.min(limit.unwrap_or(depth)));
         }
         homes[row as usize] = home;
     }
 
-    let seated = HashSet::<_>::from_iter(adopted().map(|row| (homes[row as usize], name(row))));
+    adopted().for_each(|row| names.entry(name(row)).homes.extend([homes[row as usize]]));
     let seat = |(row, &home): (RowId, &RowId)| match tree[row].kind {
         NodeKind::Meanwhile => Seat { parent: home, most_depth: u16::MAX, is_adopted: true },
-        _ if seated.contains(&(home, name(row))) => {
-            let most_depth = limits.get(name(row)).copied().unwrap_or(u16::MAX);
+        _ if names.entry(name(row)).homes.binary_search(&home).is_ok() => {
+            let most_depth = names.entry(name(row)).most_depth.unwrap_or(u16::MAX);
             Seat { parent: home, most_depth, is_adopted: true }
         }
         _ => Seat { parent: tree[row].parent, most_depth: u16::MAX, is_adopted: false },

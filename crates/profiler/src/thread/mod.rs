@@ -49,6 +49,7 @@ pub(crate) use self::world::{
     Stopped, begin_profile, end_profile, is_process_profiled, process_profile, start_process,
     stop_all,
 };
+use crate::ENABLED;
 
 /// A thread's state. Like its tally, it is never freed, and passes to a later thread.
 pub(crate) struct Thread {
@@ -116,7 +117,7 @@ impl Thread {
 
     /// Runs `work` on the state of this thread, which may be another than the caller's.
     fn visit<R>(&self, work: impl FnOnce(&mut ThreadState) -> R) -> Option<R> {
-        if holds_a_lock() {
+        if !ENABLED || holds_a_lock() {
             return None;
         }
         let _resume = pause_counting();
@@ -131,8 +132,10 @@ impl Thread {
 ///
 /// It returns `None` if there is no memory for the state, or if the thread holds one of our locks. That
 /// happens inside `fork`, and in a signal handler that has interrupted us.
-#[inline]
 pub(crate) fn with<R>(work: impl FnOnce(&mut ThreadState) -> R) -> Option<R> {
+    if !ENABLED {
+        return None;
+    }
     let _resume = pause_counting();
     let mut state = lock_own()?;
     let result = work(&mut state);
@@ -171,6 +174,9 @@ fn out_of_line<R>(work: impl FnOnce(&mut ThreadState) -> R) -> Option<R> {
 /// Runs `work` as [`with`] would, unless the thread would have to wait or to prepare.
 #[inline(always)]
 fn if_ready<R>(work: impl FnOnce(&mut ThreadState) -> Option<R>) -> Option<R> {
+    if !ENABLED {
+        return None;
+    }
     Local::with(
         #[inline(always)]
         |local| {
