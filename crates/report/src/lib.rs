@@ -38,10 +38,11 @@ const HAS_TEXT: bool = cfg!(feature = "text");
 /// What the other regionscope crates share with this one. It is not part of the public API.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::{analysis::*, model::*, summary::*};
+    pub use crate::analysis::{Kb, Part, set_view_option, size, view_options};
+    pub use crate::{model::*, summary::*};
     // What is exported is compiled, and only the command needs these.
     #[cfg(feature = "json")]
-    pub use crate::{diff::*, format::*, sections::*};
+    pub use crate::{analysis::*, diff::*, format::*, sections::*};
 
     /// `regionscope run` sets this variable to a folder, in which each process then saves its report.
     pub const RUN_FOLDER: &str = "REGIONSCOPE_RUN";

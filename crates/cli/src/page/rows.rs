@@ -146,7 +146,7 @@ impl Page<'_> {
                 "exponent": fit.exponent,
                 "margin": fit.margin,
                 "factor": fit.intercept.exp(),
-                "isSteep": row.own_steep_fit().is_some(),
+                "isSteep": row.is_steep(),
                 "worst": {"name": Escaped(&worst.name).to_string(), "size": worst.size, "bytes": worst.bytes},
                 "tenfold": fit.tenfold(),
             })

@@ -2,7 +2,7 @@
 
 use hdrhistogram::Histogram;
 
-use super::{Order, list, sum};
+use super::{Order, add, sum};
 
 /// The percentiles that outputs show, by name.
 pub const PERCENTILES: [(&str, f64); 4] =
@@ -117,12 +117,13 @@ impl Distribution {
     fn join_buckets(&mut self) {
         // The histogram ends its last bucket at `u64::MAX - 1`, though `u64::MAX` is in it.
         self.buckets.iter_mut().filter(|b| b.0 == u64::MAX - 1).for_each(|b| b.0 = u64::MAX);
-        if self.buckets.is_sorted_by(|a, b| a.0 < b.0) {
-            return;
+        if !self.buckets.is_sorted_by_key(|bucket| bucket.0) {
+            self.buckets.order_by(Ord::cmp);
         }
-        self.buckets.order_by(Ord::cmp);
-        let joined = |same: &[(u64, u64)]| (same[0].0, sum(same.iter().map(|bucket| bucket.1)));
-        self.buckets = self.buckets.chunk_by(|a, b| a.0 == b.0).map(joined).collect();
+        self.buckets.dedup_by(|next, kept| {
+            add(&mut kept.1, if next.0 == kept.0 { next.1 } else { 0 });
+            next.0 == kept.0
+        });
     }
 }
 
@@ -200,10 +201,13 @@ impl Recorder {
 
     /// The values so far.
     pub fn snapshot(&self) -> Distribution {
-        let earlier = self.earlier.iter().flat_map(|histogram| histogram.iter_recorded());
-        let earlier = earlier.map(|bucket| (bucket.value_iterated_to(), bucket.count_at_value()));
-        let latest = (histogram().highest_equivalent(self.latest), self.run);
-        let buckets = list(earlier.chain([latest]).filter(|bucket| bucket.1 > 0));
+        let mut buckets = Vec::new();
+        for bucket in self.earlier.iter().flat_map(|histogram| histogram.iter_recorded()) {
+            buckets.push((bucket.value_iterated_to(), bucket.count_at_value()));
+        }
+        let latest = histogram().highest_equivalent(self.latest);
+        buckets.insert(buckets.partition_point(|bucket| bucket.0 < latest), (latest, self.run));
+        buckets.retain(|bucket| bucket.1 > 0);
         let count = sum(buckets.iter().map(|bucket| bucket.1));
         let mut all = Distribution { count, sum: self.sum, min: self.min, max: self.max, buckets };
         all.join_buckets();

@@ -27,6 +27,7 @@ pub struct Row {
     pub(crate) sums: RowSums,
     pub(crate) children: Vec<Row>,
     pub(crate) lines: Cached<Vec<Site>>,
+    pub(crate) is_steep: Cached<bool>,
 }
 
 /// A row as the recorder makes it. Only a pass has a name. `order` is the row's position among its
@@ -160,7 +161,7 @@ impl Row {
         let derived = [
             (!own.unknown_marks.is_empty(), Mark::Unknown),
             (own.open_scopes.iter().any(|&(_, count)| count > 0), Mark::Open),
-            (self.own_steep_fit().is_some(), Mark::Superlinear),
+            (self.is_steep(), Mark::Superlinear),
         ];
         own.marks.union(derived.into_iter().filter(|it| it.0).map(|it| it.1).collect()).iter()
     }
@@ -238,9 +239,9 @@ impl Row {
         &self.children
     }
 
-    /// The fit, if it is steep and the steep passes nested in this one do not explain that.
+    /// Whether its fit is steep, and the steep passes nested in it do not explain that.
     #[doc(hidden)]
-    pub fn own_steep_fit(&self) -> Option<Fit<'_>> {
+    pub fn is_steep(&self) -> bool {
         fn steep(row: &Row) -> Option<Fit<'_>> {
             row.figures.growth.fit().filter(|fit| fit.is_steep)
         }
@@ -249,7 +250,7 @@ impl Row {
             let tenfold = |row| steep(row).map_or_else(|| nested(row), |fit| fit.tenfold());
             sum(row.children.iter().map(tenfold))
         }
-        steep(self).filter(|fit| nested(self) <= fit.tenfold() / 2)
+        *self.is_steep.get(|| steep(self).is_some_and(|fit| nested(self) <= fit.tenfold() / 2))
     }
 
     /// Adds the self figures to a row that stands for several, with every mark that this one shows.
@@ -296,7 +297,7 @@ impl Row {
             held: own.self_held,
         };
         self.children.iter().for_each(|child| self.sums.merge(child.sums));
-        self.lines = Cached::default();
+        (self.lines, self.is_steep) = Default::default();
     }
 }
 

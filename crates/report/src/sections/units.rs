@@ -66,7 +66,7 @@ impl Sections<'_> {
         for (path, row) in self.paths() {
             let Some(fit @ Fit { worst, .. }) = row.figures.growth.fit() else { continue };
             let units = sum(row.figures.growth.classes.iter().map(|it| it.units)).to_string();
-            let is_steep = row.own_steep_fit().is_some();
+            let is_steep = row.is_steep();
             (any_steep, any_poor) = (any_steep || is_steep, any_poor || !fit.is_good());
             if !fit.is_good() {
                 table.row(0, &path, [&units, "unclear"]);

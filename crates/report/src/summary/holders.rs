@@ -117,8 +117,8 @@ impl<'a> Summary<'a> {
         }
         self.say(Topic::Growth, more(units.len(), "units"));
 
-        let steep = report.all_rows().filter_map(|it| Some((it, it.own_steep_fit()?)));
-        let mut steep = list(steep);
+        let steep = report.all_rows().filter(|row| row.is_steep());
+        let mut steep = list(steep.filter_map(|row| Some((row, row.figures.growth.fit()?))));
         steep.order_by_key(|(_, fit)| Reverse(fit.tenfold()));
         for (row, fit) in steep.iter().take(SHOWN) {
             let (power, of) = (exponent(fit.exponent), fit.worst.size);
