@@ -5,6 +5,7 @@
 //! larger than the first request needs, where allocator-api2 would make room for four.
 
 use core::alloc::Layout;
+use core::hint;
 use core::mem::ManuallyDrop;
 use core::ptr::{self, NonNull};
 
@@ -151,8 +152,8 @@ fn doubled<T>(len: usize) -> usize {
     if len < least_capacity::<T>() { least_capacity::<T>() } else { len.wrapping_mul(2) }
 }
 
-/// Appends an element. A first buffer, the move out of it and growth in place take a few instructions each,
-/// and are done here. Any other growth is out of line, where allocator-api2 would put it in the caller's loop.
+/// Appends an element. A first buffer and growth in place take a few instructions each, and are done
+/// here. Any other growth is out of line, where allocator-api2 would put it in the caller's loop.
 #[inline(always)]
 pub fn push<T, C>(vec: &mut Storage<'_, T, C>, element: T) {
     let (len, buffer) = (vec.len(), vec.allocator().clone());
@@ -162,14 +163,15 @@ pub fn push<T, C>(vec: &mut Storage<'_, T, C>, element: T) {
         if len == vec.capacity() {
             unlikely();
             let (region, start) = (buffer.region, NonNull::new_unchecked(vec.as_mut_ptr()).cast());
-            let (size, capacity) = (size_of::<T>(), doubled::<T>(len));
-            let least = least_capacity::<T>();
+            let capacity = doubled::<T>(len);
             let quickly = match len {
-                0 => region.reserve_quickly(Layout::array::<T>(least).unwrap_unchecked()),
-                _ => region.extend_quickly(start, len * size, capacity * size).or_else(|| {
-                    let second = Layout::array::<T>(2 * least).ok().filter(|_| len == least)?;
-                    region.move_quickly(start, least * size, second)
-                }),
+                0 => region.reserve_quickly(Layout::array::<T>(doubled::<T>(0)).unwrap_unchecked()),
+                _ => {
+                    // The optimiser would otherwise keep multiples of `len` up to date in the caller's loop.
+                    let (len, size) = (hint::black_box(len), size_of::<T>());
+                    hint::assert_unchecked(len > 0 && Layout::array::<T>(len).is_ok());
+                    region.extend_quickly(start, len * size, doubled::<T>(len) * size)
+                }
             };
             let start =
                 quickly.unwrap_or_else(|| moved::<T, C>(start, len, region)).cast().as_ptr();
@@ -216,16 +218,17 @@ unsafe fn moved<T, C>(start: NonNull<u8>, len: usize, region: &Region) -> NonNul
         grown.unwrap_or_else(|_| handle_alloc_error(new))
     }
 
-    let size = len * size_of::<T>();
+    let (least, most) = (least_capacity::<T>(), HUGE.checked_div(size_of::<T>()).unwrap_or(0));
     // SAFETY: twice so small a size is valid. The caller's promise is passed on.
     unsafe {
-        if size_of::<T>() > 0 && (least_capacity::<T>()..=HUGE / size_of::<T>()).contains(&len) {
-            let new = Layout::array::<T>(2 * len).unwrap_unchecked();
-            if let Some(moved) = region.move_quickly(start, size, new) {
-                return moved;
-            }
-        }
-        slowly::<T, C>(start, len, region)
+        let layout = |len| Layout::array::<T>(2 * len).unwrap_unchecked();
+        let moved = match len {
+            _ if !(least..=most).contains(&len) => None,
+            // The first move is the commonest, and its sizes are constants.
+            _ if len == least => region.move_quickly(start, least * size_of::<T>(), layout(least)),
+            _ => region.move_quickly(start, len * size_of::<T>(), layout(len)),
+        };
+        moved.unwrap_or_else(|| slowly::<T, C>(start, len, region))
     }
 }
 
