@@ -10,8 +10,9 @@ mod node;
 mod scratch;
 mod spare;
 
-use alloc::{boxed::Box, vec::Vec};
-use core::cell::{Cell, OnceCell, RefCell};
+use alloc::boxed::Box;
+use core::cell::{Cell, OnceCell};
+use core::iter;
 use core::mem::ManuallyDrop;
 use core::ptr::NonNull;
 
@@ -90,8 +91,9 @@ impl Membership {
                 }
                 let provider = (*family.as_ptr()).provider.take();
                 uncounted(|| {
-                    for node in family.as_ref().nodes.take() {
-                        drop(FallibleBox::from_raw(node.as_ptr()));
+                    let mut next = family.as_ref().newest_node.get();
+                    while let Some(node) = next {
+                        next = FallibleBox::from_raw(node.as_ptr()).made_before;
                     }
                     drop(FallibleBox::from_raw(family.as_ptr()));
                 });
@@ -123,8 +125,8 @@ pub(crate) struct Family {
     pub(crate) root_name: OnceCell<Box<str>>,
     /// Where the root was when it last made a child.
     root: Cell<Option<NonNull<Region>>>,
-    /// Every child's state, in use or spare. They are freed only with the family.
-    nodes: RefCell<Vec<NonNull<Node>>>,
+    /// It leads to every child's state, in use or spare. They are freed only with the family.
+    newest_node: Cell<Option<NonNull<Node>>>,
     spare: SpareNodes,
     pub(crate) scratch: Scratch,
     #[cfg(feature = "std")]
@@ -134,25 +136,22 @@ pub(crate) struct Family {
 impl Family {
     /// Every child. It may be spare or forgotten, so it must not be asked for the root.
     pub(crate) fn children(&self) -> impl Iterator<Item = &Region> {
-        let count = self.nodes.borrow().len();
-        (0..count).map(|index| &*self.node(index).region)
-    }
-
-    #[inline]
-    fn node(&self, index: usize) -> &Node {
         // SAFETY: nodes live as long as the family.
-        unsafe { self.nodes.borrow()[index].as_ref() }
+        let follow = |node: Option<NonNull<Node>>| node.map(|node| unsafe { node.as_ref() });
+        iter::successors(follow(self.newest_node.get()), move |node| follow(node.made_before))
+            .map(|node| &*node.region)
     }
 
     fn new_node(&self) -> Option<&Node> {
-        let index = self.nodes.borrow().len();
-        uncounted(|| self.nodes.borrow_mut().try_reserve(1)).ok()?;
-        let node = try_leak(Node::default())?;
-        self.nodes.borrow_mut().push(node);
-        let membership = &self.node(index).region.membership;
-        membership.family.set(Some(NonNull::from(self)));
-        membership.node.set(Some(node));
-        Some(self.node(index))
+        let mut pointer = try_leak(Node::default())?;
+        // SAFETY: the node is new, and lives as long as the family.
+        let node = unsafe {
+            pointer.as_mut().made_before = self.newest_node.replace(Some(pointer));
+            pointer.as_ref()
+        };
+        node.region.membership.family.set(Some(NonNull::from(self)));
+        node.region.membership.node.set(Some(pointer));
+        Some(node)
     }
 }
 

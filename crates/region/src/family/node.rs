@@ -28,6 +28,8 @@ pub(crate) struct Node {
     /// The nearest ancestor, other than the root, whose limit counts its segments. Going by these,
     /// taking a segment costs nothing for the ancestors that have no limit.
     limited_ancestor: Link,
+    /// The next in the list of all the family's nodes, which owns them.
+    pub(super) made_before: Option<NonNull<Node>>,
 }
 
 /// A pointer from a family, or from one of its nodes, to a node of the same family.
