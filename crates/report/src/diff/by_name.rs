@@ -36,7 +36,6 @@ impl<T> Sides<Option<T>> {
 
 impl Sides<i128> {
     /// The new amount minus the old.
-    #[inline]
     pub fn rise(self) -> i128 {
         self.new - self.old
     }
@@ -68,7 +67,6 @@ impl<'a> Entry<'a> {
     }
 
     /// An outside row comes and goes with what is freed between scopes, which does not count.
-    #[inline]
     pub(crate) fn came_or_went(&self) -> bool {
         self.rows.old.is_empty() != self.rows.new.is_empty()
             && self.path.last() != Some(&OUTSIDE_KEY)

@@ -112,13 +112,11 @@ impl<'a> Change<'a> {
     }
 
     /// The largest row of this name in the old report, unless the pass appeared.
-    #[inline]
     pub fn before(&self) -> Option<&'a Row> {
         self.rows.old
     }
 
     /// The largest row of this name in the new report, unless the pass went.
-    #[inline]
     pub fn after(&self) -> Option<&'a Row> {
         self.rows.new
     }
@@ -128,14 +126,12 @@ impl<'a> Change<'a> {
     /// A peak is the highest of any row of this name. The other figures are sums over those rows,
     /// without the passes nested in them, so they stay the same when a pass moves. For a report of
     /// [repeated runs](crate::Report::of_repeats), it is the mean.
-    #[inline]
     pub fn amounts(&self, figure: Figure) -> Option<Sides<i128>> {
         self.comparison(figure).map(|it| it.amounts)
     }
 
     /// How large a change in a figure may be chance. That follows from the scatter of repeated runs,
     /// or from the margin of an estimate.
-    #[inline]
     pub fn noise(&self, figure: Figure) -> i128 {
         self.comparison(figure).map_or(0, |it| it.noise)
     }
@@ -153,17 +149,14 @@ impl<'a> Change<'a> {
         if self.is_total() { TOTAL.into() } else { path_label(&self.path) }
     }
 
-    #[inline]
     pub(crate) fn is_total(&self) -> bool {
         self.index == WHOLE
     }
 
-    #[inline]
     pub(crate) fn comparison(&self, figure: Figure) -> Option<&Comparison> {
         self.comparisons.iter().find(|it| it.figure == figure)
     }
 
-    #[inline]
     pub(crate) fn rise(&self, figure: Figure) -> i128 {
         self.amounts(figure).map_or(0, Sides::rise)
     }
@@ -216,13 +209,11 @@ impl Figure {
     }
 
     /// Whether a row's figure is its own part plus those of the rows nested in it.
-    #[inline]
     pub(crate) fn adds_up(self) -> bool {
         !matches!(self, Self::Peak | Self::Segments)
     }
 
     /// An amount of this figure, as bytes.
-    #[inline]
     pub(crate) fn weigh(self, amount: i128) -> i128 {
         if self == Self::Requests { amount * REQUEST_BYTES } else { amount }
     }
@@ -257,7 +248,6 @@ impl Figure {
     }
 
     /// The nearest figure that a source line has.
-    #[inline]
     pub(crate) fn of_line(self, line: &SiteFigures) -> Blocks {
         match self.nearest_of_line() {
             Some(Self::Allocated | Self::Requests) => line.allocated,
@@ -267,7 +257,6 @@ impl Figure {
         }
     }
 
-    #[inline]
     pub(crate) fn nearest_of_line(self) -> Option<Self> {
         match self {
             Self::Allocated | Self::Requests => Some(self),

@@ -31,7 +31,6 @@ pub struct Gate {
 
 impl Gate {
     /// A gate with no limits.
-    #[inline]
     pub fn new() -> Self {
         Self::default()
     }
@@ -52,7 +51,6 @@ impl Gate {
     /// Fails a pass whose [exponent](Row::growth) rose by more than this, and by more than the
     /// margins of the two fits together. A steep pass that had no fit before is taken to have been linear.
     #[must_use]
-    #[inline]
     pub fn fail_exponent_above(mut self, rise: f64) -> Self {
         self.exponent_rise = Some(rise);
         self
@@ -84,20 +82,17 @@ impl<'a> Breach<'a> {
     }
 
     /// The figures that are over the limit, the one that grew most first.
-    #[inline]
     pub fn figures(&self) -> &[Figure] {
         &self.figures
     }
 
     /// The exponent before and after, if it is over the limit.
-    #[inline]
     pub fn exponents(&self) -> Option<Sides<f64>> {
         self.exponents
     }
 
     /// The source line that accounts for most of the first figure's growth. Both reports need sites,
     /// and only the first ten breaches get a line.
-    #[inline]
     pub fn line(&self) -> Option<&Site> {
         self.line.as_ref()
     }
@@ -239,7 +234,6 @@ impl<'a> Diff<'a> {
 }
 
 /// To two places, as exponents are shown.
-#[inline]
 fn rise(exponents: Sides<f64>) -> f64 {
     ((exponents.new - exponents.old) * 100.0).round() / 100.0
 }

@@ -33,7 +33,6 @@ pub(crate) struct Sampling {
 
 impl Sampling {
     /// The variance of the estimate of some blocks' bytes, or of their count.
-    #[inline]
     fn variance(self, blocks: Blocks, of_count: bool) -> f64 {
         let (bytes, count) = (blocks.bytes as f64, blocks.count as f64);
         let interval = self.interval.saturating_sub(1) as f64;
@@ -47,7 +46,6 @@ impl Sampling {
     }
 
     /// Whether two estimates differ by no more than chance explains.
-    #[inline]
     fn are_alike(self, old: &Site, new: &Site) -> bool {
         let (old, new) = (old.figures.allocated, new.figures.allocated);
         let variance = self.variance(old, false) + self.variance(new, false);
@@ -57,7 +55,6 @@ impl Sampling {
 
 impl SiteChange {
     /// The line's part of a figure. Peaks and retained bytes go by the bytes held.
-    #[inline]
     pub fn amounts(&self, figure: Figure) -> Sides<i128> {
         let amount = |it: Blocks| if figure == Figure::Requests { it.count } else { it.bytes };
         self.figures.map(|figures| amount(figure.of_line(&figures)).into())
@@ -134,7 +131,6 @@ fn pair_lines(rows: Sides<Vec<&Row>>, mut sampling: Sampling) -> Vec<SiteChange>
 
 impl<'a> Diff<'a> {
     /// Whether both reports are of one run, and the new one was taken later.
-    #[inline]
     fn is_continued(&self) -> bool {
         let origins = self.reports.map(|report| run(report).origin).both();
         origins.is_some_and(|Sides { old, new }| old.id == new.id && old.sequence < new.sequence)

@@ -48,7 +48,6 @@ impl Diff<'_> {
     }
 
     /// Whether both reports are of repeated runs.
-    #[inline]
     pub(crate) fn has_repeats(&self) -> bool {
         self.with_heap && run(self.reports.old).repeats > 1 && run(self.reports.new).repeats > 1
     }
@@ -250,7 +249,6 @@ impl Series {
         self.amounts = pairs.take(count).map(|(own, more)| own + more).collect();
     }
 
-    #[inline]
     pub(crate) fn mean(&self) -> i128 {
         self.amounts.iter().sum::<i128>() / self.amounts.len() as i128
     }
@@ -267,7 +265,6 @@ impl Series {
 /// normal one of `z` standard deviations.
 ///
 /// Asking for a gap between the ranges would be simpler, but one odd run then hides real growth.
-#[inline]
 fn noise(series: &Sides<Series>, z: f64) -> i128 {
     let Sides { old, new } = series.as_ref().map(|it| it.runs as f64);
     let freedom = (old + new - 2.0).max(2.0);

@@ -1,7 +1,7 @@
 //! What changed between two reports.
 //!
-//! Few programs compare reports themselves, so every function here is `#[inline]` or generic. Only a
-//! crate that calls such a function compiles it, and the others are spared a quarter of this crate's build time.
+//! Few programs compare reports themselves, so all but the smallest functions here are `#[inline]` or generic. Only
+//! a crate that calls such a function compiles it, and the others are spared a quarter of this crate's build time.
 
 mod by_name;
 mod change;
@@ -91,13 +91,11 @@ impl<'a> Diff<'a> {
     ///
     /// The [total](Report::total) comes last, with an empty path, if one of its figures grew by
     /// more than any single pass's.
-    #[inline]
     pub fn changes(&self) -> &[Change<'a>] {
         &self.changes
     }
 
     /// The figures that are compared, if both reports have them.
-    #[inline]
     pub(crate) fn compared(&self) -> &[Figure] {
         self.chosen.as_deref().unwrap_or(Figure::DEFAULT)
     }

@@ -131,7 +131,6 @@ fn lines(diff: &Diff<'_>) -> Option<Table> {
         .or(leaks.then_some(none))
 }
 
-#[inline]
 fn direction(rise: i128) -> (Role, &'static str) {
     match rise {
         1.. => (Role::Grew, "grew"),
