@@ -81,16 +81,16 @@ impl Details {
         Some(())
     }
 
-    pub(crate) fn names_unit(&self, unit: &str) -> bool {
+    pub(crate) fn names_unit(&self, unit: &str, size: Option<u64>) -> bool {
         self.worst.iter().any(|(_, named)| named == unit)
-            || self.growth.units().any(|it| it == unit)
+            || self.growth.units(size).any(|it| it == unit)
     }
 
     /// Keeps the `stacks` of a unit, and now and then drops those of the units that the row no longer names.
     pub(super) fn keep_stacks(&mut self, unit: &str, stacks: Vec<(StackId, u64)>, room: &Room) {
         let mut all = mem::take(&mut self.unit_stacks);
         if all.len() == all.capacity() {
-            all.retain(|(name, _)| self.names_unit(name));
+            all.retain(|(name, _)| self.names_unit(name, None));
             _ = all.try_reserve(all.len());
         }
         let bytes = |stacks: &[(StackId, u64)]| stacks.iter().map(|it| it.1).sum::<u64>();

@@ -199,7 +199,7 @@ impl UnitState {
 
     #[cold]
     fn record_stacks(&self, name: &str, row: RowId, rows: &mut Rows, room: &Room) {
-        if rows[row].details.names_unit(name) {
+        if rows[row].details.names_unit(name, Some(self.size)) {
             let mut kept = Vec::new();
             let inside = self.stacks.iter().filter(|it| rows.lineage(it.0.1).any(|it| it == row));
             inside.take(KEPT_STACKS).for_each(|it| _ = room.push(&mut kept, (it.0.0, it.1)));

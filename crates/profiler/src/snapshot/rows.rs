@@ -200,8 +200,10 @@ impl Draft {
             let row = self.index(id);
             let has_units = !self.rows[row].figures.worst_units.is_empty();
             let details = &all.tree[id].details;
-            let named =
-                details.unit_stacks.iter().filter(|it| has_units && details.names_unit(&it.0));
+            let named = details
+                .unit_stacks
+                .iter()
+                .filter(|it| has_units && details.names_unit(&it.0, None));
             for (unit, stacks) in named {
                 sites.extend(stacks.iter().map(|&(stack, bytes)| {
                     let figures =

@@ -156,9 +156,12 @@ impl Growth {
         &self.classes
     }
 
-    /// The names of the units that are kept: at most three in each class. Every unusual unit is one.
-    pub fn units(&self) -> impl Iterator<Item = &str> {
-        self.kept().map(|unit| unit.name.as_str())
+    /// The names of the units that are kept, in all classes or in that of one `size`. A class keeps at
+    /// most three, and every unusual unit is one.
+    pub fn units(&self, size: Option<u64>) -> impl Iterator<Item = &str> {
+        let is_asked =
+            move |class: &&SizeClass| size.is_none_or(|it| it.checked_ilog2() == Some(class.bits));
+        self.classes.iter().filter(is_asked).flat_map(SizeClass::kept).map(|unit| &*unit.name)
     }
 
     pub(crate) fn kept(&self) -> impl Iterator<Item = &SizedUnit> {

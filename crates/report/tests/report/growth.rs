@@ -174,7 +174,7 @@ fn two_huge_quadratic_units_of_one_size_are_both_named() {
     let ordinary = (0..300).map(|index| 20 + index * 37 % 2000).map(|n| (n, 64 * n));
     let growth = sized(ordinary.chain([40_000, 41_000].map(|n| (n, n * n))));
     assert_eq!(names(&growth), ["f40000", "f41000"]);
-    assert!(names(&growth).iter().all(|name| growth.units().any(|kept| kept == *name)));
+    assert!(names(&growth).iter().all(|name| growth.units(None).any(|kept| kept == *name)));
 }
 
 #[test]
@@ -267,7 +267,7 @@ fn a_merge_is_the_same_in_any_order_and_fits_as_the_whole_does() {
     });
     let whole = sized(units);
     assert_eq!(first, second);
-    assert!(first.units().eq(whole.units()));
+    assert!(first.units(None).eq(whole.units(None)));
     assert_eq!(first.exponent().unwrap(), whole.exponent().unwrap());
 }
 

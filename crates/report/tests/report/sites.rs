@@ -181,3 +181,19 @@ fn a_function_is_shown_without_its_modules_if_its_line_is_known() {
     assert_eq!(shown(3), "src/lib.rs:3 <Map as Put>::put");
     assert_eq!(shown(0), "<ir::Map as ir::a::Put>::put");
 }
+
+#[test]
+fn deep_stacks_join_only_if_all_their_frames_agree_and_are_saved_as_one_tree() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut call = || (["even", "odds"][random.usize(..2)], random.u32(1..3));
+    // Each ends in four calls that vary. Some of those differ only in the function's name.
+    let stacks = [(); 2000].map(|()| [[("inner", 1); 4], [(); 4].map(|()| call())].concat());
+    let mut stacks = Vec::from_iter(stacks.iter().map(|calls| (&calls[..], KB)));
+    let report = exact(sites(&stacks));
+    let json: serde_json::Value = report.to_json().parse().unwrap();
+    assert_eq!(json["passes"][0]["sites"].as_array().unwrap().len(), 256);
+    assert_eq!(json["calls"].as_array().unwrap().len(), 4 + 16 + 64 + 256 + 4 * 256);
+    assert_eq!(Report::from_json(&report.to_json()).unwrap(), report);
+    random.shuffle(&mut stacks);
+    assert_eq!(exact(sites(&stacks)).to_json(), report.to_json());
+}
