@@ -18,13 +18,16 @@ const HEADER: usize = 1024;
 /// Where a line's text starts, and its indentation. That of a blank line is the greatest.
 type Line = (usize, usize);
 
+/// The lines of a part, and the least of their indentations.
+type Lines = (Vec<Line>, usize);
+
 /// A source file.
 #[derive(Default)]
 pub(crate) struct Methods {
     /// It has a line feed in front, so each line follows one.
     source: Vec<u8>,
     /// For each part, the number of line feeds before it, and the lines that follow its own.
-    parts: Vec<(usize, OnceCell<(Vec<Line>, usize)>)>,
+    parts: Vec<(usize, OnceCell<Lines>)>,
 }
 
 impl Methods {
@@ -45,8 +48,7 @@ impl Methods {
         Some(Self { parts: source.chunks(PART).map(part).collect(), source })
     }
 
-    /// The lines of a part, and the least of their indentations.
-    fn lines(&self, part: usize) -> &(Vec<Line>, usize) {
+    fn lines(&self, part: usize) -> &Lines {
         let line = |feed: usize| {
             let start = part * PART + feed + 1;
             let indent =

@@ -2,7 +2,7 @@
 
 use hdrhistogram::Histogram;
 
-use super::{Order, add, sum};
+use super::{Order, sum};
 
 /// The percentiles that outputs show, by name.
 pub const PERCENTILES: [(&str, f64); 4] =
@@ -121,7 +121,7 @@ impl Distribution {
             self.buckets.order_by(Ord::cmp);
         }
         self.buckets.dedup_by(|next, kept| {
-            add(&mut kept.1, if next.0 == kept.0 { next.1 } else { 0 });
+            kept.1 = kept.1.saturating_add(if next.0 == kept.0 { next.1 } else { 0 });
             next.0 == kept.0
         });
     }

@@ -183,6 +183,7 @@ fn a_function_is_shown_without_its_modules_if_its_line_is_known() {
 }
 
 #[test]
+#[cfg(feature = "json")]
 fn deep_stacks_join_only_if_all_their_frames_agree_and_are_saved_as_one_tree() {
     let mut random = fastrand::Rng::with_seed(1);
     let mut call = || (["even", "odds"][random.usize(..2)], random.u32(1..3));
