@@ -126,3 +126,23 @@ fn a_guard_that_is_dropped_on_another_thread_closes_its_scope_and_is_marked() {
     assert_eq!(marks(&report, &["moves"]), [Mark::OtherThread]);
     assert_eq!(marks(&report, &["open"]), [Mark::Open]);
 }
+
+#[test]
+fn a_forgotten_child_never_writes_to_where_its_root_was() {
+    enum Place {
+        Root(Region),
+        Other([u8; 2 * size_of::<Region>()]),
+    }
+    const ONES: [u8; 2 * size_of::<Region>()] = [1; 2 * size_of::<Region>()];
+    let mut place = Place::Root(Region::new());
+    if let Place::Root(root) = &place {
+        let child = root.child("forgotten");
+        fill(&child, 8);
+        mem::forget(child);
+    }
+    let Place::Root(root) = mem::replace(&mut place, Place::Other(ONES)) else { unreachable!() };
+    // Here the child gets no account, as when the heap is full.
+    let profile = Profile::new();
+    regionscope_tally::uncounted(|| profile.scope(&root, "pass", || ()));
+    assert!(matches!(std::hint::black_box(&place), Place::Other(ONES)));
+}

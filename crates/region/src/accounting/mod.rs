@@ -125,7 +125,7 @@ impl Region {
     }
 
     /// The id of the profile for which a scope last named the family. It is 0 if some member may have
-    /// been used since without being counted.
+    /// been used since without being counted. Only a usable region may ask.
     #[inline(always)]
     pub(crate) fn named_for(&self) -> &Cell<u32> {
         &self.family_root().accounting.named_for
@@ -137,7 +137,11 @@ impl Region {
         fn count(member: &Region) {
             member.settle_kept_segment();
             if member.segments.bytes() > 0 {
-                member.catch_up();
+                // A forgotten child must not look for its root, which may have moved.
+                match member.is_watched() {
+                    true => member.catch_up(),
+                    false => _ = member.try_open_account(None),
+                }
                 member.note_space();
             }
         }
@@ -175,20 +179,27 @@ impl Region {
         }
     }
 
-    /// Says whether the region is counted now.
+    /// Says whether the region is counted now. If not, the next scope that names its family tries again.
     #[inline(never)]
     fn open_account(&self, first: Option<&Growth>) -> bool {
+        let is_open = self.try_open_account(first);
+        if !is_open {
+            self.named_for().set(0);
+        }
+        is_open
+    }
+
+    #[inline(always)]
+    fn try_open_account(&self, first: Option<&Growth>) -> bool {
         let Some(observer) = observer() else { return false };
         if self.can_rewind() && (observer.is_recording)() {
             self.settle_kept_segment();
         }
         let account =
             (!self.can_rewind()).then(|| (observer.open_account)(RegionView(self), first));
-        match account.flatten() {
-            Some(account) => mem::forget(self.accounting.account.replace(Some(account))),
-            None => self.named_for().set(0),
-        }
-        self.is_watched()
+        let Some(account) = account.flatten() else { return false };
+        mem::forget(self.accounting.account.replace(Some(account)));
+        true
     }
 
     /// Tells the profiler that all the region's bytes are about to go, and takes the cursor back.
