@@ -5,7 +5,9 @@ use core::hint;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::alloc::System;
 
-use crate::local::{Thread, is_counting, pause_counting, ready_tally, with_thread};
+use crate::local::{
+    HAS_NATIVE_THREAD_LOCALS, Thread, is_counting, pause_counting, ready_tally, with_thread,
+};
 use crate::observer::{ANNOUNCED, Block, observer};
 use crate::reserve;
 use crate::tally::{DETOUR, OPEN, SHORT, is_malloc_counted};
@@ -209,10 +211,11 @@ impl<A: GlobalAlloc> Heap<A> {
     }
 }
 
-/// Whether the calling thread has left the short path for no other reason than that it is at a stop.
+/// Whether the calling thread has left the short path for no other reason than that it is at a stop. The
+/// observer is then called with the counting on, so its thread-local must need no memory.
 #[inline(always)]
 fn is_only_at_stop() -> bool {
-    with_thread(Thread::is_ready) && !is_malloc_counted()
+    HAS_NATIVE_THREAD_LOCALS && with_thread(Thread::is_ready) && !is_malloc_counted()
 }
 
 /// Tells the observer how a request has ended.

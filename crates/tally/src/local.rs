@@ -11,7 +11,7 @@ use crate::tally::Tally;
 
 /// Whether a thread-local with a constant initialiser and no destructor is known to need no memory.
 /// A key is right on every other target too, and only slower.
-const HAS_NATIVE_THREAD_LOCALS: bool = cfg!(all(
+pub(crate) const HAS_NATIVE_THREAD_LOCALS: bool = cfg!(all(
     any(
         not(any(unix, windows)),
         target_os = "linux",
@@ -124,6 +124,8 @@ impl Local {
         self.profiler.get()
     }
 
+    /// Sets what [`profiler`](Self::profiler) returns.
+    ///
     /// # Safety
     ///
     /// Only the profiler may call this, since it trusts the pointer.

@@ -19,7 +19,8 @@ pub const BLOCK_EXTRA: i64 = 16;
 /// counted only if it succeeds, so a huge one that is refused cannot spoil the level.
 const IDLE_STEP: i64 = 256 << 10;
 
-/// The stop for its frees. None may be further.
+/// The stop for frees on a thread that no profile records. None may be further, or a free would pass a
+/// [listed](crate::filter::LISTED) block.
 pub const SELDOM: i64 = crate::filter::LISTED as i64 - 1;
 
 /// The highest alignment that a gate lets through, which is the usual one of `malloc`.
@@ -145,7 +146,7 @@ impl Tally {
         self.fall.get()
     }
 
-    /// Stops the request that passes `position`, which must not be behind, and
+    /// Stops the request that passes `position`, which must not be below the present one, and
     /// [the free](Self::stop_fall_at) that passes `fall`.
     #[inline(always)]
     pub fn stop_at(&self, position: i64, fall: i64) {
