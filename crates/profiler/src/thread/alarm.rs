@@ -10,7 +10,8 @@ use once_cell::race::OnceRef;
 use regionscope_tally::lock::holds_a_lock;
 use regionscope_tally::{ANNOUNCED, uncounted};
 
-/// Each function runs uncounted on the allocating thread, which holds none of our locks.
+/// Each function runs on the allocating thread, which holds none of our locks. All but `refused` run
+/// uncounted.
 pub(crate) struct Alarm {
     /// The level is above [`MARK`]. Every thread that publishes its level calls this until the mark is moved.
     pub(crate) passed_mark: fn(i64),

@@ -26,7 +26,8 @@ impl Batch {
         Some(Self { places: room.array(Size::default)?, room: PLACES / 4 * 3 })
     }
 
-    /// Says whether the batch is full now. It must then be flushed before the next call.
+    /// Says whether this has left the batch full, so that the caller must have it flushed. Another thread
+    /// may get the lock first and close one more call, for which the spare places do.
     #[inline(always)]
     pub(super) fn add(&mut self, row: RowId, bytes: u64) -> bool {
         let key = (bytes as u32).wrapping_add(row << 20);
@@ -37,7 +38,7 @@ impl Batch {
                 size.calls += 1;
                 return false;
             } else if size.calls == 0 {
-                (*size, self.room) = (Size { bytes, row, calls: 1 }, self.room - 1);
+                (*size, self.room) = (Size { bytes, row, calls: 1 }, self.room.saturating_sub(1));
                 return self.room == 0;
             }
             index += 1;
@@ -64,4 +65,12 @@ impl Batch {
         self.places.fill(Size::default());
         self.room = PLACES / 4 * 3;
     }
+}
+
+#[test]
+fn a_full_batch_stays_full_when_another_thread_adds_a_call_before_the_flush() {
+    let mut batch = Batch::new(&Room::default()).unwrap();
+    let last = (1..).find(|&bytes| batch.add(1, bytes)).unwrap();
+    assert!(batch.add(1, last + 1));
+    assert_eq!(batch.iter().count() as u64, last + 1);
 }

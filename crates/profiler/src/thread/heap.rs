@@ -87,7 +87,7 @@ impl ThreadState {
         }
         drop(shard);
         record.hold_weight(Holder { row, ..record.holder }, weight, 1);
-        // A new peak can wait, since it matters to the holders only once they fall.
+        // A new peak need not be published yet: that happens before any holder loses bytes.
         if !record.is_quiet_after(0, self.reader.glance(self.tally).1) {
             self.read_heap();
         }

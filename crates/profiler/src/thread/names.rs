@@ -23,8 +23,8 @@ pub(crate) struct ThreadEntry {
 pub(crate) struct ByThread {
     /// By the id of a name.
     entries: Vec<ThreadEntry>,
-    /// How many holders the running thread may ask for before its name is read, and how many it could
-    /// the last time.
+    /// How many more samples or segments the running thread may take before its name is read, and how many
+    /// it may after that.
     countdown: u64,
     interval: u64,
 }

@@ -58,7 +58,8 @@ impl Entry {
         }
     }
 
-    /// Adds to the row's part in a list that has room for one part of each row.
+    /// Adds to the row's part in a list that has room for one part of each row. If a `call` has ended, it had
+    /// that many bytes in all. A stretch that only freed is left out, since it may have freed older bytes.
     #[inline(always)]
     pub(super) fn add_to_unit(
         &mut self,
@@ -67,7 +68,8 @@ impl Entry {
         floor: u16,
         call: i64,
     ) {
-        let (bytes, retained, floor) = (sums.allocated(), sums.live(), floor.into());
+        let (bytes, floor) = (sums.allocated(), floor.into());
+        let retained = if bytes == 0 { 0 } else { sums.live() };
         let part =
             Part { row: self.row, floor, bytes, retained, largest_call: call, ..Part::default() };
         match parts.get_mut(self.unit_hint as usize) {

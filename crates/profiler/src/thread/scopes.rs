@@ -29,7 +29,7 @@ impl ThreadState {
     #[inline(always)]
     pub(crate) fn open_usual_pass(&mut self, profile: ProfileId, name: &str) -> Option<Ticket> {
         if !self.is_settled() || self.stack.frames.last()?.has_stretch() {
-            self.settle_for_pass();
+            self.settle_for_pass(profile);
         }
         let (frames, record) = (&mut self.stack.frames, self.records.current.as_mut()?);
         let around = frames.last()?;
@@ -58,13 +58,15 @@ impl ThreadState {
         Ticket::new(ticket)
     }
 
-    /// What units have taken can wait, since a pass changes no unit.
+    /// Charges what came before a pass of this profile. Units can wait for their parts, since a pass changes
+    /// no unit.
     #[inline(never)]
-    fn settle_for_pass(&mut self) {
+    fn settle_for_pass(&mut self, profile: ProfileId) {
         self.read_all();
         self.charge_pending();
         if let Some((record, around)) =
             self.records.current.as_mut().zip(self.stack.frames.last_mut())
+            && around.profile == profile
         {
             record.end_stretch(around);
         }

@@ -174,7 +174,7 @@ impl ThreadState {
     }
 
     #[inline(never)]
-    fn add_heap_change(&mut self) {
+    pub(super) fn add_heap_change(&mut self) {
         let change = &self.reader.read(self.tally);
         if !self.is_visited {
             self.reader.restart(self.tally);

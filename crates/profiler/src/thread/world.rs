@@ -59,9 +59,11 @@ impl World {
             thread.state.register();
             let mut state = thread.state.lock_registered();
             state.thread = Some(thread);
-            if let Some(process) = &self.process {
-                state.as_visitor(|state| state.join_process(process));
-            }
+            state.as_visitor(|state| match &self.process {
+                Some(process) => state.join_process(process),
+                // A tally restarts by itself until there is an observer, which no reader could tell.
+                None => state.add_heap_change(),
+            });
         }
         tally.attachment()
     }

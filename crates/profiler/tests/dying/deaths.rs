@@ -284,13 +284,14 @@ fn a_full_heap_is_reported_with_lines() {
 fn the_limit_stops_a_pass_that_creeps_up_on_it() {
     let lab = dying!(|kind| match kind {
         "heap" => hold(100 * MB),
-        _ => {
-            let region = Region::new();
-            (0..6400).for_each(|_| _ = black_box(region.alloc([0u8; 1 << 14])));
+        size => {
+            let (region, size) = (Region::new(), size.parse().unwrap());
+            black_box(region.alloc([0u8; 20_000]));
+            (0..6400).for_each(|_| _ = black_box(region.alloc_slice_fill_copy(size, 0u8)));
         }
     });
-    for kind in ["heap", "region"] {
-        let why = Cause::Limit { limit: 20 << 20, request: 1 << 14 };
+    for (kind, request) in [("heap", 1 << 14), ("16384", 1 << 14), ("8000", 8000)] {
+        let why = Cause::Limit { limit: 20 << 20, request };
         assert_reported(&lab, lab.start(kind, "limit=20MB"), Ending::Status(1), why);
         let live = lab.report().process_live().unwrap();
         assert!(live.abs_diff(20 << 20) < 100_000, "{live}");

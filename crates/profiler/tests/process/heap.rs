@@ -248,3 +248,15 @@ fn a_large_vector_that_moved_under_a_limit_holds_nothing_once_it_is_freed() {
     let _kept = block(1 << 20);
     assert_eq!(running.report().pass(&["grow"]).unwrap().held_at_end(), Some(0));
 }
+
+#[test]
+fn another_profiles_pass_does_not_cut_the_peak_of_what_is_in_no_pass() {
+    alone!();
+    let (running, plain) = (start("on"), Profile::new());
+    let first = block(1 << 20);
+    drop(plain.pass("pass"));
+    drop((block(1 << 20), first));
+    let report = running.report();
+    let outside = report.rows().iter().find(|row| row.kind() == RowKind::Outside).unwrap();
+    assert_eq!(outside.peak(), 2 << 20);
+}

@@ -107,3 +107,43 @@ fn ten_times_as_many_scopes_units_and_threads_take_no_more_memory() {
     assert!(ALL_LIVE.load(Relaxed) - warm < 100_000, "{}", ALL_LIVE.load(Relaxed) - warm);
     assert_eq!(running.report().pass(&["pass"]).unwrap().calls(), 110_000);
 }
+
+#[test]
+#[cfg(unix)]
+fn the_level_starts_without_a_block_that_was_all_that_some_thread_ever_freed() {
+    use std::ffi::c_void;
+    use std::{mem, ptr};
+
+    extern "C" fn free(block: *mut c_void) -> *mut c_void {
+        // SAFETY: the vector is this thread's until it is joined.
+        unsafe { *block.cast::<Vec<u8>>() = Vec::new() };
+        ptr::null_mut()
+    }
+    alone!();
+    let mut held = block(8 * MB as usize);
+    // SAFETY: `held` outlives the thread. One of the standard library's would use the heap by itself.
+    unsafe {
+        let (mut thread, held) = (mem::zeroed(), (&raw mut held).cast());
+        assert_eq!(libc::pthread_create(&mut thread, ptr::null(), free, held), 0);
+        assert_eq!(libc::pthread_join(thread, ptr::null_mut()), 0);
+    }
+    assert!(start("on").report().process_live().unwrap() < MB);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn region_bytes_are_held_under_a_name_that_their_thread_took_late() {
+    alone!();
+    let running = start("on");
+    let work = || {
+        drop(pass("early"));
+        // SAFETY: the name is a C string.
+        unsafe { libc::prctl(libc::PR_SET_NAME, c"late".as_ptr()) };
+        let region = Region::new();
+        (0..4 * MB / 64).for_each(|_| _ = region.alloc([0u8; 64]));
+        region
+    };
+    let (_region, report) = (thread::spawn(work).join().unwrap(), running.report());
+    let held = regionscope_report::internal::run(&report).by_thread.get("late").unwrap().held;
+    assert!(held.at_end > 3 * MB, "{held:?}");
+}

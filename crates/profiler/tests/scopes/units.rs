@@ -131,3 +131,21 @@ fn the_outside_rows_peak_has_what_a_unit_took_in_no_pass_and_no_more() {
     drop(unit);
     assert_eq!(crate::outside(&profile.report()).unwrap().peak(), 80);
 }
+
+#[test]
+fn a_units_figures_are_the_same_with_a_clock() {
+    let growth_with = |options: &str| {
+        let (profile, region) = (crate::profile_with(options), Region::new());
+        for size in 1..=4 {
+            let (_unit, _pass) = (profile.unit("f", size as u64), profile.pass("pass"));
+            let scratch = region.child("scratch");
+            fill(&scratch, 800 * size);
+            drop(profile.pass("nested"));
+        }
+        let row = format!("{:?}", profile.report().pass(&["pass"]).unwrap());
+        let shared = row.split("shared: Some(").skip(1).filter_map(|it| it.split_once(')'));
+        Vec::from_iter(shared.map(|it| it.0.to_owned()))
+    };
+    assert!(!growth_with("on").is_empty());
+    assert_eq!(growth_with("on"), growth_with("time"));
+}

@@ -43,6 +43,8 @@ impl RegionAccount {
         let charged = self.take_lease(state, region, region.space().allocated - growth.part.bytes);
         if self.has_other_space(region) {
             self.post_space(state, region);
+            // The thread may use nothing but regions, and so take no samples.
+            state.records.current.iter_mut().for_each(|record| record.keep_name_current());
         }
         self.grow(state, region, growth, if was_open { charged } else { 0 });
     }
@@ -71,6 +73,7 @@ impl RegionAccount {
             let holder = Holder { row, region: self.region, stack: NO_STACK, ..record.holder };
             self.lease_to(state, region, holder, taken, lease_after(used_up, taken));
             if taken > SMALL {
+                state.request = growth.part.size;
                 state.charge_start_of_lease(taken);
             }
         } else {
