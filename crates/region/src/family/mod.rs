@@ -173,12 +173,12 @@ impl Region {
     pub(crate) fn open_child(&self, name: &str) -> &Node {
         let family = self.family();
         let node = family.spare.take_recent().unwrap_or_else(|| infallible(self.take_other_node()));
-        // Nearly always the parent is the root, and has not moved since its last child.
-        if family.root.get() != Some(NonNull::from(self)) {
-            unlikely();
-            match self.membership.node() {
-                None => family.root.set(Some(NonNull::from(self))),
-                Some(parent) => node.link_under(parent),
+        match self.membership.node() {
+            // Even a pointer to the same address is renewed, since a `&mut` to the root has ended its use.
+            None => family.root.set(Some(NonNull::from(self))),
+            Some(parent) => {
+                unlikely();
+                node.link_under(parent);
             }
         }
         node.name.set(name);
