@@ -157,6 +157,7 @@ fn process(report: &Report) -> Vec<Value> {
         ("resident", run.footprint.resident),
         ("peak_resident", run.resident_peak),
         ("mapped", Some(run.footprint.mapped).filter(|&bytes| bytes > 0)),
+        ("stack", Some(run.footprint.stack).filter(|&bytes| bytes > 0)),
         ("cached", Some(run.footprint.cached).filter(|&bytes| bytes > 0)),
         ("profiler", run.footprint.profiler),
         ("symbols", run.footprint.symbols),

@@ -101,6 +101,7 @@ fn assemble(recording: &Arc<Recording>, mut all: Gathered) -> Snapshot {
         let (pool, footprint) = (pooled(), &mut run.footprint);
         (footprint.mapped, footprint.earlier_symbols) =
             (log.highest.mapped, recording.symbols.load(Relaxed));
+        footprint.stack = log.highest.stack.saturating_sub(log.first.stack);
         let cached_now = pool.current().saturating_sub(unsigned(flow.sums.segments_live));
         footprint.cached = cached_now.max(pool.peak().saturating_sub(run.segment_peak));
         run.resident_peak = log.peak();

@@ -1,6 +1,8 @@
 //! Resident memory by pass, whoever's it is.
 
 use std::hint::black_box;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use regionscope_profiler::{pass, phase};
@@ -62,6 +64,40 @@ fn a_spike_that_c_frees_again_is_its_passes_and_leads_the_summary() {
     assert!(first.ends_with("select") && text.starts_with("Resident memory peaked at"), "{text}");
     assert!(text.contains("likely cause is a C or C++ library"), "{text}");
     assert!(report.to_string().contains("requests      rise"), "{report}");
+}
+
+#[test]
+fn a_deep_recursion_is_not_taken_for_a_c_library() {
+    fn descend(depth: usize) {
+        let mut frame = [1u8; 16 << 10];
+        (depth > 0).then(|| descend(depth - 1));
+        black_box(&mut frame);
+    }
+    static IS_DONE: AtomicBool = AtomicBool::new(false);
+    extern "C" fn on_main_thread(_: libc::c_int) {
+        descend(2048);
+        IS_DONE.store(true, SeqCst);
+    }
+    alone!();
+    let profile = start("on");
+    in_pass("parse", || {
+        // SAFETY: the limit is all integers, and the handler uses only its stack and an atomic.
+        unsafe {
+            let mut limit = std::mem::zeroed();
+            libc::getrlimit(libc::RLIMIT_STACK, &mut limit);
+            limit.rlim_cur = 100 << 20;
+            assert_eq!(libc::setrlimit(libc::RLIMIT_STACK, &limit), 0);
+            // A test never runs on the main thread, but a handler can.
+            libc::signal(libc::SIGUSR1, on_main_thread as *const () as libc::sighandler_t);
+            libc::syscall(libc::SYS_tgkill, libc::getpid(), libc::getpid(), libc::SIGUSR1);
+        }
+        while !IS_DONE.load(SeqCst) {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    });
+    let (first, text) = summary(&profile.report());
+    assert!(first == "parse" && text.contains("likely cause is a deep recursion"), "{text}");
+    assert!(text.contains("the main thread's stack 3") && !text.contains("count_malloc"), "{text}");
 }
 
 #[test]

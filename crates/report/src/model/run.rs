@@ -177,6 +177,8 @@ sparse! {
         pub cgroup: Option<Cgroup>,
         /// The resident bytes of code and other mapped files, when the resident peak last rose.
         pub mapped: u64,
+        /// How far the main thread's stack had grown by then, since the profile began.
+        pub stack: u64,
         /// About the most that the pool had beyond the segments in use.
         pub cached: u64,
         /// The most that reading symbols took for earlier reports, which the resident peak may include.

@@ -39,6 +39,7 @@ pub(super) fn whole(report: &Report, peak: &Peak) -> Table {
     row(0, "reading symbols", [None, footprint.symbols.and_then(known), None]);
     row(0, "resident", [None, run.resident_peak, footprint.resident]);
     row(1, "code and mapped files", [None, known(footprint.mapped), None]);
+    row(1, "the main thread's stack", [None, known(footprint.stack), None]);
     row(1, "the pool's cache", [None, known(footprint.cached), None]);
     row(0, "used by the cgroup", [None, footprint.cgroup.map(|group| group.most_used), None]);
     row(0, "the cgroup's limit", [None, footprint.cgroup.map(|group| group.limit), None]);

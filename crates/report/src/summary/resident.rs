@@ -20,7 +20,7 @@ fn rise(row: &Row) -> u64 {
 
 /// The resident peak without mapped files and what the profiler took, and the peak of counted bytes.
 fn peaks(report: &Report) -> (u64, u64) {
-    let [mapped, _, _, tables, symbols] = known_parts(report).map(|part| part.0);
+    let [mapped, .., tables, symbols] = known_parts(report).map(|part| part.0);
     let resident = report.resident_peak().unwrap_or(0).saturating_sub(sum([mapped, tables]));
     let counted = report.process_peak().unwrap_or(0);
     // Reading symbols may have come at another moment, so it only explains a gap, and never makes one.
@@ -84,15 +84,17 @@ impl Summary<'_> {
 
 /// The likeliest reason why `gap` more bytes were resident than were counted, and the next step.
 fn cause(report: &Report, first: Option<&Row>, gap: u64) -> String {
-    let [_, cache, unused, ..] = known_parts(report).map(|part| part.0);
+    let [_, stack, cache, unused, ..] = known_parts(report).map(|part| part.0);
     let blocks = || report.all_rows().filter_map(live_blocks);
     let uncounted = if run(report).counts_malloc {
         "memory that is mapped directly, or stacks"
     } else {
-        "a C or C++ library, or memory that is mapped directly. On Linux, add \
+        "a C or C++ library, memory that is mapped directly, or stacks. On Linux, add \
          `regionscope::count_malloc!();` to the program to count `malloc` by pass and line"
     };
-    if cache >= gap / 2 {
+    if stack >= gap / 2 {
+        "a deep recursion on the main thread's stack. Bound its depth, or make it a loop".into()
+    } else if cache >= gap / 2 {
         "the pool's cache of segments. `PoolProvider.set_cache_limit` bounds it".into()
     } else if lacks_heap(report) {
         "the heap. To count it, make `regionscope::Heap` the global allocator".into()
@@ -123,11 +125,12 @@ fn live_blocks(row: &Row) -> Option<(u64, u64)> {
 }
 
 /// What is known to be resident without being counted, with the words for each part.
-fn known_parts(report: &Report) -> [(u64, &'static str); 5] {
+fn known_parts(report: &Report) -> [(u64, &'static str); 6] {
     let footprint = run(report).footprint;
     let waste = report.peak().and_then(|peak| peak.waste()).unwrap_or_default();
     [
         (footprint.mapped, "code and mapped files"),
+        (footprint.stack, "the main thread's stack"),
         (footprint.cached, "the pool's cache"),
         (waste.segment_bytes().saturating_sub(waste.allocated), "segments not yet used"),
         (footprint.profiler.unwrap_or(0), "the profiler's tables"),

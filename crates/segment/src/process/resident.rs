@@ -9,6 +9,8 @@ pub struct Resident {
     pub peak: u64,
     /// The part of the bytes now that is code and other mapped files, or 0 if the system does not say.
     pub mapped: u64,
+    /// How far the main thread's stack has grown, or 0 if the system does not say.
+    pub stack: u64,
 }
 
 /// What can be learnt of the peak in a small part of the time that a [`resident`] takes.
@@ -71,8 +73,8 @@ fn parse(status: &str) -> Option<Resident> {
     };
     let current = bytes("VmRSS:")?;
     let most_seen = || current.max(MOST_SEEN.fetch_max(current as usize, Relaxed) as u64);
-    let (peak, mapped) = (bytes("VmHWM:").unwrap_or_else(most_seen), bytes("RssFile:"));
-    Some(Resident { current, peak, mapped: mapped.unwrap_or(0) })
+    let [mapped, stack] = ["RssFile:", "VmStk:"].map(|field| bytes(field).unwrap_or(0));
+    Some(Resident { current, peak: bytes("VmHWM:").unwrap_or_else(most_seen), mapped, stack })
 }
 
 #[cfg(target_vendor = "apple")]
@@ -86,7 +88,12 @@ fn read() -> Option<Resident> {
         let status = libc::task_info(task, flavor, info.as_mut_ptr().cast(), &mut words);
         (status == libc::KERN_SUCCESS).then(|| info.assume_init())?
     };
-    Some(Resident { current: info.resident_size, peak: info.resident_size_max, mapped: 0 })
+    Some(Resident {
+        current: info.resident_size,
+        peak: info.resident_size_max,
+        mapped: 0,
+        stack: 0,
+    })
 }
 
 #[cfg(windows)]
@@ -102,7 +109,7 @@ fn read() -> Option<Resident> {
     let succeeded =
         unsafe { K32GetProcessMemoryInfo(GetCurrentProcess(), &mut counters, size) } != 0;
     let (current, peak) = (counters.WorkingSetSize as u64, counters.PeakWorkingSetSize as u64);
-    succeeded.then_some(Resident { current, peak, mapped: 0 })
+    succeeded.then_some(Resident { current, peak, mapped: 0, stack: 0 })
 }
 
 #[cfg(not(any(target_os = "linux", target_os = "android", target_vendor = "apple", windows)))]
@@ -126,7 +133,7 @@ mod tests {
     #[test]
     fn resident_memory_is_in_bytes() {
         let touched = core::hint::black_box(alloc::vec![1u8; 32 << 20]);
-        let Resident { current, peak, mapped } = resident().unwrap();
+        let Resident { current, peak, mapped, .. } = resident().unwrap();
         assert!(mapped <= current - touched.len() as u64 && glance().unwrap().most >= 30 << 20);
         assert!(touched.len() as u64 <= current && current <= peak && peak < 16 << 30);
     }
