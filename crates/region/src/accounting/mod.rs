@@ -256,10 +256,17 @@ impl Region {
             let (all, stop) = (region.left_behind.get(), &region.accounting.left_behind_stop);
             region.with_account(|account| stop.set(account.left_behind(address, bytes, all)));
         }
+        let must_report = self.reports_leaving(bytes);
         self.left_behind.update(|all| all + bytes);
-        if self.is_watched() && self.left_behind.get() > self.accounting.left_behind_stop.get() {
+        if must_report {
             report(self, address, bytes);
         }
+    }
+
+    /// Whether the account must be told if `bytes` more are left behind.
+    #[inline(always)]
+    pub(crate) fn reports_leaving(&self, bytes: usize) -> bool {
+        self.is_watched() && self.left_behind.get() + bytes > self.accounting.left_behind_stop.get()
     }
 
     /// Must come just before the last block is released in order to grow in the next segment.

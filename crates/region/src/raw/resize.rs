@@ -209,7 +209,7 @@ impl Region {
         /// Telling the profile is a second call, for which registers must be saved.
         #[cold]
         #[inline(never)]
-        unsafe fn watched(
+        unsafe fn reported(
             region: &Region,
             from: NonNull<u8>,
             to: NonNull<u8>,
@@ -226,8 +226,8 @@ impl Region {
         let moved = self.reserve_quickly(new)?;
         // SAFETY: the new block is larger, and the caller gives up the old one.
         Some(unsafe {
-            if self.is_watched() {
-                watched(self, start, moved, old)
+            if self.reports_leaving(rounded(old)) {
+                reported(self, start, moved, old)
             } else {
                 vacate(self, start, moved, old)
             }
