@@ -84,7 +84,7 @@ impl<'r, T: ?Sized + Internable, R: Store> Interner<'r, T, R> {
     fn insert(&self, hash: u64, value: &T) -> Interned<R::Ref<'r, T>> {
         let stored = value.clone_into_region(self.region);
         let (mut table, rehash) =
-            (self.table.borrow_mut(), |it: &R::Ref<'r, T>| it.hash_by(&self.hasher));
+            (self.table.borrow_mut(), |it: &R::Ref<'r, T>| T::hash_by(it, &self.hasher));
         // Growing reads every value again in no order, so a table that is still small grows fourfold.
         if let len @ ..8192 = table.len()
             && len == table.capacity()

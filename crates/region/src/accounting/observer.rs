@@ -69,7 +69,7 @@ pub trait Account: Send {
     fn look(&mut self, region: RegionView<'_>);
 
     /// The region is about to release all its `allocated` bytes, or no profile is left. The lease is no
-    /// longer in use.
+    /// longer in use, and the region's [`space`](RegionView::space) must not be read.
     fn close(self: Box<Self>, region: RegionView<'_>, allocated: usize);
 }
 

@@ -265,7 +265,8 @@ impl Region {
     ///
     /// # Safety
     ///
-    /// No block of this region may be used again, and it must have no account.
+    /// No block of this region may be used again, and it must have no account. Only a usable region may be
+    /// reused, since keeping a segment follows the pointer to the root.
     #[inline(always)]
     pub(crate) unsafe fn return_segments(&self, will_be_reused: bool) {
         self.forget_segment_is_kept();
