@@ -81,6 +81,12 @@ sanitize: _pinned
     RUSTC_BOOTSTRAP=1 RUSTFLAGS="-Zsanitizer=address --cfg asan" cargo test -q --no-fail-fast --target-dir target/asan --target {{ host }} --lib --tests {{ sanitized }} -- {{ skip_unsanitized }}
     {{ with_pinned }} RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=thread cargo test -q --no-fail-fast -Zbuild-std --target {{ host }} --lib --tests {{ sanitized }} -- {{ skip_kernel_tests }} {{ skip_unsanitized }}
 
+# Only optimised builds use the assembly in the fast paths.
+# Run the allocator's and the recorder's tests in a release build
+[group("thorough")]
+optimised:
+    CARGO_PROFILE_RELEASE_DEBUG=line-tables-only cargo test -q --release --target-dir target/optimised --all-features -p regionscope-region -p regionscope-profiler --test region --test scopes --test process -- --skip compiled::
+
 # Drive the HTML page in Chromium and Firefox, as a reader would
 [group("thorough")]
 page-check: _browser

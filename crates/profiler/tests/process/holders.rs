@@ -186,7 +186,8 @@ fn the_summary_names_the_holder_first_then_the_leak_and_then_the_churn() {
     let churn = ((0..2 << 20).for_each(|_| drop(Vec::<u8>::with_capacity(opaque(1024)))), line!());
     let held = (many(30 << 10, || Vec::with_capacity(opaque(1024))), line!());
     drop(held.0);
-    let leak = (many(5 << 10, || Vec::with_capacity(opaque(1024))), line!());
+    // The optimiser would merge two closures that are the same.
+    let leak = (many(5 << 10, || Vec::with_capacity(opaque(1032))), line!());
     drop(guard);
     let (text, report) = (profile.to_string(), profile.report());
     let place = |line: u32| text.find(&format!("holders.rs:{line}")).expect(&text);
