@@ -120,12 +120,15 @@ def check_pprof(profile: Path, saved: dict) -> None:
         if index == "inuse_space" and saved["frames"]:
             named = set(re.findall(r" (\S+:\d+)(?: |$)", top, re.MULTILINE))
             held = [site for each in saved["passes"] if figure(each) for site in each.get("sites", []) if "held_at_peak" in site]
-            frames = [frame for site in held for frame in frames_of(site["call"], saved)]
+            frames = [frame for site in held for frame in frames_of(site, saved)]
             lines = {f"{frame['file']}:{frame['line']}" for frame in frames if frame["line"] and "package" not in frame}
             same("pprof: lines that are not named", lines - named, set())
 
 
-def frames_of(call: int, saved: dict) -> Iterator[dict]:
+def frames_of(site: dict, saved: dict) -> Iterator[dict]:
+    """Format 3 lists a stack's frames, and later ones name its innermost call."""
+    yield from (saved["frames"][frame] for frame in site.get("stack", []))
+    call = site.get("call", 0)
     while call:
         frame, call = saved["calls"][call - 1]
         yield saved["frames"][frame]
