@@ -28,11 +28,14 @@ impl HeapBlock {
     /// A block whose pages are in memory. If `may_be_huge`, one that has huge pages will do too: it
     /// fills as fast as a mapping can, and such a heap keeps it for the next request.
     pub(super) fn worth_borrowing(size: SegmentSize, may_be_huge: bool) -> Option<Self> {
+        let [exact, padded] =
+            [0, Segment::ALIGN].map(|more| Layout::array::<u8>(size.bytes() + more));
+        let (exact, padded) = exact.ok().zip(padded.ok())?;
         // A heap that aligns large blocks by itself would round a padded one up by an eighth or more.
-        let mut block = Self::new(size.bytes())?;
+        let mut block = Self::new(exact)?;
         if block.segment_start() != block.start {
             block.reject();
-            block = Self::new(size.bytes() + Segment::ALIGN)?;
+            block = Self::new(padded)?;
         }
         if block.is_in_memory(false) || (may_be_huge && block.is_in_memory(true)) {
             return Some(block);
@@ -41,9 +44,8 @@ impl HeapBlock {
         None
     }
 
-    fn new(bytes: usize) -> Option<Self> {
-        let layout = Layout::array::<u8>(bytes).ok()?;
-        // SAFETY: the size is not zero.
+    fn new(layout: Layout) -> Option<Self> {
+        // SAFETY: a segment's size is not zero.
         Some(Self { start: NonNull::new(uncounted(|| unsafe { alloc(layout) }))?, layout })
     }
 
