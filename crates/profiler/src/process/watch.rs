@@ -34,6 +34,8 @@ const ALERT_ROUNDS: u32 = 100;
 /// The file is compared with the profile this long after the last look, or so many times that one's work.
 const SHORTEST_WAIT: Duration = Duration::from_secs(1);
 const WAIT_PER_WORK: u32 = 50;
+/// With `sites`, the first look reads symbols. That takes tens of milliseconds, and is waited for likewise.
+const WAIT_FOR_LINES: Duration = Duration::from_secs(2);
 
 /// The level above which threads wait for the watch. Between [`MARK`] and this they only wake it.
 pub(super) static HOLD: AtomicI64 = AtomicI64::new(NEVER);
@@ -135,6 +137,7 @@ impl ProcessWatch {
     pub(super) fn new(recording: &Arc<Recording>, output: Output) -> Self {
         IS_OVER.store(false, SeqCst);
         IS_PANIC.store(false, SeqCst);
+        let wait = if recording.options.sites.is_some() { WAIT_FOR_LINES } else { SHORTEST_WAIT };
         let watch = Self {
             recording: Arc::clone(recording),
             spare: None,
@@ -144,7 +147,7 @@ impl ProcessWatch {
             next_save: FIRST_SAVE,
             next_resident_save: FIRST_SAVE,
             next_line: FIRST_LINE,
-            next_look: output.keeps_file().then(|| Instant::now() + SHORTEST_WAIT),
+            next_look: output.keeps_file().then(|| Instant::now() + wait),
             saved_level: 0,
             saved_places: Some(Vec::new()),
             has_lines: false,
