@@ -6,6 +6,8 @@
 use crate::shared::{Recording, Room, RowId};
 
 const PLACES: usize = 4096;
+/// A batch with this many is full.
+const MOST_SIZES: usize = PLACES / 4 * 3;
 
 #[derive(Clone, Copy, Default)]
 struct Size {
@@ -23,7 +25,7 @@ pub(crate) struct Batch {
 
 impl Batch {
     pub(super) fn new(room: &Room) -> Option<Self> {
-        Some(Self { places: room.array(Size::default)?, room: PLACES / 4 * 3 })
+        Some(Self { places: room.array(Size::default)?, room: MOST_SIZES })
     }
 
     /// Says whether this has left the batch full, so that the caller must have it flushed. Another thread
@@ -63,7 +65,7 @@ impl Batch {
 
     pub(super) fn clear(&mut self) {
         self.places.fill(Size::default());
-        self.room = PLACES / 4 * 3;
+        self.room = MOST_SIZES;
     }
 }
 

@@ -146,7 +146,7 @@ impl<'a> Diff<'a> {
     /// `None` unless both reports have sites.
     #[inline]
     pub(crate) fn sampling(&self) -> Option<Sampling> {
-        // A save in a run's first second leaves the lines out.
+        // A save early in a run leaves the lines out.
         let has_lines = |it: &Report| {
             !it.is_cut_short() || it.rows().is_empty() || !stacks_of(it.all_rows()).is_empty()
         };
