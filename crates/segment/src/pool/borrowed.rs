@@ -8,6 +8,7 @@
 use alloc::alloc::{Layout, alloc, dealloc, realloc};
 use alloc::vec::Vec;
 use core::ptr::NonNull;
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use regionscope_tally::uncounted;
 
@@ -28,25 +29,27 @@ impl HeapBlock {
     /// A block whose pages are in memory. If `may_be_huge`, one that has huge pages will do too: it
     /// fills as fast as a mapping can, and such a heap keeps it for the next request.
     pub(super) fn worth_borrowing(size: SegmentSize, may_be_huge: bool) -> Option<Self> {
-        let [exact, padded] =
-            [0, Segment::ALIGN].map(|more| Layout::array::<u8>(size.bytes() + more));
-        let (exact, padded) = exact.ok().zip(padded.ok())?;
         // A heap that aligns large blocks by itself would round a padded one up by an eighth or more.
-        let mut block = Self::new(exact)?;
-        if block.segment_start() != block.start {
-            block.reject();
-            block = Self::new(padded)?;
+        // So blocks are padded only from the first one on that was not aligned.
+        static PADDING: AtomicUsize = AtomicUsize::new(0);
+        // AddressSanitizer would see the block as one allocation.
+        if cfg!(asan) {
+            return None;
         }
-        if block.is_in_memory(false) || (may_be_huge && block.is_in_memory(true)) {
+        let padding = PADDING.load(Relaxed);
+        let layout = Layout::array::<u8>(size.bytes() + padding).ok()?;
+        // SAFETY: a segment's size is not zero.
+        let block = Self { start: NonNull::new(uncounted(|| unsafe { alloc(layout) }))?, layout };
+        if padding == 0 && block.segment_start() != block.start {
+            PADDING.store(Segment::ALIGN, Relaxed);
+            block.reject();
+            return Self::worth_borrowing(size, may_be_huge);
+        }
+        if block.stays_in_memory() || (may_be_huge && block.is_in_memory(true)) {
             return Some(block);
         }
         block.reject();
         None
-    }
-
-    fn new(layout: Layout) -> Option<Self> {
-        // SAFETY: a segment's size is not zero.
-        Some(Self { start: NonNull::new(uncounted(|| unsafe { alloc(layout) }))?, layout })
     }
 
     /// glibc would take the freeing of a large block as a sign that it should keep more memory from then
@@ -57,6 +60,19 @@ impl HeapBlock {
         if let Some(start) = NonNull::new(shrunk) {
             (self.start, self.layout) = (start, Layout::new::<u8>());
         }
+    }
+
+    /// Like `is_in_memory`, whose system calls would add a twelfth to each round of a small loop. A block
+    /// that has passed twice in a row is checked again only every 30th time that the heap offers it.
+    fn stays_in_memory(&self) -> bool {
+        /// Each holds the page where a block ends, plus how often that block has passed.
+        static RECENT: [AtomicUsize; 61] = [const { AtomicUsize::new(0) }; 61];
+        let page = (self.start.addr().get() + self.layout.size()) / Segment::ALIGN;
+        let (entry, key) = (&RECENT[page % RECENT.len()], page * Segment::ALIGN);
+        let passed = Some(entry.load(Relaxed) ^ key).filter(|&it| it < 32).unwrap_or(0);
+        let passes = passed >= 2 || self.is_in_memory(false);
+        entry.store(if passes { key + passed % 31 + 1 } else { 0 }, Relaxed);
+        passes
     }
 
     /// Judges by two pages that are well inside, since the heap itself writes to both ends. Touching the

@@ -199,6 +199,17 @@ fn a_heap_that_runs_out_at_any_point_gives_a_refusal() {
     });
 }
 
+#[test]
+fn the_heap_is_asked_once_for_each_large_segment() {
+    alone(|| {
+        let _first = Loan::new(&PoolProvider, MB);
+        let before = BLOCKS_LEFT.get();
+        let _second = Loan::new(&PoolProvider, 2 * MB);
+        // The other is the byte that a rejected block is shrunk to.
+        assert_eq!(before - BLOCKS_LEFT.get(), 2);
+    });
+}
+
 /// Forks again and again while two threads repeat `work`, and checks that each child can do it too.
 fn check_forks(work: impl Fn(usize) + Sync) {
     let is_done = AtomicBool::new(false);
