@@ -44,11 +44,12 @@ unsafe impl SegmentProvider for SystemProvider {
     fn acquire_to_fill(&self, size: SegmentSize, _filled: usize) -> Result<Segment, Refusal> {
         let segment = match size.bytes() {
             #[cfg(maps)]
-            LEAST_MAPPED.. => large::allocate(whole_pages(size), _filled).map(|whole| {
-                lsan::scan(Pages::of(&whole));
-                // SAFETY: the pages have at least `size` bytes.
-                unsafe { whole.with_size(size) }
-            }),
+            LEAST_MAPPED.. => large::allocate(whole_pages(size), _filled, self.counter.bytes())
+                .map(|whole| {
+                    lsan::scan(Pages::of(&whole));
+                    // SAFETY: the pages have at least `size` bytes.
+                    unsafe { Segment::new(whole.start(), size) }
+                }),
             _ => heap::allocate(size),
         };
         segment.inspect(|_| self.counter.add(size)).ok_or(Refusal::OutOfMemory)
@@ -61,7 +62,7 @@ unsafe impl SegmentProvider for SystemProvider {
         unsafe {
             #[cfg(maps)]
             if size.bytes() >= LEAST_MAPPED {
-                let whole = segment.with_size(whole_pages(size));
+                let whole = Segment::new(segment.start(), whole_pages(size));
                 lsan::stop_scanning(Pages::of(&whole));
                 return large::free(whole);
             }

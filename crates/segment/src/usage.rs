@@ -83,6 +83,11 @@ impl UsageCounter {
         self.current.fetch_sub(size.bytes(), Relaxed);
     }
 
+    #[cfg(feature = "std")]
+    pub(crate) fn bytes(&self) -> usize {
+        self.current.load(Relaxed)
+    }
+
     /// The figures so far, with all that is held counted as lent out.
     pub fn usage(&self) -> ProviderUsage {
         let current = self.current.load(Relaxed) as u64;

@@ -1,17 +1,19 @@
 //! Which segments get Linux's huge pages.
 //!
-//! They fill memory several times as fast as small pages, but one touched byte makes 2 MB resident.
+//! They usually fill memory several times as fast as small pages, but one touched byte makes 2 MB resident.
 //! So they go to a region that is large enough for that to be a small share, and earlier only in a
 //! program that has already made this trade for its heap.
 
 #![forbid(unsafe_code)]
 
-use core::sync::atomic::Ordering::Relaxed;
-use core::sync::atomic::{AtomicBool, AtomicUsize};
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::fs::File;
 use std::io::Read;
+use std::time::Instant;
 
-use super::pages::page_size;
+use regionscope_tally::lock::Lock;
+
+use super::pages::{Pages, page_size};
 use crate::{Segment, SegmentSize};
 
 pub(crate) const HUGE_PAGE: usize = 2 << 20;
@@ -30,11 +32,17 @@ pub(crate) fn are_allowed() -> bool {
     cfg!(target_os = "linux") && page_size() == 4096 && ARE_ALLOWED.load(Relaxed)
 }
 
-/// Whether a new segment of `bytes` gets them. It is for a region that has filled `filled` bytes.
-pub(crate) fn are_worth_it(bytes: usize, filled: usize) -> bool {
-    bytes == HUGE_PAGE
+/// Whether a new segment of `size` gets them. It is for a region that has `filled` so many of the bytes
+/// that its provider has `lent`.
+pub(crate) fn are_worth_it(size: SegmentSize, filled: usize, lent: usize) -> bool {
+    size.bytes() == HUGE_PAGE
         && are_allowed()
-        && (filled >= LARGE_REGION || (is_record(filled) && process_has_some()))
+        && (filled >= LARGE_REGION || (is_largest(filled, lent) && process_has_some()))
+}
+
+/// Only the largest region gets huge pages early, so that many do not each leave most of one untouched.
+pub(crate) fn is_largest(filled: usize, lent: usize) -> bool {
+    filled > lent / 2
 }
 
 /// Returns the first aligned huge page in `run`, and passes what is before and after it to `put_back`.
@@ -49,20 +57,39 @@ pub(crate) fn cut_from(mut run: Segment, mut put_back: impl FnMut(Segment)) -> S
     run
 }
 
-/// How far the largest region has come, since large segments last went back to the system.
-static MOST_FILLED: AtomicUsize = AtomicUsize::new(0);
-
-/// Whether no region has come this far before. Only such a region gets huge pages early, so that
-/// many regions of one size do not each leave most of one untouched.
-fn is_record(filled: usize) -> bool {
-    MOST_FILLED.fetch_max(filled, Relaxed) < filled
+/// Brings a segment from [`cut_from`] into memory, as a huge page unless those have been the slower way.
+///
+/// The kernel may have to compact memory for one, and a virtual machine may have to get it back from
+/// its host. Either takes several times as long as small pages do. So both kinds are timed, and huge
+/// pages stop once they have lost the time that they had saved. Each segment of small pages makes up for
+/// a sixteenth of its own time, which bounds the cost of trying again.
+pub(crate) fn fill(segment: &Segment) {
+    static SAVINGS: Lock<Savings> = Lock::new(Savings::NEW);
+    let is_huge = SAVINGS.lock_unless_held().is_some_and(|savings| savings.saved > 0);
+    Pages::of(segment).advise_huge(is_huge);
+    let start = Instant::now();
+    Pages::of(segment).populate();
+    let took = start.elapsed().as_micros().min(1 << 20) as i32;
+    if let Some(mut savings) = SAVINGS.lock_unless_held() {
+        savings.note(is_huge, took);
+    }
 }
 
-/// Notes that `bytes` went back to the system. If a huge page may be among them, the region that held
-/// the record may be gone, and the next one can have its place.
-pub(super) fn note_freed(bytes: usize) {
-    if bytes >= HUGE_PAGE {
-        MOST_FILLED.store(0, Relaxed);
+/// Times in microseconds.
+struct Savings {
+    saved: i32,
+    small_pages_take: i32,
+}
+
+impl Savings {
+    const NEW: Self = Self { saved: 4000, small_pages_take: 1000 };
+
+    fn note(&mut self, was_huge: bool, took: i32) {
+        if !was_huge {
+            self.small_pages_take = took;
+        }
+        let gain = if was_huge { self.small_pages_take - took } else { took / 16 + 1 };
+        self.saved = (self.saved + gain).clamp(-Self::NEW.saved, Self::NEW.saved);
     }
 }
 
@@ -81,4 +108,17 @@ fn process_has_some() -> bool {
         HAS_SOME.store(ask() == Some(true), Relaxed);
     }
     HAS_SOME.load(Relaxed)
+}
+
+#[test]
+fn filling_takes_little_longer_than_with_the_faster_kind_of_page() {
+    for (huge, small) in [(80, 900), (4000, 900), (1500, 300), (1500, 3000)] {
+        let (mut savings, mut total) = (Savings::NEW, 0);
+        for _ in 0..1000 {
+            let took = if savings.saved > 0 { huge } else { small };
+            savings.note(savings.saved > 0, took);
+            total += took;
+        }
+        assert!(total <= 1100 * small.min(huge), "{total} for {huge} and {small}");
+    }
 }

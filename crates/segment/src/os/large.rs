@@ -23,16 +23,18 @@ fn map(size: SegmentSize) -> Option<Segment> {
     Pages::map(size.bytes()).map(|pages| unsafe { Segment::new(pages.start, size) })
 }
 
-/// Maps a segment for a caller that has `filled` so many bytes of earlier ones.
-pub(crate) fn allocate(size: SegmentSize, filled: usize) -> Option<Segment> {
-    let twice = huge::are_worth_it(size.bytes(), filled).then(|| map(huge::TWO_PAGES)).flatten();
-    // SAFETY: the pages are new and unused.
-    let huge = twice.map(|run| huge::cut_from(run, |unused| _ = unsafe { unmap_or_keep(unused) }));
-    let is_huge = huge.is_some();
-    let segment = huge
-        .or_else(|| UNUSED.lock_unless_held()?.take_to_fill(size, filled))
-        .or_else(|| map(size))?;
-    Pages::of(&segment).advise_huge(is_huge);
+/// Maps a segment for a caller that has `filled` so many of the bytes that its provider has `lent`.
+pub(crate) fn allocate(size: SegmentSize, filled: usize, lent: usize) -> Option<Segment> {
+    if huge::are_worth_it(size, filled, lent)
+        && let Some(run) = map(huge::TWO_PAGES)
+    {
+        // SAFETY: the pages are new and unused.
+        return Some(huge::cut_from(run, |rest| _ = unsafe { unmap_or_keep(rest) }))
+            .inspect(huge::fill);
+    }
+    let unused = UNUSED.lock_unless_held().and_then(|mut unused| unused.take_to_fill(size, filled));
+    let segment = unused.or_else(|| map(size))?;
+    Pages::of(&segment).advise_huge(false);
     asan::unpoison(segment.start(), size.bytes());
     Some(segment)
 }
@@ -41,7 +43,6 @@ pub(crate) fn allocate(size: SegmentSize, filled: usize) -> Option<Segment> {
 ///
 /// `segment` must be made of pages from [`allocate`], and must not be used again.
 pub(crate) unsafe fn free(segment: Segment) {
-    huge::note_freed(segment.size().bytes());
     asan::poison(segment.start(), segment.size().bytes());
     // SAFETY: the caller's promise is passed on. This is the slow part, so it comes before the lock.
     let is_kept = segment.size().bytes() < LONG_RUN && unsafe { Pages::of(&segment).discard() };

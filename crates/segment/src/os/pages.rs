@@ -90,6 +90,16 @@ impl Pages {
         }
     }
 
+    /// Brings all the pages into memory with one call. Where that fails, as it does before Linux 5.14,
+    /// they come when they are touched.
+    pub(crate) fn populate(self) {
+        #[cfg(target_os = "linux")]
+        // SAFETY: the advice does not change what the pages hold.
+        let _ = unsafe {
+            libc::madvise(self.start.as_ptr().cast(), self.len, libc::MADV_POPULATE_WRITE)
+        };
+    }
+
     /// Frees the memory, and keeps the addresses usable.
     ///
     /// # Safety

@@ -1,4 +1,4 @@
-//! Slabs: mappings that are cut into slots of one size class.
+//! Slabs: large segments that are cut into slots of one size class.
 //!
 //! A mapping for each segment would soon reach the system's limit on mappings, and a page-aligned
 //! block of the heap costs double and seldom leaves the process when it is freed. So a small segment is a
@@ -12,10 +12,10 @@ use core::ptr::NonNull;
 use regionscope_tally::lock::Lock;
 use regionscope_tally::uncounted;
 
-use super::lsan;
-use super::pages::{Pages, page_size};
+use super::pages::{Pages, page_size, whole_pages};
+use super::{large, lsan};
 use crate::class::{CLASSES, class_of};
-use crate::{Segment, SegmentSize, asan};
+use crate::{Segment, SegmentSize};
 
 /// The usual least size of a slab.
 const LEAST_SLAB: usize = 256 << 10;
@@ -33,15 +33,12 @@ enum Slot {
 }
 
 struct Slab {
-    pages: Pages,
+    pages: Segment,
     slot_bytes: usize,
     slots: Vec<Slot>,
     /// The slots that are not taken. It has room for them all, so freeing one never allocates.
     free: Vec<u32>,
 }
-
-// SAFETY: a slab is the only owner of its mapping, which is plain bytes.
-unsafe impl Send for Slab {}
 
 impl Slab {
     fn new(slot_bytes: usize, count: usize) -> Option<Self> {
@@ -49,20 +46,20 @@ impl Slab {
         slots.try_reserve_exact(count).and_then(|()| free.try_reserve_exact(count)).ok()?;
         slots.resize(count, Slot::Free);
         free.extend((0..u32::try_from(count).ok()?).rev());
-        let pages = Pages::map(slot_bytes.checked_mul(count)?)?;
-        pages.advise_huge(false);
-        lsan::scan(pages);
+        let size = SegmentSize::at_least(slot_bytes.checked_mul(count)?)?;
+        let pages = large::allocate(whole_pages(size), 0, 0)?;
+        lsan::scan(Pages::of(&pages));
         Some(Self { pages, slot_bytes, slots, free })
     }
 
     fn start_of(&self, index: usize) -> NonNull<u8> {
-        self.pages.start.map_addr(|start| start.saturating_add(index * self.slot_bytes))
+        self.pages.start().map_addr(|start| start.saturating_add(index * self.slot_bytes))
     }
 
     /// The index of the slot at `start`, if that is in this slab.
     fn find(&self, start: NonNull<u8>) -> Option<usize> {
-        let offset = start.addr().get().wrapping_sub(self.pages.start.addr().get());
-        (offset < self.pages.len).then(|| offset / self.slot_bytes)
+        let offset = start.addr().get().wrapping_sub(self.pages.start().addr().get());
+        (offset < self.pages.size().bytes()).then(|| offset / self.slot_bytes)
     }
 
     fn take(&mut self) -> Option<NonNull<u8>> {
@@ -91,7 +88,6 @@ pub(crate) fn allocate(size: SegmentSize) -> Option<Segment> {
         slabs.push(counts.find_map(|count| Slab::new(size.bytes(), count))?);
         slabs.last_mut()?.take()
     })?;
-    asan::unpoison(start, size.bytes());
     // SAFETY: the slot was free, has that size, and is aligned to it or to a page.
     Some(unsafe { Segment::new(start, size) })
 }
@@ -101,7 +97,6 @@ pub(crate) fn allocate(size: SegmentSize) -> Option<Segment> {
 /// `segment` must have come from [`allocate`], and must not be used again.
 pub(crate) unsafe fn free(segment: Segment) {
     let (slot, sharing) = (Pages::of(&segment), page_size() / segment.size().bytes());
-    asan::poison(slot.start, slot.len);
     // This is the slow part, so it comes before the lock.
     // SAFETY: the slot is whole pages, and the caller is done with it.
     let is_discarded = sharing <= 1 && unsafe { slot.discard() };
@@ -119,30 +114,16 @@ pub(crate) unsafe fn free(segment: Segment) {
                 neighbours.fill(Slot::Free);
             }
         }
-        unmap_unused(slabs);
+        for slab in slabs.extract_if(.., |slab| slab.free.len() == slab.slots.len()) {
+            lsan::stop_scanning(Pages::of(&slab.pages));
+            // SAFETY: `Slab::new` allocated the pages, and no slot is in use.
+            unsafe { large::free(slab.pages) };
+        }
+        if slabs.is_empty() {
+            *slabs = Vec::new();
+        }
         Some(())
     });
-}
-
-/// A slab that the system refuses to unmap stays in the list, to be used or tried again.
-fn unmap_unused(slabs: &mut Vec<Slab>) {
-    slabs.retain(|slab| {
-        // SAFETY: no slot is in use, and a slab that is unmapped is dropped.
-        let is_gone = slab.free.len() == slab.slots.len() && unsafe { slab.pages.unmap() };
-        if is_gone {
-            lsan::stop_scanning(slab.pages);
-        }
-        !is_gone
-    });
-    if slabs.is_empty() {
-        *slabs = Vec::new();
-    }
-}
-
-/// Tries again to unmap the slabs that the system refused.
-pub(crate) fn trim() {
-    let Some(mut slabs) = SLABS.lock_unless_held() else { return };
-    uncounted(|| slabs.iter_mut().for_each(unmap_unused));
 }
 
 /// The bytes of freed segments that are still in memory.

@@ -19,11 +19,10 @@ pub(super) fn acquire(mut shared: Guard, size: SegmentSize, filled: usize) -> Op
         let in_use = shared.bytes_in_use();
         let is_new_peak = in_use.saturating_add(size.bytes()) > shared.most_in_use;
         drop(shared);
-        // Many regions must not each leave most of a huge page untouched, and a large one gets huge
-        // pages of its own, which no heap has rounded up. A heap that has not kept its pages gets no
-        // second chance, so that a loop on it still settles.
-        let is_largest = (in_use / 2 + 1..huge::LARGE_REGION).contains(&filled);
-        let may_be_huge = is_new_peak && is_largest && huge::are_allowed();
+        // A large region gets huge pages of its own, which no heap has rounded up. A heap that has not
+        // kept its pages gets no second chance, so that a loop on it still settles.
+        let is_early = huge::is_largest(filled, in_use) && filled < huge::LARGE_REGION;
+        let may_be_huge = is_new_peak && is_early && huge::are_allowed();
         borrow(size, may_be_huge).or_else(|| take_fresh(lock()?, size, filled))
     })?;
     asan::unpoison(segment.start(), size.bytes());
@@ -32,8 +31,7 @@ pub(super) fn acquire(mut shared: Guard, size: SegmentSize, filled: usize) -> Op
 }
 
 fn borrow(size: SegmentSize, may_be_huge: bool) -> Option<Segment> {
-    // AddressSanitizer would see a block of the heap as one allocation.
-    let block = if cfg!(asan) { None } else { HeapBlock::worth_borrowing(size, may_be_huge) }?;
+    let block = HeapBlock::worth_borrowing(size, may_be_huge)?;
     let (start, mut shared) = (block.segment_start(), lock()?);
     if let Err(block) = shared.borrowed.insert(block) {
         drop((shared, block));

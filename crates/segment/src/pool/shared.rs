@@ -122,7 +122,6 @@ pub(super) fn trim(of_other_threads: bool) {
             regionscope_tally::uncounted(|| drop(mem::take(&mut shared.borrowed.0)));
         }
         drop(shared);
-        slabs::trim();
         large::trim();
     }
 }
@@ -209,13 +208,11 @@ pub(super) fn take_fresh(shared: Guard, size: SegmentSize, filled: usize) -> Opt
 ///
 /// A request for bytes that were evicted themselves shows a loop that needs both sizes, and would
 /// never stop faulting. Nothing makes way for it, unless the program is using more than ever before.
-/// The caches then give up twice as much, so that they dwindle as the peak rises.
 pub(super) fn make_way(mut shared: Guard, size: SegmentSize, fresh: usize) {
     let demand = if is_large(size) { &mut shared.large_demand } else { &mut shared.small_demand };
     let was_evicted = demand.note_miss(fresh);
     let in_use = shared.bytes_in_use().saturating_add(fresh);
-    let to_free =
-        if in_use > shared.most_in_use { fresh.saturating_mul(2) } else { fresh - was_evicted };
+    let to_free = if in_use > shared.most_in_use { fresh } else { fresh - was_evicted };
     shared.most_in_use = shared.most_in_use.max(in_use);
     let of_large = to_free.min(shared.large.bytes());
     let lacking = (to_free - of_large).saturating_sub(shared.bins.bytes());
@@ -285,8 +282,7 @@ impl Shared {
     pub(super) fn bytes_in_use(&self) -> usize {
         // SAFETY: this thread owns the cache, and `self` is behind the lock.
         let own = ThreadCache::current().map_or(0, |own| unsafe { own.bins() }.bytes());
-        (HELD.usage().current() as usize)
-            .saturating_sub(own + self.bins.bytes() + self.large.bytes())
+        HELD.bytes().saturating_sub(own + self.bins.bytes() + self.large.bytes())
     }
 
     fn locals(&self) -> impl Iterator<Item = &'static ThreadCache> + use<> {
@@ -367,10 +363,7 @@ impl Shared {
         let holders = || self.others().filter(|local| local.quota.get() > 0);
         let to_empty = holders();
         holders().for_each(|local| local.set_open(false));
-        if holders().next().is_none() {
-            return;
-        }
-        if !fence::heavy() {
+        if holders().next().is_some() && !fence::heavy() {
             return holders().for_each(|local| local.set_open(true));
         }
         for local in to_empty {

@@ -25,7 +25,7 @@ pub(super) fn rounded(size: SegmentSize) -> SegmentSize {
 pub(super) fn take(size: SegmentSize, _filled: usize) -> Option<Segment> {
     let segment = match size {
         #[cfg(maps)]
-        _ if is_large(size) => large::allocate(size, _filled),
+        _ if is_large(size) => large::allocate(size, _filled, HELD.bytes()),
         #[cfg(maps)]
         _ if !cfg!(asan) => slabs::allocate(size),
         _ => heap::allocate(size),

@@ -80,20 +80,23 @@ unsafe impl SegmentProvider for RangeProvider {
         if !size.bytes().is_multiple_of(Segment::ALIGN) {
             return Err(Refusal::OutOfMemory);
         }
-        let mut range = RANGE.lock_unless_held().ok_or(Refusal::OutOfMemory)?;
-        if range.is_none() {
-            *range = Range::reserve();
+        let mut locked = RANGE.lock_unless_held().ok_or(Refusal::OutOfMemory)?;
+        if locked.is_none() {
+            *locked = Range::reserve();
         }
-        let range = range.as_mut().ok_or(Refusal::OutOfMemory)?;
-        let (held, allowed) = (LENT.usage().current() as usize, range.addresses.len);
-        let segment = range.take(size, _filled).ok_or(Refusal::RangeFull { held, allowed })?;
-        if !range.addresses.make_usable(&segment) {
-            _ = range.cold.insert(segment);
-            return Err(Refusal::OutOfMemory);
+        let range = locked.as_mut().ok_or(Refusal::OutOfMemory)?;
+        let (held, allowed) = (LENT.bytes(), range.addresses.len);
+        #[cfg(maps)]
+        if huge::are_worth_it(size, _filled, held)
+            && let Some(run) = range.cold.take(huge::TWO_PAGES)
+        {
+            let page = huge::cut_from(run, |unused| _ = range.cold.insert(unused));
+            let page = range.lend(page);
+            drop(locked);
+            return page.inspect(huge::fill);
         }
-        LENT.add(size);
-        asan::unpoison(segment.start(), size.bytes());
-        Ok(segment)
+        let part = range.take(size).ok_or(Refusal::RangeFull { held, allowed })?;
+        range.lend(part)
     }
 
     unsafe fn release(&self, segment: Segment) {
@@ -131,7 +134,7 @@ impl Range {
     fn reserve() -> Option<Self> {
         /// A plugin that is unloaded must not leave its addresses behind.
         fn give_up_if_unused() {
-            uncounted(|| drop(RANGE.lock().take_if(|_| LENT.usage().current() == 0)));
+            uncounted(|| drop(RANGE.lock().take_if(|_| LENT.bytes() == 0)));
         }
         static HOOK: Once = Once::new();
 
@@ -147,15 +150,17 @@ impl Range {
         Some(Self { addresses, warm: FreeList::new(), cold })
     }
 
-    fn take(&mut self, size: SegmentSize, _filled: usize) -> Option<Segment> {
-        #[cfg(maps)]
-        if huge::are_worth_it(size.bytes(), _filled)
-            && let Some(twice) = self.cold.take(huge::TWO_PAGES)
-        {
-            let page = huge::cut_from(twice, |unused| _ = self.cold.insert(unused));
-            Pages::of(&page).advise_huge(true);
-            return Some(page);
+    fn lend(&mut self, part: Segment) -> Result<Segment, Refusal> {
+        if !self.addresses.make_usable(&part) {
+            _ = self.cold.insert(part);
+            return Err(Refusal::OutOfMemory);
         }
+        LENT.add(part.size());
+        asan::unpoison(part.start(), part.size().bytes());
+        Ok(part)
+    }
+
+    fn take(&mut self, size: SegmentSize) -> Option<Segment> {
         self.warm.take(size).or_else(|| self.cold.take(size)).or_else(|| {
             // A warm part and its cold neighbour may have room together.
             self.cool();

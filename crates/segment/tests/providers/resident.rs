@@ -53,9 +53,14 @@ fn small_segments_dropped_in_scattered_order_go_back_to_the_system() {
     });
 }
 
-/// Whether a new segment for a caller that has `filled` so many bytes asks for huge pages.
+/// Whether a new segment for a caller that has `filled` so many bytes asks for huge pages. If those have
+/// been slow, it is filled with small ones at once instead.
 fn asks_for_huge_pages(bytes: usize, filled: usize) -> bool {
+    let before = resident();
     let start = PoolProvider.acquire_to_fill(size(bytes), filled).unwrap().start().addr().get();
+    if resident() > before + MB {
+        return true;
+    }
     let maps = std::fs::read_to_string("/proc/self/smaps").unwrap();
     let holds_it = |line: &str| {
         let (low, high) = line.split(' ').next()?.split_once('-')?;
@@ -91,8 +96,6 @@ fn in_a_process_that_has_huge_pages_only_the_largest_region_gets_them_early() {
         let has_some = has_huge_pages_in_use();
         let asks = [2, 2, 4, 2].map(|filled| asks_for_huge_pages(2 * MB, filled * MB));
         assert_eq!(asks, [has_some, false, has_some, false]);
-        drop(Loan::new(&PoolProvider, 2 * MB));
-        assert_eq!(asks_for_huge_pages(2 * MB, 2 * MB), has_some);
     });
 }
 
@@ -123,6 +126,27 @@ fn pages_that_the_heap_has_kept_are_borrowed_and_given_back() {
         }
         let _heap = fill_heap();
         assert!(resident() < before + 2 * MB);
+    });
+}
+
+#[test]
+#[cfg(target_env = "gnu")]
+fn a_loop_settles_after_the_heap_that_it_borrowed_from_stops_keeping_its_pages() {
+    let total_after = |rounds| {
+        (0..rounds).for_each(|_| drop(Loan::new(&PoolProvider, 4 * MB)));
+        figures(&PoolProvider)[2]
+    };
+    alone(|| {
+        let _newest = Vec::from_iter((0..5 * KB).map(|_| vec![1_u8; KB])).pop();
+        assert_eq!([total_after(5), figures(&PoolProvider)[0]], [20 * KB, 0]);
+        let loan = Loan::new(&PoolProvider, 4 * MB);
+        let start = loan.start();
+        drop(loan);
+        // SAFETY: the pages are inside a free block of the heap, which keeps nothing so far from its ends.
+        let discard =
+            || unsafe { libc::madvise(start.add(64 * KB).cast(), 3968 * KB, libc::MADV_DONTNEED) };
+        let totals = [(); 50].map(|()| (discard(), total_after(1)));
+        assert_eq!(totals[40], totals[49]);
     });
 }
 
