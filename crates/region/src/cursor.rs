@@ -52,15 +52,20 @@ impl Cursor {
         self.0.get()
     }
 
-    /// Keeps the cursor in `place` from now on, with the fast path closed.
+    /// Keeps the cursor in `place` from now on, with a `limit` that is 0 or lies in its segment.
     ///
     /// # Safety
     ///
     /// `place` must stay valid, and be used by no other region, until the cursor is moved again.
     #[inline(always)]
-    pub(crate) unsafe fn move_to_header(&self, place: NonNull<u8>, cursor: NonNull<u8>) {
+    pub(crate) unsafe fn move_to_header(
+        &self,
+        place: NonNull<u8>,
+        cursor: NonNull<u8>,
+        limit: usize,
+    ) {
         // SAFETY: a header is aligned, and large enough.
-        unsafe { place.cast().write(Bounds::closed(cursor)) };
+        unsafe { place.cast().write(Bounds { limit: limit.into(), ..Bounds::closed(cursor) }) };
         self.0.set(place.cast().as_ptr());
     }
 

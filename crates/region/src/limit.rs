@@ -110,8 +110,10 @@ impl Region {
     #[cfg(feature = "std")]
     pub fn catch_limit<T>(&self, work: impl FnOnce() -> T) -> Result<T, AllocErr> {
         let family = self.try_family()?;
-        family.catcher.set_memory_aside();
-        let is_running = &family.catcher.is_running;
+        let mut memory = family.set_aside.take();
+        _ = uncounted(|| memory.try_reserve_exact(2048));
+        family.set_aside.set(memory);
+        let is_running = &family.is_catching;
         let _restore = scopeguard::guard(is_running.replace(true), |was| is_running.set(was));
         panic::catch_unwind(panic::AssertUnwindSafe(work)).map_err(|payload| {
             match payload.downcast_ref::<Refused>() {
@@ -126,14 +128,12 @@ impl Region {
     pub(crate) fn unwind_if_caught(&self, _error: AllocErr) {
         assert!(!self.membership.panics_when_refused.get(), "out of memory: {_error}");
         #[cfg(feature = "std")]
-        if let Some(family) =
-            self.membership.family().filter(|family| family.catcher.is_running.get())
-        {
+        if let Some(family) = self.membership.family().filter(|family| family.is_catching.get()) {
             if cfg!(panic = "abort") {
                 panic!("{_error}");
             }
             if _error.cause == RefusedFor::OutOfMemory {
-                uncounted(|| drop(family.catcher.set_aside.take()));
+                uncounted(|| drop(family.set_aside.take()));
             }
             let family = ptr::from_ref(family).addr();
             panic::resume_unwind(Box::new(Refused { family, error: _error }));

@@ -8,7 +8,6 @@ use regionscope_segment::Segment;
 use scopeguard::ScopeGuard;
 
 pub use crate::allocator::Fallible;
-pub use crate::collections::range::in_bounds;
 pub use crate::methods::slices::promised;
 use crate::raw::{HEADER, label_of};
 use crate::{AllocErr, Region};
@@ -125,8 +124,7 @@ fn take_despite_limit(region: &Region, bytes: usize) {
     let limit = allowed.take();
     // Blocks that have since been freed may have raised the size of the next segment.
     region.restart_growth();
-    region.catch_up();
-    if region.start_segment(bytes, bytes).is_ok() && region.segment_bytes() == Segment::ALIGN {
+    if region.start_segment(bytes).is_ok() && region.segment_bytes() == Segment::ALIGN {
         offer(region, bytes);
     }
     region.note_space();

@@ -125,8 +125,7 @@ impl Region {
     fn sized<X: Failure>(capacity: usize) -> Result<Self, X> {
         let region = Self::new();
         if capacity > 0 {
-            region.catch_up();
-            region.start_segment(capacity, capacity).map_err(|error| X::refuse(&region, error))?;
+            region.start_segment(capacity).map_err(|error| X::refuse(&region, error))?;
             region.note_space();
         }
         Ok(region)

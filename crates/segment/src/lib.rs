@@ -56,17 +56,6 @@ pub fn default_provider() -> &'static impl SegmentProvider {
     &DEFAULT
 }
 
-/// A segment of the default provider, if this thread has one at hand. It makes no call. The size is
-/// [`SegmentSize::TINY`], doubled so many times.
-#[doc(hidden)]
-#[inline(always)]
-pub fn cached_segment(_doublings: usize) -> Option<Segment> {
-    #[cfg(feature = "std")]
-    return pool::cached(_doublings, SegmentSize::doubled(_doublings));
-    #[cfg(not(feature = "std"))]
-    None
-}
-
 /// Whether this thread is unwinding. Limits are waived then, so that destructors can finish.
 #[doc(hidden)]
 pub fn is_unwinding() -> bool {

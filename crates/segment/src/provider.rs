@@ -71,6 +71,33 @@ pub unsafe trait SegmentProvider: Send + Sync + 'static {
         self.acquire(size)
     }
 
+    /// A segment that this thread has at hand, of [`SegmentSize::TINY`] doubled so many times. That is
+    /// asked last, so that the caller has few values to keep in registers meanwhile.
+    ///
+    /// # Safety
+    ///
+    /// The closure must not use the provider, or unwind.
+    #[doc(hidden)]
+    unsafe fn cached(&self, _doublings: impl FnOnce() -> Option<usize>) -> Option<Segment>
+    where
+        Self: Sized,
+    {
+        None
+    }
+
+    /// # Safety
+    ///
+    /// As for `release`, for each segment. The iterator must not use the provider, or unwind.
+    #[doc(hidden)]
+    #[inline(never)]
+    unsafe fn release_all(&self, segments: impl Iterator<Item = Segment>)
+    where
+        Self: Sized,
+    {
+        // SAFETY: the caller's promise is passed on.
+        segments.for_each(|segment| unsafe { self.release(segment) });
+    }
+
     /// Gives `segment` another size, keeps the bytes that both sizes have, and says whether it did.
     /// Only the difference counts as lent or returned.
     ///

@@ -107,18 +107,6 @@ impl Segment {
     }
 }
 
-#[cfg(maps)]
-impl Segment {
-    /// The same memory, under the size that was asked for or the one that it was rounded to.
-    ///
-    /// # Safety
-    ///
-    /// The owner must have that many bytes from the start.
-    pub(crate) unsafe fn with_size(self, size: SegmentSize) -> Self {
-        Self { size, ..self }
-    }
-}
-
 /// Only for mapped pages, which the system takes back in any pieces.
 #[cfg(feature = "std")]
 impl Segment {

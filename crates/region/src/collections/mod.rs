@@ -18,7 +18,6 @@
 mod collect;
 mod error;
 mod hash;
-pub(crate) mod range;
 #[cfg(feature = "serde")]
 mod serde;
 #[doc(hidden)]
@@ -29,7 +28,6 @@ pub mod vec;
 pub use collect::{CollectIn, FromIteratorIn};
 pub use error::CollectionAllocErr;
 pub use hash::{FixedHasher, HashMap, HashSet};
-use range::in_bounds;
 pub use string::String;
 pub use vec::Vec;
 

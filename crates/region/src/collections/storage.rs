@@ -7,6 +7,7 @@
 use core::alloc::Layout;
 use core::hint;
 use core::mem::ManuallyDrop;
+use core::ops::{Bound::Unbounded, Range, RangeBounds};
 use core::ptr::{self, NonNull};
 
 use allocator_api2::alloc::{AllocError, Allocator, handle_alloc_error};
@@ -78,6 +79,15 @@ pub fn freeze<'r, A: Arena, T, C: ?Sized>(mut vec: Storage<'r, T, C>) -> &'r mut
     let mut vec = ManuallyDrop::new(vec);
     // SAFETY: the elements are initialised and last for `'r`, and the vector is not used again.
     unsafe { core::slice::from_raw_parts_mut(vec.as_mut_ptr(), vec.len()) }
+}
+
+/// `range` as indices into `items`, or a panic. It is asked for its bounds only once, since it might
+/// not answer the same twice; allocator-api2 would ask again, and trust the answer.
+#[inline]
+pub fn in_bounds<T>(items: &[T], range: impl RangeBounds<usize>) -> Range<usize> {
+    let (start, end) = (range.start_bound().cloned(), range.end_bound().cloned());
+    let head = &items[(Unbounded, end)];
+    head.len() - head[(start, Unbounded)].len()..head.len()
 }
 
 /// The elements that fill the smallest block.
@@ -210,10 +220,7 @@ unsafe fn moved<T, C>(start: NonNull<u8>, len: usize, region: &Region) -> NonNul
         // SAFETY: the elements exist, so their layout is valid. The caller's promise is passed on.
         let grown = unsafe {
             let old = Layout::array::<T>(len).unwrap_unchecked();
-            match len {
-                0 => region.reserve::<AllocError>(new, label_of::<C>()),
-                _ => region.grow(start, old, new, label_of::<C>()),
-            }
+            region.grow::<AllocError>(start, old, new, label_of::<C>())
         };
         grown.unwrap_or_else(|_| handle_alloc_error(new))
     }
@@ -243,15 +250,9 @@ pub fn append_copies<T: Copy>(vec: &mut Inner<T, impl Allocator>, source: &[T]) 
     }
 }
 
-/// Appends clones of the elements of `source`.
-#[inline(always)]
-pub fn append_clones<T: Clone, C>(vec: &mut Storage<'_, T, C>, source: &[T]) {
-    append_some(vec, source.len(), &mut source.iter().cloned());
-}
-
 /// Appends up to `count` items with one check of the capacity, and says whether there were so many.
 #[inline(always)]
-fn append_some<T, C>(
+pub fn append_some<T, C>(
     vec: &mut Storage<'_, T, C>,
     count: usize,
     items: &mut impl Iterator<Item = T>,
@@ -275,7 +276,7 @@ pub fn clone<'r, T: Clone, C>(vec: &Storage<'r, T, C>) -> Storage<'r, T, C> {
     // SAFETY: the elements exist, so their size is valid. This spares the check for overflow.
     unsafe { core::hint::assert_unchecked(Layout::array::<T>(vec.len()).is_ok()) };
     let mut clone = Inner::with_capacity_in(vec.len(), vec.allocator().clone());
-    append_clones(&mut clone, vec);
+    append_some(&mut clone, vec.len(), &mut vec.iter().cloned());
     clone
 }
 

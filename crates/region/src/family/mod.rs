@@ -4,7 +4,6 @@
 //! between nodes are always valid. The root can move, so the pointer to it is followed only *from a
 //! usable child*, which borrows the root and so keeps it where it was when the child was made.
 
-mod bounds;
 mod name;
 mod node;
 mod scratch;
@@ -20,8 +19,7 @@ use allocator_api2::boxed::Box as FallibleBox;
 use regionscope_segment::SegmentProvider;
 use regionscope_tally::uncounted;
 
-pub(crate) use self::bounds::Limit;
-pub(crate) use self::node::Node;
+pub(crate) use self::node::{Limit, Node};
 pub(crate) use self::scratch::Scratch;
 use self::spare::SpareNodes;
 use crate::Region;
@@ -86,7 +84,7 @@ impl Membership {
             // SAFETY: the family and its nodes came from `try_leak`, and no member is usable now.
             unsafe {
                 for child in family.as_ref().children() {
-                    child.stop_keeping();
+                    child.settle_kept_segment();
                     child.close_account();
                 }
                 let provider = (*family.as_ptr()).provider.take();
@@ -129,8 +127,12 @@ pub(crate) struct Family {
     newest_node: Cell<Option<NonNull<Node>>>,
     spare: SpareNodes,
     pub(crate) scratch: Scratch,
+    /// Whether `catch_limit` is running.
     #[cfg(feature = "std")]
-    pub(crate) catcher: bounds::Catcher,
+    pub(crate) is_catching: Cell<bool>,
+    /// Unwinding itself takes a little heap, so this is freed for it when memory has run out.
+    #[cfg(feature = "std")]
+    pub(crate) set_aside: Cell<alloc::vec::Vec<u8>>,
 }
 
 impl Family {

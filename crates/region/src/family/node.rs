@@ -1,14 +1,14 @@
 //! The state of one child, and its place in the tree of children.
 //!
-//! The tree lets a limit find the descendants that it covers. The root covers every node anyway, so
-//! its own children, which are the commonest, are not linked to it.
+//! The tree lets a limit find the descendants that it covers. Each of the root's children starts a list,
+//! in which every node is followed by its descendants. The root covers all nodes anyway, so its own
+//! children, which are the commonest, are not linked to it.
 
 use core::cell::Cell;
+use core::iter;
 use core::mem::ManuallyDrop;
 use core::ptr::NonNull;
-use core::{iter, ptr};
 
-use super::bounds::Limit;
 use super::name::ChildName;
 use crate::Region;
 
@@ -18,18 +18,25 @@ use crate::Region;
 pub(crate) struct Node {
     pub(crate) region: ManuallyDrop<Region>,
     pub(crate) name: ChildName,
-    /// Empty if the parent is the root.
-    parent: Link,
-    first_child: Link,
-    previous_sibling: Link,
-    /// While the node is spare, this is the next spare one.
-    pub(super) next_sibling: Link,
+    /// How many ancestors it has, apart from the root.
+    depth: Cell<usize>,
+    previous: Link,
+    /// While the node is spare, this may be the next spare one.
+    pub(super) next: Link,
     pub(crate) limit: Limit,
     /// The nearest ancestor, other than the root, whose limit counts its segments. Going by these,
     /// taking a segment costs nothing for the ancestors that have no limit.
     limited_ancestor: Link,
     /// The next in the list of all the family's nodes, which owns them.
     pub(super) made_before: Option<NonNull<Node>>,
+}
+
+/// A bound on the segment bytes of one region and its descendants.
+#[derive(Default)]
+pub(crate) struct Limit {
+    pub(crate) allowed: Cell<Option<usize>>,
+    /// The bytes under the limit. They are counted only from when one is first set.
+    pub(crate) held: Cell<Option<usize>>,
 }
 
 /// A pointer from a family, or from one of its nodes, to a node of the same family.
@@ -52,32 +59,26 @@ impl Link {
 impl Node {
     #[inline]
     pub(super) fn link_under(&self, parent: &Node) {
-        let next = parent.first_child.get();
-        next.inspect(|next| next.previous_sibling.set(Some(self)));
-        self.next_sibling.set(next);
-        self.parent.set(Some(parent));
-        parent.first_child.set(Some(self));
+        let next = parent.next.get();
+        next.inspect(|next| next.previous.set(Some(self)));
+        self.next.set(next);
+        self.previous.set(Some(parent));
+        parent.next.set(Some(self));
+        self.depth.set(parent.depth.get() + 1);
         self.limited_ancestor.set(parent.lineage_with_limits().next());
     }
 
     fn unlink(&self) {
-        let Some(parent) = self.parent.get() else { return };
-        let (previous, next) = (self.previous_sibling.get(), self.next_sibling.get());
-        previous.map_or(&parent.first_child, |previous| &previous.next_sibling).set(next);
-        next.inspect(|next| next.previous_sibling.set(previous));
-        for link in [&self.parent, &self.previous_sibling, &self.limited_ancestor] {
-            link.set(None);
-        }
+        let Some(previous) = self.previous.get() else { return };
+        previous.next.set(self.next.get().inspect(|next| next.previous.set(Some(previous))));
+        [&self.previous, &self.next, &self.limited_ancestor].iter().for_each(|link| link.set(None));
+        self.depth.set(0);
     }
 
     /// Every descendant, with those that were forgotten.
     pub(super) fn descendants(&self) -> impl Iterator<Item = &Node> {
-        iter::successors(self.first_child.get(), move |&node| {
-            node.first_child.get().or_else(|| {
-                let upwards = iter::successors(Some(node), |node| node.parent.get());
-                upwards.take_while(|&node| !ptr::eq(node, self)).find_map(|n| n.next_sibling.get())
-            })
-        })
+        iter::successors(self.next.get(), |node| node.next.get())
+            .take_while(|node| node.depth > self.depth)
     }
 
     /// Those of this node and its ancestors whose limits count its segments, nearest first.
@@ -102,7 +103,7 @@ impl Node {
     /// The child and its descendants, and all that was allocated in them, must not be used again.
     #[inline(always)]
     pub(crate) unsafe fn close(&self) {
-        let is_linked = self.parent.get().is_some() | self.first_child.get().is_some();
+        let is_linked = self.previous.get().is_some() | self.next.get().is_some();
         // SAFETY: the caller's promise is passed on.
         unsafe {
             if !is_linked && self.region.can_rewind() {
@@ -120,14 +121,14 @@ impl Node {
     #[inline(never)]
     unsafe fn close_slowly(&self) {
         scopeguard::defer!({
-            if self.first_child.get().is_none() {
+            if self.descendants().next().is_none() {
                 self.unlink();
                 self.limit.allowed.set(None);
                 self.limit.held.set(None);
                 self.make_spare();
             } else {
                 // A descendant was forgotten. It counts against the ancestors through this node.
-                self.region.stop_keeping();
+                self.region.settle_kept_segment();
             }
         });
         // SAFETY: the caller's promise is passed on.

@@ -77,22 +77,4 @@ unsafe impl Allocator for &Scratch {
             unsafe { default_provider().release(Segment::new(start, SIZE)) };
         }
     }
-
-    unsafe fn grow(
-        &self,
-        block: NonNull<u8>,
-        old: Layout,
-        new: Layout,
-    ) -> Result<NonNull<[u8]>, AllocError> {
-        // SAFETY: the caller's promises are passed on. Two live blocks are apart.
-        unsafe {
-            if self.slot_of(block, old).is_none() {
-                return Global.grow(block, old, new);
-            }
-            let moved = Global.allocate(new)?;
-            block.copy_to_nonoverlapping(moved.cast(), old.size());
-            self.deallocate(block, old);
-            Ok(moved)
-        }
-    }
 }

@@ -44,8 +44,8 @@ impl SpareNodes {
 
     #[cold]
     fn add_older(&self, node: &Node) {
-        node.region.stop_keeping();
-        node.next_sibling.set(self.older.get());
+        node.region.settle_kept_segment();
+        node.next.set(self.older.get());
         self.older.set(Some(node));
     }
 
@@ -63,6 +63,9 @@ impl SpareNodes {
     }
 
     pub(super) fn take_older(&self) -> Option<&Node> {
-        self.older.get().inspect(|node| self.older.set(node.next_sibling.get()))
+        let node = self.older.get()?;
+        self.older.set(node.next.get());
+        node.next.set(None);
+        Some(node)
     }
 }

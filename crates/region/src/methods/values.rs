@@ -9,7 +9,7 @@ use scopeguard::ScopeGuard;
 use super::requests;
 use crate::Region;
 use crate::error::{AllocErr, AllocOrInitError, Failure, infallible};
-use crate::raw::{WithDestructor, label_of};
+use crate::raw::{Label, WithDestructor, label_of};
 
 /// Room for a `T`, which `F` gives up again unless the guard is defused.
 type Slot<T, F> = ScopeGuard<NonNull<T>, F>;
@@ -32,7 +32,7 @@ impl Region {
         /// assert_eq!(region.try_alloc([0u8; 5000]).unwrap_err().allowed(), Some(4096));
         /// ```
         fn alloc, try_alloc[T](&self, value: T) -> &mut T {
-            self.value(value)
+            self.value(value, label_of::<T>())
         }
 
         /// Takes room for a value, then makes it, so that the optimiser can build a large one in place.
@@ -108,9 +108,13 @@ impl Region {
     }
 
     #[inline(always)]
-    fn value<T, X: Failure>(&self, value: T) -> Result<&mut T, X> {
-        // SAFETY: the block is new and initialised, and lasts as long as this borrow.
-        Ok(unsafe { self.put(value, label_of::<T>())?.as_mut() })
+    fn value<T, X: Failure>(&self, value: T, label: Label) -> Result<&mut T, X> {
+        let mut start = self.reserve(Layout::new::<T>(), label)?.cast();
+        // SAFETY: the block is new, has the layout of `T`, and lasts as long as this borrow.
+        unsafe {
+            start.write(value);
+            Ok(start.as_mut())
+        }
     }
 
     #[inline(always)]
@@ -160,11 +164,11 @@ impl Region {
     #[inline]
     fn value_to_drop<T: Send + 'static, X: Failure>(&self, value: T) -> Result<&mut T, X> {
         if !mem::needs_drop::<T>() {
-            return self.value(value);
+            return self.value(value, label_of::<T>());
         }
-        let entry = self.put(WithDestructor::new(value), label_of::<T>())?;
+        let entry = self.value(WithDestructor::new(value), label_of::<T>())?;
         self.forget_segment_is_kept();
         // SAFETY: the block is new, and `clear` runs the destructors before it frees any.
-        Ok(unsafe { self.destructors.push(entry) })
+        Ok(unsafe { self.destructors.push(entry.into()) })
     }
 }

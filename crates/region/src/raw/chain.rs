@@ -63,15 +63,6 @@ impl Chained {
 
     /// # Safety
     ///
-    /// The region must still hold this segment, and its cursor must have left it.
-    #[inline(always)]
-    pub(super) unsafe fn older(self) -> Option<Self> {
-        // SAFETY: `left_at` wrote the header.
-        unsafe { self.start.cast().read() }
-    }
-
-    /// # Safety
-    ///
     /// No copy of `self` may be used again.
     #[inline(always)]
     pub(super) unsafe fn into_segment(self) -> Segment {
@@ -79,15 +70,23 @@ impl Chained {
         unsafe { Segment::new(self.start, SegmentSize::from_bytes(self.bytes())) }
     }
 
-    /// `newest`, which the cursor has left, and the segments before it. Each header is read before its
+    /// The `current` segment, the `previous` one, and those before that. Each header is read before its
     /// segment is yielded, so the caller may give that segment up.
     ///
     /// # Safety
     ///
     /// The region must hold each of them until it has been yielded.
     #[inline(always)]
-    pub(super) unsafe fn all_from(newest: Option<Self>) -> impl Iterator<Item = Self> {
-        // SAFETY: the caller's promise is passed on.
-        iter::successors(newest, |chained| unsafe { chained.older() })
+    pub(super) unsafe fn all(
+        mut current: Option<Self>,
+        mut previous: Option<Self>,
+    ) -> impl Iterator<Item = Self> {
+        iter::from_fn(move || {
+            let yielded = current?;
+            // SAFETY: the cursor has left that segment, so `left_at` wrote its header.
+            (current, previous) =
+                (previous, previous.and_then(|it| unsafe { it.start.cast().read() }));
+            Some(yielded)
+        })
     }
 }

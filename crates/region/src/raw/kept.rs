@@ -83,10 +83,4 @@ impl Region {
     pub(crate) fn forget_segment_is_kept(&self) {
         self.segments.is_kept.set(false);
     }
-
-    /// Gives up all that the region keeps for later use.
-    pub(crate) fn stop_keeping(&self) {
-        self.settle_kept_segment();
-        self.segments.oversize.free_if_empty();
-    }
 }

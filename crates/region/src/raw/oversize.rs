@@ -29,9 +29,6 @@ pub(super) struct Oversize(ManuallyDrop<Cell<Option<Box<OversizeTable>>>>);
 /// Blocks by their address, which is always a multiple of [`Segment::ALIGN`].
 type OversizeTable = HashMap<usize, OversizeBlock, FixedState>;
 
-/// A table with room for no more blocks than this is kept over a reset.
-const SMALL_TABLE: usize = 16;
-
 struct OversizeBlock {
     segment: Segment,
     /// The most padding that the block's alignment could have needed, wherever the segment lay.
@@ -87,12 +84,6 @@ impl Oversize {
                 parts.push(NonNull::slice_from_raw_parts(start, *len));
             }
         });
-    }
-
-    pub(super) fn free_if_empty(&self) {
-        if self.with(|blocks| blocks.is_empty()) == Some(true) {
-            uncounted(|| drop(self.0.take()));
-        }
     }
 
     #[inline(always)]
@@ -256,26 +247,16 @@ impl Region {
     ///
     /// No oversize block of this region may be used again.
     #[inline]
-    pub(super) unsafe fn return_oversize(&self, will_be_reused: bool) {
+    pub(super) unsafe fn return_oversize(&self) {
         #[cold]
-        unsafe fn return_all(
-            region: &Region,
-            mut blocks: Box<OversizeTable>,
-            will_be_reused: bool,
-        ) {
-            for (_, block) in blocks.drain() {
-                // SAFETY: the caller is done with every block.
-                unsafe { region.return_segment(block.segment) };
-            }
-            if will_be_reused && blocks.capacity() <= SMALL_TABLE {
-                region.segments.oversize.0.set(Some(blocks));
-            } else {
-                uncounted(|| drop(blocks));
-            }
+        unsafe fn return_all(region: &Region, mut blocks: Box<OversizeTable>) {
+            // SAFETY: the caller is done with every block.
+            blocks.drain().for_each(|(_, block)| unsafe { region.return_segment(block.segment) });
+            uncounted(|| drop(blocks));
         }
         if let Some(blocks) = self.segments.oversize.0.take() {
             // SAFETY: the caller's promise is passed on.
-            unsafe { return_all(self, blocks, will_be_reused) };
+            unsafe { return_all(self, blocks) };
         }
     }
 }

@@ -5,8 +5,8 @@ use core::ptr::{self, NonNull};
 
 use regionscope_segment::{Segment, asan};
 
-use super::growth::{SMALL, needed_for};
-use super::{HEADER, Label, WORD, end_of, rounded, unlikely};
+use super::growth::needed_for;
+use super::{Label, WORD, end_of, rounded, unlikely};
 use crate::Region;
 use crate::accounting::{Resize, may_be_counted};
 use crate::error::Failure;
@@ -46,15 +46,6 @@ impl Region {
             #[inline(always)]
             |end| self.cursor.may_reach(end),
         )
-    }
-
-    /// Takes a block and moves `value` into it.
-    #[inline(always)]
-    pub(crate) fn put<T, X: Failure>(&self, value: T, label: Label) -> Result<NonNull<T>, X> {
-        let start = self.reserve(Layout::new::<T>(), label)?.cast();
-        // SAFETY: the block is ours and has the layout of `T`.
-        unsafe { start.write(value) };
-        Ok(start)
     }
 
     /// Takes a block if the current segment has room, whether or not the fast path is open.
@@ -104,9 +95,10 @@ impl Region {
             region.catch_up_for_request();
             let (layout, bytes) = (size.layout(), rounded(size.0));
             let quickly = || {
-                region
-                    .reserve_in_segment(layout)
-                    .or_else(|| region.reserve_in_cached_segment(layout))
+                region.reserve_in_segment(layout).or_else(|| {
+                    region.chain(region.next_cached_segment(bytes)?);
+                    region.reserve_in_segment(layout)
+                })
             };
             let Some(start) = (bytes > 0).then(quickly).flatten() else {
                 return region.reserve_slowly(layout, label);
@@ -118,33 +110,24 @@ impl Region {
 
         #[inline(never)]
         fn uncounted<X: Failure>(region: &Region, size: WordAligned) -> Result<NonNull<u8>, X> {
-            let Some(start) = region.reserve_in_cached_segment(size.layout()) else {
+            let Some(segment) = region.next_cached_segment(rounded(size.0)) else {
                 return region.reserve_slowly(size.layout(), None);
             };
-            region.open_fast_path();
-            Ok(start)
+            let (header, end) =
+                (segment.start(), segment.start().addr().get() + segment.size().bytes());
+            // SAFETY: the new segment has room for the block, and the cursor moves to it at once.
+            unsafe {
+                let start = region.link(segment);
+                region.cursor.move_to_header(header, start.add(rounded(size.0)), end);
+                asan::unpoison(start, size.0);
+                Ok(start)
+            }
         }
 
         match self.is_watched() || may_be_counted() {
             true => counted(self, size, label),
             false => uncounted(self, size),
         }
-    }
-
-    /// Does what the slow path would for a small block that finds its segment full, if there is no
-    /// limit or provider to ask and the thread has the next segment at hand.
-    #[inline(always)]
-    fn reserve_in_cached_segment(&self, layout: Layout) -> Option<NonNull<u8>> {
-        let size = rounded(layout.size());
-        let fits = size <= self.free_bytes();
-        if !(1..=SMALL - HEADER).contains(&size) || fits || self.is_constrained() {
-            return None;
-        }
-        let start = self.chain_cached(HEADER + size)?;
-        // SAFETY: the new segment has room for the block.
-        self.cursor.set(unsafe { start.add(size) });
-        asan::unpoison(start, layout.size());
-        Some(start)
     }
 
     /// The slow path: serves a request that found the current segment full or the fast path closed.

@@ -5,12 +5,12 @@ use core::cell::Cell;
 use core::ptr::NonNull;
 
 use regionscope_segment::{
-    Segment, SegmentProvider, SegmentSize, asan, cached_segment, default_provider, resize_by_copy,
+    Segment, SegmentProvider, SegmentSize, asan, default_provider, resize_by_copy,
 };
 use regionscope_tally::uncounted;
 
 use super::chain::{Chained, HEADER, LARGEST};
-use super::growth::{DOUBLINGS, HUGE};
+use super::growth::{DOUBLINGS, HUGE, SMALL};
 use super::oversize::Oversize;
 use super::{WORD, unlikely};
 use crate::Region;
@@ -67,9 +67,9 @@ impl Segments {
 
 impl Region {
     /// Moves the cursor to a new segment with at least `capacity` free bytes.
-    pub(crate) fn start_segment(&self, capacity: usize, requested: usize) -> Result<(), AllocErr> {
-        self.next_segment(capacity.saturating_add(HEADER), requested)
-            .map(|next| _ = self.chain(next))
+    pub(crate) fn start_segment(&self, capacity: usize) -> Result<(), AllocErr> {
+        self.catch_up();
+        self.next_segment(capacity.saturating_add(HEADER), capacity).map(|next| self.chain(next))
     }
 
     /// Takes the segment that is to be chained next, with at least `needed` bytes.
@@ -89,45 +89,66 @@ impl Region {
         Ok(segment)
     }
 
-    /// Chains the next segment if the thread's cache has it, for a region that has no limit and no
-    /// provider. It has at least `needed` bytes, which must be at most a page. Returns the cursor.
+    /// The segment that the slow path would chain for a small block of `size` bytes that finds its own
+    /// full, if there is no limit or provider to ask and the thread has it at hand.
     #[inline(always)]
-    pub(super) fn chain_cached(&self, needed: usize) -> Option<NonNull<u8>> {
-        let doublings = Some(self.next_doublings(needed)).filter(|&it| it < DOUBLINGS)?;
-        let segment = cached_segment(doublings.into())?;
-        let (start, size) = (segment.start(), segment.size().bytes());
-        asan::poison(start, size);
-        self.segments.bytes.update(|bytes| bytes + size);
+    pub(super) fn next_cached_segment(&self, size: usize) -> Option<Segment> {
+        let mut doublings = 0;
+        let wanted = || {
+            let is_small = (1..=SMALL - HEADER).contains(&size);
+            if !is_small
+                || self.cursor.get().addr().get() + size <= self.end.get()
+                || self.is_constrained()
+            {
+                return None;
+            }
+            doublings = self.next_doublings(HEADER + size);
+            Some(doublings.into()).filter(|_| doublings < DOUBLINGS)
+        };
+        // SAFETY: the closure only reads the region.
+        let segment = unsafe { default_provider().cached(wanted) }?;
+        asan::poison(segment.start(), segment.size().bytes());
+        self.segments.bytes.update(|bytes| bytes + segment.size().bytes());
         self.segments.doublings.set(doublings + 1);
         self.forget_segment_is_kept();
-        Some(self.chain(segment))
+        Some(segment)
     }
 
-    /// Moves the cursor to the start of a new segment, and returns it.
+    /// Moves the cursor to the start of a new segment, with the fast path closed.
     #[inline(always)]
-    pub(super) fn chain(&self, segment: Segment) -> NonNull<u8> {
-        let segments = &self.segments;
-        let (start, size) = (segment.start(), segment.size().bytes());
-        asan::unpoison(start, HEADER);
-        let (left, allocated) = (self.cursor.get(), self.bytes_allocated());
-        // SAFETY: the smallest segment is larger than a header.
-        let cursor = unsafe { start.add(HEADER) };
-        if self.is_watched() {
-            unlikely();
-            self.seal_lease();
-            self.close_fast_path();
-            self.cursor.set(cursor);
-        } else {
-            // SAFETY: the cursor moves on before the region links this segment or gives it up.
-            unsafe { self.cursor.move_to_header(start, cursor) };
+    pub(super) fn chain(&self, segment: Segment) {
+        let header = segment.start();
+        // SAFETY: the cursor moves at once, and moves on before the region gives the segment up.
+        unsafe {
+            if self.is_watched() {
+                unlikely();
+                self.seal_lease();
+                self.close_fast_path();
+                self.cursor.set(self.link(segment));
+            } else {
+                self.cursor.move_to_header(header, self.link(segment), 0);
+            }
         }
+    }
+
+    /// Makes a new segment the current one, and returns its first free byte.
+    ///
+    /// # Safety
+    ///
+    /// The caller must move the cursor there at once. This overwrites the header that it may be kept in.
+    #[inline(always)]
+    pub(super) unsafe fn link(&self, segment: Segment) -> NonNull<u8> {
+        let (segments, start) = (&self.segments, segment.start());
+        asan::unpoison(start, HEADER);
+        // SAFETY: the smallest segment is larger than a header.
+        let (left, cursor) = (self.cursor.get(), unsafe { start.add(HEADER) });
+        self.origin.set(cursor.addr().get().wrapping_sub(self.bytes_allocated()));
+        self.end.set(start.addr().get() + segment.size().bytes());
+        segments.chained.update(|chained| chained + 1);
         if let Some(older) = segments.current.replace(Some(Chained::new(segment))) {
-            // SAFETY: the region holds that segment, and the cursor has just left it.
+            // SAFETY: the region holds that segment, and the cursor is about to leave it.
             segments.previous.set(Some(unsafe { older.left_at(left, segments.previous.get()) }));
         }
-        self.origin.set(cursor.addr().get().wrapping_sub(allocated));
-        self.end.set(start.addr().get() + size);
-        segments.chained.update(|chained| chained + 1);
         cursor
     }
 
@@ -137,7 +158,7 @@ impl Region {
         match self.segments.current.get() {
             // SAFETY: the cursor moves on before the region links this segment or gives it up.
             Some(current) => unsafe {
-                self.cursor.move_to_header(current.start, self.cursor.get())
+                self.cursor.move_to_header(current.start, self.cursor.get(), 0)
             },
             None => self.cursor.move_to_nowhere(),
         }
@@ -147,11 +168,11 @@ impl Region {
     /// oversize ones last.
     pub(crate) fn used_parts(&self) -> Vec<NonNull<[u8]>> {
         let free = self.segments.end().saturating_sub(self.cursor.get().addr().get());
-        let current = self.segments.current.get().map(|current| (current, free));
         // SAFETY: nothing gives a segment up meanwhile.
-        let older = unsafe { Chained::all_from(self.segments.previous.get()) };
-        let all = current.into_iter().chain(older.map(|older| (older, older.tail())));
-        let mut parts = Vec::from_iter(all.map(|(chained, unused)| {
+        let all =
+            unsafe { Chained::all(self.segments.current.get(), self.segments.previous.get()) };
+        let mut parts = Vec::from_iter(all.enumerate().map(|(index, chained)| {
+            let unused = if index == 0 { free } else { chained.tail() };
             // SAFETY: the header is within the segment.
             let start = unsafe { chained.start.add(HEADER) };
             NonNull::slice_from_raw_parts(start, chained.bytes() - HEADER - unused)
@@ -171,29 +192,16 @@ impl Region {
         wanted: Option<SegmentSize>,
         requested: usize,
     ) -> Result<Segment, AllocErr> {
-        let outcome = self.acquire_within_limits(needed, wanted, requested);
-        let segment = outcome.inspect_err(|error| self.note_refusal(error))?;
-        asan::poison(segment.start(), segment.size().bytes());
-        self.count_segment_bytes(segment.size().bytes().cast_signed());
-        Ok(segment)
-    }
-
-    #[inline(always)]
-    fn acquire_within_limits(
-        &self,
-        needed: usize,
-        wanted: Option<SegmentSize>,
-        requested: usize,
-    ) -> Result<Segment, AllocErr> {
         let pages =
             SegmentSize::at_least(needed).ok_or_else(|| AllocErr::too_large(self, requested))?;
         // A wanted size below a page holds what is needed.
         let least = wanted.filter(|size| size.bytes() < Segment::ALIGN).unwrap_or(pages);
         let wanted = wanted.map_or(0, SegmentSize::bytes);
         let filled = if needed < wanted { self.segments.bytes() } else { 0 };
-        let mut wanted = wanted.min(self.room(least.bytes(), requested)?);
+        let note = |error: &AllocErr| self.note_refusal(error);
+        let mut wanted = wanted.min(self.room(least.bytes(), requested).inspect_err(note)?);
         before_segment(requested);
-        loop {
+        let segment = loop {
             let whole = SegmentSize::at_least(wanted - wanted % Segment::ALIGN);
             let size = whole.filter(|_| wanted > least.bytes()).unwrap_or(least);
             let outcome = match self.provider() {
@@ -201,11 +209,16 @@ impl Region {
                 None => default_provider().acquire_to_fill(size, filled),
             };
             match outcome {
-                Ok(segment) => return Ok(segment),
+                Ok(segment) => break segment,
                 Err(_) if size > least => wanted /= 2,
-                Err(refusal) => return Err(AllocErr::from_provider(self, requested, refusal)),
+                Err(cause) => {
+                    return Err(AllocErr::from_provider(self, requested, cause)).inspect_err(note);
+                }
             }
-        }
+        };
+        asan::poison(segment.start(), segment.size().bytes());
+        self.count_segment_bytes(segment.size().bytes().cast_signed());
+        Ok(segment)
     }
 
     #[inline(always)]
@@ -278,22 +291,21 @@ impl Region {
         self.segments.chained.set(0);
         self.restart_growth();
         // SAFETY: the caller is done with every block.
-        unsafe { self.return_oversize(will_be_reused) };
-        let (mut current, mut next) = (self.segments.current.take(), self.segments.previous.take());
+        unsafe { self.return_oversize() };
+        let (current, previous) = (self.segments.current.take(), self.segments.previous.take());
         let mut most_to_keep =
             if will_be_reused && current.is_some() { self.most_to_keep() } else { 0 };
-        while let Some(chained) = current {
-            // SAFETY: the segment has left the list, and is given up only below.
-            let segment = unsafe { chained.into_segment() };
-            if chained.bytes() <= most_to_keep {
-                most_to_keep = 0;
-                self.keep(segment);
-            } else {
-                // SAFETY: the caller is done with its blocks, and the cursor is out of it.
-                unsafe { self.return_segment(segment) };
+        // SAFETY: the segments have left the list, the caller is done with their blocks, and the cursor
+        // is out of them. Each is given up only once it has been yielded.
+        unsafe {
+            for chained in Chained::all(current, previous) {
+                if chained.bytes() <= most_to_keep {
+                    most_to_keep = 0;
+                    self.keep(chained.into_segment());
+                } else {
+                    self.return_segment(chained.into_segment());
+                }
             }
-            // SAFETY: the cursor left that segment long ago, and it is given up only in the next round.
-            (current, next) = (next, next.and_then(|next| unsafe { next.older() }));
         }
     }
 
@@ -306,12 +318,11 @@ impl Region {
     pub(crate) unsafe fn return_chain_for_good(&self) {
         // SAFETY: without a family the provider is the default, and the caller is done with it all.
         unsafe {
-            let release = |chained: Chained| {
+            let all = Chained::all(self.segments.current.get(), self.segments.previous.get());
+            default_provider().release_all(all.map(|chained| {
                 asan::unpoison(chained.start, chained.bytes());
-                default_provider().release(chained.into_segment());
-            };
-            self.segments.current.get().into_iter().for_each(release);
-            Chained::all_from(self.segments.previous.get()).for_each(release);
+                chained.into_segment()
+            }));
         }
     }
 

@@ -4,16 +4,16 @@
 //! it open. Another thread may use it only under the lock, after it has closed the cache and then
 //! seen that it is not busy. The [`fence`]s keep the two from missing each other.
 
-use alloc::alloc::{Layout, alloc};
+use alloc::vec::Vec;
 use core::cell::Cell;
-use core::ptr::{self, NonNull};
+use core::ptr;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicUsize};
 
 use super::bins::Bins;
 use super::fence;
-use crate::SegmentSize;
 use crate::class::{CLASSES, class_bytes, class_of};
+use crate::{Segment, SegmentSize};
 
 /// A cache is never freed. When its thread exits, it waits for another.
 #[repr(C, align(128))]
@@ -21,10 +21,11 @@ pub(super) struct ThreadCache {
     is_busy: AtomicBool,
     /// Changed only under the lock. Once another thread has used the cache, only the owner sets it.
     is_open: AtomicBool,
-    /// Bytes lent out minus bytes taken back. It wraps, as a segment may come back on another thread.
-    lent: AtomicUsize,
     /// The quota minus the bytes in `bins`.
-    room: Cell<usize>,
+    room: AtomicUsize,
+    /// With `room`, the bytes lent out minus those taken back. A segment of exactly its class's size
+    /// leaves this as it is. It wraps, as a segment may come back on another thread.
+    lent_beyond_room: AtomicUsize,
     bins: Bins,
     /// The most bytes that `bins` may hold. This and the fields below are used only under the lock.
     pub(super) quota: Cell<usize>,
@@ -67,8 +68,8 @@ impl ThreadCache {
         Self {
             is_busy: AtomicBool::new(false),
             is_open: AtomicBool::new(false),
-            lent: AtomicUsize::new(0),
-            room: Cell::new(0),
+            room: AtomicUsize::new(0),
+            lent_beyond_room: AtomicUsize::new(0),
             bins: Bins::new(),
             quota: Cell::new(0),
             owner: Cell::new(None),
@@ -78,13 +79,10 @@ impl ThreadCache {
 
     /// A new cache, unless the heap is full.
     pub(super) fn leak(older: Option<&'static Self>) -> Option<&'static Self> {
-        // SAFETY: the layout's size is not zero, and the block is written before it is borrowed.
-        unsafe {
-            let block = regionscope_tally::uncounted(|| alloc(Layout::new::<Self>()));
-            let block = NonNull::new(block)?.cast::<Self>();
-            block.write(Self::new(older));
-            Some(block.as_ref())
-        }
+        let mut block = Vec::new();
+        regionscope_tally::uncounted(|| block.try_reserve_exact(1)).ok()?;
+        block.push(Self::new(older));
+        block.leak().first()
     }
 
     /// The calling thread's cache.
@@ -98,53 +96,27 @@ impl ThreadCache {
 
     /// Runs `change` on the calling thread's cache, if that is open.
     #[inline(always)]
-    fn if_open<R>(change: impl FnOnce(&Self) -> Option<R>) -> Option<R> {
+    pub(super) fn if_open<R>(change: impl FnOnce(OpenCache<'_>) -> Option<R>) -> Option<R> {
         let local = current_or_none();
         local.is_busy.store(true, Relaxed);
         fence::light();
-        let result = if local.is_open.load(Relaxed) { change(local) } else { None };
+        let result = if local.is_open.load(Relaxed) { change(OpenCache(local)) } else { None };
         local.is_busy.store(false, Release);
         result
     }
 
-    /// Takes a segment of `class`, for `size`, from the calling thread's cache.
+    /// Adds to the room and to the bytes lent, wrapping.
     #[inline(always)]
-    pub(super) fn pop(class: usize, size: SegmentSize) -> Option<NonNull<u8>> {
-        if class >= CLASSES {
-            return None;
+    fn count(&self, room: usize, lent: usize) {
+        let add = |to: &AtomicUsize, bytes| to.store(to.load(Relaxed).wrapping_add(bytes), Relaxed);
+        add(&self.room, room);
+        if lent != room {
+            add(&self.lent_beyond_room, lent.wrapping_sub(room));
         }
-        Self::if_open(
-            #[inline(always)]
-            |local| {
-                let start = local.bins.pop(class)?;
-                local.room.update(|room| room + class_bytes(class));
-                local.lent.store(local.lent().wrapping_add(size.bytes()), Relaxed);
-                Some(start)
-            },
-        )
     }
 
-    /// Puts a segment in the calling thread's cache, and says whether there was room.
-    ///
-    /// # Safety
-    ///
-    /// The pool must have lent the segment, and if there was room it must not be used again.
-    #[inline(always)]
-    pub(super) unsafe fn push(start: NonNull<u8>, size: SegmentSize) -> bool {
-        let class = class_of(size);
-        let push = |local: &Self| {
-            local.room.set(local.room.get().checked_sub(class_bytes(class))?);
-            // SAFETY: the caller is done with a segment that the pool made for this class.
-            unsafe { local.bins.push(class, start) };
-            local.lent.store(local.lent().wrapping_sub(size.bytes()), Relaxed);
-            Some(())
-        };
-        class < CLASSES && Self::if_open(push).is_some()
-    }
-
-    #[inline(always)]
     pub(super) fn lent(&self) -> usize {
-        self.lent.load(Relaxed)
+        self.room.load(Relaxed).wrapping_add(self.lent_beyond_room.load(Relaxed))
     }
 
     pub(super) fn set_open(&self, is_open: bool) {
@@ -169,7 +141,8 @@ impl ThreadCache {
     /// As for [`bins`](Self::bins).
     pub(super) unsafe fn set_quota(&self, quota: usize, others: &Bins) -> usize {
         self.bins.spill(others, quota);
-        self.room.set(quota - self.bins.bytes());
+        let more = (quota - self.bins.bytes()).wrapping_sub(self.room.load(Relaxed));
+        self.count(more, 0);
         self.quota.replace(quota)
     }
 
@@ -182,5 +155,36 @@ impl ThreadCache {
         if self.is_busy.swap(false, Relaxed) {
             self.bins.forget();
         }
+    }
+}
+
+/// The calling thread's cache, while it is busy and open.
+pub(super) struct OpenCache<'a>(&'a ThreadCache);
+
+impl OpenCache<'_> {
+    /// `class` must be that of `size`.
+    #[inline(always)]
+    pub(super) fn pop(&self, class: usize, size: SegmentSize) -> Option<Segment> {
+        let Self(local) = self;
+        let start = if class < CLASSES { local.bins.pop(class) } else { None }?;
+        local.count(class_bytes(class), size.bytes());
+        // SAFETY: `start` begins an unused segment of at least `size` bytes.
+        Some(unsafe { Segment::new(start, size) })
+    }
+
+    /// Keeps a segment, if there is room.
+    ///
+    /// # Safety
+    ///
+    /// The pool must have lent the segment, and if there was room it must not be used again.
+    #[inline(always)]
+    pub(super) unsafe fn push(&self, segment: &Segment) -> Option<()> {
+        let (Self(local), size) = (self, segment.size());
+        let class = Some(class_of(size)).filter(|&class| class < CLASSES)?;
+        local.room.load(Relaxed).checked_sub(class_bytes(class))?;
+        local.count(class_bytes(class).wrapping_neg(), size.bytes().wrapping_neg());
+        // SAFETY: the caller is done with a segment that the pool made for this class.
+        unsafe { local.bins.push(class, segment.start()) };
+        Some(())
     }
 }

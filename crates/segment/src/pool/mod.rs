@@ -9,11 +9,13 @@ mod local;
 mod shared;
 mod source;
 
+use core::iter;
+
 use self::local::ThreadCache;
 pub use self::shared::pooled;
 use self::shared::{count_lent, lock, shrink_to_fit, take_fresh};
 use self::source::rounded;
-use crate::class::{class_of, is_large};
+use crate::class::{CLASSES, class_of, is_large};
 use crate::{ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, asan, resize_by_copy};
 
 /// The default provider: the process's one pool of segments, with a cache for each thread.
@@ -76,13 +78,6 @@ impl PoolProvider {
     }
 }
 
-/// `class` must be that of `size`.
-#[inline(always)]
-pub(crate) fn cached(class: usize, size: SegmentSize) -> Option<Segment> {
-    // SAFETY: `start` begins an unused segment of at least `size` bytes.
-    ThreadCache::pop(class, size).map(|start| unsafe { Segment::new(start, size) })
-}
-
 /// Lends a segment that the calling thread's cache does not have.
 #[cold]
 fn acquire_shared(size: SegmentSize, filled: usize) -> Option<Segment> {
@@ -113,7 +108,7 @@ unsafe fn release_shared(segment: Segment) {
     unsafe {
         if is_large(size) {
             #[cfg(maps)]
-            return large::release(shared, segment.with_size(rounded(size)));
+            return large::release(shared, Segment::new(segment.start(), rounded(size)));
             #[cfg(not(maps))]
             {
                 drop(shared);
@@ -137,7 +132,7 @@ unsafe impl SegmentProvider for PoolProvider {
 
     #[inline]
     fn acquire_to_fill(&self, size: SegmentSize, filled: usize) -> Result<Segment, Refusal> {
-        cached(class_of(size), size)
+        ThreadCache::if_open(|cache| cache.pop(class_of(size), size))
             .or_else(|| acquire_shared(size, filled))
             .ok_or(Refusal::OutOfMemory)
     }
@@ -146,8 +141,32 @@ unsafe impl SegmentProvider for PoolProvider {
     unsafe fn release(&self, segment: Segment) {
         // SAFETY: the caller's promise is passed on, and only one of the two keeps the segment.
         unsafe {
-            if !ThreadCache::push(segment.start(), segment.size()) {
+            if ThreadCache::if_open(|cache| cache.push(&segment)).is_none() {
                 release_shared(segment);
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn cached(&self, doublings: impl FnOnce() -> Option<usize>) -> Option<Segment> {
+        ThreadCache::if_open(
+            #[inline(always)]
+            |cache| {
+                let class = doublings().filter(|&class| class < CLASSES)?;
+                cache.pop(class, SegmentSize::doubled(class))
+            },
+        )
+    }
+
+    #[inline(always)]
+    unsafe fn release_all(&self, mut segments: impl Iterator<Item = Segment>) {
+        // SAFETY: the caller's promise is passed on, and the cache has not kept the segments that are left.
+        unsafe {
+            let left =
+                ThreadCache::if_open(|cache| Some(segments.find(|it| cache.push(it).is_none())));
+            if let Some(first) = left.unwrap_or_else(|| segments.next()) {
+                // A reference to a provider releases them one by one.
+                <&Self>::release_all(&&Self, iter::once(first).chain(segments));
             }
         }
     }

@@ -226,7 +226,7 @@ macro_rules! __string_methods {
 
             /// `range` as offsets that are known to lie between characters.
             fn checked(&self, range: impl RangeBounds<usize>) -> Range<usize> {
-                let range = $crate::patch::in_bounds(&self.0, range);
+                let range = storage::in_bounds(&self.0, range);
                 range.start..range.start + self[range].len()
             }
         }

@@ -9,7 +9,7 @@ use core::ptr::NonNull;
 
 use super::{Elements, Vec};
 use crate::allocator::Buffer;
-use crate::collections::in_bounds;
+use crate::collections::storage::in_bounds;
 
 /// The iterator that moves elements out of a [`Vec`]. Dropping it frees the buffer, which is `B`.
 // allocator-api2's own miscounts and misaligns zero-sized elements.

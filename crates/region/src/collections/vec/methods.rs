@@ -14,7 +14,6 @@ macro_rules! __vec_methods {
         use $crate::collections::CollectionAllocErr;
         use $crate::collections::storage::{self, Storage};
         use $crate::forward::delegate;
-        use $crate::patch::in_bounds;
 
         impl<'r, T> Vec<'r, T> {
             /// An empty vector, which allocates nothing yet.
@@ -239,13 +238,13 @@ macro_rules! __vec_methods {
             /// Appends clones of the elements of `other`.
             #[inline]
             pub fn extend_from_slice(&mut self, other: &[T]) {
-                storage::append_clones(&mut self.0, other);
+                storage::append_some(&mut self.0, other.len(), &mut other.iter().cloned());
             }
 
             /// Appends clones of a range of the vector's own elements.
             #[inline]
             pub fn extend_from_within<R: RangeBounds<usize>>(&mut self, range: R) {
-                let range = in_bounds(self, range);
+                let range = storage::in_bounds(self, range);
                 self.reserve(range.len());
                 self.0.extend_from_within(range);
             }

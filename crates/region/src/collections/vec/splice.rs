@@ -5,7 +5,7 @@ use core::ops::RangeBounds;
 use core::ptr::NonNull;
 
 use super::{Drain, Elements};
-use crate::collections::{in_bounds, storage};
+use crate::collections::storage::{self, in_bounds};
 
 /// The iterator returned by [`Vec::splice`](super::Vec::splice).
 #[derive(Debug)]
