@@ -4,7 +4,7 @@ use std::{io, path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 use clap::Args;
-use regionscope_report::internal::{Line, Role, Table, diff_tables, verdict};
+use regionscope_report::internal::{Line, Role, Table, Tables, diff_tables, verdict};
 use regionscope_report::{Figure, Gate, Threshold};
 
 use crate::files;
@@ -60,7 +60,10 @@ impl Compare {
         } else {
             let first = || Table { notes: notes.clone(), is_verbatim: true, ..Table::default() };
             let rest = diff_tables(&diff, &breaches, None);
-            files::print(io::stdout(), has_limits.then(first).into_iter().chain(rest))?;
+            files::print(
+                io::stdout(),
+                Tables(has_limits.then(first).into_iter().chain(rest).collect()),
+            )?;
         }
         notes.iter().filter(|_| !breaches.is_empty()).for_each(|line| files::say(line));
         Ok(ExitCode::from(u8::from(!breaches.is_empty())))

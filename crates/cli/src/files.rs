@@ -8,7 +8,9 @@ use anstream::stream::{AsLockedWrite, RawStream};
 use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result, ensure};
 use regionscope_report::Report;
-use regionscope_report::internal::{Notice, Table, notices, prose, read_report, replace_file, run};
+use regionscope_report::internal::{
+    Notice, Tables, notices, prose, read_report, replace_file, run,
+};
 
 fn is_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
@@ -75,17 +77,11 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 /// Prints tables, in colour only if they go to a terminal that wants it.
-pub(crate) fn print(
-    stream: impl RawStream + AsLockedWrite,
-    tables: impl IntoIterator<Item = Table>,
-) -> Result<()> {
+pub(crate) fn print(stream: impl RawStream + AsLockedWrite, tables: Tables) -> Result<()> {
     let colour = AutoStream::choice(&stream) != ColorChoice::Never;
     let stream = if colour { AutoStream::auto(stream) } else { AutoStream::always_ansi(stream) };
     let mut stream = BufWriter::new(stream);
-    let written = tables.into_iter().enumerate().try_for_each(|(at, table)| {
-        let gap = if at == 0 { "" } else { "\n" };
-        if colour { write!(stream, "{gap}{table:#}") } else { write!(stream, "{gap}{table}") }
-    });
+    let written = if colour { write!(stream, "{tables:#}") } else { write!(stream, "{tables}") };
     sent(written.and_then(|()| stream.flush()))
 }
 

@@ -4,10 +4,7 @@
 //! chooses what its text shows. Programs get all of this through the `regionscope` crate.
 
 #![forbid(unsafe_code)]
-#![cfg_attr(
-    not(feature = "json"),
-    allow(dead_code, unreachable_pub, unused_imports, reason = "see `internal`")
-)]
+#![cfg_attr(not(feature = "json"), allow(unused, unreachable_pub, reason = "see `internal`"))]
 
 // Imports run one way: `model`, then `analysis`, `diff`, `summary` and `sections`. `format` needs only `model`.
 #[allow(missing_docs)]
@@ -21,28 +18,34 @@ mod sections;
 #[allow(missing_docs)]
 mod summary;
 
-pub use analysis::{ParseError, Section, Sort, Threshold, View};
-pub use diff::{Breach, Change, Diff, Figure, Gate, GateError, Sides};
-#[cfg(feature = "json")]
-pub use format::JsonError;
+pub use analysis::{Section, Sort, Threshold, View};
+pub use diff::{Breach, Change, Diff, Figure, Gate, Sides};
 pub use model::{
-    Distribution, Ends, Mark, MemoryUsage, Peak, RegionKey, Report, Row, RowKind, Site, Span,
-    SpanBytes, Statistic, StatisticValue, Statistics, Track, TypeKey, TypeUsage, UnusualUnit,
-    Waste,
+    Distribution, Ends, Error, Mark, MemoryUsage, Peak, RegionKey, Report, Row, RowKind, Site,
+    SpanBytes, SpanRecord, Statistic, StatisticValue, Statistics, Track, TypeKey, TypeUsage,
+    UnusualUnit, Waste,
 };
 
-/// The ways to text branch on this first, so that the code behind them is not compiled for nothing.
-/// They are never inlined, since all that an inline function mentions is compiled.
-const HAS_TEXT: bool = cfg!(feature = "text");
+/// Whether anything can record or load figures, and source lines. Large functions branch on these first,
+/// so that they are not compiled for nothing. They are never inlined, since all that an inline
+/// function mentions is compiled.
+const HAS_FIGURES: bool = cfg!(feature = "figures");
+const HAS_LINES: bool = cfg!(feature = "lines");
 
 /// What the other regionscope crates share with this one. It is not part of the public API.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::analysis::{Kb, Part, set_view_option, size, view_options};
-    pub use crate::{model::*, summary::*};
+    pub use crate::analysis::{Part, kb, set_view_option, size, view_options};
+    pub use crate::model::{
+        Blocks, Cause, Cgroup, Ends, Escaped, Extent, Figures, Footprint, Frame, Growth, Held,
+        MAX_DEPTH, MAX_FRAMES, Map, Mark, Marks, MemoryFigures, NOTABLE_RISE, Notice, OpenPass,
+        Origin, Record, Recorder, RowPath, Run, Set, SiteFigures, Sites, SpanBytes, SpanRecord,
+        Stack, ThreadFigures, TypeTally, row, run, statistics,
+    };
+    pub use crate::summary::*;
     // What is exported is compiled, and only the command needs these.
     #[cfg(feature = "json")]
-    pub use crate::{analysis::*, diff::*, format::*, sections::*};
+    pub use crate::{analysis::*, diff::*, format::*, model::*, sections::*};
 
     /// `regionscope run` sets this variable to a folder, in which each process then saves its report.
     pub const RUN_FOLDER: &str = "REGIONSCOPE_RUN";

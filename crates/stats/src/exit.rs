@@ -1,9 +1,8 @@
 //! The guard that prints statistics and the process's own figures when `main` ends.
 
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
-use std::time::SystemTime;
 
-use regionscope_report::internal::Kb;
+use regionscope_report::internal::kb;
 use regionscope_segment::process::{self, Resident};
 use regionscope_segment::{PoolProvider, SegmentProvider};
 use regionscope_tally::uncounted;
@@ -80,8 +79,9 @@ fn print(unreturned: u64) {
 /// The figures of this process at this moment.
 fn footer(unreturned: u64) -> String {
     let mut text = String::new();
+    #[cfg(feature = "stats")]
     if os::HAS_CLOCK {
-        let now = humantime::format_rfc3339_seconds(SystemTime::now());
+        let now = humantime::format_rfc3339_seconds(std::time::SystemTime::now());
         text += &format!("date              {now}\n");
     }
     if let Some(cpu) = os::cpu_time(os::Of::Process) {
@@ -89,15 +89,15 @@ fn footer(unreturned: u64) -> String {
         text += &format!("process CPU time  {user:.3} s user, {system:.3} s system\n");
     }
     if let Some(Resident { current, peak, .. }) = process::resident() {
-        text += &format!("resident memory   {} kB now, {} kB at peak\n", Kb(current), Kb(peak));
+        text += &format!("resident memory   {} kB now, {} kB at peak\n", kb(current), kb(peak));
     }
     let usage = PoolProvider.usage();
-    let (current, peak) = (Kb(usage.current()), Kb(usage.peak()));
+    let (current, peak) = (kb(usage.current()), kb(usage.peak()));
     text += &format!("default provider  {current} kB now with its cache, {peak} kB at peak\n");
     if unreturned > 0 {
         let cause = "a region was leaked or is still alive";
         text +=
-            &format!("warning: {} kB of segments were never returned: {cause}\n", Kb(unreturned));
+            &format!("warning: {} kB of segments were never returned: {cause}\n", kb(unreturned));
     }
     text
 }

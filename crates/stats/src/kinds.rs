@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
 use std::{iter, panic};
 
-use regionscope_report::internal::{self, Recorder};
+use regionscope_report::internal::{Map, Recorder};
 use regionscope_tally::lock::Lock;
 use regionscope_tally::uncounted;
 
@@ -46,7 +46,7 @@ impl Counter {
 
 impl Declared for Counter {
     fn value(&self) -> StatisticValue {
-        internal::counter(self.hits.load(Relaxed))
+        StatisticValue::Counter { hits: self.hits.load(Relaxed) }
     }
 }
 
@@ -102,7 +102,8 @@ impl<K: Key> Declared for EnumCounter<K> {
     fn read(&self) -> Vec<Statistic> {
         let variants = iter::zip(K::NAMES, self.hits.as_ref()).map(|(variant, hits)| {
             let name = format!("{}/{variant}", self.header.name);
-            internal::statistic(&name, "", internal::counter(hits.load(Relaxed)))
+            let value = StatisticValue::Counter { hits: hits.load(Relaxed) };
+            Statistic { name, description: String::new(), value }
         });
         iter::once(self.header.with(self.value())).chain(variants).collect()
     }
@@ -177,7 +178,7 @@ impl Declared for Gauge {
         // Another thread may be halfway through a visit: the range holds the level regardless.
         let changed = visits != 0 || current != 0 || minimum <= maximum;
         let range = changed.then(|| (minimum.min(current), maximum.max(current)));
-        internal::gauge(visits, current, range)
+        StatisticValue::Gauge { visits, current, range }
     }
 }
 
@@ -253,7 +254,7 @@ impl Declared for Section {
     fn value(&self) -> StatisticValue {
         let text = panic::catch_unwind(self.callback);
         let text = text.unwrap_or_else(|_| "(the callback panicked)".to_owned());
-        internal::section([(text, 1)].into())
+        StatisticValue::Section { texts: Map::from_iter([(text, 1)]) }
     }
 }
 

@@ -1,9 +1,8 @@
 //! The run-time switch: which statistics are on.
 
-use std::collections::BTreeSet;
-use std::{env, iter};
+use std::env;
 
-use regionscope_report::internal::Escaped;
+use regionscope_report::internal::{Escaped, Set};
 use regionscope_segment::process::write_stderr;
 use regionscope_tally::lock::Lock;
 use regionscope_tally::uncounted;
@@ -39,13 +38,15 @@ pub fn set_mask(mask: &str) {
     }
 }
 
+#[inline(never)]
 fn apply(mask: &str) {
     /// Keeps two masks that are set at once from mixing.
     static SETTING: Lock<()> = Lock::new(());
 
-    let words = mask.split(',').map(str::trim_ascii).filter(|word| !word.is_empty());
-    let words: BTreeSet<&str> = words.collect();
-    for word in &words {
+    let true = ENABLED else { return };
+    let mut words = Set::default();
+    words.extend(mask.split(',').map(str::trim_ascii).filter(|word| !word.is_empty()));
+    for word in words.iter() {
         if *word != "all" && !declared().any(|statistic| picks(word, statistic)) {
             write_stderr(&unknown(word));
         }
@@ -85,26 +86,26 @@ fn under<'a>(name: &'a str, group: &str) -> Option<&'a str> {
 fn unknown(word: &str) -> String {
     let mut in_groups = word.rmatch_indices('/').map(|(slash, _)| choices(&word[..=slash]));
     let known = match in_groups.find(|choices| !choices.is_empty()) {
-        Some(nearest) => Vec::from_iter(nearest),
-        None => iter::once("all".to_owned()).chain(choices("")).collect(),
+        Some(nearest) => nearest.join(", "),
+        None => [&["all".into()], &choices("")[..]].concat().join(", "),
     };
     format!(
-        "regionscope: warning: no statistic or group is named `{}`; try {}\n",
-        Escaped(word),
-        known.join(", ")
+        "regionscope: warning: no statistic or group is named `{}`; try {known}\n",
+        Escaped(word)
     )
 }
 
 /// The statistics and groups that are one part longer than `prefix`.
-fn choices(prefix: &str) -> BTreeSet<String> {
-    let names = declared().flat_map(|statistic| {
-        let name = statistic.header().name;
-        let members = statistic.members().iter().map(move |member| format!("{name}/{member}"));
-        members.chain([name.to_owned()])
-    });
-    let shorten = |name: String| {
-        let part = name.strip_prefix(prefix)?.split('/').next()?;
-        Some(Escaped(&format!("{prefix}{part}")).to_string())
+fn choices(prefix: &str) -> Set<String> {
+    let mut choices = Set::default();
+    let mut offer = |name: &str| {
+        let part = name.strip_prefix(prefix).and_then(|rest| rest.split('/').next());
+        choices.extend(part.map(|part| Escaped(&format!("{prefix}{part}")).to_string()));
     };
-    names.filter_map(shorten).collect()
+    for statistic in declared() {
+        let name = statistic.header().name;
+        offer(name);
+        statistic.members().iter().for_each(|member| offer(&format!("{name}/{member}")));
+    }
+    choices
 }

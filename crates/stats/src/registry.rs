@@ -37,7 +37,7 @@ impl Header {
     }
 
     pub(crate) fn with(&self, value: StatisticValue) -> Statistic {
-        internal::statistic(self.name, self.description, value)
+        Statistic { name: self.name.into(), description: self.description.into(), value }
     }
 }
 

@@ -6,7 +6,6 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use std::{mem, ptr};
 
-use regionscope_report::internal;
 use regionscope_tally::uncounted;
 
 use crate::os::{self, CpuTime, HAS_CLOCK, Of};
@@ -61,23 +60,22 @@ impl Timer {
     }
 
     fn figures(&self, has_cpu_time: bool) -> StatisticValue {
-        let (wall, self_wall) = (self.wall_nanos.load(Relaxed), self.self_nanos.load(Relaxed));
+        let (calls, wall_nanos) = (self.calls.load(Relaxed), self.wall_nanos.load(Relaxed));
+        // While a recursive call is open, the calls inside it have self time but no wall time yet.
+        let self_nanos = self.self_nanos.load(Relaxed).min(wall_nanos);
         let (total, system) = (self.cpu_nanos.load(Relaxed), self.system_nanos.load(Relaxed));
         // A whole tick of system time may land in one short call. That evens out over many.
-        let cpu = has_cpu_time.then(|| (total.saturating_sub(system), system.min(total)));
-        internal::timer(self.calls.load(Relaxed), wall, self_wall, cpu)
+        let cpu_nanos = has_cpu_time.then(|| (total.saturating_sub(system), system.min(total)));
+        StatisticValue::Timer { calls, wall_nanos, self_nanos, cpu_nanos }
     }
 }
 
 impl Declared for Timer {
     fn read(&self) -> Vec<Statistic> {
         let note = if HAS_CLOCK { "" } else { " (not timed: this target has no clock)" };
-        let value = self.figures(os::cpu_time(Of::Thread).is_some());
-        vec![internal::statistic(
-            self.header.name,
-            &[self.header.description, note].concat(),
-            value,
-        )]
+        let mut row = self.header.with(self.figures(os::cpu_time(Of::Thread).is_some()));
+        row.description += note;
+        vec![row]
     }
 }
 
@@ -206,8 +204,11 @@ mod tests {
                 _ => stack.pop(&timers[1], now),
             }
         }
-        let expected = expected
-            .map(|(wall, own)| internal::timer(0, 10 * wall, 10 * own, Some((6 * wall, 3 * wall))));
+        let expected = expected.map(|(wall, own)| {
+            let (wall_nanos, self_nanos, cpu_nanos) =
+                (10 * wall, 10 * own, Some((6 * wall, 3 * wall)));
+            StatisticValue::Timer { calls: 0, wall_nanos, self_nanos, cpu_nanos }
+        });
         assert_eq!(timers.each_ref().map(|timer| timer.figures(true)), expected);
     }
 
@@ -224,7 +225,9 @@ mod tests {
             timer.stop();
         }
         let [short, long] = TIMERS.each_ref().map(|timer| match timer.figures(true) {
-            StatisticValue::Timer { user: Some(user), system: Some(system), .. } => user + system,
+            StatisticValue::Timer { cpu_nanos: Some(cpu), .. } => {
+                Duration::from_nanos(cpu.0 + cpu.1)
+            }
             other => panic!("{other:?}"),
         });
         assert!(short.as_micros() >= 500 && long.as_micros() >= 1500, "{short:?} {long:?}");

@@ -25,12 +25,16 @@ fn switch_on() {
     set_mask("on");
 }
 
+fn gauge(visits: u64, current: i64, range: Option<(i64, i64)>) -> StatisticValue {
+    StatisticValue::Gauge { visits, current, range }
+}
+
 fn read(name: &str) -> StatisticValue {
     snapshot().get(name).unwrap().clone()
 }
 
 fn figures(name: &str) -> Vec<i128> {
-    internal::exact_figures(&read(name)).iter().map(|figure| figure.1).collect()
+    internal::exact_figures(&read(name))
 }
 
 #[test]
@@ -40,7 +44,7 @@ fn a_counter_adds_up_its_hits() {
     HITS.hit();
     HITS.add(40);
     if_on!(HITS.hit());
-    assert_eq!(read("on/counter"), internal::counter(42));
+    assert_eq!(read("on/counter"), StatisticValue::Counter { hits: 42 });
 }
 
 #[test]
@@ -58,13 +62,13 @@ fn an_enum_counter_keeps_its_variants_apart() {
 fn a_gauge_keeps_visits_level_and_extremes() {
     declare!(static LEVEL: Gauge = ("on/gauge", "Level"));
     switch_on();
-    assert_eq!(read("on/gauge"), internal::gauge(0, 0, None));
+    assert_eq!(read("on/gauge"), gauge(0, 0, None));
     LEVEL.add(5);
-    assert_eq!(read("on/gauge"), internal::gauge(1, 5, Some((5, 5))));
+    assert_eq!(read("on/gauge"), gauge(1, 5, Some((5, 5))));
     LEVEL.add_visits(3, 95);
     LEVEL.add(-130);
     LEVEL.add_visits(0, 50);
-    assert_eq!(read("on/gauge"), internal::gauge(5, 20, Some((-30, 100))));
+    assert_eq!(read("on/gauge"), gauge(5, 20, Some((-30, 100))));
 }
 
 #[test]
@@ -123,7 +127,8 @@ fn a_section_holds_its_callbacks_text_or_says_that_it_panicked() {
         static BAD: Section = ("on/bad", "Bad", || std::panic::resume_unwind(Box::new(())));
     }
     switch_on();
-    let text = |text: &str| internal::section([(text.to_owned(), 1)].into());
+    let text =
+        |text: &str| StatisticValue::Section { texts: [(text.into(), 1)].into_iter().collect() };
     assert_eq!(read("on/good"), text("42 buckets"));
     assert_eq!(read("on/bad"), text("(the callback panicked)"));
 }

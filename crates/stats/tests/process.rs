@@ -5,7 +5,6 @@ use std::process::Command;
 use std::sync::OnceLock;
 use std::{env, thread};
 
-use regionscope_report::internal;
 use regionscope_segment::{PoolProvider, Segment, SegmentProvider, SegmentSize};
 use regionscope_stats::{self as stats, Counter, EnumCounter, PrintAtExit, Sum};
 
@@ -59,7 +58,7 @@ fn a_mask_picks_by_whole_parts_of_names() {
         ] {
             stats::set_mask(mask);
             let snapshot = stats::snapshot();
-            let names: Vec<_> = snapshot.iter().map(|entry| entry.name()).collect();
+            let names: Vec<_> = snapshot.iter().map(|entry| entry.name.as_str()).collect();
             assert_eq!(names.join(" "), expected, "{mask}");
         }
     });
@@ -94,7 +93,10 @@ fn while_off_nothing_is_counted_evaluated_or_forgotten() {
         FOLDS.add(100);
         stats::if_on!(crate::FOLDS.add("not evaluated".parse().unwrap()));
         stats::set_mask("opt");
-        assert_eq!(stats::snapshot().get("opt/folds"), Some(&internal::counter(2)));
+        assert_eq!(
+            stats::snapshot().get("opt/folds"),
+            Some(&stats::StatisticValue::Counter { hits: 2 })
+        );
     });
 }
 

@@ -121,16 +121,21 @@ fn of_row(sheet: Sheet, report: &Report, view: &View, (keys, row): Trail<'_>) ->
 fn of_run(sheet: Sheet, report: &Report) -> Vec<Value> {
     let mut lines = if sheet == Sheet::Process { process(report) } else { Vec::new() };
     for statistic in report.statistics().iter() {
-        let (name, value) = (text(statistic.name()), statistic.value());
-        let line = |figures: &[(&str, i128)], body: Option<String>| {
-            let find = |column| figures.iter().find(|it| it.0 == column).map(|it| it.1);
+        let (name, value) = (text(&statistic.name), &statistic.value);
+        let names = match value {
+            StatisticValue::Counter { .. } => "hits",
+            StatisticValue::Gauge { .. } => "visits current min max",
+            StatisticValue::Timer { .. } => "calls wall_nanos self_nanos user_nanos system_nanos",
+            _ => "count sum min p50 p90 p99 max",
+        };
+        let line = |figures: &[i128], body: Option<String>| {
+            let find = |column| figures.get(names.split(' ').position(|it| it == column)?);
             let figures = Vec::from_iter(STATISTICS.split(' ').map(find));
-            json!([name, internal::kind(value), text(statistic.description()), figures, body])
+            json!([name, internal::kind(value), text(&statistic.description), figures, body])
         };
         match (sheet, value) {
             (Sheet::Statistics, StatisticValue::Section { texts, .. }) => {
-                let each = texts.iter().map(|(body, &times)| (text(body), i128::from(times)));
-                lines.extend(each.map(|(body, times)| line(&[("count", times)], Some(body))));
+                lines.extend(texts.iter().map(|it| line(&[it.1.into()], Some(text(&it.0)))));
             }
             (Sheet::Statistics, _) => lines.push(line(&internal::exact_figures(value), None)),
             (Sheet::Distributions, StatisticValue::Distribution(values)) => {

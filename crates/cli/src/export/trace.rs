@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use regionscope_report::Report;
-use regionscope_report::internal::{Level, Memory, levels, profile_levels, times};
+use regionscope_report::internal::{Level, Memory, levels, profile_levels};
 use serde_json::{Value, json};
 
 pub(super) fn trace(report: &Report) -> Result<Vec<u8>> {
@@ -18,22 +18,24 @@ pub(super) fn trace(report: &Report) -> Result<Vec<u8>> {
     let mut events = Vec::new();
     let mut add = |event: Value| events.push(event.to_string());
     for (track, pid) in report.tracks().iter().zip(1..) {
-        let name = match track.dropped() {
+        let name = match track.dropped {
             0 => format!("track {pid}"),
             dropped => format!("track {pid} (full: {dropped} later scopes left out)"),
         };
         add(json!({"ph": "M", "pid": pid, "name": "process_name", "args": {"name": name}}));
-        for span in track.spans() {
-            let mut args = json!({"allocated": span.allocated()});
-            span.unit().into_iter().for_each(|unit| args["unit"] = unit.into());
-            for (kind, bytes) in [("region", Some(span.regions())), ("heap", span.heap())] {
+        for span in &track.spans {
+            let ((name, unit), (start, end)) = (track.names_of(span), track.times(span));
+            let on_heap = span.heap.unwrap_or_default().allocated;
+            let mut args = json!({"allocated": span.regions.allocated.saturating_add(on_heap)});
+            unit.into_iter().for_each(|unit| args["unit"] = unit.into());
+            for (kind, bytes) in [("region", Some(span.regions)), ("heap", span.heap)] {
                 let Some(bytes) = bytes else { continue };
                 args[format!("{kind}_allocated")] = bytes.allocated.into();
                 args[format!("{kind}_most_live")] = bytes.most_live.into();
             }
-            let (ts, dur) = (micros(times(track, span).0 - first), micros(span.time()));
+            let (ts, dur) = (micros(start - first), micros(end - start));
             add(
-                json!({"ph": "X", "pid": pid, "tid": pid, "name": span.name(), "ts": ts, "dur": dur, "args": args}),
+                json!({"ph": "X", "pid": pid, "tid": pid, "name": name, "ts": ts, "dur": dur, "args": args}),
             );
         }
         for (name, memory) in [("region live", Memory::Regions), ("heap live", Memory::Heap)] {

@@ -68,7 +68,7 @@ pub(crate) fn html(report: &Report, file: &Path, view: &View, old: Option<Saved<
         "peakNote": internal::peak_note(report),
         "threads": Value::from_iter(threads),
         "timeline": timeline::data(report),
-        "statistics": Value::from_iter(internal::statistics_tables(report.statistics()).into_iter().map(table)),
+        "statistics": Value::from_iter(internal::statistics_tables(report.statistics()).0.into_iter().map(table)),
         "baseline": old.map(|(old, file)| page.baseline(old, report, &title(file))),
     });
     data["rows"] = rows.collect();

@@ -29,7 +29,7 @@ pub(super) fn column(column: &&Column) -> Value {
         "word": column.word,
         "heading": if column.sort == Sort::Time { "time" } else { column.heading },
         "memory": column.memory.map(Memory::name),
-        "unit": format!("{:?}", column.unit).to_lowercase(),
+        "unit": column.unit,
         "coversNested": column.is_nested(),
         "isPeak": column.word.ends_with("peak"),
     })
@@ -68,7 +68,6 @@ impl Page<'_> {
     /// All that `diff` reports.
     pub(super) fn baseline(&self, old: &Report, new: &Report, title: &str) -> Value {
         let diff = old.diff(new);
-        let passes = diff.changes().iter().filter(|change| change.path().next().is_some());
         let exponents = diff.exponent_changes();
         let exponents =
             exponents.map(|(of, it)| json!({"path": of.label(), "old": it.old, "new": it.new}));
@@ -90,7 +89,7 @@ impl Page<'_> {
             "warnings": Value::from_iter(internal::diff_warnings(&diff).iter().map(|it| self.sentence(it))),
             "figures": Vec::from_iter(figures.map(Figure::to_string)),
             "total": change(&total),
-            "passes": Value::from_iter(passes.map(change)),
+            "passes": Value::from_iter(diff.changes().iter().filter(|it| it.path().next().is_some()).map(change)),
             "exponents": Value::from_iter(exponents),
             "lines": of_lines.into_iter().map(lines_of).collect::<Option<Value>>(),
         })
@@ -166,12 +165,10 @@ fn calls(row: &Row) -> Value {
 }
 
 fn change(change: &Change<'_>) -> Value {
-    let news =
-        change.before().map_or(Some("appeared"), |_| change.after().is_none().then_some("went"));
     let amounts =
         |&it: &Figure| Some((it.to_string(), sides(change.amounts(it)?, change.noise(it))));
     let amounts = Value::from_iter(Figure::ALL.iter().filter_map(amounts));
-    json!({"path": change.label(), "news": news, "amounts": amounts})
+    json!({"path": change.label(), "news": change.news, "amounts": amounts})
 }
 
 fn sides(Sides { old, new }: Sides<i128>, noise: i128) -> Value {

@@ -2,8 +2,8 @@
 
 use std::{cmp::Reverse, time::Duration};
 
+use regionscope_report::Report;
 use regionscope_report::internal::{self, Escaped, Level, Memory};
-use regionscope_report::{Report, Track};
 use serde_json::{Value, json};
 
 /// The axis is cut into this many equal steps of time.
@@ -11,7 +11,7 @@ const STEPS: u128 = 400;
 const MOST_CURVES: usize = 16;
 
 pub(super) fn data(report: &Report) -> Option<Value> {
-    let has_threads = report.tracks().iter().filter(|track| track.spans().len() > 0).count() > 1;
+    let has_threads = report.tracks().iter().filter(|track| !track.spans.is_empty()).count() > 1;
     let mut curves = Vec::new();
     for (track, number) in report.tracks().iter().zip(1..) {
         for (memory, name) in [(Memory::Heap, "The heap"), (Memory::Regions, "Regions")] {
@@ -27,7 +27,7 @@ pub(super) fn data(report: &Report) -> Option<Value> {
 
     // Merged runs have no level in common, and formats 1 and 2 did not record one.
     let has_one_level = internal::run(report).runs <= 1
-        && report.tracks().iter().flat_map(Track::spans).all(|span| span.profile().is_some());
+        && report.tracks().iter().flat_map(|it| &it.spans).all(|span| span.profile.is_some());
     let together = (has_one_level && has_threads).then(|| internal::profile_levels(report));
 
     let times = curves.iter().map(|it| &it.1).chain(&together).flatten().map(|level| level.time);
@@ -39,7 +39,7 @@ pub(super) fn data(report: &Report) -> Option<Value> {
         "curves": Value::from_iter(curves.iter().map(|(subject, levels)| curve(subject, levels))),
         "leftOut": left_out,
         "peak": report.peak().map(|peak| peak.live()),
-        "dropped": report.tracks().iter().map(Track::dropped).fold(0, u64::saturating_add),
+        "dropped": report.tracks().iter().map(|track| track.dropped).fold(0, u64::saturating_add),
     }))
 }
 
@@ -53,8 +53,8 @@ fn thinned(levels: &[Level<'_>], start: Duration, end: Duration) -> Value {
             [all.clone().min_by_key(live), all.clone().max_by_key(live), Some(step.len() - 1)];
         all.filter(move |&at| kept.contains(&Some(at))).map(|at| step[at])
     });
-    Value::from_iter(kept.map(|Level { time, live, span, event }| {
-        let names = [span.map(|it| it.name()), span.and_then(|it| it.unit())];
+    Value::from_iter(kept.map(|Level { time, live, names, event }| {
+        let names = [names.map(|it| it.0), names.and_then(|it| it.1)];
         let [pass, unit] = names.map(|name| name.map(|it| Escaped(it).to_string()));
         let ms = (time - start).as_secs_f64() * 1e3;
         json!({"ms": ms, "live": live, "pass": pass, "unit": unit, "event": event})

@@ -43,7 +43,7 @@ fn a_leak_is_found_beside_a_cache_that_is_refilled() {
     assert!(matches!(lines[..], [only] if only.contains(&format!("leaks.rs:{leak} "))), "{text}");
     let diff = early.diff(&late).figures([Figure::HeldAtEnd]);
     let breaches = diff.check(&Gate::new().fail_above(Threshold::Bytes(64 << 10))).unwrap();
-    let blamed = Vec::from_iter(breaches.iter().filter_map(|breach| breach.line()?.line()));
+    let blamed = Vec::from_iter(breaches.iter().filter_map(|breach| breach.line.as_ref()?.line()));
     assert!(!blamed.is_empty() && blamed.iter().all(|&line| line == leak), "{blamed:?}");
 }
 

@@ -33,14 +33,14 @@ fn the_timeline_keeps_its_first_scopes_and_counts_the_rest() {
     });
     let report = profile.report();
     let [track] = report.tracks() else { panic!("one profile has one track") };
-    let spans: Vec<_> = track.spans().collect();
-    let levels: Vec<_> = spans
-        .iter()
-        .map(|span| (span.name(), span.regions()))
+    let levels: Vec<_> = (track.spans.iter())
+        .map(|span| (track.names_of(span).0, span.regions))
         .map(|(name, bytes)| (name, bytes.live_at_entry, bytes.most_live, bytes.live_at_exit))
         .collect();
     assert_eq!(levels, [("outer", 0, 160, 80), ("inner", 0, 88, 8), ("inner", 8, 96, 16)]);
-    assert_eq!((track.dropped(), spans[1].unit(), spans[1].allocated()), (8, Some("main"), 88));
-    assert!(spans[1].start() + spans[1].time() <= spans[2].start());
-    assert!(spans[2].start() + spans[2].time() <= spans[0].start() + spans[0].time());
+    let first = &track.spans[1];
+    assert_eq!((track.dropped, track.names_of(first).1), (8, Some("main")));
+    assert_eq!(first.regions.allocated + first.heap.unwrap_or_default().allocated, 88);
+    let [outer, first, second] = [0, 1, 2].map(|at| track.times(&track.spans[at]));
+    assert!(first.1 <= second.0 && second.1 <= outer.1);
 }

@@ -2,10 +2,9 @@
 
 use std::cmp::Reverse;
 use std::str::FromStr;
-use std::time::Duration;
 
-use super::{ParseError, kb, millis};
-use crate::model::{Memory, Order, Row, Site, SiteFigures, list, nanos, sum};
+use super::{kb, millis};
+use crate::model::{Error, Memory, Order, Row, Site, SiteFigures, list, sum};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Column {
@@ -14,7 +13,8 @@ pub struct Column {
     pub heading: &'static str,
     /// Its name in CSV.
     pub field: &'static str,
-    pub unit: Dimension,
+    /// `count`, `bytes` or `nanos`.
+    pub unit: &'static str,
     /// `None` for a figure of both kinds together, or of the scope itself.
     pub memory: Option<Memory>,
     pub sort: Sort,
@@ -32,19 +32,12 @@ impl Column {
     pub(crate) fn show(&self, row: &Row) -> Option<String> {
         let figure = (self.read)(row)?;
         Some(match self.unit {
-            Dimension::Count => figure.to_string(),
-            Dimension::Bytes if figure < 0 => format!("-{}", kb(-figure as u64)),
-            Dimension::Bytes => kb(figure as u64),
-            Dimension::Nanos => millis(Duration::from_nanos(figure as u64)),
+            "count" => figure.to_string(),
+            "nanos" => millis(figure),
+            _ if figure < 0 => format!("-{}", kb(-figure as u64)),
+            _ => kb(figure as u64),
         })
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Dimension {
-    Count,
-    Bytes,
-    Nanos,
 }
 
 /// Makes a [`Column`] and a [`Sort`] of each line. The figure's expression may use `?`.
@@ -72,7 +65,7 @@ macro_rules! columns {
             word: $word,
             heading: $heading,
             field: $field,
-            unit: Dimension::$unit,
+            unit: stringify!($unit),
             memory: $memory,
             sort: Sort::$sort,
             read: |$row| Some($figure.into()),
@@ -86,30 +79,30 @@ const REGIONS: Option<Memory> = Some(Memory::Regions);
 
 columns! { row;
     // sort              word               heading          field                   unit  memory
-    Calls               "calls"            "calls"          "calls"                 Count BOTH    row.calls();
-    Allocated           "allocated"        "allocated"      "allocated"             Bytes BOTH    row.allocated();
-    SelfAllocated       "self"             "self"           "self_allocated"        Bytes BOTH    row.self_allocated();
-    Retained            "retained"         "retained"       "retained"              Bytes BOTH    row.retained();
-    Peak                "peak"             "peak"           "peak"                  Bytes BOTH    row.peak();
-    HeldAtPeak          "held-at-peak"     "held at peak"   "held_at_peak"          Bytes BOTH    row.held_at_peak()?;
-    HeldAtEnd           "held-at-end"      "held at end"    "held_at_end"           Bytes BOTH    row.held_at_end()?;
-    Adopted             "adopted"          "adopted"        "adopted"               Bytes BOTH    row.adopted();
-    Requests            "requests"         "requests"       "requests"              Count BOTH    row.requests()?;
-    HeapAllocated       "heap-allocated"   "allocated"      "heap_allocated"        Bytes HEAP    row.heap()?.allocated();
-    HeapSelfAllocated   "heap-self"        "self"           "heap_self_allocated"   Bytes HEAP    row.heap()?.self_allocated();
-    HeapRetained        "heap-retained"    "retained"       "heap_retained"         Bytes HEAP    row.heap()?.retained();
-    HeapPeak            "heap-peak"        "peak"           "heap_peak"             Bytes HEAP    row.heap()?.peak();
-    HeapCalls           "heap-calls"       "requests"       "heap_calls"            Count HEAP    row.heap()?.requests()?;
-    RegionAllocated     "region-allocated" "allocated"      "region_allocated"      Bytes REGIONS row.regions().allocated();
-    RegionSelfAllocated "region-self"      "self"           "region_self_allocated" Bytes REGIONS row.regions().self_allocated();
-    RegionRetained      "region-retained"  "retained"       "region_retained"       Bytes REGIONS row.regions().retained();
-    RegionPeak          "region-peak"      "peak"           "region_peak"           Bytes REGIONS row.regions().peak();
-    RegionCalls         "region-calls"     "requests"       "region_calls"          Count REGIONS row.regions().requests()?;
-    SegmentPeak         "segment-peak"     "segment peak"   "segment_peak"          Bytes REGIONS row.segment_peak()?;
-    SegmentBytes        "segments"         "segments taken" "segment_bytes"         Bytes REGIONS row.segment_bytes();
-    Time                "time"             "ms"             "wall_nanos"            Nanos BOTH    nanos(row.time()?);
-    ResidentRise        "resident"         "resident rise"  "resident_rise"         Bytes BOTH    row.resident_rise()?;
-    MappedRise          "mapped"           "mapped files"   "mapped_rise"           Bytes BOTH    row.figures.mapped_rise?;
+    Calls               "calls"            "calls"          "calls"                 count BOTH    row.calls();
+    Allocated           "allocated"        "allocated"      "allocated"             bytes BOTH    row.allocated();
+    SelfAllocated       "self"             "self"           "self_allocated"        bytes BOTH    row.self_allocated();
+    Retained            "retained"         "retained"       "retained"              bytes BOTH    row.retained();
+    Peak                "peak"             "peak"           "peak"                  bytes BOTH    row.peak();
+    HeldAtPeak          "held-at-peak"     "held at peak"   "held_at_peak"          bytes BOTH    row.held_at_peak()?;
+    HeldAtEnd           "held-at-end"      "held at end"    "held_at_end"           bytes BOTH    row.held_at_end()?;
+    Adopted             "adopted"          "adopted"        "adopted"               bytes BOTH    row.adopted();
+    Requests            "requests"         "requests"       "requests"              count BOTH    row.requests()?;
+    HeapAllocated       "heap-allocated"   "allocated"      "heap_allocated"        bytes HEAP    row.heap()?.allocated();
+    HeapSelfAllocated   "heap-self"        "self"           "heap_self_allocated"   bytes HEAP    row.heap()?.self_allocated();
+    HeapRetained        "heap-retained"    "retained"       "heap_retained"         bytes HEAP    row.heap()?.retained();
+    HeapPeak            "heap-peak"        "peak"           "heap_peak"             bytes HEAP    row.heap()?.peak();
+    HeapCalls           "heap-calls"       "requests"       "heap_calls"            count HEAP    row.heap()?.requests()?;
+    RegionAllocated     "region-allocated" "allocated"      "region_allocated"      bytes REGIONS row.regions().allocated();
+    RegionSelfAllocated "region-self"      "self"           "region_self_allocated" bytes REGIONS row.regions().self_allocated();
+    RegionRetained      "region-retained"  "retained"       "region_retained"       bytes REGIONS row.regions().retained();
+    RegionPeak          "region-peak"      "peak"           "region_peak"           bytes REGIONS row.regions().peak();
+    RegionCalls         "region-calls"     "requests"       "region_calls"          count REGIONS row.regions().requests()?;
+    SegmentPeak         "segment-peak"     "segment peak"   "segment_peak"          bytes REGIONS row.segment_peak()?;
+    SegmentBytes        "segments"         "segments taken" "segment_bytes"         bytes REGIONS row.segment_bytes();
+    Time                "time"             "ms"             "wall_nanos"            nanos BOTH    row.figures.nanos?;
+    ResidentRise        "resident"         "resident rise"  "resident_rise"         bytes BOTH    row.resident_rise()?;
+    MappedRise          "mapped"           "mapped files"   "mapped_rise"           bytes BOTH    row.figures.mapped_rise?;
 }
 
 impl Sort {
@@ -169,14 +162,13 @@ impl Sort {
 }
 
 impl FromStr for Sort {
-    type Err = ParseError;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, ParseError> {
-        let mut all = vec![("order", Self::Order), ("name", Self::Name)];
-        all.extend(COLUMNS.iter().map(|it| (it.word, it.sort)));
-        all.push(("temporary", Self::Temporary));
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let others = [("order", Self::Order), ("name", Self::Name), ("temporary", Self::Temporary)];
+        let all = list(others.into_iter().chain(COLUMNS.iter().map(|it| (it.word, it.sort))));
         let valid = list(all.iter().map(|it| it.0)).join(", ");
         let found = all.iter().find(|it| it.0.eq_ignore_ascii_case(text)).map(|it| it.1);
-        found.ok_or_else(|| ParseError(format!("cannot sort by {text:?}; use one of {valid}")))
+        found.ok_or_else(|| Error(format!("cannot sort by {text:?}; use one of {valid}")))
     }
 }

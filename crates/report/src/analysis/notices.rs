@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::fmt;
 
 use super::size;
+use crate::HAS_LINES;
 use crate::model::{
     Cause, Escaped, Frame, Notice, OpenPass, Order, Peak, Report, RowPath, Run, Set, Stack, Target,
     list, path_label, prose, run, stacks_of,
@@ -170,8 +171,9 @@ pub(crate) fn lacks_heap(report: &Report) -> bool {
 pub(crate) fn line_tables_hint(report: &Report) -> Option<&'static str> {
     let explains = |it: &_| matches!(it, Notice::Text(it) if it.starts_with("Lines are missing"));
     let all = stacks_of(report.all_rows());
-    let has_lines = |(stack, _): &(Stack, _)| stack.frames().any(|at| at.line.is_some());
-    (!all.is_empty()
+    let has_lines = |(stack, _): (&Stack, _)| stack.frames().any(|at| at.line.is_some());
+    (HAS_LINES
+        && !all.is_empty()
         && !all.iter().any(|sites| sites.iter().any(has_lines))
         && !run(report).notices.iter().any(explains))
     .then_some(

@@ -2,40 +2,30 @@
 
 use std::fmt;
 use std::str::FromStr;
-use std::time::Duration;
 
-use crate::model::message_error;
+use crate::model::Error;
 
-/// Displays bytes as kB with one decimal and no unit, such as `12.5`.
-#[derive(Clone, Copy, Debug)]
-pub struct Kb(pub u64);
-
-impl fmt::Display for Kb {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let tenths = (u128::from(self.0) * 10 + 512) / 1024;
-        f.pad(&format!("{}.{}", tenths / 10, tenths % 10))
-    }
-}
-
-pub(crate) fn kb(bytes: u64) -> String {
-    Kb(bytes).to_string()
+/// Bytes as kB with one decimal and no unit, such as `12.5`.
+pub fn kb(bytes: u64) -> String {
+    let tenths = (u128::from(bytes) * 10 + 512) / 1024;
+    format!("{}.{}", tenths / 10, tenths % 10)
 }
 
 pub(crate) fn share(part: u64, whole: u64) -> String {
     format!("{:.1}%", 100.0 * part as f64 / whole.max(1) as f64)
 }
 
-pub(crate) fn millis(time: Duration) -> String {
-    format!("{:.2}", time.as_secs_f64() * 1e3)
+pub(crate) fn millis(nanos: i128) -> String {
+    format!("{:.2}", nanos as f64 / 1e6)
 }
 
 /// A size with its unit, for a sentence.
 pub fn size(bytes: u64) -> String {
     match bytes.max(1).ilog(1024) {
         0 => format!("{bytes} bytes"),
-        1 => format!("{} kB", Kb(bytes)),
-        2 => format!("{} MB", Kb(bytes >> 10)),
-        _ => format!("{} GB", Kb(bytes >> 20)),
+        1 => format!("{} kB", kb(bytes)),
+        2 => format!("{} MB", kb(bytes >> 10)),
+        _ => format!("{} GB", kb(bytes >> 20)),
     }
 }
 
@@ -78,10 +68,10 @@ impl Threshold {
 }
 
 impl FromStr for Threshold {
-    type Err = ParseError;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, ParseError> {
-        let invalid = || ParseError(format!("{text:?} is not a share like 5% or a size like 64kB"));
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let invalid = || Error(format!("{text:?} is not a share like 5% or a size like 64kB"));
         let unit = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
         let number: f64 = text[..text.len() - unit.len()].parse().map_err(|_| invalid())?;
         let shift = match unit.trim().to_ascii_lowercase().as_str() {
@@ -104,9 +94,4 @@ impl fmt::Display for Threshold {
             Self::Percent(percent) => write!(f, "{percent}%"),
         }
     }
-}
-
-message_error! {
-    /// Text that is not a valid [`Sort`](crate::Sort) or [`Threshold`]. The message says what would be.
-    ParseError
 }

@@ -5,8 +5,8 @@ use std::ptr;
 
 use super::{Sort, View};
 use crate::model::{
-    Figures, Held, Key, Map, NOTABLE_RISE, Order, Report, Row, RowKind, Set, SiteFigures, Trail,
-    fold, glob_matches, list, row, trails, walk,
+    Figures, Held, Key, NOTABLE_RISE, Order, Report, Row, RowKind, Set, SiteFigures, Trail, fold,
+    glob_matches, list, row, trails, walk,
 };
 
 /// The bytes that make a row, a line or a type large or small.
@@ -89,13 +89,17 @@ impl Report {
         Selection::new(self.rows(), view, &list(rows.into_iter().map(ptr::from_ref)).into(), true)
     }
 
-    /// The selection with only its `most` largest rows, and how many rows it had.
+    /// The `most` largest rows of a selection, and how many rows it had.
     ///
     /// A row is as large as its greatest share of what was allocated or held. No row is then larger
     /// than the one around it, so every row that is kept has its parent.
-    pub(crate) fn largest_of_selection(&self, view: &View, most: usize) -> (Selection<'_>, usize) {
-        let (whole, selection) = (Amounts::of_row(self.total_row()), self.selection(view));
-        let mut rows = selection.walk();
+    pub(crate) fn largest(
+        &self,
+        of: &Selection<'_>,
+        view: &View,
+        most: usize,
+    ) -> (Selection<'_>, usize) {
+        let (whole, mut rows) = (Amounts::of_row(self.total_row()), of.walk());
         rows.retain(|(_, row)| row.kind() != RowKind::Remainder);
         rows.order_by_key(|(_, row)| Reverse(Amounts::of_row(row).greatest_share(whole)));
         let kept = list(rows.iter().take(most).map(|&(_, row)| ptr::from_ref(row)));
@@ -113,15 +117,15 @@ impl<'a> Selection<'a> {
     /// Keeps the `chosen` rows and those around them. Only `with_parts` does a remainder get the types
     /// and stacks of its rows, which are slow to copy.
     fn new(rows: &'a [Row], view: &View, chosen: &Set<*const Row>, with_parts: bool) -> Self {
-        let is_chosen = |(_, row): (_, &Row)| chosen.binary_search(&ptr::from_ref(row)).is_ok();
-        let (kept, folded): (Vec<_>, _) = rows.iter().partition(|it| it.walk().any(is_chosen));
+        let is_chosen = |row: &Row| chosen.binary_search(&ptr::from_ref(row)).is_ok();
+        let (kept, folded): (Vec<_>, _) = rows.iter().partition(|it| it.all_rows().any(is_chosen));
         let nested = |row: &'a Row| (row, Self::new(&row.children, view, chosen, with_parts));
         let mut kept = list(kept.into_iter().map(nested));
         view.sort.apply(&mut kept, |it| it.0);
         let remainder = (!folded.is_empty()).then(|| {
             let mut figures = fold(folded.iter().copied());
-            let all = folded.iter().filter(|_| with_parts).flat_map(|row| row.walk());
-            all.for_each(|(_, row)| figures.merge_parts(&row.figures));
+            let all = folded.iter().filter(|_| with_parts).flat_map(|row| row.all_rows());
+            all.for_each(|row| figures.merge_parts(&row.figures));
             Row::new(RowKind::Remainder, figures).into()
         });
         Self { kept, remainder }
@@ -137,11 +141,13 @@ impl<'a> Selection<'a> {
 
     /// Every row with its depth, each parent just before its children.
     pub(crate) fn walk(&self) -> Vec<(usize, &Row)> {
-        let kept = self.kept.iter().flat_map(|(row, nested)| {
-            let nested = nested.walk().into_iter().map(|(depth, row)| (depth + 1, row));
-            [(0, *row)].into_iter().chain(nested)
-        });
-        list(kept.chain(self.remainder.as_deref().map(|row| (0, row))))
+        let mut all = Vec::new();
+        for (row, nested) in &self.kept {
+            all.push((0, *row));
+            nested.walk().into_iter().for_each(|(depth, row)| all.push((depth + 1, row)));
+        }
+        all.extend(self.remainder.as_deref().map(|row| (0, row)));
+        all
     }
 }
 
@@ -165,19 +171,18 @@ fn prefix((kind, name): Key<'_>, level: usize) -> Key<'_> {
 
 /// Groups rows whose names start alike by the part at `level`. A remainder has only calls and self
 /// bytes, since its members may nest in each other.
-fn group(rows: Vec<&Trail<'_>>, level: usize, view: &View, whole: Amounts) -> Vec<Row> {
-    let (mut groups, mut places) = (Vec::new(), Map::default());
-    for trail @ (_, row) in rows {
-        let at = *Option::get_or_insert(places.entry(prefix(row.key(), level)), groups.len());
-        groups.resize_with(groups.len().max(at + 1), Vec::new);
-        groups[at].push(trail);
-    }
+fn group(mut rows: Vec<&Trail<'_>>, level: usize, view: &View, whole: Amounts) -> Vec<Row> {
+    rows.order_by(|a, b| prefix(a.1.key(), level).cmp(&prefix(b.1.key(), level)));
+    let mut groups =
+        list(rows.chunk_by(|a, b| prefix(a.1.key(), level) == prefix(b.1.key(), level)));
+    // The trails are in one list, in the order first seen.
+    groups.order_by_key(|members| ptr::from_ref(members[0]));
     let (mut kept, mut folded) = (Vec::new(), None);
     for members in groups {
         let key @ (kind, name) = prefix(members[0].1.key(), level);
         let part = name.splitn(level + 1, '/').last().unwrap_or_default();
         let mut all = Row { name: part.into(), kind, ..Row::default() };
-        for (path, row) in &members {
+        for (path, row) in members {
             row.add_self_to(&mut all.figures);
             if path.iter().filter(|&&around| prefix(around, level) == key).count() == 1 {
                 all.figures.merge_levels(&row.figures);
@@ -188,7 +193,7 @@ fn group(rows: Vec<&Trail<'_>>, level: usize, view: &View, whole: Amounts) -> Ve
         if members.iter().all(|it| !view.matches(&it.0)) || view.cuts(amounts, whole) {
             folded.get_or_insert_with(Figures::default).merge_self(&all.figures);
         } else if part.ends_with('/') && level + 1 < MOST_PARTS {
-            kept.push(Row { children: group(members, level + 1, view, whole), ..all });
+            kept.push(Row { children: group(members.to_vec(), level + 1, view, whole), ..all });
         } else {
             kept.push(all);
         }

@@ -1,7 +1,7 @@
 //! The options of every text view.
 
-use super::{ParseError, Sort, Threshold};
-use crate::model::{LookThrough, Set, list, named};
+use super::{Sort, Threshold};
+use crate::model::{Error, LookThrough, Set, list, named};
 
 /// Which parts of a [`Report`](crate::Report) to show, and how.
 ///
@@ -21,11 +21,11 @@ use crate::model::{LookThrough, Set, list, named};
 /// println!("{}", report.display(&view));
 /// ```
 #[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
 pub struct View {
-    /// `None` until the user chooses.
-    pub(crate) sections: Option<Set<Section>>,
-    /// Sections shown as well as those.
-    pub(crate) extra: Set<Section>,
+    /// The sections that the user has named, and whether the default ones are left out.
+    named: Set<Section>,
+    pub(crate) has_only_named: bool,
     pub(crate) filters: Vec<String>,
     pub(crate) sort: Sort,
     pub(crate) cutoff: Option<Threshold>,
@@ -40,10 +40,8 @@ impl View {
     }
 
     /// Shows these sections and no others. They print in the order of [`Section::ALL`].
-    #[must_use]
     pub fn sections(mut self, sections: impl IntoIterator<Item = Section>) -> Self {
-        self.sections = Some(list(sections).into());
-        self.extra = Set::default();
+        (self.named, self.has_only_named) = (list(sections).into(), true);
         self
     }
 
@@ -52,14 +50,12 @@ impl View {
     ///
     /// `*` matches any text, `/` included; `?` matches one character; `\` makes the next literal.
     /// Several globs with `>` between them also match the end of a path, as in `opt > cfg`.
-    #[must_use]
     pub fn filter(mut self, glob: impl Into<String>) -> Self {
         self.filters.push(glob.into());
         self
     }
 
     /// Orders each row's children, and source lines.
-    #[must_use]
     pub fn sort(mut self, sort: Sort) -> Self {
         self.sort = sort;
         self
@@ -68,7 +64,6 @@ impl View {
     /// Folds passes, types and lines into remainder rows if they allocated less than a size or a
     /// share of the total, and also held less than that at the peak. If the view is sorted by held
     /// bytes, only those count.
-    #[must_use]
     pub fn cutoff(mut self, cutoff: Threshold) -> Self {
         self.cutoff = Some(cutoff);
         self
@@ -79,7 +74,6 @@ impl View {
     ///
     /// General containers, such as hashbrown and smallvec, are always looked through unless a glob
     /// that starts with `!` names them. Of several globs that match a crate, the last decides.
-    #[must_use]
     pub fn look_through(mut self, glob: impl Into<String>) -> Self {
         self.look_through.globs.push(glob.into());
         self
@@ -87,32 +81,29 @@ impl View {
 
     /// Whether the user asked for `section`, and does not merely get it by default.
     pub(crate) fn names(&self, section: Section) -> bool {
-        self.sections.iter().chain([&self.extra]).any(|named| named.contains(&section))
+        self.named.contains(&section)
     }
 
     /// Whether long tables keep only their largest rows, since the user has not said what to show.
     pub(crate) fn is_abridged(&self) -> bool {
-        self.sections.is_none() && self.cutoff.is_none() && !self.names(Section::Passes)
+        !self.has_only_named && self.cutoff.is_none() && !self.names(Section::Passes)
     }
 }
 
 /// Applies one `word` or `key=value` option, in any letter case. `Ok(false)` means that it is none
 /// of [`view_options`], and an error that its value is bad.
-pub fn set_view_option(view: &mut View, option: &str) -> Result<bool, ParseError> {
-    let pair = option.split_once('=').map(|(key, value)| (key.to_ascii_lowercase(), value));
-    match pair.as_ref().map(|(key, value)| (key.as_str(), *value)) {
-        Some(("filter", glob)) => view.filters.push(glob.into()),
-        Some(("look-through", glob)) => view.look_through.globs.push(glob.into()),
-        Some(("sort", sort)) => view.sort = sort.parse()?,
-        Some(("cutoff", cutoff)) => view.cutoff = Some(cutoff.parse()?),
-        _ => {
-            let Some(word) = section_words().find(|it| it.eq_ignore_ascii_case(option)) else {
-                return Ok(false);
-            };
-            let is_meant =
-                |name: &str| word == "all" || word == name || name.starts_with(&format!("{word}-"));
-            view.extra.extend(Section::ALL.iter().copied().filter(|it| is_meant(it.name())));
+pub fn set_view_option(view: &mut View, option: &str) -> Result<bool, Error> {
+    let (key, value) = option.split_once('=').map_or((option, None), |it| (it.0, Some(it.1)));
+    match (&*key.to_ascii_lowercase(), value) {
+        ("filter", Some(glob)) => view.filters.push(glob.into()),
+        ("look-through", Some(glob)) => view.look_through.globs.push(glob.into()),
+        ("sort", Some(sort)) => view.sort = sort.parse()?,
+        ("cutoff", Some(cutoff)) => view.cutoff = Some(cutoff.parse()?),
+        (word, None) if section_words().any(|it| it == word) => {
+            let is_meant = |name: &str| word == "all" || name.starts_with(word);
+            view.named.extend(Section::ALL.iter().copied().filter(|it| is_meant(it.name())));
         }
+        _ => return Ok(false),
     }
     Ok(true)
 }

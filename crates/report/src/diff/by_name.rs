@@ -67,9 +67,10 @@ impl<'a> Entry<'a> {
     }
 
     /// An outside row comes and goes with what is freed between scopes, which does not count.
-    pub(crate) fn came_or_went(&self) -> bool {
-        self.rows.old.is_empty() != self.rows.new.is_empty()
-            && self.path.last() != Some(&OUTSIDE_KEY)
+    pub(crate) fn news(&self) -> Option<&'static str> {
+        let gone = [(&self.rows.old, "appeared"), (&self.rows.new, "went")];
+        let is_pass = self.path.last() != Some(&OUTSIDE_KEY);
+        gone.iter().find(|(rows, _)| is_pass && rows.is_empty()).map(|it| it.1)
     }
 }
 
@@ -100,8 +101,8 @@ pub(crate) fn by_name(reports: Sides<&Report>) -> Vec<Entry<'_>> {
             let at = around.pop().unwrap_or(WHOLE);
             if largest[at].new.or(largest[at].old).is_some_and(|it| ptr::eq(it, row)) {
                 entries[at].path = path;
-                if entries[at].came_or_went() {
-                    let host = around[1..].iter().rfind(|&&outer| !entries[outer].came_or_went());
+                if entries[at].news().is_some() {
+                    let host = around[1..].iter().rfind(|&&outer| entries[outer].news().is_none());
                     entries[at].part_of = Some(host.copied().unwrap_or(OUTSIDE));
                 }
             }

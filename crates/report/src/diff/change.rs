@@ -5,8 +5,8 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::{Sides, WHOLE};
-use crate::analysis::{ParseError, Threshold, count, size};
-use crate::model::{Blocks, Key, Row, RowKind, SiteFigures, TOTAL, named, path_label};
+use crate::analysis::{Threshold, count, size};
+use crate::model::{Error, Key, Row, RowKind, TOTAL, named, path_label};
 
 /// A pass that grew, shrank, appeared or went, or the total. It covers every row of that name.
 #[derive(Clone, Debug)]
@@ -14,7 +14,8 @@ pub struct Change<'a> {
     /// Its place among the diff's entries.
     pub(crate) index: usize,
     pub(crate) path: Vec<Key<'a>>,
-    pub(crate) rows: Sides<Option<&'a Row>>,
+    /// `appeared` or `went`, if only one report has the pass.
+    pub news: Option<&'static str>,
     pub(crate) comparisons: Vec<Comparison>,
 }
 
@@ -111,16 +112,6 @@ impl<'a> Change<'a> {
         self.path.iter().copied()
     }
 
-    /// The largest row of this name in the old report, unless the pass appeared.
-    pub fn before(&self) -> Option<&'a Row> {
-        self.rows.old
-    }
-
-    /// The largest row of this name in the new report, unless the pass went.
-    pub fn after(&self) -> Option<&'a Row> {
-        self.rows.new
-    }
-
     /// The old and the new amount of a figure, or `None` if it is not compared.
     ///
     /// A peak is the highest of any row of this name. The other figures are sums over those rows,
@@ -134,12 +125,6 @@ impl<'a> Change<'a> {
     /// or from the margin of an estimate.
     pub fn noise(&self, figure: Figure) -> i128 {
         self.comparison(figure).map_or(0, |it| it.noise)
-    }
-
-    /// Whether one of its compared figures fails a [`Gate`](crate::Gate) with this threshold.
-    #[inline]
-    pub fn exceeds(&self, threshold: Threshold) -> bool {
-        self.comparisons.iter().any(|it| it.verdict(&[threshold]) == Verdict::Fails)
     }
 
     /// Its path as text views show it.
@@ -248,15 +233,6 @@ impl Figure {
     }
 
     /// The nearest figure that a source line has.
-    pub(crate) fn of_line(self, line: &SiteFigures) -> Blocks {
-        match self.nearest_of_line() {
-            Some(Self::Allocated | Self::Requests) => line.allocated,
-            Some(Self::HeldAtPeak) => line.held_at_peak,
-            Some(Self::HeldAtEnd) => line.held_at_end,
-            _ => Blocks::default(),
-        }
-    }
-
     pub(crate) fn nearest_of_line(self) -> Option<Self> {
         match self {
             Self::Allocated | Self::Requests => Some(self),
@@ -275,12 +251,12 @@ impl fmt::Display for Figure {
 }
 
 impl FromStr for Figure {
-    type Err = ParseError;
+    type Err = Error;
 
     #[inline]
-    fn from_str(text: &str) -> Result<Self, ParseError> {
+    fn from_str(text: &str) -> Result<Self, Error> {
         let valid = Vec::from_iter(Self::ALL.iter().map(|it| it.word())).join(", ");
         let found = Self::ALL.iter().copied().find(|it| it.word().eq_ignore_ascii_case(text));
-        found.ok_or_else(|| ParseError(format!("{text:?} is not a figure; use one of {valid}")))
+        found.ok_or_else(|| Error(format!("{text:?} is not a figure; use one of {valid}")))
     }
 }

@@ -2,13 +2,12 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::{fmt, iter, ptr};
+use std::{fmt, ptr};
 
 use super::{Change, Comparison, Diff, Entry, Figure, SHARED, Sides, Verdict, WHOLE};
 use crate::analysis::{Part, Sentence, Threshold, exponent, mixed_targets, notices, other_notices};
 use crate::model::{
-    Cause, Fit, Growth, Map, Mark, Order, Report, Row, RowKind, Site, message_error, owned_path,
-    run,
+    Cause, Error, Fit, Growth, Map, Mark, Order, Report, Row, RowKind, Site, owned_path, run,
 };
 
 /// Limits on how much worse a report may be than its baseline. [`Diff::check`] applies them.
@@ -24,6 +23,7 @@ use crate::model::{
 /// }
 /// ```
 #[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
 pub struct Gate {
     thresholds: Vec<Threshold>,
     exponent_rise: Option<f64>,
@@ -41,7 +41,6 @@ impl Gate {
     /// Against a size, a request counts as 16 bytes. Unless there is a size too, a share of a small
     /// figure is taken of 8 kB, or of 2% of the run's total if that is more. [`Diff::remarks`] names
     /// what is not judged, and what is over the threshold and yet does not fail.
-    #[must_use]
     #[inline]
     pub fn fail_above(mut self, threshold: Threshold) -> Self {
         self.thresholds.push(threshold);
@@ -50,17 +49,10 @@ impl Gate {
 
     /// Fails a pass whose [exponent](Row::growth) rose by more than this, and by more than the
     /// margins of the two fits together. A steep pass that had no fit before is taken to have been linear.
-    #[must_use]
     pub fn fail_exponent_above(mut self, rise: f64) -> Self {
         self.exponent_rise = Some(rise);
         self
     }
-}
-
-message_error! {
-    /// Two reports that a gate cannot judge, such as when the new run was cut short. The message
-    /// gives the cause.
-    GateError
 }
 
 /// A pass, or the total, that is over a limit.
@@ -68,35 +60,18 @@ message_error! {
 /// It displays as a sentence that names the pass, the figure and any source line.
 #[derive(Clone, Debug)]
 pub struct Breach<'a> {
-    change: Change<'a>,
-    figures: Vec<Figure>,
-    exponents: Option<Sides<f64>>,
-    line: Option<Site>,
-}
-
-impl<'a> Breach<'a> {
     /// The row that is over the limit.
-    #[inline]
-    pub fn change(&self) -> &Change<'a> {
-        &self.change
-    }
-
+    pub change: Change<'a>,
     /// The figures that are over the limit, the one that grew most first.
-    pub fn figures(&self) -> &[Figure] {
-        &self.figures
-    }
-
+    pub figures: Vec<Figure>,
     /// The exponent before and after, if it is over the limit.
-    pub fn exponents(&self) -> Option<Sides<f64>> {
-        self.exponents
-    }
-
+    pub exponents: Option<Sides<f64>>,
     /// The source line that accounts for most of the first figure's growth. Both reports need sites,
     /// and only the first ten breaches get a line.
-    pub fn line(&self) -> Option<&Site> {
-        self.line.as_ref()
-    }
+    pub line: Option<Site>,
+}
 
+impl Breach<'_> {
     /// It as a sentence. The names of its pass and line go through `quote`.
     #[inline]
     fn sentence(&self, quote: Quote) -> String {
@@ -147,21 +122,20 @@ impl<'a> Diff<'a> {
     /// If either run was cut short, if the new report lacks what the baseline measured, if the
     /// filter matches nothing, or if the gate asks for a figure that is not there.
     #[inline]
-    pub fn check(&self, gate: &Gate) -> Result<Vec<Breach<'a>>, GateError> {
+    pub fn check(&self, gate: &Gate) -> Result<Vec<Breach<'a>>, Error> {
         let has_fits = || self.kept.iter().any(|&at| growth(&self.entries[at]).new.fit().is_some());
         let no_fits = (gate.exponent_rise.is_some() && !has_fits())
             .then(|| "The new report has no growth exponents. Do its units have sizes?".into());
         if let Some(cause) = obstacle(self).map(|cause| cause.to_string()).or(no_fits) {
-            return Err(GateError(cause));
+            return Err(Error(cause));
         }
 
         let mut breaches = self.breaches(&gate.thresholds);
-        let places: HashMap<_, _> = breaches.iter().map(|it| it.change.index).zip(0..).collect();
         for (change, exponents) in self.exponent_changes() {
             if gate.exponent_rise.is_some_and(|limit| rise(exponents) > limit) {
                 let (exponents, figures) = (Some(exponents), Vec::new());
-                match places.get(&change.index) {
-                    Some(&at) => breaches[at as usize].exponents = exponents,
+                match breaches.iter_mut().find(|it| it.change.index == change.index) {
+                    Some(breach) => breach.exponents = exponents,
                     None => breaches.push(Breach { change, figures, exponents, line: None }),
                 }
             }
@@ -359,8 +333,12 @@ pub(crate) fn obstacle(diff: &Diff<'_>) -> Option<Sentence> {
         "The new report has no peak for the process. Did a `ProcessProfile` record it?"
     } else if diff.kept.is_empty() {
         "No pass of either report matches the filter."
+    } else if let Some(ending) = unfinished(diff).or_else(|| never_reached(diff)) {
+        return Some(ending);
     } else {
-        return unfinished(diff).or_else(|| never_reached(diff)).or_else(|| unrecorded(diff));
+        let figure = diff.chosen.iter().flatten().find(|&&figure| !diff.has(figure))?;
+        let cause = "Was one saved by an older release, or without `Heap`?";
+        &format!("The reports do not both have the figure \"{figure}\". {cause}")
     };
     Some(cause.into())
 }
@@ -381,13 +359,6 @@ fn lacking(diff: &Diff<'_>) -> Option<String> {
     (!names.is_empty()).then_some(text)
 }
 
-#[inline]
-fn unrecorded(diff: &Diff<'_>) -> Option<Sentence> {
-    let figure = diff.chosen.iter().flatten().find(|&&figure| !diff.has(figure))?;
-    let cause = "Was one saved by an older release, or without `Heap`?";
-    Some(format!("The reports do not both have the figure \"{figure}\". {cause}").into())
-}
-
 /// A pass that a panic or an exit interrupted, and that ran to its end in the baseline.
 #[inline]
 fn unfinished(diff: &Diff<'_>) -> Option<Sentence> {
@@ -402,19 +373,17 @@ fn unfinished(diff: &Diff<'_>) -> Option<Sentence> {
 /// That is its last at the top level, or the last inside such a pass that was called once.
 #[inline]
 fn never_reached(diff: &Diff<'_>) -> Option<Sentence> {
-    #[inline]
-    fn last(rows: &[Row]) -> Option<&Row> {
-        rows.iter().rfind(|row| row.kind() == RowKind::Pass)
+    let (mut endings, mut rows) = (Vec::new(), diff.reports.old.rows());
+    while let Some(last) = rows.iter().rfind(|row| row.kind() == RowKind::Pass) {
+        endings.push(last);
+        rows = if last.calls() == 1 { last.children() } else { &[] };
     }
-    let endings = Vec::from_iter(iter::successors(last(diff.reports.old.rows()), |row| {
-        last(row.children()).filter(|_| row.calls() == 1)
-    }));
     let is_ending = |row: &Row| endings.iter().any(|&ending| ptr::eq(ending, row));
     let is_gone =
         |&&at: &&usize| diff.entries[at].rows.new.is_empty() && diff.any_row(at, is_ending).old;
     let at = *diff.kept.iter().find(is_gone)?;
     // A pass that was renamed, or folded into its parent, has left its bytes there.
-    let is_renamed = diff.entries.iter().any(|it| it.came_or_went() && it.rows.old.is_empty());
+    let is_renamed = diff.entries.iter().any(|it| it.part_of.is_some() && it.rows.old.is_empty());
     let had = Figure::Allocated.of_rows(&diff.entries[at].rows.old, diff.with_heap);
     let text = "The new run never reached @, the baseline's last pass. Was it cut short? If the pass was \
                 removed, record a new baseline, or filter for the other passes.";

@@ -54,10 +54,19 @@ impl Sampling {
 }
 
 impl SiteChange {
+    fn blocks(&self, figure: Figure) -> Sides<Blocks> {
+        self.figures.map(|line| match figure.nearest_of_line() {
+            Some(Figure::HeldAtPeak) => line.held_at_peak,
+            Some(Figure::HeldAtEnd) => line.held_at_end,
+            Some(_) => line.allocated,
+            None => Blocks::default(),
+        })
+    }
+
     /// The line's part of a figure. Peaks and retained bytes go by the bytes held.
     pub fn amounts(&self, figure: Figure) -> Sides<i128> {
-        let amount = |it: Blocks| if figure == Figure::Requests { it.count } else { it.bytes };
-        self.figures.map(|figures| amount(figure.of_line(&figures)).into())
+        self.blocks(figure)
+            .map(|it| if figure == Figure::Requests { it.count } else { it.bytes }.into())
     }
 
     /// What the line allocated between two reports of one run.
@@ -74,7 +83,7 @@ impl SiteChange {
     #[inline]
     pub(crate) fn sure_rise(&self, figure: Figure) -> i128 {
         let variance = |blocks| self.sampling.variance(blocks, figure == Figure::Requests);
-        let Sides { old, new } = self.figures.map(|it| variance(figure.of_line(&it)));
+        let Sides { old, new } = self.blocks(figure).map(variance);
         let mut both = old + new;
         if self.sampling.is_continued {
             // Samples that both reports have cancel. That leaves at most the new ones and those that
@@ -188,11 +197,12 @@ impl<'a> Diff<'a> {
     /// counts only as far as it has risen in all passes together.
     #[inline]
     pub(super) fn line_behind(&self, change: &Change<'a>, figure: Figure) -> Option<Site> {
-        let (sampling, rise) = (self.sampling()?, change.rise(figure));
+        let (sampling, rise, entry) =
+            (self.sampling()?, change.rise(figure), &self.entries[change.index]);
         let rows = match (change.is_total(), figure.adds_up()) {
             (true, _) => self.kept_rows(),
-            (false, true) => self.entries[change.index].rows.clone(),
-            _ => change.rows.map(|it| it.into_iter().flat_map(Row::walk).map(|it| it.1).collect()),
+            (false, true) => entry.rows.clone(),
+            _ => entry.largest_rows().map(|it| it.into_iter().flat_map(Row::all_rows).collect()),
         };
         let all = || pair_lines(self.reports.map(|it| it.all_rows().collect()), sampling);
         let all = self.all_lines.get(all);

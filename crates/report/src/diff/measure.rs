@@ -1,6 +1,6 @@
 //! Works out each [`Comparison`] of a diff, with its noise as measured by running the program several times.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::{Comparison, Diff, Figure, SHARED, Sides, WHOLE};
 use crate::model::{
@@ -18,11 +18,6 @@ const PASS_ODDS: f64 = 3.3;
 const PAGE: i128 = 4 << 10;
 const LARGEST_SEGMENT: i128 = 2 << 20;
 
-#[inline]
-fn means(series: &Sides<Series>) -> Sides<i128> {
-    series.as_ref().map(Series::mean)
-}
-
 impl Diff<'_> {
     /// For each entry that others are a [part of](super::Entry::part_of), the figures of them all together.
     #[inline]
@@ -32,9 +27,8 @@ impl Diff<'_> {
             let Some(host) = entry.part_of else { continue };
             for &figure in Figure::ALL.iter().filter(|figure| figure.adds_up()) {
                 let whole = wholes.entry((host, figure)).or_insert_with(|| self.read(host, figure));
-                let part = self.read(at, figure);
-                whole.old.add(&part.old);
-                whole.new.add(&part.new);
+                *whole =
+                    whole.as_ref().zip(self.read(at, figure)).map(|(own, part)| added(own, &part));
             }
         }
         wholes
@@ -49,22 +43,24 @@ impl Diff<'_> {
 
     /// Whether both reports are of repeated runs.
     pub(crate) fn has_repeats(&self) -> bool {
-        self.with_heap && run(self.reports.old).repeats > 1 && run(self.reports.new).repeats > 1
+        self.runs().old > 1 && self.runs().new > 1
+    }
+
+    /// Repeats are of heap and regions together.
+    fn runs(&self) -> Sides<u64> {
+        self.reports.map(|report| if self.with_heap { run(report).repeats.max(1) } else { 1 })
     }
 
     #[inline]
     fn read(&self, at: usize, figure: Figure) -> Sides<Series> {
         let entry = &self.entries[at];
         let label = || entry.path.last().map_or(TOTAL.into(), |key| key.0.label(key.1));
-        self.reports.zip(entry.rows.as_ref()).map(|(report, rows)| {
-            // Repeats are of heap and regions together.
-            let runs = if self.with_heap { run(report).repeats.max(1) } else { 1 };
+        self.reports.zip(self.runs()).zip(entry.rows.as_ref()).map(|((report, runs), rows)| {
             let saved = (runs > 1).then(|| run(report).varied.get(&label())?.get(&figure.word()));
-            let amounts = match saved.flatten().filter(|it| it.len() as u64 == runs) {
+            match saved.flatten().filter(|it| it.len() as u64 == runs) {
                 Some(amounts) => amounts.iter().map(|&it| it.into()).collect(),
                 None => vec![figure.of_rows(rows, self.with_heap)],
-            };
-            Series { amounts, runs }
+            }
         })
     }
 
@@ -83,9 +79,10 @@ impl Diff<'_> {
             self.any_row(at, |row| row.figures.marks.iter().any(|it| it == Mark::PeakBound));
         if figure == Figure::Peak && is_bound.new && !is_bound.old && self.with_heap {
             let kinds = entry.rows.new.iter().flat_map(|it| [it.heap(), Some(it.regions())]);
-            own.new.amounts = vec![kinds.flatten().map(|it| it.peak()).max().unwrap_or(0).into()];
+            own.new = vec![kinds.flatten().map(|it| it.peak()).max().unwrap_or(0).into()];
         }
         let whole = self.wholes.get(&(entry.part_of.unwrap_or(at), figure)).unwrap_or(&own);
+        let means = |series: &Sides<Series>| series.as_ref().map(mean);
         let (amounts, z) = (means(&own), if at == WHOLE { TOTAL_ODDS } else { PASS_ODDS });
         let whole_rise = means(whole).rise();
         let mut net_rise = amounts.rise().min(whole_rise);
@@ -101,12 +98,15 @@ impl Diff<'_> {
         if matches!(figure, Figure::Retained | Figure::HeldAtEnd | Figure::HeldAtPeak) {
             net_rise -= self.moved_to_regions(at);
         }
+        let noise = |series| noise(series, self.runs(), z);
         Some(Comparison {
             figure,
             amounts,
-            ranges: own.as_ref().map(Series::range),
-            noise: noise(&own, z).max(noise(whole, z)).max(self.error(at, figure, amounts)),
-            base: whole.old.mean(),
+            ranges: own
+                .as_ref()
+                .map(|it| it.iter().fold((it[0], it[0]), |(a, b), &it| (a.min(it), b.max(it)))),
+            noise: noise(&own).max(noise(whole)).max(self.error(at, figure, amounts)),
+            base: mean(&whole.old),
             net_rise,
             whole_rise,
             floor: self.floor(figure),
@@ -208,7 +208,7 @@ impl Report {
         } else if reports.len() < 2 {
             return reports.pop().unwrap_or_default();
         }
-        let mut names = HashMap::<String, Vec<Vec<&Row>>>::new();
+        let mut names = BTreeMap::<String, Vec<Vec<&Row>>>::new();
         for (at, report) in reports.iter().enumerate() {
             let rows = report.walk().map(|(_, row)| (label(row), row));
             for (name, row) in rows.chain([(TOTAL.into(), report.total_row())]) {
@@ -232,46 +232,28 @@ impl Report {
     }
 }
 
-/// What a figure was in each of a report's runs.
-#[derive(Clone, Debug)]
-pub(crate) struct Series {
-    /// A figure that did not vary has one amount, which stands for all.
-    pub(crate) amounts: Vec<i128>,
-    pub(crate) runs: u64,
+/// What a figure was in each of a report's runs. A figure that did not vary has one amount, which stands for all.
+pub(crate) type Series = Vec<i128>;
+
+fn mean(series: &Series) -> i128 {
+    series.iter().sum::<i128>() / series.len() as i128
 }
 
-impl Series {
-    /// Adds another figure of the same runs.
-    #[inline]
-    pub(crate) fn add(&mut self, more: &Self) {
-        let count = self.amounts.len().max(more.amounts.len());
-        let pairs = self.amounts.iter().cycle().zip(more.amounts.iter().cycle());
-        self.amounts = pairs.take(count).map(|(own, more)| own + more).collect();
-    }
-
-    pub(crate) fn mean(&self) -> i128 {
-        self.amounts.iter().sum::<i128>() / self.amounts.len() as i128
-    }
-
-    /// The least and the most.
-    #[inline]
-    pub(crate) fn range(&self) -> (i128, i128) {
-        let mean = self.mean();
-        self.amounts.iter().fold((mean, mean), |(least, most), &it| (least.min(it), most.max(it)))
-    }
+/// Two figures of the same runs together.
+#[inline]
+fn added(own: &Series, more: &Series) -> Series {
+    (0..own.len().max(more.len())).map(|at| own[at % own.len()] + more[at % more.len()]).collect()
 }
 
 /// How far the two means may differ by chance, by Student's t-test. The difference is as rare as a
 /// normal one of `z` standard deviations.
 ///
 /// Asking for a gap between the ranges would be simpler, but one odd run then hides real growth.
-fn noise(series: &Sides<Series>, z: f64) -> i128 {
-    let Sides { old, new } = series.as_ref().map(|it| it.runs as f64);
+fn noise(series: &Sides<Series>, runs: Sides<u64>, z: f64) -> i128 {
+    let Sides { old, new } = runs.map(|runs| runs as f64);
     let freedom = (old + new - 2.0).max(2.0);
-    let squares = series.as_ref().map(|it| {
-        it.amounts.iter().map(|&amount| ((amount - it.mean()) as f64).powi(2)).sum::<f64>()
-    });
-    let variance = (squares.old + squares.new) / freedom;
+    let squares = |of: &Series| of.iter().map(|&it| ((it - mean(of)) as f64).powi(2)).sum::<f64>();
+    let variance = (squares(&series.old) + squares(&series.new)) / freedom;
     // This is close to the quantile of Student's t, which allows for a variance that few runs have shown.
     let t = (freedom * (z * z * (freedom - 1.5) / (freedom - 1.0).powi(2)).exp_m1()).sqrt();
     (t * (variance * (1.0 / old + 1.0 / new)).sqrt()) as i128

@@ -28,6 +28,7 @@ pub use self::{by_name::*, change::*, gate::*, lines::*};
 /// let too_large = diff.exceeds(Threshold::Percent(5.0));
 /// ```
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct Diff<'a> {
     pub(crate) reports: Sides<&'a Report>,
     pub(crate) entries: Vec<Entry<'a>>,
@@ -64,7 +65,6 @@ impl Report {
 impl<'a> Diff<'a> {
     /// Keeps only the passes that one of the globs names, as in [`View::filter`], and those nested
     /// in them. The total is left out too. An empty list changes nothing.
-    #[must_use]
     pub fn filter(mut self, globs: impl IntoIterator<Item: Into<String>>) -> Self {
         self.view = globs.into_iter().fold(self.view, |view, glob| view.filter(glob.into()));
         if self.view.filters.is_empty() {
@@ -79,7 +79,6 @@ impl<'a> Diff<'a> {
 
     /// Compares only these figures. The default is all but [`Figure::HeldAtPeak`]. An empty
     /// list changes nothing.
-    #[must_use]
     pub fn figures(mut self, figures: impl IntoIterator<Item = Figure>) -> Self {
         let chosen = Set::from(Vec::from_iter(figures));
         self.chosen = (!chosen.is_empty()).then(|| chosen.to_vec()).or(self.chosen);
@@ -117,21 +116,24 @@ impl<'a> Diff<'a> {
     #[inline]
     pub fn change(&self, index: usize) -> Change<'a> {
         let comparisons = self.compared().iter().filter_map(|&it| self.compare(index, it));
-        let (path, rows) = (self.entries[index].path.clone(), self.entries[index].largest_rows());
-        Change { index, path, rows, comparisons: comparisons.collect() }
+        let entry = &self.entries[index];
+        Change {
+            index,
+            path: entry.path.clone(),
+            news: entry.news(),
+            comparisons: comparisons.collect(),
+        }
     }
 
     #[inline]
     fn listed(mut self) -> Self {
         let passes = self.kept.iter().filter(|&&at| at != WHOLE).map(|&at| self.change(at));
-        let mut changes = Vec::from_iter(passes.filter(|change| {
-            self.entries[change.index].came_or_went() || change.furthest(Figure::ALL) != 0
-        }));
+        let has_changed = |it: &Change<'_>| it.news.is_some() || it.furthest(Figure::ALL) != 0;
+        let mut changes = Vec::from_iter(passes.filter(has_changed));
         changes.order_by(|a, b| a.path.cmp(&b.path));
         changes.order_by_key(|change| Reverse(change.furthest(Figure::ALL).abs()));
         let most = |of| changes.iter().map(|change| change.furthest(&[of])).fold(0, i128::max);
-        let outgrew =
-            |all: &Change<'_>| Figure::ALL.iter().any(|&it| all.furthest(&[it]) > most(it));
+        let outgrew = |it: &Change<'_>| Figure::ALL.iter().any(|&of| it.furthest(&[of]) > most(of));
         changes.extend(self.total().filter(outgrew));
         self.changes = changes;
         self

@@ -45,5 +45,5 @@ pub(super) fn unique<K: Ord, V: Default>(
 ) -> Checked<Map<K, V>> {
     let mut count = 0;
     let map = Map::from_iter(entries.into_iter().inspect(|_| count += 1));
-    if map.iter().count() == count { Ok(map) } else { Err("lists a name twice") }
+    if map.len() == count { Ok(map) } else { Err("lists a name twice") }
 }

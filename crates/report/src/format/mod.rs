@@ -9,8 +9,8 @@ mod stacks;
 mod statistics;
 mod write;
 
+pub(crate) use self::maps::pairs;
 pub use self::{file::*, read::*};
-pub(crate) use self::{maps::pairs, statistics::timer};
 
 const FORMAT: &str = "regionscope-report";
 const VERSION: u64 = 4;

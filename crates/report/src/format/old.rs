@@ -243,9 +243,8 @@ fn family_peak(OldPeak { live, path, unit, holders, waste, .. }: OldPeak) -> Che
     let mut regions = unique(holders).or(Err("the peak lists a region twice"))?;
     // Waste was known only for the family as a whole.
     if let Some(waste) = waste {
-        let owner =
-            regions.iter().next().filter(|_| regions.iter().count() == 1).map(|it| it.0.clone());
-        let owner = regions.entry(owner.unwrap_or(RegionKey::Other));
+        let owner = if let [(only, _)] = &regions[..] { only.clone() } else { RegionKey::Other };
+        let owner = regions.entry(owner);
         *owner = Waste { allocated: owner.allocated, ..waste };
     }
     let caveat = "This older report has only the peak of one family of regions, not the process's.";
@@ -260,7 +259,7 @@ fn steps(path: Vec<PathStep>) -> RowPath {
 impl<'de> Deserialize<'de> for Growth {
     fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
         let mut growth = Self::default();
-        for (bits, mut class) in Map::<u32, SizeClass>::deserialize(json)?.iter().cloned() {
+        for (bits, mut class) in Map::<u32, SizeClass>::deserialize(json)?.0 {
             // Format 2 has no logarithms and no order. So every unit but the worst is taken to be
             // like the rest, and the smallest to have come first.
             let SizeClass { units, sizes, bytes, .. } = class;

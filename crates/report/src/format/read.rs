@@ -9,19 +9,14 @@ use serde::Deserialize;
 use serde_json::{error::Category, value::RawValue};
 
 use super::old::{Before3, Before4, OldRow};
-use super::rows::{SavedRow, siblings};
+use super::rows::{SavedRow, attach, repeated};
 use super::stacks::{SavedCall, TreeReader};
 use super::{Checked, FORMAT, VERSION, contradiction};
 use crate::model::{
-    Figures, Frame, Record, Recorded, Report, Run, Statistics, Track, message_error, prose,
+    Error, Figures, Frame, Record, Recorded, Report, Run, Statistics, Track, label, prose,
 };
 
 const FOREIGN: &str = "not a regionscope report";
-
-message_error! {
-    /// Why [`Report::from_json`] refused a text. It displays as one line.
-    JsonError
-}
 
 /// What every version of the format has.
 #[derive(Deserialize)]
@@ -60,7 +55,7 @@ pub fn read_report(mut source: impl Read) -> io::Result<Report> {
     let (encoding, _) = Encoding::for_bom(&bytes).unwrap_or((UTF_8, 0));
     let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes);
     let malformed = || format!("not valid {} text: truncated, or not a report", encoding.name());
-    let read = text.ok_or_else(malformed).map_err(JsonError).and_then(|it| Report::from_json(&it));
+    let read = text.ok_or_else(malformed).map_err(Error).and_then(|it| Report::from_json(&it));
     read.map_err(|cause| io::Error::new(io::ErrorKind::InvalidData, cause))
 }
 
@@ -77,7 +72,7 @@ impl Report {
     ///
     /// If the text is cut short, is not a report, has a newer format version, contradicts itself,
     /// or nests passes more than 100 deep.
-    pub fn from_json(json: &str) -> Result<Report, JsonError> {
+    pub fn from_json(json: &str) -> Result<Report, Error> {
         // Only the recorded part stays uncounted, so the rest is copied out.
         let mut rest = Uncounted::<(Statistics, Option<String>)>::default();
         let read = |(statistics, fault): &mut (_, _)| {
@@ -85,7 +80,7 @@ impl Report {
         };
         let recorded = Uncounted::new(|| rest.change(read));
         let (statistics, fault) = (*rest).clone();
-        fault.map_or(Ok(Report { recorded, statistics }), Err).map_err(JsonError)
+        fault.map_or(Ok(Report { recorded, statistics }), Err).map_err(Error)
     }
 
     /// Reads a file that [`save`](Self::save) wrote, in this release or an earlier one. It needs the
@@ -94,7 +89,7 @@ impl Report {
     /// # Errors
     ///
     /// If the file cannot be read, or [`from_json`](Self::from_json) refuses its text. The error is
-    /// then of the kind `InvalidData`, and holds the [`JsonError`].
+    /// then of the kind `InvalidData`, and holds the [`Error`].
     pub fn load(path: impl AsRef<Path>) -> io::Result<Report> {
         read_report(std::fs::File::open(path)?)
     }
@@ -120,12 +115,14 @@ fn read(json: &str, statistics: &mut Statistics) -> Result<Recorded, String> {
     *statistics = body.statistics;
 
     let tree = TreeReader::new(body.frames, body.calls);
-    let (tree, mut fault) = (tree.map_err(|it| contradiction(&format!("a call {it}")))?, None);
-    let list = body.passes.iter().map(|row| text.row(row.get(), version));
-    let list = list.map_while(|row| row.map_err(|cause| fault = Some(cause)).ok());
-    let rows = siblings(&mut list.fuse().peekable(), 0, &tree);
-    let rows = fault.map_or(rows, Err)?;
-
+    let (tree, mut rows) = (tree.map_err(|it| contradiction(&format!("a call {it}")))?, Vec::new());
+    // Each row is parsed only when its turn comes, so that a large report is not held twice.
+    body.passes
+        .iter()
+        .try_for_each(|row| attach(&mut rows, text.row(row.get(), version)?, &tree))?;
+    if let Some(label) = repeated(&rows).map(label) {
+        return Err(contradiction(&format!("the row {label} is listed twice under one parent")));
+    }
     body.tracks.iter().try_for_each(check_track).map_err(contradiction)?;
     let mut record = Record { rows, tracks: body.tracks, run: body.run };
     if version < 4 {

@@ -1,15 +1,11 @@
 //! The tree of rows, to and from the saved list.
 
-use std::iter::Peekable;
-
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::stacks::{SavedStack, TreeReader, TreeWriter};
 use super::{Checked, contradiction};
 use crate::model::macros::is_default;
-use crate::model::{
-    Figures, Growth, MARKS, MAX_DEPTH, Map, Order, Row, RowKind, Set, label, row, sum,
-};
+use crate::model::{Figures, Growth, MARKS, MAX_DEPTH, Map, Order, Row, RowKind, Set, row, sum};
 
 /// What a saved row has beside the fields that [`Figures`] derives: its place in the tree, and the
 /// parts that refer to a table of frames or of marks.
@@ -29,7 +25,7 @@ pub(super) struct SavedRow<F> {
     marks: Set<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     sites: Vec<SavedStack>,
-    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     unit_sites: Map<String, Vec<SavedStack>>,
 }
 
@@ -51,38 +47,36 @@ impl Serialize for Growth {
     }
 }
 
-/// The rows at `depth` that come next in the list, checked and in order. Each is parsed only when
-/// its turn comes, so that a large report is not held twice.
-pub(super) fn siblings(
-    list: &mut Peekable<impl Iterator<Item = SavedRow<Figures>>>,
-    depth: usize,
-    tree: &TreeReader,
-) -> Result<Vec<Row>, String> {
-    let mut rows = Vec::new();
-    while let Some(saved) = list.next_if(|saved| saved.depth >= depth) {
-        let label = saved.kind.label(&saved.name);
-        if saved.depth >= MAX_DEPTH + usize::from(saved.kind != RowKind::Pass) {
-            return Err(format!("passes nest deeper than the limit of {MAX_DEPTH}"));
-        }
-        let fault = |fault: &str| contradiction(&format!("the row {label} {fault}"));
-        if saved.depth > depth {
-            return Err(fault(&format!("is at depth {} but has no parent", saved.depth)));
-        }
-        let children = siblings(list, depth + 1, tree)?;
-        // Many rows have one child, and a vector would make room for four.
-        rows.reserve_exact(usize::from(rows.is_empty()));
-        rows.push(read(saved, children, tree).map_err(fault)?);
+/// Adds the next row of the list to the tree.
+pub(super) fn attach(
+    rows: &mut Vec<Row>,
+    saved: SavedRow<Figures>,
+    stacks: &TreeReader,
+) -> Result<(), String> {
+    let (depth, label) = (saved.depth, saved.kind.label(&saved.name));
+    if depth >= MAX_DEPTH + usize::from(saved.kind != RowKind::Pass) {
+        return Err(format!("passes nest deeper than the limit of {MAX_DEPTH}"));
     }
-    rows.order_by(|a, b| a.key().cmp(&b.key()));
-    if let Some(pair) = rows.windows(2).find(|pair| pair[0].key() == pair[1].key()) {
-        let label = label(&pair[0]);
-        return Err(contradiction(&format!("the row {label} is listed twice under one parent")));
-    }
-    Ok(rows)
+    let fault = |fault: &str| contradiction(&format!("the row {label} {fault}"));
+    let siblings = (0..depth).try_fold(rows, |rows, _| Some(&mut rows.last_mut()?.children));
+    let siblings =
+        siblings.ok_or_else(|| fault(&format!("is at depth {depth} but has no parent")))?;
+    // Many rows have one child, and a vector would make room for four.
+    siblings.reserve_exact(usize::from(siblings.is_empty()));
+    siblings.push(read(saved, stacks).map_err(fault)?);
+    Ok(())
+}
+
+/// A row, at any depth, that has the name of a sibling.
+pub(super) fn repeated(rows: &[Row]) -> Option<&Row> {
+    let mut sorted = Vec::from_iter(rows);
+    sorted.order_by(|a, b| a.key().cmp(&b.key()));
+    let twice = sorted.windows(2).find(|pair| pair[0].key() == pair[1].key());
+    twice.map(|pair| pair[0]).or_else(|| rows.iter().find_map(|row| repeated(&row.children)))
 }
 
 /// The row, unless it contradicts itself.
-fn read(saved: SavedRow<Figures>, children: Vec<Row>, tree: &TreeReader) -> Checked<Row> {
+fn read(saved: SavedRow<Figures>, tree: &TreeReader) -> Checked<Row> {
     let mut own = saved.figures;
     if saved.kind != RowKind::Pass && !saved.name.is_empty() {
         return Err("has a name, which only passes have");
@@ -94,7 +88,7 @@ fn read(saved: SavedRow<Figures>, children: Vec<Row>, tree: &TreeReader) -> Chec
         return Err("has more bytes in its types than self_allocated");
     }
     own.per_call.check()?;
-    own.by_kind.values_mut().try_for_each(|spread| spread.per_call.check())?;
+    own.by_kind.0.iter_mut().try_for_each(|(_, spread)| spread.per_call.check())?;
     for word in saved.marks.iter().cloned() {
         match MARKS.iter().find(|mark| mark.2 == word && !word.is_empty()) {
             Some(mark) => own.marks.insert(mark.0),
@@ -105,5 +99,5 @@ fn read(saved: SavedRow<Figures>, children: Vec<Row>, tree: &TreeReader) -> Chec
     for (unit, stacks) in saved.unit_sites.iter() {
         *own.unit_sites.entry(unit.clone()) = tree.sites(stacks)?;
     }
-    Ok(row(saved.kind, saved.name, saved.order, own, children))
+    Ok(row(saved.kind, saved.name, saved.order, own, Vec::new()))
 }

@@ -1,44 +1,8 @@
-//! The parts of saved statistics that cannot be derived.
+//! The checks of saved statistics.
 
-use std::time::Duration;
+use serde::{Deserialize, Deserializer, de::Error};
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
-
-use crate::model::{Escaped, Order, Statistic, StatisticValue, Statistics, kind, nanos};
-
-/// A timer is saved in nanoseconds.
-pub(crate) mod timer {
-    use super::*;
-
-    type Cpu = Option<Duration>;
-    type Fields = (u64, Duration, Duration, Cpu, Cpu);
-
-    #[derive(Serialize, Deserialize)]
-    struct Saved {
-        calls: u64,
-        wall_nanos: u64,
-        self_nanos: u64,
-        cpu_nanos: Option<(u64, u64)>,
-    }
-
-    pub(crate) fn serialize<S: Serializer>(
-        &calls: &u64,
-        &wall: &Duration,
-        &own: &Duration,
-        user: &Cpu,
-        system: &Cpu,
-        json: S,
-    ) -> Result<S::Ok, S::Error> {
-        let cpu_nanos = user.map(nanos).zip(system.map(nanos));
-        Saved { calls, wall_nanos: nanos(wall), self_nanos: nanos(own), cpu_nanos }.serialize(json)
-    }
-
-    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(json: D) -> Result<Fields, D::Error> {
-        let (it, time) = (Saved::deserialize(json)?, Duration::from_nanos);
-        let (user, system) = it.cpu_nanos.map(|cpu| (time(cpu.0), time(cpu.1))).unzip();
-        Ok((it.calls, time(it.wall_nanos), time(it.self_nanos), user, system))
-    }
-}
+use crate::model::{Escaped, Order, Statistic, StatisticValue, Statistics, kind};
 
 /// Refuses a list that no program could have saved.
 pub(super) fn read<'de, D: Deserializer<'de>>(json: D) -> Result<Statistics, D::Error> {
@@ -62,8 +26,10 @@ fn fault(value: &mut StatisticValue) -> Option<&'static str> {
         Gauge { visits, current, range: None } if (*visits, *current) != (0, 0) => {
             "has changed, but has no range"
         }
-        Timer { wall, self_wall, .. } if *self_wall > *wall => "has more self time than wall time",
-        Section { texts } if texts.values().min() < Some(&1) => {
+        Timer { wall_nanos: wall, self_nanos, .. } if *self_nanos > *wall => {
+            "has more self time than wall time"
+        }
+        Section { texts } if texts.iter().map(|it| it.1).min() < Some(1) => {
             "has no text, or one that was never given"
         }
         _ => return None,

@@ -1,7 +1,5 @@
 //! Distributions of values, and their recorder.
 
-use hdrhistogram::Histogram;
-
 use super::{Order, sum};
 
 /// The percentiles that outputs show, by name.
@@ -134,21 +132,23 @@ pub struct Recorder {
     latest: u64,
     run: u64,
     /// Everything before that run.
-    earlier: Option<Box<Histogram<u64>>>,
+    earlier: Option<Box<Histogram>>,
+    heap_bytes: usize,
     /// These are exact, and of all values.
     sum: u64,
     min: u64,
     max: u64,
 }
 
-fn histogram() -> Histogram<u64> {
-    Histogram::new(2).expect("two digits is a valid precision")
-}
+#[cfg(feature = "figures")]
+type Histogram = hdrhistogram::Histogram<u64>;
+#[cfg(not(feature = "figures"))]
+type Histogram = ();
 
 impl Recorder {
     /// A recorder with no values.
     pub const fn new() -> Self {
-        Self { latest: 0, run: 0, earlier: None, sum: 0, min: 0, max: 0 }
+        Self { latest: 0, run: 0, earlier: None, heap_bytes: 0, sum: 0, min: 0, max: 0 }
     }
 
     /// Adds a value.
@@ -163,11 +163,13 @@ impl Recorder {
         &mut self,
         value: u64,
         times: u64,
-        has_room: impl FnOnce(usize) -> bool,
+        has_room: impl Fn(usize) -> bool,
     ) -> bool {
         if self.run == 0 {
             (self.latest, self.min, self.max) = (value, value, value);
-        } else if value != self.latest && !self.start_run(value, has_room) {
+        }
+        #[cfg(feature = "figures")]
+        if value != self.latest && !self.start_run(value, &has_room) {
             return false;
         }
         self.run += times;
@@ -175,20 +177,22 @@ impl Recorder {
         true
     }
 
-    #[inline(never)]
-    fn start_run(&mut self, next: u64, has_room: impl FnOnce(usize) -> bool) -> bool {
-        let must_grow = self.earlier.as_ref().is_none_or(|earlier| self.latest > earlier.high());
-        // Growing well past the value makes it rare. Each bit takes 1 kB, and a buffer may double.
-        let most = self.latest.saturating_mul(16);
-        let copies = 1 + usize::from(self.earlier.is_some());
-        if must_grow && !has_room(((most | 0xff).ilog2() as usize - 5) * 1024 * copies) {
-            return false;
-        }
-        let earlier = self.earlier.get_or_insert_with(|| Box::new(histogram()));
-        if must_grow {
+    #[cfg(feature = "figures")]
+    fn start_run(&mut self, next: u64, has_room: &dyn Fn(usize) -> bool) -> bool {
+        if self.earlier.as_ref().is_none_or(|earlier| self.latest > earlier.high()) {
+            // Growing well past the value makes it rare. Each bit takes 1 kB, and a buffer may double.
+            let (most, copies) =
+                (self.latest.saturating_mul(16), 1 + usize::from(self.earlier.is_some()));
+            if !has_room(((most | 0xff).ilog2() as usize - 5) * 1024 * copies) {
+                return false;
+            }
+            let earlier = self.earlier.get_or_insert_with(|| Box::new(histogram()));
             earlier.record_n(most, 0).expect("the histogram grows to fit any value");
+            self.heap_bytes = size_of::<Histogram>() + 8 * earlier.distinct_values();
         }
-        earlier.record_n(self.latest, self.run).expect("the histogram has room for the value");
+        self.earlier
+            .iter_mut()
+            .for_each(|it| it.record_n(self.latest, self.run).expect("it has room"));
         (self.latest, self.run) = (next, 0);
         (self.min, self.max) = (self.min.min(next), self.max.max(next));
         true
@@ -196,21 +200,29 @@ impl Recorder {
 
     /// The bytes that it has on the heap.
     pub fn heap_bytes(&self) -> usize {
-        self.earlier.as_deref().map_or(0, |it| size_of_val(it) + 8 * it.distinct_values())
+        self.heap_bytes
     }
 
     /// The values so far.
     pub fn snapshot(&self) -> Distribution {
-        let mut buckets = Vec::new();
-        for bucket in self.earlier.iter().flat_map(|histogram| histogram.iter_recorded()) {
-            buckets.push((bucket.value_iterated_to(), bucket.count_at_value()));
+        let mut buckets = Vec::<(u64, u64)>::new();
+        #[cfg(feature = "figures")]
+        {
+            for bucket in self.earlier.iter().flat_map(|histogram| histogram.iter_recorded()) {
+                buckets.push((bucket.value_iterated_to(), bucket.count_at_value()));
+            }
+            let latest = histogram().highest_equivalent(self.latest);
+            buckets.insert(buckets.partition_point(|bucket| bucket.0 < latest), (latest, self.run));
         }
-        let latest = histogram().highest_equivalent(self.latest);
-        buckets.insert(buckets.partition_point(|bucket| bucket.0 < latest), (latest, self.run));
         buckets.retain(|bucket| bucket.1 > 0);
         let count = sum(buckets.iter().map(|bucket| bucket.1));
         let mut all = Distribution { count, sum: self.sum, min: self.min, max: self.max, buckets };
         all.join_buckets();
         all
     }
+}
+
+#[cfg(feature = "figures")]
+fn histogram() -> Histogram {
+    Histogram::new(2).expect("two digits is a valid precision")
 }

@@ -105,16 +105,16 @@ impl Figures {
         self.merge_levels(other);
         self.merge_parts(other);
         self.per_call.merge(&other.per_call);
-        self.worst_units.merge_maxima(&other.worst_units);
+        self.worst_units.merge(&other.worst_units, raise);
         self.by_kind.merge(&other.by_kind, |own, more| {
             own.per_call.merge(&more.per_call);
-            own.worst_units.merge_maxima(&more.worst_units);
+            own.worst_units.merge(&more.worst_units, raise);
         });
         self.growth.merge(&other.growth);
         self.unit_sites.merge(&other.unit_sites, Sites::merge);
         self.open_scopes
             .merge(&other.open_scopes, |count, more| *count = count.wrapping_add(*more));
-        self.open_scopes.retain(|&count| count != 0);
+        self.open_scopes.0.retain(|&(_, count)| count != 0);
     }
 
     /// Adds only the sums and marks that leave nested scopes out.
@@ -218,6 +218,10 @@ impl MemoryUsage<'_> {
 #[inline]
 pub(crate) fn add(total: &mut u64, more: u64) {
     *total = total.saturating_add(more);
+}
+
+pub(crate) fn raise(most: &mut u64, other: &u64) {
+    *most = (*most).max(*other);
 }
 
 /// Adds to a figure that may not have been recorded. The sum is known if either part is.

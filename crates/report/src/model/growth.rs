@@ -75,7 +75,7 @@ impl SizeClass {
     }
 
     fn keep(&mut self, mut unit: SizedUnit) {
-        if self.units == 0 || unit.rank() < self.worst.rank() {
+        if unit.rank() < self.worst.rank() {
             mem::swap(&mut unit, &mut self.worst);
         }
         if unit.bytes >= NOTABLE {
@@ -83,13 +83,6 @@ impl SizeClass {
             self.runners_up.insert(place, unit);
             self.runners_up.truncate(KEPT - 1);
         }
-    }
-
-    fn add(&mut self, units: u64, sizes: u64, bytes: u64, logs: LogSums) {
-        self.units = self.units.saturating_add(units);
-        self.sizes = self.sizes.saturating_add(sizes);
-        self.bytes = self.bytes.saturating_add(bytes);
-        self.logs.merge(&logs);
     }
 }
 
@@ -130,20 +123,16 @@ impl Growth {
         if !self.add_ordinary(unit, size, bytes) {
             let most = unit.len() + (self.classes.len() + 2) * size_of::<SizeClass>();
             let (name, shared) = (has_room(most).then(|| unit.into())?, Some(shared));
-            let class =
-                self.keep(size.ilog2(), SizedUnit { name, size, bytes, shared, allowance: None });
-            class.add(1, size, bytes, LogSums::of(size, bytes));
+            let worst = SizedUnit { name, size, bytes, shared, allowance: None };
+            let (bits, logs, runners_up) = (size.ilog2(), LogSums::of(size, bytes), Vec::new());
+            self.add(SizeClass { bits, units: 1, sizes: size, bytes, logs, worst, runners_up });
         }
         Some(())
     }
 
     /// The result is the same in any order.
     pub fn merge(&mut self, other: &Self) {
-        for more in &other.classes {
-            let class = self.keep(more.bits, more.worst.clone());
-            class.add(more.units, more.sizes, more.bytes, more.logs);
-            more.runners_up.iter().for_each(|unit| class.keep(unit.clone()));
-        }
+        other.classes.iter().for_each(|more| self.add(more.clone()));
     }
 
     /// Whether no unit with a size took any bytes.
@@ -173,14 +162,20 @@ impl Growth {
     }
 
     #[cold]
-    fn keep(&mut self, bits: u32, unit: SizedUnit) -> &mut SizeClass {
-        let at = self.position(bits).unwrap_or_else(|at| {
-            self.classes.reserve_exact(1);
-            self.classes.insert(at, SizeClass { bits, ..SizeClass::default() });
-            at
-        });
-        self.classes[at].keep(unit);
-        &mut self.classes[at]
+    fn add(&mut self, more: SizeClass) {
+        let class = match self.position(more.bits) {
+            Ok(at) => &mut self.classes[at],
+            Err(at) => {
+                self.classes.reserve_exact(1);
+                return self.classes.insert(at, more);
+            }
+        };
+        class.units = class.units.saturating_add(more.units);
+        class.sizes = class.sizes.saturating_add(more.sizes);
+        class.bytes = class.bytes.saturating_add(more.bytes);
+        class.logs.merge(&more.logs);
+        class.keep(more.worst);
+        more.runners_up.into_iter().for_each(|unit| class.keep(unit));
     }
 }
 

@@ -67,21 +67,4 @@ macro_rules! counts {
     };
 }
 
-/// Declares an error that is only a message.
-macro_rules! message_error {
-    ($(#[$about:meta])* $type:ident) => {
-        $(#[$about])*
-        #[derive(Clone, Debug, PartialEq, Eq)]
-        pub struct $type(pub(crate) String);
-
-        impl std::error::Error for $type {}
-
-        impl std::fmt::Display for $type {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.write_str(&self.0)
-            }
-        }
-    };
-}
-
-pub(crate) use {counts, message_error, named, sparse};
+pub(crate) use {counts, named, sparse};

@@ -3,6 +3,7 @@
 
 mod census;
 mod distribution;
+mod error;
 mod figures;
 mod growth;
 mod lazy;
@@ -20,8 +21,7 @@ mod statistics;
 mod timeline;
 mod trend;
 
-pub use self::{census::*, distribution::*, figures::*, growth::*, map::*, mark::*, names::*};
+pub use self::{census::*, distribution::*, error::*, figures::*, growth::*, map::*, mark::*};
 pub(crate) use self::{lazy::*, lists::*, macros::*};
-pub use self::{
-    report::*, row::*, run::*, sites::*, stack::*, statistics::*, timeline::*, trend::*,
-};
+pub use self::{names::*, report::*, row::*, run::*, sites::*, stack::*, statistics::*};
+pub use self::{timeline::*, trend::*};

@@ -47,7 +47,7 @@ pub(crate) fn owned_path(path: &[Key<'_>]) -> RowPath {
 /// A row's path as text. With no row on it, it is the outside row's.
 pub fn path_label(path: &[(RowKind, impl AsRef<str>)]) -> String {
     let labels = list(path.iter().map(|(kind, name)| kind.label(name.as_ref())));
-    if labels.is_empty() { RowKind::Outside.label("") } else { labels.join(NESTED) }
+    if labels.is_empty() { RowKind::Outside.label("") } else { labels.join(" > ") }
 }
 
 /// The regions that a figure belongs to.
@@ -101,9 +101,6 @@ impl fmt::Display for TypeKey {
 /// The label of every table's last row.
 pub(crate) const TOTAL: &str = "total";
 
-/// What goes between the labels of a nested row's path.
-pub const NESTED: &str = " > ";
-
 /// Displays a name on one line, so that no two names read alike.
 ///
 /// Most names appear as they are. One that has invisible characters, or could be taken for
@@ -155,27 +152,16 @@ pub fn without_modules(name: &str) -> String {
 
 /// Whether `glob` matches all of `name`: `*` is any text, `?` any character, `\` quotes the next.
 pub(crate) fn glob_matches(glob: &str, name: &str) -> bool {
-    let (mut glob, mut name) = (glob.chars(), name.chars());
-    // Just after the latest `*`, and the text that it has not yet swallowed.
-    let mut retry = None;
-    loop {
-        let agreed = match glob.next() {
-            Some('*') => {
-                retry = Some((glob.clone(), name.clone()));
-                true
+    // What may be left of the name, after each way to match the glob so far. The longest is first.
+    let (mut glob, mut rests) = (glob.chars(), vec![name]);
+    while let (Some(c), Some(&longest)) = (glob.next(), rests.first()) {
+        let literal = if c == '\\' { glob.next().unwrap_or(c) } else { c };
+        rests = match c {
+            '*' => list((0..=longest.len()).filter_map(|at| longest.get(at..))),
+            _ => {
+                list(rests.iter().filter_map(|it| it.strip_prefix(|it| c == '?' || it == literal)))
             }
-            Some('?') => name.next().is_some(),
-            Some('\\') => name.next() == glob.next().or(Some('\\')),
-            Some(c) => name.next() == Some(c),
-            None if name.as_str().is_empty() => return true,
-            None => false,
         };
-        if !agreed {
-            let Some((after_star, rest)) = &mut retry else { return false };
-            if rest.next().is_none() {
-                return false;
-            }
-            (glob, name) = (after_star.clone(), rest.clone());
-        }
     }
+    rests.last() == Some(&"")
 }

@@ -8,7 +8,7 @@ use regionscope_tally::{Uncounted, uncounted};
 
 use super::{
     Cached, Extent, Level, LookThrough, MAX_FRAMES, Mark, Memory, Moments, Notice, Order, Peak,
-    Row, RowKind, Run, Site, Statistics, Target, Track, fold, stacks_of, sum, tidy, times, walk,
+    Row, RowKind, Run, Site, Statistics, Target, Track, fold, stacks_of, sum, tidy, walk,
 };
 
 /// What one or more profiles recorded, as plain data.
@@ -67,12 +67,14 @@ impl Merged {
 }
 
 impl Clone for Merged {
+    #[inline]
     fn clone(&self) -> Self {
         Self::new(self.get().to_vec())
     }
 }
 
 impl PartialEq for Merged {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         self.get() == other.get()
     }
@@ -107,6 +109,7 @@ impl Report {
     /// All rows as one: calls, bytes and time add up, and the peaks are those of the whole run.
     ///
     /// It has no name, children, units, types or sites.
+    #[inline]
     pub fn total(&self) -> Row {
         self.total_row().clone()
     }
@@ -230,11 +233,11 @@ pub fn memories(report: &Report) -> &'static [Memory] {
 /// The live bytes of the whole profile at each entry and exit on any track, and at the peak, in order
 /// of time. It is empty for a report of format 1 or 2.
 pub fn profile_levels(report: &Report) -> Vec<Level<'_>> {
-    let level = |time, live, event| Level { time, live, span: None, event };
+    let level = |time, live, event| Level { time, live, names: None, event };
     let mut levels = Vec::new();
     for track in report.tracks() {
-        for (span, ends) in track.spans().filter_map(|span| Some((span, span.profile()?))) {
-            let (start, end) = times(track, span);
+        for (span, ends) in track.spans.iter().filter_map(|span| Some((span, span.profile?))) {
+            let (start, end) = track.times(span);
             levels.extend([level(start, ends.at_entry, None), level(end, ends.at_exit, None)]);
         }
     }

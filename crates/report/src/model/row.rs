@@ -9,6 +9,7 @@ use super::{
     Mark, Memory, MemoryFigures, MemoryUsage, Moments, Order, RowKind, Site, Sites, UnusualUnit,
     add, list, sum,
 };
+use crate::HAS_FIGURES;
 
 /// The most levels of [`RowKind::Pass`] rows in a report. One overflow row may lie under them.
 pub const MAX_DEPTH: usize = 100;
@@ -274,9 +275,9 @@ impl Row {
         row(kind, String::new(), 0, figures, Vec::new())
     }
 
-    /// This row and those nested in it, with their depths from here.
-    pub(crate) fn walk(&self) -> impl Walk<'_> {
-        walk(slice::from_ref(self))
+    /// This row and those nested in it.
+    pub(crate) fn all_rows(&self) -> impl Iterator<Item = &Row> {
+        walk(slice::from_ref(self)).map(|(_, row)| row)
     }
 
     pub(crate) fn key(&self) -> Key<'_> {
@@ -348,7 +349,9 @@ pub fn legend(row: &Row) -> impl Iterator<Item = (char, String)> {
 }
 
 /// At every depth, merges siblings of the same kind and name, adds them up and puts them in order.
+#[inline(never)]
 pub(crate) fn tidy(mut rows: Vec<Row>) -> Vec<Row> {
+    let true = HAS_FIGURES else { return rows };
     rows.order_by(|a, b| a.key().cmp(&b.key()));
     rows.dedup_by(|next, kept| {
         let same = next.key() == kept.key();
@@ -372,7 +375,7 @@ pub(crate) fn fold<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Figures {
     let mut figures = Figures::default();
     for row in rows {
         figures.merge_levels(&row.figures);
-        row.walk().for_each(|(_, each)| each.add_self_to(&mut figures));
+        row.all_rows().for_each(|each| each.add_self_to(&mut figures));
     }
     figures
 }
@@ -389,16 +392,11 @@ pub(crate) fn walk(rows: &[Row]) -> vec::IntoIter<(usize, &Row)> {
     all.into_iter()
 }
 
-/// Turns the depths of a walk into paths: the labels from the top down, joined by `separator`.
-pub fn paths<'a>(walk: impl Walk<'a>, separator: &str) -> impl Iterator<Item = (String, &'a Row)> {
-    let labels = |path: Vec<Key<'_>>| list(path.iter().map(|it| it.0.label(it.1)));
-    trails(walk).map(move |(path, row)| (labels(path).join(separator), row))
-}
-
 /// A row with its path from the top down.
 pub type Trail<'a> = (Vec<Key<'a>>, &'a Row);
 
-pub fn trails<'a>(walk: impl Walk<'a>) -> impl Iterator<Item = Trail<'a>> {
+/// Turns the depths of a walk into paths.
+pub fn trails<'a>(walk: impl Iterator<Item = (usize, &'a Row)>) -> impl Iterator<Item = Trail<'a>> {
     let mut path = Vec::new();
     walk.map(move |(depth, row)| {
         path.truncate(depth);
@@ -406,11 +404,6 @@ pub fn trails<'a>(walk: impl Walk<'a>) -> impl Iterator<Item = Trail<'a>> {
         (path.clone(), row)
     })
 }
-
-/// Rows with their depths, each parent just before its children.
-pub trait Walk<'a>: Iterator<Item = (usize, &'a Row)> {}
-
-impl<'a, T: Iterator<Item = (usize, &'a Row)>> Walk<'a> for T {}
 
 /// The stacks of those rows that have any for their self bytes.
 pub(crate) fn stacks_of<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Vec<&'a Sites> {

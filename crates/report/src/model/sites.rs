@@ -1,12 +1,14 @@
 //! Sampled call stacks, and their grouping by the source line that a reader can act on.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
 use regionscope_tally::Uncounted;
 
-use super::{Frame, Map, Order, RowKind, Stack, counts, glob_matches, list, sparse};
+use super::{Frame, Order, RowKind, Stack, counts, glob_matches, list, sparse};
+use crate::HAS_LINES;
 
 /// General containers. Like arenas, they only pass on a request that their caller decided to make.
 #[rustfmt::skip]
@@ -69,7 +71,9 @@ impl LookThrough {
 
     /// Groups stacks by their innermost line that is shown, most bytes first. Each line has this
     /// many levels of `callers`.
+    #[inline(never)]
     pub fn lines(&self, all: &[&Sites], callers: usize) -> Vec<Site> {
+        let true = HAS_LINES else { return Vec::new() };
         // A row's stacks are sorted, so those that start alike are neighbours. Most of the work
         // is then done once for all of them.
         let mut joined = Vec::<(Vec<Arc<Frame>>, SiteFigures)>::new();
@@ -201,11 +205,8 @@ fn by_line(mut stacks: Vec<(&[Arc<Frame>], &SiteFigures)>) -> Vec<Site> {
             if more.allocated.bytes >= largest.1.allocated.bytes {
                 largest = (frames, more);
             }
-            if let [_, callers @ ..] = frames
-                && !callers.is_empty()
-            {
-                outer.push((callers, more));
-            }
+            outer
+                .extend(frames.get(1..).filter(|it| !it.is_empty()).map(|callers| (callers, more)));
         }
         let frame = Uncounted::new(|| Some(Frame::clone(largest.0.first()?)));
         sites.push(Site { frame, figures, callers: by_line(outer) });
@@ -214,7 +215,7 @@ fn by_line(mut stacks: Vec<(&[Arc<Frame>], &SiteFigures)>) -> Vec<Site> {
     sites
 }
 
-pub(crate) type Sampled<'a> = &'a (Stack, SiteFigures);
+pub(crate) type Sampled<'a> = (&'a Stack, &'a SiteFigures);
 
 counts! {
     /// Some blocks of memory: their bytes, and how many they are.
@@ -260,16 +261,12 @@ impl SiteFigures {
     }
 
     fn combine(&mut self, other: &Self, operation: fn(u64, u64) -> u64) {
-        for (own, other) in [
-            (&mut self.allocated, other.allocated),
-            (&mut self.heap, other.heap),
-            (&mut self.held_at_peak, other.held_at_peak),
-            (&mut self.held_at_end, other.held_at_end),
-            (&mut self.temporary, other.temporary),
-            (&mut self.stranded, other.stranded),
-        ] {
-            *own = own.zip(other, operation);
-        }
+        self.allocated = self.allocated.zip(other.allocated, operation);
+        self.heap = self.heap.zip(other.heap, operation);
+        self.held_at_peak = self.held_at_peak.zip(other.held_at_peak, operation);
+        self.held_at_end = self.held_at_end.zip(other.held_at_end, operation);
+        self.temporary = self.temporary.zip(other.temporary, operation);
+        self.stranded = self.stranded.zip(other.stranded, operation);
     }
 }
 
@@ -283,12 +280,9 @@ pub(crate) struct Moments {
 
 impl Moments {
     /// Clears the figure of each moment that is not among these.
-    pub(crate) fn apply<T: Default>(self, at_peak: &mut T, at_end: &mut T) {
-        for (figure, is_kept) in [(at_peak, self.peak), (at_end, self.end)] {
-            if !is_kept {
-                *figure = T::default();
-            }
-        }
+    pub(crate) fn apply<T: Copy + Default>(self, at_peak: &mut T, at_end: &mut T) {
+        *at_peak = if self.peak { *at_peak } else { T::default() };
+        *at_end = if self.end { *at_end } else { T::default() };
     }
 }
 
@@ -296,12 +290,15 @@ impl Moments {
 ///
 /// Frames are made uncounted, and a copy of a row may be the last to hold one.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Sites(Uncounted<Map<Stack, SiteFigures>>);
+pub struct Sites(Uncounted<BTreeMap<Stack, SiteFigures>>);
 
 impl Sites {
     /// Adds estimates to a stack, which must have been made inside `uncounted`.
+    #[inline(never)]
     pub fn add(&mut self, stack: Stack, figures: SiteFigures) {
-        self.0.change(|stacks| stacks.entry(stack).merge(&figures));
+        if HAS_LINES {
+            self.0.change(|stacks| stacks.entry(stack).or_default().merge(&figures));
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Sampled<'_>> {
@@ -320,6 +317,7 @@ impl Sites {
     }
 
     /// Clears the held blocks of the other moments.
+    #[inline]
     pub(crate) fn keep_held(&mut self, kept: Moments) {
         self.0.change(|stacks| {
             for figures in stacks.values_mut() {
@@ -330,6 +328,6 @@ impl Sites {
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
-        self.0.change(|stacks| stacks.merge(&other.0, SiteFigures::merge));
+        other.iter().for_each(|(stack, figures)| self.add(stack.clone(), *figures));
     }
 }

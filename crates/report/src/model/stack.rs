@@ -33,67 +33,40 @@ impl fmt::Display for Frame {
     }
 }
 
-/// The calls of many stacks. They are numbered from 1, and 0 stands for none.
-#[derive(Debug, Default)]
-pub struct CallTree(pub(crate) Vec<Call>);
+/// A call and its callers. The empty stack stands for all that did not fit under the caps.
+#[derive(Clone, Debug, Default)]
+pub struct Stack(pub(crate) Option<Arc<Call>>);
 
 #[derive(Debug)]
 pub(crate) struct Call {
     pub(crate) frame: Arc<Frame>,
-    pub(crate) caller: usize,
+    pub(crate) caller: Stack,
     depth: u32,
     /// A hash of its line and of those of its callers.
     digest: u32,
 }
 
-impl CallTree {
-    /// Adds a call inside an earlier one, and returns its number.
+impl Stack {
+    /// The stack of a call that is made inside this one.
     #[inline]
-    pub fn enter(&mut self, caller: usize, frame: &Arc<Frame>) -> usize {
-        let (depth, outer) = self.get(caller).map_or((1, 0), |call| (call.depth + 1, call.digest));
+    pub fn enter(&self, frame: &Arc<Frame>) -> Self {
+        let (depth, outer) = self.0.as_ref().map_or((1, 0), |call| (call.depth + 1, call.digest));
         let digest =
             outer.wrapping_mul(0x9e37_79b9) ^ frame.line.unwrap_or(frame.function.len() as u32);
-        self.0.push(Call { frame: Arc::clone(frame), caller, depth, digest });
-        self.0.len()
+        Self(Some(Arc::new(Call { frame: Arc::clone(frame), caller: self.clone(), depth, digest })))
     }
 
-    #[inline]
-    pub(crate) fn get(&self, call: usize) -> Option<&Call> {
-        self.0.get(call.wrapping_sub(1))
+    pub fn depth(&self) -> usize {
+        self.0.as_ref().map_or(0, |call| call.depth as usize)
     }
 
-    #[inline]
-    pub fn depth(&self, call: usize) -> usize {
-        self.get(call).map_or(0, |call| call.depth as usize)
+    fn calls(&self) -> impl Iterator<Item = &Call> {
+        iter::successors(self.0.as_deref(), |call| call.caller.0.as_deref())
     }
 
-    /// The frames of a call and of its callers.
-    pub fn frames(&self, mut call: usize) -> impl Iterator<Item = &Arc<Frame>> {
-        iter::from_fn(move || {
-            let Call { frame, caller, .. } = self.get(call)?;
-            call = *caller;
-            Some(frame)
-        })
-    }
-}
-
-/// A call and its callers. The empty stack stands for all that did not fit under the caps.
-#[derive(Clone)]
-pub struct Stack {
-    pub tree: Arc<CallTree>,
-    pub call: usize,
-}
-
-impl Stack {
     /// Innermost first.
     pub fn frames(&self) -> impl Iterator<Item = &Arc<Frame>> {
-        self.tree.frames(self.call)
-    }
-}
-
-impl fmt::Debug for Stack {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.frames()).finish()
+        self.calls().map(|call| &call.frame)
     }
 }
 
@@ -103,8 +76,7 @@ const START: usize = 4;
 
 impl Ord for Stack {
     fn cmp(&self, other: &Self) -> Ordering {
-        let (mut calls, mut passed) = ((self.call, other.call), 0);
-        while let (Some(own), Some(other)) = (self.tree.get(calls.0), other.tree.get(calls.1)) {
+        for (passed, (own, other)) in self.calls().zip(other.calls()).enumerate() {
             if passed >= START && own.digest != other.digest {
                 return own.digest.cmp(&other.digest);
             }
@@ -114,9 +86,8 @@ impl Ord for Stack {
             {
                 return order;
             }
-            (calls, passed) = ((own.caller, other.caller), passed + 1);
         }
-        (calls.0 > 0).cmp(&(calls.1 > 0))
+        self.depth().cmp(&other.depth())
     }
 }
 

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::f64::consts::LN_2;
 
 use super::{Growth, LogSums, Order, STEPS, SizedUnit, list};
+use crate::HAS_FIGURES;
 
 /// How many of the largest classes are fitted. In smaller units, a fixed cost hides the slope.
 const FITTED: usize = 5;
@@ -94,13 +95,16 @@ impl<'a> UnusualUnit<'a> {
 
 impl Growth {
     /// `None` if there are too few classes. The fit may still be poor: see [`Fit::is_good`].
+    #[inline(never)]
     pub fn fit(&self) -> Option<Fit<'_>> {
+        let true = HAS_FIGURES else { return None };
         let (clouds, outliers) = self.sift();
         // Size 1 is left out, since n log n is zero there.
-        let classes = self.classes.iter().zip(clouds);
-        let usable = classes.filter(|(class, cloud)| class.bytes > 0 && cloud.units > 0);
-        let (classes, clouds): (Vec<_>, Vec<_>) =
-            usable.filter(|(class, _)| class.bits > 0).rev().take(FITTED).unzip();
+        let mut usable = list(self.classes.iter().zip(clouds).rev());
+        usable.retain(|(class, cloud)| class.bytes > 0 && cloud.units > 0 && class.bits > 0);
+        usable.truncate(FITTED);
+        let (classes, clouds) =
+            (list(usable.iter().map(|it| it.0)), list(usable.iter().map(|it| it.1)));
         let line = Regression::through(&clouds)?;
         let margin = line.margin(&clouds);
 
@@ -136,7 +140,9 @@ impl Growth {
     }
 
     /// The unusual units, the one with the largest excess first.
+    #[inline(never)]
     pub fn unusual(&self) -> Vec<UnusualUnit<'_>> {
+        let true = HAS_FIGURES else { return Vec::new() };
         let mut outliers = self.sift().1;
         // Shared bytes are no excuse for taking four times what all the other units do, in a pass whose
         // bytes follow size, and four times what any other paid for its size.
@@ -251,7 +257,7 @@ impl Regression {
         has_slope.then(|| Self::fitted(clouds, Cloud::y))
     }
 
-    fn fitted(clouds: &[Cloud], y_of: impl Fn(&Cloud) -> f64) -> Self {
+    fn fitted(clouds: &[Cloud], y_of: fn(&Cloud) -> f64) -> Self {
         let sum = |of: &dyn Fn(&Cloud) -> f64| -> f64 {
             clouds.iter().map(|cloud| weight(cloud) * of(cloud)).sum()
         };

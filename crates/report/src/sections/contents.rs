@@ -2,10 +2,10 @@
 //! bytes, so that their columns add up exactly.
 
 use super::{Lack, Role, Sections, Table};
+use crate::HAS_LINES;
 use crate::analysis::{Amounts, Sort, kb, line_tables_hint, share, size};
 use crate::model::{
     Map, RowKind, Site, SiteFigures, TypeKey, TypeTally, TypeUsage, list, stacks_of, tallies,
-    type_labels,
 };
 
 /// How many lines are shown, unless the view has a cutoff. An abridged view has half as many.
@@ -21,9 +21,10 @@ const HEADINGS: [&str; 5] = ["count", "allocated", "share", "released", "most li
 type Lines<'a> = Vec<(String, TypeUsage<'a>)>;
 
 fn cells(TypeUsage { tally, most_live, .. }: TypeUsage<'_>, whole: u64) -> Vec<String> {
-    let figures = [tally.count, tally.allocated, tally.released].into_iter().chain(most_live);
-    let mut cells = list(figures.map(|it| it.to_string()));
-    cells.insert(2, share(tally.allocated, whole));
+    let [count, bytes, released] =
+        [tally.count, tally.allocated, tally.released].map(|it| it.to_string());
+    let mut cells = vec![count, bytes, share(tally.allocated, whole), released];
+    cells.extend(most_live.map(|it| it.to_string()));
     cells
 }
 
@@ -38,7 +39,7 @@ impl Sections<'_> {
     pub(super) fn lines(&self, by_pass: bool) -> Result<Table, Lack> {
         let (report, view, mut whole) = (self.report, self.view, SiteFigures::default());
         let lack = "no lines were sampled: build with the feature `sites` and record with REGIONSCOPE=sites";
-        let interval = self.run.site_interval.ok_or(lack)?;
+        let (true, Some(interval)) = (HAS_LINES, self.run.site_interval) else { return Err(lack) };
         let lack = "too little was allocated for a sample: record with REGIONSCOPE=sites=1";
         stacks_of(report.all_rows()).first().ok_or(lack)?;
         report.all_rows().for_each(|row| whole.merge(&row.figures.sites.total()));
@@ -75,7 +76,9 @@ impl Sections<'_> {
         let title = if by_pass { "line by pass" } else { "line" };
         let mut table = Table::stacked(&format!("{title} ({unit})"), headings);
         if by_pass {
-            for (path, row) in self.paths().filter(|(_, row)| !row.figures.sites.is_empty()) {
+            for (path, row) in
+                self.paths().into_iter().filter(|(_, row)| !row.figures.sites.is_empty())
+            {
                 let lines = view.look_through.lines(&[&row.figures.sites], 1);
                 table.row(0, path, cells(row.figures.sites.total()));
                 add(&mut table, 1, lines, LINES_OF_A_PASS, row.figures.sites.total());
@@ -95,20 +98,19 @@ impl Sections<'_> {
     }
 
     /// Labels the types that the cutoff keeps, and adds a remainder for the rest. Each is judged by `bytes`.
-    fn cut<'a>(&self, all: Vec<TypeUsage<'a>>, bytes: impl Fn(&TypeUsage<'_>) -> u64) -> Lines<'a> {
+    fn cut<'a>(&self, all: Vec<TypeUsage<'a>>, bytes: &dyn Fn(&TypeUsage<'_>) -> u64) -> Lines<'a> {
         let of = |allocated| Amounts { allocated, ..Amounts::default() };
         let is_small = |it: &_| self.view.cuts(of(bytes(it)), of(self.total.regions().allocated()));
         let (folded, kept): (Vec<_>, Vec<_>) = all.into_iter().partition(is_small);
         let remainder = folded.first().map(|_| (RowKind::Remainder.label(""), add_up(&folded)));
-        let label = self.type_label.get_or_init(|| Box::new(type_labels(self.report)));
-        list(kept.into_iter().map(|it| (label(it.key), it)).chain(remainder))
+        list(kept.into_iter().map(|it| ((self.type_label)(it.key), it)).chain(remainder))
     }
 
     pub(super) fn types(&self) -> Table {
         let types = self.report.types();
         let total = TypeUsage { most_live: Some(self.total.regions().peak()), ..add_up(&types) };
         let (mut table, whole) = (Table::new("type (bytes)", HEADINGS), total.allocated());
-        let lines = self.cut(types, |it| it.allocated());
+        let lines = self.cut(types, &|it| it.allocated());
         lines.into_iter().for_each(|(name, it)| table.row(0, name, cells(it, whole)));
         table.total(cells(total, whole))
     }
@@ -116,9 +118,9 @@ impl Sections<'_> {
     pub(super) fn types_by_pass(&self) -> Table {
         let total = add_up(&self.report.types());
         let mut table = Table::new("type by pass (self bytes)", &HEADINGS[..4]);
-        for (path, row) in self.paths().filter(|it| tallies(it.1).next().is_some()) {
+        for (path, row) in self.paths().into_iter().filter(|it| tallies(it.1).next().is_some()) {
             table.row(0, path, cells(add_up(&row.types()), total.allocated()));
-            let lines = self.cut(row.types(), |it| it.allocated());
+            let lines = self.cut(row.types(), &|it| it.allocated());
             lines.into_iter().for_each(|it| table.row(1, it.0, cells(it.1, total.allocated())));
         }
         table.total(cells(total, total.allocated()))
@@ -130,26 +132,26 @@ impl Sections<'_> {
         const HEADINGS: [&str; 3] = ["count", "bytes", "share"];
         let all = self.report.types();
         let in_all = Map::from_iter(all.iter().map(|it| (it.key, it.allocated())));
-        let regions = self.report.types_by_region().into_iter().map(|it| (it.0.to_string(), it.1));
         // Each region's name, its total, and its lines.
-        let column = |(name, of): (_, Vec<_>)| {
-            (name, add_up(&of), self.cut(of, |it| *in_all.get(it.key).unwrap_or(&0)))
+        let column = |name: String, of: Vec<_>| {
+            (name, add_up(&of), self.cut(of, &|it| *in_all.get(it.key).unwrap_or(&0)))
         };
-        let columns = list(regions.chain([("<all>".into(), all)]).map(column));
+        let regions = self.report.types_by_region().into_iter();
+        let mut columns = list(regions.map(|(region, of)| column(region.to_string(), of)));
+        columns.push(column("<all>".into(), all));
         // Adds a row for each type of the last column, and the totals.
         let fill = |mut table: Table, columns: &[(String, TypeUsage<'_>, Lines<'_>)]| {
-            let cells = |it, total: TypeUsage<'_>| cells(it, total.allocated())[..3].to_vec();
-            let by_name = columns
-                .iter()
-                .map(|it| (Map::from_iter(it.2.iter().map(|(name, of)| (name, Some(*of)))), it.1));
-            let by_name = list(by_name);
-            for (name, _) in columns.last().into_iter().flat_map(|it| &it.2) {
-                let each = by_name.iter().map(|(of, total)| Some(cells((*of.get(name)?)?, *total)));
-                table.row(0, name, each.flat_map(|it| it.unwrap_or(vec![String::new(); 3])));
+            let cells = |it, total: TypeUsage<'_>| cells(it, total.allocated())[..3].join("\t");
+            for (name, _) in &columns[columns.len() - 1].2 {
+                let each = columns.iter().map(|(_, total, lines)| {
+                    let line = lines.iter().find(|line| line.0 == *name);
+                    line.map_or("\t\t".into(), |line| cells(line.1, *total))
+                });
+                table.row(0, name, each);
             }
-            table.total(columns.iter().flat_map(|it| cells(it.1, it.1)))
+            table.total(columns.iter().map(|it| cells(it.1, it.1)))
         };
-        let mut abreast = Table::new("", columns.iter().flat_map(|it| ["", &it.0, ""]));
+        let mut abreast = Table::new("", columns.iter().map(|it| format!("\t{}\t", it.0)));
         abreast.push(Role::Heading, 0, "type by region", HEADINGS.repeat(columns.len()));
         let abreast = (columns.len() <= MOST_ABREAST).then(|| fill(abreast, &columns));
         let apart = |name| Table::new(&format!("type in {name}"), HEADINGS);

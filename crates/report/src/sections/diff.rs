@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::fmt;
 
-use super::{Role, Table, paragraph, write_tables};
+use super::{Role, Table, Tables, paragraph};
 use crate::analysis::{exponent, size};
 use crate::diff::{Breach, Change, Diff, Figure, Sides, WHOLE, diff_warnings};
 use crate::model::Order;
@@ -15,7 +15,7 @@ const LINES: usize = 20;
 impl fmt::Display for Diff<'_> {
     #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_tables(f, diff_tables(self, &[], None))
+        Tables(diff_tables(self, &[], None)).fmt(f)
     }
 }
 
@@ -61,13 +61,12 @@ fn passes(
     breaches: &[Breach<'_>],
     limit: Option<usize>,
 ) -> Option<Table> {
-    let failed = breaches.iter().filter(|it| figures.iter().any(|of| it.figures().contains(of)));
-    let failed = HashSet::<_>::from_iter(failed.map(|it| it.change().index));
+    let failed = breaches.iter().filter(|it| figures.iter().any(|of| it.figures.contains(of)));
+    let failed = HashSet::<_>::from_iter(failed.map(|it| it.change.index));
     let fails = |change: &Change<'_>| failed.contains(&change.index);
-    let came_or_went = |change: &Change<'_>| diff.entries[change.index].came_or_went();
     let mut rows = Vec::from_iter(diff.changes().iter().filter(|change| !change.is_total()));
     let has_any = !rows.is_empty();
-    rows.retain(|change| change.furthest(figures) != 0 || is_first && came_or_went(change));
+    rows.retain(|change| change.furthest(figures) != 0 || is_first && change.news.is_some());
     let (total, has_noise) = (diff.total(), diff.has_repeats());
     let varies =
         |it: &Change<'_>| it.furthest(figures) != 0 || has_noise && it.noise(figures[0]) > 0;
@@ -89,8 +88,7 @@ fn passes(
     let limit = limit.unwrap_or(usize::MAX);
     for change in rows.iter().take(limit) {
         let (role, verb) = direction(change.furthest(figures));
-        let news = if change.before().is_none() { "appeared" } else { "went" };
-        let cells = cells(change, if came_or_went(change) { news } else { verb });
+        let cells = cells(change, change.news.unwrap_or(verb));
         table.push(if fails(change) { Role::Failed } else { role }, 0, &change.label(), cells);
     }
     let note = match (has_any, has_noise) {

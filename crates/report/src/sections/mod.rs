@@ -8,48 +8,27 @@ mod statistics;
 mod table;
 mod units;
 
-use std::cell::OnceCell;
 use std::fmt;
 
-use crate::HAS_TEXT;
+use crate::HAS_FIGURES;
 use crate::analysis::{
     Section, Selection, View, count, lacks_heap, notices, peak_of_regions, size,
 };
 use crate::model::{
-    Memory, NESTED, Report, Row, Run, TypeKey, has_census, list, path_label, paths, run,
+    Memory, Report, Row, Run, TypeKey, has_census, list, path_label, run, trails, type_labels,
 };
 use crate::summary::{Finding, Item, Topic, findings};
 
-pub use self::{diff::diff_tables, statistics::statistics_tables, table::*};
+pub use self::{diff::diff_tables, statistics::*, table::*};
 
+const NO_ROWS: &str = "The report has no rows. Was profiling off?";
 const SEE_THE_REST: &str =
     "More views: passes, peak, sites, units, growth, all (in REGIONSCOPE, or `show --view`).";
 
-/// Writes tables with a blank line between them.
-fn write_tables(
-    f: &mut fmt::Formatter<'_>,
-    tables: impl IntoIterator<Item = Table>,
-) -> fmt::Result {
-    let gap = |at| if at == 0 { "" } else { "\n" };
-    tables.into_iter().enumerate().try_for_each(|(at, table)| write!(f, "{}{table}", gap(at)))
-}
-
 impl Report {
     /// The report as text, with the sections, filters and order of `view`.
-    pub fn display<'a>(&'a self, view: &'a View) -> impl fmt::Display + 'a {
-        InView(self, view)
-    }
-}
-
-struct InView<'a>(&'a Report, &'a View);
-
-impl fmt::Display for InView<'_> {
-    #[inline(never)]
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !HAS_TEXT {
-            return writeln!(f, "The report has no rows. Was profiling off?");
-        }
-        write_tables(f, report_tables(self.0, self.1))
+    pub fn display(&self, view: &View) -> impl fmt::Display + use<> {
+        report_tables(self, view)
     }
 }
 
@@ -59,23 +38,25 @@ impl fmt::Display for Report {
     }
 }
 
-/// The tables of the sections that `view` shows, after any notices. Each is made only when its turn comes.
-pub fn report_tables<'a>(
-    report: &'a Report,
-    view: &'a View,
-) -> Box<dyn Iterator<Item = Table> + 'a> {
-    let (run, total) = (run(report), report.total_row());
-    let (selection, type_label) = Default::default();
-    let (sections, mut said) = (Sections { report, view, run, total, selection, type_label }, None);
-    let shown = Section::ALL.iter().filter(|&&section| shows(report, view, section));
-    let tables = shown.flat_map(move |&section| {
-        // Neighbours that lack the same figures say so once.
-        let once = |lack| (said.replace(lack) != Some(lack)).then(|| paragraph([lack]));
-        sections.tables(section).map_err(once).unwrap_or_else(Vec::from_iter)
-    });
-    let first = Some(paragraph(notices(report))).filter(|it| !it.notes.is_empty());
-    let last = view.is_abridged().then(|| paragraph([SEE_THE_REST]));
-    Box::new(first.into_iter().chain(tables).chain(last))
+/// The tables of the sections that `view` shows, after any notices.
+#[inline(never)]
+pub fn report_tables(report: &Report, view: &View) -> Tables {
+    let true = HAS_FIGURES else { return Tables(vec![paragraph([NO_ROWS])]) };
+    let (run, total, selection) = (run(report), report.total_row(), report.selection(view));
+    let sections =
+        Sections { report, view, run, total, selection, type_label: &type_labels(report) };
+    let (mut tables, mut said) = (vec![paragraph(notices(report))], None);
+    tables.retain(|notices| !notices.notes.is_empty());
+    for &section in Section::ALL.iter().filter(|&&section| shows(report, view, section)) {
+        match sections.tables(section) {
+            Ok(more) => tables.extend(more),
+            // Neighbours that lack the same figures say so once.
+            Err(lack) if said.replace(lack) == Some(lack) => {}
+            Err(lack) => tables.push(paragraph([lack])),
+        }
+    }
+    tables.extend(view.is_abridged().then(|| paragraph([SEE_THE_REST])));
+    Tables(tables)
 }
 
 fn shows(report: &Report, view: &View, section: Section) -> bool {
@@ -86,7 +67,7 @@ fn shows(report: &Report, view: &View, section: Section) -> bool {
         Section::SitesByPass if view.is_abridged() && view.names(Section::Sites) => return false,
         _ => matches!(section, Section::Summary | Section::Passes),
     };
-    view.names(section) || view.sections.is_none() && by_default
+    view.names(section) || !view.has_only_named && by_default
 }
 
 /// What a report lacks for a section.
@@ -96,25 +77,20 @@ pub(super) fn require(is_there: bool, lack: Lack) -> Result<(), Lack> {
     if is_there { Ok(()) } else { Err(lack) }
 }
 
-type TypeLabel<'a> = dyn Fn(&TypeKey) -> String + 'a;
-
 /// A report in a view.
 pub(super) struct Sections<'a> {
     report: &'a Report,
     view: &'a View,
     run: &'a Run,
     total: &'a Row,
-    selection: OnceCell<Selection<'a>>,
-    type_label: OnceCell<Box<TypeLabel<'a>>>,
+    selection: Selection<'a>,
+    type_label: &'a dyn Fn(&TypeKey) -> String,
 }
 
 impl Sections<'_> {
-    fn rows(&self) -> Vec<(usize, &Row)> {
-        self.selection.get_or_init(|| self.report.selection(self.view)).walk()
-    }
-
-    fn paths(&self) -> impl Iterator<Item = (String, &Row)> {
-        paths(self.rows().into_iter(), NESTED)
+    /// The selected rows, each with the label of its path.
+    fn paths(&self) -> Vec<(String, &Row)> {
+        list(trails(self.selection.walk().into_iter()).map(|(path, row)| (path_label(&path), row)))
     }
 
     fn tables(&self, section: Section) -> Result<Vec<Table>, Lack> {
@@ -144,7 +120,7 @@ impl Sections<'_> {
             Section::Statistics if report.statistics.is_empty() => {
                 Err("no statistics were attached")?
             }
-            Section::Statistics => statistics_tables(report.statistics()),
+            Section::Statistics => statistics_tables(report.statistics()).0,
         })
     }
 }

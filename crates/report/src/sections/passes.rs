@@ -6,7 +6,7 @@ use super::{Sections, Table};
 use crate::analysis::{COLUMNS, Column, Sort, flatten, kb, peak_note, share, size};
 use crate::model::{
     Extent, Held, Mark, Memory, NOTABLE_RISE, Row, RowKind, Run, label, legend, letters, list,
-    memories, paths, walk,
+    memories, trails, walk,
 };
 use crate::summary::differs_much;
 
@@ -16,9 +16,9 @@ const PASSES_WHEN_ABRIDGED: usize = 20;
 impl Sections<'_> {
     pub(super) fn passes(&self) -> Table {
         if !self.view.is_abridged() {
-            return self.both(&self.rows(), "pass (kB)", Sort::Allocated);
+            return self.both(&self.selection.walk(), "pass (kB)", Sort::Allocated);
         }
-        let (largest, all) = self.report.largest_of_selection(self.view, PASSES_WHEN_ABRIDGED);
+        let (largest, all) = self.report.largest(&self.selection, self.view, PASSES_WHEN_ABRIDGED);
         let peaks = "Peak is the most that one call added. Held at peak is the row's part of the run's peak.";
         let more = format!("These are the {PASSES_WHEN_ABRIDGED} largest of {all} rows.");
         self.both(&largest.walk(), "pass (kB)", Sort::Allocated)
@@ -75,7 +75,7 @@ impl Sections<'_> {
         let columns = list(COLUMNS.iter().copied().filter(is_wanted));
         let title = if memory == Memory::Heap { "pass (heap kB)" } else { "pass (region kB)" };
         // Where room is short, the table of both kinds has the calls and a share.
-        let tree = |columns, shared| self.tree(&self.rows(), title, columns, shared);
+        let tree = |columns, shared| self.tree(&self.selection.walk(), title, columns, shared);
         let table = Some(tree(&columns, columns[1].sort)).filter(Table::fits);
         let table = table.unwrap_or_else(|| tree(&columns[1..], Sort::Order));
         let taken = "Segments taken adds up every segment that a region took, even one that it gave \
@@ -122,7 +122,10 @@ impl Sections<'_> {
         };
         let headings = ["at peak", "share", "self", "at end", "share", "self"];
         let mut table = Table::new("held (kB)", headings);
-        self.rows().into_iter().for_each(|(depth, row)| table.row(depth, label(row), cells(row)));
+        self.selection
+            .walk()
+            .into_iter()
+            .for_each(|(depth, row)| table.row(depth, label(row), cells(row)));
         let [peak, end] = [margin.at_peak, margin.at_end].map(size);
         let within = format!("a row is within {peak} at the peak, and within {end} at the end");
         let estimates = format!("These are estimates. 19 times in 20, {within}.");
@@ -138,7 +141,8 @@ impl Sections<'_> {
         let mut family = |name: &str, bytes: fn(&Row) -> Option<u64>| {
             let Some(total) = bytes(self.total) else { return };
             table.row(0, name, [kb(total)]);
-            for (path, row) in paths(walk(&rows), "") {
+            for (path, row) in trails(walk(&rows)) {
+                let path = list(path.iter().map(|key| key.0.label(key.1))).concat();
                 table.row(0, format!("{name}/{path}"), [kb(bytes(row).unwrap_or(0))]);
             }
         };

@@ -85,7 +85,7 @@ pub(super) fn timeline(report: &Report) -> Result<Table, Lack> {
     require(!report.tracks().is_empty(), "no timeline was kept: record with REGIONSCOPE=timeline")?;
     let (tracks, whole) = (report.tracks().iter().zip(1u64..), profile_levels(report));
     let most = |levels: &[Level<'_>]| levels.iter().map(|level| level.live).max().unwrap_or(0);
-    let has_heap = |track: &Track| track.spans().any(|span| span.heap().is_some());
+    let has_heap = |track: &Track| track.spans.iter().any(|span| span.heap.is_some());
     let (mut curves, has_kinds) = (Vec::new(), report.tracks().iter().any(has_heap));
     if let [first, _, ..] = whole[..] {
         curves.push(("all together".into(), String::new(), first.time, whole));
@@ -112,7 +112,11 @@ pub(super) fn timeline(report: &Report) -> Result<Table, Lack> {
         };
         let steps = (0..STEPS).filter_map(|step| levels.get(until(step) - 1..until(step + 1)));
         let bar = |levels| BARS[(most(levels) as f64 / highest * 7.0).round() as usize];
-        table.row(0, name, [scopes, millis(time), kb(most(&levels)), steps.map(bar).collect()]);
+        table.row(
+            0,
+            name,
+            [scopes, millis(time.as_nanos() as i128), kb(most(&levels)), steps.map(bar).collect()],
+        );
     }
     let note = |(at, lost)| format!("track {at} was full and left out {lost} later scopes");
     Ok(table.with(tracks.map(|(track, at)| (at, track.dropped)).filter(|it| it.1 > 0).map(note)))

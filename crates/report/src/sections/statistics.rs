@@ -1,15 +1,12 @@
 //! Statistics as tables: one for each kind, with groups' totals and members' shares, and then the details.
 
-use std::collections::BTreeMap;
 use std::fmt;
-use std::time::Duration;
 
-use super::{Table, write_tables};
-use crate::HAS_TEXT;
+use super::{Table, Tables};
+use crate::HAS_FIGURES;
 use crate::analysis::{millis, share};
 use crate::model::{
-    Distribution, Escaped, Statistic, StatisticValue, Statistics, exact_figures, kind, list, prose,
-    sum,
+    Distribution, Escaped, Statistic, StatisticValue, Statistics, kind, list, prose, sum,
 };
 
 /// A kind, its headings, and the one that sums add up, which has the same place among its exact figures.
@@ -23,20 +20,22 @@ const KINDS: [(&str, &[&str], usize); 4] = [
 impl fmt::Display for Statistics {
     #[inline(never)]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !HAS_TEXT {
-            return Ok(());
-        }
-        write_tables(f, statistics_tables(self))
+        if HAS_FIGURES { statistics_tables(self).fmt(f) } else { Ok(()) }
     }
 }
 
-pub fn statistics_tables(statistics: &Statistics) -> Vec<Table> {
-    let details = statistics.iter().filter_map(|it| match &it.value {
-        StatisticValue::Distribution(values) => buckets(&it.name, values).if_any(),
-        StatisticValue::Section { texts } => Some(section(&label(&it.name, it), texts)),
-        _ => None,
-    });
-    list(KINDS.into_iter().filter_map(|it| of_kind(statistics, it).if_any()).chain(details))
+pub fn statistics_tables(statistics: &Statistics) -> Tables {
+    let mut tables = list(KINDS.iter().filter_map(|&it| of_kind(statistics, it).if_any()));
+    for it in statistics.iter() {
+        match &it.value {
+            StatisticValue::Distribution(values) => {
+                tables.extend(buckets(&it.name, values).if_any())
+            }
+            StatisticValue::Section { texts } => tables.push(section(&label(&it.name, it), texts)),
+            _ => {}
+        }
+    }
+    Tables(tables)
 }
 
 /// A sum is in the table of every kind that it holds.
@@ -48,14 +47,13 @@ fn of_kind(statistics: &Statistics, (name, headings, summed): (&str, &[&str], us
     for (at, &statistic) in all.iter().enumerate() {
         let members =
             all[at + 1..].iter().take_while(|it| is_sum(statistic) && holds(statistic, it));
-        let amount = |it: &&Statistic| Some(exact_figures(&it.value).get(summed)?.1);
+        let amount = |it: &&Statistic| exact_figures(&it.value).get(summed).copied();
         let amounts = members.chain([&statistic]).filter_map(amount);
         let Some(amount) = amounts.reduce(|a, b| a + b) else { continue };
         let mut cells = cells(&statistic.value);
         cells.resize(headings.len(), String::new());
         if is_sum(statistic) {
-            let time = || millis(Duration::from_nanos(amount.try_into().unwrap_or(u64::MAX)));
-            cells[summed] = if name == "timer" { time() } else { amount.to_string() };
+            cells[summed] = if name == "timer" { millis(amount) } else { amount.to_string() };
         }
         sums.retain(|(sum, _)| holds(sum, statistic));
         // Adding zero turns a negative zero positive.
@@ -74,13 +72,31 @@ fn holds(sum: &Statistic, member: &Statistic) -> bool {
     member.name.strip_prefix(&sum.name).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
+/// Every exact figure that a statistic has. Those that do not exist are left off the end.
+pub fn exact_figures(value: &StatisticValue) -> Vec<i128> {
+    let unsigned = match *value {
+        StatisticValue::Counter { hits } => vec![hits],
+        StatisticValue::Gauge { visits, current, range } => {
+            let range = range.map_or(Vec::new(), |(min, max)| vec![min.into(), max.into()]);
+            return [vec![visits.into(), current.into()], range].concat();
+        }
+        StatisticValue::Distribution(ref it) => {
+            [&[it.count, it.sum, it.min], &it.percentiles()[..]].concat()
+        }
+        StatisticValue::Timer { calls, wall_nanos, self_nanos, cpu_nanos } => match cpu_nanos {
+            Some((user, system)) => vec![calls, wall_nanos, self_nanos, user, system],
+            None => vec![calls, wall_nanos, self_nanos],
+        },
+        StatisticValue::Section { .. } | StatisticValue::Sum => Vec::new(),
+    };
+    list(unsigned.into_iter().map(i128::from))
+}
+
 /// The figures under the headings of [`KINDS`]. Those that do not exist are left off the end.
 fn cells(value: &StatisticValue) -> Vec<String> {
-    let show = |(name, figure): (&str, i128)| match name.ends_with("nanos") {
-        true => millis(Duration::from_nanos(figure as u64)),
-        false => figure.to_string(),
-    };
-    let mut cells = list(exact_figures(value).into_iter().map(show));
+    let show =
+        |(at, it)| if at > 0 && kind(value) == "timer" { millis(it) } else { it.to_string() };
+    let mut cells = list(exact_figures(value).into_iter().enumerate().map(show));
     match *value {
         StatisticValue::Gauge { visits: visits @ 1.., current, .. } => {
             cells.push(format!("{:.1}", current as f64 / visits as f64));
@@ -93,7 +109,7 @@ fn cells(value: &StatisticValue) -> Vec<String> {
 }
 
 fn label(name: &str, statistic: &Statistic) -> String {
-    match statistic.description() {
+    match &*statistic.description {
         "" => Escaped(name).to_string(),
         description => format!("{}: {}", Escaped(name), prose(description)),
     }
@@ -115,9 +131,9 @@ fn buckets(name: &str, values: &Distribution) -> Table {
     table
 }
 
-fn section(title: &str, texts: &BTreeMap<String, u64>) -> Table {
+fn section(title: &str, texts: &[(String, u64)]) -> Table {
     let mut notes = Vec::new();
-    for (text, &times) in texts {
+    for &(ref text, times) in texts {
         notes.push(if times == 1 { title.into() } else { format!("{title} ({times} times)") });
         notes.extend(text.lines().map(|line| format!("  {}", prose(line)).trim_end().to_owned()));
     }

@@ -13,9 +13,23 @@ const PAGE: usize = 100;
 const NARROWEST_NAME: usize = 16;
 const GAP: usize = 2;
 
-/// A column of names and columns of figures, with notes under them. All of its text is already escaped.
+/// Tables with a blank line between them.
 ///
-/// It displays as text, which `{:#}` gives a terminal's colours.
+/// They display as text, which `{:#}` gives a terminal's colours.
+#[derive(Debug)]
+pub struct Tables(pub Vec<Table>);
+
+impl fmt::Display for Tables {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (at, table) in self.0.iter().enumerate() {
+            f.write_str(if at == 0 { "" } else { "\n" })?;
+            table.write(f)?;
+        }
+        Ok(())
+    }
+}
+
+/// A column of names and columns of figures, with notes under them. All of its text is already escaped.
 #[derive(Clone, Debug, Default)]
 pub struct Table {
     pub lines: Vec<Line>,
@@ -54,7 +68,7 @@ pub enum Role {
     Total,
 }
 
-/// The figures of a line. Missing ones are blank.
+/// The figures of a line. Missing ones are blank, and one with tabs in it fills several columns.
 pub(crate) trait Cells: IntoIterator<Item: fmt::Display> {}
 
 impl<T: IntoIterator<Item: fmt::Display>> Cells for T {}
@@ -132,15 +146,8 @@ impl Table {
         }
         (names, columns)
     }
-}
 
-/// Only prose, in place of a table.
-pub(crate) fn paragraph(notes: impl IntoIterator<Item: fmt::Display>) -> Table {
-    Table::default().with(notes)
-}
-
-impl fmt::Display for Table {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn write(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (names, columns) = self.widths();
         let figures: usize = columns.iter().sum();
         let names = names.min(PAGE.saturating_sub(figures).max(NARROWEST_NAME));
@@ -173,6 +180,11 @@ impl fmt::Display for Table {
         let note = |it: &String| if self.is_verbatim { writeln!(f, "{it}") } else { wrap(f, it) };
         self.notes.iter().try_for_each(note)
     }
+}
+
+/// Only prose, in place of a table.
+pub(crate) fn paragraph(notes: impl IntoIterator<Item: fmt::Display>) -> Table {
+    Table::default().with(notes)
 }
 
 /// In colour, headings and totals are bold, growth is red and savings are green.

@@ -3,8 +3,8 @@
 use super::{Lack, Role, Sections, Table, require};
 use crate::analysis::{exponent, kb};
 use crate::model::{
-    Distribution, Escaped, Fit, Mark, Memory, PERCENTILES, RowKind, label, list, spreads, sum,
-    unusual_units,
+    Distribution, Escaped, Fit, Mark, Memory, PERCENTILES, RowKind, label, list, path_label,
+    spreads, sum, trails, unusual_units,
 };
 
 /// How many units each pass shows.
@@ -28,15 +28,15 @@ impl Sections<'_> {
     fn calls(&self, bytes: &str, memory: Option<Memory>) -> Vec<Table> {
         let headings = ["calls"].into_iter().chain(PERCENTILES.map(|(name, _)| name));
         let mut calls = Table::new(&format!("{bytes} per call"), headings);
-        let (mut worst, rows) = (Table::new("worst units", [bytes]), self.paths().zip(self.rows()));
-        let empty = Distribution::default();
-        let none = || (None, &empty, Vec::new());
-        for ((path, _), (depth, row)) in rows.filter(|it| it.0.1.kind() != RowKind::Outside) {
-            let (_, spread, units) = spreads(row).find(|it| it.0 == memory).unwrap_or(none());
+        let (mut worst, empty) = (Table::new("worst units", [bytes]), Distribution::default());
+        let rows = self.selection.walk().into_iter();
+        for (path, row) in trails(rows).filter(|(_, row)| row.kind() != RowKind::Outside) {
+            let (_, spread, units) =
+                spreads(row).find(|it| it.0 == memory).unwrap_or((None, &empty, Vec::new()));
             let percentiles = spread.percentiles().into_iter().filter(|_| spread.count() > 0);
-            calls.row(depth, label(row), [row.calls()].into_iter().chain(percentiles));
+            calls.row(path.len() - 1, label(row), [row.calls()].into_iter().chain(percentiles));
             if !units.is_empty() {
-                worst.row(0, &path, [""]);
+                worst.row(0, path_label(&path), [""]);
             }
             for (unit, bytes) in units.into_iter().take(WORST) {
                 worst.row(1, Escaped(unit), [bytes]);
@@ -86,7 +86,7 @@ impl Sections<'_> {
 
     /// The unusual units that cost most, each under its pass.
     fn unusual(&self) -> Table {
-        let found = unusual_units(self.paths(), self.total.allocated() / PARTS);
+        let found = unusual_units(self.paths().into_iter(), self.total.allocated() / PARTS);
         let mut table = Table::new("unusual units", ["size", "kB", "predicted kB", "factor"]);
         for same in found[..found.len().min(UNUSUAL)].chunk_by(|a, b| a.0 == b.0) {
             table.row(0, &same[0].0, [""; 0]);

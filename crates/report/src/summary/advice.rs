@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use super::{Item, Summary, Topic, largest};
+use crate::HAS_LINES;
 use crate::analysis::{Part, Sentence, count, lacks_heap, line_tables_hint, share, size};
 use crate::model::{Blocks, Order, RegionKey, Row, RowKind, Site, Waste, list, run, sum};
 
@@ -29,7 +30,8 @@ impl Summary<'_> {
     /// The lines that make many small heap blocks which die with their pass.
     pub(super) fn small_blocks(&mut self) {
         let total = self.report.total_row();
-        let Some(requests) = total.heap().and_then(|heap| heap.requests()) else { return };
+        let requests = total.heap().and_then(|heap| heap.requests());
+        let (true, Some(requests)) = (HAS_LINES, requests) else { return };
         // A region frees nothing until it is reset, so it must not be given what would raise the peak much.
         for fits in [true, false] {
             let lines = self.lines_by_row.iter().filter_map(|it @ (row, line)| {
@@ -56,12 +58,9 @@ impl Summary<'_> {
                 let item = self.item(Some(row), Some(line), count, requests);
                 Item { bytes: line.figures.temporary.bytes, requests: Some(item.bytes), ..item }
             }));
+            let sentence = format!("{text} {remedy} That would save {saving} at:");
             if saved >= FEWEST_REQUESTS.max(requests / PARTS) {
-                self.list(
-                    Topic::Advice,
-                    format!("{text} {remedy} That would save {saving} at:"),
-                    items,
-                );
+                self.list(Topic::Advice, sentence, items);
             }
         }
     }

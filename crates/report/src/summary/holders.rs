@@ -39,7 +39,7 @@ impl<'a> Summary<'a> {
 
     /// The largest holder and its worst unit, if that could explain much of what it held.
     fn unit_of_holder(&self) -> Option<(&'a Row, Sentence)> {
-        let (row, held) = self.rows(|row| Sort::HeldAtPeak.of_self(row), 0, 1).pop()?;
+        let (row, held) = self.rows(&|row| Sort::HeldAtPeak.of_self(row), 0, 1).pop()?;
         Some((row, self.worst_unit(row, held / 2)?))
     }
 
@@ -60,7 +60,7 @@ impl<'a> Summary<'a> {
 
     pub(super) fn churn(&mut self) {
         let (total, all) = (self.report.total_row(), self.report.total_row().allocated());
-        let Some((largest, _)) = self.rows(Row::self_allocated, 0, 1).pop() else { return };
+        let Some((largest, _)) = self.rows(&Row::self_allocated, 0, 1).pop() else { return };
         // If nearly all of it was live at the peak, the holders have said who asked for it.
         if total.held_at_peak() < Some(all - all / 10) {
             let text = "was allocated, freed since or not. These asked for most:";
@@ -110,10 +110,8 @@ impl<'a> Summary<'a> {
                 "The unit @ took {took} in @, {factor:.0} times what its size of {of} predicts."
             );
             let parts = [Part::Name(unit.name().into()), Part::Pass(self.path(row))];
-            self.say(
-                Topic::Growth,
-                [self.with_line(Sentence::new(&text, &parts), row, unit.name())],
-            );
+            let sentence = self.with_line(Sentence::new(&text, &parts), row, unit.name());
+            self.say(Topic::Growth, [sentence]);
         }
         self.say(Topic::Growth, more(units.len(), "units"));
 

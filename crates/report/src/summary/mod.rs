@@ -7,12 +7,12 @@ mod resident;
 use std::cmp::Reverse;
 use std::ptr;
 
-use crate::HAS_TEXT;
 use crate::analysis::{Sentence, Sort, View, notices};
 use crate::model::{
     Frame, LookThrough, Order, Report, Row, RowPath, Site, SiteFigures, list, owned_path,
     stacks_of, trails,
 };
+use crate::{HAS_FIGURES, HAS_LINES};
 
 pub(crate) use self::resident::differs_much;
 
@@ -65,9 +65,7 @@ pub struct Item {
 /// crates to look through count.
 #[inline(never)]
 pub fn findings<'a>(report: &'a Report, view: &View) -> Vec<Finding> {
-    if !HAS_TEXT {
-        return Vec::new();
-    }
+    let true = HAS_FIGURES else { return Vec::new() };
     let look_through = &view.look_through;
     let lines = look_through.lines(&stacks_of(report.all_rows()), 0);
     let of_row = |row: &'a Row| {
@@ -116,21 +114,23 @@ impl<'a> Summary<'a> {
 
     /// The `most` rows with most of a figure, which must leave nested rows out. Otherwise the outermost
     /// pass would always come first.
-    fn rows(&self, figure: impl Fn(&Row) -> u64, whole: u64, most: usize) -> Vec<(&'a Row, u64)> {
+    fn rows(&self, figure: &dyn Fn(&Row) -> u64, whole: u64, most: usize) -> Vec<(&'a Row, u64)> {
         largest(self.report.all_rows().map(|row| (row, figure(row))), whole, most)
     }
 
     /// So many of the largest passes, and then of the largest lines, with their shares of `whole`.
     fn items(&self, figure: Sort, whole: u64, passes: usize, lines: usize) -> Vec<Item> {
-        let rows = self.rows(|row| figure.of_self(row), whole, passes);
-        let rows = rows.into_iter().map(|(row, bytes)| {
+        let rows = self.rows(&|row| figure.of_self(row), whole, passes);
+        let mut items = list(rows.into_iter().map(|(row, bytes)| {
             let adopted = row.figures.self_adopted as f64 / row.self_allocated().max(1) as f64;
             Item { adopted, ..self.item(Some(row), None, bytes, whole) }
-        });
-        list(rows.chain(self.line_items(|line| figure.of_stack(line), whole, lines)))
+        }));
+        items.append(&mut self.line_items(|line| figure.of_stack(line), whole, lines));
+        items
     }
 
     fn line_items(&self, of: impl Fn(&SiteFigures) -> u64, whole: u64, most: usize) -> Vec<Item> {
+        let true = HAS_LINES else { return Vec::new() };
         let named = self.lines.iter().filter(|line| line.frame().is_some());
         let named = largest(named.map(|line| (line, of(&line.figures))), whole, most);
         list(named.into_iter().map(|(line, bytes)| {

@@ -47,7 +47,7 @@ impl Summary<'_> {
             false => format!(", though the profile counted {}.", size(counted)),
         };
         let all = sum(report.all_rows().map(rise));
-        let rows = self.rows(rise, all, 5);
+        let rows = self.rows(&rise, all, 5);
         let first = rows.first().map(|it| it.0);
         text.extend(first.map(|_| " Apart from mapped files, these raised it most:"));
         let items = rows.iter().map(|&(row, bytes)| self.item(Some(row), None, bytes, all));

@@ -1,7 +1,7 @@
 use regionscope_report::internal::{Blocks, SiteFigures, Topic};
 use regionscope_report::{Report, RowKind, Waste};
 
-use crate::samples::{KB, Pass, pass, process_peak, region, report_with, spread};
+use crate::samples::{KB, Pass, map, pass, process_peak, region, report_with, spread};
 use crate::summary::{MB, said};
 use crate::whole::{blocks, heap, sites_with};
 
@@ -57,7 +57,7 @@ fn a_region_that_mostly_holds_waste_is_named_with_the_saving() {
     let advice = |waste, peak| {
         let report = report_with([pass("a", 1, [])], |run| {
             run.peak = process_peak(peak);
-            run.peak.as_mut().unwrap().regions = [(region("ir"), waste)].into();
+            run.peak.as_mut().unwrap().regions = map([(region("ir"), waste)]);
         });
         said(&report, Topic::Advice)
     };
@@ -87,7 +87,7 @@ fn the_lines_that_strand_buffers_are_named() {
     let report = report_with([Pass { sites, ..pass("a", 1, []) }], |run| {
         let waste = Waste { allocated: 15 * MB, left_behind: 6 * MB, ..Waste::default() };
         run.peak = process_peak(15 * MB);
-        run.peak.as_mut().unwrap().regions = [(region("ir"), waste)].into();
+        run.peak.as_mut().unwrap().regions = map([(region("ir"), waste)]);
     });
     let expected = "left behind came from:\n      6.0 MB 100.0%  line src/lib.rs:5 push\n\n";
     assert!(report.to_string().contains(expected), "{report}");

@@ -15,8 +15,8 @@ fn allocated_and_requests_cover_nested_scopes() {
         (360 * KB, 24 * 1024, 280 * KB)
     );
     assert_eq!((report.process_live(), report.process_peak()), (Some(84 * KB), Some(340 * KB)));
-    let span = report.tracks()[0].spans().next().unwrap();
-    assert_eq!((span.regions().most_live, span.heap().unwrap().most_live), (60 * KB, 280 * KB));
+    let span = report.tracks()[0].spans[0];
+    assert_eq!((span.regions.most_live, span.heap.unwrap().most_live), (60 * KB, 280 * KB));
 }
 
 #[test]

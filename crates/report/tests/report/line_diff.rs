@@ -90,7 +90,7 @@ fn a_cache_that_changed_passes_is_not_blamed_for_a_leak_beside_it() {
     let (early, late) = (after(1, 50), after(2, 250));
     let diff = early.diff(&late).figures([Figure::HeldAtEnd]);
     let breaches = diff.check(&Gate::new().fail_above(Threshold::Bytes(64 * KB))).unwrap();
-    let blamed = Vec::from_iter(breaches.iter().filter_map(|breach| breach.line()?.line()));
+    let blamed = Vec::from_iter(breaches.iter().filter_map(|breach| breach.line.as_ref()?.line()));
     assert!(!blamed.is_empty() && blamed.iter().all(|&line| line == leak), "{blamed:?}");
 }
 

@@ -1,10 +1,11 @@
 use fastrand::Rng;
 use regionscope_report::{Mark, Report};
 
-use regionscope_report::internal::{self, MemoryFigures, Origin};
+use regionscope_report::internal::{MemoryFigures, Origin};
 
 use crate::samples::{
-    KB, Pass, compilation, held, pass, process_peak, random, report, report_with, spread,
+    KB, Pass, compilation, counter, held, map, pass, process_peak, random, report, report_with,
+    spread,
 };
 use crate::whole::{blocks, heap, sites_with, whole};
 
@@ -40,7 +41,7 @@ fn figures_add_up_and_peaks_take_the_higher() {
     let node = twice.types()[0];
     assert_eq!((node.count(), node.allocated(), node.most_live()), (4096, 128 * KB, Some(64 * KB)));
     assert_eq!(twice.tracks().len(), 2);
-    assert_eq!(twice.statistics().get("opt/folds"), Some(&internal::counter(14)));
+    assert_eq!(twice.statistics().get("opt/folds"), Some(&counter(14)));
 }
 
 #[test]
@@ -68,8 +69,8 @@ fn sums_stop_at_the_largest_figure() {
 
 #[test]
 fn a_scope_that_closes_in_a_later_report_ends_up_closed() {
-    let [open, closed] = [1, -2]
-        .map(|count| report([Pass { open_scopes: [(7, count)].into(), ..pass("a", 1, []) }]));
+    let [open, closed] =
+        [1, -2].map(|count| report([Pass { open_scopes: map([(7, count)]), ..pass("a", 1, []) }]));
     let is_open = |report: Report| report.total().marks().eq([Mark::Open]);
     assert!(is_open(merged([&open, &open])));
     assert!(!is_open(merged([&closed])) && !is_open(merged([&open, &closed, &open])));
@@ -170,7 +171,7 @@ fn the_threads_of_one_runs_parts_hold_their_bytes_once() {
         report_with([pass("a", 8, [])], |run| {
             let figures = ThreadFigures { allocated: 10, held: Held { at_peak: 9, at_end } };
             (run.origin, run.by_thread) =
-                (Some(Origin { id, sequence }), [("w".into(), figures)].into());
+                (Some(Origin { id, sequence }), map([("w".into(), figures)]));
         })
     };
     let merged = |other| {

@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use regionscope_report::internal::{Escaped, NESTED, paths};
+use regionscope_report::internal::{Escaped, path_label, trails};
 use regionscope_report::{Report, RowKind};
 use unicode_width::UnicodeWidthStr;
 
@@ -34,7 +34,7 @@ fn no_two_paths_read_alike() {
         [RowKind::Overflow, RowKind::Outside].map(|kind| Pass { kind, ..Pass::default() });
     let leaves = || AWKWARD.iter().map(|name| pass(name, 1, []));
     let report = report(AWKWARD.iter().map(|name| pass(name, 1, leaves())).chain(special));
-    let labels: BTreeSet<_> = paths(report.walk(), NESTED).map(|(path, _)| path).collect();
+    let labels: BTreeSet<_> = trails(report.walk()).map(|(path, _)| path_label(&path)).collect();
     assert_eq!(labels.len(), AWKWARD.len() * (AWKWARD.len() + 1) + 2);
     assert!(!labels.contains("total") && !labels.contains("<remainder>"));
 }

@@ -44,8 +44,9 @@ fn every_figure_of_an_old_file_opens() {
         assert_eq!(old.process_live(), same.process_live());
         let run_of = |report: &Report| {
             let (peak, run) = (report.peak().unwrap(), run(report));
-            let spans = report.tracks().iter().flat_map(|track| track.spans());
-            let spans = spans.map(|it| (it.name(), it.unit(), it.time(), it.regions(), it.heap()));
+            let spans = report.tracks().iter().flat_map(|track| {
+                track.spans.iter().map(|it| (track.names_of(it), it.nanos, it.regions, it.heap))
+            });
             let peaks = (report.total().peak(), run.heap_peak, run.regions_peak);
             let rest = (run.site_interval, run.resident_peak, &run.targets);
             format!(

@@ -6,7 +6,7 @@ use regionscope_report::internal::{
     OpenPass, Origin, Record, Recorder, RowPath, Run, Sites, SpanRecord, TypeTally,
 };
 use regionscope_report::{Distribution, Mark, Peak, RegionKey, Report, Row, RowKind, SpanBytes};
-use regionscope_report::{StatisticValue, Track, TypeKey, View, Waste};
+use regionscope_report::{Statistic, StatisticValue, Track, TypeKey, View, Waste};
 
 use crate::whole::{heap, sites, sized};
 
@@ -172,6 +172,30 @@ pub(crate) fn spread(values: impl IntoIterator<Item = u64>) -> Distribution {
     recorder.snapshot()
 }
 
+pub(crate) fn statistic(name: &str, description: &str, value: StatisticValue) -> Statistic {
+    Statistic { name: name.into(), description: description.into(), value }
+}
+
+pub(crate) fn counter(hits: u64) -> StatisticValue {
+    StatisticValue::Counter { hits }
+}
+
+pub(crate) fn gauge(visits: u64, current: i64, range: Option<(i64, i64)>) -> StatisticValue {
+    StatisticValue::Gauge { visits, current, range }
+}
+
+pub(crate) fn timer(calls: u64, wall: u64, own: u64, cpu: Option<(u64, u64)>) -> StatisticValue {
+    StatisticValue::Timer { calls, wall_nanos: wall, self_nanos: own.min(wall), cpu_nanos: cpu }
+}
+
+pub(crate) fn section(text: &str, times: u64) -> StatisticValue {
+    StatisticValue::Section { texts: map([(text.into(), times)]) }
+}
+
+pub(crate) fn map<K: Ord, V: Default>(entries: impl IntoIterator<Item = (K, V)>) -> Map<K, V> {
+    entries.into_iter().collect()
+}
+
 pub(crate) fn region(name: &str) -> RegionKey {
     RegionKey::Named(name.into())
 }
@@ -191,12 +215,11 @@ pub(crate) fn compilation() -> Report {
         held: held(60 * KB, 0),
         nanos: Some(2_000_000),
         per_call: spread([20 * KB, 40 * KB]),
-        worst_units: [("main".into(), 40 * KB), ("größe".into(), 20 * KB)].into(),
-        types: [
+        worst_units: map([("main".into(), 40 * KB), ("größe".into(), 20 * KB)]),
+        types: map([
             ((region("ir"), named("Node")), tally(1888, 59 * KB, 0)),
             ((region("ir"), TypeKey::Padding), tally(0, KB, 0)),
-        ]
-        .into(),
+        ]),
         ..pass("parse", 60 * KB, [])
     };
     let dce = Pass {
@@ -207,11 +230,10 @@ pub(crate) fn compilation() -> Report {
         nanos: Some(4_000_000),
         marks: [Mark::HitLimit].into_iter().collect(),
         per_call: spread([30 * KB]),
-        types: [
+        types: map([
             ((region("ir"), named("Node")), tally(160, 5 * KB, 0)),
             ((region("scratch"), named("[u64]")), tally(5, 25 * KB, 25 * KB)),
-        ]
-        .into(),
+        ]),
         ..pass("opt/dce", 30 * KB, [])
     };
     let fold = Pass {
@@ -241,7 +263,7 @@ pub(crate) fn compilation() -> Report {
         live: 92 * KB,
         path: path(&["compile", "opt/dce"]),
         unit: Some("main".into()),
-        regions: [(region("ir"), ir), (region("scratch"), scratch)].into(),
+        regions: map([(region("ir"), ir), (region("scratch"), scratch)]),
         ..Peak::default()
     };
     let span = |name, start: u64, time: u64, bytes: [u64; 4]| {
@@ -269,22 +291,20 @@ pub(crate) fn compilation() -> Report {
         peak: Some(peak),
         regions_peak: 92 * KB,
         segment_peak: 96 * KB,
-        most_live: [(named("Node"), 64 * KB), (named("[u64]"), 25 * KB)].into(),
+        most_live: map([(named("Node"), 64 * KB), (named("[u64]"), 25 * KB)]),
         ..Run::default()
     };
     let rows = records(vec![compile, outside]);
     let mut report = built_for(None, Record { rows, tracks: vec![track], run });
     let statistics = [
         ("opt", StatisticValue::Sum),
-        ("opt/folds", internal::counter(7)),
-        ("code", internal::gauge(2, 90, Some((40, 90)))),
+        ("opt/folds", counter(7)),
+        ("code", gauge(2, 90, Some((40, 90)))),
         ("blocks", StatisticValue::Distribution(spread([1, 2, 2, 9]))),
-        ("link", internal::timer(1, 3_000_000, 3_000_000, Some((2_000_000, 0)))),
-        ("notes", internal::section([("cache: cold\n".into(), 1)].into())),
+        ("link", timer(1, 3_000_000, 3_000_000, Some((2_000_000, 0)))),
+        ("notes", section("cache: cold\n", 1)),
     ];
-    report.attach(internal::statistics(
-        statistics.map(|(name, value)| internal::statistic(name, "", value)),
-    ));
+    report.attach(internal::statistics(statistics.map(|(name, value)| statistic(name, "", value))));
     report
 }
 
@@ -302,7 +322,7 @@ pub(crate) fn random_up_to(rng: &mut Rng, top: u64) -> Report {
         extent: if rng.bool() { Extent::Process } else { Extent::Profile },
         path: path(&[&name(rng)]),
         unit: rng.bool().then(|| name(rng)),
-        regions: [(region(&name(rng)), waste)].into(),
+        regions: map([(region(&name(rng)), waste)]),
         ..Peak::default()
     };
     let regions = SpanBytes { most_live: live, ..SpanBytes::default() };
@@ -321,7 +341,7 @@ pub(crate) fn random_up_to(rng: &mut Rng, top: u64) -> Report {
         unfollowed: rng.u64(..9),
         heap_peak: rng.u64(..live),
         margin: Held { at_peak: rng.u64(..9), at_end: rng.u64(..9) },
-        most_live: [(named(&name(rng)), rng.u64(..live))].into(),
+        most_live: map([(named(&name(rng)), rng.u64(..live))]),
         cut_short: rng.bool().then(|| Cause::Signal { name: name(rng) }),
         open: vec![open; rng.usize(..2)],
         notices: rng
@@ -334,7 +354,7 @@ pub(crate) fn random_up_to(rng: &mut Rng, top: u64) -> Report {
     };
     let tracks = vec![Track { start_micros, names, spans: vec![span], dropped: 0 }];
     let mut report = Record { rows: records(random_passes(rng, 3, top)), tracks, run }.finish();
-    let hits = internal::statistic(&name(rng), "", internal::counter(rng.u64(..9)));
+    let hits = statistic(&name(rng), "", counter(rng.u64(..9)));
     report.attach(internal::statistics([hits]));
     report
 }
@@ -368,20 +388,20 @@ fn random_passes(rng: &mut Rng, levels: u32, top: u64) -> Vec<Pass> {
             nanos: rng.bool().then(|| rng.u64(..9_999_999)),
             marks: [Mark::Open, Mark::Unwound].get(rng.usize(..9)).copied().into_iter().collect(),
             per_call: spread(calls),
-            worst_units: [(name(rng), rng.u64(..=bytes))].into(),
-            types: [((region(&name(rng)), named(&name(rng))), typed)].into(),
+            worst_units: map([(name(rng), rng.u64(..=bytes))]),
+            types: map([((region(&name(rng)), named(&name(rng))), typed)]),
             joint_peak: None,
             is_shared: rng.bool(),
             resident_rise: rng.bool().then(|| figure(rng, top)),
             segment_peak: Some(rng.u64(..4) * 4096),
             held: held(figure(rng, top), figure(rng, top)),
             adopted: rng.u64(..=bytes),
-            unit_sites: [(name(rng), sites(&[(&[(&*name(rng), 1)], figure(rng, top))]))].into(),
+            unit_sites: map([(name(rng), sites(&[(&[(&*name(rng), 1)], figure(rng, top))]))]),
             heap: rng.bool().then(|| MemoryFigures {
                 self_requests: rng.bool().then(|| rng.u64(..9)),
                 ..heap(figure(rng, 100_000), 0)
             }),
-            open_scopes: [(rng.u64(..2), if rng.bool() { 1 } else { -1 })].into(),
+            open_scopes: map([(rng.u64(..2), if rng.bool() { 1 } else { -1 })]),
             sites: sites(&[(
                 &[(&*name(rng), rng.u32(..3)), ("main", 1)][rng.usize(..3)..],
                 figure(rng, top),

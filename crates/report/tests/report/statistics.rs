@@ -2,18 +2,16 @@ use regionscope_report::StatisticValue::{self, Sum};
 use regionscope_report::internal::{self, Recorder};
 use regionscope_report::{Report, Section, Statistics, View};
 
+use crate::samples::{counter, gauge, section, statistic, timer};
+
 fn statistics<const N: usize>(entries: [(&str, StatisticValue); N]) -> Statistics {
-    internal::statistics(entries.map(|(name, value)| internal::statistic(name, "", value)))
+    internal::statistics(entries.map(|(name, value)| statistic(name, "", value)))
 }
 
 fn spread(values: impl IntoIterator<Item = u64>) -> StatisticValue {
     let mut recorder = Recorder::new();
     values.into_iter().for_each(|value| recorder.record(value));
     StatisticValue::Distribution(recorder.snapshot())
-}
-
-fn section(text: &str, times: u64) -> StatisticValue {
-    internal::section([(text.to_owned(), times)].into())
 }
 
 #[track_caller]
@@ -25,12 +23,12 @@ fn check_text(statistics: &Statistics, expected: &[&str]) {
 fn sums_nest_and_give_each_member_its_share() {
     let counters = statistics([
         ("opt", Sum),
-        ("opt/dead", internal::counter(10)),
+        ("opt/dead", counter(10)),
         ("opt/fold", Sum),
-        ("opt/fold/int/add", internal::counter(24)),
-        ("opt/fold/mul", internal::counter(6)),
+        ("opt/fold/int/add", counter(24)),
+        ("opt/fold/mul", counter(6)),
         ("opt/nothing", Sum),
-        ("opt-level", internal::counter(2)),
+        ("opt-level", counter(2)),
     ]);
     check_text(
         &counters,
@@ -51,10 +49,10 @@ fn a_sum_keeps_kinds_apart_and_adds_timers_by_self_time() {
     let ms = 1_000_000;
     let mixed = statistics([
         ("jit", Sum),
-        ("jit/code", internal::gauge(4, 10, Some((-3, 90)))),
-        ("jit/idle", internal::gauge(0, 0, None)),
-        ("jit/compile", internal::timer(1, 8 * ms, 2 * ms, Some((5 * ms, ms)))),
-        ("jit/parse", internal::timer(3, 6 * ms, 6 * ms, None)),
+        ("jit/code", gauge(4, 10, Some((-3, 90)))),
+        ("jit/idle", gauge(0, 0, None)),
+        ("jit/compile", timer(1, 8 * ms, 2 * ms, Some((5 * ms, ms)))),
+        ("jit/parse", timer(3, 6 * ms, 6 * ms, None)),
     ]);
     check_text(
         &mixed,
@@ -91,7 +89,7 @@ fn a_distribution_shows_buckets_with_cumulative_shares() {
 
 #[test]
 fn users_text_cannot_drive_the_terminal() {
-    let entry = internal::statistic("a\nb", "x\r\"y\"", section("\u{1b}[2J\r\n  <kept>  \\", 2));
+    let entry = statistic("a\nb", "x\r\"y\"", section("\u{1b}[2J\r\n  <kept>  \\", 2));
     check_text(
         &internal::statistics([entry]),
         &[r#""a\nb": x\r"y" (2 times)"#, r"  \u{1b}[2J", r"    <kept>  \"],
@@ -102,34 +100,34 @@ fn users_text_cannot_drive_the_terminal() {
 fn merging_adds_figures_and_widens_ranges() {
     let process = |n: u64, range| {
         statistics([
-            ("c", internal::counter(n)),
+            ("c", counter(n)),
             ("d", spread([n])),
-            ("g", internal::gauge(n, -4, Some(range))),
+            ("g", gauge(n, -4, Some(range))),
             ("s", section("same", 1)),
-            ("t", internal::timer(n, 10 * n, 5 * n, Some((n, 1)))),
+            ("t", timer(n, 10 * n, 5 * n, Some((n, 1)))),
         ])
     };
     let mut merged = process(1, (-9, 3));
     merged.merge(&process(2, (-4, 7)));
     let expected = statistics([
-        ("c", internal::counter(3)),
+        ("c", counter(3)),
         ("d", spread([1, 2])),
-        ("g", internal::gauge(3, -8, Some((-9, 7)))),
+        ("g", gauge(3, -8, Some((-9, 7)))),
         ("s", section("same", 2)),
-        ("t", internal::timer(3, 30, 15, Some((3, 2)))),
+        ("t", timer(3, 30, 15, Some((3, 2)))),
     ]);
     assert_eq!(merged, expected);
-    assert_eq!((merged.get("c"), merged.get("cc")), (Some(&internal::counter(3)), None));
+    assert_eq!((merged.get("c"), merged.get("cc")), (Some(&counter(3)), None));
 }
 
 #[test]
 fn an_attached_snapshot_replaces_the_last_and_merges_and_prints_with_the_passes() {
     let mut report = Report::default();
-    report.attach(statistics([("folds", internal::counter(1))]));
-    report.attach(statistics([("folds", internal::counter(3))]));
+    report.attach(statistics([("folds", counter(1))]));
+    report.attach(statistics([("folds", counter(3))]));
     report.merge(&Report::default());
     report.merge(&report.clone());
-    assert_eq!(report.statistics().get("folds"), Some(&internal::counter(6)));
+    assert_eq!(report.statistics().get("folds"), Some(&counter(6)));
     assert!(report.to_string().contains("\n\ncounter  hits\nfolds       6\n"), "{report}");
     let passes = View::new().sections([Section::Passes]);
     assert!(!report.display(&passes).to_string().contains("folds"));
@@ -140,15 +138,15 @@ fn random(rng: &mut fastrand::Rng) -> Statistics {
     let entry = |_| {
         let [a, b, c] = [(); 3].map(|()| rng.u64(..) >> (rng.u32(0..4) * 20));
         let value = match rng.u8(0..6) {
-            0 => internal::counter(a),
-            1 => internal::gauge(a, b as i64, Some(((b as i64).min(0), (c as i64).max(0)))),
+            0 => counter(a),
+            1 => gauge(a, b as i64, Some(((b as i64).min(0), (c as i64).max(0)))),
             2 => spread([a, b, c]),
-            3 => internal::timer(a, b, c, (a % 8 != 0).then_some((b, c))),
+            3 => timer(a, b, c, (a % 8 != 0).then_some((b, c))),
             4 => section(["", "x"][a as usize % 2], b.max(1)),
             _ => Sum,
         };
         let name = ["", "a", "a/é", "a/é/c", "a-b"][rng.usize(0..5)];
-        internal::statistic(name, ["", "one", "two"][rng.usize(0..3)], value)
+        statistic(name, ["", "one", "two"][rng.usize(0..3)], value)
     };
     internal::statistics((0..12).map(entry))
 }

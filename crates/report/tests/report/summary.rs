@@ -4,8 +4,8 @@ use regionscope_report::internal::{
 use regionscope_report::{Report, RowKind, View};
 
 use crate::samples::{
-    KB, Pass, check_text, compilation, held, pass, path, process_peak, report, report_with, spread,
-    view,
+    KB, Pass, check_text, compilation, held, map, pass, path, process_peak, report, report_with,
+    spread, view,
 };
 use crate::whole::{blocks, on_heap, sites, sites_with, sized, troubled, whole};
 
@@ -100,14 +100,14 @@ fn a_pass_is_judged_by_its_own_bytes_and_bytes_outside_any_can_come_first() {
 fn a_worst_unit_comes_with_its_own_line_or_with_none() {
     let lower = Pass {
         sites: sites(&[(&[("common", 1)], 90 * KB), (&[("switch", 2)], 10 * KB)]),
-        worst_units: [("big_match".into(), 11 * KB)].into(),
+        worst_units: map([("big_match".into(), 11 * KB)]),
         ..pass("lower", 100 * KB, [])
     };
     let worst = "The worst unit of lower is big_match, which allocated 11.0 kB in one call.";
     assert!(said(&report([lower.clone()]), Topic::Allocated).ends_with(worst));
     let in_one_call = Pass { per_call: spread([1000 * KB]), ..lower.clone() };
     assert!(!said(&report([in_one_call]), Topic::Allocated).contains("big_match"));
-    let unit_sites = [("big_match".into(), sites(&[(&[("switch", 2)], 10 * KB)]))].into();
+    let unit_sites = map([("big_match".into(), sites(&[(&[("switch", 2)], 10 * KB)]))]);
     let line = " That unit's largest line is src/lib.rs:2 switch, with about 10.0 kB.";
     let report = report([Pass { unit_sites, ..lower }]);
     assert!(said(&report, Topic::Allocated).ends_with(&format!("{worst}{line}")));
@@ -118,7 +118,7 @@ fn a_worst_unit_comes_with_its_own_line_or_with_none() {
 fn one_unit_that_blows_up_is_named_with_its_factor_and_line() {
     let units =
         (0..300).map(|n| 16 + n * 3).map(|size| (size, size * KB)).chain([(500, 50 * 500 * KB)]);
-    let unit_sites = [("f500".into(), sites(&[(&[("split", 9)], 20 * MB)]))].into();
+    let unit_sites = map([("f500".into(), sites(&[(&[("split", 9)], 20 * MB)]))]);
     let report =
         report([Pass { growth: sized(units), unit_sites, ..pass("regalloc", 160 * MB, []) }]);
     let expected = "The unit f500 took 24.4 MB in regalloc, 50 times what its size of 500 predicts. \
@@ -130,7 +130,7 @@ fn one_unit_that_blows_up_is_named_with_its_factor_and_line() {
 fn the_summary_gives_no_part_as_larger_than_its_whole() {
     let sample = || sites(&[(&[("f", 1)], 64 * KB)]);
     let (worst_units, unit_sites) =
-        ([("main".into(), 3 * KB)].into(), [("main".into(), sample())].into());
+        (map([("main".into(), 3 * KB)]), map([("main".into(), sample())]));
     let a =
         Pass { sites: sample(), worst_units, unit_sites, ..pass("a", 2 * KB, [pass("b", KB, [])]) };
     let text = report([a]).to_string();
@@ -250,7 +250,7 @@ fn the_cgroups_limit_is_shown() {
 
 #[test]
 fn a_backtick_in_a_name_is_not_taken_for_code() {
-    let worst_units = [("`a`".into(), 1)].into();
+    let worst_units = map([("`a`".into(), 1)]);
     let report = report([Pass { worst_units, ..pass("`b`", 1, []) }]);
     let found =
         findings(&report, &View::new()).into_iter().filter(|it| it.topic == Topic::Allocated);

@@ -223,7 +223,7 @@ fn the_timeline_draws_each_peak_once_and_admits_what_it_dropped() {
     let mut levels = internal::levels(&report.tracks()[0], Memory::Regions);
     levels.dedup_by_key(|level| level.live);
     let levels =
-        levels.iter().map(|at| (at.time.subsec_millis(), at.live / KB, at.span.unwrap().name()));
+        levels.iter().map(|at| (at.time.subsec_millis(), at.live / KB, at.names.unwrap().0));
     let expected = [
         (0, 0, "compile"),
         (1, 22, "parse"),

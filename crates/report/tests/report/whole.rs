@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use regionscope_report::internal::{
-    Blocks, CallTree, Extent, Footprint, Frame, Growth, Held, MemoryFigures, Notice, Record, Run,
+    Blocks, Extent, Footprint, Frame, Growth, Held, MemoryFigures, Notice, Record, Run,
     SiteFigures, Sites, SpanRecord, Stack, Target,
 };
 use regionscope_report::{Ends, Mark, Peak, RegionKey, Report, RowKind, SpanBytes, Track, Waste};
 
-use crate::samples::{KB, Pass, built_for, held, pass, path, records, spread};
+use crate::samples::{KB, Pass, built_for, held, map, pass, path, records, spread};
 
 /// Heap figures of a pass that keeps all that it allocates.
 pub(crate) fn heap(bytes: u64, requests: u64) -> MemoryFigures {
@@ -31,9 +31,7 @@ pub(crate) fn stack(calls: &[(&str, u32)]) -> Stack {
         let package = function.split_once("::").map(|(package, _)| package.into());
         Arc::new(Frame { function: function.into(), file, line, package })
     };
-    let mut tree = CallTree::default();
-    let call = calls.iter().rfold(0, |caller, call| tree.enter(caller, &frame(call)));
-    Stack { tree: Arc::new(tree), call }
+    calls.iter().rfold(Stack::default(), |caller, call| caller.enter(&frame(call)))
 }
 
 /// Heap blocks of 1 kB: their bytes, and the parts held at the peak and at the end. The rest of
@@ -89,15 +87,17 @@ pub(crate) fn whole() -> Report {
         ..pass("parse", 60 * KB, [])
     };
     let (per_call, worst_units) =
-        (spread([16 * KB, 64 * KB, 256 * KB]), [("f64".into(), 256 * KB)].into());
+        (spread([16 * KB, 64 * KB, 256 * KB]), map([("f64".into(), 256 * KB)]));
     let regalloc = Pass {
         calls: 3,
         per_call,
         worst_units,
         heap: Some(MemoryFigures { retained: 0, peak: 256 * KB, ..heap(336 * KB, 9) }),
         held: held(256 * KB, 0),
-        unit_sites: [("f64".into(), sites(&[(&[("push", 7), ("build_graph", 40)], 240 * KB)]))]
-            .into(),
+        unit_sites: map([(
+            "f64".into(),
+            sites(&[(&[("push", 7), ("build_graph", 40)], 240 * KB)]),
+        )]),
         sites: sites_with(&[
             (&[("push", 7), ("build_graph", 40)], blocks(300 * KB, 240 * KB, 0)),
             (&[("push", 7), ("spill", 90)], blocks(36 * KB, 16 * KB, 0)),
@@ -123,7 +123,7 @@ pub(crate) fn whole() -> Report {
         path: path(&["compile", "regalloc"]),
         unit: Some("f64".into()),
         micros: Some(700),
-        regions: [(RegionKey::Root, root)].into(),
+        regions: map([(RegionKey::Root, root)]),
         ..Peak::default()
     };
     let footprint = Footprint {
@@ -171,7 +171,7 @@ pub(crate) fn whole() -> Report {
 /// A run that went oddly.
 pub(crate) fn troubled() -> Report {
     let marks = [Mark::OtherThread].into_iter().collect();
-    let open = Pass { marks, open_scopes: [(7, 1)].into(), ..pass("link", 8, []) };
+    let open = Pass { marks, open_scopes: map([(7, 1)]), ..pass("link", 8, []) };
     let outside = Pass { kind: RowKind::Outside, calls: 0, ..pass("", 64, []) };
     let notices = vec![Notice::OutOfMemory, Notice::NoClock].into();
     let run = Run { notices, regions_peak: 72, ..Run::default() };

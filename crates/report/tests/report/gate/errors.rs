@@ -1,6 +1,7 @@
 //! What the gate refuses to judge.
 
 use super::*;
+use crate::samples::map;
 
 #[test]
 fn a_run_that_was_cut_short_is_an_error() {
@@ -11,7 +12,7 @@ fn a_run_that_was_cut_short_is_an_error() {
     check_error(&killed.diff(&whole), "The baseline's run was cut short");
 
     let unwound = Pass { marks: [Mark::Unwound].into_iter().collect(), ..pass("emit", 8, []) };
-    let open = Pass { open_scopes: [(1, 1)].into(), ..pass("emit", 8, []) };
+    let open = Pass { open_scopes: map([(1, 1)]), ..pass("emit", 8, []) };
     for last in [unwound, open] {
         let new = report([pass("parse", MB, []), last]);
         check_error(&whole.diff(&new), "the pass emit panicked, or was still open");

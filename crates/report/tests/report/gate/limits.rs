@@ -140,7 +140,9 @@ fn the_runs_peak_is_gated_though_no_row_changed() {
     assert_eq!(failures(&run(MB), &run(2 * MB)), ["total peak"]);
     let (old, new) = (run(MB), run(2 * MB));
     let diff = old.diff(&new);
-    assert!(matches!(diff.changes(), [total] if total.exceeds(Threshold::Percent(5.0))));
+    assert!(
+        matches!(diff.changes(), [total] if total.amounts(Figure::Peak) == Some(Sides { old: MB.into(), new: (2 * MB).into() }))
+    );
 }
 
 #[test]

@@ -6,7 +6,7 @@ mod noise;
 
 use fastrand::Rng;
 use regionscope_report::internal::{Cause, Growth, Held, MemoryFigures, Run, Sites};
-use regionscope_report::{Diff, Figure, Gate, Mark, Peak, Report, RowKind, Threshold};
+use regionscope_report::{Diff, Figure, Gate, Mark, Peak, Report, RowKind, Sides, Threshold};
 
 use crate::samples::{KB, Pass, held, pass, process_peak, report, report_with};
 use crate::whole::{blocks, heap, on_heap, sites, sites_with, sized};
