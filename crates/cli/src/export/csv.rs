@@ -1,62 +1,49 @@
 //! CSV: several tables under one header, told apart by the first column.
 
 use anyhow::Result;
-use clap::ValueEnum;
 use indexmap::IndexSet;
 use regionscope_report::internal::{self, COLUMNS, PERCENTILES, Trail};
 use regionscope_report::{Report, StatisticValue, View};
 use serde_json::{Value, json};
 
-/// One of the tables.
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-pub(crate) enum Sheet {
-    Passes,
-    Types,
-    Units,
-    Statistics,
-    Distributions,
-    Sites,
-    Growth,
-    Waste,
-    Process,
-}
-
-/// The columns of each table, in the same order. A word in capitals stands for several.
-const HEADERS: [&str; 9] = [
-    "path name depth FIGURES PERCENTILES marks",
-    "path region name count allocated released",
-    "path name allocated heap_allocated region_allocated",
-    "name kind description STATISTICS text",
-    "path name up_to count heap_count region_count",
-    "path file line function bytes requests held_at_peak held_at_end temporary sampled_every callers",
-    "path exponent size_from units sum_of_sizes bytes name size allocated",
-    "region segment_bytes allocated left_behind tails free headers",
-    "name bytes path text",
+/// The name and the columns of each table. A word in capitals stands for several.
+pub(super) const SHEETS: [(&str, &str); 9] = [
+    ("passes", "path name depth FIGURES PERCENTILES marks"),
+    ("types", "path region name count allocated released"),
+    ("units", "path name allocated heap_allocated region_allocated"),
+    ("statistics", "name kind description STATISTICS text"),
+    ("distributions", "path name up_to count heap_count region_count"),
+    (
+        "sites",
+        "path file line function bytes requests held_at_peak held_at_end temporary sampled_every callers",
+    ),
+    ("growth", "path exponent size_from units sum_of_sizes bytes name size allocated"),
+    ("waste", "region segment_bytes allocated left_behind tails free headers"),
+    ("process", "name bytes path text"),
 ];
 const STATISTICS: &str = "hits visits current count sum min p50 p90 p99 max calls wall_nanos self_nanos \
                           user_nanos system_nanos";
 
-fn columns(sheet: &Sheet) -> String {
+fn columns(header: &str) -> String {
     let figures = Vec::from_iter(COLUMNS.iter().map(|column| column.field)).join(" ");
     let spread = |kind| PERCENTILES.map(|(name, _)| format!("{kind}{name}")).join(" ");
-    let header =
-        HEADERS[*sheet as usize].replace("FIGURES", &figures).replace("STATISTICS", STATISTICS);
+    let header = header.replace("FIGURES", &figures).replace("STATISTICS", STATISTICS);
     header.replace("PERCENTILES", &["", "heap_", "region_"].map(spread).join(" "))
 }
 
-pub(super) fn csv(report: &Report, view: &View, only: Option<Sheet>) -> Result<Vec<u8>> {
-    let sheets = only.as_ref().map_or(Sheet::value_variants(), std::slice::from_ref);
-    let columns = Vec::from_iter(sheets.iter().map(columns));
-    let all = columns.iter().flat_map(|it| it.split(' '));
+pub(super) fn csv(report: &Report, view: &View, only: Option<&str>) -> Result<Vec<u8>> {
+    let sheets = SHEETS.iter().filter(|it| only.is_none_or(|only| it.0 == only));
+    let sheets = Vec::from_iter(sheets.map(|&(name, header)| (name, columns(header))));
+    let all = sheets.iter().flat_map(|it| it.1.split(' '));
     let header = IndexSet::<_>::from_iter(["table"].into_iter().chain(all));
     let mut file = csv::Writer::from_writer(Vec::new());
     file.write_record(&header)?;
-    for (&sheet, columns) in sheets.iter().zip(&columns) {
+    for &(sheet, ref columns) in &sheets {
         let places = Vec::from_iter(columns.split(' ').filter_map(|it| header.get_index_of(it)));
         let rows = internal::trails(report.walk()).flat_map(|it| of_row(sheet, report, view, it));
         for values in rows.chain(of_run(sheet, report)) {
             let mut line = vec![String::new(); header.len()];
-            line[0] = format!("{sheet:?}").to_lowercase();
+            line[0] = sheet.into();
             places.iter().zip(cells(values)).for_each(|(&at, cell)| line[at] = cell);
             file.write_record(line)?;
         }
@@ -75,12 +62,12 @@ fn cells(value: Value) -> Vec<String> {
 }
 
 /// Both kinds of memory together, the heap and regions each have columns of their own.
-fn of_row(sheet: Sheet, report: &Report, view: &View, (keys, row): Trail<'_>) -> Vec<Value> {
+fn of_row(sheet: &str, report: &Report, view: &View, (keys, row): Trail<'_>) -> Vec<Value> {
     let (path, depth, mut lines) = (text(internal::path_label(&keys)), keys.len() - 1, Vec::new());
     let kinds =
         internal::spreads(row).map(|it| (it.0.map_or(0, |kind| 1 + kind as usize), it.1, it.2));
     match sheet {
-        Sheet::Passes => {
+        "passes" => {
             let mut spreads = [[None; 4]; 3];
             let kinds = kinds.filter(|(_, spread, _)| spread.count() > 0);
             kinds.for_each(|(kind, spread, _)| spreads[kind] = spread.percentiles().map(Some));
@@ -88,18 +75,18 @@ fn of_row(sheet: Sheet, report: &Report, view: &View, (keys, row): Trail<'_>) ->
             let marks = internal::letters(row);
             lines.push(json!([path, text(row.name()), depth, figures, spreads, marks]));
         }
-        Sheet::Types => lines.extend(internal::tallies(row).map(|(region, key, of)| {
+        "types" => lines.extend(internal::tallies(row).map(|(region, key, of)| {
             json!([path, text(region), text(key), of.count, of.allocated, of.released])
         })),
-        Sheet::Units => kinds.for_each(|(kind, _, units)| {
+        "units" => kinds.for_each(|(kind, _, units)| {
             lines.extend(units.iter().map(|it| json!([path, text(it.0), vec![(); kind], it.1])));
         }),
-        Sheet::Distributions => kinds.for_each(|(kind, spread, _)| {
+        "distributions" => kinds.for_each(|(kind, spread, _)| {
             let line = |(most, count)| json!([path, null, most, vec![(); kind], count]);
             lines.extend(spread.buckets().map(line));
         }),
         // A line has its direct callers in one cell.
-        Sheet::Sites => {
+        "sites" => {
             for it in view.look_through.lines(&[&row.figures.sites], 1) {
                 let place = json!([it.file().map(text), it.line(), text(it.function())]);
                 let figures = [it.requests(), it.held_at_peak(), it.held_at_end(), it.temporary()];
@@ -108,18 +95,18 @@ fn of_row(sheet: Sheet, report: &Report, view: &View, (keys, row): Trail<'_>) ->
                 lines.push(json!([path, place, it.bytes(), figures, last]));
             }
         }
-        Sheet::Growth => lines.extend(row.figures.growth.classes().iter().map(|it| {
+        "growth" => lines.extend(row.figures.growth.classes().iter().map(|it| {
             let class = [2u64.saturating_pow(it.bits), it.units, it.sizes, it.bytes];
             let worst = json!([text(&it.worst.name), it.worst.size, it.worst.bytes]);
             json!([path, row.growth().map(internal::exponent), class, worst])
         })),
-        Sheet::Statistics | Sheet::Waste | Sheet::Process => {}
+        _ => {}
     }
     lines
 }
 
-fn of_run(sheet: Sheet, report: &Report) -> Vec<Value> {
-    let mut lines = if sheet == Sheet::Process { process(report) } else { Vec::new() };
+fn of_run(sheet: &str, report: &Report) -> Vec<Value> {
+    let mut lines = if sheet == "process" { process(report) } else { Vec::new() };
     for statistic in report.statistics().iter() {
         let (name, value) = (text(&statistic.name), &statistic.value);
         let names = match value {
@@ -134,17 +121,17 @@ fn of_run(sheet: Sheet, report: &Report) -> Vec<Value> {
             json!([name, internal::kind(value), text(&statistic.description), figures, body])
         };
         match (sheet, value) {
-            (Sheet::Statistics, StatisticValue::Section { texts, .. }) => {
+            ("statistics", StatisticValue::Section { texts, .. }) => {
                 lines.extend(texts.iter().map(|it| line(&[it.1.into()], Some(text(&it.0)))));
             }
-            (Sheet::Statistics, _) => lines.push(line(&internal::exact_figures(value), None)),
-            (Sheet::Distributions, StatisticValue::Distribution(values)) => {
+            ("statistics", _) => lines.push(line(&internal::exact_figures(value), None)),
+            ("distributions", StatisticValue::Distribution(values)) => {
                 lines.extend(values.buckets().map(|bucket| json!([null, name, bucket])));
             }
             _ => {}
         }
     }
-    let peak = internal::peak_of_regions(report).filter(|_| sheet == Sheet::Waste);
+    let peak = internal::peak_of_regions(report).filter(|_| sheet == "waste");
     for (region, of) in peak.into_iter().flat_map(|peak| peak.waste_by_region()) {
         let parts = [of.allocated, of.left_behind, of.tails, of.free, of.headers];
         lines.push(json!([text(region), of.segment_bytes(), parts]));

@@ -24,8 +24,8 @@ pub(crate) struct Export {
     #[arg(short, long)]
     format: Format,
     /// Write only this table of the CSV
-    #[arg(long)]
-    table: Option<csv::Sheet>,
+    #[arg(long, value_parser = csv::SHEETS.map(|(name, _)| name))]
+    table: Option<String>,
     /// What folded stacks count [default: allocated]
     #[arg(long, value_parser = PossibleValuesParser::new(FIGURES).try_map(|it| it.parse::<Sort>()))]
     figure: Option<Sort>,
@@ -76,7 +76,7 @@ impl Export {
         let figure = figure.unwrap_or(Sort::Allocated);
         let bytes = match format {
             Format::Html => Ok(page::html(&report, &file, &view, baseline).into()),
-            Format::Csv => csv::csv(&report, &view, table),
+            Format::Csv => csv::csv(&report, &view, table.as_deref()),
             Format::Folded => stacks::folded(&report, &view, figure, sites),
             Format::Pprof => stacks::pprof(&report, &view),
             Format::Trace => trace::trace(&report),

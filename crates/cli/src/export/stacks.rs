@@ -109,7 +109,7 @@ pub(super) fn pprof(report: &Report, view: &View) -> Result<Vec<u8>> {
         let pass = |key: &_| format!("pass {}", internal::path_label(&[*key]));
         let passes = path.iter().rev().map(|key| Frame { function: pass(key), ..Frame::default() });
         let parts = Vec::from_iter(series.iter().map(|&&(.., figure, count)| match count {
-            Some(count) => row.figures.sites.iter().map(|it| count(&it.1)).chain([0]).collect(),
+            Some(count) => row.figures.sites.iter().map(|it| count(it.1)).chain([0]).collect(),
             None => parts(row, figure),
         }));
         for (number, stack) in stacks(row, view).enumerate() {

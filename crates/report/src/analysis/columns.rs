@@ -165,8 +165,9 @@ impl FromStr for Sort {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let others = [("order", Self::Order), ("name", Self::Name), ("temporary", Self::Temporary)];
-        let all = list(others.into_iter().chain(COLUMNS.iter().map(|it| (it.word, it.sort))));
+        let mut all = vec![("order", Self::Order), ("name", Self::Name)];
+        COLUMNS.iter().for_each(|it| all.push((it.word, it.sort)));
+        all.push(("temporary", Self::Temporary));
         let valid = list(all.iter().map(|it| it.0)).join(", ");
         let found = all.iter().find(|it| it.0.eq_ignore_ascii_case(text)).map(|it| it.1);
         found.ok_or_else(|| Error(format!("cannot sort by {text:?}; use one of {valid}")))

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::ptr;
 
 use super::{Sort, View};
+use crate::HAS_FIGURES;
 use crate::model::{
     Figures, Held, Key, NOTABLE_RISE, Order, Report, Row, RowKind, Set, SiteFigures, Trail, fold,
     glob_matches, list, row, trails, walk,
@@ -82,7 +83,9 @@ impl Report {
         self.selection(view).to_rows()
     }
 
+    #[inline(never)]
     pub(crate) fn selection(&self, view: &View) -> Selection<'_> {
+        let true = HAS_FIGURES else { return Selection { kept: Vec::new(), remainder: None } };
         let whole = Amounts::of_row(self.total_row());
         let mut rows = view.matching(self.rows());
         rows.retain(|row| !view.cuts(Amounts::of_row(row), whole));

@@ -28,7 +28,8 @@ impl<T> Order<T> for [T] {
     }
 
     fn order_by_key<K: Ord>(&mut self, key: impl FnMut(&T) -> K) {
-        apply(&swaps_by_keys(&list(self.iter().map(key))), self);
+        let keys = list(self.iter().map(key));
+        apply(&sorting_swaps(keys.len(), &|a, b| keys[a].cmp(&keys[b])), self);
     }
 }
 
@@ -36,10 +37,6 @@ fn apply<T>(swaps: &[usize], items: &mut [T]) {
     for (place, &other) in swaps.iter().enumerate() {
         items.swap(place, other);
     }
-}
-
-fn swaps_by_keys<K: Ord>(keys: &[K]) -> Vec<usize> {
-    sorting_swaps(keys.len(), &|a, b| keys[a].cmp(&keys[b]))
 }
 
 /// For each place in turn, the place to swap it with.

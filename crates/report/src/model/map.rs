@@ -13,7 +13,7 @@ use super::Order;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Map<K, V>(pub(crate) Vec<(K, V)>);
 
-impl<K: Ord, V: Default> Map<K, V> {
+impl<K: Ord + Clone, V: Default> Map<K, V> {
     pub fn get<Q: Ord + ?Sized>(&self, key: &Q) -> Option<&V>
     where
         K: Borrow<Q>,
@@ -31,9 +31,7 @@ impl<K: Ord, V: Default> Map<K, V> {
         }
         &mut self.0[at].1
     }
-}
 
-impl<K: Ord + Clone, V: Default> Map<K, V> {
     /// Merges each value of `other` into that of the same key.
     pub(crate) fn merge(&mut self, other: &Self, merge: fn(&mut V, &V)) {
         other.iter().for_each(|(key, more)| merge(self.entry(key.clone()), more));
@@ -54,7 +52,7 @@ impl<K, V> Deref for Map<K, V> {
     }
 }
 
-impl<K: Ord, V: Default> FromIterator<(K, V)> for Map<K, V> {
+impl<K: Ord + Clone, V: Default> FromIterator<(K, V)> for Map<K, V> {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
         let mut map = Self::default();
         entries.into_iter().for_each(|(key, value)| *map.entry(key) = value);

@@ -63,7 +63,9 @@ impl LookThrough {
     }
 
     /// The `most` innermost frames of a stack that a reader sees. If all are to be passed over, all stay.
+    #[inline(never)]
     pub fn frames(&self, (stack, figures): Sampled<'_>, most: usize) -> Vec<Arc<Frame>> {
+        let true = HAS_LINES else { return Vec::new() };
         let shown = stack.frames().filter(|frame| !self.hides(frame)).cloned();
         let shown = list(chunks_of(stack, figures).into_iter().chain(shown).take(most));
         if shown.is_empty() { list(stack.frames().take(most).cloned()) } else { shown }
@@ -296,9 +298,8 @@ impl Sites {
     /// Adds estimates to a stack, which must have been made inside `uncounted`.
     #[inline(never)]
     pub fn add(&mut self, stack: Stack, figures: SiteFigures) {
-        if HAS_LINES {
-            self.0.change(|stacks| stacks.entry(stack).or_default().merge(&figures));
-        }
+        let true = HAS_LINES else { return };
+        self.0.change(|stacks| stacks.entry(stack).or_default().merge(&figures));
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Sampled<'_>> {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::f64::consts::LN_2;
 
-use super::{Growth, LogSums, Order, STEPS, SizedUnit, list};
+use super::{Growth, LogSums, Order, STEPS, SizedUnit, counts, list};
 use crate::HAS_FIGURES;
 
 /// How many of the largest classes are fitted. In smaller units, a fixed cost hides the slope.
@@ -168,10 +168,9 @@ impl Growth {
     fn sift(&self) -> (Vec<Cloud>, Vec<UnusualUnit<'_>>) {
         let (mut clouds, mut suspects, mut outliers) = (Vec::new(), Vec::new(), Vec::new());
         for (index, class) in self.classes.iter().enumerate() {
-            let mut cloud = Cloud { units: class.units, sums: class.logs };
-            class.kept().for_each(|unit| cloud.remove(point(unit)));
+            let remove = |cloud: Cloud, unit| cloud.zip(point(unit), u64::saturating_sub);
+            clouds.push(class.kept().fold(Cloud::new(class.units, class.logs), remove));
             suspects.extend(class.kept().map(|unit| (index, unit)));
-            clouds.push(cloud);
         }
         suspects.order_by_key(|&(index, unit)| (index, unit.bytes));
         for (index, unit) in suspects {
@@ -182,7 +181,7 @@ impl Growth {
                 predict(&clouds, index, point(unit).x(), |least| is_far(least, UNUSUAL_FACTOR));
             match predicted.filter(|&it| is_far(it, UNUSUAL_FACTOR) && is_far(it, of_scatter())) {
                 Some(it) => outliers.push(UnusualUnit { unit, predicted: it.max(1.0) as u64 }),
-                None => clouds[index].add(point(unit)),
+                None => clouds[index].merge(&point(unit)),
             }
         }
         (clouds, outliers)
@@ -194,7 +193,7 @@ fn is_far(bytes: f64, predicted: f64, least_factor: f64) -> bool {
 }
 
 fn point(unit: &SizedUnit) -> Cloud {
-    Cloud { units: 1, sums: LogSums::of(unit.size, unit.bytes) }
+    Cloud::new(1, LogSums::of(unit.size, unit.bytes))
 }
 
 /// The bytes of a unit in the class `index` whose size has the logarithm `x`, from the units nearest
@@ -210,9 +209,9 @@ fn predict(
     let below = || below.iter().rev().filter(|cloud| cloud.units > 0);
     let (mut peers, mut nearest) = (Cloud::default(), below().chain(above));
     while peers.units < ENOUGH
-        && let Some(&cloud) = nearest.next()
+        && let Some(cloud) = nearest.next()
     {
-        peers.add(cloud);
+        peers.merge(cloud);
     }
     let along = |slope: f64| (peers.y() + slope * (x - peers.x())).exp2();
     (peers.units >= FEWEST_PEERS && of_interest(along(1.0))).then(|| {
@@ -285,37 +284,29 @@ impl Regression {
     }
 }
 
-/// Some units as points, with x and y as in [`LogSums`].
-#[derive(Clone, Copy, Debug, Default)]
-struct Cloud {
-    units: u64,
-    sums: LogSums,
+counts! {
+    /// How many units there are, and their [`LogSums`].
+    Cloud { units, x, y, xx, xy, yy }
 }
 
 impl Cloud {
-    fn add(&mut self, other: Self) {
-        self.units = self.units.saturating_add(other.units);
-        self.sums.merge(&other.sums);
-    }
-
-    fn remove(&mut self, other: Self) {
-        self.units = self.units.saturating_sub(other.units);
-        self.sums = self.sums.zip(other.sums, u64::saturating_sub);
+    fn new(units: u64, LogSums { x, y, xx, xy, yy }: LogSums) -> Self {
+        Self { units, x, y, xx, xy, yy }
     }
 
     /// The mean logarithm of the sizes.
     fn x(&self) -> f64 {
-        self.sums.x as f64 / STEPS / self.units as f64
+        self.x as f64 / STEPS / self.units as f64
     }
 
     /// The mean logarithm of the bytes.
     fn y(&self) -> f64 {
-        self.sums.y as f64 / STEPS / self.units as f64
+        self.y as f64 / STEPS / self.units as f64
     }
 
     /// The sum of the squared distances of the points from a line of this slope through their mean.
     fn scatter(&self, slope: f64) -> f64 {
-        let LogSums { xx, xy, yy, .. } = self.sums;
+        let Self { xx, xy, yy, .. } = *self;
         let squares = yy as f64 - 2.0 * slope * xy as f64 + slope * slope * xx as f64;
         let mean = self.y() - slope * self.x();
         (squares / (STEPS * STEPS) - self.units as f64 * mean * mean).max(0.0)

@@ -1,7 +1,5 @@
 //! The tables with a row for each pass.
 
-use std::iter;
-
 use super::{Sections, Table};
 use crate::analysis::{COLUMNS, Column, Sort, flatten, kb, peak_note, share, size};
 use crate::model::{
@@ -87,22 +85,27 @@ impl Sections<'_> {
     /// that was allocated.
     fn tree(&self, rows: &[(usize, &Row)], title: &str, columns: &[Column], shared: Sort) -> Table {
         let (total, has_marks) = (self.total, self.total.marks().next().is_some());
-        let columns = columns.iter().filter(|it| (it.read)(total).is_some());
-        let headings =
-            |it: &Column| iter::once(it.heading).chain((it.sort == shared).then_some("share"));
-        let share = |bytes| share(bytes, total.allocated());
+        let columns = list(columns.iter().filter(|it| (it.read)(total).is_some()));
         let cells = |row: &Row, marks: String| {
             // The rows of the flat view may nest in each other, so its remainder has only self figures.
             let only_self = shared == Sort::SelfAllocated && row.kind() == RowKind::Remainder;
-            let cells = columns.clone().flat_map(|it| {
-                let figure = it.show(row).filter(|_| !(only_self && it.is_nested()));
+            let mut cells = Vec::new();
+            for it in &columns {
+                cells.push(
+                    it.show(row).filter(|_| !(only_self && it.is_nested())).unwrap_or_default(),
+                );
                 let part = (it.sort == shared).then(|| (it.read)(row).unwrap_or(0) as u64);
-                [figure.unwrap_or_default()].into_iter().chain(part.map(share))
-            });
-            list(cells.chain(has_marks.then_some(marks)))
+                cells.extend(part.map(|part| share(part, total.allocated())));
+            }
+            cells.extend(has_marks.then_some(marks));
+            cells
         };
-        let headings = columns.clone().flat_map(headings);
-        let headings = list(headings.chain(has_marks.then_some("marks")));
+        let mut headings = list(columns.iter().map(|it| it.heading));
+        columns
+            .iter()
+            .position(|it| it.sort == shared)
+            .inspect(|at| headings.insert(at + 1, "share"));
+        headings.extend(has_marks.then_some("marks"));
         let mut table = Table::stacked(title, &headings);
         rows.iter().for_each(|&(at, row)| table.row(at, label(row), cells(row, letters(row))));
         // The total has its rows' marks, but its own peak is a bound only if the run's is not known.

@@ -63,9 +63,11 @@ fn of_kind(statistics: &Statistics, (name, headings, summed): (&str, &[&str], us
         table.row(sums.len(), label(within.unwrap_or(&statistic.name), statistic), cells);
         sums.extend(is_sum(statistic).then_some((statistic, amount)));
     }
-    let share = table.lines.iter().any(|line| line.depth > 0).then_some(&"share");
-    table.lines.splice(..0, Table::new(name, headings.iter().chain(share)).lines);
-    table
+    let has_shares = table.lines.iter().any(|line| line.depth > 0);
+    let mut headed =
+        Table::new(name, [headings, if has_shares { &["share"] } else { &[] }].concat());
+    headed.lines.append(&mut table.lines);
+    headed
 }
 
 fn holds(sum: &Statistic, member: &Statistic) -> bool {

@@ -192,7 +192,9 @@ pub(crate) fn section(text: &str, times: u64) -> StatisticValue {
     StatisticValue::Section { texts: map([(text.into(), times)]) }
 }
 
-pub(crate) fn map<K: Ord, V: Default>(entries: impl IntoIterator<Item = (K, V)>) -> Map<K, V> {
+pub(crate) fn map<K: Ord + Clone, V: Default>(
+    entries: impl IntoIterator<Item = (K, V)>,
+) -> Map<K, V> {
     entries.into_iter().collect()
 }
 
