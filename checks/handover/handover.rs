@@ -84,16 +84,11 @@ fn check(steps: &'static [fn(&Lease) -> bool]) {
         let done = steps.iter().take_while(|step| step(&lease)).count();
         let live = cursor(&lease) - FIRST;
         // The slow path goes on in another segment, and only then has the lease ended.
-        if lease.is_open() {
-            lease.seal(cursor(&lease));
-        }
+        lease.seal(cursor(&lease));
         set_cursor(&lease, SECOND);
-        if lease.is_open() {
-            end_if_listed(&lessee, &lease);
-        }
-        // It learns exactly what was charged, once, and so can charge the rest itself.
-        let charged = lease.take_charged();
-        assert_eq!(lease.take_charged(), 0);
+        end_if_listed(&lessee, &lease);
+        // It takes the account with exactly what was charged, and so can charge the rest itself.
+        let charged = lessee.lock().unwrap().charged;
         assert!(charged.abs_diff(live) <= 8 * done, "{charged} of {live}");
         assert!(!request(&lease), "the fast path is still open");
 
@@ -101,7 +96,7 @@ fn check(steps: &'static [fn(&Lease) -> bool]) {
         lease.open(SECOND, SECOND + LENGTH, true);
         first_thread.join().unwrap();
         assert_eq!(lessee.lock().unwrap().charged, charged);
-        assert!(lease.is_open() && request(&lease));
+        assert!(request(&lease));
         assert_eq!(lease.peek().live, 8);
     });
 }

@@ -101,6 +101,20 @@ impl Flow {
         self.sums.regions_live += live;
     }
 
+    /// The same, where they have also handed out some bytes that are `released` again.
+    #[inline(always)]
+    pub(crate) fn use_regions(&mut self, peak: i64, live: i64, released: usize) {
+        self.move_regions(peak, live);
+        self.sums.regions += live + released as i64;
+    }
+
+    /// Regions hand out this many bytes, or if it is negative, take them back.
+    #[inline(always)]
+    pub(crate) fn allocate_in_regions(&mut self, bytes: i64) {
+        self.move_regions(bytes.max(0), bytes);
+        self.sums.regions += bytes.max(0);
+    }
+
     /// Regions take this many bytes from their providers, or if it is negative, give them back.
     #[inline(always)]
     pub(crate) fn move_segments(&mut self, bytes: i64) {

@@ -1,6 +1,7 @@
 //! The guards that keep a pass or a unit open.
 
 use std::fmt;
+use std::thread::panicking;
 
 use regionscope_region::Region;
 use regionscope_report::internal::{Mark, Marks};
@@ -65,16 +66,21 @@ pub fn unit(name: impl Name, size: u64) -> UnitGuard {
 
 #[inline(never)]
 fn open_pass(profile: ProfileId, name: &str) -> Option<Ticket> {
-    thread::with_either(
-        #[inline(always)]
-        |state| state.open_usual_pass(profile, name).map(Some),
-        move |state| state.open_any_pass(profile, name, false),
-    )?
+    #[cold]
+    fn in_any_way(profile: ProfileId, name: &str) -> Option<Ticket> {
+        thread::with(|state| state.open_pass(profile, name, false))?
+    }
+    if !panicking()
+        && let ticket @ Some(_) = thread::if_usual(|it| it.open_pass(profile, name))
+    {
+        return ticket;
+    }
+    in_any_way(profile, name)
 }
 
 #[inline(never)]
 fn open_phase(profile: ProfileId, name: &str) -> Option<Ticket> {
-    thread::with(|state| state.open_any_pass(profile, name, true))?
+    thread::with(|state| state.open_pass(profile, name, true))?
 }
 
 #[inline(never)]
@@ -89,19 +95,23 @@ fn close_pass(ticket: Ticket) {
 
 #[inline(never)]
 fn close_quietly(ticket: Ticket) {
-    let is_found = thread::with_either(
-        #[inline(always)]
-        |state| state.close_usual_pass(ticket).map(|()| true),
-        move |state| state.close_any_pass(ticket, Marks::default()),
-    );
-    if is_found == Some(false) {
-        let marks = Marks::from_iter([Mark::OtherThread]);
-        Thread::visit_opener(ticket, move |state| state.close_any_pass(ticket, marks));
+    #[cold]
+    fn in_any_way(ticket: Ticket) {
+        if thread::with(|state| state.close_pass(ticket, Marks::default())) == Some(false) {
+            let marks = Marks::from_iter([Mark::OtherThread]);
+            Thread::visit_opener(ticket, |state| state.close_pass(ticket, marks));
+        }
+    }
+    if panicking() || thread::if_usual(|usual| usual.close_pass(ticket)).is_none() {
+        in_any_way(ticket);
     }
 }
 
 #[cold]
 fn close_and_log(ticket: Ticket) {
+    if !ENABLED {
+        return;
+    }
     let describe = || thread::with(|state| state.describe(ticket.get()))?;
     let closed = logging::may_log().then(describe).flatten();
     close_quietly(ticket);

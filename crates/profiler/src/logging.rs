@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use regionscope_report::internal::{Escaped, kb};
+use regionscope_report::internal::{Escaped, Kb};
 use regionscope_tally::uncounted;
 
 use crate::flow::unsigned;
@@ -44,7 +44,7 @@ pub(crate) fn log(closed: Closed) {
     });
     let sums = closed.sums;
     let [region, segments, heap] =
-        [sums.regions, sums.segments, sums.heap].map(|it| kb(unsigned(it)));
+        [sums.regions, sums.segments, sums.heap].map(|it| Kb(unsigned(it)));
     let name = Escaped(&closed.name);
     aside(|| match closed.counts_heap {
         true => {

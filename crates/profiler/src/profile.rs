@@ -212,7 +212,10 @@ impl Default for Profile {
 
 impl fmt::Display for Profile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.recording().map_or(Ok(()), |it| self.report().display(it.options.view()).fmt(f))
+        if ENABLED && let Some(recording) = &self.0 {
+            return self.report().display(recording.options.view()).fmt(f);
+        }
+        Ok(())
     }
 }
 

@@ -35,7 +35,7 @@ const HAS_LINES: bool = cfg!(feature = "lines");
 /// What the other regionscope crates share with this one. It is not part of the public API.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::analysis::{Part, kb, set_view_option, size, view_options};
+    pub use crate::analysis::{Kb, Part, kb, set_view_option, size, view_options};
     pub use crate::model::{
         Blocks, Cause, Cgroup, Ends, Escaped, Extent, Figures, Footprint, Frame, Growth, Held,
         MAX_DEPTH, MAX_FRAMES, Map, Mark, Marks, MemoryFigures, NOTABLE_RISE, Notice, OpenPass,

@@ -132,16 +132,6 @@ impl Local {
     pub unsafe fn set_profiler(&self, words: (*const (), usize)) {
         self.profiler.set(words);
     }
-
-    /// The same as [`pause_counting`].
-    #[inline(always)]
-    pub(crate) fn pause_counting(&self) -> impl Drop {
-        let set = |ready| match HAS_NATIVE_THREAD_LOCALS {
-            true => self.thread.ready.replace(ready),
-            false => with_thread(|thread| thread.ready.replace(ready)),
-        };
-        scopeguard::guard(set(&raw const PAUSED), move |ready| _ = set(ready))
-    }
 }
 
 impl fmt::Debug for Local {

@@ -86,7 +86,7 @@ impl Call {
     /// Adds the call, as `state` has it, to its row.
     pub(crate) fn record(&self, state: &CallState, rows: &mut Rows) {
         let details = &mut rows[self.row].details;
-        if state.is_reported {
+        if !ENABLED || state.is_reported {
             return;
         }
         details.of_shared_calls.peaks.raise(&state.flow.peaks);

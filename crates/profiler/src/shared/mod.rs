@@ -44,10 +44,8 @@ pub(crate) static PROFILES: InnerLock<Vec<Arc<Recording>>> = InnerLock::new(Vec:
 /// Reading the clock panics in a browser, where the standard library has none.
 pub(crate) const HAS_CLOCK: bool = !cfg!(all(target_family = "wasm", target_os = "unknown"));
 
-/// Each profile has its own, which is never 0 or [`NO_PROFILE`].
+/// Each profile has its own, and 0 stands for none.
 pub(crate) type ProfileId = u32;
-/// This differs from every id, and from the 0 that stands for none.
-pub(crate) const NO_PROFILE: ProfileId = ProfileId::MAX;
 
 /// Stands for all the regions of one name.
 pub(crate) type RegionId = u16;
@@ -115,7 +113,7 @@ impl Recording {
         static LAST_ID: AtomicU32 = AtomicU32::new(0);
         // This allocates, after which it is known whether `Heap` is installed.
         let rows = Rows::new(options.max_rows);
-        let id = LAST_ID.fetch_add(1, Relaxed) % (NO_PROFILE - 1) + 1;
+        let id = LAST_ID.fetch_add(1, Relaxed) % ProfileId::MAX + 1;
         // A forked child has its parent's random state. Tools that read JSON keep 53 bits of a number.
         let pid = if cfg!(target_family = "wasm") { 0 } else { std::process::id() };
         let run_id = RandomState::new().hash_one((id, pid)) >> 11;

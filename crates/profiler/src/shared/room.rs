@@ -18,7 +18,7 @@ impl Room {
     }
 
     #[inline]
-    pub(crate) fn note<E>(&self, reservation: Result<(), E>) -> Option<()> {
+    pub(crate) fn note<T, E>(&self, reservation: Result<T, E>) -> Option<T> {
         reservation.inspect_err(|_| self.has_run_out.store(true, Relaxed)).ok()
     }
 
@@ -27,7 +27,7 @@ impl Room {
         if list.len() == list.capacity() {
             self.note(list.try_reserve(1))?;
         }
-        push_within(list, item)
+        push_within(list, item).map(drop)
     }
 
     /// The item at `index`, in a list that is filled up with defaults as far as that.
@@ -97,9 +97,12 @@ impl Room {
 /// Adds an item if the list need not grow for it. Unlike `Vec::push`, this always builds it in place.
 #[inline(always)]
 #[expect(unsafe_code, reason = "`Vec::push_within_capacity` is not stable")]
-pub(crate) fn push_within<T>(list: &mut Vec<T>, item: T) -> Option<()> {
+pub(crate) fn push_within<T>(list: &mut Vec<T>, item: T) -> Option<&mut T> {
+    let index = list.len();
     list.spare_capacity_mut().first_mut()?.write(item);
     // SAFETY: the first spare place has just been filled.
-    unsafe { list.set_len(list.len() + 1) };
-    Some(())
+    unsafe {
+        list.set_len(index + 1);
+        Some(list.get_unchecked_mut(index))
+    }
 }

@@ -93,6 +93,9 @@ impl Unit {
 
     /// Adds what some rows took by themselves.
     pub(crate) fn add_parts(&self, more: &[Part]) {
+        if !ENABLED {
+            return;
+        }
         let parts = &mut self.state.lock().parts;
         if parts.capacity() - parts.len() < more.len() {
             join(parts);
@@ -125,6 +128,9 @@ impl Unit {
     }
 
     fn end(&mut self) {
+        if !ENABLED {
+            return;
+        }
         let state = self.state.get_mut();
         state.is_closed = true;
         let outer =
@@ -241,9 +247,7 @@ fn add_up(parts: &[Part], rows: &mut Rows) -> RowId {
 
 impl Drop for Unit {
     fn drop(&mut self) {
-        if ENABLED {
-            self.end();
-        }
+        self.end();
     }
 }
 

@@ -9,8 +9,8 @@ use regionscope_report::internal::{Map, TypeTally};
 
 use crate::flow::{Flow, Sums, add_each, raise, unsigned};
 use crate::shared::{
-    Call, CallState, CallTotals, LevelState, OUTSIDE, Recording, RegionId, ResidentLog, RowId,
-    Rows, STEP, StackEntry, Unit, samples,
+    Call, CallState, CallTotals, Holder, LevelState, OUTSIDE, Recording, RegionId, ResidentLog,
+    RowId, Rows, STEP, StackEntry, Unit, samples,
 };
 use crate::thread::{Entry, FrameKind, Record, Stack, Stopped, ThreadState, TypeLabel, add_heap};
 
@@ -92,8 +92,8 @@ struct Part<'a> {
     record: &'a Record,
     /// What it has not yet charged to a scope.
     uncharged: Flow,
-    /// The row, the name and the live bytes of each of its open leases.
-    leases: Vec<(RowId, RegionId, i64)>,
+    /// What its regions have that is not in its record: the changes of [`Record::regions`], and their holders.
+    unposted: Vec<(Holder, [i64; 5])>,
 }
 
 /// For each shared call, a copy of its state, and whether it is known not to be an innermost pass.
@@ -198,7 +198,8 @@ impl Gathered {
     /// Adds to the level what a thread has not published.
     fn add_level<'a>(&mut self, recording: &Recording, state: &'a ThreadState) -> Option<Part<'a>> {
         let record = state.records.get(recording.id)?;
-        let mut part = Part { state, record, uncharged: state.pending, leases: Vec::new() };
+        let unposted = state.accounts.unposted(record);
+        let mut part = Part { state, record, uncharged: state.pending, unposted };
         let (mut movement, mut reader) = (record.unpublished, state.reader);
         if !reader.is_current(state.tally) {
             let change = reader.read(state.tally);
@@ -207,12 +208,11 @@ impl Gathered {
                 movement.move_heap(change.peak, change.retained, &record.published, recording);
             }
         }
-        for open in &state.leases.open {
-            let (most, live) = open.add_to(&mut part.uncharged, open.lease.peek());
-            if open.holder.profile == recording.id {
-                part.leases.push((record.row_of(open.holder), open.holder.region, live));
-            }
-            if [open.holder.profile, state.process].contains(&recording.id) {
+        for account in state.accounts.leased() {
+            let used = account.lease.peek();
+            let (most, live) = account.beyond_charged(used);
+            part.uncharged.use_regions(most, live, used.released);
+            if [account.profile, state.process].contains(&recording.id) {
                 movement.flow.move_regions(most, live);
             }
         }
@@ -261,11 +261,16 @@ impl Gathered {
         for (sum, region) in self.regions_at_peak.iter_mut().zip(&record.regions) {
             add_each(sum, region.at_peak(peak));
         }
-        for &(row, region, bytes) in &part.leases {
-            self.rows[row as usize].held_at_end[0] += bytes;
-            if peak != recording.level.peak_number() {
-                self.rows[row as usize].held_at_peak[0] += bytes;
-                self.regions_at_peak[region as usize][0] += bytes;
+        let is_at_peak = peak != recording.level.peak_number();
+        for &(holder, change) in &part.unposted {
+            let of_thread = self.by_thread.get_mut(usize::from(holder.thread)).map(|it| &mut it.1);
+            for sum in of_thread.into_iter().chain([&mut self.rows[record.row_of(holder) as usize]])
+            {
+                sum.held_at_end[0] += change[0];
+                sum.held_at_peak[0] += if is_at_peak { change[0] } else { 0 };
+            }
+            if is_at_peak {
+                add_each(&mut self.regions_at_peak[usize::from(holder.region)], change);
             }
         }
         for (row, bytes, calls) in record.batch.iter() {
@@ -284,10 +289,10 @@ impl Gathered {
                 recording,
             ));
         }
-        self.most_leased += state.leases.most_bytes as u64;
+        self.most_leased += state.accounts.lists.most_leased as u64;
         self.has_lent |= record.has_lent;
         self.has_contexts |= record.has_contexts;
-        self.own_bytes += record.heap_bytes();
+        self.own_bytes += record.heap_bytes() + state.accounts.heap_bytes();
     }
 
     /// Adds the scopes of one stack as if they closed now, without counting their calls.

@@ -132,15 +132,16 @@ impl ThreadState {
     /// Has this thread look for the leader before it counts anything more. Any thread may call this.
     pub(super) fn make_look(&mut self) {
         self.records.iter_mut().for_each(|record| record.is_listed = false);
-        self.must_look = true;
-        self.tally.stop_at_once();
-        self.leases.open.iter().for_each(|open| open.lease.close_fast_path());
+        self.look_soon();
+        self.accounts.leased().for_each(|account| account.lease.close_fast_path());
     }
 
     /// Charges what the thread did before another thread changed something, and acts on the change.
     #[cold]
     pub(super) fn look_again(&mut self) {
         self.must_look = false;
+        self.publish_if_due();
+        self.find_current();
         self.settle();
         self.reader.restart(self.tally);
         self.records.current.iter_mut().for_each(|record| record.keep_name_current());
@@ -182,17 +183,8 @@ impl Record {
     #[inline(always)]
     pub(super) fn end_stretch(&mut self, frame: &mut Frame) {
         if frame.has_stretch() {
-            self.count_stretch(frame);
+            self.entry(frame.row).end_stretch(frame);
         }
-    }
-
-    /// A stretch in no pass counts like a call for the peak.
-    #[inline(never)]
-    pub(super) fn count_stretch(&mut self, frame: &mut Frame) {
-        if let Some(flow) = &frame.flow {
-            self.entry(frame.row).totals.peaks.raise(&flow.peaks);
-        }
-        frame.flow = None;
     }
 
     /// Compares the leader's row now with the `host` under which a call of `row` opened.

@@ -6,6 +6,7 @@ use super::record::Record;
 use super::sites::add_blocks;
 use super::stack::{FrameKind, Stack};
 use super::state::ThreadState;
+use super::usual::{Usual, need};
 use super::{alarm, thread_ends, with, with_either};
 use crate::shared::samples::{self, Sample, Weight};
 use crate::shared::{Holder, LARGE, NO_STACK, STEP};
@@ -25,12 +26,7 @@ fn request(block: Block) {
         state.count_request(0, block);
         state.note_block(block, true);
     };
-    let is_counted = with_either(
-        #[inline(always)]
-        |state| state.count_usual_request(block),
-        any,
-    );
-    if is_counted.is_none() {
+    if with_either(|usual| usual.count_request(block), any).is_none() {
         current_tally().inspect(|tally| tally.count_request(0, block.size));
     }
 }
@@ -53,28 +49,24 @@ fn resize(old: Block, size: usize, resize: &mut dyn FnMut() -> usize) {
 }
 
 fn free(block: Block) {
-    let is_counted = with_either(
-        #[inline(always)]
-        |state| state.count_usual_free(block),
-        move |state| state.count_free(block),
-    );
-    if is_counted.is_none() {
+    if with_either(|usual| usual.count_free(block), move |state| state.count_free(block)).is_none()
+    {
         current_tally().inspect(|tally| tally.count_free(block.size));
     }
 }
 
-impl ThreadState {
-    /// Counts a new block, if it is like most: a small one, in a usual profile that has run for a while.
+impl Usual<'_> {
+    /// Counts a new block, if it is like most: a small one, in a profile without detail that has run for a while.
     #[inline(always)]
-    fn count_usual_request(&mut self, Block { address, size }: Block) -> Option<()> {
-        let (row, tally) = (self.usual_row().filter(|_| (1..LARGE).contains(&size))?, self.tally);
-        let record = &mut **self.records.current.as_mut().filter(|it| it.id() == self.usual)?;
+    fn count_request(&mut self, Block { address, size }: Block) -> Option<()> {
+        let (row, tally, record) = (self.row()?, *self.tally, &mut *self.record);
         let (position, length) = (tally.position(), size as i64 + BLOCK_EXTRA);
-        let is_steady = record.sampler.is_steady(&record.heap_window, position, length);
-        (is_steady && record.by_thread.is_name_current()).then_some(())?;
+        need((1..LARGE).contains(&size) && !record.has_detail)?;
+        need(record.sampler.is_steady(&record.heap_window, position, length))?;
+        need(record.by_thread.is_name_current())?;
         let mut shard = samples::shard(address).try_lock().filter(|shard| shard.has_room())?;
         tally.count_request(0, size);
-        self.request = size;
+        *self.request = size;
         let windows = record.sampler.pass_to(&mut record.heap_window, position + length);
         tally.stop_at(record.sampler.next_stop(&record.heap_window, position + length), STEP);
         let bytes = (windows as u32 * size as u32 / length as u32).into();
@@ -88,12 +80,31 @@ impl ThreadState {
         drop(shard);
         record.hold_weight(Holder { row, ..record.holder }, weight, 1);
         // A new peak need not be published yet: that happens before any holder loses bytes.
-        if !record.is_quiet_after(0, self.reader.glance(self.tally).1) {
-            self.read_heap();
+        if !record.is_quiet_after(0, self.reader.glance(tally).1) && self.read_heap().is_none() {
+            *self.has_errands = true;
         }
         Some(())
     }
 
+    /// Counts a free, if it is like most: that of a small block, which this profile may have sampled.
+    #[inline(always)]
+    fn count_free(&mut self, Block { address, size }: Block) -> Option<()> {
+        let (most, live) = self.reader.glance(self.tally);
+        need(size < LARGE && self.last_large.is_none() && !self.record.has_detail)?;
+        if most - live + size as i64 > STEP || !self.record.is_quiet_after(most, live) {
+            self.read_heap()?;
+        }
+        let mut shard = samples::shard(address).try_lock()?;
+        let &Sample { holder, weight, .. } =
+            shard.take(address, |it| it.holder.profile == self.record.id())?;
+        drop(shard);
+        self.tally.count_free(size);
+        self.record.hold_weight(holder, weight, -1);
+        Some(())
+    }
+}
+
+impl ThreadState {
     /// Counts a block that is new, or has changed from `old` bytes, and may take it as a sample.
     fn count_request(&mut self, old: usize, block: Block) {
         let (tally, position) = (self.tally, self.tally.position());
@@ -164,24 +175,6 @@ impl ThreadState {
             self.end_sample(&sample);
         }
         self.count_request(old, block);
-    }
-
-    /// Counts a free, if it is like most: that of a small block, which a usual profile may have sampled.
-    #[inline(always)]
-    fn count_usual_free(&mut self, Block { address, size }: Block) -> Option<()> {
-        let (most, live) = self.reader.glance(self.tally);
-        let record = self.records.current.as_ref().filter(|it| it.id() == self.usual)?;
-        (size < LARGE && self.last_large.is_none()).then_some(())?;
-        if most - live + size as i64 > STEP || !record.is_quiet_after(most, live) {
-            self.read_heap();
-        }
-        let mut shard = samples::shard(address).try_lock()?;
-        let &Sample { holder, weight, .. } =
-            shard.take(address, |it| it.holder.profile == self.usual)?;
-        drop(shard);
-        self.tally.count_free(size);
-        self.records.current.as_mut()?.hold_weight(holder, weight, -1);
-        Some(())
     }
 
     fn count_free(&mut self, block: Block) {

@@ -54,7 +54,14 @@ struct Known {
 impl Known {
     #[inline(always)]
     fn is(&self, key: Key, name: &str) -> bool {
-        self.key == key && (name.len() <= SHORT || self.name == name)
+        self.key == key && (name.len() <= SHORT || self.has_words_of(name.as_bytes()))
+    }
+
+    /// Calling `memcmp` would make each caller save its registers, even for a short name.
+    #[inline(always)]
+    fn has_words_of(&self, name: &[u8]) -> bool {
+        let mut words = name.as_chunks::<8>().0.iter().zip(self.name.as_bytes().as_chunks::<8>().0);
+        words.all(|(one, other)| one == other)
     }
 }
 

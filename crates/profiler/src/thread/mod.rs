@@ -1,7 +1,7 @@
 //! What each thread records. Only that thread writes here, under a lock that nothing else often wants.
 //!
 //! Other threads take the lock for a report, to start or end a profile, to make a follower look for its
-//! leader again, and to close a scope or end a lease that has moved to them.
+//! leader again, and to close a scope or take the account of a region that has moved to them.
 //!
 //! The thread gets here when it opens or closes a scope, and when `Heap` or a region leaves its short
 //! path. Between those events nothing is written but the tally and the regions' cursors.
@@ -27,6 +27,7 @@ mod stack;
 mod state;
 mod timeline;
 mod units;
+mod usual;
 mod visits;
 mod world;
 
@@ -44,6 +45,7 @@ pub(crate) use self::scopes::Closed;
 pub(crate) use self::span::{SpanFields, SpanParent, TracedSpan, is_new_to_spans};
 pub(crate) use self::stack::{FrameKind, Stack};
 pub(crate) use self::state::{ThreadState, add_heap};
+use self::usual::Usual;
 pub(crate) use self::visits::Position;
 pub(crate) use self::world::{
     Stopped, begin_profile, end_profile, is_process_profiled, process_profile, start_process,
@@ -107,12 +109,13 @@ impl Thread {
     }
 
     /// Runs `work` on the state of the thread that has opened a scope.
-    #[cold]
     pub(crate) fn visit_opener<R>(ticket: Ticket, work: impl FnOnce(&mut ThreadState) -> R) {
-        let mut threads = all_tallies().filter_map(Tally::attachment::<Self>);
-        if let Some(opener) = threads.find(|it| it.number == ticket.get() >> TICKET_BITS) {
-            opener.visit(work);
-        }
+        Self::with_number(ticket.get() >> TICKET_BITS).map(|opener| opener.visit(work));
+    }
+
+    #[cold]
+    fn with_number(number: u64) -> Option<&'static Self> {
+        all_tallies().filter_map(Tally::attachment::<Self>).find(|thread| thread.number == number)
     }
 
     /// Runs `work` on the state of this thread, which may be another than the caller's.
@@ -152,17 +155,21 @@ fn lock_own() -> Option<LockGuard<'static, ThreadState>> {
     if state.must_look {
         state.look_again();
     }
+    state.publish_if_due();
     Some(state)
 }
 
-/// The same as [`with`], for the few events that are frequent. It first tries `usual`, which may give up by
-/// returning `None`, and only then `any`, which is out of line.
+/// The same as [`with`], for the few events that are frequent. It first tries the [`Usual`] way, and only if
+/// that gives up `any`, which is out of line.
 #[inline(always)]
 pub(crate) fn with_either<R>(
-    usual: impl FnOnce(&mut ThreadState) -> Option<R>,
+    usual: impl FnOnce(&mut Usual<'_>) -> Option<R>,
     any: impl FnOnce(&mut ThreadState) -> R,
 ) -> Option<R> {
-    if let result @ Some(_) = if_ready(usual) { result } else { out_of_line(any) }
+    match if_usual(usual) {
+        None => out_of_line(any),
+        done => done,
+    }
 }
 
 #[cold]
@@ -171,25 +178,26 @@ fn out_of_line<R>(work: impl FnOnce(&mut ThreadState) -> R) -> Option<R> {
     with(work)
 }
 
-/// Runs `work` as [`with`] would, unless the thread would have to wait or to prepare.
+/// Runs `work` if the thread's state is usual, and it need neither wait nor prepare.
 #[inline(always)]
-fn if_ready<R>(work: impl FnOnce(&mut ThreadState) -> Option<R>) -> Option<R> {
+pub(crate) fn if_usual<R>(work: impl FnOnce(&mut Usual<'_>) -> Option<R>) -> Option<R> {
     if !ENABLED {
         return None;
     }
-    Local::with(
+    let (result, has_errands) = Local::with(
         #[inline(always)]
         |local| {
-            let mut state =
-                Thread::ready(local)?.state.try_alone(local).filter(|it| !it.must_look)?;
-            let (result, has_errands) = (work(&mut state)?, state.has_errands);
-            drop(state);
-            if has_errands {
-                out_of_line(|_| ());
-            }
-            Some(result)
+            Thread::ready(local)?.state.try_alone(
+                local,
+                #[inline(always)]
+                |state| Some((work(&mut state.usual()?)?, state.has_errands)),
+            )?
         },
-    )
+    )?;
+    if has_errands {
+        out_of_line(|_| ());
+    }
+    Some(result)
 }
 
 /// Does what must wait until the thread holds no lock.
@@ -219,7 +227,9 @@ pub(crate) fn aside<R>(work: impl FnOnce() -> R) -> R {
     let set_aside = |is_aside| {
         with(|state| {
             state.settle();
-            std::mem::replace(&mut state.is_aside, is_aside)
+            let was = std::mem::replace(&mut state.is_aside, is_aside);
+            state.find_current();
+            was
         })
     };
     let _restore = scopeguard::guard(set_aside(true), |was| _ = was.map(set_aside));

@@ -12,22 +12,14 @@ use crate::shared::{Holder, NodeKind, OUTSIDE, RowId};
 const OVERFLOW_PARTS: i64 = 4096;
 
 impl ThreadState {
-    /// The row that holds what the thread asks for, if that is simply the innermost frame's.
-    #[inline(always)]
-    pub(super) fn usual_row(&self) -> Option<RowId> {
-        let frame = self.stack.frames.last()?;
-        (frame.rare.is_none() && !self.is_aside).then_some(frame.row)
-    }
-
     /// Who holds the `bytes` that the thread is asking for. It is nobody if no profile records it.
     #[inline(always)]
     pub(super) fn holder(&mut self, bytes: i64) -> Holder {
-        let usual_row = self.usual_row();
         let Some(record) = &mut self.records.current else { return Holder::default() };
-        let row = match usual_row {
-            Some(row) => row,
-            None if self.is_aside || self.stack.frames.is_empty() => OUTSIDE,
-            None => record.note_overflow(&mut self.stack.frames, bytes),
+        let row = match self.stack.frames.last().filter(|_| !self.is_aside) {
+            Some(frame) if frame.rare.is_none() => frame.row,
+            Some(_) => record.note_overflow(&mut self.stack.frames, bytes),
+            None => OUTSIDE,
         };
         Holder { row, ..record.holder }
     }

@@ -3,15 +3,17 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use regionscope_tally::pause_counting;
+
 use super::batch::Batch;
 use super::known::KnownNames;
 use super::names::ByThread;
 use super::regions::TypeCounts;
 use super::resident::Pace;
 use super::sampler::{Sampler, Window};
-use super::stack::Adoption;
+use super::stack::{Adoption, Frame};
 use super::timeline::Timeline;
-use crate::flow::{Balance, Sums, add_each};
+use crate::flow::{Balance, Flow, Sums, add_each};
 use crate::shared::{
     CallTotals, Holder, Movement, NodeKind, OTHER_REGIONS, OUTSIDE, Part, ProfileId, ROOT_REGIONS,
     Recording, RegionId, RowId, STEP, ThreadNameId, Unit, push_within,
@@ -58,6 +60,13 @@ impl Entry {
         }
     }
 
+    /// A stretch that a frame has spent in no pass counts like a call for the peak.
+    #[inline(always)]
+    pub(super) fn end_stretch(&mut self, frame: &mut Frame) {
+        frame.flow.iter().for_each(|flow| self.totals.peaks.raise(&flow.peaks));
+        frame.flow = None;
+    }
+
     /// Adds to the row's part in a list that has room for one part of each row. If a `call` has ended, it had
     /// that many bytes in all. A stretch that only freed is left out, since it may have freed older bytes.
     #[inline(always)]
@@ -82,6 +91,16 @@ impl Entry {
     }
 }
 
+/// By row. The outside row always has one.
+pub(super) struct Entries(Vec<Option<Box<Entry>>>);
+
+impl Entries {
+    #[inline(always)]
+    pub(super) fn known(&mut self, row: RowId) -> Option<&mut Entry> {
+        self.0.get_mut(row as usize)?.as_deref_mut()
+    }
+}
+
 pub(crate) struct Record {
     pub(crate) recording: Arc<Recording>,
     /// Who holds what the thread asks for now, but for the row. It has the profile's id and epoch.
@@ -92,8 +111,7 @@ pub(crate) struct Record {
     /// Whether the thread started this profile of the process, and if not, whether the leader lists it.
     pub(super) is_starter: bool,
     pub(super) is_listed: bool,
-    /// By row. The outside row always has one.
-    pub(super) entries: Vec<Option<Box<Entry>>>,
+    pub(super) entries: Entries,
     entry_count: usize,
     pub(super) names: KnownNames,
     pub(crate) batch: Batch,
@@ -106,6 +124,8 @@ pub(crate) struct Record {
     step: i64,
     /// How far it may rise without making a new peak.
     bar: i64,
+    /// The lower of those two.
+    ceiling: i64,
     pub(super) sampler: Sampler,
     pub(super) heap_window: Window,
     /// By the id of a name of regions: allocated bytes, segments, tails, headers and bytes left behind.
@@ -142,7 +162,7 @@ impl Record {
             has_detail: options.census || options.sites.is_some(),
             is_starter: false,
             is_listed: false,
-            entries,
+            entries: Entries(entries),
             entry_count: 1,
             names: KnownNames::new(room)?,
             batch: Batch::new(room)?,
@@ -151,6 +171,7 @@ impl Record {
             published: Movement::default(),
             step: if options.sites == Some(1) { 0 } else { STEP },
             bar: 0,
+            ceiling: 0,
             sampler: Sampler::new(if thread == *starter { 0 } else { thread }, options.sites),
             heap_window: Window::default(),
             regions: Vec::new(),
@@ -177,11 +198,10 @@ impl Record {
     /// If there is no room for a new entry, this is the outside row's.
     #[inline(always)]
     pub(super) fn entry(&mut self, row: RowId) -> &mut Entry {
-        if !matches!(self.entries.get(row as usize), Some(Some(_))) {
+        if self.entries.known(row).is_none() {
             return self.add_entry(row);
         }
-        let Some(entry) = &mut self.entries[row as usize] else { unreachable!() };
-        entry
+        self.entries.known(row).expect("it has just been found")
     }
 
     #[cold]
@@ -189,21 +209,21 @@ impl Record {
         let (room, rows) = (&self.recording.room, self.recording.rows.lock());
         let (parent, depth, kind) = (rows[row].parent, rows[row].depth, rows[row].kind);
         let entry = room.boxed(Entry { row, parent, depth, kind, ..Entry::default() });
-        let has_room = room.grow_to(&mut self.entries, row as usize).is_some()
+        let has_room = room.grow_to(&mut self.entries.0, row as usize).is_some()
             && room
                 .note(self.in_unit.try_reserve(self.entry_count + 1 - self.in_unit.len()))
                 .is_some();
         match entry.filter(|_| has_room) {
             Some(entry) => {
                 self.entry_count += 1;
-                self.entries[row as usize].insert(entry)
+                self.entries.0[row as usize].insert(entry)
             }
-            None => self.entries[0].get_or_insert_default(),
+            None => self.entries.0[0].get_or_insert_default(),
         }
     }
 
     pub(crate) fn entries(&self) -> impl Iterator<Item = &Entry> {
-        self.entries.iter().flatten().map(|entry| &**entry)
+        self.entries.0.iter().flatten().map(|entry| &**entry)
     }
 
     /// The row for a call of `name` in the row `around`, and whether it is an overflow row.
@@ -251,27 +271,30 @@ impl Record {
     pub(super) fn hold(&mut self, holder: Holder, [certain, estimated]: [i64; 2]) {
         let peak = self.recording.level.peak_number();
         let row = self.row_of(holder);
-        match self.entries.get_mut(row as usize) {
-            Some(Some(entry)) if holder.thread == 0 => entry.held.add(peak, [certain, estimated]),
+        match self.entries.known(row) {
+            Some(entry) if holder.thread == 0 => entry.held.add(peak, [certain, estimated]),
             _ => self.hold_with_name(row, holder.thread, certain, estimated),
         }
     }
 
     #[inline(never)]
     fn hold_with_name(&mut self, row: RowId, thread: ThreadNameId, certain: i64, estimated: i64) {
-        let peak = self.recording.level.peak_number();
+        // The usual code gets here too.
+        let (_resume, peak) = (pause_counting(), self.recording.level.peak_number());
         self.entry(row).held.add(peak, [certain, estimated]);
         if thread != 0 {
             self.by_thread.hold(thread, peak, [certain, estimated], &self.recording.room);
         }
     }
 
-    /// Whether the level has moved so far, or so high, that the other threads must know.
+    /// Whether the level has moved so far, or so high, that the other threads must know. The holders of regions
+    /// are posted only then, so a rise of those must not hide behind a fall of the heap.
     #[inline(always)]
     pub(super) fn must_publish(&self) -> bool {
-        let own = &self.unpublished.flow;
-        own.peaks.both > self.bar
-            || (own.sums.live() + self.step).cast_unsigned() > 2 * self.step.cast_unsigned()
+        let Flow { sums, peaks } = &self.unpublished.flow;
+        peaks.both > self.bar
+            || sums.live() > self.step
+            || sums.live().min(sums.heap_live) < -self.step
     }
 
     /// Whether that would still not be so after a rise by `most`, which ends `live` from where it began.
@@ -282,13 +305,24 @@ impl Record {
             && (level + live + self.step).cast_unsigned() <= 2 * self.step.cast_unsigned()
     }
 
+    #[inline(always)]
+    pub(super) fn has_fallen_far(&self) -> bool {
+        self.unpublished.flow.sums.live() + self.step < 0
+    }
+
+    /// Whether the level may rise by this much without being published.
+    #[inline(always)]
+    pub(super) fn has_room_for(&self, rise: i64) -> bool {
+        self.unpublished.flow.sums.live() + rise <= self.ceiling
+    }
+
     /// Adds the thread's part to the profile's level, from this row and unit, and returns that level.
     #[inline]
     pub(super) fn publish(&mut self, (row, unit): (RowId, &str)) -> i64 {
         let all = self.recording.level.publish(&self.unpublished, row, unit, &self.recording);
         let level = all.flow.sums.live();
         (self.bar, self.published) = (all.flow.peaks.both - level, all);
-        self.unpublished = Movement::default();
+        (self.ceiling, self.unpublished) = (self.bar.min(self.step), Movement::default());
         level
     }
 
@@ -303,16 +337,17 @@ impl Record {
         self.unpublished.move_heap(peak, live, &self.published, &self.recording);
     }
 
+    /// The id for the name of a region, if the thread has it at hand.
     #[inline(always)]
-    pub(super) fn region_id(&mut self, name: Option<&str>) -> RegionId {
-        let Some(name) = name else { return ROOT_REGIONS };
-        match self.names.get(REGIONS, name) {
-            Some(id) => id as RegionId,
-            None => self.find_region(name),
-        }
+    pub(super) fn known_region(&self, name: Option<&str>) -> Option<RegionId> {
+        let Some(name) = name else { return Some(ROOT_REGIONS) };
+        self.names.get(REGIONS, name).map(|id| id as RegionId)
     }
 
-    #[cold]
+    pub(super) fn region_id(&mut self, name: Option<&str>) -> RegionId {
+        self.known_region(name).unwrap_or_else(|| self.find_region(name.unwrap_or_default()))
+    }
+
     fn find_region(&mut self, name: &str) -> RegionId {
         let id = self.recording.region_id(name).unwrap_or(OTHER_REGIONS);
         self.names.insert(REGIONS, name, id.into(), &self.recording.room);
@@ -320,7 +355,7 @@ impl Record {
     }
 
     /// Changes what the regions of one name have.
-    #[inline(always)]
+    #[inline]
     pub(super) fn change_regions(&mut self, id: RegionId, change: [i64; 5]) {
         let peak = self.recording.level.peak_number();
         let found = match self.regions.get_mut(usize::from(id)) {
@@ -336,7 +371,7 @@ impl Record {
     pub(crate) fn restart(&mut self) {
         let mut outside = Entry::default();
         self.entries().for_each(|entry| add_each(&mut outside.held.now, entry.held.now));
-        self.entries.truncate(1);
+        self.entries.0.truncate(1);
         self.entry_count = 1;
         *self.entry(OUTSIDE) = outside;
         self.by_thread.restart();
@@ -351,7 +386,8 @@ impl Record {
 
     /// About how much of the heap it takes.
     pub(crate) fn heap_bytes(&self) -> usize {
-        let entries = size_of_val(&*self.entries) + self.entries().map(size_of_val).sum::<usize>();
+        let entries =
+            size_of_val(&*self.entries.0) + self.entries().map(size_of_val).sum::<usize>();
         let timeline = self.timeline.as_ref().map_or(0, |timeline| timeline.heap_bytes());
         // The batch takes 64 kB, and the known names about 16.
         size_of::<Self>() + (80 << 10) + entries + self.types.by_row.allocation_size() + timeline

@@ -8,8 +8,9 @@ use super::Ticket;
 use super::record::Record;
 use super::stack::{Frame, FrameKind, Stack, unit_of};
 use super::state::ThreadState;
+use super::usual::{Usual, need};
 use crate::flow::{Flow, Sums, raise};
-use crate::shared::{CallTotals, Part, ProfileId, Recording, push_within};
+use crate::shared::{CallTotals, Part, ProfileId, Recording, RowId, push_within};
 
 /// What the logged line needs to know of a pass. It must be dropped uncounted.
 pub(crate) struct Closed {
@@ -24,60 +25,117 @@ impl Closed {
     }
 }
 
-impl ThreadState {
-    /// Opens a pass, if it is like most: a known one, in another pass of its profile or in none.
+impl Usual<'_> {
+    /// Opens a pass, if it is like most: a known one. The thread must not be unwinding.
     #[inline(always)]
-    pub(crate) fn open_usual_pass(&mut self, profile: ProfileId, name: &str) -> Option<Ticket> {
-        if !self.is_settled() || self.stack.frames.last()?.has_stretch() {
-            self.settle_for_pass(profile);
-        }
-        let (frames, record) = (&mut self.stack.frames, self.records.current.as_mut()?);
-        let around = frames.last()?;
-        // A follower's outermost pass needs a place under the leader.
-        if around.profile != profile
-            || around.adoption.is_follower && around.kind != FrameKind::Pass
-        {
-            return None;
-        }
-        let row = record.names.get(around.row, name)?;
-        if record.is_timed || frames.len() == frames.capacity() || std::thread::panicking() {
-            return None;
-        }
-        let (adoption, ticket) = (around.adoption.inherited(), self.last_ticket + 1);
-        let frame = || Frame { adoption, ..Frame::calm(FrameKind::Pass, ticket, profile, row) };
-        if record.is_starter {
-            record.entries.get_mut(row as usize)?.as_mut()?.pace.skip().then_some(())?;
-            push_within(frames, Frame { lead: Some(record.start_leading()), ..frame() });
-            if record.recording.lead.set_pass(row) {
-                self.tell_followers();
+    pub(crate) fn open_pass(&mut self, profile: ProfileId, name: &str) -> Option<Ticket> {
+        need(self.record.id() == profile && !self.record.is_timed)?;
+        self.settle()?;
+        let (frames, record) = (&mut self.stack.frames, &mut *self.record);
+        let around = frames.last_mut()?;
+        if around.kind != FrameKind::Pass {
+            // A follower's outermost pass needs a place under the leader.
+            need(!around.adoption.is_follower)?;
+            if around.has_stretch() {
+                record.entries.known(around.row)?.end_stretch(around);
             }
-        } else {
-            push_within(frames, frame());
         }
-        self.last_ticket = ticket;
+        let (row, ticket) = (record.names.get(around.row, name)?, *self.last_ticket + 1);
+        let adoption = around.adoption.inherited();
+        need(!record.is_starter || record.entries.known(row)?.pace.skip())?;
+        let frame = Frame { adoption, ..Frame::calm(FrameKind::Pass, ticket, profile, row) };
+        let frame = push_within(frames, frame)?;
+        *self.last_ticket = ticket;
+        if record.is_starter {
+            frame.lead = Some(record.start_leading());
+            self.lead_from(row);
+        }
         Ticket::new(ticket)
     }
 
-    /// Charges what came before a pass of this profile. Units can wait for their parts, since a pass changes
-    /// no unit.
-    #[inline(never)]
-    fn settle_for_pass(&mut self, profile: ProfileId) {
-        self.read_all();
-        self.charge_pending();
-        if let Some((record, around)) =
-            self.records.current.as_mut().zip(self.stack.frames.last_mut())
-            && around.profile == profile
-        {
-            record.end_stretch(around);
+    /// Charges everything that the thread has done so far. The profile must have no timeline.
+    #[inline(always)]
+    pub(super) fn settle(&mut self) -> Option<()> {
+        self.read_all()?;
+        if *self.has_pending {
+            let (Stack { frames, units, calls, .. }, record) =
+                (&mut *self.stack, &mut *self.record);
+            let (frame, pending) = (frames.last_mut()?, &*self.pending);
+            let entry = record.entries.known(frame.row)?;
+            entry.add_own(&pending.sums, frame.adoption);
+            frame.extend(pending);
+            calls.last_mut().map(|open| open.unpublished.extend(pending));
+            if !units.is_empty() && pending.sums.allocated() != 0 {
+                entry.add_to_unit(&mut record.in_unit, &pending.sums, frame.adoption.floor, 0);
+            }
+            (*self.pending, *self.has_pending) = (Flow::default(), false);
         }
+        Some(())
     }
 
-    pub(crate) fn open_any_pass(
+    /// Closes a pass, if it is like most: the innermost scope, which no other thread works for. The thread must not
+    /// be unwinding.
+    #[inline(always)]
+    pub(crate) fn close_pass(&mut self, ticket: Ticket) -> Option<()> {
+        self.read_all()?;
+        let (Stack { frames, units, calls, .. }, record) = (&mut *self.stack, &mut *self.record);
+        let [.., around, frame] = &mut frames[..] else { return None };
+        need(frame.ticket == ticket.get() && !frame.is_rare)?;
+        let entry = record.entries.known(frame.row)?;
+        entry.totals.calls += 1;
+        if *self.has_pending || frame.flow.is_some() {
+            let flow = &mut *self.pending;
+            calls.last_mut().map(|open| open.unpublished.extend(flow));
+            entry.add_own(&{ flow.sums }, frame.adoption);
+            let bytes = flow.sums.allocated() + frame.flow.map_or(0, |it| it.sums.allocated());
+            if bytes > 0 {
+                if !units.is_empty() {
+                    entry.add_to_unit(&mut record.in_unit, &flow.sums, frame.adoption.floor, bytes);
+                }
+                if record.batch.add(frame.row, bytes.cast_unsigned()) {
+                    *self.has_errands = true;
+                }
+            }
+            if let Some(earlier) = &mut frame.flow {
+                *flow = *earlier.extend(flow);
+            }
+            entry.totals.peaks.raise(&flow.peaks);
+            around.extend_unless_ground(flow);
+            (*flow, *self.has_pending) = (Flow::default(), false);
+        }
+        let row = around.row;
+        if let Some(lead) = frame.lead {
+            raise(&mut entry.rise, record.recording.level.stop_leading(lead));
+            if record.recording.lead.set_pass(row) {
+                (*self.has_moved, *self.has_errands) = (true, true);
+            }
+        }
+        // Only a rare frame owns anything.
+        mem::forget(frames.pop());
+        Some(())
+    }
+
+    #[inline(always)]
+    fn lead_from(&mut self, row: RowId) {
+        if self.record.recording.lead.set_pass(row) {
+            (*self.has_moved, *self.has_errands) = (true, true);
+        }
+    }
+}
+
+impl ThreadState {
+    pub(crate) fn open_pass(
         &mut self,
         profile: ProfileId,
         name: &str,
         is_phase: bool,
     ) -> Option<Ticket> {
+        // Most that get here had only a level to publish.
+        self.read_all();
+        let usual = self.usual().filter(|_| !is_phase && !std::thread::panicking());
+        if let ticket @ Some(_) = usual.and_then(|mut usual| usual.open_pass(profile, name)) {
+            return ticket;
+        }
         self.prepare_for(profile)?;
         let (ticket, record) = (self.next_ticket(), self.records.of(profile)?);
         let (around, adoption) = record.place_in(self.stack.innermost_mut(profile), is_phase);
@@ -91,66 +149,20 @@ impl ThreadState {
         frame.is_rare |= is_phase || record.is_timed || adoption.host.is_some();
         frame.start = record.recording.now();
         room.push(&mut self.stack.frames, frame)?;
-        self.record_for(profile);
+        self.find_current();
         self.arrive(self.stack.frames.len() - 1);
         Ticket::new(ticket)
     }
 
-    /// Closes a pass, if it is like most: the innermost scope of a thread with one profile, which no other
-    /// thread works for.
-    #[inline(always)]
-    pub(crate) fn close_usual_pass(&mut self, ticket: Ticket) -> Option<()> {
-        self.read_all();
-        let Stack { frames, units, calls, .. } = &mut self.stack;
-        let ([.., around, frame], false) = (&mut frames[..], std::thread::panicking()) else {
-            return None;
-        };
-        if frame.ticket != ticket.get()
-            || frame.is_rare
-            || self.is_aside
-            || self.records.has_others()
-        {
-            return None;
-        }
-        let record = &mut **self.records.current.as_mut()?;
-        let entry = &mut **record.entries.get_mut(frame.row as usize)?.as_mut()?;
-        entry.totals.calls += 1;
-        if let Some(lead) = frame.lead {
-            raise(&mut entry.rise, record.recording.level.stop_leading(lead));
-            if record.recording.lead.set_pass(around.row) {
-                (self.has_moved, self.has_errands) = (true, true);
-            }
-        }
-        if self.has_pending || frame.flow.is_some() {
-            let last = &self.pending;
-            if let [.., open] = &mut calls[..] {
-                open.unpublished.extend(last);
-            }
-            entry.add_own(&last.sums, frame.adoption);
-            let whole = match &mut frame.flow {
-                Some(earlier) => earlier.extend(last),
-                None => last,
-            };
-            entry.totals.peaks.raise(&whole.peaks);
-            around.extend_unless_ground(whole);
-            if let bytes @ 1.. = whole.sums.allocated() {
-                if !units.is_empty() {
-                    entry.add_to_unit(&mut record.in_unit, &last.sums, frame.adoption.floor, bytes);
-                }
-                if record.batch.add(frame.row, bytes.cast_unsigned()) {
-                    self.has_errands = true;
-                }
-            }
-            (self.pending, self.has_pending) = (Flow::default(), false);
-        }
-        // Only a rare frame owns anything.
-        mem::forget(frames.pop());
-        Some(())
-    }
-
     /// Closes the pass with this ticket, and says whether this thread has it. The scopes of its profile
     /// that are still open inside it are cut short.
-    pub(crate) fn close_any_pass(&mut self, ticket: Ticket, marks: Marks) -> bool {
+    pub(crate) fn close_pass(&mut self, ticket: Ticket, marks: Marks) -> bool {
+        // Most that get here had only a level to publish.
+        self.read_all();
+        let usual = self.usual().filter(|_| !std::thread::panicking());
+        if usual.and_then(|mut usual| usual.close_pass(ticket)).is_some() {
+            return true;
+        }
         self.settle();
         let find = |stack: &Stack| stack.frames.iter().rposition(|it| it.ticket == ticket.get());
         let in_hidden =

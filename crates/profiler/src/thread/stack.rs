@@ -211,7 +211,7 @@ impl Stack {
         record.entry(row).add_own(sums, adoption);
         if sums.allocated() != 0
             && self.unit(profile).is_some()
-            && let Some(Some(entry)) = record.entries.get_mut(row as usize)
+            && let Some(entry) = record.entries.known(row)
         {
             entry.add_to_unit(&mut record.in_unit, sums, adoption.floor, 0);
         }

@@ -3,21 +3,20 @@
 use std::sync::Arc;
 use std::{iter, mem};
 
-use regionscope_tally::{Block, HeapChange, Tally, TallyReader};
+use regionscope_tally::{HeapChange, Tally, TallyReader};
 
 use super::record::Record;
 use super::records::Records;
-use super::regions::{Leases, RegionAccount};
+use super::regions::Accounts;
 use super::stack::Stack;
-use super::{TICKET_BITS, Thread, alarm};
+use super::units::LargeBlock;
+use super::{TICKET_BITS, alarm};
 use crate::flow::Flow;
-use crate::shared::{NO_PROFILE, ProfileId, Recording, STEP};
+use crate::shared::{ProfileId, Recording, STEP};
 
 pub(crate) struct ThreadState {
     pub(crate) tally: &'static Tally,
     pub(crate) reader: TallyReader,
-    /// The thread whose state this is.
-    pub(crate) thread: Option<&'static Thread>,
     /// No other state has the same.
     pub(crate) number: u64,
     pub(super) last_ticket: u64,
@@ -32,12 +31,9 @@ pub(crate) struct ThreadState {
     pub(crate) records: Records,
     /// The process's profile, or 0. Its level has all that the thread does, in any profile's scope.
     pub(crate) process: ProfileId,
-    /// The profile that the thread records for, if that is the usual kind: it has neither `types` nor
-    /// `sites`, and no other profile's level has the thread's bytes too. One comparison then settles all that.
-    pub(super) usual: ProfileId,
-    pub(crate) leases: Leases,
-    #[expect(clippy::vec_box, reason = "a region takes the box")]
-    pub(super) spare_accounts: Vec<Box<RegionAccount>>,
+    /// Whether it is [`Usual`](super::Usual). Then no other profile has a frame on its stack, or its bytes in a level.
+    pub(super) is_usual: bool,
+    pub(crate) accounts: Accounts,
     /// See [`aside`](super::aside).
     pub(crate) is_aside: bool,
     /// Whether something has changed, so that it must call `look_again` first.
@@ -49,9 +45,7 @@ pub(crate) struct ThreadState {
     pub(super) has_moved: bool,
     /// The size of the latest request that left the short path.
     pub(super) request: usize,
-    /// The latest large block inside a unit, with the tally's position just after, and whether it is
-    /// on the heap.
-    pub(super) last_large: Option<(Block, (i64, bool))>,
+    pub(super) last_large: Option<LargeBlock>,
 }
 
 /// Adds what the heap has done to a flow.
@@ -67,7 +61,6 @@ impl ThreadState {
         Self {
             tally,
             reader: TallyReader::default(),
-            thread: None,
             number,
             last_ticket: number << TICKET_BITS,
             pending: Flow::default(),
@@ -77,9 +70,8 @@ impl ThreadState {
             spare_stack: Stack::default(),
             records: Records::new(number),
             process: 0,
-            usual: NO_PROFILE,
-            leases: Leases::default(),
-            spare_accounts: Vec::new(),
+            is_usual: false,
+            accounts: Accounts::new(),
             is_aside: false,
             must_look: false,
             is_visited: false,
@@ -100,10 +92,11 @@ impl ThreadState {
     /// thread is made to do that before it counts anything more.
     pub(crate) fn as_visitor<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
         self.is_visited = true;
+        self.look_soon();
+        self.publish_if_due();
         let result = work(self);
         self.is_visited = false;
-        self.must_look = true;
-        self.tally.stop_at_once();
+        self.look_soon();
         result
     }
 
@@ -112,23 +105,24 @@ impl ThreadState {
         self.records.get(self.process).map(|record| &record.recording)
     }
 
-    /// Must follow any change of the innermost frame that may have changed its profile.
+    /// Must follow any change of the stack's frames, but for the usual ones.
     pub(super) fn find_current(&mut self) {
-        self.record_for(self.stack.frames.last().map_or(0, |frame| frame.profile));
-    }
-
-    /// Has the thread record for this profile, whose frame must be the innermost from now on.
-    pub(super) fn record_for(&mut self, profile: ProfileId) {
+        let frames = &self.stack.frames;
+        let profile = frames.last().map_or(0, |frame| frame.profile);
+        let is_alone = !self.records.has_others() || frames.iter().all(|it| it.profile == profile);
         if self.records.current_id() != profile {
             self.records.make_current(profile);
-            // Each profile samples at its own pace.
-            self.tally.stop_at_once();
-            // The new record may not know the thread's name.
-            self.must_look = true;
+            // Each profile samples at its own pace, and the new record may not know the thread's name.
+            self.look_soon();
         }
-        let is_usual = self.records.current.as_ref().is_some_and(|record| !record.has_detail);
-        self.usual =
-            if is_usual && [0, profile].contains(&self.process) { profile } else { NO_PROFILE };
+        self.is_usual =
+            is_alone && [0, profile].contains(&self.process) && !self.must_look && !self.is_aside;
+    }
+
+    /// Has the thread call `look_again` before it counts anything more.
+    pub(super) fn look_soon(&mut self) {
+        (self.must_look, self.is_usual) = (true, false);
+        self.tally.stop_at_once();
     }
 
     /// The thread's own stack, and those of the contexts that it is in.
@@ -142,26 +136,23 @@ impl ThreadState {
 
     /// Charges everything that the thread has done so far. It comes before each change of scope.
     pub(crate) fn settle(&mut self) {
-        self.read_all();
-        if self.has_pending {
-            self.charge_pending();
+        if self.usual().filter(|it| !it.record.is_timed).and_then(|mut it| it.settle()).is_none() {
+            self.publish_if_due();
+            self.read_all();
+            if self.has_pending {
+                self.charge_pending();
+            }
         }
         if !self.stack.units.is_empty() {
             self.settle_units();
         }
     }
 
-    #[inline(always)]
-    pub(super) fn is_settled(&self) -> bool {
-        !self.has_pending && self.leases.open.is_empty() && self.reader.is_current(self.tally)
-    }
-
     /// Adds to what is pending all that the thread has done so far.
-    #[inline(always)]
     pub(super) fn read_all(&mut self) {
         self.read_heap();
-        if !self.leases.open.is_empty() {
-            self.end_leases(0);
+        while self.accounts.has_leases() {
+            self.end_first_lease();
         }
     }
 
@@ -203,7 +194,7 @@ impl ThreadState {
 
     /// The same, and for the process's profile too.
     #[inline(always)]
-    fn move_levels(&mut self, profile: ProfileId, change: impl Fn(&mut Record) + Copy) {
+    pub(super) fn move_levels(&mut self, profile: ProfileId, change: impl Fn(&mut Record) + Copy) {
         self.move_level(profile, change);
         self.lend_to_process(profile, change);
     }
@@ -223,9 +214,17 @@ impl ThreadState {
         }
     }
 
-    /// Adds the thread's part to the level of a profile, and to those of shared calls.
+    /// The usual code leaves publishing to the general code.
+    #[inline(always)]
+    pub(super) fn publish_if_due(&mut self) {
+        self.move_level(self.records.current_id(), |_| ());
+    }
+
+    /// Adds the thread's part to the level of a profile, and to those of shared calls. That may make a new
+    /// peak, so the holders must be up to date first.
     #[inline(never)]
     pub(crate) fn publish(&mut self, profile: ProfileId) {
+        self.accounts.post(&mut self.records);
         let Some(record) = self.records.of(profile) else { return };
         let level = record.publish(self.stack.place(profile));
         self.has_errands |= profile == self.process && alarm::is_due(level);
@@ -284,7 +283,7 @@ impl ThreadState {
             self.records.remove(profile);
             self.process = if self.process == profile { 0 } else { self.process };
             if !self.records.has_others() {
-                self.leases.most_bytes = 0;
+                self.accounts.lists.most_leased = 0;
             }
             self.find_current();
         }

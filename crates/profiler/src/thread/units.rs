@@ -13,6 +13,9 @@ use super::stack::OpenUnit;
 use super::state::ThreadState;
 use crate::shared::{LARGE, ProfileId, RowId, Unit};
 
+/// The latest large block inside a unit, with the tally's position just after, and whether it is on the heap.
+pub(super) type LargeBlock = (Block, (i64, bool));
+
 impl Record {
     /// A unit that opens in `row`, and inside the unit `outer`.
     #[inline(always)]

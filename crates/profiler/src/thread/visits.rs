@@ -121,7 +121,7 @@ impl ThreadState {
             if let frame @ &mut Frame { row: OUTSIDE, profile, .. } = &mut self.stack.frames[index]
                 && let Some(record) = self.records.of(profile)
             {
-                record.count_stretch(frame);
+                record.entry(OUTSIDE).end_stretch(frame);
             }
         }
         let mut stack = mem::replace(&mut self.stack, self.hidden.pop()?);

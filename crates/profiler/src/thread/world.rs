@@ -57,9 +57,7 @@ impl World {
             tally.attach(Thread { state, number: self.threads });
             let thread = tally.attachment::<Thread>()?;
             thread.state.register();
-            let mut state = thread.state.lock_registered();
-            state.thread = Some(thread);
-            state.as_visitor(|state| match &self.process {
+            thread.state.lock_registered().as_visitor(|state| match &self.process {
                 Some(process) => state.join_process(process),
                 // A tally restarts by itself until there is an observer, which no reader could tell.
                 None => state.add_heap_change(),

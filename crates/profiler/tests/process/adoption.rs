@@ -27,8 +27,12 @@ fn on_threads(count: usize, work: impl Fn() + Sync) {
 /// Each pass's path and calls, in the order of the alphabet.
 pub(crate) fn tree(report: &Report) -> Vec<String> {
     let passes = report.walk().filter(|(_, row)| row.kind() == RowKind::Pass);
-    let paths = regionscope_report::internal::paths(passes, "/");
-    let mut lines = Vec::from_iter(paths.map(|(path, row)| format!("{path} {}", row.calls())));
+    let (mut path, mut lines) = (Vec::new(), Vec::new());
+    for (depth, row) in passes {
+        path.truncate(depth);
+        path.push(row.name());
+        lines.push(format!("{} {}", path.join("/"), row.calls()));
+    }
     lines.sort();
     lines
 }

@@ -218,7 +218,7 @@ fn the_gate_fails_the_pass_whose_c_library_took_more() {
     let (old, new) = (compile(40), compile(140));
     let gate = Gate::new().fail_above(Threshold::Percent(5.0));
     let breaches = old.diff(&new).check(&gate).unwrap();
-    assert_eq!(breaches[0].figures(), [Figure::Resident]);
+    assert_eq!(breaches[0].figures, [Figure::Resident]);
     assert!(breaches[0].to_string().starts_with("back end: resident grew"), "{}", breaches[0]);
     assert!(old.diff(&new).to_string().contains("Resident memory peaked at"));
     assert!(!new.diff(&old).exceeds(Threshold::Percent(5.0)));

@@ -21,24 +21,19 @@
 
 use super::{AtomicUsize, Bounds, Ordering, fence};
 
-/// What [`Lease::charged`] holds while the lease is open.
-const OPEN: usize = usize::MAX;
-
 /// The words that a region shares with the profiler. They fill one cache line, and are never freed.
 #[derive(Debug)]
 #[repr(C, align(64))]
 pub struct Lease {
     pub(super) bounds: Bounds,
-    /// The addresses at which the stretch starts and stops.
+    /// The address at which the stretch starts, and its length.
     start: AtomicUsize,
-    stop: AtomicUsize,
+    length: AtomicUsize,
     /// The last block may be taken back without a word, as long as the cursor stays at or above this.
     floor: AtomicUsize,
-    /// The highest cursor before such a release, and the bytes of them all.
-    highest: AtomicUsize,
+    /// The most live bytes before such a release, and the bytes of them all.
+    most: AtomicUsize,
     released: AtomicUsize,
-    /// [`OPEN`], or the live bytes that were charged when the lease ended.
-    charged: AtomicUsize,
 }
 
 /// What has been done with a lease.
@@ -54,38 +49,31 @@ pub struct LeaseUse {
 
 impl Lease {
     pub(super) fn with_bounds(bounds: Bounds) -> Self {
-        let [start, stop, highest, released, charged] = [0; 5].map(AtomicUsize::new);
-        Self {
-            bounds,
-            start,
-            stop,
-            floor: AtomicUsize::new(usize::MAX),
-            highest,
-            released,
-            charged,
-        }
+        let [start, length, most, released] = [0; 4].map(AtomicUsize::new);
+        Self { bounds, start, length, floor: AtomicUsize::new(usize::MAX), most, released }
     }
 
-    /// Only the thread that has the region may call this, with a `stop` in the current segment.
+    /// Only the thread that has the region may call this, with a `stop` in the current segment. It must
+    /// hold the lock under which the lease is ended.
     #[inline(always)]
     pub(super) fn open(&self, start: usize, stop: usize, allows_releases: bool) {
         self.start.store(start, Ordering::Relaxed);
-        self.stop.store(stop, Ordering::Relaxed);
+        self.length.store(stop.wrapping_sub(start), Ordering::Relaxed);
         self.floor.store(if allows_releases { start } else { usize::MAX }, Ordering::Relaxed);
-        self.highest.store(start, Ordering::Relaxed);
+        self.most.store(0, Ordering::Relaxed);
         self.released.store(0, Ordering::Relaxed);
-        self.charged.store(OPEN, Ordering::Relaxed);
         self.bounds.limit.store(stop, Ordering::Relaxed);
     }
 
     /// Notes that the cursor is about to move back by `bytes`, and says whether that is all it takes.
     #[inline(always)]
     pub(super) fn release(&self, cursor: usize, bytes: usize) -> bool {
-        let is_inside = cursor - bytes >= self.floor.load(Ordering::Relaxed);
+        let floor = self.floor.load(Ordering::Relaxed);
+        let is_inside = cursor - bytes >= floor;
         if is_inside {
-            let (highest, released) = (&self.highest, &self.released);
-            if cursor > highest.load(Ordering::Relaxed) {
-                highest.store(cursor, Ordering::Relaxed);
+            let (most, released) = (&self.most, &self.released);
+            if cursor - floor > most.load(Ordering::Relaxed) {
+                most.store(cursor - floor, Ordering::Relaxed);
             }
             released.store(released.load(Ordering::Relaxed).wrapping_add(bytes), Ordering::Relaxed);
         }
@@ -97,9 +85,9 @@ impl Lease {
     #[inline(always)]
     pub(super) fn seal(&self, cursor: usize) {
         self.close_fast_path();
-        let start = self.start.load(Ordering::Relaxed);
-        if cursor.wrapping_sub(start) < self.stop.load(Ordering::Relaxed).wrapping_sub(start) {
-            self.stop.store(cursor, Ordering::Relaxed);
+        let live = cursor.wrapping_sub(self.start.load(Ordering::Relaxed));
+        if live < self.length.load(Ordering::Relaxed) {
+            self.length.store(live, Ordering::Relaxed);
         }
         fence(Ordering::Release);
     }
@@ -111,9 +99,8 @@ impl Lease {
         let cursor = self.bounds.cursor.load(Ordering::Relaxed).addr();
         // A cursor that has left the stretch is seen only together with the seal.
         fence(Ordering::Acquire);
-        let live =
-            cursor.wrapping_sub(start).min(self.stop.load(Ordering::Relaxed).wrapping_sub(start));
-        let most = self.highest.load(Ordering::Relaxed).wrapping_sub(start).max(live);
+        let live = cursor.wrapping_sub(start).min(self.length.load(Ordering::Relaxed));
+        let most = self.most.load(Ordering::Relaxed).max(live);
         LeaseUse { live, most, released: self.released.load(Ordering::Relaxed) }
     }
 
@@ -128,22 +115,6 @@ impl Lease {
     #[inline(always)]
     pub fn end(&self) -> LeaseUse {
         self.close_fast_path();
-        let used = self.peek();
-        self.charged.store(used.live, Ordering::Release);
-        used
-    }
-
-    /// Whether some thread has it listed.
-    #[inline(always)]
-    pub fn is_open(&self) -> bool {
-        self.charged.load(Ordering::Acquire) == OPEN
-    }
-
-    /// The live bytes that the last lease charged, once. It must have ended.
-    #[inline(always)]
-    pub fn take_charged(&self) -> usize {
-        let charged = self.charged.load(Ordering::Acquire);
-        self.charged.store(0, Ordering::Relaxed);
-        charged
+        self.peek()
     }
 }

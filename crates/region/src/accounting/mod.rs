@@ -2,21 +2,20 @@
 //! next to nothing. This is not public API.
 //!
 //! A region learns that it is counted when a scope names its family, or else on its next visit to the
-//! slow path, which for a new region is its first request. It then has an [`Account`] until it is
+//! slow path, which for a new region is its first request. It then has an *account* until it is
 //! emptied, and its fast path is open only as far as its [`Lease`] goes.
 
 mod lease;
 mod observer;
 
-use alloc::boxed::Box;
 use core::cell::Cell;
-use core::mem::{self, ManuallyDrop};
 use core::sync::atomic::{AtomicUsize, Ordering, fence};
 
 pub use self::lease::{Lease, LeaseUse};
+use self::observer::last_observer;
 pub(crate) use self::observer::observer;
 pub use self::observer::{
-    Account, Growth, Observer, RegionView, Resize, Space, may_be_counted, observe,
+    AccountId, Event, Growth, Observer, RegionView, Resize, Space, may_be_counted, observe,
 };
 use crate::cursor::{Bounds, NOWHERE};
 use crate::{AllocErr, Region};
@@ -32,21 +31,19 @@ pub(crate) struct Accounting {
     is_watched: Cell<bool>,
     /// See [`Region::named_for`]. Only a root's is used.
     named_for: Cell<u32>,
-    /// The account wants to hear when the bytes left behind pass this.
+    /// The profiler wants to hear when the bytes left behind pass this.
     left_behind_stop: Cell<usize>,
-    /// It is closed by hand, so that no other region pays for a drop.
-    account: ManuallyDrop<Cell<Option<Box<dyn Account>>>>,
+    account: Cell<AccountId>,
 }
 
 impl Accounting {
     #[inline]
     pub(crate) const fn new() -> Self {
-        let account = ManuallyDrop::new(Cell::new(None));
         Self {
             is_watched: Cell::new(false),
             named_for: Cell::new(0),
             left_behind_stop: Cell::new(0),
-            account,
+            account: Cell::new(AccountId { thread: 0, index: 0 }),
         }
     }
 }
@@ -64,11 +61,15 @@ impl Region {
         self.is_watched().then(|| unsafe { &*self.cursor.place().cast::<Lease>() })
     }
 
+    /// Tells the profiler of an event, if the region is counted.
     #[inline(always)]
-    fn with_account(&self, work: impl FnOnce(&mut dyn Account)) {
-        // SAFETY: an account does not use its region, so nothing else reaches the cell meanwhile.
-        if let Some(account) = unsafe { &mut *self.accounting.account.as_ptr() } {
-            work(&mut **account);
+    fn tell(&self, event: Event) {
+        #[inline(never)]
+        fn tell(region: &Region, event: Event) {
+            last_observer().inspect(|observer| (observer.hear)(RegionView(region), event));
+        }
+        if self.is_watched() {
+            tell(self, event);
         }
     }
 
@@ -76,7 +77,10 @@ impl Region {
     #[inline(always)]
     fn read_name<R>(&self, read: impl FnOnce(Option<&str>) -> R) -> R {
         match self.membership.node() {
-            Some(node) => node.name.with(|name| read(Some(name))),
+            Some(node) => node.name.with(
+                #[inline(always)]
+                |name| read(Some(name)),
+            ),
             None => {
                 read(self.membership.family().and_then(|it| it.root_name.get()).map(|it| &**it))
             }
@@ -119,7 +123,8 @@ impl Region {
     #[inline]
     pub fn __count_family(&self, profile: u32) {
         let root = self.family_root();
-        if root.accounting.named_for.get() != profile || root.lease().is_some_and(Lease::is_open) {
+        let is_leased = root.is_watched() && root.cursor.limit() != 0;
+        if root.accounting.named_for.get() != profile || is_leased {
             root.count_family_anew(profile);
         }
     }
@@ -140,7 +145,7 @@ impl Region {
                 // A forgotten child must not look for its root, which may have moved.
                 match member.is_watched() {
                     true => member.catch_up(),
-                    false => _ = member.try_open_account(None),
+                    false => member.try_open_account(),
                 }
                 member.note_space();
             }
@@ -157,7 +162,7 @@ impl Region {
     pub(crate) fn catch_up(&self) {
         match (self.is_watched(), may_be_counted()) {
             (false, false) => {}
-            (false, true) => _ = self.open_account(None),
+            (false, true) => self.open_account(),
             (true, false) => self.close_account(),
             (true, true) => self.seal_lease(),
         }
@@ -174,32 +179,28 @@ impl Region {
 
     #[inline(always)]
     pub(crate) fn seal_lease(&self) {
-        if let Some(lease) = self.lease().filter(|lease| lease.is_open()) {
+        if let Some(lease) = self.lease() {
             lease.seal(self.cursor.get().addr().get());
         }
     }
 
-    /// Says whether the region is counted now. If not, the next scope that names its family tries again.
+    /// If the region is not counted after this, the next scope that names its family tries again.
     #[inline(never)]
-    fn open_account(&self, first: Option<&Growth>) -> bool {
-        let is_open = self.try_open_account(first);
-        if !is_open {
+    fn open_account(&self) {
+        self.try_open_account();
+        if !self.is_watched() {
             self.named_for().set(0);
         }
-        is_open
     }
 
-    #[inline(always)]
-    fn try_open_account(&self, first: Option<&Growth>) -> bool {
-        let Some(observer) = observer() else { return false };
+    fn try_open_account(&self) {
+        let Some(observer) = observer() else { return };
         if self.can_rewind() && (observer.is_recording)() {
             self.settle_kept_segment();
         }
-        let account =
-            (!self.can_rewind()).then(|| (observer.open_account)(RegionView(self), first));
-        let Some(account) = account.flatten() else { return false };
-        mem::forget(self.accounting.account.replace(Some(account)));
-        true
+        if !self.can_rewind() {
+            (observer.open_account)(RegionView(self), None);
+        }
     }
 
     /// Tells the profiler that all the region's bytes are about to go, and takes the cursor back.
@@ -216,9 +217,7 @@ impl Region {
         let allocated = self.bytes_allocated();
         move_cursor(self);
         self.accounting.is_watched.set(false);
-        if let Some(account) = self.accounting.account.take() {
-            account.close(RegionView(self), allocated);
-        }
+        last_observer().inspect(|observer| (observer.close_account)(RegionView(self), allocated));
     }
 
     /// Ends a visit to the slow path: reports the bytes that have just been added to a block that had
@@ -227,10 +226,20 @@ impl Region {
     pub(crate) fn note_growth(&self, part: Resize, earlier: usize) {
         let growth = &Growth { part, earlier };
         if self.is_watched() {
-            return self.with_account(|account| account.grew(RegionView(self), growth));
+            last_observer().inspect(|observer| (observer.grew)(RegionView(self), growth));
+            return;
         }
-        let is_first = may_be_counted() && self.bytes_allocated() == part.bytes;
-        if !(is_first && self.open_account(Some(growth))) && self.end.get() != 0 {
+        if let Some(observer) = observer().filter(|_| self.bytes_allocated() == part.bytes) {
+            // A region that still has a kept segment has just been found not to be counted.
+            if !self.can_rewind() {
+                (observer.open_account)(RegionView(self), Some(growth));
+            }
+            if self.is_watched() {
+                return;
+            }
+            self.named_for().set(0);
+        }
+        if self.end.get() != 0 {
             self.open_fast_path();
         }
     }
@@ -238,13 +247,7 @@ impl Region {
     /// Reports a change in the segments that came with no growth.
     #[inline(always)]
     pub(crate) fn note_space(&self) {
-        #[inline(never)]
-        fn report(region: &Region) {
-            region.with_account(|account| account.look(RegionView(region)));
-        }
-        if self.is_watched() {
-            report(self);
-        }
+        self.tell(Event::Changed);
     }
 
     /// Counts `bytes` at `address` that cannot be used again until the region is reset.
@@ -252,9 +255,8 @@ impl Region {
     pub(crate) fn leave_behind(&self, address: usize, bytes: usize) {
         #[cold]
         #[inline(never)]
-        fn report(region: &Region, address: usize, bytes: usize) {
-            let (all, stop) = (region.left_behind.get(), &region.accounting.left_behind_stop);
-            region.with_account(|account| stop.set(account.left_behind(address, bytes, all)));
+        fn report(region: &Region, address: usize, size: usize) {
+            region.tell(Event::LeftBehind { address, size });
         }
         let must_report = self.reports_leaving(bytes);
         self.left_behind.update(|all| all + bytes);
@@ -263,7 +265,7 @@ impl Region {
         }
     }
 
-    /// Whether the account must be told if `bytes` more are left behind.
+    /// Whether the profiler must be told if `bytes` more are left behind.
     #[inline(always)]
     pub(crate) fn reports_leaving(&self, bytes: usize) -> bool {
         self.is_watched() && self.left_behind.get() + bytes > self.accounting.left_behind_stop.get()
@@ -271,12 +273,12 @@ impl Region {
 
     /// Must come just before the last block is released in order to grow in the next segment.
     pub(crate) fn note_will_move(&self, address: usize, old: usize, new: usize) {
-        self.with_account(|account| account.will_move(address, old, new));
+        self.tell(Event::WillMove { address, old, new });
     }
 
     /// Reports that an oversize block of this size has a new address.
     pub(crate) fn note_move(&self, size: usize, from: usize, to: usize) {
-        self.with_account(|account| account.moved(size, from, to));
+        self.tell(Event::Moved { size, from, to });
     }
 
     /// Takes back the last `bytes` before the cursor and returns true, if the lease can count that.
@@ -297,9 +299,9 @@ impl Region {
 
     /// Must come just before any other fall in a watched region's allocated bytes. If its segments
     /// change too, [`note_space`](Self::note_space) must follow.
-    #[inline(never)]
+    #[inline(always)]
     pub(crate) fn report_release(&self, release: Resize) {
-        self.with_account(|account| account.will_release(RegionView(self), &release));
+        self.tell(Event::WillRelease(release));
     }
 
     pub(crate) fn note_refusal(&self, error: &AllocErr) {

@@ -1,12 +1,12 @@
 //! What regions and the profiler know of each other.
 
-use alloc::boxed::Box;
 use core::ptr;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicPtr, AtomicUsize};
 
 use super::Lease;
 use crate::Region;
+use crate::cursor::WORD;
 
 /// A rise or a fall in one region's allocated bytes.
 #[derive(Clone, Copy, Debug)]
@@ -46,34 +46,50 @@ pub struct Space {
     pub left_behind: usize,
 }
 
-/// The profiler's record of one region, which the region owns for as long as it is counted. The
-/// account ends the lease when it needs to, on whichever thread has that listed.
-pub trait Account: Send {
-    /// The region has grown. Only this may open the next lease.
-    fn grew(&mut self, region: RegionView<'_>, growth: &Growth);
-
-    /// The region is about to release some bytes.
-    fn will_release(&mut self, region: RegionView<'_>, release: &Resize);
-
-    /// The block at this address, of this size, has taken the bytes left behind to `all`. Returns the
-    /// number that those must pass before the account hears of another. The lease may be open.
-    fn left_behind(&mut self, address: usize, size: usize, all: usize) -> usize;
-
-    /// The last block is about to be released, and requested anew with the `new` size.
-    fn will_move(&mut self, address: usize, old: usize, new: usize);
-
-    /// A block of this size with a segment of its own has moved between these addresses.
-    fn moved(&mut self, size: usize, from: usize, to: usize);
-
-    /// The region's space has changed, or a scope has named the region.
-    fn look(&mut self, region: RegionView<'_>);
-
-    /// The region is about to release all its `allocated` bytes, or no profile is left. The lease is no
-    /// longer in use, and the region's [`space`](RegionView::space) must not be read.
-    fn close(self: Box<Self>, region: RegionView<'_>, allocated: usize);
+/// Where the profiler keeps its record of one region.
+#[derive(Clone, Copy, Debug)]
+pub struct AccountId {
+    /// The number of the thread that has the account.
+    pub thread: u32,
+    /// Its place among those of that thread.
+    pub index: u32,
 }
 
-/// What an account may do with its region.
+/// The things that a counted region does seldom.
+#[derive(Clone, Copy, Debug)]
+pub enum Event {
+    /// Its space has changed, or a scope has named it.
+    Changed,
+    /// It is about to release some bytes.
+    WillRelease(Resize),
+    /// A block has taken the bytes left behind past the number that the profiler gave. The lease may be open.
+    LeftBehind {
+        /// Where the block is.
+        address: usize,
+        /// Its size.
+        size: usize,
+    },
+    /// The last block is about to be released, and requested anew.
+    WillMove {
+        /// Where it is.
+        address: usize,
+        /// Its size now.
+        old: usize,
+        /// Its size afterwards.
+        new: usize,
+    },
+    /// A block with a segment of its own has moved.
+    Moved {
+        /// Its size.
+        size: usize,
+        /// Its old address.
+        from: usize,
+        /// Its new address.
+        to: usize,
+    },
+}
+
+/// What the profiler may do with a region.
 #[derive(Clone, Copy, Debug)]
 pub struct RegionView<'a>(pub(super) &'a Region);
 
@@ -84,6 +100,14 @@ impl RegionView<'_> {
         self.0.space()
     }
 
+    /// Its segments, and the tails, the headers and the bytes left behind in those.
+    #[inline(always)]
+    pub fn waste(self) -> [usize; 4] {
+        let Space { segments, headers, left_behind, .. } = self.space();
+        let usable = self.0.end.get().max(WORD).wrapping_sub(self.0.origin.get());
+        [segments, segments.wrapping_sub(usable + headers), headers, left_behind]
+    }
+
     /// Moves the cursor to the lease of the account that is being opened, with the fast path closed.
     #[inline(always)]
     pub fn count_in(self, lease: &'static Lease) {
@@ -92,7 +116,25 @@ impl RegionView<'_> {
         self.0.accounting.is_watched.set(true);
     }
 
-    /// Has the account hear of bytes that are left behind once there are more than these in all.
+    /// Whether it has an account.
+    #[inline(always)]
+    pub fn is_counted(self) -> bool {
+        self.0.is_watched()
+    }
+
+    /// Where that is.
+    #[inline(always)]
+    pub fn account(self) -> AccountId {
+        self.0.accounting.account.get()
+    }
+
+    /// Remembers where its account is.
+    #[inline(always)]
+    pub fn set_account(self, account: AccountId) {
+        self.0.accounting.account.set(account);
+    }
+
+    /// Has the profiler hear of bytes that are left behind once there are more than these in all.
     #[inline(always)]
     pub fn report_left_behind_past(self, bytes: usize) {
         self.0.accounting.left_behind_stop.set(bytes);
@@ -110,27 +152,31 @@ impl RegionView<'_> {
         bytes.address + bytes.bytes == self.0.cursor.get().addr().get()
     }
 
-    /// Opens a lease on the last `taken` bytes before the cursor, and on up to `more` after it. Returns
-    /// its length.
+    /// Opens its `lease` on the last `taken` bytes before the cursor, and on up to `more` after it. Returns
+    /// the length of that.
     #[inline(always)]
-    pub fn open_lease(self, taken: usize, more: usize, allows_releases: bool) -> usize {
-        let Some(lease) = self.0.lease() else { return 0 };
+    pub fn open(self, lease: &Lease, taken: usize, more: usize, allows_releases: bool) -> usize {
         let (cursor, more) = (self.0.cursor.get().addr().get(), more.min(self.0.free_bytes()));
         lease.open(cursor.wrapping_sub(taken), cursor + more, allows_releases);
         taken + more
     }
 }
 
-type OpenAccount = fn(RegionView<'_>, Option<&Growth>) -> Option<Box<dyn Account>>;
-
 /// How regions reach the profiler.
 #[derive(Debug)]
 pub struct Observer {
     /// Whether a profile records the calling thread.
     pub is_recording: fn() -> bool,
-    /// An account for a region, if a profile records the calling thread. It may be given the region's
-    /// very first growth, and then does for that what [`Account::grew`] would.
-    pub open_account: OpenAccount,
+    /// Opens an account for a region, if a profile records the calling thread. It may be given the
+    /// region's very first growth, and then does for that what `grew` would.
+    pub open_account: fn(RegionView<'_>, Option<&Growth>),
+    /// Hears that a counted region has grown. Only this may open the next lease.
+    pub grew: fn(RegionView<'_>, &Growth),
+    /// Hears of any other change in a counted region.
+    pub hear: fn(RegionView<'_>, Event),
+    /// Hears that a counted region is about to release all these bytes, or that no profile is left. The
+    /// lease is no longer in use, and the region's [`space`](RegionView::space) must not be read.
+    pub close_account: fn(RegionView<'_>, usize),
     /// Hears that a limit or a budget has refused a request.
     pub hit_limit: fn(),
     /// Hears of a request of this size that needs a new segment, before that is taken.
@@ -144,9 +190,9 @@ static PROFILES: AtomicUsize = AtomicUsize::new(0);
 ///
 /// # Safety
 ///
-/// The observer and its accounts are called in the middle of requests. So they must not unwind, or use
-/// a region in any other way than through its view. Each account must be opened by one call of
-/// [`count_in`](RegionView::count_in), with a lease that no other account has.
+/// The observer is called in the middle of requests. So it must not unwind, or use a region in any other
+/// way than through its view. It must open each account by one call of [`count_in`](RegionView::count_in),
+/// with a lease that no other region has, and [`open`](RegionView::open) only that lease for the region.
 pub unsafe fn observe(observer: &'static Observer, profiles: usize) {
     OBSERVER.store(ptr::from_ref(observer).cast_mut(), Release);
     PROFILES.store(profiles, Release);
@@ -161,6 +207,12 @@ pub fn may_be_counted() -> bool {
 /// The observer, while there is any profile.
 #[inline(always)]
 pub(crate) fn observer() -> Option<&'static Observer> {
+    if may_be_counted() { last_observer() } else { None }
+}
+
+/// The observer, if there has ever been a profile. An account can outlive them all.
+#[inline(always)]
+pub(super) fn last_observer() -> Option<&'static Observer> {
     // SAFETY: the pointer is null, or was made from a static reference.
-    if may_be_counted() { unsafe { OBSERVER.load(Acquire).as_ref() } } else { None }
+    unsafe { OBSERVER.load(Acquire).as_ref() }
 }

@@ -7,8 +7,18 @@ use crate::model::Error;
 
 /// Bytes as kB with one decimal and no unit, such as `12.5`.
 pub fn kb(bytes: u64) -> String {
-    let tenths = (u128::from(bytes) * 10 + 512) / 1024;
-    format!("{}.{}", tenths / 10, tenths % 10)
+    Kb(bytes).to_string()
+}
+
+/// The same without the heap, for the line that a scope logs.
+#[derive(Debug)]
+pub struct Kb(pub u64);
+
+impl fmt::Display for Kb {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let tenths = (u128::from(self.0) * 10 + 512) / 1024;
+        write!(f, "{}.{}", tenths / 10, tenths % 10)
+    }
 }
 
 pub(crate) fn share(part: u64, whole: u64) -> String {

@@ -5,7 +5,6 @@ mod fork;
 mod word;
 
 use core::fmt;
-use core::ops::{Deref, DerefMut};
 use core::panic::{RefUnwindSafe, UnwindSafe};
 use core::time::Duration;
 use std::sync::OnceLock;
@@ -114,12 +113,13 @@ impl<T: Send> Lock<T> {
         self.mutex.lock()
     }
 
-    /// Takes the lock and pauses the counting, if the lock is free and the calling thread has no other.
+    /// Runs `work` under the lock, if that is free and the calling thread has no other.
     #[inline(always)]
-    pub fn try_alone(&self, local: &Local) -> Option<impl DerefMut<Target = T>> {
+    pub fn try_alone<R>(&self, local: &Local, work: impl FnOnce(&mut T) -> R) -> Option<R> {
         // SAFETY: the word is unlocked only when this is dropped.
-        let unlock = unsafe { self.mutex.raw() }.take_alone(local)?;
-        Some(Alone { value: self.mutex.data_ptr(), _guards: (local.pause_counting(), unlock) })
+        let _unlock = unsafe { self.mutex.raw() }.take_alone(local)?;
+        // SAFETY: this thread has the lock until `work` has returned.
+        Some(work(unsafe { &mut *self.mutex.data_ptr() }))
     }
 
     /// Waits for the lock, but gives up after about `patience`.
@@ -133,30 +133,6 @@ impl<T: Send> Lock<T> {
     pub fn register(&'static self) {
         let mut newest = fork::list();
         self.older.get_or_init(|| newest.replace(self));
-    }
-}
-
-/// A value whose lock is held by its guards.
-struct Alone<T, G> {
-    value: *mut T,
-    _guards: G,
-}
-
-impl<T, G> Deref for Alone<T, G> {
-    type Target = T;
-
-    #[inline(always)]
-    fn deref(&self) -> &T {
-        // SAFETY: this thread has the lock, and the guards borrow it.
-        unsafe { &*self.value }
-    }
-}
-
-impl<T, G> DerefMut for Alone<T, G> {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut T {
-        // SAFETY: as above.
-        unsafe { &mut *self.value }
     }
 }
 

@@ -34,12 +34,12 @@ pub(super) fn is_own<T>(lock: &Mutex<Word<true>, T>) -> bool {
     unsafe { lock.raw() }.0.load(Relaxed) == with_depth(|depth| ptr::from_ref(depth).addr())
 }
 
-/// Changes a thread's count of locks, and returns the number that stands for the thread. The fences keep
+/// Sets a thread's count of locks, and returns the number that stands for the thread. The fences keep
 /// the count and the word in order for a signal handler.
 #[inline(always)]
-fn count_in(depth: &Cell<usize>, change: isize) -> usize {
+fn set_count(depth: &Cell<usize>, count: usize) -> usize {
     compiler_fence(SeqCst);
-    depth.set(depth.get().wrapping_add_signed(change));
+    depth.set(count);
     compiler_fence(SeqCst);
     ptr::from_ref(depth).addr()
 }
@@ -51,20 +51,21 @@ pub struct Word<const OUTER: bool>(AtomicUsize);
 impl<const OUTER: bool> Word<OUTER> {
     #[inline(always)]
     fn count(change: isize) -> usize {
-        if OUTER { with_depth(|depth| count_in(depth, change)) } else { 1 }
+        let add = |depth: &Cell<usize>| set_count(depth, depth.get().wrapping_add_signed(change));
+        if OUTER { with_depth(add) } else { 1 }
     }
 
     /// Takes the lock until the result is dropped, if it is free and the thread has no other.
     #[inline(always)]
     pub(super) fn take_alone(&self, local: &Local) -> Option<impl Drop> {
-        let counted = (local.locks.get() == 0).then(|| count_in(&local.locks, 1))?;
-        if !self.take(counted) {
-            count_in(&local.locks, -1);
+        let holder = (local.locks.get() == 0).then(|| set_count(&local.locks, 1))?;
+        if !self.take(holder) {
+            set_count(&local.locks, 0);
             return None;
         }
         Some(scopeguard::guard((), |()| {
             self.0.store(0, Release);
-            count_in(&local.locks, -1);
+            set_count(&local.locks, 0);
         }))
     }
 

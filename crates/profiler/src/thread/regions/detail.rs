@@ -2,11 +2,11 @@
 
 use regionscope_region::accounting::{Growth, Resize};
 
+use super::accounts::Index;
 use super::census::Census;
 use super::runs::Run;
-use crate::options::ProfileOptions;
 use crate::shared::samples::Weight;
-use crate::shared::{Holder, NO_STACK, RegionId};
+use crate::shared::{Holder, NO_STACK, Recording, RegionId};
 use crate::thread::sampler::Window;
 use crate::thread::state::ThreadState;
 
@@ -23,8 +23,11 @@ pub(super) struct Detail {
 impl Detail {
     /// For a region that has `live` bytes already.
     #[cold]
-    pub(super) fn new(options: &ProfileOptions, live: usize) -> Self {
-        Self { census: options.census.then(|| Census::new(live)), ..Self::default() }
+    pub(super) fn new(
+        Recording { options, room, .. }: &Recording,
+        live: usize,
+    ) -> Option<Box<Self>> {
+        room.boxed(Self { census: options.census.then(|| Census::new(live)), ..Self::default() })
     }
 
     /// Gives the run of a request its stack and its type. The region has handed out `position` bytes
@@ -73,10 +76,10 @@ impl Detail {
     pub(super) fn strand(
         &mut self,
         state: &mut ThreadState,
-        bytes: i64,
-        all: i64,
+        bytes: usize,
+        all: usize,
     ) -> Option<usize> {
-        let mut holder = state.holder(0);
+        let (mut holder, bytes, all) = (state.holder(0), bytes as i64, all as i64);
         let record = state.records.of(holder.profile)?;
         record.recording.options.sites?;
         let (weight, stop) =
@@ -93,11 +96,28 @@ impl Detail {
         }
         Some(stop as usize)
     }
+}
 
-    pub(super) fn release_stranded(self, state: &mut ThreadState) {
-        self.stranded
-            .into_iter()
-            .for_each(|(holder, bytes)| change_stranded(state, holder, -bytes));
+impl ThreadState {
+    /// Runs `work` on the detail of an account, if it has any.
+    pub(super) fn with_detail<R>(
+        &mut self,
+        index: Index,
+        work: impl FnOnce(&mut Detail, &mut Self) -> R,
+    ) -> Option<R> {
+        let mut detail = self.accounts[index].detail.take()?;
+        let result = work(&mut detail, self);
+        self.accounts[index].detail = Some(detail);
+        Some(result)
+    }
+
+    pub(super) fn end_detail(&mut self, index: Index) {
+        if let Some(detail) = self.accounts[index].detail.take() {
+            detail
+                .stranded
+                .iter()
+                .for_each(|&(holder, bytes)| change_stranded(self, holder, -bytes));
+        }
     }
 }
 

@@ -1,147 +1,135 @@
-//! The leases that a thread has open, and the region bytes that holders have.
+//! Opening and ending a thread's leases, and moving the level by what was done with them.
 
-use regionscope_region::accounting::{Lease, LeaseUse};
+use std::mem;
 
-use crate::flow::Flow;
-use crate::shared::{Holder, push_within};
+use regionscope_region::accounting::{LeaseUse, RegionView};
+
+use super::accounts::{Account, Accounts, Index, Lists};
+use crate::shared::{ProfileId, RowId};
 use crate::thread::state::ThreadState;
 
-/// A thread ends all its leases before it has more than this many open.
-const MAX_LEASES: usize = 64;
+/// A thread ends all its leases before it opens one more beyond this many bytes.
+const MOST_LEASED: usize = 256 << 10;
 
-#[derive(Default)]
-pub(crate) struct Leases {
-    pub(crate) open: Vec<OpenLease>,
-    /// The length of all those, and the most that it has been.
-    bytes: usize,
-    pub(crate) most_bytes: usize,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct OpenLease {
-    pub(crate) lease: &'static Lease,
-    pub(crate) holder: Holder,
-    /// The bytes at its start that were charged when it opened.
-    pub(super) charged: i64,
-    pub(super) length: usize,
-}
-
-impl OpenLease {
-    /// Adds what has been done with the lease to a flow. Returns the most bytes that have been live
-    /// beyond those that were charged, and how many are now.
+impl Account {
+    /// The most bytes that have been live in the lease beyond those that were charged, and how many are now.
     #[inline(always)]
-    pub(crate) fn add_to(&self, flow: &mut Flow, used: LeaseUse) -> (i64, i64) {
-        let (most, live) = (used.most as i64 - self.charged, used.live as i64 - self.charged);
-        flow.move_regions(most, live);
-        flow.sums.regions += live + used.released as i64;
-        (most, live)
+    pub(crate) fn beyond_charged(&self, used: LeaseUse) -> (i64, i64) {
+        (used.most as i64 - self.charged, used.live as i64 - self.charged)
     }
 }
 
-impl Leases {
+impl Lists {
     #[inline(always)]
     pub(super) fn has_room(&self) -> bool {
-        self.open.len() < self.open.capacity()
+        self.all_leased < MOST_LEASED
     }
 
-    /// There must be room.
+    /// Leases the last `taken` bytes of a region, and up to `more` after them. That must not come to nothing.
     #[inline(always)]
-    pub(super) fn list(&mut self, lease: OpenLease) {
-        push_within(&mut self.open, lease);
-        self.bytes += lease.length;
-        self.most_bytes = self.most_bytes.max(self.bytes);
+    pub(super) fn lease(
+        &mut self,
+        account: &mut Account,
+        index: Index,
+        region: RegionView<'_>,
+        [taken, more]: [usize; 2],
+        allows_releases: bool,
+    ) {
+        account.leased = region.open(account.lease, taken, more, allows_releases);
+        (account.charged, account.next) = (0, mem::replace(&mut self.leased, index));
+        self.all_leased += account.leased;
+        if self.all_leased > self.most_leased {
+            self.most_leased = self.all_leased;
+        }
+    }
+
+    /// Takes the first account off the list of those with a lease.
+    #[inline(always)]
+    pub(super) fn unlist_first(&mut self, first: &mut Account) {
+        self.leased = first.next;
+        self.all_leased -= mem::take(&mut first.leased);
+    }
+}
+
+impl Accounts {
+    /// Moves an account with an open lease to the start of their list.
+    #[inline(always)]
+    pub(super) fn put_first(&mut self, index: Index) -> Option<()> {
+        let (after, mut before) = (self.all.get(index as usize)?.next, self.lists.leased);
+        while before != index {
+            let next = &mut self.all.get_mut(before as usize)?.next;
+            before = *next;
+            if before == index {
+                *next = after;
+                self.all.get_mut(index as usize)?.next =
+                    mem::replace(&mut self.lists.leased, index);
+            }
+        }
+        Some(())
     }
 }
 
 impl ThreadState {
-    /// Says whether there is room to list one more lease.
-    pub(super) fn make_room_for_lease(&mut self) -> bool {
-        self.leases.has_room() || {
+    /// Leases the last bytes of a region to a row, and some more after them, as [`Lists::lease`] does.
+    pub(super) fn lease(
+        &mut self,
+        index: Index,
+        region: RegionView<'_>,
+        row: RowId,
+        bytes: [usize; 2],
+    ) {
+        if !self.accounts.lists.has_room() {
             self.read_all();
-            self.leases.open.try_reserve_exact(MAX_LEASES).is_ok()
         }
+        self.accounts.go_on_with(index, row, &mut self.records);
+        let account = &mut self.accounts.all[index as usize];
+        self.accounts.lists.lease(account, index, region, bytes, account.detail.is_none());
     }
 
-    /// Charges the block at the start of the newest lease now, and not when that ends.
-    #[inline(never)]
-    pub(super) fn charge_start_of_lease(&mut self, bytes: usize) {
+    /// Ends an account's lease if that is open, and returns its live bytes.
+    pub(super) fn end_lease(&mut self, index: Index) -> usize {
         self.read_heap();
-        self.charge_region_bytes(bytes as i64);
-        if let [.., open] = &mut self.leases.open[..] {
-            open.charged = bytes as i64;
-            let holder = open.holder;
-            self.hold_in_region(holder, bytes as i64, bytes as i64);
+        if self.accounts[index].leased == 0 {
+            return 0;
         }
+        self.accounts.put_first(index);
+        self.end_first_lease()
     }
 
-    /// Ends all leases but the first `kept`. The heap must have been read.
-    #[inline(never)]
-    pub(crate) fn end_leases(&mut self, kept: usize) {
-        while self.leases.open.len() > kept
-            && let Some(open) = self.leases.open.pop()
-        {
-            let (most, live) = open.add_to(&mut self.pending, open.lease.end());
-            (self.leases.bytes, self.has_pending) = (self.leases.bytes - open.length, true);
-            self.hold_in_region(open.holder, most, live);
+    /// Ends the newest lease, and returns its live bytes. The heap must have been read.
+    pub(crate) fn end_first_lease(&mut self) -> usize {
+        if let Some(live) = self.usual().and_then(|mut usual| usual.end_first_lease()) {
+            return live;
         }
+        let index = self.accounts.lists.leased;
+        let account = &mut self.accounts.all[index as usize];
+        self.accounts.lists.unlist_first(account);
+        let used = account.lease.end();
+        let (most, live) = account.beyond_charged(used);
+        self.pending.use_regions(most, live, used.released);
+        self.has_pending = true;
+        // The rise and the fall are apart, since the rise may make a new peak.
+        self.add_to_account(index, most);
+        self.add_to_account(index, live - most);
+        used.live
     }
 
-    /// Ends one lease, if this thread has it listed.
-    #[inline(always)]
-    pub(super) fn end_lease(&mut self, lease: &Lease) {
-        self.read_heap();
-        let open = &mut self.leases.open;
-        if let Some(index) = open.iter().rposition(|open| std::ptr::eq(open.lease, lease)) {
-            let last = open.len() - 1;
-            if index != last {
-                open.swap(index, last);
-            }
-            self.end_leases(last);
+    /// The row of an account's latest lease gains or loses bytes, and the levels with it.
+    pub(super) fn add_to_account(&mut self, index: Index, bytes: i64) {
+        if bytes != 0 {
+            self.accounts.change(index).add(bytes);
+            self.move_region_levels(self.accounts[index].profile, bytes);
         }
     }
 
     /// Charges the innermost scope for region bytes that are handed out, or if negative, released.
-    #[inline(always)]
     pub(super) fn charge_region_bytes(&mut self, bytes: i64) {
-        self.pending.move_regions(bytes.max(0), bytes);
-        self.pending.sums.regions += bytes.max(0);
+        self.pending.allocate_in_regions(bytes);
         self.has_pending = true;
     }
 
-    /// The region bytes that a holder of this epoch has rise by `most`, and then end `live` from where they
-    /// were. So do the levels of its profile and of the process's.
-    #[inline(always)]
-    pub(super) fn hold_in_region(&mut self, holder: Holder, most: i64, live: i64) {
-        // Nearly always the profile is a usual one, and no other thread need know.
-        if holder.profile == self.usual
-            && let Some(record) = &mut self.records.current
-            && record.is_quiet_after(most, live)
-            && let Some(Some(entry)) = record.entries.get_mut(holder.row as usize)
-            && let Some(regions) = record.regions.get_mut(usize::from(holder.region))
-        {
-            let peak = record.recording.level.peak_number();
-            entry.held.add(peak, [live, 0]);
-            regions.add(peak, [live, 0, 0, 0, 0]);
-            record.unpublished.flow.move_regions(most, live);
-            if holder.thread != 0 {
-                record.by_thread.hold(holder.thread, peak, [live, 0], &record.recording.room);
-            }
-        } else {
-            // The copy keeps the holder out of memory on the way above.
-            self.hold_and_publish(&{ holder }, most, live);
-        }
-    }
-
-    /// The same for any holder. The rise and the fall are apart here, since the rise may make a new peak.
-    #[cold]
-    pub(super) fn hold_and_publish(&mut self, &holder: &Holder, most: i64, live: i64) {
-        for bytes in [most, live - most].into_iter().filter(|&bytes| bytes != 0) {
-            self.move_level(holder.profile, |record| {
-                record.hold(holder, [bytes, 0]);
-                record.change_regions(holder.region, [bytes, 0, 0, 0, 0]);
-                record.unpublished.flow.move_regions(bytes, bytes);
-            });
-        }
-        self.lend_to_process(holder.profile, |it| it.unpublished.flow.move_regions(most, live));
+    /// Moves the levels of a profile and of the process's by some region bytes that their holders have.
+    pub(super) fn move_region_levels(&mut self, profile: ProfileId, bytes: i64) {
+        self.move_levels(profile, |record| record.unpublished.flow.move_regions(bytes, bytes));
     }
 }

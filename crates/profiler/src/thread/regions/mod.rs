@@ -1,27 +1,37 @@
 //! How a thread counts what regions do.
 //!
-//! Each counted region owns an `account`, which remembers the `runs` of bytes that each holder has in
-//! it. The thread lists the `leases` through which the fast path runs uncounted. With `sites` or
-//! `types`, an account also keeps some `detail`, which has the `census`.
+//! Each counted region has one of the `accounts` of the thread that used it last. That remembers the `runs`
+//! of bytes that each holder has in it, and one of the `leases` through which the fast path runs uncounted.
+//! With `sites` or `types`, an account also keeps some `detail`, which has the `census`.
 
-mod account;
+mod accounts;
 mod census;
 mod detail;
+mod growth;
 mod leases;
+mod release;
 mod runs;
+mod serving;
+mod usual;
 
-use regionscope_region::accounting::Observer;
+use regionscope_region::accounting::{AccountId, Event, Growth, Observer, RegionView};
 use regionscope_report::internal::Mark;
-use regionscope_tally::is_counting;
+use regionscope_tally::{Block, is_counting};
 
-pub(super) use self::account::RegionAccount;
+pub(crate) use self::accounts::Accounts;
+use self::accounts::Index;
 pub(crate) use self::census::{TypeCounts, TypeLabel};
-pub(crate) use self::leases::Leases;
-use super::{alarm, with};
+use self::growth::space_of;
+use super::state::ThreadState;
+use super::{Thread, alarm, if_usual, with};
+use crate::shared::{LARGE, Room};
 
 pub(super) static OBSERVER: Observer = Observer {
     is_recording,
-    open_account: account::open,
+    open_account,
+    grew,
+    hear: |region, event| with_account(region, |state, it| state.hear(it, region, event)),
+    close_account,
     before_segment: |size| alarm::before_request(size, size),
     hit_limit: || _ = is_recording().then(|| with(|state| state.mark(Mark::HitLimit))),
 };
@@ -29,4 +39,103 @@ pub(super) static OBSERVER: Observer = Observer {
 #[inline(always)]
 fn is_recording() -> bool {
     is_counting() && with(|state| state.records.current.is_some()) == Some(true)
+}
+
+fn open_account(region: RegionView<'_>, growth: Option<&Growth>) {
+    #[cold]
+    fn in_any_way(region: RegionView<'_>, growth: Option<&Growth>) {
+        if !region.is_counted() {
+            with(|state| state.open_account(region, growth.is_some()));
+        }
+        growth.filter(|_| region.is_counted()).inspect(|growth| grew_in_any_way(region, growth));
+    }
+    if is_counting() && if_usual(|usual| usual.open_account(region, growth?)).is_none() {
+        in_any_way(region, growth);
+    }
+}
+
+fn grew(region: RegionView<'_>, growth: &Growth) {
+    if if_usual(|usual| usual.grew(index_on(*usual.number, region)?, region, growth)).is_none() {
+        grew_in_any_way(region, growth);
+    }
+}
+
+#[cold]
+fn grew_in_any_way(region: RegionView<'_>, growth: &Growth) {
+    with_account(region, |state, index| state.grew(index, region, growth));
+}
+
+fn close_account(region: RegionView<'_>, bytes: usize) {
+    if if_usual(|usual| usual.close_account(index_on(*usual.number, region)?, bytes)).is_none() {
+        with_account(region, move |state, index| state.close_account(index, region, bytes));
+    }
+}
+
+/// The place of a region's account, if the thread with this number has it.
+#[inline(always)]
+fn index_on(number: u64, region: RegionView<'_>) -> Option<Index> {
+    let AccountId { thread, index } = region.account();
+    (thread == number as u32).then_some(index)
+}
+
+/// Runs `work` on the region's account, once the calling thread has that. A thread that cannot take its
+/// lock does nothing, and what it misses is charged at the region's next visit.
+#[cold]
+#[inline(never)]
+fn with_account(region: RegionView<'_>, work: impl Fn(&mut ThreadState, Index)) {
+    let try_here =
+        |state: &mut ThreadState| index_on(state.number, region).map(|it| work(state, it));
+    while with(try_here) == Some(None) && fetch_account(region).is_some() {}
+}
+
+/// Takes the account of a region that has moved to the calling thread. The other thread gets a blank one
+/// in its place, since no lease is ever freed.
+fn fetch_account(region: RegionView<'_>) -> Option<()> {
+    let old = region.account();
+    let other = Thread::with_number(old.thread.into())?;
+    let (index, lease) = with(|state| {
+        let index = state.accounts.take_spare(&Room::default())?;
+        Some((index, state.accounts[index].lease))
+    })??;
+    let account = other.visit(|state| {
+        state.read_all();
+        state.accounts.post(&mut state.records);
+        state.accounts.give_up(old.index, lease)
+    })?;
+    with(|state| {
+        // The blank one may still be listed as changed.
+        state.accounts.post(&mut state.records);
+        state.accounts[index] = account;
+        region.set_account(AccountId { thread: state.number as u32, index });
+    })
+}
+
+impl ThreadState {
+    fn hear(&mut self, index: Index, region: RegionView<'_>, event: Event) {
+        match event {
+            Event::Changed => self.update(index, region),
+            Event::WillRelease(release) => {
+                self.update(index, region);
+                self.release_block(index, region, &release);
+            }
+            Event::LeftBehind { address, size } => {
+                self.read_heap();
+                self.note_freed(Block { address, size }, false);
+                let all = region.space().left_behind;
+                let stop = self.with_detail(index, |it, state| it.strand(state, size, all));
+                region.report_left_behind_past(stop.flatten().unwrap_or(all + LARGE - 1));
+            }
+            Event::WillMove { address, old, new } => {
+                self.accounts.moving = (new >= LARGE).then_some(Block { address, size: old });
+            }
+            Event::Moved { size, from, to } => self.accounts[index].runs.follow(size, from, to),
+        }
+    }
+
+    /// Brings an account up to date with its region.
+    fn update(&mut self, index: Index, region: RegionView<'_>) {
+        self.end_lease(index);
+        self.catch_up(index, region, region.space().allocated);
+        self.set_space(index, space_of(region));
+    }
 }

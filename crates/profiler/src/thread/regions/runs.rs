@@ -1,7 +1,7 @@
 //! Who filled each part of one region.
 
+use crate::shared::Holder;
 use crate::shared::samples::Weight;
-use crate::shared::{Holder, Room, push_within};
 
 /// A region keeps this many of its newest runs in order. Older ones with the same holder are joined, so
 /// a long-lived region takes no more room for each scope. Only a release that reaches back past all
@@ -29,10 +29,11 @@ pub(super) struct Run {
 }
 
 /// Oldest first.
+#[derive(Default)]
 pub(super) struct Runs {
     pub(super) list: Vec<Run>,
     /// The bytes of them all.
-    pub(super) bytes: usize,
+    bytes: usize,
     /// All the bytes that have ever been added, which is the scale for sampling.
     pub(super) position: i64,
 }
@@ -67,21 +68,6 @@ impl Run {
 }
 
 impl Runs {
-    pub(super) fn new(room: &Room) -> Option<Self> {
-        let mut list = Vec::new();
-        room.note(list.try_reserve(2)).map(|()| Self { list, bytes: 0, position: 0 })
-    }
-
-    /// Whether the next [`push`](Self::push) needs no memory.
-    #[inline(always)]
-    pub(super) fn has_room(&self) -> bool {
-        self.list.len() < self.list.capacity()
-    }
-
-    pub(super) fn make_room(&mut self) -> bool {
-        self.has_room() || self.join_and_grow()
-    }
-
     #[cold]
     fn join_and_grow(&mut self) -> bool {
         if let Some(older) = self.list.len().checked_sub(IN_ORDER) {
@@ -100,29 +86,10 @@ impl Runs {
         self.bytes += run.bytes;
         self.position += run.bytes as i64;
         if self.list.last_mut().is_some_and(|last| last.absorb(&run)) {
-        } else if self.make_room() {
+        } else if self.list.len() < self.list.capacity() || self.join_and_grow() {
             self.list.push(run);
         } else if let Some(last) = self.list.last_mut() {
             last.bytes += run.bytes;
-        }
-    }
-
-    /// Makes the last run one that `holder` has at the cursor, so that [`extend`](Self::extend) adds to that.
-    /// There must be room.
-    #[inline(always)]
-    pub(super) fn go_on_with(&mut self, holder: Holder) {
-        if self.list.last().is_none_or(|last| last.place != Place::Chained || last.holder != holder)
-        {
-            push_within(&mut self.list, Run::new(holder, Place::Chained, 0));
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn extend(&mut self, bytes: usize) {
-        if let Some(last) = self.list.last_mut() {
-            last.bytes += bytes;
-            self.bytes += bytes;
-            self.position += bytes as i64;
         }
     }
 
@@ -135,7 +102,8 @@ impl Runs {
         mut release: impl FnMut(&Run),
     ) {
         if bytes >= self.bytes {
-            return self.take_all(release);
+            self.bytes = 0;
+            return self.list.drain(..).for_each(|run| release(&run));
         }
         let is_there = |run: &Run| match (run.place, address) {
             (Place::Apart(start), Some(address)) => {
@@ -154,15 +122,6 @@ impl Runs {
             left -= part.bytes;
             release(&part);
         }
-    }
-
-    #[inline(always)]
-    pub(super) fn take_all(&mut self, mut release: impl FnMut(&Run)) {
-        for run in &self.list {
-            release(run);
-        }
-        self.list.clear();
-        self.bytes = 0;
     }
 
     /// Follows a block of `size` bytes to its new address.

@@ -1,0 +1,69 @@
+//! Taking a region's bytes from their holders.
+
+use std::mem;
+
+use regionscope_region::accounting::{RegionView, Resize};
+use regionscope_tally::Block;
+
+use super::accounts::Index;
+use super::runs::{Run, Runs};
+use crate::shared::NO_STACK;
+use crate::thread::state::ThreadState;
+
+/// A spare account keeps room for at most this many runs.
+const SPARE_RUNS: usize = 64;
+
+impl ThreadState {
+    /// Releases all the `allocated` bytes of a region and all its space, and keeps the account for another.
+    pub(super) fn close_account(&mut self, index: Index, region: RegionView<'_>, allocated: usize) {
+        self.read_all();
+        self.catch_up(index, region, allocated);
+        self.release_types(
+            index,
+            &Resize { address: 0, bytes: allocated, label: None, size: allocated },
+        );
+        self.end_detail(index);
+        self.set_space(index, [0; 4]);
+        self.release(index, None, allocated);
+        let account = &mut self.accounts.all[index as usize];
+        (account.is_posted, account.next) =
+            (false, mem::replace(&mut self.accounts.lists.spare, index));
+        if account.runs.list.capacity() > SPARE_RUNS {
+            account.runs = Runs::default();
+        }
+    }
+
+    /// Releases one block, or its end. The account must be up to date.
+    pub(super) fn release_block(&mut self, index: Index, region: RegionView<'_>, block: &Resize) {
+        self.release_types(index, block);
+        if self.accounts.moving.is_none() {
+            self.note_freed(Block { address: block.address, size: block.bytes }, false);
+        }
+        self.release(index, Some(block.address).filter(|_| !region.is_last(block)), block.bytes);
+    }
+
+    /// Levels are about to fall, so every lease must be in them first.
+    pub(super) fn release(&mut self, index: Index, address: Option<usize>, bytes: usize) {
+        self.read_all();
+        self.charge_region_bytes(-(bytes as i64));
+        self.accounts.post(&mut self.records);
+        let mut runs = mem::take(&mut self.accounts[index].runs);
+        runs.take(address, bytes, |run| self.release_run(run));
+        let account = &mut self.accounts[index];
+        (account.runs, account.bytes) = (runs, account.bytes - bytes as i64);
+    }
+
+    fn release_run(&mut self, &Run { holder, bytes, weight, .. }: &Run) {
+        if holder.stack != NO_STACK
+            && let Some(record) = self.records.of(holder.profile)
+        {
+            record.hold_in_stack(holder, weight, -1);
+        }
+        self.hold_region_bytes(holder, -(bytes as i64));
+    }
+
+    fn release_types(&mut self, index: Index, block: &Resize) {
+        let region = self.accounts[index].region;
+        self.with_detail(index, |detail, state| detail.release(state, region, block));
+    }
+}

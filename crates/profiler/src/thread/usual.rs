@@ -1,0 +1,94 @@
+//! The state of a thread as it nearly always is, for the few events that are frequent.
+//!
+//! The thread records for one profile, and nothing has asked it to look at anything. One flag stands for all
+//! that. The code that takes a [`Usual`] does not allocate, so counting stays on, and it calls next to nothing, so
+//! it saves few registers. It gives up by returning `None`. All is consistent then, and the general code goes on
+//! from there.
+
+use regionscope_tally::{Tally, TallyReader};
+
+use super::record::Record;
+use super::regions::Accounts;
+use super::stack::Stack;
+use super::state::{ThreadState, add_heap};
+use super::units::LargeBlock;
+use crate::flow::Flow;
+use crate::shared::{ProfileId, RowId};
+
+/// The parts of a [`ThreadState`] that those events need. All are references, so that none is loaded before its use.
+pub(crate) struct Usual<'a> {
+    pub(super) tally: &'a &'static Tally,
+    pub(super) reader: &'a mut TallyReader,
+    pub(super) number: &'a u64,
+    pub(super) last_ticket: &'a mut u64,
+    pub(super) pending: &'a mut Flow,
+    pub(super) has_pending: &'a mut bool,
+    pub(super) stack: &'a mut Stack,
+    pub(super) record: &'a mut Record,
+    pub(super) process: &'a ProfileId,
+    pub(super) accounts: &'a mut Accounts,
+    pub(super) has_errands: &'a mut bool,
+    pub(super) has_moved: &'a mut bool,
+    pub(super) request: &'a mut usize,
+    pub(super) last_large: &'a Option<LargeBlock>,
+}
+
+impl ThreadState {
+    #[inline(always)]
+    pub(super) fn usual(&mut self) -> Option<Usual<'_>> {
+        Some(Usual {
+            record: self.records.current.as_mut().filter(|_| self.is_usual)?,
+            tally: &self.tally,
+            reader: &mut self.reader,
+            number: &self.number,
+            last_ticket: &mut self.last_ticket,
+            pending: &mut self.pending,
+            has_pending: &mut self.has_pending,
+            stack: &mut self.stack,
+            process: &self.process,
+            accounts: &mut self.accounts,
+            has_errands: &mut self.has_errands,
+            has_moved: &mut self.has_moved,
+            request: &mut self.request,
+            last_large: &self.last_large,
+        })
+    }
+}
+
+/// Gives up unless `condition` holds.
+#[inline(always)]
+pub(super) fn need(condition: bool) -> Option<()> {
+    condition.then_some(())
+}
+
+impl Usual<'_> {
+    /// The row that holds what the thread asks for, if that is simply the innermost frame's.
+    #[inline(always)]
+    pub(super) fn row(&self) -> Option<RowId> {
+        self.stack.frames.last().filter(|frame| frame.rare.is_none()).map(|frame| frame.row)
+    }
+
+    /// Reads the tally, and gives up if the level must then be published.
+    #[inline(always)]
+    pub(super) fn read_heap(&mut self) -> Option<()> {
+        if self.reader.is_current(self.tally) {
+            return Some(());
+        }
+        let change = self.reader.read(self.tally);
+        self.reader.restart(self.tally);
+        add_heap(self.pending, &change);
+        *self.has_pending = true;
+        self.record.move_heap(change.peak, change.retained);
+        need(!self.record.must_publish())
+    }
+
+    /// Adds to what is pending all that the thread has done so far.
+    #[inline(always)]
+    pub(super) fn read_all(&mut self) -> Option<()> {
+        self.read_heap()?;
+        while self.accounts.has_leases() {
+            self.end_first_lease()?;
+        }
+        Some(())
+    }
+}
