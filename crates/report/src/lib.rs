@@ -36,16 +36,10 @@ const HAS_LINES: bool = cfg!(feature = "lines");
 #[doc(hidden)]
 pub mod internal {
     pub use crate::analysis::{Kb, Part, kb, set_view_option, size, view_options};
-    pub use crate::model::{
-        Blocks, Cause, Cgroup, Ends, Escaped, Extent, Figures, Footprint, Frame, Growth, Held,
-        MAX_DEPTH, MAX_FRAMES, Map, Mark, Marks, MemoryFigures, NOTABLE_RISE, Notice, OpenPass,
-        Origin, Record, Recorder, RowPath, Run, Set, SiteFigures, Sites, SpanBytes, SpanRecord,
-        Stack, ThreadFigures, TypeTally, row, run, statistics,
-    };
-    pub use crate::summary::*;
+    pub use crate::{model::*, summary::*};
     // What is exported is compiled, and only the command needs these.
     #[cfg(feature = "json")]
-    pub use crate::{analysis::*, diff::*, format::*, model::*, sections::*};
+    pub use crate::{analysis::*, diff::*, format::*, sections::*};
 
     /// `regionscope run` sets this variable to a folder, in which each process then saves its report.
     pub const RUN_FOLDER: &str = "REGIONSCOPE_RUN";
