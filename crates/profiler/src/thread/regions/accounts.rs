@@ -31,6 +31,8 @@ pub(crate) struct Account {
     /// when it opened.
     pub(super) leased: usize,
     pub(super) charged: i64,
+    /// The thread's latest ticket when a release last ended the lease, and the length of that lease.
+    pub(super) cut_short: (u64, usize),
     /// All the region's bytes that have been charged.
     pub(super) bytes: i64,
     /// What rows have added since it was posted: the row of the latest lease, and those before, oldest first. A
@@ -63,6 +65,7 @@ impl Account {
             lease,
             leased: 0,
             charged: 0,
+            cut_short: (0, 0),
             bytes: 0,
             latest: (0, 0),
             earlier: Vec::new(),

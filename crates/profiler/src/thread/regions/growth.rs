@@ -3,26 +3,31 @@
 use regionscope_region::accounting::{AccountId, Growth, RegionView, Resize};
 use regionscope_tally::Block;
 
-use super::accounts::Index;
+use super::accounts::{Account, Index};
 use super::runs::{Place, Run};
 use crate::shared::{Holder, LARGE};
 use crate::thread::state::ThreadState;
 
 /// A region's first lease in a scope is short, so that the peak of a small pass is off by little. Each
 /// one that is used up is followed by a longer one.
-const FIRST_LEASE: usize = 1 << 10;
+pub(super) const FIRST_LEASE: usize = 1 << 10;
 const LEASE_GROWTH: usize = 8;
 const LONGEST_LEASE: usize = 32 << 10;
 
 /// A request of up to this many bytes is charged only when its lease ends.
 pub(super) const SMALL: usize = 256;
 
-/// How much more than the `taken` bytes a lease may have, after one that was `used_up`.
-#[inline(always)]
-pub(super) fn lease_after(used_up: usize, taken: usize) -> usize {
-    match used_up {
-        0 => FIRST_LEASE,
-        _ => (LEASE_GROWTH * (used_up + taken.min(LARGE))).clamp(FIRST_LEASE, LONGEST_LEASE),
+impl Account {
+    /// How long the next lease may be, if the last was `used_up` with so many bytes, and the thread's latest
+    /// scope has this `ticket`. One that follows a release is as long as the one that this cut short.
+    #[inline(always)]
+    pub(super) fn next_lease(&self, used_up: usize, ticket: u64) -> usize {
+        let wanted = match used_up {
+            0 if self.cut_short.0 != ticket => return FIRST_LEASE,
+            0 => self.cut_short.1,
+            _ => LEASE_GROWTH * used_up,
+        };
+        wanted.clamp(FIRST_LEASE, LONGEST_LEASE)
     }
 }
 
@@ -65,12 +70,16 @@ impl ThreadState {
     /// can be taken back without a word.
     pub(super) fn grew(&mut self, index: Index, region: RegionView<'_>, growth: &Growth) {
         let (Resize { address, bytes, size, .. }, used_up) = (growth.part, self.end_lease(index));
+        let mut more = self.accounts[index].next_lease(used_up, self.last_ticket);
         self.request = size;
+        // Most that get here had only a level to publish.
+        if self.usual().and_then(|mut usual| usual.go_on(index, region, growth, more)).is_some() {
+            return;
+        }
         self.catch_up(index, region, region.space().allocated - bytes);
         self.set_space(index, space_of(region));
         let (holder, is_last) =
             (self.holder_in(index, bytes + used_up), region.is_last(&growth.part));
-        let mut more = lease_after(used_up, bytes);
         if is_last && self.accounts[index].detail.is_none() && (1..=LARGE).contains(&bytes) {
             self.lease(index, region, holder.row, [bytes, more]);
             if bytes > SMALL {

@@ -98,9 +98,6 @@ impl ThreadState {
 
     /// Ends the newest lease, and returns its live bytes. The heap must have been read.
     pub(crate) fn end_first_lease(&mut self) -> usize {
-        if let Some(live) = self.usual().and_then(|mut usual| usual.end_first_lease()) {
-            return live;
-        }
         let index = self.accounts.lists.leased;
         let account = &mut self.accounts.all[index as usize];
         self.accounts.lists.unlist_first(account);

@@ -23,6 +23,7 @@ use self::accounts::Index;
 pub(crate) use self::census::{TypeCounts, TypeLabel};
 use self::growth::space_of;
 use super::state::ThreadState;
+use super::usual::need;
 use super::{Thread, alarm, if_usual, with};
 use crate::shared::{LARGE, Room};
 
@@ -30,7 +31,7 @@ pub(super) static OBSERVER: Observer = Observer {
     is_recording,
     open_account,
     grew,
-    hear: |region, event| with_account(region, |state, it| state.hear(it, region, event)),
+    hear,
     close_account,
     before_segment: |size| alarm::before_request(size, size),
     hit_limit: || _ = is_recording().then(|| with(|state| state.mark(Mark::HitLimit))),
@@ -63,6 +64,16 @@ fn grew(region: RegionView<'_>, growth: &Growth) {
 #[cold]
 fn grew_in_any_way(region: RegionView<'_>, growth: &Growth) {
     with_account(region, |state, index| state.grew(index, region, growth));
+}
+
+fn hear(region: RegionView<'_>, event: Event) {
+    // Without lines, only a large block that is left behind matters, since it may have been replaced.
+    if let Event::LeftBehind { size: ..LARGE, .. } = event
+        && if_usual(|usual| need(!usual.record.has_detail)).is_some()
+    {
+        return region.report_left_behind_past(region.space().left_behind + LARGE - 1);
+    }
+    with_account(region, |state, index| state.hear(index, region, event));
 }
 
 fn close_account(region: RegionView<'_>, bytes: usize) {
@@ -115,6 +126,10 @@ impl ThreadState {
         match event {
             Event::Changed => self.update(index, region),
             Event::WillRelease(release) => {
+                let account = &mut self.accounts[index];
+                if account.leased > 0 {
+                    account.cut_short = (self.last_ticket, account.leased);
+                }
                 self.update(index, region);
                 self.release_block(index, region, &release);
             }

@@ -57,7 +57,6 @@ impl ThreadState {
             account.detail = Detail::new(&record.recording, account.bytes as usize);
             account.is_posted = true;
         }
-        // Without lines, only a large block that is left behind matters, since it may have been replaced.
         region.report_left_behind_past(if record.has_detail { 0 } else { LARGE - 1 });
     }
 

@@ -5,7 +5,7 @@ use std::mem;
 use regionscope_region::accounting::{AccountId, Growth, RegionView};
 
 use super::accounts::Index;
-use super::growth::{SMALL, lease_after, space_of};
+use super::growth::{FIRST_LEASE, SMALL, space_of};
 use crate::shared::LARGE;
 use crate::thread::usual::{Usual, need};
 
@@ -26,7 +26,7 @@ impl Usual<'_> {
         region.count_in(account.lease);
         region.set_account(AccountId { thread: *self.number as u32, index });
         region.report_left_behind_past(LARGE - 1);
-        self.lease_next(index, region, growth, 0)
+        self.lease_next(index, region, growth, FIRST_LEASE)
     }
 
     #[inline(always)]
@@ -42,10 +42,23 @@ impl Usual<'_> {
             self.accounts.put_first(index)?;
             used_up = self.end_first_lease()?;
         }
+        let more = self.accounts.all.get(index as usize)?.next_lease(used_up, *self.last_ticket);
+        self.go_on(index, region, growth, more)
+    }
+
+    /// The rest of that, once the account has no open lease. The next may be `more` bytes longer than the request.
+    #[inline(always)]
+    pub(super) fn go_on(
+        &mut self,
+        index: Index,
+        region: RegionView<'_>,
+        growth: &Growth,
+        more: usize,
+    ) -> Option<()> {
         let account = self.accounts.all.get(index as usize)?;
         need(account.profile == self.record.id() && account.detail.is_none())?;
         need(account.bytes as usize + growth.part.bytes == region.space().allocated)?;
-        self.lease_next(index, region, growth, used_up)
+        self.lease_next(index, region, growth, more)
     }
 
     /// Opens the lease that starts with a small request, for an account that is otherwise up to date.
@@ -55,7 +68,7 @@ impl Usual<'_> {
         index: Index,
         region: RegionView<'_>,
         growth: &Growth,
-        used_up: usize,
+        more: usize,
     ) -> Option<()> {
         let (taken, row) = (growth.part.bytes, self.row()?);
         let (account, lists) =
@@ -76,7 +89,7 @@ impl Usual<'_> {
             *self.has_pending = true;
         }
         need(taken <= SMALL || self.record.has_room_for(taken as i64))?;
-        lists.lease(account, index, region, [taken, lease_after(used_up, taken)], true);
+        lists.lease(account, index, region, [taken, more], true);
         if taken > SMALL {
             let taken = taken as i64;
             account.charged = taken;
