@@ -77,10 +77,10 @@ impl Region {
                     return self.truncate_slowly(start, old, new, label);
                 }
                 self.leave_behind(start.addr().get() + rounded(new), spare);
-            } else if self.is_watched() {
-                self.report_and_take_back(label, old - new, spare);
-            } else {
+            } else if !self.is_watched() {
                 self.take_back(spare);
+            } else if !self.take_back_in_lease(spare) {
+                self.report_and_take_back(label, old - new, spare);
             }
         }
     }
@@ -97,23 +97,13 @@ impl Region {
     /// # Safety
     ///
     /// As for [`take_back`](Self::take_back). The region must be watched.
+    #[cold]
     #[inline(never)]
     unsafe fn report_and_take_back(&self, label: Label, size: usize, bytes: usize) {
-        #[cold]
-        #[inline(never)]
-        unsafe fn in_full(region: &Region, label: Label, size: usize, bytes: usize) {
-            let address = region.cursor.get().addr().get() - bytes;
-            region.report_release(Resize { address, bytes, label, size });
-            // SAFETY: the caller's promise is passed on.
-            unsafe { region.take_back(bytes) };
-        }
-
+        let address = self.cursor.get().addr().get() - bytes;
+        self.report_release(Resize { address, bytes, label, size });
         // SAFETY: the caller's promise is passed on.
-        unsafe {
-            if !self.take_back_in_lease(bytes) {
-                in_full(self, label, size, bytes);
-            }
-        }
+        unsafe { self.take_back(bytes) };
     }
 
     /// # Safety
