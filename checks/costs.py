@@ -19,12 +19,12 @@ OPERATIONS = [
     ("region", True, "a request in a region", 1),
     ("heap", False, "a heap allocation of 48 bytes and its free, with no profile", 21),
     ("heap", True, "the same in a profile, samples included", 25),
-    ("empty-scope", True, "an empty scope", 330),
-    ("region-scope", True, "a scope that allocates in a region", 870),
+    ("empty-scope", True, "an empty scope", 300),
+    ("region-scope", True, "a scope that allocates in a region", 710),
     ("heap-scope", True, "a scope that allocates on the heap", 600),
-    ("unit", True, "a unit that allocates", 1210),
+    ("unit", True, "a unit that allocates", 1190),
 ]
-MOST_FOR_WASM_OPT = 1.125
+MOST_FOR_WASM_OPT = 1.107
 
 
 def build(folder: str, *flags: str) -> Path:
