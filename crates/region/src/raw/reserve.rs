@@ -57,24 +57,25 @@ impl Region {
     /// Takes a block at the cursor, if that `may_reach` its end. It must not pass the segment's.
     #[inline(always)]
     fn cut(&self, layout: Layout, may_reach: impl FnOnce(usize) -> bool) -> Option<NonNull<u8>> {
-        let cursor = self.cursor.get();
-        let padding = match layout.align() {
-            ..=WORD => 0,
+        let (mut start, size) = (self.cursor.get().as_ptr(), rounded(layout.size()));
+        if layout.align() > WORD {
+            unlikely();
             // Padding for these would be wasted, or would depend on where the segment lies.
-            align if layout.size() == 0 || align > Segment::ALIGN => return None,
-            align => cursor.addr().get().wrapping_neg() & (align - 1),
-        };
-        let (start, size) = (cursor.addr().get() + padding, rounded(layout.size()));
+            if size == 0 || layout.align() > Segment::ALIGN {
+                return None;
+            }
+            start = start.wrapping_add(start.addr().wrapping_neg() & (layout.align() - 1));
+        }
         // SAFETY: the cursor dangles at a low address, or is in a segment. That segment's end is
         // not in the last `ALIGN` addresses, so padding cannot wrap. Knowing this, the
         // optimiser drops the overflow check for small, constant sizes.
-        unsafe { core::hint::assert_unchecked(start <= Segment::ALIGN.wrapping_neg()) };
-        if !may_reach(end_of(start, size)?) {
+        unsafe { core::hint::assert_unchecked(start.addr() <= Segment::ALIGN.wrapping_neg()) };
+        if !may_reach(end_of(start.addr(), size)?) {
             unlikely();
             return None;
         }
         // SAFETY: the block is in the current segment.
-        let start = unsafe { cursor.add(padding) };
+        let start = unsafe { NonNull::new_unchecked(start) };
         // SAFETY: so is its end.
         self.cursor.set(unsafe { start.add(size) });
         asan::unpoison(start, layout.size());
