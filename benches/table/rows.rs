@@ -5,8 +5,8 @@ use benches::{Against, Comparison, Sample, Target, Workload};
 use crate::programs::Global;
 
 pub const HEADER: &str = "\
-| workload | allocator | of | over | ratio | quartiles | instructions | the other's | their ratio | target | met | the same ratio for others |
-|---|---|---|---|--:|--:|--:|--:|--:|--:|---|---|";
+| workload | allocator | of | over | ratio | quartiles | calm | instructions | the other's | their ratio | target | met | the same ratio for others |
+|---|---|---|---|--:|--:|--:|--:|--:|--:|--:|---|---|";
 
 pub const COUNTS_HEADER: &str = "\
 | workload | allocator | arena | instructions a step | the first arena's over these |
@@ -31,9 +31,10 @@ impl Series {
     }
 }
 
-/// The quartiles of some figures.
+/// The first decile and the quartiles of some figures.
 #[derive(Clone, Copy)]
 struct Spread {
+    calm: f64,
     low: f64,
     median: f64,
     high: f64,
@@ -48,7 +49,7 @@ impl Spread {
             let (below, above) = (figures[place as usize], figures[place.ceil() as usize]);
             below + (above - below) * place.fract()
         };
-        Self { low: at(0.25), median: at(0.5), high: at(0.75) }
+        Self { calm: at(0.1), low: at(0.25), median: at(0.5), high: at(0.75) }
     }
 }
 
@@ -100,7 +101,7 @@ fn cells(
     row: &Comparison,
     target: Target,
     all: &[Series],
-) -> Option<[String; 10]> {
+) -> Option<[String; 11]> {
     let describe = |name: &str, figure: f64| format!("{name} {}", amount(figure, is_time(row)));
     let (subject, rival) = (all.iter().find(|s| s.arena == row.subject)?, best_rival(row, all));
     let (base, divisors) = match row.against {
@@ -112,6 +113,10 @@ fn cells(
     let ratios =
         |series: &Series| Spread::of(series.figures(row).zip(&divisors).map(|(a, b)| a / b));
     let ratio = ratios(subject);
+    // A busy host slows some samples by half, and can move a median by more than the arenas differ.
+    let calm = |series: &Series| Spread::of(series.figures(row)).calm;
+    let sampled = all.iter().filter(|series| is_time(row) && rivals(row).contains(&series.arena));
+    let calm_ratio = calm(subject) / sampled.map(calm).fold(f64::NAN, f64::min);
     let counts = subject.instructions.zip(rival.and_then(|rival| rival.instructions));
     let (own, other) = counts.filter(|_| is_time(row)).unwrap_or((f64::NAN, f64::NAN));
     let (target, met) = match row.against {
@@ -129,6 +134,7 @@ fn cells(
         describe(base, Spread::of(divisors.iter().copied()).median),
         short(ratio.median),
         format!("{}–{}", short(ratio.low), short(ratio.high)),
+        short(calm_ratio),
         short(own),
         short(other),
         short(own / other),
