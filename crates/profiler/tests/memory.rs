@@ -4,7 +4,7 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
-use std::sync::Mutex;
+use std::sync::{Barrier, Mutex};
 
 use regionscope_profiler::{Profile, ProfileOptions};
 use regionscope_region::Region;
@@ -79,4 +79,28 @@ fn a_warm_profile_asks_the_heap_for_nothing() {
     let warm = REQUESTS.get();
     (0..200).for_each(compile);
     assert_eq!(REQUESTS.get(), warm);
+}
+
+#[test]
+fn sixty_four_threads_with_three_hundred_passes_take_under_forty_megabytes() {
+    let _turn = TURN.lock();
+    let (profile, all_done) = (Profile::new(), Barrier::new(64));
+    let work = || {
+        for size in 1..=16 {
+            let (region, _unit) = (Region::new(), profile.unit("f", size));
+            for pass in 0..300 {
+                let _pass = profile.pass(format_args!("pass {pass}"));
+                region.alloc_slice_fill_copy((size * size) as usize + pass, 0u64);
+            }
+        }
+        // A thread that ended early would leave its tables to a later one.
+        all_done.wait();
+        HEAP.get()
+    };
+    let bytes: isize = std::thread::scope(|threads| {
+        let all = Vec::from_iter((0..64).map(|_| threads.spawn(work)));
+        all.into_iter().map(|thread| thread.join().unwrap()).sum()
+    });
+    assert_eq!(profile.report().walk().map(|(_, row)| row.calls()).sum::<u64>(), 64 * 16 * 300);
+    assert!((1 << 20..40 << 20).contains(&bytes), "{bytes}");
 }
