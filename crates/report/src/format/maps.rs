@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Checked;
-use crate::model::{Map, Order};
+use crate::model::Map;
 
 impl<K: Serialize, V: Serialize> Serialize for Map<K, V> {
     fn serialize<S: Serializer>(&self, json: S) -> Result<S::Ok, S::Error> {
@@ -13,9 +13,9 @@ impl<K: Serialize, V: Serialize> Serialize for Map<K, V> {
     }
 }
 
-impl<'de, K: Deserialize<'de> + Ord, V: Deserialize<'de>> Deserialize<'de> for Map<K, V> {
+impl<'de, K: Deserialize<'de> + Ord, V: Deserialize<'de> + Default> Deserialize<'de> for Map<K, V> {
     fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
-        Ok(Self(BTreeMap::deserialize(json)?.into_iter().collect()))
+        Ok(BTreeMap::deserialize(json)?.into_iter().collect())
     }
 }
 
@@ -23,13 +23,13 @@ pub(crate) mod pairs {
     use super::*;
 
     pub(crate) fn serialize<S: Serializer>(
-        map: &[impl Serialize],
+        map: &Map<impl Serialize, impl Serialize>,
         json: S,
     ) -> Result<S::Ok, S::Error> {
-        map.serialize(json)
+        json.collect_seq(map.iter())
     }
 
-    pub(crate) fn deserialize<'de, D: Deserializer<'de>, K: Ord, V>(
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>, K: Ord, V: Default>(
         json: D,
     ) -> Result<Map<K, V>, D::Error>
     where
@@ -40,8 +40,10 @@ pub(crate) mod pairs {
 }
 
 /// The entries as a map, unless a key repeats.
-pub(super) fn unique<K: Ord, V>(entries: impl IntoIterator<Item = (K, V)>) -> Checked<Map<K, V>> {
-    let mut map = Map(Vec::from_iter(entries));
-    map.0.order_by(|a, b| a.0.cmp(&b.0));
-    map.is_sorted_by(|a, b| a.0 < b.0).then_some(map).ok_or("lists a name twice")
+pub(super) fn unique<K: Ord, V: Default>(
+    entries: impl IntoIterator<Item = (K, V)>,
+) -> Checked<Map<K, V>> {
+    let mut count = 0;
+    let map = Map::from_iter(entries.into_iter().inspect(|_| count += 1));
+    if map.iter().count() == count { Ok(map) } else { Err("lists a name twice") }
 }

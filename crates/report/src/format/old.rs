@@ -243,7 +243,8 @@ fn family_peak(OldPeak { live, path, unit, holders, waste, .. }: OldPeak) -> Che
     let mut regions = unique(holders).or(Err("the peak lists a region twice"))?;
     // Waste was known only for the family as a whole.
     if let Some(waste) = waste {
-        let owner = if let [(only, _)] = &regions[..] { only.clone() } else { RegionKey::Other };
+        let only = regions.iter().next().filter(|_| regions.iter().count() == 1);
+        let owner = only.map_or(RegionKey::Other, |(name, _)| name.clone());
         let owner = regions.entry(owner);
         *owner = Waste { allocated: owner.allocated, ..waste };
     }
@@ -259,7 +260,7 @@ fn steps(path: Vec<PathStep>) -> RowPath {
 impl<'de> Deserialize<'de> for Growth {
     fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
         let mut growth = Self::default();
-        for (bits, mut class) in Map::<u32, SizeClass>::deserialize(json)?.0 {
+        for (bits, mut class) in Map::<u32, SizeClass>::deserialize(json)?.iter().cloned() {
             // Format 2 has no logarithms and no order. So every unit but the worst is taken to be
             // like the rest, and the smallest to have come first.
             let SizeClass { units, sizes, bytes, .. } = class;

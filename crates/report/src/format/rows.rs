@@ -25,7 +25,7 @@ pub(super) struct SavedRow<F> {
     marks: Set<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     sites: Vec<SavedStack>,
-    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
     unit_sites: Map<String, Vec<SavedStack>>,
 }
 
@@ -88,7 +88,7 @@ fn read(saved: SavedRow<Figures>, tree: &TreeReader) -> Checked<Row> {
         return Err("has more bytes in its types than self_allocated");
     }
     own.per_call.check()?;
-    own.by_kind.0.iter_mut().try_for_each(|(_, spread)| spread.per_call.check())?;
+    own.by_kind.values_mut().try_for_each(|spread| spread.per_call.check())?;
     for word in saved.marks.iter().cloned() {
         match MARKS.iter().find(|mark| mark.2 == word && !word.is_empty()) {
             Some(mark) => own.marks.insert(mark.0),

@@ -114,7 +114,7 @@ impl Figures {
         self.unit_sites.merge(&other.unit_sites, Sites::merge);
         self.open_scopes
             .merge(&other.open_scopes, |count, more| *count = count.wrapping_add(*more));
-        self.open_scopes.0.retain(|&(_, count)| count != 0);
+        self.open_scopes.retain(|&count| count != 0);
     }
 
     /// Adds only the sums and marks that leave nested scopes out.

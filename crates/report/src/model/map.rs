@@ -1,40 +1,94 @@
 //! A sorted map and a sorted set that are quick to compile.
 //!
 //! A report has twenty kinds of map, and `BTreeMap` is compiled anew for each. That was a quarter of
-//! this crate's build time. An insertion here moves the later entries, so these are for small
-//! collections, or for those that are filled in order.
+//! this crate's build time.
 
 use std::borrow::Borrow;
-use std::ops::Deref;
+use std::cmp::Ordering;
+use std::iter;
 
 use super::Order;
 
-/// Entries in order of their keys.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Map<K, V>(pub(crate) Vec<(K, V)>);
+/// The most entries in a part, which bounds how many an insertion moves.
+const PART: usize = 48;
 
-impl<K: Ord + Clone, V: Default> Map<K, V> {
+/// Entries in order of their keys. They are kept in parts, none of which is empty.
+#[derive(Clone, Debug)]
+pub struct Map<K, V>(Vec<Vec<(K, V)>>);
+
+impl<K, V> Map<K, V> {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &(K, V)> {
+        let (mut parts, mut entries) = (self.0.iter(), [].iter());
+        iter::from_fn(move || {
+            if entries.len() == 0 {
+                entries = parts.next()?.iter();
+            }
+            entries.next()
+        })
+    }
+
+    pub(crate) fn values_mut(&mut self) -> impl Iterator<Item = &mut V> {
+        self.0.iter_mut().flatten().map(|(_, value)| value)
+    }
+
+    pub(crate) fn retain(&mut self, keep: fn(&V) -> bool) {
+        self.0.retain_mut(|part| {
+            part.retain(|(_, value)| keep(value));
+            !part.is_empty()
+        });
+    }
+}
+
+impl<K: Ord, V> Map<K, V> {
+    /// The part that a key belongs in, and where it is or would go there.
+    fn find<Q: Ord + ?Sized>(&self, key: &Q) -> (usize, Result<usize, usize>)
+    where
+        K: Borrow<Q>,
+    {
+        let part = self.0.partition_point(|part| part[0].0.borrow() <= key).saturating_sub(1);
+        let search = |entries: &Vec<(K, V)>| entries.binary_search_by(|it| it.0.borrow().cmp(key));
+        (part, self.0.get(part).map_or(Err(0), search))
+    }
+
     pub fn get<Q: Ord + ?Sized>(&self, key: &Q) -> Option<&V>
     where
         K: Borrow<Q>,
     {
-        self.0.binary_search_by(|it| it.0.borrow().cmp(key)).ok().map(|at| &self.0[at].1)
+        let (part, at) = self.find(key);
+        at.ok().map(|at| &self.0[part][at].1)
     }
+}
 
+impl<K: Ord, V: Default> Map<K, V> {
     /// The value of a key, which starts from its default.
     pub fn entry(&mut self, key: K) -> &mut V {
-        let at = self.0.partition_point(|it| it.0 < key);
-        if self.0.get(at).is_none_or(|it| it.0 != key) {
-            // Many maps have one entry, and a vector would make room for four.
-            self.0.reserve_exact(usize::from(self.0.is_empty()));
-            self.0.insert(at, (key, V::default()));
+        let (mut part, place) = self.find(&key);
+        let (Ok(mut at) | Err(mut at)) = place;
+        if place.is_err() {
+            if self.0.is_empty() {
+                self.0 = vec![Vec::with_capacity(1)];
+            } else if self.0[part].len() == PART {
+                let upper = self.0[part].split_off(PART / 2);
+                self.0.insert(part + 1, upper);
+                (part, at) = if at > PART / 2 { (part + 1, at - PART / 2) } else { (part, at) };
+            }
+            self.0[part].insert(at, (key, V::default()));
         }
-        &mut self.0[at].1
+        &mut self.0[part][at].1
     }
 
     /// Merges each value of `other` into that of the same key.
-    pub(crate) fn merge(&mut self, other: &Self, merge: fn(&mut V, &V)) {
-        other.iter().for_each(|(key, more)| merge(self.entry(key.clone()), more));
+    pub(crate) fn merge(&mut self, other: &Self, merge: fn(&mut V, &V))
+    where
+        K: Clone,
+    {
+        for (key, more) in other.iter() {
+            merge(self.entry(key.clone()), more);
+        }
     }
 }
 
@@ -44,23 +98,38 @@ impl<K, V> Default for Map<K, V> {
     }
 }
 
-impl<K, V> Deref for Map<K, V> {
-    type Target = [(K, V)];
-
-    fn deref(&self) -> &[(K, V)] {
-        &self.0
-    }
-}
-
-impl<K: Ord + Clone, V: Default> FromIterator<(K, V)> for Map<K, V> {
+impl<K: Ord, V: Default> FromIterator<(K, V)> for Map<K, V> {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
         let mut map = Self::default();
-        entries.into_iter().for_each(|(key, value)| *map.entry(key) = value);
+        for (key, value) in entries {
+            *map.entry(key) = value;
+        }
         map
     }
 }
 
-/// Distinct items, in order.
+// Equal maps may be cut into parts differently.
+impl<K: PartialEq, V: PartialEq> PartialEq for Map<K, V> {
+    fn eq(&self, other: &Self) -> bool {
+        self.iter().eq(other.iter())
+    }
+}
+
+impl<K: Eq, V: Eq> Eq for Map<K, V> {}
+
+impl<K: Ord, V: Ord> Ord for Map<K, V> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.iter().cmp(other.iter())
+    }
+}
+
+impl<K: Ord, V: Ord> PartialOrd for Map<K, V> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+/// Distinct items, in order. These sets are small, so they are in one part.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "json", serde(from = "Vec<T>"))]
@@ -73,7 +142,9 @@ impl<T: Ord> Set<T> {
     }
 
     pub fn extend(&mut self, items: impl IntoIterator<Item = T>) {
-        items.into_iter().for_each(|item| _ = self.insert(item));
+        for item in items {
+            self.insert(item);
+        }
     }
 }
 
@@ -91,10 +162,28 @@ impl<T: Ord> Default for Set<T> {
     }
 }
 
-impl<T: Ord> Deref for Set<T> {
+impl<T: Ord> std::ops::Deref for Set<T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
         &self.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_map_has_what_the_standard_one_has() {
+        let (mut random, mut map) = (fastrand::Rng::with_seed(1), Map::<u16, u32>::default());
+        let mut model = std::collections::BTreeMap::new();
+        for key in iter::repeat_with(|| random.u16(..3000)).take(5000) {
+            assert_eq!(map.get(&key), model.get(&key));
+            *map.entry(key) += 1;
+            *model.entry(key).or_default() += 1;
+        }
+        assert!(map.iter().copied().eq(model.clone()));
+        assert_eq!(map, model.into_iter().collect());
     }
 }

@@ -104,7 +104,7 @@ impl Run {
     /// Clears the held bytes of the other moments, and their margins.
     #[inline]
     pub(crate) fn keep_held(&mut self, kept: Moments) {
-        let all = self.by_thread.0.iter_mut().map(|it| &mut it.1.held).chain([&mut self.margin]);
+        let all = self.by_thread.values_mut().map(|it| &mut it.held).chain([&mut self.margin]);
         all.for_each(|held| kept.apply(&mut held.at_peak, &mut held.at_end));
     }
 
@@ -325,7 +325,7 @@ impl Peak {
     /// The same for the regions of each name, most segment bytes first. Formats 1 and 2 know it only
     /// for several names together, under [`RegionKey::Other`].
     pub fn waste_by_region(&self) -> Vec<(&RegionKey, Waste)> {
-        if self.extent == Extent::Family && self.regions.len() > 1 {
+        if self.extent == Extent::Family && self.regions.iter().count() > 1 {
             return list(self.waste().map(|all| (&RegionKey::Other, all)));
         }
         let mut regions = list(self.regions.iter().map(|(key, waste)| (key, *waste)));

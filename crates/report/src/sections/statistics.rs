@@ -6,7 +6,7 @@ use super::{Table, Tables};
 use crate::HAS_FIGURES;
 use crate::analysis::{millis, share};
 use crate::model::{
-    Distribution, Escaped, Statistic, StatisticValue, Statistics, kind, list, prose, sum,
+    Distribution, Escaped, Map, Statistic, StatisticValue, Statistics, kind, list, prose, sum,
 };
 
 /// A kind, its headings, and the one that sums add up, which has the same place among its exact figures.
@@ -133,9 +133,9 @@ fn buckets(name: &str, values: &Distribution) -> Table {
     table
 }
 
-fn section(title: &str, texts: &[(String, u64)]) -> Table {
+fn section(title: &str, texts: &Map<String, u64>) -> Table {
     let mut notes = Vec::new();
-    for &(ref text, times) in texts {
+    for &(ref text, times) in texts.iter() {
         notes.push(if times == 1 { title.into() } else { format!("{title} ({times} times)") });
         notes.extend(text.lines().map(|line| format!("  {}", prose(line)).trim_end().to_owned()));
     }
