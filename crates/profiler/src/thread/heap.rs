@@ -5,8 +5,7 @@ use regionscope_tally::{BLOCK_EXTRA, Block, Observer, SELDOM, current_tally, fil
 use super::record::Record;
 use super::sites::add_blocks;
 use super::stack::{FrameKind, Stack};
-use super::state::ThreadState;
-use super::usual::{Usual, need};
+use super::state::{ThreadState, Usual, need};
 use super::{alarm, thread_ends, with, with_either};
 use crate::shared::samples::{self, Sample, Weight};
 use crate::shared::{Holder, LARGE, NO_STACK, STEP};

@@ -27,7 +27,6 @@ mod stack;
 mod state;
 mod timeline;
 mod units;
-mod usual;
 mod visits;
 mod world;
 
@@ -44,8 +43,8 @@ pub(crate) use self::scopes::Closed;
 #[cfg(feature = "tracing")]
 pub(crate) use self::span::{SpanFields, SpanParent, TracedSpan, is_new_to_spans};
 pub(crate) use self::stack::{FrameKind, Stack};
+use self::state::Usual;
 pub(crate) use self::state::{ThreadState, add_heap};
-use self::usual::Usual;
 pub(crate) use self::visits::Position;
 pub(crate) use self::world::{
     Stopped, begin_profile, end_profile, is_process_profiled, process_profile, start_process,

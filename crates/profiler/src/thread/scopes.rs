@@ -7,8 +7,7 @@ use regionscope_report::internal::{Mark, Marks};
 use super::Ticket;
 use super::record::Record;
 use super::stack::{Frame, FrameKind, Stack, unit_of};
-use super::state::ThreadState;
-use super::usual::{Usual, need};
+use super::state::{ThreadState, Usual, need};
 use crate::flow::{Flow, Sums, raise};
 use crate::shared::{CallTotals, Part, ProfileId, Recording, RowId, push_within};
 

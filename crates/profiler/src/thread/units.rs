@@ -14,7 +14,7 @@ use super::state::ThreadState;
 use crate::shared::{LARGE, ProfileId, RowId, Unit};
 
 /// The latest large block inside a unit, with the tally's position just after, and whether it is on the heap.
-pub(super) type LargeBlock = (Block, (i64, bool));
+pub(crate) type LargeBlock = (Block, (i64, bool));
 
 impl Record {
     /// A unit that opens in `row`, and inside the unit `outer`.

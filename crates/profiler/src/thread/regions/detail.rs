@@ -2,7 +2,6 @@
 
 use regionscope_region::accounting::{Growth, Resize};
 
-use super::accounts::Index;
 use super::census::Census;
 use super::runs::Run;
 use crate::shared::samples::Weight;
@@ -96,28 +95,9 @@ impl Detail {
         }
         Some(stop as usize)
     }
-}
 
-impl ThreadState {
-    /// Runs `work` on the detail of an account, if it has any.
-    pub(super) fn with_detail<R>(
-        &mut self,
-        index: Index,
-        work: impl FnOnce(&mut Detail, &mut Self) -> R,
-    ) -> Option<R> {
-        let mut detail = self.accounts[index].detail.take()?;
-        let result = work(&mut detail, self);
-        self.accounts[index].detail = Some(detail);
-        Some(result)
-    }
-
-    pub(super) fn end_detail(&mut self, index: Index) {
-        if let Some(detail) = self.accounts[index].detail.take() {
-            detail
-                .stranded
-                .iter()
-                .for_each(|&(holder, bytes)| change_stranded(self, holder, -bytes));
-        }
+    pub(super) fn release_stranded(&self, state: &mut ThreadState) {
+        self.stranded.iter().for_each(|&(holder, bytes)| change_stranded(state, holder, -bytes));
     }
 }
 

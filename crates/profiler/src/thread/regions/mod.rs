@@ -22,8 +22,7 @@ pub(crate) use self::accounts::Accounts;
 use self::accounts::Index;
 pub(crate) use self::census::{TypeCounts, TypeLabel};
 use self::growth::space_of;
-use super::state::ThreadState;
-use super::usual::need;
+use super::state::{ThreadState, need};
 use super::{Thread, alarm, if_usual, with};
 use crate::shared::{LARGE, Room};
 

@@ -60,6 +60,22 @@ impl ThreadState {
         region.report_left_behind_past(if record.has_detail { 0 } else { LARGE - 1 });
     }
 
+    /// Runs `work` on the detail of an account, if it has any.
+    pub(super) fn with_detail<R>(
+        &mut self,
+        index: Index,
+        work: impl FnOnce(&mut Detail, &mut Self) -> R,
+    ) -> Option<R> {
+        let mut detail = self.accounts[index].detail.take()?;
+        let result = work(&mut detail, self);
+        self.accounts[index].detail = Some(detail);
+        Some(result)
+    }
+
+    pub(super) fn end_detail(&mut self, index: Index) {
+        self.accounts[index].detail.take().inspect(|detail| detail.release_stranded(self));
+    }
+
     /// Bytes that no running profile holds are older than this one. They are in its level, and held by
     /// its outside row, but no row has allocated them.
     fn change_profile(&mut self, index: Index, region: RegionView<'_>) -> Option<()> {

@@ -7,7 +7,7 @@ use regionscope_region::accounting::{AccountId, Growth, RegionView};
 use super::accounts::Index;
 use super::growth::{FIRST_LEASE, SMALL, space_of};
 use crate::shared::LARGE;
-use crate::thread::usual::{Usual, need};
+use crate::thread::state::{Usual, need};
 
 impl Usual<'_> {
     /// Opens an account for a region that has had no bytes until this `growth`.

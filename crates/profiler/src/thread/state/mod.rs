@@ -1,10 +1,13 @@
 //! One thread's state, and charging what the thread has done to its innermost scope.
 
+mod usual;
+
 use std::sync::Arc;
 use std::{iter, mem};
 
 use regionscope_tally::{HeapChange, Tally, TallyReader};
 
+pub(crate) use self::usual::{Usual, need};
 use super::record::Record;
 use super::records::Records;
 use super::regions::Accounts;
@@ -31,7 +34,7 @@ pub(crate) struct ThreadState {
     pub(crate) records: Records,
     /// The process's profile, or 0. Its level has all that the thread does, in any profile's scope.
     pub(crate) process: ProfileId,
-    /// Whether it is [`Usual`](super::Usual). Then no other profile has a frame on its stack, or its bytes in a level.
+    /// Whether it is [`Usual`]. Then no other profile has a frame on its stack, or its bytes in a level.
     pub(super) is_usual: bool,
     pub(crate) accounts: Accounts,
     /// See [`aside`](super::aside).

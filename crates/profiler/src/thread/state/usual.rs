@@ -7,35 +7,35 @@
 
 use regionscope_tally::{Tally, TallyReader};
 
-use super::record::Record;
-use super::regions::Accounts;
-use super::stack::Stack;
-use super::state::{ThreadState, add_heap};
-use super::units::LargeBlock;
+use super::{ThreadState, add_heap};
 use crate::flow::Flow;
 use crate::shared::{ProfileId, RowId};
+use crate::thread::record::Record;
+use crate::thread::regions::Accounts;
+use crate::thread::stack::Stack;
+use crate::thread::units::LargeBlock;
 
 /// The parts of a [`ThreadState`] that those events need. All are references, so that none is loaded before its use.
 pub(crate) struct Usual<'a> {
-    pub(super) tally: &'a &'static Tally,
-    pub(super) reader: &'a mut TallyReader,
-    pub(super) number: &'a u64,
-    pub(super) last_ticket: &'a mut u64,
-    pub(super) pending: &'a mut Flow,
-    pub(super) has_pending: &'a mut bool,
-    pub(super) stack: &'a mut Stack,
-    pub(super) record: &'a mut Record,
-    pub(super) process: &'a ProfileId,
-    pub(super) accounts: &'a mut Accounts,
-    pub(super) has_errands: &'a mut bool,
-    pub(super) has_moved: &'a mut bool,
-    pub(super) request: &'a mut usize,
-    pub(super) last_large: &'a Option<LargeBlock>,
+    pub(crate) tally: &'a &'static Tally,
+    pub(crate) reader: &'a mut TallyReader,
+    pub(crate) number: &'a u64,
+    pub(crate) last_ticket: &'a mut u64,
+    pub(crate) pending: &'a mut Flow,
+    pub(crate) has_pending: &'a mut bool,
+    pub(crate) stack: &'a mut Stack,
+    pub(crate) record: &'a mut Record,
+    pub(crate) process: &'a ProfileId,
+    pub(crate) accounts: &'a mut Accounts,
+    pub(crate) has_errands: &'a mut bool,
+    pub(crate) has_moved: &'a mut bool,
+    pub(crate) request: &'a mut usize,
+    pub(crate) last_large: &'a Option<LargeBlock>,
 }
 
 impl ThreadState {
     #[inline(always)]
-    pub(super) fn usual(&mut self) -> Option<Usual<'_>> {
+    pub(crate) fn usual(&mut self) -> Option<Usual<'_>> {
         Some(Usual {
             record: self.records.current.as_mut().filter(|_| self.is_usual)?,
             tally: &self.tally,
@@ -57,20 +57,20 @@ impl ThreadState {
 
 /// Gives up unless `condition` holds.
 #[inline(always)]
-pub(super) fn need(condition: bool) -> Option<()> {
+pub(crate) fn need(condition: bool) -> Option<()> {
     condition.then_some(())
 }
 
 impl Usual<'_> {
     /// The row that holds what the thread asks for, if that is simply the innermost frame's.
     #[inline(always)]
-    pub(super) fn row(&self) -> Option<RowId> {
+    pub(crate) fn row(&self) -> Option<RowId> {
         self.stack.frames.last().filter(|frame| frame.rare.is_none()).map(|frame| frame.row)
     }
 
     /// Reads the tally, and gives up if the level must then be published.
     #[inline(always)]
-    pub(super) fn read_heap(&mut self) -> Option<()> {
+    pub(crate) fn read_heap(&mut self) -> Option<()> {
         if self.reader.is_current(self.tally) {
             return Some(());
         }
@@ -84,7 +84,7 @@ impl Usual<'_> {
 
     /// Adds to what is pending all that the thread has done so far.
     #[inline(always)]
-    pub(super) fn read_all(&mut self) -> Option<()> {
+    pub(crate) fn read_all(&mut self) -> Option<()> {
         self.read_heap()?;
         while self.accounts.has_leases() {
             self.end_first_lease()?;
