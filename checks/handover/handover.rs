@@ -102,7 +102,7 @@ fn check(steps: &'static [fn(&Lease) -> bool]) {
 }
 
 #[test]
-fn requests_that_race_with_the_end_of_a_lease_are_each_charged_once() {
+fn the_end_of_a_lease_misses_only_the_requests_that_race_with_it() {
     check(&[request, request]);
 }
 

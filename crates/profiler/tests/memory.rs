@@ -82,6 +82,21 @@ fn a_warm_profile_asks_the_heap_for_nothing() {
 }
 
 #[test]
+fn later_regions_and_profiles_take_over_the_accounts_of_earlier_ones() {
+    let _turn = TURN.lock();
+    let job = || {
+        let profile = Profile::new();
+        let _pass = profile.pass("many");
+        let regions = Vec::from_iter((0..5000).map(|_| Region::new()));
+        regions.iter().for_each(|region| _ = region.alloc(0u64));
+    };
+    (0..3).for_each(|_| job());
+    let warm = HEAP.get();
+    (0..3).for_each(|_| job());
+    assert!(HEAP.get() < warm + warm / 10, "{} after {warm}", HEAP.get());
+}
+
+#[test]
 fn sixty_four_threads_with_three_hundred_passes_take_under_forty_megabytes() {
     let _turn = TURN.lock();
     let (profile, all_done) = (Profile::new(), Barrier::new(64));

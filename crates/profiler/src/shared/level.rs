@@ -18,6 +18,9 @@ pub(crate) const STEP: i64 = 16 << 10;
 /// How many standard deviations a count may be below its samples before it is taken to be wrong.
 pub(crate) const DEVIATIONS: i64 = 4;
 
+/// The row that a thread is in, and the name of its unit, which is empty if there is none.
+pub(crate) type Place<'a> = (RowId, &'a str);
+
 /// How the live bytes have moved, as counted and as the heap's samples have it.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Movement {
@@ -82,15 +85,23 @@ pub(crate) struct LevelState {
 }
 
 impl LevelState {
-    /// Adds what one thread has done, most lately in this `row` and `unit`. Says if that made a peak.
-    pub(crate) fn add(&mut self, more: &Movement, row: RowId, unit: &str, of: &Recording) -> bool {
+    /// Adds what one thread has done, and says if that made a peak. Without a `place`, the peak keeps its last one.
+    pub(crate) fn add(
+        &mut self,
+        more: &Movement,
+        place: Option<Place<'_>>,
+        of: &Recording,
+    ) -> bool {
         let before = self.all.flow.peaks.both;
         self.all.flow.extend(&more.flow);
         self.all.sampled += more.sampled;
         self.all.variance += more.variance;
         let is_peak = self.all.flow.peaks.both > before;
         if is_peak {
-            (self.row, self.variance_at_peak) = (Some(row), self.all.variance);
+            self.variance_at_peak = self.all.variance;
+        }
+        if is_peak && let Some((row, unit)) = place {
+            self.row = Some(row);
             of.room.copy_into(unit, &mut self.unit);
             if of.start.is_some() && of.options.spans > 0 {
                 self.micros = SystemTime::UNIX_EPOCH.elapsed().ok().map(|it| it.as_micros() as u64);
@@ -112,13 +123,12 @@ impl Level {
     pub(crate) fn publish(
         &self,
         more: &Movement,
-        row: RowId,
-        unit: &str,
+        place: Option<Place<'_>>,
         of: &Recording,
     ) -> Movement {
         let mut state = self.state.lock();
         let highest = state.all.flow.sums.live() + more.flow.peaks.both;
-        if state.add(more, row, unit, of) {
+        if state.add(more, place, of) {
             self.peaks.0.store(self.peak_number() + 1, Relaxed);
         }
         self.highest.set(highest.max(self.highest.get()));

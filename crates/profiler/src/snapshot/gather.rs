@@ -216,8 +216,8 @@ impl Gathered {
                 movement.flow.move_regions(most, live);
             }
         }
-        let (row, unit) = state.stack.place(record.id());
-        self.peak_number += u64::from(self.level.add(&movement, row, unit, recording));
+        let place = Some(state.stack.place(record.id())).filter(|_| record.is_fresh(&movement));
+        self.peak_number += u64::from(self.level.add(&movement, place, recording));
         Some(part)
     }
 

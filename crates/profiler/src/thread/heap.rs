@@ -77,7 +77,8 @@ impl Usual<'_> {
             sample.holder.row = row;
         }
         drop(shard);
-        record.hold_weight(Holder { row, ..record.holder }, weight, 1);
+        record.count_weight(weight, 1);
+        record.hold(Holder { row, ..record.holder }, weight.split(1));
         // A new peak need not be published yet: that happens before any holder loses bytes.
         if !record.is_quiet_after(0, self.reader.glance(tally).1) && self.read_heap().is_none() {
             *self.has_errands = true;
@@ -98,7 +99,8 @@ impl Usual<'_> {
             shard.take(address, |it| it.holder.profile == self.record.id())?;
         drop(shard);
         self.tally.count_free(size);
-        self.record.hold_weight(holder, weight, -1);
+        self.record.count_weight(weight, -1);
+        self.record.hold(holder, weight.split(-1));
         Some(())
     }
 }
@@ -145,6 +147,7 @@ impl ThreadState {
                 frame.map_or((0, 0), |frame| (frame.ticket, stack.frames.len() as u32 - 1));
         }
         samples::insert(block.address, sample, &record.recording.room)?;
+        record.count_weight(weight, 1);
         record.hold_sample(&sample, 1);
         Some(())
     }
@@ -154,26 +157,25 @@ impl ThreadState {
         if let Some(record) = self.records.of(sample.holder.profile)
             && samples::insert(address, sample, &record.recording.room).is_none()
         {
-            self.end_sample(&sample);
+            self.end_sample(&sample, 0, |_| ());
         }
     }
 
     fn count_resize(&mut self, old: usize, block: Block, sample: Option<Sample>) {
-        if let Some(sample) = sample {
-            self.read_heap();
-            let is_fed = self.feeds(sample.holder.profile);
-            if block.size <= old
-                && let weight @ Weight { bytes: 1.., .. } = sample.weight.scaled(old, block.size)
-                && let Some(record) = self.records.of(sample.holder.profile)
-            {
-                let sample = Sample { weight, ..sample };
-                record.hold_sample(&sample, 1);
-                record.unpublished.flow.sums.heap_live += if is_fed { 0 } else { weight.bytes };
-                self.keep_sample(block.address, sample);
-            }
-            self.end_sample(&sample);
+        let Some(sample) = sample else { return self.count_request(old, block) };
+        self.read_heap();
+        if block.size > old {
+            self.end_sample(&sample, 0, |_| ());
+            return self.count_request(old, block);
         }
-        self.count_request(old, block);
+        let rest = Sample { weight: sample.weight.scaled(old, block.size), ..sample };
+        let profile = Some(sample.holder.profile).filter(|_| rest.weight.bytes > 0).unwrap_or(0);
+        self.records.of(profile).map(|record| record.count_weight(rest.weight, 1));
+        self.end_sample(&sample, rest.weight.bytes, |state| state.count_request(old, block));
+        if let Some(record) = self.records.of(profile) {
+            record.hold_sample(&rest, 1);
+            self.keep_sample(block.address, rest);
+        }
     }
 
     fn count_free(&mut self, block: Block) {
@@ -184,15 +186,12 @@ impl ThreadState {
         self.note_freed(block, true);
         self.tally.count_free(block.size);
         self.tally.stop_fall_at(if self.records.current.is_some() { STEP } else { SELDOM });
-        if let Some(sample) = samples::take(block.address) {
-            if sample.ticket != 0 {
-                self.note_if_temporary(&sample);
-            }
-            self.end_sample(&sample);
+        let fall = |state: &mut Self| _ = (block.size > STEP as usize).then(|| state.read_heap());
+        let Some(sample) = samples::take(block.address) else { return fall(self) };
+        if sample.ticket != 0 {
+            self.note_if_temporary(&sample);
         }
-        if block.size > STEP as usize {
-            self.read_heap();
-        }
+        self.end_sample(&sample, 0, fall);
     }
 
     /// A block is temporary if the call that asked for it is still open on the thread that frees it.
@@ -209,33 +208,35 @@ impl ThreadState {
         }
     }
 
-    fn end_sample(&mut self, sample: &Sample) {
+    /// Ends a sample, of whose bytes some may be `kept` as another. The level must `fall` before the holder loses
+    /// them, or a peak that came between would have them with no holder.
+    fn end_sample(&mut self, sample: &Sample, kept: i64, fall: impl FnOnce(&mut Self)) {
         let (profile, bytes) = (sample.holder.profile, sample.weight.bytes);
-        if let Some(record) = self.records.of(profile) {
-            record.hold_sample(sample, -1);
-        }
+        self.records.of(profile).map(|record| record.count_weight(sample.weight, -1));
+        fall(self);
         if !self.feeds(profile) {
             // The profile does not count this thread, so only its sample tells it of the free.
-            self.move_level(profile, |record| record.move_heap(0, -bytes));
+            self.move_level(profile, |record| record.move_heap(0, kept - bytes));
         }
+        self.records.of(profile).map(|record| record.hold_sample(sample, -1));
     }
 }
 
 impl Record {
     /// Gives a sample's bytes to its holder, or with a `sign` of -1 takes them away.
     fn hold_sample(&mut self, &Sample { holder, weight, .. }: &Sample, sign: i64) {
-        self.hold_weight(holder, weight, sign);
+        self.hold(holder, weight.split(sign));
         if holder.stack != NO_STACK {
             self.hold_in_stack(holder, weight, sign);
         }
     }
 
+    /// Adds a sample to what all the samples stand for, or with a `sign` of -1 takes it away.
     #[inline(always)]
-    fn hold_weight(&mut self, holder: Holder, weight: Weight, sign: i64) {
+    fn count_weight(&mut self, weight: Weight, sign: i64) {
         self.unpublished.sampled += sign * weight.bytes;
         if weight.is_estimate {
             self.unpublished.variance += sign * weight.bytes * weight.bytes;
         }
-        self.hold(holder, weight.split(sign));
     }
 }

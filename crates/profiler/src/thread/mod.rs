@@ -119,13 +119,22 @@ impl Thread {
 
     /// Runs `work` on the state of this thread, which may be another than the caller's.
     fn visit<R>(&self, work: impl FnOnce(&mut ThreadState) -> R) -> Option<R> {
+        self.visit_and(run_errands, work)
+    }
+
+    /// The same, with the way to `unlock` it. Errands that are not run wait for the thread's next event.
+    fn visit_and<'a, R>(
+        &'a self,
+        unlock: impl FnOnce(LockGuard<'a, ThreadState>),
+        work: impl FnOnce(&mut ThreadState) -> R,
+    ) -> Option<R> {
         if !ENABLED || holds_a_lock() {
             return None;
         }
         let _resume = pause_counting();
         let mut state = self.state.lock_registered();
         let result = state.as_visitor(work);
-        run_errands(state);
+        unlock(state);
         Some(result)
     }
 }

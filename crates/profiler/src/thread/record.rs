@@ -15,12 +15,15 @@ use super::stack::{Adoption, Frame};
 use super::timeline::Timeline;
 use crate::flow::{Balance, Flow, Sums, add_each};
 use crate::shared::{
-    CallTotals, Holder, Movement, NodeKind, OTHER_REGIONS, OUTSIDE, Part, ProfileId, ROOT_REGIONS,
-    Recording, RegionId, RowId, STEP, ThreadNameId, Unit, push_within,
+    CallTotals, Holder, Movement, NodeKind, OTHER_REGIONS, OUTSIDE, Part, Place, ProfileId,
+    ROOT_REGIONS, Recording, RegionId, RowId, STEP, ThreadNameId, Unit, push_within,
 };
 
 /// Stands for the row around the name of a region, among the known names.
 const REGIONS: RowId = RowId::MAX;
+
+/// How far a thread's segments may move before they are published. They move in larger steps than its bytes.
+const SEGMENT_STEP: i64 = 4 * STEP;
 
 /// One thread's part of one row.
 #[derive(Clone, Default)]
@@ -287,10 +290,22 @@ impl Record {
         }
     }
 
-    /// Whether the level has moved so far, or so high, that the other threads must know. The holders of regions
-    /// are posted only then, so a rise of those must not hide behind a fall of the heap.
+    /// Whether the other threads must know of what this one has done.
     #[inline(always)]
     pub(super) fn must_publish(&self) -> bool {
+        self.has_level_moved_far() || self.have_segments_moved_far()
+    }
+
+    /// A region may take a large segment for few bytes, and another thread's peak must have that.
+    #[inline(always)]
+    pub(super) fn have_segments_moved_far(&self) -> bool {
+        !(-SEGMENT_STEP..=SEGMENT_STEP).contains(&self.unpublished.flow.sums.segments_live)
+    }
+
+    /// Whether the live bytes have moved by a step, or may have made a peak. The holders of regions wait for
+    /// this to be posted, so a rise of those must not hide behind a fall of the heap.
+    #[inline(always)]
+    pub(super) fn has_level_moved_far(&self) -> bool {
         let Flow { sums, peaks } = &self.unpublished.flow;
         peaks.both > self.bar
             || sums.live() > self.step
@@ -307,7 +322,8 @@ impl Record {
 
     #[inline(always)]
     pub(super) fn has_fallen_far(&self) -> bool {
-        self.unpublished.flow.sums.live() + self.step < 0
+        let sums = &self.unpublished.flow.sums;
+        sums.live() + self.step < 0 || sums.segments_live < -SEGMENT_STEP
     }
 
     /// Whether the level may rise by this much without being published.
@@ -316,10 +332,18 @@ impl Record {
         self.unpublished.flow.sums.live() + rise <= self.ceiling
     }
 
-    /// Adds the thread's part to the profile's level, from this row and unit, and returns that level.
+    /// Whether a movement has risen too far to wait. One that has waited may top another thread's peak by a
+    /// little, but the place where its thread is by then says nothing of that peak.
+    #[inline(always)]
+    pub(crate) fn is_fresh(&self, movement: &Movement) -> bool {
+        movement.flow.peaks.both > self.ceiling
+    }
+
+    /// Adds the thread's part to the profile's level, from this place, and returns that level.
     #[inline]
-    pub(super) fn publish(&mut self, (row, unit): (RowId, &str)) -> i64 {
-        let all = self.recording.level.publish(&self.unpublished, row, unit, &self.recording);
+    pub(super) fn publish(&mut self, place: Place<'_>) -> i64 {
+        let place = Some(place).filter(|_| self.is_fresh(&self.unpublished));
+        let all = self.recording.level.publish(&self.unpublished, place, &self.recording);
         let level = all.flow.sums.live();
         (self.bar, self.published) = (all.flow.peaks.both - level, all);
         (self.ceiling, self.unpublished) = (self.bar.min(self.step), Movement::default());

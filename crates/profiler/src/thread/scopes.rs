@@ -9,7 +9,7 @@ use super::record::Record;
 use super::stack::{Frame, FrameKind, Stack, unit_of};
 use super::state::{ThreadState, Usual, need};
 use crate::flow::{Flow, Sums, raise};
-use crate::shared::{CallTotals, Part, ProfileId, Recording, RowId, push_within};
+use crate::shared::{CallTotals, Part, ProfileId, Recording, push_within};
 
 /// What the logged line needs to know of a pass. It must be dropped uncounted.
 pub(crate) struct Closed {
@@ -47,7 +47,9 @@ impl Usual<'_> {
         *self.last_ticket = ticket;
         if record.is_starter {
             frame.lead = Some(record.start_leading());
-            self.lead_from(row);
+            if record.recording.lead.set_pass(row) {
+                (*self.has_moved, *self.has_errands) = (true, true);
+            }
         }
         Ticket::new(ticket)
     }
@@ -113,13 +115,6 @@ impl Usual<'_> {
         mem::forget(frames.pop());
         Some(())
     }
-
-    #[inline(always)]
-    fn lead_from(&mut self, row: RowId) {
-        if self.record.recording.lead.set_pass(row) {
-            (*self.has_moved, *self.has_errands) = (true, true);
-        }
-    }
 }
 
 impl ThreadState {
@@ -158,7 +153,7 @@ impl ThreadState {
     pub(crate) fn close_pass(&mut self, ticket: Ticket, marks: Marks) -> bool {
         // Most that get here had only a level to publish.
         self.read_all();
-        let usual = self.usual().filter(|_| !std::thread::panicking());
+        let usual = self.usual().filter(|_| marks == Marks::default() && !std::thread::panicking());
         if usual.and_then(|mut usual| usual.close_pass(ticket)).is_some() {
             return true;
         }

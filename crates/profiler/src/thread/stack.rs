@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::record::Record;
 use crate::flow::{Flow, Sums};
 use crate::meter::ForeignLevel;
-use crate::shared::{Call, OUTSIDE, ProfileId, Room, RowId, Rows, Unit};
+use crate::shared::{Call, OUTSIDE, Place, ProfileId, Room, RowId, Rows, Unit};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum FrameKind {
@@ -239,9 +239,9 @@ impl Stack {
         unit_of(&self.units, profile)
     }
 
-    /// The row of a profile's innermost frame, and the name of its unit, which is empty if there is none.
+    /// That of a profile's innermost frame.
     #[inline]
-    pub(crate) fn place(&self, profile: ProfileId) -> (RowId, &str) {
+    pub(crate) fn place(&self, profile: ProfileId) -> Place<'_> {
         let row = self.innermost(profile).map_or(OUTSIDE, |frame| self.frames[frame].row);
         (row, self.unit(profile).map_or("", |unit| &unit.name))
     }

@@ -124,7 +124,7 @@ pub(crate) fn start_process(recording: &Arc<Recording>) {
     }
     let mut start = Movement::default();
     start.flow.move_heap(earlier, earlier);
-    recording.level.publish(&start, OUTSIDE, "", recording);
+    recording.level.publish(&start, Some((OUTSIDE, "")), recording);
     recording.level.state.lock().earlier = earlier.max(0);
     stopped.world.process = Some(Arc::clone(recording));
     PROCESS.store(recording.id, Relaxed);

@@ -1,5 +1,7 @@
 //! Estimates of who holds the memory.
 
+use std::alloc::Layout;
+use std::sync::Barrier;
 use std::thread;
 
 use fastrand::Rng;
@@ -217,5 +219,77 @@ fn small_leaks_after_a_high_peak_are_told_apart() {
             row(&report, &[name]).held_at_end().unwrap().abs_diff(250_000) < 20_000,
             "{report}"
         );
+    }
+}
+
+/// The worker's last few bytes are unpublished while the other thread makes the peak. They raise it only when the
+/// worker next publishes, which it does because it frees most of its large block.
+#[test]
+fn a_thread_that_frees_much_after_the_peak_has_still_held_it_then() {
+    alone!();
+    for (is_plain, way) in
+        [false, true].into_iter().flat_map(|it| ["free", "shrink", "region"].map(|way| (it, way)))
+    {
+        let (process, plain) = ((!is_plain).then(|| start("on")), is_plain.then(Profile::new));
+        let (profile, turn) = (process.as_deref().or(plain.as_ref()).unwrap(), Barrier::new(2));
+        let take = |name, bytes| {
+            let (_pass, region) = (profile.pass(name), Region::new());
+            let in_region = if way == "region" { bytes } else { 0 };
+            region.alloc_slice_fill_copy(in_region, 0u8);
+            (block(bytes - in_region), region)
+        };
+        thread::scope(|threads| {
+            threads.spawn(|| {
+                let mut large = take("worker", 4 << 20);
+                drop(take("scratch", 1 << 20));
+                let _small = take("small", 4000);
+                turn.wait();
+                turn.wait();
+                let _pass = profile.pass("free");
+                if way == "shrink" {
+                    large.0.shrink_to(8);
+                }
+                drop(large);
+            });
+            turn.wait();
+            let kept = take("main", 8 << 20);
+            turn.wait();
+            kept
+        });
+        let report = profile.report();
+        assert_eq!(report.peak().unwrap().path().last().unwrap().1, "main", "{way} {is_plain}");
+        for (name, bytes) in [("worker", 4 << 20), ("main", 8 << 20)] {
+            let (_, row) = report.walk().find(|(_, row)| row.name() == name).unwrap();
+            assert_eq!(row.held_at_peak(), Some(bytes), "{name} {way} {is_plain}");
+        }
+    }
+}
+
+/// The peak is made just as the free that ends it is being counted.
+#[test]
+fn every_byte_of_the_peak_has_a_holder_though_a_free_races_with_it() {
+    alone!();
+    for round in 0..300 {
+        let (profile, turn) = (Profile::new(), Barrier::new(2));
+        thread::scope(|threads| {
+            threads.spawn(|| {
+                let (_pass, region) = (profile.pass("free"), Region::new());
+                let in_region = round % 2 * (16 << 20);
+                region.alloc_layout(Layout::array::<u8>(in_region).unwrap());
+                let _large = block((16 << 20) - in_region);
+                turn.wait();
+                turn.wait();
+            });
+            let _pass = profile.pass("grow");
+            turn.wait();
+            turn.wait();
+            [(); 400].map(|()| block(20_000))
+        });
+        let report = profile.report();
+        let held = report
+            .walk()
+            .filter(|(_, row)| row.name() == "free")
+            .map(|(_, row)| row.held_at_peak());
+        assert!(held.eq([Some(16 << 20)]), "round {round}\n{report}");
     }
 }

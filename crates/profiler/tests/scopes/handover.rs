@@ -1,6 +1,6 @@
 //! Regions that change thread while the thread that they leave goes on opening and closing scopes.
 
-use std::sync::mpsc;
+use std::sync::{Barrier, mpsc};
 use std::thread;
 
 use regionscope_profiler::Profile;
@@ -45,4 +45,40 @@ fn naming_a_region_takes_it_from_the_thread_that_has_it_on_lease() {
     drop(sender);
     let report = profile.report();
     assert_eq!(["send", "receive"].map(|name| figures(&report, &[name]).1), [8, 80]);
+}
+
+/// The other thread's bytes are too few to be published, and it makes no peak itself.
+#[test]
+fn the_peak_has_the_segments_that_a_waiting_thread_has_taken_and_not_those_it_gave_back() {
+    for (regions, capacity, replaces) in
+        [(1, 32 << 20, false), (1, 32 << 20, true), (200, 60_000, false)]
+    {
+        let (profile, turn) = (Profile::new(), Barrier::new(2));
+        let own = Region::new();
+        let held = thread::scope(|threads| {
+            let worker = threads.spawn(|| {
+                let pass = profile.pass("worker");
+                fill(&Region::new(), 100_000);
+                let roomy = || {
+                    let region = Region::with_capacity(capacity);
+                    fill(&region, 8);
+                    region
+                };
+                if replaces {
+                    drop(roomy());
+                }
+                let all = Vec::from_iter((0..regions).map(|_| roomy()));
+                drop(pass);
+                turn.wait();
+                turn.wait();
+                all.iter().map(Region::segment_bytes).sum::<usize>()
+            });
+            turn.wait();
+            profile.scope(&own, "main", || fill(&own, 1_000_000));
+            turn.wait();
+            worker.join().unwrap()
+        });
+        let shown = profile.report().peak().unwrap().waste().unwrap().segment_bytes() as usize;
+        assert!(shown.abs_diff(held + own.segment_bytes()) <= 128 << 10, "{shown} of {held}");
+    }
 }

@@ -1,9 +1,9 @@
 //! What a thread remembers of the regions that it has used last.
 //!
 //! Most regions are small and die young, and no peak ever sees them. So a change in a region goes only to its
-//! account and to the level. Its holders and its space are *posted* to the thread's record when the thread
-//! next publishes its level, which is the only way to a new peak. A region that is gone by then has cost the
-//! record nothing.
+//! account and to the level. Its holders and its space are *posted* to the thread's record later: at the latest when
+//! the thread next publishes its level, which is the only way to a new peak. A region that is gone by then has
+//! cost the record nothing.
 
 use std::ops::{self, IndexMut};
 use std::{array, iter, mem};
@@ -172,7 +172,8 @@ impl Lists {
     }
 }
 
-/// No account is ever freed, since its lease is not: a region that was forgotten may still point to that.
+/// No account is ever freed, since its lease is not: a region that was forgotten may still point to that. So a
+/// thread keeps as many as it has ever had counted regions at once.
 pub(crate) struct Accounts {
     pub(super) all: Vec<Account>,
     pub(crate) lists: Lists,
@@ -260,7 +261,12 @@ impl Accounts {
 
     /// About how much of the heap they take.
     pub(crate) fn heap_bytes(&self) -> usize {
-        self.all.len() * (size_of::<Account>() + size_of::<Lease>())
+        let of_account = |account: &Account| {
+            size_of::<Lease>()
+                + account.earlier.capacity() * size_of::<(RowId, i64)>()
+                + account.runs.list.capacity() * size_of::<Run>()
+        };
+        self.all.capacity() * size_of::<Account>() + self.all.iter().map(of_account).sum::<usize>()
     }
 }
 

@@ -56,13 +56,20 @@ impl ThreadState {
     pub(super) fn set_space(&mut self, index: Index, space: [i64; 4]) {
         let account = self.accounts.change(index);
         let (profile, segments) = (account.profile, space[0] - account.space[0]);
-        account.space = space;
+        if segments >= 0 {
+            account.space = space;
+        }
         if segments != 0 {
             self.pending.move_segments(segments);
             self.has_pending = true;
             self.move_levels(profile, |record| record.unpublished.flow.move_segments(segments));
             // The thread may use nothing but regions, and so take no samples.
             self.records.current.iter_mut().for_each(|record| record.keep_name_current());
+        }
+        // Publishing the fall may make a peak of an earlier rise, at which the region still had its segments.
+        if segments < 0 {
+            self.accounts.change(index).space = space;
+            self.accounts.post(&mut self.records);
         }
     }
 
@@ -121,12 +128,18 @@ impl ThreadState {
         self.hold_region_bytes(run.holder, bytes);
     }
 
-    /// Gives a holder the bytes of a run, or if they are negative, takes them away. The levels move with them.
+    /// Gives a holder the bytes of a run, or if they are negative, takes them away. The levels rise after that
+    /// and fall before it, so that no peak has bytes without a holder.
     pub(super) fn hold_region_bytes(&mut self, holder: Holder, bytes: i64) {
+        if bytes < 0 {
+            self.move_region_levels(holder.profile, bytes);
+        }
         if let Some(record) = self.records.of(holder.profile) {
             record.hold(holder, [bytes, 0]);
             record.change_regions(holder.region, [bytes, 0, 0, 0, 0]);
         }
-        self.move_region_levels(holder.profile, bytes);
+        if bytes >= 0 {
+            self.move_region_levels(holder.profile, bytes);
+        }
     }
 }

@@ -107,7 +107,8 @@ fn fetch_account(region: RegionView<'_>) -> Option<()> {
         let index = state.accounts.take_spare(&Room::default())?;
         Some((index, state.accounts[index].lease))
     })??;
-    let account = other.visit(|state| {
+    // An errand may end the process, which must not happen while the region points to a spare account.
+    let account = other.visit_and(drop, |state| {
         state.read_all();
         state.accounts.post(&mut state.records);
         state.accounts.give_up(old.index, lease)

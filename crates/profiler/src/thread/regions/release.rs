@@ -22,9 +22,9 @@ impl ThreadState {
             index,
             &Resize { address: 0, bytes: allocated, label: None, size: allocated },
         );
-        self.end_detail(index);
-        self.set_space(index, [0; 4]);
         self.release(index, None, allocated);
+        self.set_space(index, [0; 4]);
+        self.end_detail(index);
         let account = &mut self.accounts.all[index as usize];
         (account.is_posted, account.next) =
             (false, mem::replace(&mut self.accounts.lists.spare, index));
@@ -54,12 +54,12 @@ impl ThreadState {
     }
 
     fn release_run(&mut self, &Run { holder, bytes, weight, .. }: &Run) {
+        self.hold_region_bytes(holder, -(bytes as i64));
         if holder.stack != NO_STACK
             && let Some(record) = self.records.of(holder.profile)
         {
             record.hold_in_stack(holder, weight, -1);
         }
-        self.hold_region_bytes(holder, -(bytes as i64));
     }
 
     fn release_types(&mut self, index: Index, block: &Resize) {

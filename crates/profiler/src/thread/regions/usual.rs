@@ -87,6 +87,7 @@ impl Usual<'_> {
             self.pending.move_segments(segments);
             self.record.unpublished.flow.move_segments(segments);
             *self.has_pending = true;
+            need(!self.record.have_segments_moved_far())?;
         }
         need(taken <= SMALL || self.record.has_room_for(taken as i64))?;
         lists.lease(account, index, region, [taken, more], true);
@@ -118,7 +119,7 @@ impl Usual<'_> {
         Some(used.live)
     }
 
-    /// Closes the account of a region with `allocated` bytes, of which the record knows nothing.
+    /// Closes the account of a region with `allocated` bytes, of which nothing has been posted.
     #[inline(always)]
     pub(super) fn close_account(&mut self, index: Index, allocated: usize) -> Option<()> {
         self.read_all()?;

@@ -1,9 +1,9 @@
 //! The state of a thread as it nearly always is, for the few events that are frequent.
 //!
 //! The thread records for one profile, and nothing has asked it to look at anything. One flag stands for all
-//! that. The code that takes a [`Usual`] does not allocate, so counting stays on, and it calls next to nothing, so
-//! it saves few registers. It gives up by returning `None`. All is consistent then, and the general code goes on
-//! from there.
+//! that. The code that takes a [`Usual`] runs with counting on, so a callee that allocates must pause it. It calls
+//! next to nothing, so it saves few registers. It gives up by returning `None`. All is consistent then, and the
+//! general code goes on from there.
 
 use regionscope_tally::{Tally, TallyReader};
 
@@ -79,7 +79,7 @@ impl Usual<'_> {
         add_heap(self.pending, &change);
         *self.has_pending = true;
         self.record.move_heap(change.peak, change.retained);
-        need(!self.record.must_publish())
+        need(!self.record.has_level_moved_far())
     }
 
     /// Adds to what is pending all that the thread has done so far.
