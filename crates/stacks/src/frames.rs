@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::fast::FixedState;
 use hashbrown::{HashMap, HashSet};
-use regionscope_report::internal::{Frame, MAX_FRAMES, Stack};
+use regionscope_report::internal::{CallTree, Frame, MAX_FRAMES, Stack};
 
 use crate::ends::GAP;
 use crate::methods::Methods;
@@ -143,34 +143,34 @@ impl FrameTable {
     /// The stack that ends at each leaf. One that has an address which was never looked up is empty.
     pub(crate) fn stacks(&self, addresses: &AddressTree) -> Vec<Stack> {
         // For each node, its innermost call, and whether the frames inside that are left out.
-        let mut calls = vec![(Stack::default(), false)];
+        let (mut tree, mut calls) = (CallTree::default(), vec![(0, false)]);
         for node in &addresses.nodes[1..] {
             let steps = self.steps.get(&node.address);
             let (mut call, mut is_closed) =
-                steps.map_or((Stack::default(), true), |_| calls[node.caller].clone());
+                if steps.is_some() { calls[node.caller] } else { (0, true) };
             for step in steps.map_or(&[][..], |steps| steps).iter().rev() {
                 match step {
-                    Step::Frame(frame) if !is_closed => call = call.enter(frame),
+                    Step::Frame(frame) if !is_closed => call = tree.enter(call, frame),
                     Step::Frame(_) => {}
                     Step::Allocator => is_closed = true,
-                    Step::Backtrace(frame) => {
-                        (call, is_closed) = (Stack::default().enter(frame), true)
-                    }
-                    Step::Start => (call, is_closed) = Default::default(),
+                    Step::Backtrace(frame) => (call, is_closed) = (tree.enter(0, frame), true),
+                    Step::Start => (call, is_closed) = (0, false),
                 }
             }
             calls.push((call, is_closed));
         }
-        addresses.leaves.iter().map(|&leaf| self.shorten(&calls[leaf].0)).collect()
+        let leaves = addresses.leaves.iter().map(|&leaf| self.shorten(&mut tree, calls[leaf].0));
+        let (leaves, tree) = (Vec::from_iter(leaves), Arc::new(tree));
+        leaves.into_iter().map(|call| Stack { tree: Arc::clone(&tree), call }).collect()
     }
 
     /// With much inlining, even the addresses that were kept can have too many frames.
-    fn shorten(&self, stack: &Stack) -> Stack {
-        let cut = if stack.depth() > MAX_FRAMES { self.steps.get(&GAP) } else { None };
-        let Some([Step::Frame(cut)]) = cut.map(|steps| &**steps) else { return stack.clone() };
-        let mut frames = Vec::from_iter(stack.frames());
-        frames.splice(MAX_FRAMES / 2..=frames.len() - MAX_FRAMES / 2, [cut]);
-        frames.iter().rfold(Stack::default(), |caller, frame| caller.enter(frame))
+    fn shorten(&self, tree: &mut CallTree, call: usize) -> usize {
+        let cut = if tree.depth(call) > MAX_FRAMES { self.steps.get(&GAP) } else { None };
+        let Some([Step::Frame(cut)]) = cut.map(|steps| &**steps) else { return call };
+        let mut frames = Vec::from_iter(tree.frames(call).cloned());
+        frames.splice(MAX_FRAMES / 2..=frames.len() - MAX_FRAMES / 2, [Arc::clone(cut)]);
+        frames.iter().rfold(0, |caller, frame| tree.enter(caller, frame))
     }
 
     fn step(

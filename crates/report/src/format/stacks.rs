@@ -1,14 +1,14 @@
 //! The tree of stacks, to and from the saved lists of frames and of calls.
 
 use std::hash::Hash;
-use std::ptr;
+use std::mem;
 use std::sync::Arc;
 
 use foldhash::fast::FixedState;
 use serde::{Deserialize, Serialize};
 
 use super::Checked;
-use crate::model::{Blocks, Call, Frame, MAX_FRAMES, SiteFigures, Sites, Stack};
+use crate::model::{Blocks, Call, CallTree, Frame, MAX_FRAMES, SiteFigures, Sites, Stack};
 
 /// The index of a frame, and the number of its caller. Calls are numbered from 1, and 0 is none.
 pub(super) type SavedCall = (usize, usize);
@@ -37,8 +37,8 @@ type HashMap<K, V> = std::collections::HashMap<K, V, FixedState>;
 pub(super) struct TreeWriter<'a> {
     pub(super) frames: Vec<&'a Frame>,
     pub(super) calls: Vec<SavedCall>,
-    /// The number of each call that has been met.
-    numbers: HashMap<*const Call, usize>,
+    /// For each tree, the saved number of each of its calls that has been met, or else 0.
+    trees: HashMap<*const CallTree, Vec<usize>>,
     /// Calls share their frames, so most are found by address, and only one of each by its text.
     by_address: HashMap<*const Frame, usize>,
     frame_indices: HashMap<&'a Frame, usize>,
@@ -47,29 +47,36 @@ pub(super) struct TreeWriter<'a> {
 
 impl<'a> TreeWriter<'a> {
     pub(super) fn save(&mut self, sites: &'a Sites) -> Vec<SavedStack> {
-        let saved = |(stack, &figures)| SavedStack {
-            call: self.number(stack),
-            figures,
-            ..SavedStack::default()
-        };
-        sites.iter().map(saved).collect()
+        let mut trees = mem::take(&mut self.trees);
+        let saved = Vec::from_iter(sites.iter().map(|(&Stack { ref tree, call }, &figures)| {
+            let numbers = trees.entry(Arc::as_ptr(tree)).or_insert_with(|| {
+                self.call_indices.reserve(tree.0.len());
+                vec![0; tree.0.len() + 1]
+            });
+            SavedStack { call: self.number(tree, call, numbers), figures, ..SavedStack::default() }
+        }));
+        self.trees = trees;
+        saved
     }
 
-    fn number(&mut self, stack: &'a Stack) -> usize {
-        let Some(call @ Call { frame, caller, .. }) = stack.0.as_deref() else { return 0 };
-        self.numbers.get(&ptr::from_ref(call)).copied().unwrap_or_else(|| {
-            let caller = self.number(caller);
+    fn number(&mut self, tree: &'a CallTree, call: usize, numbers: &mut [usize]) -> usize {
+        if let (0, Some(Call { frame, caller, .. })) = (numbers[call], tree.get(call)) {
+            let caller = self.number(tree, *caller, numbers);
             let by_text = || index(&mut self.frame_indices, &mut self.frames, frame);
             let frame = *self.by_address.entry(Arc::as_ptr(frame)).or_insert_with(by_text);
-            let number = 1 + index(&mut self.call_indices, &mut self.calls, (frame, caller));
-            *self.numbers.entry(call).or_insert(number)
-        })
+            numbers[call] = 1 + index(&mut self.call_indices, &mut self.calls, (frame, caller));
+        }
+        numbers[call]
     }
 }
 
 /// The item's index in a list of distinct ones, to which it is added if it is new.
-fn index<T: Copy + Eq + Hash>(places: &mut HashMap<T, usize>, list: &mut Vec<T>, item: T) -> usize {
-    *places.entry(item).or_insert_with(|| {
+fn index<T: Copy + Eq + Hash>(
+    indices: &mut HashMap<T, usize>,
+    list: &mut Vec<T>,
+    item: T,
+) -> usize {
+    *indices.entry(item).or_insert_with(|| {
         list.push(item);
         list.len() - 1
     })
@@ -77,27 +84,27 @@ fn index<T: Copy + Eq + Hash>(places: &mut HashMap<T, usize>, list: &mut Vec<T>,
 
 pub(super) struct TreeReader {
     frames: Vec<Arc<Frame>>,
-    /// By their numbers.
-    calls: Vec<Stack>,
+    tree: Arc<CallTree>,
 }
 
 impl TreeReader {
     pub(super) fn new(frames: Vec<Frame>, calls: Vec<SavedCall>) -> Checked<Self> {
-        let frames = frames.into_iter().map(Arc::new).collect();
-        let mut tree = Self { frames, calls: vec![Stack::default()] };
-        for (frame, caller) in calls {
-            tree.calls.push(tree.stack(caller, &[frame])?);
-        }
-        Ok(tree)
+        let mut reader =
+            Self { frames: frames.into_iter().map(Arc::new).collect(), tree: Arc::default() };
+        reader.tree = reader.tree_of(calls)?;
+        Ok(reader)
     }
 
-    /// A listed call, with some more frames inside it, innermost first.
-    fn stack(&self, call: usize, frames: &[usize]) -> Checked<Stack> {
-        let listed = self.calls.get(call).ok_or("refers to a call that is not listed")?;
-        frames.iter().take(MAX_FRAMES).rev().try_fold(listed.clone(), |caller, &frame| {
+    fn tree_of(&self, calls: impl IntoIterator<Item = SavedCall>) -> Checked<Arc<CallTree>> {
+        let mut tree = CallTree::default();
+        for (frame, caller) in calls {
             let frame = self.frames.get(frame).ok_or("refers to a frame that is not listed")?;
-            (caller.depth() < MAX_FRAMES).then(|| caller.enter(frame)).ok_or("has too many callers")
-        })
+            if tree.depth(listed(&tree, caller)?) == MAX_FRAMES {
+                return Err("has too many callers");
+            }
+            tree.enter(caller, frame);
+        }
+        Ok(Arc::new(tree))
     }
 
     pub(super) fn sites(&self, saved: &[SavedStack]) -> Checked<Sites> {
@@ -106,8 +113,23 @@ impl TreeReader {
             if figures.allocated == Blocks::default() {
                 figures.allocated = Blocks { bytes, count: requests };
             }
-            sites.add(self.stack(call, stack)?, figures);
+            let stack = match stack.len().min(MAX_FRAMES) {
+                0 => Stack { tree: Arc::clone(&self.tree), call: listed(&self.tree, call)? },
+                call => Stack {
+                    tree: self.tree_of(stack[..call].iter().copied().rev().zip(0..))?,
+                    call,
+                },
+            };
+            sites.add(stack, figures);
         }
         Ok(sites)
+    }
+}
+
+fn listed(tree: &CallTree, call: usize) -> Checked<usize> {
+    if call == 0 || tree.get(call).is_some() {
+        Ok(call)
+    } else {
+        Err("refers to a call that is not listed")
     }
 }

@@ -33,40 +33,67 @@ impl fmt::Display for Frame {
     }
 }
 
-/// A call and its callers. The empty stack stands for all that did not fit under the caps.
-#[derive(Clone, Debug, Default)]
-pub struct Stack(pub(crate) Option<Arc<Call>>);
+/// The calls of many stacks. They are numbered from 1, and 0 stands for none.
+#[derive(Debug, Default)]
+pub struct CallTree(pub(crate) Vec<Call>);
 
 #[derive(Debug)]
 pub(crate) struct Call {
     pub(crate) frame: Arc<Frame>,
-    pub(crate) caller: Stack,
+    pub(crate) caller: usize,
     depth: u32,
     /// A hash of its line and of those of its callers.
     digest: u32,
 }
 
-impl Stack {
-    /// The stack of a call that is made inside this one.
+impl CallTree {
+    /// Adds a call inside an earlier one, and returns its number.
     #[inline]
-    pub fn enter(&self, frame: &Arc<Frame>) -> Self {
-        let (depth, outer) = self.0.as_ref().map_or((1, 0), |call| (call.depth + 1, call.digest));
+    pub fn enter(&mut self, caller: usize, frame: &Arc<Frame>) -> usize {
+        let (depth, outer) = self.get(caller).map_or((1, 0), |call| (call.depth + 1, call.digest));
         let digest =
             outer.wrapping_mul(0x9e37_79b9) ^ frame.line.unwrap_or(frame.function.len() as u32);
-        Self(Some(Arc::new(Call { frame: Arc::clone(frame), caller: self.clone(), depth, digest })))
+        self.0.push(Call { frame: Arc::clone(frame), caller, depth, digest });
+        self.0.len()
     }
 
-    pub fn depth(&self) -> usize {
-        self.0.as_ref().map_or(0, |call| call.depth as usize)
+    #[inline]
+    pub(crate) fn get(&self, call: usize) -> Option<&Call> {
+        self.0.get(call.wrapping_sub(1))
     }
 
-    fn calls(&self) -> impl Iterator<Item = &Call> {
-        iter::successors(self.0.as_deref(), |call| call.caller.0.as_deref())
+    #[inline]
+    pub fn depth(&self, call: usize) -> usize {
+        self.get(call).map_or(0, |call| call.depth as usize)
     }
 
+    /// The frames of a call and of its callers.
+    pub fn frames(&self, mut call: usize) -> impl Iterator<Item = &Arc<Frame>> {
+        iter::from_fn(move || {
+            let Call { frame, caller, .. } = self.get(call)?;
+            call = *caller;
+            Some(frame)
+        })
+    }
+}
+
+/// A call and its callers. The empty stack stands for all that did not fit under the caps.
+#[derive(Clone)]
+pub struct Stack {
+    pub tree: Arc<CallTree>,
+    pub call: usize,
+}
+
+impl Stack {
     /// Innermost first.
     pub fn frames(&self) -> impl Iterator<Item = &Arc<Frame>> {
-        self.calls().map(|call| &call.frame)
+        self.tree.frames(self.call)
+    }
+}
+
+impl fmt::Debug for Stack {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.frames()).finish()
     }
 }
 
@@ -76,7 +103,8 @@ const START: usize = 4;
 
 impl Ord for Stack {
     fn cmp(&self, other: &Self) -> Ordering {
-        for (passed, (own, other)) in self.calls().zip(other.calls()).enumerate() {
+        let (mut calls, mut passed) = ((self.call, other.call), 0);
+        while let (Some(own), Some(other)) = (self.tree.get(calls.0), other.tree.get(calls.1)) {
             if passed >= START && own.digest != other.digest {
                 return own.digest.cmp(&other.digest);
             }
@@ -86,8 +114,9 @@ impl Ord for Stack {
             {
                 return order;
             }
+            (calls, passed) = ((own.caller, other.caller), passed + 1);
         }
-        self.depth().cmp(&other.depth())
+        (calls.0 > 0).cmp(&(calls.1 > 0))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use regionscope_report::internal::{
-    Blocks, Extent, Footprint, Frame, Growth, Held, MemoryFigures, Notice, Record, Run,
+    Blocks, CallTree, Extent, Footprint, Frame, Growth, Held, MemoryFigures, Notice, Record, Run,
     SiteFigures, Sites, SpanRecord, Stack, Target,
 };
 use regionscope_report::{Ends, Mark, Peak, RegionKey, Report, RowKind, SpanBytes, Track, Waste};
@@ -31,7 +31,9 @@ pub(crate) fn stack(calls: &[(&str, u32)]) -> Stack {
         let package = function.split_once("::").map(|(package, _)| package.into());
         Arc::new(Frame { function: function.into(), file, line, package })
     };
-    calls.iter().rfold(Stack::default(), |caller, call| caller.enter(&frame(call)))
+    let mut tree = CallTree::default();
+    let call = calls.iter().rfold(0, |caller, call| tree.enter(caller, &frame(call)));
+    Stack { tree: Arc::new(tree), call }
 }
 
 /// Heap blocks of 1 kB: their bytes, and the parts held at the peak and at the end. The rest of
