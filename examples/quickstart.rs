@@ -5,10 +5,10 @@ use regionscope::{Heap, ProcessProfile, Region, RegionProfiler, StartError, pass
 static HEAP: Heap = Heap::system(); // without this, only regions are counted
 
 fn main() -> Result<(), StartError> {
-    let profile = ProcessProfile::from_env()?; // off unless something asks for it
+    let profile = ProcessProfile::from_env()?; // keep it alive; `regionscope run` turns it on
     let ir = Region::new();
     for (name, size) in [("init", 500), ("run", 1000), ("eval", 2000)] {
-        let _unit = unit(name, size as u64);
+        let _unit = unit(name, size as u64); // optional: shows how passes grow with their input
         let _pass = RegionProfiler::new(&ir, &profile, "compile");
         liveness(ir.alloc_slice_fill_copy(size, [0; 8]));
     }
