@@ -143,11 +143,13 @@ impl<const N: usize> Default for Balance<N> {
 }
 
 impl<const N: usize> Balance<N> {
-    /// `peak` is the number of the latest peak.
+    /// Makes a change that came just after the `peak` with this number. A later peak has it too.
     #[inline(always)]
     pub(crate) fn add(&mut self, peak: u64, amounts: [i64; N]) {
-        if self.peak != peak {
+        if self.peak < peak {
             (self.at_peak, self.peak) = (self.now, peak);
+        } else if self.peak > peak {
+            add_each(&mut self.at_peak, amounts);
         }
         add_each(&mut self.now, amounts);
     }

@@ -118,22 +118,25 @@ impl Level {
         self.peaks.0.load(Relaxed)
     }
 
-    /// Adds what one thread has done since it last published, and returns the sum of all threads.
+    /// Adds what one thread has done since it last published, and returns the sum of all threads, with the
+    /// numbers of the latest peak just before and just after.
     #[inline]
     pub(crate) fn publish(
         &self,
         more: &Movement,
         place: Option<Place<'_>>,
         of: &Recording,
-    ) -> Movement {
+    ) -> (Movement, [u64; 2]) {
         let mut state = self.state.lock();
+        let before = self.peak_number();
         let highest = state.all.flow.sums.live() + more.flow.peaks.both;
-        if state.add(more, place, of) {
-            self.peaks.0.store(self.peak_number() + 1, Relaxed);
+        let is_peak = state.add(more, place, of);
+        if is_peak {
+            self.peaks.0.store(before + 1, Relaxed);
         }
         self.highest.set(highest.max(self.highest.get()));
         self.now.set(state.all.flow.sums.live());
-        state.all
+        (state.all, [before, before + u64::from(is_peak)])
     }
 
     /// Returns how far the level has risen during a frame that other threads followed. It is given the

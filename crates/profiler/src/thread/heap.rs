@@ -116,12 +116,13 @@ impl ThreadState {
         let (weight, stop) =
             record.sampler.weigh(&mut record.heap_window, position, size + BLOCK_EXTRA, size);
         tally.stop_at(stop, STEP);
-        if let Some(weight) = weight {
-            record.keep_name_current();
-            self.take_sample(block, weight, old);
-        }
+        record.begin_move();
+        let sample = weight.and_then(|weight| self.take_sample(block, weight, old));
         self.request = block.size;
         self.look_at_heap();
+        if let Some((sample, record)) = sample.zip(self.records.current.as_mut()) {
+            record.hold_sample(&sample, 1, true);
+        }
     }
 
     /// Reads the tally, unless no other thread need know yet what that has counted.
@@ -134,7 +135,9 @@ impl ThreadState {
         }
     }
 
-    fn take_sample(&mut self, block: Block, weight: Weight, old: usize) -> Option<()> {
+    /// Puts a sample in the table, but does not yet give it to its holder.
+    fn take_sample(&mut self, block: Block, weight: Weight, old: usize) -> Option<Sample> {
+        self.records.current.as_mut()?.keep_name_current();
         let holder = self.holder(weight.bytes);
         let (record, mut sample) =
             (self.records.current.as_mut()?, Sample { holder, weight, ticket: 0, frame: 0 });
@@ -148,8 +151,7 @@ impl ThreadState {
         }
         samples::insert(block.address, sample, &record.recording.room)?;
         record.count_weight(weight, 1);
-        record.hold_sample(&sample, 1);
-        Some(())
+        Some(sample)
     }
 
     /// Puts a sample back that was taken out of the table, but not from its holder.
@@ -157,7 +159,7 @@ impl ThreadState {
         if let Some(record) = self.records.of(sample.holder.profile)
             && samples::insert(address, sample, &record.recording.room).is_none()
         {
-            self.end_sample(&sample, 0, |_| ());
+            self.end_sample(&sample, 0, false, |_| ());
         }
     }
 
@@ -165,15 +167,14 @@ impl ThreadState {
         let Some(sample) = sample else { return self.count_request(old, block) };
         self.read_heap();
         if block.size > old {
-            self.end_sample(&sample, 0, |_| ());
-            return self.count_request(old, block);
+            return self.end_sample(&sample, 0, true, |state| state.count_request(old, block));
         }
         let rest = Sample { weight: sample.weight.scaled(old, block.size), ..sample };
         let profile = Some(sample.holder.profile).filter(|_| rest.weight.bytes > 0).unwrap_or(0);
         self.records.of(profile).map(|record| record.count_weight(rest.weight, 1));
-        self.end_sample(&sample, rest.weight.bytes, |state| state.count_request(old, block));
+        self.end_sample(&sample, rest.weight.bytes, false, |state| state.count_request(old, block));
         if let Some(record) = self.records.of(profile) {
-            record.hold_sample(&rest, 1);
+            record.hold_sample(&rest, 1, false);
             self.keep_sample(block.address, rest);
         }
     }
@@ -191,7 +192,7 @@ impl ThreadState {
         if sample.ticket != 0 {
             self.note_if_temporary(&sample);
         }
-        self.end_sample(&sample, 0, fall);
+        self.end_sample(&sample, 0, false, fall);
     }
 
     /// A block is temporary if the call that asked for it is still open on the thread that frees it.
@@ -208,26 +209,37 @@ impl ThreadState {
         }
     }
 
-    /// Ends a sample, of whose bytes some may be `kept` as another. The level must `fall` before the holder loses
-    /// them, or a peak that came between would have them with no holder.
-    fn end_sample(&mut self, sample: &Sample, kept: i64, fall: impl FnOnce(&mut Self)) {
+    /// Ends a sample, of whose bytes some may be `kept` as another. It must `count` what has become of the
+    /// block, which `grows` or else makes the level fall. Each peak has both changes or neither.
+    fn end_sample(
+        &mut self,
+        sample: &Sample,
+        kept: i64,
+        grows: bool,
+        count: impl FnOnce(&mut Self),
+    ) {
         let (profile, bytes) = (sample.holder.profile, sample.weight.bytes);
-        self.records.of(profile).map(|record| record.count_weight(sample.weight, -1));
-        fall(self);
-        if !self.feeds(profile) {
+        if let Some(record) = self.records.of(profile) {
+            record.begin_move();
+            record.count_weight(sample.weight, -1);
+        }
+        count(self);
+        let is_fed = self.feeds(profile);
+        if !is_fed {
             // The profile does not count this thread, so only its sample tells it of the free.
             self.move_level(profile, |record| record.move_heap(0, kept - bytes));
         }
-        self.records.of(profile).map(|record| record.hold_sample(sample, -1));
+        self.records.of(profile).map(|record| record.hold_sample(sample, -1, grows && is_fed));
     }
 }
 
 impl Record {
-    /// Gives a sample's bytes to its holder, or with a `sign` of -1 takes them away.
-    fn hold_sample(&mut self, &Sample { holder, weight, .. }: &Sample, sign: i64) {
-        self.hold(holder, weight.split(sign));
+    /// Gives a sample's bytes to its holder, or with a `sign` of -1 takes them away, as of the level's latest move.
+    fn hold_sample(&mut self, &Sample { holder, weight, .. }: &Sample, sign: i64, is_rise: bool) {
+        let peak = self.peak_before_move(is_rise);
+        self.hold_after(peak, holder, weight.split(sign));
         if holder.stack != NO_STACK {
-            self.hold_in_stack(holder, weight, sign);
+            self.hold_in_stack(peak, holder, weight, sign);
         }
     }
 

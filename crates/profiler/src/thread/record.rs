@@ -123,6 +123,8 @@ pub(crate) struct Record {
     /// How the level has moved since the thread last published it, and that level of all threads.
     pub(crate) unpublished: Movement,
     pub(crate) published: Movement,
+    /// The numbers of the latest peak just before and just after the level's latest [move](Self::begin_move).
+    peaks_around: [u64; 2],
     /// How far it may move before it is published. With every request sampled, that is not at all.
     step: i64,
     /// How far it may rise without making a new peak.
@@ -172,6 +174,7 @@ impl Record {
             resumed: Vec::new(),
             unpublished: Movement::default(),
             published: Movement::default(),
+            peaks_around: [recording.level.peak_number(); 2],
             step: if options.sites == Some(1) { 0 } else { STEP },
             bar: 0,
             ceiling: 0,
@@ -269,21 +272,44 @@ impl Record {
         if holder.epoch == self.holder.epoch { holder.row } else { OUTSIDE }
     }
 
+    /// Must come before the level moves by bytes whose holders then change as of [`Self::peak_before_move`].
+    pub(super) fn begin_move(&mut self) {
+        self.peaks_around = [self.recording.level.peak_number(); 2];
+    }
+
+    /// The number of the last peak that came before that move. Other threads may have made more since. If the
+    /// move made one itself, that has the bytes of a rise, and came before a fall.
+    pub(super) fn peak_before_move(&self, is_rise: bool) -> u64 {
+        self.peaks_around[usize::from(!is_rise)]
+    }
+
     /// Changes what a holder has, by bytes that are certain and by an estimate.
     #[inline(always)]
-    pub(super) fn hold(&mut self, holder: Holder, [certain, estimated]: [i64; 2]) {
-        let peak = self.recording.level.peak_number();
+    pub(super) fn hold(&mut self, holder: Holder, bytes: [i64; 2]) {
+        self.hold_after(self.recording.level.peak_number(), holder, bytes);
+    }
+
+    /// The same, just after the `peak` with this number.
+    #[inline(always)]
+    pub(super) fn hold_after(&mut self, peak: u64, holder: Holder, [certain, estimated]: [i64; 2]) {
         let row = self.row_of(holder);
         match self.entries.known(row) {
             Some(entry) if holder.thread == 0 => entry.held.add(peak, [certain, estimated]),
-            _ => self.hold_with_name(row, holder.thread, certain, estimated),
+            _ => self.hold_with_name(peak, row, holder.thread, certain, estimated),
         }
     }
 
     #[inline(never)]
-    fn hold_with_name(&mut self, row: RowId, thread: ThreadNameId, certain: i64, estimated: i64) {
+    fn hold_with_name(
+        &mut self,
+        peak: u64,
+        row: RowId,
+        thread: ThreadNameId,
+        certain: i64,
+        estimated: i64,
+    ) {
         // The usual code gets here too.
-        let (_resume, peak) = (pause_counting(), self.recording.level.peak_number());
+        let _resume = pause_counting();
         self.entry(row).held.add(peak, [certain, estimated]);
         if thread != 0 {
             self.by_thread.hold(thread, peak, [certain, estimated], &self.recording.room);
@@ -343,7 +369,8 @@ impl Record {
     #[inline]
     pub(super) fn publish(&mut self, place: Place<'_>) -> i64 {
         let place = Some(place).filter(|_| self.is_fresh(&self.unpublished));
-        let all = self.recording.level.publish(&self.unpublished, place, &self.recording);
+        let (all, peaks) = self.recording.level.publish(&self.unpublished, place, &self.recording);
+        self.peaks_around = peaks;
         let level = all.flow.sums.live();
         (self.bar, self.published) = (all.flow.peaks.both - level, all);
         (self.ceiling, self.unpublished) = (self.bar.min(self.step), Movement::default());
@@ -381,7 +408,12 @@ impl Record {
     /// Changes what the regions of one name have.
     #[inline]
     pub(super) fn change_regions(&mut self, id: RegionId, change: [i64; 5]) {
-        let peak = self.recording.level.peak_number();
+        self.change_regions_after(self.recording.level.peak_number(), id, change);
+    }
+
+    /// The same, just after the `peak` with this number.
+    #[inline]
+    pub(super) fn change_regions_after(&mut self, peak: u64, id: RegionId, change: [i64; 5]) {
         let found = match self.regions.get_mut(usize::from(id)) {
             None => self.recording.room.grow_to(&mut self.regions, id.into()),
             found => found,

@@ -51,10 +51,10 @@ impl Record {
         }
     }
 
-    /// Gives a sample's bytes to its stack, or with a `sign` of -1 takes them away.
+    /// Gives a sample's bytes to its stack, or with a `sign` of -1 takes them away, just after this `peak`.
     #[inline(never)]
-    pub(super) fn hold_in_stack(&self, holder: Holder, weight: Weight, sign: i64) {
-        let (peak, [certain, estimated]) = (self.recording.level.peak_number(), weight.split(sign));
+    pub(super) fn hold_in_stack(&self, peak: u64, holder: Holder, weight: Weight, sign: i64) {
+        let [certain, estimated] = weight.split(sign);
         let amounts = [certain, estimated, sign * i64::from(weight.blocks)];
         self.change_stack(holder, |entry| entry.held.add(peak, amounts));
     }

@@ -2,6 +2,8 @@
 
 use std::alloc::Layout;
 use std::sync::Barrier;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::thread;
 
 use fastrand::Rng;
@@ -291,5 +293,52 @@ fn every_byte_of_the_peak_has_a_holder_though_a_free_races_with_it() {
             .filter(|(_, row)| row.name() == "free")
             .map(|(_, row)| row.held_at_peak());
         assert!(held.eq([Some(16 << 20)]), "round {round}\n{report}");
+    }
+}
+
+/// One thread changes its block again and again, while another makes a short peak. Whichever comes first, that
+/// peak has the whole block that made it, and the rest of it is the busy thread's.
+#[test]
+fn the_holders_of_a_short_peak_are_exact_though_another_thread_is_busy() {
+    alone!();
+    const BUSY: usize = 100_000;
+    for round in 0..600 {
+        let way = ["block", "resize", "region"][round % 3];
+        let (profile, turns, is_done) =
+            (Profile::new(), AtomicUsize::new(0), AtomicBool::new(false));
+        thread::scope(|threads| {
+            threads.spawn(|| {
+                let (_pass, mut large) = (profile.pass("busy"), Vec::<u8>::new());
+                while !is_done.load(Relaxed) {
+                    match way {
+                        "block" => drop(block(BUSY)),
+                        "region" => _ = Region::new().alloc_layout(Layout::new::<[u8; BUSY]>()),
+                        _ => {
+                            large.reserve_exact(BUSY + 64);
+                            large.shrink_to(BUSY);
+                        }
+                    }
+                    // The threads may have to share one core.
+                    if turns.fetch_add(1, Relaxed) % 64 == 63 {
+                        thread::yield_now();
+                    }
+                }
+            });
+            while turns.load(Relaxed) < 3 {
+                thread::yield_now();
+            }
+            let _pass = profile.pass("peak");
+            drop(block(4 * BUSY));
+            is_done.store(true, Relaxed);
+        });
+        let report = profile.report();
+        let [busy, own] =
+            ["busy", "peak"].map(|name| row(&report, &[name]).held_at_peak().unwrap());
+        let rest = report.peak().unwrap().live() - busy - own;
+        assert!(own.abs_diff(4 * BUSY as u64).max(rest) < 32 << 10, "{way} {round}\n{report}");
+        assert!(
+            busy < 32 << 10 || busy.abs_diff(BUSY as u64) < 32 << 10,
+            "{way} {round}\n{report}"
+        );
     }
 }

@@ -48,7 +48,6 @@ impl Detail {
                 run.weight = Weight { is_estimate: false, ..weight };
                 let unit = state.stack.unit(record.id());
                 record.add_stack(&mut run.holder, run.weight, false, unit, state.is_aside);
-                record.hold_in_stack(run.holder, run.weight, 1);
             }
         }
         let Some(census) = &mut self.census else { return length };

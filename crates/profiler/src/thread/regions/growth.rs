@@ -5,7 +5,8 @@ use regionscope_tally::Block;
 
 use super::accounts::{Account, Index};
 use super::runs::{Place, Run};
-use crate::shared::{Holder, LARGE};
+use crate::shared::{Holder, LARGE, NO_STACK};
+use crate::thread::record::Record;
 use crate::thread::state::ThreadState;
 
 /// A region's first lease in a scope is short, so that the peak of a small pass is off by little. Each
@@ -125,21 +126,21 @@ impl ThreadState {
         account.runs.push(run);
         (account.bytes, account.is_posted) = (account.bytes + bytes, true);
         self.charge_region_bytes(bytes);
-        self.hold_region_bytes(run.holder, bytes);
+        self.hold_run(&run, 1);
     }
 
-    /// Gives a holder the bytes of a run, or if they are negative, takes them away. The levels rise after that
-    /// and fall before it, so that no peak has bytes without a holder.
-    pub(super) fn hold_region_bytes(&mut self, holder: Holder, bytes: i64) {
-        if bytes < 0 {
-            self.move_region_levels(holder.profile, bytes);
-        }
-        if let Some(record) = self.records.of(holder.profile) {
-            record.hold(holder, [bytes, 0]);
-            record.change_regions(holder.region, [bytes, 0, 0, 0, 0]);
-        }
-        if bytes >= 0 {
-            self.move_region_levels(holder.profile, bytes);
+    /// Gives a run's bytes to its holder, or with a `sign` of -1 takes them away. The levels move with them, and
+    /// each peak has both changes or neither.
+    pub(super) fn hold_run(&mut self, &Run { holder, bytes, weight, .. }: &Run, sign: i64) {
+        let bytes = sign * bytes as i64;
+        self.records.of(holder.profile).map(Record::begin_move);
+        self.move_region_levels(holder.profile, bytes);
+        let Some(record) = self.records.of(holder.profile) else { return };
+        let peak = record.peak_before_move(sign > 0);
+        record.hold_after(peak, holder, [bytes, 0]);
+        record.change_regions_after(peak, holder.region, [bytes, 0, 0, 0, 0]);
+        if holder.stack != NO_STACK {
+            record.hold_in_stack(peak, holder, weight, sign);
         }
     }
 }

@@ -6,8 +6,7 @@ use regionscope_region::accounting::{RegionView, Resize};
 use regionscope_tally::Block;
 
 use super::accounts::Index;
-use super::runs::{Run, Runs};
-use crate::shared::NO_STACK;
+use super::runs::Runs;
 use crate::thread::state::ThreadState;
 
 /// A spare account keeps room for at most this many runs.
@@ -48,18 +47,9 @@ impl ThreadState {
         self.charge_region_bytes(-(bytes as i64));
         self.accounts.post(&mut self.records);
         let mut runs = mem::take(&mut self.accounts[index].runs);
-        runs.take(address, bytes, |run| self.release_run(run));
+        runs.take(address, bytes, |run| self.hold_run(run, -1));
         let account = &mut self.accounts[index];
         (account.runs, account.bytes) = (runs, account.bytes - bytes as i64);
-    }
-
-    fn release_run(&mut self, &Run { holder, bytes, weight, .. }: &Run) {
-        self.hold_region_bytes(holder, -(bytes as i64));
-        if holder.stack != NO_STACK
-            && let Some(record) = self.records.of(holder.profile)
-        {
-            record.hold_in_stack(holder, weight, -1);
-        }
     }
 
     fn release_types(&mut self, index: Index, block: &Resize) {

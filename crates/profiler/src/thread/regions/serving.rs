@@ -107,7 +107,7 @@ impl ThreadState {
         if let Some(process) = self.records.of(self.process) {
             process.unpublished.flow.sums.regions_live -= found;
         }
-        self.hold_region_bytes(holder, found);
+        self.hold_run(&Run::new(holder, Place::Unknown, found as usize), 1);
         Some(())
     }
 
