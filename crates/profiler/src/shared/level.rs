@@ -37,19 +37,28 @@ impl Movement {
     ///
     /// The threads of a plain profile may free blocks that are older than it, or were made on other
     /// threads. The count cannot tell those from the profile's own, but they have no samples. So when
-    /// the count has fallen clearly below what the samples stand for, it starts again from there.
+    /// the count has fallen clearly below what the samples stand for, it starts again from there. This
+    /// returns how far that has lifted it.
     #[inline(always)]
-    pub(crate) fn move_heap(&mut self, peak: i64, live: i64, published: &Self, of: &Recording) {
+    pub(crate) fn move_heap(
+        &mut self,
+        peak: i64,
+        live: i64,
+        published: &Self,
+        of: &Recording,
+    ) -> Option<i64> {
         self.flow.move_heap(peak, live);
         if of.is_process {
-            return;
+            return None;
         }
         let counted = published.flow.sums.heap_live + self.flow.sums.heap_live;
         let (gap, variance) =
             (published.sampled + self.sampled - counted, published.variance + self.variance);
         if gap > 0 && gap.saturating_mul(gap) > DEVIATIONS * DEVIATIONS * variance {
             self.flow.move_heap(gap, gap);
+            return Some(gap);
         }
+        None
     }
 }
 

@@ -127,9 +127,11 @@ pub(crate) struct Record {
     peaks_around: [u64; 2],
     /// How far it may move before it is published. With every request sampled, that is not at all.
     step: i64,
-    /// How far it may rise without making a new peak.
+    /// How far the level has been lifted since it was published, to make up for frees of older blocks.
+    lifted: i64,
+    /// How far it may rise without making a new peak, or -1 if it must be published in any case.
     bar: i64,
-    /// The lower of those two.
+    /// The lower of the step and the bar, as they were when it was published.
     ceiling: i64,
     pub(super) sampler: Sampler,
     pub(super) heap_window: Window,
@@ -176,6 +178,7 @@ impl Record {
             published: Movement::default(),
             peaks_around: [recording.level.peak_number(); 2],
             step: if options.sites == Some(1) { 0 } else { STEP },
+            lifted: 0,
             bar: 0,
             ceiling: 0,
             sampler: Sampler::new(if thread == *starter { 0 } else { thread }, options.sites),
@@ -370,7 +373,7 @@ impl Record {
     pub(super) fn publish(&mut self, place: Place<'_>) -> i64 {
         let place = Some(place).filter(|_| self.is_fresh(&self.unpublished));
         let (all, peaks) = self.recording.level.publish(&self.unpublished, place, &self.recording);
-        self.peaks_around = peaks;
+        (self.peaks_around, self.lifted) = (peaks, 0);
         let level = all.flow.sums.live();
         (self.bar, self.published) = (all.flow.peaks.both - level, all);
         (self.ceiling, self.unpublished) = (self.bar.min(self.step), Movement::default());
@@ -385,7 +388,14 @@ impl Record {
 
     #[inline(always)]
     pub(super) fn move_heap(&mut self, peak: i64, live: i64) {
-        self.unpublished.move_heap(peak, live, &self.published, &self.recording);
+        if let Some(lift) = self.unpublished.move_heap(peak, live, &self.published, &self.recording)
+        {
+            // Shared calls are published with the level, and they must hear of a fall that it leaves out.
+            self.lifted += lift;
+            if self.lifted > STEP {
+                self.bar = -1;
+            }
+        }
     }
 
     /// The id for the name of a region, if the thread has it at hand.

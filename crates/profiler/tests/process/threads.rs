@@ -4,11 +4,11 @@ use std::sync::Barrier;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
-use regionscope_profiler::{pass, unit};
+use regionscope_profiler::{Context, Profile, pass, unit};
 use regionscope_region::Region;
 use regionscope_report::Mark;
 
-use crate::{ALL_LIVE, block, heap, start};
+use crate::{ALL_LIVE, block, heap, row, start};
 
 const MB: u64 = 1 << 20;
 
@@ -146,4 +146,30 @@ fn region_bytes_are_held_under_a_name_that_their_thread_took_late() {
     let (_region, report) = (thread::spawn(work).join().unwrap(), running.report());
     let held = regionscope_report::internal::run(&report).by_thread.get("late").unwrap().held;
     assert!(held.at_end > 3 * MB, "{held:?}");
+}
+
+/// A plain profile's level leaves out blocks that are older than it, but a pass's does not.
+#[test]
+fn the_peak_of_a_shared_call_knows_that_a_waiting_thread_has_freed_older_blocks() {
+    alone!();
+    for (count, size) in [(1, 4 << 20), (4 << 10, 1 << 10)] {
+        let mut older = Vec::from_iter((0..count).map(|_| block(size)));
+        let (profile, turn) = (Profile::new(), Barrier::new(2));
+        let pass = profile.pass("replace");
+        let context = Context::current();
+        thread::scope(|threads| {
+            threads.spawn(|| {
+                let _visit = context.enter();
+                older.clear();
+                turn.wait();
+                turn.wait();
+            });
+            turn.wait();
+            drop(block(4 << 20));
+            turn.wait();
+        });
+        drop((pass, context));
+        let peak = row(&profile.report(), &["replace"]).peak();
+        assert!(peak <= 64 << 10, "{peak} after {count} blocks");
+    }
 }
