@@ -15,6 +15,9 @@ use crate::flow::{Flow, Peaks, Sums};
 /// if it has moved this far. So a shared level lacks under twice this for each thread.
 pub(crate) const STEP: i64 = 16 << 10;
 
+/// About the most that a thread has unpublished, with two regions on lease.
+const LATE: i64 = 8 * STEP;
+
 /// How many standard deviations a count may be below its samples before it is taken to be wrong.
 pub(crate) const DEVIATIONS: i64 = 4;
 
@@ -29,6 +32,8 @@ pub(crate) struct Movement {
     /// The bytes that the live samples stand for, and the variance of that estimate.
     pub(crate) sampled: i64,
     pub(crate) variance: i64,
+    /// How far the count has been lifted, to make up for frees of older blocks.
+    pub(crate) lifted: i64,
 }
 
 impl Movement {
@@ -37,29 +42,31 @@ impl Movement {
     ///
     /// The threads of a plain profile may free blocks that are older than it, or were made on other
     /// threads. The count cannot tell those from the profile's own, but they have no samples. So when
-    /// the count has fallen clearly below what the samples stand for, it starts again from there. This
-    /// returns how far that has lifted it.
+    /// the count has fallen clearly below what the samples stand for, it is lifted to there.
     #[inline(always)]
-    pub(crate) fn move_heap(
-        &mut self,
-        peak: i64,
-        live: i64,
-        published: &Self,
-        of: &Recording,
-    ) -> Option<i64> {
+    pub(crate) fn move_heap(&mut self, peak: i64, live: i64, published: &Self, of: &Recording) {
         self.flow.move_heap(peak, live);
         if of.is_process {
-            return None;
+            return;
         }
         let counted = published.flow.sums.heap_live + self.flow.sums.heap_live;
         let (gap, variance) =
             (published.sampled + self.sampled - counted, published.variance + self.variance);
         if gap > 0 && gap.saturating_mul(gap) > DEVIATIONS * DEVIATIONS * variance {
             self.flow.move_heap(gap, gap);
-            return Some(gap);
+            self.lifted += gap;
         }
-        None
     }
+}
+
+/// What the level must know of a thread that adds to it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Publisher {
+    pub(crate) thread: u64,
+    /// The level of all threads when it last published.
+    pub(crate) seen: Movement,
+    /// How far it has raised the peak while that was in another thread's place.
+    pub(crate) gain: i64,
 }
 
 /// Keeps a value out of the cache lines of its neighbours, which other threads write.
@@ -85,7 +92,8 @@ pub(crate) struct LevelState {
     pub(crate) earlier: i64,
     /// Whether a foreign arena's bytes are in the level. They have no holders.
     pub(crate) has_foreign_bytes: bool,
-    /// The row and the unit of the thread that set the peak. The unit is empty if there was none.
+    /// The thread that set the peak, and its row and unit then. The unit is empty if there was none.
+    thread: u64,
     pub(crate) row: Option<RowId>,
     pub(crate) unit: String,
     /// When the peak came, in microseconds since 1970.
@@ -94,29 +102,42 @@ pub(crate) struct LevelState {
 }
 
 impl LevelState {
-    /// Adds what one thread has done, and says if that made a peak. Without a `place`, the peak keeps its last one.
+    /// Adds what a thread has done, most lately in this `place`, and says if that made a peak.
     pub(crate) fn add(
         &mut self,
         more: &Movement,
-        place: Option<Place<'_>>,
+        by: &mut Publisher,
+        place: Place<'_>,
         of: &Recording,
     ) -> bool {
-        let before = self.all.flow.peaks.both;
-        self.all.flow.extend(&more.flow);
-        self.all.sampled += more.sampled;
-        self.all.variance += more.variance;
-        let is_peak = self.all.flow.peaks.both > before;
-        if is_peak {
-            self.variance_at_peak = self.all.variance;
+        let (all, mut flow) = (&mut self.all, more.flow);
+        // Another thread may have found the same gap, and lifted the count first.
+        let twice = more.lifted.min(all.lifted - by.seen.lifted);
+        if twice > 0 {
+            flow.sums.heap_live -= twice;
+            (flow.peaks.heap, flow.peaks.both) = (flow.peaks.heap - twice, flow.peaks.both - twice);
         }
-        if is_peak && let Some((row, unit)) = place {
-            self.row = Some(row);
-            of.room.copy_into(unit, &mut self.unit);
-            if of.start.is_some() && of.options.spans > 0 {
-                self.micros = SystemTime::UNIX_EPOCH.elapsed().ok().map(|it| it.as_micros() as u64);
+        let before = all.flow.peaks.both;
+        all.flow.extend(&flow);
+        all.sampled += more.sampled;
+        all.variance += more.variance;
+        all.lifted += more.lifted - twice;
+        by.seen = *all;
+        let gain = all.flow.peaks.both - before;
+        if gain > 0 {
+            self.variance_at_peak = all.variance;
+            by.gain += gain;
+            // A little may have waited since before another thread's peak. Where its thread is now says nothing.
+            if self.row.is_none() || self.thread == by.thread || by.gain > LATE.min(before / 8) {
+                (self.row, self.thread, by.gain) = (Some(place.0), by.thread, 0);
+                of.room.copy_into(place.1, &mut self.unit);
+                if of.start.is_some() && of.options.spans > 0 {
+                    self.micros =
+                        SystemTime::UNIX_EPOCH.elapsed().ok().map(|it| it.as_micros() as u64);
+                }
             }
         }
-        is_peak
+        gain > 0
     }
 }
 
@@ -127,25 +148,26 @@ impl Level {
         self.peaks.0.load(Relaxed)
     }
 
-    /// Adds what one thread has done since it last published, and returns the sum of all threads, with the
-    /// numbers of the latest peak just before and just after.
+    /// Adds what one thread has done since it last published, and returns the numbers of the latest peak just
+    /// before and just after.
     #[inline]
     pub(crate) fn publish(
         &self,
         more: &Movement,
-        place: Option<Place<'_>>,
+        by: &mut Publisher,
+        place: Place<'_>,
         of: &Recording,
-    ) -> (Movement, [u64; 2]) {
+    ) -> [u64; 2] {
         let mut state = self.state.lock();
         let before = self.peak_number();
-        let highest = state.all.flow.sums.live() + more.flow.peaks.both;
-        let is_peak = state.add(more, place, of);
+        let is_peak = state.add(more, by, place, of);
+        let highest = state.all.flow.sums.live() - more.flow.sums.live() + more.flow.peaks.both;
         if is_peak {
             self.peaks.0.store(before + 1, Relaxed);
         }
         self.highest.set(highest.max(self.highest.get()));
         self.now.set(state.all.flow.sums.live());
-        (state.all, [before, before + u64::from(is_peak)])
+        [before, before + u64::from(is_peak)]
     }
 
     /// Returns how far the level has risen during a frame that other threads followed. It is given the

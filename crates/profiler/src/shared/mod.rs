@@ -27,7 +27,7 @@ use regionscope_tally::lock::InnerLock;
 
 pub(crate) use self::call::{Call, CallState};
 pub(crate) use self::details::{CallTotals, Details};
-pub(crate) use self::level::{DEVIATIONS, Level, LevelState, Movement, Place, STEP};
+pub(crate) use self::level::{DEVIATIONS, Level, LevelState, Movement, Place, Publisher, STEP};
 pub(crate) use self::part::Part;
 pub(crate) use self::replacements::LARGE;
 pub(crate) use self::resident::ResidentLog;

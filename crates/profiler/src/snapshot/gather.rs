@@ -205,7 +205,7 @@ impl Gathered {
             let change = reader.read(state.tally);
             add_heap(&mut part.uncharged, &change);
             if state.feeds(recording.id) {
-                movement.move_heap(change.peak, change.retained, &record.published, recording);
+                movement.move_heap(change.peak, change.retained, &record.publisher.seen, recording);
             }
         }
         for account in state.accounts.leased() {
@@ -216,8 +216,8 @@ impl Gathered {
                 movement.flow.move_regions(most, live);
             }
         }
-        let place = Some(state.stack.place(record.id())).filter(|_| record.is_fresh(&movement));
-        self.peak_number += u64::from(self.level.add(&movement, place, recording));
+        let (mut by, place) = (record.publisher, state.stack.place(record.id()));
+        self.peak_number += u64::from(self.level.add(&movement, &mut by, place, recording));
         Some(part)
     }
 

@@ -1,5 +1,6 @@
 //! What one thread has recorded for one profile. A report adds up the records of all threads.
 
+use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -16,7 +17,7 @@ use super::timeline::Timeline;
 use crate::flow::{Balance, Flow, Sums, add_each};
 use crate::shared::{
     CallTotals, Holder, Movement, NodeKind, OTHER_REGIONS, OUTSIDE, Part, Place, ProfileId,
-    ROOT_REGIONS, Recording, RegionId, RowId, STEP, ThreadNameId, Unit, push_within,
+    Publisher, ROOT_REGIONS, Recording, RegionId, RowId, STEP, ThreadNameId, Unit, push_within,
 };
 
 /// Stands for the row around the name of a region, among the known names.
@@ -120,18 +121,16 @@ pub(crate) struct Record {
     pub(crate) batch: Batch,
     /// Each call that has closed after taken reports found it open: its row, its ticket and their number.
     pub(crate) resumed: Vec<(RowId, u64, i64)>,
-    /// How the level has moved since the thread last published it, and that level of all threads.
+    /// How the level has moved since the thread last published it.
     pub(crate) unpublished: Movement,
-    pub(crate) published: Movement,
+    pub(crate) publisher: Publisher,
     /// The numbers of the latest peak just before and just after the level's latest [move](Self::begin_move).
     peaks_around: [u64; 2],
     /// How far it may move before it is published. With every request sampled, that is not at all.
     step: i64,
-    /// How far the level has been lifted since it was published, to make up for frees of older blocks.
-    lifted: i64,
-    /// How far it may rise without making a new peak, or -1 if it must be published in any case.
+    /// How far it may rise without making a new peak.
     bar: i64,
-    /// The lower of the step and the bar, as they were when it was published.
+    /// The lower of those two.
     ceiling: i64,
     pub(super) sampler: Sampler,
     pub(super) heap_window: Window,
@@ -175,10 +174,9 @@ impl Record {
             batch: Batch::new(room)?,
             resumed: Vec::new(),
             unpublished: Movement::default(),
-            published: Movement::default(),
+            publisher: Publisher { thread, ..Publisher::default() },
             peaks_around: [recording.level.peak_number(); 2],
             step: if options.sites == Some(1) { 0 } else { STEP },
-            lifted: 0,
             bar: 0,
             ceiling: 0,
             sampler: Sampler::new(if thread == *starter { 0 } else { thread }, options.sites),
@@ -332,13 +330,14 @@ impl Record {
     }
 
     /// Whether the live bytes have moved by a step, or may have made a peak. The holders of regions wait for
-    /// this to be posted, so a rise of those must not hide behind a fall of the heap.
+    /// this to be posted, so a rise of those must not hide behind a fall of the heap. Shared calls wait for it
+    /// too, and must hear of a fall that a lift has made up for.
     #[inline(always)]
     pub(super) fn has_level_moved_far(&self) -> bool {
         let Flow { sums, peaks } = &self.unpublished.flow;
         peaks.both > self.bar
             || sums.live() > self.step
-            || sums.live().min(sums.heap_live) < -self.step
+            || sums.live().min(sums.heap_live - self.unpublished.lifted) < -self.step
     }
 
     /// Whether that would still not be so after a rise by `most`, which ends `live` from where it began.
@@ -361,23 +360,15 @@ impl Record {
         self.unpublished.flow.sums.live() + rise <= self.ceiling
     }
 
-    /// Whether a movement has risen too far to wait. One that has waited may top another thread's peak by a
-    /// little, but the place where its thread is by then says nothing of that peak.
-    #[inline(always)]
-    pub(crate) fn is_fresh(&self, movement: &Movement) -> bool {
-        movement.flow.peaks.both > self.ceiling
-    }
-
     /// Adds the thread's part to the profile's level, from this place, and returns that level.
     #[inline]
     pub(super) fn publish(&mut self, place: Place<'_>) -> i64 {
-        let place = Some(place).filter(|_| self.is_fresh(&self.unpublished));
-        let (all, peaks) = self.recording.level.publish(&self.unpublished, place, &self.recording);
-        (self.peaks_around, self.lifted) = (peaks, 0);
-        let level = all.flow.sums.live();
-        (self.bar, self.published) = (all.flow.peaks.both - level, all);
-        (self.ceiling, self.unpublished) = (self.bar.min(self.step), Movement::default());
-        level
+        let (more, recording) = (mem::take(&mut self.unpublished), &*self.recording);
+        self.peaks_around = recording.level.publish(&more, &mut self.publisher, place, recording);
+        let Flow { sums, peaks } = &self.publisher.seen.flow;
+        self.bar = peaks.both - sums.live();
+        self.ceiling = self.bar.min(self.step);
+        sums.live()
     }
 
     /// The whole profile's live bytes, as far as this thread knows them.
@@ -388,14 +379,7 @@ impl Record {
 
     #[inline(always)]
     pub(super) fn move_heap(&mut self, peak: i64, live: i64) {
-        if let Some(lift) = self.unpublished.move_heap(peak, live, &self.published, &self.recording)
-        {
-            // Shared calls are published with the level, and they must hear of a fall that it leaves out.
-            self.lifted += lift;
-            if self.lifted > STEP {
-                self.bar = -1;
-            }
-        }
+        self.unpublished.move_heap(peak, live, &self.publisher.seen, &self.recording);
     }
 
     /// The id for the name of a region, if the thread has it at hand.

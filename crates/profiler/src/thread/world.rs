@@ -14,7 +14,7 @@ use super::state::ThreadState;
 use super::{Thread, heap, regions, with};
 use crate::ENABLED;
 use crate::options::ProfileOptions;
-use crate::shared::{Movement, OUTSIDE, PROFILES, ProfileId, Recording, Room, samples};
+use crate::shared::{Movement, OUTSIDE, PROFILES, ProfileId, Publisher, Recording, Room, samples};
 
 /// A thread holds its lock for microseconds. One that has it for this long has been stopped inside the
 /// recorder, as by a signal whose handler does not return.
@@ -124,7 +124,8 @@ pub(crate) fn start_process(recording: &Arc<Recording>) {
     }
     let mut start = Movement::default();
     start.flow.move_heap(earlier, earlier);
-    recording.level.publish(&start, Some((OUTSIDE, "")), recording);
+    let mut starter = Publisher { thread: recording.starter, ..Publisher::default() };
+    recording.level.publish(&start, &mut starter, (OUTSIDE, ""), recording);
     recording.level.state.lock().earlier = earlier.max(0);
     stopped.world.process = Some(Arc::clone(recording));
     PROCESS.store(recording.id, Relaxed);

@@ -342,3 +342,69 @@ fn the_holders_of_a_short_peak_are_exact_though_another_thread_is_busy() {
         );
     }
 }
+
+/// The worker's leases end only when its pass does, or when a report looks at them.
+#[test]
+fn the_peak_stays_in_its_place_though_a_waiting_thread_adds_a_little() {
+    alone!();
+    let (profile, turn) = (Profile::new(), Barrier::new(2));
+    let (meanwhile, _kept) = thread::scope(|threads| {
+        threads.spawn(|| {
+            let (regions, _pass) = ([Region::new(), Region::new()], profile.pass("idle"));
+            (0..10_000).for_each(|index| _ = regions[index % 2].alloc(0u64));
+            turn.wait();
+            turn.wait();
+        });
+        turn.wait();
+        let kept = (profile.pass("main"), block(8 << 20)).1;
+        let meanwhile = profile.report();
+        turn.wait();
+        (meanwhile, kept)
+    });
+    for report in [meanwhile, profile.report()] {
+        assert_eq!(report.peak().unwrap().path().last().unwrap().1, "main");
+    }
+}
+
+#[test]
+fn a_small_pass_has_the_peak_of_a_process_that_held_much_before_its_profile() {
+    alone!();
+    let _earlier = block(8 << 20);
+    let profile = start("on");
+    drop((pass("small"), block(50_000)));
+    assert_eq!(profile.report().peak().unwrap().path().last().unwrap().1, "small");
+}
+
+#[test]
+fn the_peak_moves_to_a_thread_that_raises_it_in_small_steps() {
+    alone!();
+    let profile = Profile::new();
+    let _large = (profile.pass("large"), block(8 << 20)).1;
+    let grow = || (profile.pass("steps"), Vec::from_iter((0..300).map(|_| block(1000)))).1;
+    let _small = thread::scope(|threads| threads.spawn(grow).join().unwrap());
+    assert_eq!(profile.report().peak().unwrap().path().last().unwrap().1, "steps");
+}
+
+/// Each thread finds that the count has fallen below the samples, but only one may make up for that.
+#[test]
+fn threads_that_free_older_blocks_by_turns_do_not_raise_the_peak() {
+    alone!();
+    let blocks = |count| Vec::from_iter((0..count).map(|_| block(1000)));
+    let older = [(); 4].map(|()| blocks(4000));
+    let (profile, turn) = (Profile::new(), Barrier::new(4));
+    let _kept = (profile.pass("keep"), blocks(20_000)).1;
+    thread::scope(|threads| {
+        for mut older in older {
+            let (profile, turn) = (&profile, &turn);
+            threads.spawn(move || {
+                let _pass = profile.pass("free");
+                while !older.is_empty() {
+                    older.truncate(older.len() - 20);
+                    turn.wait();
+                }
+            });
+        }
+    });
+    let peak = profile.report().peak().unwrap().live();
+    assert!(peak.abs_diff(20_000 * 1024) < 600_000, "{peak}");
+}

@@ -296,7 +296,8 @@ impl Peak {
 
     /// The kind and name of the row that was running and of those around it, from the top down.
     ///
-    /// With several threads, it is the row of whichever thread made the last request.
+    /// With several threads, it is the row of the one that last raised the peak. A rise of under 128 kB, and under an
+    /// eighth, does not take the peak from another thread, since the order of the two is not known.
     pub fn path(&self) -> impl Iterator<Item = (RowKind, &str)> {
         self.path.iter().map(|(kind, name)| (*kind, name.as_str()))
     }
