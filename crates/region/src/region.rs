@@ -41,7 +41,7 @@ pub struct Region {
     /// The cursor's address minus the bytes allocated, wrapping. With this, the fast path needs no
     /// counter of its own.
     pub(crate) origin: Cell<usize>,
-    /// Allocated bytes that were freed but could not be taken back.
+    /// Allocated bytes that were freed but could not be taken back, plus the account's bias.
     pub(crate) left_behind: Cell<usize>,
     /// In a compact region, the address just past the newest packed block, or 0.
     pub(crate) packed_end: Cell<usize>,

@@ -31,8 +31,9 @@ pub(crate) struct Accounting {
     is_watched: Cell<bool>,
     /// See [`Region::named_for`]. Only a root's is used.
     named_for: Cell<u32>,
-    /// The profiler wants to hear when the bytes left behind pass this.
-    left_behind_stop: Cell<usize>,
+    /// This is added to the count of bytes left behind, so that the count wraps when the profiler wants to hear of
+    /// it. It is 0 without an account.
+    left_behind_bias: Cell<usize>,
     account: Cell<AccountId>,
 }
 
@@ -42,7 +43,7 @@ impl Accounting {
         Self {
             is_watched: Cell::new(false),
             named_for: Cell::new(0),
-            left_behind_stop: Cell::new(0),
+            left_behind_bias: Cell::new(0),
             account: Cell::new(AccountId { thread: 0, index: 0 }),
         }
     }
@@ -94,7 +95,7 @@ impl Region {
             allocated: self.bytes_allocated(),
             free: self.free_bytes(),
             headers: self.segments.headers(),
-            left_behind: self.left_behind.get(),
+            left_behind: self.all_left_behind(),
         }
     }
 
@@ -218,6 +219,7 @@ impl Region {
         move_cursor(self);
         self.accounting.is_watched.set(false);
         last_observer().inspect(|observer| (observer.close_account)(RegionView(self), allocated));
+        self.bias_left_behind(0);
     }
 
     /// Ends a visit to the slow path: reports the bytes that have just been added to a block that had
@@ -258,8 +260,8 @@ impl Region {
         fn report(region: &Region, address: usize, size: usize) {
             region.tell(Event::LeftBehind { address, size });
         }
-        let must_report = self.reports_leaving(bytes);
-        self.left_behind.update(|all| all + bytes);
+        let (count, must_report) = self.left_behind.get().overflowing_add(bytes);
+        self.left_behind.set(count);
         if must_report {
             report(self, address, bytes);
         }
@@ -268,7 +270,18 @@ impl Region {
     /// Whether the profiler must be told if `bytes` more are left behind.
     #[inline(always)]
     pub(crate) fn reports_leaving(&self, bytes: usize) -> bool {
-        self.is_watched() && self.left_behind.get() + bytes > self.accounting.left_behind_stop.get()
+        self.left_behind.get().checked_add(bytes).is_none()
+    }
+
+    #[inline(always)]
+    fn all_left_behind(&self) -> usize {
+        self.left_behind.get().wrapping_sub(self.accounting.left_behind_bias.get())
+    }
+
+    #[inline(always)]
+    fn bias_left_behind(&self, bias: usize) {
+        self.left_behind.set(self.all_left_behind().wrapping_add(bias));
+        self.accounting.left_behind_bias.set(bias);
     }
 
     /// Must come just before the last block is released in order to grow in the next segment.

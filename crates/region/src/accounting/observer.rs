@@ -134,10 +134,10 @@ impl RegionView<'_> {
         self.0.accounting.account.set(account);
     }
 
-    /// Has the profiler hear of bytes that are left behind once there are more than these in all.
+    /// Has the profiler hear once more of bytes that are left behind, when more than these have been added.
     #[inline(always)]
-    pub fn report_left_behind_past(self, bytes: usize) {
-        self.0.accounting.left_behind_stop.set(bytes);
+    pub fn report_left_behind_after(self, bytes: usize) {
+        self.0.bias_left_behind(!(self.0.all_left_behind() + bytes));
     }
 
     /// Calls `read` with its name, if it has one.

@@ -6,7 +6,7 @@
 
 use core::alloc::Layout;
 use core::hint;
-use core::mem::ManuallyDrop;
+use core::mem::{self, ManuallyDrop};
 use core::ops::{Bound::Unbounded, Range, RangeBounds};
 use core::ptr::{self, NonNull};
 
@@ -106,15 +106,24 @@ fn ample_room<T>(vec: &Inner<T, impl Allocator>, more: usize) -> usize {
 
 /// Makes room for at least `more` elements.
 #[inline(always)]
-pub fn reserve<T>(vec: &mut Inner<T, impl Allocator>, more: usize) {
+pub fn reserve<T>(vec: &mut Inner<T, impl Allocator + Clone>, more: usize) {
     #[cold]
     #[inline(never)]
     fn grow<T>(vec: &mut Inner<T, impl Allocator>, more: usize) {
         vec.reserve_exact(ample_room(vec, more));
     }
 
+    #[inline(never)]
+    fn start<T>(vec: &mut Inner<T, impl Allocator + Clone>, more: usize) {
+        let first =
+            Inner::with_capacity_in(more.max(least_capacity::<T>()), vec.allocator().clone());
+        // It has no buffer to free.
+        mem::forget(mem::replace(vec, first));
+    }
+
     if more > vec.capacity() - vec.len() {
-        grow(vec, more);
+        unlikely();
+        if vec.capacity() == 0 { start(vec, more) } else { grow(vec, more) }
     }
 }
 
@@ -241,7 +250,7 @@ unsafe fn moved<T, C>(start: NonNull<u8>, len: usize, region: &Region) -> NonNul
 
 /// Appends with one `memcpy`, where allocator-api2 would push each element.
 #[inline]
-pub fn append_copies<T: Copy>(vec: &mut Inner<T, impl Allocator>, source: &[T]) {
+pub fn append_copies<T: Copy>(vec: &mut Inner<T, impl Allocator + Clone>, source: &[T]) {
     reserve(vec, source.len());
     // SAFETY: there is room for the copies, apart from `source`, and they are then initialised.
     unsafe {
@@ -250,24 +259,27 @@ pub fn append_copies<T: Copy>(vec: &mut Inner<T, impl Allocator>, source: &[T]) 
     }
 }
 
-/// Appends up to `count` items with one check of the capacity, and says whether there were so many.
+/// Appends clones, with one check of the capacity.
 #[inline(always)]
-pub fn append_some<T, C>(
-    vec: &mut Storage<'_, T, C>,
-    count: usize,
-    items: &mut impl Iterator<Item = T>,
-) -> bool {
-    reserve(vec, count);
+pub fn append_clones<T: Clone>(vec: &mut Inner<T, impl Allocator + Clone>, source: &[T]) {
+    reserve(vec, source.len());
+    // SAFETY: that room has just been made.
+    unsafe { write_clones(vec, source) };
+}
+
+/// # Safety
+///
+/// There must be room for all of `source`.
+#[inline(always)]
+unsafe fn write_clones<T: Clone>(vec: &mut Inner<T, impl Allocator>, source: &[T]) {
     let (start, len) = (vec.as_mut_ptr(), vec.len());
-    // SAFETY: the first `filled` elements are initialised, even if the iterator panics.
+    // SAFETY: the first `filled` elements are initialised, even if a clone panics.
     let mut filled = scopeguard::guard(len, |filled| unsafe { vec.set_len(filled) });
-    for index in len..len + count {
-        let Some(item) = items.next() else { return false };
-        // SAFETY: room for `count` more elements was reserved.
-        unsafe { start.add(index).write(item) };
-        *filled = index + 1;
+    for element in source {
+        // SAFETY: the caller has made room.
+        unsafe { start.add(*filled).write(element.clone()) };
+        *filled += 1;
     }
-    true
 }
 
 /// A copy in the same region, with no spare room.
@@ -276,15 +288,28 @@ pub fn clone<'r, T: Clone, C>(vec: &Storage<'r, T, C>) -> Storage<'r, T, C> {
     // SAFETY: the elements exist, so their size is valid. This spares the check for overflow.
     unsafe { core::hint::assert_unchecked(Layout::array::<T>(vec.len()).is_ok()) };
     let mut clone = Inner::with_capacity_in(vec.len(), vec.allocator().clone());
-    append_some(&mut clone, vec.len(), &mut vec.iter().cloned());
+    // SAFETY: it was made with that room.
+    unsafe { write_clones(&mut clone, vec) };
     clone
 }
 
 /// Appends items, and does not check the capacity for each of those that the iterator promises.
 #[inline]
 pub fn extend<T, C>(vec: &mut Storage<'_, T, C>, mut items: impl Iterator<Item = T>) {
-    if append_some(vec, items.size_hint().0, &mut items) {
-        items.for_each(|item| push(vec, item));
+    let promised = items.size_hint().0;
+    reserve(vec, promised);
+    let (start, len) = (vec.as_mut_ptr(), vec.len());
+    // SAFETY: the first `filled` elements are initialised, even if the iterator panics.
+    let mut filled = scopeguard::guard(len, |filled| unsafe { vec.set_len(filled) });
+    for index in len..len + promised {
+        let Some(item) = items.next() else { return };
+        // SAFETY: room for `promised` more elements was reserved.
+        unsafe { start.add(index).write(item) };
+        *filled = index + 1;
+    }
+    drop(filled);
+    for item in items {
+        push(vec, item);
     }
 }
 

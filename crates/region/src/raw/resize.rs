@@ -79,8 +79,8 @@ impl Region {
                 self.leave_behind(start.addr().get() + rounded(new), spare);
             } else if !self.is_watched() {
                 self.take_back(spare);
-            } else if !self.take_back_in_lease(spare) {
-                self.report_and_take_back(label, old - new, spare);
+            } else {
+                self.take_back_counted(label, old - new, spare);
             }
         }
     }
@@ -94,9 +94,25 @@ impl Region {
         self.cursor.update(|cursor| unsafe { cursor.sub(bytes) });
     }
 
+    /// In line, this would make a vector's destructor too long to be inlined, even without a profile.
+    ///
     /// # Safety
     ///
     /// As for [`take_back`](Self::take_back). The region must be watched.
+    #[cold]
+    #[inline(never)]
+    unsafe fn take_back_counted(&self, label: Label, size: usize, bytes: usize) {
+        // SAFETY: the caller's promises are passed on.
+        unsafe {
+            if !self.take_back_in_lease(bytes) {
+                self.report_and_take_back(label, size, bytes);
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`take_back_counted`](Self::take_back_counted).
     #[cold]
     #[inline(never)]
     unsafe fn report_and_take_back(&self, label: Label, size: usize, bytes: usize) {

@@ -70,7 +70,7 @@ fn hear(region: RegionView<'_>, event: Event) {
     if let Event::LeftBehind { size: ..LARGE, .. } = event
         && if_usual(|usual| need(!usual.record.has_detail)).is_some()
     {
-        return region.report_left_behind_past(region.space().left_behind + LARGE - 1);
+        return region.report_left_behind_after(LARGE - 1);
     }
     with_account(region, |state, index| state.hear(index, region, event));
 }
@@ -138,7 +138,9 @@ impl ThreadState {
                 self.note_freed(Block { address, size }, false);
                 let all = region.space().left_behind;
                 let stop = self.with_detail(index, |it, state| it.strand(state, size, all));
-                region.report_left_behind_past(stop.flatten().unwrap_or(all + LARGE - 1));
+                region.report_left_behind_after(
+                    stop.flatten().map_or(LARGE - 1, |it| it.saturating_sub(all)),
+                );
             }
             Event::WillMove { address, old, new } => {
                 self.accounts.moving = (new >= LARGE).then_some(Block { address, size: old });

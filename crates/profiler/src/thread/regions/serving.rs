@@ -57,7 +57,7 @@ impl ThreadState {
             account.detail = Detail::new(&record.recording, account.bytes as usize);
             account.is_posted = true;
         }
-        region.report_left_behind_past(if record.has_detail { 0 } else { LARGE - 1 });
+        region.report_left_behind_after(if record.has_detail { 0 } else { LARGE - 1 });
     }
 
     /// Runs `work` on the detail of an account, if it has any.

@@ -25,7 +25,7 @@ impl Usual<'_> {
         (account.profile, account.region, account.process) = (record.id(), name, *self.process);
         region.count_in(account.lease);
         region.set_account(AccountId { thread: *self.number as u32, index });
-        region.report_left_behind_past(LARGE - 1);
+        region.report_left_behind_after(LARGE - 1);
         self.lease_next(index, region, growth, FIRST_LEASE)
     }
 

@@ -231,14 +231,14 @@ macro_rules! __vec_methods {
             /// Truncates to `len`, or grows to it with clones of `value`.
             #[inline]
             pub fn resize(&mut self, len: usize, value: T) {
-                self.truncate(len);
-                self.extend(core::iter::repeat_n(value, len - self.len()));
+                self.reserve(len.saturating_sub(self.len()));
+                self.0.resize(len, value);
             }
 
             /// Appends clones of the elements of `other`.
             #[inline]
             pub fn extend_from_slice(&mut self, other: &[T]) {
-                storage::append_some(&mut self.0, other.len(), &mut other.iter().cloned());
+                storage::append_clones(&mut self.0, other);
             }
 
             /// Appends clones of a range of the vector's own elements.
