@@ -171,7 +171,9 @@ impl ThreadState {
         }
         let rest = Sample { weight: sample.weight.scaled(old, block.size), ..sample };
         let profile = Some(sample.holder.profile).filter(|_| rest.weight.bytes > 0).unwrap_or(0);
-        self.records.of(profile).map(|record| record.count_weight(rest.weight, 1));
+        if let Some(record) = self.records.of(profile) {
+            record.count_weight(rest.weight, 1);
+        }
         self.end_sample(&sample, rest.weight.bytes, false, |state| state.count_request(old, block));
         if let Some(record) = self.records.of(profile) {
             record.hold_sample(&rest, 1, false);
@@ -229,7 +231,9 @@ impl ThreadState {
             // The profile does not count this thread, so only its sample tells it of the free.
             self.move_level(profile, |record| record.move_heap(0, kept - bytes));
         }
-        self.records.of(profile).map(|record| record.hold_sample(sample, -1, grows && is_fed));
+        if let Some(record) = self.records.of(profile) {
+            record.hold_sample(sample, -1, grows && is_fed);
+        }
     }
 }
 

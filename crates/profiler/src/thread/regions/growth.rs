@@ -6,7 +6,6 @@ use regionscope_tally::Block;
 use super::accounts::{Account, Index};
 use super::runs::{Place, Run};
 use crate::shared::{Holder, LARGE, NO_STACK};
-use crate::thread::record::Record;
 use crate::thread::state::ThreadState;
 
 /// A region's first lease in a scope is short, so that the peak of a small pass is off by little. Each
@@ -133,7 +132,9 @@ impl ThreadState {
     /// each peak has both changes or neither.
     pub(super) fn hold_run(&mut self, &Run { holder, bytes, weight, .. }: &Run, sign: i64) {
         let bytes = sign * bytes as i64;
-        self.records.of(holder.profile).map(Record::begin_move);
+        if let Some(record) = self.records.of(holder.profile) {
+            record.begin_move();
+        }
         self.move_region_levels(holder.profile, bytes);
         let Some(record) = self.records.of(holder.profile) else { return };
         let peak = record.peak_before_move(sign > 0);
