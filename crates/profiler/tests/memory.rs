@@ -82,6 +82,7 @@ fn a_warm_profile_asks_the_heap_for_nothing() {
 }
 
 #[test]
+#[cfg_attr(any(asan, not(unix)), ignore = "segments come from the heap, and would be counted")]
 fn later_regions_and_profiles_take_over_the_accounts_of_earlier_ones() {
     let _turn = TURN.lock();
     let job = || {
@@ -97,6 +98,7 @@ fn later_regions_and_profiles_take_over_the_accounts_of_earlier_ones() {
 }
 
 #[test]
+#[cfg_attr(any(asan, not(unix)), ignore = "segments come from the heap, and would be counted")]
 fn sixty_four_threads_with_three_hundred_passes_take_under_forty_megabytes() {
     let _turn = TURN.lock();
     let (profile, all_done) = (Profile::new(), Barrier::new(64));
