@@ -75,11 +75,12 @@ portable: _pinned _oldest _aarch64 _wasm32
     {{ with_cross }} cargo clippy -q --target aarch64-apple-darwin -p regionscope -p {{ patch }} --all-features -- -D warnings
 
 # ThreadSanitizer needs the standard library rebuilt, or its own channels look like races.
+# Its `malloc` must refuse an impossible size as others do, and not abort.
 # Run the suites under AddressSanitizer and ThreadSanitizer
 [group("thorough")]
 sanitize: _pinned
     RUSTC_BOOTSTRAP=1 RUSTFLAGS="-Zsanitizer=address --cfg asan" cargo test -q --no-fail-fast --target-dir target/asan --target {{ host }} --lib --tests {{ sanitized }} -- {{ skip_unsanitized }}
-    {{ with_pinned }} RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=thread cargo test -q --no-fail-fast -Zbuild-std --target {{ host }} --lib --tests {{ sanitized }} -- {{ skip_kernel_tests }} {{ skip_unsanitized }}
+    {{ with_pinned }} RUSTC_BOOTSTRAP=1 TSAN_OPTIONS=allocator_may_return_null=1 RUSTFLAGS=-Zsanitizer=thread cargo test -q --no-fail-fast -Zbuild-std --target {{ host }} --lib --tests {{ sanitized }} -- {{ skip_kernel_tests }} {{ skip_unsanitized }}
 
 # Only optimised builds use the assembly in the fast paths.
 # Run the allocator's and the recorder's tests in a release build
