@@ -12,6 +12,7 @@ use core::ptr::{self, NonNull};
 
 use allocator_api2::alloc::{AllocError, Allocator, handle_alloc_error};
 use allocator_api2::vec::Vec as Inner;
+use scopeguard::{ScopeGuard, guard};
 
 use super::CollectionAllocErr;
 use crate::Region;
@@ -263,18 +264,18 @@ pub fn append_copies<T: Copy>(vec: &mut Inner<T, impl Allocator + Clone>, source
 #[inline(always)]
 pub fn append_clones<T: Clone>(vec: &mut Inner<T, impl Allocator + Clone>, source: &[T]) {
     reserve(vec, source.len());
-    // SAFETY: that room has just been made.
-    unsafe { write_clones(vec, source) };
+    let (start, len) = (vec.as_mut_ptr(), vec.len());
+    // SAFETY: that room has just been made, and the first `filled` elements are initialised.
+    unsafe { write_clones(start, source, &mut guard(len, |filled| vec.set_len(filled))) };
 }
 
+/// Writes clones after the `filled` elements at `start`. It counts each at once, since the next may panic.
+///
 /// # Safety
 ///
 /// There must be room for all of `source`.
 #[inline(always)]
-unsafe fn write_clones<T: Clone>(vec: &mut Inner<T, impl Allocator>, source: &[T]) {
-    let (start, len) = (vec.as_mut_ptr(), vec.len());
-    // SAFETY: the first `filled` elements are initialised, even if a clone panics.
-    let mut filled = scopeguard::guard(len, |filled| unsafe { vec.set_len(filled) });
+unsafe fn write_clones<T: Clone>(start: *mut T, source: &[T], filled: &mut usize) {
     for element in source {
         // SAFETY: the caller has made room.
         unsafe { start.add(*filled).write(element.clone()) };
@@ -282,15 +283,20 @@ unsafe fn write_clones<T: Clone>(vec: &mut Inner<T, impl Allocator>, source: &[T
     }
 }
 
-/// A copy in the same region, with no spare room.
+/// A copy in the same region, with no spare room. It is put together last, so that its parts stay in registers.
 #[inline]
 pub fn clone<'r, T: Clone, C>(vec: &Storage<'r, T, C>) -> Storage<'r, T, C> {
+    let (capacity, buffer) = (vec.len(), vec.allocator());
     // SAFETY: the elements exist, so their size is valid. This spares the check for overflow.
-    unsafe { core::hint::assert_unchecked(Layout::array::<T>(vec.len()).is_ok()) };
-    let mut clone = Inner::with_capacity_in(vec.len(), vec.allocator().clone());
-    // SAFETY: it was made with that room.
-    unsafe { write_clones(&mut clone, vec) };
-    clone
+    unsafe { hint::assert_unchecked(Layout::array::<T>(capacity).is_ok()) };
+    let start = ManuallyDrop::new(Inner::with_capacity_in(capacity, buffer.clone())).as_mut_ptr();
+    // SAFETY: it is called once, after a panic or at the end, with the number of initialised elements.
+    let assemble =
+        move |len| unsafe { Inner::from_raw_parts_in(start, len, capacity, buffer.clone()) };
+    let mut filled = guard(0, move |filled| drop(assemble(filled)));
+    // SAFETY: the buffer was made with that room.
+    unsafe { write_clones(start, vec, &mut filled) };
+    assemble(ScopeGuard::into_inner(filled))
 }
 
 /// Appends items, and does not check the capacity for each of those that the iterator promises.
@@ -300,7 +306,7 @@ pub fn extend<T, C>(vec: &mut Storage<'_, T, C>, mut items: impl Iterator<Item =
     reserve(vec, promised);
     let (start, len) = (vec.as_mut_ptr(), vec.len());
     // SAFETY: the first `filled` elements are initialised, even if the iterator panics.
-    let mut filled = scopeguard::guard(len, |filled| unsafe { vec.set_len(filled) });
+    let mut filled = guard(len, |filled| unsafe { vec.set_len(filled) });
     for index in len..len + promised {
         let Some(item) = items.next() else { return };
         // SAFETY: room for `promised` more elements was reserved.
@@ -320,8 +326,8 @@ pub fn extend<T, C>(vec: &mut Storage<'_, T, C>, mut items: impl Iterator<Item =
 /// The bytes must be UTF-8, and are so afterwards.
 pub unsafe fn retain_chars<C>(bytes: &mut Storage<'_, u8, C>, mut keep: impl FnMut(char) -> bool) {
     let mut next = 0;
-    let mut guard = scopeguard::guard((bytes, 0), |(bytes, kept)| bytes.truncate(kept));
-    let (bytes, kept) = &mut *guard;
+    let mut state = guard((bytes, 0), |(bytes, kept)| bytes.truncate(kept));
+    let (bytes, kept) = &mut *state;
     loop {
         // SAFETY: `next` is between characters, and nothing from there on has been overwritten.
         let unseen = unsafe { str::from_utf8_unchecked(&bytes[next..]) };
