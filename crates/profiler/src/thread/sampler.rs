@@ -103,9 +103,10 @@ impl Sampler {
         length: i64,
         size: i64,
     ) -> (Option<Weight>, i64) {
-        // The scale may have moved on while nothing was sampled.
+        // The scale may have moved on while nothing was sampled, as it does in a scope of another profile. The
+        // rest of that window has had its chance, and would be sampled too often if the next began inside it.
         if window.drawn < position {
-            *window = self.draw(position);
+            *window = self.draw(window.end.max(position));
         }
         let (end, mut windows) = (position + length, length);
         let weight = if length >= self.least_exact() {

@@ -408,3 +408,21 @@ fn threads_that_free_older_blocks_by_turns_do_not_raise_the_peak() {
     let peak = profile.report().peak().unwrap().live();
     assert!(peak.abs_diff(20_000 * 1024) < 600_000, "{peak}");
 }
+
+/// Both profiles sample on the thread's one scale, and each must pass over the other's part of it.
+#[test]
+fn profiles_whose_scopes_take_turns_each_hold_their_own_bytes() {
+    alone!();
+    let mut blocks = Vec::with_capacity(40_000);
+    let (process, plain) = (start("on"), Profile::new());
+    for _ in 0..20_000 {
+        let _outer = pass("outer");
+        blocks.push(block(400));
+        let _inner = plain.pass("inner");
+        blocks.push(block(400));
+    }
+    for (report, name) in [(process.report(), "outer"), (plain.report(), "inner")] {
+        let held = row(&report, &[name]).held_at_end().unwrap();
+        assert!(held.abs_diff(8_000_000) < 800_000, "{name}: {held}");
+    }
+}
