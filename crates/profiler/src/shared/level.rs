@@ -8,8 +8,9 @@ use regionscope_tally::Count;
 use regionscope_tally::lock::InnerLock;
 
 use super::Recording;
+use super::room::Room;
 use super::rows::RowId;
-use crate::flow::{Flow, Peaks, Sums};
+use crate::flow::{Flow, Peaks, Sums, raise};
 
 /// A thread looks at its level at least once in this many bytes allocated or freed, and publishes it
 /// if it has moved this far. So a shared level lacks under twice this for each thread.
@@ -78,7 +79,7 @@ pub(crate) struct OwnLine<T>(pub(crate) T);
 pub(crate) struct Level {
     /// A copy of the live bytes, which threads read without the lock.
     pub(crate) now: Count,
-    /// The most live bytes since the leader opened its innermost pass.
+    /// The most live bytes since the thread that started the profile opened its innermost pass that is no phase.
     pub(crate) highest: Count,
     /// How many peaks there have been. Every thread reads this at each change of its holders.
     peaks: OwnLine<AtomicU64>,
@@ -99,9 +100,17 @@ pub(crate) struct LevelState {
     /// When the peak came, in microseconds since 1970.
     pub(crate) micros: Option<u64>,
     pub(crate) variance_at_peak: i64,
+    /// Each open phase's ticket, and the most live bytes since it opened. The phases of several threads need
+    /// not nest, so each has its own.
+    phases: Vec<(u64, i64)>,
 }
 
 impl LevelState {
+    /// The most live bytes since the phase with this ticket opened.
+    pub(crate) fn highest_in_phase(&self, ticket: u64) -> Option<i64> {
+        self.phases.iter().find(|phase| phase.0 == ticket).map(|phase| phase.1)
+    }
+
     /// Adds what a thread has done, most lately in this `place`, and says if that made a peak.
     pub(crate) fn add(
         &mut self,
@@ -166,6 +175,7 @@ impl Level {
             self.peaks.0.store(before + 1, Relaxed);
         }
         self.highest.set(highest.max(self.highest.get()));
+        state.phases.iter_mut().for_each(|phase| raise(&mut phase.1, highest));
         self.now.set(state.all.flow.sums.live());
         [before, before + u64::from(is_peak)]
     }
@@ -176,6 +186,19 @@ impl Level {
     pub(crate) fn stop_leading(&self, (at_start, highest_before): (i64, i64)) -> i64 {
         let highest = self.highest.get();
         self.highest.set(highest.max(highest_before));
+        highest - at_start
+    }
+
+    /// Starts to watch the level, which is `at_start` now, for the phase with this ticket.
+    pub(crate) fn open_phase(&self, ticket: u64, at_start: i64, room: &Room) {
+        room.push(&mut self.state.lock().phases, (ticket, at_start));
+    }
+
+    /// Returns how far the level has risen during that phase.
+    pub(crate) fn close_phase(&self, ticket: u64, at_start: i64) -> i64 {
+        let state = &mut *self.state.lock();
+        let highest = state.highest_in_phase(ticket).unwrap_or(at_start);
+        state.phases.retain(|phase| phase.0 != ticket);
         highest - at_start
     }
 

@@ -311,7 +311,8 @@ impl Gathered {
             row.is_phase |= frame.is_phase;
             row.note_adoption(frame.adoption.host.map(|host| self.tree[host].depth));
             if let Some((at_start, highest_before)) = frame.lead {
-                raise(&mut row.rise, highest - at_start);
+                let in_phase = self.level.highest_in_phase(frame.ticket);
+                raise(&mut row.rise, in_phase.unwrap_or(highest) - at_start);
                 highest = highest.max(highest_before);
             }
             let is_private = frame.kind == FrameKind::Pass && !frame.is_shared;

@@ -71,7 +71,8 @@ impl ThreadState {
             record.begin_span(frame);
         }
         if record.is_starter || (is_phase && profile == self.process) {
-            frame.lead = Some(record.start_leading());
+            frame.lead =
+                Some(if is_phase { record.start_phase(ticket) } else { record.start_leading() });
             self.read_resident_if_due(row);
             let Record { recording, is_starter, .. } = self.records.of(profile)?;
             if is_phase {
@@ -96,7 +97,9 @@ impl ThreadState {
             record.end_span(ticket, self.stack.unit(profile));
         }
         if let Some(lead) = lead {
-            let rise = record.recording.level.stop_leading(lead);
+            let level = &record.recording.level;
+            let rise =
+                if is_phase { level.close_phase(ticket, lead.0) } else { level.stop_leading(lead) };
             raise(&mut record.entry(row).rise, rise);
             if is_phase {
                 record.entry(row).is_phase = true;
@@ -202,6 +205,13 @@ impl Record {
         let depth = self.entry(then).depth;
         let lasted = &mut self.entry(row).lasted_within;
         *lasted = Some(lasted.map_or(depth, |earlier| earlier.min(depth)));
+    }
+
+    /// Starts to watch the process's level for a phase, which leaves [`Self::start_leading`]'s watch alone.
+    fn start_phase(&self, ticket: u64) -> (i64, i64) {
+        let now = self.level();
+        self.recording.level.open_phase(ticket, now, &self.recording.room);
+        (now, i64::MIN)
     }
 
     /// Starts to watch the process's level for a frame that other threads follow. See [`Frame::lead`].

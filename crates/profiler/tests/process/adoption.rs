@@ -383,3 +383,32 @@ fn a_job_in_a_context_from_a_followers_ground_moves_out_if_a_later_call_outlasts
     });
     assert_eq!(tree(&profile.report()), ["job 2", "lead 1"]);
 }
+
+/// Two threads keep 4 MB each, so that neither has the peak of 8 MB by itself.
+fn keep_on_two_threads() -> Vec<Vec<u8>> {
+    let kept = Mutex::new(Vec::new());
+    on_threads(2, || kept.lock().unwrap().push(block(4 * MB as usize)));
+    kept.into_inner().unwrap()
+}
+
+#[test]
+fn a_phase_keeps_its_peak_when_another_thread_opens_a_pass_or_phase_that_outlasts_it() {
+    alone!();
+    for is_phase in [false, true] {
+        let (profile, step) = (start("on"), Barrier::new(2));
+        thread::scope(|threads| {
+            threads.spawn(|| {
+                let work = phase("work");
+                drop(keep_on_two_threads());
+                _ = (step.wait(), step.wait());
+                drop(work);
+                step.wait();
+            });
+            step.wait();
+            let _wait = if is_phase { phase("wait") } else { pass("wait") };
+            _ = (step.wait(), step.wait());
+        });
+        let peak = row(&profile.report(), &["work"]).peak();
+        assert!(peak.abs_diff(8 * MB) < MB / 4, "{peak}");
+    }
+}
