@@ -174,7 +174,8 @@ impl Level {
         if is_peak {
             self.peaks.0.store(before + 1, Relaxed);
         }
-        self.highest.set(highest.max(self.highest.get()));
+        // The leader writes this without the lock.
+        self.highest.raise(highest);
         state.phases.iter_mut().for_each(|phase| raise(&mut phase.1, highest));
         self.now.set(state.all.flow.sums.live());
         [before, before + u64::from(is_peak)]
@@ -185,7 +186,7 @@ impl Level {
     #[inline(always)]
     pub(crate) fn stop_leading(&self, (at_start, highest_before): (i64, i64)) -> i64 {
         let highest = self.highest.get();
-        self.highest.set(highest.max(highest_before));
+        self.highest.raise(highest_before);
         highest - at_start
     }
 

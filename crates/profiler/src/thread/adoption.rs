@@ -217,9 +217,7 @@ impl Record {
     /// Starts to watch the process's level for a frame that other threads follow. See [`Frame::lead`].
     #[inline(always)]
     pub(super) fn start_leading(&self) -> (i64, i64) {
-        let (now, highest) = (self.level(), &self.recording.level.highest);
-        let highest_before = highest.get();
-        highest.set(now);
-        (now, highest_before)
+        let now = self.level();
+        (now, self.recording.level.highest.swap(now))
     }
 }

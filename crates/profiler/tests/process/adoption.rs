@@ -412,3 +412,21 @@ fn a_phase_keeps_its_peak_when_another_thread_opens_a_pass_or_phase_that_outlast
         assert!(peak.abs_diff(8 * MB) < MB / 4, "{peak}");
     }
 }
+
+/// The figure is right in every order of events. Timing only decides how soon a fault would show.
+#[test]
+fn a_short_pass_does_not_get_the_peak_of_the_pass_around_it_from_a_busy_follower() {
+    alone!();
+    let (profile, outer) = (start("on"), pass("outer"));
+    drop(block(64 * MB as usize));
+    thread::scope(|threads| {
+        let follower = threads.spawn(|| (0..100_000).for_each(|_| drop(block(64 << 10))));
+        drop(pass("short"));
+        while !follower.is_finished() {
+            drop(pass("short"));
+        }
+    });
+    drop(outer);
+    let peak = row(&profile.report(), &["outer", "short"]).peak();
+    assert!(peak < MB / 4, "{peak}");
+}
