@@ -23,6 +23,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
+use regionscope_report::internal::Map;
 use regionscope_tally::lock::InnerLock;
 
 pub(crate) use self::call::{Call, CallState};
@@ -73,6 +74,14 @@ pub(crate) struct Holder {
     pub(crate) stack: StackId,
 }
 
+/// What a row has had in the taken reports that found one of its calls open, with the rows nested in it.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Carried {
+    pub(crate) allocated: i64,
+    /// The part of those bytes that adopted threads allocated.
+    pub(crate) unseen: i64,
+}
+
 /// The shared state of one enabled profile.
 pub(crate) struct Recording {
     pub(crate) id: ProfileId,
@@ -100,6 +109,8 @@ pub(crate) struct Recording {
     /// A number that tells its reports from those of any other run, and how many there have been.
     pub(crate) run_id: u64,
     pub(crate) reports: AtomicU64,
+    /// By the ticket of each call that the last taken report found open, what its row has had so far.
+    pub(crate) carried: InnerLock<Map<u64, Carried>>,
     #[cfg(feature = "sites")]
     pub(crate) resolver: regionscope_stacks::Resolver,
     /// The most memory that reading symbols has taken so far.
@@ -136,6 +147,7 @@ impl Recording {
             units: WeakList(InnerLock::default()),
             run_id,
             reports: AtomicU64::new(0),
+            carried: InnerLock::default(),
             #[cfg(feature = "sites")]
             resolver: Default::default(),
             symbols: AtomicU64::new(0),

@@ -9,8 +9,8 @@ use regionscope_report::internal::{Map, TypeTally};
 
 use crate::flow::{Flow, Sums, add_each, raise, unsigned};
 use crate::shared::{
-    Call, CallState, CallTotals, Holder, LevelState, OUTSIDE, Recording, RegionId, ResidentLog,
-    RowId, Rows, STEP, StackEntry, Unit, samples,
+    Call, CallState, CallTotals, Carried, Holder, LevelState, OUTSIDE, Recording, RegionId,
+    ResidentLog, RowId, Rows, STEP, StackEntry, Unit, samples,
 };
 use crate::thread::{Entry, FrameKind, Record, Stack, Stopped, ThreadState, TypeLabel, add_heap};
 
@@ -84,6 +84,7 @@ pub(super) struct Gathered {
     pub(super) is_partial: bool,
     /// Whether the profile has never started afresh.
     pub(super) is_first: bool,
+    pub(super) carried: Map<u64, Carried>,
 }
 
 /// One thread and its record.
@@ -127,6 +128,7 @@ pub(super) fn gather(recording: &Arc<Recording>, stopped: &Stopped, with_stacks:
         own_bytes: tree.heap_bytes() + stacks.heap_bytes() + samples::own_bytes(),
         is_partial: stopped.is_partial,
         is_first: recording.epoch.load(Relaxed) == 0,
+        carried: recording.carried.lock().clone(),
         tree,
     };
     // Any thread may have a new peak to add, and what is held is read as of the last.

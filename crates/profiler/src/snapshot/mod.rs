@@ -62,8 +62,14 @@ pub(crate) fn take(recording: &Arc<Recording>, restarts: bool, with_stacks: bool
     if restarts {
         restart::restart(recording, &mut stopped);
     }
-    drop(stopped);
+    // The threads go on. After a restart, no other report may begin until this one has left what it carries over.
+    stopped.threads.clear();
+    let world = restarts.then_some(stopped);
     let mut snapshot = assemble(recording, gathered);
+    if world.is_some() {
+        *recording.carried.lock() = snapshot.draft.carried();
+    }
+    drop(world);
     snapshot.run.footprint.resident = resident.map(|resident| resident.current);
     snapshot
 }

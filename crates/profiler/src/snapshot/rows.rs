@@ -12,7 +12,7 @@ use super::Site;
 use super::gather::{Gathered, RowSum, Workers};
 use super::settle::settle;
 use crate::flow::{Peaks, raise, unsigned};
-use crate::shared::{DEVIATIONS, Details, NodeKind, Recording, RowId, STEP};
+use crate::shared::{Carried, DEVIATIONS, Details, NodeKind, Recording, RowId, STEP};
 
 /// The index of the outside row, which also stands for the top of the tree.
 pub(super) const TOP: usize = 0;
@@ -41,6 +41,8 @@ pub(super) struct DraftRow {
     workers: Workers,
     /// The part of its allocated bytes that its calls did not see, since other threads were adopted.
     unseen: i64,
+    /// What it had in earlier taken reports, during a call that this report has too.
+    earlier: Carried,
     rise: i64,
     in_units: i64,
     has_units_inside: bool,
@@ -98,6 +100,8 @@ impl Draft {
             row.allocated += sum.own.allocated();
             row.workers = row.workers.and(sum.workers);
             raise(&mut row.rise, sum.rise);
+            let carried = sum.open_scopes.iter().filter_map(|(ticket, _)| all.carried.get(ticket));
+            row.earlier = carried.copied().fold(row.earlier, Carried::max);
             row.in_units += node.details.in_units;
             row.has_units_inside |= node.details.has_units_inside;
         }
@@ -157,6 +161,17 @@ impl Draft {
                 .chain([&mut figures.peak])
                 .for_each(|peak| *peak = unsigned(most.both).min(*peak));
         }
+    }
+
+    /// What the next report must know of the calls that are still open.
+    pub(super) fn carried(&self) -> Map<u64, Carried> {
+        let mut carried = Map::default();
+        for row in &self.rows {
+            for &(ticket, _) in row.figures.open_scopes.iter().filter(|scope| scope.1 > 0) {
+                *carried.entry(ticket) = row.so_far();
+            }
+        }
+        carried
     }
 
     /// The index of the row that has the figures of the node with this id.
@@ -242,17 +257,23 @@ impl Draft {
 }
 
 impl DraftRow {
+    /// What it has in this report, and had in the earlier ones that split a call with this.
+    fn so_far(&self) -> Carried {
+        let Carried { allocated, unseen } = self.earlier;
+        Carried { allocated: allocated + self.allocated, unseen: unseen + self.unseen }
+    }
+
     /// A call counts only its own thread and its contexts. With adopted work, its peak is how far the
     /// process's level rose meanwhile, and at most what it allocated.
     fn allow_for_other_threads(&mut self) {
-        let (figures, all) = (&mut self.figures, unsigned(self.allocated));
+        let Carried { allocated, unseen } = self.so_far();
+        let (figures, all) = (&mut self.figures, unsigned(allocated));
         let seen = figures.per_call.sum();
-        if self.unseen == 0 || (seen >= all && figures.open_scopes.is_empty()) {
+        if unseen == 0 || (seen >= all && figures.open_scopes.is_empty()) {
             return;
         }
         figures.peak = figures.peak.max(unsigned(self.rise).min(all));
-        figures.peak_is_shared |=
-            all.saturating_sub(seen) > STEP.cast_unsigned() && self.unseen > STEP;
+        figures.peak_is_shared |= all.saturating_sub(seen) > STEP.cast_unsigned() && unseen > STEP;
         // One call has all the bytes. How several share them is not known.
         if figures.calls == 1 && figures.open_scopes.is_empty() {
             let mut only = Recorder::new();

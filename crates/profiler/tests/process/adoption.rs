@@ -430,3 +430,20 @@ fn a_short_pass_does_not_get_the_peak_of_the_pass_around_it_from_a_busy_follower
     let peak = row(&profile.report(), &["outer", "short"]).peak();
     assert!(peak < MB / 4, "{peak}");
 }
+
+#[test]
+fn a_call_with_adopted_work_has_its_whole_peak_when_taken_reports_split_it() {
+    alone!();
+    let (profile, mut merged, mut kept) = (start("on"), Report::default(), Vec::with_capacity(3));
+    let work = pass("work");
+    for _ in 0..3 {
+        kept.push(keep_on_two_threads());
+        merged.merge(&profile.take_report());
+    }
+    drop(work);
+    merged.merge(&profile.take_report());
+    let work = row(&merged, &["work"]);
+    assert!(work.peak().abs_diff(24 * MB) < MB / 4, "{}", work.peak());
+    // The call's size may be unknown, but it is not what its own thread allocated.
+    assert!(work.per_call().count() == 0 || work.per_call().min() >= 24 * MB);
+}
