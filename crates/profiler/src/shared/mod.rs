@@ -78,7 +78,8 @@ pub(crate) struct Holder {
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Carried {
     pub(crate) allocated: i64,
-    /// The part of those bytes that adopted threads allocated.
+    pub(crate) in_heap: i64,
+    /// The part of the allocated bytes that adopted threads allocated.
     pub(crate) unseen: i64,
 }
 

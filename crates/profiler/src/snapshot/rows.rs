@@ -38,6 +38,7 @@ pub(super) struct DraftRow {
     has_leader: bool,
     /// These have the rows nested in it too.
     allocated: i64,
+    in_heap: i64,
     workers: Workers,
     /// The part of its allocated bytes that its calls did not see, since other threads were adopted.
     unseen: i64,
@@ -98,6 +99,7 @@ impl Draft {
             }
             row.figures.merge(&figures);
             row.allocated += sum.own.allocated();
+            row.in_heap += sum.own.heap;
             row.workers = row.workers.and(sum.workers);
             raise(&mut row.rise, sum.rise);
             let carried = sum.open_scopes.iter().filter_map(|(ticket, _)| all.carried.get(ticket));
@@ -122,6 +124,7 @@ impl Draft {
             if row.parent != TOP {
                 let parent = &mut before[row.parent];
                 parent.allocated += row.allocated;
+                parent.in_heap += row.in_heap;
                 parent.unseen += if row.is_adopted { row.allocated } else { row.unseen };
                 parent.workers = parent.workers.and(row.workers);
                 parent.figures.add_rises(&row.figures);
@@ -259,20 +262,29 @@ impl Draft {
 impl DraftRow {
     /// What it has in this report, and had in the earlier ones that split a call with this.
     fn so_far(&self) -> Carried {
-        let Carried { allocated, unseen } = self.earlier;
-        Carried { allocated: allocated + self.allocated, unseen: unseen + self.unseen }
+        let Carried { allocated, in_heap, unseen } = self.earlier;
+        Carried {
+            allocated: allocated + self.allocated,
+            in_heap: in_heap + self.in_heap,
+            unseen: unseen + self.unseen,
+        }
     }
 
     /// A call counts only its own thread and its contexts. With adopted work, its peak is how far the
     /// process's level rose meanwhile, and at most what it allocated.
     fn allow_for_other_threads(&mut self) {
-        let Carried { allocated, unseen } = self.so_far();
+        let Carried { allocated, in_heap, unseen } = self.so_far();
         let (figures, all) = (&mut self.figures, unsigned(allocated));
         let seen = figures.per_call.sum();
         if unseen == 0 || (seen >= all && figures.open_scopes.is_empty()) {
             return;
         }
         figures.peak = figures.peak.max(unsigned(self.rise).min(all));
+        // The rise is of both kinds together. What one of them cannot have made of it, the other did.
+        let heap = figures.heap.iter_mut().map(|heap| (heap, allocated - in_heap));
+        for (kind, of_other) in heap.chain([(&mut figures.regions, in_heap)]) {
+            kind.peak = kind.peak.max(figures.peak.saturating_sub(unsigned(of_other)));
+        }
         figures.peak_is_shared |= all.saturating_sub(seen) > STEP.cast_unsigned() && unseen > STEP;
         // One call has all the bytes. How several share them is not known.
         if figures.calls == 1 && figures.open_scopes.is_empty() {

@@ -4,6 +4,7 @@ use std::sync::{Barrier, Mutex, mpsc};
 use std::thread;
 
 use regionscope_profiler::{Context, Profile, pass, phase, unit};
+use regionscope_region::Region;
 use regionscope_report::{Report, RowKind};
 
 use crate::{block, row, start};
@@ -446,4 +447,23 @@ fn a_call_with_adopted_work_has_its_whole_peak_when_taken_reports_split_it() {
     assert!(work.peak().abs_diff(24 * MB) < MB / 4, "{}", work.peak());
     // The call's size may be unknown, but it is not what its own thread allocated.
     assert!(work.per_call().count() == 0 || work.per_call().min() >= 24 * MB);
+}
+
+#[test]
+fn the_peak_of_each_kind_of_memory_has_the_adopted_threads_together() {
+    alone!();
+    let (profile, regions) = (start("on"), Mutex::new(Vec::new()));
+    drop((pass("heap"), keep_on_two_threads()));
+    let in_regions = pass("regions");
+    on_threads(2, || {
+        let region = Region::new();
+        region.alloc_slice_fill_copy(4 * MB as usize, 0u8);
+        regions.lock().unwrap().push(region);
+    });
+    drop(in_regions);
+    let report = profile.report();
+    let heap = row(&report, &["heap"]).heap().unwrap().peak();
+    for peak in [heap, row(&report, &["regions"]).regions().peak()] {
+        assert!(peak.abs_diff(8 * MB) < MB / 4, "{peak}");
+    }
 }
