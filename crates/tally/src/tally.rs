@@ -222,15 +222,16 @@ impl TallyReader {
         (most, most.wrapping_sub(tally.fall.get()))
     }
 
-    /// What has happened since the last reading. Any thread may read, but a
-    /// peak below an earlier one is seen only if the tally has been [restarted](Self::restart) between.
+    /// What has happened since the last reading, for the tally's own thread. A peak below an earlier one is
+    /// seen only if the tally has been [restarted](Self::restart) between.
+    ///
+    /// It takes back what [another thread](Self::read_running) has read too much, so `allocated` may be negative.
     #[inline(always)]
     pub fn read(&mut self, tally: &Tally) -> HeapChange {
         let (requests, peak) = (tally.requests.get(), tally.peak.get());
         let live = peak.wrapping_sub(tally.fall.get());
         let on_scale = tally.position().wrapping_sub(requests.wrapping_mul(BLOCK_EXTRA));
-        // Another thread may be in the middle of a request.
-        let allocated = on_scale.wrapping_sub(tally.carried.get()).max(self.allocated);
+        let allocated = on_scale.wrapping_sub(tally.carried.get());
         let before = core::mem::replace(self, Self { allocated, requests, live, peak });
         let highest = if peak > before.peak { peak } else { live.max(before.live) };
         HeapChange {
@@ -239,6 +240,15 @@ impl TallyReader {
             retained: live.wrapping_sub(before.live),
             peak: highest.wrapping_sub(before.live),
         }
+    }
+
+    /// The same for any thread. The tally's own may be in the middle of a request, which then seems larger
+    /// than it is. Its next [`read`](Self::read) makes up for that.
+    pub fn read_running(&mut self, tally: &Tally) -> HeapChange {
+        let change = self.read(tally);
+        let allocated = change.allocated.max(0);
+        self.allocated = self.allocated.wrapping_add(allocated.wrapping_sub(change.allocated));
+        HeapChange { allocated, ..change }
     }
 
     /// Has the tally seek its next peak from the live bytes of the reading that has just been taken.
@@ -254,4 +264,14 @@ impl TallyReader {
     pub fn live(&self) -> i64 {
         self.live
     }
+}
+
+#[test]
+fn a_request_that_another_thread_read_half_of_takes_no_bytes_from_the_next_scope() {
+    let (tally, mut reader) = (Tally::new(), TallyReader::default());
+    tally.stop_at(1000, SELDOM);
+    tally.left.add(-40 - BLOCK_EXTRA);
+    let first = reader.read_running(&tally).allocated;
+    tally.count_live(40);
+    assert_eq!(first + reader.read(&tally).allocated, 40);
 }

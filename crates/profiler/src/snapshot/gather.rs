@@ -100,7 +100,14 @@ struct Part<'a> {
 /// For each shared call, a copy of its state, and whether it is known not to be an innermost pass.
 type SharedCalls = Map<*const Call, (CallState, bool)>;
 
-pub(super) fn gather(recording: &Arc<Recording>, stopped: &Stopped, with_stacks: bool) -> Gathered {
+/// If the profile `restarts`, the threads have just been charged. A request that one has finished since then will
+/// be charged in the next report, and so is left out of this one.
+pub(super) fn gather(
+    recording: &Arc<Recording>,
+    stopped: &Stopped,
+    restarts: bool,
+    with_stacks: bool,
+) -> Gathered {
     let (tree, stacks) = (recording.rows.lock().clone(), recording.stacks.lock());
     let mut all = Gathered {
         rows: vec![RowSum::default(); tree.len()],
@@ -132,8 +139,9 @@ pub(super) fn gather(recording: &Arc<Recording>, stopped: &Stopped, with_stacks:
         tree,
     };
     // Any thread may have a new peak to add, and what is held is read as of the last.
-    let parts =
-        Vec::from_iter(stopped.threads.iter().filter_map(|state| all.add_level(recording, state)));
+    let parts = Vec::from_iter(
+        stopped.threads.iter().filter_map(|state| all.add_level(recording, state, restarts)),
+    );
     let (calls, mut shared) = (recording.calls.all(), SharedCalls::default());
     for call in &calls {
         shared.entry(Arc::as_ptr(call)).0 = *call.state.lock();
@@ -198,13 +206,18 @@ impl Gathered {
     }
 
     /// Adds to the level what a thread has not published.
-    fn add_level<'a>(&mut self, recording: &Recording, state: &'a ThreadState) -> Option<Part<'a>> {
+    fn add_level<'a>(
+        &mut self,
+        recording: &Recording,
+        state: &'a ThreadState,
+        restarts: bool,
+    ) -> Option<Part<'a>> {
         let record = state.records.get(recording.id)?;
         let unposted = state.accounts.unposted(record);
         let mut part = Part { state, record, uncharged: state.pending, unposted };
         let (mut movement, mut reader) = (record.unpublished, state.reader);
-        if !reader.is_current(state.tally) {
-            let change = reader.read(state.tally);
+        if !restarts && !reader.is_current(state.tally) {
+            let change = reader.read_running(state.tally);
             add_heap(&mut part.uncharged, &change);
             if state.feeds(recording.id) {
                 movement.move_heap(change.peak, change.retained, &record.publisher.seen, recording);

@@ -58,7 +58,7 @@ pub(crate) fn take(recording: &Arc<Recording>, restarts: bool, with_stacks: bool
     if restarts {
         restart::settle_all(recording, &mut stopped);
     }
-    let gathered = gather::gather(recording, &stopped, with_stacks);
+    let gathered = gather::gather(recording, &stopped, restarts, with_stacks);
     if restarts {
         restart::restart(recording, &mut stopped);
     }

@@ -145,8 +145,9 @@ impl ThreadState {
         self.must_look = false;
         self.publish_if_due();
         self.find_current();
+        // A visitor may have read half of a request, whose other half `is_current` cannot see.
+        self.add_heap_change();
         self.settle();
-        self.reader.restart(self.tally);
         self.records.current.iter_mut().for_each(|record| record.keep_name_current());
         self.lead_or_follow();
     }

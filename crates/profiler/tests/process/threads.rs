@@ -173,3 +173,19 @@ fn the_peak_of_a_shared_call_knows_that_a_waiting_thread_has_freed_older_blocks(
         assert!(peak <= 64 << 10, "{peak} after {count} blocks");
     }
 }
+
+/// The tally is driven by hand, to take a report between a request's count and its live bytes.
+#[test]
+fn a_report_that_is_taken_in_the_middle_of_a_request_loses_none_of_it() {
+    alone!();
+    let (running, work) = (start("on"), pass("work"));
+    drop(block(8));
+    let tally = regionscope_tally::current_tally().unwrap();
+    tally.count_request(0, 40);
+    tally.count_free(40);
+    let mut merged = running.take_report();
+    tally.count_free(40_usize.wrapping_neg());
+    drop(work);
+    merged.merge(&running.take_report());
+    assert_eq!(row(&merged, &["work"]).retained(), 40);
+}

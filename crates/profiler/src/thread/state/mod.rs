@@ -169,10 +169,13 @@ impl ThreadState {
 
     #[inline(never)]
     pub(super) fn add_heap_change(&mut self) {
-        let change = &self.reader.read(self.tally);
-        if !self.is_visited {
+        let change = &if self.is_visited {
+            self.reader.read_running(self.tally)
+        } else {
+            let change = self.reader.read(self.tally);
             self.reader.restart(self.tally);
-        }
+            change
+        };
         add_heap(&mut self.pending, change);
         self.has_pending = true;
         let (peak, live) = (change.peak, change.retained);
