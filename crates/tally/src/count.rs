@@ -34,18 +34,4 @@ impl Count {
     pub fn add(&self, amount: i64) {
         self.set(self.get().wrapping_add(amount));
     }
-
-    /// Sets it and returns what it was, in one atomic step. So several threads may write at once.
-    #[inline(always)]
-    pub fn swap(&self, value: i64) -> i64 {
-        self.0.swap(value, Relaxed)
-    }
-
-    /// Raises it to at least `value`, in one atomic step too.
-    #[inline(always)]
-    pub fn raise(&self, value: i64) {
-        if value > self.get() {
-            self.0.fetch_max(value, Relaxed);
-        }
-    }
 }

@@ -1,7 +1,8 @@
 //! The live bytes of a whole profile, and their peak.
 
-use std::sync::atomic::AtomicU64;
+use std::mem;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::SystemTime;
 
 use regionscope_tally::Count;
@@ -10,7 +11,7 @@ use regionscope_tally::lock::InnerLock;
 use super::Recording;
 use super::room::Room;
 use super::rows::RowId;
-use crate::flow::{Flow, Peaks, Sums, raise};
+use crate::flow::{Flow, Peaks, Sums};
 
 /// A thread looks at its level at least once in this many bytes allocated or freed, and publishes it
 /// if it has moved this far. So a shared level lacks under twice this for each thread.
@@ -79,8 +80,8 @@ pub(crate) struct OwnLine<T>(pub(crate) T);
 pub(crate) struct Level {
     /// A copy of the live bytes, which threads read without the lock.
     pub(crate) now: Count,
-    /// The most live bytes since the thread that started the profile opened its innermost pass that is no phase.
-    pub(crate) highest: Count,
+    /// Whether [`LevelState::unread`] has anything.
+    has_moved: AtomicBool,
     /// How many peaks there have been. Every thread reads this at each change of its holders.
     peaks: OwnLine<AtomicU64>,
     pub(crate) state: InnerLock<LevelState>,
@@ -100,17 +101,13 @@ pub(crate) struct LevelState {
     /// When the peak came, in microseconds since 1970.
     pub(crate) micros: Option<u64>,
     pub(crate) variance_at_peak: i64,
-    /// Each open phase's ticket, and the most live bytes since it opened. The phases of several threads need
-    /// not nest, so each has its own.
-    phases: Vec<(u64, i64)>,
+    /// How the process's level has moved since the thread that started the profile last changed its scope.
+    pub(crate) unread: Flow,
+    /// The same since each open phase of another thread began, with its ticket. Those need not nest.
+    pub(crate) phases: Vec<(u64, Flow)>,
 }
 
 impl LevelState {
-    /// The most live bytes since the phase with this ticket opened.
-    pub(crate) fn highest_in_phase(&self, ticket: u64) -> Option<i64> {
-        self.phases.iter().find(|phase| phase.0 == ticket).map(|phase| phase.1)
-    }
-
     /// Adds what a thread has done, most lately in this `place`, and says if that made a peak.
     pub(crate) fn add(
         &mut self,
@@ -128,6 +125,10 @@ impl LevelState {
         }
         let before = all.flow.peaks.both;
         all.flow.extend(&flow);
+        if of.is_process {
+            self.unread.extend(&flow);
+            self.phases.iter_mut().for_each(|phase| _ = phase.1.extend(&flow));
+        }
         all.sampled += more.sampled;
         all.variance += more.variance;
         all.lifted += more.lifted - twice;
@@ -170,37 +171,38 @@ impl Level {
         let mut state = self.state.lock();
         let before = self.peak_number();
         let is_peak = state.add(more, by, place, of);
-        let highest = state.all.flow.sums.live() - more.flow.sums.live() + more.flow.peaks.both;
         if is_peak {
             self.peaks.0.store(before + 1, Relaxed);
         }
-        // The leader writes this without the lock.
-        self.highest.raise(highest);
-        state.phases.iter_mut().for_each(|phase| raise(&mut phase.1, highest));
+        self.has_moved.store(true, Relaxed);
         self.now.set(state.all.flow.sums.live());
         [before, before + u64::from(is_peak)]
     }
 
-    /// Returns how far the level has risen during a frame that other threads followed. It is given the
-    /// level at the frame's start, and what [`highest`](Self::highest) was before that.
+    /// Adds to the `flow` of the starter's innermost frame how the level has moved since this was last called.
     #[inline(always)]
-    pub(crate) fn stop_leading(&self, (at_start, highest_before): (i64, i64)) -> i64 {
-        let highest = self.highest.get();
-        self.highest.raise(highest_before);
-        highest - at_start
+    pub(crate) fn read_into(&self, flow: &mut Option<Flow>) {
+        #[cold]
+        #[inline(never)]
+        fn read(level: &Level, flow: &mut Flow) {
+            let state = &mut *level.state.lock();
+            level.has_moved.store(false, Relaxed);
+            flow.extend(&mem::take(&mut state.unread));
+        }
+        if self.has_moved.load(Relaxed) {
+            read(self, flow.get_or_insert_default());
+        }
     }
 
-    /// Starts to watch the level, which is `at_start` now, for the phase with this ticket.
-    pub(crate) fn open_phase(&self, ticket: u64, at_start: i64, room: &Room) {
-        room.push(&mut self.state.lock().phases, (ticket, at_start));
+    /// Starts to watch the level for a phase of another thread than the starter.
+    pub(crate) fn open_phase(&self, ticket: u64, room: &Room) {
+        room.push(&mut self.state.lock().phases, (ticket, Flow::default()));
     }
 
-    /// Returns how far the level has risen during that phase.
-    pub(crate) fn close_phase(&self, ticket: u64, at_start: i64) -> i64 {
-        let state = &mut *self.state.lock();
-        let highest = state.highest_in_phase(ticket).unwrap_or(at_start);
-        state.phases.retain(|phase| phase.0 != ticket);
-        highest - at_start
+    /// Returns how the level has moved during that phase.
+    pub(crate) fn close_phase(&self, ticket: u64) -> Option<Flow> {
+        let phases = &mut self.state.lock().phases;
+        phases.iter().position(|phase| phase.0 == ticket).map(|index| phases.remove(index).1)
     }
 
     /// Seeks the next peak from the present level.

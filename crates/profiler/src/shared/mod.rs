@@ -36,6 +36,7 @@ pub(crate) use self::room::{Room, push_within};
 pub(crate) use self::rows::{NodeKind, OUTSIDE, RowId, Rows};
 pub(crate) use self::stacks::{NO_STACK, StackEntry, StackId, StackTable};
 pub(crate) use self::unit::Unit;
+use crate::flow::Sums;
 use crate::meter::LastLevels;
 use crate::options::ProfileOptions;
 
@@ -74,12 +75,11 @@ pub(crate) struct Holder {
     pub(crate) stack: StackId,
 }
 
-/// What a row has had in the taken reports that found one of its calls open, with the rows nested in it.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Carried {
-    pub(crate) allocated: i64,
-    pub(crate) in_heap: i64,
-    /// The part of the allocated bytes that adopted threads allocated.
+/// What a row has allocated, with the rows nested in it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Work {
+    pub(crate) sums: Sums,
+    /// The part of the allocated bytes that its calls did not see, since other threads were adopted.
     pub(crate) unseen: i64,
 }
 
@@ -111,7 +111,7 @@ pub(crate) struct Recording {
     pub(crate) run_id: u64,
     pub(crate) reports: AtomicU64,
     /// By the ticket of each call that the last taken report found open, what its row has had so far.
-    pub(crate) carried: InnerLock<Map<u64, Carried>>,
+    pub(crate) carried: InnerLock<Map<u64, Work>>,
     #[cfg(feature = "sites")]
     pub(crate) resolver: regionscope_stacks::Resolver,
     /// The most memory that reading symbols has taken so far.

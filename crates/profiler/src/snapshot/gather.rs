@@ -7,10 +7,10 @@ use std::{mem, ptr};
 use regionscope_report::Track;
 use regionscope_report::internal::{Map, TypeTally};
 
-use crate::flow::{Flow, Sums, add_each, raise, unsigned};
+use crate::flow::{Flow, Peaks, Sums, add_each, unsigned};
 use crate::shared::{
-    Call, CallState, CallTotals, Carried, Holder, LevelState, OUTSIDE, Recording, RegionId,
-    ResidentLog, RowId, Rows, STEP, StackEntry, Unit, samples,
+    Call, CallState, CallTotals, Holder, LevelState, OUTSIDE, Recording, RegionId, ResidentLog,
+    RowId, Rows, STEP, StackEntry, Unit, Work, samples,
 };
 use crate::thread::{Entry, FrameKind, Record, Stack, Stopped, ThreadState, TypeLabel, add_heap};
 
@@ -41,7 +41,7 @@ pub(super) struct RowSum {
     pub(super) totals: CallTotals,
     pub(super) held_at_peak: [i64; 2],
     pub(super) held_at_end: [i64; 2],
-    pub(super) rise: i64,
+    pub(super) rise: Peaks,
     pub(super) lasted_within: Option<u16>,
     pub(super) is_phase: bool,
     pub(super) open_scopes: Map<u64, i64>,
@@ -84,7 +84,7 @@ pub(super) struct Gathered {
     pub(super) is_partial: bool,
     /// Whether the profile has never started afresh.
     pub(super) is_first: bool,
-    pub(super) carried: Map<u64, Carried>,
+    pub(super) carried: Map<u64, Work>,
 }
 
 /// One thread and its record.
@@ -149,6 +149,7 @@ pub(super) fn gather(
     let now = recording.now();
     for part in &parts {
         all.add_record(part, now);
+        all.add_open_rises(part);
         part.state.stacks().for_each(|stack| part.add_unpublished(stack, &mut shared));
     }
     for part in &parts {
@@ -253,7 +254,7 @@ impl Gathered {
             row.totals.add(&entry.totals);
             add_each(&mut row.held_at_peak, entry.held.at_peak(peak));
             add_each(&mut row.held_at_end, entry.held.now);
-            raise(&mut row.rise, entry.rise);
+            row.rise.raise(&entry.rise);
             row.note_adoption(entry.lasted_within);
             row.is_phase |= entry.is_phase;
             if entry.own.allocated() > STEP {
@@ -310,11 +311,24 @@ impl Gathered {
         self.own_bytes += record.heap_bytes() + state.accounts.heap_bytes();
     }
 
+    /// Gives the rows of the frames that a thread leads from how far the level has risen in those.
+    fn add_open_rises(&mut self, Part { state, record, .. }: &Part<'_>) {
+        let mut inner = self.level.unread;
+        let frames = state.stacks().flat_map(|stack| &stack.frames).rev();
+        for frame in frames.filter(|frame| frame.profile == record.id()) {
+            inner = *frame.level.unwrap_or_default().extend(&inner);
+            if frame.leads {
+                let phase = self.level.phases.iter().find(|phase| phase.0 == frame.ticket);
+                self.rows[frame.row as usize].rise.raise(&phase.map_or(inner, |it| it.1).peaks);
+            }
+        }
+    }
+
     /// Adds the scopes of one stack as if they closed now, without counting their calls.
     fn add_open_scopes(&mut self, part: &Part<'_>, stack: &Stack, shared: &mut SharedCalls) {
-        let (profile, level) = (part.record.id(), &part.record.recording.level);
+        let profile = part.record.id();
         let call = stack.call(profile).map(|open| Arc::as_ptr(&open.call));
-        let (mut inner, mut highest) = (part.uncharged_in(stack), level.highest.get());
+        let mut inner = part.uncharged_in(stack);
         let frames = stack.frames.iter().rev().filter(|frame| frame.profile == profile);
         for (index, frame) in frames.enumerate() {
             let (row, mut flow) =
@@ -325,11 +339,6 @@ impl Gathered {
             inner = flow;
             row.is_phase |= frame.is_phase;
             row.note_adoption(frame.adoption.host.map(|host| self.tree[host].depth));
-            if let Some((at_start, highest_before)) = frame.lead {
-                let in_phase = self.level.highest_in_phase(frame.ticket);
-                raise(&mut row.rise, in_phase.unwrap_or(highest) - at_start);
-                highest = highest.max(highest_before);
-            }
             let is_private = frame.kind == FrameKind::Pass && !frame.is_shared;
             if is_private || frame.kind == FrameKind::Ground || frame.row == OUTSIDE {
                 row.totals.peaks.raise(&flow.peaks);

@@ -11,8 +11,8 @@ use regionscope_report::{Row, RowKind};
 use super::Site;
 use super::gather::{Gathered, RowSum, Workers};
 use super::settle::settle;
-use crate::flow::{Peaks, raise, unsigned};
-use crate::shared::{Carried, DEVIATIONS, Details, NodeKind, Recording, RowId, STEP};
+use crate::flow::{Peaks, unsigned};
+use crate::shared::{DEVIATIONS, Details, NodeKind, Recording, RowId, STEP, Work};
 
 /// The index of the outside row, which also stands for the top of the tree.
 pub(super) const TOP: usize = 0;
@@ -37,14 +37,11 @@ pub(super) struct DraftRow {
     is_adopted: bool,
     has_leader: bool,
     /// These have the rows nested in it too.
-    allocated: i64,
-    in_heap: i64,
+    work: Work,
     workers: Workers,
-    /// The part of its allocated bytes that its calls did not see, since other threads were adopted.
-    unseen: i64,
     /// What it had in earlier taken reports, during a call that this report has too.
-    earlier: Carried,
-    rise: i64,
+    earlier: Work,
+    rise: Peaks,
     in_units: i64,
     has_units_inside: bool,
 }
@@ -87,7 +84,7 @@ impl Draft {
                 [figures.resident_rise, figures.mapped_rise] = rises.map(Some);
             }
             if node.kind == NodeKind::Meanwhile {
-                row.unseen += sum.own.allocated();
+                row.work.unseen += sum.own.allocated();
             } else {
                 row.is_adopted |= seat.is_adopted;
                 row.has_leader |= has_leader || sum.is_phase;
@@ -98,12 +95,13 @@ impl Draft {
                 draft.unfollowed += unsigned(sum.adopted);
             }
             row.figures.merge(&figures);
-            row.allocated += sum.own.allocated();
-            row.in_heap += sum.own.heap;
+            row.work.sums.add(&sum.own);
             row.workers = row.workers.and(sum.workers);
-            raise(&mut row.rise, sum.rise);
+            row.rise.raise(&sum.rise);
             let carried = sum.open_scopes.iter().filter_map(|(ticket, _)| all.carried.get(ticket));
-            row.earlier = carried.copied().fold(row.earlier, Carried::max);
+            row.earlier = carried.fold(row.earlier, |most, &it| {
+                if it.sums.allocated() > most.sums.allocated() { it } else { most }
+            });
             row.in_units += node.details.in_units;
             row.has_units_inside |= node.details.has_units_inside;
         }
@@ -117,15 +115,15 @@ impl Draft {
         for index in (1..self.rows.len()).rev() {
             let (before, [row, ..]) = self.rows.split_at_mut(index) else { continue };
             row.allow_for_other_threads();
+            let Work { sums, unseen } = row.work;
             // Units that are only around some small part of this pass say nothing of the pass.
-            if (row.has_units_inside || row.unseen > 0) && row.in_units < row.allocated / 2 {
+            if (row.has_units_inside || unseen > 0) && row.in_units < sums.allocated() / 2 {
                 (row.figures.growth, row.figures.worst_units) = Default::default();
             }
             if row.parent != TOP {
                 let parent = &mut before[row.parent];
-                parent.allocated += row.allocated;
-                parent.in_heap += row.in_heap;
-                parent.unseen += if row.is_adopted { row.allocated } else { row.unseen };
+                parent.work.sums.add(&sums);
+                parent.work.unseen += if row.is_adopted { sums.allocated() } else { unseen };
                 parent.workers = parent.workers.and(row.workers);
                 parent.figures.add_rises(&row.figures);
                 parent.figures.regions.retained += row.figures.regions.retained;
@@ -167,7 +165,7 @@ impl Draft {
     }
 
     /// What the next report must know of the calls that are still open.
-    pub(super) fn carried(&self) -> Map<u64, Carried> {
+    pub(super) fn carried(&self) -> Map<u64, Work> {
         let mut carried = Map::default();
         for row in &self.rows {
             for &(ticket, _) in row.figures.open_scopes.iter().filter(|scope| scope.1 > 0) {
@@ -261,30 +259,27 @@ impl Draft {
 
 impl DraftRow {
     /// What it has in this report, and had in the earlier ones that split a call with this.
-    fn so_far(&self) -> Carried {
-        let Carried { allocated, in_heap, unseen } = self.earlier;
-        Carried {
-            allocated: allocated + self.allocated,
-            in_heap: in_heap + self.in_heap,
-            unseen: unseen + self.unseen,
-        }
+    fn so_far(&self) -> Work {
+        let mut sums = self.earlier.sums;
+        sums.add(&self.work.sums);
+        Work { sums, unseen: self.earlier.unseen + self.work.unseen }
     }
 
     /// A call counts only its own thread and its contexts. With adopted work, its peak is how far the
     /// process's level rose meanwhile, and at most what it allocated.
     fn allow_for_other_threads(&mut self) {
-        let Carried { allocated, in_heap, unseen } = self.so_far();
-        let (figures, all) = (&mut self.figures, unsigned(allocated));
+        let Work { sums, unseen } = self.so_far();
+        let (figures, all) = (&mut self.figures, unsigned(sums.allocated()));
         let seen = figures.per_call.sum();
         if unseen == 0 || (seen >= all && figures.open_scopes.is_empty()) {
             return;
         }
-        figures.peak = figures.peak.max(unsigned(self.rise).min(all));
-        // The rise is of both kinds together. What one of them cannot have made of it, the other did.
-        let heap = figures.heap.iter_mut().map(|heap| (heap, allocated - in_heap));
-        for (kind, of_other) in heap.chain([(&mut figures.regions, in_heap)]) {
-            kind.peak = kind.peak.max(figures.peak.saturating_sub(unsigned(of_other)));
-        }
+        let lift =
+            |peak: &mut u64, rise: i64, most: i64| *peak = unsigned(rise.min(most)).max(*peak);
+        lift(&mut figures.peak, self.rise.both, sums.allocated());
+        lift(&mut figures.regions.peak, self.rise.regions, sums.regions);
+        lift(figures.segment_peak.get_or_insert(0), self.rise.segments, sums.segments);
+        figures.heap.iter_mut().for_each(|heap| lift(&mut heap.peak, self.rise.heap, sums.heap));
         figures.peak_is_shared |= all.saturating_sub(seen) > STEP.cast_unsigned() && unseen > STEP;
         // One call has all the bytes. How several share them is not known.
         if figures.calls == 1 && figures.open_scopes.is_empty() {

@@ -5,10 +5,11 @@
 //! passes open there. When the leader moves, it makes each follower's next request stop. So a follower
 //! that is idle at that moment has exactly its earlier bytes under the earlier row.
 
+use std::mem;
+
 use super::record::Record;
 use super::stack::{Adoption, Frame, FrameKind};
 use super::state::ThreadState;
-use crate::flow::raise;
 use crate::shared::{NodeKind, OUTSIDE, ProfileId, Recording, RowId};
 
 impl ThreadState {
@@ -71,8 +72,10 @@ impl ThreadState {
             record.begin_span(frame);
         }
         if record.is_starter || (is_phase && profile == self.process) {
-            frame.lead =
-                Some(if is_phase { record.start_phase(ticket) } else { record.start_leading() });
+            frame.leads = true;
+            if !record.is_starter {
+                record.recording.level.open_phase(ticket, &record.recording.room);
+            }
             self.read_resident_if_due(row);
             let Record { recording, is_starter, .. } = self.records.of(profile)?;
             if is_phase {
@@ -90,17 +93,23 @@ impl ThreadState {
         if self.stack.frames[index].was_read {
             self.read_at_end(index);
         }
-        let lead = self.stack.frames[index].lead.take();
-        let Frame { ticket, profile, row, is_phase, adoption, .. } = self.stack.frames[index];
+        let (below, [frame, ..]) = self.stack.frames.split_at_mut(index) else { return None };
+        let (leads, level) = (mem::take(&mut frame.leads), frame.level.take());
+        let Frame { ticket, profile, row, is_phase, adoption, .. } = *frame;
+        let hidden = self.hidden.iter_mut().flat_map(|stack| &mut stack.frames);
+        if let Some(level) = &level
+            && let Some(around) = hidden.chain(below).rfind(|it| it.profile == profile)
+        {
+            around.level.get_or_insert_default().extend(level);
+        }
         let record = self.records.of(profile)?;
         if record.timeline.is_some() {
             record.end_span(ticket, self.stack.unit(profile));
         }
-        if let Some(lead) = lead {
-            let level = &record.recording.level;
-            let rise =
-                if is_phase { level.close_phase(ticket, lead.0) } else { level.stop_leading(lead) };
-            raise(&mut record.entry(row).rise, rise);
+        if leads {
+            let level =
+                if record.is_starter { level } else { record.recording.level.close_phase(ticket) };
+            record.entry(row).rise.raise(&level.unwrap_or_default().peaks);
             if is_phase {
                 record.entry(row).is_phase = true;
                 record.recording.lead.set_phase(ticket, None, &record.recording.room);
@@ -109,7 +118,7 @@ impl ThreadState {
         if let Some(host) = adoption.host {
             record.note_how_long_it_lasted(row, host, is_phase);
         }
-        if is_phase && lead.is_some() {
+        if is_phase && leads {
             self.tell_followers();
         }
         Some(())
@@ -206,19 +215,5 @@ impl Record {
         let depth = self.entry(then).depth;
         let lasted = &mut self.entry(row).lasted_within;
         *lasted = Some(lasted.map_or(depth, |earlier| earlier.min(depth)));
-    }
-
-    /// Starts to watch the process's level for a phase, which leaves [`Self::start_leading`]'s watch alone.
-    fn start_phase(&self, ticket: u64) -> (i64, i64) {
-        let now = self.level();
-        self.recording.level.open_phase(ticket, now, &self.recording.room);
-        (now, i64::MIN)
-    }
-
-    /// Starts to watch the process's level for a frame that other threads follow. See [`Frame::lead`].
-    #[inline(always)]
-    pub(super) fn start_leading(&self) -> (i64, i64) {
-        let now = self.level();
-        (now, self.recording.level.highest.swap(now))
     }
 }

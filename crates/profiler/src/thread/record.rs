@@ -14,7 +14,7 @@ use super::resident::Pace;
 use super::sampler::{Sampler, Window};
 use super::stack::{Adoption, Frame};
 use super::timeline::Timeline;
-use crate::flow::{Balance, Flow, Sums, add_each};
+use crate::flow::{Balance, Flow, Peaks, Sums, add_each};
 use crate::shared::{
     CallTotals, Holder, Movement, NodeKind, OTHER_REGIONS, OUTSIDE, Part, Place, ProfileId,
     Publisher, ROOT_REGIONS, Recording, RegionId, RowId, STEP, ThreadNameId, Unit, push_within,
@@ -43,7 +43,7 @@ pub(crate) struct Entry {
     /// allocated has less than none.
     pub(crate) held: Balance<2>,
     /// The most that the process's level rose during a call that other threads followed.
-    pub(crate) rise: i64,
+    pub(crate) rise: Peaks,
     /// If it was ever a follower's outermost pass: the least depth to which the leader's rows were the
     /// same when a call opened and when it closed.
     pub(crate) lasted_within: Option<u16>,

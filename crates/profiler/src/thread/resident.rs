@@ -89,7 +89,7 @@ impl ThreadState {
         let leads = self.process()?.lead.phase() == OUTSIDE || self.stacks().any(is_read_phase);
         // The frames around a marked one are marked too, so a deep recursion is not walked again.
         let frames = self.stacks_mut().flat_map(|stack| &mut stack.frames).rev();
-        let row = frames.filter(|frame| frame.lead.is_some()).find_map(|frame| {
+        let row = frames.filter(|frame| frame.leads).find_map(|frame| {
             frame.is_rare = true;
             std::mem::replace(&mut frame.was_read, true).then_some(frame.row)
         });

@@ -8,7 +8,7 @@ use super::Ticket;
 use super::record::Record;
 use super::stack::{Frame, FrameKind, Stack, unit_of};
 use super::state::{ThreadState, Usual, need};
-use crate::flow::{Flow, Sums, raise};
+use crate::flow::{Flow, Sums};
 use crate::shared::{CallTotals, Part, ProfileId, Recording, push_within};
 
 /// What the logged line needs to know of a pass. It must be dropped uncounted.
@@ -41,12 +41,15 @@ impl Usual<'_> {
         }
         let (row, ticket) = (record.names.get(around.row, name)?, *self.last_ticket + 1);
         let adoption = around.adoption.inherited();
-        need(!record.is_starter || record.entries.known(row)?.pace.skip())?;
+        if record.is_starter {
+            need(record.entries.known(row)?.pace.skip())?;
+            record.recording.level.read_into(&mut around.level);
+        }
         let frame = Frame { adoption, ..Frame::calm(FrameKind::Pass, ticket, profile, row) };
         let frame = push_within(frames, frame)?;
         *self.last_ticket = ticket;
         if record.is_starter {
-            frame.lead = Some(record.start_leading());
+            frame.leads = true;
             if record.recording.lead.set_pass(row) {
                 (*self.has_moved, *self.has_errands) = (true, true);
             }
@@ -105,8 +108,12 @@ impl Usual<'_> {
             (*flow, *self.has_pending) = (Flow::default(), false);
         }
         let row = around.row;
-        if let Some(lead) = frame.lead {
-            raise(&mut entry.rise, record.recording.level.stop_leading(lead));
+        if frame.leads {
+            record.recording.level.read_into(&mut frame.level);
+            if let Some(level) = &frame.level {
+                entry.rise.raise(&level.peaks);
+                around.level.get_or_insert_default().extend(level);
+            }
             if record.recording.lead.set_pass(row) {
                 (*self.has_moved, *self.has_errands) = (true, true);
             }

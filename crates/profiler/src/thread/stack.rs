@@ -53,9 +53,10 @@ pub(crate) struct Frame {
     pub(super) began_unwinding: bool,
     /// When it opened, in the profile's nanoseconds.
     pub(super) start: u64,
-    /// While other threads follow it: the process's level when that began, and the highest level until
-    /// then of the frame that they followed before.
-    pub(crate) lead: Option<(i64, i64)>,
+    /// Whether other threads may follow it.
+    pub(crate) leads: bool,
+    /// On the starter, how the process's level has moved in it, with the nested scopes that have closed.
+    pub(crate) level: Option<Flow>,
     /// Whether it was leading when resident memory was last read.
     pub(super) was_read: bool,
     pub(crate) rare: Option<Box<Rare>>,
@@ -100,7 +101,8 @@ impl Frame {
             is_shared: false,
             began_unwinding: false,
             start: 0,
-            lead: None,
+            leads: false,
+            level: None,
             was_read: false,
             rare: None,
             is_rare: false,

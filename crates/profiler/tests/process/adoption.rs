@@ -449,21 +449,33 @@ fn a_call_with_adopted_work_has_its_whole_peak_when_taken_reports_split_it() {
     assert!(work.per_call().count() == 0 || work.per_call().min() >= 24 * MB);
 }
 
+/// Two threads keep 4 MB each in regions, and then two others keep 4 MB each on the heap.
 #[test]
 fn the_peak_of_each_kind_of_memory_has_the_adopted_threads_together() {
     alone!();
-    let (profile, regions) = (start("on"), Mutex::new(Vec::new()));
-    drop((pass("heap"), keep_on_two_threads()));
-    let in_regions = pass("regions");
-    on_threads(2, || {
-        let region = Region::new();
-        region.alloc_slice_fill_copy(4 * MB as usize, 0u8);
-        regions.lock().unwrap().push(region);
-    });
-    drop(in_regions);
-    let report = profile.report();
-    let heap = row(&report, &["heap"]).heap().unwrap().peak();
-    for peak in [heap, row(&report, &["regions"]).regions().peak()] {
-        assert!(peak.abs_diff(8 * MB) < MB / 4, "{peak}");
+    for (is_phase, is_open) in [(false, false), (false, true), (true, false), (true, true)] {
+        let (profile, regions) = (start("on"), Mutex::new(Vec::new()));
+        let drive = || {
+            let outer = if is_phase { phase("outer") } else { pass("outer") };
+            let inner = pass("inner");
+            on_threads(2, || {
+                let region = Region::new();
+                region.alloc_slice_fill_copy(4 * MB as usize, 0u8);
+                regions.lock().unwrap().push(region);
+            });
+            regions.lock().unwrap().clear();
+            drop((inner, Context::current().enter(), keep_on_two_threads()));
+            let _open = is_open.then_some(outer);
+            profile.report()
+        };
+        let report = match is_phase {
+            true => thread::scope(|threads| threads.spawn(drive).join().unwrap()),
+            false => drive(),
+        };
+        let outer = row(&report, &["outer"]);
+        let kinds = [outer.heap().unwrap().peak(), outer.regions().peak()];
+        for peak in kinds.into_iter().chain([outer.peak(), outer.segment_peak().unwrap()]) {
+            assert!(peak.abs_diff(8 * MB) < MB / 4, "{peak} with {is_phase} and {is_open}");
+        }
     }
 }

@@ -129,7 +129,7 @@ impl ThreadState {
     }
 
     /// The thread's own stack, and those of the contexts that it is in.
-    pub(crate) fn stacks(&self) -> impl Iterator<Item = &Stack> {
+    pub(crate) fn stacks(&self) -> impl DoubleEndedIterator<Item = &Stack> {
         self.hidden.iter().chain(iter::once(&self.stack))
     }
 
@@ -148,6 +148,11 @@ impl ThreadState {
         }
         if !self.stack.units.is_empty() {
             self.settle_units();
+        }
+        if let Some(record) = self.records.get(self.process).filter(|it| it.is_starter)
+            && let Some(frame) = self.stack.innermost_mut(self.process)
+        {
+            record.recording.level.read_into(&mut frame.level);
         }
     }
 
