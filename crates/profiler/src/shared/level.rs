@@ -179,19 +179,18 @@ impl Level {
         [before, before + u64::from(is_peak)]
     }
 
-    /// Adds to the `flow` of the starter's innermost frame how the level has moved since this was last called.
+    /// Whether the starter has something to [read](Self::read_into).
     #[inline(always)]
+    pub(crate) fn has_moved(&self) -> bool {
+        self.has_moved.load(Relaxed)
+    }
+
+    /// Adds to the `flow` of the starter's innermost frame how the level has moved since this was last called.
+    #[cold]
     pub(crate) fn read_into(&self, flow: &mut Option<Flow>) {
-        #[cold]
-        #[inline(never)]
-        fn read(level: &Level, flow: &mut Flow) {
-            let state = &mut *level.state.lock();
-            level.has_moved.store(false, Relaxed);
-            flow.extend(&mem::take(&mut state.unread));
-        }
-        if self.has_moved.load(Relaxed) {
-            read(self, flow.get_or_insert_default());
-        }
+        let state = &mut *self.state.lock();
+        self.has_moved.store(false, Relaxed);
+        flow.get_or_insert_default().extend(&mem::take(&mut state.unread));
     }
 
     /// Starts to watch the level for a phase of another thread than the starter.

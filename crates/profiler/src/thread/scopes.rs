@@ -41,10 +41,7 @@ impl Usual<'_> {
         }
         let (row, ticket) = (record.names.get(around.row, name)?, *self.last_ticket + 1);
         let adoption = around.adoption.inherited();
-        if record.is_starter {
-            need(record.entries.known(row)?.pace.skip())?;
-            record.recording.level.read_into(&mut around.level);
-        }
+        need(!record.is_starter || record.entries.known(row)?.pace.skip())?;
         let frame = Frame { adoption, ..Frame::calm(FrameKind::Pass, ticket, profile, row) };
         let frame = push_within(frames, frame)?;
         *self.last_ticket = ticket;
@@ -73,6 +70,9 @@ impl Usual<'_> {
                 entry.add_to_unit(&mut record.in_unit, &pending.sums, frame.adoption.floor, 0);
             }
             (*self.pending, *self.has_pending) = (Flow::default(), false);
+        }
+        if self.record.is_starter && self.record.recording.level.has_moved() {
+            self.record.recording.level.read_into(&mut self.stack.frames.last_mut()?.level);
         }
         Some(())
     }
@@ -109,7 +109,9 @@ impl Usual<'_> {
         }
         let row = around.row;
         if frame.leads {
-            record.recording.level.read_into(&mut frame.level);
+            if record.recording.level.has_moved() {
+                record.recording.level.read_into(&mut frame.level);
+            }
             if let Some(level) = &frame.level {
                 entry.rise.raise(&level.peaks);
                 around.level.get_or_insert_default().extend(level);

@@ -145,14 +145,15 @@ impl ThreadState {
             if self.has_pending {
                 self.charge_pending();
             }
+            if let Some(record) = self.records.get(self.process).filter(|it| it.is_starter)
+                && record.recording.level.has_moved()
+                && let Some(frame) = self.stack.innermost_mut(self.process)
+            {
+                record.recording.level.read_into(&mut frame.level);
+            }
         }
         if !self.stack.units.is_empty() {
             self.settle_units();
-        }
-        if let Some(record) = self.records.get(self.process).filter(|it| it.is_starter)
-            && let Some(frame) = self.stack.innermost_mut(self.process)
-        {
-            record.recording.level.read_into(&mut frame.level);
         }
     }
 
