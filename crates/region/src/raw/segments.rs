@@ -102,15 +102,22 @@ impl Region {
             {
                 return None;
             }
+            if self.can_rewind() {
+                unlikely();
+                // The slow path gives up a kept segment that is unused, and figures must not depend on the cache.
+                if self.has_unused_kept_segment() {
+                    return None;
+                }
+                self.forget_segment_is_kept();
+            }
             doublings = self.next_doublings(HEADER + size);
             Some(doublings.into()).filter(|_| doublings < DOUBLINGS)
         };
-        // SAFETY: the closure only reads the region.
+        // SAFETY: the closure only uses fields of the region.
         let segment = unsafe { default_provider().cached(wanted) }?;
         asan::poison(segment.start(), segment.size().bytes());
         self.segments.bytes.update(|bytes| bytes + segment.size().bytes());
         self.segments.doublings.set(doublings + 1);
-        self.forget_segment_is_kept();
         Some(segment)
     }
 

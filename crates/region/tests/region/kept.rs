@@ -122,6 +122,20 @@ fn a_small_child_never_inherits_more_than_a_page() {
 }
 
 #[test]
+fn a_kept_segment_that_is_too_small_is_given_up_whatever_the_thread_has_cached() {
+    alone(|| {
+        let job = || {
+            let mut region = Region::new();
+            region.alloc(0u8);
+            region.reset();
+            region.alloc([0u8; 600]);
+            figures(&region)
+        };
+        assert_eq!([job(), job()], [(600, KB); 2]);
+    });
+}
+
+#[test]
 fn a_profile_sees_a_new_child_at_once_and_a_root_from_its_next_reset() {
     alone(|| {
         let mut root = Region::new();
