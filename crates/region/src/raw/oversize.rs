@@ -15,6 +15,7 @@ use foldhash::fast::FixedState;
 use hashbrown::HashMap;
 use regionscope_segment::{Segment, SegmentSize, asan, default_provider};
 use regionscope_tally::uncounted;
+use scopeguard::{ScopeGuard, guard};
 
 use super::growth::{HUGE, needed_for};
 use super::{Label, rounded};
@@ -45,7 +46,7 @@ impl Oversize {
 
     /// `None` if there is no table. `change` must not allocate.
     fn with<R>(&self, change: impl FnOnce(&mut OversizeTable) -> R) -> Option<R> {
-        let mut blocks = scopeguard::guard(self.0.take()?, |blocks| self.0.set(Some(blocks)));
+        let mut blocks = guard(self.0.take()?, |blocks| self.0.set(Some(blocks)));
         Some(change(&mut blocks))
     }
 
@@ -148,16 +149,20 @@ impl Region {
             .filter(|pages| size > HUGE || self.room(pages.bytes(), 0).is_err())?;
         let oversize = &self.segments.oversize;
         oversize.make_room()?;
-        let mut block = oversize.with(|blocks| blocks.remove(&start.addr().get()))??;
+        let block = oversize.with(|blocks| blocks.remove(&start.addr().get()))??;
+        // The block goes back into the table even if the provider unwinds.
+        let mut entry = guard((start, block), |(start, block)| {
+            oversize.with(|blocks| blocks.insert(start.addr().get(), block));
+        });
+        let (start, block) = &mut *entry;
         // SAFETY: the caller's promise is passed on. Without padding, the block starts its segment.
         let is_resized =
             block.padding == 0 && unsafe { self.resize_segment(&mut block.segment, size) };
-        if is_resized && block.segment.start() != start {
+        if is_resized && block.segment.start() != *start {
             self.note_move(block.len, start.addr().get(), block.segment.start().addr().get());
         }
-        let start = if is_resized { block.segment.start() } else { start };
-        oversize.with(|blocks| blocks.insert(start.addr().get(), block));
-        is_resized.then_some(start)
+        *start = if is_resized { block.segment.start() } else { *start };
+        is_resized.then_some(*start)
     }
 
     /// Shrinks an oversize block, and gives the provider the pages that it no longer needs if they
@@ -182,15 +187,21 @@ impl Region {
             if new.size() == 0 || new.align() > Segment::ALIGN || most - pages < most.div_ceil(16) {
                 return start;
             }
-            if let Some(start) = self.refit_oversize(start, new.size()) {
+            // If the provider unwinds, the caller still has the whole block.
+            let undo = guard((), |()| {
+                self.extend(start, new.size(), old, label);
+                asan::unpoison(start, old);
+            });
+            let refitted = self.refit_oversize(start, new.size());
+            let can_move = refitted.is_none() && new.size() <= HUGE && self.room(pages, 0).is_ok();
+            let moved = can_move.then(|| self.reserve::<AllocErr>(new, label));
+            ScopeGuard::into_inner(undo);
+            if let Some(start) = refitted {
                 asan::poison(start.add(new.size()), pages - new.size());
                 self.note_space();
                 return start;
             }
-            let can_move = new.size() <= HUGE && self.room(pages, 0).is_ok();
-            let Some(Ok(moved)) = can_move.then(|| self.reserve::<AllocErr>(new, label)) else {
-                return start;
-            };
+            let Some(Ok(moved)) = moved else { return start };
             start.copy_to_nonoverlapping(moved, new.size());
             self.truncate_oversize(start, new.size(), 0, label);
             moved

@@ -331,7 +331,7 @@ impl Region {
     ///
     /// See the module's requirements. After a success, only the result may be used.
     #[inline(always)]
-    unsafe fn extend(
+    pub(super) unsafe fn extend(
         &self,
         start: NonNull<u8>,
         old: usize,

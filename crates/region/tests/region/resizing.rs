@@ -6,8 +6,11 @@ use std::ptr::NonNull;
 use regionscope_region::Region;
 use regionscope_region::allocator_api2::alloc::Allocator;
 use regionscope_region::collections::Vec as RegionVec;
+use regionscope_segment::{
+    ProviderUsage, Refusal, Segment, SegmentProvider, SegmentSize, SystemProvider,
+};
 
-use crate::support::{KB, MB, figures, fill_until, space, spied};
+use crate::support::{KB, MB, figures, fill_until, panics, space, spied};
 
 #[test]
 fn at_a_segments_edge_the_prefix_is_kept_the_alignment_met_and_the_tail_zero() {
@@ -79,4 +82,37 @@ fn a_large_vector_gives_its_old_buffers_back() {
     assert_eq!(figures(&region), (8 * MB, 8 * MB));
     drop(bytes);
     assert_eq!(figures(&region), (0, 0));
+}
+
+#[test]
+fn a_provider_that_panics_leaves_an_oversize_block_as_it_was() {
+    struct OnlyOne(SystemProvider);
+    // SAFETY: every segment comes from the system provider and goes back to it.
+    unsafe impl SegmentProvider for OnlyOne {
+        fn acquire(&self, size: SegmentSize) -> Result<Segment, Refusal> {
+            assert_eq!(self.usage().unreturned(), 0);
+            self.0.acquire(size)
+        }
+
+        unsafe fn release(&self, segment: Segment) {
+            // SAFETY: the caller's promise is passed on.
+            unsafe { self.0.release(segment) }
+        }
+
+        fn usage(&self) -> ProviderUsage {
+            self.0.usage()
+        }
+    }
+
+    let resizes: [fn(&mut RegionVec<'_, u8>); 3] =
+        [|vec| vec.reserve(2 * MB), |vec| vec.shrink_to(MB / 2), |vec| vec.shrink_to(100)];
+    for resize in resizes {
+        let region = Region::new_in(OnlyOne(SystemProvider::new()));
+        let mut vec = RegionVec::with_capacity_in(MB, &region);
+        assert!(panics(|| resize(&mut vec)));
+        vec.resize(MB, 1);
+        assert_eq!(figures(&region), (MB, MB));
+        drop(vec);
+        assert_eq!(figures(&region), (0, 0));
+    }
 }
