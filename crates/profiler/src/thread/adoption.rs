@@ -156,6 +156,7 @@ impl ThreadState {
         self.find_current();
         // A visitor may have read half of a request, whose other half `is_current` cannot see.
         self.add_heap_change();
+        self.finish_interrupted_leases();
         self.settle();
         self.records.current.iter_mut().for_each(|record| record.keep_name_current());
         self.lead_or_follow();

@@ -189,3 +189,25 @@ fn a_report_that_is_taken_in_the_middle_of_a_request_loses_none_of_it() {
     merged.merge(&running.take_report());
     assert_eq!(row(&merged, &["work"]).retained(), 40);
 }
+
+/// The figures are right in every order of events. Timing only decides how soon a fault would show.
+#[test]
+fn a_request_stays_in_its_pass_when_another_thread_ends_its_lease() {
+    alone!();
+    let (profile, slot) = (start("on"), std::sync::Mutex::new(Region::new()));
+    let work = || {
+        for _ in 0..30_000 {
+            let (mut region, fill) = (Region::new(), pass("fill"));
+            (0..8).for_each(|_| _ = region.alloc(0u64));
+            drop(fill);
+            // Dropping the other thread's region ends all the leases of that thread.
+            let _swap = pass("swap");
+            std::mem::swap(&mut region, &mut slot.lock().unwrap());
+            drop(region);
+        }
+    };
+    thread::scope(|threads| _ = [threads.spawn(work), threads.spawn(work)]);
+    let report = profile.report();
+    let bytes = ["fill", "swap"].map(|name| row(&report, &[name]).regions().allocated());
+    assert_eq!(bytes, [2 * 30_000 * 64, 0]);
+}

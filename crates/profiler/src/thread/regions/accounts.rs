@@ -8,7 +8,7 @@
 use std::ops::{self, IndexMut};
 use std::{array, iter, mem};
 
-use regionscope_region::accounting::Lease;
+use regionscope_region::accounting::{Lease, LeaseUse};
 use regionscope_tally::Block;
 
 use super::detail::Detail;
@@ -179,13 +179,15 @@ pub(crate) struct Accounts {
     pub(crate) lists: Lists,
     /// A block that is being released only so that the next request, a large one, takes its place.
     pub(super) moving: Option<Block>,
+    /// The leases that visitors have ended since the thread's last event, with what has been charged of each.
+    pub(super) interrupted: Vec<(Index, LeaseUse)>,
 }
 
 impl Accounts {
     pub(crate) fn new() -> Self {
         let lists =
             Lists { leased: NONE, changed: NONE, spare: NONE, all_leased: 0, most_leased: 0 };
-        Self { all: Vec::new(), lists, moving: None }
+        Self { all: Vec::new(), lists, moving: None, interrupted: Vec::new() }
     }
 
     /// A blank account, unless there is no room for one.
@@ -201,6 +203,7 @@ impl Accounts {
     /// Takes out an account that has no open lease, and leaves a spare one with this `lease` in its place. All
     /// must have been posted.
     pub(super) fn give_up(&mut self, index: Index, lease: &'static Lease) -> Account {
+        self.interrupted.retain(|lease| lease.0 != index);
         let next = mem::replace(&mut self.lists.spare, index);
         mem::replace(&mut self[index], Account { next, ..Account::new(lease) })
     }

@@ -5,7 +5,7 @@ use std::mem;
 use regionscope_region::accounting::{LeaseUse, RegionView};
 
 use super::accounts::{Account, Accounts, Index, Lists};
-use crate::shared::{ProfileId, RowId};
+use crate::shared::{ProfileId, Room, RowId};
 use crate::thread::state::ThreadState;
 
 /// A thread ends all its leases before it opens one more beyond this many bytes.
@@ -108,7 +108,31 @@ impl ThreadState {
         // The rise and the fall are apart, since the rise may make a new peak.
         self.add_to_account(index, most);
         self.add_to_account(index, live - most);
+        if self.is_visited {
+            Room::default().push(&mut self.accounts.interrupted, (index, used));
+        }
         used.live
+    }
+
+    /// Charges the requests that were under way when a visitor ended their lease. If they waited for the region's
+    /// next request, they could go to a later scope. Only the thread itself knows that no more will come.
+    pub(crate) fn finish_interrupted_leases(&mut self) {
+        let mut leases = mem::take(&mut self.accounts.interrupted);
+        for &mut (index, ref mut charged) in &mut leases {
+            let Account { lease, profile, process, .. } = self.accounts[index];
+            let used = lease.peek();
+            if used != *charged && (profile, process) == (self.records.current_id(), self.process) {
+                let live = used.live as i64 - charged.live as i64;
+                self.read_heap();
+                self.pending.use_regions(live.max(0), live, used.released - charged.released);
+                (self.has_pending, *charged) = (true, used);
+                self.accounts.go_on_with(index, self.stack.place(profile).0, &mut self.records);
+                self.add_to_account(index, live);
+            }
+        }
+        if self.is_visited {
+            self.accounts.interrupted = leases;
+        }
     }
 
     /// The row of an account's latest lease gains or loses bytes, and the levels with it.

@@ -42,7 +42,7 @@ pub(crate) struct ThreadState {
     /// Whether something has changed, so that it must call `look_again` first.
     pub(super) must_look: bool,
     /// Whether another thread has the lock.
-    is_visited: bool,
+    pub(super) is_visited: bool,
     /// Whether followers must be told that it has moved, the alarm that the level has, or a batch is full.
     pub(super) has_errands: bool,
     pub(super) has_moved: bool,
@@ -97,6 +97,7 @@ impl ThreadState {
         self.is_visited = true;
         self.look_soon();
         self.publish_if_due();
+        self.finish_interrupted_leases();
         let result = work(self);
         self.is_visited = false;
         self.look_soon();
