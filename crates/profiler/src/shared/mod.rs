@@ -15,6 +15,7 @@ mod room;
 mod rows;
 pub(crate) mod samples;
 mod stacks;
+mod types;
 mod unit;
 
 use std::hash::{BuildHasher, RandomState};
@@ -35,6 +36,7 @@ pub(crate) use self::resident::ResidentLog;
 pub(crate) use self::room::{Room, push_within};
 pub(crate) use self::rows::{NodeKind, OUTSIDE, RowId, Rows};
 pub(crate) use self::stacks::{NO_STACK, StackEntry, StackId, StackTable};
+pub(crate) use self::types::{TypeLabel, TypeLevels};
 pub(crate) use self::unit::Unit;
 use crate::flow::Sums;
 use crate::meter::LastLevels;
@@ -110,6 +112,7 @@ pub(crate) struct Recording {
     /// A number that tells its reports from those of any other run, and how many there have been.
     pub(crate) run_id: u64,
     pub(crate) reports: AtomicU64,
+    pub(crate) types: InnerLock<TypeLevels>,
     /// By the ticket of each call that the last taken report found open, what its row has had so far.
     pub(crate) carried: InnerLock<Map<u64, Work>>,
     #[cfg(feature = "sites")]
@@ -148,6 +151,7 @@ impl Recording {
             units: WeakList(InnerLock::default()),
             run_id,
             reports: AtomicU64::new(0),
+            types: InnerLock::default(),
             carried: InnerLock::default(),
             #[cfg(feature = "sites")]
             resolver: Default::default(),

@@ -10,9 +10,9 @@ use regionscope_report::internal::{Map, TypeTally};
 use crate::flow::{Flow, Peaks, Sums, add_each, unsigned};
 use crate::shared::{
     Call, CallState, CallTotals, Holder, LevelState, OUTSIDE, Recording, RegionId, ResidentLog,
-    RowId, Rows, STEP, StackEntry, Unit, Work, samples,
+    RowId, Rows, STEP, StackEntry, TypeLabel, TypeLevels, Unit, Work, samples,
 };
-use crate::thread::{Entry, FrameKind, Record, Stack, Stopped, ThreadState, TypeLabel, add_heap};
+use crate::thread::{Entry, FrameKind, Record, Stack, Stopped, ThreadState, add_heap};
 
 /// Which threads have allocated more than a little in a row.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -67,9 +67,9 @@ pub(super) struct Gathered {
     pub(super) region_names: Vec<String>,
     /// By the id of a name: the allocated bytes, and the rest of the space.
     pub(super) regions_at_peak: Vec<[i64; 5]>,
-    /// These two have the entries of each thread in turn.
+    /// This has the entries of each thread in turn.
     pub(super) types: Vec<((RowId, RegionId, TypeLabel), TypeTally)>,
-    pub(super) most_live: Vec<(TypeLabel, i64)>,
+    pub(super) type_levels: TypeLevels,
     pub(super) tracks: Vec<Track>,
     /// The innermost open pass of each thread or task, with its unit and its bytes so far.
     pub(super) open: Vec<(RowId, Option<String>, i64)>,
@@ -124,7 +124,7 @@ pub(super) fn gather(
             .collect(),
         regions_at_peak: Vec::new(),
         types: Vec::new(),
-        most_live: Vec::new(),
+        type_levels: recording.types.lock().clone(),
         tracks: Vec::new(),
         open: Vec::new(),
         threads: 0,
@@ -296,7 +296,9 @@ impl Gathered {
             *self.rows[row as usize].open_scopes.entry(ticket) = -reports;
         }
         self.types.extend(record.types.by_row.iter().map(|(&key, &tally)| (key, tally)));
-        self.most_live.extend(record.types.live.iter().map(|(&label, &[_, most])| (label, most)));
+        for (&label, &movement) in &record.types.unpublished.0 {
+            self.type_levels.extend(label, movement, &recording.room);
+        }
         if let Some(mut timeline) = record.timeline.clone() {
             timeline.charge(&uncharged);
             self.tracks.extend(timeline.into_track(

@@ -25,8 +25,10 @@ use regionscope_tally::malloc;
 use self::gather::Gathered;
 use self::rows::Draft;
 use crate::flow::unsigned;
-use crate::shared::{HAS_CLOCK, OTHER_REGIONS, OUTSIDE, ROOT_REGIONS, Recording, RegionId};
-use crate::thread::{TypeLabel, interval, stop_all};
+use crate::shared::{
+    HAS_CLOCK, OTHER_REGIONS, OUTSIDE, ROOT_REGIONS, Recording, RegionId, TypeLabel,
+};
+use crate::thread::{interval, stop_all};
 
 /// A report whose stacks are still addresses. It is uncounted memory.
 pub(crate) struct Snapshot {
@@ -113,9 +115,8 @@ fn assemble(recording: &Arc<Recording>, mut all: Gathered) -> Snapshot {
         run.resident_peak = log.peak();
     }
     (run.threads, run.unfollowed) = (all.threads_in_passes, draft.unfollowed);
-    for &(label, bytes) in &all.most_live {
-        let most = run.most_live.entry(type_key(label));
-        *most = unsigned(bytes).max(*most);
+    for (&label, &[_, most]) in &all.type_levels.0 {
+        *run.most_live.entry(type_key(label)) = unsigned(most);
     }
     run.site_interval = recording.options.sites.map(|most| interval(Some(most)));
     run.cut_short = thread::panicking().then_some(Cause::Panic);

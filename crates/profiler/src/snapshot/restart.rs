@@ -55,6 +55,7 @@ pub(super) fn restart(recording: &Recording, stopped: &mut Stopped) {
             record.restart_timeline();
         }
     }
+    recording.types.lock().restart();
     // A thread that is stuck has not forgotten its rows.
     if stopped.is_partial {
         in_use = recording.rows.lock().in_order();

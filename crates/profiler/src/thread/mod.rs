@@ -37,7 +37,6 @@ use regionscope_tally::lock::{Lock, LockGuard, holds_a_lock};
 use regionscope_tally::{Local, Tally, all_tallies, current_tally, pause_counting};
 
 pub(crate) use self::record::{Entry, Record};
-pub(crate) use self::regions::TypeLabel;
 pub(crate) use self::sampler::interval;
 pub(crate) use self::scopes::Closed;
 #[cfg(feature = "tracing")]

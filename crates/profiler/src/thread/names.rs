@@ -93,6 +93,7 @@ impl Record {
     /// Publishes the calling thread's level, and leaves what it has allocated under its name, as it ends.
     pub(super) fn end_thread(&mut self) {
         self.publish((OUTSIDE, ""));
+        self.types.publish(&self.recording);
         self.is_starter = false;
         let allocated = self.of_running_thread();
         if allocated > 0 {

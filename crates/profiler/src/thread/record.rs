@@ -428,7 +428,8 @@ impl Record {
         self.names.clear();
         self.batch.clear();
         self.resumed.clear();
-        self.types.restart();
+        self.types.by_row.clear();
+        self.types.publish(&self.recording);
         self.publish((OUTSIDE, ""));
         self.holder.epoch = self.recording.epoch.load(Relaxed);
         self.overflowed = [0; 2];

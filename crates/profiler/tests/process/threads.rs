@@ -211,3 +211,23 @@ fn a_request_stays_in_its_pass_when_another_thread_ends_its_lease() {
     let bytes = ["fill", "swap"].map(|name| row(&report, &[name]).regions().allocated());
     assert_eq!(bytes, [2 * 30_000 * 64, 0]);
 }
+
+fn filled_with_a_megabyte() -> Region {
+    let region = Region::new();
+    region.alloc_slice_fill_copy(MB as usize, 0u8);
+    region
+}
+
+#[test]
+fn the_most_live_bytes_of_a_type_are_those_of_all_threads_together() {
+    alone!();
+    let profile = start("types");
+    let most_live = || profile.take_report().types()[0].most_live();
+    for _ in 0..5 {
+        drop(thread::spawn(filled_with_a_megabyte).join());
+    }
+    assert_eq!(most_live(), Some(MB));
+    let both = (filled_with_a_megabyte(), thread::spawn(filled_with_a_megabyte).join());
+    drop(both);
+    assert_eq!(most_live(), Some(2 * MB));
+}

@@ -1,22 +1,13 @@
 //! Region bytes by type. Each region keeps its own live ones, to know what a release gives back.
 
+use std::mem::take;
+
 use foldhash::fast::FixedState;
 use hashbrown::HashMap;
 use regionscope_report::internal::TypeTally;
 
 use crate::flow::raise;
-use crate::shared::{RegionId, Room, RowId};
-
-/// What the census counts bytes under.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum TypeLabel {
-    /// Bytes with no label, or from before the census began.
-    Other,
-    /// Alignment and rounding.
-    Padding,
-    /// A type's name or a user's label.
-    Named(&'static str),
-}
+use crate::shared::{Recording, RegionId, RowId, STEP, TypeLabel, TypeLevels};
 
 /// A change in the bytes that one region has of one type.
 #[derive(Clone, Copy)]
@@ -34,14 +25,20 @@ pub(super) struct TypeChange {
 #[derive(Default)]
 pub(crate) struct TypeCounts {
     pub(crate) by_row: HashMap<(RowId, RegionId, TypeLabel), TypeTally, FixedState>,
-    /// The live bytes of each type, and the most that there have been.
-    pub(crate) live: HashMap<TypeLabel, [i64; 2], FixedState>,
+    /// How the live bytes of each type have moved since the thread last published them.
+    pub(crate) unpublished: TypeLevels,
 }
 
 impl TypeCounts {
-    pub(super) fn change(&mut self, row: RowId, region: RegionId, change: TypeChange, room: &Room) {
-        let reservation = self.by_row.try_reserve(1).and(self.live.try_reserve(1));
-        if change.bytes == 0 || room.note(reservation).is_none() {
+    pub(super) fn change(
+        &mut self,
+        row: RowId,
+        region: RegionId,
+        change: TypeChange,
+        of: &Recording,
+    ) {
+        let reservation = self.by_row.try_reserve(1).and(self.unpublished.0.try_reserve(1));
+        if change.bytes == 0 || of.room.note(reservation).is_none() {
             return;
         }
         let tally = self.by_row.entry((row, region, change.label)).or_default();
@@ -54,9 +51,12 @@ impl TypeCounts {
         } else {
             tally.released += bytes;
         }
-        let [live, most] = self.live.entry(change.label).or_default();
+        let [live, most] = self.unpublished.0.entry(change.label).or_default();
         *live += change.bytes as i64;
         raise(most, *live);
+        if live.abs() > STEP {
+            of.types.lock().extend(change.label, [take(live), take(most)], &of.room);
+        }
     }
 
     /// The padding that a row has left in the regions of one name.
@@ -64,9 +64,10 @@ impl TypeCounts {
         self.by_row.get(&(row, region, TypeLabel::Padding)).map_or(0, |it| it.allocated as usize)
     }
 
-    pub(crate) fn restart(&mut self) {
-        self.by_row.clear();
-        self.live.values_mut().for_each(|[live, most]| *most = 0.max(*live));
+    pub(crate) fn publish(&mut self, of: &Recording) {
+        for (label, movement) in self.unpublished.0.drain() {
+            of.types.lock().extend(label, movement, &of.room);
+        }
     }
 }
 

@@ -55,7 +55,7 @@ impl Detail {
         // A block may fill only its own row's padding, or the row's types would not add up.
         let size = growth.part.size.min(run.bytes + record.types.padding(row, region));
         for change in census.add(label, u64::from(growth.earlier == 0), size, run.bytes) {
-            record.types.change(row, region, change, &record.recording.room);
+            record.types.change(row, region, change, &record.recording);
         }
         state.pending.sums.region_requests += 1;
         0
@@ -64,7 +64,7 @@ impl Detail {
     pub(super) fn release(&mut self, state: &mut ThreadState, region: RegionId, release: &Resize) {
         let row = state.holder(0).row;
         if let Some((census, record)) = self.census.as_mut().zip(state.records.current.as_mut()) {
-            let tell = |change| record.types.change(row, region, change, &record.recording.room);
+            let tell = |change| record.types.change(row, region, change, &record.recording);
             census.remove(release.label, release.size, release.bytes, tell);
         }
     }

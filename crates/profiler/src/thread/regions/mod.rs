@@ -20,7 +20,7 @@ use regionscope_tally::{Block, is_counting};
 
 pub(crate) use self::accounts::Accounts;
 use self::accounts::Index;
-pub(crate) use self::census::{TypeCounts, TypeLabel};
+pub(crate) use self::census::TypeCounts;
 use self::growth::space_of;
 use super::state::{ThreadState, need};
 use super::{Thread, alarm, if_usual, with};
