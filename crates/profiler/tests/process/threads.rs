@@ -231,3 +231,16 @@ fn the_most_live_bytes_of_a_type_are_those_of_all_threads_together() {
     drop(both);
     assert_eq!(most_live(), Some(2 * MB));
 }
+
+#[test]
+fn a_type_is_released_by_a_thread_that_is_not_in_its_profile() {
+    alone!();
+    let profile = Profile::with_options("types".parse().unwrap());
+    for _ in 0..5 {
+        let region = filled_with_a_megabyte();
+        thread::spawn(|| drop(region)).join().unwrap();
+    }
+    let report = profile.report();
+    let usage = report.types()[0];
+    assert_eq!((usage.most_live(), usage.released()), (Some(MB), 5 * MB));
+}

@@ -5,7 +5,7 @@ use regionscope_region::accounting::{Growth, Resize};
 use super::census::Census;
 use super::runs::Run;
 use crate::shared::samples::Weight;
-use crate::shared::{Holder, NO_STACK, Recording, RegionId};
+use crate::shared::{Holder, NO_STACK, ProfileId, Recording, RegionId};
 use crate::thread::sampler::Window;
 use crate::thread::state::ThreadState;
 
@@ -61,9 +61,15 @@ impl Detail {
         0
     }
 
-    pub(super) fn release(&mut self, state: &mut ThreadState, region: RegionId, release: &Resize) {
-        let row = state.holder(0).row;
-        if let Some((census, record)) = self.census.as_mut().zip(state.records.current.as_mut()) {
+    /// The thread need not be recording for the `profile` that the account serves.
+    pub(super) fn release(
+        &mut self,
+        state: &mut ThreadState,
+        (profile, region): (ProfileId, RegionId),
+        release: &Resize,
+    ) {
+        let row = state.stack.place(profile).0;
+        if let Some((census, record)) = self.census.as_mut().zip(state.records.of(profile)) {
             let tell = |change| record.types.change(row, region, change, &record.recording);
             census.remove(release.label, release.size, release.bytes, tell);
         }

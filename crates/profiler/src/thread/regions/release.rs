@@ -5,7 +5,7 @@ use std::mem;
 use regionscope_region::accounting::{RegionView, Resize};
 use regionscope_tally::Block;
 
-use super::accounts::Index;
+use super::accounts::{Account, Index};
 use super::runs::Runs;
 use crate::thread::state::ThreadState;
 
@@ -16,11 +16,13 @@ impl ThreadState {
     /// Releases all the `allocated` bytes of a region and all its space, and keeps the account for another.
     pub(super) fn close_account(&mut self, index: Index, region: RegionView<'_>, allocated: usize) {
         self.read_all();
+        let all = Resize { address: 0, bytes: allocated, label: None, size: allocated };
+        // Catching up drops the census of another profile.
+        if self.accounts[index].profile != self.records.current_id() {
+            self.release_types(index, &all);
+        }
         self.catch_up(index, region, allocated);
-        self.release_types(
-            index,
-            &Resize { address: 0, bytes: allocated, label: None, size: allocated },
-        );
+        self.release_types(index, &all);
         self.release(index, None, allocated);
         self.set_space(index, [0; 4]);
         self.end_detail(index);
@@ -53,7 +55,7 @@ impl ThreadState {
     }
 
     fn release_types(&mut self, index: Index, block: &Resize) {
-        let region = self.accounts[index].region;
-        self.with_detail(index, |detail, state| detail.release(state, region, block));
+        let Account { profile, region, .. } = self.accounts[index];
+        self.with_detail(index, |detail, state| detail.release(state, (profile, region), block));
     }
 }
