@@ -193,9 +193,10 @@ impl Level {
         flow.get_or_insert_default().extend(&mem::take(&mut state.unread));
     }
 
-    /// Starts to watch the level for a phase of another thread than the starter.
-    pub(crate) fn open_phase(&self, ticket: u64, room: &Room) {
-        room.push(&mut self.state.lock().phases, (ticket, Flow::default()));
+    /// Starts to watch the level for a phase of another thread than the starter, or for a frame around that. The
+    /// frame's own thread has moved it by `sums` so far.
+    pub(crate) fn open_phase(&self, ticket: u64, sums: Sums, room: &Room) {
+        room.push(&mut self.state.lock().phases, (ticket, Flow { sums, ..Flow::default() }));
     }
 
     /// Returns how the level has moved during that phase.

@@ -10,6 +10,7 @@ use std::mem;
 use super::record::Record;
 use super::stack::{Adoption, Frame, FrameKind};
 use super::state::ThreadState;
+use crate::flow::Sums;
 use crate::shared::{NodeKind, OUTSIDE, ProfileId, Recording, RowId};
 
 impl ThreadState {
@@ -74,7 +75,17 @@ impl ThreadState {
         if record.is_starter || (is_phase && profile == self.process) {
             frame.leads = true;
             if !record.is_starter {
-                record.recording.level.open_phase(ticket, &record.recording.room);
+                // The frames around a phase have its adopted work too.
+                let Recording { level, room, .. } = &*record.recording;
+                let mut own = Sums::default();
+                level.open_phase(ticket, own, room);
+                let around = self.stack.frames[..index].iter_mut().rev();
+                let around = around.filter(|it| it.profile == profile);
+                for frame in around.take_while(|it| !it.leads && it.ticket != 0) {
+                    own.add(&frame.flow.unwrap_or_default().sums);
+                    (frame.leads, frame.is_rare) = (true, true);
+                    level.open_phase(frame.ticket, own, room);
+                }
             }
             self.read_resident_if_due(row);
             let Record { recording, is_starter, .. } = self.records.of(profile)?;

@@ -87,16 +87,17 @@ impl ThreadState {
             |stack: &Stack| stack.frames.iter().any(|it| it.is_phase && it.was_read);
         // The starter does not lead while another thread is in a phase.
         let leads = self.process()?.lead.phase() == OUTSIDE || self.stacks().any(is_read_phase);
+        let is_starter = self.is_starter();
         // The frames around a marked one are marked too, so a deep recursion is not walked again.
         let frames = self.stacks_mut().flat_map(|stack| &mut stack.frames).rev();
-        let row = frames.filter(|frame| frame.leads).find_map(|frame| {
+        let row = frames.filter(|it| it.leads && (is_starter || it.is_phase)).find_map(|frame| {
             frame.is_rare = true;
             std::mem::replace(&mut frame.was_read, true).then_some(frame.row)
         });
         let Recording { resident, lead, room, .. } = &**self.process()?;
         let row = match row {
             Some(row) if leads => row,
-            None if self.is_starter() => lead.phase(),
+            None if is_starter => lead.phase(),
             _ => lead.row_around_phase(),
         };
         let mut log = resident.as_ref()?.lock();

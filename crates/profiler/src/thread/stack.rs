@@ -53,7 +53,7 @@ pub(crate) struct Frame {
     pub(super) began_unwinding: bool,
     /// When it opened, in the profile's nanoseconds.
     pub(super) start: u64,
-    /// Whether other threads may follow it.
+    /// Whether other threads may follow it, or a phase in it.
     pub(crate) leads: bool,
     /// On the starter, how the process's level has moved in it, with the nested scopes that have closed.
     pub(crate) level: Option<Flow>,

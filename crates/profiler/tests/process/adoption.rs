@@ -479,3 +479,19 @@ fn the_peak_of_each_kind_of_memory_has_the_adopted_threads_together() {
         }
     }
 }
+
+#[test]
+fn a_pass_on_another_thread_has_the_peak_of_the_phases_in_it() {
+    alone!();
+    let profile = start("on");
+    let check = || {
+        let peak = row(&profile.report(), &["drive"]).peak();
+        assert!(peak.abs_diff(18 * MB) < MB / 4, "{peak}");
+    };
+    on_threads(1, || {
+        let (_drive, _own) = (pass("drive"), block(2 * MB as usize));
+        let _kept = ["parse", "check"].map(|name| (phase(name), keep_on_two_threads()).1);
+        check();
+    });
+    check();
+}
