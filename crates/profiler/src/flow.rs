@@ -25,6 +25,11 @@ impl Sums {
         self.heap_live + self.regions_live
     }
 
+    fn levels(&self) -> Peaks {
+        let (heap, regions, segments) = (self.heap_live, self.regions_live, self.segments_live);
+        Peaks { heap, regions, segments, both: self.live() }
+    }
+
     #[inline(always)]
     pub(crate) fn add(&mut self, more: &Self) {
         self.heap += more.heap;
@@ -56,6 +61,15 @@ pub(crate) fn raise(most: &mut i64, value: i64) {
 }
 
 impl Peaks {
+    pub(crate) fn above(&self, base: &Self) -> Self {
+        Self {
+            heap: self.heap - base.heap,
+            regions: self.regions - base.regions,
+            segments: self.segments - base.segments,
+            both: self.both - base.both,
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn raise(&mut self, other: &Self) {
         raise(&mut self.heap, other.heap);
@@ -83,6 +97,12 @@ impl Flow {
         raise(&mut peaks.both, sums.live() + next.peaks.both);
         sums.add(&next.sums);
         self
+    }
+
+    /// Its highest levels and those at its start, on a scale where it ends at the levels of `end`.
+    pub(crate) fn ending_at(&self, end: &Sums) -> (Peaks, Peaks) {
+        let start = end.levels().above(&self.sums.levels());
+        (self.peaks.above(&Peaks::default().above(&start)), start)
     }
 
     /// The heap's live bytes rise by `peak`, and then end `live` from where they were.

@@ -9,9 +9,9 @@ use regionscope_tally::lock::InnerLock;
 use super::part::Part;
 use super::rows::{RowId, Rows};
 use super::unit::Unit;
-use super::{Recording, STEP};
+use super::{Recording, STEP, TICKET_BITS};
 use crate::ENABLED;
-use crate::flow::{Flow, raise, unsigned};
+use crate::flow::{Flow, Peaks, raise, unsigned};
 
 /// Its bytes go to its row's distribution and peak when nothing refers to it any more. So it must be
 /// dropped under a thread's lock, and not under that of the rows.
@@ -39,6 +39,22 @@ pub(crate) struct CallState {
     /// How many taken reports have found it open, and whether one has had it since it closed.
     pub(crate) reports: i64,
     pub(crate) is_reported: bool,
+    /// The ticket of the first frame that has led for it, and the process's levels when that began.
+    first_lead: Option<(u64, Peaks)>,
+    /// The highest levels during any such frame.
+    highest: Peaks,
+}
+
+impl CallState {
+    /// Notes that a frame has led for the call, or for one nested in it. A frame ends after those inside it,
+    /// and so may have begun before the first that was noted.
+    pub(crate) fn add_lead(&mut self, ticket: u64, (highest, start): (Peaks, Peaks)) {
+        let is_before = |first: u64| ticket < first && (ticket ^ first) >> TICKET_BITS == 0;
+        if self.first_lead.is_none_or(|first| is_before(first.0)) {
+            self.first_lead = Some((ticket, start));
+        }
+        self.highest.raise(&highest);
+    }
 }
 
 impl Call {
@@ -90,6 +106,9 @@ impl Call {
             return;
         }
         details.of_shared_calls.peaks.raise(&state.flow.peaks);
+        if let Some((_, start)) = &state.first_lead {
+            details.rise.raise(&state.highest.above(start));
+        }
         if state.by_others > STEP {
             raise(&mut details.shared_peak, state.flow.peaks.both);
         }

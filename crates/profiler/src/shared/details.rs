@@ -42,6 +42,8 @@ pub(crate) struct Details {
     pub(crate) of_shared_calls: CallTotals,
     /// The highest peak of a call that several threads worked for.
     pub(crate) shared_peak: i64,
+    /// The most that the process's level rose during a shared call, over all the frames that led for it.
+    pub(crate) rise: Peaks,
     /// Worst first. Ties break by name, so the order in which units come does not matter.
     pub(crate) worst: Vec<(Reverse<u64>, String)>,
     pub(crate) growth: Growth,

@@ -77,6 +77,9 @@ pub(crate) struct Holder {
     pub(crate) stack: StackId,
 }
 
+/// The bits of a ticket below the number of its thread.
+pub(crate) const TICKET_BITS: u32 = 40;
+
 /// What a row has allocated, with the rows nested in it.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Work {

@@ -149,7 +149,7 @@ pub(super) fn gather(
     let now = recording.now();
     for part in &parts {
         all.add_record(part, now);
-        all.add_open_rises(part);
+        all.add_open_rises(part, &mut shared);
         part.state.stacks().for_each(|stack| part.add_unpublished(stack, &mut shared));
     }
     for part in &parts {
@@ -314,14 +314,20 @@ impl Gathered {
     }
 
     /// Gives the rows of the frames that a thread leads from how far the level has risen in those.
-    fn add_open_rises(&mut self, Part { state, record, .. }: &Part<'_>) {
+    fn add_open_rises(&mut self, Part { state, record, .. }: &Part<'_>, shared: &mut SharedCalls) {
         let mut inner = self.level.unread;
-        let frames = state.stacks().flat_map(|stack| &stack.frames).rev();
-        for frame in frames.filter(|frame| frame.profile == record.id()) {
+        let frames =
+            state.stacks().flat_map(|stack| stack.frames.iter().map(move |it| (stack, it)));
+        for (stack, frame) in frames.rev().filter(|it| it.1.profile == record.id()) {
             inner = *frame.level.unwrap_or_default().extend(&inner);
             if frame.leads {
                 let phase = self.level.phases.iter().find(|phase| phase.0 == frame.ticket);
-                self.rows[frame.row as usize].rise.raise(&phase.map_or(inner, |it| it.1).peaks);
+                let level = phase.map_or(inner, |it| it.1);
+                self.rows[frame.row as usize].rise.raise(&level.peaks);
+                let lead = level.ending_at(&self.level.all.flow.sums);
+                for call in stack.call_of(frame.ticket).iter().flat_map(|it| it.call.lineage()) {
+                    shared.entry(call).0.add_lead(frame.ticket, lead);
+                }
             }
         }
     }

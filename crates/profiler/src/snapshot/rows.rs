@@ -98,6 +98,7 @@ impl Draft {
             row.work.sums.add(&sum.own);
             row.workers = row.workers.and(sum.workers);
             row.rise.raise(&sum.rise);
+            row.rise.raise(&node.details.rise);
             let carried = sum.open_scopes.iter().filter_map(|(ticket, _)| all.carried.get(ticket));
             row.earlier = carried.fold(row.earlier, |most, &it| {
                 if it.sums.allocated() > most.sums.allocated() { it } else { most }

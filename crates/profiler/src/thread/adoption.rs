@@ -121,6 +121,19 @@ impl ThreadState {
             let level =
                 if record.is_starter { level } else { record.recording.level.close_phase(ticket) };
             record.entry(row).rise.raise(&level.unwrap_or_default().peaks);
+            if let Some((mut level, open)) = level.zip(self.stack.call_of(ticket)) {
+                let state = record.recording.level.state.lock();
+                if record.is_starter {
+                    // A scope may close before a context that was entered in it.
+                    let later = self.hidden.iter().filter(|it| it.ticket > self.stack.ticket);
+                    let frames = later.flat_map(|stack| &stack.frames);
+                    frames.filter_map(|it| it.level).for_each(|it| level.sums.add(&it.sums));
+                    level.sums.add(&state.unread.sums);
+                }
+                let lead = level.ending_at(&state.all.flow.sums);
+                drop(state);
+                open.call.lineage().for_each(|call| call.state.lock().add_lead(ticket, lead));
+            }
             if is_phase {
                 record.entry(row).is_phase = true;
                 record.recording.lead.set_phase(ticket, None, &record.recording.room);

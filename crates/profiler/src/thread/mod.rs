@@ -50,6 +50,7 @@ pub(crate) use self::world::{
     stop_all,
 };
 use crate::ENABLED;
+use crate::shared::TICKET_BITS;
 
 /// A thread's state. Like its tally, it is never freed, and passes to a later thread.
 pub(crate) struct Thread {
@@ -60,9 +61,6 @@ pub(crate) struct Thread {
 
 /// What a guard knows of its scope: a number that nothing else has, and that tells which thread opened it.
 pub(crate) type Ticket = NonZero<u64>;
-
-/// The bits of a ticket below the number of its thread.
-const TICKET_BITS: u32 = 40;
 
 /// The calling thread keeps a pointer to its state, and the lowest address on its stack from which the
 /// recorder is known to [have room](alarm::probe_stack).

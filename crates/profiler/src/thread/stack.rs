@@ -231,6 +231,11 @@ impl Stack {
         self.calls.iter().rfind(|open| open.call.recording.id == profile)
     }
 
+    /// That of the frame with this ticket.
+    pub(crate) fn call_of(&self, ticket: u64) -> Option<&OpenCall> {
+        self.calls.iter().rfind(|open| open.ticket == ticket)
+    }
+
     #[inline(always)]
     pub(super) fn call_mut(&mut self, profile: ProfileId) -> Option<&mut OpenCall> {
         self.calls.iter_mut().rfind(|open| open.call.recording.id == profile)

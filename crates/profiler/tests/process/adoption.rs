@@ -386,7 +386,7 @@ fn a_job_in_a_context_from_a_followers_ground_moves_out_if_a_later_call_outlasts
 }
 
 /// Two threads keep 4 MB each, so that neither has the peak of 8 MB by itself.
-fn keep_on_two_threads() -> Vec<Vec<u8>> {
+pub(crate) fn keep_on_two_threads() -> Vec<Vec<u8>> {
     let kept = Mutex::new(Vec::new());
     on_threads(2, || kept.lock().unwrap().push(block(4 * MB as usize)));
     kept.into_inner().unwrap()

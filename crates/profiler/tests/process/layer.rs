@@ -13,7 +13,7 @@ use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::registry;
 
-use crate::adoption::tree;
+use crate::adoption::{keep_on_two_threads, tree};
 use crate::{ALL_LIVE, block, heap, regions, row, start};
 
 fn install() {
@@ -321,4 +321,23 @@ fn a_logger_with_no_filter_hears_all_however_the_layer_is_joined_to_it() {
     }
     let _default = dispatcher::set_default(&registry().with(ours()).into());
     assert_eq!(LevelFilter::current(), LevelFilter::OFF);
+}
+
+#[test]
+fn a_span_has_the_adopted_peak_of_all_its_stays_and_children() {
+    alone!();
+    let ((), profile) = (install(), start("on"));
+    let check = |megabytes: u64| {
+        let peak = row(&profile.report(), &["build"]).peak();
+        assert!(peak.abs_diff(megabytes << 20) < 1 << 18, "{peak} for {megabytes} MB");
+    };
+    let build = info_span!("build");
+    let _first = info_span!(parent: &build, "lower").in_scope(keep_on_two_threads);
+    check(8);
+    build.in_scope(|| {
+        let _second = keep_on_two_threads();
+        check(16);
+    });
+    drop(build);
+    check(16);
 }
