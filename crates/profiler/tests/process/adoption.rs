@@ -495,3 +495,14 @@ fn a_pass_on_another_thread_has_the_peak_of_the_phases_in_it() {
     });
     check();
 }
+
+#[test]
+fn a_merge_does_not_pass_off_some_calls_as_the_distribution_of_all() {
+    alone!();
+    let profile = start("on");
+    drop(pass("work"));
+    let mut merged = profile.take_report();
+    (0..2).for_each(|_| drop((pass("work"), keep_on_two_threads())));
+    merged.merge(&profile.take_report());
+    assert_eq!(row(&merged, &["work"]).per_call().count(), 0);
+}

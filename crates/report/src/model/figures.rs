@@ -101,10 +101,16 @@ counts!(TypeTally { count, allocated, released });
 impl Figures {
     /// Adds the calls of `other`. Each step is commutative and associative, even on overflow.
     pub fn merge(&mut self, other: &Self) {
+        // The distribution of only some of the calls would mislead.
+        let is_unknown = |it: &Self| it.calls > 0 && it.per_call.count == 0;
+        if is_unknown(self) || is_unknown(other) {
+            self.per_call = Distribution::default();
+        } else {
+            self.per_call.merge(&other.per_call);
+        }
         self.merge_self(other);
         self.merge_levels(other);
         self.merge_parts(other);
-        self.per_call.merge(&other.per_call);
         self.worst_units.merge(&other.worst_units, raise);
         self.by_kind.merge(&other.by_kind, |own, more| {
             own.per_call.merge(&more.per_call);
