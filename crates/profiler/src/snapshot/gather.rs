@@ -9,8 +9,8 @@ use regionscope_report::internal::{Map, TypeTally};
 
 use crate::flow::{Flow, Peaks, Sums, add_each, unsigned};
 use crate::shared::{
-    Call, CallState, CallTotals, Holder, LevelState, OUTSIDE, Recording, RegionId, ResidentLog,
-    RowId, Rows, STEP, StackEntry, TypeLabel, TypeLevels, Unit, Work, samples,
+    self, Call, CallState, CallTotals, Holder, LevelState, OUTSIDE, Recording, RegionId,
+    ResidentLog, RowId, Rows, STEP, StackEntry, TypeLabel, TypeLevels, Unit, Work, samples,
 };
 use crate::thread::{Entry, FrameKind, Record, Stack, Stopped, ThreadState, add_heap};
 
@@ -156,11 +156,19 @@ pub(super) fn gather(
         part.state.stacks().for_each(|stack| all.add_open_scopes(part, stack, &mut shared));
     }
     all.add_shared_calls(&calls, &mut shared);
+    // A call gives its unit its size only when nothing refers to it any more.
+    let mut of_calls = Map::<*const Unit, Vec<_>>::default();
+    for call in &calls {
+        let largest_call = shared.entry(Arc::as_ptr(call)).0.flow.sums.allocated();
+        let part = shared::Part { row: call.row, largest_call, ..Default::default() };
+        call.unit.iter().for_each(|unit| of_calls.entry(Arc::as_ptr(unit)).push(part));
+    }
     for unit in units_of(recording, stopped) {
         let is_current = |it: &&Part<'_>| {
             it.state.stack.unit(recording.id).is_some_and(|own| Arc::ptr_eq(own, &unit))
         };
         let more = parts.iter().filter(is_current).flat_map(|it| &it.record.in_unit);
+        let more = more.chain(&*of_calls.entry(Arc::as_ptr(&unit)));
         unit.record_so_far(&Vec::from_iter(more.copied()), &mut all.tree);
     }
     all

@@ -244,3 +244,16 @@ fn a_type_is_released_by_a_thread_that_is_not_in_its_profile() {
     let usage = report.types()[0];
     assert_eq!((usage.most_live(), usage.released()), (Some(MB), 5 * MB));
 }
+
+#[test]
+fn a_worst_unit_has_its_largest_call_while_contexts_refer_to_the_calls() {
+    alone!();
+    let (profile, unit) = (start("on"), unit("f", 1));
+    let _contexts = [1000, 3000, 2000].map(|bytes| {
+        let _pass = pass("lower");
+        drop(block(bytes));
+        Context::current()
+    });
+    drop(unit);
+    assert_eq!(row(&profile.report(), &["lower"]).worst_units(), [("f", 3000)]);
+}
