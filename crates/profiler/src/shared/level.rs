@@ -103,8 +103,8 @@ pub(crate) struct LevelState {
     pub(crate) variance_at_peak: i64,
     /// How the process's level has moved since the thread that started the profile last changed its scope.
     pub(crate) unread: Flow,
-    /// The same since each open phase of another thread began, with its ticket. Those need not nest.
-    pub(crate) phases: Vec<(u64, Flow)>,
+    /// The same in each frame that another thread leads from, with its ticket.
+    pub(crate) watches: Vec<(u64, Flow)>,
 }
 
 impl LevelState {
@@ -127,7 +127,7 @@ impl LevelState {
         all.flow.extend(&flow);
         if of.is_process {
             self.unread.extend(&flow);
-            self.phases.iter_mut().for_each(|phase| _ = phase.1.extend(&flow));
+            self.watches.iter_mut().for_each(|watch| _ = watch.1.extend(&flow));
         }
         all.sampled += more.sampled;
         all.variance += more.variance;
@@ -193,16 +193,15 @@ impl Level {
         flow.get_or_insert_default().extend(&mem::take(&mut state.unread));
     }
 
-    /// Starts to watch the level for a phase of another thread than the starter, or for a frame around that. The
-    /// frame's own thread has moved it by `sums` so far.
-    pub(crate) fn open_phase(&self, ticket: u64, sums: Sums, room: &Room) {
-        room.push(&mut self.state.lock().phases, (ticket, Flow { sums, ..Flow::default() }));
+    /// Starts to watch the level for the frame with this ticket, whose own thread has moved it by `sums` so far.
+    pub(crate) fn watch(&self, ticket: u64, sums: Sums, room: &Room) {
+        room.push(&mut self.state.lock().watches, (ticket, Flow { sums, ..Flow::default() }));
     }
 
-    /// Returns how the level has moved during that phase.
-    pub(crate) fn close_phase(&self, ticket: u64) -> Option<Flow> {
-        let phases = &mut self.state.lock().phases;
-        phases.iter().position(|phase| phase.0 == ticket).map(|index| phases.remove(index).1)
+    /// Returns how the level has moved in that frame.
+    pub(crate) fn end_watch(&self, ticket: u64) -> Option<Flow> {
+        let watches = &mut self.state.lock().watches;
+        watches.iter().position(|watch| watch.0 == ticket).map(|index| watches.remove(index).1)
     }
 
     /// Seeks the next peak from the present level.

@@ -329,12 +329,15 @@ impl Gathered {
         for (stack, frame) in frames.rev().filter(|it| it.1.profile == record.id()) {
             inner = *frame.level.unwrap_or_default().extend(&inner);
             if frame.leads {
-                let phase = self.level.phases.iter().find(|phase| phase.0 == frame.ticket);
-                let level = phase.map_or(inner, |it| it.1);
-                self.rows[frame.row as usize].rise.raise(&level.peaks);
-                let lead = level.ending_at(&self.level.all.flow.sums);
-                for call in stack.call_of(frame.ticket).iter().flat_map(|it| it.call.lineage()) {
-                    shared.entry(call).0.add_lead(frame.ticket, lead);
+                let watch = self.level.watches.iter().find(|watch| watch.0 == frame.ticket);
+                let flow = watch.map_or(inner, |it| it.1);
+                let lead = flow.ending_at(&self.level.all.flow.sums);
+                match stack.call_of(frame.ticket) {
+                    Some(open) => open
+                        .call
+                        .lineage()
+                        .for_each(|call| shared.entry(call).0.add_lead(frame.ticket, lead)),
+                    None => self.rows[frame.row as usize].rise.raise(&flow.peaks),
                 }
             }
         }

@@ -10,7 +10,6 @@ use std::mem;
 use super::record::Record;
 use super::stack::{Adoption, Frame, FrameKind};
 use super::state::ThreadState;
-use crate::flow::Sums;
 use crate::shared::{NodeKind, OUTSIDE, ProfileId, Recording, RowId};
 
 impl ThreadState {
@@ -75,17 +74,7 @@ impl ThreadState {
         if record.is_starter || (is_phase && profile == self.process) {
             frame.leads = true;
             if !record.is_starter {
-                // The frames around a phase have its adopted work too.
-                let Recording { level, room, .. } = &*record.recording;
-                let mut own = Sums::default();
-                level.open_phase(ticket, own, room);
-                let around = self.stack.frames[..index].iter_mut().rev();
-                let around = around.filter(|it| it.profile == profile);
-                for frame in around.take_while(|it| !it.leads && it.ticket != 0) {
-                    own.add(&frame.flow.unwrap_or_default().sums);
-                    (frame.leads, frame.is_rare) = (true, true);
-                    level.open_phase(frame.ticket, own, room);
-                }
+                self.stack.watch_level(index, &record.recording);
             }
             self.read_resident_if_due(row);
             let Record { recording, is_starter, .. } = self.records.of(profile)?;
@@ -104,40 +93,16 @@ impl ThreadState {
         if self.stack.frames[index].was_read {
             self.read_at_end(index);
         }
-        let (below, [frame, ..]) = self.stack.frames.split_at_mut(index) else { return None };
-        let (leads, level) = (mem::take(&mut frame.leads), frame.level.take());
-        let Frame { ticket, profile, row, is_phase, adoption, .. } = *frame;
-        let hidden = self.hidden.iter_mut().flat_map(|stack| &mut stack.frames);
-        if let Some(level) = &level
-            && let Some(around) = hidden.chain(below).rfind(|it| it.profile == profile)
-        {
-            around.level.get_or_insert_default().extend(level);
-        }
+        self.take_rise(index);
+        let leads = mem::take(&mut self.stack.frames[index].leads);
+        let Frame { ticket, profile, row, is_phase, adoption, .. } = self.stack.frames[index];
         let record = self.records.of(profile)?;
         if record.timeline.is_some() {
             record.end_span(ticket, self.stack.unit(profile));
         }
-        if leads {
-            let level =
-                if record.is_starter { level } else { record.recording.level.close_phase(ticket) };
-            record.entry(row).rise.raise(&level.unwrap_or_default().peaks);
-            if let Some((mut level, open)) = level.zip(self.stack.call_of(ticket)) {
-                let state = record.recording.level.state.lock();
-                if record.is_starter {
-                    // A scope may close before a context that was entered in it.
-                    let later = self.hidden.iter().filter(|it| it.ticket > self.stack.ticket);
-                    let frames = later.flat_map(|stack| &stack.frames);
-                    frames.filter_map(|it| it.level).for_each(|it| level.sums.add(&it.sums));
-                    level.sums.add(&state.unread.sums);
-                }
-                let lead = level.ending_at(&state.all.flow.sums);
-                drop(state);
-                open.call.lineage().for_each(|call| call.state.lock().add_lead(ticket, lead));
-            }
-            if is_phase {
-                record.entry(row).is_phase = true;
-                record.recording.lead.set_phase(ticket, None, &record.recording.room);
-            }
+        if is_phase && leads {
+            record.entry(row).is_phase = true;
+            record.recording.lead.set_phase(ticket, None, &record.recording.room);
         }
         if let Some(host) = adoption.host {
             record.note_how_long_it_lasted(row, host, is_phase);

@@ -18,6 +18,7 @@ mod record;
 mod records;
 mod regions;
 mod resident;
+mod rise;
 mod sampler;
 mod scopes;
 mod sites;

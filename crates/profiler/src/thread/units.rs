@@ -11,7 +11,7 @@ use super::Ticket;
 use super::record::Record;
 use super::stack::OpenUnit;
 use super::state::ThreadState;
-use crate::shared::{LARGE, ProfileId, RowId, Unit};
+use crate::shared::{LARGE, Part, ProfileId, RowId, Unit};
 
 /// The latest large block inside a unit, with the tally's position just after, and whether it is on the heap.
 pub(crate) type LargeBlock = (Block, (i64, bool));
@@ -58,6 +58,13 @@ impl ThreadState {
         let open = self.stack.units.pop_if(|open| open.ticket == ticket);
         let open = open.or_else(|| self.stacks_mut().find_map(|stack| take(&mut stack.units)));
         let Some(OpenUnit { profile, unit, .. }) = open else { return false };
+        // The passes that began in the unit and outlast it have this much in their calls.
+        let (later, mut bytes) =
+            (self.stack.frames.iter().rev().take_while(|it| it.ticket > ticket), 0);
+        for frame in later.filter(|it| it.profile == profile) {
+            bytes += frame.flow.map_or(0, |flow| flow.sums.allocated());
+            unit.add_parts(&[Part { row: frame.row, largest_call: bytes, ..Part::default() }]);
+        }
         if let Some(record) = self.records.of(profile) {
             record.spare_unit = unit.close();
         }

@@ -4,12 +4,11 @@ use std::sync::{Barrier, Mutex, mpsc};
 use std::thread;
 
 use regionscope_profiler::{Context, Profile, pass, phase, unit};
-use regionscope_region::Region;
 use regionscope_report::{Report, RowKind};
 
 use crate::{block, row, start};
 
-const MB: u64 = 1 << 20;
+pub(crate) const MB: u64 = 1 << 20;
 
 /// Starting a thread takes a little heap, on it and on the thread that starts it.
 const THREADS_OWN: u64 = 20_000;
@@ -18,7 +17,7 @@ fn churn(bytes: u64) {
     (0..bytes / 64).for_each(|_| drop(block(64)));
 }
 
-fn on_threads(count: usize, work: impl Fn() + Sync) {
+pub(crate) fn on_threads(count: usize, work: impl Fn() + Sync) {
     thread::scope(|threads| {
         let handles = Vec::from_iter((0..count).map(|_| threads.spawn(&work)));
         handles.into_iter().for_each(|handle| handle.join().unwrap());
@@ -383,126 +382,4 @@ fn a_job_in_a_context_from_a_followers_ground_moves_out_if_a_later_call_outlasts
         step.wait();
     });
     assert_eq!(tree(&profile.report()), ["job 2", "lead 1"]);
-}
-
-/// Two threads keep 4 MB each, so that neither has the peak of 8 MB by itself.
-pub(crate) fn keep_on_two_threads() -> Vec<Vec<u8>> {
-    let kept = Mutex::new(Vec::new());
-    on_threads(2, || kept.lock().unwrap().push(block(4 * MB as usize)));
-    kept.into_inner().unwrap()
-}
-
-#[test]
-fn a_phase_keeps_its_peak_when_another_thread_opens_a_pass_or_phase_that_outlasts_it() {
-    alone!();
-    for is_phase in [false, true] {
-        let (profile, step) = (start("on"), Barrier::new(2));
-        thread::scope(|threads| {
-            threads.spawn(|| {
-                let work = phase("work");
-                drop(keep_on_two_threads());
-                _ = (step.wait(), step.wait());
-                drop(work);
-                step.wait();
-            });
-            step.wait();
-            let _wait = if is_phase { phase("wait") } else { pass("wait") };
-            _ = (step.wait(), step.wait());
-        });
-        let peak = row(&profile.report(), &["work"]).peak();
-        assert!(peak.abs_diff(8 * MB) < MB / 4, "{peak}");
-    }
-}
-
-/// The figure is right in every order of events. Timing only decides how soon a fault would show.
-#[test]
-fn a_short_pass_does_not_get_the_peak_of_the_pass_around_it_from_a_busy_follower() {
-    alone!();
-    let (profile, outer) = (start("on"), pass("outer"));
-    drop(block(64 * MB as usize));
-    thread::scope(|threads| {
-        let follower = threads.spawn(|| (0..100_000).for_each(|_| drop(block(64 << 10))));
-        drop(pass("short"));
-        while !follower.is_finished() {
-            drop(pass("short"));
-        }
-    });
-    drop(outer);
-    let peak = row(&profile.report(), &["outer", "short"]).peak();
-    assert!(peak < MB / 4, "{peak}");
-}
-
-#[test]
-fn a_call_with_adopted_work_has_its_whole_peak_when_taken_reports_split_it() {
-    alone!();
-    let (profile, mut merged, mut kept) = (start("on"), Report::default(), Vec::with_capacity(3));
-    let work = pass("work");
-    for _ in 0..3 {
-        kept.push(keep_on_two_threads());
-        merged.merge(&profile.take_report());
-    }
-    drop(work);
-    merged.merge(&profile.take_report());
-    let work = row(&merged, &["work"]);
-    assert!(work.peak().abs_diff(24 * MB) < MB / 4, "{}", work.peak());
-    // The call's size may be unknown, but it is not what its own thread allocated.
-    assert!(work.per_call().count() == 0 || work.per_call().min() >= 24 * MB);
-}
-
-/// Two threads keep 4 MB each in regions, and then two others keep 4 MB each on the heap.
-#[test]
-fn the_peak_of_each_kind_of_memory_has_the_adopted_threads_together() {
-    alone!();
-    for (is_phase, is_open) in [(false, false), (false, true), (true, false), (true, true)] {
-        let (profile, regions) = (start("on"), Mutex::new(Vec::new()));
-        let drive = || {
-            let outer = if is_phase { phase("outer") } else { pass("outer") };
-            let inner = pass("inner");
-            on_threads(2, || {
-                let region = Region::new();
-                region.alloc_slice_fill_copy(4 * MB as usize, 0u8);
-                regions.lock().unwrap().push(region);
-            });
-            regions.lock().unwrap().clear();
-            drop((inner, Context::current().enter(), keep_on_two_threads()));
-            let _open = is_open.then_some(outer);
-            profile.report()
-        };
-        let report = match is_phase {
-            true => thread::scope(|threads| threads.spawn(drive).join().unwrap()),
-            false => drive(),
-        };
-        let outer = row(&report, &["outer"]);
-        let kinds = [outer.heap().unwrap().peak(), outer.regions().peak()];
-        for peak in kinds.into_iter().chain([outer.peak(), outer.segment_peak().unwrap()]) {
-            assert!(peak.abs_diff(8 * MB) < MB / 4, "{peak} with {is_phase} and {is_open}");
-        }
-    }
-}
-
-#[test]
-fn a_pass_on_another_thread_has_the_peak_of_the_phases_in_it() {
-    alone!();
-    let profile = start("on");
-    let check = || {
-        let peak = row(&profile.report(), &["drive"]).peak();
-        assert!(peak.abs_diff(18 * MB) < MB / 4, "{peak}");
-    };
-    on_threads(1, || {
-        let (_drive, _own) = (pass("drive"), block(2 * MB as usize));
-        let _kept = ["parse", "check"].map(|name| (phase(name), keep_on_two_threads()).1);
-        check();
-    });
-    check();
-}
-
-#[test]
-fn a_merge_does_not_pass_off_some_calls_as_the_distribution_of_all() {
-    alone!();
-    let profile = start("on");
-    drop(pass("work"));
-    let mut merged = profile.take_report();
-    (0..2).for_each(|_| drop((pass("work"), keep_on_two_threads())));
-    merged.merge(&profile.take_report());
-    assert_eq!(row(&merged, &["work"]).per_call().count(), 0);
 }

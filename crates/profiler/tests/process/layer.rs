@@ -13,7 +13,8 @@ use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::registry;
 
-use crate::adoption::{keep_on_two_threads, tree};
+use crate::adopted_peaks::keep_on_two_threads;
+use crate::adoption::tree;
 use crate::{ALL_LIVE, block, heap, regions, row, start};
 
 fn install() {

@@ -12,6 +12,7 @@ macro_rules! alone {
     };
 }
 
+mod adopted_peaks;
 mod adoption;
 mod edges;
 #[cfg(feature = "json")]

@@ -257,3 +257,13 @@ fn a_worst_unit_has_its_largest_call_while_contexts_refer_to_the_calls() {
     drop(unit);
     assert_eq!(row(&profile.report(), &["lower"]).worst_units(), [("f", 3000)]);
 }
+
+#[test]
+fn a_worst_unit_has_the_call_that_outlasts_it() {
+    alone!();
+    let (profile, unit) = (start("on"), unit("f", 1));
+    drop((pass("lower"), block(1000)));
+    let open = (pass("lower"), block(5000));
+    drop((unit, open));
+    assert_eq!(row(&profile.report(), &["lower"]).worst_units(), [("f", 5000)]);
+}
