@@ -85,6 +85,7 @@ fn a_large_vector_gives_its_old_buffers_back() {
 }
 
 #[test]
+#[cfg_attr(not(panic = "unwind"), ignore = "a panic aborts")]
 fn a_provider_that_panics_leaves_an_oversize_block_as_it_was() {
     struct OnlyOne(SystemProvider);
     // SAFETY: every segment comes from the system provider and goes back to it.
