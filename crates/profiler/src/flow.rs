@@ -25,7 +25,7 @@ impl Sums {
         self.heap_live + self.regions_live
     }
 
-    fn levels(&self) -> Peaks {
+    pub(crate) fn levels(&self) -> Peaks {
         let (heap, regions, segments) = (self.heap_live, self.regions_live, self.segments_live);
         Peaks { heap, regions, segments, both: self.live() }
     }
@@ -101,8 +101,9 @@ impl Flow {
 
     /// Its highest levels and those at its start, on a scale where it ends at the levels of `end`.
     pub(crate) fn ending_at(&self, end: &Sums) -> (Peaks, Peaks) {
-        let start = end.levels().above(&self.sums.levels());
-        (self.peaks.above(&Peaks::default().above(&start)), start)
+        let (end, moved) = (end.levels(), self.sums.levels());
+        let since_peaks = moved.above(&self.peaks);
+        (end.above(&since_peaks), end.above(&moved))
     }
 
     /// The heap's live bytes rise by `peak`, and then end `live` from where they were.

@@ -207,10 +207,9 @@ impl Level {
     /// Seeks the next peak from the present level.
     pub(crate) fn restart(&self) {
         let state = &mut *self.state.lock();
-        let Sums { heap_live, regions_live, segments_live, .. } = state.all.flow.sums;
-        let [heap, regions, segments, both] =
-            [heap_live, regions_live, segments_live, heap_live + regions_live].map(|it| it.max(0));
-        state.all.flow.peaks = Peaks { heap, regions, segments, both };
+        let Flow { sums, peaks } = &mut state.all.flow;
+        *peaks = Peaks::default();
+        peaks.raise(&sums.levels());
         (state.row, state.micros, state.variance_at_peak) = (None, None, state.all.variance);
         state.unit.clear();
         self.peaks.0.store(self.peak_number() + 1, Relaxed);
