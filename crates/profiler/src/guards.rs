@@ -71,7 +71,7 @@ fn open_pass(profile: ProfileId, name: &str) -> Option<Ticket> {
         thread::with(|state| state.open_pass(profile, name, false))?
     }
     if !panicking()
-        && let ticket @ Some(_) = thread::if_usual(|it| it.open_pass(profile, name))
+        && let ticket @ Some(_) = thread::if_free(|it| it.open_usual_pass(profile, name))
     {
         return ticket;
     }
@@ -108,6 +108,7 @@ fn close_quietly(ticket: Ticket) {
 }
 
 #[cold]
+#[inline(never)]
 fn close_and_log(ticket: Ticket) {
     if !ENABLED {
         return;

@@ -179,15 +179,16 @@ impl Level {
         [before, before + u64::from(is_peak)]
     }
 
-    /// Whether the starter has something to [read](Self::read_into).
+    /// Adds to the `flow` of the starter's innermost frame how the level has moved since this was last called.
     #[inline(always)]
-    pub(crate) fn has_moved(&self) -> bool {
-        self.has_moved.load(Relaxed)
+    pub(crate) fn read_into(&self, flow: &mut Option<Flow>) {
+        if self.has_moved.load(Relaxed) {
+            self.take_unread(flow);
+        }
     }
 
-    /// Adds to the `flow` of the starter's innermost frame how the level has moved since this was last called.
     #[cold]
-    pub(crate) fn read_into(&self, flow: &mut Option<Flow>) {
+    fn take_unread(&self, flow: &mut Option<Flow>) {
         let state = &mut *self.state.lock();
         self.has_moved.store(false, Relaxed);
         flow.get_or_insert_default().extend(&mem::take(&mut state.unread));

@@ -36,8 +36,10 @@ impl Batch {
         let mut index = (key.wrapping_mul(0x9e37_79b9) >> (32 - PLACES.ilog2())) as usize;
         loop {
             let size = &mut self.places[index % PLACES];
-            if size.bytes == bytes && size.row == row && size.calls < u32::MAX {
-                size.calls += 1;
+            if (size.bytes, size.row) == (bytes, row)
+                && let Some(calls) = size.calls.checked_add(1)
+            {
+                size.calls = calls;
                 return false;
             } else if size.calls == 0 {
                 (*size, self.room) = (Size { bytes, row, calls: 1 }, self.room.saturating_sub(1));

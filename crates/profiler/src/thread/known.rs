@@ -79,8 +79,13 @@ impl KnownNames {
     #[inline(always)]
     pub(super) fn get(&self, around: u32, name: &str) -> Option<u32> {
         let key = Key::new(around, name.as_bytes());
-        let is_same = |known: &&Known| known.is(key, name);
-        self.places[key.place()..][..WAYS].iter().find(is_same).map(|known| known.id)
+        // The optimiser does not always inline `find`.
+        for known in &self.places[key.place()..][..WAYS] {
+            if known.is(key, name) {
+                return Some(known.id);
+            }
+        }
+        None
     }
 
     pub(super) fn insert(&mut self, around: u32, name: &str, id: u32, room: &Room) {

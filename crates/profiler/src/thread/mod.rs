@@ -187,6 +187,15 @@ fn out_of_line<R>(work: impl FnOnce(&mut ThreadState) -> R) -> Option<R> {
 /// Runs `work` if the thread's state is usual, and it need neither wait nor prepare.
 #[inline(always)]
 pub(crate) fn if_usual<R>(work: impl FnOnce(&mut Usual<'_>) -> Option<R>) -> Option<R> {
+    if_free(
+        #[inline(always)]
+        |state| work(&mut state.usual()?),
+    )
+}
+
+/// Runs `work` on the calling thread's state if that takes no waiting. Counting stays on.
+#[inline(always)]
+pub(crate) fn if_free<R>(work: impl FnOnce(&mut ThreadState) -> Option<R>) -> Option<R> {
     if !ENABLED {
         return None;
     }
@@ -196,7 +205,7 @@ pub(crate) fn if_usual<R>(work: impl FnOnce(&mut Usual<'_>) -> Option<R>) -> Opt
             Thread::ready(local)?.state.try_alone(
                 local,
                 #[inline(always)]
-                |state| Some((work(&mut state.usual()?)?, state.has_errands)),
+                |state| Some((work(state)?, state.has_errands)),
             )?
         },
     )?;

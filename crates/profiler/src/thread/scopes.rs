@@ -25,11 +25,10 @@ impl Closed {
 }
 
 impl Usual<'_> {
-    /// Opens a pass, if it is like most: a known one. The thread must not be unwinding.
+    /// Opens a pass, if it is like most: a known one. All must have been charged.
     #[inline(always)]
-    pub(crate) fn open_pass(&mut self, profile: ProfileId, name: &str) -> Option<Ticket> {
+    fn open_pass(&mut self, profile: ProfileId, name: &str) -> Option<Ticket> {
         need(self.record.id() == profile && !self.record.is_timed)?;
-        self.settle()?;
         let (frames, record) = (&mut self.stack.frames, &mut *self.record);
         let around = frames.last_mut()?;
         if around.kind != FrameKind::Pass {
@@ -41,22 +40,25 @@ impl Usual<'_> {
         }
         let (row, ticket) = (record.names.get(around.row, name)?, *self.last_ticket + 1);
         let adoption = around.adoption.inherited();
-        need(!record.is_starter || record.entries.known(row)?.pace.skip())?;
         let frame = Frame { adoption, ..Frame::calm(FrameKind::Pass, ticket, profile, row) };
-        let frame = push_within(frames, frame)?;
-        *self.last_ticket = ticket;
         if record.is_starter {
-            frame.leads = true;
+            need(record.entries.known(row)?.pace.skip())?;
+            record.recording.level.read_into(&mut around.level);
+            push_within(frames, Frame { leads: true, ..frame })?;
             if record.recording.lead.set_pass(row) {
                 (*self.has_moved, *self.has_errands) = (true, true);
             }
+        } else {
+            push_within(frames, frame)?;
         }
+        *self.last_ticket = ticket;
         Ticket::new(ticket)
     }
 
-    /// Charges everything that the thread has done so far. The profile must have no timeline.
+    /// Charges everything that the thread has done so far, unless the profile reads the clock.
     #[inline(always)]
     pub(super) fn settle(&mut self) -> Option<()> {
+        need(!self.record.is_timed)?;
         self.read_all()?;
         if *self.has_pending {
             let (Stack { frames, units, calls, .. }, record) =
@@ -71,7 +73,7 @@ impl Usual<'_> {
             }
             (*self.pending, *self.has_pending) = (Flow::default(), false);
         }
-        if self.record.is_starter && self.record.recording.level.has_moved() {
+        if self.record.is_starter {
             self.record.recording.level.read_into(&mut self.stack.frames.last_mut()?.level);
         }
         Some(())
@@ -91,17 +93,18 @@ impl Usual<'_> {
             let flow = &mut *self.pending;
             calls.last_mut().map(|open| open.unpublished.extend(flow));
             entry.add_own(&{ flow.sums }, frame.adoption);
-            let bytes = flow.sums.allocated() + frame.flow.map_or(0, |it| it.sums.allocated());
-            if bytes > 0 {
-                if !units.is_empty() {
-                    entry.add_to_unit(&mut record.in_unit, &flow.sums, frame.adoption.floor, bytes);
-                }
-                if record.batch.add(frame.row, bytes.cast_unsigned()) {
-                    *self.has_errands = true;
-                }
+            if !units.is_empty()
+                && let call @ 1.. = flow.sums.allocated() + frame.allocated()
+            {
+                entry.add_to_unit(&mut record.in_unit, &flow.sums, frame.adoption.floor, call);
             }
             if let Some(earlier) = &mut frame.flow {
                 *flow = *earlier.extend(flow);
+            }
+            if let bytes @ 1.. = flow.sums.allocated()
+                && record.batch.add(frame.row, bytes.cast_unsigned())
+            {
+                *self.has_errands = true;
             }
             entry.totals.peaks.raise(&flow.peaks);
             around.extend_unless_ground(flow);
@@ -109,9 +112,7 @@ impl Usual<'_> {
         }
         let row = around.row;
         if frame.leads {
-            if record.recording.level.has_moved() {
-                record.recording.level.read_into(&mut frame.level);
-            }
+            record.recording.level.read_into(&mut frame.level);
             if let Some(level) = &frame.level {
                 entry.rise.raise(&level.peaks);
                 around.level.get_or_insert_default().extend(level);
@@ -127,6 +128,20 @@ impl Usual<'_> {
 }
 
 impl ThreadState {
+    /// Opens a pass in the [`Usual`] way. The thread must not be unwinding.
+    #[inline(always)]
+    pub(crate) fn open_usual_pass(&mut self, profile: ProfileId, name: &str) -> Option<Ticket> {
+        // In line, this would make each opening save more registers.
+        #[inline(never)]
+        fn settle(state: &mut ThreadState) -> Option<()> {
+            state.usual()?.settle()
+        }
+        if self.has_pending || self.accounts.has_leases() || !self.reader.is_current(self.tally) {
+            settle(self)?;
+        }
+        self.usual()?.open_pass(profile, name)
+    }
+
     pub(crate) fn open_pass(
         &mut self,
         profile: ProfileId,
@@ -135,8 +150,10 @@ impl ThreadState {
     ) -> Option<Ticket> {
         // Most that get here had only a level to publish.
         self.read_all();
-        let usual = self.usual().filter(|_| !is_phase && !std::thread::panicking());
-        if let ticket @ Some(_) = usual.and_then(|mut usual| usual.open_pass(profile, name)) {
+        if !is_phase
+            && !std::thread::panicking()
+            && let ticket @ Some(_) = self.open_usual_pass(profile, name)
+        {
             return ticket;
         }
         self.prepare_for(profile)?;

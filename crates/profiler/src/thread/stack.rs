@@ -116,6 +116,11 @@ impl Frame {
     }
 
     #[inline(always)]
+    pub(super) fn allocated(&self) -> i64 {
+        self.flow.map_or(0, |flow| flow.sums.allocated())
+    }
+
+    #[inline(always)]
     pub(super) fn extend(&mut self, next: &Flow) {
         match &mut self.flow {
             Some(flow) => _ = flow.extend(next),

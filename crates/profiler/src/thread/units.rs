@@ -62,7 +62,7 @@ impl ThreadState {
         let (later, mut bytes) =
             (self.stack.frames.iter().rev().take_while(|it| it.ticket > ticket), 0);
         for frame in later.filter(|it| it.profile == profile) {
-            bytes += frame.flow.map_or(0, |flow| flow.sums.allocated());
+            bytes += frame.allocated();
             unit.add_parts(&[Part { row: frame.row, largest_call: bytes, ..Part::default() }]);
         }
         if let Some(record) = self.records.of(profile) {

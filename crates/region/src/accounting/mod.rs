@@ -15,7 +15,7 @@ pub use self::lease::{Lease, LeaseUse};
 use self::observer::last_observer;
 pub(crate) use self::observer::observer;
 pub use self::observer::{
-    AccountId, Event, Growth, Observer, RegionView, Resize, Space, may_be_counted, observe,
+    AccountId, Event, Growth, Observer, RegionView, Resize, SMALL, Space, may_be_counted, observe,
 };
 use crate::cursor::{Bounds, NOWHERE};
 use crate::{AllocErr, Region};
@@ -176,6 +176,18 @@ impl Region {
         if self.is_watched() || self.segments.bytes() > 0 {
             self.catch_up();
         }
+    }
+
+    /// Asks for a new lease if the last has ended and a request of `size` bytes would fit, and says whether it asked.
+    /// The region must be watched.
+    #[inline(always)]
+    pub(crate) fn ask_for_lease(&self, size: usize) -> bool {
+        let fits = || self.cursor.get().addr().get() + size < self.end.get();
+        let may_ask = self.cursor.limit() == 0 && size <= SMALL && fits();
+        if may_ask && let Some(observer) = last_observer() {
+            (observer.renew_lease)(RegionView(self));
+        }
+        may_ask
     }
 
     #[inline(always)]

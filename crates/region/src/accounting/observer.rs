@@ -8,6 +8,9 @@ use super::Lease;
 use crate::Region;
 use crate::cursor::WORD;
 
+/// A request of up to this many bytes is charged only when its lease ends.
+pub const SMALL: usize = 256;
+
 /// A rise or a fall in one region's allocated bytes.
 #[derive(Clone, Copy, Debug)]
 pub struct Resize {
@@ -170,8 +173,11 @@ pub struct Observer {
     /// Opens an account for a region, if a profile records the calling thread. It may be given the
     /// region's very first growth, and then does for that what `grew` would.
     pub open_account: fn(RegionView<'_>, Option<&Growth>),
-    /// Hears that a counted region has grown. Only this may open the next lease.
+    /// Hears that a counted region has grown, and may open the next lease.
     pub grew: fn(RegionView<'_>, &Growth),
+    /// May open the next lease of a counted region whose fast path is closed, and whose segment has room for a
+    /// request of at most [`SMALL`] bytes. That is all that a scope's first request needs as a rule.
+    pub renew_lease: fn(RegionView<'_>),
     /// Hears of any other change in a counted region.
     pub hear: fn(RegionView<'_>, Event),
     /// Hears that a counted region is about to release all these bytes, or that no profile is left. The

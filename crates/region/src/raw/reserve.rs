@@ -88,6 +88,20 @@ impl Region {
     #[inline(never)]
     fn reserve_words<X: Failure>(&self, size: WordAligned, label: Label) -> Result<NonNull<u8>, X> {
         #[inline(never)]
+        fn watched<X: Failure>(
+            region: &Region,
+            size: WordAligned,
+            label: Label,
+        ) -> Result<NonNull<u8>, X> {
+            if region.ask_for_lease(size.0)
+                && let Some(start) = region.reserve_quickly(size.layout())
+            {
+                return Ok(start);
+            }
+            counted(region, size, label)
+        }
+
+        #[inline(never)]
         fn counted<X: Failure>(
             region: &Region,
             size: WordAligned,
@@ -125,9 +139,12 @@ impl Region {
             }
         }
 
-        match self.is_watched() || may_be_counted() {
-            true => counted(self, size, label),
-            false => uncounted(self, size),
+        if self.is_watched() {
+            watched(self, size, label)
+        } else if may_be_counted() {
+            counted(self, size, label)
+        } else {
+            uncounted(self, size)
         }
     }
 

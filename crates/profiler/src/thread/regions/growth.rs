@@ -1,6 +1,6 @@
 //! Charging a region's request, and leasing what follows it to the thread.
 
-use regionscope_region::accounting::{AccountId, Growth, RegionView, Resize};
+use regionscope_region::accounting::{AccountId, Growth, RegionView, Resize, SMALL};
 use regionscope_tally::Block;
 
 use super::accounts::{Account, Index};
@@ -13,9 +13,6 @@ use crate::thread::state::ThreadState;
 pub(super) const FIRST_LEASE: usize = 1 << 10;
 const LEASE_GROWTH: usize = 8;
 const LONGEST_LEASE: usize = 32 << 10;
-
-/// A request of up to this many bytes is charged only when its lease ends.
-pub(super) const SMALL: usize = 256;
 
 impl Account {
     /// How long the next lease may be, if the last was `used_up` with so many bytes, and the thread's latest

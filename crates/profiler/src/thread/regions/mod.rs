@@ -26,10 +26,11 @@ use super::state::{ThreadState, need};
 use super::{Thread, alarm, if_usual, with};
 use crate::shared::{LARGE, Room};
 
-pub(super) static OBSERVER: Observer = Observer {
+pub(super) const OBSERVER: Observer = Observer {
     is_recording,
     open_account,
     grew,
+    renew_lease,
     hear,
     close_account,
     before_segment: |size| alarm::before_request(size, size),
@@ -63,6 +64,10 @@ fn grew(region: RegionView<'_>, growth: &Growth) {
 #[cold]
 fn grew_in_any_way(region: RegionView<'_>, growth: &Growth) {
     with_account(region, |state, index| state.grew(index, region, growth));
+}
+
+fn renew_lease(region: RegionView<'_>) {
+    if_usual(|usual| usual.renew_lease(index_on(*usual.number, region)?, region));
 }
 
 fn hear(region: RegionView<'_>, event: Event) {

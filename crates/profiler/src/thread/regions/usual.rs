@@ -1,11 +1,11 @@
-//! The three things that regions do often, in the [usual](Usual) case.
+//! The few things that regions do often, in the [usual](Usual) case.
 
 use std::mem;
 
-use regionscope_region::accounting::{AccountId, Growth, RegionView};
+use regionscope_region::accounting::{AccountId, Growth, RegionView, SMALL};
 
 use super::accounts::Index;
-use super::growth::{FIRST_LEASE, SMALL, space_of};
+use super::growth::{FIRST_LEASE, space_of};
 use crate::shared::LARGE;
 use crate::thread::state::{Usual, need};
 
@@ -46,7 +46,23 @@ impl Usual<'_> {
         self.go_on(index, region, growth, more)
     }
 
-    /// The rest of that, once the account has no open lease. The next may be `more` bytes longer than the request.
+    /// Leases what follows the cursor, if the account is up to date and has no open lease. Nothing is charged, so the
+    /// heap need not be read.
+    #[inline(always)]
+    pub(super) fn renew_lease(&mut self, index: Index, region: RegionView<'_>) -> Option<()> {
+        let (row, space) = (self.row()?, region.space());
+        let (account, lists) =
+            (self.accounts.all.get_mut(index as usize)?, &mut self.accounts.lists);
+        need(account.leased == 0 && lists.has_room() && account.profile == self.record.id())?;
+        need(account.bytes as usize == space.allocated && account.detail.is_none())?;
+        account.go_on_with(row)?;
+        account.space[3] = space.left_behind as i64;
+        let more = account.next_lease(0, *self.last_ticket);
+        lists.lease(account, index, region, [0, more], true);
+        Some(())
+    }
+
+    /// The rest of [`grew`](Self::grew), once the account has no open lease. The next may be `more` bytes longer than the request.
     #[inline(always)]
     pub(super) fn go_on(
         &mut self,

@@ -140,14 +140,13 @@ impl ThreadState {
 
     /// Charges everything that the thread has done so far. It comes before each change of scope.
     pub(crate) fn settle(&mut self) {
-        if self.usual().filter(|it| !it.record.is_timed).and_then(|mut it| it.settle()).is_none() {
+        if self.usual().and_then(|mut usual| usual.settle()).is_none() {
             self.publish_if_due();
             self.read_all();
             if self.has_pending {
                 self.charge_pending();
             }
             if let Some(record) = self.records.get(self.process).filter(|it| it.is_starter)
-                && record.recording.level.has_moved()
                 && let Some(frame) = self.stack.innermost_mut(self.process)
             {
                 record.recording.level.read_into(&mut frame.level);

@@ -65,7 +65,8 @@ impl Usual<'_> {
     /// The row that holds what the thread asks for, if that is simply the innermost frame's.
     #[inline(always)]
     pub(crate) fn row(&self) -> Option<RowId> {
-        self.stack.frames.last().filter(|frame| frame.rare.is_none()).map(|frame| frame.row)
+        let [.., frame] = &self.stack.frames[..] else { return None };
+        frame.rare.is_none().then_some(frame.row)
     }
 
     /// Reads the tally, and gives up if the level must then be published.
