@@ -38,4 +38,6 @@ pub use profile::Profile;
 
 /// Whether profiling is compiled in. Everything that records branches on it first. So does each function
 /// that inline code or a `Drop` calls, since the compiler would otherwise build it, and all that it calls, for nothing.
+/// Such a function is never inlined, or the compiler would export all that it names. For the same reason the
+/// observers are constants, since a static is always built.
 const ENABLED: bool = cfg!(feature = "profile");

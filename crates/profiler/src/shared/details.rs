@@ -74,11 +74,16 @@ impl Details {
 
     #[cold]
     fn admit(&mut self, bytes: Reverse<u64>, unit: &str, room: &Room) -> Option<()> {
-        match self.worst.iter_mut().find(|(_, known)| known == unit) {
-            Some((known, _)) => *known = bytes.min(*known),
+        let index = self.worst.iter().position(|(_, known)| known == unit);
+        match index {
+            Some(index) => self.worst[index].0 = bytes.min(self.worst[index].0),
             None => room.push(&mut self.worst, (bytes, room.copy(unit)?))?,
         }
-        self.worst.sort_unstable();
+        let mut index = index.unwrap_or(self.worst.len() - 1);
+        while index > 0 && self.worst[index] < self.worst[index - 1] {
+            self.worst.swap(index, index - 1);
+            index -= 1;
+        }
         self.worst.truncate(WORST);
         Some(())
     }

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::sort_by_key;
 use crate::flow::raise;
 
 #[derive(Clone, Copy, Default)]
@@ -39,7 +40,7 @@ impl Part {
 /// Leaves one part for each row.
 #[cold]
 pub(super) fn join(parts: &mut Vec<Part>) {
-    parts.sort_unstable_by_key(|part| (part.row, Reverse(part.bytes)));
+    sort_by_key(parts, |part| (part.row, Reverse(part.bytes)));
     parts.dedup_by(|next, kept| {
         if next.row == kept.row {
             kept.add(next);

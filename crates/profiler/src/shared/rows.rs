@@ -10,6 +10,7 @@ use regionscope_report::internal::MAX_DEPTH;
 
 use super::details::Details;
 use super::room::Room;
+use super::sort_by_key;
 
 /// A row's index in its profile's tree.
 pub(crate) type RowId = u32;
@@ -73,7 +74,7 @@ impl Rows {
     /// Every row, with parents before their children.
     pub(crate) fn in_order(&self) -> Vec<RowId> {
         let mut ids = Vec::from_iter(self.by_name.iter().copied().chain([OUTSIDE]));
-        ids.sort_unstable_by_key(|&id| self[id].serial);
+        sort_by_key(&mut ids, |&id| self[id].serial);
         ids
     }
 

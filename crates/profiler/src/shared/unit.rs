@@ -16,7 +16,7 @@ use super::part::{Part, join};
 use super::replacements::{Replacements, unseen_replacing};
 use super::rows::{NodeKind, OUTSIDE, RowId, Rows};
 use super::stacks::StackId;
-use super::{Recording, Room};
+use super::{Recording, Room, sort_by_key};
 use crate::ENABLED;
 use crate::flow::unsigned;
 
@@ -92,6 +92,7 @@ impl Unit {
     }
 
     /// Adds what some rows took by themselves.
+    #[inline(never)]
     pub(crate) fn add_parts(&self, more: &[Part]) {
         if !ENABLED {
             return;
@@ -127,6 +128,7 @@ impl Unit {
         self.recording.room.push(stacks, ((stack, row), bytes));
     }
 
+    #[inline(never)]
     fn end(&mut self) {
         if !ENABLED {
             return;
@@ -166,7 +168,7 @@ impl UnitState {
         }
         if !self.stacks.is_empty() {
             join_stacks(&mut self.stacks);
-            self.stacks.sort_unstable_by_key(|&(key, bytes)| (Reverse(bytes), key));
+            sort_by_key(&mut self.stacks, |&(key, bytes)| (Reverse(bytes), key));
         }
         let mut next = add_up(&self.parts, rows);
         while next != END {
@@ -264,7 +266,7 @@ impl UnitState {
 }
 
 fn join_stacks(stacks: &mut Vec<((StackId, RowId), u64)>) {
-    stacks.sort_unstable_by_key(|sum| sum.0);
+    sort_by_key(stacks, |sum| sum.0);
     stacks.dedup_by(|next, kept| {
         kept.1 += if next.0 == kept.0 { next.1 } else { 0 };
         next.0 == kept.0

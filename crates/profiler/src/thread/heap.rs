@@ -10,7 +10,7 @@ use super::{alarm, thread_ends, with, with_either};
 use crate::shared::samples::{self, Sample, Weight};
 use crate::shared::{Holder, LARGE, NO_STACK, STEP};
 
-pub(super) static OBSERVER: Observer = Observer {
+pub(super) const OBSERVER: Observer = Observer {
     before_request: alarm::before_request,
     refusal: alarm::note_refusal,
     request,

@@ -1,7 +1,7 @@
 //! Who filled each part of one region.
 
-use crate::shared::Holder;
 use crate::shared::samples::Weight;
+use crate::shared::{Holder, sort_by_key};
 
 /// A region keeps this many of its newest runs in order. Older ones with the same holder are joined, so
 /// a long-lived region takes no more room for each scope. Only a release that reaches back past all
@@ -71,7 +71,7 @@ impl Runs {
     #[cold]
     fn join_and_grow(&mut self) -> bool {
         if let Some(older) = self.list.len().checked_sub(IN_ORDER) {
-            self.list[..older].sort_unstable_by_key(|run| (run.place, run.holder));
+            sort_by_key(&mut self.list[..older], |run| (run.place, run.holder));
             let mut index = 0;
             self.list.dedup_by(|next, kept| {
                 index += 1;
