@@ -246,6 +246,32 @@ fn a_type_is_released_by_a_thread_that_is_not_in_its_profile() {
 }
 
 #[test]
+fn a_type_stays_live_while_a_thread_that_is_not_in_its_profile_fills_the_region() {
+    alone!();
+    let profile = Profile::with_options("types".parse().unwrap());
+    let check = |most_live, released| {
+        let report = profile.report();
+        let usage = report.types()[0];
+        assert_eq!((usage.most_live(), usage.released()), (Some(most_live), released));
+    };
+    let fill_elsewhere = |region: Region| {
+        let fill = move || {
+            region.alloc(0u64);
+            region
+        };
+        thread::spawn(fill).join().unwrap()
+    };
+    for round in 0..3 {
+        let region = fill_elsewhere(filled_with_a_megabyte());
+        region.alloc_slice_fill_copy(MB as usize, 0u8);
+        let region = fill_elsewhere(region);
+        check(2 * MB, round * 2 * MB);
+        drop(region);
+        check(2 * MB, (round + 1) * 2 * MB);
+    }
+}
+
+#[test]
 fn a_worst_unit_has_its_largest_call_while_contexts_refer_to_the_calls() {
     alone!();
     let (profile, unit) = (start("on"), unit("f", 1));

@@ -197,6 +197,19 @@ fn the_peak_names_its_pass_unit_holders_and_waste() {
 }
 
 #[test]
+fn the_waste_at_the_peak_has_what_small_scopes_left_behind_in_the_last_segment() {
+    let (profile, region) = (Profile::new(), Region::new());
+    for _ in 0..1500 {
+        let _pass = profile.pass("tiny");
+        let outgrown = RegionVec::<u8>::with_capacity_in(40, &region);
+        fill(&region, 8);
+        drop(outgrown);
+    }
+    let left_behind = profile.report().peak().unwrap().waste().unwrap().left_behind();
+    assert!(left_behind.abs_diff(1500 * 40) <= 40, "{left_behind}");
+}
+
+#[test]
 fn a_vector_that_moves_to_the_next_segment_leaves_only_the_old_ones_as_tails() {
     let (profile, region) = (Profile::new(), Region::new());
     let mut items = RegionVec::new_in(&region);

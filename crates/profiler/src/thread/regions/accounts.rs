@@ -52,6 +52,9 @@ pub(crate) struct Account {
     /// Whether some record may have a part of it.
     pub(super) is_posted: bool,
     pub(super) detail: Option<Box<Detail>>,
+    /// Those of the running profiles that it has served before, whose types it may still hold.
+    #[expect(clippy::vec_box, reason = "each may become the current one")]
+    pub(super) earlier_details: Vec<Box<Detail>>,
     /// The next one that has an open lease, or that is spare.
     pub(super) next: Index,
     /// Whether it is listed as changed, and the next one that is.
@@ -77,6 +80,7 @@ impl Account {
             posted_space: [0; 4],
             is_posted: false,
             detail: None,
+            earlier_details: Vec::new(),
             next: NONE,
             is_changed: false,
             next_changed: NONE,

@@ -11,6 +11,9 @@ use crate::thread::state::ThreadState;
 
 #[derive(Default)]
 pub(super) struct Detail {
+    /// Whose it is, and that profile's id for the region's name.
+    pub(super) profile: ProfileId,
+    region: RegionId,
     /// The next bytes to be sampled: of all that are handed out, and of those that are left behind.
     window: Window,
     stranded_window: Window,
@@ -22,11 +25,9 @@ pub(super) struct Detail {
 impl Detail {
     /// For a region that has `live` bytes already.
     #[cold]
-    pub(super) fn new(
-        Recording { options, room, .. }: &Recording,
-        live: usize,
-    ) -> Option<Box<Self>> {
-        room.boxed(Self { census: options.census.then(|| Census::new(live)), ..Self::default() })
+    pub(super) fn new(of: &Recording, region: RegionId, live: usize) -> Option<Box<Self>> {
+        let census = of.options.census.then(|| Census::new(live));
+        of.room.boxed(Self { profile: of.id, region, census, ..Self::default() })
     }
 
     /// Gives the run of a request its stack and its type. The region has handed out `position` bytes
@@ -61,15 +62,10 @@ impl Detail {
         0
     }
 
-    /// The thread need not be recording for the `profile` that the account serves.
-    pub(super) fn release(
-        &mut self,
-        state: &mut ThreadState,
-        (profile, region): (ProfileId, RegionId),
-        release: &Resize,
-    ) {
-        let row = state.stack.place(profile).0;
-        if let Some((census, record)) = self.census.as_mut().zip(state.records.of(profile)) {
+    /// The thread need not be recording for its profile.
+    pub(super) fn release(&mut self, state: &mut ThreadState, release: &Resize) {
+        let (row, region) = (state.stack.place(self.profile).0, self.region);
+        if let Some((census, record)) = self.census.as_mut().zip(state.records.of(self.profile)) {
             let tell = |change| record.types.change(row, region, change, &record.recording);
             census.remove(release.label, release.size, release.bytes, tell);
         }
@@ -101,8 +97,8 @@ impl Detail {
         Some(stop as usize)
     }
 
-    pub(super) fn release_stranded(&self, state: &mut ThreadState) {
-        self.stranded.iter().for_each(|&(holder, bytes)| change_stranded(state, holder, -bytes));
+    pub(super) fn release_stranded(&mut self, state: &mut ThreadState) {
+        self.stranded.drain(..).for_each(|(holder, bytes)| change_stranded(state, holder, -bytes));
     }
 }
 

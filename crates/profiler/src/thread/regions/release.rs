@@ -5,7 +5,7 @@ use std::mem;
 use regionscope_region::accounting::{RegionView, Resize};
 use regionscope_tally::Block;
 
-use super::accounts::{Account, Index};
+use super::accounts::Index;
 use super::runs::Runs;
 use crate::thread::state::ThreadState;
 
@@ -16,16 +16,14 @@ impl ThreadState {
     /// Releases all the `allocated` bytes of a region and all its space, and keeps the account for another.
     pub(super) fn close_account(&mut self, index: Index, region: RegionView<'_>, allocated: usize) {
         self.read_all();
-        let all = Resize { address: 0, bytes: allocated, label: None, size: allocated };
-        // Catching up drops the census of another profile.
-        if self.accounts[index].profile != self.records.current_id() {
-            self.release_types(index, &all);
-        }
         self.catch_up(index, region, allocated);
-        self.release_types(index, &all);
         self.release(index, None, allocated);
         self.set_space(index, [0; 4]);
-        self.end_detail(index);
+        self.put_detail_aside(index);
+        let all = Resize { address: 0, bytes: usize::MAX, label: None, size: usize::MAX };
+        while let Some(mut detail) = self.accounts[index].earlier_details.pop() {
+            detail.release(self, &all);
+        }
         let account = &mut self.accounts.all[index as usize];
         (account.is_posted, account.next) =
             (false, mem::replace(&mut self.accounts.lists.spare, index));
@@ -36,7 +34,7 @@ impl ThreadState {
 
     /// Releases one block, or its end. The account must be up to date.
     pub(super) fn release_block(&mut self, index: Index, region: RegionView<'_>, block: &Resize) {
-        self.release_types(index, block);
+        self.with_detail(index, |detail, state| detail.release(state, block));
         if self.accounts.moving.is_none() {
             self.note_freed(Block { address: block.address, size: block.bytes }, false);
         }
@@ -52,10 +50,5 @@ impl ThreadState {
         runs.take(address, bytes, |run| self.hold_run(run, -1));
         let account = &mut self.accounts[index];
         (account.runs, account.bytes) = (runs, account.bytes - bytes as i64);
-    }
-
-    fn release_types(&mut self, index: Index, block: &Resize) {
-        let Account { profile, region, .. } = self.accounts[index];
-        self.with_detail(index, |detail, state| detail.release(state, (profile, region), block));
     }
 }

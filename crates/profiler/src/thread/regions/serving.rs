@@ -6,7 +6,7 @@ use super::accounts::Index;
 use super::detail::Detail;
 use super::growth::space_of;
 use super::runs::{Place, Run};
-use crate::shared::{Holder, LARGE, OUTSIDE};
+use crate::shared::{Holder, LARGE, OUTSIDE, Room};
 use crate::thread::state::ThreadState;
 
 impl ThreadState {
@@ -54,7 +54,11 @@ impl ThreadState {
         account.profile = record.id();
         account.region = region.with_name(|name| record.region_id(name));
         if record.has_detail {
-            account.detail = Detail::new(&record.recording, account.bytes as usize);
+            account.detail =
+                match account.earlier_details.iter().position(|it| it.profile == record.id()) {
+                    Some(earlier) => Some(account.earlier_details.swap_remove(earlier)),
+                    None => Detail::new(&record.recording, account.region, account.bytes as usize),
+                };
             account.is_posted = true;
         }
         region.report_left_behind_after(if record.has_detail { 0 } else { LARGE - 1 });
@@ -72,14 +76,20 @@ impl ThreadState {
         Some(result)
     }
 
-    pub(super) fn end_detail(&mut self, index: Index) {
-        self.accounts[index].detail.take().inspect(|detail| detail.release_stranded(self));
+    /// Keeps an account's detail until its profile comes back, or the region is emptied.
+    pub(super) fn put_detail_aside(&mut self, index: Index) {
+        if let Some(mut detail) = self.accounts[index].detail.take() {
+            detail.release_stranded(self);
+            let earlier = &mut self.accounts[index].earlier_details;
+            earlier.retain(|detail| self.records.of(detail.profile).is_some());
+            Room::default().push(earlier, detail);
+        }
     }
 
     /// Bytes that no running profile holds are older than this one. They are in its level, and held by
     /// its outside row, but no row has allocated them.
     fn change_profile(&mut self, index: Index, region: RegionView<'_>) -> Option<()> {
-        self.end_detail(index);
+        self.put_detail_aside(index);
         self.accounts.post(&mut self.records);
         self.show_space(index, -1);
         self.serve(index, region);
