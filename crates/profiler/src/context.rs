@@ -130,6 +130,20 @@ pub struct ContextGuard {
 }
 
 impl ContextGuard {
+    /// Leaves, and returns the scopes that are still open. A profile may have begun since the task was resumed
+    /// without one, as it does in a task that makes its own.
+    #[inline]
+    fn suspend(&mut self) -> Suspended {
+        #[inline(never)]
+        fn enter_late() -> Option<u64> {
+            thread::with(ThreadState::enter_late)?
+        }
+        if ENABLED && self.ticket.is_none() && may_be_counted() {
+            self.ticket = enter_late();
+        }
+        self.leave(true)
+    }
+
     /// Scopes that are still open in the context are cut short, unless it `suspends` them.
     #[inline]
     fn leave(&mut self, suspends: bool) -> Suspended {
@@ -208,7 +222,7 @@ impl<F: Future> Future for InContext<F> {
             // The call that it worked for need not wait until the executor drops the task.
             *this.context = Context::none();
         } else {
-            *this.suspended = entered.leave(true);
+            *this.suspended = entered.suspend();
         }
         outcome
     }

@@ -65,9 +65,7 @@ impl ThreadState {
         held.retain(|profile| self.records.of(profile).is_some());
         let (ticket, spare) = (self.next_ticket(), &mut self.spare_stack);
         self.hidden.try_reserve(1).ok()?;
-        spare.frames.try_reserve(held.frames.len() + 2).ok()?;
-        spare.calls.try_reserve(held.calls.len() + 1).ok()?;
-        spare.units.try_reserve(held.units.len() + 1).ok()?;
+        spare.reserve(held.frames.len() + 2, held.calls.len() + 1, held.units.len() + 1)?;
         let mut stack = Stack { ticket, ..mem::take(spare) };
 
         let epoch_now = position.and_then(|it| Some(self.records.of(it.profile)?.holder.epoch));
@@ -92,6 +90,20 @@ impl ThreadState {
         self.hidden.push(mem::replace(&mut self.stack, stack));
         self.find_current();
         (0..self.stack.frames.len()).for_each(|index| _ = self.arrive(index));
+        Some(ticket)
+    }
+
+    /// Enters the top level, and takes along the scopes that are open. They must all have opened since the
+    /// moment at which the thread would have entered, had a profile been running.
+    pub(crate) fn enter_late(&mut self) -> Option<u64> {
+        let Stack { frames, calls, units, .. } = &self.stack;
+        self.spare_stack.reserve(frames.len() + 1, calls.len(), units.len())?;
+        let ticket = self.enter(None, &mut Stack::default())?;
+        let (own, visit) = (self.hidden.last_mut()?, &mut self.stack);
+        visit.frames.extend(own.frames.extract_if(.., |frame| frame.kind == FrameKind::Pass));
+        visit.calls.append(&mut own.calls);
+        visit.units.append(&mut own.units);
+        self.find_current();
         Some(ticket)
     }
 
@@ -140,6 +152,12 @@ impl ThreadState {
 }
 
 impl Stack {
+    fn reserve(&mut self, frames: usize, calls: usize, units: usize) -> Option<()> {
+        self.frames.try_reserve(frames).ok()?;
+        self.calls.try_reserve(calls).ok()?;
+        self.units.try_reserve(units).ok()
+    }
+
     /// Gives each open pass of a profile a call that other threads than this one can add to.
     fn share(&mut self, recording: &Arc<Recording>, thread: u64) -> Option<()> {
         let profile = recording.id;

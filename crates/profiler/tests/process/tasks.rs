@@ -2,8 +2,10 @@
 
 use std::future::pending;
 use std::sync::mpsc;
+use std::task::Waker;
 
-use regionscope_profiler::{Context, PassLayer, pass, unit};
+use regionscope_profiler::{Context, PassLayer, Profile, pass, unit};
+use regionscope_region::Region;
 use regionscope_report::Report;
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::yield_now;
@@ -127,4 +129,36 @@ fn a_cancelled_task_closes_its_calls() {
     assert_eq!(tree(&report), ["held 1", "span 1", "span/held 1"]);
     assert!(report.walk().all(|(_, row)| row.marks().count() == 0), "{report}");
     assert_eq!(paths.map(|path| row(&report, path).allocated()), [5000; 2]);
+}
+
+#[test]
+fn a_wrapped_task_that_starts_the_first_profile_takes_its_scopes_along() {
+    alone!();
+    async fn own_task(is_process: bool) {
+        let (process, plain) = (is_process.then(|| start("on")), (!is_process).then(Profile::new));
+        let profile = process.as_deref().or(plain.as_ref()).unwrap();
+        let (guards, region) = ((profile.pass("task"), profile.unit("f", 1)), Region::new());
+        for _ in 0..3 {
+            region.alloc(0u64);
+            tokio::task::yield_now().await;
+        }
+        drop(guards);
+        let report = profile.report();
+        let task = row(&report, &["task"]);
+        assert_eq!((task.calls(), task.regions().allocated(), task.marks().count()), (1, 24, 0));
+        assert_eq!(task.worst_units(), [("f", 24)]);
+    }
+    for is_process in [false, true] {
+        let (mut task, mut is_ready) =
+            (Box::pin(Context::none().wrap(own_task(is_process))), false);
+        while !is_ready {
+            let poll = || {
+                let state = task.as_mut().poll(&mut std::task::Context::from_waker(Waker::noop()));
+                // This is no longer the task's work.
+                Region::new().alloc(0u64);
+                state.is_ready()
+            };
+            is_ready = std::thread::scope(|threads| threads.spawn(poll).join().unwrap());
+        }
+    }
 }
