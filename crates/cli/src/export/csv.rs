@@ -64,8 +64,8 @@ fn cells(value: Value) -> Vec<String> {
 /// Both kinds of memory together, the heap and regions each have columns of their own.
 fn of_row(sheet: &str, report: &Report, view: &View, (keys, row): Trail<'_>) -> Vec<Value> {
     let (path, depth, mut lines) = (text(internal::path_label(&keys)), keys.len() - 1, Vec::new());
-    let kinds =
-        internal::spreads(row).map(|it| (it.0.map_or(0, |kind| 1 + kind as usize), it.1, it.2));
+    let kinds = internal::spreads(row).into_iter();
+    let kinds = kinds.map(|it| (it.0.map_or(0, |kind| 1 + kind as usize), it.1, it.2));
     match sheet {
         "passes" => {
             let mut spreads = [[None; 4]; 3];
@@ -75,7 +75,7 @@ fn of_row(sheet: &str, report: &Report, view: &View, (keys, row): Trail<'_>) -> 
             let marks = internal::letters(row);
             lines.push(json!([path, text(row.name()), depth, figures, spreads, marks]));
         }
-        "types" => lines.extend(internal::tallies(row).map(|(region, key, of)| {
+        "types" => lines.extend(internal::tallies(row).into_iter().map(|(region, key, of)| {
             json!([path, text(region), text(key), of.count, of.allocated, of.released])
         })),
         "units" => kinds.for_each(|(kind, _, units)| {

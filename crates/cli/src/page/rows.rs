@@ -156,7 +156,7 @@ impl Page<'_> {
 
 /// The bytes per call, unless no call took any. A row of format 1 or 2 may have them only by kind.
 fn calls(row: &Row) -> Value {
-    let each = internal::spreads(row).filter(|it| it.1.max() > 0).map(|(memory, spread, units)| {
+    let each = internal::spreads(row).into_iter().filter(|it| it.1.max() > 0).map(|(memory, spread, units)| {
         let units = units.into_iter().take(MOST_UNITS).map(|it| json!([Escaped(it.0).to_string(), it.1]));
         let (memory, units) = (memory.map(Memory::name), Value::from_iter(units));
         json!({"memory": memory, "calls": spread.count(), "percentiles": spread.percentiles(), "units": units})

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::str::FromStr;
 
 use super::{kb, millis};
-use crate::model::{Error, Memory, Order, Row, Site, SiteFigures, list, sum};
+use crate::model::{Error, Memory, MemoryFigures, Order, Row, Site, SiteFigures, list};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Column {
@@ -28,15 +28,15 @@ impl Column {
         self.sort != Sort::Calls && self.heading != "self"
     }
 
-    /// A row's figure as tables show it: sizes in kB, and times in ms.
-    pub(crate) fn show(&self, row: &Row) -> Option<String> {
-        let figure = (self.read)(row)?;
-        Some(match self.unit {
+    /// A row's figure as tables show it: sizes in kB, times in ms, and blank if it was not recorded.
+    pub(crate) fn show(&self, row: &Row) -> String {
+        let Some(figure) = (self.read)(row) else { return String::new() };
+        match self.unit {
             "count" => figure.to_string(),
             "nanos" => millis(figure),
             _ if figure < 0 => format!("-{}", kb(-figure as u64)),
             _ => kb(figure as u64),
-        })
+        }
     }
 }
 
@@ -148,11 +148,11 @@ impl Sort {
     #[doc(hidden)]
     pub fn of_self(self, row: &Row) -> u64 {
         let (own, held) = (&row.figures, row.figures.self_held.unwrap_or_default());
-        let requests = own.heap.iter().chain([&own.regions]).filter_map(|it| it.self_requests);
+        let requests = |of: MemoryFigures| of.self_requests.unwrap_or(0);
         match self {
             Self::HeldAtPeak => held.at_peak,
             Self::HeldAtEnd => held.at_end,
-            Self::Requests => sum(requests),
+            Self::Requests => requests(own.regions).saturating_add(own.heap.map_or(0, requests)),
             Self::Temporary => own.sites.total().temporary.bytes,
             Self::ResidentRise => row.own_part(Row::resident_rise).unwrap_or(0),
             Self::MappedRise => row.own_part(|row| row.figures.mapped_rise).unwrap_or(0),
@@ -168,7 +168,7 @@ impl FromStr for Sort {
         let mut all = vec![("order", Self::Order), ("name", Self::Name)];
         COLUMNS.iter().for_each(|it| all.push((it.word, it.sort)));
         all.push(("temporary", Self::Temporary));
-        let valid = list(all.iter().map(|it| it.0)).join(", ");
+        let valid = list(all.iter().map(|it| it.0.to_owned())).join(", ");
         let found = all.iter().find(|it| it.0.eq_ignore_ascii_case(text)).map(|it| it.1);
         found.ok_or_else(|| Error(format!("cannot sort by {text:?}; use one of {valid}")))
     }

@@ -1,14 +1,13 @@
 //! What every output must tell its reader, as sentences.
 
-use std::cmp::Reverse;
 use std::fmt;
 
 use super::size;
-use crate::HAS_LINES;
 use crate::model::{
     Cause, Escaped, Frame, Notice, OpenPass, Order, Peak, Report, RowPath, Run, Set, Stack, Target,
     list, path_label, prose, run, stacks_of,
 };
+use crate::{HAS_FIGURES, HAS_LINES};
 
 /// One or more whole sentences, in parts, so that an output can tell a user's names from the words
 /// around them. It displays on one line, with names escaped.
@@ -38,7 +37,7 @@ impl Sentence {
 
     /// The same, where the one `@` stands for a pass and any unit that it was working on.
     pub(crate) fn at(text: &str, path: &RowPath, unit: &Option<String>) -> Self {
-        let (pass, with_unit) = (Part::Pass(path.clone()), text.replace('@', "@, on the unit @"));
+        let (pass, with_unit) = (Part::Pass(path.clone()), text.replace("@", "@, on the unit @"));
         match unit {
             Some(unit) => Self::new(&with_unit, &[pass, Part::Name(unit.clone())]),
             None => Self::new(text, &[pass]),
@@ -70,8 +69,10 @@ impl fmt::Display for Part {
 }
 
 /// How a report is incomplete, or mixes what cannot be compared.
+#[inline(never)]
 pub fn notices(report: &Report) -> Vec<Sentence> {
-    [cut_short(run(report)), other_notices(report)].concat()
+    let true = HAS_FIGURES else { return Vec::new() };
+    list(cut_short(run(report)).into_iter().chain(other_notices(report)))
 }
 
 /// Why the run was cut short, and the passes that were open then, with most bytes first.
@@ -90,7 +91,7 @@ fn cut_short(run: &Run) -> Vec<Sentence> {
     let who = if run.runs > 1 { "At least one of the merged runs" } else { "The run" };
     let mut sentences = vec![format!("{who} was cut short: {why}.").into()];
     let mut open = list(&run.open);
-    open.order_by_key(|open| Reverse(open.allocated));
+    open.largest_first(|open| open.allocated);
     for OpenPass { path, unit, allocated } in open.iter().take(SHOWN) {
         let text = format!("It was in @. That call had allocated {}.", size(*allocated));
         sentences.push(Sentence::at(&text, path, unit));
@@ -168,16 +169,12 @@ pub(crate) fn lacks_heap(report: &Report) -> bool {
 /// What to do if stacks were sampled, and no frame has a line. In a stripped program they have no frames.
 ///
 /// It is `None` if a notice gives another cause, such as split debug info that was not found.
-pub(crate) fn line_tables_hint(report: &Report) -> Option<&'static str> {
+pub(crate) fn line_tables_hint(report: &Report) -> Option<String> {
     let explains = |it: &_| matches!(it, Notice::Text(it) if it.starts_with("Lines are missing"));
     let all = stacks_of(report.all_rows());
     let has_lines = |(stack, _): (&Stack, _)| stack.frames().any(|at| at.line.is_some());
-    (HAS_LINES
-        && !all.is_empty()
-        && !all.iter().any(|sites| sites.iter().any(has_lines))
-        && !run(report).notices.iter().any(explains))
-    .then_some(
-        "The build has no line tables: for lines, set `debug = \"line-tables-only\"` in its Cargo \
-         profile, and do not strip it.",
-    )
+    let is_lacking = HAS_LINES && !all.is_empty() && !all.iter().any(|it| it.iter().any(has_lines));
+    let hint = "The build has no line tables: for lines, set `debug = \"line-tables-only\"` in its Cargo \
+                profile, and do not strip it.";
+    (is_lacking && !run(report).notices.iter().any(explains)).then(|| hint.into())
 }

@@ -1,6 +1,5 @@
 //! Filtering, cutting off and sorting rows, as a tree or by name.
 
-use std::cmp::Reverse;
 use std::ptr;
 
 use super::{Sort, View};
@@ -58,18 +57,22 @@ impl View {
 
     /// Whether a filter names the last row of `path`, by its name or by the end of its path.
     pub(crate) fn matches(&self, path: &[Key<'_>]) -> bool {
-        let names = |globs: Vec<&str>| {
-            let is_named =
-                |(glob, &(kind, name))| kind == RowKind::Pass && glob_matches(glob, name);
-            globs.len() <= path.len() && globs.into_iter().zip(path.iter().rev()).all(is_named)
+        let names = |glob: &str, key: Option<&Key<'_>>| {
+            key.is_some_and(|&(kind, name)| kind == RowKind::Pass && glob_matches(glob, name))
         };
-        let names_path = |it: &str| it.contains('>') && names(list(it.rsplit('>').map(str::trim)));
-        self.filters.is_empty() || self.filters.iter().any(|it| names(vec![it]) || names_path(it))
+        let names_path = |filter: &str| {
+            let mut keys = path.iter().rev();
+            filter.contains('>') && filter.rsplit('>').all(|glob| names(glob.trim(), keys.next()))
+        };
+        let filters = &self.filters;
+        filters.is_empty() || filters.iter().any(|it| names(it, path.last()) || names_path(it))
     }
 
     /// The rows that a filter names, and those nested in them.
+    #[inline(never)]
     pub(crate) fn matching<'a>(&self, rows: &'a [Row]) -> Vec<&'a Row> {
-        let is_kept = |path: &[_]| (1..=path.len()).any(|depth| self.matches(&path[..depth]));
+        let true = HAS_FIGURES else { return Vec::new() };
+        let is_kept = |path: &[_]| (0..path.len()).any(|depth| self.matches(&path[..=depth]));
         list(trails(walk(rows)).filter(|it| is_kept(&it.0)).map(|(_, row)| row))
     }
 }
@@ -87,9 +90,9 @@ impl Report {
     pub(crate) fn selection(&self, view: &View) -> Selection<'_> {
         let true = HAS_FIGURES else { return Selection { kept: Vec::new(), remainder: None } };
         let whole = Amounts::of_row(self.total_row());
-        let mut rows = view.matching(self.rows());
-        rows.retain(|row| !view.cuts(Amounts::of_row(row), whole));
-        Selection::new(self.rows(), view, &list(rows.into_iter().map(ptr::from_ref)).into(), true)
+        let rows = view.matching(self.rows()).into_iter();
+        let kept = rows.filter(|row| !view.cuts(Amounts::of_row(row), whole));
+        Selection::new(self.rows(), view, &list(kept.map(ptr::from_ref)).into(), true)
     }
 
     /// The `most` largest rows of a selection, and how many rows it had.
@@ -102,10 +105,10 @@ impl Report {
         view: &View,
         most: usize,
     ) -> (Selection<'_>, usize) {
-        let (whole, mut rows) = (Amounts::of_row(self.total_row()), of.walk());
-        rows.retain(|(_, row)| row.kind() != RowKind::Remainder);
-        rows.order_by_key(|(_, row)| Reverse(Amounts::of_row(row).greatest_share(whole)));
-        let kept = list(rows.iter().take(most).map(|&(_, row)| ptr::from_ref(row)));
+        let (whole, all) = (Amounts::of_row(self.total_row()), of.walk());
+        let mut rows = list(all.iter().map(|it| it.1).filter(|row| row.kind != RowKind::Remainder));
+        rows.largest_first(|row| Amounts::of_row(row).greatest_share(whole));
+        let kept = list(rows.iter().take(most).map(|&row| ptr::from_ref(row)));
         (Selection::new(self.rows(), view, &kept.into(), false), rows.len())
     }
 }
@@ -147,7 +150,7 @@ impl<'a> Selection<'a> {
         let mut all = Vec::new();
         for (row, nested) in &self.kept {
             all.push((0, *row));
-            nested.walk().into_iter().for_each(|(depth, row)| all.push((depth + 1, row)));
+            nested.walk().iter().for_each(|&(depth, row)| all.push((depth + 1, row)));
         }
         all.extend(self.remainder.as_deref().map(|row| (0, row)));
         all
@@ -179,9 +182,9 @@ fn group(mut rows: Vec<&Trail<'_>>, level: usize, view: &View, whole: Amounts) -
     let mut groups =
         list(rows.chunk_by(|a, b| prefix(a.1.key(), level) == prefix(b.1.key(), level)));
     // The trails are in one list, in the order first seen.
-    groups.order_by_key(|members| ptr::from_ref(members[0]));
+    groups.order_by(|a, b| ptr::from_ref(a[0]).cmp(&ptr::from_ref(b[0])));
     let (mut kept, mut folded) = (Vec::new(), None);
-    for members in groups {
+    for &members in &groups {
         let key @ (kind, name) = prefix(members[0].1.key(), level);
         let part = name.splitn(level + 1, '/').last().unwrap_or_default();
         let mut all = Row { name: part.into(), kind, ..Row::default() };
@@ -201,7 +204,8 @@ fn group(mut rows: Vec<&Trail<'_>>, level: usize, view: &View, whole: Amounts) -
             kept.push(all);
         }
     }
-    kept.order_by_key(Row::kind);
+    kept.order_by(|a, b| a.kind.cmp(&b.kind));
     view.sort.apply(&mut kept, |row| row);
-    list(kept.into_iter().chain(folded.map(|it| Row::new(RowKind::Remainder, it))))
+    kept.extend(folded.map(|it| Row::new(RowKind::Remainder, it)));
+    kept
 }

@@ -1,7 +1,5 @@
 //! Bytes by type.
 
-use std::cmp::Reverse;
-
 use super::{
     Escaped, Map, Order, RegionKey, Report, Row, TypeKey, TypeTally, list, run, sum,
     without_modules,
@@ -47,18 +45,20 @@ impl Report {
     ///
     /// Bytes that no census saw are under [`TypeKey::Other`].
     pub fn types(&self) -> Vec<TypeUsage<'_>> {
-        let mut types = by_type(self.all_rows().flat_map(tallies));
+        let mut types = by_type(&self.tallies());
         types.iter_mut().for_each(|it| it.most_live = run(self).most_live.get(it.key).copied());
         types
     }
 
     /// The types in the regions of each name, largest first.
     pub fn types_by_region(&self) -> Vec<(&RegionKey, Vec<TypeUsage<'_>>)> {
-        let mut regions = Map::<_, Vec<_>>::default();
-        for entry in self.all_rows().flat_map(tallies) {
-            regions.entry(entry.0).push(entry);
-        }
-        list(regions.iter().map(|(region, entries)| (*region, by_type(entries.clone()))))
+        let mut all = self.tallies();
+        all.order_by(|a, b| a.0.cmp(b.0));
+        list(all.chunk_by(|a, b| a.0 == b.0).map(|entries| (entries[0].0, by_type(entries))))
+    }
+
+    fn tallies(&self) -> Vec<TallyEntry<'_>> {
+        list(self.all_rows().flat_map(tallies))
     }
 }
 
@@ -75,28 +75,29 @@ impl Row {
     ///
     /// Bytes that no census saw are under [`TypeKey::Other`].
     pub fn types(&self) -> Vec<TypeUsage<'_>> {
-        by_type(tallies(self))
+        by_type(&tallies(self))
     }
 }
 
 /// A row's recorded tallies, and one for whatever self bytes they miss.
-pub fn tallies(row: &Row) -> impl Iterator<Item = TallyEntry<'_>> {
+pub fn tallies(row: &Row) -> Vec<TallyEntry<'_>> {
     let types = &row.figures.types;
     let seen = sum(types.iter().map(|(_, of)| of.allocated));
     let allocated = row.regions().self_allocated().saturating_sub(seen);
     let missed = TypeTally { allocated, ..TypeTally::default() };
     let recorded = types.iter().map(|((region, key), tally)| (region, key, *tally));
-    recorded.chain((allocated > 0).then_some((&RegionKey::Other, &TypeKey::Other, missed)))
+    list(recorded.chain((allocated > 0).then_some((&RegionKey::Other, &TypeKey::Other, missed))))
 }
 
-fn by_type<'a>(entries: impl IntoIterator<Item = TallyEntry<'a>>) -> Vec<TypeUsage<'a>> {
+fn by_type<'a>(entries: &[TallyEntry<'a>]) -> Vec<TypeUsage<'a>> {
     let mut tallies = Map::<_, TypeTally>::default();
     for (_, key, tally) in entries {
-        tallies.entry(key).merge(&tally);
+        tallies.entry(*key).merge(tally);
     }
     let usage = |&(key, tally)| TypeUsage { key, tally, most_live: None };
     let mut types = list(tallies.iter().map(usage));
-    types.order_by_key(|it| (!matches!(it.key, TypeKey::Named(_)), Reverse(it.allocated())));
+    let rank = |it: &TypeUsage<'_>| (matches!(it.key, TypeKey::Named(_)), it.allocated());
+    types.order_by(|a, b| rank(b).cmp(&rank(a)));
     types
 }
 
@@ -104,7 +105,7 @@ fn by_type<'a>(entries: impl IntoIterator<Item = TallyEntry<'a>>) -> Vec<TypeUsa
 /// would then read alike keep their full names.
 pub fn type_labels(report: &Report) -> impl Fn(&TypeKey) -> String {
     let mut uses = Map::<String, u64>::default();
-    for usage in report.types() {
+    for usage in &report.types() {
         let TypeKey::Named(full) = usage.key else { continue };
         *uses.entry(without_modules(full)) += 1;
     }

@@ -4,6 +4,7 @@
 use super::{
     Distribution, Growth, Map, Marks, RegionKey, Set, Sites, TypeKey, counts, named, sparse,
 };
+use crate::{HAS_FIGURES, HAS_LINES};
 
 /// Resident memory may rise by this much for no reason of a pass's own, as when code first runs or the
 /// system hands out a huge page.
@@ -100,7 +101,9 @@ counts!(TypeTally { count, allocated, released });
 
 impl Figures {
     /// Adds the calls of `other`. Each step is commutative and associative, even on overflow.
+    #[inline(never)]
     pub fn merge(&mut self, other: &Self) {
+        let true = HAS_FIGURES else { return };
         // The distribution of only some of the calls would mislead.
         let is_unknown = |it: &Self| it.calls > 0 && it.per_call.count == 0;
         if is_unknown(self) || is_unknown(other) {
@@ -112,14 +115,16 @@ impl Figures {
         self.merge_levels(other);
         self.merge_parts(other);
         self.worst_units.merge(&other.worst_units, raise);
-        self.by_kind.merge(&other.by_kind, |own, more| {
-            own.per_call.merge(&more.per_call);
-            own.worst_units.merge(&more.worst_units, raise);
-        });
         self.growth.merge(&other.growth);
-        self.unit_sites.merge(&other.unit_sites, Sites::merge);
-        self.open_scopes
-            .merge(&other.open_scopes, |count, more| *count = count.wrapping_add(*more));
+        // Only a saved report has figures by kind, and whatever can load one has lines too.
+        if HAS_LINES {
+            self.by_kind.merge(&other.by_kind, |own, more| {
+                own.per_call.merge(&more.per_call);
+                own.worst_units.merge(&more.worst_units, raise);
+            });
+            self.unit_sites.merge(&other.unit_sites, Sites::merge);
+        }
+        self.open_scopes.merge(&other.open_scopes, |own, more| *own = own.wrapping_add(*more));
         self.open_scopes.retain(|&count| count != 0);
     }
 

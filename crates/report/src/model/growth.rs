@@ -1,7 +1,7 @@
 //! What a pass took for its units, kept in classes of size so that the record stays small.
 
 use std::cmp::Reverse;
-use std::mem;
+use std::{iter, mem};
 
 use super::counts;
 
@@ -63,7 +63,7 @@ impl SizedUnit {
 
 impl SizeClass {
     pub(crate) fn kept(&self) -> impl Iterator<Item = &SizedUnit> {
-        [&self.worst].into_iter().chain(&self.runners_up)
+        iter::once(&self.worst).chain(&self.runners_up)
     }
 
     #[inline]

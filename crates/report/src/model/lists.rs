@@ -1,4 +1,4 @@
-//! Collecting and sorting, in little code.
+//! Collecting, searching and sorting, in little code.
 //!
 //! The standard sort is compiled anew for each type and comparison. Forty copies were a third of this
 //! crate's build time, which every user pays. So this sorts indices, and `clippy.toml` forbids the rest.
@@ -14,12 +14,29 @@ pub(crate) fn list<T>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     list
 }
 
+/// The standard binary search, over indices.
+#[inline(never)]
+pub(crate) fn search(len: usize, compare: &dyn Fn(usize) -> Ordering) -> Result<usize, usize> {
+    let (mut low, mut high) = (0, len);
+    while low < high {
+        let middle = low.midpoint(high);
+        match compare(middle) {
+            Ordering::Less => low = middle + 1,
+            Ordering::Equal => return Ok(middle),
+            Ordering::Greater => high = middle,
+        }
+    }
+    Err(low)
+}
+
 /// Stable sorts, named after the standard ones.
 pub(crate) trait Order<T> {
     fn order_by(&mut self, compare: impl Fn(&T, &T) -> Ordering);
 
     /// Works out each item's key once.
     fn order_by_key<K: Ord>(&mut self, key: impl FnMut(&T) -> K);
+
+    fn largest_first(&mut self, amount: impl Fn(&T) -> u64);
 }
 
 impl<T> Order<T> for [T] {
@@ -31,12 +48,21 @@ impl<T> Order<T> for [T] {
         let keys = list(self.iter().map(key));
         apply(&sorting_swaps(keys.len(), &|a, b| keys[a].cmp(&keys[b])), self);
     }
+
+    fn largest_first(&mut self, amount: impl Fn(&T) -> u64) {
+        apply(&swaps_for_largest_first(self.len(), &|at| amount(&self[at])), self);
+    }
 }
 
 fn apply<T>(swaps: &[usize], items: &mut [T]) {
     for (place, &other) in swaps.iter().enumerate() {
         items.swap(place, other);
     }
+}
+
+fn swaps_for_largest_first(len: usize, amount: &dyn Fn(usize) -> u64) -> Vec<usize> {
+    let amounts = list((0..len).map(amount));
+    sorting_swaps(len, &|a, b| amounts[b].cmp(&amounts[a]))
 }
 
 /// For each place in turn, the place to swap it with.

@@ -7,7 +7,7 @@ use std::borrow::Borrow;
 use std::cmp::Ordering;
 use std::iter;
 
-use super::Order;
+use super::{Order, search};
 
 /// The most entries in a part, which bounds how many an insertion moves.
 const PART: usize = 48;
@@ -45,20 +45,18 @@ impl<K, V> Map<K, V> {
 
 impl<K: Ord, V> Map<K, V> {
     /// The part that a key belongs in, and where it is or would go there.
-    fn find<Q: Ord + ?Sized>(&self, key: &Q) -> (usize, Result<usize, usize>)
-    where
-        K: Borrow<Q>,
-    {
-        let part = self.0.partition_point(|part| part[0].0.borrow() <= key).saturating_sub(1);
-        let search = |entries: &Vec<(K, V)>| entries.binary_search_by(|it| it.0.borrow().cmp(key));
-        (part, self.0.get(part).map_or(Err(0), search))
+    fn find(&self, compare: impl Fn(&K) -> Ordering) -> (usize, Result<usize, usize>) {
+        let part = search(self.0.len(), &|part| compare(&self.0[part][0].0));
+        let part = part.unwrap_or_else(|after| after.saturating_sub(1));
+        let entries = self.0.get(part).map_or(&[][..], Vec::as_slice);
+        (part, search(entries.len(), &|at| compare(&entries[at].0)))
     }
 
     pub fn get<Q: Ord + ?Sized>(&self, key: &Q) -> Option<&V>
     where
         K: Borrow<Q>,
     {
-        let (part, at) = self.find(key);
+        let (part, at) = self.find(|it| it.borrow().cmp(key));
         at.ok().map(|at| &self.0[part][at].1)
     }
 }
@@ -66,7 +64,7 @@ impl<K: Ord, V> Map<K, V> {
 impl<K: Ord, V: Default> Map<K, V> {
     /// The value of a key, which starts from its default.
     pub fn entry(&mut self, key: K) -> &mut V {
-        let (mut part, place) = self.find(&key);
+        let (mut part, place) = self.find(|it| it.cmp(&key));
         let (Ok(mut at) | Err(mut at)) = place;
         if place.is_err() {
             if self.0.is_empty() {
@@ -138,7 +136,7 @@ pub struct Set<T: Ord>(Vec<T>);
 impl<T: Ord> Set<T> {
     /// Says whether the item is new.
     pub fn insert(&mut self, item: T) -> bool {
-        self.0.binary_search(&item).map_err(|at| self.0.insert(at, item)).is_err()
+        search(self.len(), &|at| self[at].cmp(&item)).map_err(|at| self.0.insert(at, item)).is_err()
     }
 
     pub fn extend(&mut self, items: impl IntoIterator<Item = T>) {

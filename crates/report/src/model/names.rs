@@ -121,14 +121,14 @@ impl fmt::Display for Escaped<'_> {
 
 /// A name in quotes, with escapes for quotes, backslashes and invisible characters.
 pub fn quoted(name: &str) -> String {
-    format!("\"{}\"", prose(&name.replace('\\', "\\\\").replace('"', "\\\"")))
+    format!("\"{}\"", prose(&name.replace("\\", "\\\\").replace("\"", "\\\"")))
 }
 
 /// Free text on one line, with escapes for whatever could drive a terminal.
 pub fn prose(text: &str) -> String {
     let mut line = String::new();
     for c in text.chars() {
-        if is_visible(c) { line.push(c) } else { line.extend(c.escape_default()) }
+        if is_visible(c) { line.push(c) } else { line += &c.escape_default().to_string() }
     }
     line
 }
@@ -136,7 +136,7 @@ pub fn prose(text: &str) -> String {
 /// False for controls, odd spaces, direction overrides and the like; true for combining accents.
 fn is_visible(c: char) -> bool {
     // `str::escape_debug` knows what is printable, and spares an accent that follows a letter.
-    let is_printable = || String::from_iter(['a', c]).escape_debug().nth(1) == Some(c);
+    let is_printable = || format!("a{c}").escape_debug().to_string().ends_with(c);
     if c.is_ascii() { !c.is_ascii_control() } else { is_printable() }
 }
 
@@ -156,11 +156,10 @@ pub(crate) fn glob_matches(glob: &str, name: &str) -> bool {
     let (mut glob, mut rests) = (glob.chars(), vec![name]);
     while let (Some(c), Some(&longest)) = (glob.next(), rests.first()) {
         let literal = if c == '\\' { glob.next().unwrap_or(c) } else { c };
+        let fits = |letter| c == '?' || letter == literal;
         rests = match c {
-            '*' => list((0..=longest.len()).filter_map(|at| longest.get(at..))),
-            _ => {
-                list(rests.iter().filter_map(|it| it.strip_prefix(|it| c == '?' || it == literal)))
-            }
+            '*' => list((0..longest.len() + 1).filter_map(|at| longest.get(at..))),
+            _ => list(rests.iter().filter_map(|rest| rest.strip_prefix(fits))),
         };
     }
     rests.last() == Some(&"")

@@ -10,6 +10,7 @@ use super::{
     Cached, Extent, Level, LookThrough, MAX_FRAMES, Mark, Memory, Moments, Notice, Order, Peak,
     Row, RowKind, Run, Site, Statistics, Target, Track, fold, stacks_of, sum, tidy, walk,
 };
+use crate::HAS_FIGURES;
 
 /// What one or more profiles recorded, as plain data.
 ///
@@ -232,19 +233,21 @@ pub fn memories(report: &Report) -> &'static [Memory] {
 
 /// The live bytes of the whole profile at each entry and exit on any track, and at the peak, in order
 /// of time. It is empty for a report of format 1 or 2.
+#[inline]
 pub fn profile_levels(report: &Report) -> Vec<Level<'_>> {
     let level = |time, live, event| Level { time, live, names: None, event };
     let mut levels = Vec::new();
     for track in report.tracks() {
         for (span, ends) in track.spans.iter().filter_map(|span| Some((span, span.profile?))) {
             let (start, end) = track.times(span);
-            levels.extend([level(start, ends.at_entry, None), level(end, ends.at_exit, None)]);
+            levels.push(level(start, ends.at_entry, None));
+            levels.push(level(end, ends.at_exit, None));
         }
     }
     if let Some(&Peak { micros: Some(micros), live, .. }) = report.peak() {
         levels.push(level(Duration::from_micros(micros), live, Some("peak")));
     }
-    levels.order_by_key(|level| level.time);
+    levels.order_by(|a, b| a.time.cmp(&b.time));
     levels
 }
 
@@ -264,12 +267,15 @@ pub struct Record {
 
 impl Record {
     /// The report of this program. The record must have been made inside `uncounted`.
+    #[inline(never)]
     pub fn finish(mut self) -> Report {
+        let true = HAS_FIGURES else { return Report::default() };
         let (pointer_width, arch, os) = (usize::BITS, env::consts::ARCH, env::consts::OS);
-        let target = || Target { pointer_width, arch: arch.into(), os: os.into() };
         let recorded = Uncounted::new(|| {
             // A profile that recorded nothing gives the default report.
-            self.run.targets.extend((!self.rows.is_empty()).then(target));
+            if !self.rows.is_empty() {
+                self.run.targets.insert(Target { pointer_width, arch: arch.into(), os: os.into() });
+            }
             self.tidy()
         });
         Report { recorded, statistics: Statistics::default() }

@@ -1,8 +1,7 @@
 //! The rows of the pass tree.
 
-use std::cmp::Reverse;
 use std::time::Duration;
-use std::{iter, mem, slice, vec};
+use std::{mem, slice, vec};
 
 use super::{
     Cached, Distribution, Escaped, Figures, Fit, Frame, Held, Key, LookThrough, MAX_FRAMES, Map,
@@ -82,7 +81,8 @@ impl Row {
 
     /// [`allocated`](Self::allocated) without nested scopes.
     pub fn self_allocated(&self) -> u64 {
-        sum(self.figures.heap.iter().chain([&self.figures.regions]).map(|it| it.self_allocated))
+        let heap = self.figures.heap.unwrap_or_default();
+        self.figures.regions.self_allocated.saturating_add(heap.self_allocated)
     }
 
     /// Live bytes at exit minus live bytes at entry, summed over calls.
@@ -304,28 +304,30 @@ impl Row {
 
 /// A row's bytes per call and worst units: those of both kinds of memory together, and then any that
 /// an older report has for one kind.
-pub fn spreads(row: &Row) -> impl Iterator<Item = (Option<Memory>, &Distribution, Units<'_>)> {
-    let kinds = row.figures.by_kind.iter();
-    let kinds = kinds.map(|(kind, of)| (Some(*kind), &of.per_call, worst_first(&of.worst_units)));
-    [(None, row.per_call(), row.worst_units())].into_iter().chain(kinds)
+pub fn spreads(row: &Row) -> Vec<(Option<Memory>, &Distribution, Units<'_>)> {
+    let mut all = vec![(None, row.per_call(), row.worst_units())];
+    for (kind, of) in row.figures.by_kind.iter() {
+        all.push((Some(*kind), &of.per_call, worst_first(&of.worst_units)));
+    }
+    all
 }
 
 type Units<'a> = Vec<(&'a str, u64)>;
 
 fn worst_first(units: &Map<String, u64>) -> Units<'_> {
     let mut units = list(units.iter().map(|(unit, bytes)| (unit.as_str(), *bytes)));
-    units.order_by_key(|&(_, bytes)| Reverse(bytes));
+    units.largest_first(|&(_, bytes)| bytes);
     units
 }
 
-/// The rows' own unusual units with an excess of at least `least`, largest first. Each has its row's tag.
-pub(crate) fn unusual_units<'a, T: Clone>(
-    rows: impl Iterator<Item = (T, &'a Row)>,
-    least: u64,
-) -> Vec<(T, UnusualUnit<'a>)> {
-    let units = rows.flat_map(|(tag, row)| iter::repeat(tag).zip(row.own_unusual_units()));
-    let mut units = list(units.filter(|(_, unit)| unit.excess() >= least));
-    units.order_by_key(|(_, unit)| Reverse(unit.excess()));
+/// The rows' own unusual units with an excess of at least `least`, largest first. Each has its row's index.
+pub(crate) fn unusual_units<'a>(rows: &[&'a Row], least: u64) -> Vec<(usize, UnusualUnit<'a>)> {
+    let mut units = Vec::new();
+    for (at, row) in rows.iter().enumerate() {
+        let own = row.own_unusual_units();
+        own.iter().filter(|unit| unit.excess() >= least).for_each(|&unit| units.push((at, unit)));
+    }
+    units.largest_first(|(_, unit)| unit.excess());
     units
 }
 

@@ -1,7 +1,5 @@
 //! What a report knows of the run as a whole, and of its moment of most live bytes.
 
-use std::cmp::Reverse;
-
 use super::{
     Escaped, Held, Map, Moments, Order, RegionKey, RowKind, RowPath, Set, TypeKey, add, counts,
     list, raise, sparse, sum,
@@ -86,11 +84,13 @@ impl Run {
     }
 
     /// The threads by the labels of their names, with the largest holder of the peak first.
+    #[inline]
     pub fn threads_by_name(&self) -> Vec<(String, ThreadFigures)> {
         let label =
             |it: &str| if it.is_empty() { "<unnamed>".into() } else { Escaped(it).to_string() };
         let mut threads = list(self.by_thread.iter().map(|it| (label(&it.0), it.1)));
-        threads.order_by_key(|(_, of)| Reverse((of.held.at_peak, of.allocated)));
+        threads.largest_first(|(_, of)| of.allocated);
+        threads.largest_first(|(_, of)| of.held.at_peak);
         threads
     }
 
@@ -311,7 +311,7 @@ impl Peak {
     pub fn holders(&self) -> Vec<(&RegionKey, u64)> {
         let holders = self.regions.iter().map(|(key, waste)| (key, waste.allocated));
         let mut holders = list(holders.filter(|&(_, live)| live > 0));
-        holders.order_by_key(|&(_, live)| Reverse(live));
+        holders.largest_first(|&(_, live)| live);
         holders
     }
 
@@ -330,7 +330,7 @@ impl Peak {
             return list(self.waste().map(|all| (&RegionKey::Other, all)));
         }
         let mut regions = list(self.regions.iter().map(|(key, waste)| (key, *waste)));
-        regions.order_by_key(|(_, waste)| Reverse(waste.segment_bytes()));
+        regions.largest_first(|(_, waste)| waste.segment_bytes());
         regions
     }
 }

@@ -1,6 +1,5 @@
 //! Sampled call stacks, and their grouping by the source line that a reader can act on.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
@@ -207,13 +206,12 @@ fn by_line(mut stacks: Vec<(&[Arc<Frame>], &SiteFigures)>) -> Vec<Site> {
             if more.allocated.bytes >= largest.1.allocated.bytes {
                 largest = (frames, more);
             }
-            outer
-                .extend(frames.get(1..).filter(|it| !it.is_empty()).map(|callers| (callers, more)));
+            outer.extend((frames.len() > 1).then(|| (&frames[1..], more)));
         }
         let frame = Uncounted::new(|| Some(Frame::clone(largest.0.first()?)));
         sites.push(Site { frame, figures, callers: by_line(outer) });
     }
-    sites.order_by_key(|site| Reverse(site.bytes()));
+    sites.largest_first(|site| site.bytes());
     sites
 }
 

@@ -95,6 +95,7 @@ pub struct Level<'a> {
 /// The level at each entry and exit, and each scope's own peak, in order of time.
 ///
 /// The moment of a peak is not recorded, so it goes midway between its neighbours.
+#[inline]
 pub fn levels(track: &Track, memory: Memory) -> Vec<Level<'_>> {
     // The scopes around the latest level, each with the highest level drawn inside it.
     let mut open = Vec::<(&SpanRecord, SpanBytes, u64)>::new();
@@ -107,7 +108,7 @@ pub fn levels(track: &Track, memory: Memory) -> Vec<Level<'_>> {
         now
     };
 
-    for next in spans.map(Some).chain([None]) {
+    for next in spans.map(Some).chain(Some(None)) {
         let start = next.map_or(Duration::MAX, |(span, _)| track.times(span).0);
         while let Some((span, bytes, highest)) = open.pop_if(|it| track.times(it.0).1 <= start) {
             let (end, live) = (track.times(span).1, bytes.live_at_exit);

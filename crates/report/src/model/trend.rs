@@ -1,6 +1,5 @@
 //! What a pass's units say: how its bytes grow with their size, and which units break that trend.
 
-use std::cmp::Reverse;
 use std::f64::consts::LN_2;
 
 use super::{Growth, LogSums, Order, STEPS, SizedUnit, counts, list};
@@ -100,11 +99,11 @@ impl Growth {
         let true = HAS_FIGURES else { return None };
         let (clouds, outliers) = self.sift();
         // Size 1 is left out, since n log n is zero there.
-        let mut usable = list(self.classes.iter().zip(clouds).rev());
+        let mut usable = list(self.classes.iter().zip(&clouds).rev());
         usable.retain(|(class, cloud)| class.bytes > 0 && cloud.units > 0 && class.bits > 0);
         usable.truncate(FITTED);
-        let (classes, clouds) =
-            (list(usable.iter().map(|it| it.0)), list(usable.iter().map(|it| it.1)));
+        let classes = list(usable.iter().map(|it| it.0));
+        let clouds = list(usable.iter().map(|it| *it.1));
         let line = Regression::through(&clouds)?;
         let margin = line.margin(&clouds);
 
@@ -146,11 +145,11 @@ impl Growth {
         let mut outliers = self.sift().1;
         // Shared bytes are no excuse for taking four times what all the other units do, in a pass whose
         // bytes follow size, and four times what any other paid for its size.
-        let total: f64 = self.classes.iter().map(|class| class.bytes as f64).sum();
+        let all: f64 = self.classes.iter().map(|class| class.bytes as f64).sum();
         let dominates = |unit: &SizedUnit| {
             let mut others = self.kept().filter(|&other| other != unit);
             let rate = unit.bytes as f64 / unit.size as f64;
-            unit.bytes as f64 > 0.8 * total
+            unit.bytes as f64 > 0.8 * all
                 && self.exponent().is_some_and(|power| power > 0.75)
                 && others.all(|other| rate > 4.0 * other.shared() as f64 / other.size as f64)
         };
@@ -158,7 +157,7 @@ impl Growth {
             let own = unit.bytes.saturating_sub(unit.shared()) as f64;
             is_far(own, predicted as f64, UNUSUAL_FACTOR) || dominates(unit)
         });
-        outliers.order_by_key(|outlier| Reverse(outlier.excess()));
+        outliers.largest_first(|outlier| outlier.excess());
         outliers
     }
 
@@ -168,12 +167,14 @@ impl Growth {
     fn sift(&self) -> (Vec<Cloud>, Vec<UnusualUnit<'_>>) {
         let (mut clouds, mut suspects, mut outliers) = (Vec::new(), Vec::new(), Vec::new());
         for (index, class) in self.classes.iter().enumerate() {
-            let remove = |cloud: Cloud, unit| cloud.zip(point(unit), u64::saturating_sub);
-            clouds.push(class.kept().fold(Cloud::new(class.units, class.logs), remove));
-            suspects.extend(class.kept().map(|unit| (index, unit)));
+            clouds.push(Cloud::new(class.units, class.logs));
+            for unit in class.kept() {
+                clouds[index] = clouds[index].zip(point(unit), u64::saturating_sub);
+                suspects.push((index, unit));
+            }
         }
-        suspects.order_by_key(|&(index, unit)| (index, unit.bytes));
-        for (index, unit) in suspects {
+        suspects.order_by(|a, b| (a.0, a.1.bytes).cmp(&(b.0, b.1.bytes)));
+        for &(index, unit) in &suspects {
             // Few units pass the first test, and each of the others is far more work.
             let is_far = |predicted, factor| is_far(unit.bytes as f64, predicted, factor);
             let of_scatter = || (UNUSUAL_DEVIATIONS * deviation(&clouds)).exp2();
@@ -224,15 +225,19 @@ fn predict(
 
 /// The standard deviation of the logarithm of bytes, among units of about one size.
 fn deviation(clouds: &[Cloud]) -> f64 {
-    let filled = || clouds.iter().filter(|cloud| cloud.units > 1);
-    let scatter = |slope| filled().map(|cloud| cloud.scatter(slope)).sum::<f64>();
-    let freedom: f64 = filled().map(|cloud| (cloud.units - 1) as f64).sum();
+    let filled = list(clouds.iter().copied().filter(|cloud| cloud.units > 1));
+    let scatter = |slope| total(&filled, &|cloud| cloud.scatter(slope));
+    let freedom = total(&filled, &|cloud| (cloud.units - 1) as f64);
     (scatter(0.0).min(scatter(1.0)).min(scatter(2.0)) / freedom.max(1.0)).sqrt()
 }
 
 /// How many doublings lie between the typical sizes of the first and the last cloud.
 fn span(clouds: &[Cloud]) -> f64 {
     clouds.first().zip(clouds.last()).map_or(0.0, |(first, last)| (first.x() - last.x()).abs())
+}
+
+fn total(clouds: &[Cloud], of: &dyn Fn(&Cloud) -> f64) -> f64 {
+    clouds.iter().map(of).sum()
 }
 
 fn weight(cloud: &Cloud) -> f64 {
@@ -257,9 +262,7 @@ impl Regression {
     }
 
     fn fitted(clouds: &[Cloud], y_of: fn(&Cloud) -> f64) -> Self {
-        let sum = |of: &dyn Fn(&Cloud) -> f64| -> f64 {
-            clouds.iter().map(|cloud| weight(cloud) * of(cloud)).sum()
-        };
+        let sum = |of: &dyn Fn(&Cloud) -> f64| total(clouds, &|cloud| weight(cloud) * of(cloud));
         let (x, y) = (sum(&Cloud::x) / sum(&|_| 1.0), sum(&y_of) / sum(&|_| 1.0));
         let spread = sum(&|cloud| (cloud.x() - x).powi(2));
         Self { x, y, slope: sum(&|cloud| (cloud.x() - x) * (y_of(cloud) - y)) / spread, spread }
@@ -268,9 +271,7 @@ impl Regression {
     /// Half the width of the slope's 95% confidence interval. It is wide if the units scatter
     /// around the line, and also if they agree with each other but do not lie on a line.
     fn margin(&self, clouds: &[Cloud]) -> f64 {
-        let sum = |of: &dyn Fn(&Cloud, f64) -> f64| -> f64 {
-            clouds.iter().map(|cloud| of(cloud, cloud.units as f64)).sum()
-        };
+        let sum = |of: &dyn Fn(&Cloud, f64) -> f64| total(clouds, &|it| of(it, it.units as f64));
         let miss = |cloud: &Cloud| (cloud.y() - self.y - self.slope * (cloud.x() - self.x)).powi(2);
         let pull = |cloud: &Cloud| (weight(cloud) * (cloud.x() - self.x) / self.spread).powi(2);
         let freedom = sum(&|_, units| units) - 2.0;

@@ -21,9 +21,8 @@ const HEADINGS: [&str; 5] = ["count", "allocated", "share", "released", "most li
 type Lines<'a> = Vec<(String, TypeUsage<'a>)>;
 
 fn cells(TypeUsage { tally, most_live, .. }: TypeUsage<'_>, whole: u64) -> Vec<String> {
-    let [count, bytes, released] =
-        [tally.count, tally.allocated, tally.released].map(|it| it.to_string());
-    let mut cells = vec![count, bytes, share(tally.allocated, whole), released];
+    let (count, bytes) = (tally.count.to_string(), tally.allocated.to_string());
+    let mut cells = vec![count, bytes, share(tally.allocated, whole), tally.released.to_string()];
     cells.extend(most_live.map(|it| it.to_string()));
     cells
 }
@@ -53,7 +52,7 @@ impl Sections<'_> {
             let (part, all) = (first.of_stack(&of), first.of_stack(&whole));
             let sizes = [of.held_at_end, of.allocated, of.temporary].map(|it| kb(it.bytes));
             let cells = [kb(part), share(part, all)].into_iter().chain(sizes);
-            cells.chain([of.allocated.count.to_string()]).take(headings.len())
+            list(cells.chain([of.allocated.count.to_string()]).take(headings.len()))
         };
         // Adds the first lines, and a remainder for what they leave of `rest`.
         let add = |table: &mut Table, depth, mut lines: Vec<Site>, most, mut rest: SiteFigures| {
@@ -62,26 +61,25 @@ impl Sections<'_> {
             view.sort.apply_to_lines(&mut lines);
             for mut line in lines.into_iter().take(view.cutoff.map_or(most, |_| usize::MAX)) {
                 rest.remove(&line.figures);
-                table.row(depth, &line, cells(line.figures));
+                table.row(depth, &line.to_string(), &cells(line.figures));
                 view.sort.apply_to_lines(&mut line.callers);
                 for caller in line.callers.iter().take(CALLERS) {
-                    table.row(depth + 1, format!("from {caller}"), cells(caller.figures));
+                    table.row(depth + 1, &format!("from {caller}"), &cells(caller.figures));
                 }
             }
             if rest != SiteFigures::default() {
-                table.row(depth, RowKind::Remainder.label(""), cells(rest));
+                table.row(depth, &RowKind::Remainder.label(""), &cells(rest));
             }
         };
         let unit = if interval == 1 { "kB" } else { "estimated kB" };
         let title = if by_pass { "line by pass" } else { "line" };
         let mut table = Table::stacked(&format!("{title} ({unit})"), headings);
         if by_pass {
-            for (path, row) in
-                self.paths().into_iter().filter(|(_, row)| !row.figures.sites.is_empty())
-            {
-                let lines = view.look_through.lines(&[&row.figures.sites], 1);
-                table.row(0, path, cells(row.figures.sites.total()));
-                add(&mut table, 1, lines, LINES_OF_A_PASS, row.figures.sites.total());
+            let sites = self.paths().into_iter().map(|(path, row)| (path, &row.figures.sites));
+            for (path, sites) in sites.filter(|(_, sites)| !sites.is_empty()) {
+                let lines = view.look_through.lines(&[sites], 1);
+                table.row(0, &path, &cells(sites.total()));
+                add(&mut table, 1, lines, LINES_OF_A_PASS, sites.total());
             }
         } else {
             let (most, callers) = if view.is_abridged() { (LINES / 2, 0) } else { (LINES, 1) };
@@ -92,53 +90,55 @@ impl Sections<'_> {
         // A merge may hold runs without sites.
         let (seen, all) = (whole.allocated.bytes, self.total.allocated());
         let partial = format!("These lines cover {} of the bytes allocated.", share(seen, all));
-        let table = table.with_if(interval > 1, format!("These are estimates, {sampled}."));
-        let table = table.with_if(seen < all - all / 10, partial).with(line_tables_hint(report));
-        Ok(table.total(cells(whole)))
+        let table = table.with_if(interval > 1, &format!("These are estimates, {sampled}."));
+        let table = table.with_if(seen < all - all / 10, &partial).with(line_tables_hint(report));
+        Ok(table.total(&cells(whole)))
     }
 
     /// Labels the types that the cutoff keeps, and adds a remainder for the rest. Each is judged by `bytes`.
-    fn cut<'a>(&self, all: Vec<TypeUsage<'a>>, bytes: &dyn Fn(&TypeUsage<'_>) -> u64) -> Lines<'a> {
+    fn cut<'a>(&self, all: &[TypeUsage<'a>], bytes: &dyn Fn(&TypeUsage<'_>) -> u64) -> Lines<'a> {
         let of = |allocated| Amounts { allocated, ..Amounts::default() };
         let is_small = |it: &_| self.view.cuts(of(bytes(it)), of(self.total.regions().allocated()));
-        let (folded, kept): (Vec<_>, Vec<_>) = all.into_iter().partition(is_small);
-        let remainder = folded.first().map(|_| (RowKind::Remainder.label(""), add_up(&folded)));
-        list(kept.into_iter().map(|it| ((self.type_label)(it.key), it)).chain(remainder))
+        let kept = all.iter().filter(|it| !is_small(it));
+        let folded = list(all.iter().copied().filter(is_small));
+        let mut lines = list(kept.map(|it| ((self.type_label)(it.key), *it)));
+        lines.extend((!folded.is_empty()).then(|| (RowKind::Remainder.label(""), add_up(&folded))));
+        lines
     }
 
     pub(super) fn types(&self) -> Table {
         let types = self.report.types();
         let total = TypeUsage { most_live: Some(self.total.regions().peak()), ..add_up(&types) };
-        let (mut table, whole) = (Table::new("type (bytes)", HEADINGS), total.allocated());
-        let lines = self.cut(types, &|it| it.allocated());
-        lines.into_iter().for_each(|(name, it)| table.row(0, name, cells(it, whole)));
-        table.total(cells(total, whole))
+        let (mut table, whole) = (Table::new("type (bytes)", &HEADINGS), total.allocated());
+        let lines = self.cut(&types, &|it| it.allocated());
+        lines.iter().for_each(|(name, it)| table.row(0, name, &cells(*it, whole)));
+        table.total(&cells(total, whole))
     }
 
     pub(super) fn types_by_pass(&self) -> Table {
         let total = add_up(&self.report.types());
         let mut table = Table::new("type by pass (self bytes)", &HEADINGS[..4]);
-        for (path, row) in self.paths().into_iter().filter(|it| tallies(it.1).next().is_some()) {
-            table.row(0, path, cells(add_up(&row.types()), total.allocated()));
-            let lines = self.cut(row.types(), &|it| it.allocated());
-            lines.into_iter().for_each(|it| table.row(1, it.0, cells(it.1, total.allocated())));
+        for (path, row) in self.paths().iter().filter(|it| !tallies(it.1).is_empty()) {
+            table.row(0, path, &cells(add_up(&row.types()), total.allocated()));
+            let lines = self.cut(&row.types(), &|it| it.allocated());
+            lines.iter().for_each(|(name, it)| table.row(1, name, &cells(*it, total.allocated())));
         }
-        table.total(cells(total, total.allocated()))
+        table.total(&cells(total, total.allocated()))
     }
 
     /// The regions side by side if they fit the page, and otherwise one after another.
     pub(super) fn types_by_region(&self) -> Vec<Table> {
         const MOST_ABREAST: usize = 4;
-        const HEADINGS: [&str; 3] = ["count", "bytes", "share"];
+        const HEADINGS: &str = "count\tbytes\tshare";
         let all = self.report.types();
-        let in_all = Map::from_iter(all.iter().map(|it| (it.key, it.allocated())));
+        let in_all = Map::from_iter(all.iter().map(|it| (it.key, it.tally)));
         // Each region's name, its total, and its lines.
-        let column = |name: String, of: Vec<_>| {
-            (name, add_up(&of), self.cut(of, &|it| *in_all.get(it.key).unwrap_or(&0)))
+        let column = |name: String, of: &[_]| {
+            (name, add_up(of), self.cut(of, &|it| in_all.get(it.key).map_or(0, |it| it.allocated)))
         };
-        let regions = self.report.types_by_region().into_iter();
-        let mut columns = list(regions.map(|(region, of)| column(region.to_string(), of)));
-        columns.push(column("<all>".into(), all));
+        let regions = self.report.types_by_region();
+        let mut columns = list(regions.iter().map(|(region, of)| column(region.to_string(), of)));
+        columns.push(column("<all>".into(), &all));
         // Adds a row for each type of the last column, and the totals.
         let fill = |mut table: Table, columns: &[(String, TypeUsage<'_>, Lines<'_>)]| {
             let cells = |it, total: TypeUsage<'_>| cells(it, total.allocated())[..3].join("\t");
@@ -147,14 +147,15 @@ impl Sections<'_> {
                     let line = lines.iter().find(|line| line.0 == *name);
                     line.map_or("\t\t".into(), |line| cells(line.1, *total))
                 });
-                table.row(0, name, each);
+                table.row(0, name, &list(each));
             }
-            table.total(columns.iter().map(|it| cells(it.1, it.1)))
+            table.total(&list(columns.iter().map(|it| cells(it.1, it.1))))
         };
-        let mut abreast = Table::new("", columns.iter().map(|it| format!("\t{}\t", it.0)));
-        abreast.push(Role::Heading, 0, "type by region", HEADINGS.repeat(columns.len()));
+        let (mut abreast, names) = (Table::default(), columns.iter().map(|it| &it.0));
+        abreast.push(Role::Heading, 0, "", &list(names.clone().map(|it| format!("\t{it}\t"))));
+        abreast.push(Role::Heading, 0, "type by region", &list(names.map(|_| HEADINGS)));
         let abreast = (columns.len() <= MOST_ABREAST).then(|| fill(abreast, &columns));
-        let apart = |name| Table::new(&format!("type in {name}"), HEADINGS);
+        let apart = |name| Table::new(&format!("type in {name}"), &[HEADINGS]);
         let apart = || list(columns.chunks(1).map(|it| fill(apart(&it[0].0), it)));
         abreast.filter(Table::fits).map_or_else(apart, |it| vec![it])
     }

@@ -7,7 +7,7 @@ use std::fmt;
 use super::{Role, Table, Tables, paragraph};
 use crate::analysis::{exponent, size};
 use crate::diff::{Breach, Change, Diff, Figure, Sides, WHOLE, diff_warnings};
-use crate::model::Order;
+use crate::model::{Order, list};
 
 /// How many source lines are listed.
 const LINES: usize = 20;
@@ -22,7 +22,8 @@ impl fmt::Display for Diff<'_> {
 /// The tables of a diff. With a limit on the rows of each, those that breach a gate come first.
 #[inline]
 pub fn diff_tables(diff: &Diff<'_>, breaches: &[Breach<'_>], limit: Option<usize>) -> Vec<Table> {
-    let (warnings, total) = (diff_warnings(diff), diff.change(WHOLE));
+    let warnings = list(diff_warnings(diff).iter().map(ToString::to_string));
+    let total = diff.change(WHOLE);
     let mut tables = Vec::from_iter((!warnings.is_empty()).then(|| paragraph(warnings)));
     let mut figures = diff.compared().to_vec();
     figures.retain(|&figure| figure == Figure::Peak || total.amounts(figure).is_some());
@@ -40,12 +41,12 @@ pub fn diff_tables(diff: &Diff<'_>, breaches: &[Breach<'_>], limit: Option<usize
     if let Some(Sides { old: old @ 1.., new }) = diff.total().and(total.amounts(Figure::Resident)) {
         let [old, new, noise] = [old, new, total.noise(Figure::Resident)].map(|it| size(it as u64));
         let peaks = format!("Resident memory peaked at {new}, and at {old} before.");
-        tables.push(paragraph([format!("{peaks} A change of {noise} may be chance.")]));
+        tables.push(paragraph(vec![format!("{peaks} A change of {noise} may be chance.")]));
     }
-    let mut exponents = Table::new("growth", ["exponent", "before", ""]);
+    let mut exponents = Table::new("growth", &["exponent", "before", ""]);
     for (change, Sides { old, new }) in diff.exponent_changes() {
         let (role, verb) = if new > old { (Role::Grew, "rose") } else { (Role::Shrank, "fell") };
-        exponents.push(role, 0, &change.label(), [&exponent(new), &exponent(old), verb]);
+        exponents.push(role, 0, &change.label(), &[&exponent(new), &exponent(old), verb]);
     }
     tables.extend(exponents.if_any());
     tables.extend((!diff.seeks_leaks()).then(|| lines(diff)).flatten());
@@ -77,8 +78,9 @@ fn passes(
         |it: &Change<'_>| (is_first && diff.seeks_leaks()).then(|| it.rise(Figure::HeldAtEnd));
     rows.order_by_key(|change| (limit.is_some() && !fails(change), Reverse(leak(change))));
     let headings = figures.iter().flat_map(|it| [it.name(), "change", "%"]);
+    let headings = list(headings.chain(has_noise.then_some("noise")).chain([""]));
     let title = if figures == [Figure::Requests] { "pass" } else { "pass (bytes)" };
-    let mut table = Table::new(title, headings.chain(has_noise.then_some("noise")).chain([""]));
+    let mut table = Table::new(title, &headings);
     let cells = |change: &Change<'_>, verb: &str| {
         let cells =
             figures.iter().flat_map(|&it| change.amounts(it).map(cells).unwrap_or_default());
@@ -89,15 +91,15 @@ fn passes(
     for change in rows.iter().take(limit) {
         let (role, verb) = direction(change.furthest(figures));
         let cells = cells(change, change.news.unwrap_or(verb));
-        table.push(if fails(change) { Role::Failed } else { role }, 0, &change.label(), cells);
+        table.push(if fails(change) { Role::Failed } else { role }, 0, &change.label(), &cells);
     }
     let note = match (has_any, has_noise) {
         (true, _) => "passes are compared by name, and only their peaks include nested passes",
         (false, true) => "no pass changed beyond its noise",
         (false, false) => "no pass changed",
     };
-    let table = total.iter().fold(table, |table, total| table.total(cells(total, "")));
-    Some(table.with(is_first.then_some(note)).first(limit, rows.len(), "changes"))
+    let table = total.iter().fold(table, |table, total| table.total(&cells(total, "")));
+    Some(table.with_if(is_first, note).first(limit, rows.len(), "changes"))
 }
 
 /// `None` unless both reports have sites. For two reports of one run, it lists what leaks.
@@ -110,23 +112,21 @@ fn lines(diff: &Diff<'_>) -> Option<Table> {
     let of_leaks = ["held at end", "change", "allocated meanwhile", "kept"];
     let mut table = match leaks {
         true => Table::stacked(&format!("newly held by line ({unit})"), &of_leaks),
-        false => Table::new(&format!("line ({unit})"), headings),
+        false => Table::new(&format!("line ({unit})"), &list(headings)),
     };
     for line in lines.iter().take(LINES) {
         let (role, verb) = direction(line.furthest(figures));
         let (meanwhile, kept) = (line.allocated_meanwhile().bytes, 100.0 * line.kept_share());
         let last = leaks.then(|| vec![meanwhile.to_string(), format!("{kept:.1}%")]);
         let cells = figures.iter().flat_map(|&it| cells(line.amounts(it)).into_iter().take(2));
-        table.push(role, 0, &line.site.to_string(), cells.chain(last.unwrap_or(vec![verb.into()])));
+        let cells = list(cells.chain(last.unwrap_or(vec![verb.into()])));
+        table.push(role, 0, &line.site.to_string(), &cells);
     }
     let order = "These are two reports of one run. A line comes first if it holds much more than before, \
                  and has kept much of what it allocated meanwhile.";
-    let none = paragraph(["no line holds more than before, beyond the noise of sampling"]);
-    table
-        .first(LINES, lines.len(), "lines")
-        .with_if(leaks, order)
-        .if_any()
-        .or(leaks.then_some(none))
+    let none = "no line holds more than before, beyond the noise of sampling";
+    let table = table.first(LINES, lines.len(), "lines").with_if(leaks, order);
+    table.if_any().or(leaks.then(|| paragraph(vec![none.into()])))
 }
 
 fn direction(rise: i128) -> (Role, &'static str) {

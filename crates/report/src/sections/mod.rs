@@ -12,7 +12,7 @@ use std::fmt;
 
 use crate::HAS_FIGURES;
 use crate::analysis::{
-    Section, Selection, View, count, lacks_heap, notices, peak_of_regions, size,
+    Section, Selection, Sentence, View, count, lacks_heap, notices, peak_of_regions, size,
 };
 use crate::model::{
     Memory, Report, Row, Run, TypeKey, has_census, list, path_label, run, trails, type_labels,
@@ -41,21 +41,22 @@ impl fmt::Display for Report {
 /// The tables of the sections that `view` shows, after any notices.
 #[inline(never)]
 pub fn report_tables(report: &Report, view: &View) -> Tables {
-    let true = HAS_FIGURES else { return Tables(vec![paragraph([NO_ROWS])]) };
+    let true = HAS_FIGURES else { return Tables(vec![paragraph(vec![NO_ROWS.into()])]) };
     let (run, total, selection) = (run(report), report.total_row(), report.selection(view));
     let sections =
         Sections { report, view, run, total, selection, type_label: &type_labels(report) };
-    let (mut tables, mut said) = (vec![paragraph(notices(report))], None);
-    tables.retain(|notices| !notices.notes.is_empty());
+    let notices = list(notices(report).iter().map(Sentence::to_string));
+    let (mut tables, mut said) =
+        (if notices.is_empty() { vec![] } else { vec![paragraph(notices)] }, None);
     for &section in Section::ALL.iter().filter(|&&section| shows(report, view, section)) {
         match sections.tables(section) {
-            Ok(more) => tables.extend(more),
+            Ok(mut more) => tables.append(&mut more),
             // Neighbours that lack the same figures say so once.
             Err(lack) if said.replace(lack) == Some(lack) => {}
-            Err(lack) => tables.push(paragraph([lack])),
+            Err(lack) => tables.push(paragraph(vec![lack.into()])),
         }
     }
-    tables.extend(view.is_abridged().then(|| paragraph([SEE_THE_REST])));
+    tables.extend(view.is_abridged().then(|| paragraph(vec![SEE_THE_REST.into()])));
     Tables(tables)
 }
 
@@ -97,6 +98,7 @@ impl Sections<'_> {
         let (report, peak) = (self.report, self.report.peak().ok_or("no peak was recorded"));
         let no_heap = "the heap was not counted: make regionscope::Heap the global allocator";
         let no_types = "no types were counted: record with REGIONSCOPE=types";
+        let no_statistics = "no statistics were attached";
         require(section != Section::Heap || !lacks_heap(report), no_heap)?;
         require(!section.name().starts_with("types") || has_census(report), no_types)?;
 
@@ -117,9 +119,7 @@ impl Sections<'_> {
             Section::Threads => vec![run::threads(self.run)?],
             Section::Waste => vec![run::waste(peak_of_regions(report).map_or(peak, Ok)?)?],
             Section::Timeline => vec![run::timeline(report)?],
-            Section::Statistics if report.statistics.is_empty() => {
-                Err("no statistics were attached")?
-            }
+            Section::Statistics if report.statistics.is_empty() => return Err(no_statistics),
             Section::Statistics => statistics_tables(report.statistics()).0,
         })
     }
@@ -137,10 +137,11 @@ fn summary(report: &Report, view: &View) -> Vec<Table> {
         if let Some(first @ 1..) = items.iter().position(|item| item.line.is_some()) {
             lines.insert(first, "  The same bytes, by line:".into());
         }
-        [sentence.to_string()].into_iter().chain(lines)
+        lines.insert(0, sentence.to_string());
+        lines
     };
     let paragraphs = found.chunk_by(|a, b| topic(a) == topic(b));
-    list(paragraphs.map(|it| paragraph(it.iter().flat_map(lines))))
+    list(paragraphs.map(|it| paragraph(list(it.iter().flat_map(lines)))))
 }
 
 fn item(item: &Item) -> String {

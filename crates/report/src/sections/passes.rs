@@ -21,7 +21,7 @@ impl Sections<'_> {
         let more = format!("These are the {PASSES_WHEN_ABRIDGED} largest of {all} rows.");
         self.both(&largest.walk(), "pass (kB)", Sort::Allocated)
             .with_if(self.total.held_at_peak().is_some(), peaks)
-            .with_if(all > PASSES_WHEN_ABRIDGED, more + " The view `passes` has them all.")
+            .with_if(all > PASSES_WHEN_ABRIDGED, &(more + " The view `passes` has them all."))
     }
 
     /// Its shares are of self bytes: only those add up when names nest in each other.
@@ -45,7 +45,7 @@ impl Sections<'_> {
         };
         let bytes = [Calls, Allocated, HeapAllocated, RegionAllocated, Adopted, SelfAllocated];
         let levels = [Retained, Peak, HeldAtPeak, SegmentPeak, Requests, ResidentRise, MappedRise];
-        let mut sorts = list(bytes.into_iter().chain(levels).filter(is_wanted));
+        let mut sorts = list(bytes.iter().chain(&levels).copied().filter(is_wanted));
         sorts.extend((sort != Time && !sorts.contains(&sort)).then_some(sort));
         let heading = |column: &Column| match column.sort {
             HeapAllocated => "on heap",
@@ -53,11 +53,12 @@ impl Sections<'_> {
             SegmentPeak | SegmentBytes => column.heading,
             _ => column.memory.map_or(column.heading, |_| column.word),
         };
-        let columns = sorts.into_iter().chain([Time]).filter_map(Sort::column);
+        sorts.push(Time);
+        let columns = sorts.iter().filter_map(|sort| sort.column());
         let mut columns = list(columns.map(|it| Column { heading: heading(it), ..*it }));
         let mut table = self.tree(rows, title, &columns, shared);
         let resident = if differs_much(self.report) { SelfAllocated } else { ResidentRise };
-        for spare in [Requests, SegmentPeak, HeapAllocated, MappedRise, resident, Retained] {
+        for &spare in &[Requests, SegmentPeak, HeapAllocated, MappedRise, resident, Retained] {
             if spare != sort && spare != shared && !table.fits() {
                 columns.retain(|column| column.sort != spare);
                 table = self.tree(rows, title, &columns, shared);
@@ -91,62 +92,61 @@ impl Sections<'_> {
             let only_self = shared == Sort::SelfAllocated && row.kind() == RowKind::Remainder;
             let mut cells = Vec::new();
             for it in &columns {
-                cells.push(
-                    it.show(row).filter(|_| !(only_self && it.is_nested())).unwrap_or_default(),
-                );
+                let is_blank = only_self && it.is_nested();
+                cells.push(if is_blank { String::new() } else { it.show(row) });
                 let part = (it.sort == shared).then(|| (it.read)(row).unwrap_or(0) as u64);
                 cells.extend(part.map(|part| share(part, total.allocated())));
             }
             cells.extend(has_marks.then_some(marks));
             cells
         };
-        let mut headings = list(columns.iter().map(|it| it.heading));
-        columns
-            .iter()
-            .position(|it| it.sort == shared)
-            .inspect(|at| headings.insert(at + 1, "share"));
+        let mut headings = Vec::new();
+        for it in &columns {
+            headings.push(it.heading);
+            headings.extend((it.sort == shared).then_some("share"));
+        }
         headings.extend(has_marks.then_some("marks"));
         let mut table = Table::stacked(title, &headings);
-        rows.iter().for_each(|&(at, row)| table.row(at, label(row), cells(row, letters(row))));
+        rows.iter().for_each(|&(at, row)| table.row(at, &label(row), &cells(row, letters(row))));
         // The total has its rows' marks, but its own peak is a bound only if the run's is not known.
         let is_unknown = self.report.peak().is_none_or(|peak| peak.extent == Extent::Family);
-        let bound = total.marks().filter(|&mark| mark == Mark::PeakBound && is_unknown);
-        let table = table.total(cells(total, bound.map(Mark::letter).collect()));
-        table.with(legend(total).map(|(letter, meaning)| format!("{letter}: {meaning}")))
+        let bound = total.marks().find(|&mark| mark == Mark::PeakBound && is_unknown);
+        table.notes = list(legend(total).map(|(letter, meaning)| format!("{letter}: {meaning}")));
+        table.total(&cells(total, bound.map_or(String::new(), |mark| mark.letter().into())))
     }
 
     /// What each pass held at the peak and at the end.
     pub(super) fn held(&self) -> Option<Table> {
         let (whole, &Run { margin, runs, .. }) = (self.total.sums.held?, self.run);
         let cells = |row: &Row| {
-            let [all, own] = [row.sums.held, row.figures.self_held].map(Option::unwrap_or_default);
+            let all = row.sums.held.unwrap_or_default();
+            let own = row.figures.self_held.unwrap_or_default();
             let cells = |at: fn(Held) -> u64| [kb(at(all)), share(at(all), at(whole)), kb(at(own))];
-            [cells(|it| it.at_peak), cells(|it| it.at_end)].concat()
+            [cells(|it| it.at_peak), cells(|it| it.at_end)]
         };
         let headings = ["at peak", "share", "self", "at end", "share", "self"];
-        let mut table = Table::new("held (kB)", headings);
-        self.selection
-            .walk()
-            .into_iter()
-            .for_each(|(depth, row)| table.row(depth, label(row), cells(row)));
-        let [peak, end] = [margin.at_peak, margin.at_end].map(size);
+        let mut table = Table::new("held (kB)", &headings);
+        for (depth, row) in self.selection.walk() {
+            table.row(depth, &label(row), cells(row).as_flattened());
+        }
+        let (peak, end) = (size(margin.at_peak), size(margin.at_end));
         let within = format!("a row is within {peak} at the peak, and within {end} at the end");
         let estimates = format!("These are estimates. 19 times in 20, {within}.");
         let merged = format!("They add up {runs} runs, each at its own peak and end.");
-        let table = table.total(cells(self.total)).with_if(margin != Held::default(), estimates);
-        Some(table.with_if(runs > 1, merged))
+        let table = table.total(cells(self.total).as_flattened());
+        Some(table.with_if(margin != Held::default(), &estimates).with_if(runs > 1, &merged))
     }
 
     /// The flat rows as Eclipse OMR's two families of counters and one for the heap, each under its total.
     pub(super) fn omr(&self) -> Table {
         let rows = flatten(self.report, self.view);
-        let mut table = Table::new("OMR counter", ["kB"]);
+        let mut table = Table::new("OMR counter", &["kB"]);
         let mut family = |name: &str, bytes: fn(&Row) -> Option<u64>| {
             let Some(total) = bytes(self.total) else { return };
-            table.row(0, name, [kb(total)]);
+            table.row(0, name, &[kb(total)]);
             for (path, row) in trails(walk(&rows)) {
                 let path = list(path.iter().map(|key| key.0.label(key.1))).concat();
-                table.row(0, format!("{name}/{path}"), [kb(bytes(row).unwrap_or(0))]);
+                table.row(0, &format!("{name}/{path}"), &[kb(bytes(row).unwrap_or(0))]);
             }
         };
         family("kbytesAllocated.details", |row| Some(row.regions().allocated()));

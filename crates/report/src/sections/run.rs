@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::{Lack, Table, require};
 use crate::analysis::{kb, lacks_heap, last_request, millis, peak_note, share};
 use crate::model::{
-    Extent, Level, Memory, Peak, Report, Run, ThreadFigures, Track, Waste, levels, profile_levels,
-    run, sum,
+    Extent, Level, Memory, Peak, Report, Run, ThreadFigures, Track, Waste, levels, list,
+    profile_levels, run, sum,
 };
 
 /// The levels of the whole run. Each kind of memory had its most at a moment of its own.
@@ -19,10 +19,10 @@ pub(super) fn whole(report: &Report, peak: &Peak) -> Table {
     let is_split = !holders.is_empty() || report.total_row().held_at_peak().is_some();
     let known = |bytes: u64| Some(bytes).filter(|&bytes| bytes > 0);
 
-    let mut table = Table::new("the run (kB)", ["at the peak", "at most", "at the end"]);
+    let mut table = Table::new("the run (kB)", &["at the peak", "at most", "at the end"]);
     let mut row = |depth, name: &str, figures: [Option<u64>; 3]| {
         if figures.iter().any(Option::is_some) {
-            table.row(depth, name, figures.map(|bytes| bytes.map(kb).unwrap_or_default()));
+            table.row(depth, name, &list(figures.iter().map(|it| it.map(kb).unwrap_or_default())));
         }
     };
     let of_all = |bytes| Some(bytes).filter(|_| peak.extent != Extent::Family);
@@ -31,8 +31,8 @@ pub(super) fn whole(report: &Report, peak: &Peak) -> Table {
     row(1, "on the heap", [on_heap, known(run.heap_peak), None]);
     row(1, "in regions", [known(in_regions), known(run.regions_peak), None]);
     holders.iter().for_each(|(key, bytes)| row(2, &key.to_string(), [Some(*bytes), None, None]));
-    let of_family = run.family_peak.iter().flat_map(Peak::holders);
-    of_family.for_each(|(key, bytes)| row(2, &key.to_string(), [None, Some(bytes), None]));
+    let of_family = run.family_peak.as_ref().map(Peak::holders).unwrap_or_default();
+    of_family.iter().for_each(|(key, bytes)| row(2, &key.to_string(), [None, Some(*bytes), None]));
     let segments = peak.waste().map(|waste| waste.segment_bytes());
     row(0, "segments of regions", [segments, known(run.segment_peak), None]);
     row(0, "the profiler's tables", [None, None, footprint.profiler]);
@@ -43,7 +43,7 @@ pub(super) fn whole(report: &Report, peak: &Peak) -> Table {
     row(1, "the pool's cache", [None, known(footprint.cached), None]);
     row(0, "used by the cgroup", [None, footprint.cgroup.map(|group| group.most_used), None]);
     row(0, "the cgroup's limit", [None, footprint.cgroup.map(|group| group.limit), None]);
-    table.with(last_request(peak)).with(peak_note(report))
+    table.with(last_request(peak).map(|it| it.to_string())).with(peak_note(report))
 }
 
 pub(super) fn waste(peak: &Peak) -> Result<Table, Lack> {
@@ -53,14 +53,14 @@ pub(super) fn waste(peak: &Peak) -> Result<Table, Lack> {
         let bytes =
             [of.segment_bytes(), of.allocated, of.left_behind, of.tails, of.free, of.headers];
         let in_use = share(of.allocated.saturating_sub(of.left_behind), of.segment_bytes());
-        bytes.map(|bytes| bytes.to_string()).into_iter().chain([in_use])
+        list(bytes.iter().map(u64::to_string).chain(Some(in_use)))
     };
     let headings = ["segments", "allocated", "left behind", "tails", "free", "headers", "in use"];
-    let mut table = Table::new("at the peak (bytes)", headings);
-    peak.waste_by_region().into_iter().for_each(|(key, waste)| table.row(0, key, cells(waste)));
+    let mut table = Table::new("at the peak (bytes)", &headings);
+    peak.waste_by_region().iter().for_each(|(key, of)| table.row(0, &key.to_string(), &cells(*of)));
     let terms = "Left behind is the part of allocated in buffers that collections outgrew or dropped. Tails \
                  are the ends of segments that a request did not fit.";
-    Ok(table.total(cells(all)).with([terms]))
+    Ok(table.total(&cells(all)).with(Some(terms.into())))
 }
 
 pub(super) fn threads(run: &Run) -> Result<Table, Lack> {
@@ -73,8 +73,8 @@ pub(super) fn threads(run: &Run) -> Result<Table, Lack> {
     };
     let headings = ["held at peak", "share", "held at end", "allocated", "share"];
     let mut table = Table::stacked("thread (kB)", &headings);
-    threads.into_iter().for_each(|(name, of)| table.row(0, name, cells(of)));
-    Ok(table.total(cells(total)))
+    threads.iter().for_each(|(name, of)| table.row(0, name, &cells(*of)));
+    Ok(table.total(&cells(total)))
 }
 
 const STEPS: usize = 50;
@@ -83,41 +83,39 @@ const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█']
 /// Live bytes over the run. The heap and regions peak at different moments, so each has a line of its own.
 pub(super) fn timeline(report: &Report) -> Result<Table, Lack> {
     require(!report.tracks().is_empty(), "no timeline was kept: record with REGIONSCOPE=timeline")?;
-    let (tracks, whole) = (report.tracks().iter().zip(1u64..), profile_levels(report));
-    let most = |levels: &[Level<'_>]| levels.iter().map(|level| level.live).max().unwrap_or(0);
+    let (tracks, whole) = (report.tracks(), profile_levels(report));
+    let most = |levels: &[Level<'_>]| levels.iter().fold(0, |most, level| level.live.max(most));
     let has_heap = |track: &Track| track.spans.iter().any(|span| span.heap.is_some());
-    let (mut curves, has_kinds) = (Vec::new(), report.tracks().iter().any(has_heap));
+    let headings = ["scopes", "ms", "most live kB", &format!("{:STEPS$}", "live bytes")];
+    let (mut table, mut curves) = (Table::new("track", &headings), Vec::new());
     if let [first, _, ..] = whole[..] {
         curves.push(("all together".into(), String::new(), first.time, whole));
     }
-    for (track, number) in tracks.clone() {
+    let has_kinds = tracks.iter().any(has_heap);
+    for (number, track) in (1u64..).zip(tracks) {
         let (scopes, start) = (track.spans.len(), Duration::from_micros(track.start_micros));
-        for memory in [Memory::Heap, Memory::Regions] {
+        for &memory in Memory::ALL {
             let levels = levels(track, memory);
             let kind = if has_kinds { format!(" {}", memory.name()) } else { String::new() };
             if (memory == Memory::Heap) == has_heap(track) || most(&levels) > 0 {
                 curves.push((format!("{number}{kind}"), scopes.to_string(), start, levels));
             }
         }
+        if let lost @ 1.. = track.dropped {
+            table.notes.push(format!("track {number} was full and left out {lost} later scopes"));
+        }
     }
-    let highest = curves.iter().map(|curve| most(&curve.3)).max().unwrap_or(0).max(1) as f64;
-    let mut table =
-        Table::new("track", ["scopes", "ms", "most live kB", &format!("{:STEPS$}", "live bytes")]);
+    let highest = curves.iter().fold(1, |highest, curve| most(&curve.3).max(highest)) as f64;
     for (name, scopes, start, levels) in curves {
-        let time = levels.last().map_or(Duration::ZERO, |last| last.time - start);
+        let nanos = levels.last().map_or(0, |last| (last.time - start).as_nanos());
         // Each bar is the highest level in one of equal stretches of time, which starts with the latest before it.
         let until = |step: usize| {
-            let end = time.as_nanos() * step as u128 / STEPS as u128;
+            let end = nanos * step as u128 / STEPS as u128;
             levels.partition_point(|it| step > 0 && (it.time - start).as_nanos() <= end).max(1)
         };
         let steps = (0..STEPS).filter_map(|step| levels.get(until(step) - 1..until(step + 1)));
-        let bar = |levels| BARS[(most(levels) as f64 / highest * 7.0).round() as usize];
-        table.row(
-            0,
-            name,
-            [scopes, millis(time.as_nanos() as i128), kb(most(&levels)), steps.map(bar).collect()],
-        );
+        let bars = steps.map(|it| BARS[(most(it) as f64 / highest * 7.0).round() as usize]);
+        table.row(0, &name, &[scopes, millis(nanos as i128), kb(most(&levels)), bars.collect()]);
     }
-    let note = |(at, lost)| format!("track {at} was full and left out {lost} later scopes");
-    Ok(table.with(tracks.map(|(track, at)| (at, track.dropped)).filter(|it| it.1 > 0).map(note)))
+    Ok(table)
 }

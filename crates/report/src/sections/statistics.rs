@@ -28,9 +28,7 @@ pub fn statistics_tables(statistics: &Statistics) -> Tables {
     let mut tables = list(KINDS.iter().filter_map(|&it| of_kind(statistics, it).if_any()));
     for it in statistics.iter() {
         match &it.value {
-            StatisticValue::Distribution(values) => {
-                tables.extend(buckets(&it.name, values).if_any())
-            }
+            StatisticValue::Distribution(of) => tables.extend(buckets(&it.name, of).if_any()),
             StatisticValue::Section { texts } => tables.push(section(&label(&it.name, it), texts)),
             _ => {}
         }
@@ -43,12 +41,12 @@ fn of_kind(statistics: &Statistics, (name, headings, summed): (&str, &[&str], us
     let is_sum = |it: &Statistic| it.value == StatisticValue::Sum;
     let all = list(statistics.iter().filter(|it| is_sum(it) || kind(&it.value) == name));
     // The sums around the current statistic, each with its total.
-    let (mut table, mut sums) = (Table::default(), Vec::<(&Statistic, i128)>::new());
+    let (mut table, mut sums) = (Table::new(name, headings), Vec::<(&Statistic, i128)>::new());
     for (at, &statistic) in all.iter().enumerate() {
-        let members =
-            all[at + 1..].iter().take_while(|it| is_sum(statistic) && holds(statistic, it));
+        let is_member = |it: &&&Statistic| is_sum(statistic) && holds(statistic, it);
+        let members = all[at + 1..].iter().take_while(is_member).count();
         let amount = |it: &&Statistic| exact_figures(&it.value).get(summed).copied();
-        let amounts = members.chain([&statistic]).filter_map(amount);
+        let amounts = all[at..=at + members].iter().filter_map(amount);
         let Some(amount) = amounts.reduce(|a, b| a + b) else { continue };
         let mut cells = cells(&statistic.value);
         cells.resize(headings.len(), String::new());
@@ -60,14 +58,13 @@ fn of_kind(statistics: &Statistics, (name, headings, summed): (&str, &[&str], us
         let share = |whole: i128| format!("{:.1}%", 100.0 * amount as f64 / whole as f64 + 0.0);
         cells.extend(sums.last().map(|it| it.1).filter(|&whole| whole != 0).map(share));
         let within = sums.last().and_then(|(sum, _)| statistic.name.get(sum.name.len() + 1..));
-        table.row(sums.len(), label(within.unwrap_or(&statistic.name), statistic), cells);
+        table.row(sums.len(), &label(within.unwrap_or(&statistic.name), statistic), &cells);
         sums.extend(is_sum(statistic).then_some((statistic, amount)));
     }
-    let has_shares = table.lines.iter().any(|line| line.depth > 0);
-    let mut headed =
-        Table::new(name, [headings, if has_shares { &["share"] } else { &[] }].concat());
-    headed.lines.append(&mut table.lines);
-    headed
+    if table.lines.iter().any(|line| line.depth > 0) {
+        table.lines[0] = Table::new(name, &[headings, &["share"]].concat()).lines.remove(0);
+    }
+    table
 }
 
 fn holds(sum: &Statistic, member: &Statistic) -> bool {
@@ -76,22 +73,23 @@ fn holds(sum: &Statistic, member: &Statistic) -> bool {
 
 /// Every exact figure that a statistic has. Those that do not exist are left off the end.
 pub fn exact_figures(value: &StatisticValue) -> Vec<i128> {
-    let unsigned = match *value {
-        StatisticValue::Counter { hits } => vec![hits],
-        StatisticValue::Gauge { visits, current, range } => {
-            let range = range.map_or(Vec::new(), |(min, max)| vec![min.into(), max.into()]);
-            return [vec![visits.into(), current.into()], range].concat();
-        }
+    let unsigned = |figures: &[u64]| list(figures.iter().map(|&it| i128::from(it)));
+    match *value {
+        StatisticValue::Counter { hits } => unsigned(&[hits]),
+        StatisticValue::Gauge { visits, current, range } => match range {
+            Some((min, max)) => vec![visits.into(), current.into(), min.into(), max.into()],
+            None => vec![visits.into(), current.into()],
+        },
         StatisticValue::Distribution(ref it) => {
-            [&[it.count, it.sum, it.min], &it.percentiles()[..]].concat()
+            let [median, p90, p99, max] = it.percentiles();
+            unsigned(&[it.count, it.sum, it.min, median, p90, p99, max])
         }
         StatisticValue::Timer { calls, wall_nanos, self_nanos, cpu_nanos } => match cpu_nanos {
-            Some((user, system)) => vec![calls, wall_nanos, self_nanos, user, system],
-            None => vec![calls, wall_nanos, self_nanos],
+            Some((user, system)) => unsigned(&[calls, wall_nanos, self_nanos, user, system]),
+            None => unsigned(&[calls, wall_nanos, self_nanos]),
         },
         StatisticValue::Section { .. } | StatisticValue::Sum => Vec::new(),
-    };
-    list(unsigned.into_iter().map(i128::from))
+    }
 }
 
 /// The figures under the headings of [`KINDS`]. Those that do not exist are left off the end.
@@ -120,7 +118,7 @@ fn label(name: &str, statistic: &Statistic) -> String {
 /// The values by powers of two, whose edges are also edges of the distribution's own buckets.
 fn buckets(name: &str, values: &Distribution) -> Table {
     let (buckets, all, mut seen) = (list(values.buckets()), values.count(), 0);
-    let mut table = Table::new(&Escaped(name).to_string(), ["count", "share", "cumulative"]);
+    let mut table = Table::new(&Escaped(name).to_string(), &["count", "share", "cumulative"]);
     for range in buckets.chunk_by(|a, b| a.0.checked_ilog2() == b.0.checked_ilog2()) {
         let name = match range[0].0 {
             value @ (0 | 1) => value.to_string(),
@@ -128,7 +126,7 @@ fn buckets(name: &str, values: &Distribution) -> Table {
         };
         let count = sum(range.iter().map(|bucket| bucket.1));
         seen = count.saturating_add(seen);
-        table.row(1, name, [count.to_string(), share(count, all), share(seen, all)]);
+        table.row(1, &name, &[count.to_string(), share(count, all), share(seen, all)]);
     }
     table
 }

@@ -1,11 +1,10 @@
 //! Tables as data, and as aligned text that fits the page.
 
-use std::fmt::{self, Write};
-use std::iter;
+use std::fmt;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::model::TOTAL;
+use crate::model::{TOTAL, list};
 
 /// The columns that text views keep to.
 const PAGE: usize = 100;
@@ -68,13 +67,8 @@ pub enum Role {
     Total,
 }
 
-/// The figures of a line. Missing ones are blank, and one with tabs in it fills several columns.
-pub(crate) trait Cells: IntoIterator<Item: fmt::Display> {}
-
-impl<T: IntoIterator<Item: fmt::Display>> Cells for T {}
-
 impl Table {
-    pub(crate) fn new(name: &str, headings: impl Cells) -> Self {
+    pub(crate) fn new(name: &str, headings: &[&str]) -> Self {
         let mut table = Self::default();
         table.push(Role::Heading, 0, name, headings);
         table
@@ -83,44 +77,51 @@ impl Table {
     /// Puts the first word of a heading of several words on a line above, to keep its column narrow.
     pub(crate) fn stacked(name: &str, headings: &[&str]) -> Self {
         let halves = || headings.iter().map(|it| it.split_once(' ').unwrap_or(("", it)));
-        let mut table = Self::new("", halves().map(|(above, _)| above));
-        table.lines.retain(|above| above.figures().any(|it| !it.is_empty()));
-        table.push(Role::Heading, 0, name, halves().map(|(_, below)| below));
+        let mut table = Self::default();
+        if halves().any(|(above, _)| !above.is_empty()) {
+            table.push(Role::Heading, 0, "", &list(halves().map(|(above, _)| above)));
+        }
+        table.push(Role::Heading, 0, name, &list(halves().map(|(_, below)| below)));
         table
     }
 
-    pub(crate) fn push(&mut self, role: Role, depth: usize, name: &str, figures: impl Cells) {
+    /// Missing figures are blank, and one with tabs in it fills several columns.
+    pub(crate) fn push(
+        &mut self,
+        role: Role,
+        depth: usize,
+        name: &str,
+        figures: &[impl AsRef<str>],
+    ) {
         let mut cells = String::from(name);
         for figure in figures {
-            _ = write!(cells, "\t{figure}");
+            cells = cells + "\t" + figure.as_ref();
         }
         self.lines.push(Line { depth: depth as u32, role, cells: cells.as_str().into() });
     }
 
-    pub(crate) fn row(&mut self, depth: usize, name: impl fmt::Display, figures: impl Cells) {
-        self.push(Role::Plain, depth, &name.to_string(), figures);
+    pub(crate) fn row(&mut self, depth: usize, name: &str, figures: &[String]) {
+        self.push(Role::Plain, depth, name, figures);
     }
 
-    pub(crate) fn total(mut self, figures: impl Cells) -> Self {
+    pub(crate) fn total(mut self, figures: &[String]) -> Self {
         self.push(Role::Total, 0, TOTAL, figures);
         self
     }
 
     /// Adds prose under the rows.
-    pub(crate) fn with(mut self, notes: impl IntoIterator<Item: fmt::Display>) -> Self {
-        for note in notes {
-            self.notes.push(note.to_string());
-        }
+    pub(crate) fn with(mut self, note: Option<String>) -> Self {
+        self.notes.extend(note);
         self
     }
 
-    pub(crate) fn with_if(self, applies: bool, note: impl fmt::Display) -> Self {
-        self.with(applies.then_some(note))
+    pub(crate) fn with_if(self, applies: bool, note: &str) -> Self {
+        self.with(applies.then(|| note.into()))
     }
 
     /// Says so if the table has only the first `most` of `count` things.
     pub(crate) fn first(self, most: usize, count: usize, things: &str) -> Self {
-        self.with_if(count > most, format!("The first {most} of {count} {things} are shown."))
+        self.with_if(count > most, &format!("The first {most} of {count} {things} are shown."))
     }
 
     /// It, if it has more than headings.
@@ -171,7 +172,7 @@ impl Table {
             }
             let mut text = indent + name + &" ".repeat(room.saturating_sub(name.width()));
             for (figure, column) in line.figures().zip(&columns) {
-                text.extend(iter::repeat_n(" ", column - figure.width()).chain([figure]));
+                text = text + &" ".repeat(column - figure.width()) + figure;
             }
             if line.name().is_empty() || !text.trim().is_empty() {
                 paint(f, line.role, text.trim_end())?;
@@ -183,8 +184,8 @@ impl Table {
 }
 
 /// Only prose, in place of a table.
-pub(crate) fn paragraph(notes: impl IntoIterator<Item: fmt::Display>) -> Table {
-    Table::default().with(notes)
+pub(crate) fn paragraph(notes: Vec<String>) -> Table {
+    Table { notes, ..Table::default() }
 }
 
 /// In colour, headings and totals are bold, growth is red and savings are green.

@@ -1,11 +1,9 @@
 //! Changes that would save requests or bytes, or make the report say more. Nothing is said where it would not matter.
 
-use std::cmp::Reverse;
-
 use super::{Item, Summary, Topic, largest};
 use crate::HAS_LINES;
 use crate::analysis::{Part, Sentence, count, lacks_heap, line_tables_hint, share, size};
-use crate::model::{Blocks, Order, RegionKey, Row, RowKind, Site, Waste, list, run, sum};
+use crate::model::{Blocks, Order, RegionKey, Row, RowKind, Site, Waste, list, sum};
 
 /// The largest mean size of blocks whose cost lies in asking for them, not in filling them.
 const SMALL_BLOCK: u64 = 1024;
@@ -20,7 +18,7 @@ const SHOWN: usize = 3;
 impl Summary<'_> {
     /// Says so if a tenth of all bytes could be given to no pass, for want of a leader to follow.
     pub(super) fn unfollowed(&mut self) {
-        let (bytes, all) = (run(self.report).unfollowed, self.report.total_row().allocated());
+        let (bytes, all) = (self.run.unfollowed, self.total.allocated());
         let text = "was allocated on other threads while no pass was open that they could be working for. \
                     Name the driver's passes with `regionscope::phase`, or give the work a `Context`.";
         let text = format!("{} ({}) {text}", size(bytes), share(bytes, all));
@@ -29,29 +27,23 @@ impl Summary<'_> {
 
     /// The lines that make many small heap blocks which die with their pass.
     pub(super) fn small_blocks(&mut self) {
-        let total = self.report.total_row();
-        let requests = total.heap().and_then(|heap| heap.requests());
+        let requests = self.total.heap().and_then(|heap| heap.requests());
         let (true, Some(requests)) = (HAS_LINES, requests) else { return };
         // A region frees nothing until it is reset, so it must not be given what would raise the peak much.
-        for fits in [true, false] {
+        let of_call =
+            "Put them in a region that is reset after each call, which would hold about @ at most.";
+        let of_loop = "One call makes about @ of them, so reuse a buffer, or use a region that is reset inside the loop.";
+        for (fits, remedy) in [(true, of_call), (false, of_loop)] {
             let lines = self.lines_by_row.iter().filter_map(|it @ (row, line)| {
                 let Blocks { bytes, count } = line.figures.temporary;
                 let is_named = row.kind() == RowKind::Pass && line.frame().is_some();
-                let is_alike = fits == (in_largest_call(row, line) <= total.peak() / 4);
+                let is_alike = fits == (in_largest_call(row, line) <= self.total.peak() / 4);
                 (bytes / SMALL_BLOCK <= count && is_named && is_alike).then_some((it, count))
             });
             let lines = largest(lines, requests, SHOWN);
             let saved = sum(lines.iter().map(|&(_, count)| count)).min(requests);
             let kept = size(sum(lines.iter().map(|((row, line), _)| in_largest_call(row, line))));
-            let remedy = match fits {
-                true => {
-                    "Put them in a region that is reset after each call, which would hold about @ at most."
-                }
-                false => {
-                    "One call makes about @ of them, so reuse a buffer, or use a region that is reset inside the loop."
-                }
-            };
-            let (remedy, part) = (remedy.replace('@', &kept), share(saved, requests));
+            let (remedy, part) = (remedy.replace("@", &kept), share(saved, requests));
             let saving = format!("about {} requests ({part} of the heap's)", count(saved));
             let text = "Many small heap blocks die with their pass.";
             let items = list(lines.into_iter().map(|((row, line), count)| {
@@ -74,9 +66,9 @@ impl Summary<'_> {
         // A buffer that doubles leaves just under half behind, so a bar at one half would miss it.
         let is_much = |of: &Waste| of.left_behind >= least && of.left_behind > of.allocated / 3;
         regions.retain(|(key, of)| **key != RegionKey::Other && is_much(of));
-        regions.order_by_key(|(_, of)| Reverse(of.left_behind));
+        regions.largest_first(|(_, of)| of.left_behind);
         for (key, of) in regions.iter().take(SHOWN) {
-            let [held, left] = [of.allocated, of.left_behind].map(size);
+            let (held, left) = (size(of.allocated), size(of.left_behind));
             let part = share(of.left_behind, of.allocated);
             let text = format!(
                 "held {held}, and {part} of that was buffers that collections outgrew or dropped. Reserve \
@@ -87,7 +79,7 @@ impl Summary<'_> {
                 RegionKey::Named(name) => Sentence::new(&named, &[Part::Name(name.clone())]),
                 _ => format!("At the peak, the root regions {text}").into(),
             };
-            self.say(Topic::Advice, [sentence]);
+            self.say(Topic::Advice, Some(sentence));
         }
         let items = self.line_items(|line| line.stranded.bytes, all, SHOWN);
         if !regions.is_empty() && !items.is_empty() {
@@ -97,12 +89,12 @@ impl Summary<'_> {
 
     /// How to record what the report lacks.
     pub(super) fn hints(&mut self) {
-        let report = self.report;
+        let Self { report, run, .. } = *self;
         let has_passes = report.rows().iter().any(|row| row.kind() == RowKind::Pass);
         let has_sizes = report.all_rows().any(|row| !row.figures.growth.is_empty());
         // A run that was cut short may not have reached its passes or units.
         let is_whole = !report.is_cut_short();
-        let mut hint = |applies: bool, text| self.say(Topic::Hint, applies.then_some(text));
+        let mut hint = |applies: bool, text: &str| self.say(Topic::Hint, applies.then_some(text));
         let text = "Name the program's passes: start each with `let _pass = regionscope::pass(\"name\");`.";
         hint(is_whole && !has_passes, text);
         let text = "To count the heap, make `regionscope::Heap` the global allocator.";
@@ -111,9 +103,9 @@ impl Summary<'_> {
         hint(report.process_peak().is_none(), text);
         let text =
             "For source lines, build with the feature `sites` and record with `REGIONSCOPE=sites`.";
-        hint(run(report).site_interval.is_none(), text);
+        hint(run.site_interval.is_none(), text);
         let text = line_tables_hint(report);
-        hint(text.is_some(), text.unwrap_or_default());
+        hint(text.is_some(), &text.unwrap_or_default());
         let text = "To see how passes grow, give each unit a size with `unit(name, size)`.";
         hint(is_whole && has_passes && !has_sizes, text);
     }

@@ -5,14 +5,14 @@ use std::ptr;
 
 use super::{Summary, Topic, differs_much};
 use crate::analysis::{Part, Sentence, Sort, exponent, lacks_heap, last_request, size};
-use crate::model::{Extent, Order, Row, list, run, spreads, unusual_units};
+use crate::model::{Extent, Order, Row, list, spreads, unusual_units};
 
 /// How many unusual units are named, and how many steep passes.
 const SHOWN: usize = 2;
 
 impl<'a> Summary<'a> {
     pub(super) fn at_peak(&mut self) {
-        let (report, run, total) = (self.report, run(self.report), self.report.total_row());
+        let Self { report, run, total, .. } = *self;
         let Some(peak) = report.peak() else { return };
         let who = match peak.extent {
             Extent::Family => "One family of regions",
@@ -45,13 +45,12 @@ impl<'a> Summary<'a> {
 
     /// Nothing is said of a trifle.
     pub(super) fn at_end(&mut self) {
-        let (report, total) = (self.report, self.report.total_row());
-        let held = total.held_at_end().or(report.process_live()).unwrap_or(0);
-        let peak = total.held_at_peak().unwrap_or(0);
+        let held = self.total.held_at_end().or(self.report.process_live()).unwrap_or(0);
+        let peak = self.total.held_at_peak().unwrap_or(0);
         let mut items = self.items(Sort::HeldAtEnd, held, 2, 3);
         // The holders of a run that ended at its peak have just been listed.
         items.retain(|_| held < peak - peak / 50);
-        let ending = leading_into(!items.is_empty(), run(report).margin.at_end);
+        let ending = leading_into(!items.is_empty(), self.run.margin.at_end);
         if held > peak / 100 {
             let text = format!("When the report was taken, {} was still held{ending}", size(held));
             self.list(Topic::End, text, items);
@@ -59,10 +58,10 @@ impl<'a> Summary<'a> {
     }
 
     pub(super) fn churn(&mut self) {
-        let (total, all) = (self.report.total_row(), self.report.total_row().allocated());
+        let all = self.total.allocated();
         let Some((largest, _)) = self.rows(&Row::self_allocated, 0, 1).pop() else { return };
         // If nearly all of it was live at the peak, the holders have said who asked for it.
-        if total.held_at_peak() < Some(all - all / 10) {
+        if self.total.held_at_peak() < Some(all - all / 10) {
             let text = "was allocated, freed since or not. These asked for most:";
             let items = self.items(Sort::Allocated, all, 3, 3);
             self.list(Topic::Allocated, format!("In all, {} {text}", size(all)), items);
@@ -75,7 +74,7 @@ impl<'a> Summary<'a> {
     /// part of a call in which others ran too says little, and is not named.
     fn worst_unit(&self, row: &Row, least: u64) -> Option<Sentence> {
         // An older report may know the worst units only for each kind of memory.
-        let worst = spreads(row).filter_map(|(memory, _, units)| Some((*units.first()?, memory)));
+        let worst = spreads(row).into_iter().filter_map(|it| Some((*it.2.first()?, it.0)));
         let ((unit, bytes), memory) = worst.min_by_key(|&((_, bytes), _)| Reverse(bytes))?;
         let place = memory.map_or("", |it| [" on the heap", " in regions"][it as usize]);
         let is_outer = row.allocated() > row.self_allocated();
@@ -89,11 +88,11 @@ impl<'a> Summary<'a> {
     /// Adds the unit's own largest line, which need not be that of its pass.
     fn with_line(&self, mut sentence: Sentence, row: &Row, unit: &str) -> Sentence {
         if let Some((frame, bytes)) = row.line_of_unit(unit, self.look_through) {
-            let about = if run(self.report).site_interval == Some(1) { "" } else { "about " };
+            let about = if self.run.site_interval == Some(1) { "" } else { "about " };
             // One sample may stand for more bytes than a small pass has.
             let bytes = size(bytes.min(row.self_allocated()));
             let text = format!(" That unit's largest line is @, with {about}{bytes}.");
-            sentence.0.extend(Sentence::new(&text, &[Part::Line(frame)]).0);
+            sentence.0.append(&mut Sentence::new(&text, &[Part::Line(frame)]).0);
         }
         sentence
     }
@@ -101,32 +100,32 @@ impl<'a> Summary<'a> {
     /// The units that cost far more than their size predicts, if that is 1% of all that was allocated
     /// or a tenth of the peak, and then the largest passes that grow faster than their input.
     pub(super) fn growth(&mut self) {
-        let (report, total) = (self.report, self.report.total_row());
-        let least = (total.allocated() / 100).min(total.peak() / 10);
-        let units = unusual_units(report.all_rows().map(|row| (row, row)), least);
-        for &(row, unit) in units.iter().take(SHOWN) {
+        let least = (self.total.allocated() / 100).min(self.total.peak() / 10);
+        let rows = list(self.report.all_rows());
+        let units = unusual_units(&rows, least);
+        for (row, unit) in units.iter().take(SHOWN).map(|&(at, unit)| (rows[at], unit)) {
             let (took, factor, of) = (size(unit.bytes()), unit.factor(), unit.size());
             let text = format!(
                 "The unit @ took {took} in @, {factor:.0} times what its size of {of} predicts."
             );
             let parts = [Part::Name(unit.name().into()), Part::Pass(self.path(row))];
             let sentence = self.with_line(Sentence::new(&text, &parts), row, unit.name());
-            self.say(Topic::Growth, [sentence]);
+            self.say(Topic::Growth, Some(sentence));
         }
         self.say(Topic::Growth, more(units.len(), "units"));
 
-        let steep = report.all_rows().filter(|row| row.is_steep());
+        let steep = rows.iter().filter(|row| row.is_steep());
         let mut steep = list(steep.filter_map(|row| Some((row, row.figures.growth.fit()?))));
-        steep.order_by_key(|(_, fit)| Reverse(fit.tenfold()));
+        steep.largest_first(|(_, fit)| fit.tenfold());
         for (row, fit) in steep.iter().take(SHOWN) {
             let (power, of) = (exponent(fit.exponent), fit.worst.size);
-            let [took, tenfold] = [fit.worst.bytes, fit.tenfold()].map(size);
+            let (took, tenfold) = (size(fit.worst.bytes), size(fit.tenfold()));
             let text = format!(
                 "The pass @ has a growth exponent of {power}: the unit @, of size {of}, took {took}, \
                  and one ten times that size would take about {tenfold}."
             );
             let parts = [Part::Pass(self.path(row)), Part::Name(fit.worst.name.clone())];
-            self.say(Topic::Growth, [Sentence::new(&text, &parts)]);
+            self.say(Topic::Growth, Some(Sentence::new(&text, &parts)));
         }
         self.say(Topic::Growth, more(steep.len(), "passes"));
     }

@@ -9,7 +9,7 @@ use std::ptr;
 
 use crate::analysis::{Sentence, Sort, View, notices};
 use crate::model::{
-    Frame, LookThrough, Order, Report, Row, RowPath, Site, SiteFigures, list, owned_path,
+    Frame, LookThrough, Order, Report, Row, RowPath, Run, Site, SiteFigures, list, owned_path, run,
     stacks_of, trails,
 };
 use crate::{HAS_FIGURES, HAS_LINES};
@@ -72,12 +72,13 @@ pub fn findings<'a>(report: &'a Report, view: &View) -> Vec<Finding> {
         look_through.lines(&[&row.figures.sites], 0).into_iter().map(move |it| (row, it))
     };
     let lines_by_row = list(report.all_rows().flat_map(of_row));
-    let mut summary = Summary { report, look_through, lines, lines_by_row, found: Vec::new() };
-    summary.say(Topic::Notice, notices(report));
+    let (run, total, found) = (run(report), report.total_row(), Vec::new());
+    let mut summary = Summary { report, run, total, look_through, lines, lines_by_row, found };
+    notices(report).into_iter().for_each(|it| summary.say(Topic::Notice, Some(it)));
     if report.rows().is_empty() {
         let early = ", since the run ended before it had saved any.";
         let ending = if report.is_cut_short() { early } else { ". Was profiling off?" };
-        summary.say(Topic::Peak, [format!("The report has no rows{ending}")]);
+        summary.say(Topic::Peak, Some(format!("The report has no rows{ending}")));
         return summary.found;
     }
     summary.raisers();
@@ -94,8 +95,10 @@ pub fn findings<'a>(report: &'a Report, view: &View) -> Vec<Finding> {
 }
 
 /// A summary in the making.
-pub(super) struct Summary<'a> {
+struct Summary<'a> {
     report: &'a Report,
+    run: &'a Run,
+    total: &'a Row,
     look_through: &'a LookThrough,
     /// The lines of all rows together.
     lines: Vec<Site>,
@@ -104,8 +107,8 @@ pub(super) struct Summary<'a> {
 }
 
 impl<'a> Summary<'a> {
-    fn say(&mut self, topic: Topic, sentences: impl IntoIterator<Item: Into<Sentence>>) {
-        sentences.into_iter().for_each(|sentence| self.list(topic, sentence, Vec::new()));
+    fn say(&mut self, topic: Topic, sentence: Option<impl Into<Sentence>>) {
+        sentence.into_iter().for_each(|sentence| self.list(topic, sentence, Vec::new()));
     }
 
     fn list(&mut self, topic: Topic, sentence: impl Into<Sentence>, items: Vec<Item>) {
@@ -121,7 +124,7 @@ impl<'a> Summary<'a> {
     /// So many of the largest passes, and then of the largest lines, with their shares of `whole`.
     fn items(&self, figure: Sort, whole: u64, passes: usize, lines: usize) -> Vec<Item> {
         let rows = self.rows(&|row| figure.of_self(row), whole, passes);
-        let mut items = list(rows.into_iter().map(|(row, bytes)| {
+        let mut items = list(rows.iter().map(|&(row, bytes)| {
             let adopted = row.figures.self_adopted as f64 / row.self_allocated().max(1) as f64;
             Item { adopted, ..self.item(Some(row), None, bytes, whole) }
         }));
@@ -155,13 +158,9 @@ impl<'a> Summary<'a> {
 }
 
 /// The `most` largest, without those after the first that are under 1% of `whole`.
-pub(super) fn largest<T>(
-    all: impl Iterator<Item = (T, u64)>,
-    whole: u64,
-    most: usize,
-) -> Vec<(T, u64)> {
+fn largest<T>(all: impl Iterator<Item = (T, u64)>, whole: u64, most: usize) -> Vec<(T, u64)> {
     let mut all = list(all.filter(|&(_, amount)| amount > 0));
-    all.order_by_key(|&(_, amount)| Reverse(amount));
+    all.largest_first(|&(_, amount)| amount);
     all.truncate(all.partition_point(|&(_, amount)| amount >= whole / 100).clamp(1, most));
     all
 }

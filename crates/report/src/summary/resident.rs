@@ -20,7 +20,7 @@ fn rise(row: &Row) -> u64 {
 
 /// The resident peak without mapped files and what the profiler took, and the peak of counted bytes.
 fn peaks(report: &Report) -> (u64, u64) {
-    let [mapped, .., tables, symbols] = known_parts(report).map(|part| part.0);
+    let [(mapped, _), .., (tables, _), (symbols, _)] = known_parts(report);
     let resident = report.resident_peak().unwrap_or(0).saturating_sub(sum([mapped, tables]));
     let counted = report.process_peak().unwrap_or(0);
     // Reading symbols may have come at another moment, so it only explains a gap, and never makes one.
@@ -37,7 +37,7 @@ pub(crate) fn differs_much(report: &Report) -> bool {
 impl Summary<'_> {
     /// What the summary leads with when the two peaks differ by much.
     pub(super) fn raisers(&mut self) {
-        let (report, run) = (self.report, run(self.report));
+        let Self { report, run, .. } = *self;
         let (resident, counted) = peaks(report);
         let Some(peak) = report.resident_peak().filter(|_| differs_much(report)) else { return };
         let mut text = format!("Resident memory peaked at {}", size(peak));
@@ -56,7 +56,7 @@ impl Summary<'_> {
                          addresses, so shrinking them would save little.";
         let cause = resident.checked_sub(counted).map(|gap| cause(report, first, gap));
         let text = cause.map_or(untouched.into(), |it| format!("The likely cause is {it}."));
-        self.say(Topic::Resident, [text]);
+        self.say(Topic::Resident, Some(text));
 
         // The row that raised most may only stand for others.
         let Some(row) = first else { return };
@@ -64,27 +64,27 @@ impl Summary<'_> {
         let inner = if is_outside { report.rows() } else { row.children() };
         if is_outside && run.unfollowed > 0 {
             let text = "Only the thread that started the profile, or one in a `phase`, gives a rise to its passes.";
-            self.say(Topic::Resident, [text]);
+            self.say(Topic::Resident, Some(text));
         } else if inner.iter().any(|row| row.calls() > MANY_CALLS) {
             let text = "Short calls are seldom read, so the rise of @ may belong to the passes that ran inside it.";
-            self.say(Topic::Resident, [Sentence::new(text, &[Part::Pass(self.path(row))])]);
+            self.say(Topic::Resident, Some(Sentence::new(text, &[Part::Pass(self.path(row))])));
         }
     }
 
     /// How the process's memory adds up.
     pub(super) fn accounts(&mut self) {
         self.say(Topic::Accounts, account(self.report));
-        if let Some(Cgroup { limit, most_used }) = run(self.report).footprint.cgroup {
+        if let Some(Cgroup { limit, most_used }) = self.run.footprint.cgroup {
             let (most, part, limit) = (size(most_used), share(most_used, limit), size(limit));
             let text = format!("used at most {most}, {part} of its limit of {limit}");
-            self.say(Topic::Accounts, [format!("The process's cgroup {text}.")]);
+            self.say(Topic::Accounts, Some(format!("The process's cgroup {text}.")));
         }
     }
 }
 
 /// The likeliest reason why `gap` more bytes were resident than were counted, and the next step.
 fn cause(report: &Report, first: Option<&Row>, gap: u64) -> String {
-    let [_, stack, cache, unused, ..] = known_parts(report).map(|part| part.0);
+    let [_, (stack, _), (cache, _), (unused, _), ..] = known_parts(report);
     let blocks = || report.all_rows().filter_map(live_blocks);
     let uncounted = if run(report).counts_malloc {
         "memory that is mapped directly, or stacks"
@@ -141,12 +141,12 @@ fn known_parts(report: &Report) -> [(u64, &'static str); 6] {
 /// How the resident peak adds up. The parts had their most at moments of their own.
 fn account(report: &Report) -> Option<String> {
     let (resident, counted) = report.resident_peak().zip(report.process_peak())?;
-    let [all, seen, gap] = [resident, counted, resident.abs_diff(counted)].map(size);
+    let (all, seen, gap) = (size(resident), size(counted), size(resident.abs_diff(counted)));
     let untouched =
         format!("At least {gap} of the counted bytes was never touched, or was paged out.");
     let Some(mut rest) = resident.checked_sub(counted) else { return Some(untouched) };
     let mut text = format!("Of the resident peak of {all}, counted bytes were up to {seen}");
-    for (bytes, what) in known_parts(report).into_iter().filter(|part| part.0 > resident / 10_000) {
+    for &(bytes, what) in known_parts(report).iter().filter(|part| part.0 > resident / 10_000) {
         text += &format!(", {what} {}", size(bytes));
         rest = rest.saturating_sub(bytes);
     }

@@ -143,7 +143,7 @@ fn a_row_that_used_both_kinds_keeps_the_calls_of_each() {
     };
     let old = open(&open(&with_calls(&with_calls(VERSION_3, 20 * KB), 60 * KB)).to_json());
     let parse = old.pass(&["compile", "parse"]).unwrap();
-    assert!(spreads(parse).map(|it| it.1.sum()).eq([0, 20 * KB, 60 * KB]));
+    assert!(spreads(parse).into_iter().map(|it| it.1.sum()).eq([0, 20 * KB, 60 * KB]));
     let text = old.display(&view("units")).to_string();
     assert!(
         text.contains("heap bytes per call") && text.contains("region bytes per call"),
