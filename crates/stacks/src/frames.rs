@@ -126,11 +126,8 @@ impl FrameTable {
         move |address, symbols| {
             let step = |index: usize| {
                 let file = symbols[index].file.as_ref().map(|path| {
-                    let open = || File {
-                        source: paths.source(path),
-                        methods: None,
-                        frames: HashMap::default(),
-                    };
+                    let (methods, frames) = Default::default();
+                    let open = || File { source: paths.source(path), methods, frames };
                     files.entry(Rc::clone(path)).or_insert_with(open)
                 });
                 self.step(&symbols[index], &symbols[index + 1..], file)

@@ -3,14 +3,15 @@
 #![forbid(unsafe_code)]
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::iter;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use foldhash::fast::FixedState;
 use gimli::{Dwarf, DwarfPackage, DwarfPackageSections, DwarfSections, NativeEndian, UnitRef};
+use hashbrown::HashMap;
 use regionscope_segment::process::resident;
 
 use super::image::Image;
@@ -22,6 +23,12 @@ fn bytes(section: &impl AsRef<[u8]>) -> DebugBytes<'_> {
     DebugBytes::new(section.as_ref(), NativeEndian)
 }
 
+/// `gimli` compiles a long function for each type of closure, so all loads share this one.
+fn load<T>(section: &mut dyn FnMut(gimli::SectionId) -> T) -> DwarfSections<T> {
+    let Ok(sections) = DwarfSections::load(|id| Ok::<_, std::convert::Infallible>(section(id)));
+    sections
+}
+
 /// Gives `visit` the symbols at each of the sorted addresses of `image`.
 pub(super) fn look_up(
     image: &Image,
@@ -29,16 +36,16 @@ pub(super) fn look_up(
     visit: &mut dyn FnMut(u64, &[Symbol<'_>]),
 ) -> SymbolReading {
     let resident_in_files = || resident().map_or(0, |resident| resident.mapped);
-    let (before, mut inflated) = (resident_in_files(), 0);
-    let mut most = before;
+    let before = resident_in_files();
+    let (mut most, mut inflated) = (before, 0);
     let separate = image.separate_debug_file();
     let debug = separate.as_ref().unwrap_or(image);
     let mut missing =
         image.debug_link().filter(|_| debug.section(Some(".debug_abbrev")).is_empty());
-    let Ok(sections) = DwarfSections::load(|id| {
+    let sections = load(&mut |id| {
         let section = debug.section(Some(id.name()));
         inflated += if let Cow::Owned(bytes) = &section { bytes.len() as u64 } else { 0 };
-        Ok::<_, std::convert::Infallible>(section)
+        section
     });
     let dwarf = sections.borrow(bytes);
     let package = image.package();
@@ -48,33 +55,35 @@ pub(super) fn look_up(
     let package = package.as_ref().and_then(|it| it.borrow(bytes, DebugBytes::default()).ok());
 
     let functions = debug.functions(addresses);
-    let mut left = BTreeMap::from_iter(addresses.iter().copied().zip(functions.iter().copied()));
+    let mut is_visited = vec![false; addresses.len()];
     let mut units = CompilationUnits::new(&dwarf);
-    for (index, (addresses, starts)) in addresses_by_unit(&dwarf, &units, addresses, &functions) {
+    let by_unit = addresses_by_unit(&dwarf, &units, addresses, &functions).into_iter().enumerate();
+    for (index, (inside, starts)) in by_unit.filter(|(_, of)| !of.0.is_empty()) {
         let Ok(unit) = dwarf.unit(units.headers[index]) else { continue };
         let unit = unit.unit_ref(&dwarf);
-        let mut paths = BTreeMap::new();
+        let mut paths = HashMap::<_, _, FixedState>::default();
         let mut visit_scopes = |scopes: Vec<Vec<FunctionScope<'_>>>| {
-            let positions = lines::positions(unit, &addresses, &starts);
-            for ((&address, position), scopes) in addresses.iter().zip(positions).zip(scopes) {
-                let Some(function) = left.remove(&address) else { continue };
+            let positions = lines::positions(unit, &inside, &starts);
+            for ((&address, position), scopes) in inside.iter().zip(positions).zip(scopes) {
+                let at = addresses.partition_point(|&other| other < address);
+                is_visited[at] = true;
                 let path =
                     |file| paths.entry(file).or_insert_with(|| lines::path(unit, file)).clone();
-                visit(address, &symbols(function, scopes, position, path));
+                visit(address, &symbols(functions[at], scopes, position, path));
             }
         };
         if unit.dwo_id.is_some() {
-            if split_scopes(unit, package.as_ref(), &addresses, &mut visit_scopes).is_none() {
+            if split_scopes(unit, package.as_ref(), &inside, &mut visit_scopes).is_none() {
                 missing = missing.or_else(|| split_file(unit));
             }
-        } else if let Some(scopes) = units.scopes(&unit, &addresses) {
+        } else if let Some(scopes) = units.scopes(&unit, &inside) {
             visit_scopes(scopes);
         }
         most = most.max(resident_in_files());
         debug.release_pages();
     }
-    for (address, mangled) in left {
-        visit(address, &[Symbol { mangled, ..Symbol::default() }]);
+    for at in (0..addresses.len()).filter(|&at| !is_visited[at]) {
+        visit(addresses[at], &[Symbol { mangled: functions[at], ..Symbol::default() }]);
     }
     SymbolReading { memory: most.max(resident_in_files()) - before + inflated, missing }
 }
@@ -86,7 +95,7 @@ fn addresses_by_unit<'a>(
     units: &CompilationUnits<'_, 'a>,
     addresses: &[u64],
     functions: &[Option<&str>],
-) -> BTreeMap<usize, (Vec<u64>, Vec<u64>)> {
+) -> Vec<(Vec<u64>, Vec<u64>)> {
     let mut owners = vec![None; addresses.len()];
     let mut sets = dwarf.debug_aranges.headers();
     while let Ok(Some(set)) = sets.next() {
@@ -110,10 +119,10 @@ fn addresses_by_unit<'a>(
             }
         }
     }
-    let mut by_unit = BTreeMap::<_, (Vec<_>, Vec<_>)>::new();
+    let mut by_unit = vec![(Vec::new(), Vec::new()); units.headers.len()];
     for (owner, &address) in iter::zip(owners, addresses) {
         let Some((index, start)) = owner else { continue };
-        by_unit.entry(index).or_default().extend([(address, start)]);
+        by_unit[index].extend([(address, start)]);
     }
     by_unit
 }
@@ -138,8 +147,7 @@ fn split_scopes<'a>(
         Some(dwarf) => dwarf,
         None => {
             image = Image::open(&split_file(skeleton)?)?;
-            sections =
-                DwarfSections::load(|id| gimli::Result::Ok(image.section(id.dwo_name()))).ok()?;
+            sections = load(&mut |id| image.section(id.dwo_name()));
             let mut dwarf = sections.borrow(bytes);
             dwarf.make_dwo(skeleton.dwarf);
             dwarf

@@ -46,10 +46,8 @@ fn run(
     // Each opcode from `first_special` on moves the address and the line, and adds a row.
     let special: [(u64, i64); 256] = std::array::from_fn(|opcode| {
         let (number, range) = ((opcode as u8).wrapping_sub(first_special), header.line_range());
-        (
-            u64::from(number / range) * step,
-            i64::from(header.line_base()) + i64::from(number % range),
-        )
+        let lines = i64::from(header.line_base()) + i64::from(number % range);
+        (u64::from(number / range) * step, lines)
     });
     let mut program = Cursor(header.raw_program_buf().slice());
     let end_of_sequence = Finder::new(&[0, 1, gimli::DW_LNE_end_sequence.0]);

@@ -87,9 +87,8 @@ impl MappedProgram {
                 });
             all.memory = all.memory.max(memory);
             // A distribution ships its libraries' debug information apart, and that is no fault of the build.
-            let is_installed = ["/usr/lib", "/usr/lib64", "/lib", "/lib64"]
-                .iter()
-                .any(|it| mapping.path.starts_with(it));
+            let folders = ["/usr/lib", "/usr/lib64", "/lib", "/lib64"];
+            let is_installed = folders.iter().any(|it| mapping.path.starts_with(it));
             all.missing = all.missing.or(missing.filter(|_| kept.is_some() || !is_installed));
             image.release_pages();
         }

@@ -3,7 +3,6 @@
 #![forbid(unsafe_code)]
 #![allow(non_upper_case_globals, reason = "these are DWARF's names")]
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -38,14 +37,14 @@ pub(super) struct CompilationUnits<'d, 'a> {
     dwarf: &'d Dwarf<DebugBytes<'a>>,
     pub(super) headers: Vec<UnitHeader<DebugBytes<'a>>>,
     /// Those that were referred to, by their place in `headers`.
-    parsed: BTreeMap<usize, Rc<Unit<DebugBytes<'a>>>>,
+    parsed: Vec<Option<Rc<Unit<DebugBytes<'a>>>>>,
 }
 
 impl<'d, 'a> CompilationUnits<'d, 'a> {
     pub(super) fn new(dwarf: &'d Dwarf<DebugBytes<'a>>) -> Self {
         let mut units = dwarf.units();
-        let headers = std::iter::from_fn(|| units.next().ok()?).collect();
-        Self { dwarf, headers, parsed: BTreeMap::new() }
+        let headers = Vec::from_iter(std::iter::from_fn(|| units.next().ok()?));
+        Self { dwarf, parsed: vec![None; headers.len()], headers }
     }
 
     /// The functions at each of the sorted addresses, outermost first.
@@ -135,11 +134,11 @@ impl<'d, 'a> CompilationUnits<'d, 'a> {
         offset: DebugInfoOffset,
     ) -> Option<(Rc<Unit<DebugBytes<'a>>>, UnitOffset)> {
         let after = self.headers.partition_point(|header| header.offset().0 <= offset.0);
-        let header = self.headers[..after].last()?;
-        if !self.parsed.contains_key(&after) {
-            self.parsed.insert(after, Rc::new(self.dwarf.unit(*header).ok()?));
+        let (header, parsed) = self.headers[..after].last().zip(self.parsed[..after].last_mut())?;
+        if parsed.is_none() {
+            *parsed = Some(Rc::new(self.dwarf.unit(*header).ok()?));
         }
-        Some((Rc::clone(&self.parsed[&after]), offset.to_unit_offset(header)?))
+        parsed.clone().zip(offset.to_unit_offset(header))
     }
 }
 
