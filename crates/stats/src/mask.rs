@@ -87,12 +87,10 @@ fn unknown(word: &str) -> String {
     let mut in_groups = word.rmatch_indices('/').map(|(slash, _)| choices(&word[..=slash]));
     let known = match in_groups.find(|choices| !choices.is_empty()) {
         Some(nearest) => nearest.join(", "),
-        None => [&["all".into()], &choices("")[..]].concat().join(", "),
+        None => choices("").iter().fold(String::from("all"), |known, choice| known + ", " + choice),
     };
-    format!(
-        "regionscope: warning: no statistic or group is named `{}`; try {known}\n",
-        Escaped(word)
-    )
+    let word = Escaped(word);
+    format!("regionscope: warning: no statistic or group is named `{word}`; try {known}\n")
 }
 
 /// The statistics and groups that are one part longer than `prefix`.
