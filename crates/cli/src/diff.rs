@@ -58,12 +58,10 @@ impl Compare {
             let text = comment(&verdict(code), &diff_tables(&diff, &breaches, Some(COMMENT_ROWS)));
             files::write("-".as_ref(), text.as_bytes())?;
         } else {
-            let first = || Table { notes: notes.clone(), is_verbatim: true, ..Table::default() };
-            let rest = diff_tables(&diff, &breaches, None);
-            files::print(
-                io::stdout(),
-                Tables(has_limits.then(first).into_iter().chain(rest).collect()),
-            )?;
+            let first = Table { notes: notes.clone(), is_verbatim: true, ..Table::default() };
+            let tables = has_limits.then_some(first).into_iter();
+            let tables = tables.chain(diff_tables(&diff, &breaches, None));
+            files::print(io::stdout(), Tables(tables.collect()))?;
         }
         notes.iter().filter(|_| !breaches.is_empty()).for_each(|line| files::say(line));
         Ok(ExitCode::from(u8::from(!breaches.is_empty())))

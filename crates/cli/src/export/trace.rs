@@ -34,9 +34,8 @@ pub(super) fn trace(report: &Report) -> Result<Vec<u8>> {
                 args[format!("{kind}_most_live")] = bytes.most_live.into();
             }
             let (ts, dur) = (micros(start - first), micros(end - start));
-            add(
-                json!({"ph": "X", "pid": pid, "tid": pid, "name": name, "ts": ts, "dur": dur, "args": args}),
-            );
+            let scope = json!({"ph": "X", "pid": pid, "tid": pid, "name": name, "ts": ts, "dur": dur, "args": args});
+            add(scope);
         }
         for (name, memory) in [("region live", Memory::Regions), ("heap live", Memory::Heap)] {
             let levels = levels(track, memory);

@@ -129,7 +129,7 @@ impl<'a> Selection<'a> {
         let mut kept = list(kept.into_iter().map(nested));
         view.sort.apply(&mut kept, |it| it.0);
         let remainder = (!folded.is_empty()).then(|| {
-            let mut figures = fold(folded.iter().copied());
+            let mut figures = fold(&folded);
             let all = folded.iter().filter(|_| with_parts).flat_map(|row| row.all_rows());
             all.for_each(|row| figures.merge_parts(&row.figures));
             Row::new(RowKind::Remainder, figures).into()
@@ -190,7 +190,7 @@ fn group(mut rows: Vec<&Trail<'_>>, level: usize, view: &View, whole: Amounts) -
         let mut all = Row { name: part.into(), kind, ..Row::default() };
         for (path, row) in members {
             row.add_self_to(&mut all.figures);
-            if path.iter().filter(|&&around| prefix(around, level) == key).count() == 1 {
+            if path[..path.len() - 1].iter().all(|&around| prefix(around, level) != key) {
                 all.figures.merge_levels(&row.figures);
                 all.sums.merge(row.sums);
             }

@@ -159,7 +159,7 @@ impl<'a> Diff<'a> {
     fn breaches(&self, thresholds: &[Threshold]) -> Vec<Breach<'a>> {
         let passes = self.changes().iter().filter(|it| !it.is_total()).cloned();
         let mut changes = Vec::from_iter(passes.chain(self.total()));
-        changes.order_by_key(|change| Reverse(change.path.len()));
+        changes.largest_first(|change| change.path.len() as u64);
         // By the name of a pass, or with none for the total: the growth that deeper breaches explain.
         let mut accounted = HashMap::<_, i128>::new();
         let mut breaches = Vec::new();

@@ -1,6 +1,5 @@
 //! What changed between two reports, by source line.
 
-use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::{iter, mem};
 
@@ -187,7 +186,7 @@ impl<'a> Diff<'a> {
         let mut lines = pair_lines(self.kept_rows(), self.sampling()?);
         lines.retain(|line| weight(line) > 0.0);
         // Numbers above zero have the order of their bits.
-        lines.order_by_key(|line| Reverse(weight(line).to_bits()));
+        lines.largest_first(|line| weight(line).to_bits());
         Some(lines)
     }
 

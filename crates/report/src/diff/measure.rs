@@ -98,13 +98,12 @@ impl Diff<'_> {
         if matches!(figure, Figure::Retained | Figure::HeldAtEnd | Figure::HeldAtPeak) {
             net_rise -= self.moved_to_regions(at);
         }
+        let widen = |(least, most): (i128, i128), &it: &i128| (least.min(it), most.max(it));
         let noise = |series| noise(series, self.runs(), z);
         Some(Comparison {
             figure,
             amounts,
-            ranges: own
-                .as_ref()
-                .map(|it| it.iter().fold((it[0], it[0]), |(a, b), &it| (a.min(it), b.max(it)))),
+            ranges: own.as_ref().map(|it| it.iter().fold((it[0], it[0]), widen)),
             noise: noise(&own).max(noise(whole)).max(self.error(at, figure, amounts)),
             base: mean(&whole.old),
             net_rise,

@@ -115,14 +115,9 @@ impl<'a> Diff<'a> {
     #[doc(hidden)]
     #[inline]
     pub fn change(&self, index: usize) -> Change<'a> {
-        let comparisons = self.compared().iter().filter_map(|&it| self.compare(index, it));
-        let entry = &self.entries[index];
-        Change {
-            index,
-            path: entry.path.clone(),
-            news: entry.news(),
-            comparisons: comparisons.collect(),
-        }
+        let (entry, figures) = (&self.entries[index], self.compared().iter());
+        let comparisons = figures.filter_map(|&it| self.compare(index, it)).collect();
+        Change { index, path: entry.path.clone(), news: entry.news(), comparisons }
     }
 
     #[inline]

@@ -117,9 +117,9 @@ fn read(json: &str, statistics: &mut Statistics) -> Result<Recorded, String> {
     let tree = TreeReader::new(body.frames, body.calls);
     let (tree, mut rows) = (tree.map_err(|it| contradiction(&format!("a call {it}")))?, Vec::new());
     // Each row is parsed only when its turn comes, so that a large report is not held twice.
-    body.passes
-        .iter()
-        .try_for_each(|row| attach(&mut rows, text.row(row.get(), version)?, &tree))?;
+    for row in body.passes {
+        attach(&mut rows, text.row(row.get(), version)?, &tree)?;
+    }
     if let Some(label) = repeated(&rows).map(label) {
         return Err(contradiction(&format!("the row {label} is listed twice under one parent")));
     }

@@ -113,23 +113,16 @@ impl TreeReader {
             if figures.allocated == Blocks::default() {
                 figures.allocated = Blocks { bytes, count: requests };
             }
-            let stack = match stack.len().min(MAX_FRAMES) {
-                0 => Stack { tree: Arc::clone(&self.tree), call: listed(&self.tree, call)? },
-                call => Stack {
-                    tree: self.tree_of(stack[..call].iter().copied().rev().zip(0..))?,
-                    call,
-                },
+            let (tree, call) = match stack.len().min(MAX_FRAMES) {
+                0 => (Arc::clone(&self.tree), listed(&self.tree, call)?),
+                depth => (self.tree_of(stack[..depth].iter().copied().rev().zip(0..))?, depth),
             };
-            sites.add(stack, figures);
+            sites.add(Stack { tree, call }, figures);
         }
         Ok(sites)
     }
 }
 
 fn listed(tree: &CallTree, call: usize) -> Checked<usize> {
-    if call == 0 || tree.get(call).is_some() {
-        Ok(call)
-    } else {
-        Err("refers to a call that is not listed")
-    }
+    if call <= tree.0.len() { Ok(call) } else { Err("refers to a call that is not listed") }
 }

@@ -6,6 +6,8 @@
 use std::cmp::Ordering;
 
 /// `collect` compiles several specialised functions for each iterator, which were a tenth of the build time.
+/// If this were inlined, it would be optimised a second time in its caller.
+#[inline(never)]
 pub(crate) fn list<T>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut list = Vec::new();
     for item in items {
@@ -54,6 +56,7 @@ impl<T> Order<T> for [T] {
     }
 }
 
+#[inline(never)]
 fn apply<T>(swaps: &[usize], items: &mut [T]) {
     for (place, &other) in swaps.iter().enumerate() {
         items.swap(place, other);

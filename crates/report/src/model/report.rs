@@ -8,7 +8,7 @@ use regionscope_tally::{Uncounted, uncounted};
 
 use super::{
     Cached, Extent, Level, LookThrough, MAX_FRAMES, Mark, Memory, Moments, Notice, Order, Peak,
-    Row, RowKind, Run, Site, Statistics, Target, Track, fold, stacks_of, sum, tidy, walk,
+    Row, RowKind, Run, Site, Statistics, Target, Track, fold, list, stacks_of, sum, tidy, walk,
 };
 use crate::HAS_FIGURES;
 
@@ -117,7 +117,7 @@ impl Report {
 
     pub(crate) fn total_row(&self) -> &Row {
         self.recorded.total.get(|| {
-            let (mut figures, run) = (fold(self.rows()), run(self));
+            let (mut figures, run) = (fold(&list(self.rows())), run(self));
             figures.regions.peak = run.regions_peak;
             figures.segment_peak = figures.segment_peak.and(Some(run.segment_peak));
             figures.resident_peak = figures.resident_rise.and(run.resident_peak);

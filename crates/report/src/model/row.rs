@@ -344,9 +344,9 @@ pub fn letters(row: &Row) -> String {
 /// The letter and the explanation of each of a row's marks.
 pub fn legend(row: &Row) -> impl Iterator<Item = (char, String)> {
     row.marks().map(|mark| {
-        let words = row.figures.unknown_marks.iter().filter(|_| mark == Mark::Unknown);
-        let words: String = words.map(|word| format!(", as {}", Escaped(word))).collect();
-        (mark.letter(), format!("{mark}{words}"))
+        let words = if mark == Mark::Unknown { &row.figures.unknown_marks[..] } else { &[] };
+        let words = list(words.iter().map(|word| format!(", as {}", Escaped(word))));
+        (mark.letter(), mark.to_string() + &words.concat())
     })
 }
 
@@ -373,7 +373,7 @@ pub(crate) fn tidy(mut rows: Vec<Row>) -> Vec<Row> {
 }
 
 /// The figures of sibling rows and everything in them, as one.
-pub(crate) fn fold<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Figures {
+pub(crate) fn fold(rows: &[&Row]) -> Figures {
     let mut figures = Figures::default();
     for row in rows {
         figures.merge_levels(&row.figures);

@@ -120,7 +120,7 @@ pub enum StatisticValue {
     /// Free text from a callback.
     #[cfg_attr(feature = "json", serde(with = "Map"))]
     Section {
-        /// Each text that the callback gave, with the number of merged snapshots that held it. It derefs to a slice of those.
+        /// Each text that the callback gave, with the number of merged snapshots that held it. Its `iter` gives those pairs.
         texts: Map<String, u64>,
     },
     /// A group that shows the total of the statistics under its name.
@@ -149,7 +149,7 @@ impl StatisticValue {
                 add(visits, *v);
                 // Saturating would depend on the order, since levels have either sign.
                 *current = current.wrapping_add(*c);
-                *range = range.iter().chain(r).copied().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+                *range = range.zip(*r).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1))).or(*range).or(*r);
             }
             (Distribution(values), Distribution(more)) => values.merge(more),
             (

@@ -46,8 +46,7 @@ pub fn report_tables(report: &Report, view: &View) -> Tables {
     let sections =
         Sections { report, view, run, total, selection, type_label: &type_labels(report) };
     let notices = list(notices(report).iter().map(Sentence::to_string));
-    let (mut tables, mut said) =
-        (if notices.is_empty() { vec![] } else { vec![paragraph(notices)] }, None);
+    let (mut tables, mut said) = (list((!notices.is_empty()).then(|| paragraph(notices))), None);
     for &section in Section::ALL.iter().filter(|&&section| shows(report, view, section)) {
         match sections.tables(section) {
             Ok(mut more) => tables.append(&mut more),

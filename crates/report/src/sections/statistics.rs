@@ -62,7 +62,8 @@ fn of_kind(statistics: &Statistics, (name, headings, summed): (&str, &[&str], us
         sums.extend(is_sum(statistic).then_some((statistic, amount)));
     }
     if table.lines.iter().any(|line| line.depth > 0) {
-        table.lines[0] = Table::new(name, &[headings, &["share"]].concat()).lines.remove(0);
+        table.lines[0] =
+            Table::new(name, &list(headings.iter().chain(&["share"]).copied())).lines.remove(0);
     }
     table
 }
