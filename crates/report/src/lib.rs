@@ -33,6 +33,7 @@ const HAS_FIGURES: bool = cfg!(feature = "figures");
 const HAS_LINES: bool = cfg!(feature = "lines");
 
 /// What the other regionscope crates share with this one. It is not part of the public API.
+/// A large function that only the text and the command call is `#[inline]`, so that exporting it does not compile it.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::analysis::{Kb, Part, kb, set_view_option, size, view_options};

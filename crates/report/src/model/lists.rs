@@ -93,11 +93,12 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for len in 0..100 {
             let mut expected = Vec::from_iter((0..len).map(|place| (random.u8(..10), place)));
-            let (mut by_key, mut compared) = (expected.clone(), expected.clone());
+            let [mut by_key, mut compared, mut by_size] = [(); 3].map(|()| expected.clone());
             expected.sort_by_key(|item| item.0);
             by_key.order_by_key(|item| item.0);
             compared.order_by(|a, b| a.0.cmp(&b.0));
-            assert_eq!((&by_key, &compared), (&expected, &expected));
+            by_size.largest_first(|item| u64::from(10 - item.0));
+            assert_eq!([&by_key, &compared, &by_size], [&expected; 3]);
         }
     }
 }

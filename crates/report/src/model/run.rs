@@ -89,8 +89,8 @@ impl Run {
         let label =
             |it: &str| if it.is_empty() { "<unnamed>".into() } else { Escaped(it).to_string() };
         let mut threads = list(self.by_thread.iter().map(|it| (label(&it.0), it.1)));
-        threads.largest_first(|(_, of)| of.allocated);
-        threads.largest_first(|(_, of)| of.held.at_peak);
+        let rank = |of: ThreadFigures| (of.held.at_peak, of.allocated);
+        threads.order_by(|a, b| rank(b.1).cmp(&rank(a.1)));
         threads
     }
 

@@ -236,6 +236,7 @@ fn span(clouds: &[Cloud]) -> f64 {
     clouds.first().zip(clouds.last()).map_or(0.0, |(first, last)| (first.x() - last.x()).abs())
 }
 
+/// It has many callers, and each would get its own unrolled loop.
 #[inline(never)]
 fn total(clouds: &[Cloud], of: &dyn Fn(&Cloud) -> f64) -> f64 {
     clouds.iter().map(of).sum()

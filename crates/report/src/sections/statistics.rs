@@ -41,12 +41,12 @@ fn of_kind(statistics: &Statistics, (name, headings, summed): (&str, &[&str], us
     let is_sum = |it: &Statistic| it.value == StatisticValue::Sum;
     let all = list(statistics.iter().filter(|it| is_sum(it) || kind(&it.value) == name));
     // The sums around the current statistic, each with its total.
-    let (mut table, mut sums) = (Table::new(name, headings), Vec::<(&Statistic, i128)>::new());
+    let (mut table, mut sums) = (Table::default(), Vec::<(&Statistic, i128)>::new());
     for (at, &statistic) in all.iter().enumerate() {
-        let is_member = |it: &&&Statistic| is_sum(statistic) && holds(statistic, it);
-        let members = all[at + 1..].iter().take_while(is_member).count();
+        let members =
+            all[at + 1..].iter().take_while(|it| is_sum(statistic) && holds(statistic, it));
         let amount = |it: &&Statistic| exact_figures(&it.value).get(summed).copied();
-        let amounts = all[at..=at + members].iter().filter_map(amount);
+        let amounts = all[at..=at + members.count()].iter().filter_map(amount);
         let Some(amount) = amounts.reduce(|a, b| a + b) else { continue };
         let mut cells = cells(&statistic.value);
         cells.resize(headings.len(), String::new());
@@ -61,11 +61,10 @@ fn of_kind(statistics: &Statistics, (name, headings, summed): (&str, &[&str], us
         table.row(sums.len(), &label(within.unwrap_or(&statistic.name), statistic), &cells);
         sums.extend(is_sum(statistic).then_some((statistic, amount)));
     }
-    if table.lines.iter().any(|line| line.depth > 0) {
-        table.lines[0] =
-            Table::new(name, &list(headings.iter().chain(&["share"]).copied())).lines.remove(0);
-    }
-    table
+    let share = table.lines.iter().any(|line| line.depth > 0).then_some("share");
+    let mut headed = Table::new(name, &list(headings.iter().copied().chain(share)));
+    headed.lines.append(&mut table.lines);
+    headed
 }
 
 fn holds(sum: &Statistic, member: &Statistic) -> bool {

@@ -85,27 +85,21 @@ impl Table {
         table
     }
 
-    /// Missing figures are blank, and one with tabs in it fills several columns.
-    pub(crate) fn push(
-        &mut self,
-        role: Role,
-        depth: usize,
-        name: &str,
-        figures: &[impl AsRef<str>],
-    ) {
-        let mut cells = String::from(name);
-        for figure in figures {
-            cells = cells + "\t" + figure.as_ref();
+    /// Missing cells are blank, and one with tabs in it fills several columns.
+    pub(crate) fn push(&mut self, role: Role, depth: usize, name: &str, cells: &[impl AsRef<str>]) {
+        let mut text = String::from(name);
+        for cell in cells {
+            text = text + "\t" + cell.as_ref();
         }
-        self.lines.push(Line { depth: depth as u32, role, cells: cells.as_str().into() });
+        self.lines.push(Line { depth: depth as u32, role, cells: text.as_str().into() });
     }
 
-    pub(crate) fn row(&mut self, depth: usize, name: &str, figures: &[String]) {
-        self.push(Role::Plain, depth, name, figures);
+    pub(crate) fn row(&mut self, depth: usize, name: &str, cells: &[String]) {
+        self.push(Role::Plain, depth, name, cells);
     }
 
-    pub(crate) fn total(mut self, figures: &[String]) -> Self {
-        self.push(Role::Total, 0, TOTAL, figures);
+    pub(crate) fn total(mut self, cells: &[String]) -> Self {
+        self.push(Role::Total, 0, TOTAL, cells);
         self
     }
 
