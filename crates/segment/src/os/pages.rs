@@ -90,14 +90,18 @@ impl Pages {
         }
     }
 
-    /// Brings all the pages into memory with one call. Where that fails, as it does before Linux 5.14,
-    /// they come when they are touched.
+    /// Brings all the pages into memory. Where that fails, as it does before Linux 5.14, they come when they
+    /// are touched.
+    ///
+    /// The last comes first, because Linux clears a huge page towards the address that was asked for, and
+    /// clearing upwards can be twice as fast.
     pub(crate) fn populate(self) {
         #[cfg(target_os = "linux")]
-        // SAFETY: the advice does not change what the pages hold.
-        let _ = unsafe {
-            libc::madvise(self.start.as_ptr().cast(), self.len, libc::MADV_POPULATE_WRITE)
-        };
+        for skipped in [self.len - page_size(), 0] {
+            let start = self.start.as_ptr().wrapping_add(skipped);
+            // SAFETY: the advice does not change what the pages hold.
+            unsafe { libc::madvise(start.cast(), self.len - skipped, libc::MADV_POPULATE_WRITE) };
+        }
     }
 
     /// Frees the memory, and keeps the addresses usable.
