@@ -14,17 +14,17 @@ from support import CORPUS, ROOT, instructions, run, scratch_folder
 FEW, MANY = 200_000, 400_000
 
 # The operation, whether a profile runs, what that is called, and the most instructions that it may add.
-# The bounds of scopes, units and wasm_opt are just above today's counts, so lower them with each gain.
+# The bounds of empty scopes, units and wasm_opt are just above today's counts, so lower them with each gain.
 OPERATIONS = [
     ("region", True, "a request in a region", 1),
     ("heap", False, "a heap allocation of 48 bytes and its free, with no profile", 21),
     ("heap", True, "the same in a profile, samples included", 25),
-    ("empty-scope", True, "an empty scope", 300),
-    ("region-scope", True, "a scope that allocates in a region", 710),
+    ("empty-scope", True, "an empty scope", 285),
+    ("region-scope", True, "a scope that allocates in a region", 600),
     ("heap-scope", True, "a scope that allocates on the heap", 600),
     ("unit", True, "a unit that allocates", 1190),
 ]
-MOST_FOR_WASM_OPT = 1.107
+MOST_FOR_WASM_OPT = 1.105
 
 
 def build(folder: str, *flags: str) -> Path:

@@ -47,7 +47,9 @@ def home(code: dict[Module, str], module: Module, path: Module) -> Module | None
                 return home(code, module, exported)
             if exported[-1] == "*" and (found := home(code, module, (*exported[:-1], first))):
                 return found
-    defines = re.search(rf"\b(struct|enum|union|trait|type|fn|const|static) {re.escape(first)}\b", code[module])
+    # An indented function is a method, which cannot be imported.
+    kinds = r"\b(struct|enum|union|trait|type|const|static)|^(\S.* )?fn"
+    defines = re.search(rf"(?m)({kinds}) {re.escape(first)}\b", code[module])
     return module if defines else None
 
 

@@ -241,7 +241,3 @@ pub(crate) fn add_known(total: &mut Option<u64>, more: Option<u64>) {
         add(total.get_or_insert(0), more);
     }
 }
-
-pub(crate) fn sum(figures: impl IntoIterator<Item = u64>) -> u64 {
-    figures.into_iter().fold(0, u64::saturating_add)
-}

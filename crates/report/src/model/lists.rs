@@ -1,4 +1,4 @@
-//! Collecting, searching and sorting, in little code.
+//! Collecting, summing, searching and sorting, in little code.
 //!
 //! The standard sort is compiled anew for each type and comparison. Forty copies were a third of this
 //! crate's build time, which every user pays. So this sorts indices, and `clippy.toml` forbids the rest.
@@ -29,6 +29,10 @@ pub(crate) fn search(len: usize, compare: &dyn Fn(usize) -> Ordering) -> Result<
         }
     }
     Err(low)
+}
+
+pub(crate) fn sum(figures: impl IntoIterator<Item = u64>) -> u64 {
+    figures.into_iter().fold(0, u64::saturating_add)
 }
 
 /// Stable sorts, named after the standard ones.
