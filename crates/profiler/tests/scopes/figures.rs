@@ -4,7 +4,7 @@ use regionscope_region::collections::Vec as RegionVec;
 use regionscope_report::{Mark, RegionKey, RowKind};
 use regionscope_segment::SystemProvider;
 
-use crate::{figures, fill, marks, outside, total};
+use crate::{figures, fill, marks, outside, profile_with, total};
 
 #[test]
 fn small_calls_add_up_in_bytes() {
@@ -217,6 +217,22 @@ fn a_vector_that_moves_to_the_next_segment_leaves_only_the_old_ones_as_tails() {
     let (waste, space) =
         (profile.report().peak().unwrap().waste().unwrap(), region.__family_space());
     assert_eq!((waste.free(), waste.headers()), (space.free as u64, space.headers as u64));
+}
+
+#[test]
+fn an_empty_request_leaves_no_waste_behind_when_its_region_changes_profile() {
+    let (first, region) = (profile_with("time"), Region::new());
+    first.scope(&region, "strand", || {
+        let outgrown = RegionVec::<u8>::with_capacity_in(40, &region);
+        fill(&region, 8);
+        drop(outgrown);
+    });
+    first.take_report();
+    let _pass = first.pass("empty");
+    region.alloc(());
+    let second = Profile::new();
+    second.scope(&region, "fill", || fill(&region, 100_000));
+    assert_eq!(second.report().peak().unwrap().waste().unwrap().left_behind(), 40);
 }
 
 #[test]
