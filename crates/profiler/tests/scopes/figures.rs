@@ -236,6 +236,22 @@ fn an_empty_request_leaves_no_waste_behind_when_its_region_changes_profile() {
 }
 
 #[test]
+fn a_small_vector_that_moves_to_the_next_segment_leaves_the_rest_of_that_free() {
+    let (profile, region) = (Profile::new(), Region::new());
+    fill(&region, 8);
+    fill(&region, region.__family_space().free - 8);
+    let mut items = RegionVec::<u8>::with_capacity_in(8, &region);
+    items.reserve_exact(16);
+    for _ in 0..20 {
+        let _pass = profile.pass("fill");
+        fill(&region, 8);
+    }
+    let (waste, space) =
+        (profile.report().peak().unwrap().waste().unwrap(), region.__family_space());
+    assert_eq!((waste.free(), waste.headers()), (space.free as u64, space.headers as u64));
+}
+
+#[test]
 fn the_segment_that_an_older_vector_moves_to_is_charged_to_the_pass() {
     let region = Region::new();
     let mut items = RegionVec::new_in(&region);

@@ -316,6 +316,8 @@ impl Region {
         unsafe {
             self.truncate(start, old, 0, label);
             self.chain(next);
+            // The release has shown the profiler the new segment as a tail.
+            self.note_space();
             let moved = self.reserve(new, label)?;
             asan::unpoison(start, old);
             start.copy_to_nonoverlapping(moved, old);
