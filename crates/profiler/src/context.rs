@@ -76,7 +76,7 @@ impl Context {
         if may_be_counted() {
             return self.enter_with(suspended);
         }
-        ContextGuard { ticket: None, _not_send: PhantomData }
+        ContextGuard { ticket: None, is_skipped: true, _not_send: PhantomData }
     }
 
     /// Has `future` run in this context each time that it is polled, on whichever thread.
@@ -98,7 +98,7 @@ impl Context {
             })?
         }
         let ticket = if ENABLED { enter(self, suspended) } else { None };
-        ContextGuard { ticket, _not_send: PhantomData }
+        ContextGuard { ticket, is_skipped: false, _not_send: PhantomData }
     }
 }
 
@@ -126,6 +126,8 @@ impl fmt::Debug for Context {
 #[must_use = "the thread leaves the context when the guard is dropped"]
 pub struct ContextGuard {
     ticket: Option<u64>,
+    /// Whether the thread did not enter because no profile ran, and so had no scope open.
+    is_skipped: bool,
     _not_send: PhantomData<*const ()>,
 }
 
@@ -138,7 +140,7 @@ impl ContextGuard {
         fn enter_late() -> Option<u64> {
             thread::with(ThreadState::enter_late)?
         }
-        if ENABLED && self.ticket.is_none() && may_be_counted() {
+        if ENABLED && self.is_skipped && may_be_counted() {
             self.ticket = enter_late();
         }
         self.leave(true)

@@ -162,3 +162,21 @@ fn a_wrapped_task_that_starts_the_first_profile_takes_its_scopes_along() {
         }
     }
 }
+
+#[test]
+fn a_wrapped_task_that_found_the_heap_full_leaves_the_executors_scopes_alone() {
+    alone!();
+    let (profile, region) = (Profile::new(), Region::new());
+    let executor = profile.pass("executor");
+    let mut task = Box::pin(Context::none().wrap(async {
+        crate::IS_REFUSING.set(false);
+        pending::<()>().await
+    }));
+    let mut waker = std::task::Context::from_waker(Waker::noop());
+    assert!(crate::refusing(|| task.as_mut().poll(&mut waker)).is_pending());
+    region.alloc(0u64);
+    drop((executor, task));
+    let report = profile.report();
+    let executor = row(&report, &["executor"]);
+    assert_eq!((executor.regions().allocated(), executor.marks().count()), (8, 0), "{report}");
+}
