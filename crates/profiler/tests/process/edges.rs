@@ -119,6 +119,15 @@ fn with_no_memory_a_profile_drops_detail_says_so_and_recovers() {
 }
 
 #[test]
+fn a_region_that_is_dropped_while_the_heap_is_full_releases_its_types() {
+    alone!();
+    let (profile, region) = (Profile::with_options("types".parse().unwrap()), Region::new());
+    region.alloc(0u64);
+    refusing(|| drop(region));
+    assert_eq!(profile.report().types()[0].released(), 8);
+}
+
+#[test]
 fn a_new_threads_first_pass_survives_a_full_heap() {
     alone!();
     let running = start("time,timeline,types");

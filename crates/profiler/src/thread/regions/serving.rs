@@ -59,6 +59,8 @@ impl ThreadState {
                     Some(earlier) => Some(account.earlier_details.swap_remove(earlier)),
                     None => Detail::new(&record.recording, account.region, account.bytes as usize),
                 };
+            // There may be no memory left when the detail is put aside.
+            record.recording.room.note(account.earlier_details.try_reserve(1));
             account.is_posted = true;
         }
         region.report_left_behind_after(if record.has_detail { 0 } else { LARGE - 1 });
