@@ -297,6 +297,7 @@ fn has_happened(figures: &Figures) -> bool {
     let has_moved = |kind: &MemoryFigures| kind.self_allocated > 0 || kind.retained != 0;
     (figures.calls > 0 || figures.self_segment_bytes > 0 || figures.marks != Default::default())
         || !figures.open_scopes.is_empty()
+        || !figures.types.is_empty()
         || figures.resident_rise > Some(NOTABLE_RISE)
         || iter::once(&figures.regions).chain(&figures.heap).any(has_moved)
 }

@@ -64,6 +64,14 @@ fn each_region_s_types_sum_to_what_it_reports() {
 }
 
 #[test]
+fn a_type_is_released_outside_though_nothing_else_happened_there() {
+    let (profile, region) = (profile_with("types"), Region::new());
+    profile.scope(&region, "fill", || fill(&region, 64));
+    std::thread::spawn(|| drop(region)).join().unwrap();
+    assert_eq!(tally(&profile.report().types(), "u8"), (1, 64, 64));
+}
+
+#[test]
 fn a_census_serves_only_its_own_profile_and_ends_with_it() {
     let (plain, counting, region) = (profile_with("on"), profile_with("types"), Region::new());
     plain.scope(&region, "pass", || counting.scope(&region, "pass", || region.alloc(0u64)));
