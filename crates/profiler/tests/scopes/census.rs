@@ -85,3 +85,27 @@ fn a_census_serves_only_its_own_profile_and_ends_with_it() {
     assert_eq!(tally(&again.report().types(), "u64"), (1, 8, 0));
     assert_eq!(again.report().types().len(), 1);
 }
+
+#[test]
+fn a_block_that_another_profile_made_is_not_taken_from_the_live_types() {
+    let (plain, counting, region) = (profile_with("on"), profile_with("types"), Region::new());
+    counting.scope(&region, "keep", || region.alloc(0u64));
+    let bytes = plain.scope(&region, "make", || RegionVec::<u8>::with_capacity_in(64, &region));
+    counting.scope(&region, "free", || drop(bytes));
+    assert_eq!(tally(&counting.report().types(), "u64"), (1, 8, 0));
+}
+
+#[test]
+fn a_block_that_another_profile_frees_leaves_its_type() {
+    let (plain, counting, region) = (profile_with("on"), profile_with("types"), Region::new());
+    counting.scope(&region, "keep", || region.alloc(0u64));
+    for _ in 0..10 {
+        let make = || RegionVec::<u8>::with_capacity_in(64, &region);
+        let bytes = counting.scope(&region, "make", make);
+        plain.scope(&region, "free", || drop(bytes));
+    }
+    let report = counting.report();
+    let types = report.types();
+    assert_eq!([tally(&types, "u8"), tally(&types, "u64")], [(10, 640, 640), (1, 8, 0)]);
+    assert_eq!(types[0].most_live(), Some(64));
+}

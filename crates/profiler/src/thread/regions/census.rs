@@ -88,6 +88,15 @@ impl Census {
         Self { other: live, ..Self::default() }
     }
 
+    /// Takes on what a region of `live` bytes has gained unseen, as bytes of no known type.
+    pub(super) fn catch_up(&mut self, live: usize) {
+        self.other += live.saturating_sub(self.live());
+    }
+
+    pub(super) fn live(&self) -> usize {
+        self.other + self.padding + self.named.values().sum::<usize>()
+    }
+
     /// Whether there is room for one more name.
     pub(super) fn make_room(&mut self) -> bool {
         self.named.try_reserve(1).is_ok()

@@ -71,6 +71,20 @@ impl Detail {
         }
     }
 
+    /// Hears of a `release` that leaves `live` bytes, while the account serves another profile. The bytes that
+    /// the census has not seen are taken to go first.
+    pub(super) fn release_aside(&mut self, state: &mut ThreadState, release: &Resize, live: usize) {
+        if let Some(bytes @ 1..) = self.census.as_ref().map(|it| it.live().saturating_sub(live)) {
+            self.release(state, &Resize { bytes, size: release.size.min(bytes), ..*release });
+        }
+    }
+
+    /// Its profile has come back to a region that now has `live` bytes.
+    pub(super) fn resume(mut self: Box<Self>, live: usize) -> Box<Self> {
+        self.census.iter_mut().for_each(|census| census.catch_up(live));
+        self
+    }
+
     /// Hears of `bytes` that take the count of those left behind to `all`. That count is a scale for
     /// sampling like any other. Returns the count past which it must hear of more, if lines are wanted.
     pub(super) fn strand(

@@ -35,6 +35,11 @@ impl ThreadState {
     /// Releases one block, or its end. The account must be up to date.
     pub(super) fn release_block(&mut self, index: Index, region: RegionView<'_>, block: &Resize) {
         self.with_detail(index, |detail, state| detail.release(state, block));
+        let account = &mut self.accounts[index];
+        let live = (account.bytes as usize).saturating_sub(block.bytes);
+        let mut earlier = mem::take(&mut account.earlier_details);
+        earlier.iter_mut().for_each(|detail| detail.release_aside(self, block, live));
+        self.accounts[index].earlier_details = earlier;
         if self.accounts.moving.is_none() {
             self.note_freed(Block { address: block.address, size: block.bytes }, false);
         }

@@ -54,10 +54,13 @@ impl ThreadState {
         account.profile = record.id();
         account.region = region.with_name(|name| record.region_id(name));
         if record.has_detail {
+            let live = account.bytes as usize;
             account.detail =
                 match account.earlier_details.iter().position(|it| it.profile == record.id()) {
-                    Some(earlier) => Some(account.earlier_details.swap_remove(earlier)),
-                    None => Detail::new(&record.recording, account.region, account.bytes as usize),
+                    Some(earlier) => {
+                        Some(account.earlier_details.swap_remove(earlier).resume(live))
+                    }
+                    None => Detail::new(&record.recording, account.region, live),
                 };
             // There may be no memory left when the detail is put aside.
             record.recording.room.note(account.earlier_details.try_reserve(1));
