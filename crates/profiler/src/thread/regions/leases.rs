@@ -105,8 +105,6 @@ impl ThreadState {
         let (most, live) = account.beyond_charged(used);
         self.pending.use_regions(most, live, used.released);
         self.has_pending = true;
-        // Renewing the lease may have changed the account's space, even if no bytes were taken.
-        self.accounts.change(index);
         // The rise and the fall are apart, since the rise may make a new peak.
         self.add_to_account(index, most);
         self.add_to_account(index, live - most);

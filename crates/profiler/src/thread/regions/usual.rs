@@ -56,6 +56,7 @@ impl Usual<'_> {
         need(account.leased == 0 && lists.has_room() && account.profile == self.record.id())?;
         need(account.bytes as usize == space.allocated && account.detail.is_none())?;
         account.go_on_with(row)?;
+        lists.note_change(account, index);
         account.space[3] = space.left_behind as i64;
         let more = account.next_lease(0, *self.last_ticket);
         lists.lease(account, index, region, [0, more], true);
