@@ -46,7 +46,7 @@ pub fn diff_tables(diff: &Diff<'_>, breaches: &[Breach<'_>], limit: Option<usize
     let mut exponents = Table::new("growth", &["exponent", "before", ""]);
     for (change, Sides { old, new }) in diff.exponent_changes() {
         let (role, verb) = if new > old { (Role::Grew, "rose") } else { (Role::Shrank, "fell") };
-        exponents.push(role, 0, &change.label(), &[&exponent(new), &exponent(old), verb]);
+        exponents.push(role, 0, &change.label(), &[&*exponent(new), &exponent(old), verb]);
     }
     tables.extend(exponents.if_any());
     tables.extend((!diff.seeks_leaks()).then(|| lines(diff)).flatten());

@@ -77,7 +77,7 @@ impl Sections<'_> {
             }
             let (role, mark) = if is_steep { (Role::Grew, &*mark) } else { (Role::Plain, "") };
             let (power, margin) = (exponent(fit.exponent), exponent(fit.margin));
-            table.push(role, 0, &path, &[&units, &power, &margin, mark]);
+            table.push(role, 0, &path, &[&*units, &power, &margin, mark]);
             let (took, tenfold) = (kb(worst.bytes), kb(fit.tenfold()));
             let cells = ["", "", "", "", &worst.size.to_string(), &took, &tenfold];
             table.push(Role::Plain, 1, &Escaped(&worst.name).to_string(), &cells);
