@@ -83,11 +83,6 @@ fn released(label: TypeLabel, bytes: usize) -> TypeChange {
 }
 
 impl Census {
-    /// The `live` bytes that the region has already are of no known type.
-    pub(super) fn new(live: usize) -> Self {
-        Self { other: live, ..Self::default() }
-    }
-
     /// Takes on what a region of `live` bytes has gained unseen, as bytes of no known type.
     pub(super) fn catch_up(&mut self, live: usize) {
         self.other += live.saturating_sub(self.live());

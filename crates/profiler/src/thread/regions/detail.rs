@@ -23,10 +23,9 @@ pub(super) struct Detail {
 }
 
 impl Detail {
-    /// For a region that has `live` bytes already.
     #[cold]
-    pub(super) fn new(of: &Recording, region: RegionId, live: usize) -> Option<Box<Self>> {
-        let census = of.options.census.then(|| Census::new(live));
+    pub(super) fn new(of: &Recording, region: RegionId) -> Option<Box<Self>> {
+        let census = of.options.census.then(Census::default);
         of.room.boxed(Self { profile: of.id, region, census, ..Self::default() })
     }
 
@@ -79,10 +78,11 @@ impl Detail {
         }
     }
 
-    /// Its profile has come back to a region that now has `live` bytes.
-    pub(super) fn resume(mut self: Box<Self>, live: usize) -> Box<Self> {
-        self.census.iter_mut().for_each(|census| census.catch_up(live));
-        self
+    /// Its profile starts to record a region that has `live` bytes, for the first time or again.
+    pub(super) fn catch_up(&mut self, live: usize) {
+        if let Some(census) = &mut self.census {
+            census.catch_up(live);
+        }
     }
 
     /// Hears of `bytes` that take the count of those left behind to `all`. That count is a scale for

@@ -54,16 +54,16 @@ impl ThreadState {
         account.profile = record.id();
         account.region = region.with_name(|name| record.region_id(name));
         if record.has_detail {
-            let live = account.bytes as usize;
-            account.detail =
-                match account.earlier_details.iter().position(|it| it.profile == record.id()) {
-                    Some(earlier) => {
-                        Some(account.earlier_details.swap_remove(earlier).resume(live))
-                    }
-                    None => Detail::new(&record.recording, account.region, live),
-                };
+            let earlier = &mut account.earlier_details;
+            account.detail = match earlier.iter().position(|it| it.profile == record.id()) {
+                Some(place) => Some(earlier.swap_remove(place)),
+                None => Detail::new(&record.recording, account.region),
+            };
+            if let Some(detail) = &mut account.detail {
+                detail.catch_up(account.bytes as usize);
+            }
             // There may be no memory left when the detail is put aside.
-            record.recording.room.note(account.earlier_details.try_reserve(1));
+            record.recording.room.note(earlier.try_reserve(1));
             account.is_posted = true;
         }
         region.report_left_behind_after(if record.has_detail { 0 } else { LARGE - 1 });

@@ -4,10 +4,18 @@ use std::mem;
 
 use regionscope_region::accounting::{AccountId, Growth, RegionView, SMALL};
 
-use super::accounts::Index;
+use super::accounts::{Account, Index};
 use super::growth::{FIRST_LEASE, space_of};
-use crate::shared::LARGE;
+use crate::shared::{LARGE, ProfileId};
 use crate::thread::state::{Usual, need};
+
+impl Account {
+    /// Whether it serves this profile without detail, and has been charged all of a region's `allocated` bytes.
+    #[inline(always)]
+    fn is_up_to_date(&self, profile: ProfileId, allocated: usize) -> bool {
+        self.profile == profile && self.bytes as usize == allocated && self.detail.is_none()
+    }
+}
 
 impl Usual<'_> {
     /// Opens an account for a region that has had no bytes until this `growth`.
@@ -53,8 +61,8 @@ impl Usual<'_> {
         let (row, space) = (self.row()?, region.space());
         let (account, lists) =
             (self.accounts.all.get_mut(index as usize)?, &mut self.accounts.lists);
-        need(account.leased == 0 && lists.has_room() && account.profile == self.record.id())?;
-        need(account.bytes as usize == space.allocated && account.detail.is_none())?;
+        need(account.leased == 0 && lists.has_room())?;
+        need(account.is_up_to_date(self.record.id(), space.allocated))?;
         account.go_on_with(row)?;
         lists.note_change(account, index);
         account.space[3] = space.left_behind as i64;
@@ -63,7 +71,8 @@ impl Usual<'_> {
         Some(())
     }
 
-    /// The rest of [`grew`](Self::grew), once the account has no open lease. The next may be `more` bytes longer than the request.
+    /// The rest of [`grew`](Self::grew), once the account has no open lease. The next may be `more` bytes longer
+    /// than the request.
     #[inline(always)]
     pub(super) fn go_on(
         &mut self,
@@ -73,8 +82,8 @@ impl Usual<'_> {
         more: usize,
     ) -> Option<()> {
         let account = self.accounts.all.get(index as usize)?;
-        need(account.profile == self.record.id() && account.detail.is_none())?;
-        need(account.bytes as usize + growth.part.bytes == region.space().allocated)?;
+        let before = region.space().allocated.wrapping_sub(growth.part.bytes);
+        need(account.is_up_to_date(self.record.id(), before))?;
         self.lease_next(index, region, growth, more)
     }
 
