@@ -41,7 +41,9 @@ pub(super) struct DraftRow {
     workers: Workers,
     /// What it had in earlier taken reports, during a call that this report has too.
     earlier: Work,
+    /// How far the process's level rose during a call, and the most that one follower added meanwhile in no pass.
     rise: Peaks,
+    of_one_follower: Peaks,
     in_units: i64,
     has_units_inside: bool,
 }
@@ -55,7 +57,7 @@ impl Draft {
         let mut draft = Self { rows: vec![top], indices: vec![TOP; all.tree.len()], unfollowed: 0 };
         let mut by_name = Map::default();
         for &id in &order {
-            let (node, seat, sum) = (&all.tree[id], seats[id as usize], &all.rows[id as usize]);
+            let (node, seat, sum) = (&all.tree[id], seats[id as usize], &mut all.rows[id as usize]);
             let most_depth = seat.most_depth.min(MAX_DEPTH as u16);
             let around = draft.lineage(draft.index(seat.parent));
             let parent = { around }.find(|&it| draft.rows[it].depth <= most_depth).unwrap_or(TOP);
@@ -78,6 +80,9 @@ impl Draft {
             let has_leader =
                 if seat.is_adopted { parent != TOP } else { draft.rows[parent].has_leader };
             let row = &mut draft.rows[index];
+            if node.kind == NodeKind::Meanwhile && index != TOP {
+                row.of_one_follower.raise(&mem::take(&mut sum.totals.peaks));
+            }
             let mut figures = figures_of(sum, &node.details, recording);
             if let Some(log) = all.resident.as_ref().filter(|log| log.peak().is_some()) {
                 let rises = log.rises.get(id as usize).copied().unwrap_or_default();
@@ -106,16 +111,16 @@ impl Draft {
             row.in_units += node.details.in_units;
             row.has_units_inside |= node.details.has_units_inside;
         }
-        draft.add_up();
+        draft.add_up(all.bound().cast_signed());
         draft.bound_peaks(recording, all);
         draft
     }
 
     /// Gives each row what the rows in it have, and corrects what its own calls could not know.
-    fn add_up(&mut self) {
+    fn add_up(&mut self, bound: i64) {
         for index in (1..self.rows.len()).rev() {
             let (before, [row, ..]) = self.rows.split_at_mut(index) else { continue };
-            row.allow_for_other_threads();
+            row.allow_for_other_threads(bound);
             let Work { sums, unseen } = row.work;
             // Units that are only around some small part of this pass say nothing of the pass.
             if (row.has_units_inside || unseen > 0) && row.in_units < sums.allocated() / 2 {
@@ -267,20 +272,24 @@ impl DraftRow {
     }
 
     /// A call counts only its own thread and its contexts. With adopted work, its peak is how far the
-    /// process's level rose meanwhile, and at most what it allocated.
-    fn allow_for_other_threads(&mut self) {
+    /// process's level rose meanwhile, and at most what it allocated. The level may lag by a `bound`, and within
+    /// that a follower's own peak says more.
+    fn allow_for_other_threads(&mut self, bound: i64) {
         let Work { sums, unseen } = self.so_far();
         let (figures, all) = (&mut self.figures, unsigned(sums.allocated()));
         let seen = figures.per_call.sum();
         if unseen == 0 || (seen >= all && figures.open_scopes.is_empty()) {
             return;
         }
-        let lift =
-            |peak: &mut u64, rise: i64, most: i64| *peak = unsigned(rise.min(most)).max(*peak);
-        lift(&mut figures.peak, self.rise.both, sums.allocated());
-        lift(&mut figures.regions.peak, self.rise.regions, sums.regions);
-        lift(figures.segment_peak.get_or_insert(0), self.rise.segments, sums.segments);
-        figures.heap.iter_mut().for_each(|heap| lift(&mut heap.peak, self.rise.heap, sums.heap));
+        let lift = |peak: &mut u64, kind: fn(&Peaks) -> i64, most: i64| {
+            let rise =
+                kind(&self.of_one_follower).clamp(kind(&self.rise), kind(&self.rise) + bound);
+            *peak = unsigned(rise.min(most)).max(*peak);
+        };
+        lift(&mut figures.peak, |it| it.both, sums.allocated());
+        lift(&mut figures.regions.peak, |it| it.regions, sums.regions);
+        lift(figures.segment_peak.get_or_insert(0), |it| it.segments, sums.segments);
+        figures.heap.iter_mut().for_each(|heap| lift(&mut heap.peak, |it| it.heap, sums.heap));
         figures.peak_is_shared |= all.saturating_sub(seen) > STEP.cast_unsigned() && unseen > STEP;
         // One call has all the bytes. How several share them is not known.
         if figures.calls == 1 && figures.open_scopes.is_empty() {

@@ -156,3 +156,37 @@ fn an_adopted_peak_is_kept_when_contexts_are_left_out_of_order() {
     let peak = row(&profile.report(), &["work"]).peak();
     assert!(peak.abs_diff(8 * MB) < MB / 4, "{peak}");
 }
+
+#[test]
+fn a_pass_that_frees_more_than_its_workers_then_allocate_has_no_peak() {
+    alone!();
+    let (profile, input) = (start("on"), block(16 * MB as usize));
+    let work = pass("work");
+    drop(input);
+    let kept = keep_on_two_threads();
+    drop(work);
+    let report = profile.report();
+    let work = row(&report, &["work"]);
+    assert!(work.allocated() >= 8 * MB && work.peak() < MB / 4, "{report}");
+    drop(kept);
+}
+
+#[test]
+fn a_workers_peak_shows_even_if_it_is_too_small_to_move_the_level() {
+    alone!();
+    let (profile, step) = (start("on"), Barrier::new(2));
+    thread::scope(|threads| {
+        threads.spawn(|| {
+            drop(block(MB as usize));
+            _ = (step.wait(), step.wait());
+            drop(block(5000));
+            _ = (step.wait(), step.wait());
+        });
+        step.wait();
+        let work = pass("work");
+        _ = (step.wait(), step.wait());
+        drop(work);
+        step.wait();
+    });
+    assert_eq!(row(&profile.report(), &["work"]).peak(), 5000);
+}
