@@ -1,11 +1,12 @@
-//! Random passes on the heap and in regions, with children and resets, in three profiles whose scopes
-//! nest in each other. Blocks and regions pass between threads, which work in each other's contexts.
+//! Random passes on the heap and in regions, with children and resets, in one profile, or in three whose
+//! scopes nest in each other. Blocks and regions pass between threads, which work in each other's contexts.
 //! Each report is held against plain books that are updated at every operation.
 //!
 //! The test's own lists live inside `uncounted`, so any other byte in a row is regionscope's.
 
 use std::alloc::{self, Layout};
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::{Barrier, Mutex};
 use std::thread;
 
@@ -67,6 +68,8 @@ struct Books {
 struct Case {
     seed: u64,
     options: &'static str,
+    /// Which profiles run. One alone takes the recorder's short paths.
+    profiles: Range<usize>,
     uses_heap: bool,
     uses_threads: bool,
     reports_on_the_way: bool,
@@ -263,7 +266,7 @@ impl Run<'_> {
     fn steps(&mut self, depth: usize) {
         for _ in 0..self.below(12) {
             match self.below(14) {
-                0..3 if depth < 4 && self.case.uses_threads => self.pass(depth),
+                0..3 if depth < 4 => self.pass(depth),
                 3 if depth < 4 && self.case.uses_threads => self.on_helper(depth),
                 4..8 if self.case.uses_heap => self.on_heap(),
                 4..12 => self.in_regions(),
@@ -278,7 +281,7 @@ impl Run<'_> {
     }
 
     fn pass(&mut self, depth: usize) {
-        let which = self.below(3);
+        let which = self.case.profiles.start + self.below(self.case.profiles.len());
         let name = [["a", "b"], ["c", "d"], ["e", "f"], ["g", "h"]][depth][self.below(2)];
         let profile = self.profiles[which];
         let _unit = profile.unit(format_args!("{:0200}", self.below(50)), 0);
@@ -415,10 +418,13 @@ fn describe(rows: &[Row], with_levels: bool) -> String {
     rows.iter().filter(|row| !row.name().is_empty()).map(one).collect()
 }
 
-/// Checks the three reports, and describes those of the plain profiles.
+/// Checks the reports, and describes those of the plain profiles.
 fn run(case @ &Case { seed, options, .. }: &Case) -> Uncounted<String> {
-    let (process, plain) =
-        (start(options), [(); 2].map(|()| Profile::with_options(options.parse().unwrap())));
+    let options = |which| if case.profiles.contains(&which) { options } else { "off" };
+    let (process, plain) = (
+        start(options(0)),
+        [1, 2].map(|which| Profile::with_options(options(which).parse().unwrap())),
+    );
     let profiles = [&*process, &plain[0], &plain[1]];
     let helpers = [(); 2].map(|()| Helper { job: Mutex::default(), turn: Barrier::new(2) });
     thread::scope(|threads| {
@@ -436,14 +442,16 @@ fn run(case @ &Case { seed, options, .. }: &Case) -> Uncounted<String> {
         let state = Uncounted::new(|| State { rng: Rng::with_seed(seed), ..State::default() });
         let mut run = Run { state, profiles, helpers: &helpers, case };
         run.note(|books| books.enter("all"));
-        run.state.change(|state| state.nesting.extend(0..3));
+        run.state.change(|state| state.nesting.extend(case.profiles.clone()));
         let guards = profiles.map(|profile| profile.pass("all"));
         (0..4).for_each(|_| run.steps(0));
         drop(guards);
         run.note(Books::exit);
         let reports = profiles.map(Profile::report);
-        for (books, report) in run.state.books.iter().zip(&reports) {
-            uncounted(|| books.check(report, case, run.state.books[0].peak));
+        for which in case.profiles.clone() {
+            uncounted(|| {
+                run.state.books[which].check(&reports[which], case, run.state.books[0].peak)
+            });
         }
         while let Some(Block(_, start, layout)) = run.state.change(|state| state.blocks.pop()) {
             // SAFETY: the block is live, and this is its layout.
@@ -458,19 +466,32 @@ fn run(case @ &Case { seed, options, .. }: &Case) -> Uncounted<String> {
     })
 }
 
-fn check_with_and_without_reports_on_the_way(seed: u64, options: &'static str) {
+fn check_with_and_without_reports_on_the_way(
+    seed: u64,
+    options: &'static str,
+    profiles: &Range<usize>,
+) {
     let (uses_heap, uses_threads) = (!seed.is_multiple_of(5), !seed.is_multiple_of(4));
     let [without, with] = [false, true].map(|reports_on_the_way| {
-        run(&Case { seed, options, uses_heap, uses_threads, reports_on_the_way })
+        run(&Case {
+            seed,
+            options,
+            profiles: profiles.clone(),
+            uses_heap,
+            uses_threads,
+            reports_on_the_way,
+        })
     });
-    assert_eq!(*without, *with, "seed {seed}");
+    assert_eq!(*without, *with, "seed {seed}, {profiles:?}");
 }
 
 #[test]
 fn every_figure_of_every_row_matches_plain_books() {
     alone!();
     for (seed, options) in (0..60).zip(["on", "time,timeline", "types"].into_iter().cycle()) {
-        check_with_and_without_reports_on_the_way(seed, options);
+        for profiles in [0..3, 0..1, 1..2] {
+            check_with_and_without_reports_on_the_way(seed, options, &profiles);
+        }
     }
 }
 
@@ -482,6 +503,7 @@ fn with_every_request_sampled_the_holders_match_a_plain_table_of_live_blocks() {
         run(&Case {
             seed,
             options: "sites=1",
+            profiles: 0..3,
             uses_heap: true,
             uses_threads: true,
             reports_on_the_way: false,
