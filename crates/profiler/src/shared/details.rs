@@ -74,16 +74,15 @@ impl Details {
 
     #[cold]
     fn admit(&mut self, bytes: Reverse<u64>, unit: &str, room: &Room) -> Option<()> {
-        let index = self.worst.iter().position(|(_, known)| known == unit);
-        match index {
-            Some(index) => self.worst[index].0 = bytes.min(self.worst[index].0),
-            None => room.push(&mut self.worst, (bytes, room.copy(unit)?))?,
-        }
-        let mut index = index.unwrap_or(self.worst.len() - 1);
-        while index > 0 && self.worst[index] < self.worst[index - 1] {
-            self.worst.swap(index, index - 1);
-            index -= 1;
-        }
+        let unit = match self.worst.iter().position(|(_, known)| known == unit) {
+            Some(index) => {
+                let (earlier, name) = self.worst.remove(index);
+                (bytes.min(earlier), name)
+            }
+            None => (bytes, room.copy(unit)?),
+        };
+        room.note(self.worst.try_reserve(1))?;
+        self.worst.insert(self.worst.partition_point(|known| *known < unit), unit);
         self.worst.truncate(WORST);
         Some(())
     }
