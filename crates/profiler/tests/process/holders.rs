@@ -124,6 +124,18 @@ fn the_samples_take_a_small_part_of_the_heap() {
 }
 
 #[test]
+fn the_profilers_own_bytes_have_each_regions_census() {
+    alone!();
+    let own_bytes = |options| {
+        let (profile, regions) = (start(options), Vec::from_iter((0..5000).map(|_| Region::new())));
+        regions.iter().for_each(|region| _ = region.alloc(0_u64));
+        run(&profile.report()).footprint.profiler.unwrap()
+    };
+    let [without, with] = ["on", "types"].map(own_bytes);
+    assert!(with > without + 5000 * 250, "{with} and {without}");
+}
+
+#[test]
 fn a_small_leak_beside_a_large_heap_is_shared_out_rightly() {
     alone!();
     let profile = start("on");

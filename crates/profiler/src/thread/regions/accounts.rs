@@ -269,7 +269,9 @@ impl Accounts {
     /// About how much of the heap they take.
     pub(crate) fn heap_bytes(&self) -> usize {
         let of_account = |account: &Account| {
+            let details = account.detail.iter().chain(&account.earlier_details);
             size_of::<Lease>()
+                + details.map(|detail| detail.heap_bytes()).sum::<usize>()
                 + account.earlier.capacity() * size_of::<(RowId, i64)>()
                 + account.runs.list.capacity() * size_of::<Run>()
         };

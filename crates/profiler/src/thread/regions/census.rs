@@ -92,6 +92,10 @@ impl Census {
         self.other + self.padding + self.named.values().sum::<usize>()
     }
 
+    pub(super) fn heap_bytes(&self) -> usize {
+        self.named.allocation_size()
+    }
+
     /// Whether there is room for one more name.
     pub(super) fn make_room(&mut self) -> bool {
         self.named.try_reserve(1).is_ok()

@@ -29,6 +29,13 @@ impl Detail {
         of.room.boxed(Self { profile: of.id, region, census, ..Self::default() })
     }
 
+    /// About how much of the heap it takes.
+    pub(super) fn heap_bytes(&self) -> usize {
+        size_of::<Self>()
+            + size_of_val(&*self.stranded)
+            + self.census.as_ref().map_or(0, Census::heap_bytes)
+    }
+
     /// Gives the run of a request its stack and its type. The region has handed out `position` bytes
     /// before it. Returns how long the next lease may be.
     pub(super) fn add(
