@@ -2,7 +2,7 @@
 
 use super::{Summary, Topic};
 use crate::analysis::{Part, Sentence, Sort, count, lacks_heap, share, size};
-use crate::model::{Cgroup, Report, Row, RowKind, list, run, sum};
+use crate::model::{Cgroup, Footprint, Report, Row, RowKind, list, run, sum};
 
 /// The two peaks differ by much if that is by this many bytes, and by this part of the larger.
 const LEAST_GAP: u64 = 8 << 20;
@@ -20,11 +20,12 @@ fn rise(row: &Row) -> u64 {
 
 /// The resident peak without mapped files and what the profiler took, and the peak of counted bytes.
 fn peaks(report: &Report) -> (u64, u64) {
-    let [(mapped, _), .., (tables, _), (symbols, _)] = known_parts(report);
-    let resident = report.resident_peak().unwrap_or(0).saturating_sub(sum([mapped, tables]));
+    let Footprint { mapped, profiler, earlier_symbols, .. } = run(report).footprint;
+    let known = sum([mapped, profiler.unwrap_or(0)]);
+    let resident = report.resident_peak().unwrap_or(0).saturating_sub(known);
     let counted = report.process_peak().unwrap_or(0);
     // Reading symbols may have come at another moment, so it only explains a gap, and never makes one.
-    (resident.saturating_sub(symbols).max(counted.min(resident)), counted)
+    (resident.saturating_sub(earlier_symbols).max(counted.min(resident)), counted)
 }
 
 /// Whether the counted bytes alone would give a wrong picture of the process.
@@ -84,7 +85,7 @@ impl Summary<'_> {
 
 /// The likeliest reason why `gap` more bytes were resident than were counted, and the next step.
 fn cause(report: &Report, first: Option<&Row>, gap: u64) -> String {
-    let [_, (stack, _), (cache, _), (unused, _), ..] = known_parts(report);
+    let Footprint { stack, cached, .. } = run(report).footprint;
     let blocks = || report.all_rows().filter_map(live_blocks);
     let uncounted = if run(report).counts_malloc {
         "memory that is mapped directly, or stacks"
@@ -94,7 +95,7 @@ fn cause(report: &Report, first: Option<&Row>, gap: u64) -> String {
     };
     if stack >= gap / 2 {
         "a deep recursion on the main thread's stack. Bound its depth, or make it a loop".into()
-    } else if cache >= gap / 2 {
+    } else if cached >= gap / 2 {
         "the pool's cache of segments. `PoolProvider.set_cache_limit` bounds it".into()
     } else if lacks_heap(report) {
         "the heap. To count it, make `regionscope::Heap` the global allocator".into()
@@ -104,7 +105,7 @@ fn cause(report: &Report, first: Option<&Row>, gap: u64) -> String {
             "about {blocks} small blocks, each of which costs the allocator {BLOCK_COST} bytes or more \
              beside its size. Keep them in one vector, or in a region"
         )
-    } else if unused >= gap / 2 {
+    } else if unused_segments(report) >= gap / 2 {
         "segments that regions had not filled. The section `waste` has them".into()
     } else if first.is_some_and(|row| row.peak() >= rise(row) / 3) {
         format!(
@@ -124,18 +125,9 @@ fn live_blocks(row: &Row) -> Option<(u64, u64)> {
     Some((blocks, blocks.saturating_mul((2 * BLOCK_COST).saturating_sub(mean).max(BLOCK_COST))))
 }
 
-/// What is known to be resident without being counted, with the words for each part.
-fn known_parts(report: &Report) -> [(u64, &'static str); 6] {
-    let footprint = run(report).footprint;
+fn unused_segments(report: &Report) -> u64 {
     let waste = report.peak().and_then(|peak| peak.waste()).unwrap_or_default();
-    [
-        (footprint.mapped, "code and mapped files"),
-        (footprint.stack, "the main thread's stack"),
-        (footprint.cached, "the pool's cache"),
-        (waste.segment_bytes().saturating_sub(waste.allocated), "segments not yet used"),
-        (footprint.profiler.unwrap_or(0), "the profiler's tables"),
-        (footprint.earlier_symbols, "reading symbols for saves on the way"),
-    ]
+    waste.segment_bytes().saturating_sub(waste.allocated)
 }
 
 /// How the resident peak adds up. The parts had their most at moments of their own.
@@ -146,12 +138,22 @@ fn account(report: &Report) -> Option<String> {
         format!("At least {gap} of the counted bytes was never touched, or was paged out.");
     let Some(mut rest) = resident.checked_sub(counted) else { return Some(untouched) };
     let mut text = format!("Of the resident peak of {all}, counted bytes were up to {seen}");
-    for &(bytes, what) in known_parts(report).iter().filter(|part| part.0 > resident / 10_000) {
+    let footprint = run(report).footprint;
+    // What is known to be resident without being counted, with the words for each part.
+    let known_parts = [
+        (footprint.mapped, "code and mapped files"),
+        (footprint.stack, "the main thread's stack"),
+        (footprint.cached, "the pool's cache"),
+        (unused_segments(report), "segments not yet used"),
+        (footprint.profiler.unwrap_or(0), "the profiler's tables"),
+        (footprint.earlier_symbols, "reading symbols for saves on the way"),
+    ];
+    for &(bytes, what) in known_parts.iter().filter(|part| part.0 > resident / 10_000) {
         text += &format!(", {what} {}", size(bytes));
         rest = rest.saturating_sub(bytes);
     }
     let heap = if lacks_heap(report) { "the heap, " } else { "" };
-    let files = if run(report).footprint.mapped == 0 { "code, mapped files, " } else { "" };
+    let files = if footprint.mapped == 0 { "code, mapped files, " } else { "" };
     let libraries = if run(report).counts_malloc { "" } else { "C libraries, " };
     let others = format!("{heap}{files}{libraries}stacks and what allocators keep spare");
     text.extend((rest > 0).then(|| format!(". The other {} is {others}", size(rest))));
