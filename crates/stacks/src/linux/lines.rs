@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use gimli::{EndianSlice, LineProgramHeader, NativeEndian, UnitRef};
@@ -124,14 +125,9 @@ pub(super) fn path(unit: UnitRef<'_, DebugBytes<'_>>, file: u64) -> Option<Rc<st
     let file = header.file(file)?;
     let folder = file.directory(header).filter(|_| file.directory_index() != 0);
     let folder = folder.and_then(|folder| unit.attr_string(folder).ok());
-    let mut path = String::new();
+    let mut path = PathBuf::new();
     for part in [unit.comp_dir, folder, unit.attr_string(file.path_name()).ok()].iter().flatten() {
-        if part.starts_with(b"/") {
-            path.clear();
-        } else if !path.is_empty() && !path.ends_with('/') {
-            path.push('/');
-        }
-        path.push_str(&part.to_string_lossy());
+        path.push(&*part.to_string_lossy());
     }
-    Some(path.into())
+    Some(path.to_string_lossy().into())
 }
