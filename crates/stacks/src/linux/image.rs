@@ -11,6 +11,8 @@ use object::elf::PF_X;
 use object::read::elf::{ElfFile64, ProgramHeader, Sym};
 use object::{CompressionFormat, NativeEndian, Object, ObjectSection, ObjectSegment};
 
+use super::scopes::covered;
+
 /// Where distributions install debug information.
 const DEBUG_FOLDER: &str = "/usr/lib/debug";
 
@@ -71,10 +73,8 @@ impl Image {
         for table in [elf.elf_dynamic_symbol_table(), elf.elf_symbol_table()] {
             for symbol in table.iter().filter(|symbol| symbol.st_type() == object::elf::STT_FUNC) {
                 let (start, size) = (symbol.st_value(NativeEndian), symbol.st_size(NativeEndian));
-                let first = addresses.partition_point(|&address| address < start);
-                let inside =
-                    addresses[first..].iter().take_while(|&address| address - start < size);
-                for (name, _) in names[first..].iter_mut().zip(inside) {
+                let code = gimli::Range { begin: start, end: start.saturating_add(size) };
+                for name in &mut names[covered(addresses, code)] {
                     let bytes = symbol.name(NativeEndian, table.strings());
                     *name = bytes.ok().and_then(|bytes| str::from_utf8(bytes).ok());
                 }
