@@ -35,11 +35,6 @@ pub(super) fn column(column: &&Column) -> Value {
     })
 }
 
-/// As in the summary, mapped files are apart. They have a column of their own.
-fn rise_without_files(row: &Row) -> Option<u64> {
-    Some(row.resident_rise()?.saturating_sub(row.figures.mapped_rise.unwrap_or(0)))
-}
-
 /// The figures that the page switches between.
 fn figures([peak, end, allocated, requests]: [Option<u64>; 4], resident: Option<u64>) -> Value {
     json!({"peak": peak, "end": end, "allocated": allocated, "requests": requests, "resident": resident})
@@ -53,8 +48,8 @@ impl Page<'_> {
             "name": internal::label(row),
             "passName": (row.kind() == RowKind::Pass).then(|| row.name()),
             "depth": depth,
-            "all": figures(all, rise_without_files(row)),
-            "own": figures(own.map(|it| Some(it.of_self(row))), row.own_part(rise_without_files)),
+            "all": figures(all, row.rise_without_files()),
+            "own": figures(own.map(|it| Some(it.of_self(row))), row.own_part(Row::rise_without_files)),
             "adopted": row.figures.self_adopted,
             "cells": Value::from_iter(self.columns.iter().map(|it| (it.read)(row).map(|it| it as f64))),
             "marks": internal::letters(row),

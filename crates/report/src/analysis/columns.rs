@@ -155,7 +155,6 @@ impl Sort {
             Self::Requests => requests(own.regions).saturating_add(own.heap.map_or(0, requests)),
             Self::Temporary => own.sites.total().temporary.bytes,
             Self::ResidentRise => row.own_part(Row::resident_rise).unwrap_or(0),
-            Self::MappedRise => row.own_part(|row| row.figures.mapped_rise).unwrap_or(0),
             _ => row.self_allocated(),
         }
     }

@@ -113,6 +113,12 @@ impl Row {
         self.figures.resident_rise
     }
 
+    /// The same apart from mapped files, which the summary and the page show on their own.
+    #[doc(hidden)]
+    pub fn rise_without_files(&self) -> Option<u64> {
+        Some(self.resident_rise()?.saturating_sub(self.figures.mapped_rise.unwrap_or(0)))
+    }
+
     /// A figure that covers nested rows, without them.
     #[doc(hidden)]
     pub fn own_part(&self, figure: fn(&Self) -> Option<u64>) -> Option<u64> {

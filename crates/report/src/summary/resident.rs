@@ -1,7 +1,7 @@
 //! Resident memory: who raised it, and why it differs from what the profile counted.
 
 use super::{Summary, Topic};
-use crate::analysis::{Part, Sentence, Sort, count, lacks_heap, share, size};
+use crate::analysis::{Part, Sentence, count, lacks_heap, share, size};
 use crate::model::{Cgroup, Footprint, Report, Row, RowKind, list, run, sum};
 
 /// The two peaks differ by much if that is by this many bytes, and by this part of the larger.
@@ -15,7 +15,7 @@ const MANY_CALLS: u64 = 100;
 
 /// A row's own rise, apart from mapped files.
 fn rise(row: &Row) -> u64 {
-    Sort::ResidentRise.of_self(row).saturating_sub(Sort::MappedRise.of_self(row))
+    row.own_part(Row::rise_without_files).unwrap_or(0)
 }
 
 /// The resident peak without mapped files and what the profiler took, and the peak of counted bytes.
