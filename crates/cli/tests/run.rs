@@ -217,6 +217,17 @@ fn each_repeat_gets_the_input_and_only_the_first_has_its_output_shown() {
 }
 
 #[test]
+fn each_repeat_gets_the_input_so_far_while_the_pipe_stays_open() {
+    let lab = Lab::new();
+    let mut run =
+        lab.start("-o out.json --repeat 3", "read", "timeout 60 head -n 1 | tee -a seen | $CC");
+    let mut input = run.stdin.take().unwrap();
+    input.write_all(b"3\n").unwrap();
+    assert!(end(run).status.success());
+    assert_eq!(fs::read_to_string(lab.file("seen")).unwrap(), "3\n3\n3\n");
+}
+
+#[test]
 fn repeats_save_the_median_run_with_the_noise_that_the_gate_then_allows() {
     let lab = Lab::new();
     // The input stays open, and the command does not wait for it.

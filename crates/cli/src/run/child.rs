@@ -1,15 +1,16 @@
-//! One run of the command: its input, the wait for it, the snapshots kept meanwhile, and how it ended.
+//! One run of the command: the wait for it, the snapshots kept meanwhile, and how it ended.
 
-use std::io::{self, Read, Write};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{self, ChildStdin, Command, Stdio};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::process::{self, Command, Stdio};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{fmt, fs, thread};
 
 use anyhow::{Context, Result, ensure};
 use indexmap::IndexMap;
 
+use super::input::Input;
 use super::signals;
 use crate::files;
 
@@ -54,26 +55,10 @@ impl fmt::Display for Ending {
     }
 }
 
-/// For repeats, what has been read of our standard input is kept, so that each gets the same.
-pub(super) type Input = Option<Arc<Mutex<Vec<u8>>>>;
-
-/// Gives a child the input so far, and then the rest as it comes. Reading it all first would hang on a
-/// pipe that stays open, though the command may not want any.
-fn feed(mut child: ChildStdin, so_far: &Mutex<Vec<u8>>) -> io::Result<()> {
-    let mut so_far = so_far.lock().unwrap_or_else(PoisonError::into_inner);
-    child.write_all(&so_far)?;
-    let mut block = vec![0; 1 << 16];
-    while let count @ 1.. = io::stdin().read(&mut block)? {
-        so_far.extend(&block[..count]);
-        child.write_all(&block[..count])?;
-    }
-    Ok(())
-}
-
 /// Runs the command to its end. Its processes save their reports in `folder`.
 pub(super) fn run(
     mut command: Command,
-    input: &Input,
+    input: Option<&Arc<Input>>,
     folder: &Path,
     mut snapshots: Option<Snapshots>,
 ) -> io::Result<Ending> {
@@ -84,8 +69,8 @@ pub(super) fn run(
         Ok(child) => child,
         Err(error) => return Ok(Ending::NotStarted(error.kind(), error.to_string())),
     };
-    if let Some((stdin, so_far)) = child.stdin.take().zip(input.clone()) {
-        thread::spawn(move || feed(stdin, &so_far));
+    if let Some((stdin, input)) = child.stdin.take().zip(input.cloned()) {
+        thread::spawn(move || input.feed(stdin));
     }
     while child.try_wait()?.is_none() {
         signals::forward(&child);

@@ -1,6 +1,7 @@
 //! The `run` command: profiles a command, and every process that it starts.
 
 mod child;
+mod input;
 #[allow(unsafe_code, reason = "it installs signal handlers")]
 mod signals;
 
@@ -9,6 +10,7 @@ use std::io::{self, IsTerminal};
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 use std::{env, fs};
 
@@ -17,8 +19,8 @@ use clap::Args;
 use regionscope_report::internal::{Cause, RUN_FOLDER, change_run, report_tables, set_view_option};
 use regionscope_report::{Report, View};
 
-use self::child::{Ending, Input, Snapshots};
-
+use self::child::{Ending, Snapshots};
+use self::input::Input;
 use crate::files::{self, say};
 use crate::page;
 
@@ -69,7 +71,7 @@ impl Run {
             if turns > 1 && io::stderr().is_terminal() {
                 say(&format!("run {turn} of {turns}"));
             }
-            let (ending, report) = self.once(&options, &input, turn)?;
+            let (ending, report) = self.once(&options, input.as_ref(), turn)?;
             let is_whole = report.as_ref().is_some_and(|report| !report.is_cut_short());
             let is_unlike = first.as_ref().is_some_and(|first| *first != ending);
             if !is_whole || is_unlike || signals::caught().is_some() {
@@ -85,7 +87,12 @@ impl Run {
     }
 
     /// Runs the command, and merges what its processes saved.
-    fn once(&self, options: &str, input: &Input, turn: u32) -> Result<(Ending, Option<Report>)> {
+    fn once(
+        &self,
+        options: &str,
+        input: Option<&Arc<Input>>,
+        turn: u32,
+    ) -> Result<(Ending, Option<Report>)> {
         let folder = tempfile::Builder::new().prefix("regionscope-").tempdir();
         let folder = folder.context("cannot make a temporary folder for the reports")?;
         let mut command = Command::new(&self.command[0]);
