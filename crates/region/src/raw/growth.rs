@@ -20,8 +20,8 @@ const TO_A_PAGE: u8 = (Segment::ALIGN / SegmentSize::TINY.bytes()).ilog2() as u8
 /// A request this large never becomes a reason to abandon the current segment.
 pub(crate) const HUGE: usize = 64 << 10;
 
-/// A tail this small is always given up, and a block this small is always chained.
-pub(super) const SMALL: usize = 2 << 10;
+/// A tail this short is always given up, and a block this small is always chained.
+pub(super) const SHORT_TAIL: usize = 2 << 10;
 
 /// The bytes of a new chained segment that a block would take. A `Layout` keeps its size and alignment
 /// together well within `usize`.
@@ -57,7 +57,7 @@ impl Region {
         let next = self.next_size(needed).bytes();
         layout.align() > Segment::ALIGN
             || needed > next.min(HUGE)
-            || self.free_bytes() > (next / 16).max(SMALL)
+            || self.free_bytes() > (next / 16).max(SHORT_TAIL)
             // Near a limit, the room for a header may be all that is lacking.
             || self.room(needed.next_multiple_of(Segment::ALIGN).min(next), 0).is_err()
     }

@@ -10,7 +10,7 @@ use regionscope_segment::{
 use regionscope_tally::uncounted;
 
 use super::chain::{Chained, HEADER, LARGEST};
-use super::growth::{DOUBLINGS, HUGE, SMALL};
+use super::growth::{DOUBLINGS, HUGE, SHORT_TAIL};
 use super::oversize::Oversize;
 use super::{WORD, unlikely};
 use crate::Region;
@@ -95,7 +95,7 @@ impl Region {
     pub(super) fn next_cached_segment(&self, size: usize) -> Option<Segment> {
         let mut doublings = 0;
         let wanted = || {
-            let is_small = (1..=SMALL - HEADER).contains(&size);
+            let is_small = (1..=SHORT_TAIL - HEADER).contains(&size);
             if !is_small
                 || self.cursor.get().addr().get() + size <= self.end.get()
                 || self.is_constrained()
