@@ -26,20 +26,12 @@ macro_rules! vec {
         vec
     }};
     (in $bump:expr; $($element:expr),+ $(,)?) => {{
-        let len = [$($crate::__unit!($element)),+].len();
+        // Counting the elements as text does not evaluate them.
+        let len = const { [$(::core::stringify!($element)),+].len() };
         let mut vec = $crate::collections::Vec::with_capacity_in(len, $bump);
         $(vec.push($element);)+
         vec
     }};
-}
-
-/// Lets `vec!` count its elements without evaluating them.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __unit {
-    ($element:expr) => {
-        ()
-    };
 }
 
 /// A growable array in an arena. Its methods are those of the standard `Vec`, and panic as those do.
