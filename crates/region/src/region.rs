@@ -9,7 +9,7 @@ use regionscope_segment::SegmentProvider;
 use regionscope_tally::uncounted;
 
 use crate::accounting::{Accounting, may_be_counted};
-use crate::error::{AllocErr, Failure, infallible};
+use crate::error::AllocErr;
 use crate::family::Membership;
 use crate::raw::{Cursor, Destructors, Segments, WORD};
 
@@ -114,18 +114,14 @@ impl Region {
     ///
     /// If that segment is refused.
     pub fn with_capacity(capacity: usize) -> Self {
-        infallible(Self::sized(capacity))
+        Self::try_with_capacity(capacity).unwrap_or_else(|error| panic!("{error}"))
     }
 
     /// Like [`with_capacity`](Self::with_capacity), but returns an error if the request is refused.
     pub fn try_with_capacity(capacity: usize) -> Result<Self, AllocErr> {
-        Self::sized(capacity)
-    }
-
-    fn sized<X: Failure>(capacity: usize) -> Result<Self, X> {
         let region = Self::new();
         if capacity > 0 {
-            region.start_segment(capacity).map_err(|error| X::refuse(&region, error))?;
+            region.start_segment(capacity)?;
             region.note_space();
         }
         Ok(region)
