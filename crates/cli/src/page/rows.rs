@@ -125,7 +125,7 @@ impl Page<'_> {
         }));
         let own = row.own_unusual_units();
         let unusual = Value::from_iter(unusual.iter().map(|unit| {
-            let line = row.line_of_unit(unit.name(), &self.view.look_through);
+            let line = row.line_of_unit(unit.name(), unit.bytes(), &self.view.look_through);
             json!({
                 "name": Escaped(unit.name()).to_string(),
                 "size": unit.size(),

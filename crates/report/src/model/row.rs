@@ -200,17 +200,27 @@ impl Row {
         self.lines.get(|| LookThrough::default().lines(&[&self.figures.sites], MAX_FRAMES))
     }
 
-    /// A few of the largest lines of one unit. Only the [worst units](Self::worst_units) and those
+    /// The lines of one unit's few largest stacks. Only the [worst units](Self::worst_units) and those
     /// that stand out in growth have any.
     pub fn unit_sites(&self, unit: &str) -> Vec<Site> {
         LookThrough::default().lines(self.figures.unit_sites.get(unit).as_slice(), MAX_FRAMES)
     }
 
-    /// The line that allocated most for one unit, and its bytes.
+    /// The line that allocated most of a unit's `bytes`, and its part of them. Only a few stacks of a unit are
+    /// kept, so that is unknown if the others together could make another line larger, as in a deep recursion.
     #[doc(hidden)]
-    pub fn line_of_unit(&self, unit: &str, look_through: &LookThrough) -> Option<(Frame, u64)> {
-        let lines = look_through.lines(&[self.figures.unit_sites.get(unit)?], 0);
-        lines.iter().find_map(|line| Some((line.frame()?.clone(), line.bytes())))
+    pub fn line_of_unit(
+        &self,
+        unit: &str,
+        bytes: u64,
+        look_through: &LookThrough,
+    ) -> Option<(Frame, u64)> {
+        let stacks = self.figures.unit_sites.get(unit)?;
+        let lines = look_through.lines(&[stacks], 0);
+        let mut lines = lines.iter().filter_map(|line| Some((line.frame()?, line.bytes())));
+        let ((frame, most), next) = (lines.next()?, lines.next().map_or(0, |line| line.1));
+        let not_kept = bytes.saturating_sub(stacks.total().allocated.bytes);
+        (most.saturating_sub(next) >= not_kept).then(|| (frame.clone(), most))
     }
 
     /// The exponent k, where a unit of size n takes about n^k bytes.

@@ -41,7 +41,7 @@ impl Sections<'_> {
             worst.row(0, &path_label(&path), &[]);
             for (unit, bytes) in units.iter().take(WORST) {
                 worst.row(1, &Escaped(unit).to_string(), &[bytes.to_string()]);
-                if let Some((line, _)) = row.line_of_unit(unit, &self.view.look_through) {
+                if let Some((line, _)) = row.line_of_unit(unit, *bytes, &self.view.look_through) {
                     worst.row(2, &format!("its largest line: {line}"), &[]);
                 }
             }

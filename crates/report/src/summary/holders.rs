@@ -82,12 +82,13 @@ impl<'a> Summary<'a> {
         let text =
             format!("The worst unit of @ is @, which allocated {took}{place} in one call{nested}.");
         let sentence = Sentence::new(&text, &[Part::Pass(self.path(row)), Part::Name(unit.into())]);
-        (bytes >= least.max(row.per_call().max() / 10)).then(|| self.with_line(sentence, row, unit))
+        (bytes >= least.max(row.per_call().max() / 10))
+            .then(|| self.with_line(sentence, row, unit, bytes))
     }
 
-    /// Adds the unit's own largest line, which need not be that of its pass.
-    fn with_line(&self, mut sentence: Sentence, row: &Row, unit: &str) -> Sentence {
-        if let Some((frame, bytes)) = row.line_of_unit(unit, self.look_through) {
+    /// Adds the largest line of a unit of so many `bytes`, which need not be that of its pass.
+    fn with_line(&self, mut sentence: Sentence, row: &Row, unit: &str, bytes: u64) -> Sentence {
+        if let Some((frame, bytes)) = row.line_of_unit(unit, bytes, self.look_through) {
             let about = if self.run.site_interval == Some(1) { "" } else { "about " };
             // One sample may stand for more bytes than a small pass has.
             let bytes = size(bytes.min(row.self_allocated()));
@@ -109,7 +110,8 @@ impl<'a> Summary<'a> {
                 "The unit @ took {took} in @, {factor:.0} times what its size of {of} predicts."
             );
             let parts = [Part::Name(unit.name().into()), Part::Pass(self.path(row))];
-            let sentence = self.with_line(Sentence::new(&text, &parts), row, unit.name());
+            let sentence =
+                self.with_line(Sentence::new(&text, &parts), row, unit.name(), unit.bytes());
             self.say(Topic::Growth, Some(sentence));
         }
         self.say(Topic::Growth, more(units.len(), "units"));

@@ -115,6 +115,19 @@ fn a_worst_unit_comes_with_its_own_line_or_with_none() {
 }
 
 #[test]
+fn no_line_is_called_a_units_largest_if_the_stacks_that_were_not_kept_could_have_a_larger_one() {
+    let names_a_line = |kilobytes: u64| {
+        let unit_sites =
+            map([("a.js".into(), sites(&[(&[("push", 2)], 80 * KB), (&[("clone", 3)], 20 * KB)]))]);
+        let worst_units = map([("a.js".into(), kilobytes * KB)]);
+        let report =
+            report([Pass { worst_units, unit_sites, ..pass("parse", kilobytes * KB, []) }]);
+        said(&report, Topic::Allocated).contains("largest line")
+    };
+    assert_eq!([100, 160, 161, 3000].map(names_a_line), [true, true, false, false]);
+}
+
+#[test]
 fn one_unit_that_blows_up_is_named_with_its_factor_and_line() {
     let units =
         (0..300).map(|n| 16 + n * 3).map(|size| (size, size * KB)).chain([(500, 50 * 500 * KB)]);
