@@ -44,6 +44,8 @@ pub(super) struct RowSum {
     pub(super) rise: Peaks,
     pub(super) lasted_within: Option<u16>,
     pub(super) is_phase: bool,
+    /// Whether the thread that started the profile has had a call of it.
+    pub(super) has_starter: bool,
     pub(super) open_scopes: Map<u64, i64>,
     pub(super) workers: Workers,
 }
@@ -265,6 +267,7 @@ impl Gathered {
             row.rise.raise(&entry.rise);
             row.note_adoption(entry.lasted_within);
             row.is_phase |= entry.is_phase;
+            row.has_starter |= state.number == recording.starter && entry.totals.calls > 0;
             if entry.own.allocated() > STEP {
                 row.workers = row.workers.and(Workers::One(state.number));
             }
@@ -357,6 +360,7 @@ impl Gathered {
             }
             inner = flow;
             row.is_phase |= frame.is_phase;
+            row.has_starter |= part.record.is_starter;
             row.note_adoption(frame.adoption.host.map(|host| self.tree[host].depth));
             let is_private = frame.kind == FrameKind::Pass && !frame.is_shared;
             if is_private || frame.kind == FrameKind::Ground || frame.row == OUTSIDE {

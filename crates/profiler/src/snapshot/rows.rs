@@ -12,7 +12,7 @@ use super::Site;
 use super::gather::{Gathered, RowSum, Workers};
 use super::settle::settle;
 use crate::flow::{Peaks, unsigned};
-use crate::shared::{DEVIATIONS, Details, NodeKind, Recording, RowId, STEP, Work};
+use crate::shared::{DEVIATIONS, Details, NodeKind, OUTSIDE, Recording, RowId, STEP, Work};
 
 /// The index of the outside row, which also stands for the top of the tree.
 pub(super) const TOP: usize = 0;
@@ -86,7 +86,10 @@ impl Draft {
             let mut figures = figures_of(sum, &node.details, recording);
             if let Some(log) = all.resident.as_ref().filter(|log| log.peak().is_some()) {
                 let rises = log.rises.get(id as usize).copied().unwrap_or_default();
-                [figures.resident_rise, figures.mapped_rise] = rises.map(Some);
+                // Only a leader reads resident memory, so what another thread's pass raised is unknown.
+                let is_read = id == OUTSIDE || sum.has_starter || sum.is_phase || rises[0] > 0;
+                [figures.resident_rise, figures.mapped_rise] =
+                    rises.map(|rise| is_read.then_some(rise));
             }
             if node.kind == NodeKind::Meanwhile {
                 row.work.unseen += sum.own.allocated();
@@ -243,7 +246,10 @@ impl Draft {
         (1..self.rows.len()).for_each(|index| children[self.rows[index].parent].push(index));
         let mut rows = self.nested_rows(&children, TOP);
         let outside = mem::take(&mut self.rows[TOP].figures);
-        if has_happened(&outside) || (is_holder(&outside) && !rows.is_empty()) {
+        // The total has the resident peak only if some row has a rise.
+        let has_only_rise =
+            outside.resident_rise.is_some() && rows.iter().all(|row| row.resident_rise().is_none());
+        if has_happened(&outside) || ((is_holder(&outside) || has_only_rise) && !rows.is_empty()) {
             rows.push(internal::row(RowKind::Outside, String::new(), 0, outside, Vec::new()));
         }
         rows

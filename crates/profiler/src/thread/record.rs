@@ -113,7 +113,7 @@ pub(crate) struct Record {
     pub(super) is_timed: bool,
     pub(super) has_detail: bool,
     /// Whether the thread started this profile of the process, and if not, whether the leader lists it.
-    pub(super) is_starter: bool,
+    pub(crate) is_starter: bool,
     pub(super) is_listed: bool,
     pub(super) entries: Entries,
     entry_count: usize,

@@ -49,6 +49,17 @@ fn summary(report: &Report) -> (String, String) {
 }
 
 #[test]
+fn a_pass_of_another_thread_has_no_rise_and_not_one_of_zero() {
+    alone!();
+    let (profile, build) = (start("on"), pass("build"));
+    let kept = std::thread::spawn(|| in_pass("parse", || black_box(vec![1u8; 32 * MB]))).join();
+    drop((kept, build));
+    let report = profile.report();
+    assert_rise(&report, &["build"], 32);
+    assert_eq!(row(&report, &["build", "parse"]).resident_rise(), None);
+}
+
+#[test]
 fn a_spike_that_c_frees_again_is_its_passes_and_leads_the_summary() {
     alone!();
     let profile = start("on");
