@@ -25,6 +25,16 @@ impl Sums {
         self.heap_live + self.regions_live
     }
 
+    /// All that was handed out, of each kind.
+    pub(crate) fn amounts(&self) -> Peaks {
+        Peaks {
+            heap: self.heap,
+            regions: self.regions,
+            segments: self.segments,
+            both: self.allocated(),
+        }
+    }
+
     pub(crate) fn levels(&self) -> Peaks {
         let (heap, regions, segments) = (self.heap_live, self.regions_live, self.segments_live);
         Peaks { heap, regions, segments, both: self.live() }

@@ -154,11 +154,6 @@ impl Region {
         self.cursor.set_limit(0);
     }
 
-    #[inline(always)]
-    pub(crate) fn open_fast_path(&self) {
-        self.cursor.set_limit(self.end.get());
-    }
-
     /// Frees everything: runs pending destructors, newest first, and gives up every segment.
     ///
     /// The region keeps its provider and its limit. On the default provider, with no limit and no

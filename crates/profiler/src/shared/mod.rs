@@ -86,8 +86,8 @@ pub(crate) const TICKET_BITS: u32 = 40;
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Work {
     pub(crate) sums: Sums,
-    /// The part of the allocated bytes that its calls did not see, since other threads were adopted.
-    pub(crate) unseen: i64,
+    /// The part that its calls did not see, since other threads were adopted.
+    pub(crate) unseen: Sums,
 }
 
 /// The shared state of one enabled profile.

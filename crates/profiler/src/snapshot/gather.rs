@@ -75,11 +75,12 @@ pub(super) struct Gathered {
     pub(super) tracks: Vec<Track>,
     /// The innermost open pass of each thread or task, with its unit and its bytes so far.
     pub(super) open: Vec<(RowId, Option<String>, i64)>,
-    /// How many threads have allocated, and how many of them in a pass.
+    /// How many threads have allocated or freed, and how many have allocated in a pass.
     pub(super) threads: u64,
     pub(super) threads_in_passes: u64,
     most_leased: u64,
     pub(super) has_lent: bool,
+    pub(super) has_shared_lease: bool,
     /// Whether any of its threads has made a context, for this profile or for another.
     pub(super) has_contexts: bool,
     pub(super) own_bytes: usize,
@@ -133,6 +134,7 @@ pub(super) fn gather(
         threads_in_passes: 0,
         most_leased: 0,
         has_lent: false,
+        has_shared_lease: false,
         has_contexts: false,
         own_bytes: tree.heap_bytes() + stacks.heap_bytes() + samples::own_bytes(),
         is_partial: stopped.is_partial,
@@ -216,6 +218,11 @@ impl Gathered {
         self.most_leased + self.lag()
     }
 
+    /// How far the level's rise during one call may be off. Even a lone thread publishes its level late.
+    pub(super) fn bound_of_rise(&self) -> i64 {
+        self.most_leased.cast_signed() + 2 * STEP * self.threads.cast_signed()
+    }
+
     /// Adds to the level what a thread has not published.
     fn add_level<'a>(
         &mut self,
@@ -279,8 +286,8 @@ impl Gathered {
                 add_each(&mut sum.held_at_end, entry.held.now);
             }
         }
-        let mut worked_in = entries.iter().filter(|entry| entry.own.allocated() > 0).peekable();
-        self.threads += u64::from(worked_in.peek().is_some());
+        let mut worked_in = entries.iter().filter(|entry| entry.own.allocated() > 0);
+        self.threads += u64::from(entries.iter().any(|entry| entry.own != Sums::default()));
         let is_in_pass = |row: RowId| self.tree[row].depth > 0;
         self.threads_in_passes += u64::from(worked_in.any(|entry| is_in_pass(entry.row)));
 
@@ -320,6 +327,7 @@ impl Gathered {
         }
         self.most_leased += state.accounts.lists.most_leased as u64;
         self.has_lent |= record.has_lent;
+        self.has_shared_lease |= record.has_shared_lease;
         self.has_contexts |= record.has_contexts;
         self.own_bytes += record.heap_bytes() + state.accounts.heap_bytes();
     }

@@ -92,7 +92,7 @@ impl Draft {
                     rises.map(|rise| is_read.then_some(rise));
             }
             if node.kind == NodeKind::Meanwhile {
-                row.work.unseen += sum.own.allocated();
+                row.work.unseen.add(&sum.own);
             } else {
                 row.is_adopted |= seat.is_adopted;
                 row.has_leader |= has_leader || sum.is_phase;
@@ -114,7 +114,7 @@ impl Draft {
             row.in_units += node.details.in_units;
             row.has_units_inside |= node.details.has_units_inside;
         }
-        draft.add_up(all.bound().cast_signed());
+        draft.add_up(all.bound_of_rise());
         draft.bound_peaks(recording, all);
         draft
     }
@@ -126,13 +126,15 @@ impl Draft {
             row.allow_for_other_threads(bound);
             let Work { sums, unseen } = row.work;
             // Units that are only around some small part of this pass say nothing of the pass.
-            if (row.has_units_inside || unseen > 0) && row.in_units < sums.allocated() / 2 {
+            if (row.has_units_inside || unseen.allocated() > 0)
+                && row.in_units < sums.allocated() / 2
+            {
                 (row.figures.growth, row.figures.worst_units) = Default::default();
             }
             if row.parent != TOP {
                 let parent = &mut before[row.parent];
                 parent.work.sums.add(&sums);
-                parent.work.unseen += if row.is_adopted { sums.allocated() } else { unseen };
+                parent.work.unseen.add(if row.is_adopted { &sums } else { &unseen });
                 parent.workers = parent.workers.and(row.workers);
                 parent.figures.add_rises(&row.figures);
                 parent.figures.regions.retained += row.figures.regions.retained;
@@ -272,31 +274,40 @@ impl Draft {
 impl DraftRow {
     /// What it has in this report, and had in the earlier ones that split a call with this.
     fn so_far(&self) -> Work {
-        let mut sums = self.earlier.sums;
-        sums.add(&self.work.sums);
-        Work { sums, unseen: self.earlier.unseen + self.work.unseen }
+        let mut all = self.earlier;
+        all.sums.add(&self.work.sums);
+        all.unseen.add(&self.work.unseen);
+        all
     }
 
-    /// A call counts only its own thread and its contexts. With adopted work, its peak is how far the
-    /// process's level rose meanwhile, and at most what it allocated. The level may lag by a `bound`, and within
-    /// that a follower's own peak says more.
+    /// A call counts only its own thread and its contexts. With adopted work, its peak is how far the process's
+    /// level rose meanwhile, and at most what it allocated.
+    ///
+    /// The level may lag by a `bound`, and within that one thread's peak says more. Threads that work for no
+    /// pass move the level too, so the call's own peak is lowered only by what its followers freed.
     fn allow_for_other_threads(&mut self, bound: i64) {
         let Work { sums, unseen } = self.so_far();
         let (figures, all) = (&mut self.figures, unsigned(sums.allocated()));
-        let seen = figures.per_call.sum();
-        if unseen == 0 || (seen >= all && figures.open_scopes.is_empty()) {
+        let (seen, freed) = (figures.per_call.sum(), unseen.amounts().above(&unseen.levels()));
+        let has_unseen = unseen.allocated() > 0 && (seen < all || !figures.open_scopes.is_empty());
+        let correct = |peak: &mut u64, kind: fn(&Peaks) -> i64| {
+            let (own, rise) = (peak.cast_signed(), kind(&self.rise));
+            *peak = unsigned(own.min(rise + bound).max(own - kind(&freed).max(0)));
+            if has_unseen {
+                let rise = kind(&self.of_one_follower).clamp(rise, rise + bound);
+                *peak = unsigned(rise.min(kind(&sums.amounts()))).max(*peak);
+            }
+        };
+        correct(&mut figures.peak, |it| it.both);
+        correct(&mut figures.regions.peak, |it| it.regions);
+        correct(figures.segment_peak.get_or_insert(0), |it| it.segments);
+        figures.heap.iter_mut().for_each(|heap| correct(&mut heap.peak, |it| it.heap));
+        figures.peak_is_shared |= freed.both > STEP;
+        if !has_unseen {
             return;
         }
-        let lift = |peak: &mut u64, kind: fn(&Peaks) -> i64, most: i64| {
-            let rise =
-                kind(&self.of_one_follower).clamp(kind(&self.rise), kind(&self.rise) + bound);
-            *peak = unsigned(rise.min(most)).max(*peak);
-        };
-        lift(&mut figures.peak, |it| it.both, sums.allocated());
-        lift(&mut figures.regions.peak, |it| it.regions, sums.regions);
-        lift(figures.segment_peak.get_or_insert(0), |it| it.segments, sums.segments);
-        figures.heap.iter_mut().for_each(|heap| lift(&mut heap.peak, |it| it.heap, sums.heap));
-        figures.peak_is_shared |= all.saturating_sub(seen) > STEP.cast_unsigned() && unseen > STEP;
+        figures.peak_is_shared |=
+            all.saturating_sub(seen) > STEP.cast_unsigned() && unseen.allocated() > STEP;
         // One call has all the bytes. How several share them is not known.
         if figures.calls == 1 && figures.open_scopes.is_empty() {
             let mut only = Recorder::new();
@@ -313,6 +324,8 @@ fn has_happened(figures: &Figures) -> bool {
     (figures.calls > 0 || figures.self_segment_bytes > 0 || figures.marks != Default::default())
         || !figures.open_scopes.is_empty()
         || !figures.types.is_empty()
+        || !figures.growth.is_empty()
+        || !figures.worst_units.is_empty()
         || figures.resident_rise > Some(NOTABLE_RISE)
         || iter::once(&figures.regions).chain(&figures.heap).any(has_moved)
 }

@@ -148,6 +148,8 @@ pub(crate) struct Record {
     pub(super) overflowed: [i64; 2],
     /// Whether a scope of another profile has taken the holders of some of its bytes.
     pub(crate) has_lent: bool,
+    /// Whether another thread may have filled a part of one of its leases.
+    pub(crate) has_shared_lease: bool,
     pub(crate) has_contexts: bool,
     #[cfg(feature = "tracing")]
     pub(super) has_met_spans: bool,
@@ -190,6 +192,7 @@ impl Record {
             units: 0,
             overflowed: [0; 2],
             has_lent: false,
+            has_shared_lease: false,
             has_contexts: false,
             #[cfg(feature = "tracing")]
             has_met_spans: false,
@@ -432,7 +435,7 @@ impl Record {
         self.types.publish(&self.recording);
         self.publish((OUTSIDE, ""));
         self.holder.epoch = self.recording.epoch.load(Relaxed);
-        self.overflowed = [0; 2];
+        (self.overflowed, self.has_shared_lease) = ([0; 2], false);
     }
 
     /// About how much of the heap it takes.

@@ -1,6 +1,6 @@
 //! The peak of a pass that other threads work under.
 
-use std::sync::{Barrier, Mutex};
+use std::sync::{Barrier, Mutex, mpsc};
 use std::thread;
 
 use regionscope_profiler::{Context, pass, phase};
@@ -189,4 +189,42 @@ fn a_workers_peak_shows_even_if_it_is_too_small_to_move_the_level() {
         step.wait();
     });
     assert_eq!(row(&profile.report(), &["work"]).peak(), 5000);
+}
+
+#[test]
+fn a_pass_whose_blocks_a_follower_frees_has_the_levels_rise_as_its_peak() {
+    alone!();
+    let (profile, _ir) = (start("on"), block(64 * MB as usize));
+    let (emit, (sender, receiver)) = (pass("emit"), mpsc::sync_channel::<Vec<u8>>(0));
+    thread::scope(|threads| {
+        threads.spawn(|| receiver.into_iter().for_each(drop));
+        (0..100).for_each(|_| sender.send(block(MB as usize)).unwrap());
+        drop(sender);
+    });
+    drop(emit);
+    let report = profile.report();
+    assert!(row(&report, &["emit"]).peak() < 3 * MB, "{report}");
+}
+
+#[test]
+fn a_workers_small_peak_shows_even_if_no_other_thread_has_allocated() {
+    alone!();
+    let (profile, step) = (start("on"), Barrier::new(2));
+    let report = thread::scope(|threads| {
+        threads.spawn(|| {
+            for bytes in [MB as usize, 5000] {
+                step.wait();
+                drop(block(bytes));
+                step.wait();
+            }
+            step.wait();
+        });
+        drop(profile.take_report());
+        _ = (step.wait(), step.wait());
+        let work = pass("work");
+        _ = (step.wait(), step.wait());
+        drop(work);
+        (profile.report(), step.wait()).0
+    });
+    assert_eq!(row(&report, &["work"]).peak(), 5000);
 }

@@ -167,3 +167,21 @@ fn units_are_whole_though_they_are_shared_reassigned_or_kept_by_a_context() {
     assert_eq!(row.worst_units()[..2], [("f600", 2_880_000), ("f300", 720_000)]);
     assert!((row.growth().unwrap() - 2.0).abs() < 0.05, "{report}");
 }
+
+#[test]
+fn a_workers_scratch_region_is_counted_after_one_job_that_was_not_in_the_profile() {
+    let profile = Profile::new();
+    let (build, context) = (profile.pass("build"), Context::current());
+    let work = || {
+        let mut scratch = Region::new();
+        for job in 0..=100 {
+            let stay = (job > 0).then(|| context.enter());
+            (0..100).for_each(|_| fill(&scratch, 80));
+            drop(stay);
+            scratch.reset();
+        }
+    };
+    thread::scope(|threads| _ = threads.spawn(work));
+    drop(build);
+    assert_eq!(figures(&profile.report(), &["build"]).1, 800_000);
+}

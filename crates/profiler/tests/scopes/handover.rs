@@ -82,3 +82,37 @@ fn the_peak_has_the_segments_that_a_waiting_thread_has_taken_and_not_those_it_ga
         assert!(shown.abs_diff(held + own.segment_bytes()) <= 128 << 10, "{shown} of {held}");
     }
 }
+
+#[test]
+fn a_region_whose_sender_is_still_in_its_pass_is_exact_if_it_is_named_and_else_has_a_notice() {
+    for is_named in [true, false] {
+        let (profile, turn) = (Profile::new(), Barrier::new(2));
+        let (sender, receiver) = mpsc::channel::<Region>();
+        thread::scope(|threads| {
+            threads.spawn(|| {
+                for region in receiver {
+                    let lower = || (0..1000).for_each(|_| fill(&region, 40));
+                    if is_named {
+                        profile.scope(&region, "lower", lower);
+                    } else {
+                        let _pass = profile.pass("lower");
+                        lower();
+                    }
+                    turn.wait();
+                }
+            });
+            for _ in 0..10 {
+                let (_pass, region) = (profile.pass("parse"), Region::new());
+                (0..500).for_each(|_| fill(&region, 40));
+                sender.send(region).unwrap();
+                turn.wait();
+            }
+            drop(sender);
+        });
+        let report = profile.report();
+        let [parse, lower] = ["parse", "lower"].map(|name| figures(&report, &[name]).1);
+        assert_eq!(parse + lower, 600_000);
+        assert!(parse - 200_000 <= if is_named { 0 } else { 10 * (32 << 10) }, "{report}");
+        assert_eq!(report.to_string().contains("went to another thread"), !is_named, "{report}");
+    }
+}

@@ -90,3 +90,18 @@ fn a_region_can_go_to_an_unprofiled_thread_and_back_any_number_of_times() {
     drop(region);
     assert_eq!(profile.report().total().held_at_end(), Some(0));
 }
+
+#[test]
+fn a_region_that_an_unprofiled_thread_started_after_the_profile_is_counted_within_32_kb() {
+    let profile = Profile::new();
+    let load = || {
+        let region = Region::new();
+        (0..2200).for_each(|_| fill(&region, 1000));
+        region
+    };
+    let region = thread::spawn(load).join().unwrap();
+    let pass = profile.pass("lower");
+    (0..1000).for_each(|_| fill(&region, 1000));
+    drop(pass);
+    assert!(1_000_000 - figures(&profile.report(), &["lower"]).1 <= 32 << 10);
+}

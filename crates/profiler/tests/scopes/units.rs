@@ -149,3 +149,24 @@ fn a_units_figures_are_the_same_with_a_clock() {
     assert!(!growth_with("on").is_empty());
     assert_eq!(growth_with("on"), growth_with("time"));
 }
+
+#[test]
+fn a_pass_keeps_its_growth_when_a_report_is_taken_before_its_unit_ends() {
+    let (profile, mut merged) = (Profile::new(), regionscope_report::Report::default());
+    for size in (1..100).map(|rank| 1000 / rank) {
+        let unit = profile.unit(format_args!("f{size}"), size as u64);
+        for name in ["parse", "lower"] {
+            let pass = profile.pass(name);
+            fill(&Region::new(), size * size);
+            drop(pass);
+            if name == "parse" {
+                merged.merge(&profile.take_report());
+            }
+        }
+        drop(unit);
+        merged.merge(&profile.take_report());
+    }
+    let [parse, lower] = ["parse", "lower"].map(|name| merged.pass(&[name]).unwrap().growth());
+    assert!(lower.is_some());
+    assert_eq!(parse, lower);
+}

@@ -15,7 +15,8 @@ pub use self::lease::{Lease, LeaseUse};
 use self::observer::last_observer;
 pub(crate) use self::observer::observer;
 pub use self::observer::{
-    AccountId, Event, Growth, Observer, RegionView, Resize, SMALL, Space, may_be_counted, observe,
+    AccountId, Event, Growth, LONGEST_LEASE, Observer, RegionView, Resize, SMALL, Space,
+    may_be_counted, observe,
 };
 use crate::cursor::{Bounds, NOWHERE};
 use crate::{AllocErr, Region};
@@ -207,11 +208,8 @@ impl Region {
     }
 
     fn try_open_account(&self) {
-        let Some(observer) = observer() else { return };
-        if self.can_rewind() && (observer.is_recording)() {
+        if let Some(observer) = observer() {
             self.settle_kept_segment();
-        }
-        if !self.can_rewind() {
             (observer.open_account)(RegionView(self), None);
         }
     }
@@ -243,18 +241,22 @@ impl Region {
             last_observer().inspect(|observer| (observer.grew)(RegionView(self), growth));
             return;
         }
-        if let Some(observer) = observer().filter(|_| self.bytes_allocated() == part.bytes) {
-            // A region that still has a kept segment has just been found not to be counted.
-            if !self.can_rewind() {
+        let mut limit = self.end.get();
+        if let Some(observer) = observer() {
+            if self.bytes_allocated() == part.bytes {
+                // Another thread may have started the profile in the middle of this request.
+                self.forget_segment_is_kept();
                 (observer.open_account)(RegionView(self), Some(growth));
+                if self.is_watched() {
+                    return;
+                }
+                self.named_for().set(0);
             }
-            if self.is_watched() {
-                return;
-            }
-            self.named_for().set(0);
+            // The region or the thread may come into a profile, which must then hear of it soon.
+            limit = limit.min(self.cursor.get().addr().get().saturating_add(LONGEST_LEASE));
         }
-        if self.end.get() != 0 {
-            self.open_fast_path();
+        if limit != 0 {
+            self.cursor.set_limit(limit);
         }
     }
 

@@ -11,6 +11,9 @@ use crate::cursor::WORD;
 /// A request of up to this many bytes is charged only when its lease ends.
 pub const SMALL: usize = 256;
 
+/// The most bytes that the fast path hands out between two visits to the profiler, while there is any profile.
+pub const LONGEST_LEASE: usize = 32 << 10;
+
 /// A rise or a fall in one region's allocated bytes.
 #[derive(Clone, Copy, Debug)]
 pub struct Resize {
@@ -168,8 +171,6 @@ impl RegionView<'_> {
 /// How regions reach the profiler.
 #[derive(Debug)]
 pub struct Observer {
-    /// Whether a profile records the calling thread.
-    pub is_recording: fn() -> bool,
     /// Opens an account for a region, if a profile records the calling thread. It may be given the
     /// region's very first growth, and then does for that what `grew` would.
     pub open_account: fn(RegionView<'_>, Option<&Growth>),

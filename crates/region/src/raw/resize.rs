@@ -341,8 +341,9 @@ impl Region {
         label: Label,
     ) -> Option<NonNull<u8>> {
         let taken = rounded(new) - rounded(old);
-        // An open fast path needs no report, unless it is that of a lease.
-        let must_report = |region: &Self| region.is_watched() || region.cursor.limit() == 0;
+        // A fast path that is open to the segment's end needs no report, unless it is that of a lease.
+        let must_report =
+            |region: &Self| region.is_watched() || region.cursor.limit() < region.end.get().max(1);
         if must_report(self) {
             self.catch_up_for_request();
         }

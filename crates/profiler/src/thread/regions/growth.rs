@@ -1,6 +1,6 @@
 //! Charging a region's request, and leasing what follows it to the thread.
 
-use regionscope_region::accounting::{AccountId, Growth, RegionView, Resize, SMALL};
+use regionscope_region::accounting::{AccountId, Growth, LONGEST_LEASE, RegionView, Resize, SMALL};
 use regionscope_tally::Block;
 
 use super::accounts::{Account, Index};
@@ -12,7 +12,6 @@ use crate::thread::state::ThreadState;
 /// one that is used up is followed by a longer one.
 pub(super) const FIRST_LEASE: usize = 1 << 10;
 const LEASE_GROWTH: usize = 8;
-const LONGEST_LEASE: usize = 32 << 10;
 
 impl Account {
     /// How long the next lease may be, if the last was `used_up` with so many bytes, and the thread's latest

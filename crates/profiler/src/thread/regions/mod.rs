@@ -27,20 +27,14 @@ use super::{Thread, alarm, if_usual, with};
 use crate::shared::{LARGE, Room};
 
 pub(super) const OBSERVER: Observer = Observer {
-    is_recording,
     open_account,
     grew,
     renew_lease,
     hear,
     close_account,
     before_segment: |size| alarm::before_request(size, size),
-    hit_limit: || _ = is_recording().then(|| with(|state| state.mark(Mark::HitLimit))),
+    hit_limit: || _ = is_counting().then(|| with(|state| state.mark(Mark::HitLimit))),
 };
-
-#[inline(always)]
-fn is_recording() -> bool {
-    is_counting() && with(|state| state.records.current.is_some()) == Some(true)
-}
 
 fn open_account(region: RegionView<'_>, growth: Option<&Growth>) {
     #[cold]
@@ -63,7 +57,7 @@ fn grew(region: RegionView<'_>, growth: &Growth) {
 
 #[cold]
 fn grew_in_any_way(region: RegionView<'_>, growth: &Growth) {
-    with_account(region, |state, index| state.grew(index, region, growth));
+    with_account(region, true, |state, index| state.grew(index, region, growth));
 }
 
 fn renew_lease(region: RegionView<'_>) {
@@ -77,12 +71,12 @@ fn hear(region: RegionView<'_>, event: Event) {
     {
         return region.report_left_behind_after(LARGE - 1);
     }
-    with_account(region, |state, index| state.hear(index, region, event));
+    with_account(region, false, |state, index| state.hear(index, region, event));
 }
 
 fn close_account(region: RegionView<'_>, bytes: usize) {
     if if_usual(|usual| usual.close_account(index_on(*usual.number, region)?, bytes)).is_none() {
-        with_account(region, move |state, index| state.close_account(index, region, bytes));
+        with_account(region, false, move |state, index| state.close_account(index, region, bytes));
     }
 }
 
@@ -97,15 +91,17 @@ fn index_on(number: u64, region: RegionView<'_>) -> Option<Index> {
 /// lock does nothing, and what it misses is charged at the region's next visit.
 #[cold]
 #[inline(never)]
-fn with_account(region: RegionView<'_>, work: impl Fn(&mut ThreadState, Index)) {
+fn with_account(region: RegionView<'_>, has_grown: bool, work: impl Fn(&mut ThreadState, Index)) {
     let try_here =
         |state: &mut ThreadState| index_on(state.number, region).map(|it| work(state, it));
-    while with(try_here) == Some(None) && fetch_account(region).is_some() {}
+    while with(try_here) == Some(None) && fetch_account(region, has_grown).is_some() {}
 }
 
 /// Takes the account of a region that has moved to the calling thread. The other thread gets a blank one
 /// in its place, since no lease is ever freed.
-fn fetch_account(region: RegionView<'_>) -> Option<()> {
+///
+/// If the region `has_grown` here while its lease was open there, nothing tells which thread filled that lease.
+fn fetch_account(region: RegionView<'_>, has_grown: bool) -> Option<()> {
     let old = region.account();
     let other = Thread::with_number(old.thread.into())?;
     let (index, lease) = with(|state| {
@@ -114,6 +110,9 @@ fn fetch_account(region: RegionView<'_>) -> Option<()> {
     })??;
     // An errand may end the process, which must not happen while the region points to a spare account.
     let account = other.visit_and(drop, |state| {
+        if let Some(record) = &mut state.records.current {
+            record.has_shared_lease |= has_grown && state.accounts[old.index].leased > 0;
+        }
         state.read_all();
         state.accounts.post(&mut state.records);
         state.accounts.give_up(old.index, lease)
