@@ -65,7 +65,7 @@ fn index(number: u32) -> usize {
 }
 
 /// The nodes of a run of neighbouring places.
-struct Shard {
+pub(crate) struct Shard {
     nodes: Vec<Node>,
     /// The first of the nodes that are not in use.
     free: u32,
@@ -77,43 +77,57 @@ static TABLE: [OwnLine<InnerLock<Shard>>; SHARDS] =
 
 /// The part of the table that has the block at `address`.
 #[inline(always)]
-fn shard(address: usize) -> &'static InnerLock<Shard> {
+pub(crate) fn shard(address: usize) -> &'static InnerLock<Shard> {
     &TABLE[place(address) / (PLACES / SHARDS)].0
 }
 
 /// Keeps a sample of the block at `address`, unless there is no room.
-#[inline]
 pub(crate) fn insert(address: usize, sample: Sample, room: &Room) -> Option<()> {
-    let (shard, head) = (&mut *shard(address).lock(), &HEADS[place(address)]);
-    if index(shard.free) >= shard.nodes.len() {
+    let shard = &mut *shard(address).lock();
+    if !shard.has_room() {
         room.push(&mut shard.nodes, Node::default())?;
         shard.free = (shard.nodes.len() as u32 - 1) | LISTED;
     }
-    let node = Node { address: address.into(), next: head.load(Relaxed).into(), sample };
-    head.store(shard.free, Relaxed);
-    shard.free = mem::replace(&mut shard.nodes[index(head.load(Relaxed))], node).next.into_inner();
-    Some(())
+    shard.add(address).map(|place| *place = sample)
 }
 
 /// Takes out the sample of the block at `address`, if it has one.
-#[inline]
 pub(crate) fn take(address: usize) -> Option<Sample> {
-    shard(address).lock().take(address)
+    shard(address).lock().take(address, |_| true).copied()
 }
 
 impl Shard {
-    /// Takes out the sample of the block at `address`, if it has one.
     #[inline(always)]
-    fn take(&mut self, address: usize) -> Option<Sample> {
+    pub(crate) fn has_room(&self) -> bool {
+        index(self.free) < self.nodes.len()
+    }
+
+    /// Lists the block at `address`, if it has room. The sample must then be filled in.
+    #[inline(always)]
+    pub(crate) fn add(&mut self, address: usize) -> Option<&mut Sample> {
+        let (head, node) = (&HEADS[place(address)], self.nodes.get_mut(index(self.free))?);
+        let next_free = mem::replace(node.next.get_mut(), head.load(Relaxed));
+        head.store(mem::replace(&mut self.free, next_free), Relaxed);
+        node.address.set(address);
+        Some(&mut node.sample)
+    }
+
+    /// Takes out the sample of the block at `address`, if it has one that `is_meant`.
+    #[inline(always)]
+    pub(crate) fn take(
+        &mut self,
+        address: usize,
+        is_meant: impl Fn(&Sample) -> bool,
+    ) -> Option<&Sample> {
         let mut link = &HEADS[place(address)];
         loop {
             let number = link.load(Relaxed);
             let node = self.nodes.get(index(number))?;
-            if node.address.get() == address {
+            if node.address.get() == address && is_meant(&node.sample) {
                 link.store(node.next.load(Relaxed), Relaxed);
                 node.next.store(mem::replace(&mut self.free, number), Relaxed);
                 node.address.set(0);
-                return Some(node.sample);
+                return Some(&node.sample);
             }
             link = &node.next;
         }
@@ -122,12 +136,13 @@ impl Shard {
 
 /// Drops the samples of a profile that has ended.
 pub(crate) fn remove_all_of(profile: ProfileId) {
+    let is_meant = |sample: &Sample| sample.holder.profile == profile;
     for OwnLine(shard) in &TABLE {
         let shard = &mut *shard.lock();
         for at in 0..shard.nodes.len() {
             let (address, sample) = (shard.nodes[at].address.get(), shard.nodes[at].sample);
-            if address != 0 && sample.holder.profile == profile {
-                shard.take(address);
+            if address != 0 && is_meant(&sample) {
+                shard.take(address, is_meant);
             }
         }
         if shard.nodes.iter().all(|node| node.address.get() == 0) {

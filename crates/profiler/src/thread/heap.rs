@@ -5,10 +5,10 @@ use regionscope_tally::{BLOCK_EXTRA, Block, Observer, SELDOM, current_tally, fil
 use super::record::Record;
 use super::sites::add_blocks;
 use super::stack::{FrameKind, Stack};
-use super::state::ThreadState;
-use super::{alarm, thread_ends, with};
+use super::state::{ThreadState, Usual, need};
+use super::{alarm, thread_ends, with, with_either};
 use crate::shared::samples::{self, Sample, Weight};
-use crate::shared::{NO_STACK, STEP};
+use crate::shared::{Holder, LARGE, NO_STACK, STEP};
 
 pub(super) const OBSERVER: Observer = Observer {
     before_request: alarm::before_request,
@@ -21,11 +21,11 @@ pub(super) const OBSERVER: Observer = Observer {
 
 /// A thread that cannot take its lock only counts, and is charged later.
 fn request(block: Block) {
-    let count = move |state: &mut ThreadState| {
+    let any = move |state: &mut ThreadState| {
         state.count_request(0, block);
         state.note_block(block, true);
     };
-    if with(count).is_none() {
+    if with_either(|usual| usual.count_request(block), any).is_none() {
         current_tally().inspect(|tally| tally.count_request(0, block.size));
     }
 }
@@ -48,8 +48,60 @@ fn resize(old: Block, size: usize, resize: &mut dyn FnMut() -> usize) {
 }
 
 fn free(block: Block) {
-    if with(move |state| state.count_free(block)).is_none() {
+    if with_either(|usual| usual.count_free(block), move |state| state.count_free(block)).is_none()
+    {
         current_tally().inspect(|tally| tally.count_free(block.size));
+    }
+}
+
+impl Usual<'_> {
+    /// Counts a new block, if it is like most: a small one, in a profile without detail that has run for a while.
+    #[inline(always)]
+    fn count_request(&mut self, Block { address, size }: Block) -> Option<()> {
+        let (row, tally, record) = (self.row()?, *self.tally, &mut *self.record);
+        let (position, length) = (tally.position(), size as i64 + BLOCK_EXTRA);
+        need((1..LARGE).contains(&size) && !record.has_detail)?;
+        need(record.sampler.is_steady(&record.heap_window, position, length))?;
+        need(record.by_thread.is_name_current())?;
+        let mut shard = samples::shard(address).try_lock().filter(|shard| shard.has_room())?;
+        tally.count_request(0, size);
+        *self.request = size;
+        let windows = record.sampler.pass_to(&mut record.heap_window, position + length);
+        tally.stop_at(record.sampler.next_stop(&record.heap_window, position + length), STEP);
+        let bytes = (windows as u32 * size as u32 / length as u32).into();
+        let weight = Weight { bytes, blocks: 0, is_estimate: true };
+        if bytes > 0
+            && let Some(sample) = shard.add(address)
+        {
+            (sample.holder, sample.weight, sample.ticket) = (record.holder, weight, 0);
+            sample.holder.row = row;
+        }
+        drop(shard);
+        record.count_weight(weight, 1);
+        record.hold(Holder { row, ..record.holder }, weight.split(1));
+        // A new peak need not be published yet: that happens before any holder loses bytes.
+        if !record.is_quiet_after(0, self.reader.glance(tally).1) && self.read_heap().is_none() {
+            *self.has_errands = true;
+        }
+        Some(())
+    }
+
+    /// Counts a free, if it is like most: that of a small block, which this profile may have sampled.
+    #[inline(always)]
+    fn count_free(&mut self, Block { address, size }: Block) -> Option<()> {
+        let (most, live) = self.reader.glance(self.tally);
+        need(size < LARGE && self.last_large.is_none() && !self.record.has_detail)?;
+        if most - live + size as i64 > STEP || !self.record.is_quiet_after(most, live) {
+            self.read_heap()?;
+        }
+        let mut shard = samples::shard(address).try_lock()?;
+        let &Sample { holder, weight, .. } =
+            shard.take(address, |it| it.holder.profile == self.record.id())?;
+        drop(shard);
+        self.tally.count_free(size);
+        self.record.count_weight(weight, -1);
+        self.record.hold(holder, weight.split(-1));
+        Some(())
     }
 }
 
@@ -74,7 +126,6 @@ impl ThreadState {
     }
 
     /// Reads the tally, unless no other thread need know yet what that has counted.
-    #[inline(always)]
     fn look_at_heap(&mut self) {
         let (most, live) = self.reader.glance(self.tally);
         let is_only = self.process == 0 || self.process == self.records.current_id();
@@ -188,7 +239,6 @@ impl ThreadState {
 
 impl Record {
     /// Gives a sample's bytes to its holder, or with a `sign` of -1 takes them away, as of the level's latest move.
-    #[inline(always)]
     fn hold_sample(&mut self, &Sample { holder, weight, .. }: &Sample, sign: i64, is_rise: bool) {
         let peak = self.peak_before_move(is_rise);
         self.hold_after(peak, holder, weight.split(sign));

@@ -165,7 +165,26 @@ fn lock_own() -> Option<LockGuard<'static, ThreadState>> {
     Some(state)
 }
 
-/// Runs `work` if the thread's state is [`Usual`], and it need neither wait nor prepare.
+/// The same as [`with`], for the few events that are frequent. It first tries the [`Usual`] way, and only if
+/// that gives up `any`, which is out of line.
+#[inline(always)]
+pub(crate) fn with_either<R>(
+    usual: impl FnOnce(&mut Usual<'_>) -> Option<R>,
+    any: impl FnOnce(&mut ThreadState) -> R,
+) -> Option<R> {
+    match if_usual(usual) {
+        None => out_of_line(any),
+        done => done,
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn out_of_line<R>(work: impl FnOnce(&mut ThreadState) -> R) -> Option<R> {
+    with(work)
+}
+
+/// Runs `work` if the thread's state is usual, and it need neither wait nor prepare.
 #[inline(always)]
 pub(crate) fn if_usual<R>(work: impl FnOnce(&mut Usual<'_>) -> Option<R>) -> Option<R> {
     if_free(
@@ -177,10 +196,6 @@ pub(crate) fn if_usual<R>(work: impl FnOnce(&mut Usual<'_>) -> Option<R>) -> Opt
 /// Runs `work` on the calling thread's state if that takes no waiting. Counting stays on.
 #[inline(always)]
 pub(crate) fn if_free<R>(work: impl FnOnce(&mut ThreadState) -> Option<R>) -> Option<R> {
-    #[cold]
-    fn finish() {
-        with(|_| ());
-    }
     if !ENABLED {
         return None;
     }
@@ -195,7 +210,7 @@ pub(crate) fn if_free<R>(work: impl FnOnce(&mut ThreadState) -> Option<R>) -> Op
         },
     )?;
     if has_errands {
-        finish();
+        out_of_line(|_| ());
     }
     Some(result)
 }

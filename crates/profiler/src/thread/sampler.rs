@@ -71,9 +71,31 @@ impl Sampler {
         }
     }
 
-    /// What a request of `size` bytes stands for, if it is sampled, and the position that the next one to be
-    /// sampled must pass. It takes `length` bytes of the scale, from `position` on.
-    #[inline]
+    /// Whether a request of this length would stand for whole windows, and change no interval.
+    #[inline(always)]
+    pub(super) fn is_steady(&self, window: &Window, position: i64, length: i64) -> bool {
+        self.interval == self.most && length < self.least_exact() && window.drawn >= position
+    }
+
+    /// The bytes of the windows whose drawn bytes come before `end`.
+    #[inline(always)]
+    pub(super) fn pass_to(&mut self, window: &mut Window, end: i64) -> i64 {
+        let mut windows = 0;
+        while window.drawn < end {
+            windows += window.size;
+            *window = self.draw(window.end);
+        }
+        windows
+    }
+
+    /// The position that the next request to be sampled must pass, after one that ends at `end`.
+    #[inline(always)]
+    pub(super) fn next_stop(&self, window: &Window, end: i64) -> i64 {
+        window.drawn.min(end + self.least_exact() - 1)
+    }
+
+    /// What a request of `size` bytes stands for, if it is sampled, and the [next stop](Self::next_stop).
+    /// It takes `length` bytes of the scale, from `position` on.
     pub(super) fn weigh(
         &mut self,
         window: &mut Window,
@@ -91,11 +113,7 @@ impl Sampler {
             (window.drawn, window.end) = (window.drawn + length, window.end + length);
             Weight { bytes: size, blocks: 1, is_estimate: false }
         } else {
-            windows = 0;
-            while window.drawn < end {
-                windows += window.size;
-                *window = self.draw(window.end);
-            }
+            windows = self.pass_to(window, end);
             // The drawn byte that comes next is as good as any number for rounding the count at random.
             let blocks = ((windows + window.drawn % length.max(1)) / length.max(1)) as u32;
             Weight { bytes: windows * size / length.max(1), blocks, is_estimate: true }
@@ -104,6 +122,6 @@ impl Sampler {
             self.seen += windows;
             self.interval = (self.seen / EARLY_PARTS).clamp(1, self.most);
         }
-        ((weight.bytes > 0).then_some(weight), window.drawn.min(end + self.least_exact() - 1))
+        ((weight.bytes > 0).then_some(weight), self.next_stop(window, end))
     }
 }

@@ -13,6 +13,7 @@ use crate::shared::{ProfileId, RowId};
 use crate::thread::record::Record;
 use crate::thread::regions::Accounts;
 use crate::thread::stack::Stack;
+use crate::thread::units::LargeBlock;
 
 /// The parts of a [`ThreadState`] that those events need. All are references, so that none is loaded before its use.
 pub(crate) struct Usual<'a> {
@@ -28,6 +29,8 @@ pub(crate) struct Usual<'a> {
     pub(crate) accounts: &'a mut Accounts,
     pub(crate) has_errands: &'a mut bool,
     pub(crate) has_moved: &'a mut bool,
+    pub(crate) request: &'a mut usize,
+    pub(crate) last_large: &'a Option<LargeBlock>,
 }
 
 impl ThreadState {
@@ -46,6 +49,8 @@ impl ThreadState {
             accounts: &mut self.accounts,
             has_errands: &mut self.has_errands,
             has_moved: &mut self.has_moved,
+            request: &mut self.request,
+            last_large: &self.last_large,
         })
     }
 }
