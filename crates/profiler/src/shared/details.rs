@@ -75,10 +75,8 @@ impl Details {
     #[cold]
     fn admit(&mut self, bytes: Reverse<u64>, unit: &str, room: &Room) -> Option<()> {
         let unit = match self.worst.iter().position(|(_, known)| known == unit) {
-            Some(index) => {
-                let (earlier, name) = self.worst.remove(index);
-                (bytes.min(earlier), name)
-            }
+            Some(index) if self.worst[index].0 <= bytes => return Some(()),
+            Some(index) => (bytes, self.worst.remove(index).1),
             None => (bytes, room.copy(unit)?),
         };
         room.note(self.worst.try_reserve(1))?;
