@@ -15,12 +15,12 @@ use super::details::Details;
 use super::part::{Part, join};
 use super::replacements::{Replacements, unseen_replacing};
 use super::rows::{NodeKind, OUTSIDE, RowId, Rows};
-use super::stacks::StackId;
+use super::stacks::{NO_STACK, StackId};
 use super::{Recording, Room, sort_by_key};
 use crate::ENABLED;
 use crate::flow::unsigned;
 
-/// How many of a unit's largest stacks a row keeps.
+/// How many of a unit's largest stacks a row keeps, beside the sum of the others.
 const KEPT_STACKS: usize = 4;
 
 /// It ends when nothing refers to it any more. So it must be dropped under a thread's lock, and not
@@ -209,8 +209,15 @@ impl UnitState {
     fn record_stacks(&self, name: &str, row: RowId, rows: &mut Rows, room: &Room) {
         if rows[row].details.names_unit(name, Some(self.size)) {
             let mut kept = Vec::new();
-            let inside = self.stacks.iter().filter(|it| rows.lineage(it.0.1).any(|it| it == row));
-            inside.take(KEPT_STACKS).for_each(|it| _ = room.push(&mut kept, (it.0.0, it.1)));
+            let mut inside =
+                self.stacks.iter().filter(|it| rows.lineage(it.0.1).any(|it| it == row));
+            inside
+                .by_ref()
+                .take(KEPT_STACKS)
+                .for_each(|it| _ = room.push(&mut kept, (it.0.0, it.1)));
+            if let remainder @ 1.. = inside.map(|it| it.1).sum() {
+                room.push(&mut kept, (NO_STACK, remainder));
+            }
             rows[row].details.keep_stacks(name, kept, room);
         }
     }

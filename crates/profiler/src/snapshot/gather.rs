@@ -42,6 +42,8 @@ pub(super) struct RowSum {
     pub(super) held_at_peak: [i64; 2],
     pub(super) held_at_end: [i64; 2],
     pub(super) rise: Peaks,
+    /// The peaks of the calls for which that rise was not measured.
+    pub(super) unled: Peaks,
     pub(super) lasted_within: Option<u16>,
     pub(super) is_phase: bool,
     /// Whether the thread that started the profile has had a call of it.
@@ -272,6 +274,9 @@ impl Gathered {
             add_each(&mut row.held_at_peak, entry.held.at_peak(peak));
             add_each(&mut row.held_at_end, entry.held.now);
             row.rise.raise(&entry.rise);
+            if !record.is_starter && !entry.is_phase {
+                row.unled.raise(&entry.totals.peaks);
+            }
             row.note_adoption(entry.lasted_within);
             row.is_phase |= entry.is_phase;
             row.has_starter |= state.number == recording.starter && entry.totals.calls > 0;
@@ -373,6 +378,9 @@ impl Gathered {
             let is_private = frame.kind == FrameKind::Pass && !frame.is_shared;
             if is_private || frame.kind == FrameKind::Ground || frame.row == OUTSIDE {
                 row.totals.peaks.raise(&flow.peaks);
+                if !part.record.is_starter && !frame.is_phase {
+                    row.unled.raise(&flow.peaks);
+                }
             }
             if is_private {
                 *row.open_scopes.entry(frame.ticket) = 1;

@@ -122,8 +122,8 @@ fn assemble(recording: &Arc<Recording>, mut all: Gathered) -> Snapshot {
     run.cut_short = thread::panicking().then_some(Cause::Panic);
     let wants_clock = recording.options.time || recording.options.spans > 0;
     let stuck = "A thread was stopped inside the profiler, so its figures are missing.";
-    let sent = "Some regions went to another thread in the middle of a pass, so up to 32 kB of each may count \
-        for the pass that sent it. To prevent that, name the region in the next pass's `RegionProfiler`.";
+    let sent = "Some regions went to another thread in the middle of a pass. Until each had grown by 32 kB, its \
+        bytes may count for the sender. To prevent that, name the region in the next pass's `RegionProfiler`.";
     let notices = [
         (recording.room.has_run_out(), Notice::OutOfMemory),
         (wants_clock && !HAS_CLOCK, Notice::NoClock),
@@ -134,7 +134,11 @@ fn assemble(recording: &Arc<Recording>, mut all: Gathered) -> Snapshot {
     run.notices.extend(notices.into_iter().filter(|it| it.0).map(|it| it.1));
     run.notices.extend(malloc::notice().map(|text| Notice::Text(text.into())));
     run.counts_malloc = malloc::is_counted();
-    let addresses = all.stacks.into_iter().map(|stack| stack.addresses).collect();
+    let mut addresses = Vec::from_iter(all.stacks.into_iter().map(|stack| stack.addresses));
+    if !addresses.is_empty() {
+        // This last one is for the remainders of units.
+        addresses.push(Vec::new());
+    }
     let (recording, tracks) = (Arc::clone(recording), all.tracks);
     Snapshot { recording, draft, sites, addresses, frames: Vec::new(), tracks, run }
 }

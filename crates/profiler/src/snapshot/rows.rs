@@ -44,6 +44,8 @@ pub(super) struct DraftRow {
     /// How far the process's level rose during a call, and the most that one follower added meanwhile in no pass.
     rise: Peaks,
     of_one_follower: Peaks,
+    /// The peaks of the calls that the rise may not cover.
+    unled: Peaks,
     in_units: i64,
     has_units_inside: bool,
 }
@@ -82,6 +84,9 @@ impl Draft {
             let row = &mut draft.rows[index];
             if node.kind == NodeKind::Meanwhile && index != TOP {
                 row.of_one_follower.raise(&mem::take(&mut sum.totals.peaks));
+            } else {
+                row.unled.raise(&sum.unled);
+                row.unled.raise(&node.details.of_shared_calls.peaks);
             }
             let mut figures = figures_of(sum, &node.details, recording);
             if let Some(log) = all.resident.as_ref().filter(|log| log.peak().is_some()) {
@@ -235,7 +240,12 @@ impl Draft {
                 sites.extend(stacks.iter().map(|&(stack, bytes)| {
                     let figures =
                         SiteFigures { allocated: Blocks { bytes, count: 0 }, ..Default::default() };
-                    Site { stack: stack as usize - 1, row, unit: Some(unit.clone()), figures }
+                    Site {
+                        stack: (stack as usize).checked_sub(1).unwrap_or(all.stacks.len()),
+                        row,
+                        unit: Some(unit.clone()),
+                        figures,
+                    }
                 }));
             }
         }
@@ -284,7 +294,7 @@ impl DraftRow {
     /// level rose meanwhile, and at most what it allocated.
     ///
     /// The level may lag by a `bound`, and within that one thread's peak says more. Threads that work for no
-    /// pass move the level too, so the call's own peak is lowered only by what its followers freed.
+    /// pass move the level too, so a leader's own peak is lowered only by what its followers freed.
     fn allow_for_other_threads(&mut self, bound: i64) {
         let Work { sums, unseen } = self.so_far();
         let (figures, all) = (&mut self.figures, unsigned(sums.allocated()));
@@ -292,7 +302,8 @@ impl DraftRow {
         let has_unseen = unseen.allocated() > 0 && (seen < all || !figures.open_scopes.is_empty());
         let correct = |peak: &mut u64, kind: fn(&Peaks) -> i64| {
             let (own, rise) = (peak.cast_signed(), kind(&self.rise));
-            *peak = unsigned(own.min(rise + bound).max(own - kind(&freed).max(0)));
+            let least = kind(&self.unled).max(own - kind(&freed).max(0));
+            *peak = unsigned(own.min(rise + bound).max(least));
             if has_unseen {
                 let rise = kind(&self.of_one_follower).clamp(rise, rise + bound);
                 *peak = unsigned(rise.min(kind(&sums.amounts()))).max(*peak);

@@ -135,12 +135,13 @@ impl ThreadState {
         self.records.iter_mut().for_each(|record| record.is_listed = false);
         self.look_soon();
         self.accounts.leased().for_each(|account| account.lease.close_fast_path());
+        self.accounts.lists.are_closed = true;
     }
 
     /// Charges what the thread did before another thread changed something, and acts on the change.
     #[cold]
     pub(super) fn look_again(&mut self) {
-        self.must_look = false;
+        (self.must_look, self.accounts.lists.are_closed) = (false, false);
         self.publish_if_due();
         self.find_current();
         // A visitor may have read half of a request, whose other half `is_current` cannot see.

@@ -228,3 +228,33 @@ fn a_workers_small_peak_shows_even_if_no_other_thread_has_allocated() {
     });
     assert_eq!(row(&report, &["work"]).peak(), 5000);
 }
+
+#[test]
+fn a_pass_on_another_thread_keeps_the_peak_that_it_had_before_its_first_phase() {
+    alone!();
+    let profile = start("on");
+    on_threads(1, || {
+        let _drive = pass("drive");
+        drop(block(50 * MB as usize));
+        let _check = phase("check");
+        on_threads(2, || (0..50).for_each(|_| drop(block(MB as usize))));
+    });
+    let report = profile.report();
+    assert!(row(&report, &["drive"]).peak() >= 50 * MB, "{report}");
+}
+
+#[test]
+fn a_workers_call_keeps_its_peak_when_the_leaders_call_of_that_pass_had_followers() {
+    alone!();
+    let (profile, build) = (start("on"), pass("build"));
+    let context = Context::current();
+    on_threads(1, || {
+        let (_stay, _lower) = (context.enter(), pass("lower"));
+        drop(block(50 * MB as usize));
+    });
+    let lower = pass("lower");
+    on_threads(2, || (0..50).for_each(|_| drop(block(MB as usize))));
+    drop((lower, context, build));
+    let report = profile.report();
+    assert!(row(&report, &["build", "lower"]).peak() >= 50 * MB, "{report}");
+}

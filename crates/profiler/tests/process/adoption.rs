@@ -383,3 +383,30 @@ fn a_job_in_a_context_from_a_followers_ground_moves_out_if_a_later_call_outlasts
     });
     assert_eq!(tree(&profile.report()), ["job 2", "lead 1"]);
 }
+
+#[test]
+fn a_region_that_changes_thread_between_two_passes_of_the_leader_gets_no_notice() {
+    alone!();
+    let (profile, step) = (start("on"), std::sync::Barrier::new(2));
+    let (sender, receiver) = std::sync::mpsc::channel();
+    let fill = |region: &regionscope_region::Region| (0..1000).for_each(|_| _ = region.alloc(0u64));
+    let parse = pass("parse");
+    let report = std::thread::scope(|threads| {
+        // Like a pool's worker, it stays alive after its job.
+        threads.spawn(|| {
+            let region = regionscope_region::Region::new();
+            fill(&region);
+            sender.send(region).unwrap();
+            _ = (step.wait(), step.wait());
+        });
+        step.wait();
+        let region = receiver.recv().unwrap();
+        drop(parse);
+        let lower = pass("lower");
+        fill(&region);
+        drop(lower);
+        (profile.report(), step.wait()).0
+    });
+    assert_eq!(["parse", "lower"].map(|name| crate::regions(&report, &[name]).0), [8000; 2]);
+    assert!(!report.to_string().contains("went to another thread"), "{report}");
+}

@@ -116,3 +116,45 @@ fn rows_and_sites_that_outlive_their_report_free_only_what_they_took() {
     drop(guard);
     assert_eq!(crate::heap(&running.report(), &["read"]).2, 0);
 }
+
+/// One line asks for 1,000 bytes from each of so many stacks.
+#[inline(never)]
+fn ask_at_each_depth(depth: usize) {
+    drop(black_box(Vec::<u8>::with_capacity(1000)));
+    if depth > 1 {
+        ask_at_each_depth(black_box(depth - 1));
+    }
+    black_box(());
+}
+
+#[test]
+fn no_wrong_line_is_a_units_largest_when_the_unit_has_many_calls_of_the_pass() {
+    alone!();
+    let (running, mut small_line) = (start("sites=1"), 0);
+    let unit = regionscope_profiler::unit("a.js", 100);
+    for _ in 0..20 {
+        let _pass = pass("parse");
+        small_line = (black_box(Vec::<u8>::with_capacity(5000)), line!()).1;
+        ask_at_each_depth(30);
+    }
+    drop(unit);
+    let view = View::new().sections([regionscope_report::Section::Units]);
+    let text = running.report().display(&view).to_string();
+    assert!(text.contains("a.js") && !text.contains(&format!("sites.rs:{small_line}")), "{text}");
+}
+
+#[test]
+fn no_wrong_line_is_a_units_largest_in_a_merged_report() {
+    alone!();
+    let (running, mut merged) = (start("sites=1"), Report::default());
+    let scopes = (pass("parse"), regionscope_profiler::unit("a.js", 100));
+    let small_line = (black_box(Vec::<u8>::with_capacity(5000)), line!()).1;
+    ask_at_each_depth(30);
+    drop((scopes.1, scopes.0));
+    let (one, view) =
+        (running.report(), View::new().sections([regionscope_report::Section::Units]));
+    (0..5).for_each(|_| merged.merge(&one));
+    let names_it =
+        |it: &Report| it.display(&view).to_string().contains(&format!("sites.rs:{small_line}"));
+    assert_eq!([&one, &merged].map(names_it), [false; 2], "{}", merged.display(&view));
+}

@@ -185,3 +185,20 @@ fn a_workers_scratch_region_is_counted_after_one_job_that_was_not_in_the_profile
     drop(build);
     assert_eq!(figures(&profile.report(), &["build"]).1, 800_000);
 }
+
+#[test]
+fn a_large_vector_from_before_the_context_is_counted_as_it_grows() {
+    let profile = Profile::new();
+    let (build, context) = (profile.pass("build"), Context::current());
+    let work = || {
+        let region = Region::new();
+        region.alloc(0u64);
+        let mut code = regionscope_region::collections::Vec::with_capacity_in(100_000, &region);
+        let _stay = context.enter();
+        (0..1_000_000).for_each(|word: u64| code.push(word));
+    };
+    thread::scope(|threads| _ = threads.spawn(work));
+    drop(build);
+    let report = profile.report();
+    assert!(figures(&report, &["build"]).1 >= 7_000_000, "{report}");
+}

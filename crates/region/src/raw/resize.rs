@@ -13,7 +13,7 @@ use super::growth::needed_for;
 use super::oversize::Oversize;
 use super::{Label, WORD, end_of, rounded, unlikely};
 use crate::Region;
-use crate::accounting::Resize;
+use crate::accounting::{Resize, may_be_counted};
 use crate::error::Failure;
 
 /// Whether a block can stay where it is under a new layout. Being aligned by luck counts only up
@@ -341,9 +341,9 @@ impl Region {
         label: Label,
     ) -> Option<NonNull<u8>> {
         let taken = rounded(new) - rounded(old);
-        // A fast path that is open to the segment's end needs no report, unless it is that of a lease.
+        // An open fast path needs no report, unless there is a profile or a lease.
         let must_report =
-            |region: &Self| region.is_watched() || region.cursor.limit() < region.end.get().max(1);
+            |region: &Self| region.is_watched() || region.cursor.limit() == 0 || may_be_counted();
         if must_report(self) {
             self.catch_up_for_request();
         }

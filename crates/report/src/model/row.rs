@@ -200,8 +200,8 @@ impl Row {
         self.lines.get(|| LookThrough::default().lines(&[&self.figures.sites], MAX_FRAMES))
     }
 
-    /// The lines of one unit's few largest stacks. Only the [worst units](Self::worst_units) and those
-    /// that stand out in growth have any.
+    /// The lines of one unit's few largest stacks, and the remainder. Only the [worst units](Self::worst_units)
+    /// and those that stand out in growth have any.
     pub fn unit_sites(&self, unit: &str) -> Vec<Site> {
         LookThrough::default().lines(self.figures.unit_sites.get(unit).as_slice(), MAX_FRAMES)
     }
@@ -217,9 +217,11 @@ impl Row {
     ) -> Option<(Frame, u64)> {
         let stacks = self.figures.unit_sites.get(unit)?;
         let lines = look_through.lines(&[stacks], 0);
-        let mut lines = lines.iter().filter_map(|line| Some((line.frame()?, line.bytes())));
-        let ((frame, most), next) = (lines.next()?, lines.next().map_or(0, |line| line.1));
-        let not_kept = bytes.saturating_sub(stacks.total().allocated.bytes);
+        let known = list(lines.iter().filter_map(|line| Some((line.frame()?, line.bytes()))));
+        let (&(frame, most), next) = (known.first()?, known.get(1).map_or(0, |line| line.1));
+        // Older formats have no remainder.
+        let all = bytes.max(stacks.total().allocated.bytes);
+        let not_kept = all.saturating_sub(sum(known.iter().map(|line| line.1)));
         (most.saturating_sub(next) >= not_kept).then(|| (frame.clone(), most))
     }
 

@@ -163,6 +163,8 @@ pub(crate) struct Lists {
     /// The length of all open leases, and the most that it has been.
     pub(super) all_leased: usize,
     pub(crate) most_leased: usize,
+    /// Whether the leader has closed the fast paths of those since the thread last looked.
+    pub(crate) are_closed: bool,
 }
 
 impl Lists {
@@ -189,8 +191,14 @@ pub(crate) struct Accounts {
 
 impl Accounts {
     pub(crate) fn new() -> Self {
-        let lists =
-            Lists { leased: NONE, changed: NONE, spare: NONE, all_leased: 0, most_leased: 0 };
+        let lists = Lists {
+            leased: NONE,
+            changed: NONE,
+            spare: NONE,
+            all_leased: 0,
+            most_leased: 0,
+            are_closed: false,
+        };
         Self { all: Vec::new(), lists, moving: None, interrupted: Vec::new() }
     }
 

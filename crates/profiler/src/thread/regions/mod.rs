@@ -110,8 +110,9 @@ fn fetch_account(region: RegionView<'_>, has_grown: bool) -> Option<()> {
     })??;
     // An errand may end the process, which must not happen while the region points to a spare account.
     let account = other.visit_and(drop, |state| {
+        let is_open = state.accounts[old.index].leased > 0 && !state.accounts.lists.are_closed;
         if let Some(record) = &mut state.records.current {
-            record.has_shared_lease |= has_grown && state.accounts[old.index].leased > 0;
+            record.has_shared_lease |= has_grown && is_open;
         }
         state.read_all();
         state.accounts.post(&mut state.records);
