@@ -208,8 +208,11 @@ impl Region {
     }
 
     fn try_open_account(&self) {
-        if let Some(observer) = observer() {
+        let Some(observer) = observer() else { return };
+        if self.can_rewind() && (observer.is_recording)() {
             self.settle_kept_segment();
+        }
+        if !self.can_rewind() {
             (observer.open_account)(RegionView(self), None);
         }
     }
@@ -243,9 +246,8 @@ impl Region {
         }
         let mut limit = self.end.get();
         if let Some(observer) = observer() {
-            if self.bytes_allocated() == part.bytes {
-                // Another thread may have started the profile in the middle of this request.
-                self.forget_segment_is_kept();
+            // A region that still has a kept segment has just been found not to be counted.
+            if self.bytes_allocated() == part.bytes && !self.can_rewind() {
                 (observer.open_account)(RegionView(self), Some(growth));
                 if self.is_watched() {
                     return;

@@ -171,6 +171,8 @@ impl RegionView<'_> {
 /// How regions reach the profiler.
 #[derive(Debug)]
 pub struct Observer {
+    /// Whether a profile records the calling thread.
+    pub is_recording: fn() -> bool,
     /// Opens an account for a region, if a profile records the calling thread. It may be given the
     /// region's very first growth, and then does for that what `grew` would.
     pub open_account: fn(RegionView<'_>, Option<&Growth>),

@@ -1,23 +1,27 @@
 //! Keeping one segment over a reset, so that a region of modest size never leaves its fast path.
 //!
 //! Nothing hears of the first request to a kept segment. So a region keeps one only while nothing
-//! needs to hear: its family is on the default provider, has never had a limit, and no thread has a
-//! profile. While it is empty, the segment counts as returned. Whatever needs more than the fast path
+//! needs to hear: its family is on the default provider, has never had a limit, and is not being
+//! profiled. While it is empty, the segment counts as returned. Whatever needs more than the fast path
 //! first calls [`Region::settle_kept_segment`].
+//!
+//! Another thread's profile must not change a region's figures, so the segment is kept then too. But its
+//! fast path starts closed, since the next request may come from inside that profile.
 
 use regionscope_segment::{Segment, asan};
 
 use super::growth::HUGE;
 use crate::Region;
-use crate::accounting::may_be_counted;
+use crate::accounting::{may_be_counted, observer};
 
 impl Region {
     /// The size of the largest segment that the region may keep. What a child keeps passes to the next
     /// one, which may be small and live long, so that is at most a page.
     #[inline]
     pub(super) fn most_to_keep(&self) -> usize {
+        let is_counted = || observer().is_some_and(|observer| (observer.is_recording)());
         match self.membership.node() {
-            _ if self.is_constrained() || may_be_counted() => 0,
+            _ if self.is_constrained() || is_counted() => 0,
             Some(_) => Segment::ALIGN,
             None => HUGE,
         }
@@ -30,7 +34,9 @@ impl Region {
         self.grow_past(segment.size());
         self.chain(segment);
         self.segments.is_kept.set(true);
-        self.cursor.set_limit(self.end.get());
+        if !may_be_counted() {
+            self.cursor.set_limit(self.end.get());
+        }
         self.named_for().set(0);
     }
 

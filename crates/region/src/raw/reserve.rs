@@ -157,7 +157,6 @@ impl Region {
             let aligned = ptr::without_provenance_mut(layout.align().max(WORD));
             return Ok(NonNull::new(aligned).expect("an alignment is never zero"));
         }
-        self.settle_kept_segment();
         self.catch_up_for_request();
         let before = self.bytes_allocated();
         let (start, padding) = loop {
@@ -165,6 +164,7 @@ impl Region {
             if let Some(start) = self.reserve_in_segment(layout) {
                 break (start, start.addr().get() - cursor.addr().get());
             }
+            self.settle_kept_segment();
             let refuse = |error| X::refuse(self, error);
             if self.is_oversize(layout) {
                 break (self.reserve_oversize(layout).map_err(refuse)?, 0);

@@ -27,8 +27,7 @@ pub(crate) struct Segments {
     bytes: Cell<usize>,
     /// How often the size of the next chained one has doubled.
     pub(super) doublings: Cell<u8>,
-    /// Whether the only one was kept over a reset, and no value in it has a destructor. The fast path
-    /// is then open.
+    /// Whether the only one was kept over a reset, and no value in it has a destructor.
     pub(super) is_kept: Cell<bool>,
     pub(super) oversize: Oversize,
 }

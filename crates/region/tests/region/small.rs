@@ -65,22 +65,38 @@ fn play(region: &Region, rng: &mut Rng, notes: &mut Vec<usize>) {
     }
 }
 
+/// The figures of three seeded rounds in one region, with a reset after each.
+fn play_rounds(seed: u64) -> Vec<usize> {
+    let (mut region, mut rng, mut notes) = (Region::new(), Rng::with_seed(seed), Vec::new());
+    for _ in 0..3 {
+        play(&region, &mut rng, &mut notes);
+        notes.push(patch::used_parts(&region).iter().map(|part| part.len()).sum());
+        region.reset();
+    }
+    notes
+}
+
 #[test]
 fn blocks_stay_whole_and_figures_do_not_depend_on_where_segments_lie() {
     let mut neighbours = Vec::new();
     for seed in 0..2000 {
         let [first, second] = [0, 1].map(|_| {
-            let (mut region, mut rng, mut notes) =
-                (Region::new(), Rng::with_seed(seed), Vec::new());
-            for _ in 0..3 {
-                play(&region, &mut rng, &mut notes);
-                notes.push(patch::used_parts(&region).iter().map(|part| part.len()).sum());
-                region.reset();
-            }
+            let notes = play_rounds(seed);
             neighbours.push([8, 600, 1500].map(Region::with_capacity));
             notes
         });
         assert_eq!(first, second, "seed {seed}");
+    }
+}
+
+#[test]
+fn figures_do_not_depend_on_another_threads_profile() {
+    let play_all =
+        || std::thread::spawn(|| Vec::from_iter((0..2000).map(play_rounds))).join().unwrap();
+    let without = play_all();
+    let _profile = regionscope_profiler::Profile::new();
+    for (seed, (without, with)) in without.iter().zip(&play_all()).enumerate() {
+        assert_eq!(without, with, "seed {seed}");
     }
 }
 

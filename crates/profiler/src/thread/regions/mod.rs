@@ -27,14 +27,20 @@ use super::{Thread, alarm, if_usual, with};
 use crate::shared::{LARGE, Room};
 
 pub(super) const OBSERVER: Observer = Observer {
+    is_recording,
     open_account,
     grew,
     renew_lease,
     hear,
     close_account,
     before_segment: |size| alarm::before_request(size, size),
-    hit_limit: || _ = is_counting().then(|| with(|state| state.mark(Mark::HitLimit))),
+    hit_limit: || _ = is_recording().then(|| with(|state| state.mark(Mark::HitLimit))),
 };
+
+#[inline(always)]
+fn is_recording() -> bool {
+    is_counting() && with(|state| state.records.current.is_some()) == Some(true)
+}
 
 fn open_account(region: RegionView<'_>, growth: Option<&Growth>) {
     #[cold]
