@@ -63,7 +63,7 @@ pub(crate) struct Account {
 }
 
 impl Account {
-    fn new(lease: &'static Lease) -> Self {
+    fn new(lease: &'static Lease, runs: Runs) -> Self {
         Self {
             lease,
             leased: 0,
@@ -72,7 +72,7 @@ impl Account {
             bytes: 0,
             latest: (0, 0),
             earlier: Vec::new(),
-            runs: Runs::default(),
+            runs,
             profile: 0,
             region: 0,
             process: 0,
@@ -208,16 +208,17 @@ impl Accounts {
             return Some(mem::replace(&mut self.lists.spare, spare.next));
         }
         room.note(self.all.try_reserve(1))?;
-        self.all.push(Account::new(Box::leak(room.boxed(Lease::default())?)));
+        let runs = Runs::new(room)?;
+        self.all.push(Account::new(Box::leak(room.boxed(Lease::default())?), runs));
         Some(self.all.len() as Index - 1)
     }
 
-    /// Takes out an account that has no open lease, and leaves a spare one with this `lease` in its place. All
-    /// must have been posted.
-    pub(super) fn give_up(&mut self, index: Index, lease: &'static Lease) -> Account {
+    /// Takes out an account that has no open lease, and leaves a spare one with this `lease` and these
+    /// `runs` in its place. All must have been posted.
+    pub(super) fn give_up(&mut self, index: Index, lease: &'static Lease, runs: Runs) -> Account {
         self.interrupted.retain(|lease| lease.0 != index);
         let next = mem::replace(&mut self.lists.spare, index);
-        mem::replace(&mut self[index], Account { next, ..Account::new(lease) })
+        mem::replace(&mut self[index], Account { next, ..Account::new(lease, runs) })
     }
 
     /// An account whose bytes or space are about to change.

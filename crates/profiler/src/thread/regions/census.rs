@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use regionscope_report::internal::TypeTally;
 
 use crate::flow::raise;
-use crate::shared::{Recording, RegionId, RowId, STEP, TypeLabel, TypeLevels};
+use crate::shared::{Recording, RegionId, Room, RowId, STEP, TypeLabel, TypeLevels};
 
 /// A change in the bytes that one region has of one type.
 #[derive(Clone, Copy)]
@@ -97,8 +97,8 @@ impl Census {
     }
 
     /// Whether there is room for one more name.
-    pub(super) fn make_room(&mut self) -> bool {
-        self.named.try_reserve(1).is_ok()
+    pub(super) fn make_room(&mut self, room: &Room) -> bool {
+        room.note(self.named.try_reserve(1)).is_some()
     }
 
     /// Adds `bytes`, of which all but `size` are padding. A larger `size` fills earlier padding, as a

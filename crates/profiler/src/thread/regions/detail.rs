@@ -58,7 +58,7 @@ impl Detail {
             }
         }
         let Some(census) = &mut self.census else { return length };
-        let label = growth.part.label.filter(|_| census.make_room());
+        let label = growth.part.label.filter(|_| census.make_room(&record.recording.room));
         // A block may fill only its own row's padding, or the row's types would not add up.
         let size = growth.part.size.min(run.bytes + record.types.padding(row, region));
         for change in census.add(label, u64::from(growth.earlier == 0), size, run.bytes) {

@@ -22,6 +22,7 @@ pub(crate) use self::accounts::Accounts;
 use self::accounts::Index;
 pub(crate) use self::census::TypeCounts;
 use self::growth::space_of;
+use self::runs::Runs;
 use super::state::{ThreadState, need};
 use super::{Thread, alarm, if_usual, with};
 use crate::shared::{LARGE, Room};
@@ -110,9 +111,10 @@ fn with_account(region: RegionView<'_>, has_grown: bool, work: impl Fn(&mut Thre
 fn fetch_account(region: RegionView<'_>, has_grown: bool) -> Option<()> {
     let old = region.account();
     let other = Thread::with_number(old.thread.into())?;
-    let (index, lease) = with(|state| {
+    let (index, lease, runs) = with(|state| {
+        let runs = Runs::new(&Room::default())?;
         let index = state.accounts.take_spare(&Room::default())?;
-        Some((index, state.accounts[index].lease))
+        Some((index, state.accounts[index].lease, runs))
     })??;
     // An errand may end the process, which must not happen while the region points to a spare account.
     let account = other.visit_and(drop, |state| {
@@ -122,7 +124,7 @@ fn fetch_account(region: RegionView<'_>, has_grown: bool) -> Option<()> {
         }
         state.read_all();
         state.accounts.post(&mut state.records);
-        state.accounts.give_up(old.index, lease)
+        state.accounts.give_up(old.index, lease, runs)
     })?;
     with(|state| {
         // The blank one may still be listed as changed.

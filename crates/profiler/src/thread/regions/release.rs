@@ -7,6 +7,7 @@ use regionscope_tally::Block;
 
 use super::accounts::Index;
 use super::runs::Runs;
+use crate::shared::Room;
 use crate::thread::state::ThreadState;
 
 /// A spare account keeps room for at most this many runs.
@@ -27,8 +28,10 @@ impl ThreadState {
         let account = &mut self.accounts.all[index as usize];
         (account.is_posted, account.next) =
             (false, mem::replace(&mut self.accounts.lists.spare, index));
-        if account.runs.list.capacity() > SPARE_RUNS {
-            account.runs = Runs::default();
+        if account.runs.list.capacity() > SPARE_RUNS
+            && let Some(runs) = Runs::new(&Room::default())
+        {
+            account.runs = runs;
         }
     }
 

@@ -1,7 +1,7 @@
 //! Who filled each part of one region.
 
 use crate::shared::samples::Weight;
-use crate::shared::{Holder, sort_by_key};
+use crate::shared::{Holder, Room, sort_by_key};
 
 /// A region keeps this many of its newest runs in order. Older ones with the same holder are joined, so
 /// a long-lived region takes no more room for each scope. Only a release that reaches back past all
@@ -68,6 +68,12 @@ impl Run {
 }
 
 impl Runs {
+    /// An account must always have room for one run. Bytes that were in none could never be released.
+    pub(super) fn new(room: &Room) -> Option<Self> {
+        let mut runs = Self::default();
+        room.note(runs.list.try_reserve_exact(1)).map(|()| runs)
+    }
+
     #[cold]
     fn join_and_grow(&mut self) -> bool {
         if let Some(older) = self.list.len().checked_sub(IN_ORDER) {
