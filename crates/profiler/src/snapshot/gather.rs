@@ -210,9 +210,14 @@ impl Part<'_> {
 }
 
 impl Gathered {
+    /// How much the threads together may have left unpublished.
+    fn unpublished(&self) -> u64 {
+        2 * STEP.cast_unsigned() * self.threads
+    }
+
     /// How far a level that several threads share may lag behind them.
     pub(super) fn lag(&self) -> u64 {
-        if self.threads > 1 { 2 * STEP.cast_unsigned() * self.threads } else { 0 }
+        if self.threads > 1 { self.unpublished() } else { 0 }
     }
 
     /// How far a peak of heap and regions together may be off.
@@ -222,7 +227,7 @@ impl Gathered {
 
     /// How far the level's rise during one call may be off. Even a lone thread publishes its level late.
     pub(super) fn bound_of_rise(&self) -> i64 {
-        self.most_leased.cast_signed() + 2 * STEP * self.threads.cast_signed()
+        (self.most_leased + self.unpublished()).cast_signed()
     }
 
     /// Adds to the level what a thread has not published.

@@ -240,6 +240,7 @@ impl Draft {
                 sites.extend(stacks.iter().map(|&(stack, bytes)| {
                     let figures =
                         SiteFigures { allocated: Blocks { bytes, count: 0 }, ..Default::default() };
+                    // A unit's remainder has `NO_STACK`, and gets the empty stack after all the real ones.
                     Site {
                         stack: (stack as usize).checked_sub(1).unwrap_or(all.stacks.len()),
                         row,
