@@ -14,9 +14,10 @@ from support import CORPUS, ROOT, instructions, run, scratch_folder
 FEW, MANY = 200_000, 400_000
 
 # The operation, whether a profile runs, what that is called, and the most instructions that it may add.
-# The bounds of samples, empty scopes, units and wasm_opt are just above today's counts, so lower them with each gain.
+# The bounds of tied requests, samples, empty scopes, units and wasm_opt are just above today's counts, so lower them with each gain.
 OPERATIONS = [
     ("region", True, "a request in a region", 1),
+    ("tied", True, "the same in a root region, once there are two threads", 7),
     ("heap", False, "a heap allocation of 48 bytes and its free, with no profile", 21),
     ("heap", True, "the same in a profile, samples included", 8),
     ("empty-scope", True, "an empty scope", 285),

@@ -1,7 +1,7 @@
 //! Runs the region crate's own `Lease` under loom, through each order in which two threads can use it.
 //! Threads are preempted at most twice, unless `LOOM_MAX_PREEMPTIONS` allows more.
 //!
-//! One thread has the lease listed, and ends it as a scope closes. The other has been given the region.
+//! One thread ends the lease, as a report does. The other has the region.
 
 #[path = "../../crates/region/src/accounting/lease.rs"]
 #[expect(unreachable_pub, reason = "it is public in its own crate")]
@@ -49,10 +49,14 @@ fn set_cursor(lease: &Lease, address: usize) {
     lease.bounds.cursor.store(without_provenance_mut(address), Ordering::Relaxed);
 }
 
+fn may_reach(lease: &Lease, end: usize) -> bool {
+    [&lease.bounds.limit, &lease.tied_limit].iter().any(|it| end <= it.load(Ordering::Relaxed))
+}
+
 /// The fast paths. Each says whether it could do without the slow path.
 fn request(lease: &Lease) -> bool {
     let end = cursor(lease) + 8;
-    let fits = end <= lease.bounds.limit.load(Ordering::Relaxed);
+    let fits = may_reach(lease, end);
     if fits {
         set_cursor(lease, end);
     }
@@ -60,21 +64,27 @@ fn request(lease: &Lease) -> bool {
 }
 
 fn release(lease: &Lease) -> bool {
-    let is_inside = lease.release(cursor(lease), 8);
+    let is_inside = may_reach(lease, cursor(lease)) && lease.release(cursor(lease), 8);
     if is_inside {
         set_cursor(lease, cursor(lease) - 8);
     }
     is_inside
 }
 
-fn check(steps: &'static [fn(&Lease) -> bool]) {
+fn check(steps: &'static [fn(&Lease) -> bool], is_tied: bool) {
     let mut model = loom::model::Builder::new();
     model.preemption_bound = model.preemption_bound.or(Some(2));
     model.check(move || {
         let cursor_at = AtomicPtr::new(without_provenance_mut(FIRST + 8));
         let bounds = Bounds { cursor: cursor_at, limit: AtomicUsize::new(0) };
         let lease = Arc::new(Lease::with_bounds(bounds));
-        lease.open(FIRST, FIRST + LENGTH, true);
+        let open = |lease: &Lease, start| {
+            lease.open(start, start + LENGTH, true);
+            if is_tied {
+                lease.tie(start + LENGTH);
+            }
+        };
+        open(&lease, FIRST);
         let lessee = Arc::new(Mutex::new(Lessee { is_listed: true, charged: 0 }));
         let first_thread = thread::spawn({
             let (lease, lessee) = (lease.clone(), lessee.clone());
@@ -93,7 +103,7 @@ fn check(steps: &'static [fn(&Lease) -> bool]) {
         assert!(!request(&lease), "the fast path is still open");
 
         // The first thread must neither read nor write the next lease.
-        lease.open(SECOND, SECOND + LENGTH, true);
+        open(&lease, SECOND);
         first_thread.join().unwrap();
         assert_eq!(lessee.lock().unwrap().charged, charged);
         assert!(request(&lease));
@@ -103,10 +113,12 @@ fn check(steps: &'static [fn(&Lease) -> bool]) {
 
 #[test]
 fn the_end_of_a_lease_misses_only_the_requests_that_race_with_it() {
-    check(&[request, request]);
+    check(&[request, request], false);
+    check(&[request, request], true);
 }
 
 #[test]
 fn so_are_releases() {
-    check(&[release, request]);
+    check(&[release, request], false);
+    check(&[release, request], true);
 }

@@ -18,7 +18,7 @@ const ROUND: usize = 20_000;
 fn round(name: &str, region: &Region) {
     let _round = pass("round");
     match name {
-        "region" => (0..ROUND).for_each(|id| _ = black_box(region.alloc([id; 3]))),
+        "region" | "tied" => (0..ROUND).for_each(|id| _ = black_box(region.alloc([id; 3]))),
         "heap" => (0..ROUND).for_each(|id| drop(black_box(Box::new([id; 6])))),
         "empty-scope" => (0..ROUND).for_each(|_| drop(black_box(pass("constant folding")))),
         "region-scope" => (0..ROUND).for_each(|id| {
@@ -44,6 +44,10 @@ fn main() {
         [count, threads].map(|number| number.parse::<usize>().expect("a number"));
     let options = ProfileOptions::from_env().expect("valid options");
     let _profile = options.map(|options| ProcessProfile::start(options).expect("a profile"));
+    if name == "tied" {
+        // Leases are tied to their threads once a second thread has come to the profiler.
+        thread::spawn(|| drop(pass("other"))).join().expect("no panic");
+    }
     let work = || {
         let mut region = Region::new();
         for _ in 0..count / ROUND {

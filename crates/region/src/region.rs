@@ -148,12 +148,6 @@ impl Region {
         self.end.get().saturating_sub(self.cursor.get().addr().get())
     }
 
-    /// Sends every request to the slow path, until that opens the fast path again.
-    #[inline(always)]
-    pub(crate) fn close_fast_path(&self) {
-        self.cursor.set_limit(0);
-    }
-
     /// Frees everything: runs pending destructors, newest first, and gives up every segment.
     ///
     /// The region keeps its provider and its limit. On the default provider, with no limit and no

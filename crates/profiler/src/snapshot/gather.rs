@@ -53,6 +53,13 @@ pub(super) struct RowSum {
 }
 
 impl RowSum {
+    /// The level's rise is measured throughout a call only on the starter, or in a phase.
+    fn note_lead(&mut self, record: &Record, is_phase: bool, peaks: &Peaks) {
+        if !record.is_starter && !is_phase {
+            self.unled.raise(peaks);
+        }
+    }
+
     fn note_adoption(&mut self, lasted_within: Option<u16>) {
         self.lasted_within = self.lasted_within.into_iter().chain(lasted_within).min();
     }
@@ -82,7 +89,6 @@ pub(super) struct Gathered {
     pub(super) threads_in_passes: u64,
     most_leased: u64,
     pub(super) has_lent: bool,
-    pub(super) has_shared_lease: bool,
     /// Whether any of its threads has made a context, for this profile or for another.
     pub(super) has_contexts: bool,
     pub(super) own_bytes: usize,
@@ -136,7 +142,6 @@ pub(super) fn gather(
         threads_in_passes: 0,
         most_leased: 0,
         has_lent: false,
-        has_shared_lease: false,
         has_contexts: false,
         own_bytes: tree.heap_bytes() + stacks.heap_bytes() + samples::own_bytes(),
         is_partial: stopped.is_partial,
@@ -276,12 +281,11 @@ impl Gathered {
             row.own.add(&entry.own);
             row.adopted += entry.adopted;
             row.totals.add(&entry.totals);
+            row.totals.peaks.raise(&entry.of_starter);
             add_each(&mut row.held_at_peak, entry.held.at_peak(peak));
             add_each(&mut row.held_at_end, entry.held.now);
             row.rise.raise(&entry.rise);
-            if !record.is_starter && !entry.is_phase {
-                row.unled.raise(&entry.totals.peaks);
-            }
+            row.note_lead(record, entry.is_phase, &entry.totals.peaks);
             row.note_adoption(entry.lasted_within);
             row.is_phase |= entry.is_phase;
             row.has_starter |= state.number == recording.starter && entry.totals.calls > 0;
@@ -337,7 +341,6 @@ impl Gathered {
         }
         self.most_leased += state.accounts.lists.most_leased as u64;
         self.has_lent |= record.has_lent;
-        self.has_shared_lease |= record.has_shared_lease;
         self.has_contexts |= record.has_contexts;
         self.own_bytes += record.heap_bytes() + state.accounts.heap_bytes();
     }
@@ -383,9 +386,7 @@ impl Gathered {
             let is_private = frame.kind == FrameKind::Pass && !frame.is_shared;
             if is_private || frame.kind == FrameKind::Ground || frame.row == OUTSIDE {
                 row.totals.peaks.raise(&flow.peaks);
-                if !part.record.is_starter && !frame.is_phase {
-                    row.unled.raise(&flow.peaks);
-                }
+                row.note_lead(part.record, frame.is_phase, &flow.peaks);
             }
             if is_private {
                 *row.open_scopes.entry(frame.ticket) = 1;

@@ -122,14 +122,11 @@ fn assemble(recording: &Arc<Recording>, mut all: Gathered) -> Snapshot {
     run.cut_short = thread::panicking().then_some(Cause::Panic);
     let wants_clock = recording.options.time || recording.options.spans > 0;
     let stuck = "A thread was stopped inside the profiler, so its figures are missing.";
-    let sent = "Some regions went to another thread in the middle of a pass. Until each had grown by 32 kB, its \
-        bytes may count for the sender. To prevent that, name the region in the next pass's `RegionProfiler`.";
     let notices = [
         (recording.room.has_run_out(), Notice::OutOfMemory),
         (wants_clock && !HAS_CLOCK, Notice::NoClock),
         (recording.is_process && flow.sums.heap_live < -all.lag().cast_signed(), Notice::BelowZero),
         (all.is_partial, Notice::Text(stuck.into())),
-        (all.has_shared_lease, Notice::Text(sent.into())),
     ];
     run.notices.extend(notices.into_iter().filter(|it| it.0).map(|it| it.1));
     run.notices.extend(malloc::notice().map(|text| Notice::Text(text.into())));

@@ -134,14 +134,13 @@ impl ThreadState {
     pub(super) fn make_look(&mut self) {
         self.records.iter_mut().for_each(|record| record.is_listed = false);
         self.look_soon();
-        self.accounts.leased().for_each(|account| account.lease.close_fast_path());
-        self.accounts.lists.are_closed = true;
+        self.accounts.close_fast_paths();
     }
 
     /// Charges what the thread did before another thread changed something, and acts on the change.
     #[cold]
     pub(super) fn look_again(&mut self) {
-        (self.must_look, self.accounts.lists.are_closed) = (false, false);
+        self.must_look = false;
         self.publish_if_due();
         self.find_current();
         // A visitor may have read half of a request, whose other half `is_current` cannot see.

@@ -82,7 +82,7 @@ impl Thread {
     fn make_ready(local: &Local) -> Option<&'static Self> {
         let probed = alarm::probe_stack();
         // This waits for a thread that is making the state just now.
-        let thread = Self::current().or_else(|| world::attach(current_tally()?))?;
+        let thread = Self::current().or_else(|| world::enter(current_tally()?))?;
         // SAFETY: this is the profiler.
         unsafe { local.set_profiler((ptr::from_ref(thread).cast(), probed)) };
         Some(thread)

@@ -94,7 +94,9 @@ impl Record {
     pub(super) fn end_thread(&mut self) {
         self.publish((OUTSIDE, ""));
         self.types.publish(&self.recording);
-        self.is_starter = false;
+        if std::mem::take(&mut self.is_starter) {
+            self.entries.end_lead();
+        }
         let allocated = self.of_running_thread();
         if allocated > 0 {
             self.read_name();

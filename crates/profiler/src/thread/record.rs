@@ -1,6 +1,5 @@
 //! What one thread has recorded for one profile. A report adds up the records of all threads.
 
-use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -44,6 +43,8 @@ pub(crate) struct Entry {
     pub(crate) held: Balance<2>,
     /// The most that the process's level rose during a call that other threads followed.
     pub(crate) rise: Peaks,
+    /// The peaks of the starter's calls, once that has ended and left the record to a thread that does not lead.
+    pub(crate) of_starter: Peaks,
     /// If it was ever a follower's outermost pass: the least depth to which the leader's rows were the
     /// same when a call opened and when it closed.
     pub(crate) lasted_within: Option<u16>,
@@ -103,6 +104,13 @@ impl Entries {
     pub(super) fn known(&mut self, row: RowId) -> Option<&mut Entry> {
         self.0.get_mut(row as usize)?.as_deref_mut()
     }
+
+    /// Keeps the peaks so far apart from those of later threads.
+    pub(super) fn end_lead(&mut self) {
+        for entry in self.0.iter_mut().flatten() {
+            entry.of_starter = std::mem::take(&mut entry.totals.peaks);
+        }
+    }
 }
 
 pub(crate) struct Record {
@@ -148,8 +156,6 @@ pub(crate) struct Record {
     pub(super) overflowed: [i64; 2],
     /// Whether a scope of another profile has taken the holders of some of its bytes.
     pub(crate) has_lent: bool,
-    /// Whether another thread may have filled a part of one of its leases.
-    pub(crate) has_shared_lease: bool,
     pub(crate) has_contexts: bool,
     #[cfg(feature = "tracing")]
     pub(super) has_met_spans: bool,
@@ -192,7 +198,6 @@ impl Record {
             units: 0,
             overflowed: [0; 2],
             has_lent: false,
-            has_shared_lease: false,
             has_contexts: false,
             #[cfg(feature = "tracing")]
             has_met_spans: false,
@@ -366,8 +371,9 @@ impl Record {
     /// Adds the thread's part to the profile's level, from this place, and returns that level.
     #[inline]
     pub(super) fn publish(&mut self, place: Place<'_>) -> i64 {
-        let (more, recording) = (mem::take(&mut self.unpublished), &*self.recording);
-        self.peaks_around = recording.level.publish(&more, &mut self.publisher, place, recording);
+        let Self { unpublished, publisher, recording, .. } = self;
+        self.peaks_around = recording.level.publish(unpublished, publisher, place, recording);
+        self.unpublished = Movement::default();
         let Flow { sums, peaks } = &self.publisher.seen.flow;
         self.bar = peaks.both - sums.live();
         self.ceiling = self.bar.min(self.step);
@@ -435,7 +441,7 @@ impl Record {
         self.types.publish(&self.recording);
         self.publish((OUTSIDE, ""));
         self.holder.epoch = self.recording.epoch.load(Relaxed);
-        (self.overflowed, self.has_shared_lease) = ([0; 2], false);
+        self.overflowed = [0; 2];
     }
 
     /// About how much of the heap it takes.

@@ -23,10 +23,14 @@ const PATIENCE: Duration = Duration::from_secs(5);
 struct World {
     process: Option<Arc<Recording>>,
     threads: u64,
+    /// The first thread that has come to the recorder itself, and whether another has come since.
+    first: Option<&'static Thread>,
+    has_threads: bool,
 }
 
 /// It is taken before any thread's lock. Only its holder may have several of those.
-static WORLD: Lock<World> = Lock::new(World { process: None, threads: 0 });
+static WORLD: Lock<World> =
+    Lock::new(World { process: None, threads: 0, first: None, has_threads: false });
 
 static PROCESS: AtomicU32 = AtomicU32::new(0);
 
@@ -45,6 +49,24 @@ pub(crate) fn is_process_profiled() -> bool {
 #[cold]
 pub(super) fn attach(tally: &'static Tally) -> Option<&'static Thread> {
     WORLD.lock().attach(tally)
+}
+
+/// The same for the calling thread's own tally. From the second such thread on, each ties its leases.
+#[cold]
+pub(super) fn enter(tally: &'static Tally) -> Option<&'static Thread> {
+    let mut world = WORLD.lock();
+    let thread = world.attach(tally)?;
+    let first = *world.first.get_or_insert(thread);
+    if first.number != thread.number {
+        let untied = (!mem::replace(&mut world.has_threads, true)).then_some(first);
+        for mut state in
+            untied.iter().chain([&thread]).filter_map(|it| it.state.lock_within(PATIENCE))
+        {
+            state.accounts.lists.has_threads = true;
+            state.accounts.close_fast_paths();
+        }
+    }
+    Some(thread)
 }
 
 impl World {

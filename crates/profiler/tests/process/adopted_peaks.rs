@@ -194,16 +194,21 @@ fn a_workers_peak_shows_even_if_it_is_too_small_to_move_the_level() {
 #[test]
 fn a_pass_whose_blocks_a_follower_frees_has_the_levels_rise_as_its_peak() {
     alone!();
-    let (profile, _ir) = (start("on"), block(64 * MB as usize));
-    let (emit, (sender, receiver)) = (pass("emit"), mpsc::sync_channel::<Vec<u8>>(0));
-    thread::scope(|threads| {
-        threads.spawn(|| receiver.into_iter().for_each(drop));
-        (0..100).for_each(|_| sender.send(block(MB as usize)).unwrap());
-        drop(sender);
-    });
-    drop(emit);
-    let report = profile.report();
-    assert!(row(&report, &["emit"]).peak() < 3 * MB, "{report}");
+    let run = || {
+        let (profile, _ir) = (start("on"), block(64 * MB as usize));
+        let (_emit, (sender, receiver)) = (pass("emit"), mpsc::sync_channel::<Vec<u8>>(0));
+        thread::scope(|threads| {
+            threads.spawn(|| receiver.into_iter().for_each(drop));
+            (0..100).for_each(|_| sender.send(block(MB as usize)).unwrap());
+            drop(sender);
+        });
+        profile
+    };
+    let here = run().report();
+    let after_the_starter_has_ended = thread::spawn(run).join().unwrap().report();
+    for report in [here, after_the_starter_has_ended] {
+        assert!(row(&report, &["emit"]).peak() < 3 * MB, "{report}");
+    }
 }
 
 #[test]

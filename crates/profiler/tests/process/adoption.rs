@@ -385,7 +385,7 @@ fn a_job_in_a_context_from_a_followers_ground_moves_out_if_a_later_call_outlasts
 }
 
 #[test]
-fn a_region_that_changes_thread_between_two_passes_of_the_leader_gets_no_notice() {
+fn a_region_that_changes_thread_between_two_passes_of_the_leader_counts_for_each() {
     alone!();
     let (profile, step) = (start("on"), std::sync::Barrier::new(2));
     let (sender, receiver) = std::sync::mpsc::channel();
@@ -408,5 +408,21 @@ fn a_region_that_changes_thread_between_two_passes_of_the_leader_gets_no_notice(
         (profile.report(), step.wait()).0
     });
     assert_eq!(["parse", "lower"].map(|name| crate::regions(&report, &[name]).0), [8000; 2]);
-    assert!(!report.to_string().contains("went to another thread"), "{report}");
+}
+
+#[test]
+fn a_lease_from_before_the_second_thread_does_not_serve_that() {
+    alone!();
+    let (profile, mut region) = (start("on"), regionscope_region::Region::new());
+    let lend = pass("lend");
+    region.alloc(0u64);
+    let (lent, context) = (&mut region, Context::none());
+    let borrow = move || {
+        let (_apart, _pass) = (context.enter(), pass("borrow"));
+        lent.alloc([0u64; 10]);
+    };
+    std::thread::scope(|threads| _ = threads.spawn(borrow));
+    drop(lend);
+    let report = profile.report();
+    assert_eq!(["lend", "borrow"].map(|name| crate::regions(&report, &[name]).0), [8, 80]);
 }

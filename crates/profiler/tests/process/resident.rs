@@ -60,6 +60,25 @@ fn a_pass_of_another_thread_has_no_rise_and_not_one_of_zero() {
 }
 
 #[test]
+fn a_report_whose_passes_all_ran_on_other_threads_has_the_resident_peak() {
+    alone!();
+    let (profile, turn) = (start("on"), std::sync::Barrier::new(2));
+    let report = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            _ = (turn.wait(), turn.wait());
+            in_pass("parse", || drop(block(1000)));
+            _ = (turn.wait(), turn.wait());
+        });
+        turn.wait();
+        drop(profile.take_report());
+        _ = (turn.wait(), turn.wait());
+        (profile.report(), turn.wait()).0
+    });
+    assert_eq!(row(&report, &["parse"]).resident_rise(), None);
+    assert!(summary(&report).1.contains("of resident memory"), "{report}");
+}
+
+#[test]
 fn a_spike_that_c_frees_again_is_its_passes_and_leads_the_summary() {
     alone!();
     let profile = start("on");

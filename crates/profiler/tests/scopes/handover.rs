@@ -1,10 +1,15 @@
 //! Regions that change thread while the thread that they leave goes on opening and closing scopes.
 
+use std::alloc::Layout;
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use std::sync::{Barrier, mpsc};
 use std::thread;
 
 use regionscope_profiler::Profile;
-use regionscope_region::Region;
+use regionscope_region::allocator_api2::alloc::Allocator;
+use regionscope_region::collections::Vec as RegionVec;
+use regionscope_region::{CompactRegion, Region};
 
 use crate::{figures, fill, total};
 
@@ -32,19 +37,7 @@ fn no_byte_is_lost_or_counted_twice_though_a_lease_ends_in_the_middle_of_a_reque
     let report = profile.report();
     assert_eq!((total(&report), report.total().retained()), (REGIONS * 201 * 8, 0));
     assert_eq!(report.total().held_at_end(), Some(0));
-}
-
-#[test]
-fn naming_a_region_takes_it_from_the_thread_that_has_it_on_lease() {
-    let (profile, mut region) = (Profile::new(), Region::new());
-    let sender = profile.pass("send");
-    fill(&region, 8);
-    let (profile, lent) = (&profile, &mut region);
-    let receive = move || profile.scope(lent, "receive", || fill(lent, 80));
-    thread::scope(|threads| _ = threads.spawn(receive));
-    drop(sender);
-    let report = profile.report();
-    assert_eq!(["send", "receive"].map(|name| figures(&report, &[name]).1), [8, 80]);
+    assert_eq!(figures(&report, &["produce"]).1, REGIONS * 8);
 }
 
 /// The other thread's bytes are too few to be published, and it makes no peak itself.
@@ -83,36 +76,60 @@ fn the_peak_has_the_segments_that_a_waiting_thread_has_taken_and_not_those_it_ga
     }
 }
 
-#[test]
-fn a_region_whose_sender_is_still_in_its_pass_is_exact_if_it_is_named_and_else_has_a_notice() {
-    for is_named in [true, false] {
-        let (profile, turn) = (Profile::new(), Barrier::new(2));
-        let (sender, receiver) = mpsc::channel::<Region>();
-        thread::scope(|threads| {
-            threads.spawn(|| {
-                for region in receiver {
-                    let lower = || (0..1000).for_each(|_| fill(&region, 40));
-                    if is_named {
-                        profile.scope(&region, "lower", lower);
-                    } else {
-                        let _pass = profile.pass("lower");
-                        lower();
-                    }
-                    turn.wait();
-                }
-            });
-            for _ in 0..10 {
-                let (_pass, region) = (profile.pass("parse"), Region::new());
-                (0..500).for_each(|_| fill(&region, 40));
-                sender.send(region).unwrap();
-                turn.wait();
-            }
-            drop(sender);
+/// The bytes that two passes allocate and retain. Both are open throughout, and the second has the region in between.
+fn by_turns<R: Send>(
+    mut region: R,
+    own: impl Fn(&R),
+    lent: impl FnOnce(&R) + Send,
+) -> [(u64, i64); 2] {
+    let (profile, turn, (sender, receiver)) = (Profile::new(), Barrier::new(2), mpsc::channel());
+    let pass = profile.pass("send");
+    thread::scope(|threads| {
+        let (profile, turn) = (&profile, &turn);
+        let worker = threads.spawn(move || {
+            let _pass = profile.pass("receive");
+            turn.wait();
+            let region: &mut R = receiver.recv().unwrap();
+            lent(region);
+            region
         });
-        let report = profile.report();
-        let [parse, lower] = ["parse", "lower"].map(|name| figures(&report, &[name]).1);
-        assert_eq!(parse + lower, 600_000);
-        assert!(parse - 200_000 <= if is_named { 0 } else { 10 * (32 << 10) }, "{report}");
-        assert_eq!(report.to_string().contains("went to another thread"), !is_named, "{report}");
+        turn.wait();
+        own(&region);
+        sender.send(&mut region).unwrap();
+        own(worker.join().unwrap());
+    });
+    drop(pass);
+    let report = profile.report();
+    ["send", "receive"].map(|name| figures(&report, &[name])).map(|it| (it.1, it.3))
+}
+
+#[test]
+fn each_thread_has_its_own_requests_to_a_region_that_moves_in_the_middle_of_their_passes() {
+    let small = |region: &Region| fill(region, 8);
+    let push = |region: &Region| RegionVec::new_in(region).extend([0u64; 10]);
+    assert_eq!(by_turns(Region::new(), small, |it| fill(it, 80)), [(16, 16), (80, 80)]);
+    assert_eq!(by_turns(Region::new(), small, push), [(16, 16), (80, 0)]);
+    let pack = |region: &CompactRegion| _ = region.alloc_ref([0u32; 2]);
+    assert_eq!(by_turns(CompactRegion::new(), pack, pack), [(16, 16), (8, 8)]);
+}
+
+#[test]
+fn so_has_it_its_own_changes_to_the_last_block() {
+    let words = |count| Layout::array::<u64>(count).unwrap();
+    for (new, expected) in [(5, (24, 24)), (1, (0, -8))] {
+        let last = AtomicPtr::default();
+        let own = |region: &Region| last.store(region.alloc_layout(words(2)).as_ptr(), Relaxed);
+        let resize = |region: &Region| {
+            let start = NonNull::new(last.load(Relaxed)).unwrap();
+            // SAFETY: the block is this region's, has that layout, and is not used again.
+            let resized = unsafe {
+                match new {
+                    1 => region.shrink(start, words(2), words(new)),
+                    _ => region.grow(start, words(2), words(new)),
+                }
+            };
+            assert_eq!(resized.unwrap().cast(), start);
+        };
+        assert_eq!(by_turns(Region::new(), own, resize), [(32, 32), expected]);
     }
 }

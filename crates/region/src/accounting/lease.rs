@@ -4,10 +4,14 @@
 //! next opens or closes a scope, it *ends* the lease: it closes the fast path, and charges how far the
 //! cursor has moved. So the profiler pays nothing for each request, and nothing for an idle region.
 //!
-//! By then the region may be on another thread, in the middle of a request:
+//! Nothing tells the profiler when a region moves to another thread. So a lease of a region that could move is
+//! *tied* to its thread: the fast path finds it closed, and a second test lets only that thread through.
+//!
+//! Another thread may also end a lease, to take a report or to make a follower look for its leader. The
+//! thread that has the region may then be in the middle of a request:
 //!
 //! ```text
-//! the thread that has the lease listed        the thread that has the region
+//! the thread that ends the lease              the thread that has the region
 //!                                             sees that the request fits
 //! sets the limit to 0
 //! reads the cursor, and charges that much
@@ -26,6 +30,8 @@ use super::{AtomicUsize, Bounds, Ordering, fence};
 #[repr(C, align(64))]
 pub struct Lease {
     pub(super) bounds: Bounds,
+    /// The limit of a tied lease, whose `bounds` have 0.
+    pub(super) tied_limit: AtomicUsize,
     /// The address at which the stretch starts, and its length.
     start: AtomicUsize,
     length: AtomicUsize,
@@ -49,8 +55,8 @@ pub struct LeaseUse {
 
 impl Lease {
     pub(super) fn with_bounds(bounds: Bounds) -> Self {
-        let [start, length, most, released] = [0; 4].map(AtomicUsize::new);
-        Self { bounds, start, length, floor: AtomicUsize::new(usize::MAX), most, released }
+        let [tied_limit, start, length, floor, most, released] = [0; 6].map(AtomicUsize::new);
+        Self { bounds, tied_limit, start, length, floor, most, released }
     }
 
     /// Only the thread that has the region may call this, with a `stop` in the current segment. It must
@@ -65,7 +71,15 @@ impl Lease {
         self.bounds.limit.store(stop, Ordering::Relaxed);
     }
 
-    /// Notes that the cursor is about to move back by `bytes`, and says whether that is all it takes.
+    /// Ties a lease that has just been opened, under the same lock.
+    #[inline(always)]
+    pub(super) fn tie(&self, stop: usize) {
+        self.bounds.limit.store(0, Ordering::Relaxed);
+        self.tied_limit.store(stop, Ordering::Relaxed);
+    }
+
+    /// Notes that the cursor is about to move back by `bytes`, and says whether that is all it takes. The caller must
+    /// have found the fast path open.
     #[inline(always)]
     pub(super) fn release(&self, cursor: usize, bytes: usize) -> bool {
         let floor = self.floor.load(Ordering::Relaxed);
@@ -108,7 +122,7 @@ impl Lease {
     #[inline(always)]
     pub fn close_fast_path(&self) {
         self.bounds.limit.store(0, Ordering::Relaxed);
-        self.floor.store(usize::MAX, Ordering::Relaxed);
+        self.tied_limit.store(0, Ordering::Relaxed);
     }
 
     /// Ends the open lease. The caller must charge the result, and forget the lease.

@@ -6,12 +6,14 @@
 //! emptied, and its fast path is open only as far as its [`Lease`] goes.
 
 mod lease;
+mod lessee;
 mod observer;
 
 use core::cell::Cell;
 use core::sync::atomic::{AtomicUsize, Ordering, fence};
 
 pub use self::lease::{Lease, LeaseUse};
+use self::lessee::Lessee;
 use self::observer::last_observer;
 pub(crate) use self::observer::observer;
 pub use self::observer::{
@@ -19,6 +21,7 @@ pub use self::observer::{
     may_be_counted, observe,
 };
 use crate::cursor::{Bounds, NOWHERE};
+use crate::raw::unlikely;
 use crate::{AllocErr, Region};
 
 impl Default for Lease {
@@ -28,8 +31,8 @@ impl Default for Lease {
 }
 
 pub(crate) struct Accounting {
-    /// Whether there is an account, and so whether the cursor is in a lease.
-    is_watched: Cell<bool>,
+    /// Who may use the lease. Unless that is nobody, there is an account, and the cursor is in a lease.
+    lessee: Cell<Lessee>,
     /// See [`Region::named_for`]. Only a root's is used.
     named_for: Cell<u32>,
     /// This is added to the count of bytes left behind, so that the count wraps when the profiler wants to hear of
@@ -42,7 +45,7 @@ impl Accounting {
     #[inline]
     pub(crate) const fn new() -> Self {
         Self {
-            is_watched: Cell::new(false),
+            lessee: Cell::new(Lessee::NOBODY),
             named_for: Cell::new(0),
             left_behind_bias: Cell::new(0),
             account: Cell::new(AccountId { thread: 0, index: 0 }),
@@ -54,13 +57,30 @@ impl Region {
     /// Whether a profile has counted this region, and so must hear of its releases.
     #[inline(always)]
     pub(crate) fn is_watched(&self) -> bool {
-        self.accounting.is_watched.get()
+        self.accounting.lessee.get() != Lessee::NOBODY
     }
 
     #[inline(always)]
     fn lease(&self) -> Option<&'static Lease> {
         // SAFETY: `count_in` has put the cursor at the start of a static lease.
         self.is_watched().then(|| unsafe { &*self.cursor.place().cast::<Lease>() })
+    }
+
+    /// Whether the cursor may move to the address `end` without a word to the profiler.
+    #[inline(always)]
+    pub(crate) fn may_reach(&self, end: usize) -> bool {
+        self.cursor.may_reach(end) || {
+            unlikely();
+            self.accounting.lessee.get().is_caller()
+                && self.lease().is_some_and(|lease| end <= lease.tied_limit.load(Ordering::Relaxed))
+        }
+    }
+
+    /// Sends every request to the slow path, until that opens the fast path again.
+    #[inline(always)]
+    pub(crate) fn close_fast_path(&self) {
+        self.cursor.set_limit(0);
+        self.lease().inspect(|lease| lease.close_fast_path());
     }
 
     /// Tells the profiler of an event, if the region is counted.
@@ -119,14 +139,12 @@ impl Region {
         }
     }
 
-    /// Has the whole family counted from now on, by the `profile` whose scope has just opened. That has
-    /// ended the leases of this thread, so one that is still open is another thread's.
+    /// Has the whole family counted from now on, by the `profile` whose scope has just opened.
     #[doc(hidden)]
     #[inline]
     pub fn __count_family(&self, profile: u32) {
         let root = self.family_root();
-        let is_leased = root.is_watched() && root.cursor.limit() != 0;
-        if root.accounting.named_for.get() != profile || is_leased {
+        if root.accounting.named_for.get() != profile {
             root.count_family_anew(profile);
         }
     }
@@ -179,12 +197,12 @@ impl Region {
         }
     }
 
-    /// Asks for a new lease if the last has ended and a request of `size` bytes would fit, and says whether it asked.
+    /// Asks for a new lease if a request of `size` bytes would fit, and says whether it asked.
     /// The region must be watched.
     #[inline(always)]
     pub(crate) fn ask_for_lease(&self, size: usize) -> bool {
         let fits = || self.cursor.get().addr().get() + size < self.end.get();
-        let may_ask = self.cursor.limit() == 0 && size <= SMALL && fits();
+        let may_ask = size <= SMALL && fits();
         if may_ask && let Some(observer) = last_observer() {
             (observer.renew_lease)(RegionView(self));
         }
@@ -230,7 +248,7 @@ impl Region {
     pub(crate) fn close_account_after(&self, move_cursor: impl FnOnce(&Self)) {
         let allocated = self.bytes_allocated();
         move_cursor(self);
-        self.accounting.is_watched.set(false);
+        self.accounting.lessee.set(Lessee::NOBODY);
         last_observer().inspect(|observer| (observer.close_account)(RegionView(self), allocated));
         self.bias_left_behind(0);
     }
@@ -317,9 +335,10 @@ impl Region {
     /// The region must be watched. Those bytes must be the end of the last block, and not be used again.
     #[inline(always)]
     pub(crate) unsafe fn take_back_in_lease(&self, bytes: usize) -> bool {
-        // SAFETY: a watched region has a lease.
-        let (lease, cursor) = unsafe { (self.lease().unwrap_unchecked(), self.cursor.get()) };
-        let is_counted = lease.release(cursor.addr().get(), bytes);
+        // SAFETY: the cursor of a watched region is at the start of a static lease.
+        let (lease, cursor) = (unsafe { &*self.cursor.place().cast::<Lease>() }, self.cursor.get());
+        let address = cursor.addr().get();
+        let is_counted = self.may_reach(address) && lease.release(address, bytes);
         if is_counted {
             lease.bounds.cursor.store(cursor.as_ptr().wrapping_sub(bytes), Ordering::Relaxed);
         }

@@ -4,7 +4,7 @@ use core::ptr;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicPtr, AtomicUsize};
 
-use super::Lease;
+use super::{Lease, Lessee};
 use crate::Region;
 use crate::cursor::WORD;
 
@@ -119,7 +119,7 @@ impl RegionView<'_> {
     pub fn count_in(self, lease: &'static Lease) {
         // SAFETY: a lease is static and starts with its bounds. It is only this region's, as `observe` asks.
         unsafe { self.0.cursor.move_to_lease(ptr::from_ref(lease).cast()) };
-        self.0.accounting.is_watched.set(true);
+        self.0.accounting.lessee.set(Lessee::ANYBODY);
     }
 
     /// Whether it has an account.
@@ -138,6 +138,12 @@ impl RegionView<'_> {
     #[inline(always)]
     pub fn set_account(self, account: AccountId) {
         self.0.accounting.account.set(account);
+    }
+
+    /// Has the next scope that names it count it anew, since its account has gone to another thread.
+    #[inline(always)]
+    pub fn forget_naming(self) {
+        self.0.accounting.named_for.set(0);
     }
 
     /// Has the profiler hear once more of bytes that are left behind, when more than these have been added.
@@ -159,12 +165,26 @@ impl RegionView<'_> {
     }
 
     /// Opens its `lease` on the last `taken` bytes before the cursor, and on up to `more` after it. Returns
-    /// the length of that.
+    /// the length of that. The region must have a current segment.
+    ///
+    /// If the process `has_threads`, a root's lease is tied. A child cannot leave its thread.
     #[inline(always)]
-    pub fn open(self, lease: &Lease, taken: usize, more: usize, allows_releases: bool) -> usize {
-        let (cursor, more) = (self.0.cursor.get().addr().get(), more.min(self.0.free_bytes()));
-        lease.open(cursor.wrapping_sub(taken), cursor + more, allows_releases);
-        taken + more
+    pub fn open(
+        self,
+        lease: &Lease,
+        [taken, more]: [usize; 2],
+        allows_releases: bool,
+        has_threads: bool,
+    ) -> usize {
+        let cursor = self.0.cursor.get().addr().get();
+        let (start, stop) =
+            (cursor.wrapping_sub(taken), self.0.end.get().min(cursor.wrapping_add(more)));
+        lease.open(start, stop, allows_releases);
+        if has_threads && self.0.membership.node().is_none() {
+            self.0.accounting.lessee.set(Lessee::caller());
+            lease.tie(stop);
+        }
+        stop.wrapping_sub(start)
     }
 }
 
@@ -178,8 +198,8 @@ pub struct Observer {
     pub open_account: fn(RegionView<'_>, Option<&Growth>),
     /// Hears that a counted region has grown, and may open the next lease.
     pub grew: fn(RegionView<'_>, &Growth),
-    /// May open the next lease of a counted region whose fast path is closed, and whose segment has room for a
-    /// request of at most [`SMALL`] bytes. That is all that a scope's first request needs as a rule.
+    /// May open the next lease of a counted region whose segment has room for a request of at most [`SMALL`] bytes.
+    /// As a rule, that is all that such a request needs.
     pub renew_lease: fn(RegionView<'_>),
     /// Hears of any other change in a counted region.
     pub hear: fn(RegionView<'_>, Event),

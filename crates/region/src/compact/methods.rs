@@ -164,7 +164,7 @@ impl CompactRegion {
             self.pack_at_cursor(
                 size,
                 #[inline(always)]
-                |end| self.cursor.may_reach(end),
+                |end| self.may_reach(end),
             )
         };
         let start = match align {

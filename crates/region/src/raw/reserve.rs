@@ -44,7 +44,7 @@ impl Region {
         self.cut(
             layout,
             #[inline(always)]
-            |end| self.cursor.may_reach(end),
+            |end| self.may_reach(end),
         )
     }
 

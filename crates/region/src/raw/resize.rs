@@ -256,7 +256,7 @@ impl Region {
             return None;
         }
         let (cursor, more) = (self.cursor.get(), rounded(new) - rounded(old));
-        if !self.cursor.may_reach(end_of(cursor.addr().get(), more)?) {
+        if !self.may_reach(end_of(cursor.addr().get(), more)?) {
             return None;
         }
         // SAFETY: that many bytes after the cursor are in the current segment.

@@ -129,7 +129,6 @@ impl Region {
             if self.is_watched() {
                 unlikely();
                 self.seal_lease();
-                self.close_fast_path();
                 self.cursor.set(self.link(segment));
             } else {
                 self.cursor.move_to_header(header, self.link(segment), 0);

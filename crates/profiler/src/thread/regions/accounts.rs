@@ -163,8 +163,8 @@ pub(crate) struct Lists {
     /// The length of all open leases, and the most that it has been.
     pub(super) all_leased: usize,
     pub(crate) most_leased: usize,
-    /// Whether the leader has closed the fast paths of those since the thread last looked.
-    pub(crate) are_closed: bool,
+    /// Whether a second thread has ever come to the recorder, so that a region may move to it.
+    pub(crate) has_threads: bool,
 }
 
 impl Lists {
@@ -197,7 +197,7 @@ impl Accounts {
             spare: NONE,
             all_leased: 0,
             most_leased: 0,
-            are_closed: false,
+            has_threads: false,
         };
         Self { all: Vec::new(), lists, moving: None, interrupted: Vec::new() }
     }

@@ -25,17 +25,18 @@ impl Lists {
         self.all_leased < MOST_LEASED
     }
 
-    /// Leases the last `taken` bytes of a region, and up to `more` after them. That must not come to nothing.
+    /// Leases some `bytes` before a region's cursor and after it, as [`RegionView::open`] does. They must not come to
+    /// nothing.
     #[inline(always)]
     pub(super) fn lease(
         &mut self,
         account: &mut Account,
         index: Index,
         region: RegionView<'_>,
-        [taken, more]: [usize; 2],
+        bytes: [usize; 2],
         allows_releases: bool,
     ) {
-        account.leased = region.open(account.lease, taken, more, allows_releases);
+        account.leased = region.open(account.lease, bytes, allows_releases, self.has_threads);
         (account.charged, account.next) = (0, mem::replace(&mut self.leased, index));
         self.all_leased += account.leased;
         if self.all_leased > self.most_leased {
@@ -52,6 +53,11 @@ impl Lists {
 }
 
 impl Accounts {
+    /// Sends the next request of each leased region to the slow path. Any thread may call this.
+    pub(crate) fn close_fast_paths(&self) {
+        self.leased().for_each(|account| account.lease.close_fast_path());
+    }
+
     /// Moves an account with an open lease to the start of their list.
     #[inline(always)]
     pub(super) fn put_first(&mut self, index: Index) -> Option<()> {

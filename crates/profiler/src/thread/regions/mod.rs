@@ -64,11 +64,28 @@ fn grew(region: RegionView<'_>, growth: &Growth) {
 
 #[cold]
 fn grew_in_any_way(region: RegionView<'_>, growth: &Growth) {
-    with_account(region, true, |state, index| state.grew(index, region, growth));
+    with_account(region, |state, index| state.grew(index, region, growth));
 }
 
 fn renew_lease(region: RegionView<'_>) {
-    if_usual(|usual| usual.renew_lease(index_on(*usual.number, region)?, region));
+    #[cold]
+    fn after_the_open_one(region: RegionView<'_>) -> Option<()> {
+        with(|state| {
+            let index = index_on(state.number, region)?;
+            let used_up = state.end_lease(index);
+            state.usual()?.renew_lease(index, region, used_up)
+        })?
+    }
+    let mut is_open = false;
+    if_usual(|usual| {
+        let index = index_on(*usual.number, region)?;
+        let is_renewed = usual.renew_lease(index, region, 0);
+        is_open = is_renewed.is_none() && usual.has_plain_lease(index);
+        is_renewed
+    });
+    if is_open {
+        after_the_open_one(region);
+    }
 }
 
 fn hear(region: RegionView<'_>, event: Event) {
@@ -78,12 +95,12 @@ fn hear(region: RegionView<'_>, event: Event) {
     {
         return region.report_left_behind_after(LARGE - 1);
     }
-    with_account(region, false, |state, index| state.hear(index, region, event));
+    with_account(region, |state, index| state.hear(index, region, event));
 }
 
 fn close_account(region: RegionView<'_>, bytes: usize) {
     if if_usual(|usual| usual.close_account(index_on(*usual.number, region)?, bytes)).is_none() {
-        with_account(region, false, move |state, index| state.close_account(index, region, bytes));
+        with_account(region, move |state, index| state.close_account(index, region, bytes));
     }
 }
 
@@ -98,17 +115,15 @@ fn index_on(number: u64, region: RegionView<'_>) -> Option<Index> {
 /// lock does nothing, and what it misses is charged at the region's next visit.
 #[cold]
 #[inline(never)]
-fn with_account(region: RegionView<'_>, has_grown: bool, work: impl Fn(&mut ThreadState, Index)) {
+fn with_account(region: RegionView<'_>, work: impl Fn(&mut ThreadState, Index)) {
     let try_here =
         |state: &mut ThreadState| index_on(state.number, region).map(|it| work(state, it));
-    while with(try_here) == Some(None) && fetch_account(region, has_grown).is_some() {}
+    while with(try_here) == Some(None) && fetch_account(region).is_some() {}
 }
 
 /// Takes the account of a region that has moved to the calling thread. The other thread gets a blank one
 /// in its place, since no lease is ever freed.
-///
-/// If the region `has_grown` here while its lease was open there, nothing tells which thread filled that lease.
-fn fetch_account(region: RegionView<'_>, has_grown: bool) -> Option<()> {
+fn fetch_account(region: RegionView<'_>) -> Option<()> {
     let old = region.account();
     let other = Thread::with_number(old.thread.into())?;
     let (index, lease, runs) = with(|state| {
@@ -118,10 +133,6 @@ fn fetch_account(region: RegionView<'_>, has_grown: bool) -> Option<()> {
     })??;
     // An errand may end the process, which must not happen while the region points to a spare account.
     let account = other.visit_and(drop, |state| {
-        let is_open = state.accounts[old.index].leased > 0 && !state.accounts.lists.are_closed;
-        if let Some(record) = &mut state.records.current {
-            record.has_shared_lease |= has_grown && is_open;
-        }
         state.read_all();
         state.accounts.post(&mut state.records);
         state.accounts.give_up(old.index, lease, runs)
@@ -131,6 +142,7 @@ fn fetch_account(region: RegionView<'_>, has_grown: bool) -> Option<()> {
         state.accounts.post(&mut state.records);
         state.accounts[index] = account;
         region.set_account(AccountId { thread: state.number as u32, index });
+        region.forget_naming();
     })
 }
 

@@ -54,10 +54,15 @@ impl Usual<'_> {
         self.go_on(index, region, growth, more)
     }
 
-    /// Leases what follows the cursor, if the account is up to date and has no open lease. Nothing is charged, so the
-    /// heap need not be read.
+    /// Leases what follows the cursor, if the account is up to date and its last lease was `used_up` with so many bytes.
+    /// Nothing is charged, so the heap need not be read.
     #[inline(always)]
-    pub(super) fn renew_lease(&mut self, index: Index, region: RegionView<'_>) -> Option<()> {
+    pub(super) fn renew_lease(
+        &mut self,
+        index: Index,
+        region: RegionView<'_>,
+        used_up: usize,
+    ) -> Option<()> {
         let (row, space) = (self.row()?, region.space());
         let (account, lists) =
             (self.accounts.all.get_mut(index as usize)?, &mut self.accounts.lists);
@@ -66,9 +71,14 @@ impl Usual<'_> {
         account.go_on_with(row)?;
         lists.note_change(account, index);
         account.space[3] = space.left_behind as i64;
-        let more = account.next_lease(0, *self.last_ticket);
+        let more = account.next_lease(used_up, *self.last_ticket);
         lists.lease(account, index, region, [0, more], true);
         Some(())
+    }
+
+    /// Whether an account has an open lease, and no detail.
+    pub(super) fn has_plain_lease(&self, index: Index) -> bool {
+        self.accounts.all.get(index as usize).is_some_and(|it| it.leased > 0 && it.detail.is_none())
     }
 
     /// The rest of [`grew`](Self::grew), once the account has no open lease. The next may be `more` bytes longer
