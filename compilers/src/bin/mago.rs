@@ -1,7 +1,7 @@
 //! Parses, resolves and formats PHP files with Mago, in one arena that is reset after each file.
 //!
 //! `mago FOLDER [PROFILE]`, where the profile is `none`, `process`, or the options of a
-//! `Profile`, such as `on` or `types`. It prints a sample as `on-system` does: nanoseconds, the
+//! `Profile`, such as `on` or `types`. `tied` is `process` with a second thread. It prints a sample as `on-system` does: nanoseconds, the
 //! process's peak resident bytes, one step, and a digest of what Mago made. A profile's report goes
 //! to standard error.
 
@@ -10,7 +10,7 @@ use std::error::Error;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::time::Instant;
-use std::{env, fs, io};
+use std::{env, fs, io, thread};
 
 use bumpalo::Bump;
 use mago_database::file::File;
@@ -23,18 +23,21 @@ use regionscope::{ProcessProfile, Profile, RegionProfiler};
 
 pub fn main() -> Result<(), Box<dyn Error>> {
     let mut args = env::args().skip(1);
-    let folder = args.next().ok_or("usage: mago FOLDER [none|process|OPTIONS]")?;
+    let folder = args.next().ok_or("usage: mago FOLDER [none|process|tied|OPTIONS]")?;
     let mode = args.next().unwrap_or("none".into());
     let mut files = Vec::new();
     read_php(folder.as_ref(), &mut files).map_err(|error| format!("{folder}: {error}"))?;
 
     let (own, whole) = match &*mode {
         "none" => ("off", "off"),
-        "process" => ("off", "on"),
+        "process" | "tied" => ("off", "on"),
         options => (options, "off"),
     };
     let profile = Profile::with_options(own.parse()?);
     let process = ProcessProfile::start(whole.parse()?)?;
+    if mode == "tied" {
+        thread::spawn(|| drop(regionscope::pass("other"))).join().expect("no panic");
+    }
 
     let start = Instant::now();
     let digest = measured(&files, &profile);

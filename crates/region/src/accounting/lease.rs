@@ -37,8 +37,8 @@ pub struct Lease {
     length: AtomicUsize,
     /// The last block may be taken back without a word, as long as the cursor stays at or above this.
     floor: AtomicUsize,
-    /// The most live bytes before such a release, and the bytes of them all.
-    most: AtomicUsize,
+    /// The highest cursor before such a release, and the bytes of them all.
+    highest: AtomicUsize,
     released: AtomicUsize,
 }
 
@@ -55,8 +55,8 @@ pub struct LeaseUse {
 
 impl Lease {
     pub(super) fn with_bounds(bounds: Bounds) -> Self {
-        let [tied_limit, start, length, floor, most, released] = [0; 6].map(AtomicUsize::new);
-        Self { bounds, tied_limit, start, length, floor, most, released }
+        let [tied_limit, start, length, floor, highest, released] = [0; 6].map(AtomicUsize::new);
+        Self { bounds, tied_limit, start, length, floor, highest, released }
     }
 
     /// Only the thread that has the region may call this, with a `stop` in the current segment. It must
@@ -66,7 +66,7 @@ impl Lease {
         self.start.store(start, Ordering::Relaxed);
         self.length.store(stop.wrapping_sub(start), Ordering::Relaxed);
         self.floor.store(if allows_releases { start } else { usize::MAX }, Ordering::Relaxed);
-        self.most.store(0, Ordering::Relaxed);
+        self.highest.store(start, Ordering::Relaxed);
         self.released.store(0, Ordering::Relaxed);
         self.bounds.limit.store(stop, Ordering::Relaxed);
     }
@@ -82,13 +82,12 @@ impl Lease {
     /// have found the fast path open.
     #[inline(always)]
     pub(super) fn release(&self, cursor: usize, bytes: usize) -> bool {
-        let floor = self.floor.load(Ordering::Relaxed);
-        let is_inside = cursor - bytes >= floor;
+        let Self { floor, highest, released, .. } = self;
+        if cursor > highest.load(Ordering::Relaxed) {
+            highest.store(cursor, Ordering::Relaxed);
+        }
+        let is_inside = cursor - bytes >= floor.load(Ordering::Relaxed);
         if is_inside {
-            let (most, released) = (&self.most, &self.released);
-            if cursor - floor > most.load(Ordering::Relaxed) {
-                most.store(cursor - floor, Ordering::Relaxed);
-            }
             released.store(released.load(Ordering::Relaxed).wrapping_add(bytes), Ordering::Relaxed);
         }
         is_inside
@@ -114,7 +113,7 @@ impl Lease {
         // A cursor that has left the stretch is seen only together with the seal.
         fence(Ordering::Acquire);
         let live = cursor.wrapping_sub(start).min(self.length.load(Ordering::Relaxed));
-        let most = self.most.load(Ordering::Relaxed).max(live);
+        let most = self.highest.load(Ordering::Relaxed).wrapping_sub(start).max(live);
         LeaseUse { live, most, released: self.released.load(Ordering::Relaxed) }
     }
 

@@ -88,7 +88,7 @@ impl Region {
     fn tell(&self, event: Event) {
         #[inline(never)]
         fn tell(region: &Region, event: Event) {
-            last_observer().inspect(|observer| (observer.hear)(RegionView(region), event));
+            (last_observer().hear)(RegionView(region), event);
         }
         if self.is_watched() {
             tell(self, event);
@@ -201,10 +201,9 @@ impl Region {
     /// The region must be watched.
     #[inline(always)]
     pub(crate) fn ask_for_lease(&self, size: usize) -> bool {
-        let fits = || self.cursor.get().addr().get() + size < self.end.get();
-        let may_ask = size <= SMALL && fits();
-        if may_ask && let Some(observer) = last_observer() {
-            (observer.renew_lease)(RegionView(self));
+        let may_ask = size <= SMALL && self.cursor.get().addr().get() + size < self.end.get();
+        if may_ask {
+            (last_observer().renew_lease)(RegionView(self));
         }
         may_ask
     }
@@ -249,7 +248,7 @@ impl Region {
         let allocated = self.bytes_allocated();
         move_cursor(self);
         self.accounting.lessee.set(Lessee::NOBODY);
-        last_observer().inspect(|observer| (observer.close_account)(RegionView(self), allocated));
+        (last_observer().close_account)(RegionView(self), allocated);
         self.bias_left_behind(0);
     }
 
@@ -259,7 +258,7 @@ impl Region {
     pub(crate) fn note_growth(&self, part: Resize, earlier: usize) {
         let growth = &Growth { part, earlier };
         if self.is_watched() {
-            last_observer().inspect(|observer| (observer.grew)(RegionView(self), growth));
+            (last_observer().grew)(RegionView(self), growth);
             return;
         }
         let mut limit = self.end.get();

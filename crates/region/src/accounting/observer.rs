@@ -212,7 +212,19 @@ pub struct Observer {
     pub before_segment: fn(usize),
 }
 
-static OBSERVER: AtomicPtr<Observer> = AtomicPtr::new(ptr::null_mut());
+/// Stands in until the first profile, so that no call needs a test.
+static DEAF: Observer = Observer {
+    is_recording: || false,
+    open_account: |_, _| (),
+    grew: |_, _| (),
+    renew_lease: |_| (),
+    hear: |_, _| (),
+    close_account: |_, _| (),
+    hit_limit: || (),
+    before_segment: |_| (),
+};
+
+static OBSERVER: AtomicPtr<Observer> = AtomicPtr::new((&raw const DEAF).cast_mut());
 static PROFILES: AtomicUsize = AtomicUsize::new(0);
 
 /// Has regions report to `observer` while there are `profiles`. Calls must not overlap.
@@ -236,12 +248,12 @@ pub fn may_be_counted() -> bool {
 /// The observer, while there is any profile.
 #[inline(always)]
 pub(crate) fn observer() -> Option<&'static Observer> {
-    if may_be_counted() { last_observer() } else { None }
+    may_be_counted().then(last_observer)
 }
 
-/// The observer, if there has ever been a profile. An account can outlive them all.
+/// The observer, even if no profile is left. An account can outlive them all.
 #[inline(always)]
-pub(super) fn last_observer() -> Option<&'static Observer> {
-    // SAFETY: the pointer is null, or was made from a static reference.
-    unsafe { OBSERVER.load(Acquire).as_ref() }
+pub(super) fn last_observer() -> &'static Observer {
+    // SAFETY: the pointer was made from a static reference.
+    unsafe { &*OBSERVER.load(Acquire) }
 }
