@@ -17,7 +17,7 @@ FEW, MANY = 200_000, 400_000
 # The bounds of tied requests, samples, empty scopes, units and wasm_opt are just above today's counts, so lower them with each gain.
 OPERATIONS = [
     ("region", True, "a request in a region", 1),
-    ("tied", True, "the same in a root region, once there are two threads", 8),
+    ("tied", True, "the same in a root region, with two threads or a plain profile", 8),
     ("heap", False, "a heap allocation of 48 bytes and its free, with no profile", 21),
     ("heap", True, "the same in a profile, samples included", 8),
     ("empty-scope", True, "an empty scope", 285),

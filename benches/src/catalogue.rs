@@ -274,6 +274,7 @@ fn crowd() -> Workload {
 fn mago_profiled() -> Workload {
     let programs = [
         ("process", "compilers/mago-on-patch/mago_with_heap corpus/php process"),
+        ("tied", "compilers/mago-on-patch/mago_with_heap corpus/php tied"),
         ("neither", "compilers/mago-on-patch/mago corpus/php none"),
         ("profile", "compilers/mago-on-patch/mago corpus/php on"),
         ("census", "compilers/mago-on-patch/mago corpus/php types"),
@@ -281,6 +282,7 @@ fn mago_profiled() -> Workload {
     let cost = |subject, target| row(subject, Instructions("neither"), target);
     let rows = [
         cost("process", AtMost(1.02)),
+        cost("tied", Target::None),
         cost("profile", Target::None),
         cost("census", Target::None),
     ];

@@ -1,7 +1,7 @@
 //! Runs the region crate's own `Lease` under loom, through each order in which two threads can use it.
 //! Threads are preempted at most twice, unless `LOOM_MAX_PREEMPTIONS` allows more.
 //!
-//! One thread ends the lease, as a report does. The other has the region.
+//! One thread ends the lease, as `take_report` does. The other has the region.
 
 #[path = "../../crates/region/src/accounting/lease.rs"]
 #[expect(unreachable_pub, reason = "it is public in its own crate")]

@@ -117,8 +117,8 @@ impl Profile {
     /// allocates and frees meanwhile, on the heap and in any region.
     ///
     /// The guard borrows nothing, so the pass may reset or move its regions. A region that was in use
-    /// before the profile was made is counted from its next segment or reset, and one from another thread once it
-    /// has grown by 32 kB. A [`RegionProfiler`] has the region that it names counted at once.
+    /// before the profile was made is counted from its next segment or reset, and one from a thread that the profile
+    /// does not record once it has grown by 32 kB. A [`RegionProfiler`] has the region that it names counted at once.
     ///
     /// ```
     /// # use regionscope_profiler::Profile;

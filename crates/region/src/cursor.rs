@@ -23,7 +23,7 @@ pub(crate) struct Bounds {
     /// multiple of [`WORD`], and [`NOWHERE`] while there is no current segment.
     pub(crate) cursor: AtomicPtr<u8>,
     /// How far the fast path may move the cursor. It is never past the current segment's end, and is
-    /// 0 to send every request to the slow path.
+    /// 0 to close the fast path.
     pub(crate) limit: AtomicUsize,
 }
 

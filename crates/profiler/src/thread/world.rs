@@ -62,8 +62,7 @@ pub(super) fn enter(tally: &'static Tally) -> Option<&'static Thread> {
         for mut state in
             untied.iter().chain([&thread]).filter_map(|it| it.state.lock_within(PATIENCE))
         {
-            state.accounts.lists.has_threads = true;
-            state.accounts.close_fast_paths();
+            state.accounts.tie_leases();
         }
     }
     Some(thread)
@@ -75,7 +74,9 @@ impl World {
             Room::default().probe(2 * size_of::<Thread>())?;
             set_observer(&heap::OBSERVER);
             self.threads += 1;
-            let state = Lock::new(ThreadState::new(tally, self.threads));
+            // A forked child's new threads may look like the lessees that it does not have.
+            let in_child = |state: &mut ThreadState| state.accounts.close_fast_paths();
+            let state = Lock::with_child_hook(ThreadState::new(tally, self.threads), in_child);
             tally.attach(Thread { state, number: self.threads });
             let thread = tally.attachment::<Thread>()?;
             thread.state.register();
@@ -127,6 +128,7 @@ pub(crate) fn begin_profile(options: &ProfileOptions, is_process: bool) -> Optio
         if !recording.is_process {
             state.settle();
             state.give_ground_to(recording.id);
+            state.accounts.tie_leases();
         }
         recording
     })

@@ -426,3 +426,20 @@ fn a_lease_from_before_the_second_thread_does_not_serve_that() {
     let report = profile.report();
     assert_eq!(["lend", "borrow"].map(|name| crate::regions(&report, &[name]).0), [8, 80]);
 }
+
+#[test]
+fn a_thread_that_the_recorder_has_never_met_does_not_fill_the_lease_of_a_plain_profile() {
+    alone!();
+    let (region, turn) = (Mutex::new(regionscope_region::Region::new()), Barrier::new(2));
+    let fill = || _ = region.lock().unwrap().alloc(0u64);
+    let report = thread::scope(|threads| {
+        threads.spawn(|| (turn.wait(), turn.wait(), fill(), turn.wait()));
+        turn.wait();
+        let profile = Profile::new();
+        let pass = profile.pass("lend");
+        _ = (fill(), turn.wait(), turn.wait());
+        drop(pass);
+        profile.report()
+    });
+    assert_eq!(crate::regions(&report, &["lend"]).0, 8);
+}

@@ -59,6 +59,24 @@ fn a_child_can_sample_though_another_thread_was_sampling() {
 }
 
 #[test]
+fn a_childs_new_thread_does_not_fill_the_lease_of_one_that_the_child_lacks() {
+    alone!();
+    let (running, turn) = (start("on"), Barrier::new(2));
+    let region = std::sync::Mutex::new(regionscope_region::Region::new());
+    let fill = || _ = region.lock().unwrap().alloc(0u64);
+    let child = || {
+        thread::scope(|threads| _ = threads.spawn(|| drop((pass("receive"), fill()))));
+        assert_eq!(crate::regions(&running.report(), &["receive"]).0, 8);
+    };
+    let succeeded = thread::scope(|threads| {
+        threads.spawn(|| drop((pass("send"), fill(), turn.wait(), turn.wait())));
+        turn.wait();
+        (succeeds_in_child(child), turn.wait()).0
+    });
+    assert!(succeeded);
+}
+
+#[test]
 fn a_childs_reports_include_its_own_busy_threads() {
     alone!();
     let running = start("on");

@@ -54,6 +54,15 @@ fn after_a_million_names_a_large_pass_keeps_its_own() {
 }
 
 #[test]
+fn a_pass_of_small_requests_soon_leaves_the_overflow_row() {
+    let (profile, region) = (Profile::new(), Region::new());
+    (0..20_000).for_each(|name| drop(profile.pass(format_args!("{name}"))));
+    profile.scope(&region, "large", || (0..1 << 18).for_each(|_| fill(&region, 8)));
+    let held = profile.report().pass(&["large"]).unwrap().held_at_end().unwrap();
+    assert!((2 << 20) - held < 100 << 10, "{held}");
+}
+
+#[test]
 fn very_deep_nesting_is_bounded_and_a_large_pass_at_the_bottom_keeps_its_name() {
     let (profile, region) = (Profile::new(), Region::new());
     let open = |depth| (profile.pass(format_args!("{depth}")), fill(&region, 8)).0;

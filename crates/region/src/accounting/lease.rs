@@ -4,11 +4,11 @@
 //! next opens or closes a scope, it *ends* the lease: it closes the fast path, and charges how far the
 //! cursor has moved. So the profiler pays nothing for each request, and nothing for an idle region.
 //!
-//! Nothing tells the profiler when a region moves to another thread. So a lease of a region that could move is
-//! *tied* to its thread: the fast path finds it closed, and a second test lets only that thread through.
+//! Nothing tells the profiler when a region moves to another thread. So it can *tie* a lease to its
+//! thread: the fast path finds it closed, and a second test lets only that thread through.
 //!
-//! Another thread may also end a lease, to take a report or to make a follower look for its leader. The
-//! thread that has the region may then be in the middle of a request:
+//! Another thread may also end a lease, as `take_report` does. The thread that has the region may then be in
+//! the middle of a request:
 //!
 //! ```text
 //! the thread that ends the lease              the thread that has the region

@@ -10,7 +10,7 @@ impl Lessee {
     /// It has a lease, which has never been tied.
     pub(super) const ANYBODY: Self = Self(1);
 
-    /// A later thread may get the same address, but a thread ends its leases before it ends itself.
+    /// A later thread may get the same address, but by then the profiler has closed the earlier one's leases.
     ///
     /// This is in line in every request. The compiler takes a thread-local for a call, and would save
     /// registers for that on the fast path, so the thread pointer is read directly where that is possible.

@@ -167,20 +167,20 @@ impl RegionView<'_> {
     /// Opens its `lease` on the last `taken` bytes before the cursor, and on up to `more` after it. Returns
     /// the length of that. The region must have a current segment.
     ///
-    /// If the process `has_threads`, a root's lease is tied. A child cannot leave its thread.
+    /// If the profiler `ties` leases, it does so for a root. A child cannot leave its thread.
     #[inline(always)]
     pub fn open(
         self,
         lease: &Lease,
         [taken, more]: [usize; 2],
         allows_releases: bool,
-        has_threads: bool,
+        ties: bool,
     ) -> usize {
         let cursor = self.0.cursor.get().addr().get();
         let (start, stop) =
             (cursor.wrapping_sub(taken), self.0.end.get().min(cursor.wrapping_add(more)));
         lease.open(start, stop, allows_releases);
-        if has_threads && self.0.membership.node().is_none() {
+        if ties && self.0.membership.node().is_none() {
             self.0.accounting.lessee.set(Lessee::caller());
             lease.tie(stop);
         }

@@ -163,8 +163,8 @@ pub(crate) struct Lists {
     /// The length of all open leases, and the most that it has been.
     pub(super) all_leased: usize,
     pub(crate) most_leased: usize,
-    /// Whether a second thread has ever come to the recorder, so that a region may move to it.
-    pub(crate) has_threads: bool,
+    /// See [`Accounts::tie_leases`].
+    pub(super) ties_leases: bool,
 }
 
 impl Lists {
@@ -197,7 +197,7 @@ impl Accounts {
             spare: NONE,
             all_leased: 0,
             most_leased: 0,
-            has_threads: false,
+            ties_leases: false,
         };
         Self { all: Vec::new(), lists, moving: None, interrupted: Vec::new() }
     }

@@ -36,7 +36,7 @@ impl Lists {
         bytes: [usize; 2],
         allows_releases: bool,
     ) {
-        account.leased = region.open(account.lease, bytes, allows_releases, self.has_threads);
+        account.leased = region.open(account.lease, bytes, allows_releases, self.ties_leases);
         (account.charged, account.next) = (0, mem::replace(&mut self.leased, index));
         self.all_leased += account.leased;
         if self.all_leased > self.most_leased {
@@ -53,6 +53,14 @@ impl Lists {
 }
 
 impl Accounts {
+    /// Lets no other thread fill this one's leases, from now on. That slows each request a little, so it waits until
+    /// another thread's bytes could belong elsewhere: until a second thread has come to the recorder, or there is a plain
+    /// profile, which does not adopt the others.
+    pub(crate) fn tie_leases(&mut self) {
+        self.lists.ties_leases = true;
+        self.close_fast_paths();
+    }
+
     /// Sends the next request of each leased region to the slow path. Any thread may call this.
     pub(crate) fn close_fast_paths(&self) {
         self.leased().for_each(|account| account.lease.close_fast_path());

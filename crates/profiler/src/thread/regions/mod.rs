@@ -80,7 +80,7 @@ fn renew_lease(region: RegionView<'_>) {
     if_usual(|usual| {
         let index = index_on(*usual.number, region)?;
         let is_renewed = usual.renew_lease(index, region, 0);
-        is_open = is_renewed.is_none() && usual.has_plain_lease(index);
+        is_open = is_renewed.is_none() && usual.awaits_end_of_lease(index);
         is_renewed
     });
     if is_open {

@@ -76,9 +76,10 @@ impl Usual<'_> {
         Some(())
     }
 
-    /// Whether an account has an open lease, and no detail.
-    pub(super) fn has_plain_lease(&self, index: Index) -> bool {
-        self.accounts.all.get(index as usize).is_some_and(|it| it.leased > 0 && it.detail.is_none())
+    /// Whether the open lease of an account is all that keeps it from getting the next.
+    pub(super) fn awaits_end_of_lease(&self, index: Index) -> bool {
+        let account = self.accounts.all.get(index as usize);
+        self.row().is_some() && account.is_some_and(|it| it.leased > 0 && it.detail.is_none())
     }
 
     /// The rest of [`grew`](Self::grew), once the account has no open lease. The next may be `more` bytes longer
