@@ -11,8 +11,9 @@ use lock_api::{GuardNoSend, Mutex, RawMutex};
 
 use crate::local::Local;
 
-/// A waiter spins this many times, then yields as often, and from then on sleeps between tries.
-const QUICK_TRIES: u128 = 100;
+/// A waiter spins this many times, and from then on sleeps between tries. It never yields: on a busy machine that
+/// takes a whole time slice for each try, while a sleeper runs as soon as it wakes.
+const SPINS: u128 = 1000;
 const NAP: Duration = Duration::from_micros(100);
 
 /// Runs `work` on the number of outer locks that the calling thread has or is taking.
@@ -79,11 +80,11 @@ impl<const OUTER: bool> Word<OUTER> {
         // The program may have called the allocator between setting `errno` and reading it.
         #[cfg(unix)]
         let _restore = scopeguard::guard(errno::errno(), errno::set_errno);
-        (0..2 * QUICK_TRIES + patience.as_micros() / NAP.as_micros()).any(|round| {
-            match round / QUICK_TRIES {
-                0 => hint::spin_loop(),
-                1 => thread::yield_now(),
-                _ => thread::sleep(NAP),
+        (0..SPINS + patience.as_micros() / NAP.as_micros()).any(|round| {
+            if round < SPINS {
+                hint::spin_loop()
+            } else {
+                thread::sleep(NAP)
             }
             self.0.load(Relaxed) == 0 && self.take(holder)
         })
