@@ -1,5 +1,7 @@
 //! The arithmetic of memory over time, which threads, calls and reports all use.
 
+use std::ops::{Index, IndexMut};
+
 /// Figures that add up. `*_live` is the change in live bytes, and the others count what was handed out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(C, align(16))]
@@ -61,6 +63,39 @@ pub(crate) struct Peaks {
     pub(crate) segments: i64,
     /// Heap and regions together.
     pub(crate) both: i64,
+}
+
+/// Names one of the [`Peaks`].
+#[derive(Clone, Copy)]
+pub(crate) enum Kind {
+    Heap,
+    Regions,
+    Segments,
+    Both,
+}
+
+impl Index<Kind> for Peaks {
+    type Output = i64;
+
+    fn index(&self, kind: Kind) -> &i64 {
+        match kind {
+            Kind::Heap => &self.heap,
+            Kind::Regions => &self.regions,
+            Kind::Segments => &self.segments,
+            Kind::Both => &self.both,
+        }
+    }
+}
+
+impl IndexMut<Kind> for Peaks {
+    fn index_mut(&mut self, kind: Kind) -> &mut i64 {
+        match kind {
+            Kind::Heap => &mut self.heap,
+            Kind::Regions => &mut self.regions,
+            Kind::Segments => &mut self.segments,
+            Kind::Both => &mut self.both,
+        }
+    }
 }
 
 #[inline(always)]

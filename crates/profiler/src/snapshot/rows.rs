@@ -3,15 +3,15 @@
 use std::{iter, mem};
 
 use regionscope_report::internal::{
-    self, Blocks, Figures, Held, MAX_DEPTH, Map, MemoryFigures, NOTABLE_RISE, Recorder, RowPath,
-    SiteFigures,
+    self, Blocks, Figures, Held, MAX_DEPTH, Map, Mark, MemoryFigures, NOTABLE_RISE, Recorder,
+    RowPath, SiteFigures,
 };
 use regionscope_report::{Row, RowKind};
 
 use super::Site;
 use super::gather::{Gathered, RowSum, Workers};
 use super::settle::settle;
-use crate::flow::{Peaks, unsigned};
+use crate::flow::{Kind, Peaks, raise, unsigned};
 use crate::shared::{DEVIATIONS, Details, NodeKind, OUTSIDE, Recording, RowId, STEP, Work};
 
 /// The index of the outside row, which also stands for the top of the tree.
@@ -150,33 +150,37 @@ impl Draft {
         }
     }
 
-    /// No row can have had more than the whole profile.
+    /// No row can have had more of any kind of memory than the whole profile.
     ///
     /// A row's peak follows its own threads, and so is too high if another thread freed its blocks
     /// meanwhile. But the level may also be too low: by its bound, and in a plain profile by what is in
     /// doubt of its samples, or by what the scopes of another profile hold.
     fn bound_peaks(&mut self, recording: &Recording, all: &mut Gathered) {
-        let mut slack = all.bound().cast_signed();
+        let (mut slack, has_lent) =
+            (all.bound().cast_signed(), all.has_lent && !recording.is_process);
         if !recording.is_process {
             slack += DEVIATIONS * all.level.variance_at_peak.max(0).isqrt();
-            slack += if all.has_lent && !all.has_contexts { i64::MAX / 4 } else { 0 };
         }
         let most = &mut all.level.all.flow.peaks;
-        let limit = most.both + slack;
-        for DraftRow { figures, .. } in &self.rows {
-            let heap = figures.heap.map_or(0, |heap| heap.peak.cast_signed());
-            let [regions, both] = [figures.regions.peak, figures.peak].map(u64::cast_signed);
-            // A call that spans taken reports may have had its peak in an earlier one.
-            if both <= limit && (all.is_first || figures.open_scopes.is_empty()) {
-                most.raise(&Peaks { heap, regions, segments: 0, both });
+        let level = *most;
+        // A call that spans taken reports may have had its peak in an earlier one.
+        let is_whole = |row: &&mut DraftRow| all.is_first || row.figures.open_scopes.is_empty();
+        for DraftRow { figures, .. } in self.rows.iter_mut().filter(is_whole) {
+            // The level has a foreign arena's bytes as heap, and the row has them as a region's.
+            let is_foreign = figures.marks.iter().any(|mark| mark == Mark::LowerBound);
+            for (kind, peak) in peaks_of(figures) {
+                let is_beyond_level = match kind {
+                    Kind::Both => has_lent && !all.has_contexts,
+                    _ => has_lent || is_foreign,
+                };
+                if is_beyond_level || peak.cast_signed() <= level[kind] + slack {
+                    raise(&mut most[kind], peak.cast_signed());
+                }
             }
         }
-        for DraftRow { figures, .. } in &mut self.rows {
-            let kinds =
-                figures.heap.iter_mut().chain([&mut figures.regions]).map(|it| &mut it.peak);
-            kinds
-                .chain([&mut figures.peak])
-                .for_each(|peak| *peak = unsigned(most.both).min(*peak));
+        (most.heap, most.regions) = (most.heap.min(most.both), most.regions.min(most.both));
+        for (kind, peak) in self.rows.iter_mut().flat_map(|row| peaks_of(&mut row.figures)) {
+            *peak = unsigned(most[kind]).min(*peak);
         }
     }
 
@@ -301,19 +305,15 @@ impl DraftRow {
         let (figures, all) = (&mut self.figures, unsigned(sums.allocated()));
         let (seen, freed) = (figures.per_call.sum(), unseen.amounts().above(&unseen.levels()));
         let has_unseen = unseen.allocated() > 0 && (seen < all || !figures.open_scopes.is_empty());
-        let correct = |peak: &mut u64, kind: fn(&Peaks) -> i64| {
-            let (own, rise) = (peak.cast_signed(), kind(&self.rise));
-            let least = kind(&self.unled).max(own - kind(&freed).max(0));
+        for (kind, peak) in peaks_of(figures) {
+            let (own, rise) = (peak.cast_signed(), self.rise[kind]);
+            let least = self.unled[kind].max(own - freed[kind].max(0));
             *peak = unsigned(own.min(rise + bound).max(least));
             if has_unseen {
-                let rise = kind(&self.of_one_follower).clamp(rise, rise + bound);
-                *peak = unsigned(rise.min(kind(&sums.amounts()))).max(*peak);
+                let rise = self.of_one_follower[kind].clamp(rise, rise + bound);
+                *peak = unsigned(rise.min(sums.amounts()[kind])).max(*peak);
             }
-        };
-        correct(&mut figures.peak, |it| it.both);
-        correct(&mut figures.regions.peak, |it| it.regions);
-        correct(figures.segment_peak.get_or_insert(0), |it| it.segments);
-        figures.heap.iter_mut().for_each(|heap| correct(&mut heap.peak, |it| it.heap));
+        }
         figures.peak_is_shared |= freed.both > STEP;
         if !has_unseen {
             return;
@@ -329,6 +329,15 @@ impl DraftRow {
             figures.per_call = Default::default();
         }
     }
+}
+
+/// A row's peak of each kind that it has.
+fn peaks_of(figures: &mut Figures) -> impl Iterator<Item = (Kind, &mut u64)> {
+    let Figures { peak, regions, heap, segment_peak, .. } = figures;
+    [(Kind::Both, peak), (Kind::Regions, &mut regions.peak)]
+        .into_iter()
+        .chain(heap.as_mut().map(|heap| (Kind::Heap, &mut heap.peak)))
+        .chain([(Kind::Segments, segment_peak.get_or_insert(0))])
 }
 
 fn has_happened(figures: &Figures) -> bool {

@@ -182,7 +182,7 @@ impl Record {
         }
     }
 
-    /// If the frame is the ground, this ends the stretch that the thread has spent in no pass.
+    /// If the frame stands for no pass, this ends the stretch that the thread has spent in it.
     #[inline(always)]
     pub(super) fn end_stretch(&mut self, frame: &mut Frame) {
         if frame.has_stretch() {

@@ -107,7 +107,7 @@ impl Usual<'_> {
                 *self.has_errands = true;
             }
             entry.totals.peaks.raise(&flow.peaks);
-            around.extend_unless_ground(flow);
+            around.add_nested(flow);
             (*flow, *self.has_pending) = (Flow::default(), false);
         }
         let row = around.row;
@@ -221,7 +221,7 @@ impl ThreadState {
         if let Some(record) = self.records.of(frame.profile) {
             let around = frames.iter_mut().rfind(|around| around.profile == frame.profile);
             let flow = frame.flow.unwrap_or_default();
-            around.into_iter().for_each(|around| around.extend_unless_ground(&flow));
+            around.into_iter().for_each(|around| around.add_nested(&flow));
             if std::thread::panicking() && !frame.began_unwinding {
                 marks.insert(Mark::Unwound);
             }

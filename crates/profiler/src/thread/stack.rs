@@ -109,10 +109,16 @@ impl Frame {
         }
     }
 
-    /// Whether it is a ground on which something has happened since the last pass.
+    /// Whether it stands for no pass: it is a ground, or a visit to the top level.
+    #[inline(always)]
+    fn is_between_passes(&self) -> bool {
+        self.kind == FrameKind::Ground || self.row == OUTSIDE
+    }
+
+    /// Whether it stands for no pass, and something has happened in it since the last one.
     #[inline(always)]
     pub(super) fn has_stretch(&self) -> bool {
-        self.kind == FrameKind::Ground && self.flow.is_some()
+        self.is_between_passes() && self.flow.is_some()
     }
 
     #[inline(always)]
@@ -128,10 +134,10 @@ impl Frame {
         }
     }
 
-    /// A ground has only what the thread does in no pass.
+    /// Adds a pass that has closed in it, unless it has only what the thread does in no pass.
     #[inline(always)]
-    pub(super) fn extend_unless_ground(&mut self, nested: &Flow) {
-        if self.kind != FrameKind::Ground {
+    pub(super) fn add_nested(&mut self, nested: &Flow) {
+        if !self.is_between_passes() {
             self.extend(nested);
         }
     }

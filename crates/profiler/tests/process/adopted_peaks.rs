@@ -212,6 +212,32 @@ fn a_pass_whose_blocks_a_follower_frees_has_the_levels_rise_as_its_peak() {
 }
 
 #[test]
+fn no_peak_of_a_pass_whose_memory_another_thread_frees_is_above_the_profiles() {
+    alone!();
+    let (profile, _ir) = (start("on"), block(64 * MB as usize));
+    let (lower, (sender, receiver)) = (pass("lower"), mpsc::sync_channel::<Region>(0));
+    thread::scope(|threads| {
+        threads.spawn(|| {
+            let _apart = Context::none().enter();
+            receiver.into_iter().for_each(drop);
+        });
+        for _ in 0..100 {
+            let region = Region::new();
+            region.alloc_slice_fill_copy(MB as usize, 0u8);
+            sender.send(region).unwrap();
+        }
+        drop(sender);
+    });
+    drop(lower);
+    let report = profile.report();
+    for row in [row(&report, &["lower"]), &report.total()] {
+        for peak in [row.regions().peak(), row.segment_peak().unwrap()] {
+            assert!((MB..3 * MB).contains(&peak), "{peak} in {report}");
+        }
+    }
+}
+
+#[test]
 fn a_workers_small_peak_shows_even_if_no_other_thread_has_allocated() {
     alone!();
     let (profile, step) = (start("on"), Barrier::new(2));

@@ -202,3 +202,16 @@ fn a_large_vector_from_before_the_context_is_counted_as_it_grows() {
     let report = profile.report();
     assert!(figures(&report, &["build"]).1 >= 7_000_000, "{report}");
 }
+
+#[test]
+fn the_outside_rows_peak_leaves_out_the_passes_of_a_context_at_the_top_level() {
+    let (profile, ir) = (Profile::new(), Region::new());
+    drop(profile.pass("first"));
+    let stay = Context::current().enter();
+    fill(&ir, 80);
+    profile.scope(&ir, "lower", || fill(&ir, 8000));
+    fill(&ir, 40);
+    assert_eq!(crate::outside(&profile.report()).unwrap().peak(), 80);
+    drop(stay);
+    assert_eq!(crate::outside(&profile.report()).unwrap().peak(), 80);
+}

@@ -121,6 +121,11 @@ impl Books {
             assert_eq!(calls, (expected.calls, expected.calls, expected.largest_call), "{at}");
             assert_eq!(row.marks().count(), 0, "{at}");
 
+            let kinds = |row: &Row| {
+                [row.heap().unwrap().peak(), row.regions().peak(), row.segment_peak().unwrap()]
+            };
+            let mut peaks = kinds(row).into_iter().zip(kinds(&report.total()));
+            assert!(peaks.all(|(own, total)| own <= total), "{at}");
             let most = [row.peak(), row.held_at_peak().unwrap(), row.held_at_end().unwrap()];
             assert!(most.iter().all(|&bytes| bytes <= report.total().peak()), "{at}");
             // What is held on the heap is an estimate, unless every request is sampled.
