@@ -29,8 +29,12 @@ impl Bins {
         (0..CLASSES).map(|class| self.bytes_of(class)).sum()
     }
 
+    pub(super) fn count(&self, class: usize) -> usize {
+        self.counts[class].get() as usize
+    }
+
     fn bytes_of(&self, class: usize) -> usize {
-        self.counts[class].get() as usize * class_bytes(class)
+        self.count(class) * class_bytes(class)
     }
 
     /// Empties the bins without following their links. The segments leak.

@@ -46,6 +46,9 @@ std::thread_local! {
 
     /// Whether the thread's exit has been reported, so that it could not hand another cache on.
     pub(super) static HAS_LEFT: Cell<bool> = const { Cell::new(false) };
+
+    /// For each class, how many segments the thread has shown a use for.
+    pub(super) static WANTED: [Cell<usize>; CLASSES] = const { [const { Cell::new(0) }; CLASSES] };
 }
 
 /// Tells running threads apart, even on macOS, which resets a thread's thread-locals before it exits.

@@ -83,7 +83,7 @@ impl PoolProvider {
 fn acquire_shared(size: SegmentSize, filled: usize) -> Option<Segment> {
     let (shared, whole) = (lock()?, rounded(size));
     let filled = if size == whole { filled } else { 0 };
-    let cached = if is_large(size) { None } else { shared.bins.pop(class_of(size)) };
+    let cached = if is_large(size) { None } else { shared.pop(class_of(size)) };
     let start = match cached {
         Some(start) => start,
         #[cfg(maps)]

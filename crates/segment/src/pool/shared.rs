@@ -17,9 +17,9 @@ use super::bins::Bins;
 use super::borrowed::Borrowed;
 use super::demand::Demand;
 use super::fence;
-use super::local::{HAS_LEFT, ThreadCache, thread_id};
+use super::local::{HAS_LEFT, ThreadCache, WANTED, thread_id};
 use super::source::{self, HELD};
-use crate::class::{CLASSES, is_large};
+use crate::class::{CLASSES, class_bytes, is_large};
 use crate::os::free_list::FreeList;
 #[cfg(maps)]
 use crate::os::{large, slabs};
@@ -294,7 +294,20 @@ impl Shared {
             .filter(|&local| !ThreadCache::current().is_some_and(|own| ptr::eq(own, local)))
     }
 
+    /// Looks for a segment that the calling thread's cache did not have.
+    ///
+    /// The thread has a use for one more, but not for more than the whole program has at once. So one
+    /// that makes segments for others does not come to want all that it ever made.
+    pub(super) fn pop(&self, class: usize) -> Option<NonNull<u8>> {
+        let most = self.bytes_in_use() / class_bytes(class);
+        WANTED.with(|wanted| wanted[class].update(|count| count.min(most) + 1));
+        self.bins.pop(class)
+    }
+
     /// Caches a segment for the calling thread, and fits that thread's quota to its cache.
+    ///
+    /// A thread that already has as many of the class as it has a use for is releasing another's
+    /// segments. Those go to the shared cache, where the thread that needs them can find them.
     ///
     /// Within the demand, the threads share three quarters of the limit, and each takes at most half
     /// of what the others have left. That keeps some for latecomers, and busy threads settle at equal
@@ -304,7 +317,10 @@ impl Shared {
     ///
     /// As for [`Bins::push`].
     pub(super) unsafe fn push(&mut self, class: usize, start: NonNull<u8>) {
-        let Some(local) = ThreadCache::current().or_else(|| self.adopt()) else {
+        let wanted = WANTED.with(|wanted| wanted[class].get());
+        // SAFETY: this thread owns the cache and holds the lock.
+        let is_wanted = |own: &&ThreadCache| unsafe { own.bins() }.count(class) < wanted;
+        let Some(local) = ThreadCache::current().or_else(|| self.adopt()).filter(is_wanted) else {
             // SAFETY: the caller's promise is passed on.
             return unsafe { self.bins.push(class, start) };
         };

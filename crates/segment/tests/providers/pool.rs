@@ -1,7 +1,7 @@
 //! The pool belongs to the process, so each test has a process of its own.
 
 use std::cell::RefCell;
-use std::sync::{Barrier, OnceLock};
+use std::sync::{Barrier, OnceLock, mpsc};
 use std::thread;
 
 use regionscope_segment::default_provider;
@@ -265,6 +265,39 @@ fn segments_can_be_released_on_another_thread() {
         drop(kept);
         drop(job(3, 64 * KB));
         assert_eq!(pool(), [192, 192, 192, 0]);
+    });
+}
+
+#[test]
+fn what_a_thread_releases_for_another_goes_back_to_that_one() {
+    alone(|| {
+        let (to_release, released) = (mpsc::channel(), mpsc::channel());
+        thread::scope(|threads| {
+            threads.spawn(move || {
+                for loans in to_release.1 {
+                    drop((job(1, 8 * KB), loans));
+                    released.0.send(()).unwrap();
+                }
+            });
+            for _ in 0..500 {
+                to_release.0.send(job(3, 64 * KB)).unwrap();
+                released.1.recv().unwrap();
+            }
+            drop(to_release.0);
+        });
+        assert_eq!(pool(), [200, 200, 200, 0]);
+    });
+}
+
+#[test]
+fn a_thread_that_once_made_segments_for_others_does_not_hoard_theirs() {
+    alone(|| {
+        let sizes = || (job(3, 64 * KB), job(5, 4 * KB), job(1, 16 * KB));
+        for loans in (0..500).map(|_| sizes()) {
+            on_a_new_thread(|| drop(loans));
+        }
+        (0..500).for_each(|_| drop(on_a_new_thread(sizes)));
+        assert!(pool()[1] < 2 * KB, "{:?}", pool());
     });
 }
 
