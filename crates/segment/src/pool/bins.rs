@@ -29,12 +29,8 @@ impl Bins {
         (0..CLASSES).map(|class| self.bytes_of(class)).sum()
     }
 
-    pub(super) fn count(&self, class: usize) -> usize {
-        self.counts[class].get() as usize
-    }
-
     fn bytes_of(&self, class: usize) -> usize {
-        self.count(class) * class_bytes(class)
+        self.counts[class].get() as usize * class_bytes(class)
     }
 
     /// Empties the bins without following their links. The segments leak.
@@ -68,6 +64,18 @@ impl Bins {
         self.counts[class].update(|count| count - 1);
         asan::unpoison(start, bytes);
         Some(start)
+    }
+
+    /// Moves segments to `other` until each class has at most as many as `keep` gives for it.
+    pub(super) fn spill_each(&self, other: &Self, keep: impl Fn(usize) -> usize) {
+        for class in 0..CLASSES {
+            while self.counts[class].get() as usize > keep(class)
+                && let Some(start) = self.pop(class)
+            {
+                // SAFETY: the segment was just taken from this class.
+                unsafe { other.push(class, start) };
+            }
+        }
     }
 
     /// Moves segments to `other` until at most `keep` bytes are left. They come from whichever

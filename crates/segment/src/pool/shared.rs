@@ -306,8 +306,8 @@ impl Shared {
 
     /// Caches a segment for the calling thread, and fits that thread's quota to its cache.
     ///
-    /// A thread that already has as many of the class as it has a use for is releasing another's
-    /// segments. Those go to the shared cache, where the thread that needs them can find them.
+    /// A thread that has more of a class than it has a use for has released another's segments. Those
+    /// go to the shared cache, where the thread that needs them can find them.
     ///
     /// Within the demand, the threads share three quarters of the limit, and each takes at most half
     /// of what the others have left. That keeps some for latecomers, and busy threads settle at equal
@@ -317,10 +317,7 @@ impl Shared {
     ///
     /// As for [`Bins::push`].
     pub(super) unsafe fn push(&mut self, class: usize, start: NonNull<u8>) {
-        let wanted = WANTED.with(|wanted| wanted[class].get());
-        // SAFETY: this thread owns the cache and holds the lock.
-        let is_wanted = |own: &&ThreadCache| unsafe { own.bins() }.count(class) < wanted;
-        let Some(local) = ThreadCache::current().or_else(|| self.adopt()).filter(is_wanted) else {
+        let Some(local) = ThreadCache::current().or_else(|| self.adopt()) else {
             // SAFETY: the caller's promise is passed on.
             return unsafe { self.bins.push(class, start) };
         };
@@ -330,6 +327,7 @@ impl Shared {
         // SAFETY: this thread owns the cache and holds the lock. The caller's promise is passed on.
         unsafe {
             local.bins().push(class, start);
+            WANTED.with(|wanted| local.bins().spill_each(&self.bins, |class| wanted[class].get()));
             self.set_quota(local, local.bins().bytes().min(most));
         }
         local.set_open(true);

@@ -275,7 +275,8 @@ fn what_a_thread_releases_for_another_goes_back_to_that_one() {
         thread::scope(|threads| {
             threads.spawn(move || {
                 for loans in to_release.1 {
-                    drop((job(1, 8 * KB), loans));
+                    // The other thread's segments fit into the room that this one's own has left.
+                    drop((loans, job(1, 256 * KB)));
                     released.0.send(()).unwrap();
                 }
             });
@@ -285,7 +286,7 @@ fn what_a_thread_releases_for_another_goes_back_to_that_one() {
             }
             drop(to_release.0);
         });
-        assert_eq!(pool(), [200, 200, 200, 0]);
+        assert_eq!(pool(), [448, 448, 448, 0]);
     });
 }
 
