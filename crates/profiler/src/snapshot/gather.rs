@@ -89,6 +89,7 @@ pub(super) struct Gathered {
     pub(super) threads_in_passes: u64,
     most_leased: u64,
     pub(super) has_lent: bool,
+    pub(super) lent: Sums,
     /// Whether any of its threads has made a context, for this profile or for another.
     pub(super) has_contexts: bool,
     pub(super) own_bytes: usize,
@@ -142,6 +143,7 @@ pub(super) fn gather(
         threads_in_passes: 0,
         most_leased: 0,
         has_lent: false,
+        lent: Sums::default(),
         has_contexts: false,
         own_bytes: tree.heap_bytes() + stacks.heap_bytes() + samples::own_bytes(),
         is_partial: stopped.is_partial,
@@ -341,6 +343,7 @@ impl Gathered {
         }
         self.most_leased += state.accounts.lists.most_leased as u64;
         self.has_lent |= record.has_lent;
+        self.lent.add(&record.lent);
         self.has_contexts |= record.has_contexts;
         self.own_bytes += record.heap_bytes() + state.accounts.heap_bytes();
     }

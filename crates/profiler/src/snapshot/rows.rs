@@ -156,24 +156,25 @@ impl Draft {
     /// meanwhile. But the level may also be too low: by its bound, and in a plain profile by what is in
     /// doubt of its samples, or by what the scopes of another profile hold.
     fn bound_peaks(&mut self, recording: &Recording, all: &mut Gathered) {
-        let (mut slack, has_lent) =
-            (all.bound().cast_signed(), all.has_lent && !recording.is_process);
+        let (mut slack, mut lacking) = (all.bound().cast_signed(), Peaks::default());
         if !recording.is_process {
             slack += DEVIATIONS * all.level.variance_at_peak.max(0).isqrt();
+            slack += if all.has_lent && !all.has_contexts { i64::MAX / 4 } else { 0 };
+            lacking = Peaks { both: 0, ..all.lent.amounts() };
         }
+        // Segments lag twice as far as bytes do.
+        lacking.segments += all.lag().cast_signed();
         let most = &mut all.level.all.flow.peaks;
         let level = *most;
-        // A call that spans taken reports may have had its peak in an earlier one.
-        let is_whole = |row: &&mut DraftRow| all.is_first || row.figures.open_scopes.is_empty();
-        for DraftRow { figures, .. } in self.rows.iter_mut().filter(is_whole) {
+        for DraftRow { figures, .. } in &mut self.rows {
+            // A call that spans taken reports may have had its peak in an earlier one.
+            let slack = if all.is_first || figures.open_scopes.is_empty() { slack } else { 0 };
             // The level has a foreign arena's bytes as heap, and the row has them as a region's.
             let is_foreign = figures.marks.iter().any(|mark| mark == Mark::LowerBound);
             for (kind, peak) in peaks_of(figures) {
-                let is_beyond_level = match kind {
-                    Kind::Both => has_lent && !all.has_contexts,
-                    _ => has_lent || is_foreign,
-                };
-                if is_beyond_level || peak.cast_signed() <= level[kind] + slack {
+                let is_of_arena = is_foreign && matches!(kind, Kind::Regions | Kind::Segments);
+                let room = slack + lacking[kind] + if is_of_arena { level.both } else { 0 };
+                if peak.cast_signed() <= level[kind] + room {
                     raise(&mut most[kind], peak.cast_signed());
                 }
             }

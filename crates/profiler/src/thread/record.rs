@@ -156,6 +156,8 @@ pub(crate) struct Record {
     pub(super) overflowed: [i64; 2],
     /// Whether a scope of another profile has taken the holders of some of its bytes.
     pub(crate) has_lent: bool,
+    /// What was done in such scopes, which a plain profile's level lacks.
+    pub(crate) lent: Sums,
     pub(crate) has_contexts: bool,
     #[cfg(feature = "tracing")]
     pub(super) has_met_spans: bool,
@@ -198,6 +200,7 @@ impl Record {
             units: 0,
             overflowed: [0; 2],
             has_lent: false,
+            lent: Sums::default(),
             has_contexts: false,
             #[cfg(feature = "tracing")]
             has_met_spans: false,

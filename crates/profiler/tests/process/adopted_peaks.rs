@@ -1,9 +1,10 @@
 //! The peak of a pass that other threads work under.
 
+use std::ops::Range;
 use std::sync::{Barrier, Mutex, mpsc};
 use std::thread;
 
-use regionscope_profiler::{Context, pass, phase};
+use regionscope_profiler::{Context, Profile, pass, phase};
 use regionscope_region::Region;
 use regionscope_report::Report;
 
@@ -211,11 +212,9 @@ fn a_pass_whose_blocks_a_follower_frees_has_the_levels_rise_as_its_peak() {
     }
 }
 
-#[test]
-fn no_peak_of_a_pass_whose_memory_another_thread_frees_is_above_the_profiles() {
-    alone!();
-    let (profile, _ir) = (start("on"), block(64 * MB as usize));
-    let (lower, (sender, receiver)) = (pass("lower"), mpsc::sync_channel::<Region>(0));
+/// Makes a hundred regions of 1 MB in turn, and has a thread that works for no pass drop each one.
+fn hand_regions_over() {
+    let (sender, receiver) = mpsc::sync_channel::<Region>(0);
     thread::scope(|threads| {
         threads.spawn(|| {
             let _apart = Context::none().enter();
@@ -228,13 +227,76 @@ fn no_peak_of_a_pass_whose_memory_another_thread_frees_is_above_the_profiles() {
         }
         drop(sender);
     });
-    drop(lower);
-    let report = profile.report();
-    for row in [row(&report, &["lower"]), &report.total()] {
+}
+
+fn assert_peaks_of_lower_are_within(report: &Report, peaks: Range<u64>) {
+    for row in [row(report, &["lower"]), &report.total()] {
         for peak in [row.regions().peak(), row.segment_peak().unwrap()] {
-            assert!((MB..3 * MB).contains(&peak), "{peak} in {report}");
+            assert!(peaks.contains(&peak), "{peak} in {report}");
         }
     }
+}
+
+#[test]
+fn no_peak_of_a_pass_whose_memory_another_thread_frees_is_above_the_profiles() {
+    alone!();
+    let (profile, _ir) = (start("on"), block(64 * MB as usize));
+    let lower = pass("lower");
+    hand_regions_over();
+    drop(lower);
+    assert_peaks_of_lower_are_within(&profile.report(), MB..3 * MB);
+}
+
+#[test]
+fn a_foreign_arena_in_such_a_pass_does_not_let_its_peaks_rise() {
+    alone!();
+    let (profile, bump) = (start("on"), bumpalo::Bump::new());
+    let lower = pass("lower");
+    profile.scope(&bump, "intern", || bump.alloc(1u8));
+    hand_regions_over();
+    drop(lower);
+    assert_peaks_of_lower_are_within(&profile.report(), MB..3 * MB);
+}
+
+#[test]
+fn another_profiles_pass_in_such_a_pass_does_not_let_its_peaks_rise() {
+    alone!();
+    let (profile, other) = (Profile::new(), Profile::new());
+    let (lower, intern) = (profile.pass("lower"), other.pass("intern"));
+    drop((block(10), intern, Context::current()));
+    hand_regions_over();
+    drop(lower);
+    assert_peaks_of_lower_are_within(&profile.report(), MB..3 * MB);
+}
+
+#[test]
+fn a_call_that_spans_a_taken_report_keeps_the_peaks_of_its_foreign_arena() {
+    alone!();
+    let (profile, bump) = (Profile::new(), bumpalo::Bump::new());
+    profile.scope(&bump, "lower", || {
+        drop(profile.take_report());
+        bump.alloc_slice_fill_copy(8 * MB as usize, 0u8);
+    });
+    assert_peaks_of_lower_are_within(&profile.take_report(), 8 * MB..9 * MB);
+}
+
+#[test]
+fn a_segment_peak_has_what_its_workers_have_not_yet_published() {
+    alone!();
+    let (profile, all_made) = (start("on"), Barrier::new(8));
+    let (lower, context) = (pass("lower"), Context::current());
+    on_threads(8, || {
+        let stay = context.enter();
+        let region = Region::with_capacity(56 << 10);
+        region.alloc(1u8);
+        drop(stay);
+        all_made.wait();
+        drop((region, context.enter()));
+    });
+    drop(lower);
+    let report = profile.report();
+    let peak = row(&report, &["lower"]).segment_peak().unwrap();
+    assert!((8 * (56 << 10)..=8 * (64 << 10)).contains(&peak), "{peak}");
 }
 
 #[test]

@@ -265,7 +265,10 @@ impl ThreadState {
     #[cold]
     fn charge_outer_profiles(&mut self) {
         for record in self.records.iter_mut().skip(1) {
-            record.has_lent |= self.stack.charge(record, &self.pending).is_some();
+            if self.stack.charge(record, &self.pending).is_some() {
+                record.has_lent = true;
+                record.lent.add(&self.pending.sums);
+            }
         }
     }
 
