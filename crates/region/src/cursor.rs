@@ -15,6 +15,11 @@ pub(crate) const WORD: usize = 8;
 /// Where the cursor points while there is no current segment.
 pub(crate) const NOWHERE: NonNull<u8> = NonNull::new(ptr::without_provenance_mut(WORD)).unwrap();
 
+/// Tells the optimiser to lay the branch that calls this out of line, away from the fast path.
+#[cold]
+#[inline(always)]
+pub(crate) fn unlikely() {}
+
 /// Only the thread that has the region writes these, except that any thread may set the limit to 0.
 #[derive(Debug)]
 #[repr(C)]

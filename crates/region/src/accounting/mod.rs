@@ -20,8 +20,7 @@ pub use self::observer::{
     AccountId, Event, Growth, LONGEST_LEASE, Observer, RegionView, Resize, SMALL, Space,
     may_be_counted, observe,
 };
-use crate::cursor::{Bounds, NOWHERE};
-use crate::raw::unlikely;
+use crate::cursor::{Bounds, NOWHERE, unlikely};
 use crate::{AllocErr, Region};
 
 impl Default for Lease {

@@ -13,7 +13,7 @@ mod reserve;
 mod resize;
 mod segments;
 
-pub(crate) use crate::cursor::{Bounds, Cursor, WORD};
+pub(crate) use crate::cursor::{Bounds, Cursor, WORD, unlikely};
 pub(crate) use chain::HEADER;
 pub(crate) use destructors::{Destructors, WithDestructor};
 pub(crate) use growth::HUGE;
@@ -26,11 +26,6 @@ pub(crate) type Label = Option<&'static str>;
 pub(crate) fn label_of<T: ?Sized>() -> Label {
     Some(core::any::type_name::<T>())
 }
-
-/// Tells the optimiser to lay the branch that calls this out of line.
-#[cold]
-#[inline(always)]
-pub(crate) fn unlikely() {}
 
 /// The bytes that a block takes. `size` comes from a `Layout`, so this cannot overflow.
 #[inline(always)]
